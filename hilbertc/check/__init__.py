@@ -1,0 +1,1 @@
+"""From trees to a program: modules, names and ranks."""

@@ -1,0 +1,116 @@
+"""Finding the files that a program opens, and grouping clauses into definitions."""
+
+import difflib
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from hilbertc import resources
+from hilbertc.check.program import Definition, Module
+from hilbertc.diagnostics import CompileError, Label, Source, counted, error
+from hilbertc.syntax import tree
+from hilbertc.syntax.parser import parse
+from hilbertc.syntax.source import read_source
+
+_DEEPEST_OPENING = 100
+
+
+def load_modules(source: Source, name: str, folders: Sequence[Path]) -> Module:
+    """Parse a source and all that it opens, which is looked for in `folders`, in order."""
+    return _Loader(folders).module(name, source, is_prelude=False)
+
+
+def prelude_names() -> list[str]:
+    return sorted(f"Prelude.{path.stem}" for path in resources.folder("prelude").glob("*.hb"))
+
+
+def read_prelude(name: str) -> Source:
+    stem = name.removeprefix("Prelude.")
+    return read_source(resources.folder("prelude") / f"{stem}.hb", f"Prelude/{stem}.hb")
+
+
+class _Loader:
+    def __init__(self, folders: Sequence[Path]) -> None:
+        self._folders = folders
+        self._loaded: dict[str, Module] = {}
+        self._opening: list[str] = []
+
+    def module(self, name: str, source: Source, is_prelude: bool) -> Module:
+        file = parse(source)
+        self._opening.append(name)
+        direct = [self._open(opening) for opening in file.opens]
+        self._opening.pop()
+        opened = dict.fromkeys(each for module in direct for each in (module, *module.opened))
+        module = Module(name, source, is_prelude, tuple(opened), {})
+        grouped: dict[str, list[tree.Clause]] = {}
+        for clause in file.clauses:
+            earlier = grouped.setdefault(clause.name.name, [])
+            _check_clause(clause, earlier)
+            earlier.append(clause)
+        for defined, clauses in grouped.items():
+            module.definitions[defined] = Definition(defined, tuple(clauses), module)
+        return module
+
+    def _open(self, opening: tree.Open) -> Module:
+        name = ".".join(opening.path)
+        if name in self._opening:
+            circle = " → ".join([*self._opening[self._opening.index(name) :], name])
+            hint = "move what they share into a module of its own"
+            raise error("H205", f"modules open each other: {circle}", opening.span, hint=hint)
+        if len(self._opening) > _DEEPEST_OPENING:
+            title = f"modules open one another more than {_DEEPEST_OPENING} deep"
+            raise error("H501", title, opening.span, hint="open them from one file instead")
+        if name not in self._loaded:
+            is_prelude = opening.path[0] == "Prelude"
+            source = self._prelude(opening) if is_prelude else self._file(opening)
+            self._loaded[name] = self.module(name, source, is_prelude)
+        return self._loaded[name]
+
+    def _prelude(self, opening: tree.Open) -> Source:
+        name = ".".join(opening.path)
+        if name not in prelude_names():
+            raise _unknown(opening, f"the prelude has {', '.join(prelude_names())}")
+        return read_prelude(name)
+
+    def _file(self, opening: tree.Open) -> Source:
+        relative = Path(*opening.path[:-1], opening.path[-1] + ".hb")
+        for folder in self._folders:
+            if os.path.isfile(folder / relative):
+                return read_source(folder / relative)
+        places = ", ".join(str(folder / relative) for folder in self._folders)
+        raise _unknown(opening, f"looked for {places or relative}; -I DIR adds a folder")
+
+
+def _unknown(opening: tree.Open, hint: str) -> CompileError:
+    name = ".".join(opening.path)
+    stems = {known.removeprefix("Prelude."): known for known in prelude_names()}
+    if near := difflib.get_close_matches(opening.path[-1], stems, 1, 0.75):
+        hint = f"did you mean `{stems[near[0]]}`?"
+    return error("H204", f"unknown module `{name}`", opening.span, hint=hint)
+
+
+def _check_clause(clause: tree.Clause, earlier: list[tree.Clause]) -> None:
+    """Refuse a clause that repeats a parameter, or does not fit or follow the earlier ones."""
+    name, seen = clause.name.name, set()
+    for parameter in clause.parameters:
+        if isinstance(parameter, tree.Parameter) and parameter.name != "_":
+            if parameter.name in seen:
+                title = f"`{name}` has two parameters named `{parameter.name}`"
+                raise error("H206", title, parameter.span)
+            seen.add(parameter.name)
+    for other in earlier:
+        first = Label(other.name.span, "first defined here")
+        if len(other.parameters) != len(clause.parameters):
+            sizes = [counted(len(each.parameters), "parameter") for each in (other, clause)]
+            title = f"`{name}` is defined twice, with {sizes[0]} and with {sizes[1]}"
+            raise error("H206", title, clause.name.span, first, hint="rename one of them")
+        if other.is_doorway != clause.is_doorway or _covers(other, clause):
+            hint = "rename one; clauses of one `def` are tried in order, so numbers come first"
+            raise error("H206", f"`{name}` is defined twice", clause.name.span, first, hint=hint)
+
+
+def _covers(earlier: tree.Clause, later: tree.Clause) -> bool:
+    return all(
+        isinstance(a, tree.Parameter) or (isinstance(b, tree.Number) and a.value == b.value)
+        for a, b in zip(earlier.parameters, later.parameters, strict=True)
+    )

@@ -1,0 +1,174 @@
+"""Resolving names, counting arguments, and finding how definitions call themselves."""
+
+import difflib
+import graphlib
+from collections import Counter
+from functools import cache
+
+from hilbertc import trampoline
+from hilbertc.check import modules
+from hilbertc.check.program import BUILTINS, Builtin, Definition, Module, Program, Recursion
+from hilbertc.check.subscripts import subscripts_of
+from hilbertc.diagnostics import CompileError, Label, counted, diagnostics_of, error
+from hilbertc.syntax import tree
+from hilbertc.syntax.parser import parse
+from hilbertc.trampoline import Steps
+
+_MOST_ERRORS = 20
+
+
+def resolve(main: Module) -> Program:
+    """Check every definition in reach, and report all that is wrong together."""
+    resolver = _Resolver()
+    for module in (main, *main.opened):
+        for definition in module.definitions.values():
+            resolver.definition(definition)
+    if resolver.errors:
+        raise CompileError(*diagnostics_of(*resolver.errors))
+    _refuse_mutual_recursion(resolver.calls)
+    return Program(main, resolver.targets, resolver.recursion, frozenset(resolver.reaches_self))
+
+
+class _Resolver:
+    def __init__(self) -> None:
+        self.errors: list[CompileError] = []
+        self.targets: dict[tree.Name, Definition | Builtin] = {}
+        self.recursion: dict[Definition, Recursion] = {}
+        self.reaches_self: set[tree.Expression] = set()
+        self.calls: dict[Definition, dict[Definition, tree.Name]] = {}
+        self._locals: Counter[str] = Counter()
+
+    def definition(self, definition: Definition) -> None:
+        self._current = definition
+        self.recursion[definition], self.calls[definition] = Recursion.NONE, {}
+        for clause in definition.clauses:
+            named = (each for each in clause.parameters if isinstance(each, tree.Parameter))
+            self._locals = Counter(parameter.name for parameter in named)
+            trampoline.run(self._visit(clause.body, tail=True))
+
+    def _visit(self, expression: tree.Expression, tail: bool = False) -> Steps[None]:
+        inside = tree.children(expression)
+        match expression:
+            case tree.Let(binder=binder, value=value, body=body):
+                yield self._visit(value)
+                bound = Counter(name.name for name in tree.bound_names(binder))
+                for name in tree.bound_names(binder):
+                    if bound[name.name] > 1 and name.name != "_":
+                        self.errors.append(
+                            error("H206", f"`{name.name}` is bound twice", name.span)
+                        )
+                        break
+                self._locals.update(bound)
+                yield self._visit(body, tail)
+                self._locals.subtract(bound)
+            case tree.If():
+                for part in inside:
+                    yield self._visit(part, tail and part is not expression.condition)
+            case tree.Text():
+                title = "text can only be the subscripts of `einsum` or the message of a check"
+                self.errors.append(error("H208", title, expression.span))
+            case tree.Name() | tree.Call():
+                for argument in self._use(expression, tail):
+                    yield self._visit(argument)
+            case _:
+                for part in inside:
+                    yield self._visit(part)
+        if any(part in self.reaches_self for part in inside):
+            self.reaches_self.add(expression)
+
+    def _use(self, use: tree.Name | tree.Call, tail: bool) -> list[tree.Expression]:
+        """Resolve a name or a call, and return the arguments that are still to be checked."""
+        name, arguments = use if isinstance(use, tree.Name) else use.callee, tree.children(use)
+        if len(self.errors) >= _MOST_ERRORS or (use is name and self._locals[name.name]):
+            return []
+        try:
+            target = self.targets[name] = self._find(name)
+            _check_arguments(use, target)
+        except CompileError as failure:
+            self.errors.append(failure)
+            return [each for each in arguments if not isinstance(each, tree.Text)]
+        if target is self._current:
+            self.reaches_self.add(use)
+            if not tail or self.recursion[target] is Recursion.NONE:
+                self.recursion[target] = Recursion.TAIL if tail else Recursion.NESTED
+        elif isinstance(target, Definition):
+            self.calls[self._current].setdefault(target, name)
+        text = target.text if isinstance(target, Builtin) else None
+        return [argument for at, argument in enumerate(arguments) if at != text]
+
+    def _find(self, use: tree.Name) -> Definition | Builtin:
+        name, module = use.name, self._current.module
+        if self._locals[name]:
+            hint = f"index it with `{name}[…]`, or rename it if it hides a function"
+            raise error("H203", f"`{name}` is a value here, not a function", use.span, hint=hint)
+        if name in module.definitions:
+            return module.definitions[name]
+        found = [each.definitions[name] for each in module.opened if name in each.definitions]
+        if found and name.startswith("_"):
+            title = f"`{name}` is private to {found[0].module.name}"
+            raise error("H202", title, use.span, hint="a leading `_` keeps a name to its file")
+        found = [each for each in found if not each.module.is_prelude] or found
+        if len(found) > 1:
+            title = f"`{name}` is defined by both {found[0].module.name} and {found[1].module.name}"
+            places = (Label(each.span, "defined here") for each in found)
+            raise error("H207", title, use.span, *places, hint="rename one, or define your own")
+        if found:
+            return found[0]
+        if name in BUILTINS:
+            return BUILTINS[name]
+        raise error("H202", f"unknown name `{name}`", use.span, hint=self._suggestion(name))
+
+    def _suggestion(self, name: str) -> str:
+        if name in _prelude_homes():
+            return f"add `open {_prelude_homes()[name]}`"
+        module = self._current.module
+        opened = (known for each in module.opened for known in each.definitions if known[0] != "_")
+        near = difflib.get_close_matches(
+            name, [*+self._locals, *module.definitions, *opened, *BUILTINS], 1
+        )
+        return f"did you mean `{near[0]}`?" if near else ""
+
+
+@cache
+def _prelude_homes() -> dict[str, str]:
+    return {
+        clause.name.name: module
+        for module in modules.prelude_names()
+        for clause in parse(modules.read_prelude(module)).clauses
+        if not clause.name.name.startswith("_")
+    }
+
+
+def _check_arguments(use: tree.Name | tree.Call, target: Definition | Builtin) -> None:
+    arguments, wanted = tree.children(use), len(target.parameters)
+    variadic = isinstance(target, Builtin) and target.variadic
+    if len(arguments) < wanted or (len(arguments) > wanted and not variadic):
+        takes = "at least " * variadic + counted(wanted, "argument")
+        given = f"{len(arguments)} {'was' if len(arguments) == 1 else 'were'} given"
+        listed = ", ".join(target.parameters + ("…",) * variadic)
+        hint = f"its parameters are {listed}" if wanted else "use its bare name"
+        raise error("H201", f"`{target.name}` takes {takes}, but {given}", use.span, hint=hint)
+    if isinstance(target, Definition) or target.text is None or isinstance(use, tree.Name):
+        return
+    text = arguments[target.text]
+    if not isinstance(text, tree.Text):
+        title = f"`{target.name}` takes its {target.parameters[target.text]} in double quotes"
+        raise error("H208", title, text.span)
+    if target.name == "einsum":
+        subscripts_of(use)
+    elif (slots := text.value.count("{}")) != len(arguments) - wanted:
+        values = counted(len(arguments) - wanted, "value")
+        raise error("H208", f"the message has {slots} `{{}}` to fill, and {values}", text.span)
+
+
+def _refuse_mutual_recursion(calls: dict[Definition, dict[Definition, tree.Name]]) -> None:
+    try:
+        graphlib.TopologicalSorter(calls).prepare()
+    except graphlib.CycleError as failure:
+        circle: list[Definition] = failure.args[1][::-1]
+        raise error(
+            "H401",
+            "definitions call each other: " + " → ".join(f"`{each.name}`" for each in circle),
+            *(calls[a][b].span for a, b in zip(circle[:3], circle[1:], strict=False)),
+            hint="merge them into one `def`, with a parameter that says whose turn it is",
+        ) from None

@@ -1,0 +1,109 @@
+"""A checked program: definitions whose names all resolve."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from functools import cached_property
+
+from hilbertc.diagnostics import Source, Span
+from hilbertc.syntax import tree
+
+
+class Recursion(Enum):
+    """How a definition calls itself."""
+
+    NONE = "not at all"
+    TAIL = "only in tail position, so it becomes a loop"
+    NESTED = "outside tail position, so it is expanded to a depth known when compiling"
+
+
+@dataclass(frozen=True)
+class Builtin:
+    """A name that the language defines. `text` is the position of its quoted argument."""
+
+    name: str
+    parameters: tuple[str, ...]
+    variadic: bool = False
+    text: int | None = None
+
+
+@dataclass(frozen=True, eq=False)
+class Definition:
+    """All the clauses of one `def` or `fn`."""
+
+    name: str
+    clauses: tuple[tree.Clause, ...]
+    module: Module = field(repr=False)
+
+    @property
+    def span(self) -> Span:
+        return self.clauses[0].name.span
+
+    @property
+    def is_doorway(self) -> bool:
+        return self.clauses[0].is_doorway
+
+    @property
+    def comment(self) -> str:
+        return "\n".join(clause.comment for clause in self.clauses if clause.comment)
+
+    @cached_property
+    def parameters(self) -> tuple[str, ...]:
+        """Each parameter's name, from the last clause that gives it one."""
+        columns = zip(*(clause.parameters for clause in reversed(self.clauses)), strict=False)
+        return tuple(
+            next((each.name for each in column if isinstance(each, tree.Parameter)), f"x{at + 1}")
+            for at, column in enumerate(columns)
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class Module:
+    """One file, with the modules that it opens, directly or not."""
+
+    name: str
+    source: Source
+    is_prelude: bool
+    opened: tuple[Module, ...] = field(repr=False)
+    definitions: dict[str, Definition] = field(repr=False)
+
+
+@dataclass(frozen=True, eq=False)
+class Program:
+    """The main module, and what is known of every definition in reach.
+
+    `targets` holds each name that is not a parameter or bound by `let`. `reaches_self` holds each
+    expression that contains a call of the definition that it stands in.
+    """
+
+    main: Module
+    targets: dict[tree.Name, Definition | Builtin]
+    recursion: dict[Definition, Recursion]
+    reaches_self: frozenset[tree.Expression]
+
+    @property
+    def doorways(self) -> list[Definition]:
+        defined = self.main.definitions.values()
+        return [each for each in defined if each.is_doorway and not each.name.startswith("_")]
+
+
+ENTRYWISE = dict.fromkeys(["abs", "floor", "sqrt", "exp", "ln", "sin", "cos", "tan"], ("x",))
+ENTRYWISE_PAIRS = dict.fromkeys(["min", "max", "mod"], ("a", "b"))
+_OF_ONE_TENSOR = ["cumulate", "rows", "positions", "ones", "zeros", "most", "least", "argmax"]
+
+BUILTINS = {
+    builtin.name: builtin
+    for builtin in [
+        *(Builtin(name, parameters) for name, parameters in (ENTRYWISE | ENTRYWISE_PAIRS).items()),
+        *(Builtin(name, ("x",)) for name in _OF_ONE_TENSOR),
+        Builtin("π", ()),
+        Builtin("marked", ("ids", "v")),
+        Builtin("range", ("n",)),
+        Builtin("nonzero", ("mask",)),
+        Builtin("solveLinear", ("a", "b")),
+        Builtin("einsum", ("subscripts", "operand"), variadic=True, text=0),
+        Builtin("require", ("cond", "value", "message"), variadic=True, text=2),
+        Builtin("expect", ("cond", "value", "message"), variadic=True, text=2),
+    ]
+}

@@ -1,0 +1,192 @@
+"""Unknown ranks, how they depend on one another, and the rules that settle them.
+
+The solver refuses nothing. It picks each parameter's rank, and the expander, which then knows
+every rank, reports what does not fit.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass, field
+from enum import Enum
+
+MOST_AXES = 24
+
+
+class Rule(Enum):
+    """How a rank follows from others."""
+
+    OPEN = "a parameter's, to be found"
+    FIXED = "is `offset`"
+    LARGEST = "the largest of `parts`, plus `offset`"
+    INDEXED = "the first part's, less one for each other part, plus the largest of those"
+
+
+@dataclass(eq=False)
+class Rank:
+    """The rank of one value. It lies in `low … high`, and `low` is what it is taken to be."""
+
+    rule: Rule
+    parts: list[Rank] = field(default_factory=list)
+    offset: int = 0
+    is_scan: bool = False  # a `positions` or `cumulate`, which scalars are compared with
+    is_test: bool = False  # a comparison with one of those
+    is_carried: bool = False
+    low: int = 0
+    high: int = MOST_AXES
+    users: list[Rank] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Reading:
+    """A parameter's rank, and how far a call may depart from it."""
+
+    rank: int
+    broadcasts: bool = False  # guessed from what it meets, so shorter arguments broadcast
+    least: bool = False  # only bounded from below, so extra axes might not be a batch
+
+
+class RankGraph:
+    """The ranks of one doorway's values, with what is demanded of them."""
+
+    def __init__(self) -> None:
+        self._ranks: list[Rank] = []
+        self._demands: list[tuple[Rank, int]] = []
+        self._indices: list[Rank] = []
+        self._leading: list[Rank] = []
+
+    def new(self, rule: Rule, parts: Iterable[Rank] = (), offset: int = 0) -> Rank:
+        rank = Rank(rule, offset=offset, low=offset if rule is Rule.FIXED else 0)
+        self._ranks.append(rank)
+        self.extend(rank, parts)
+        if rule is Rule.INDEXED:
+            self._indices += rank.parts[1:]
+        return rank
+
+    def extend(self, rank: Rank, parts: Iterable[Rank]) -> None:
+        for part in parts:
+            rank.parts.append(part)
+            part.users.append(rank)
+        self._raise_low(rank)
+
+    def exactly(self, rank: Rank, axes: int) -> None:
+        self._demands.append((rank, axes))
+        rank.high = min(rank.high, axes)
+
+    def at_least(self, rank: Rank, axes: int, leading: bool = False) -> None:
+        """Demand some axes; `leading` if they are counted from the first."""
+        self._demands.append((rank, axes))
+        if leading:
+            self._leading.append(rank)
+
+    def solve(self, parameters: list[Rank]) -> list[Reading]:
+        """Settle the open ranks: by demands, then by defaults, then by what each one meets."""
+        self._meet_demands(guess=False)
+        compared = [part for rank in self._ranks if rank.is_test for part in rank.parts]
+        for rank in self._indices + [part for part in compared if part.is_carried]:
+            rank.high = min(rank.high, rank.low)
+        self._meet_demands(guess=False)
+        demanded = {each: each.low for each in parameters if each.low or not each.high}
+        self._meet_demands(guess=True)
+        leading = self._reach(self._leading, lambda rank: rank.parts)
+        free = {each for each in parameters if each not in demanded}
+        for rank in self._leading:  # a new first axis would change what `rows` and `x[i]` mean
+            if rank.low and any(each in free for each in self._reach([rank], _entrywise_parts)):
+                rank.high = min(rank.high, rank.low)
+        self._lower_highs()
+        met = {each: self._met(each) for each in parameters}
+        return [
+            (
+                Reading(each.low, least=each.low < each.high and (each in leading or m > each.low))
+                if each in demanded
+                else Reading(axes := max(each.low, min(m, each.high)), broadcasts=axes > 0)
+            )
+            for each, m in met.items()
+        ]
+
+    def _meet_demands(self, guess: bool) -> None:
+        progress = True
+        while progress:
+            self._lower_highs()
+            progress = False
+            for rank, axes in self._demands:
+                progress |= self._demand(rank, axes, guess)
+
+    def _demand(self, start: Rank, axes: int, guess: bool) -> bool:
+        """Raise the parameters that could give `start` its axes: one, or all if guessing."""
+        found: dict[Rank, int] = {}
+        seen, work = set(), [(start, axes)]
+        while work:
+            rank, wanted = work.pop()
+            if rank in seen or not rank.low < wanted <= rank.high:
+                continue
+            seen.add(rank)
+            if rank.rule is Rule.OPEN:
+                found[rank] = wanted
+            elif rank.rule is Rule.LARGEST:
+                work += [(part, wanted - rank.offset) for part in rank.parts]
+            elif rank.rule is Rule.INDEXED:
+                table, *indices = rank.parts
+                short = wanted - _follows(rank, clamp=False)
+                if table.rule is not Rule.FIXED and table.low + short <= table.high:
+                    work.append((table, table.low + short))
+                else:
+                    work += [(index, max(i.low for i in indices) + short) for index in indices]
+        if not found or (len(found) > 1 and not guess):
+            return False
+        for rank, wanted in found.items():
+            rank.low = wanted
+            self._raise_low(*rank.users)
+        return True
+
+    def _raise_low(self, *changed: Rank) -> None:
+        work = list(changed)
+        while work:
+            rank = work.pop()
+            if rank.parts and (low := min(_follows(rank), MOST_AXES)) > rank.low:
+                rank.low = low
+                work += rank.users
+
+    def _lower_highs(self) -> None:
+        work = [rank for rank in self._ranks if rank.high < MOST_AXES]
+        while work:
+            rank = work.pop()
+            limits = [rank.high - rank.offset] * len(rank.parts)
+            if rank.rule is Rule.INDEXED:
+                table, *indices = rank.parts
+                room = rank.high + len(indices)
+                limits = [room - max(i.low for i in indices)]
+                limits += [room - max(table.low, len(indices))] * len(indices)
+            for part, limit in zip(rank.parts, limits, strict=True):
+                if max(limit, 0) < part.high:
+                    part.high = max(limit, 0)
+                    work.append(part)
+
+    def _met(self, parameter: Rank) -> int:
+        """Return the largest rank that a parameter meets entry by entry."""
+
+        def entrywise_users(rank: Rank) -> list[Rank]:
+            return [user for user in rank.users if _entrywise_parts(user) and not user.is_test]
+
+        return max(rank.low for rank in self._reach([parameter], entrywise_users))
+
+    @staticmethod
+    def _reach(starts: list[Rank], step: Callable[[Rank], list[Rank]]) -> set[Rank]:
+        seen, work = set(starts), list(starts)
+        while work:
+            fresh = [each for each in step(work.pop()) if each not in seen]
+            seen.update(fresh)
+            work += fresh
+        return seen
+
+
+def _entrywise_parts(rank: Rank) -> list[Rank]:
+    return rank.parts if rank.rule is Rule.LARGEST and not rank.offset else []
+
+
+def _follows(rank: Rank, clamp: bool = True) -> int:
+    lows = [part.low for part in rank.parts]
+    if rank.rule is Rule.INDEXED:
+        rest = lows[0] - len(lows[1:])
+        return (max(rest, 0) if clamp else rest) + max(lows[1:])
+    return max(lows) + rank.offset

@@ -1,0 +1,93 @@
+"""From a tree back to text, in one spelling however the source was typed."""
+
+from hilbertc import trampoline
+from hilbertc.syntax import tree
+from hilbertc.trampoline import Steps
+
+_LOOSEST, _POSTFIX = 0, 9
+_BINDING = {"or": 1, "and": 2, "not": 3, "add": 5, "sub": 5, "mul": 6, "div": 6, "neg": 7, "pow": 8}
+_BINDING |= dict.fromkeys(tree.COMPARISONS, 4)
+
+
+def show_clause(clause: tree.Clause) -> str:
+    """Return a whole `def` or `fn` on one line."""
+    body = trampoline.run(_show(clause.body, _LOOSEST))
+    return f"{show_head(clause)} {'↦' if clause.is_doorway else '≔'} {body}"
+
+
+def show_head(clause: tree.Clause) -> str:
+    """Return the keyword, name, parameters and annotations of a clause."""
+    parameters = ", ".join(
+        _number(each.value) if isinstance(each, tree.Number) else _typed(each.name, each.type)
+        for each in clause.parameters
+    )
+    head = f"{'fn' if clause.is_doorway else 'def'} {clause.name.name}"
+    return _typed(f"{head}({parameters})" if parameters else head, clause.result)
+
+
+def show_type(type_: tree.Type) -> str:
+    if isinstance(type_, tree.TupleType):
+        return f"({', '.join(map(show_type, type_.items))})"
+    return type_.element + (f"[{', '.join(map(_size, type_.sizes))}]" if type_.sizes else "")
+
+
+def _typed(text: str, type_: tree.Type | None) -> str:
+    return f"{text}: {show_type(type_)}" if type_ else text
+
+
+def _size(size: tree.Size) -> str:
+    if size.name is None or not size.offset:
+        return size.name or str(size.offset)
+    return f"{size.name} {'+' if size.offset > 0 else '−'} {abs(size.offset)}"
+
+
+def _number(value: float) -> str:
+    return repr(value).removesuffix(".0")
+
+
+def _binder(binder: tree.Binder) -> str:
+    if isinstance(binder, tree.Name):
+        return binder.name
+    return f"({', '.join(map(_binder, binder))})"
+
+
+def _listed(items: tuple[tree.Expression, ...]) -> Steps[str]:
+    return ", ".join((yield trampoline.each([_show(item, _LOOSEST) for item in items])))
+
+
+def _show(expression: tree.Expression, context: int) -> Steps[str]:
+    binding = _POSTFIX
+    match expression:
+        case tree.Number(value=value):
+            text = _number(value)
+        case tree.Text(value=words):
+            text = f'"{words}"'
+        case tree.Name(name=name):
+            text = name
+        case tree.Call(callee=callee, arguments=arguments):
+            text = f"{callee.name}({(yield _listed(arguments))})"
+        case tree.Tuple(items=items):
+            text = f"({(yield _listed(items))})"
+        case tree.Literal(items=items):
+            text = f"[{(yield _listed(items))}]"
+        case tree.Index(table=table, indices=indices):
+            text = f"{(yield _show(table, _POSTFIX))}[{(yield _listed(indices))}]"
+        case tree.Let() | tree.If():
+            binding = _LOOSEST
+            parts = yield trampoline.each([_show(x, _LOOSEST) for x in tree.children(expression)])
+            if isinstance(expression, tree.Let):
+                text = "let {} ≔ {} in {}".format(_binder(expression.binder), *parts)
+            else:
+                text = "if {} then {} else {}".format(*parts)
+        case tree.Operation(operator=operator, operands=operands):
+            binding = _BINDING[operator]
+            sign = tree.OPERATORS["sub" if operator == "neg" else operator][0]
+            if len(operands) == 1:
+                text = sign + (yield _show(operands[0], binding + 1))
+            elif operator == "pow":
+                base = yield _show(operands[0], _POSTFIX)
+                text = f"{base}^{(yield _show(operands[1], _BINDING['neg']))}"
+            else:
+                left = yield _show(operands[0], binding + (operator in tree.COMPARISONS))
+                text = f"{left} {sign} {(yield _show(operands[1], binding + 1))}"
+    return f"({text})" if binding < context else text

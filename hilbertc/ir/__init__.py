@@ -1,0 +1,1 @@
+"""The intermediate representation: what one instance of a doorway computes."""

@@ -1,0 +1,234 @@
+"""Making nodes. Constants fold and whole sums take one form, so equal sizes are one node."""
+
+import math
+import threading
+import weakref
+import zlib
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any
+
+import numpy as np
+
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import EXACT, IN_LOOP, Carried, Kind, Loop, LoopLabel, Node
+from hilbertc.ir.primitives import PRIMITIVES, widest
+
+Linear = tuple[dict[Node, int], int]
+
+_MOST_ATOMS = 3
+_TAKE_MASKS = frozenset({"and", "or", "not", "number", "select"})
+_interned: weakref.WeakValueDictionary[Any, Node] = weakref.WeakValueDictionary()
+_interning = threading.Lock()
+
+
+def _make(op: str, args: tuple[Node, ...], attr: Any = None) -> Node:
+    # Keyed by identity: a key that held its nodes would free a deep graph by deep recursion.
+    identity = (op, attr, *map(id, args))
+    if (node := _interned.get(identity)) is not None:
+        return node
+    type_ = PRIMITIVES[op].type(args, attr)
+    loops = frozenset[int]().union(*(arg.loops for arg in args))
+    varies = frozenset[str]().union(*(arg.varies for arg in args))
+    if op == "param":
+        varies = frozenset([attr[0]])
+    elif op == "counter":
+        loops, varies = loops | {attr}, frozenset()
+    elif op in ("carried", "active"):
+        loops, varies = frozenset([attr if op == "active" else attr.loop]), frozenset([IN_LOOP])
+    elif op == "loop":
+        loops -= {attr.id}
+        varies = varies | {IN_LOOP} if loops else varies - {IN_LOOP}
+    key = hash((zlib.crc32(f"{op}{attr}".encode()), *(arg.key for arg in args)))
+    form = _linear_form(op, args) if type_.kind is Kind.WHOLE and not type_.shape else None
+    node = Node(
+        op, args, attr, type_.kind, type_.shape, type_.low, type_.high, loops, varies, key, form
+    )
+    with _interning:
+        return _interned.setdefault(identity, node)
+
+
+def const(value: float) -> Node:
+    value = float(value)
+    whole = abs(value) <= EXACT and value.is_integer() and value.hex() != "-0x0.0p+0"
+    return _make("const", (), (Kind.WHOLE if whole else Kind.REAL, value.hex()))
+
+
+def truth(value: object) -> Node:
+    return _make("const", (), (Kind.MASK, float(bool(value)).hex()))
+
+
+def linear(node: Node) -> Linear:
+    """Return a whole scalar as Σ factor · atom + constant."""
+    return ({}, node.low) if node.op == "const" else node.linear or ({node: 1}, 0)
+
+
+def combined(a: Linear, b: Linear, factor: int) -> Linear:
+    """Return a + factor · b."""
+    terms = dict(a[0])
+    for atom, times in b[0].items():
+        terms[atom] = terms.get(atom, 0) + factor * times
+    return {atom: times for atom, times in terms.items() if times}, a[1] + factor * b[1]
+
+
+def _linear_form(op: str, args: tuple[Node, ...]) -> Linear | None:
+    if op in ("add", "sub"):
+        form = combined(linear(args[0]), linear(args[1]), 1 if op == "add" else -1)
+        return form if len(form[0]) <= _MOST_ATOMS else None
+    return None
+
+
+def _from_linear(form: Linear) -> Node | None:
+    terms, constant = form
+    if any(abs(times) != 1 for times in terms.values()):
+        return None
+    atoms = sorted(terms, key=lambda atom: (-terms[atom], len(atom.loops), atom.key))
+    if atoms and terms[atoms[0]] > 0:
+        total = atoms.pop(0)
+    else:
+        total, constant = const(constant), 0
+    for atom in atoms:
+        total = _make("add" if terms[atom] > 0 else "sub", (total, atom))
+    if constant:
+        total = _make("add" if constant > 0 else "sub", (total, const(abs(constant))))
+    return total if total.kind is Kind.WHOLE else None
+
+
+TRUE, FALSE, ZERO, ONE, FOREVER = truth(True), truth(False), const(0), const(1), const(math.inf)
+
+
+def apply(op: str, *args: Node, attr: Any = None) -> Node:
+    """Return a primitive applied to nodes, whose shapes must already agree."""
+    if op in ENTRYWISE:
+        return _entrywise(op, args)
+    if op == "broadcast":
+        return broadcast(args[0], args[1:], attr)
+    if op == "longest":
+        return longest(args)
+    return _make(op, args, attr)
+
+
+def rebuilt(node: Node, args: Sequence[Node]) -> Node:
+    args = tuple(args)
+    return node if args == node.args else apply(node.op, *args, attr=node.attr)
+
+
+def _entrywise(op: str, args: tuple[Node, ...]) -> Node:
+    if op not in _TAKE_MASKS:
+        args = tuple(map(number, args))
+    elif op == "select" and (args[1].kind is Kind.MASK) != (args[2].kind is Kind.MASK):
+        args = (args[0], number(args[1]), number(args[2]))
+    if op == "select" and args[0].op == "const":
+        return broadcast(args[1] if args[0] is TRUE else args[2], widest(args))
+    if op == "select" and args[1] is args[2]:
+        return broadcast(args[1], widest(args))
+    if op in ("and", "or"):
+        for known, other in (args, args[::-1]):
+            if known.op == "const":
+                return other if (known is TRUE) == (op == "and") else broadcast(known, other.shape)
+    if all(arg.op == "const" for arg in args):
+        with np.errstate(all="ignore"):
+            value = float(ENTRYWISE[op].meaning(*(np.float64(arg.constant) for arg in args)))
+        if ENTRYWISE[op].kind is Kind.MASK:
+            return truth(value)
+        if op != "trunc" or abs(value) <= EXACT:
+            return const(value)
+    if op == "trunc" and args[0].kind is Kind.WHOLE:
+        return args[0]
+    node = _make(op, args)
+    return (node.linear and _from_linear(node.linear)) or node
+
+
+def number(x: Node) -> Node:
+    """Return a mask as a number, and anything else as it is."""
+    return apply("number", x) if x.kind is Kind.MASK else x
+
+
+def mask(x: Node) -> Node:
+    """Return whether x is non-zero."""
+    return x if x.kind is Kind.MASK else apply("ne", x, ZERO)
+
+
+def zero_of(x: Node) -> Node:
+    return FALSE if x.kind is Kind.MASK else ZERO
+
+
+def conjuncts(x: Node) -> list[Node]:
+    """Return the masks that x is the conjunction of."""
+    found: dict[Node, None] = {}
+    seen, work = {TRUE}, [x]
+    while work:
+        if (node := work.pop()) not in seen:
+            seen.add(node)
+            if node.op == "and":
+                work += node.args[::-1]
+            else:
+                found[node] = None
+    return list(found)
+
+
+def both(masks: Iterable[Node]) -> Node:
+    """Return the conjunction of masks, each one once."""
+    parts = dict.fromkeys(part for each in masks for part in conjuncts(each))
+    return reduce(lambda a, b: apply("and", a, b), parts, TRUE)
+
+
+def broadcast(x: Node, shape: Sequence[Node], places: Sequence[int] | None = None) -> Node:
+    """Spread x over a shape. Its axes go to `places`, by default the last ones."""
+    trailing = tuple(range(len(shape) - x.rank, len(shape)))
+    places = trailing if places is None else tuple(places)
+    if x.shape == tuple(shape) and places == trailing:
+        return x
+    if x.op == "broadcast":
+        return broadcast(x.args[0], shape, [places[axis] for axis in x.attr])
+    return _make("broadcast", (x, *shape), places)
+
+
+def stretches(node: Node) -> bool:
+    """Return whether a `broadcast` may lengthen an axis of size 1."""
+    return node.args[0].shape != tuple(node.shape[place] for place in node.attr)
+
+
+def longest(sizes: Iterable[Node]) -> Node:
+    """Return the size that sizes broadcast to, if they do."""
+    flat = {each for size in sizes for each in (size.args if size.op == "longest" else [size])}
+    ordered = sorted(flat - {ONE}, key=lambda size: (size.op != "const", size.key))
+    if len(ordered) < 2 or ordered[0].op == "const":
+        return ordered[0] if ordered else ONE
+    return _make("longest", tuple(ordered))
+
+
+def position(index: Node, size: Node) -> tuple[Node, Node]:
+    """Return an index as an integer, and whether it names a position of an axis."""
+    index = number(index)
+    whole = apply("trunc", index)
+    inside = apply("inside", whole, size)
+    return whole, inside if whole is index else apply("and", inside, apply("eq", whole, index))
+
+
+def gather(table: Node, ok: Node, indices: dict[int, Node]) -> Node:
+    """Read a table at whole indices, given by axis."""
+    axes = tuple(sorted(indices))
+    return _make("gather", (table, ok, *(indices[axis] for axis in axes)), axes)
+
+
+def scatter(table: Node, ok: Node, value: Node, indices: dict[int, Node], adds: bool) -> Node:
+    axes = tuple(sorted(indices))
+    args = (number(table), ok, number(value), *(indices[axis] for axis in axes))
+    return _make("scatter", args, (axes, adds))
+
+
+def einsum(operands: Sequence[tuple[Node, str]], output: str) -> Node:
+    nodes, inputs = zip(*operands, strict=True)
+    return _make("einsum", nodes, (inputs, output))
+
+
+def carried(loop_id: int, slot: int, kind: Kind, shape: Sequence[Node]) -> Node:
+    return _make("carried", tuple(shape), Carried(loop_id, slot, kind))
+
+
+def loop(parts: Loop) -> Node:
+    label = LoopLabel(parts.id, parts.name, len(parts.variables), len(parts.early_effects))
+    head = (parts.live, parts.count, parts.counter, parts.go)
+    state = (*parts.variables, *parts.firsts, *parts.nexts)
+    return _make("loop", (*head, *state, *parts.early_effects, *parts.effects), label)

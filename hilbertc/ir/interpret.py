@@ -1,0 +1,100 @@
+"""The reference meaning of the IR: one instance, all in float64, with no regard for speed."""
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from hilbertc import trampoline
+from hilbertc.ir import build
+from hilbertc.ir.nodes import Dtypes, Function, Kind, Loop, Node
+from hilbertc.ir.primitives import PRIMITIVES, Array
+from hilbertc.ir.signature import absent_axes
+from hilbertc.trampoline import Steps
+
+# What is known outside every loop, then in the current turn of each loop under way.
+Frames = list[tuple[int | None, dict[Node, Any]]]
+
+
+def interpret(function: Function, *arguments: ArrayLike) -> Any:
+    """Return what a doorway returns for arguments with no batch axes."""
+    known: dict[Node, Any] = {}
+    padded: set[Node] = set()
+    for parameter, argument in zip(function.parameters, arguments, strict=True):
+        node, value = parameter.node, np.asarray(argument, np.float64)
+        if parameter.broadcasts:
+            padded.update(node.shape[: max(node.rank - value.ndim, 0)])
+            value = value.reshape((1,) * (node.rank - value.ndim) + value.shape)
+        known[node] = (value != 0) * 1.0 if node.kind is Kind.MASK else value
+        for size, length in zip(node.shape, value.shape, strict=True):
+            terms, offset = build.linear(size)
+            wanted = [known.setdefault(atom, np.float64(max(length - offset, 0))) for atom in terms]
+            if length != sum(wanted) + offset:
+                raise ValueError(f"`{parameter.name}` cannot have shape {value.shape}")
+    with np.errstate(all="ignore"):
+        values = [trampoline.run(_value(root, [(None, known)])) for root in function.roots]
+    results = []
+    for node, value in zip(function.results, values[len(function.effects) :], strict=True):
+        for sizes in absent_axes(function, node):
+            if not padded.issuperset(sizes):
+                break
+            value = value[0]
+        results.append(value)
+    return _packed(function.dtypes, iter(results))
+
+
+def _packed(dtypes: Dtypes, values: Iterator[Array]) -> Any:
+    if isinstance(dtypes, tuple):
+        return tuple(_packed(each, values) for each in dtypes)
+    return np.array(next(values), dtypes)[()]
+
+
+def _value(node: Node, frames: Frames) -> Steps[Any]:
+    known = next(values for loop, values in reversed(frames) if loop is None or loop in node.loops)
+    if node not in known:
+        if node.op == "loop":
+            known[node] = yield _run(Loop.of(node), frames)
+        else:
+            args = yield trampoline.each([_value(arg, frames) for arg in node.args])
+            known[node] = _applied(node, args)
+    return known[node]
+
+
+def _applied(node: Node, args: list[Any]) -> Any:
+    if node.op == "result":
+        return args[0][Loop.of(node.args[0]).position(node.attr)]
+    if node.op == "check":
+        return _check(node.attr, *args)
+    if node.op == "active":
+        return np.ones(())
+    meaning = PRIMITIVES[node.op].meaning
+    assert meaning, f"{node!r} is not bound"
+    return np.asarray(meaning(node, *args), np.float64)
+
+
+def _run(loop: Loop, frames: Frames) -> Steps[list[Array]]:
+    start = [_value(each, frames) for each in (loop.live, loop.count, *loop.firsts)]
+    given: list[Array] = yield trampoline.each(start)
+    live, count, *state = given
+    turn = 0
+    while live and turn < count:
+        known = {
+            loop.counter: np.array(float(turn)),
+            **dict(zip(loop.variables, state, strict=True)),
+        }
+        inner = [*frames, (loop.id, known)]
+        *_, go = yield trampoline.each([_value(x, inner) for x in (*loop.early_effects, loop.go)])
+        if not go:
+            break
+        values = yield trampoline.each([_value(x, inner) for x in (*loop.effects, *loop.nexts)])
+        state, turn = values[len(loop.effects) :], turn + 1
+    return state
+
+
+def _check(parts: tuple[str, ...], live: Array, holds: Array, *values: Array) -> None:
+    holds, *spread = np.broadcast_arrays(holds, *values)
+    for at in np.ndindex(holds.shape):
+        if live and not holds[at]:
+            shown = [repr(float(each[at]) + 0.0).removesuffix(".0") for each in spread]
+            raise ValueError("".join(a + b for a, b in zip(parts, [*shown, ""], strict=True)))

@@ -1,0 +1,175 @@
+"""The node type, and the forms that are built from nodes.
+
+Nodes are pure, total and interned: equal nodes are one object, any node may be computed early or
+needlessly, and none raises. What can fail is a `check`, which runs only where it is listed as an
+effect, of the function or of a loop.
+"""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum
+from typing import Any
+
+from hilbertc.diagnostics import Span
+
+# Whole values are held as int64 only while float64 would hold them exactly too.
+EXACT = 2**53
+LARGEST_SIZE = 2**48
+LARGEST_COUNT = 2**50
+IN_LOOP = "*"
+
+
+class Kind(Enum):
+    """How a value is held. Every value means a float64; the kind records what is proved of it."""
+
+    REAL = "real"
+    WHOLE = "whole"
+    MASK = "mask"
+
+
+@dataclass(frozen=True)
+class Type:
+    """A kind and a shape, whose sizes are whole scalar nodes. `low … high` bounds whole values."""
+
+    kind: Kind
+    shape: tuple[Node, ...] = ()
+    low: int = 0
+    high: int = 0
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Node:
+    """One operation. Make nodes with `build`, never directly."""
+
+    op: str
+    args: tuple[Node, ...]
+    attr: Any
+    kind: Kind
+    shape: tuple[Node, ...]
+    low: int
+    high: int
+    loops: frozenset[int]  # the loops whose variables it reads
+    varies: frozenset[str]  # the parameters it reads, and IN_LOOP if it reads a loop's state
+    key: int  # orders nodes the same way in every run
+    linear: tuple[dict[Node, int], int] | None  # a whole scalar as Σ factor · atom + constant
+
+    @property
+    def rank(self) -> int:
+        return len(self.shape)
+
+    @property
+    def constant(self) -> float | None:
+        return float.fromhex(self.attr[1]) if self.op == "const" else None
+
+    def __repr__(self) -> str:
+        return f"<{self.op} {self.attr if self.attr is not None else ''} rank {self.rank}>"
+
+
+@dataclass(frozen=True)
+class LoopLabel:
+    """A loop's identity, and how its node's arguments are divided."""
+
+    id: int
+    name: str
+    carried: int
+    early_effects: int
+
+
+@dataclass(frozen=True)
+class Loop:
+    """The parts of a `loop` node.
+
+    Where `live` holds, for `counter` in 0 … `count` − 1: run `early_effects`, stop unless `go`,
+    run `effects`, and give `variables` their `nexts`. A conditional loop's count is `inf`.
+    """
+
+    id: int
+    name: str
+    live: Node
+    count: Node
+    counter: Node
+    go: Node
+    variables: tuple[Node, ...]
+    firsts: tuple[Node, ...]
+    nexts: tuple[Node, ...]
+    early_effects: tuple[Node, ...]
+    effects: tuple[Node, ...]
+
+    @staticmethod
+    def of(node: Node) -> Loop:
+        return Loop.unpack(node.args, node.attr)
+
+    @staticmethod
+    def unpack(args: tuple[Node, ...], label: LoopLabel) -> Loop:
+        live, count, counter, go, *rest = args
+        n = label.carried
+        cuts = [0, n, 2 * n, 3 * n, 3 * n + label.early_effects, len(rest)]
+        groups = (tuple(rest[a:b]) for a, b in zip(cuts, cuts[1:], strict=False))
+        return Loop(label.id, label.name, live, count, counter, go, *groups)
+
+    @property
+    def is_counted(self) -> bool:
+        return self.count.kind is Kind.WHOLE
+
+    @property
+    def is_idle(self) -> bool:
+        """Whether it is known to make no turn."""
+        return self.live.constant == 0 or (self.is_counted and self.count.high <= 0)
+
+    @property
+    def turn(self) -> tuple[Node, ...]:
+        """All that one turn computes, in order."""
+        return (*self.early_effects, self.go, *self.effects, *self.nexts)
+
+    def position(self, slot: int) -> int:
+        return [variable.attr.slot for variable in self.variables].index(slot)
+
+
+@dataclass(frozen=True)
+class Carried:
+    """Which value of which loop a `carried` node stands for."""
+
+    loop: int
+    slot: int
+    kind: Kind
+
+
+class Batching(Enum):
+    """What a call may do with a parameter's leading axes."""
+
+    FREE = "they are batch axes"
+    LOOPED = "they are batch axes, but it decides a size, so instances run one by one"
+    NONE = "it takes none, because it decides the shape of a result"
+    AMBIGUOUS = "it takes none, because its rank is a guess"
+
+
+@dataclass(frozen=True)
+class Parameter:
+    """A doorway's parameter. If it `broadcasts`, an argument may lack leading axes."""
+
+    name: str
+    node: Node
+    broadcasts: bool
+    batching: Batching
+
+
+Dtypes = str | tuple["Dtypes", ...]
+
+
+@dataclass(frozen=True)
+class Function:
+    """One doorway. `dtypes` nests as the returned tuple does, and `results` are its leaves."""
+
+    name: str
+    span: Span
+    parameters: tuple[Parameter, ...]
+    effects: tuple[Node, ...]
+    results: tuple[Node, ...]
+    dtypes: Dtypes
+    names: dict[Node, str] = field(repr=False)
+    loop_spans: dict[int, Span] = field(repr=False)
+
+    @property
+    def roots(self) -> tuple[Node, ...]:
+        return (*self.effects, *self.results)

@@ -1,0 +1,228 @@
+"""The table of primitives: each one's type rule and reference meaning.
+
+Meanings take and return float64 arrays, and are written to be plainly right, not fast.
+"""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import partial, reduce
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertc.ir.entrywise import ENTRYWISE, Entrywise
+from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, LARGEST_SIZE, Kind, Loop, Node, Type
+
+Array = NDArray[np.float64]
+Nodes = tuple[Node, ...]
+
+
+@dataclass(frozen=True)
+class Primitive:
+    """`type(args, attr)` and `meaning(node, *arrays)`. The interpreter supplies the rest."""
+
+    type: Callable[[Nodes, Any], Type]
+    meaning: Callable[..., Any] | None = None
+
+
+def widest(nodes: Nodes) -> Nodes:
+    """Return the longest shape, of which the others are suffixes."""
+    return max((node.shape for node in nodes), key=len, default=())
+
+
+def free_axes(table: Node, axes: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(axis for axis in range(table.rank) if axis not in axes)
+
+
+def picked_shape(table: Node, axes: tuple[int, ...], indices: Nodes) -> Nodes:
+    """Return the shape of what is read at indices: theirs, then the table's other axes."""
+    return widest(indices) + tuple(table.shape[axis] for axis in free_axes(table, axes))
+
+
+def letter_sizes(operands: Nodes, inputs: tuple[str, ...]) -> dict[str, Node]:
+    """Return the size of each letter of an `einsum`."""
+    sizes: dict[str, Node] = {}
+    for operand, letters in zip(operands, inputs, strict=True):
+        for letter, size in zip(letters, operand.shape, strict=True):
+            if letter not in sizes or sizes[letter].constant == 1:
+                sizes[letter] = size
+    return sizes
+
+
+def _entrywise_type(record: Entrywise, args: Nodes, _: None) -> Type:
+    whole = all(arg.kind is Kind.WHOLE for arg in args)
+    bounds = (
+        record.bounds(*args) if record.bounds and (whole or record.kind is Kind.WHOLE) else None
+    )
+    if bounds and (record.kind is Kind.WHOLE or max(map(abs, bounds)) <= EXACT):
+        return Type(Kind.WHOLE, widest(args), *bounds)
+    return Type(record.kind, widest(args))
+
+
+def _select_type(args: Nodes, _: None) -> Type:
+    a, b = args[1:]
+    kind = a.kind if a.kind is b.kind else Kind.REAL
+    return Type(kind, widest(args), min(a.low, b.low), max(a.high, b.high))
+
+
+def _const_type(_: Nodes, attr: tuple[Kind, str]) -> Type:
+    value = int(float.fromhex(attr[1])) if attr[0] is Kind.WHOLE else 0
+    return Type(attr[0], (), value, value)
+
+
+def _einsum_type(args: Nodes, attr: tuple[tuple[str, ...], str]) -> Type:
+    sizes = letter_sizes(args, attr[0])
+    is_mask = len(sizes) == len(attr[1]) and all(arg.kind is Kind.MASK for arg in args)
+    return Type(Kind.MASK if is_mask else Kind.REAL, tuple(sizes[letter] for letter in attr[1]))
+
+
+def _gather_type(args: Nodes, axes: tuple[int, ...]) -> Type:
+    table = args[0]
+    shape = picked_shape(table, axes, args[2:])
+    return Type(table.kind, shape, min(table.low, 0), max(table.high, 0))
+
+
+def _result_type(args: Nodes, slot: int) -> Type:
+    loop = Loop.of(args[0])
+    variable = loop.variables[loop.position(slot)]
+    return Type(variable.kind, variable.shape)
+
+
+def _position(shape: Nodes) -> Type:
+    return Type(Kind.WHOLE, shape, 0, LARGEST_SIZE)
+
+
+def _laid(x: Array, places: list[int], rank: int) -> Array:
+    """Put x's axes at the given places among `rank` axes."""
+    ordered = np.transpose(x, np.argsort(places))
+    return np.expand_dims(ordered, [axis for axis in range(rank) if axis not in places])
+
+
+def _broadcast(node: Node, x: Array, *sizes: Array) -> Array:
+    return np.broadcast_to(_laid(x, list(node.attr), node.rank), [int(size) for size in sizes])
+
+
+def _einsum(node: Node, *operands: Array) -> Any:
+    inputs, output = node.attr
+    letters = list(dict.fromkeys(output + "".join(inputs)))
+    term, kept = np.ones(()), np.ones((), bool)
+    for arg, x, own in zip(node.args, operands, inputs, strict=True):
+        distinct = "".join(dict.fromkeys(own))
+        x = _laid(np.einsum(f"{own}->{distinct}", x), [*map(letters.index, distinct)], len(letters))
+        term, kept = (term, kept & (x != 0)) if arg.kind is Kind.MASK else (term * x, kept)
+    return np.where(kept, term, 0.0).sum(axis=tuple(range(len(output), len(letters))))
+
+
+def _cells(axes: tuple[int, ...], table: Array, ok: Array, indices: tuple[Array, ...]) -> Any:
+    """Yield each position of the indices where `ok` holds, with the cell that it names."""
+    ok, *spread = np.broadcast_arrays(ok, *indices)
+    for at in np.ndindex(ok.shape):
+        if ok[at]:
+            named = {axis: int(index[at]) for axis, index in zip(axes, spread, strict=True)}
+            if not all(0 <= position < table.shape[axis] for axis, position in named.items()):
+                raise IndexError(f"an unguarded index {named} is outside {table.shape}")
+            yield at, tuple(named.get(axis, slice(None)) for axis in range(table.ndim))
+
+
+def _picked_zeros(axes: tuple[int, ...], table: Array, indices: tuple[Array, ...]) -> Array:
+    rest = tuple(size for axis, size in enumerate(table.shape) if axis not in axes)
+    return np.zeros(np.broadcast_shapes(*(index.shape for index in indices)) + rest)
+
+
+def _gather(axes: tuple[int, ...], table: Array, ok: Array, *indices: Array) -> Array:
+    picked = _picked_zeros(axes, table, indices)
+    for at, cell in _cells(axes, table, ok, indices):
+        picked[at] = table[cell]
+    return picked
+
+
+def _scatter(node: Node, table: Array, ok: Array, value: Array, *indices: Array) -> Array:
+    axes, adds = node.attr
+    table, value = table.copy(), np.broadcast_to(value, _picked_zeros(axes, table, indices).shape)
+    for at, cell in _cells(axes, table, ok, indices):
+        table[cell] = table[cell] + value[at] if adds else value[at]
+    return table
+
+
+def _search(_: Node, table: Array, ok: Array, u: Array, *indices: Array) -> Any:
+    return np.sum(np.cumsum(_gather(tuple(range(len(indices))), table, ok, *indices)) <= u)
+
+
+def _argmax(_: Node, x: Array) -> Any:
+    return np.argmax(x, axis=-1) if x.shape[-1] else np.zeros(x.shape[:-1])
+
+
+def _solve(_: Node, a: Array, b: Array) -> Any:
+    try:
+        return np.linalg.solve(a, b)
+    except np.linalg.LinAlgError:
+        return np.full(b.shape, np.nan)
+
+
+def _longest(_: Node, *sizes: Array) -> Any:
+    return reduce(lambda a, b: b if a == 1 else a, sizes)
+
+
+def _apply(record: Entrywise, _: Node, *operands: Array) -> Any:
+    return record.meaning(*operands)
+
+
+def _last_axis_gone(args: Nodes, _: None) -> Type:
+    return Type(Kind.REAL, args[0].shape[:-1])
+
+
+PRIMITIVES = {
+    name: Primitive(
+        _select_type if name == "select" else partial(_entrywise_type, record),
+        partial(_apply, record),
+    )
+    for name, record in ENTRYWISE.items()
+} | {
+    "const": Primitive(_const_type, lambda node: node.constant),
+    # size() of an argument's axis, and param(*sizes); attr is the name, and the name and kind.
+    "size": Primitive(lambda _, __: _position(())),
+    "param": Primitive(lambda args, attr: Type(attr[1], args)),
+    # longest(*sizes): the size that they broadcast to.
+    "longest": Primitive(lambda a, _: Type(Kind.WHOLE, (), 0, max(x.high for x in a)), _longest),
+    "iota": Primitive(lambda args, _: _position(args), lambda _, n: np.arange(n)),
+    # broadcast(x, *sizes): attr gives the place of each axis of x, which has that size or 1.
+    "broadcast": Primitive(lambda a, _: Type(a[0].kind, a[1:], a[0].low, a[0].high), _broadcast),
+    # stack(size, *items)
+    "stack": Primitive(
+        lambda args, _: Type(Kind.REAL, (args[0], *widest(args[1:]))),
+        lambda _, __, *items: np.array(items),
+    ),
+    # einsum(*operands): attr is the subscripts. A term is left out where a mask operand is 0.
+    "einsum": Primitive(_einsum_type, _einsum),
+    "cumulate": Primitive(
+        lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: np.cumsum(x, axis=-1)
+    ),
+    "most": Primitive(_last_axis_gone, lambda _, x: np.max(x, axis=-1, initial=-np.inf)),
+    "least": Primitive(_last_axis_gone, lambda _, x: np.min(x, axis=-1, initial=np.inf)),
+    "argmax": Primitive(lambda args, _: _position(args[0].shape[:-1]), _argmax),
+    "count": Primitive(lambda args, _: _position(args[0].shape[:-1]), lambda _, x: x.sum(axis=-1)),
+    # nonzero(mask, count(mask))
+    "nonzero": Primitive(lambda a, _: _position(a[1:]), lambda _, x, __: np.flatnonzero(x)),
+    # solve(a, b): NaN throughout where a is singular.
+    "solve": Primitive(lambda args, _: Type(Kind.REAL, args[1].shape), _solve),
+    # gather(table, ok, *indices): attr is the axes indexed. Indices are in range where `ok`
+    # holds, and the result is 0 elsewhere.
+    "gather": Primitive(_gather_type, lambda node, *operands: _gather(node.attr, *operands)),
+    # scatter(table, ok, value, *indices): attr is the axes, and whether it adds or overwrites.
+    "scatter": Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), _scatter),
+    # search(table, ok, u, *indices): how many running sums of the gathered row are at most u.
+    "search": Primitive(lambda _, __: _position(()), _search),
+    # sampler(table): the table, marked as worth preparing for many searches.
+    "sampler": Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: x),
+    # check(live, holds, *values): attr is the text around the values in the message.
+    "check": Primitive(lambda _, __: Type(Kind.MASK)),
+    # See `Loop`. counter(count) and active() take the loop's id; `active` is 0 only for an
+    # instance that has ended while others of its batch go on.
+    "loop": Primitive(lambda _, __: Type(Kind.MASK)),
+    "counter": Primitive(lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT)),
+    "active": Primitive(lambda _, __: Type(Kind.MASK)),
+    "carried": Primitive(lambda args, attr: Type(attr.kind, args)),
+    # result(loop): attr is the slot of the carried value.
+    "result": Primitive(_result_type),
+}

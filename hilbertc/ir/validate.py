@@ -1,0 +1,80 @@
+"""The rules that well-formed IR obeys. A breach is a fault in the compiler, not in the program."""
+
+from collections.abc import Iterator
+
+from hilbertc.ir import walk
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.primitives import letter_sizes, picked_shape, widest
+
+
+class InvalidIRError(Exception):
+    """A stage produced IR that breaks a rule."""
+
+
+def validate(function: Function, stage: str) -> None:
+    """Raise unless the function, just out of `stage`, is well formed."""
+    for node in walk.ordered(function.roots):
+        for holds, rule in _rules(node):
+            if not holds:
+                raise InvalidIRError(f"after {stage}, {node!r} in `{function.name}` breaks: {rule}")
+    if any(root.loops for root in function.roots):
+        raise InvalidIRError(f"after {stage}, `{function.name}` reads a loop's variable outside it")
+
+
+def _fits(node: Node, shape: tuple[Node, ...]) -> bool:
+    return node.rank <= len(shape) and node.shape == shape[len(shape) - node.rank :]
+
+
+def _rules(node: Node) -> Iterator[tuple[bool, str]]:
+    args = node.args
+    sizes = all(s.kind is Kind.WHOLE and not s.shape and not s.loops for s in node.shape)
+    yield sizes, "sizes are whole scalars that no loop changes"
+    if node.op in ENTRYWISE:
+        yield all(_fits(arg, node.shape) for arg in args), "operands' shapes end the result's"
+    match node.op:
+        case "and" | "or" | "not" | "number":
+            yield all(arg.kind is Kind.MASK for arg in args), "operands are masks"
+        case "select" | "check":
+            yield args[0].kind is Kind.MASK, "the condition is a mask"
+            yield all(_fits(arg, widest(args)) for arg in args), "operands' shapes agree"
+        case "inside":
+            yield all(arg.kind is Kind.WHOLE for arg in args), "operands are whole"
+        case "broadcast":
+            yield len(set(node.attr)) == args[0].rank, "each axis has its own place"
+        case "stack":
+            yield len({item.shape for item in args[1:]}) <= 1, "items have one shape"
+        case "einsum":
+            size = letter_sizes(args, node.attr[0])
+            for arg, letters in zip(args, node.attr[0], strict=True):
+                yield arg.shape == tuple(size[each] for each in letters), "a letter has one size"
+        case "solve":
+            yield args[0].shape == args[1].shape[:1] * 2, "the matrix is square and fits"
+        case "gather":
+            yield from _index_rules(args[1], args[2:])
+        case "search":
+            yield from _index_rules(args[1], args[3:])
+            yield args[0].rank == len(args) - 2 and not widest(args[1:]), "it reads one row"
+        case "scatter":
+            yield from _index_rules(args[1], args[3:])
+            yield _fits(args[2], picked_shape(args[0], node.attr[0], args[3:])), "the value fits"
+        case "loop":
+            yield from _loop_rules(Loop.of(node))
+
+
+def _index_rules(ok: Node, indices: tuple[Node, ...]) -> Iterator[tuple[bool, str]]:
+    yield ok.kind is Kind.MASK, "the guard is a mask"
+    yield all(index.kind is Kind.WHOLE for index in indices), "indices are whole"
+    yield all(_fits(each, widest(indices)) for each in (ok, *indices)), "indices' shapes agree"
+
+
+def _loop_rules(loop: Loop) -> Iterator[tuple[bool, str]]:
+    yield not widest((loop.live, loop.count, loop.go)), "what steers it is scalar"
+    yield loop.live.kind is loop.go.kind is Kind.MASK, "its conditions are masks"
+    yield loop.counter.args == (loop.count,), "the counter knows the count"
+    outside = (loop.live, loop.count, *loop.firsts)
+    yield all(loop.id not in each.loops for each in outside), "it starts from outside itself"
+    for variable, *values in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
+        for value in values:
+            yield value.shape == variable.shape, "a carried value has one shape"
+            yield (value.kind is Kind.MASK) == (variable.kind is Kind.MASK), "masks stay masks"

@@ -1,0 +1,96 @@
+"""Walking and rebuilding graphs of nodes, without recursion."""
+
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import replace
+
+from hilbertc.ir import build
+from hilbertc.ir.nodes import Function, Loop, Node
+
+
+def ordered(
+    roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = lambda node: node.args
+) -> list[Node]:
+    """Return every node in reach once, each after its inputs."""
+    found: list[Node] = []
+    seen: set[Node] = set()
+    work = [(root, False) for root in roots][::-1]
+    while work:
+        node, finished = work.pop()
+        if finished:
+            found.append(node)
+        elif node not in seen:
+            seen.add(node)
+            work.append((node, True))
+            work += [(each, False) for each in reversed(inputs(node)) if each not in seen]
+    return found
+
+
+def transformed(
+    roots: Iterable[Node], change: Callable[[Node, list[Node]], Node]
+) -> dict[Node, Node]:
+    """Map each node to `change(node, its arguments as changed)`."""
+    changed: dict[Node, Node] = {}
+    for node in ordered(roots):
+        changed[node] = change(node, [changed[arg] for arg in node.args])
+    return changed
+
+
+def substituted(
+    roots: Iterable[Node], mapping: Mapping[Node, Node], within: int | None = None
+) -> dict[Node, Node]:
+    """Map each node to itself with `mapping` applied, looking only `within` a loop if given."""
+
+    def inputs(node: Node) -> Sequence[Node]:
+        return () if node in mapping or not (within is None or within in node.loops) else node.args
+
+    changed: dict[Node, Node] = {}
+    for node in ordered(roots, inputs):
+        args = [changed.get(arg, arg) for arg in node.args]
+        changed[node] = mapping.get(node) or (build.rebuilt(node, args) if inputs(node) else node)
+    return changed
+
+
+def within_turn(loop: Loop, mapping: Mapping[Node, Node]) -> tuple[Loop, dict[Node, Node]]:
+    """Apply a mapping to all that a loop's turn computes, and say what became of each node."""
+    changed = substituted(loop.turn, mapping, loop.id)
+    new = replace(
+        loop,
+        go=changed[loop.go],
+        nexts=tuple(changed[each] for each in loop.nexts),
+        early_effects=effective(changed[each] for each in loop.early_effects),
+        effects=effective(changed[each] for each in loop.effects),
+    )
+    return new, changed
+
+
+def renamed(names: Mapping[Node, str], changed: Mapping[Node, Node]) -> dict[Node, str]:
+    """Carry names over to the nodes that replace their owners."""
+    result: dict[Node, str] = {}
+    for old, name in names.items():
+        if old in changed:
+            result.setdefault(changed[old], name)
+    return result
+
+
+def updated(function: Function, changed: Mapping[Node, Node]) -> Function:
+    """Return a function with its nodes replaced, and without the effects that cannot fail."""
+    return replace(
+        function,
+        effects=effective(changed[effect] for effect in function.effects),
+        results=tuple(changed[result] for result in function.results),
+        names=renamed(function.names, changed),
+    )
+
+
+def effective(effects: Iterable[Node]) -> tuple[Node, ...]:
+    """Return the effects that could fail, each one once."""
+
+    def can_fail(effect: Node) -> bool:
+        if effect.op == "loop":
+            loop = Loop.of(effect)
+            return bool(loop.early_effects or loop.effects) and not loop.is_idle
+        live, holds = effect.args[:2]
+        holds = holds.args[0] if holds.op == "broadcast" else holds
+        return live is not build.FALSE and holds is not build.TRUE
+
+    return tuple(filter(can_fail, dict.fromkeys(effects)))

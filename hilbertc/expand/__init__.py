@@ -1,0 +1,1 @@
+"""From a checked program to IR: inlining, recursion to loops, and unrolling."""

@@ -1,0 +1,55 @@
+"""Holding values to their annotations."""
+
+from hilbertc.diagnostics import Label, Span
+from hilbertc.expand.context import Context
+from hilbertc.expand.values import Tensor, Value, nesting
+from hilbertc.ir import build
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.syntax import tree
+from hilbertc.syntax.printer import show_type
+
+# The sizes that one signature has named so far, and where.
+Sizes = dict[str, tuple[Node, Span]]
+
+
+def annotated(
+    context: Context, value: Value, type_: tree.Type | None, sizes: Sizes, what: str, span: Span
+) -> Value:
+    """Return a value as its annotation reads it, and demand the sizes that it states."""
+    if type_ is None:
+        return value
+    if isinstance(type_, tree.TupleType):
+        if isinstance(value, Tensor) or len(value) != len(type_.items):
+            title = f"{what} is annotated {show_type(type_)}, but is {nesting(value)}"
+            raise context.error("H304", title, span, Label(type_.span, "annotated here"))
+        pairs = zip(value, type_.items, strict=True)
+        return tuple(annotated(context, x, item, sizes, what, span) for x, item in pairs)
+    node = context.ranked(value, len(type_.sizes), f"{what}, a {show_type(type_)},", span)
+    for actual, size in zip(node.shape, type_.sizes, strict=True):
+        wanted, first = build.const(size.offset), size.span
+        if size.name is not None:
+            own = build.apply("sub", actual, wanted)
+            named, first = sizes.setdefault(size.name, (own, size.span))
+            context.size_names.append((own, size.name, len(context.stack)))
+            wanted = build.apply("add", named, wanted)
+        context.equate(wanted, actual, f"{what}, a {show_type(type_)}", first, span)
+    if type_.element == "Mask" and node.kind is not Kind.MASK:
+        return Tensor(build.mask(node))
+    return value
+
+
+def as_result(context: Context, value: Value, type_: tree.Type | None, name: str) -> Value:
+    """Give a result that is annotated `Index` or `Mask` its dtype."""
+    if isinstance(value, tuple) and isinstance(type_, tree.TupleType):
+        pairs = zip(value, type_.items, strict=True)
+        return tuple(as_result(context, each, item, name) for each, item in pairs)
+    if isinstance(value, Tensor) and isinstance(type_, tree.TensorType):
+        if type_.element == "Mask":
+            return Tensor(value.node, "bool")
+        if type_.element == "Index":
+            number = build.number(value.node)
+            if number.kind is not Kind.WHOLE:
+                whole = build.apply("eq", build.apply("trunc", number), number)
+                context.check(whole, f"`{name}` returns an Index, but {{}} is not whole", number)
+            return Tensor(value.node, "int64")
+    return value

@@ -1,0 +1,167 @@
+"""Finding a loop's count: a value that moves by a fixed step, and a test that stops it."""
+
+from dataclasses import dataclass, replace
+from functools import reduce
+
+from hilbertc.expand.context import Context
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import FOREVER, TRUE, ZERO, apply, const
+from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Loop, Node
+
+_LARGEST_STEP = 2**20
+
+
+@dataclass(frozen=True)
+class _Stop:
+    """A test of a stepping value against a bound: the loop goes on while `test` holds."""
+
+    test: Node
+    variable: Node
+    first: Node
+    step: int
+    bound: Node
+    exact: bool  # it stops only on meeting the bound, which it may therefore miss
+    inclusive: bool  # it goes on at the bound itself
+
+
+def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop, dict[Node, Node]]:
+    """Give a loop a count where it has one, and say which values then end at a known value.
+
+    `matched` holds the values that a clause compares with a number.
+    """
+    firsts = dict(zip(loop.variables, loop.firsts, strict=True))
+    steps = {
+        variable: step
+        for variable, following in zip(loop.variables, loop.nexts, strict=True)
+        if (step := _step(variable, following))
+    }
+    tests = build.conjuncts(loop.go)
+    stops = [stop for test in tests if (stop := _stop(test, loop.id, steps, firsts))]
+    only_stops = len(stops) == len(tests)
+    # A value that may miss its bound is a count only if nothing else could end the loop, or a
+    # clause says that it is one.
+    usable = [
+        stop
+        for stop in stops
+        if (only_stops or stop.variable in matched if stop.exact else _is_whole(stop))
+    ]
+    if only_stops and len(usable) < len(stops):
+        usable = [stop for stop in usable if not stop.exact]
+    if only_stops and stops and not any(not stop.exact for stop in usable):
+        _refuse_endless(context, loop, stops)
+    elif usable and all(stop.exact for stop in usable):
+        _refuse_endless(context, loop, usable)
+    count = _count(usable)
+    counter = apply("counter", count, attr=loop.id)
+    mapping = {stop.test: TRUE for stop in usable}
+    finals = {}
+    for variable, step in steps.items():
+        first = firsts[variable]
+        if len(usable) == 1 and usable[0].variable is variable and _lands(usable[0]):
+            mapping[variable] = _moved(usable[0].bound, -step, apply("sub", count, counter))
+            finals[variable] = usable[0].bound
+        elif first.kind is Kind.WHOLE and abs(step) == 1:
+            mapping[variable] = _moved(first, step, counter)
+            finals[variable] = _moved(first, step, count)
+    loop, changed = walk.within_turn(replace(loop, count=count, counter=counter), mapping)
+    for old, new in changed.items():
+        if old in context.names:
+            context.names.setdefault(new, context.names[old])
+    return loop, finals if loop.go is TRUE and usable else {}
+
+
+def _step(variable: Node, following: Node) -> int:
+    """Return the whole step by which a scalar moves in every branch, or 0."""
+    while following.op == "select" and following.args[1] is following.args[2]:
+        following = following.args[1]
+    if following.op == "select":
+        arms = walk.ordered([following], lambda x: x.args[1:] if x.op == "select" else ())
+        found = {_step(variable, arm) for arm in arms if arm.op != "select"}
+        return found.pop() if len(found) == 1 else 0
+    if variable.rank or following.op not in ("add", "sub"):
+        return 0
+    a, b = (
+        following.args[::-1]
+        if following.op == "add" and following.args[1] is variable
+        else following.args
+    )
+    if a is not variable or b.op != "const" or b.kind is not Kind.WHOLE:
+        return 0
+    return (b.low if following.op == "add" else -b.low) if abs(b.low) <= _LARGEST_STEP else 0
+
+
+def _stop(test: Node, loop: int, steps: dict[Node, int], firsts: dict[Node, Node]) -> _Stop | None:
+    negated = test.op == "not"
+    comparison = test.args[0] if negated else test
+    if comparison.op not in ("eq", "ne", "lt", "le"):
+        return None
+    left, right = comparison.args
+    variable, bound = (left, right) if left in steps else (right, left)
+    if variable not in steps or loop in bound.loops:
+        return None
+    step, exact = steps[variable], comparison.op in ("eq", "ne")
+    if exact:
+        approaches = negated == (comparison.op == "eq")
+    else:
+        approaches = ((variable is left) != negated) == (step > 0)
+    inclusive = not exact and negated == (comparison.op == "lt")
+    stop = _Stop(test, variable, firsts[variable], step, bound, exact, inclusive)
+    return stop if approaches else None
+
+
+def _is_whole(stop: _Stop) -> bool:
+    return abs(stop.step) == 1 and _distance(stop).kind is Kind.WHOLE
+
+
+def _lands(stop: _Stop) -> bool:
+    return stop.exact and stop.bound.kind is Kind.WHOLE
+
+
+def _moved(start: Node, step: int, turns: Node) -> Node:
+    distance = turns if abs(step) == 1 else apply("mul", const(abs(step)), turns)
+    return apply("add" if step > 0 else "sub", start, distance)
+
+
+def _distance(stop: _Stop) -> Node:
+    """Return how many steps it takes to stop, which may be negative or fractional."""
+    a, b = (stop.bound, stop.first) if stop.step > 0 else (stop.first, stop.bound)
+    distance = a if b is ZERO else apply("sub", a, b)
+    if abs(stop.step) > 1:
+        distance = apply("div", distance, const(abs(stop.step)))
+    return apply("add", distance, build.ONE) if stop.inclusive else distance
+
+
+def _arrives(stop: _Stop) -> Node:
+    """Return whether a stop's test ever fails."""
+    distance = _distance(stop)
+    if not stop.exact:
+        far = apply("add", stop.first, const(stop.step * LARGEST_COUNT))
+        tests = (
+            walk.substituted([stop.test], {stop.variable: x})[stop.test] for x in (stop.first, far)
+        )
+        return apply("not", build.both(tests))
+    if distance.kind is Kind.WHOLE:
+        return apply("le", ZERO, distance)
+    return apply("eq", apply("natural", distance), distance)
+
+
+def _refuse_endless(context: Context, loop: Loop, stops: list[_Stop]) -> None:
+    arrives = reduce(lambda a, b: apply("or", a, b), map(_arrives, stops))
+    stop = stops[0]
+    message = f"`{loop.name}` can never meet its base case: its count starts at {{}} "
+    message += f"and moves by {stop.step} towards {{}}"
+    context.check(arrives, message, stop.first, stop.bound)
+
+
+def _count(stops: list[_Stop]) -> Node:
+    counts = []
+    for stop in stops:
+        distance = _distance(stop)
+        if distance.kind is not Kind.WHOLE:
+            distance = apply("natural", distance)
+        elif not stop.exact:
+            distance = apply("max", distance, ZERO)
+        if stop.exact and len(stops) > 1:
+            distance = apply("select", _arrives(stop), distance, const(LARGEST_COUNT))
+        counts.append(distance)
+    return reduce(lambda a, b: apply("min", a, b), counts) if counts else FOREVER

@@ -1,0 +1,94 @@
+"""Expanding one doorway into a function of the IR."""
+
+from hilbertc import trampoline
+from hilbertc.check.program import Definition, Program
+from hilbertc.check.rank_graph import MOST_AXES, Reading
+from hilbertc.check.ranks import parameter_ranks
+from hilbertc.diagnostics import Label, counted, error
+from hilbertc.expand import evaluate
+from hilbertc.expand.context import Context
+from hilbertc.expand.sizes import Sizes
+from hilbertc.expand.values import Tensor, Value, tensors
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
+from hilbertc.syntax import tree
+
+
+def expand(
+    program: Program, doorway: Definition, pinned: dict[str, tuple[int, ...]], checked: bool
+) -> Function:
+    """Return the literal meaning of a doorway, some of whose parameters have a `pinned` shape."""
+    readings = parameter_ranks(program, doorway, {name: len(x) for name, x in pinned.items()})
+    context = Context(program, doorway, checked)
+    spans = [each.span for each in doorway.clauses[-1].parameters]
+    nodes = [_parameter(context, at, reading, pinned) for at, reading in enumerate(readings)]
+    arguments = tuple(Tensor(node) for node in nodes)
+    value = trampoline.run(evaluate.call(context, doorway, arguments, spans, doorway.span))
+    results = [leaf.node for leaf in tensors(value)]
+    sizes = Sizes(context, nodes)
+    checks = sizes.checks()
+    solved = sizes.resolved([*nodes, *context.effects, *results])
+    effects = walk.effective([*checks, *(solved[effect] for effect in context.effects)])
+    results = [solved[result] for result in results]
+    batching = _batching(doorway, readings, [*effects, *results], results)
+    weighted = sorted(context.names.items(), key=lambda item: -item[1][0])
+    return Function(
+        doorway.name,
+        doorway.span,
+        tuple(
+            Parameter(name, solved[node], reading.broadcasts, batching[name])
+            for name, node, reading in zip(doorway.parameters, nodes, readings, strict=True)
+        ),
+        effects,
+        tuple(results),
+        _dtypes(value),
+        walk.renamed({node: name for node, (_, name) in weighted}, solved),
+        context.loop_spans,
+    )
+
+
+def _parameter(
+    context: Context, at: int, reading: Reading, pinned: dict[str, tuple[int, ...]]
+) -> Node:
+    doorway = context.doorway
+    name, span = doorway.parameters[at], doorway.clauses[-1].parameters[at].span
+    types = [getattr(clause.parameters[at], "type", None) for clause in doorway.clauses]
+    if any(isinstance(each, tree.TupleType) for each in types):
+        hint = "give each part a parameter of its own"
+        raise error("H304", "a doorway's parameter cannot be a tuple", span, hint=hint)
+    if name in doorway.parameters[:at]:
+        raise error("H206", f"`{doorway.name}` has two parameters named `{name}`", span)
+    if reading.rank > MOST_AXES:
+        raise error("H501", f"a tensor may have {MOST_AXES} axes, not {reading.rank}", span)
+    shape = [build.apply("size", attr=f"{name}.{axis}") for axis in range(reading.rank)]
+    if name in pinned:
+        shape = [build.const(size) for size in pinned[name]]
+    kind = Kind.MASK if any(each and each.element == "Mask" for each in types) else Kind.REAL
+    node = build.apply("param", *shape, attr=(name, kind))
+    how = "--shape gives it" if name in pinned else "it has" if any(types) else "its uses give it"
+    context.name(Tensor(node), name, 5)
+    context.ranked_at[node] = Label(span, f"{how} {counted(reading.rank, 'axis', 'axes')}")
+    return node
+
+
+def _batching(
+    doorway: Definition, readings: list[Reading], roots: list[Node], results: list[Node]
+) -> dict[str, Batching]:
+    visible = [size for result in results for size in result.shape]
+    hidden = {size for node in walk.ordered(roots) for size in node.shape}
+    if any(node.op == "count" for node in walk.ordered(visible)):
+        return dict.fromkeys(doorway.parameters, Batching.NONE)
+    batching = {}
+    for name, reading in zip(doorway.parameters, readings, strict=True):
+        if any(name in size.varies for size in visible):
+            batching[name] = Batching.NONE
+        elif reading.least:
+            batching[name] = Batching.AMBIGUOUS
+        else:
+            looped = any(name in size.varies for size in hidden)
+            batching[name] = Batching.LOOPED if looped else Batching.FREE
+    return batching
+
+
+def _dtypes(value: Value) -> Dtypes:
+    return value.dtype if isinstance(value, Tensor) else tuple(map(_dtypes, value))

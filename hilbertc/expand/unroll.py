@@ -1,0 +1,62 @@
+"""Deciding how each loop is unrolled. The turn is optimised once, and the emitter repeats it."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+
+from hilbertc.diagnostics import Span, error
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Function, Loop
+from hilbertc.options import Options
+
+DEFAULT_TURNS = 4
+MOST_TURNS = 10_000
+MOST_OPERATIONS = 1_000_000
+
+
+@dataclass(frozen=True)
+class Unrolling:
+    """`turns` straight-line turns for each trip of a loop or, if `full`, in place of it."""
+
+    turns: int = 1
+    full: bool = False
+
+
+def known_counts(function: Function) -> set[Span]:
+    """Return where the loops stand whose counts are constants."""
+    return {function.loop_spans[x.id] for x in _loops(function) if x.count.op == "const"}
+
+
+def unroll(function: Function, options: Options, pinned: Collection[Span]) -> dict[int, Unrolling]:
+    """Plan each innermost loop. Those that stand at `pinned` owe their count to `--shape`."""
+    plans, operations = {}, 0
+    for loop in _loops(function):
+        body = [node for node in walk.ordered(loop.turn) if loop.id in node.loops]
+        if any(node.op == "loop" for node in body):
+            continue
+        span = function.loop_spans[loop.id]
+        counted = loop.is_counted and loop.go is build.TRUE
+        known = counted and loop.count.op == "const"
+        if options.unroll == "full" and not known:
+            title = (
+                f"--unroll full needs the count of `{loop.name}`, which is known only at run time"
+            )
+            hint = "pin the shape that gives it, as in --shape tr=201x4, or use --unroll N"
+            raise error("H404", title, span, hint=hint)
+        automatic = options.unroll is None and options.target == "numpy"
+        if options.unroll == "full" or (automatic and known and span in pinned):
+            plan = Unrolling(max(loop.count.low, 0), full=True)
+        elif counted and isinstance(options.unroll, int):
+            plan = Unrolling(options.unroll)
+        else:
+            plan = Unrolling(DEFAULT_TURNS if counted and automatic else 1)
+        operations += plan.turns * len(body)
+        if plan.turns > MOST_TURNS or operations > MOST_OPERATIONS:
+            title = f"`{loop.name}` would unroll to {plan.turns:,} turns of {len(body)} operations"
+            limits = f"the limits are {MOST_TURNS:,} turns and {MOST_OPERATIONS:,} operations"
+            raise error("H504", title, span, hint=f"{limits}; --unroll 4 keeps the loop")
+        plans[loop.id] = plan
+    return plans
+
+
+def _loops(function: Function) -> list[Loop]:
+    return [Loop.of(node) for node in walk.ordered(function.roots) if node.op == "loop"]

@@ -1,0 +1,112 @@
+"""Identities of entrywise arithmetic and logic. `x · 0` is not among them: x may be inf or NaN."""
+
+from hilbertc.ir import build
+from hilbertc.ir.build import ONE, ZERO, apply
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.optimise.onehots import hot_index
+from hilbertc.optimise.rules import Family
+
+RULES = Family()
+
+
+@RULES.on(*ENTRYWISE)
+def broadcast_last(node: Node) -> Node | None:
+    """f(broadcast x) = broadcast f(x), and an operand need not be spread over leading axes."""
+
+    def bare(arg: Node) -> Node:
+        if arg.op != "broadcast" or build.stretches(arg):
+            return arg
+        trailing = arg.attr == tuple(range(arg.rank - len(arg.attr), arg.rank))
+        return arg.args[0] if trailing else arg
+
+    if (args := tuple(map(bare, node.args))) != node.args:
+        return apply(node.op, *args)
+    spread = [arg for arg in args if arg.rank]
+    layouts = {(x.attr, x.shape, x.args[0].shape) if x.op == "broadcast" else None for x in spread}
+    if len(layouts) != 1 or None in layouts:
+        return None
+    inner = apply(node.op, *(arg.args[0] if arg.rank else arg for arg in args))
+    return build.broadcast(inner, node.shape, spread[0].attr)
+
+
+@RULES.on("add", "sub", "mul", "div", "pow")
+def neutral_operand(node: Node) -> Node | None:
+    """x · 1 = x / 1 = x¹ = x − 0 = x, and x + 0 = x where x cannot be −0."""
+    a, b = node.args
+    if node.op == "add":
+        whole = node.kind is Kind.WHOLE
+        return a if whole and b is ZERO else b if whole and a is ZERO else None
+    if b is (ZERO if node.op == "sub" else ONE):
+        return a
+    return b if node.op == "mul" and a is ONE else None
+
+
+@RULES.on("not", "neg")
+def double_negation(node: Node) -> Node | None:
+    """¬¬m = m, and −(−x) = x."""
+    return node.args[0].args[0] if node.args[0].op == node.op else None
+
+
+@RULES.on("ne")
+def mask_of_mask(node: Node) -> Node | None:
+    """[m ≠ 0] = m."""
+    a, b = node.args
+    return a.args[0] if a.op == "number" and b is ZERO else None
+
+
+@RULES.on("and")
+def repeated_conjunct(node: Node) -> Node | None:
+    """m ∧ n = m where m already includes n."""
+    for a, b in (node.args, node.args[::-1]):
+        if set(build.conjuncts(b)) <= set(build.conjuncts(a)):
+            return a
+    return None
+
+
+@RULES.on("select")
+def plain_condition(node: Node) -> Node | None:
+    """if ¬m then a else b = if m then b else a, and if m then n else 0 = m ∧ n for a mask n."""
+    mask, a, b = node.args
+    if mask.op == "not":
+        return apply("select", mask.args[0], b, a)
+    return apply("and", mask, a) if b is build.FALSE else None
+
+
+@RULES.on("select")
+def nested_masking(node: Node) -> Node | None:
+    """m · (n · x) = (m ∧ n) · x."""
+    mask, a, b = node.args
+    if b is ZERO and a.op == "number":
+        return apply("and", mask, a.args[0])
+    # Scalar branches stay nested, so that the inner one is not evaluated needlessly.
+    if b is ZERO and a.op == "select" and a.args[2] is ZERO and (mask.rank or a.args[0].rank):
+        return apply("select", apply("and", mask, a.args[0]), a.args[1], ZERO)
+    return None
+
+
+@RULES.on("select")
+def choice_of_one_hots(node: Node) -> Node | None:
+    """if c then e(i) else e(j) = e(if c then i else j)."""
+    mask, a, b = node.args
+    if mask.rank or a.rank != 1 or b.rank != 1:
+        return None
+    i, j = hot_index(a), hot_index(b)
+    return apply("eq", apply("iota", *a.shape), apply("select", mask, i, j)) if i and j else None
+
+
+@RULES.on("cumulate")
+def running_count(node: Node) -> Node | None:
+    """The running sum of ones is 1, 2, 3, …"""
+    (x,) = node.args
+    if x.op == "broadcast" and x.args[0] is ONE:
+        return apply("add", apply("iota", x.shape[-1]), ONE)
+    return None
+
+
+@RULES.on("add", "sub")
+def cancelled_shift(node: Node) -> Node | None:
+    """(i + a) − a = i for a whole tensor i."""
+    x, a = node.args
+    undone = {x.op, node.op} == {"add", "sub"} and x.args[1] is a
+    return x.args[0] if undone and node.kind is Kind.WHOLE else None

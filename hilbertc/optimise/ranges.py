@@ -1,0 +1,50 @@
+"""Rewrites that follow from a value being whole and from its range."""
+
+from hilbertc.ir import build
+from hilbertc.ir.bounds import at_most
+from hilbertc.ir.build import FALSE, TRUE, ZERO, apply
+from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Node
+from hilbertc.optimise.rules import Family
+
+RULES = Family()
+
+
+@RULES.on("inside")
+def index_in_range(node: Node) -> Node | None:
+    """An index needs only the tests that cannot be proved."""
+    i, size = node.args
+    if at_most(ZERO, i) and at_most(i, size, 1):
+        return TRUE
+    if at_most(ZERO, i, positive=size) and at_most(i, size, 1, positive=size):
+        return apply("lt", ZERO, size)
+    return apply("lt", i, size) if at_most(ZERO, i) else None
+
+
+@RULES.on("eq", "ne", "lt", "le")
+def known_comparison(node: Node) -> Node | None:
+    """A comparison of whole values that their ranges decide."""
+    a, b = node.args
+    if node.op in ("lt", "le"):
+        strict = node.op == "lt"
+        return TRUE if at_most(a, b, strict) else FALSE if at_most(b, a, not strict) else None
+    if a is b and a.kind is Kind.WHOLE:
+        return build.truth(node.op == "eq")
+    return build.truth(node.op == "ne") if at_most(a, b, 1) or at_most(b, a, 1) else None
+
+
+@RULES.on("min", "max")
+def known_extreme(node: Node) -> Node | None:
+    """min(a, b) = a where a ≤ b."""
+    for a, b in (node.args, node.args[::-1]):
+        if at_most(a, b):
+            return a if node.op == "min" else b
+    return None
+
+
+@RULES.on("floor", "natural")
+def already_whole(node: Node) -> Node | None:
+    """Rounding a whole value, or making a count of one that is a count, changes nothing."""
+    (x,) = node.args
+    if node.op == "floor":
+        return x if x.kind is Kind.WHOLE else None
+    return x if at_most(ZERO, x) and x.high <= LARGEST_COUNT else None

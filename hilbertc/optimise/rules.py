@@ -1,0 +1,35 @@
+"""What a rewrite is."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from hilbertc.ir.nodes import Node
+
+Rewrite = Callable[[Node], Node | None]
+
+
+@dataclass(frozen=True)
+class Rule:
+    """A law, tried on nodes with one of `ops` once their arguments are fully rewritten.
+
+    It returns an equal node, or None. The driver broadcasts a result that has lost leading axes,
+    and restores its kind.
+    """
+
+    ops: tuple[str, ...]
+    rewrite: Rewrite
+
+    @property
+    def name(self) -> str:
+        return self.rewrite.__name__.replace("_", " ")
+
+
+class Family(list[Rule]):
+    """The rules of one file, in the order they are tried."""
+
+    def on(self, *ops: str) -> Callable[[Rewrite], Rewrite]:
+        def register(rewrite: Rewrite) -> Rewrite:
+            self.append(Rule(ops, rewrite))
+            return rewrite
+
+        return register

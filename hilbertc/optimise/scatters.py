@@ -1,0 +1,148 @@
+"""Rewrites that change just the entries named, rather than remake a whole tensor."""
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.bounds import at_most
+from hilbertc.ir.build import ONE, ZERO, apply
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.primitives import widest
+from hilbertc.optimise.onehots import Cell, cell_of
+from hilbertc.optimise.rules import Family
+
+RULES = Family()
+_LONGEST_CHAIN = 32
+
+
+def _on_and_off(x: Node) -> tuple[Node, Node, Node] | None:
+    """Read x as a mask, its value where the mask holds, and the one scalar it is elsewhere."""
+    if x.op == "number" and x.rank:
+        return x.args[0], ONE, ZERO
+    if x.op == "select" and x.args[0].rank and not x.args[2].rank:
+        return x.args[0], x.args[1], x.args[2]
+    return None
+
+
+def _at(value: Node, cell: Cell, shape: tuple[Node, ...]) -> Node:
+    return (
+        build.gather(build.broadcast(value, shape), cell.ok, cell.indices) if value.rank else value
+    )
+
+
+def _is_table(x: Node, node: Node) -> bool:
+    return x.shape == node.shape and x.kind is not Kind.MASK
+
+
+def _additions(x: Node) -> list[tuple[Cell, Node]] | None:
+    """Return x as values added to zeros, if adding them one by one gives the same sums."""
+    found: list[tuple[Cell, Node]] = []
+    while x.op == "scatter" and x.attr[1] and len(found) < _LONGEST_CHAIN:
+        found.append((Cell(x.args[1], dict(zip(x.attr[0], x.args[3:], strict=True))), x.args[2]))
+        x = x.args[0]
+    parts = _on_and_off(x)
+    if parts and parts[2].constant == 0 and (cell := cell_of(parts[0], x.rank)):
+        found.append((cell, _at(parts[1], cell, x.shape)))
+    elif not (found and x.op == "broadcast" and x.args[0] is ZERO):
+        return None
+    cells = [cell for cell, _ in found]
+    apart = all(_apart(a, b) for at, a in enumerate(cells) for b in cells[:at])
+    return found[::-1] if apart else None
+
+
+def _apart(a: Cell, b: Cell) -> bool:
+    pairs = [(a.indices[axis], b.indices[axis]) for axis in a.indices if axis in b.indices]
+    return any(not widest((i, j)) and (at_most(i, j, 1) or at_most(j, i, 1)) for i, j in pairs)
+
+
+@RULES.on("add", "sub", "mul", "div", "neg")
+def arithmetic_on_one_hot(node: Node) -> Node | None:
+    """f(if m then a else b) = if m then f(a) else f(b), where m is one-hot and the rest scalar."""
+    parts = {x: _on_and_off(x) for x in node.args if x.rank}
+    found = {x: part for x, part in parts.items() if part}
+    masks = {mask for mask, _, _ in found.values()}
+    if len(found) < len(parts) or len(masks) != 1 or not cell_of(mask := masks.pop(), node.rank):
+        return None
+    on, off = ([found[x][side] if x.rank else x for x in node.args] for side in (1, 2))
+    return apply("select", mask, apply(node.op, *on), apply(node.op, *off))
+
+
+@RULES.on("add", "sub")
+def addition_to_scatter(node: Node) -> Node | None:
+    """x + v · e(i) ⊗ e(j) adds v to x[i, j]."""
+    for table, change in (node.args, node.args[::-1])[: 1 + (node.op == "add")]:
+        if not _is_table(table, node):
+            continue
+        if additions := _additions(build.broadcast(change, node.shape)):
+            for cell, value in additions:
+                value = value if node.op == "add" else apply("neg", value)
+                table = build.scatter(table, cell.ok, value, cell.indices, adds=True)
+            return table
+    return None
+
+
+@RULES.on("add", "sub", "mul")
+def scaled_update_to_scatter(node: Node) -> Node | None:
+    """x · (1 − e(i)) changes only x[i]. So does x + a · (v · e(i)), unless a · 0 is NaN."""
+    for table, change in (node.args, node.args[::-1])[: 1 + (node.op != "sub")]:
+        parts = _on_and_off(change)
+        if not parts or not _is_table(table, node) or not (cell := cell_of(parts[0], node.rank)):
+            continue
+        _, on, off = parts
+        new = apply(node.op, _at(table, cell, node.shape), _at(on, cell, node.shape))
+        if node.op == "mul" and off is ONE:
+            return build.scatter(table, cell.ok, new, cell.indices, adds=False)
+        if node.op != "mul" and _is_scaled_zero(off):
+            spilt = off if node.op == "add" else apply("neg", off)
+            table = build.scatter(table, apply("ne", off, ZERO), spilt, {}, adds=True)
+            return build.scatter(table, cell.ok, new, cell.indices, adds=False)
+    return None
+
+
+def _is_scaled_zero(x: Node) -> bool:
+    scalings = walk.ordered([x], lambda each: each.args if each.op in ("mul", "div", "neg") else ())
+    return any(each.constant == 0 for each in scalings)
+
+
+@RULES.on("select")
+def choice_to_scatter(node: Node) -> Node | None:
+    """if e(i) then v else x overwrites x[i]."""
+    mask, value, table = node.args
+    if not _is_table(table, node) or not (cell := cell_of(mask, node.rank)):
+        return None
+    return build.scatter(table, cell.ok, _at(value, cell, node.shape), cell.indices, adds=False)
+
+
+@RULES.on("select")
+def branch_to_guard(node: Node) -> Node | None:
+    """if c then (x with a cell changed) else x changes that cell if c."""
+    condition, a, b = node.args
+    if condition.rank or "scatter" not in (a.op, b.op):
+        return None
+    chains = [_chain(a), _chain(b)]
+    table = next((each for each in chains[0] if each in chains[1]), None)
+    if table is None:
+        return None
+    chains = [chain[: chain.index(table)][::-1] for chain in chains]
+    for taken, chain in zip((condition, apply("not", condition)), chains, strict=True):
+        # Where the branch is taken, a guarded table equals the unguarded one, and can be read.
+        guarded: dict[Node, Node] = {}
+        for old in chain:
+            changed = walk.substituted(old.args[1:], guarded, max(old.loops, default=None))
+            ok, value, *indices = (changed[arg] for arg in old.args[1:])
+            if value.args and not value.rank:
+                value = apply("select", taken, value, ZERO)  # so that it is evaluated only then
+            places = dict(zip(old.attr[0], indices, strict=True))
+            table = build.scatter(table, build.both([taken, ok]), value, places, old.attr[1])
+            guarded[old] = table
+    return table
+
+
+def _chain(x: Node) -> list[Node]:
+    chain = [x]
+    while chain[-1].op == "scatter" and len(chain) < _LONGEST_CHAIN:
+        chain.append(chain[-1].args[0])
+    return chain
+
+
+@RULES.on("scatter")
+def update_that_never_happens(node: Node) -> Node | None:
+    """Nothing is written under a guard that never holds."""
+    return node.args[0] if node.args[1] is build.FALSE else None

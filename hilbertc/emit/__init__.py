@@ -1,0 +1,1 @@
+"""From IR to the text of a Python module."""

@@ -1,0 +1,136 @@
+"""The Python function for one doorway: its signature, docstring, entry checks and body."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from hilbertc.emit import rendering
+from hilbertc.emit.array import ArrayLowering, plan_steps
+from hilbertc.emit.kernel import Kernels
+from hilbertc.emit.linking import PUBLIC
+from hilbertc.emit.naming import Namer, snake_case
+from hilbertc.expand.unroll import Unrolling
+from hilbertc.ir import walk
+from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
+from hilbertc.ir.signature import absent_axes, leaves, shape_text, size_text
+
+_WIDTH = 80
+_SCALAR_TYPES = {"float64": "np.float64", "int64": "np.int64", "bool": "np.bool_"}
+
+
+@dataclass(frozen=True)
+class Doorway:
+    """A function that is ready to emit, with what its docstring says of its source."""
+
+    function: Function
+    plans: dict[int, Unrolling]
+    comment: str
+    definition: tuple[str, ...]
+
+
+def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str]:
+    """Return the source of a doorway's kernels, if it has any, and then its own."""
+    function, namer = doorway.function, Namer()
+    local = {x.name: namer.fresh(x.name) for x in function.parameters}
+    namer = Namer([*local.values(), *(snake_case(x.name) for x in function.parameters)])
+    call, kernels = namer.fresh("call"), Kernels(function, doorway.plans, kernel_names)
+    jits = target == "numba"
+    lowering = ArrayLowering(function, doorway.plans, namer, call, kernels.launch if jits else None)
+    terms = lowering.terms
+    shapes = [size for each in function.parameters for size in each.node.shape]
+    sizes = {x: namer.fresh(x.attr, keep_case=True) for x in walk.ordered(shapes) if x.op == "size"}
+    terms.names.update({x.node: local[x.name] for x in function.parameters} | sizes)
+    terms.unconverted = _only_gathered(function)
+    lowering.block(plan_steps(function, target))
+    dtypes = leaves(function.dtypes)
+    results = [
+        f"{call}.result({terms.term(x)}, {x.rank}, {_SCALAR_TYPES[dtype]}{_absent(function, x)})"
+        for x, dtype in zip(function.results, dtypes, strict=True)
+    ]
+    returned = _nested(function.dtypes, iter(results), "({})")
+    used = set(re.findall(r"(?<![\w.\"'])\w+", "\n".join([*lowering.lines.lines, returned])))
+    read = set(walk.ordered(function.roots))
+    name = snake_case(function.name)
+    source = rendering.render(
+        "doorway",
+        name=name,
+        source_name=function.name,
+        public=PUBLIC,
+        call=call,
+        parameters=[
+            {
+                "name": snake_case(x.name),
+                "source_name": x.name,
+                "local": local[x.name] if x.node in read else "",
+                "shape": ", ".join(map(size_text, x.node.shape)),
+                "options": _options(x, x.node in terms.unconverted),
+            }
+            for x in function.parameters
+        ],
+        looped=any(x.batching is Batching.LOOPED for x in function.parameters),
+        sizes={name: size.attr for size, name in sizes.items() if name in used},
+        body=lowering.lines.lines,
+        returned=returned,
+        returns=_nested(function.dtypes, map(_annotation, function.results, dtypes), "tuple[{}]"),
+        docstring=_docstring(doorway),
+    )
+    return [*kernels.sources, source]
+
+
+def _only_gathered(function: Function) -> set[Node]:
+    """Return the parameters that are only indexed, outside loops, and so need no converting."""
+    whole = set(function.results)
+    for node in walk.ordered(function.roots):
+        whole.update(node.args[node.op == "gather" and not node.loops :])
+    return {each.node for each in function.parameters if each.node not in whole}
+
+
+def _options(parameter: Parameter, unconverted: bool) -> str:
+    options = ["dtype=None"] if unconverted else []
+    options = options or ["dtype=np.bool_"] * (parameter.node.kind is Kind.MASK)
+    if parameter.batching is not Batching.FREE:
+        options.append(f'batch="{parameter.batching.name.lower()}"')
+    return "".join(f", {each}" for each in options + ["broadcasts=True"] * parameter.broadcasts)
+
+
+def _absent(function: Function, result: Node) -> str:
+    axes = [[size.attr for size in sizes] for sizes in absent_axes(function, result)]
+    return f", optional={axes!r}" * bool(axes)
+
+
+def _nested(dtypes: Dtypes, items: Iterator[str], form: str) -> str:
+    if isinstance(dtypes, str):
+        return next(items)
+    return form.format(", ".join(_nested(each, items, form) for each in dtypes))
+
+
+def _annotation(result: Node, dtype: str) -> str:
+    array = f"NDArray[{_SCALAR_TYPES[dtype]}]"
+    return array if result.rank else f"{_SCALAR_TYPES[dtype]} | {array}"
+
+
+def _docstring(doorway: Doorway) -> list[str]:
+    function = doorway.function
+
+    def described(parameter: Parameter) -> str:
+        notes = [", or fewer axes"] * parameter.broadcasts
+        notes += [", no batch axes"] * (parameter.batching in (Batching.NONE, Batching.AMBIGUOUS))
+        return f"    {snake_case(parameter.name)}: {shape_text(parameter.node)}{''.join(notes)}"
+
+    def wrapped(lines: list[str] | tuple[str, ...], margin: str = "") -> list[str]:
+        wrapper = textwrap.TextWrapper(_WIDTH, margin, margin * 2, break_long_words=False)
+        return [part for line in lines for part in wrapper.wrap(line) or [""]]
+
+    results = zip(function.results, leaves(function.dtypes), strict=True)
+    parameters = [
+        "",
+        "Args (axes before these are batch axes):",
+        *map(described, function.parameters),
+    ]
+    return [
+        *wrapped((doorway.comment or f"Evaluate the doorway `{function.name}`.").split("\n")),
+        *(parameters if function.parameters else []),
+        *["", "Returns:", *(f"    {dtype} {shape_text(node)}" for node, dtype in results)],
+        *["", "Hilbert:", *wrapped(doorway.definition, "    ")],
+    ]

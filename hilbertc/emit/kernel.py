@@ -1,0 +1,176 @@
+"""An outermost loop as a Numba kernel, and the call that launches it over a batch."""
+
+import re
+from collections.abc import Sequence
+
+from hilbertc.emit import rendering
+from hilbertc.emit.array import ArrayLowering
+from hilbertc.emit.code import DTYPES, tight, tuple_of
+from hilbertc.emit.costs import UNKNOWN_TURNS, loop_cost, spell_cost
+from hilbertc.emit.naming import Namer, hint_for
+from hilbertc.emit.scalar import ScalarLowering
+from hilbertc.emit.scalar_terms import ScalarPolicy
+from hilbertc.emit.schedule import LEAVES, Repeat, invariants, nested
+from hilbertc.expand.unroll import Unrolling
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Function, Kind, Loop, Node
+
+
+class Kernels:
+    """Collects the kernels of one doorway."""
+
+    def __init__(self, function: Function, plans: dict[int, Unrolling], names: Namer) -> None:
+        self.sources: list[str] = []
+        self._function, self._plans, self._names = function, plans, names
+        self._wanted = {x for x in walk.ordered(function.roots) if x.op == "result"}
+
+    def launch(self, caller: ArrayLowering, step: Repeat) -> dict[int, str]:
+        """Write a loop's kernel and the call to it, and return where its results are."""
+        loop, function = Loop.of(step.node), self._function
+        wanted = {x.attr for x in self._wanted if x.args[0] is step.node}
+        kernel = _Kernel(ScalarLowering(function, self._plans), step, wanted, caller)
+        name = "_" + self._names.fresh(f"{function.name}_{loop.name}_kernel")
+        self.sources.append(kernel.source(name))
+        results = {x.attr.slot: caller.namer.fresh(hint_for(function, x)) for x in kernel.outputs}
+        targets = [name if slot in wanted else f"_{name}" for slot, name in results.items()]
+        caller.lines.add(f"{tuple_of(targets)} = " * bool(targets) + kernel.call(name))
+        return results
+
+
+class _Kernel:
+    def __init__(
+        self, lowering: ScalarLowering, step: Repeat, wanted: set[int], caller: ArrayLowering
+    ) -> None:
+        self._lowering, self._step, self._caller = lowering, step, caller
+        loop = self._loop = Loop.of(step.node)
+        policy = ScalarPolicy(lowering.function)
+        start = [*build.conjuncts(loop.live), loop.count, *loop.firsts]
+        spelt = walk.ordered(start, lambda x: (x.args if policy.is_free(x) else ()) + x.shape)
+        read = dict.fromkeys([*spelt, *invariants(step.node, policy)])
+        given = [node for node in read if not policy.is_free(node)]
+        sizes = {size for node in walk.ordered([step.node]) for size in node.shape}
+        self._sizes = [x for x in given if x.op == "size" or x in sizes]
+        self._samplers = [x for x in given if x.op == "sampler"]
+        self._inputs = [x for x in given if x not in self._sizes and x.op != "sampler"]
+        # Episodes that wait on tables take their turns side by side, so the waits overlap.
+        self._interleaved = (
+            bool(self._samplers)
+            and loop.go is loop.live is build.TRUE
+            and not loop.count.varies
+            and all(x.attr.slot in wanted for x in loop.variables if x.rank)
+            and not any(isinstance(each, Repeat) for each in nested(step.test + step.body))
+        )
+        self.outputs = [x for x in loop.variables if x.attr.slot in wanted or self._interleaved]
+
+    def source(self, name: str) -> str:
+        lowering, loop, step = self._lowering, self._loop, self._step
+        names, namer, lines = lowering.terms.names, lowering.namer, lowering.lines
+        for size in self._sizes:
+            names[size] = namer.fresh(size.attr if size.op == "size" else "size", keep_case=True)
+        stems = {x: namer.fresh(self._hint(x)) for x in (*self._inputs, *self._samplers)}
+        carried = {
+            x: namer.fresh(self._hint(x)) if x in self.outputs else lowering.storage(x)
+            for x in loop.variables
+        }
+        arrays = {x: namer.fresh(f"all_{stems[x]}") for x in self._inputs}
+        arrays |= {x: namer.fresh(f"all_{carried[x]}") for x in self.outputs}
+        row = "at[lane - group, {}]" if self._interleaved else "at[0, {}]"
+        views = {}
+        for column, node in enumerate(stems):
+            if node.op == "sampler":
+                lowering.samplers[node] = (stems[node], row.format(column))
+            else:
+                names[node] = stems[node]
+                views[stems[node]] = f"{arrays[node]}[_uint({row.format(column)})]"
+        cells = {carried[x]: f"{arrays[x]}[_uint(lane)]" for x in self.outputs}
+        scalars = [(cells[carried[x]], carried[x]) for x in self.outputs if not x.rank]
+        buffers = {carried[x]: cells[carried[x]] for x in self.outputs if x.rank}
+        with lines.apart() as start:
+            lowering.start(loop, list(carried.values()))
+        with lines.apart() as finish:
+            lines.assign(scalars)
+        with lines.apart() as turns:
+            if self._interleaved:
+                counter = names[loop.counter] = namer.fresh("t")
+                with lines.apart() as turn:
+                    lowering.turn(step)
+                with lines.apart() as side_by_side:
+                    lowering.burn(f"_GROUP * {tight(lowering.cost(step), 7)}")
+                    with lines.under("for lane in range(group, min(group + _GROUP, last))"):
+                        lines.add(*_bound(views | cells, turn + finish), *turn, *finish)
+                lowering.repeat(loop, counter, side_by_side)
+            else:
+                with lowering.loops.when(lowering.conditions(loop.live)):
+                    lowering.turns(step)
+        body = start if self._interleaved else start + turns
+        return rendering.render(
+            "kernel",
+            name=name,
+            doorway=lowering.function.name,
+            loop=loop.name,
+            parameters=[
+                *(names[size] for size in self._sizes),
+                *(arrays.get(x) or stems[x] for x in (*stems, *self.outputs)),
+                *lowering.scratch,
+            ],
+            interleaved=self._interleaved,
+            start=_bound(views | buffers, body) + start,
+            turns=turns,
+            finish=finish,
+        )
+
+    def call(self, name: str) -> str:
+        terms, loop = self._caller.terms, self._loop
+
+        def typed(nodes: Sequence[tuple[str, Kind]]) -> list[str]:
+            return [f"({text}, {DTYPES[kind]})" for text, kind in nodes]
+
+        def is_known(count: Node) -> bool:
+            return (
+                not count.loops
+                and terms.is_uniform(count)
+                and (count in terms.names or not count.varies)
+            )
+
+        def size(node: Node) -> str:
+            return (
+                terms.term(node)
+                if is_known(node) or node in terms.names or node.op in LEAVES
+                else str(UNKNOWN_TURNS)
+            )
+
+        guessed = not loop.is_counted or loop.go is not build.TRUE or loop.count.loops
+        turns = (
+            f"_most_turns({terms.term(loop.count)})"
+            if loop.count.varies
+            else terms.term(loop.count)
+        )
+        inner = [Loop.of(x.node) for x in nested([self._step]) if isinstance(x, Repeat)]
+        scratch = self._lowering.scratch.values()
+        return rendering.render(
+            "launch",
+            name=name,
+            batch=self._caller.batch(self._step.node),
+            work=spell_cost(loop_cost(self._step, is_known), size),
+            exact=all(x.is_counted and is_known(x.count) for x in inner),
+            turns=(
+                str(UNKNOWN_TURNS**2)
+                if len(inner) > 1
+                else str(UNKNOWN_TURNS) if guessed else turns
+            ),
+            sizes=[terms.term(x) for x in self._sizes],
+            inputs=typed([(f"{terms.term(x)}, {x.rank}", x.kind) for x in self._inputs]),
+            samplers=[f"({terms.term(x.args[0])}, {x.rank})" for x in self._samplers],
+            outputs=typed([(terms.shape(x.shape), x.kind) for x in self.outputs]),
+            scratch=typed([(terms.shape(shape), kind) for shape, kind in scratch]),
+            messages=[repr(each) for each in self._lowering.messages],
+        ).rstrip("\n")
+
+    def _hint(self, node: Node) -> str:
+        return hint_for(self._lowering.function, node)
+
+
+def _bound(views: dict[str, str], lines: list[str]) -> list[str]:
+    """Return assignments of those of a lane's values that the lines use."""
+    used = set(re.findall(r"\w+", "\n".join(lines)))
+    return [f"{name} = {view}" for name, view in views.items() if name in used]

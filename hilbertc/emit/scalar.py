@@ -1,0 +1,210 @@
+"""The scalar lowering's statements: code for one instance that allocates nothing."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+
+from hilbertc.emit import rendering
+from hilbertc.emit.code import Code, Lines, tight
+from hilbertc.emit.costs import block_cost, spell_cost
+from hilbertc.emit.naming import Namer, hint_for
+from hilbertc.emit.scalar_tensors import TensorLoops
+from hilbertc.emit.scalar_terms import ScalarTerms
+from hilbertc.emit.schedule import Block, Branch, Compute, Repeat
+from hilbertc.expand.unroll import Unrolling
+from hilbertc.ir import build
+from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.primitives import widest
+
+# The names that the kernel template itself uses.
+RESERVED = ("first", "last", "layout", "at", "watch", "fault", "fuel", "lane", "group", "row")
+
+
+@dataclass
+class ScalarLowering:
+    """Writes the turns of one outermost loop, noting the buffers and messages that they need."""
+
+    function: Function
+    plans: dict[int, Unrolling]
+    namer: Namer = field(default_factory=lambda: Namer(RESERVED))
+    terms: ScalarTerms = field(default_factory=ScalarTerms)
+    lines: Lines = field(default_factory=Lines)
+    scratch: dict[str, tuple[tuple[Node, ...], Kind]] = field(default_factory=dict)
+    messages: list[tuple[str, ...]] = field(default_factory=list)
+    samplers: dict[Node, tuple[str, str]] = field(
+        default_factory=dict
+    )  # name, and the lane's table
+    _results: dict[Node, dict[int, str]] = field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self.loops = TensorLoops(self.terms, self.lines, self.namer)
+
+    def storage(self, like: Node, hint: str = "") -> str:
+        """Return a new variable for a scalar, or a new scratch buffer for a tensor."""
+        name = self.namer.fresh(hint or hint_for(self.function, like))
+        if like.rank:
+            self.scratch[name] = (like.shape, like.kind)
+        return name
+
+    def conditions(self, live: Node) -> list[str]:
+        return [self.terms.entry(each) for each in build.conjuncts(live) if each.op != "active"]
+
+    def block(self, block: Block) -> None:
+        for step in block:
+            if isinstance(step, Repeat):
+                self._repeat(step)
+            elif isinstance(step, Branch):
+                self._branch(step)
+            else:
+                self._compute(step)
+
+    def start(self, loop: Loop, targets: list[str]) -> None:
+        for target, variable, first in zip(targets, loop.variables, loop.firsts, strict=True):
+            self.loops.copy(target, first, variable.shape, variable.kind)
+        self.terms.names.update(zip(loop.variables, targets, strict=True))
+
+    def turns(self, step: Repeat) -> None:
+        """Write a loop whose carried values have their storage."""
+        loop = Loop.of(step.node)
+        counter = self.terms.names[loop.counter] = self.namer.fresh("t")
+        with self.lines.apart() as turn:
+            self.burn(self.cost(step))
+            self.turn(step)
+        self.repeat(loop, counter, turn)
+
+    def repeat(self, loop: Loop, counter: str, turn: list[str]) -> None:
+        plan = self.plans.get(loop.id, Unrolling())
+        count = self.terms.entry(loop.count) if loop.is_counted else "_FOREVER"
+        count = Code(f"max({count}, 0)") if plan.turns > 1 and loop.count.low < 0 else count
+        self.lines.add(rendering.counted_loop(plan, counter, self.namer.fresh("trip"), count, turn))
+
+    def cost(self, step: Repeat) -> Code:
+        return Code(spell_cost(block_cost(step.test + step.body), self.terms.entry), 6)
+
+    def burn(self, cost: str) -> None:
+        self.lines.add(rendering.render("fuel", cost=cost).rstrip("\n"))
+
+    def turn(self, step: Repeat) -> None:
+        loop, terms = Loop.of(step.node), self.terms
+        with self._scope():
+            self.block(step.test)
+            if loop.go is not build.TRUE:
+                stop = build.apply("not", loop.go)
+                stop = (
+                    loop.go.args[0] if loop.go.op == "not" and loop.go not in terms.names else stop
+                )
+                with self.lines.under(f"if {terms.entry(stop)}"):
+                    self.lines.add("break")
+            self.block(step.body)
+            self._advance(loop)
+
+    def _advance(self, loop: Loop) -> None:
+        """Give the carried values their next ones, each of which reads the old ones."""
+        terms, scalars, tensors = self.terms, [], []
+        buffers = {terms.names[x] for x in loop.variables if x.rank}
+        for variable, following in zip(loop.variables, loop.nexts, strict=True):
+            target = terms.names[variable]
+            if not variable.rank:
+                scalars.append((target, terms.entry(following, (), variable.kind)))
+            elif terms.names.get(following) != target:
+                source = following.args[0] if following.op == "broadcast" else following
+                if terms.names.get(source) in buffers or (
+                    source.loops and source not in terms.names
+                ):
+                    staged = self.storage(variable, f"next_{target}")
+                    self.loops.copy(staged, following, variable.shape, variable.kind)
+                    tensors.append((target, staged, variable, following))
+                else:
+                    tensors.append((target, "", variable, following))
+        if tensors:  # the copies must not disturb what the scalars read, nor they the copies
+            spare = [(self.namer.fresh(f"next_{name}"), code) for name, code in scalars]
+            self.lines.assign(spare)
+            scalars = [(name, code) for (name, _), (code, _) in zip(scalars, spare, strict=True)]
+        for target, staged, variable, following in tensors:
+            with self._scope():
+                terms.names.update({following: staged} if staged else {})
+                self.loops.copy(target, following, variable.shape, variable.kind)
+        self.lines.assign(scalars)
+
+    @contextmanager
+    def _scope(self) -> Iterator[None]:
+        self.terms.names = self.terms.names.new_child()
+        yield
+        self.terms.names = self.terms.names.parents
+
+    def _compute(self, step: Compute) -> None:
+        node, terms = step.node, self.terms
+        if node.op == "check":
+            self._check(node)
+            return
+        if node.op == "result":
+            target = self._results[node.args[0]][node.attr]
+        else:
+            target = terms.names[step.donor] if step.donor else self.storage(node)
+            if node.op == "search" and node.args[0] in self.samplers:
+                self._draw(target, node)
+            elif node.op == "solve":
+                self._solve(target, node)
+            else:
+                self.loops.compute(target, node)
+        terms.names[node] = target
+
+    def _draw(self, target: str, node: Node) -> None:
+        table, ok, u, *indices = node.args
+        sampler, row = self.samplers[table]
+        for size, index in zip(table.shape, indices, strict=False):
+            scaled = f"{tight(row, 7)} * {tight(self.terms.entry(size), 8)}"
+            row = Code(f"{scaled} + {tight(self.terms.entry(index), 7)}", 6)
+        draw = self.terms.real(u)
+        code = f"_draw({sampler}, {row}, {draw})"
+        if ok is not build.TRUE:  # a row of zeros is passed whole by any draw from 0 up
+            missed = f"{tight(self.terms.entry(table.shape[-1]), 7)} * (0 <= {tight(draw, 4)})"
+            code += f" if {tight(self.terms.entry(ok), 1)} else {missed}"
+        self.lines.add(f"{target} = {code}")
+
+    def _solve(self, target: str, node: Node) -> None:
+        a, b = node.args
+        work = self.storage(build.apply("cumulate", a), "work")
+        self.loops.copy(work, a, a.shape, Kind.REAL)
+        self.loops.copy(target, b, b.shape, Kind.REAL)
+        self.lines.add(f"_solve_in_place({work}, {target})")
+
+    def _check(self, node: Node) -> None:
+        live, holds, *values = node.args
+        self.messages.append(node.attr)
+        with (
+            self.loops.when(self.conditions(live)),
+            self.loops.over(widest(node.args)) as at,
+            self.lines.under(f"if not {tight(self.terms.entry(holds, at), 2)}"),
+        ):
+            report = [str(len(self.messages)), *(self.terms.real(x, at) for x in values)]
+            self.lines.assign([(f"fault[{slot}]", code) for slot, code in enumerate(report)])
+            self.lines.add("return")
+
+    def _branch(self, step: Branch) -> None:
+        terms = self.terms
+        targets = {
+            x: terms.names[step.donors[x]] if x in step.donors else self.storage(x)
+            for x in sorted(step.selects, key=lambda select: select.rank)
+        }
+        headers = f"if {terms.entry(step.selects[0].args[0])}", "else"
+        for at, (header, arm) in enumerate(zip(headers, step.arms, strict=True), 1):
+            with self.lines.under(header), self._scope():
+                self.block(arm)
+                for select, target in targets.items():
+                    self.loops.copy(target, select.args[at], select.shape, select.kind)
+        terms.names.update(targets)
+
+    def _repeat(self, step: Repeat) -> None:
+        loop = Loop.of(step.node)
+        targets = [
+            self.terms.names[first] if first in step.donors else self.storage(variable)
+            for variable, first in zip(loop.variables, loop.firsts, strict=True)
+        ]
+        self._results[step.node] = {
+            x.attr.slot: name for x, name in zip(loop.variables, targets, strict=True)
+        }
+        with self._scope():
+            self.start(loop, targets)
+            with self.loops.when(self.conditions(loop.live)):
+                self.turns(step)

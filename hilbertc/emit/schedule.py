@@ -1,0 +1,299 @@
+"""Putting nodes in order: which get a statement, which a branch, and which overwrite an operand.
+
+A node stands in the outermost block that can compute it, so nothing invariant is left in a loop.
+Both lowerings share this, and differ only in their `Policy`.
+"""
+
+import heapq
+from collections.abc import Callable, Collection, Sequence
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Loop, Node
+
+LEAVES = frozenset({"const", "size", "param", "counter", "carried", "active"})
+_DEEPEST_BRANCH = 12
+
+
+@dataclass
+class Compute:
+    """Evaluate a node, into the storage of `donor` if it has one."""
+
+    node: Node
+    donor: Node | None = None
+
+
+@dataclass
+class Branch:
+    """Evaluate selects with one scalar condition. Each arm runs only if it is taken."""
+
+    selects: list[Node]
+    arms: tuple["Block", "Block"]
+    donors: dict[Node, Node] = field(default_factory=dict)
+
+
+@dataclass
+class Repeat:
+    """Run a loop. `donors` are the first values that it may overwrite."""
+
+    node: Node
+    test: "Block"
+    body: "Block"
+    donors: set[Node] = field(default_factory=set)
+
+
+Step = Compute | Branch | Repeat
+Block = list[Step]
+
+
+class Policy(Protocol):
+    def is_free(self, node: Node) -> bool:
+        """Whether a node is spelt out wherever it is used, and never stored."""
+
+    def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
+        """Whether a node needs a statement, given that its expression is `depth` deep."""
+
+    def is_branch(self, select: Node) -> bool:
+        """Whether a select with a scalar condition is worth an `if`."""
+
+    def donors(self, node: Node, is_inline: Callable[[Node], bool]) -> Sequence[Node]:
+        """The operands that a node could overwrite, were they owned and no longer needed."""
+
+    def owns(self, node: Node) -> bool:
+        """Whether the storage of a stored node, or of a carried one, is its alone."""
+
+    def turn_policy(self, loop: Node) -> "Policy":
+        """The policy for the inside of a loop."""
+
+
+def live_inputs(node: Node) -> list[Node]:
+    """Return a node's arguments, with the condition on a check or a loop taken apart."""
+    if node.op in LEAVES:
+        return []
+    if node.op == "loop":
+        loop = Loop.of(node)
+        return [*build.conjuncts(loop.live), loop.count, *loop.firsts, *loop.turn]
+    return (
+        [*build.conjuncts(node.args[0]), *node.args[1:]] if node.op == "check" else list(node.args)
+    )
+
+
+def invariants(node: Node, policy: Policy) -> list[Node]:
+    """Return what a loop's turn reads that is computed before the loop, sizes included."""
+    loop = Loop.of(node)
+
+    def is_inside(each: Node) -> bool:
+        return max(each.loops, default=-1) >= loop.id or each.op == "check" or policy.is_free(each)
+
+    def inputs(each: Node) -> list[Node]:
+        return [*live_inputs(each), *each.shape] if is_inside(each) else list(each.shape)
+
+    reached = walk.ordered([*loop.turn, *loop.variables], inputs)
+    return [each for each in reached if not is_inside(each)]
+
+
+def schedule(
+    roots: Sequence[Node],
+    policy: Policy,
+    known: Collection[Node] = (),
+    owned: Collection[Node] = (),
+    depth: int = 0,
+) -> Block:
+    """Return steps that compute the roots, checks in their order, from what is already `known`."""
+    return _Scheduler(roots, policy, known, owned, depth).block()
+
+
+class _Scheduler:
+    def __init__(
+        self,
+        roots: Sequence[Node],
+        policy: Policy,
+        known: Collection[Node],
+        owned: Collection[Node],
+        depth: int,
+    ) -> None:
+        self._roots, self._policy, self._known, self._depth = roots, policy, known, depth
+        self._owned = set(owned)
+        self._cache: dict[Node, list[Node]] = {}
+        reached = walk.ordered(roots, self._inputs)
+        self._nodes = [x for x in reached if x not in known and x.op not in LEAVES]
+        self._users: dict[Node, list[Node]] = {}
+        for node in self._nodes:
+            for each in self._inputs(node):
+                self._users.setdefault(each, []).append(node)
+        self._steps: dict[Node, Step] = {}
+
+    def _inputs(self, node: Node) -> list[Node]:
+        if node in self._known:
+            return []
+        if node not in self._cache:
+            self._cache[node] = live_inputs(node)
+            if node.op == "loop":
+                loop = Loop.of(node)
+                read = invariants(node, self._policy.turn_policy(node))
+                self._cache[node] = [*build.conjuncts(loop.live), loop.count, *read, *loop.firsts]
+        return self._cache[node]
+
+    def block(self) -> Block:
+        here, groups = self._divide()
+        known = {*self._known, *here}
+        for selects in groups:
+            then, otherwise = (
+                schedule([x.args[arm] for x in selects], self._policy, known, (), self._depth + 1)
+                for arm in (1, 2)
+            )
+            if then or otherwise:
+                self._steps |= dict.fromkeys(selects, Branch(selects, (then, otherwise)))
+        depths: dict[Node, int] = {}
+        for node in here:
+            if node.op == "loop":
+                self._steps[node] = self._repeat(node)
+            elif node not in self._steps:
+                depth = 1 + max((depths.get(each, 0) for each in node.args), default=0)
+                if self._is_stored(node, depth):
+                    self._steps[node] = Compute(node)
+                else:
+                    depths[node] = depth
+        return self._in_order([node for node in here if node in self._steps])
+
+    def _is_stored(self, node: Node, depth: int) -> bool:
+        users = self._users.get(node, []) + [node] * self._roots.count(node)
+        if node.op in ("check", "result", "scatter"):
+            return True
+        return not self._policy.is_free(node) and self._policy.is_stored(node, users, depth)
+
+    def _divide(self) -> tuple[list[Node], list[list[Node]]]:
+        """Return the nodes needed whichever way branches go, and the selects of each branch.
+
+        Selects share a branch only if as many branches lie above each, so none needs another.
+        """
+        arm_of: dict[Node, object] = dict.fromkeys(self._roots)
+        heights: dict[Node, int] = dict.fromkeys(self._roots, 0)
+        groups: dict[tuple[Node, int], list[Node]] = {}
+        for node in reversed(self._nodes):
+            arm, height = arm_of[node], heights[node]
+            splits = arm is None and node.op == "select" and not node.args[0].rank
+            if splits := splits and self._depth < _DEEPEST_BRANCH and self._policy.is_branch(node):
+                groups.setdefault((node.args[0], height), []).insert(0, node)
+            for at, each in enumerate(self._inputs(node)):
+                own = (node.args[0], height, at) if splits and at else arm
+                arm_of[each] = own if arm_of.get(each, own) == own else None
+                heights[each] = max(heights.get(each, 0), height + splits)
+        return [node for node in self._nodes if arm_of[node] is None], list(groups.values())
+
+    def _repeat(self, node: Node) -> Repeat:
+        loop, policy = Loop.of(node), self._policy.turn_policy(node)
+        known = set(invariants(node, policy))
+        early = [*loop.early_effects, loop.go]
+        test = schedule(early, policy, known, (), self._depth + 1)
+        known |= {each for step in test for each in defined(step)}
+        owned = [variable for variable in loop.variables if policy.owns(variable)]
+        body = schedule([*loop.effects, *loop.nexts], policy, known, owned, self._depth + 1)
+        return Repeat(node, test, body)
+
+    def _reads(self, nodes: Sequence[Node]) -> list[Node]:
+        """Return the stored values that the nodes' own expressions read."""
+
+        def inputs(node: Node) -> list[Node]:
+            return [] if node in self._steps else self._spelt(node)
+
+        return [each for each in walk.ordered(nodes, inputs) if not inputs(each)]
+
+    def _spelt(self, node: Node) -> list[Node]:
+        # A known value is stored, or is free, or reads nothing that this block owns.
+        if node in self._known:
+            return [] if node.op == "loop" or not self._policy.is_free(node) else list(node.args)
+        return self._inputs(node)
+
+    def _in_order(self, nodes: list[Node]) -> Block:
+        """Order steps as their nodes are, except that one that could overwrite a value waits."""
+        steps = list({id(self._steps[node]): self._steps[node] for node in nodes}.values())
+        place = {node: at for at, step in enumerate(steps) for node in defined(step)}
+        reads = [self._reads([x for n in defined(s) for x in self._inputs(n)]) for s in steps]
+        readers: dict[Node, set[int]] = {each: {-1} for each in self._reads(self._roots)}
+        needs = [{place[each] for each in read if each in place} for read in reads]
+        effects = [place[x] for x in self._roots if x.op in ("check", "loop") and x in place]
+        for before, after in zip(effects, effects[1:], strict=False):
+            if before < after:
+                needs[after].add(before)
+        needed_by: list[list[int]] = [[] for _ in steps]
+        for at, read in enumerate(reads):
+            for each in read:
+                readers.setdefault(each, set()).add(at)
+            for need in needs[at]:
+                needed_by[need].append(at)
+        self._owned.update(node for node in place if self._policy.owns(node))
+        wanted = [self._wanted(step) for step in steps]
+        ready = [at for at, need in enumerate(needs) if not need]
+        waiting: list[int] = []
+        block = []
+        while ready or waiting:
+            at = heapq.heappop(ready) if ready else waiting.pop(0)
+            patient = bool(ready) or (bool(waiting) and at > waiting[0])
+            if patient and any(readers[each] - {at, -1} for _, each in wanted[at]):
+                waiting.append(at)
+                continue
+            _give(steps[at], [pair for pair in wanted[at] if readers[pair[1]] == {at}])
+            block.append(steps[at])
+            for each in reads[at]:
+                readers[each].discard(at)
+            for later in needed_by[at]:
+                needs[later].discard(at)
+                waiting += [] if needs[later] else [later]
+            while waiting:
+                heapq.heappush(ready, waiting.pop())
+        return block
+
+    def _wanted(self, step: Step) -> list[tuple[Node, Node]]:
+        """Return each node of a step with each owned value whose storage it could take."""
+        if isinstance(step, Repeat):
+            loop, policy = Loop.of(step.node), self._policy.turn_policy(step.node)
+            others = self._reads(invariants(step.node, policy))
+            return [
+                (step.node, first)
+                for at, (variable, first) in enumerate(
+                    zip(loop.variables, loop.firsts, strict=True)
+                )
+                if first in self._owned
+                and policy.owns(variable)
+                and first.kind is variable.kind
+                and first not in others + self._reads(loop.firsts[:at] + loop.firsts[at + 1 :])
+            ]
+
+        def is_inline(node: Node) -> bool:
+            return node not in self._steps and bool(self._spelt(node))
+
+        arms = [arm for node in defined(step) for arm in node.args[1:]]
+        return [
+            (node, donor)
+            for node in defined(step)
+            for donor in self._policy.donors(node, is_inline)
+            if donor in self._owned and (isinstance(step, Compute) or arms.count(donor) == 1)
+        ]
+
+
+def _give(step: Step, donors: list[tuple[Node, Node]]) -> None:
+    if isinstance(step, Repeat):
+        step.donors = {donor for _, donor in donors}
+    elif isinstance(step, Branch):
+        step.donors = dict(donors)
+    elif donors:
+        step.donor = donors[0][1]
+
+
+def defined(step: Step) -> list[Node]:
+    return step.selects if isinstance(step, Branch) else [step.node]
+
+
+def nested(block: Block) -> list[Step]:
+    """Return every step of a block, at any depth."""
+    steps: list[Step] = []
+    for step in block:
+        inside = (
+            ()
+            if isinstance(step, Compute)
+            else step.arms if isinstance(step, Branch) else (step.test, step.body)
+        )
+        steps += [step, *(each for inner in inside for each in nested(inner))]
+    return steps

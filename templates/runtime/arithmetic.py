@@ -1,0 +1,128 @@
+"""Small operations of the array lowering. Each is quick on a scalar too."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from .calls import _Value
+
+
+def _all(mask: _Value) -> bool:
+    """Return whether a mask holds for every instance, of which there is at least one."""
+    if isinstance(mask, np.ndarray):
+        return bool(0 < np.count_nonzero(mask) == mask.size)
+    return bool(mask)
+
+
+def _any(mask: _Value) -> bool:
+    return bool(np.count_nonzero(mask) if isinstance(mask, np.ndarray) else mask)
+
+
+def _taken(condition: _Value, wanted: bool) -> bool:
+    """Return whether some instance takes the branch for `wanted`."""
+    return _any(condition) if wanted else not _all(condition)
+
+
+def _lift(x: _Value, axes: int) -> _Value:
+    """Give each instance's scalar some axes of length 1."""
+    return x.reshape(x.shape + (1,) * axes) if isinstance(x, np.ndarray) else x
+
+
+def _where(condition: _Value, a: _Value, b: _Value) -> _Value:
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, a, b)
+    return a if condition else b
+
+
+def _choose(condition: _Value, a: _Value, b: _Value, rank: int) -> _Value:
+    """Return, for each instance, the whole of `a` or the whole of `b`."""
+    return a if _all(condition) else _where(_lift(condition, rank), a, b)
+
+
+def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:
+    """Broadcast the last axes of x to a shape."""
+    wanted = np.shape(x)[: -len(shape)] + shape
+    return x if np.shape(x) == wanted else np.broadcast_to(x, wanted)
+
+
+def _permuted(x: _Value, order: tuple[int, ...]) -> _Value:
+    """Reorder the last axes of x."""
+    batch = x.ndim - len(order)
+    return x.transpose(*range(batch), *(batch + axis for axis in order))
+
+
+def _stack(items: Sequence[_Value], rank: int) -> _Value:
+    if not any(np.ndim(item) > rank for item in items):
+        return np.array(items)
+    return np.stack(np.broadcast_arrays(*items), -1 - rank)
+
+
+def _longest(*sizes: int) -> int:
+    """Return the size that sizes broadcast to."""
+    return next((size for size in sizes if size != 1), 1)
+
+
+def _whole(x: _Value) -> _Value:
+    """Return x as an integer if it is whole, and otherwise one that differs from it."""
+    if isinstance(x, np.ndarray) and x.ndim:
+        return x.astype(np.int64)
+    return int(x) if abs(x) < 2.0**62 else -1
+
+
+def _natural(x: _Value) -> _Value:
+    """Return x as an integer where it can be a count, and 0 elsewhere."""
+    whole = _whole(x)
+    return _where((whole == x) & (whole >= 0) & (whole <= 2**50), whole, 0)
+
+
+def _most_turns(turns: _Value) -> int:
+    if isinstance(turns, np.ndarray):
+        return int(turns.max(initial=0))
+    return max(int(turns), 0)
+
+
+def _inside(index: _Value, size: int) -> _Value:
+    return (index >= 0) & (index < size)
+
+
+def _just_below(x: _Value) -> _Value:
+    """Return the y for which `c <= y` means `c < x`."""
+    return _where(x == -np.inf, np.nan, np.nextafter(x, -np.inf))
+
+
+def _cumulate(x: _Value) -> _Value:
+    return np.add.accumulate(x, -1)
+
+
+def _is_tall(x: _Value) -> bool:
+    """NumPy is slow along a short last axis, so many short rows are best done by column."""
+    return bool(x.ndim > 1 and 0 < x.shape[-1] <= 16 and x.size > 32 * x.shape[-1] ** 2)
+
+
+def _folded(combine: Any, x: _Value) -> _Value:
+    result = x[..., 0].copy()
+    for column in range(1, x.shape[-1]):
+        combine(result, x[..., column], out=result)
+    return result
+
+
+def _most(x: _Value) -> _Value:
+    if x.ndim == 1 and len(x):
+        return x[x.argmax()]
+    return _folded(np.maximum, x) if _is_tall(x) else x.max(-1, initial=-np.inf)
+
+
+def _least(x: _Value) -> _Value:
+    if x.ndim == 1 and len(x):
+        return x[x.argmin()]
+    return _folded(np.minimum, x) if _is_tall(x) else x.min(-1, initial=np.inf)
+
+
+def _argmax(x: _Value) -> _Value:
+    return x.argmax(-1) if x.shape[-1] else np.zeros(x.shape[:-1], np.int64)
+
+
+def _ones_in(mask: _Value) -> _Value:
+    """Count along the last axis."""
+    return np.count_nonzero(mask) if mask.ndim == 1 else mask.sum(-1, np.int64)

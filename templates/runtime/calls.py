@@ -1,0 +1,199 @@
+"""Entering and leaving a doorway."""
+
+import functools
+import numbers
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+# An array or a scalar, with its own axes last and any batch axes before them.
+_Value = Any
+
+
+@functools.cache
+def _axes(shape: str) -> tuple[tuple[str, int], ...]:
+    """Read "T + 1, 4" as a name, which may be empty, and an offset for each axis."""
+    axes = []
+    for size in filter(None, shape.split(", ")):
+        name, _, offset = size.partition(" ")
+        fixed = name.isdigit()
+        axes.append(
+            ("", int(name)) if fixed else (name, int(offset.replace(" ", "") or 0))
+        )
+    return tuple(axes)
+
+
+class _Call:
+    """One call of a doorway: checks its arguments, and shapes its results."""
+
+    def __init__(self, doorway: str) -> None:
+        self.batch: tuple[int, ...] = ()
+        self.is_looped = False
+        self._doorway = doorway
+        self._arguments: dict[str, tuple[NDArray[Any], tuple[int, ...]]] = {}
+        self._sizes: dict[str, tuple[int, str]] = {}
+        self._padded: set[str] = set()
+        self._guessed: list[str] = []
+        self._results: list[NDArray[Any]] = []
+
+    def take(
+        self,
+        name: str,
+        value: ArrayLike,
+        shape: str,
+        dtype: type[Any] | None = np.float64,
+        batch: str = "free",
+        broadcasts: bool = False,
+    ) -> _Value:
+        """Return an argument as an array whose last axes have the given shape."""
+        given = array = self._numbers(name, value)
+        axes = _axes(shape)
+        extra = array.ndim - len(axes)
+        if broadcasts and extra <= 0:
+            self._guessed += [name] if array.ndim else []
+            self._padded.update(size for size, _ in axes[:-extra])
+            array, extra = array.reshape((1,) * -extra + array.shape), 0
+        if extra < 0:
+            raise self._refusal(name, given, shape, "")
+        for (size, offset), length in zip(axes, array.shape[extra:], strict=True):
+            known = self._sizes.setdefault(size, (max(length - offset, 0), name))
+            if length != (known[0] if size else 0) + offset:
+                why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
+                raise self._refusal(name, given, shape, why)
+        leading = array.shape[:extra]
+        self._arguments[name] = (given, leading)
+        if leading:
+            self._add_batch(name, given, shape, batch)
+            if batch == "looped":
+                self.is_looped = 0 not in self.batch
+                array = np.zeros(array.shape[extra:])
+        if dtype is not None and array.dtype != dtype:
+            array = array.astype(dtype)
+        return array if array.ndim else array[()]
+
+    def begin(self, *names: str) -> list[int]:
+        """Finish checking the arguments, and return the named sizes."""
+        if self._guessed and self.batch:
+            name = self._guessed[0]
+            given = self._arguments[name][0]
+            axes = ", ".join("ABCDEFGHIJKLMNOPQRSTUVWX"[: given.ndim])
+            raise ValueError(
+                f"{self._doorway}: `{name}` has shape {given.shape} while others have"
+                " batch axes, so its axes could be its own or the batch's; annotate"
+                f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
+            )
+        self.is_looped &= 0 not in self.batch
+        return [self._sizes[name][0] for name in names]
+
+    def batch_of(self, *names: str) -> tuple[int, ...]:
+        """Return the batch shape of some of the arguments."""
+        shapes = [self._arguments[name][1] for name in names]
+        return np.broadcast_shapes(*shapes) if self.batch else ()
+
+    def result(
+        self, value: _Value, rank: int, dtype: Any, optional: Sequence[list[str]] = ()
+    ) -> Any:
+        """Return a value for every instance, in an array that nothing else shares."""
+        array = np.asarray(value, dtype)
+        own = array.shape[array.ndim - rank :]
+        shape = self.batch + own
+        others = [given for given, _ in self._arguments.values()] + self._results
+        if not (array.shape == shape and array.flags.writeable) or (
+            shape and any(np.may_share_memory(array, other) for other in others)
+        ):
+            array = np.broadcast_to(array, shape).copy()
+        array = np.asarray(array, order="C")
+        self._results.append(array)
+        for sizes in optional:  # an axis that came only from padding was never there
+            if not self._padded.issuperset(sizes):
+                break
+            own = own[1:]
+            array = array.reshape(self.batch + own)
+        return array if array.ndim else array[()]
+
+    def one_by_one(self, doorway: Callable[..., Any]) -> Any:
+        """Run each instance alone, as their inner values may differ in length."""
+
+        def joined(results: Sequence[Any]) -> Any:
+            if isinstance(results[0], tuple):
+                return tuple(joined(parts) for parts in zip(*results, strict=True))
+            return np.reshape(results, self.batch + results[0].shape)
+
+        arrays = [
+            np.broadcast_to(given, self.batch + given.shape[len(leading) :])
+            for given, leading in self._arguments.values()
+        ]
+        return joined(
+            [doorway(*(x[at] for x in arrays)) for at in np.ndindex(self.batch)]
+        )
+
+    def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
+        try:
+            array = np.asarray(value)
+            if array.dtype.kind in "biuf":
+                return array
+            if all(isinstance(each, numbers.Real) for each in array.flat):
+                return array.astype(np.float64)
+        except (ValueError, TypeError, RuntimeError, OverflowError) as failure:
+            kind = ValueError if isinstance(failure, ValueError) else TypeError
+            raise kind(
+                f"{self._doorway}: `{name}` must be an array of real numbers,"
+                f" but this {type(value).__name__} cannot be read as one: {failure}"
+            ) from None
+        raise TypeError(
+            f"{self._doorway}: `{name}` must be an array of real numbers,"
+            f" not {type(value).__name__} of dtype {array.dtype}"
+        )
+
+    def _add_batch(
+        self, name: str, given: NDArray[Any], shape: str, batch: str
+    ) -> None:
+        leading = self._arguments[name][1]
+        if batch == "none":
+            why = "; it takes no batch axes, as the data decide the shape of a result"
+            raise self._refusal(name, given, shape, why)
+        if batch == "ambiguous":
+            why = (
+                "; its rank was guessed, so the other axes could be its own or a batch:"
+                f" annotate it, as `{name}: Tensor[{shape}]` or with more axes"
+            )
+            raise self._refusal(name, given, shape, why)
+        try:
+            if leading != self.batch:
+                self.batch = np.broadcast_shapes(self.batch, leading)
+        except ValueError:
+            raise ValueError(
+                f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
+                f" {leading}, but ones that broadcast with {self.batch} are expected"
+            ) from None
+
+    def _refusal(
+        self, name: str, given: NDArray[Any], shape: str, why: str
+    ) -> Exception:
+        wanted = f"[{shape}]" if shape else "a scalar"
+        return ValueError(
+            f"{self._doorway}: `{name}` has shape {given.shape},"
+            f" but {wanted} is expected{why}"
+        )
+
+
+def _failure(parts: Sequence[Any]) -> ValueError:
+    """Join text and numbers into an error. Whole numbers have no decimal point."""
+    shown = [
+        part if isinstance(part, str) else repr(float(part) + 0.0).removesuffix(".0")
+        for part in parts
+    ]
+    return ValueError("".join(shown))
+
+
+def _require(holds: _Value, *parts: Any, where: _Value = True) -> None:
+    """Raise, with the values among `parts` taken at the first position that fails."""
+    if holds is True or holds is np.True_ or np.all(holds):
+        return
+    values = [part for part in parts if not isinstance(part, str)]
+    fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
+    if fails.any():
+        found = iter([each.flat[fails.argmax()] for each in values])
+        raise _failure([x if isinstance(x, str) else next(found) for x in parts])

@@ -1,0 +1,129 @@
+"""Gathers and scatters of the array lowering.
+
+An index has one item for each of the table's own axes. Its items have `depth` axes of
+their own after any batch axes, and are in range wherever `where` holds.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .arithmetic import _all, _any, _lift, _permuted
+from .calls import _Value
+
+_ALL = slice(None)
+
+
+def _own(x: _Value, batch: tuple[int, ...], rank: int) -> _Value:
+    """Return a copy of x for every instance, to be changed in place."""
+    shape = batch + x.shape[x.ndim - rank :]
+    if x.size * 64 <= math.prod(shape) and np.count_nonzero(x) * 64 <= x.size:
+        # Fresh memory is zero already, so only the other entries need writing.
+        copy = np.zeros(shape)
+        if x.ndim == rank:
+            cells: Any = (..., *np.nonzero(x))
+            copy[cells] = x[cells]
+            return copy
+    copy = np.empty(shape)
+    copy[...] = x
+    return copy
+
+
+def _is_single(index: tuple[Any, ...]) -> bool:
+    """Return whether an index names one place, the same for every instance."""
+    return np.ndarray not in map(type, index)
+
+
+def _arranged(
+    table: _Value, index: tuple[Any, ...], depth: int
+) -> tuple[Any, list[Any]]:
+    """Return a view of the table, and an index for each of its leading axes."""
+    given = [axis for axis, each in enumerate(index) if each is not _ALL]
+    if given != list(range(len(given))):
+        rest = [axis for axis, each in enumerate(index) if each is _ALL]
+        table = _permuted(table, (*given, *rest))
+    batch = table.shape[: table.ndim - len(index)]
+    grid = (
+        [_lift(each, depth) for each in np.indices(batch, sparse=True)] if batch else []
+    )
+    return table, grid + [index[axis] for axis in given]
+
+
+def _flat(shape: tuple[int, ...], indices: list[Any]) -> _Value:
+    """Return the row numbers that indices have once their axes are merged."""
+    row = indices[0]
+    for size, index in zip(shape[1:], indices[1:], strict=False):
+        row = row * size + index
+    return row
+
+
+def _pick(
+    table: _Value, index: tuple[Any, ...], where: _Value = True, depth: int = 0
+) -> _Value:
+    """Return a copy of the table's entries at an index, with zeros where it fails."""
+    everywhere = where is True or where is np.True_ or _all(where)
+    if everywhere and _is_single(index):
+        picked = table[index] if table.ndim == len(index) else table[(..., *index)]
+        return picked.copy() if picked.ndim else picked
+    table, indices = _arranged(table, index, depth)
+    rest = table.shape[len(indices) :]
+    rows = math.prod(table.shape[: len(indices)])
+    if not everywhere:
+        if not rows:
+            shape = np.broadcast_shapes(np.shape(where), *map(np.shape, indices))
+            return np.zeros(shape + rest, table.dtype)
+        indices = [np.where(where, each, 0) for each in indices]
+    if table.flags.c_contiguous:
+        picked = table.reshape(rows, *rest).take(_flat(table.shape, indices), 0)
+    else:
+        picked = table[tuple(map(np.asarray, indices))].copy()
+    if everywhere:
+        return picked
+    return np.where(_lift(where, len(rest)), picked, picked.dtype.type(0))
+
+
+def _cells(
+    table: _Value, index: tuple[Any, ...], value: _Value, where: _Value, depth: int
+) -> tuple[_Value, Any, _Value]:
+    """Return a view of the table, the cells of it where an index holds, and their values."""
+    table, indices = _arranged(table, index, depth)
+    if not indices:
+        return table, ..., value
+    if not _all(where):
+        where, *indices = np.broadcast_arrays(where, *indices)
+        value = np.broadcast_to(value, where.shape + table.shape[len(indices) :])[where]
+        indices = [each[where] for each in indices]
+    if not table.flags.c_contiguous:
+        return table, tuple(indices), value
+    rows, rest = table.shape[: len(indices)], table.shape[len(indices) :]
+    return table.reshape(math.prod(rows), *rest), _flat(rows, indices), value
+
+
+def _add_at(
+    table: _Value,
+    index: tuple[Any, ...],
+    value: _Value,
+    where: _Value = True,
+    depth: int = 0,
+) -> None:
+    """Add to the table in place. Values for one cell add up."""
+    if _is_single(index) and _all(where):
+        table[index if table.ndim == len(index) else (..., *index)] += value
+    elif _any(where):
+        table, cells, value = _cells(table, index, value, where, depth)
+        if depth:
+            np.add.at(table, cells, value)
+        else:
+            table[cells] += value
+
+
+def _set_at(
+    table: _Value, index: tuple[Any, ...], value: _Value, where: _Value = True
+) -> None:
+    """Overwrite part of the table in place."""
+    if _is_single(index) and _all(where):
+        table[(..., *index)] = value
+    elif _any(where):
+        table, cells, value = _cells(table, index, value, where, 0)
+        table[cells] = value

@@ -1,0 +1,35 @@
+# Every target makes what it needs in .venv. Only Python 3.11 or later must be present.
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(VENV)/bin
+
+.PHONY: demo test lint bench golden clean
+
+demo: $(VENV)/.has-examples
+	$(BIN)/hilbertc examples/Episodes.hb
+	$(BIN)/python examples/demo.py
+
+test: $(VENV)/.has-test
+	$(BIN)/python -m pytest -n auto -ra
+
+lint: $(VENV)/.has-test $(VENV)/.has-lint
+	$(BIN)/ruff check .
+	$(BIN)/black --check --quiet .
+	$(BIN)/black --check --quiet --config /dev/null templates/runtime
+	$(BIN)/mypy
+
+bench: $(VENV)/.has-bench
+	$(BIN)/python benchmarks/run.py
+
+golden: $(VENV)/.has-test
+	$(BIN)/python tests/refresh_golden.py
+
+clean:
+	rm -rf $(VENV) build dist examples/episodes.py
+
+$(BIN)/python:
+	$(PYTHON) -m venv $(VENV)
+
+$(VENV)/.has-%: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@

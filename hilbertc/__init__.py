@@ -1,0 +1,53 @@
+"""hilbertc compiles Hilbert, a small tensor language, into standalone Python modules."""
+
+import os
+from collections.abc import Iterable
+from pathlib import Path
+from types import ModuleType
+
+from hilbertc import options as _options
+from hilbertc.diagnostics import CompileError
+
+__all__ = ["CompileError", "load", "loads"]
+__version__ = "0.1.0"
+
+_Folders = str | os.PathLike[str] | Iterable[str | os.PathLike[str]]
+
+
+def load(
+    path: str | os.PathLike[str],
+    *,
+    target: str = "numpy",
+    unroll: int | str | None = None,
+    shape: _options.Shapes = (),
+    optimise: bool = True,
+    checked: bool = False,
+    include: _Folders = (),
+) -> ModuleType:
+    """Compile a `.hb` file and return the imported module.
+
+    The keywords are the command line's options: `shape={"tr": (201, 4)}` is `--shape tr=201x4`,
+    `optimise=False` is `-O0`, and `include` is `-I`. Raises `CompileError` for a bad program.
+    """
+    from hilbertc.loader import load_file
+
+    options = _options.read_options(target, unroll, shape, optimise, checked, include)
+    return load_file(Path(path), options)
+
+
+def loads(
+    text: str,
+    name: str = "Hilbert",
+    *,
+    target: str = "numpy",
+    unroll: int | str | None = None,
+    shape: _options.Shapes = (),
+    optimise: bool = True,
+    checked: bool = False,
+    include: _Folders = (),
+) -> ModuleType:
+    """Compile Hilbert text, as if from the file `name`.hb here, and return the imported module."""
+    from hilbertc.loader import load_text
+
+    options = _options.read_options(target, unroll, shape, optimise, checked, include)
+    return load_text(text, name, options)

@@ -1,0 +1,83 @@
+"""`hilbertc explain`: what the compiler made of each doorway, and where it may be slow."""
+
+import textwrap
+from collections.abc import Iterator
+from pathlib import Path
+
+from hilbertc import pipeline
+from hilbertc.check.program import Definition, Program
+from hilbertc.emit.array import plan_steps
+from hilbertc.emit.naming import hint_for
+from hilbertc.emit.schedule import Block, Branch, Compute, Repeat, nested
+from hilbertc.ir import printer, walk
+from hilbertc.ir.nodes import Batching, Function, Loop, Node
+from hilbertc.ir.signature import leaves, shape_text
+from hilbertc.optimise.driver import Report
+from hilbertc.optimise.onehots import hot_index
+from hilbertc.options import Options
+from hilbertc.syntax.source import read_source
+
+
+def explain_file(path: Path, options: Options) -> str:
+    program = pipeline.check(read_source(path), path.stem, path.parent, options)
+    return "\n".join(pipeline.for_each_doorway(program, lambda x: _explain(program, x, options)))
+
+
+def _explain(program: Program, doorway: Definition, options: Options) -> str:
+    report = Report()
+    function = pipeline.plan(program, doorway, options, report).function
+    notes = list(dict.fromkeys(_notes(function, plan_steps(function, options.target))))
+    if report.exhausted_by:
+        notes.append(f"rewriting ran out of budget at `{report.exhausted_by}`, and stopped there")
+    sections = {
+        "shapes": list(_shapes(function)),
+        "rewrites": [f"{times} × {name}" for name, times in sorted(report.fired.items())],
+        "IR": printer.show(function).split("\n"),
+        "notes": notes,
+    }
+    text = f"{function.name}\n"
+    for title, lines in sections.items():
+        text += f"  {title}:\n" + textwrap.indent("\n".join(lines or ["none"]), "    ") + "\n"
+    return text
+
+
+def _shapes(function: Function) -> Iterator[str]:
+    for each in function.parameters:
+        remarks = ["rank guessed, so shorter arguments broadcast"] * each.broadcasts
+        remarks += [f"extra axes: {each.batching.value}"] * (each.batching is not Batching.FREE)
+        yield f"{each.name}: {shape_text(each.node)}" + "".join(f" ({x})" for x in remarks)
+    for node, dtype in zip(function.results, leaves(function.dtypes), strict=True):
+        yield f"returns {dtype} {shape_text(node)}"
+
+
+def _notes(function: Function, steps: Block) -> Iterator[str]:
+    for step in nested(steps):
+        if isinstance(step, Repeat):
+            span = function.loop_spans[step.node.attr.id]
+            place = f"in the loop `{step.node.attr.name}` ({span.source.path}:{span.line})"
+            yield from (f"{place}: {note}" for note in _slow_spots(function, step))
+
+
+def _slow_spots(function: Function, repeat: Repeat) -> Iterator[str]:
+    def named(node: Node) -> str:
+        return f"`{hint_for(function, node)}` {shape_text(node)}"
+
+    loop = Loop.of(repeat.node)
+    for node in walk.ordered(loop.turn):
+        if max(node.loops, default=None) == loop.id and hot_index(node):
+            yield f"a one-hot of shape {shape_text(node)} survives, and costs its size every turn"
+    work = repeat.test + repeat.body
+    for step in work:
+        if isinstance(step, Branch):
+            work += step.arms[0] + step.arms[1]
+        elif isinstance(step, Compute) and step.node.op == "scatter" and not step.donor:
+            table = step.node.args[0]
+            if table.op in ("carried", "scatter", "result") or loop.id not in table.loops:
+                yield f"a copy of {named(table)} is made for an update: its old value is needed too"
+        elif isinstance(step, Repeat):
+            for first in Loop.of(step.node).firsts:
+                if first.rank and first.op in ("carried", "scatter") and first not in step.donors:
+                    yield f"a copy of {named(first)} may be made for `{step.node.attr.name}`"
+    for variable, following in zip(loop.variables, loop.nexts, strict=True):
+        if variable.rank and following.op == "carried":
+            yield f"a copy of {named(following)} is made to be the next {named(variable)}"

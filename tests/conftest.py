@@ -1,0 +1,12 @@
+import os
+
+# Kernels raise on an index out of bounds, rather than read past an array.
+os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+
+import pytest  # noqa: E402
+
+
+@pytest.fixture(autouse=True, scope="session")
+def private_cache(tmp_path_factory):
+    """Keep what `load` stores out of the user's own cache."""
+    os.environ["HILBERT_CACHE"] = str(tmp_path_factory.mktemp("cache"))

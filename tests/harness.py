@@ -1,0 +1,59 @@
+"""Runs one Hilbert program in every way that there is."""
+
+from functools import cache, partial
+from pathlib import Path
+
+import numpy as np
+
+import hilbertc
+from hilbertc import pipeline
+from hilbertc.emit.naming import snake_case
+from hilbertc.ir import walk
+from hilbertc.ir.interpret import interpret
+from hilbertc.options import Options
+from hilbertc.syntax.source import make_source
+
+ROOT = Path(__file__).resolve().parent.parent
+
+# The keywords of `loads` for each compiled way. The interpreter takes no batch axes.
+COMPILED = {
+    "literal": {"optimise": False},
+    "default": {},
+    "loop": {"unroll": 1},
+    "numba": {"target": "numba"},
+}
+WAYS = ["interpreter", *COMPILED]
+
+
+@cache
+def lowered(text, name, optimise=True, checked=False):
+    """Return the IR of the doorway `name`."""
+    options = Options(optimise=optimise, checked=checked)
+    program = pipeline.check(make_source(text, "Test.hb"), "Test", None, options)
+    return pipeline.lower(program, program.main.definitions[name], options)
+
+
+@cache
+def doorway(text, name, way):
+    """Return the doorway `name` as a Python function. The interpreter reads unoptimised IR."""
+    if way == "interpreter":
+        return partial(interpret, lowered(text, name, optimise=False))
+    return getattr(hilbertc.loads(text, name="Test", **COMPILED[way]), snake_case(name))
+
+
+def operations(text, name, in_loop=False):
+    """Return the operations that survive optimisation, or just those inside loops."""
+    nodes = walk.ordered(lowered(text, name).roots)
+    return [node.op for node in nodes if node.loops or not in_loop]
+
+
+def assert_same(actual, expected, rtol=0.0):
+    """Compare nesting, shapes and values, which by default must be equal exactly."""
+    if isinstance(expected, tuple):
+        assert isinstance(actual, tuple)
+        for one, other in zip(actual, expected, strict=True):
+            assert_same(one, other, rtol)
+        return
+    assert np.shape(actual) == np.shape(expected)
+    actual, expected = np.asarray(actual, float), np.asarray(expected, float)
+    np.testing.assert_allclose(actual, expected, rtol=rtol, atol=rtol)

@@ -19,7 +19,7 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/mypy
 
 bench: $(VENV)/.has-bench
-	$(BIN)/python benchmarks/run.py
+	$(BIN)/python benchmarks/run.py $(SUITES)
 
 golden: $(VENV)/.has-test
 	$(BIN)/python tests/refresh_golden.py

@@ -1,0 +1,42 @@
+"""Compiling, starting and small calls."""
+
+import tempfile
+from functools import partial
+
+import numpy as np
+from measure import EXAMPLES, assert_same, best_seconds, duration, python, race, table, under
+
+import hilbertc
+
+SOURCE = EXAMPLES / "Episodes.hb"
+
+# Two states. Action 0 stays and action 1 moves; staying in state 1 pays 1.
+WORLD = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]], [[0, 0], [1, 0]], [[0, 1], [1, 0]]
+ARGUMENTS = (*WORLD, [[0.5, 0.5]] * 3, [[0] * 4] * 4)
+EPISODE = [[0, 1, 0, 1], [1, 0, 1, 1], [1, 0, 1, 1], [1, 0, 0, 0]]
+FIRST_RESULT = f"import episodes; assert episodes.episode_of{ARGUMENTS}.tolist() == {EPISODE}"
+
+
+def run() -> str:
+    rows = []
+    for target in ("numpy", "numba"):
+        with tempfile.TemporaryDirectory() as folder:
+            compile_it = partial(python, "-m", "hilbertc", SOURCE, "--target", target, "-o", folder)
+            start_it = partial(python, "-c", FIRST_RESULT, cwd=folder)
+            compiling = best_seconds({"": compile_it}, rounds=3)[""]
+            first = best_seconds({"": start_it}, rounds=1)[""]
+            second = best_seconds({"": start_it}, rounds=3)[""]
+        episode_of = hilbertc.load(SOURCE, target=target).episode_of
+        arrays = [np.array(each, float) for each in ARGUMENTS]
+        assert_same(episode_of(*arrays), EPISODE, target)
+        call = race({"": episode_of}, *arrays)[""]
+        for case, seconds, limit in [
+            ("`hilbertc Episodes.hb`", compiling, 2),
+            ("first process, start to first result", first, None),
+            ("second process, start to first result", second, 1.5),
+            ("a three-turn episode", call, 100e-6 if target == "numba" else None),
+        ]:
+            label = f"{case}, {target}"
+            goal = under(label, seconds, limit)[-2:] if limit else ("", "")
+            rows.append((label, duration(seconds), *goal))
+    return table(rows, ("case", "time", "target", "verdict"))

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from hilbertc.emit import rendering
 from hilbertc.emit.array import ArrayLowering
-from hilbertc.emit.code import DTYPES, tight, tuple_of
+from hilbertc.emit.code import DTYPES, Code, tight, tuple_of
 from hilbertc.emit.costs import UNKNOWN_TURNS, loop_cost, spell_cost
 from hilbertc.emit.naming import Namer, hint_for
 from hilbertc.emit.scalar import ScalarLowering
@@ -93,6 +93,7 @@ class _Kernel:
             if self._interleaved:
                 counter = names[loop.counter] = namer.fresh("t")
                 with lines.apart() as turn:
+                    lines.add(*self._prefetches())
                     lowering.turn(step)
                 with lines.apart() as side_by_side:
                     lowering.burn(f"_GROUP * {tight(lowering.cost(step), 7)}")
@@ -165,6 +166,22 @@ class _Kernel:
             scratch=typed([(terms.shape(shape), kind) for shape, kind in scratch]),
             messages=[repr(each) for each in self._lowering.messages],
         ).rstrip("\n")
+
+    def _prefetches(self) -> list[str]:
+        """Fetch ahead, for the next group, the rows that this one reads turn by turn."""
+        terms, lines = self._lowering.terms, {}
+        for node in walk.ordered(self._loop.turn):
+            if node.op == "gather" and node.args[0] in self._inputs and node.attr[0] == 0:
+                table, _, row, *_ = node.args
+                if row.loops and not row.varies and all(map(self._is_at_hand, walk.ordered([row]))):
+                    rows, *rest = (tight(terms.entry(size), 7) for size in table.shape)
+                    ahead = Code(f"_GROUP * {rows} + {tight(terms.entry(row), 7)}", 6)
+                    offset = " * ".join([tight(ahead, 7 * bool(rest)), *rest])
+                    lines[table] = f"_prefetch({terms.names[table]}, {offset})"
+        return list(lines.values())
+
+    def _is_at_hand(self, node: Node) -> bool:
+        return node in self._lowering.terms.names or node.op in ("const", "add", "sub")
 
     def _hint(self, node: Node) -> str:
         return hint_for(self._lowering.function, node)

@@ -159,7 +159,7 @@ class ScalarLowering:
         code = f"_draw({sampler}, {row}, {draw})"
         if ok is not build.TRUE:  # a row of zeros is passed whole by any draw from 0 up
             missed = f"{tight(self.terms.entry(table.shape[-1]), 7)} * (0 <= {tight(draw, 4)})"
-            code += f" if {tight(self.terms.entry(ok), 1)} else {missed}"
+            code += f" if _usually({self.terms.entry(ok)}) else {missed}"
         self.lines.add(f"{target} = {code}")
 
     def _solve(self, target: str, node: Node) -> None:

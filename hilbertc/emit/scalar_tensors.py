@@ -141,31 +141,34 @@ class TensorLoops:
 
     def _along_rows(self, target: str, node: Node) -> None:
         terms, lines, (x,) = self._terms, self._lines, node.args
-        kept = (
-            self._namer.fresh("sum" if node.op == "cumulate" else "found") if node.rank else target
-        )
-        first = {"most": "-np.inf", "least": "np.inf", "cumulate": "0.0"}.get(node.op, "0")
-        best, entry = (
-            self._namer.fresh(hint) if node.op == "argmax" else "" for hint in ("best", "entry")
-        )
+        kept = self._namer.fresh("found") if node.rank else target
         with self.over(x.shape[:-1]) as outer:
-            lines.add(f"{kept}, {best} = 0, -np.inf" if best else f"{kept} = {first}")
-            with self.over(x.shape[-1:]) as inner:
-                code = terms.entry(x, outer + inner, None if node.op == "count" else Kind.REAL)
-                if node.op == "argmax":
-                    lines.add(f"{entry} = {code}")
-                    with lines.under(f"if _beats({entry}, {best})"):
-                        lines.add(f"{kept}, {best} = {inner[0]}, {entry}")
-                elif node.op in ("most", "least"):
-                    lines.add(
-                        f"{kept} = {'_greater' if node.op == 'most' else '_lesser'}({kept}, {code})"
-                    )
-                else:
-                    lines.add(f"{kept} += {code}")
-                if node.op == "cumulate":
-                    lines.add(f"{terms.cell(target, outer + inner)} = {kept}")
+            if node.op in ("most", "least", "argmax"):
+                self._extreme(kept, node, outer)
+            else:
+                lines.add(f"{kept} = {'0' if node.op == 'count' else '0.0'}")
+                with self.over(x.shape[-1:]) as inner:
+                    kind = None if node.op == "count" else Kind.REAL
+                    lines.add(f"{kept} += {terms.entry(x, outer + inner, kind)}")
+                    if node.op == "cumulate":
+                        lines.add(f"{terms.cell(target, outer + inner)} = {kept}")
             if node.op != "cumulate" and node.rank:
                 lines.add(f"{terms.cell(target, outer)} = {kept}")
+
+    def _extreme(self, target: str, node: Node, outer: list[str]) -> None:
+        """The first NaN ends the loop, which leaves a plain comparison for the other entries."""
+        lines, (x,), entry = self._lines, node.args, self._namer.fresh("entry")
+        best = self._namer.fresh("best") if node.op == "argmax" else target
+        lines.assign(
+            list({target: "0", best: "np.inf" if node.op == "least" else "-np.inf"}.items())
+        )
+        with self.over(x.shape[-1:]) as inner:
+            lines.add(f"{entry} = {self._terms.real(x, outer + inner)}")
+            found = {target: inner[0], best: entry}
+            with lines.under(f"if {entry} != {entry}"):
+                lines.add(f"{target} = {found[target]}", "break")
+            with lines.under(f"if {entry} {'<' if node.op == 'least' else '>'} {best}"):
+                lines.assign(list(found.items()))
 
     def _search(self, target: str, node: Node) -> None:
         """Stop at the first running sum above u, but recount if a later weight is negative."""

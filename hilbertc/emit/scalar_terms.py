@@ -59,9 +59,8 @@ class ScalarPolicy:
             return True
         if node.op == "sampler":
             return bool(node.loops)
-        return node.linear is not None and all(
-            x.op in ("const", "size", "counter") for x in node.args
-        )
+        is_simple = node.linear is not None or node.op == "lt"
+        return is_simple and all(x.op in ("const", "size", "counter") for x in node.args)
 
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
         if node.op not in _FUSED or depth > _DEEPEST_TERM:
@@ -183,7 +182,8 @@ class ScalarTerms:
                 if args[1] is build.TRUE:
                     return code
                 zero = literal(build.zero_of(node), node.kind)
-                return _choice(self.entry(args[1], at[: len(widest(args[2:]))]), code, zero)
+                ok = self.entry(args[1], at[: len(widest(args[2:]))])
+                return _choice(f"_usually({ok})", code, zero)
             case "select":
                 a, b = (self.entry(x, at, node.kind) for x in args[1:])
                 return _choice(self.entry(args[0], at), a, b)

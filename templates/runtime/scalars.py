@@ -1,0 +1,36 @@
+"""Small operations of the scalar lowering."""
+
+import numpy as np
+
+from .jit import _inlined, _uint, _usually
+
+
+@_inlined
+def _trunc(x: float) -> int:
+    return int(x) if _usually(abs(x) < 2.0**62) else -1
+
+
+@_inlined
+def _count(x: float) -> int:
+    return int(x) if 0 <= x <= 2.0**50 and x == np.floor(x) else 0
+
+
+@_inlined
+def _within(index: int, size: int) -> bool:
+    return bool(_uint(index) < _uint(size))
+
+
+@_inlined
+def _lesser(a: float, b: float) -> float:
+    return a if a < b or a != a else b
+
+
+@_inlined
+def _greater(a: float, b: float) -> float:
+    return a if a > b or a != a else b
+
+
+@_inlined
+def _step_down(x: float) -> float:
+    """Return the y for which `c <= y` means `c < x`."""
+    return np.nan if x == -np.inf else float(np.nextafter(x, -np.inf))

@@ -111,6 +111,11 @@ class RankGraph:
             progress = False
             for rank, axes in self._demands:
                 progress |= self._demand(rank, axes, guess)
+                # The first turn meets a demand too, whatever rank the next values have. A lower
+                # bound leaves a first value free to broadcast, unless it has axes already.
+                first, wanted = _in_first_turn(rank, axes)
+                if first is not rank and (first.low or rank.high == axes):
+                    progress |= self._demand(first, wanted, guess)
 
     def _demand(self, start: Rank, axes: int, guess: bool) -> bool:
         """Raise the parameters that could give `start` its axes: one, or all if guessing."""
@@ -178,6 +183,13 @@ class RankGraph:
             seen.update(fresh)
             work += fresh
         return seen
+
+
+def _in_first_turn(rank: Rank, axes: int) -> tuple[Rank, int]:
+    """Return the one value that a rank follows from before any loop turns, and its axes."""
+    while rank.rule is Rule.LARGEST and rank.parts and (rank.is_carried or len(rank.parts) == 1):
+        rank, axes = rank.parts[0], axes - rank.offset
+    return rank, axes
 
 
 def _entrywise_parts(rank: Rank) -> list[Rank]:

@@ -4,28 +4,11 @@ Every peer takes (next[S,A], r[S,A], ends[S,A], draws[T,2], q[S,A]), leaves them
 were, and returns the same (q, paid, ended) as `qLearning` in examples/QLearning.hb, bit for bit.
 """
 
-from typing import Any
-
 import numba
 import numpy as np
-from numpy.typing import NDArray
-
-Array = NDArray[np.float64]
+from worlds import Array, cliff
 
 START = 36
-
-
-def cliff() -> tuple[Array, ...]:
-    """Return (next, r, ends), each float64 [48, 4], from Gymnasium's CliffWalking."""
-    import gymnasium
-
-    env: Any = gymnasium.make("CliffWalking-v1").unwrapped
-    table = env.P
-    tables = np.zeros((3, len(table), len(table[0])))
-    for s, row in table.items():
-        for a, [(_, successor, reward, terminated)] in row.items():
-            tables[:, s, a] = successor, reward, terminated
-    return tuple(tables)
 
 
 def workload(steps: int = 20_000) -> tuple[Array, ...]:

@@ -5,6 +5,7 @@ from functools import partial
 
 import numpy as np
 from measure import EXAMPLES, Row, assert_same, best_seconds, table, within
+from peers import learners
 from peers.rollouts import numba_by_hand, workload
 
 import hilbertc
@@ -40,6 +41,22 @@ def picked_rows(target: str) -> Iterator[Row]:
         yield within(case, "of 1,000 rows", best["large"], best["small"], SLACK)
 
 
+def cell_update(target: str, steps: int) -> Row:
+    """Q-learning on the cliff, and on the cliff padded with states that are never reached."""
+    q_learning = hilbertc.load(EXAMPLES / "QLearning.hb", target=target).q_learning
+    *world, draws, q = learners.workload(steps)
+    calls = {}
+    for name, states in {"small": 48, "large": 100_000}.items():
+        successors, r, ends, blank = (np.pad(x, ((0, states - 48), (0, 0))) for x in (*world, q))
+        calls[name] = partial(q_learning, successors, r, ends, draws, blank)
+        expected = learners.numba_by_hand(successors, r, ends, draws, blank)
+        assert_same(calls[name](), expected, target)
+    best = {name: seconds / steps for name, seconds in best_seconds(calls).items()}
+    case = f"a Q-learning step in a 100,000 × 4 table, {target}"
+    return within(case, "in 48 × 4", best["large"], best["small"], SLACK)
+
+
 def run() -> str:
     rows = [long_episode("numpy"), long_episode("numba")]
-    return table([*rows, *picked_rows("numpy"), *picked_rows("numba")])
+    rows += [*picked_rows("numpy"), *picked_rows("numba")]
+    return table([*rows, cell_update("numpy", 10_000), cell_update("numba", 1_000_000)])

@@ -10,7 +10,7 @@ from hilbertc.emit.costs import UNKNOWN_TURNS, loop_cost, spell_cost
 from hilbertc.emit.naming import Namer, hint_for
 from hilbertc.emit.scalar import ScalarLowering
 from hilbertc.emit.scalar_terms import ScalarPolicy
-from hilbertc.emit.schedule import LEAVES, Repeat, invariants, nested
+from hilbertc.emit.schedule import Repeat, invariants, nested
 from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
@@ -133,32 +133,19 @@ class _Kernel:
                 and (count in terms.names or not count.varies)
             )
 
-        def size(node: Node) -> str:
-            return (
-                terms.term(node)
-                if is_known(node) or node in terms.names or node.op in LEAVES
-                else str(UNKNOWN_TURNS)
-            )
-
-        guessed = not loop.is_counted or loop.go is not build.TRUE or loop.count.loops
-        turns = (
-            f"_most_turns({terms.term(loop.count)})"
-            if loop.count.varies
-            else terms.term(loop.count)
-        )
         inner = [Loop.of(x.node) for x in nested([self._step]) if isinstance(x, Repeat)]
+        turns = str(UNKNOWN_TURNS**2)
+        if loop.is_counted and len(inner) == 1:
+            turns = terms.term(loop.count)
+            turns = f"_most_turns({turns})" if loop.count.varies else turns
         scratch = self._lowering.scratch.values()
         return rendering.render(
             "launch",
             name=name,
             batch=self._caller.batch(self._step.node),
-            work=spell_cost(loop_cost(self._step, is_known), size),
+            work=spell_cost(loop_cost(self._step, is_known), terms.term),
             exact=all(x.is_counted and is_known(x.count) for x in inner),
-            turns=(
-                str(UNKNOWN_TURNS**2)
-                if len(inner) > 1
-                else str(UNKNOWN_TURNS) if guessed else turns
-            ),
+            turns=turns,
             sizes=[terms.term(x) for x in self._sizes],
             inputs=typed([(f"{terms.term(x)}, {x.rank}", x.kind) for x in self._inputs]),
             samplers=[f"({terms.term(x.args[0])}, {x.rank})" for x in self._samplers],

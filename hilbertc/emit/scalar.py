@@ -175,7 +175,7 @@ class ScalarLowering:
         with (
             self.loops.when(self.conditions(live)),
             self.loops.over(widest(node.args)) as at,
-            self.lines.under(f"if not {tight(self.terms.entry(holds, at), 2)}"),
+            self.lines.under(f"if not {tight(self.terms.entry(holds, at), 3)}"),
         ):
             report = [str(len(self.messages)), *(self.terms.real(x, at) for x in values)]
             self.lines.assign([(f"fault[{slot}]", code) for slot, code in enumerate(report)])

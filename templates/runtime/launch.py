@@ -1,5 +1,6 @@
 """Running a kernel over a batch, in a way that Ctrl-C can stop."""
 
+import functools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -59,6 +60,40 @@ def _locate(layout: _Value, lane: int, at: _Value) -> None:
             at[column] += place * layout[axis, column + 1]
 
 
+@functools.lru_cache(maxsize=64)
+def _layout(batch: tuple[int, ...], *owns: tuple[int, ...]) -> _Value:
+    """Return the `layout` of `_locate` for inputs with the given batch axes."""
+    layout = np.zeros((len(batch), 1 + len(owns)), np.int64)
+    layout[:, 0] = batch[::-1]
+    for column, own in enumerate(owns, 1):
+        step = 1
+        for axis, length in enumerate(own[::-1][: len(batch)]):
+            layout[axis, column] = step * (length > 1)
+            step *= length
+    return layout
+
+
+def _flattened(value: _Value, rank: int, dtype: Any) -> tuple[_Value, tuple[int, ...]]:
+    """Return an input as kernels take it, and the batch axes that it had."""
+    array = np.asarray(value, dtype)
+    axes = array.ndim - rank
+    if not array.flags.carray:  # strided, unaligned or read-only
+        steps = array.strides[:axes]
+        array = array[(*(slice(None if step else 1) for step in steps), ...)]
+        array = np.require(array, requirements=["C", "A"])
+    own = array.shape[:axes]
+    array = array.reshape(math.prod(own), *array.shape[axes:]) if axes else array[None]
+    array.setflags(write=False)
+    return array, own
+
+
+def _buffer(shape: tuple[int, ...], dtype: Any, apart: bool) -> _Value:
+    """Allocate scratch. If `apart`, it shares no cache line with another thread's."""
+    if not apart:
+        return np.empty(shape, dtype)
+    return np.empty(math.prod(shape) + 256, dtype)[128:-128].reshape(shape)
+
+
 def _launch(
     kernel: Any,
     batch: tuple[int, ...],
@@ -79,34 +114,21 @@ def _launch(
     signature serves every call.
     """
     lanes = math.prod(batch)
-    arguments: list[Any] = [int(size) for size in sizes]
-    tables = [*inputs, *((table, rank, np.float64) for table, rank in samplers)]
-    layout = np.zeros((len(batch), 1 + len(tables)), np.int64)
-    layout[:, 0] = batch[::-1]
-    for column, (value, rank, dtype) in enumerate(tables):
-        array, instances = np.asarray(value, dtype, order="C"), 1
-        array = array if array.flags.aligned else array.copy()
-        for axis, length in enumerate(array.shape[: array.ndim - rank][::-1]):
-            if axis < len(batch):
-                layout[axis, 1 + column] = instances * (length > 1)
-            instances *= length
-        array = array.reshape(instances, *array.shape[array.ndim - rank :])
-        array.flags.writeable = False
-        arguments.append(
-            array if column < len(inputs) else prepare(array, lanes * turns)
-        )
+    flat = [_flattened(*each) for each in inputs]
+    for table, rank in samplers:
+        array, own = _flattened(table, rank, np.float64)
+        flat.append((prepare(array, lanes * turns), own))
     results = [np.empty((lanes, *shape), dtype) for shape, dtype in outputs]
-    watch = np.array([lanes], np.int64)
+    shared = [*map(int, sizes), *[array for array, _ in flat], *results]
+    layout, watch = _layout(batch, *[own for _, own in flat]), np.array([lanes])
 
-    def new_worker() -> _Worker:
-        at = np.empty((_GROUP, len(tables)), np.int64)
+    def new_worker(apart: bool) -> _Worker:
+        at = _buffer((_GROUP, len(flat)), np.int64, apart)
         fault = np.zeros(max(map(len, messages), default=1))
-        buffers = [np.empty(shape, dtype) for shape, dtype in scratch]
+        buffers = [_buffer(shape, dtype, apart) for shape, dtype in scratch]
 
         def run(first: int, last: int) -> Exception | None:
-            kernel(
-                first, last, layout, at, watch, fault, *arguments, *results, *buffers
-            )
+            kernel(first, last, layout, at, watch, fault, *shared, *buffers)
             if not fault[0]:
                 return None
             text = messages[int(fault[0]) - 1]

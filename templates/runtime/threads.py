@@ -27,7 +27,7 @@ def _usable_threads() -> int:
 
 
 def _share(
-    new_worker: Callable[[], _Worker],
+    new_worker: Callable[[bool], _Worker],
     lanes: int,
     work: float,
     guessed: bool,
@@ -39,7 +39,7 @@ def _share(
     Instances from `watch[0]` on are no longer wanted. Threads are started for each
     call, which costs little beside the work and leaves none behind for `fork`.
     """
-    worker, done, enough = new_worker(), 0, 2_000_000
+    worker, done, enough = new_worker(False), 0, 2_000_000
     if lanes <= group or (lanes * work < enough and not guessed):
         if failure := worker(0, lanes):
             raise failure
@@ -68,7 +68,7 @@ def _share(
                 with lock:
                     failures[first], watch[0] = failure, min(watch[0], first)
 
-    workers = [new_worker() for _ in range(threads - 1)]
+    workers = [new_worker(True) for _ in range(threads - 1)]
     helpers = [threading.Thread(target=serve, args=(x,), daemon=True) for x in workers]
     try:
         for helper in helpers:

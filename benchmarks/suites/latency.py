@@ -1,10 +1,14 @@
 """Compiling, starting and small calls."""
 
+import signal
 import tempfile
+import threading
+import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
-from measure import EXAMPLES, assert_same, best_seconds, duration, python, race, table, under
+from measure import EXAMPLES, assert_same, best_seconds, duration, python, table, under
 
 import hilbertc
 
@@ -15,6 +19,28 @@ WORLD = [[[1, 0], [0, 1]], [[0, 1], [1, 0]]], [[0, 0], [1, 0]], [[0, 1], [1, 0]]
 ARGUMENTS = (*WORLD, [[0.5, 0.5]] * 3, [[0] * 4] * 4)
 EPISODE = [[0, 1, 0, 1], [1, 0, 1, 1], [1, 0, 1, 1], [1, 0, 0, 0]]
 FIRST_RESULT = f"import episodes; assert episodes.episode_of{ARGUMENTS}.tolist() == {EPISODE}"
+
+ENDLESS = """
+def climbed(goal, x) ≔ if x = goal then x else climbed(goal, x + 1)
+fn sought(goal) ↦ climbed(goal, 0)
+"""
+
+
+def ctrl_c(target: str) -> float:
+    """Return the seconds from SIGINT to `KeyboardInterrupt`, in a batch of endless loops."""
+    sought = hilbertc.loads(ENDLESS, target=target).sought
+    assert sought(1) == 1
+    sent = []
+
+    def press() -> None:
+        sent.append(time.perf_counter())
+        signal.raise_signal(signal.SIGINT)
+
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    threading.Timer(0.3, press).start()
+    with suppress(KeyboardInterrupt):
+        sought(np.full(100, -1))
+    return time.perf_counter() - sent[0]
 
 
 def run() -> str:
@@ -29,12 +55,13 @@ def run() -> str:
         episode_of = hilbertc.load(SOURCE, target=target).episode_of
         arrays = [np.array(each, float) for each in ARGUMENTS]
         assert_same(episode_of(*arrays), EPISODE, target)
-        call = race({"": episode_of}, *arrays)[""]
+        call = best_seconds({"": episode_of}, *arrays)[""]
         for case, seconds, limit in [
             ("`hilbertc Episodes.hb`", compiling, 2),
             ("first process, start to first result", first, None),
             ("second process, start to first result", second, 1.5),
             ("a three-turn episode", call, 100e-6 if target == "numba" else None),
+            ("Ctrl-C stops a call", ctrl_c(target), 1),
         ]:
             label = f"{case}, {target}"
             goal = under(label, seconds, limit)[-2:] if limit else ("", "")

@@ -1,15 +1,15 @@
 """Unrolling."""
 
-import importlib.util
 import tempfile
-import time
 from dataclasses import astuple, dataclass, replace
+from functools import partial
 from pathlib import Path
+from types import ModuleType
 
 import measure
 from matplotlib.figure import Figure
 from matplotlib.ticker import LogLocator
-from measure import EXAMPLES, Function, duration, python, race, size, table
+from measure import EXAMPLES, Function, best_seconds, duration, python, race, size, table
 from peers.rollouts import numpy_by_hand, workload
 
 TURNS = (1, 10, 100, 1000)
@@ -27,15 +27,15 @@ class Cost:
 
 def build(path: Path, *flags: str) -> tuple[Function, Cost]:
     """Compile Episodes.hb from the command line, and import it with no bytecode cached."""
-    began = time.perf_counter()
-    python("-m", "hilbertc", EXAMPLES / "Episodes.hb", "-o", path, *flags)
-    compiled = time.perf_counter()
-    spec = importlib.util.spec_from_file_location(path.stem, path)
-    assert spec and spec.loader
-    module = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    imported = time.perf_counter()
-    return module.episode_of, Cost(path.stat().st_size, compiled - began, imported - compiled)
+
+    def imported() -> ModuleType:
+        module = ModuleType(path.stem)
+        exec(compile(path.read_bytes(), path, "exec"), module.__dict__)
+        return module
+
+    compiled = partial(python, "-m", "hilbertc", EXAMPLES / "Episodes.hb", "-o", path, *flags)
+    best = best_seconds({"compile": compiled, "import": imported}, rounds=3)
+    return imported().episode_of, Cost(path.stat().st_size, best["compile"], best["import"])
 
 
 def costs(folder: Path) -> dict[str, list[Cost]]:
@@ -65,6 +65,8 @@ def plot(found: dict[str, list[Cost]]) -> None:
         axes.set(title=titles[column], xlabel="turns, T")
         axes.xaxis.set_major_formatter("{x:,g}")
         axes.yaxis.set_major_locator(LogLocator(subs=(1, 3)))
+        low, high = axes.get_ylim()
+        axes.set_ylim(min(low, high / 10), high * 1.2)  # a decade at least, so noise looks small
         axes.yaxis.set_major_formatter("{x:,g}")
         axes.minorticks_off()
         axes.grid(alpha=0.3)

@@ -25,6 +25,28 @@ fn f(m, x) ↦ go(rows(m), m, x)""",
         ([[0, 1], [2, 3]], [1, 1]),
         [[3, 4], [5, 6]],
     ),
+    "a parameter with rows takes the rank that it meets": (
+        'fn f(r, ha, s) ↦ einsum("sa->", r · einsum("s,a->sa", positions(r) = s, ha))',
+        ([[1, 2], [3, 4], [5, 6]], [0, 1], 2),
+        6,
+    ),
+    "a stretched axis is read at an index that is not known to be whole": (
+        "fn f(x: Tensor[N], i: Scalar, y: Tensor[K]) ↦ if positions(x) = i then y else x",
+        ([1, 2, 3], 2, [7]),
+        [1, 2, 7],
+    ),
+    "a count is added at once": (
+        'fn f(x: Tensor[N], ids: Index[K]) ↦ x + einsum("kn->n", marked(positions(x), ids))',
+        ([2.0**53, 0], [0, 0, 1]),
+        [2.0**53 + 2, 1],
+    ),
+    "an infinite bound that no turn changes is still a bound": (
+        """
+def go(k, n, x) ≔ if k ≥ min(n, 3) then x else go(k + 1, n, 2 · x)
+fn f(x: Scalar) ↦ go(0, inf, x)""",
+        (1,),
+        8,
+    ),
 }
 
 
@@ -33,3 +55,22 @@ fn f(m, x) ↦ go(rows(m), m, x)""",
 def test_value(case, way):
     text, arguments, expected = CASES[case]
     assert_same(doorway(text, "f", way)(*arguments), expected)
+
+
+@pytest.mark.parametrize("way", UNJITTED[1:])
+def test_instances_that_scatter_the_same_values(way):
+    text = """
+fn f(x: Tensor[N], v: Tensor[K]) ↦ x + einsum("k,kn->n", v, marked(positions(x), positions(v)))"""
+    sums = doorway(text, "f", way)(np.zeros((40, 3)), [5, 7])
+    assert_same(sums, np.tile([5, 7, 0], (40, 1)))
+
+
+@pytest.mark.parametrize("way", UNJITTED)
+@pytest.mark.parametrize("start, following", [("0 / 0", "k − 1"), ("inf", "k − 1"), ("x", "k")])
+def test_a_count_that_does_not_move_is_an_error(start, following, way):
+    text = f"""
+def go(0, x) ≔ x
+def go(k, x) ≔ go({following}, x + 1)
+fn f(x: Scalar) ↦ go({start}, x)"""
+    with pytest.raises(ValueError, match="can never meet its base case"):
+        doorway(text, "f", way)(1)

@@ -94,15 +94,16 @@ class RankGraph:
             if rank.low and any(each in free for each in self._reach([rank], _entrywise_parts)):
                 rank.high = min(rank.high, rank.low)
         self._lower_highs()
-        met = {each: self._met(each) for each in parameters}
-        return [
-            (
-                Reading(each.low, least=each.low < each.high and (each in leading or m > each.low))
-                if each in demanded
-                else Reading(axes := max(each.low, min(m, each.high)), broadcasts=axes > 0)
-            )
-            for each, m in met.items()
-        ]
+        readings = []
+        for each in parameters:
+            axes = max(each.low, min(self._met(each), each.high))
+            if each not in demanded:
+                readings.append(Reading(axes, broadcasts=axes > 0))
+            elif each in leading:  # padding would change what `rows` and `x[i]` mean
+                readings.append(Reading(axes, least=axes < each.high))
+            else:
+                readings.append(Reading(axes, broadcasts=axes > each.low))
+        return readings
 
     def _meet_demands(self, guess: bool) -> None:
         progress = True

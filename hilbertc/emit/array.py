@@ -204,7 +204,8 @@ class ArrayLowering:
     def _repeat(self, step: Repeat) -> dict[int, str]:
         loop, terms = Loop.of(step.node), self.terms
         live = self.conditions(loop.live) + list(filter(None, [self._running.get(step.node)]))
-        ragged = bool(live) or loop.go is not build.TRUE or not terms.is_uniform(loop.count)
+        is_counted = loop.go is build.TRUE and loop.is_counted
+        ragged = bool(live) or not is_counted or not terms.is_uniform(loop.count)
         chains = {variable: overwritten_chain(loop, variable) for variable in loop.variables}
         with self._scope():
             for variable, first in zip(loop.variables, loop.firsts, strict=True):
@@ -219,7 +220,7 @@ class ArrayLowering:
             outer = self._running, self._outermost
             self._running = {x: active for chain in chains.values() for x in chain if ragged}
             self._outermost = self._outermost or step.node
-            if loop.go is build.TRUE:
+            if is_counted:
                 self._counted(step, live, counter, active)
             else:
                 self._conditional(step, live, counter, active)

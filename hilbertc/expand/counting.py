@@ -51,6 +51,9 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
         _refuse_endless(context, loop, stops)
     elif usable and all(stop.exact for stop in usable):
         _refuse_endless(context, loop, usable)
+    elif loop.id not in loop.go.loops and not loop.early_effects and not loop.effects:
+        message = f"`{loop.name}` can never meet its base case: nothing that it tests changes"
+        context.check(apply("not", loop.go), message)
     count = _count(usable)
     counter = apply("counter", count, attr=loop.id)
     mapping = {stop.test: TRUE for stop in usable}

@@ -11,7 +11,7 @@ from hilbertc.expand.context import Context
 from hilbertc.expand.counting import count_turns
 from hilbertc.expand.values import Tensor, Value, nesting, refilled, shared_dtype, tensors
 from hilbertc.ir import build, walk
-from hilbertc.ir.nodes import Kind, Loop, Node
+from hilbertc.ir.nodes import EXACT, Kind, Loop, Node
 from hilbertc.trampoline import Steps
 
 DEEPEST_LOOPS = 8
@@ -51,7 +51,8 @@ def expand_loop(
     context.loop_spans[loop_id] = context.place(at).call or at
     context.loop_depth += 1
     # Which values change, and their shapes and kinds, are found by expanding until they settle.
-    changing: set[int] = set()
+    # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
+    changing = doubted = {slot for slot, x in enumerate(state) if _absorbs_steps(x.node)}
     marks = len(context.demands), len(context.calls)
     while True:
         context.live, context.effects = build.apply("active", attr=loop_id), []
@@ -63,11 +64,12 @@ def expand_loop(
             title = f"`{definition.name}` is called with {nesting(arguments)}"
             raise context.error("H304", f"{title}, but calls itself with {nesting(turn.value)}", at)
         nexts = tensors(turn.value)
-        moved = changing | {slot for slot, x in enumerate(nexts) if x.node is not inside[slot].node}
+        moved = {slot for slot, x in enumerate(nexts) if x.node is not inside[slot].node}
+        moved |= changing - doubted
         wider = [_widened(context, old, new, at) for old, new in zip(state, nexts, strict=True)]
         if moved == changing and all(map(_alike, state, wider)):
             break
-        state, changing = wider, moved
+        state, changing, doubted = wider, moved, set()
         del context.demands[marks[0] :]
         while len(context.calls) > marks[1]:
             context.calls.popitem()
@@ -98,6 +100,10 @@ def expand_loop(
         context.name(state[slot], names[slot], 3)
     end: Turn = yield follow(cast(tuple[Value, ...], refilled(arguments, iter(state))), False)
     return end.value
+
+
+def _absorbs_steps(node: Node) -> bool:
+    return node.constant is not None and not abs(node.constant) < EXACT
 
 
 def _ranks(value: Value) -> Known:

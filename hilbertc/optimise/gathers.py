@@ -1,7 +1,7 @@
 """Rewrites that read just the entries wanted, rather than make a tensor and then index it."""
 
 from hilbertc.ir import build
-from hilbertc.ir.build import ONE, apply
+from hilbertc.ir.build import ONE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.primitives import free_axes, widest
@@ -88,7 +88,7 @@ def read_of_broadcast(node: Node) -> Node | None:
     source = table.args[0]
     for size, place in zip(source.shape, table.attr, strict=True):
         if place in indices and size is not table.shape[place]:
-            indices[place] = apply("min", indices[place], apply("sub", size, ONE))
+            indices[place] = apply("select", apply("eq", size, ONE), ZERO, indices[place])
     return _guarded(node, _read(node, source, list(table.attr), indices))
 
 
@@ -137,7 +137,7 @@ def guard_already_applied(node: Node) -> Node | None:
     mask, read = node.args[:2]
     if read.op != "gather" or read.shape != node.shape:
         return None
-    if node.op == "select" and node.args[2] is not build.ZERO:
+    if node.op == "select" and node.args[2] is not ZERO:
         return None
     places = tuple(range(node.rank - mask.rank, node.rank))
     if mask.op == "broadcast" and not build.stretches(mask):

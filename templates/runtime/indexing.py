@@ -113,7 +113,10 @@ def _add_at(
     elif _any(where):
         table, cells, value = _cells(table, index, value, where, depth)
         if depth:
-            np.add.at(table, cells, value)
+            # Left to spread the values itself, `np.add.at` can read past their end.
+            indices = cells if isinstance(cells, tuple) else (cells,)
+            shape = np.broadcast(*indices).shape + table.shape[len(indices) :]
+            np.add.at(table, cells, np.broadcast_to(value, shape))
         else:
             table[cells] += value
 

@@ -43,11 +43,7 @@ class _Kernel:
     ) -> None:
         self._lowering, self._step, self._caller = lowering, step, caller
         loop = self._loop = Loop.of(step.node)
-        policy = ScalarPolicy(lowering.function)
-        start = [*build.conjuncts(loop.live), loop.count, *loop.firsts]
-        spelt = walk.ordered(start, lambda x: (x.args if policy.is_free(x) else ()) + x.shape)
-        read = dict.fromkeys([*spelt, *invariants(step.node, policy)])
-        given = [node for node in read if not policy.is_free(node)]
+        given = invariants(step.node, ScalarPolicy(lowering.function), with_start=True)
         sizes = {size for node in walk.ordered([step.node]) for size in node.shape}
         self._sizes = [x for x in given if x.op == "size" or x in sizes]
         self._samplers = [x for x in given if x.op == "sampler"]

@@ -13,6 +13,7 @@ from hilbertc.emit.scalar_terms import ScalarTerms
 from hilbertc.emit.schedule import Block, Branch, Compute, Repeat
 from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import build
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.primitives import widest
 
@@ -50,13 +51,41 @@ class ScalarLowering:
         return [self.terms.entry(each) for each in build.conjuncts(live) if each.op != "active"]
 
     def block(self, block: Block) -> None:
+        """Write steps in order, sharing one pass among tensors that are made entry by entry."""
+        batch: dict[Node, str] = {}
+        computed = {step.node for step in block if isinstance(step, Compute)}
         for step in block:
+            if isinstance(step, Compute) and step.node in self.terms.names:
+                continue
+            joins = isinstance(step, Compute) and self._joins(step.node, batch)
+            if batch and not joins:
+                self.loops.together(batch)
+                batch = {}
             if isinstance(step, Repeat):
                 self._repeat(step)
             elif isinstance(step, Branch):
                 self._branch(step)
+            elif step.node.rank and self._joins(step.node, batch):
+                donor = step.donor and (batch.get(step.donor) or self.terms.names[step.donor])
+                batch[step.node] = donor or self.storage(step.node)
+            elif step.node.op in ("most", "least", "argmax"):
+                self._extremes(step.node, computed)
             else:
                 self._compute(step)
+        if batch:
+            self.loops.together(batch)
+
+    def _joins(self, node: Node, batch: dict[Node, str]) -> bool:
+        """Return whether a node can be made in the batch's pass or, if a scalar, before it."""
+        fits = not node.rank or all(each.shape == node.shape for each in batch)
+        return fits and node.op in ENTRYWISE and self.loops.is_flat(node, node.shape, batch)
+
+    def _extremes(self, node: Node, computed: set[Node]) -> None:
+        twins = ["least"] if node.op == "least" else ["most", "argmax"]
+        nodes = [each for op in twins if (each := build.apply(op, *node.args)) in computed]
+        targets = {each: self.storage(each) for each in nodes}
+        self.loops.extremes(node.args[0], {each.op: name for each, name in targets.items()})
+        self.terms.names.update(targets)
 
     def start(self, loop: Loop, targets: list[str]) -> None:
         for target, variable, first in zip(targets, loop.variables, loop.firsts, strict=True):

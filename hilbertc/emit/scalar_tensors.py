@@ -1,6 +1,6 @@
 """The scalar lowering's statements for one tensor operation: loops over buffers."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
 from hilbertc.emit.code import Lines, tight
@@ -44,14 +44,25 @@ class TensorLoops:
     def copy(self, target: str, node: Node, shape: Sequence[Node], kind: Kind) -> None:
         """Fill a target from a value that is stored, or can be spelt entry by entry."""
         terms = self._terms
-        if terms.names.get(node) == target:
-            return
+        if terms.names.get(node) != target:
+            with self._entries(shape, self.is_flat(node, tuple(shape))) as at:
+                self._lines.add(f"{terms.cell(target, at)} = {terms.entry(node, at, kind)}")
+
+    def together(self, targets: dict[Node, str]) -> None:
+        """Compute nodes of one shape in one pass. Each `is_flat`, so reads only its own entry."""
+        terms = self._terms
+        with self._entries(next(iter(targets)).shape, flat=True) as at:
+            for node, target in targets.items():
+                self._lines.add(f"{terms.cell(target, at)} = {terms.entry(node, at, node.kind)}")
+                terms.names[node] = target
+
+    @contextmanager
+    def _entries(self, shape: Sequence[Node], flat: bool) -> Iterator[list[str]]:
         # One loop over all the entries is vectorised where a short inner one would not be.
-        terms.flat = len(shape) > 1 and self._is_flat(node, tuple(shape))
-        sizes: Sequence[Node | str] = [self._volume(shape)] if terms.flat else shape
-        with self.over(sizes) as at:
-            self._lines.add(f"{terms.cell(target, at)} = {terms.entry(node, at, kind)}")
-        terms.flat = False
+        self._terms.flat = flat and len(shape) > 1
+        with self.over([self._volume(shape)] if self._terms.flat else shape) as at:
+            yield at
+        self._terms.flat = False
 
     def compute(self, target: str, node: Node) -> None:
         match node.op:
@@ -59,8 +70,8 @@ class TensorLoops:
                 self._scatter(target, node)
             case "einsum":
                 self._einsum(target, node)
-            case "most" | "least" | "argmax" | "count" | "cumulate":
-                self._along_rows(target, node)
+            case "count" | "cumulate":
+                self._running_total(target, node)
             case "search":
                 self._search(target, node)
             case "stack":
@@ -74,14 +85,19 @@ class TensorLoops:
     def _volume(self, sizes: Sequence[Node]) -> str:
         return " * ".join(tight(self._terms.entry(size), 7) for size in sizes) or "1"
 
-    def _is_flat(self, node: Node, shape: tuple[Node, ...]) -> bool:
+    def is_flat(self, node: Node, shape: tuple[Node, ...], stored: Collection[Node] = ()) -> bool:
+        """Return whether a value is made entry by entry from scalars and buffers of one shape."""
+
+        def is_stored(each: Node) -> bool:
+            return each in self._terms.names or each in stored
+
         def inputs(each: Node) -> Sequence[Node]:
-            return each.args if each.op in ENTRYWISE and each not in self._terms.names else ()
+            if each.op == "broadcast" and not is_stored(each) and each.args[0].op == "const":
+                return each.args[:1]
+            return each.args if each.op in ENTRYWISE and not is_stored(each) else ()
 
         return all(
-            each.op == "const"
-            or inputs(each)
-            or (each in self._terms.names and each.shape in ((), shape))
+            each.op == "const" or inputs(each) or (is_stored(each) and each.shape in ((), shape))
             for each in walk.ordered([node], inputs)
         )
 
@@ -139,36 +155,42 @@ class TensorLoops:
                     f"{terms.cell(target, outer)} = {total}{' != 0' * (node.kind is Kind.MASK)}"
                 )
 
-    def _along_rows(self, target: str, node: Node) -> None:
+    def _running_total(self, target: str, node: Node) -> None:
         terms, lines, (x,) = self._terms, self._lines, node.args
-        kept = self._namer.fresh("found") if node.rank else target
+        counts = node.op == "count"
+        total = self._namer.fresh("total") if node.rank else target
         with self.over(x.shape[:-1]) as outer:
-            if node.op in ("most", "least", "argmax"):
-                self._extreme(kept, node, outer)
-            else:
-                lines.add(f"{kept} = {'0' if node.op == 'count' else '0.0'}")
-                with self.over(x.shape[-1:]) as inner:
-                    kind = None if node.op == "count" else Kind.REAL
-                    lines.add(f"{kept} += {terms.entry(x, outer + inner, kind)}")
-                    if node.op == "cumulate":
-                        lines.add(f"{terms.cell(target, outer + inner)} = {kept}")
-            if node.op != "cumulate" and node.rank:
-                lines.add(f"{terms.cell(target, outer)} = {kept}")
+            lines.add(f"{total} = {'0' if counts else '0.0'}")
+            with self.over(x.shape[-1:]) as inner:
+                lines.add(
+                    f"{total} += {terms.entry(x, outer + inner, None if counts else Kind.REAL)}"
+                )
+                if not counts:
+                    lines.add(f"{terms.cell(target, outer + inner)} = {total}")
+            if counts and node.rank:
+                lines.add(f"{terms.cell(target, outer)} = {total}")
 
-    def _extreme(self, target: str, node: Node, outer: list[str]) -> None:
-        """The first NaN ends the loop, which leaves a plain comparison for the other entries."""
-        lines, (x,), entry = self._lines, node.args, self._namer.fresh("entry")
-        best = self._namer.fresh("best") if node.op == "argmax" else target
-        lines.assign(
-            list({target: "0", best: "np.inf" if node.op == "least" else "-np.inf"}.items())
-        )
-        with self.over(x.shape[-1:]) as inner:
-            lines.add(f"{entry} = {self._terms.real(x, outer + inner)}")
-            found = {target: inner[0], best: entry}
-            with lines.under(f"if {entry} != {entry}"):
-                lines.add(f"{target} = {found[target]}", "break")
-            with lines.under(f"if {entry} {'<' if node.op == 'least' else '>'} {best}"):
-                lines.assign(list(found.items()))
+    def extremes(self, x: Node, targets: dict[str, str]) -> None:
+        """Find `least` of x, or either or both of `most` and `argmax`, in one pass.
+
+        The first NaN ends the pass, which leaves a plain comparison for the other entries.
+        """
+        terms, lines, fresh = self._terms, self._lines, self._namer.fresh
+        extreme, sign, first = ("least", "<", "") if "least" in targets else ("most", ">", "-")
+        kept = {op: fresh(op) if x.rank > 1 else target for op, target in targets.items()}
+        best, entry = kept.get(extreme) or fresh("best"), fresh("entry")
+        place = [kept["argmax"]] if "argmax" in kept else []
+        with self.over(x.shape[:-1]) as outer:
+            lines.assign([(best, f"{first}np.inf"), *((name, "0") for name in place)])
+            with self.over(x.shape[-1:]) as inner:
+                found = [(best, entry), *((name, inner[0]) for name in place)]
+                lines.add(f"{entry} = {terms.real(x, outer + inner)}")
+                with lines.under(f"if {entry} != {entry}"):
+                    lines.assign(found[extreme not in kept :])
+                    lines.add("break")
+                with lines.under(f"if {entry} {sign} {best}"):
+                    lines.assign(found)
+            lines.assign([(terms.cell(targets[op], outer), name) for op, name in kept.items()])
 
     def _search(self, target: str, node: Node) -> None:
         """Stop at the first running sum above u, but recount if a later weight is negative."""

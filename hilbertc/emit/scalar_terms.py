@@ -72,6 +72,8 @@ class ScalarPolicy:
             return bool(repeated) or node.op == "gather" or (node in self._names and depth > 1)
         if any(self._needs_whole(user, node) for user in users):
             return True
+        if sorted(user.op for user in users) == ["argmax", "most"]:  # one pass finds both
+            return False
         if node.op == "gather" and not widest(node.args[2:]) and depth == 1:
             return False
         if (
@@ -142,6 +144,8 @@ class ScalarTerms:
         """Spell the entry of a node at the last positions of `at`, as a real if `kind` is."""
         if node.op == "const":
             return literal(node, kind if node.kind is Kind.WHOLE else None)
+        if node.op == "broadcast" and node.args[0].op == "const":
+            return self.entry(node.args[0], (), kind)
         at = at if self.flat and node.rank else at[len(at) - node.rank :]
         code = self.cell(self.names[node], at) if node in self.names else self.fresh(node, at)
         return f"float({code})" if kind is Kind.REAL and node.kind is not Kind.REAL else code
@@ -191,6 +195,8 @@ class ScalarTerms:
         template, binding = _LOGIC.get(node.op, (record.scalar or record.array, record.binding))
         if node.op in ("min", "max") and node.kind is Kind.WHOLE:
             template = node.op + "({}, {})"
+        elif node.op == "mod" and node.kind is Kind.WHOLE:
+            template, binding = "{} % {}", 7
         kind = Kind.REAL if node.kind is Kind.REAL or node.op in ("natural", "below") else None
         return spelt(template, binding, [self.entry(x, at, kind) for x in args])
 

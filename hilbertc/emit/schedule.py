@@ -79,8 +79,8 @@ def live_inputs(node: Node) -> list[Node]:
     )
 
 
-def invariants(node: Node, policy: Policy) -> list[Node]:
-    """Return what a loop's turn reads that is computed before the loop, sizes included."""
+def invariants(node: Node, policy: Policy, with_start: bool = False) -> list[Node]:
+    """Return what a loop's turn, and its start if asked, read that is computed before the loop."""
     loop = Loop.of(node)
 
     def is_inside(each: Node) -> bool:
@@ -89,7 +89,9 @@ def invariants(node: Node, policy: Policy) -> list[Node]:
     def inputs(each: Node) -> list[Node]:
         return [*live_inputs(each), *each.shape] if is_inside(each) else list(each.shape)
 
-    reached = walk.ordered([*loop.turn, *loop.variables], inputs)
+    reached = walk.ordered(
+        [*(live_inputs(node) if with_start else loop.turn), *loop.variables], inputs
+    )
     return [each for each in reached if not is_inside(each)]
 
 
@@ -130,9 +132,11 @@ class _Scheduler:
         if node not in self._cache:
             self._cache[node] = live_inputs(node)
             if node.op == "loop":
-                loop = Loop.of(node)
-                read = invariants(node, self._policy.turn_policy(node))
-                self._cache[node] = [*build.conjuncts(loop.live), loop.count, *read, *loop.firsts]
+                loop, policy = Loop.of(node), self._policy.turn_policy(node)
+                is_kernel = policy is not self._policy  # a kernel spells out its own start
+                read = invariants(node, policy, with_start=is_kernel)
+                whole = [*build.conjuncts(loop.live), loop.count, *read, *loop.firsts]
+                self._cache[node] = read if is_kernel else whole
         return self._cache[node]
 
     def block(self) -> Block:

@@ -70,7 +70,7 @@ ENTRYWISE = {
     "neg": Entrywise(np.negative, "-{}", binding=8, bounds=_negation),
     # Unlike np.power, this takes no short cut at an exponent of 0.5, which is wrong for −inf.
     "pow": Entrywise(np.float_power, "np.float_power({}, {})", "np.power({}, {})"),
-    "mod": Entrywise(np.mod, "np.mod({}, {})", bounds=_remainder),
+    "mod": Entrywise(np.mod, "np.mod({}, {})", "_remainder({}, {})", bounds=_remainder),
     "abs": Entrywise(np.abs, "abs({})", bounds=lambda a: (0, max(-a.low, a.high))),
     "floor": Entrywise(np.floor, "np.floor({})"),
     "sqrt": Entrywise(np.sqrt, "np.sqrt({})"),
@@ -100,6 +100,10 @@ ENTRYWISE = {
     "not": _test(np.logical_not, "np.logical_not({})", 9),
     # select(mask, a, b) takes its kind and bounds from a and b.
     "select": Entrywise(lambda c, a, b: np.where(c != 0, a, b), "_where({}, {}, {})"),
+    # floor(i / n) for whole i and n, where n > 0.
+    "quotient": Entrywise(
+        np.floor_divide, "{} // {}", binding=7, bounds=lambda i, _: (min(i.low, 0), max(i.high, 0))
+    ),
     # A mask as the number 0 or 1.
     "number": Entrywise(
         np.positive, "np.int64({})", "int({})", kind=Kind.WHOLE, bounds=lambda _: (0, 1)

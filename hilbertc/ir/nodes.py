@@ -128,11 +128,12 @@ class Loop:
 
 @dataclass(frozen=True)
 class Carried:
-    """Which value of which loop a `carried` node stands for."""
+    """Which value of which loop a `carried` node stands for. A whole one lies within ±`limit`."""
 
     loop: int
     slot: int
     kind: Kind
+    limit: int = 0
 
 
 class Batching(Enum):

@@ -86,7 +86,7 @@ def _gather_type(args: Nodes, axes: tuple[int, ...]) -> Type:
 def _result_type(args: Nodes, slot: int) -> Type:
     loop = Loop.of(args[0])
     variable = loop.variables[loop.position(slot)]
-    return Type(variable.kind, variable.shape)
+    return Type(variable.kind, variable.shape, variable.low, variable.high)
 
 
 def _position(shape: Nodes) -> Type:
@@ -222,7 +222,7 @@ PRIMITIVES = {
     "loop": Primitive(lambda _, __: Type(Kind.MASK)),
     "counter": Primitive(lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT)),
     "active": Primitive(lambda _, __: Type(Kind.MASK)),
-    "carried": Primitive(lambda args, attr: Type(attr.kind, args)),
+    "carried": Primitive(lambda args, attr: Type(attr.kind, args, -attr.limit, attr.limit)),
     # result(loop): attr is the slot of the carried value.
     "result": Primitive(_result_type),
 }

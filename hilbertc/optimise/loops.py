@@ -5,6 +5,7 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.optimise.narrowing import carry_whole_numbers
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.optimise.rules import Family
 
@@ -100,4 +101,8 @@ def _drop_unused(function: Function) -> Function | None:
     return walk.updated(function, changed) if found else None
 
 
-PASSES = {"one hot carried as index": _carry_indices, "unused carried value": _drop_unused}
+PASSES = {
+    "one hot carried as index": _carry_indices,
+    "unused carried value": _drop_unused,
+    "carried value kept whole": carry_whole_numbers,
+}

@@ -3,7 +3,7 @@
 from hilbertc.ir import build
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import FALSE, TRUE, ZERO, apply
-from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Node
+from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
@@ -48,3 +48,13 @@ def already_whole(node: Node) -> Node | None:
     if node.op == "floor":
         return x if x.kind is Kind.WHOLE else None
     return x if at_most(ZERO, x) and x.high <= LARGEST_COUNT else None
+
+
+@RULES.on("floor")
+def whole_division(node: Node) -> Node | None:
+    """floor(i / n) is a division of integers, where rounding cannot carry i / n to the next."""
+    if node.args[0].op != "div":
+        return None
+    i, n = node.args[0].args
+    exact = i.kind is n.kind is Kind.WHOLE and n.low > 0 and max(-i.low, i.high) < EXACT
+    return apply("quotient", i, n) if exact else None

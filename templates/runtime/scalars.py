@@ -31,6 +31,14 @@ def _greater(a: float, b: float) -> float:
 
 
 @_inlined
+def _remainder(a: float, b: float) -> float:
+    """Return `mod`, by integer division where that is exact, as it is many times quicker."""
+    if 0 < a < 2.0**53 and 1 <= b < 2.0**53 and int(a) == a and int(b) == b:
+        return float(int(a) % int(b))
+    return float(np.mod(a, b))
+
+
+@_inlined
 def _step_down(x: float) -> float:
     """Return the y for which `c <= y` means `c < x`."""
     return np.nan if x == -np.inf else float(np.nextafter(x, -np.inf))

@@ -1,0 +1,196 @@
+"""What a generated function accepts, what it refuses, and what it leaves alone."""
+
+import inspect
+from fractions import Fraction
+
+import numpy as np
+import pytest
+import worlds
+from harness import COMPILED, ROOT, assert_same, doorway
+
+import hilbertc
+
+EPISODES = (ROOT / "examples" / "Episodes.hb").read_text(encoding="utf-8")
+SOURCE = """
+fn arithmetic(x: Tensor[N, M]) ↦ (x + x, x · x, −x, einsum("nm->", x), cumulate(x), x[1] + x[1])
+
+fn views(x: Tensor[N, M], m: Mask[N]): (Tensor[N, M], Tensor[N, M], Tensor[M, N], Tensor[M],
+                                        Tensor[N, M], Tensor[N, M], Mask[N]) ↦
+  (x, einsum("nm->nm", x), einsum("nm->mn", x), x[0], ones(x), ones(x), m)
+
+def bumped(0, v) ≔ v
+def bumped(k, v) ≔ bumped(k − 1, v + (positions(v) = k − 1))
+fn bump(k, v: Tensor[N]) ↦ (bumped(k, v), v, v + (positions(v) = 0))
+
+def settled(v, a, tol) ≔ if most(abs(v)) < tol then v else settled(v · a[argmax(v)], a, tol)
+fn mixture(v: Tensor[N], a: Tensor[N], i: Scalar, tol: Scalar) ↦
+  (settled(v, a, tol), if i < 2 then cumulate(v)[i] else least(a), argmax(v · a))
+"""
+every_way = pytest.mark.parametrize("way", COMPILED)
+
+
+class ArrayLike:
+    """Offers an array as a CPU tensor of another library does."""
+
+    def __init__(self, array):
+        self.array = array
+
+    def __array__(self, dtype=None, copy=None):
+        return self.array
+
+
+def read_only(x):
+    x = x.copy()
+    x.flags.writeable = False
+    return x
+
+
+FORMS = {
+    "list": np.ndarray.tolist,
+    "fortran": np.asfortranarray,
+    "reversed": lambda x: x[::-1].copy()[::-1],
+    "strided": lambda x: np.repeat(x, 2, -1)[..., ::2],
+    "big-endian": lambda x: x.astype(">f8"),
+    "long-double": lambda x: x.astype(np.longdouble),
+    "fractions": np.frompyfunc(Fraction, 1, 1),
+    "read-only": read_only,
+    "array-like": ArrayLike,
+}
+
+
+@every_way
+@pytest.mark.parametrize("form", FORMS)
+def test_any_form_of_array_gives_the_same_episodes(way, form):
+    w = worlds.world(np.random.default_rng(0), (20,), 6)
+    episodes = doorway(EPISODES, "episodeOf", way)(*map(FORMS[form], w.values()))
+    assert type(episodes) is np.ndarray
+    assert_same(episodes, worlds.plain_episodes(*w.values()))
+
+
+@every_way
+@pytest.mark.parametrize("dtype", ["?", "i1", "u1", "i4", "u8", "i8", "f2", "f4"])
+def test_any_dtype_is_computed_in_float64(way, dtype):
+    given = np.array([[100, 0.1, 127], [120, 99.9, 0]]).astype(dtype)
+    x = given.astype(float)
+    actual = doorway(SOURCE, "arithmetic", way)(given)
+    assert_same(actual, (x + x, x * x, -x, x.sum(), x.cumsum(-1), 2 * x[1]), rtol=1e-15)
+    assert {part.dtype for part in actual} == {np.dtype(float)}
+    picked = doorway(EPISODES, "replayRows", way)(given, np.array([1, 0]).astype(dtype))
+    assert picked.dtype == float
+    assert_same(picked, x[::-1])
+
+
+def assert_separate(results, arguments):
+    for at, result in enumerate(results):
+        assert result.flags.writeable
+        assert not any(np.shares_memory(result, other) for other in [*arguments, *results[:at]])
+
+
+@every_way
+@pytest.mark.parametrize("batch", [(), (1,), (3,)])
+def test_no_result_aliases_an_argument_or_another_result(way, batch):
+    x, m = np.ones((*batch, 2, 3)), np.ones((*batch, 2), bool)
+    assert_separate(doorway(SOURCE, "views", way)(x, m), [x, m])
+
+
+@every_way
+@pytest.mark.parametrize("k", [0, 2, [0, 0], [1, 3]], ids=str)
+def test_a_scatter_leaves_its_argument_alone(way, k):
+    v = np.zeros((*np.shape(k), 3))
+    results = doorway(SOURCE, "bump", way)(k, v)
+    assert not v.any()
+    assert_same(results, (np.arange(3) < np.expand_dims(k, -1), v, v + [1, 0, 0]))
+    assert_separate(results, [v])
+
+
+@every_way
+@pytest.mark.parametrize("turns", [0, 5])
+def test_a_rollout_changes_nothing_and_remembers_nothing(way, turns):
+    rng, roll = np.random.default_rng(0), doorway(EPISODES, "episodeOf", way)
+    w = worlds.world(rng, (50,), turns)
+    worlds.start_for_each_episode(rng, w)
+    before = tuple(x.copy() for x in w.values())
+    first = roll(*w.values())
+    assert_same(tuple(w.values()), before)
+    w["p"][:] = w["p"][..., ::-1].copy()
+    second = roll(*w.values())
+    assert_same(first, worlds.plain_episodes(*before))
+    assert_same(second, worlds.plain_episodes(*w.values()))
+    assert_separate([first, second], list(w.values()))
+
+
+@every_way
+@pytest.mark.parametrize("seed", range(12))
+def test_each_instance_of_a_batch_equals_a_call_of_its_own(way, seed):
+    rng = np.random.default_rng(seed)
+    leading = [[(), (3,), (1,), (2, 1), (2, 3)][at] for at in rng.integers(5, size=4)]
+    v, a = rng.standard_normal((*leading[0], 3)), 0.9 * rng.random((*leading[1], 3))
+    i, tol = rng.integers(-1, 4, leading[2]), rng.uniform(0.001, 0.5, leading[3])
+    batch = np.broadcast_shapes(*leading)
+    spread = [np.broadcast_to(x, (*batch, 3)) for x in (v, a)]
+    spread += [np.broadcast_to(x, batch) for x in (i, tol)]
+    results = doorway(SOURCE, "mixture", way)(v, a, i, tol)
+    assert results[1].shape == batch
+    for at in np.ndindex(batch):
+        alone = doorway(SOURCE, "mixture", "interpreter")(*(x[at] for x in spread))
+        assert_same(tuple(part[at] for part in results), alone)
+
+
+@every_way
+@pytest.mark.parametrize(
+    ("name", "value", "kind", "words"),
+    [
+        ("p", np.zeros((13, 13)), ValueError, ["(13, 13)", "[S, A, S]"]),
+        ("p", np.zeros((3, 13, 13)), ValueError, ["(3, 13, 13)", "[S, A, S]"]),
+        ("r", np.zeros((3, 13)), ValueError, ["(3, 13)", "[S, A]"]),
+        ("pol", np.zeros((1, 3)), ValueError, ["(1, 3)", "[S, A]"]),
+        ("draws", np.zeros((5, 3)), ValueError, ["(5, 3)", "[T, 2]"]),
+        ("tr", np.zeros((5, 4)), ValueError, ["(5, 4)", "[T + 1, 4]"]),
+        ("tr", np.zeros((3, 6, 4)), ValueError, ["(3,)", "(2,)"]),
+        ("r", [[1, 2], [3]], ValueError, ["list", "real numbers"]),
+        ("r", None, TypeError, ["NoneType", "real numbers"]),
+        ("r", "1.5", TypeError, ["str", "real numbers"]),
+        ("r", np.zeros((13, 3), complex), TypeError, ["complex128", "real numbers"]),
+    ],
+)
+def test_a_bad_argument_is_named(way, name, value, kind, words):
+    w = worlds.world(np.random.default_rng(0), (2,), 5)
+    with pytest.raises(kind) as caught:
+        doorway(EPISODES, "episodeOf", way)(**(w | {name: value}))
+    for word in ["episodeOf", f"`{name}`", *words]:
+        assert word in str(caught.value)
+
+
+@pytest.mark.parametrize(
+    ("file", "cls", "name", "function", "method"),
+    [
+        ("Episodes", "Episodes", "episodeOf", "episode_of", "EpisodeOf"),
+        ("my-model", "MyModel", "qLearning", "q_learning", "QLearning"),
+        ("QTable", "QTable", "step2Of", "step2_of", "Step2Of"),
+        ("2d", "_2d", "lambda", "lambda_", "Lambda"),
+        ("Greek", "Greek", "γOf", "γ_of", "ΓOf"),
+    ],
+)
+def test_generated_names(file, cls, name, function, method):
+    module = hilbertc.loads(f"fn {name}(nextValue, class, self) ↦ nextValue − class · self", file)
+    assert sorted(module.__all__) == sorted([cls, function])
+    assert getattr(getattr(module, cls), method) is getattr(module, function)
+    assert getattr(module, function)(self=2, class_=3, next_value=10) == 4
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_doorways_may_take_the_names_that_the_module_itself_uses(target):
+    names = ["np", "math", "len", "int", "float", "zip", "all", "tuple", "functools", "call"]
+    text = "".join(f'fn {name}(v, i) ↦ einsum("n->", cumulate(v) ≤ i)\n' for name in names)
+    module = hilbertc.loads(text, target=target)
+    for name in names:
+        assert_same(getattr(module, name)([1, 1, 1], [0, 2]), [0, 2])
+
+
+def test_a_docstring_has_the_comment_the_shapes_and_the_definition():
+    text = '-- Add up a "vector" \\ quickly.\nfn total(v: Tensor[N]) ↦ einsum("n->", v)'
+    total = hilbertc.loads(text).total
+    assert total.__doc__.startswith('Add up a "vector" \\ quickly.')
+    assert "[N]" in total.__doc__
+    assert 'einsum("n->", v)' in total.__doc__
+    assert set(inspect.get_annotations(total)) == {"v", "return"}

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from hilbertc import trampoline
 from hilbertc.check.program import Builtin, Definition, Program, Recursion
@@ -12,7 +13,9 @@ from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
 MOST_STEPS = 100_000
+MOST_PARTS = 1_000
 
+T = TypeVar("T")
 Ranks = Rank | tuple["Ranks", ...] | None  # None: the result of a call that is still under way
 Known = int | tuple["Known", ...]
 
@@ -51,6 +54,17 @@ def too_large(definition: Definition) -> CompileError:
         definition.span,
         hint="every call is expanded where it stands; say what repeats with a tail call instead",
     )
+
+
+def bounded(parts: T, made_by: tree.Expression) -> T:
+    """Return a new tuple, or refuse it: tuples that share parts can double at every call."""
+    work: list[object] = [parts]
+    for each in work:
+        work += each if isinstance(each, tuple) else ()
+        if len(work) > MOST_PARTS + 1:
+            title = f"this tuple has more than {MOST_PARTS:,} parts, counting those inside others"
+            raise error("H501", title, made_by.span, hint="hold the values in one tensor instead")
+    return parts
 
 
 @dataclass
@@ -170,7 +184,7 @@ class _Walk:
     def _combine(self, expression: tree.Expression, parts: list[Ranks]) -> Ranks:
         match expression:
             case tree.Tuple():
-                return tuple(parts)
+                return bounded(tuple(parts), expression)
             case tree.If():
                 if expression in self.program.reaches_self:
                     self._exactly(parts[0], 0)

@@ -102,6 +102,9 @@ class ArrayLowering:
             return f"{self._call}.batch"
         return f"{self._call}.batch_of({', '.join(map(repr, names))})"
 
+    def whole_batch(self) -> str:
+        return f"{self._call}.batch"
+
     def conditions(self, live: Node) -> list[str]:
         spelt = (self.terms.term(each) for each in build.conjuncts(live))
         return [each for each in spelt if each != "True"]
@@ -132,6 +135,7 @@ class ArrayLowering:
                 x for pair in zip(map(repr, node.attr), [*values, ""], strict=True) for x in pair
             ]
             listed = ", ".join(each for each in message if each not in ("", "''"))
+            listed += f", batch={self._call}.batch, rank={rank}" * ("{}" in node.attr[-1])
             self.lines.add(f"_require({holds}, {listed or repr('')}{where * (live != 'True')})")
         elif node.op == "scatter":
             self._scatter(node, step.donor)

@@ -147,6 +147,7 @@ class _Kernel:
             samplers=[f"({terms.term(x.args[0])}, {x.rank})" for x in self._samplers],
             outputs=typed([(terms.shape(x.shape), x.kind) for x in self.outputs]),
             scratch=typed([(terms.shape(shape), kind) for shape, kind in scratch]),
+            whole=self._caller.whole_batch() * any("{}" in x[-1] for x in self._lowering.messages),
             messages=[repr(each) for each in self._lowering.messages],
         ).rstrip("\n")
 

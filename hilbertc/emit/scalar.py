@@ -207,6 +207,7 @@ class ScalarLowering:
             self.lines.under(f"if not {tight(self.terms.entry(holds, at), 3)}"),
         ):
             report = [str(len(self.messages)), *(self.terms.real(x, at) for x in values)]
+            report += ["lane"] * ("{}" in node.attr[-1])
             self.lines.assign([(f"fault[{slot}]", code) for slot, code in enumerate(report)])
             self.lines.add("return")
 

@@ -54,8 +54,8 @@ def index(context: Context, indexing: tree.Index, values: list[Value]) -> Node:
         indices[axis], ok = build.position(node, table.shape[axis])
         guards.append(ok)
         if context.checked:
-            message = f"index {{}} is not a position of an axis of size {{}} ({at(indexing.span)})"
-            context.check(ok, message, node, table.shape[axis])
+            parts = ("index ", " is not a position of an axis of size ", "")
+            context.expect(ok, parts, [node, table.shape[axis]], indexing.span)
     return _not_too_wide(context, build.gather(table, build.both(guards), indices), indexing.span)
 
 
@@ -69,12 +69,6 @@ def literal(context: Context, listing: tree.Literal, values: list[Value]) -> Nod
     return _not_too_wide(
         context, build.apply("stack", build.const(len(items)), *items), listing.span
     )
-
-
-def at(span: Span) -> str:
-    """Name a place for a run-time message, with no folder, so that modules are reproducible."""
-    file = span.source.path.replace("\\", "/").rpartition("/")[2].replace("{}", "")
-    return f"{file}:{span.line}"
 
 
 def call(context: Context, name: str, use: tree.Name | tree.Call, values: list[Value]) -> Value:
@@ -127,9 +121,9 @@ def _require(context: Context, name: str, use: tree.Call, values: list[Value]) -
     holds, *shown = context.aligned([build.mask(nodes[0]), *nodes[1:]], use.span)
     parts = cast(tree.Text, use.arguments[2]).value.split("{}")
     if name == "expect":
-        place = context.place(use.span)
-        parts[-1] += f" ({at(place.call or place.span)})"
-    context.check(holds, tuple(parts), *shown)
+        context.expect(holds, parts, shown, use.span)
+    else:
+        context.check(holds, tuple(parts), *shown)
     return values[1]
 
 

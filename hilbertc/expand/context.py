@@ -9,6 +9,7 @@ from hilbertc.diagnostics import CompileError, Label, Span, counted, error
 from hilbertc.expand.values import Tensor, Value, nesting
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.primitives import widest
 
 
 @dataclass(frozen=True)
@@ -51,7 +52,7 @@ class Context:
     size_names: list[tuple[Node, str, int]] = field(default_factory=list)
     ranked_at: dict[Node, Label] = field(default_factory=dict)
     loop_spans: dict[int, Span] = field(default_factory=dict)
-    loop_depth: int = 0
+    open_loops: list[tuple[int, str]] = field(default_factory=list)
     steps: int = 0
 
     def step(self) -> None:
@@ -83,6 +84,24 @@ class Context:
             message = tuple(f"{self.doorway.name}: {message}".split("{}"))
         check = build.apply("check", self.live, holds, *values, attr=message)
         self.effects += walk.effective([check])
+
+    def expect(self, holds: Node, parts: Sequence[str], values: Sequence[Node], span: Span) -> None:
+        """Make a check of `--checked`, whose message goes on to say where it failed.
+
+        The `{}` that is left at its end is filled at run time, with the instance of the batch.
+        """
+        place = self.place(span).call or span
+        # No folder is named, so that modules are reproducible.
+        file = place.source.path.replace("\\", "/").rpartition("/")[2].replace("{", "")
+        where, shape = f" ({file}:{place.line}", widest((holds, *values))
+        where += f", at [{', '.join(['{}'] * len(shape))}]" * bool(shape)
+        found = [build.broadcast(build.apply("iota", n), shape, [at]) for at, n in enumerate(shape)]
+        for loop, name in reversed(self.open_loops):
+            where += f", in turn {{}} of `{name}`"
+            found.append(build.apply("counter", build.FOREVER, attr=loop))
+        first, *rest = where.split("{}")
+        *message, last = [*parts[:-1], parts[-1] + first, *rest]
+        self.check(holds, (*message, last + "{})"), *values, *found)
 
     def node(self, value: Value, span: Span) -> Node:
         """Return a value's node, or refuse a tuple."""

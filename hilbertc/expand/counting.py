@@ -66,6 +66,7 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
         elif first.kind is Kind.WHOLE and abs(step) == 1:
             mapping[variable] = _moved(first, step, counter)
             finals[variable] = _moved(first, step, count)
+    mapping[loop.counter] = counter  # which a check's message may name
     loop, changed = walk.within_turn(replace(loop, count=count, counter=counter), mapping)
     for old, new in changed.items():
         if old in context.names:

@@ -6,6 +6,7 @@ from functools import partial
 from typing import cast
 
 from hilbertc.check.program import Builtin, Definition, Recursion
+from hilbertc.check.ranks import bounded
 from hilbertc.diagnostics import Span
 from hilbertc.expand import builtins, loops
 from hilbertc.expand.annotations import Sizes, annotated, as_result
@@ -260,7 +261,7 @@ class _Body:
                 return Tensor(builtins.index(context, expression, values))
             case tree.Literal():
                 return Tensor(builtins.literal(context, expression, values))
-        return tuple(values)
+        return bounded(tuple(values), expression)
 
 
 def _bind(context: Context, binder: tree.Binder, value: Value, names: Names, span: Span) -> None:

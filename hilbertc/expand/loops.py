@@ -35,7 +35,7 @@ def expand_loop(
     context: Context, definition: Definition, arguments: tuple[Value, ...], follow: Follow, at: Span
 ) -> Steps[Value]:
     """Run the tail calls as a loop, then evaluate the base case on what the loop leaves."""
-    if context.loop_depth >= DEEPEST_LOOPS:
+    if len(context.open_loops) >= DEEPEST_LOOPS:
         title = f"loops are nested more than {DEEPEST_LOOPS} deep"
         raise context.error("H501", title, at, hint="merge two of them into one count")
     firsts = tensors(arguments)
@@ -49,7 +49,7 @@ def expand_loop(
     outer_live, outer_effects = context.live, context.effects
     loop_id = len(context.loop_spans)
     context.loop_spans[loop_id] = context.place(at).call or at
-    context.loop_depth += 1
+    context.open_loops.append((loop_id, definition.name))
     # Which values change, and their shapes and kinds, are found by expanding until they settle.
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
     changing = doubted = {slot for slot, x in enumerate(state) if _absorbs_steps(x.node)}
@@ -75,7 +75,7 @@ def expand_loop(
             context.calls.popitem()
     effects, slots = context.effects, sorted(changing)
     context.live, context.effects = outer_live, outer_effects
-    context.loop_depth -= 1
+    context.open_loops.pop()
     for slot in slots:
         context.name(inside[slot], names[slot], 4)
     loop = Loop(

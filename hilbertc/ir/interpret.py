@@ -97,4 +97,5 @@ def _check(parts: tuple[str, ...], live: Array, holds: Array, *values: Array) ->
     for at in np.ndindex(holds.shape):
         if live and not holds[at]:
             shown = [repr(float(each[at]) + 0.0).removesuffix(".0") for each in spread]
-            raise ValueError("".join(a + b for a, b in zip(parts, [*shown, ""], strict=True)))
+            message = "".join(a + b for a, b in zip(parts, [*shown, ""], strict=True))
+            raise ValueError(message.replace("{}", ""))

@@ -179,16 +179,26 @@ class _Call:
         )
 
 
-def _failure(parts: Sequence[Any]) -> ValueError:
+def _failure(
+    parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
+) -> ValueError:
     """Join text and numbers into an error. Whole numbers have no decimal point."""
     shown = [
         part if isinstance(part, str) else repr(float(part) + 0.0).removesuffix(".0")
         for part in parts
     ]
-    return ValueError("".join(shown))
+    position = ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    instance = f", in instance {position} of the batch" if batch else ""
+    return ValueError("".join(shown).replace("{}", instance))
 
 
-def _require(holds: _Value, *parts: Any, where: _Value = True) -> None:
+def _require(
+    holds: _Value,
+    *parts: Any,
+    where: _Value = True,
+    batch: tuple[int, ...] = (),
+    rank: int = 0,
+) -> None:
     """Raise, with the values among `parts` taken at the first position that fails."""
     if holds is True or holds is np.True_ or np.all(holds):
         return
@@ -196,4 +206,6 @@ def _require(holds: _Value, *parts: Any, where: _Value = True) -> None:
     fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
     if fails.any():
         found = iter([each.flat[fails.argmax()] for each in values])
-        raise _failure([x if isinstance(x, str) else next(found) for x in parts])
+        at = np.unravel_index(fails.argmax(), fails.shape)[: fails.ndim - rank]
+        shown = [x if isinstance(x, str) else next(found) for x in parts]
+        raise _failure(shown, batch, at)

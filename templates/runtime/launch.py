@@ -107,6 +107,7 @@ def _launch(
     scratch: Sequence[tuple[tuple[int, ...], Any]] = (),
     messages: Sequence[tuple[str, ...]] = (),
     prepare: Any = None,
+    whole: tuple[int, ...] = (),
 ) -> list[_Value]:
     """Run a kernel on every instance of a batch, each about `work` operations.
 
@@ -124,7 +125,7 @@ def _launch(
 
     def new_worker(apart: bool) -> _Worker:
         at = _buffer((_GROUP, len(flat)), np.int64, apart)
-        fault = np.zeros(max(map(len, messages), default=1))
+        fault = np.zeros(1 + max(map(len, messages), default=0))
         buffers = [_buffer(shape, dtype, apart) for shape, dtype in scratch]
 
         def run(first: int, last: int) -> Exception | None:
@@ -133,7 +134,8 @@ def _launch(
                 return None
             text = messages[int(fault[0]) - 1]
             pairs = zip(text, [*fault[1 : len(text)], ""], strict=True)
-            return _failure([part for pair in pairs for part in pair])
+            lane = np.unravel_index(int(fault[len(text)]), batch) if whole else ()
+            return _failure([part for pair in pairs for part in pair], whole, lane)
 
         return run
 

@@ -100,7 +100,8 @@ class Context:
             where += f", in turn {{}} of `{name}`"
             found.append(build.apply("counter", build.FOREVER, attr=loop))
         first, *rest = where.split("{}")
-        *message, last = [*parts[:-1], parts[-1] + first, *rest]
+        pieces = [*parts[:-1], parts[-1] + first, *rest]
+        *message, last = pieces
         self.check(holds, (*message, last + "{})"), *values, *found)
 
     def node(self, value: Value, span: Span) -> Node:

@@ -1,0 +1,71 @@
+"""Every example in the README and the manual compiles or runs, and every link leads somewhere."""
+
+import re
+import subprocess
+import sys
+
+import pytest
+from harness import ROOT
+
+import hilbertc
+
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").rglob("*.md"))]
+
+
+def fences(page):
+    """Return each fenced block's label and text."""
+    text = page.read_text(encoding="utf-8")
+    return re.findall(r"^```([^\n]*)\n(.*?)^```$", text, re.MULTILINE | re.DOTALL)
+
+
+def examples(*labels):
+    return [
+        pytest.param(text, id=f"{page.stem}-{number}")
+        for page in PAGES
+        for number, (label, text) in enumerate(fences(page))
+        if label.split(" file=")[0] in labels
+    ]
+
+
+def name_of(page):
+    return page.stem
+
+
+@pytest.mark.parametrize("text", examples("hilbert"))
+def test_hilbert_example_compiles(text):
+    has_doorway = re.search(r"^(fn|model) ", text, re.MULTILINE)
+    module = hilbertc.loads(text if has_doorway else f"{text}\nfn probe ↦ 0", name="Example")
+    assert module.__all__
+
+
+@pytest.mark.parametrize("text", examples("hilbert error"))
+def test_bad_hilbert_example_is_refused(text):
+    with pytest.raises(hilbertc.CompileError):
+        hilbertc.loads(text, name="Example")
+
+
+@pytest.mark.parametrize(
+    "page", [page for page in PAGES if "python" in dict(fences(page))], ids=name_of
+)
+def test_python_examples_run(page, tmp_path):
+    """A page's Python is one script, run beside examples/ and the files that the page shows."""
+    (tmp_path / "examples").symlink_to(ROOT / "examples")
+    for label, text in fences(page):
+        if " file=" in label:
+            (tmp_path / label.split(" file=")[1]).write_text(text, encoding="utf-8")
+    script = "\n".join(text for label, text in fences(page) if label == "python")
+    (tmp_path / "page.py").write_text(script, encoding="utf-8")
+    done = subprocess.run(
+        [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, encoding="utf-8"
+    )
+    assert done.returncode == 0, done.stderr
+    for label, text in fences(page):
+        if label == "output":
+            assert text in done.stdout
+
+
+@pytest.mark.parametrize("page", PAGES, ids=name_of)
+def test_links_lead_to_files(page):
+    prose = re.sub(r"(?s)```.*?```|`[^`]*`", "", page.read_text(encoding="utf-8"))
+    targets = re.findall(r"\]\((?!https?:|#)([^)#]+)", prose)
+    assert [target for target in targets if not (page.parent / target).exists()] == []

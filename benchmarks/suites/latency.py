@@ -21,8 +21,8 @@ EPISODE = [[0, 1, 0, 1], [1, 0, 1, 1], [1, 0, 1, 1], [1, 0, 0, 0]]
 FIRST_RESULT = f"import episodes; assert episodes.episode_of{ARGUMENTS}.tolist() == {EPISODE}"
 
 ENDLESS = """
-def climbed(goal, x) ≔ if x = goal then x else climbed(goal, x + 1)
-fn sought(goal) ↦ climbed(goal, 0)
+def circled(goal, x) ≔ if x = goal then x else circled(goal, mod(x + 1, 7))
+fn sought(goal) ↦ circled(goal, 0)
 """
 
 

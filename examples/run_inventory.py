@@ -2,7 +2,7 @@
 
 import numpy as np
 from runner import check, compiled
-from worlds import Array
+from toy_worlds import Array
 
 ORDER_COST, UNIT_COST, HOLDING_COST, SHORTAGE_COST = 32, 3, 1, 8
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 from runner import check, compiled
-from worlds import CLIFF_START, Array, cliff
+from toy_worlds import CLIFF_START, Array, cliff
 
 
 def by_hand(

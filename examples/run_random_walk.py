@@ -2,7 +2,7 @@
 
 import numpy as np
 from runner import check, compiled
-from worlds import Array
+from toy_worlds import Array
 
 
 def workload(steps: int = 50_000) -> tuple[Array, float, Array]:

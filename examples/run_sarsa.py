@@ -2,7 +2,7 @@
 
 import numpy as np
 from runner import check, compiled
-from worlds import CLIFF_START, Array, cliff
+from toy_worlds import CLIFF_START, Array, cliff
 
 RATE, DISCOUNT, DECAY, EXPLORE = 0.1, 0.99, 0.8, 0.1
 

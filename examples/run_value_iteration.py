@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import NDArray
 from runner import check, compiled
-from worlds import Array, lake
+from toy_worlds import Array, lake
 
 
 def workload() -> tuple[Array, Array, float, float]:

@@ -2,7 +2,7 @@
 
 import numpy as np
 from runner import check, compiled
-from worlds import Array
+from toy_worlds import Array
 
 STATES, SYMBOLS = 8, 12
 

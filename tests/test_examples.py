@@ -14,7 +14,7 @@ import run_random_walk
 import run_sarsa
 import run_value_iteration
 import run_viterbi
-import worlds
+import toy_worlds
 from harness import ROOT, assert_same
 from numba.core import event
 
@@ -25,7 +25,7 @@ RUNNERS = sorted(path.stem for path in EXAMPLES.glob("run_*.py"))
 BLANK = np.zeros((48, 4))
 
 on_both_targets = pytest.mark.parametrize("target", ["numpy", "numba"])
-cliff = cache(worlds.cliff)
+cliff = cache(toy_worlds.cliff)
 
 
 @cache
@@ -92,7 +92,7 @@ def test_random_walk_at_several_rates(target, states):
 
 @on_both_targets
 def test_value_iteration_solves_the_small_lake(target):
-    p, r = worlds.lake("FrozenLake-v1")
+    p, r = toy_worlds.lake("FrozenLake-v1")
     v, policy, _ = example("ValueIteration", target).solved(p, r, 0.99, 1e-12)
     assert v[0] == pytest.approx(0.542025932, abs=1e-9)
     followed = np.arange(16), policy

@@ -9,7 +9,7 @@ import numba
 import numpy as np
 from run_inventory import HOLDING_COST, ORDER_COST, SHORTAGE_COST, UNIT_COST
 from run_sarsa import DECAY, DISCOUNT, EXPLORE, RATE
-from worlds import Array
+from toy_worlds import Array
 
 
 @numba.njit(inline="always")

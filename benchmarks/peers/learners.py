@@ -6,7 +6,7 @@ were, and returns the same (q, paid, ended) as `qLearning` in examples/QLearning
 
 import numba
 import numpy as np
-from worlds import Array, cliff
+from toy_worlds import Array, cliff
 
 START = 36
 

@@ -9,7 +9,7 @@ import jax
 import jax.numpy as jnp
 from run_inventory import HOLDING_COST, ORDER_COST, SHORTAGE_COST, UNIT_COST
 from run_sarsa import DECAY, DISCOUNT, EXPLORE, RATE
-from worlds import CLIFF_START
+from toy_worlds import CLIFF_START
 
 jax.config.update("jax_enable_x64", True)
 

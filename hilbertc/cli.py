@@ -3,17 +3,21 @@
 import argparse
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 from hilbertc import __version__
-from hilbertc.diagnostics import CompileError, error
+from hilbertc.diagnostics import CompileError, Diagnostic, diagnostics_of, error, render
 from hilbertc.options import TARGETS, Options, read_options
-from hilbertc.output import write_atomically
+from hilbertc.output import deliver, require_fresh, shadowed_by
+
+_INTERNAL_FAULT = 70  # EX_SOFTWARE
 
 
 def main(argv: Sequence[str] | None = None) -> int:
-    """Return 0 on success and 1 for an error in a program. Bad usage exits with 2."""
+    """Return 0 on success, 1 for an error and 70 for a fault of ours. Bad usage exits with 2."""
     words = list(sys.argv[1:] if argv is None else argv)
     explaining = words[:1] == ["explain"]
     parser = _parser(explaining)
@@ -29,11 +33,12 @@ def main(argv: Sequence[str] | None = None) -> int:
     if not explaining and len(given.sources) > 1 and given.output and not _is_folder(given.output):
         parser.error("with several sources, -o must name a folder")
     try:
-        return _explain(given.sources, options) if explaining else _compile(given, options)
+        if explaining:
+            return _for_each(given.sources, partial(_explain, options=options))
+        return _for_each(given.sources, partial(_compile, given=given, options=options, claimed={}))
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
 
 
@@ -71,38 +76,60 @@ def _parser(explaining: bool) -> argparse.ArgumentParser:
     return parser
 
 
-def _explain(sources: Sequence[Path], options: Options) -> int:
-    from hilbertc.explain import explain_file
-
+def _for_each(sources: Sequence[Path], action: Callable[[Path], None]) -> int:
+    """Act on every source whatever becomes of the others, and return the exit status."""
     status = 0
     for path in sources:
         try:
-            _print(explain_file(path, options))
+            action(path)
         except CompileError as failure:
-            status = _report(failure)
+            _report(*diagnostics_of(failure))
+            status = max(status, 1)
+        except BrokenPipeError:
+            raise
+        except Exception as failure:
+            if os.environ.get("HILBERT_TRACEBACK"):
+                raise
+            title = f"internal fault in hilbertc {__version__} on {path}: {failure!r:.200}"
+            hint = "this is a bug in hilbertc, not in your program; please report it with the file"
+            _report(
+                Diagnostic("H900", title, hint=f"{hint}\nHILBERT_TRACEBACK=1 shows where it is")
+            )
+            status = _INTERNAL_FAULT
     return status
 
 
-def _compile(given: argparse.Namespace, options: Options) -> int:
+def _explain(path: Path, options: Options) -> None:
+    from hilbertc.explain import explain_file
+
+    _print(explain_file(path, options))
+
+
+def _compile(
+    path: Path, given: argparse.Namespace, options: Options, claimed: dict[str, Path]
+) -> None:
+    from hilbertc.emit.module import HEADER
     from hilbertc.pipeline import compile_module
     from hilbertc.syntax.source import read_source
 
-    status = 0
-    claimed: dict[str, Path] = {}
-    for path in given.sources:
-        try:
-            text = compile_module(read_source(path), path.stem, path.parent, options)
-            if given.output == "-":
-                _print(text)
-                continue
-            output = _output_for(path, given.output)
-            other = claimed.setdefault(os.path.realpath(output), path)
-            if not other.samefile(path):
-                raise error("H603", f"{other} and {path} would both be written to {output}")
-            _deliver(output, text, given)
-        except CompileError as failure:
-            status = _report(failure)
-    return status
+    text = compile_module(read_source(path), path.stem, path.parent, options)
+    if given.output == "-":
+        _print(text)
+        return
+    output = _output_for(path, given.output)
+    other = claimed.setdefault(os.path.realpath(output), path)
+    if os.path.realpath(other) != os.path.realpath(path):
+        title = f"{other} and {path} would both be written to {output}"
+        raise error("H603", title, hint="rename one of them")
+    if given.check:
+        require_fresh(output, text)
+        return
+    deliver(output, text, HEADER.partition(".")[0], given.sources, given.force)
+    if hidden := shadowed_by(output):
+        title = f"{output} has the name of {hidden}, so one will hide the other"
+        hint = "rename the source, or choose another name with -o"
+        _report(Diagnostic("H701", title, hint=hint, is_warning=True))
+    _print(f"{output}\n")
 
 
 def _is_folder(output: str) -> bool:
@@ -117,48 +144,25 @@ def _output_for(source: Path, output: str | None) -> Path:
     return (Path(output) if output else source.parent) / f"{snake_case(source.stem)}.py"
 
 
-def _deliver(output: Path, text: str, given: argparse.Namespace) -> None:
-    from hilbertc.emit.module import HEADER
-
-    try:
-        if output.exists() and not output.is_file():
-            raise error(
-                "H603", f"{output} is not a regular file", hint="-o - writes to standard output"
-            )
-        old = output.read_bytes().replace(b"\r\n", b"\n") if output.exists() else None
-        if given.check:
-            if old != text.encode():
-                state = "missing" if old is None else "stale"
-                raise error("H604", f"{output} is {state}", hint="run hilbertc without --check")
-            return
-        is_source = old is not None and any(
-            x.exists() and x.samefile(output) for x in given.sources
-        )
-        if is_source or Path(os.path.realpath(output)).suffix == ".hb":
-            raise error("H603", f"{output} is Hilbert source, which is never overwritten")
-        if old and not old.startswith(HEADER.partition(".")[0].encode()) and not given.force:
-            title = f"{output} was not generated by hilbertc"
-            raise error(
-                "H603", title, hint="choose another name with -o, or overwrite it with --force"
-            )
-        if old != text.encode():  # an unchanged file keeps its date, and so its cached machine code
-            output.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(output, text.encode())
-    except OSError as failure:
-        raise error("H605", f"cannot write {output}: {failure.strerror}") from None
-    _print(f"{output}\n")
-
-
 def _print(text: str) -> None:
     """Write UTF-8 whatever the locale, since that is what a Python module is read as."""
-    if hasattr(sys.stdout, "buffer"):
-        sys.stdout.flush()
-        sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
-    else:
-        sys.stdout.write(text)
-    sys.stdout.flush()
+    try:
+        if hasattr(sys.stdout, "buffer"):
+            sys.stdout.flush()
+            sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
+        print("" if hasattr(sys.stdout, "buffer") else text, end="", flush=True)
+    except OSError as failure:
+        # Python flushes once more as it exits, and would report the same failure.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(failure, BrokenPipeError):
+            raise
+        raise error("H605", f"cannot write standard output: {failure.strerror}") from None
 
 
-def _report(failure: CompileError) -> int:
-    print(failure, file=sys.stderr)
-    return 1
+def _report(*diagnostics: Diagnostic) -> None:
+    if sys.stderr is None:
+        return
+    colour = sys.stderr.isatty() and not os.environ.get("NO_COLOR")
+    colour = colour and os.environ.get("TERM") != "dumb"
+    with suppress(OSError):
+        print("\n\n".join(render(each, colour) for each in diagnostics), file=sys.stderr)

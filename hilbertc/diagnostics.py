@@ -5,7 +5,9 @@ from __future__ import annotations
 import unicodedata
 from dataclasses import dataclass, field
 
+MOST_ERRORS = 20
 _WIDEST_EXCERPT = 160
+_RED, _YELLOW, _BLUE, _BOLD = "1;31", "1;33", "1;34", "1"
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +58,7 @@ class Diagnostic:
     title: str
     labels: tuple[Label, ...] = ()
     hint: str = ""
+    is_warning: bool = False
 
 
 class CompileError(Exception):
@@ -85,22 +88,30 @@ def counted(number: int, noun: str, plural: str = "") -> str:
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
 
 
-def render(diagnostic: Diagnostic) -> str:
+def render(diagnostic: Diagnostic, colour: bool = False) -> str:
     """Return the diagnostic as text: title, each place with a caret, then the hint."""
+
+    def paint(text: str, style: str) -> str:
+        return f"\x1b[{style}m{text}\x1b[0m" if colour else text
+
+    severity, tone = ("warning", _YELLOW) if diagnostic.is_warning else ("error", _RED)
     margin = " " * (1 + max((len(str(each.span.line)) for each in diagnostic.labels), default=1))
-    lines = [f"error[{diagnostic.code}]: {diagnostic.title}"]
+    title = paint(f": {_printable(diagnostic.title)}", _BOLD)
+    lines, bar = [paint(f"{severity}[{diagnostic.code}]", tone) + title], paint("|", _BLUE)
     for label in diagnostic.labels:
         span = label.span
         before, marked, after = _excerpt(span)
-        carets = " " * _width(before) + "^" * max(1, _width(marked))
+        carets = paint(f"{'^' * max(1, _width(marked))} {label.note}".rstrip(), tone)
+        place = f"{_printable(span.source.path)}:{span.line}:{span.column}"
         lines += [
-            f"{margin}--> {span.source.path}:{span.line}:{span.column}",
-            f"{margin} |",
-            f"{span.line:>{len(margin)}} | {before}{marked}{after}".rstrip(),
-            f"{margin} | {carets} {label.note}".rstrip(),
+            f"{margin}{paint('-->', _BLUE)} {place}",
+            f"{margin} {bar}",
+            f"{span.line:>{len(margin)}} {bar} {before}{marked}{after}".rstrip(),
+            f"{margin} {bar} {' ' * _width(before)}{carets}",
         ]
     if diagnostic.hint:
-        lines.append(f"{margin} = help: " + diagnostic.hint.replace("\n", f"\n{margin}         "))
+        hint = f"\n{margin}         ".join(map(_printable, diagnostic.hint.split("\n")))
+        lines.append(f"{margin} {paint('= help:', _BOLD)} {hint}")
     return "\n".join(lines)
 
 

@@ -1,13 +1,22 @@
 """The stages in order: syntax, check, expand, optimise, unroll, emit."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path, PurePath
 from typing import TypeVar
 
 from hilbertc.check.modules import load_modules
 from hilbertc.check.names import resolve
 from hilbertc.check.program import Definition, Program
-from hilbertc.diagnostics import CompileError, Source, Span, diagnostics_of, error
+from hilbertc.diagnostics import (
+    MOST_ERRORS,
+    CompileError,
+    Diagnostic,
+    Source,
+    Span,
+    diagnostics_of,
+    error,
+)
 from hilbertc.emit.doorway import Doorway
 from hilbertc.emit.module import emit_module
 from hilbertc.expand.doorway import expand
@@ -27,12 +36,17 @@ def compile_module(
     """Return the Python module for a source that is called `name` and lies in `folder`."""
     program = check(source, name, folder, options)
     doorways = for_each_doorway(program, lambda each: plan(program, each, options))
-    return emit_module(name, PurePath(source.path).name, doorways, options, tidy)
+    with within_means(Span(source, 0, 0)):
+        return emit_module(name, PurePath(source.path).name, doorways, options, tidy)
 
 
 def check(source: Source, name: str, folder: Path | None, options: Options) -> Program:
     folders = [*([folder] if folder else []), *options.include]
-    program = resolve(load_modules(source, name, folders))
+    errors: list[CompileError] = []
+    with within_means(Span(source, 0, 0)):
+        program = resolve(load_modules(source, name, folders, errors), errors)
+    if errors:
+        raise _together([*errors, *_shape_errors(program, options, errors)], source)
     if not program.doorways:
         defined = [each.span for each in program.main.definitions.values()]
         hint = "only a `fn` is exported to Python, as in `fn twice(x) ↦ 2 · x`"
@@ -75,18 +89,60 @@ def for_each_doorway(program: Program, stage: Callable[[Definition], T]) -> list
     results, errors = [], []
     for doorway in program.doorways:
         try:
-            results.append(stage(doorway))
+            with within_means(doorway.span):
+                results.append(stage(doorway))
         except CompileError as failure:
             errors.append(failure)
-            if _meets_limit(errors):
+            if _is_enough(errors):
                 break
     if errors:
         raise CompileError(*diagnostics_of(*errors))
     return results
 
 
-def _meets_limit(errors: Iterable[CompileError]) -> bool:
-    return any(each.code.startswith("H5") for each in diagnostics_of(*errors))
+@contextmanager
+def within_means(span: Span) -> Iterator[None]:
+    """Report a program that exhausts Python's stack or the machine's memory as past a limit."""
+    try:
+        yield
+    except RecursionError:
+        hint = "flatten nested tuples, and split the rest into several doorways"
+        raise error("H501", "this is nested too deeply to compile", span, hint=hint) from None
+    except MemoryError:
+        hint = "split the file, or unroll less with --unroll 1"
+        raise error("H506", "hilbertc ran out of memory", span, hint=hint) from None
+
+
+def _shape_errors(
+    program: Program, options: Options, errors: list[CompileError]
+) -> list[CompileError]:
+    """Return what is wrong with the doorways that the errors so far do not touch."""
+
+    def attempt(doorway: Definition) -> None:
+        if doorway not in program.faulty:
+            expand(program, doorway, _pinned(doorway, options), options.checked)
+
+    try:
+        if not _is_enough(errors):
+            for_each_doorway(program, attempt)
+    except CompileError as failure:
+        return [failure]
+    return []
+
+
+def _together(errors: list[CompileError], main: Source) -> CompileError:
+    """Join errors: those of opened files first, then the main file's from the top."""
+
+    def place(diagnostic: Diagnostic) -> int:
+        return next((x.span.start for x in diagnostic.labels[:1] if x.span.source is main), -1)
+
+    return CompileError(*sorted(diagnostics_of(*errors)[:MOST_ERRORS], key=place))
+
+
+def _is_enough(errors: list[CompileError]) -> bool:
+    """Meeting a limit takes time, so it is met only once."""
+    found = diagnostics_of(*errors)
+    return len(found) >= MOST_ERRORS or any(each.code.startswith("H5") for each in found)
 
 
 def _pinned(doorway: Definition, options: Options) -> dict[str, tuple[int, ...]]:

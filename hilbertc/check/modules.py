@@ -9,15 +9,21 @@ from hilbertc import resources
 from hilbertc.check.program import Definition, Module
 from hilbertc.diagnostics import CompileError, Label, Source, counted, error
 from hilbertc.syntax import tree
-from hilbertc.syntax.parser import parse
+from hilbertc.syntax.parser import parse_leniently
 from hilbertc.syntax.source import read_source
 
 _DEEPEST_OPENING = 100
+MOST_CLAUSES = 500
 
 
-def load_modules(source: Source, name: str, folders: Sequence[Path]) -> Module:
-    """Parse a source and all that it opens, which is looked for in `folders`, in order."""
-    return _Loader(folders).module(name, source, is_prelude=False)
+def load_modules(
+    source: Source, name: str, folders: Sequence[Path], errors: list[CompileError]
+) -> Module:
+    """Parse a source and all that it opens, which is looked for in `folders`, in order.
+
+    What cannot be read is left out, and reported in `errors`.
+    """
+    return _Loader(folders, errors).module(name, source, is_prelude=False)
 
 
 def prelude_names() -> list[str]:
@@ -30,25 +36,37 @@ def read_prelude(name: str) -> Source:
 
 
 class _Loader:
-    def __init__(self, folders: Sequence[Path]) -> None:
-        self._folders = folders
+    def __init__(self, folders: Sequence[Path], errors: list[CompileError]) -> None:
+        self._folders, self._errors = folders, errors
         self._loaded: dict[str, Module] = {}
         self._opening: list[str] = []
 
     def module(self, name: str, source: Source, is_prelude: bool) -> Module:
-        file = parse(source)
+        file, errors = parse_leniently(source)
+        self._errors += errors
+        direct, unread = [], set(file.unread)
         self._opening.append(name)
-        direct = [self._open(opening) for opening in file.opens]
+        for opening in file.opens:
+            try:
+                direct.append(self._open(opening))
+            except CompileError as failure:
+                self._errors.append(failure)
+                unread.add("open")
         self._opening.pop()
         opened = dict.fromkeys(each for module in direct for each in (module, *module.opened))
-        module = Module(name, source, is_prelude, tuple(opened), {})
+        module = Module(name, source, is_prelude, tuple(opened), {}, unread)
         grouped: dict[str, list[tree.Clause]] = {}
         for clause in file.clauses:
             earlier = grouped.setdefault(clause.name.name, [])
-            _check_clause(clause, earlier)
-            earlier.append(clause)
+            try:
+                _check_clause(clause, earlier)
+                earlier.append(clause)
+            except CompileError as failure:
+                self._errors.append(failure)
+                unread.add(clause.name.name)
         for defined, clauses in grouped.items():
-            module.definitions[defined] = Definition(defined, tuple(clauses), module)
+            if clauses:
+                module.definitions[defined] = Definition(defined, tuple(clauses), module)
         return module
 
     def _open(self, opening: tree.Open) -> Module:
@@ -96,8 +114,12 @@ def _check_clause(clause: tree.Clause, earlier: list[tree.Clause]) -> None:
         if isinstance(parameter, tree.Parameter) and parameter.name != "_":
             if parameter.name in seen:
                 title = f"`{name}` has two parameters named `{parameter.name}`"
-                raise error("H206", title, parameter.span)
+                raise error("H206", title, parameter.span, hint="rename one of them")
             seen.add(parameter.name)
+    if len(earlier) >= MOST_CLAUSES:
+        hint = "put the values in a literal and index it, as in `[1, 4, 9][i]`"
+        title = f"`{name}` has more than {MOST_CLAUSES} clauses"
+        raise error("H501", title, earlier[-1].name.span, hint=hint)
     for other in earlier:
         first = Label(other.name.span, "first defined here")
         if len(other.parameters) != len(clause.parameters):

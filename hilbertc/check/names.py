@@ -9,29 +9,58 @@ from hilbertc import trampoline
 from hilbertc.check import modules
 from hilbertc.check.program import BUILTINS, Builtin, Definition, Module, Program, Recursion
 from hilbertc.check.subscripts import subscripts_of
-from hilbertc.diagnostics import CompileError, Label, counted, diagnostics_of, error
+from hilbertc.diagnostics import MOST_ERRORS, CompileError, Label, counted, error
 from hilbertc.syntax import tree
 from hilbertc.syntax.parser import parse
 from hilbertc.trampoline import Steps
 
-_MOST_ERRORS = 20
+# What to write for a name from Python or NumPy.
+_INSTEAD_OF = {
+    "sum": '`einsum("i->", x)`',
+    "mean": '`einsum("i->", x) / rows(x)`',
+    "dot": '`einsum("i,i->", a, b)`',
+    "matmul": '`einsum("ij,jk->ik", a, b)`',
+    "transpose": '`einsum("ij->ji", x)`',
+    "len": "`rows(x)`",
+    "log": "`ln(x)`",
+    "pow": "`x^n`",
+    "pi": "`π`",
+    "e": "`exp(1)`",
+    "cumsum": "`cumulate(x)`",
+    "arange": "`range(n)`",
+    "where": "`if c then a else b`",
+    "maximum": "`max(a, b)`",
+    "minimum": "`min(a, b)`",
+    "argmin": "`argmax(−x)`",
+    "ceil": "`−floor(−x)`",
+    "nan": "`0 / 0`",
+    "True": "`1`",
+    "False": "`0`",
+}
 
 
-def resolve(main: Module) -> Program:
-    """Check every definition in reach, and report all that is wrong together."""
-    resolver = _Resolver()
+def resolve(main: Module, errors: list[CompileError]) -> Program:
+    """Check every definition in reach, and add all that is wrong to `errors`."""
+    resolver = _Resolver(errors)
     for module in (main, *main.opened):
         for definition in module.definitions.values():
             resolver.definition(definition)
-    if resolver.errors:
-        raise CompileError(*diagnostics_of(*resolver.errors))
-    _refuse_mutual_recursion(resolver.calls)
-    return Program(main, resolver.targets, resolver.recursion, frozenset(resolver.reaches_self))
+    faulty, calls = resolver.faulty, resolver.calls
+    try:
+        for definition in graphlib.TopologicalSorter(calls).static_order():
+            if not faulty.isdisjoint(calls[definition]):
+                faulty.add(definition)
+    except graphlib.CycleError as failure:
+        errors.append(_mutual_recursion(failure.args[1][::-1], calls))
+        faulty.update(calls)
+    reaches_self = frozenset(resolver.reaches_self)
+    return Program(main, resolver.targets, resolver.recursion, reaches_self, frozenset(faulty))
 
 
 class _Resolver:
-    def __init__(self) -> None:
-        self.errors: list[CompileError] = []
+    def __init__(self, errors: list[CompileError]) -> None:
+        self.errors = errors
+        self.faulty: set[Definition] = set()
         self.targets: dict[tree.Name, Definition | Builtin] = {}
         self.recursion: dict[Definition, Recursion] = {}
         self.reaches_self: set[tree.Expression] = set()
@@ -39,12 +68,17 @@ class _Resolver:
         self._locals: Counter[str] = Counter()
 
     def definition(self, definition: Definition) -> None:
-        self._current = definition
+        self._current, before = definition, len(self.errors)
         self.recursion[definition], self.calls[definition] = Recursion.NONE, {}
         for clause in definition.clauses:
             named = (each for each in clause.parameters if isinstance(each, tree.Parameter))
             self._locals = Counter(parameter.name for parameter in named)
             trampoline.run(self._visit(clause.body, tail=True))
+        if (
+            len(self.errors) > min(before, MOST_ERRORS - 1)
+            or definition.name in definition.module.unread
+        ):
+            self.faulty.add(definition)
 
     def _visit(self, expression: tree.Expression, tail: bool = False) -> Steps[None]:
         inside = tree.children(expression)
@@ -52,10 +86,15 @@ class _Resolver:
             case tree.Let(binder=binder, value=value, body=body):
                 yield self._visit(value)
                 bound = Counter(name.name for name in tree.bound_names(binder))
-                for name in tree.bound_names(binder):
+                for name in tree.bound_names(binder)[::-1]:
                     if bound[name.name] > 1 and name.name != "_":
                         self.errors.append(
-                            error("H206", f"`{name.name}` is bound twice", name.span)
+                            error(
+                                "H206",
+                                f"`{name.name}` is bound twice",
+                                name.span,
+                                hint="rename one",
+                            )
                         )
                         break
                 self._locals.update(bound)
@@ -66,7 +105,9 @@ class _Resolver:
                     yield self._visit(part, tail and part is not expression.condition)
             case tree.Text():
                 title = "text can only be the subscripts of `einsum` or the message of a check"
-                self.errors.append(error("H208", title, expression.span))
+                self.errors.append(
+                    error("H208", title, expression.span, hint="a comment starts with `--`")
+                )
             case tree.Name() | tree.Call():
                 for argument in self._use(expression, tail):
                     yield self._visit(argument)
@@ -79,8 +120,11 @@ class _Resolver:
     def _use(self, use: tree.Name | tree.Call, tail: bool) -> list[tree.Expression]:
         """Resolve a name or a call, and return the arguments that are still to be checked."""
         name, arguments = use if isinstance(use, tree.Name) else use.callee, tree.children(use)
-        if len(self.errors) >= _MOST_ERRORS or (use is name and self._locals[name.name]):
+        if len(self.errors) >= MOST_ERRORS or (use is name and self._locals[name.name]):
             return []
+        if self._is_unread(name.name):
+            self.faulty.add(self._current)
+            return [each for each in arguments if not isinstance(each, tree.Text)]
         try:
             target = self.targets[name] = self._find(name)
             _check_arguments(use, target)
@@ -95,6 +139,14 @@ class _Resolver:
             self.calls[self._current].setdefault(target, name)
         text = target.text if isinstance(target, Builtin) else None
         return [argument for at, argument in enumerate(arguments) if at != text]
+
+    def _is_unread(self, name: str) -> bool:
+        """Tell whether a name may belong to a declaration that has been refused already."""
+        module = self._current.module
+        for each in (module, *module.opened):
+            if name in each.unread or ("open" in each.unread and name not in module.definitions):
+                return True
+        return False
 
     def _find(self, use: tree.Name) -> Definition | Builtin:
         name, module = use.name, self._current.module
@@ -121,12 +173,16 @@ class _Resolver:
     def _suggestion(self, name: str) -> str:
         if name in _prelude_homes():
             return f"add `open {_prelude_homes()[name]}`"
+        if name in _INSTEAD_OF:
+            return f"write {_INSTEAD_OF[name]}"
         module = self._current.module
         opened = (known for each in module.opened for known in each.definitions if known[0] != "_")
         near = difflib.get_close_matches(
             name, [*+self._locals, *module.definitions, *opened, *BUILTINS], 1
         )
-        return f"did you mean `{near[0]}`?" if near else ""
+        return (
+            f"did you mean `{near[0]}`?" if near else "make it a parameter, or define it with `def`"
+        )
 
 
 @cache
@@ -147,6 +203,8 @@ def _check_arguments(use: tree.Name | tree.Call, target: Definition | Builtin) -
         given = f"{len(arguments)} {'was' if len(arguments) == 1 else 'were'} given"
         listed = ", ".join(target.parameters + ("…",) * variadic)
         hint = f"its parameters are {listed}" if wanted else "use its bare name"
+        if isinstance(target, Builtin) and target.name in ("min", "max") and len(arguments) == 1:
+            hint = f"over an axis, write `{'most' if target.name == 'max' else 'least'}(x)`"
         raise error("H201", f"`{target.name}` takes {takes}, but {given}", use.span, hint=hint)
     if isinstance(target, Definition) or target.text is None or isinstance(use, tree.Name):
         return
@@ -161,14 +219,12 @@ def _check_arguments(use: tree.Name | tree.Call, target: Definition | Builtin) -
         raise error("H208", f"the message has {slots} `{{}}` to fill, and {values}", text.span)
 
 
-def _refuse_mutual_recursion(calls: dict[Definition, dict[Definition, tree.Name]]) -> None:
-    try:
-        graphlib.TopologicalSorter(calls).prepare()
-    except graphlib.CycleError as failure:
-        circle: list[Definition] = failure.args[1][::-1]
-        raise error(
-            "H401",
-            "definitions call each other: " + " → ".join(f"`{each.name}`" for each in circle),
-            *(calls[a][b].span for a, b in zip(circle[:3], circle[1:], strict=False)),
-            hint="merge them into one `def`, with a parameter that says whose turn it is",
-        ) from None
+def _mutual_recursion(
+    circle: list[Definition], calls: dict[Definition, dict[Definition, tree.Name]]
+) -> CompileError:
+    return error(
+        "H401",
+        "definitions call each other: " + " → ".join(f"`{each.name}`" for each in circle),
+        *(calls[a][b].span for a, b in zip(circle[:3], circle[1:], strict=False)),
+        hint="merge them into one `def`, with a parameter that says whose turn it is",
+    )

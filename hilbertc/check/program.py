@@ -60,13 +60,17 @@ class Definition:
 
 @dataclass(frozen=True, eq=False)
 class Module:
-    """One file, with the modules that it opens, directly or not."""
+    """One file, with the modules that it opens, directly or not.
+
+    `unread` holds the names of declarations that were refused, and `open` if an opening was.
+    """
 
     name: str
     source: Source
     is_prelude: bool
     opened: tuple[Module, ...] = field(repr=False)
     definitions: dict[str, Definition] = field(repr=False)
+    unread: set[str] = field(default_factory=set, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,13 +78,15 @@ class Program:
     """The main module, and what is known of every definition in reach.
 
     `targets` holds each name that is not a parameter or bound by `let`. `reaches_self` holds each
-    expression that contains a call of the definition that it stands in.
+    expression that contains a call of the definition that it stands in. `faulty` holds each
+    definition that has an error or calls one that has.
     """
 
     main: Module
     targets: dict[tree.Name, Definition | Builtin]
     recursion: dict[Definition, Recursion]
     reaches_self: frozenset[tree.Expression]
+    faulty: frozenset[Definition] = frozenset()
 
     @property
     def doorways(self) -> list[Definition]:

@@ -6,8 +6,9 @@ from lark import Token
 
 from hilbertc.diagnostics import CompileError, Label, Source, Span, error
 
+DEEPEST_BRACKETS = 1_000
 _CLOSERS = {"(": ")", "[": "]"}
-_STARTERS = {"OPEN", "DEF", "FN"}
+STARTERS = {"OPEN", "DEF", "FN"}
 
 
 def span_of(source: Source, token: Token) -> Span:
@@ -23,17 +24,21 @@ def laid_out(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
         if token.type == "COMMENT":
             _check_comment(source, token, last)
             continue
-        if brackets and token.type in _STARTERS and last and last.line != token.line:
+        if brackets and token.type in STARTERS and last and last.line != token.line:
             raise _unclosed(source, brackets[-1])
         if not brackets and (last is None or last.line != token.line):
             start = token.start_pos or 0
             indent = len(source.text[start - (token.column or 1) + 1 : start].expandtabs(8))
-            if last is None or indent <= margin or token.type in _STARTERS:
+            if last is None or indent <= margin or token.type in STARTERS:
                 margin = indent
                 if last is not None:
                     yield _end_after(last)
         if token.type in ("LPAR", "LSQB"):
             brackets.append(token)
+            if len(brackets) > DEEPEST_BRACKETS:
+                title = f"brackets are nested more than {DEEPEST_BRACKETS:,} deep"
+                hint = "name the inner parts with `let`"
+                raise error("H501", title, span_of(source, token), hint=hint)
         elif token.type in ("RPAR", "RSQB"):
             _close(source, brackets, token)
         yield token
@@ -62,7 +67,9 @@ def _check_comment(source: Source, comment: Token, last: Token | None) -> None:
 
 def _close(source: Source, brackets: list[Token], closer: Token) -> None:
     if not brackets:
-        raise error("H104", f"this `{closer}` closes nothing", span_of(source, closer))
+        raise error(
+            "H104", f"this `{closer}` closes nothing", span_of(source, closer), hint="remove it"
+        )
     opener = brackets.pop()
     if _CLOSERS[opener] != closer:
         raise error(

@@ -1,16 +1,20 @@
 """What to say when text does not parse."""
 
+import re
 import unicodedata
+from collections.abc import Sequence
 
 from lark import Token
 
 from hilbertc.diagnostics import CompileError, Source, Span, error
 from hilbertc.syntax.layout import span_of
+from hilbertc.syntax.lookalikes import DASHES, LONG_DASHES
 
 RESERVED = frozenset(
     ["open", "def", "fn", "model", "weight", "from", "let", "in", "if", "then", "else"]
     + ["and", "or", "not"]
 )
+TYPES = ("Scalar", "Tensor", "Index", "Mask")
 _UNSUPPORTED = ("model", "law", "process", "match", "∂")
 _EXPECTED = {
     "_BIND": "`≔` (or `:=`)",
@@ -23,6 +27,29 @@ _EXPECTED = {
     "RSQB": "`]`",
     "_END": "the end of the declaration",
 }
+_COMMENT = "a comment starts with `--`"
+_LOOP = "a loop is a definition that calls itself last, as in `def go(k, x) ≔ go(k − 1, x / 2)`"
+_NO_RETURN = "there is no `:` or `return`: write `def f(x) ≔ x`, or `fn f(x) ↦ x` to export it"
+_INSTEAD_OF = {
+    "#": _COMMENT,
+    "'‘’`": 'text goes in double quotes, as in "ij,j->i"',
+    "%": "write `mod(a, b)`",
+    "@": 'write a matrix product as `einsum("ij,jk->ik", a, b)`',
+    "&": "write `∧` (or `and`)",
+    "|": "write `∨` (or `or`), or `abs(x)` for a magnitude",
+    "!~": "write `¬` (or `not`)",
+    ";": "a declaration ends with its line; name a step with `let x ≔ … in …`",
+    "{}": "group with `( )`; a body is one expression, after `≔` or `↦`",
+    "\\": "to continue a declaration, indent the next line further than its first",
+    "?": "write `if c then a else b`",
+    "→⇒⟶": "write `↦` (or `=>`) after the head of a `fn`",
+    "←≝≡≜": "write `≔` (or `:=`)",
+    "√": "write `sqrt(x)`",
+    "∞": "write `inf`",
+    "∑Σ": 'write a sum as `einsum("i->", x)`',
+    "⁰¹⁴⁵⁶⁷⁸⁹⁻": "only ² and ³ are powers; write others as `x^4`",
+    "\xad\v\x85\u2028\u2029": "it is invisible in most editors: delete it, or retype the line",
+}
 
 
 def bad_character(source: Source, at: int) -> CompileError:
@@ -30,37 +57,120 @@ def bad_character(source: Source, at: int) -> CompileError:
     character, span = source.text[at], Span(source, at, at + 1)
     if character in _UNSUPPORTED:
         return _unsupported(span)
-    if character == '"':
+    if character in '"“”„':
         return error("H102", "this text is never closed", span, hint='end it with `"` on its line')
     name = unicodedata.name(character, "a control character").lower()
-    shown = f"`{character}` " if character.isprintable() else ""
-    return error("H102", f"unexpected character {shown}(U+{ord(character):04X}, {name})", span)
+    shown = f"`{character}` " * character.isprintable() + f"(U+{ord(character):04X}, {name})"
+    if character in DASHES + LONG_DASHES:
+        hint = "write `--` for a comment, or `-` to subtract"
+        return error("H108", f"{shown} could be a comment or a minus sign", span, hint=hint)
+    hint = next((hint for found, hint in _INSTEAD_OF.items() if character in found), "")
+    return error("H102", f"unexpected character {shown}", span, hint=hint)
 
 
-def bad_token(source: Source, token: Token, last: Token | None, accepts: set[str]) -> CompileError:
-    """Describe a token that the grammar does not allow after `last`."""
-    span = span_of(source, token)
-    for suspect in (token, last):
-        if suspect is not None and suspect in _UNSUPPORTED:
+def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> CompileError:
+    """Describe the last of a declaration's tokens, which the grammar does not allow there."""
+    token = tokens[-1]
+    for suspect in tokens[:-3:-1]:
+        if suspect in _UNSUPPORTED:
             return _unsupported(span_of(source, suspect))
-    found = "the end of the declaration" if token.type == "_END" else f"`{token}`"
+    span = span_of(source, token)
+    if len(tokens) > 1 and (mistake := _habit(source, tokens, accepts)):
+        return mistake
+    found = "the end of the declaration" if token.type == "_END" else f"`{token[:40]}`"
     hint = ""
-    if "DEF" in accepts:
-        expected = "`open`, `def` or `fn`"
-        hint = "to continue the declaration above, indent this line further than its first"
+    if len(tokens) == 1:
+        expected, hint = "`open`, `def` or `fn`", _at_margin(span)
     elif "STRING" in accepts:
         expected = "an expression"
         if token.type in ("LET", "IF"):
             hint = f"as an operand, `{token}` needs parentheses around it"
     elif "NAME" in accepts:
         expected = "a name"
-        hint = f"`{token}` is a reserved word" if token in RESERVED else ""
     else:
         choices = [text for kind, text in _EXPECTED.items() if kind in accepts]
         expected = " or ".join(["an operator"] * ("TIMES" in accepts) + choices) or "a number"
+    if token in RESERVED and "NAME" in accepts and not hint:
+        hint = f"`{token}` is a reserved word"
     if token.type == "_END" and not hint:
         hint = "a line that continues a declaration is indented further than its first"
     return error("H105", f"expected {expected}, found {found}", span, hint=hint)
+
+
+def _at_margin(span: Span) -> str:
+    """Advise on a line that starts no declaration."""
+    rest = span.source.text[span.start : span.start + 200]
+    if span.text in ("import", "from"):
+        return "nothing of Python's can be imported; `open Name` opens the Hilbert file Name.hb"
+    if span.text in ("for", "while"):
+        return _LOOP
+    if span.text.lower() in ("def", "fn", "open"):
+        return f"write `{span.text.lower()}` in lower case"
+    if re.match(r'""|//|/\*', rest):
+        return _COMMENT
+    if head := re.match(r"(\w+(?:\([\w, ]*\))?) *(?:=(?!=)|≔|:=|↦)", rest):
+        return f"a definition starts with `def` or `fn`, as in `def {head[1]} ≔ …`"
+    return "to continue the declaration above, indent this line further than its first"
+
+
+def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> CompileError | None:
+    """Recognise the way that Python, or mathematics on paper, would have said it."""
+    last, token = tokens[-2:]
+    span, kinds = span_of(source, token), [each.type for each in tokens]
+    both, touching = span_of(source, last).through(span), last.end_pos == token.start_pos
+    rest = source.text[span.start : span.start + 200]
+
+    def mistake(title: str, hint: str, at: Span = span) -> CompileError:
+        return error("H109", title, at, hint=hint)
+
+    if "_BIND" not in kinds[:-1] and "_MAPS" not in kinds[:-1]:
+        for at in range(1, len(tokens) - 1):
+            outside = tokens[at] == ":" and kinds[:at].count("LPAR") == kinds[:at].count("RPAR")
+            if outside and tokens[at + 1] not in (*TYPES, "("):
+                colon = span_of(source, tokens[at])
+                return mistake("a body does not follow `:`", _NO_RETURN, colon)
+            if outside or at > 200:
+                break
+    if last == "return":
+        return mistake("Hilbert has no `return`", "a body is its own result: drop the word", both)
+    for kind, whose in (("_BIND", "a `def` or a `let`"), ("_MAPS", "a `fn`")):
+        if kind in accepts and (
+            token == "=" or kinds[-1] in ("_BIND", "_MAPS") or rest[:2] == "->"
+        ):
+            found = "->" if rest[:2] == "->" else token
+            title = f"{whose} is bound with {_EXPECTED[kind]}, not `{found}`"
+            return mistake(title, f"write {_EXPECTED[kind]}" + "; `=` compares" * (token == "="))
+    if touching and last == token == "*":
+        return mistake("`**` is not an operator", "write a power as `x^2` or `x²`", both)
+    if touching and last == token == "/":
+        return mistake("`//` is not an operator", f"write `floor(a / b)`; {_COMMENT}", both)
+    if token in ("for", "while") or last in ("for", "while"):
+        return mistake("Hilbert has no `for` or `while`", _LOOP)
+    if last == "lambda" and kinds[-1] in ("NAME", "COLON"):
+        return mistake("Hilbert has no `lambda`", "give the function a name with `def`", both)
+    if last == "," and kinds[-1] in ("RPAR", "RSQB"):
+        return mistake("nothing follows this comma", "remove it", span_of(source, last))
+    if token == ":" and kinds.count("LSQB") > kinds.count("RSQB"):
+        hint = '`x[i]` is a row, `einsum("ij->ji", x)[j]` a column, and `x[range(n)]` the first n'
+        return mistake("Hilbert has no slices", hint)
+    if "TIMES" not in accepts or kinds[-2] == "STRING":
+        return None
+    if token == "." and kinds[-2] != "NUMBER":
+        hint = 'call functions by bare name: `exp(x)`, `rows(x)`, and `einsum("i->", x)` for a sum'
+        return mistake("Hilbert has no modules, methods or attributes after `.`", hint, both)
+    if kinds[-1] == "COMPARE":
+        return mistake("comparisons are not chained", "write `a < b ∧ b < c` (or `and`)")
+    if token in ("if", "elif") or (token == ":" and "THEN" in accepts):
+        hint = "write `if c then a else b`, and `else if` for a further case"
+        return mistake("this is Python's form of `if`", hint)
+    if kinds[-2] == "NUMBER" and touching and re.fullmatch("(_[0-9]+)+", token):
+        return mistake("a number has no `_`", f"write `{both.text.replace('_', '')}`", both)
+    if kinds[-2] in ("NUMBER", "RPAR") and kinds[-1] in ("NAME", "LPAR") and touching:
+        product = f"{last} · {token}" if kinds[-2:] == ["NUMBER", "NAME"] else "a · (b)"
+        return mistake("a product needs its sign", f"write `{product}` (or `*`)", both)
+    if kinds[-1] == "_BIND" or (kinds[-1] == "NAME" and re.match(r"\w+ *(=|≔|:=)", rest)):
+        return mistake("a body is one expression", "name a step with `let x ≔ … in …`")
+    return None
 
 
 def _unsupported(span: Span) -> CompileError:

@@ -1,5 +1,7 @@
 """From text to a tree, with Lark."""
 
+import re
+from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
@@ -8,13 +10,15 @@ from typing import Any
 from lark import Lark, Token, Transformer_NonRecursive, v_args
 from lark.exceptions import UnexpectedCharacters, UnexpectedToken, VisitError
 
-from hilbertc.diagnostics import Source, Span, error
-from hilbertc.syntax import mistakes, tree
-from hilbertc.syntax.layout import laid_out, span_of
+from hilbertc.diagnostics import MOST_ERRORS, CompileError, Source, Span, diagnostics_of, error
+from hilbertc.syntax import lookalikes, mistakes, tree
+from hilbertc.syntax.layout import STARTERS, laid_out, span_of
 from hilbertc.syntax.tree import Expression
 
 GRAMMAR = Path(__file__).with_name("grammar.lark")
 _OPERATOR_NAMES = {text: name for name, texts in tree.OPERATORS.items() for text in texts}
+_FIRST_WORD = re.compile(r"^[ \t]*(?:(?:def|fn|model)[ \t]+)?(\w+)", re.MULTILINE)
+DEEPEST_PATTERN = 32
 
 
 @cache
@@ -26,30 +30,80 @@ def _lark() -> Lark:
 
 def parse(source: Source) -> tree.File:
     """Parse one file."""
-    parser: Any = _lark().parse_interactive(source.text)
-    last: Token | None = None
+    file, errors = parse_leniently(source)
+    if errors:
+        raise CompileError(*diagnostics_of(*errors))
+    return file
+
+
+def parse_leniently(source: Source) -> tuple[tree.File, list[CompileError]]:
+    """Return the declarations that parse, and an error for each that does not."""
+    text, builder = lookalikes.as_code(source.text), _Builder(source)
+    declarations: list[tree.Open | tree.Clause] = []
+    errors: list[CompileError] = []
+    unread: set[str] = set()
+    done = 0
+    while done < len(text):
+        tokens: list[Token] = []
+        try:
+            for token in _tokens(source, text, done):
+                tokens.append(token)
+                if len(tokens) == 1:
+                    parser = _parser()
+                _feed(source, parser, tokens)
+                if token.type == "_END":
+                    declarations += builder.built(parser.feed_eof(token))
+                    done, tokens = token.end_pos or 0, []
+            break
+        except CompileError as failure:
+            errors.append(failure)
+            start = done
+            done = len(text) if len(errors) >= MOST_ERRORS else _resumption(text, start, tokens)
+            unread.update(_FIRST_WORD.findall(text[start:done]))
+    opens = tuple(each for each in declarations if isinstance(each, tree.Open))
+    clauses = tuple(each for each in declarations if isinstance(each, tree.Clause))
+    return tree.File(opens, clauses, frozenset(unread)), errors
+
+
+def _parser(text: str = "") -> Any:
+    return _lark().parse_interactive(text)
+
+
+def _tokens(source: Source, text: str, start: int) -> Iterator[Token]:
+    """Yield the tokens from `start`, which begins a line, with their places in the whole text."""
+    parser = _parser("\n".rjust(start) + text[start:] if start else text)
     try:
         for token in laid_out(source, parser.lexer_thread.lex(parser.parser_state)):
-            if token.type == "NAME" and token in mistakes.RESERVED:
-                token = token.update(type="RESERVED")
-            before = parser.parser_state.state_stack[:]
-            parser.feed_token(token)
-            last = token
-        parsed = parser.feed_eof(last)
+            is_reserved = token.type == "NAME" and token in mistakes.RESERVED
+            yield token.update(type="RESERVED") if is_reserved else token
     except UnexpectedCharacters as failure:
         raise mistakes.bad_character(source, failure.pos_in_stream or 0) from None
-    except UnexpectedToken as failure:
-        raise mistakes.bad_token(source, failure.token, last, _accepted(parser, before)) from None
+
+
+def _feed(source: Source, parser: Any, tokens: list[Token]) -> None:
     try:
-        return _Builder(source).transform(parsed)
-    except VisitError as failure:
-        raise failure.orig_exc from None
+        parser.feed_token(tokens[-1])
+    except UnexpectedToken:
+        raise mistakes.bad_token(source, tokens, _accepted(tokens[:-1])) from None
 
 
-def _accepted(parser: Any, stack: list[int]) -> set[str]:
-    """Return the kinds of token that could have come next, from the automaton alone."""
+def _resumption(text: str, start: int, tokens: list[Token]) -> int:
+    """Return where the next declaration's line begins, after one that failed at these tokens."""
+    # What is indented under an unknown construct belongs to it.
+    is_known = not tokens or tokens[0].type in STARTERS
+    margin = "*" if is_known else f"{{0,{(tokens[0].column or 1) - 1}}}"
+    line = re.compile(rf"\n[ \t]{margin}(?:open|def|fn|model)\b")
+    found = line.search(text, (tokens[-1].end_pos or 0) if tokens else start)
+    return found.start() + 1 if found else len(text)
+
+
+def _accepted(tokens: list[Token]) -> set[str]:
+    """Return the kinds of token that could follow these, from the automaton alone."""
+    parser = _parser()
+    for token in tokens:
+        parser.feed_token(token)
     states = parser.parser_state.parse_conf.states
-    accepted = set()
+    stack, accepted = parser.parser_state.state_stack, set()
     for kind in filter(str.isupper, states[stack[-1]]):
         trial = stack[:]
         while kind in states[trial[-1]]:
@@ -63,7 +117,7 @@ def _accepted(parser: Any, stack: list[int]) -> set[str]:
 
 
 @v_args(inline=True)
-class _Builder(Transformer_NonRecursive[Token, tree.File]):
+class _Builder(Transformer_NonRecursive[Token, tuple[tree.Open | tree.Clause, ...]]):
     """One method for each rule of the grammar."""
 
     def __init__(self, source: Source) -> None:
@@ -77,11 +131,24 @@ class _Builder(Transformer_NonRecursive[Token, tree.File]):
         )
         return start.through(end)
 
-    def start(self, *declarations: tree.Open | tree.Clause) -> tree.File:
-        return tree.File(
-            tuple(each for each in declarations if isinstance(each, tree.Open)),
-            tuple(each for each in declarations if isinstance(each, tree.Clause)),
-        )
+    def built(self, parsed: Any) -> tuple[tree.Open | tree.Clause, ...]:
+        try:
+            return self.transform(parsed)
+        except VisitError as failure:
+            raise failure.orig_exc from None
+
+    def _shallow(self, parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Return what stands between the brackets of a tuple type or pattern."""
+        level = parts[1:-1]
+        for _ in range(DEEPEST_PATTERN):
+            inner = (each.items if isinstance(each, tree.TupleType) else each for each in level)
+            if not (level := tuple(x for each in inner if isinstance(each, tuple) for x in each)):
+                return parts[1:-1]
+        title = f"tuples are nested more than {DEEPEST_PATTERN} deep"
+        raise error("H501", title, self._span(parts[0], parts[-1]), hint="use one flat tuple")
+
+    def start(self, *declarations: tree.Open | tree.Clause) -> tuple[tree.Open | tree.Clause, ...]:
+        return declarations
 
     def opening(self, _: Token, *path: Token) -> tree.Open:
         return tree.Open(self._span(path[0], path[-1]), tuple(map(str, path)))
@@ -112,7 +179,7 @@ class _Builder(Transformer_NonRecursive[Token, tree.File]):
     def type(self, name: Token, sizes: tuple[Any, ...] | None) -> tree.TensorType:
         span = self._span(name, sizes[-1] if sizes else None)
         hint = "the types are Scalar, Tensor[…], Index, Index[…], Mask and Mask[…]"
-        if name not in ("Scalar", "Tensor", "Index", "Mask"):
+        if name not in mistakes.TYPES:
             raise error("H107", f"unknown type `{name}`", span, hint=hint)
         if (name == "Tensor" and not sizes) or (name == "Scalar" and sizes):
             takes = "no sizes" if sizes else "its sizes, as in `Tensor[S, A]`"
@@ -120,7 +187,7 @@ class _Builder(Transformer_NonRecursive[Token, tree.File]):
         return tree.TensorType(span, str(name), sizes[1:-1] if sizes else ())
 
     def tuple_type(self, *parts: Any) -> tree.TupleType:
-        return tree.TupleType(self._span(parts[0], parts[-1]), parts[1:-1])
+        return tree.TupleType(self._span(parts[0], parts[-1]), self._shallow(parts))
 
     def sizes(self, *parts: Any) -> tuple[Any, ...]:
         return parts
@@ -145,7 +212,7 @@ class _Builder(Transformer_NonRecursive[Token, tree.File]):
         return self.name(name)
 
     def tuple_binder(self, *parts: Any) -> tree.Binder:
-        return parts[1:-1]
+        return self._shallow(parts)
 
     def binary(self, left: Expression, operator: Token, right: Expression) -> tree.Operation:
         return tree.Operation(self._span(left, right), _OPERATOR_NAMES[operator], (left, right))
@@ -171,7 +238,10 @@ class _Builder(Transformer_NonRecursive[Token, tree.File]):
         return tree.Name(self._span(name), str(name))
 
     def call(self, name: Token, *parts: Any) -> tree.Call:
-        return tree.Call(self._span(name, parts[-1]), self.name(name), parts[1:-1])
+        arguments = parts[1:-1]
+        if name == "einsum" and arguments and isinstance(text := arguments[0], tree.Text):
+            arguments = (replace(text, value=lookalikes.as_subscripts(text.value)), *arguments[1:])
+        return tree.Call(self._span(name, parts[-1]), self.name(name), arguments)
 
     def group(self, *parts: Any) -> Expression:
         span = self._span(parts[0], parts[-1])
@@ -193,6 +263,6 @@ def _comment_above(span: Span) -> str:
         line = text[start:end].strip()
         if not line.startswith("--"):
             break
-        lines.append(line[2:].strip())
+        lines.append(lookalikes.as_prose(line[2:].strip()))
         end = start - 1
     return "\n".join(reversed(lines)).strip()

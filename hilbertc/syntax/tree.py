@@ -153,8 +153,11 @@ class Open:
 
 @dataclass(frozen=True, eq=False)
 class File:
+    """`unread` holds the name, or else the first word, of each line that did not parse."""
+
     opens: tuple[Open, ...]
     clauses: tuple[Clause, ...]
+    unread: frozenset[str] = frozenset()
 
 
 def children(expression: Expression) -> tuple[Expression, ...]:

@@ -1,6 +1,7 @@
 """The command line."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -32,6 +33,9 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--check compares with a file, so it cannot be used with -o -")
     if not explaining and len(given.sources) > 1 and given.output and not _is_folder(given.output):
         parser.error("with several sources, -o must name a folder")
+    # Nearly all that a compilation allocates stays alive, so frequent collections only cost time.
+    thresholds = gc.get_threshold()
+    gc.set_threshold(200_000)
     try:
         if explaining:
             return _for_each(given.sources, partial(_explain, options=options))
@@ -40,6 +44,8 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 130
     except BrokenPipeError:
         return 1
+    finally:
+        gc.set_threshold(*thresholds)
 
 
 def _parser(explaining: bool) -> argparse.ArgumentParser:

@@ -17,7 +17,7 @@ fn f(a) ↦ (a)-- note
 --           ^ H103
 
 fn f(a, b, c) ↦ a < b < c
---                    ^ H105
+--                    ^ H109
 
 fn f(x) ↦ 1 + if x then 1 else 2
 --            ^ H105 parentheses
@@ -33,7 +33,7 @@ x + 1
 -- ! H105 indented
 
 fn f(x) ≔ x
---      ^ H105 `↦`
+--      ^ H109 `↦`
 
 fn f(weight) ↦ 1
 --   ^ H105 reserved

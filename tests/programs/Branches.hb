@@ -52,3 +52,8 @@ def inOrder(a, b) ≔ a + b
 -- > literals(5) gives ([[1, 5], [10, 4]], [5], 2)
 -- > batch literals([5, 6]) gives ([[[1, 5], [10, 4]], [[1, 6], [12, 4]]], [[5], [6]], [2, 2])
 fn literals(x) ↦ ([[1, x], [2 · x, 4]], [x], rows([x, x]))
+
+-- > partial(0) gives 1
+-- > partial(3) raises "no clause of `onlyZero` matches 3"
+fn partial(k) ↦ onlyZero(k)
+def onlyZero(0) ≔ 1

@@ -79,3 +79,7 @@ fn alwaysFails(x) ↦ require(0, x, "it's a {braced} \ 100%")
 
 -- > expected(-1) gives -1
 fn expected(x) ↦ expect(x > 0, x, "only under --checked")
+
+-- > solvedForEach([[2, 1], [0, 4]], [[4, 2], [8, 0]]) nears [[1, 1], [2, 0]]
+-- > solvedForEach([[1, 1], [1, 1]], [[1], [2]]) gives [[nan], [nan]]
+fn solvedForEach(a, b: Tensor[N, M]) ↦ solveLinear(a, b)

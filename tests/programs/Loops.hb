@@ -119,3 +119,11 @@ fn knownDepth(x) ↦ (raised(5, x), fib(10))
 def raised(0, x) ≔ 1
 def raised(n, x) ≔ x · raised(n − 1, x)
 def fib(n) ≔ if n < 2 then n else fib(n − 1) + fib(n − 2)
+
+-- A count that steps over its base case is an error too.
+-- > byTwos(6) gives 3
+-- > byTwos(5) raises "never meet its base case"
+-- > batch byTwos([0, 8, 2]) gives [0, 4, 1]
+fn byTwos(k) ↦ pairs(k, 0)
+def pairs(0, n) ≔ n
+def pairs(k, n) ≔ pairs(k − 2, n + 1)

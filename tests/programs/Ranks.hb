@@ -64,3 +64,7 @@ fn ragged(m: Mask[N]) ↦ nonzero(m)
 -- A length that stays inside the doorway may differ across the batch.
 -- > batch gauss([0, 3, 5]) gives [0, 3, 10]
 fn gauss(n) ↦ einsum("i->", range(n))
+
+-- `positions(r)` asks for one axis, but r also meets a matrix.
+-- > metAndBounded([[1, 2, 3], [4, 5, 6]], [0, 0, 1], 1) gives 6
+fn metAndBounded(r, ha, s) ↦ einsum("sa->", r · einsum("s,a->sa", positions(r) = s, ha))

@@ -194,3 +194,15 @@ def test_no_one_hot_or_contraction_survives_in_the_loop(program):
     assert not {"einsum", "cumulate", "count"} & set(turn)
     nodes = walk.ordered(lowered(PROGRAMS[program], "simulate").roots)
     assert not [node for node in nodes if node.loops and node.op == "eq" and node.rank]
+
+
+@pytest.mark.parametrize("setting", ["default", "numba"])
+def test_one_long_episode(setting):
+    check("prelude", setting, worlds.ordinary, (), turns=20_001)
+
+
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_checked_accepts_a_proper_world_and_changes_no_episode(program):
+    w, expected = case(worlds.policy_for_each_episode, (5,))
+    checked = hilbertc.loads(PROGRAMS[program], checked=True).simulate
+    assert_same(checked(*w.values()), expected)

@@ -81,5 +81,5 @@ fn alwaysFails(x) ↦ require(0, x, "it's a {braced} \ 100%")
 fn expected(x) ↦ expect(x > 0, x, "only under --checked")
 
 -- > solvedForEach([[2, 1], [0, 4]], [[4, 2], [8, 0]]) nears [[1, 1], [2, 0]]
--- > solvedForEach([[1, 1], [1, 1]], [[1], [2]]) gives [[nan], [nan]]
+-- > solvedForEach([[1, 1], [1, 1]], [[1], [2]]) raises "singular"
 fn solvedForEach(a, b: Tensor[N, M]) ↦ solveLinear(a, b)

@@ -195,13 +195,17 @@ class _Call:
         )
 
 
-def _failure(parts: Sequence[Any]) -> ValueError:
+def _failure(
+    parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
+) -> ValueError:
     """Join text and numbers into an error. Whole numbers have no decimal point."""
     shown = [
         part if isinstance(part, str) else repr(float(part) + 0.0).removesuffix(".0")
         for part in parts
     ]
-    return ValueError("".join(shown))
+    position = ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    instance = f", in instance {position} of the batch" if batch else ""
+    return ValueError("".join(shown).replace("{}", instance))
 
 
 def _all(mask: _Value) -> bool:
@@ -718,6 +722,7 @@ def _launch(
     scratch: Sequence[tuple[tuple[int, ...], Any]] = (),
     messages: Sequence[tuple[str, ...]] = (),
     prepare: Any = None,
+    whole: tuple[int, ...] = (),
 ) -> list[_Value]:
     """Run a kernel on every instance of a batch, each about `work` operations.
 
@@ -735,7 +740,7 @@ def _launch(
 
     def new_worker(apart: bool) -> _Worker:
         at = _buffer((_GROUP, len(flat)), np.int64, apart)
-        fault = np.zeros(max(map(len, messages), default=1))
+        fault = np.zeros(1 + max(map(len, messages), default=0))
         buffers = [_buffer(shape, dtype, apart) for shape, dtype in scratch]
 
         def run(first: int, last: int) -> Exception | None:
@@ -744,7 +749,8 @@ def _launch(
                 return None
             text = messages[int(fault[0]) - 1]
             pairs = zip(text, [*fault[1 : len(text)], ""], strict=True)
-            return _failure([part for pair in pairs for part in pair])
+            lane = np.unravel_index(int(fault[len(text)]), batch) if whole else ()
+            return _failure([part for pair in pairs for part in pair], whole, lane)
 
         return run
 

@@ -47,6 +47,11 @@ fn f(x: Scalar) ↦ go(0, inf, x)""",
         (1,),
         8,
     ),
+    "the sides of a linear system do not meet entry by entry": (
+        "fn f(a, b) ↦ solveLinear(a, b)",
+        ([[2, 1], [0, 4]], [4, 8]),
+        [1, 2],
+    ),
 }
 
 
@@ -74,3 +79,17 @@ def go(k, x) ≔ go({following}, x + 1)
 fn f(x: Scalar) ↦ go({start}, x)"""
     with pytest.raises(ValueError, match="can never meet its base case"):
         doorway(text, "f", way)(1)
+
+
+@pytest.mark.parametrize("way", UNJITTED[1:])
+def test_a_batch_of_nonzeros_whose_length_is_required(way):
+    text = 'fn f(x: Tensor[N], w: Tensor[K]) ↦ einsum("k,k->", nonzero(x), w)'
+    assert_same(doorway(text, "f", way)([[1, 0, 1], [0, 1, 1]], [10, 1]), [2, 12])
+
+
+def test_two_results_of_a_branch_do_not_take_one_buffer():
+    text = """
+def go(0, a, b) ≔ (a, b)
+def go(k, a, b) ≔ if k = 1 then go(k − 1, a + b, 3 · a) else go(k − 1, a, b + 1)
+fn f(k: Scalar, a: Tensor[N], b: Tensor[N]) ↦ go(k, a, b)"""
+    assert_same(doorway(text, "f", "numba")(2, [1, 2], [10, 20]), ([12, 23], [3, 6]))

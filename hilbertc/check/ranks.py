@@ -210,7 +210,7 @@ class _Walk:
             for part, letters in zip(parts[1:], inputs, strict=True):
                 self._exactly(part, len(letters))
             return self.fixed(len(output))
-        result = self.largest(parts)
+        result = self.largest(parts[name == "solveLinear" :])
         match name:
             case "rows" | "positions":
                 self.graph.at_least(result, 1, leading=True)
@@ -227,7 +227,6 @@ class _Walk:
                 result = self.fixed(1 + (name == "marked"))
             case "solveLinear":
                 self._exactly(parts[0], 2)
-                result = self.largest(parts[1:])
                 self.graph.at_least(result, 1, leading=True)
         result.is_scan = name in ("positions", "cumulate", "range")
         return result

@@ -268,12 +268,17 @@ class _Scheduler:
         def is_inline(node: Node) -> bool:
             return node not in self._steps and bool(self._spelt(node))
 
-        arms = [arm for node in defined(step) for arm in node.args[1:]]
+        def is_spare(donor: Node, node: Node) -> bool:
+            """Selects of one branch are written in turn, so none may read what another took."""
+            others = [x for x in defined(step) if x.rank and x is not node]
+            arms = [arm for other in others for arm in other.args[1:]]
+            return donor in node.args[1:] and donor not in self._reads(arms)
+
         return [
             (node, donor)
             for node in defined(step)
             for donor in self._policy.donors(node, is_inline)
-            if donor in self._owned and (isinstance(step, Compute) or arms.count(donor) == 1)
+            if donor in self._owned and (isinstance(step, Compute) or is_spare(donor, node))
         ]
 
 

@@ -75,7 +75,9 @@ def _batching(
     doorway: Definition, readings: list[Reading], roots: list[Node], results: list[Node]
 ) -> dict[str, Batching]:
     visible = [size for result in results for size in result.shape]
-    hidden = {size for node in walk.ordered(roots) for size in node.shape}
+    nodes = walk.ordered(roots)
+    hidden = {size for node in nodes for size in node.shape}
+    hidden |= {node for node in nodes if node.op == "nonzero"}  # even if its length is required
     if any(node.op == "count" for node in walk.ordered(visible)):
         return dict.fromkeys(doorway.parameters, Batching.NONE)
     batching = {}

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench golden clean
+.PHONY: demo test lint bench fuzz golden clean
 
 demo: $(VENV)/.has-examples
 	$(BIN)/hilbertc examples/Episodes.hb
@@ -20,6 +20,9 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python benchmarks/run.py $(SUITES)
+
+fuzz: $(VENV)/.has-test
+	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
 
 golden: $(VENV)/.has-test
 	$(BIN)/python tests/refresh_golden.py

@@ -1,0 +1,1 @@
+"""Differential testing: random programs, run in every way, against plain NumPy."""

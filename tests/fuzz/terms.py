@@ -1,0 +1,98 @@
+"""A piece of a generated program: its text, and how to evaluate it directly."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+
+from fuzz import reference
+
+
+@dataclass(frozen=True)
+class Term:
+    """`run` takes the value of each variable and size by name. A size is a name or a number."""
+
+    text: str
+    run: Callable
+    shape: tuple = ()
+    is_mask: bool = False
+    role: str = "value"  # what a variable is best used as
+
+
+def variable(name, shape, is_mask=False, role="value"):
+    return Term(name, lambda env: env[name], shape, is_mask, role)
+
+
+def constant(value):
+    text = "(0 / 0)" if value != value else repr(value)
+    return Term(f"({text})" if text[0] == "-" else text, lambda _: np.float64(value))
+
+
+def applied(form, meaning, operands, shape=(), is_mask=False):
+    def run(env):
+        return np.asarray(meaning(*(each.run(env) for each in operands)))
+
+    return Term(form.format(*(each.text for each in operands)), run, shape, is_mask)
+
+
+def binary(form, a, b, shape=()):
+    is_mask = form == "({} · {})" and a.is_mask and b.is_mask
+    return applied(form, reference.BINARY[form], [a, b], shape, is_mask)
+
+
+def compared(sign, a, b, shape=()):
+    return applied(f"({{}} {sign} {{}})", reference.COMPARISONS[sign], [a, b], shape, True)
+
+
+def contracted(operands, inputs, output, shape):
+    is_mask = all(x.is_mask for x in operands) and set("".join(inputs)) == set(output)
+    form = f'einsum("{",".join(inputs)}->{output}"{", {}" * len(operands)})'
+    return applied(form, lambda *x: reference.einsum(inputs, output, *x), operands, shape, is_mask)
+
+
+def indexed(table, indices, shape):
+    def run(env):
+        return reference.index(env["checked"], *(x.run(env) for x in (table, *indices)))
+
+    return Term(f"{table.text}[{', '.join(x.text for x in indices)}]", run, shape, table.is_mask)
+
+
+def fitted(value, like, env):
+    """Give a value the shape and kind of a term."""
+    value = np.broadcast_to(value, [env.get(size, size) for size in like.shape])
+    return value if like.is_mask else reference.number(value)
+
+
+def chosen(condition, a, b, shape):
+    def run(env):
+        holds = reference.mask(condition.run(env))
+        if condition.shape:
+            return fitted(np.where(holds, a.run(env), b.run(env)), term, env)
+        return fitted((a if holds else b).run(env), term, env)
+
+    text = f"(if {condition.text} then {a.text} else {b.text})"
+    term = Term(text, run, shape, a.is_mask and b.is_mask)
+    return term
+
+
+def tupled(items):
+    if len(items) == 1:
+        return items[0]
+    text = f"({', '.join(each.text for each in items)})"
+    return Term(text, lambda env: tuple(each.run(env) for each in items))
+
+
+def bound(variables, value, body):
+    """Return `let variables ≔ value in body`, without parentheses."""
+    names = [each.text for each in variables]
+
+    def run(env):
+        values = value.run(env)
+        return body.run(env | dict(zip(names, values if names[1:] else [values], strict=True)))
+
+    text = f"let {tupled(variables).text} ≔ {value.text} in\n  {body.text}"
+    return Term(text, run, body.shape, body.is_mask)
+
+
+def enclosed(term):
+    return Term(f"({term.text})", term.run, term.shape, term.is_mask)

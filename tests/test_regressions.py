@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import WAYS, assert_same, doorway
+from harness import WAYS, assert_same, doorway, operations
 
 NAN, INF = np.nan, np.inf
 # Each jitted case costs a second or two, so only faults in kernels ask for Numba.
@@ -52,6 +52,11 @@ fn f(x: Scalar) ↦ go(0, inf, x)""",
         ([[2, 1], [0, 4]], [4, 8]),
         [1, 2],
     ),
+    "a parameter with a last axis broadcasts": (
+        'fn f(x, m) ↦ einsum("ij->i", m + x) + most(x)',
+        ([1, 2], [[1, 2], [3, 4]]),
+        [8, 12],
+    ),
 }
 
 
@@ -93,3 +98,22 @@ def go(0, a, b) ≔ (a, b)
 def go(k, a, b) ≔ if k = 1 then go(k − 1, a + b, 3 · a) else go(k − 1, a, b + 1)
 fn f(k: Scalar, a: Tensor[N], b: Tensor[N]) ↦ go(k, a, b)"""
     assert_same(doorway(text, "f", "numba")(2, [1, 2], [10, 20]), ([12, 23], [3, 6]))
+
+
+@pytest.mark.parametrize(
+    "body, expected",
+    [
+        ("argmax(positions(w) = u)", [2, 0, 0]),
+        ('einsum("k->", if cumulate(w) ≤ u then 1 else 0)', [2, 1, 4]),
+    ],
+)
+def test_another_spelling_makes_no_vector(body, expected):
+    text = f"fn f(w: Tensor[K], u: Scalar) ↦ {body}"
+    assert_same(doorway(text, "f", "default")([1, 1, 1, 1], [2, 1.5, 9]), expected)
+    assert not {"iota", "cumulate"} & set(operations(text, "f"))
+
+
+def test_a_refusal_says_that_a_rank_was_guessed():
+    f = doorway('fn f(x, m) ↦ einsum("ij->ij", m) + x / rows(x)', "f", "default")
+    with pytest.raises(ValueError, match="`x` has shape .* guessed, so annotate it"):
+        f([1, 2], [[1, 2]])

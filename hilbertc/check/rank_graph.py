@@ -102,7 +102,7 @@ class RankGraph:
             elif each in leading:  # padding would change what `rows` and `x[i]` mean
                 readings.append(Reading(axes, least=axes < each.high))
             else:
-                readings.append(Reading(axes, broadcasts=axes > each.low))
+                readings.append(Reading(axes, broadcasts=axes > demanded[each]))
         return readings
 
     def _meet_demands(self, guess: bool) -> None:

@@ -137,8 +137,9 @@ class _Body:
                 matches.append(build.apply("eq", given[-1], build.const(parameter.value)))
         self.matched.update(given)
         if at == len(clauses) - 1:
-            message = f"no clause of `{self.definition.name}` matches "
-            context.check(build.both(matches), message + ", ".join(["{}"] * len(given)), *given)
+            if matches:
+                message = f"no clause of `{self.definition.name}` matches "
+                context.check(build.both(matches), message + ", ".join(["{}"] * len(given)), *given)
             outcome: Outcome = yield self._tail(clauses[at].body, names)
         else:
             outcome = yield self._branch(

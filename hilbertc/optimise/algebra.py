@@ -74,6 +74,23 @@ def plain_condition(node: Node) -> Node | None:
 
 
 @RULES.on("select")
+def mask_as_number(node: Node) -> Node | None:
+    """if m then 1 else 0 = m, as a number."""
+    mask, a, b = node.args
+    return mask if a is ONE and b is ZERO else None
+
+
+@RULES.on("argmax")
+def argmax_of_one_hot(node: Node) -> Node | None:
+    """argmax(e(i)) = i, or 0 if i is no position."""
+    (x,) = node.args
+    if x.op != "number" or not (index := hot_index(x.args[0])):
+        return None
+    whole, ok = build.position(index, x.shape[-1])
+    return apply("select", ok, whole, ZERO)
+
+
+@RULES.on("select")
 def nested_masking(node: Node) -> Node | None:
     """m · (n · x) = (m ∧ n) · x."""
     mask, a, b = node.args

@@ -56,7 +56,8 @@ class _Call:
             self._padded.update(size for size, _ in axes[:-extra])
             array, extra = array.reshape((1,) * -extra + array.shape), 0
         if extra < 0:
-            raise self._refusal(name, given, shape, "")
+            why = "; its rank was guessed, so annotate it if it has fewer axes"
+            raise self._refusal(name, given, shape, why * (batch == "ambiguous"))
         for (size, offset), length in zip(axes, array.shape[extra:], strict=True):
             known = self._sizes.setdefault(size, (max(length - offset, 0), name))
             if length != (known[0] if size else 0) + offset:

@@ -161,7 +161,8 @@ class Expressions:
         if form < 5 and len(shape) < 3:
             rows = (*shape, self.size())
             if form == 4 and self.chance(70):
-                return applied("argmax({})", reference.argmax, [self.value(rows, depth - 1)], shape)
+                operand = self.pick([self.value, self.value, self.one_hot])(rows, depth - 1)
+                return applied("argmax({})", reference.argmax, [operand], shape)
             letters = "abc"[: len(rows)]
             return contracted([self.mask(rows, depth - 1)], [letters], letters[:-1], shape)
         if form < 5:
@@ -318,7 +319,7 @@ class Expressions:
         def unary(form, x):
             return applied(form, UNARY[form], [x], x.shape)
 
-        match self.random.randrange(8):
+        match self.random.randrange(9):
             case 0:
                 return unary("(−{})", unary("(−{})", self.value(shape, depth)))
             case 1:
@@ -338,6 +339,8 @@ class Expressions:
                 return self.gather(shape, depth, self.gather)
             case 6 if len(shape) < 2:
                 return self.gather(shape, depth, self.pick([self._einsum, self._along_rows]))
+            case 7:
+                return chosen(self.mask(shape, depth), constant(1), constant(0), shape)
         return compared("≠", self.mask(shape, depth), constant(0), shape)
 
     def _rare(self, shape, depth):

@@ -11,7 +11,7 @@ from hilbertc.emit.naming import hint_for
 from hilbertc.emit.schedule import Block, Branch, Compute, Repeat, nested
 from hilbertc.ir import printer, walk
 from hilbertc.ir.nodes import Batching, Function, Loop, Node
-from hilbertc.ir.signature import leaves, shape_text
+from hilbertc.ir.signature import leaves, shape_text, size_text
 from hilbertc.optimise.driver import Report
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.options import Options
@@ -25,12 +25,18 @@ def explain_file(path: Path, options: Options) -> str:
 
 def _explain(program: Program, doorway: Definition, options: Options) -> str:
     report = Report()
-    function = pipeline.plan(program, doorway, options, report).function
+    planned = pipeline.plan(program, doorway, options, report)
+    function = planned.function
     notes = list(dict.fromkeys(_notes(function, plan_steps(function, options.target))))
+    if planned.assumed:
+        tests = ", ".join(f"{size_text(a)} = {size_text(b)}" for a, b in planned.assumed.items())
+        notes.append(
+            f"this is the version for {tests}; other calls stretch a one-hot, and are slow"
+        )
     if report.exhausted_by:
         notes.append(f"rewriting ran out of budget at `{report.exhausted_by}`, and stopped there")
     sections = {
-        "shapes": list(_shapes(function)),
+        "shapes": list(_shapes(planned.general or function)),
         "rewrites": [f"{times} × {name}" for name, times in sorted(report.fired.items())],
         "IR": printer.show(function).split("\n"),
         "notes": notes,

@@ -24,6 +24,7 @@ from hilbertc.expand.unroll import known_counts, unroll
 from hilbertc.ir.nodes import Function
 from hilbertc.ir.validate import validate
 from hilbertc.optimise.driver import Report, optimise
+from hilbertc.optimise.unstretching import unstretched
 from hilbertc.options import Options
 from hilbertc.syntax.printer import show_clause
 
@@ -81,6 +82,11 @@ def plan(
     if pinned:
         pinned -= _known_unpinned(program, doorway, options)
     definition = tuple(map(show_clause, doorway.clauses))
+    if usual := options.optimise and unstretched(function):
+        quick = optimise(usual.function, report)
+        validate(quick, "unstretching")
+        plans = unroll(quick, options, pinned)
+        return Doorway(quick, plans, doorway.comment, definition, function, usual.assumed)
     return Doorway(function, unroll(function, options, pinned), doorway.comment, definition)
 
 

@@ -27,10 +27,10 @@ WAYS = ["interpreter", *COMPILED]
 
 @cache
 def lowered(text, name, optimise=True, checked=False):
-    """Return the IR of the doorway `name`."""
+    """Return the IR of the doorway `name`; if optimised, the version for the usual call."""
     options = Options(optimise=optimise, checked=checked)
     program = pipeline.check(make_source(text, "Test.hb"), "Test", None, options)
-    return pipeline.lower(program, program.main.definitions[name], options)
+    return pipeline.plan(program, program.main.definitions[name], options).function
 
 
 @cache

@@ -51,7 +51,7 @@ def test_black_changes_nothing(path):
     assert black.format_str(text, mode=black.Mode()) == text
 
 
-@pytest.mark.parametrize("path", [x for x in GOLDEN if "numba" not in GOLDEN[x]], ids=str)
+@each_file
 def test_ruff_has_nothing_to_say(path):
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", path]
     done = subprocess.run(command, capture_output=True, text=True)

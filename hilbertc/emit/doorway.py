@@ -3,10 +3,12 @@
 import re
 import textwrap
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from hilbertc.emit import rendering
 from hilbertc.emit.array import ArrayLowering, plan_steps
+from hilbertc.emit.array_terms import ArrayTerms
+from hilbertc.emit.code import Lines
 from hilbertc.emit.kernel import Kernels
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, snake_case
@@ -21,36 +23,50 @@ _SCALAR_TYPES = {"float64": "np.float64", "int64": "np.int64", "bool": "np.bool_
 
 @dataclass(frozen=True)
 class Doorway:
-    """A function that is ready to emit, with what its docstring says of its source."""
+    """A function that is ready to emit, with what its docstring says of its source.
+
+    If it holds only where sizes are as `assumed`, the `general` one serves all other calls.
+    """
 
     function: Function
     plans: dict[int, Unrolling]
     comment: str
     definition: tuple[str, ...]
+    general: Function | None = None
+    assumed: dict[Node, Node] = field(default_factory=dict)
 
 
 def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str]:
     """Return the source of a doorway's kernels, if it has any, and then its own."""
-    function, namer = doorway.function, Namer()
+    function, namer = doorway.general or doorway.function, Namer()
     local = {x.name: namer.fresh(x.name) for x in function.parameters}
     namer = Namer([*local.values(), *(snake_case(x.name) for x in function.parameters)])
-    call, kernels = namer.fresh("call"), Kernels(function, doorway.plans, kernel_names)
-    jits = target == "numba"
-    lowering = ArrayLowering(function, doorway.plans, namer, call, kernels.launch if jits else None)
-    terms = lowering.terms
+    call = namer.fresh("call")
     shapes = [size for each in function.parameters for size in each.node.shape]
     sizes = {x: namer.fresh(x.attr, keep_case=True) for x in walk.ordered(shapes) if x.op == "size"}
-    terms.names.update({x.node: local[x.name] for x in function.parameters} | sizes)
-    terms.unconverted = _only_gathered(function)
-    lowering.block(plan_steps(function, target))
+    versions = [(doorway.function, doorway.plans), *[(function, {})] * bool(doorway.general)]
+    unconverted = set.intersection(*(_only_gathered(version) for version, _ in versions))
+    sources, body, read = [], Lines(), set()
+    for version, plans in versions:
+        kernels = Kernels(version, plans, kernel_names)
+        launch = kernels.launch if target == "numba" else None
+        lowering = ArrayLowering(version, plans, namer, call, launch)
+        terms = lowering.terms
+        terms.names.update({x.node: local[x.name] for x in version.parameters} | sizes)
+        terms.unconverted = {x.node for x in version.parameters if x.name in unconverted}
+        lowering.block(plan_steps(version, target))
+        lowering.lines.add(f"return {_returned(function, version, terms, call)}")
+        if version is function:
+            body.add(*lowering.lines.lines)
+        else:
+            tests = [f"{sizes[size]} == {terms.term(x)}" for size, x in doorway.assumed.items()]
+            body.add("# The usual case: no axis is stretched, so a one-hot is an index.")
+            with body.under(f"if {' and '.join(tests)}"):
+                body.add(*lowering.lines.lines)
+        sources += kernels.sources
+        read |= {x.attr[0] for x in walk.ordered(version.roots) if x.op == "param"}
+    used = set(re.findall(r"(?<![\w.\"'])\w+", "\n".join(body.lines)))
     dtypes = leaves(function.dtypes)
-    results = [
-        f"{call}.result({terms.term(x)}, {x.rank}, {_SCALAR_TYPES[dtype]}{_absent(function, x)})"
-        for x, dtype in zip(function.results, dtypes, strict=True)
-    ]
-    returned = _nested(function.dtypes, iter(results), "({})")
-    used = set(re.findall(r"(?<![\w.\"'])\w+", "\n".join([*lowering.lines.lines, returned])))
-    read = set(walk.ordered(function.roots))
     name = snake_case(function.name)
     source = rendering.render(
         "doorway",
@@ -62,28 +78,37 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
             {
                 "name": snake_case(x.name),
                 "source_name": x.name,
-                "local": local[x.name] if x.node in read else "",
+                "local": local[x.name] if x.name in read else "",
                 "shape": ", ".join(map(size_text, x.node.shape)),
-                "options": _options(x, x.node in terms.unconverted),
+                "options": _options(x, x.name in unconverted),
             }
             for x in function.parameters
         ],
         looped=any(x.batching is Batching.LOOPED for x in function.parameters),
         sizes={name: size.attr for size, name in sizes.items() if name in used},
-        body=lowering.lines.lines,
-        returned=returned,
+        body=body.lines,
         returns=_nested(function.dtypes, map(_annotation, function.results, dtypes), "tuple[{}]"),
-        docstring=_docstring(doorway),
+        docstring=_docstring(doorway, function),
     )
-    return [*kernels.sources, source]
+    return [*sources, source]
 
 
-def _only_gathered(function: Function) -> set[Node]:
+def _returned(function: Function, version: Function, terms: ArrayTerms, call: str) -> str:
+    results = (
+        f"{call}.result({terms.term(x)}, {x.rank}, {_SCALAR_TYPES[dtype]}{_absent(function, like)})"
+        for x, like, dtype in zip(
+            version.results, function.results, leaves(function.dtypes), strict=True
+        )
+    )
+    return _nested(function.dtypes, results, "({})")
+
+
+def _only_gathered(function: Function) -> set[str]:
     """Return the parameters that are only indexed, outside loops, and so need no converting."""
     whole = set(function.results)
     for node in walk.ordered(function.roots):
         whole.update(node.args[node.op == "gather" and not node.loops :])
-    return {each.node for each in function.parameters if each.node not in whole}
+    return {each.name for each in function.parameters if each.node not in whole}
 
 
 def _options(parameter: Parameter, unconverted: bool) -> str:
@@ -110,9 +135,7 @@ def _annotation(result: Node, dtype: str) -> str:
     return array if result.rank else f"{_SCALAR_TYPES[dtype]} | {array}"
 
 
-def _docstring(doorway: Doorway) -> list[str]:
-    function = doorway.function
-
+def _docstring(doorway: Doorway, function: Function) -> list[str]:
     def described(parameter: Parameter) -> str:
         notes = [", or fewer axes"] * parameter.broadcasts
         notes += [", no batch axes"] * (parameter.batching in (Batching.NONE, Batching.AMBIGUOUS))

@@ -121,6 +121,7 @@ def _import_lines(wanted: Iterable[tuple[_Import, str]]) -> list[list[str]]:
         clauses.append(f"{own} as {bound}" if alone else own)
     groups: dict[bool, list[str]] = {}
     for (outside, is_from, module, _), clauses in sorted(statements.items()):
-        line = f"from {module} " * is_from + f"import {', '.join(sorted(clauses, key=str.lower))}"
+        clauses.sort(key=lambda name: (not name.isupper(), not name[0].isupper(), name.lower()))
+        line = f"from {module} " * is_from + f"import {', '.join(clauses)}"
         groups.setdefault(outside, []).append(line)
     return list(groups.values())

@@ -133,10 +133,13 @@ class _Scheduler:
             self._cache[node] = live_inputs(node)
             if node.op == "loop":
                 loop, policy = Loop.of(node), self._policy.turn_policy(node)
-                is_kernel = policy is not self._policy  # a kernel spells out its own start
+                is_kernel = (
+                    policy is not self._policy
+                )  # it spells its start, and prepares its tables
                 read = invariants(node, policy, with_start=is_kernel)
                 whole = [*build.conjuncts(loop.live), loop.count, *read, *loop.firsts]
-                self._cache[node] = read if is_kernel else whole
+                tables = [x.args[0] if x.op == "sampler" else x for x in read]
+                self._cache[node] = tables if is_kernel else whole
         return self._cache[node]
 
     def block(self) -> Block:

@@ -4,7 +4,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import ONE, ZERO, apply
 from hilbertc.ir.nodes import Kind, Node
-from hilbertc.ir.primitives import widest
+from hilbertc.ir.primitives import free_axes, widest
 from hilbertc.optimise.onehots import Cell, cell_of
 from hilbertc.optimise.rules import Family
 
@@ -154,3 +154,24 @@ def _chain(x: Node) -> list[Node]:
 def update_that_never_happens(node: Node) -> Node | None:
     """Nothing is written under a guard that never holds."""
     return node.args[0] if node.args[1] is build.FALSE else None
+
+
+@RULES.on("scatter")
+def row_of_cells(node: Node) -> Node | None:
+    """Adding to x[i] a row that is 0 but for some cells adds to just those cells."""
+    table, ok, row, *indices = node.args
+    axes, adds = node.attr
+    rest = free_axes(table, axes)
+    if not row.rank or widest(tuple(indices)) or row.rank != len(rest):
+        return None
+    is_masked = row.op == "select" and row.args[2] is ZERO
+    if is_masked and set(build.conjuncts(row.args[0])) <= set(build.conjuncts(ok)):
+        return build.rebuilt(node, [table, ok, row.args[1], *indices])
+    additions = _additions(row) if adds else None
+    if not additions or any(widest(tuple(cell.indices.values())) for cell, _ in additions):
+        return None
+    for cell, value in additions:
+        places = dict(zip(axes, indices, strict=True))
+        places |= {rest[axis]: index for axis, index in cell.indices.items()}
+        table = build.scatter(table, build.both([ok, cell.ok]), value, places, adds=True)
+    return table

@@ -54,7 +54,7 @@ def _multiply(
 def _solved_by_lapack(a: _Value, x: _Value) -> bool:
     try:
         solution = np.linalg.solve(a, x)
-    except Exception:
+    except Exception:  # noqa: BLE001 (Numba can catch nothing narrower)
         return False
     for row, column in np.ndindex(x.shape):
         x[row, column] = solution[row, column]

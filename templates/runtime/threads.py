@@ -62,7 +62,7 @@ def _share(
                 return
             try:
                 failure: BaseException | None = run(first, min(first + size, lanes))
-            except Exception as raised:
+            except Exception as raised:  # noqa: BLE001 (the caller raises it)
                 failure = raised
             if failure:
                 with lock:

@@ -1,0 +1,58 @@
+"""A second version of a doorway, for calls in which no axis is stretched.
+
+Two sizes that only meet entry by entry may differ, if one is 1. A one-hot that might be stretched
+is no index, so it would survive. Yet such sizes are nearly always equal.
+"""
+
+from dataclasses import dataclass, replace
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Function, Node
+from hilbertc.optimise.onehots import factors, hot_index
+
+
+@dataclass(frozen=True)
+class Unstretched:
+    """A function that means what the original does where each size is `assumed` to be."""
+
+    function: Function
+    assumed: dict[Node, Node]
+
+
+def unstretched(function: Function) -> Unstretched | None:
+    """Return a version with no stretching, if stretching hides a one-hot in this one."""
+    stretched = [
+        x for x in walk.ordered(function.roots) if x.op == "broadcast" and build.stretches(x)
+    ]
+    if not any(map(_holds_one_hot, stretched)):
+        return None
+    # A parameter that broadcasts only because its rank was guessed is most likely a scalar.
+    exact = {size for x in function.parameters if not x.broadcasts for size in x.node.shape}
+    guessed = [size for x in function.parameters for size in x.node.shape if size not in exact]
+    assumed = {size: build.ONE for size in guessed if size.op == "size"}
+    for node in stretched:
+        for size, place in zip(node.args[0].shape, node.attr, strict=True):
+            target = node.shape[place]
+            _equate([size, *(target.args if target.op == "longest" else [target])], assumed)
+    if not assumed:
+        return None
+    changed = walk.substituted([*function.roots, *(x.node for x in function.parameters)], assumed)
+    parameters = tuple(replace(x, node=changed[x.node]) for x in function.parameters)
+    return Unstretched(replace(walk.updated(function, changed), parameters=parameters), assumed)
+
+
+def _holds_one_hot(broadcast: Node) -> bool:
+    source = broadcast.args[0]
+    mask = source.args[0] if source.op in ("select", "number") else source
+    return any(hot_index(factor) for factor, _ in factors(mask, range(mask.rank)))
+
+
+def _equate(sizes: list[Node], assumed: dict[Node, Node]) -> None:
+    """Assume that the sizes of arguments' axes among some sizes equal the simplest of them."""
+    now = walk.substituted(sizes, assumed)
+    known = [now[size] for size in sizes if now[size] is not build.ONE and not now[size].varies]
+    kept = min(known, key=lambda size: (size.op != "const", size.op == "size"), default=None)
+    for size in known:
+        if kept and size.op == "size" and size not in walk.ordered([kept]):
+            changed = walk.substituted(assumed.values(), {size: kept})
+            assumed |= {each: changed[value] for each, value in assumed.items()} | {size: kept}

@@ -6,6 +6,7 @@ Options: --target numba
 """
 
 import functools
+import itertools
 import math
 import numbers
 import os
@@ -13,7 +14,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from typing import Any, cast, TypeVar
+from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -78,6 +79,7 @@ class _Call:
             known = self._sizes.setdefault(size, (max(length - offset, 0), name))
             if length != (known[0] if size else 0) + offset:
                 why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
+                why += self._other_order(name, array.shape[extra:], axes)
                 raise self._refusal(name, given, shape, why)
         leading = array.shape[:extra]
         self._arguments[name] = (given, leading)
@@ -185,6 +187,22 @@ class _Call:
                 f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
                 f" {leading}, but ones that broadcast with {self.batch} are expected"
             ) from None
+
+    def _other_order(
+        self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
+    ) -> str:
+        """Return a hint if an argument would fit with its axes in another order."""
+        for order in itertools.permutations(own) if len(own) <= 5 else ():
+            sizes = {
+                size: n for size, (n, giver) in self._sizes.items() if giver != name
+            }
+            sizes[""] = 0
+            if all(
+                sizes.setdefault(size, max(length - offset, 0)) + offset == length
+                for (size, offset), length in zip(axes, order, strict=True)
+            ):
+                return f"; check the order of its axes, as {order} would fit"
+        return ""
 
     def _refusal(
         self, name: str, given: NDArray[Any], shape: str, why: str
@@ -437,7 +455,7 @@ def _share(
                 return
             try:
                 failure: BaseException | None = run(first, min(first + size, lanes))
-            except Exception as raised:
+            except Exception as raised:  # noqa: BLE001 (the caller raises it)
                 failure = raised
             if failure:
                 with lock:
@@ -858,8 +876,6 @@ def episode_of(
     tr = call.take("tr", tr, "T + 1, 4")
     S, A, T = call.begin("S", "A", "T")
 
-    pol_sampler = _Sampler(pol, 2)
-    p_sampler = _Sampler(p, 3)
     (tr2,) = _launch(
         _episode_of_rolled_kernel,
         call.batch,

@@ -6,6 +6,7 @@ Options: --target numpy
 """
 
 import functools
+import itertools
 import math
 import numbers
 from collections.abc import Callable, Sequence
@@ -71,6 +72,7 @@ class _Call:
             known = self._sizes.setdefault(size, (max(length - offset, 0), name))
             if length != (known[0] if size else 0) + offset:
                 why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
+                why += self._other_order(name, array.shape[extra:], axes)
                 raise self._refusal(name, given, shape, why)
         leading = array.shape[:extra]
         self._arguments[name] = (given, leading)
@@ -178,6 +180,22 @@ class _Call:
                 f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
                 f" {leading}, but ones that broadcast with {self.batch} are expected"
             ) from None
+
+    def _other_order(
+        self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
+    ) -> str:
+        """Return a hint if an argument would fit with its axes in another order."""
+        for order in itertools.permutations(own) if len(own) <= 5 else ():
+            sizes = {
+                size: n for size, (n, giver) in self._sizes.items() if giver != name
+            }
+            sizes[""] = 0
+            if all(
+                sizes.setdefault(size, max(length - offset, 0)) + offset == length
+                for (size, offset), length in zip(axes, order, strict=True)
+            ):
+                return f"; check the order of its axes, as {order} would fit"
+        return ""
 
     def _refusal(
         self, name: str, given: NDArray[Any], shape: str, why: str

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench fuzz golden clean
+.PHONY: demo test lint bench fuzz golden replay torchrl clean
 
 demo: $(VENV)/.has-examples
 	$(BIN)/hilbertc examples/Episodes.hb
@@ -24,8 +24,14 @@ bench: $(VENV)/.has-bench
 fuzz: $(VENV)/.has-test
 	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
 
-golden: $(VENV)/.has-test
+golden: $(VENV)/.has-test replay
 	$(BIN)/python tests/refresh_golden.py
+
+replay: $(VENV)/.has-test
+	$(BIN)/hilbertc hilbertc/replay/Doorways.hb -o hilbertc/replay/_generated.py
+
+# After this, `make test` also compares hilbertc.replay with TorchRL.
+torchrl: $(VENV)/.has-torchrl
 
 clean:
 	rm -rf $(VENV) build dist examples/episodes.py

@@ -1,0 +1,91 @@
+"""Replay buffers."""
+
+import tempfile
+from collections.abc import Iterator
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import torch
+from measure import Function, Row, assert_same, best_seconds, faster, race, table, within
+from numpy.typing import NDArray
+from torchrl.data import find_start_stop_traj
+from torchrl.envs.transforms.functional import cat_frames
+
+from hilbertc import replay
+
+ROWS, EPISODE, N = 1_000_000, 200, 4
+
+
+def against_torchrl(
+    case: str, ours: Function, theirs: Function, target: float | None, **given: Any
+) -> Row:
+    """Both are called with the same torch tensors."""
+    given = {k: torch.from_numpy(v) if isinstance(v, np.ndarray) else v for k, v in given.items()}
+    best = race({"theirs": partial(theirs, **given), "ours": partial(ours, **given)})
+    return faster(case, "torchrl", best["ours"], best["theirs"], target)
+
+
+def bounds(rng: np.random.Generator) -> Iterator[Row]:
+    functions = replay.find_start_stop_traj, find_start_stop_traj
+    done = rng.random(ROWS) < 1 / EPISODE
+    full: dict[str, Any] = {"at_capacity": True, "cursor": ROWS // 3}
+    for state, options in (("full", full), ("not full", {"at_capacity": False})):
+        yield against_torchrl(f"bounds from flags, {state}", *functions, 3, end=done, **options)
+        ids = done.cumsum()
+        yield against_torchrl(f"bounds from ids, {state}", *functions, 3, trajectory=ids, **options)
+    lanes, case = done.reshape(-1, 64), "bounds from flags, 64 lanes"
+    yield against_torchrl(case, *functions, None, end=lanes, at_capacity=True, cursor=1000)
+
+
+def stacks(rng: np.random.Generator) -> Iterator[Row]:
+    functions = replay.cat_frames, cat_frames
+    pixels = rng.integers(256, size=(32, 64, 1, 84, 84), dtype=np.uint8)
+    case = "`cat_frames`, uint8 (32, 64, 1, 84, 84)"
+    yield against_torchrl(case, *functions, 10, tensor=pixels, N=N, dim=-3, time_dim=-4)
+    stacked = partial(replay.cat_frames, pixels, N, -3, time_dim=-4)
+    best = race({"ours": stacked, "copy": stacked().copy})
+    yield within(case, "a copy of the output", best["ours"], best["copy"], 1.5)
+
+    states = rng.random((256, 200, 17), np.float32)
+    case = "`cat_frames`, float32 (256, 200, 17)"
+    given: dict[str, Any] = {"tensor": states, "N": N, "dim": -1, "time_dim": -2}
+    yield against_torchrl(case, *functions, 10, **given)
+    mask = replay.done_to_mask(rng.random((256, 200)) < 1 / 50, N)[..., None, :]
+    yield against_torchrl(f"{case}, masked", *functions, None, done_mask=mask, **given)
+
+    colour = rng.integers(256, size=(8, 64, 84, 84, 3), dtype=np.uint8)
+    case = "`cat_frames`, uint8 (8, 64, 84, 84, 3), channels last"
+    yield against_torchrl(case, *functions, None, tensor=colour, N=N, dim=-1, time_dim=-4)
+
+
+def minibatch(frames: NDArray[np.uint8], rng: np.random.Generator) -> Function:
+    """Return a call that draws 32 stacks, once it is seen to be right."""
+    done, cursor = np.arange(len(frames)) % EPISODE == EPISODE - 1, len(frames) - 1
+    ids = rng.integers(len(frames), size=32)
+    rows = [[max(row, i - i % EPISODE) for row in range(i - N + 1, i + 1)] for i in ids]
+    frames[rows] = rng.integers(256, size=(32, N, 84, 84), dtype=np.uint8)
+    call = partial(replay.stacked_batch, frames, done, ids, N, at_capacity=True, cursor=cursor)
+    assert_same(call(), frames[rows], "stacked_batch")
+    return call
+
+
+def minibatches(rng: np.random.Generator) -> Iterator[Row]:
+    with tempfile.TemporaryDirectory() as folder:
+        buffers = {
+            "1,000 rows": np.zeros((1_000, 84, 84), np.uint8),
+            "100,000 rows": np.zeros((100_000, 84, 84), np.uint8),
+            "100,000 rows mapped from a file": np.memmap(
+                Path(folder, "frames"), np.uint8, "w+", shape=(100_000, 84, 84)
+            ),
+        }
+        best = best_seconds({name: minibatch(each, rng) for name, each in buffers.items()})
+    small, *others = best
+    for name in others:
+        yield within(f"`stacked_batch`, {name}", small, best[name], best[small], 1.25)
+
+
+def run() -> str:
+    rng = np.random.default_rng(0)
+    return table([*bounds(rng), *stacks(rng), *minibatches(rng)])

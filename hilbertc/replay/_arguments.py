@@ -1,0 +1,71 @@
+"""Checks on the arguments that several functions share."""
+
+import operator
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hilbertc.replay._tensors import Tensor, as_array
+
+# What Prelude.Replay takes for a cursor that is not known.
+NO_CURSOR = -1
+
+
+def integer(value: Any, name: str) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise TypeError(f"`{name}` must be an integer, not {value!r}") from None
+
+
+def count(value: Any, name: str) -> int:
+    if (number := integer(value, name)) < 1:
+        raise ValueError(f"`{name}` must be at least 1, not {number}")
+    return number
+
+
+def numbers(value: Tensor, name: str, kinds: str = "biuf") -> NDArray[Any]:
+    array = as_array(value)
+    if array.dtype.kind not in kinds:
+        wanted = "flags" if "b" in kinds else "real numbers"
+        raise TypeError(f"`{name}` must hold {wanted}, but its dtype is {array.dtype}")
+    return array
+
+
+def vector(value: Tensor, name: str) -> NDArray[Any]:
+    array = numbers(value, name, "iuf")
+    if array.ndim != 1:
+        raise ValueError(f"`{name}` must have one axis, but its shape is {array.shape}")
+    return array
+
+
+def buffer_flags(done: Tensor) -> NDArray[Any]:
+    """Return one lane's flags as a vector, in their own dtype. TorchRL stores them as [T, 1]."""
+    flags = numbers(done, "done")
+    if flags.shape[1:] not in ((), (1,)) or not flags.ndim:
+        raise ValueError(f"`done` must have shape [T] or [T, 1], not {flags.shape}")
+    if not len(flags):
+        raise ValueError("`done` is empty: no row was ever written")
+    return flags.reshape(-1)
+
+
+def cursor_row(cursor: Any, rows: int) -> int:
+    """Return the row written last, from 0. Several rows mean the last of them."""
+    if cursor is None:
+        return NO_CURSOR
+    written = cursor if isinstance(cursor, range) else as_array(cursor).reshape(-1)[-1:].tolist()
+    if not written:
+        raise ValueError("`cursor` is empty, so it names no row")
+    row = integer(written[-1], "cursor")
+    if not -rows <= row < rows:
+        raise IndexError(f"the cursor {row} is outside a buffer of {rows} rows")
+    return row % rows
+
+
+def ring(flags: NDArray[Any], at_capacity: bool, cursor: Any) -> tuple[NDArray[Any], int]:
+    """Return the flags of the rows that were written, and the cursor as the prelude takes it."""
+    row = cursor_row(cursor, len(flags))
+    if at_capacity:
+        return flags, row
+    written = flags if cursor is None else flags[: row + 1]
+    return written, len(written) - 1

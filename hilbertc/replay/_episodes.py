@@ -1,0 +1,88 @@
+"""Where episodes begin and end, and slices within them."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertc.replay import _arguments, _generated
+from hilbertc.replay._tensors import Tensor, as_array, like
+
+
+def find_start_stop_traj(
+    *,
+    trajectory: Tensor | None = None,
+    end: Tensor | None = None,
+    at_capacity: bool,
+    cursor: int | range | Tensor | None = None,
+    device: object = None,
+) -> tuple[Tensor, Tensor, Tensor]:
+    """Return the first row, last row and length of each episode in a buffer.
+
+    Args:
+        trajectory: episode ids, [T, *batch]. An episode ends wherever the id changes.
+        end: instead of ids, flags [T, *batch] that mark the last step of each episode.
+        at_capacity: whether the buffer is full, so that an episode may wrap round to row 0.
+            Otherwise row T - 1 ends one.
+        cursor: the row written last, which ends an episode in every lane of a full buffer.
+            A range or a tensor means its last item.
+        device: accepted for TorchRL's sake. The search always runs on the CPU.
+
+    Returns:
+        int64 `(start, stop, lengths)`. The first two are [episodes, 1 + len(batch)]: a row, then
+        the lane's coordinates. `stop` is inclusive, and below `start` for an episode that wraps.
+    """
+    if (trajectory is None) == (end is None):
+        raise TypeError("give exactly one of `trajectory` and `end`")
+    given = trajectory if end is None else end
+    signal = as_array(given) if end is None else _arguments.numbers(given, "end")
+    if not signal.ndim or not len(signal):
+        name = "trajectory" if end is None else "end"
+        raise ValueError(f"`{name}` needs at least one row, but its shape is {signal.shape}")
+    flags = _changes(signal) if end is None else signal
+    row = _arguments.cursor_row(cursor, len(flags)) if at_capacity else len(flags) - 1
+    start, stop, lengths = _bounds(flags, row)
+    return like(start, given), like(stop, given), like(lengths, given)
+
+
+def sampled_slices(
+    done: Tensor,
+    length: int,
+    draws: Tensor,
+    *,
+    at_capacity: bool,
+    cursor: int | range | Tensor | None = None,
+) -> Tensor:
+    """Return the rows of one slice for each draw, as int64 [len(draws), length].
+
+    No slice crosses the end of an episode or the cursor, and all others are equally likely.
+
+    Args:
+        done: flags, [T] or [T, 1], that mark the last step of each episode.
+        length: the steps in a slice.
+        draws: uniform numbers in [0, 1).
+        at_capacity: whether the buffer is full, so that a slice may wrap round to row 0.
+        cursor: the row written last. Unless the buffer is full, later rows were never written.
+    """
+    flags, row = _arguments.ring(_arguments.buffer_flags(done), at_capacity, cursor)
+    steps, uniforms = _arguments.count(length, "length"), _arguments.vector(draws, "draws")
+    return like(_generated.slices(flags, steps, uniforms, row), done, draws)
+
+
+def _changes(ids: NDArray[Any]) -> NDArray[np.bool_]:
+    """Flag the rows whose id differs from the next row's. As float64, large ids would merge."""
+    changes = np.empty_like(ids, np.bool_)
+    np.not_equal(ids[:-1], ids[1:], out=changes[:-1])
+    changes[-1] = ids[-1] != ids[0]
+    return changes
+
+
+def _bounds(flags: NDArray[Any], cursor: int) -> tuple[NDArray[np.int64], ...]:
+    if flags.ndim == 1:
+        starts, stops, lengths = _generated.bounds(flags, cursor)
+        return starts.reshape(-1, 1), stops.reshape(-1, 1), lengths
+    # TorchRL orders the lanes as they lie once time has changed places with the last axis.
+    ends = _generated.ends(np.ascontiguousarray(flags.swapaxes(0, -1)), cursor)
+    lanes, starts, stops, lengths = _generated.bounds_by_lane(ends.reshape(-1), len(flags))
+    last, *others = np.unravel_index(lanes, ends.shape[:-1])
+    return np.stack([starts, *others, last], 1), np.stack([stops, *others, last], 1), lengths

@@ -1,0 +1,147 @@
+"""Stacks of successive frames."""
+
+import math
+from typing import Any, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hilbertc.replay import _arguments, _generated
+from hilbertc.replay._tensors import Tensor, as_table, filler, joined, like, rows_of
+
+Padding = Literal["same", "constant"]
+
+
+def cat_frames(
+    tensor: Tensor,
+    N: int,
+    dim: int,
+    *,
+    padding: Padding = "same",
+    padding_value: float = 0.0,
+    time_dim: int = -1,
+    done_mask: Tensor | None = None,
+) -> Tensor:
+    """Return, for every step, its frame and the N - 1 before it, joined along `dim`, oldest first.
+
+    Args:
+        tensor: the frames. The result has their dtype, and N times their size along `dim`.
+        N: the frames in a stack.
+        dim: the axis along which to join them. It must be negative.
+        padding: what fills a slot from before the episode began: its first frame ("same"), or
+            `padding_value` ("constant").
+        padding_value: a number that the dtype can hold.
+        time_dim: the axis of time. It must be negative, and the axes before it are batch axes.
+        done_mask: which slots are padding, [*batch, T, N] or [*batch, T, 1, N], as from
+            `done_to_mask`. Without it, the frames are one episode.
+    """
+    frames, N, repeats = as_table(tensor), _arguments.count(N, "N"), _repeats(padding)
+    shape = tuple(frames.shape)
+    axis, time = _axis(dim, "dim", shape), _axis(time_dim, "time_dim", shape)
+    steps, frame = shape[: time + 1], shape[time + 1 :]
+    if done_mask is None:
+        padded = _generated.padding(np.zeros(shape[time], np.bool_), N)
+    else:
+        padded = _window_mask(done_mask, steps, N)
+    sources = _generated.repeated(padded) if repeats else _generated.blanked(padded)
+
+    # Merged with the batch axes, time is the first axis of a table whose rows are whole frames.
+    table = frames.reshape(math.prod(steps), *frame)
+    lanes = np.arange(math.prod(steps[:-1])).reshape(*steps[:-1], 1, 1)
+    rows, blank = lanes * shape[time] + np.maximum(sources, 0), sources < 0
+    fill = filler(padding_value, table) if not repeats or blank.any() else None
+    if time < axis and math.prod(shape[time + 1 : axis]) == 1:
+        # The frames of a stack lie end to end in the result, so one gather writes all of it.
+        stacks = _gathered(table, rows, blank, fill)
+        stacks = stacks.reshape(*shape[:axis], N * shape[axis], *shape[axis + 1 :])
+    else:
+        slots = [_gathered(table, rows[..., slot], blank[..., slot], fill) for slot in range(N)]
+        stacks = joined(slots, axis)
+    return like(stacks, tensor)
+
+
+def done_to_mask(done: Tensor, N: int) -> Tensor:
+    """Return the `done_mask` for `cat_frames`: which slots of each stack precede its episode.
+
+    `done` is [*batch, T], in order of time, and marks the last step of each episode. The result is
+    bool [*batch, T, N].
+    """
+    flags = _arguments.numbers(done, "done")
+    if not flags.ndim:
+        raise ValueError("`done` must have shape [*batch, T], but it is a scalar")
+    return like(_generated.padding(flags, _arguments.count(N, "N")), done)
+
+
+def stacked_batch(
+    frames: Tensor,
+    done: Tensor,
+    ids: Tensor,
+    N: int,
+    *,
+    at_capacity: bool,
+    cursor: int | range | Tensor | None = None,
+    padding: Padding = "same",
+    padding_value: float = 0.0,
+) -> Tensor:
+    """Return the stack of N frames that ends at each of some rows, as [len(ids), N, *frame].
+
+    No stack reaches across the end of an episode or the cursor. Only the frames returned are read,
+    so the buffer may be huge, or mapped from a file.
+
+    Args:
+        frames: the buffer, [T, *frame]. The result has its dtype.
+        done: flags, [T] or [T, 1], that mark the last step of each episode.
+        ids: the rows, each from 0.
+        N: the frames in a stack.
+        at_capacity: whether the buffer is full, so that a stack may wrap round from row T - 1.
+        cursor: the row written last. Unless the buffer is full, later rows were never written.
+        padding: as for `cat_frames`.
+        padding_value: as for `cat_frames`.
+    """
+    table, N, flags = as_table(frames), _arguments.count(N, "N"), _arguments.buffer_flags(done)
+    if table.shape[:1] != flags.shape:
+        raise ValueError(f"`done` has {len(flags)} rows, but `frames` is {tuple(table.shape)}")
+    fill = None if _repeats(padding) else filler(padding_value, table)
+    flags, row = _arguments.ring(flags, at_capacity, cursor)
+    newest = _arguments.vector(ids, "ids")
+    if row == _arguments.NO_CURSOR and (newest < N - 1).any():
+        # This reads every flag, so it waits for a stack that wraps round the ring.
+        row = int(_generated.cut(flags, row))
+    rows, padded = _generated.stacks(flags, newest, N, row)
+    return like(_gathered(table, rows, padded, fill), frames)
+
+
+def _gathered(
+    table: Tensor, rows: NDArray[np.int64], blank: NDArray[np.bool_], fill: Tensor | None
+) -> Tensor:
+    gathered = rows_of(table, rows)
+    if fill is not None:
+        gathered[like(np.broadcast_to(blank, rows.shape).copy(), gathered)] = fill
+    return gathered
+
+
+def _repeats(padding: str) -> bool:
+    if padding not in ("same", "constant"):
+        raise ValueError(f'`padding` must be "same" or "constant", not {padding!r}')
+    return padding == "same"
+
+
+def _axis(dim: int, name: str, shape: tuple[int, ...]) -> int:
+    if (number := _arguments.integer(dim, name)) >= 0:
+        raise ValueError(f"`{name}` must be negative, counting from the last axis, not {number}")
+    if number < -len(shape):
+        raise ValueError(f"`{name}` is {number}, but the frames have shape {shape}")
+    return len(shape) + number
+
+
+def _window_mask(done_mask: Tensor, steps: tuple[int, ...], N: int) -> NDArray[Any]:
+    """Return a mask as [..., T, N], with axes that broadcast to `steps`."""
+    mask = given = _arguments.numbers(done_mask, "done_mask")
+    if mask.ndim == len(steps) + 2 and mask.shape[-2] == 1:
+        mask = mask[..., 0, :]
+    sizes = zip(mask.shape[-3::-1], steps[-2::-1], strict=False)
+    shared = mask.ndim <= len(steps) + 1 and all(size in (1, full) for size, full in sizes)
+    if mask.shape[-2:] != (steps[-1], N) or not shared:
+        wanted = f"{(*steps, N)} or {(*steps, 1, N)}"
+        raise ValueError(f"`done_mask` must have shape {wanted}, not {given.shape}")
+    return mask

@@ -1,0 +1,229 @@
+"""hilbertc.replay: worked examples, refusals, and what it must not load or read."""
+
+import subprocess
+import sys
+import tracemalloc
+
+import numpy as np
+import pytest
+from harness import ROOT
+
+from hilbertc import cli
+from hilbertc.replay import (
+    cat_frames,
+    done_to_mask,
+    find_start_stop_traj,
+    sampled_slices,
+    stacked_batch,
+)
+
+# Steps 0 to 10 written round 8 rows, with episodes that end at steps 4 and 8.
+STEPS = np.array([8, 9, 10, 3, 4, 5, 6, 7])
+DONE = np.isin(STEPS, [4, 8])
+FULL = {"at_capacity": True, "cursor": 2}
+
+
+def bounds(**arguments):
+    start, stop, lengths = find_start_stop_traj(**arguments)
+    assert start.shape == stop.shape == (len(lengths), 1)
+    return start[:, 0].tolist(), stop[:, 0].tolist(), lengths.tolist()
+
+
+def python(*words):
+    return subprocess.run([sys.executable, *words], check=True, capture_output=True, text=True)
+
+
+def test_the_generated_module_is_fresh():
+    folder = ROOT / "hilbertc" / "replay"
+    words = [str(folder / "Doorways.hb"), "-o", str(folder / "_generated.py"), "--check"]
+    assert cli.main(words) == 0, "run `make replay`"
+
+
+def test_importing_loads_only_numpy_and_no_compiler():
+    script = (
+        "import sys; old = {*sys.modules}; import hilbertc.replay; print(*{*sys.modules} - old)"
+    )
+    loaded = python("-c", script).stdout.split()
+    assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {
+        "hilbertc",
+        "numpy",
+    }
+    assert "hilbertc.pipeline" not in loaded
+
+
+def test_the_example_runs():
+    assert "A plain Python loop agrees" in python(ROOT / "examples" / "replay_buffer.py").stdout
+
+
+def test_bounds_from_flags_and_from_ids():
+    expected = [8, 3, 5], [2, 4, 7], [5, 2, 3]
+    assert bounds(end=np.isin(range(10), [2, 7]), at_capacity=True, cursor=4) == expected
+    assert bounds(trajectory=[5, 5, 5, 0, 0, 1, 1, 1, 5, 5], at_capacity=True) == expected
+
+
+def test_an_id_that_comes_back_joins_only_across_the_wrap():
+    assert bounds(trajectory=[1, 1, 2, 1], at_capacity=True) == ([3, 2], [1, 2], [3, 1])
+    assert bounds(trajectory=[1, 1, 2, 1], at_capacity=False) == ([0, 2, 3], [1, 2, 3], [2, 1, 1])
+
+
+@pytest.mark.parametrize("ids", [[2**62, 2**62 + 1], [2**64 - 2, 2**64 - 1], ["ab", "ac"]])
+def test_ids_are_compared_in_their_own_dtype(ids):
+    assert bounds(trajectory=np.array(ids), at_capacity=True)[2] == [1, 1]
+
+
+def test_a_full_ring_with_no_boundary_is_one_episode():
+    done = np.zeros(4, bool)
+    assert bounds(end=done, at_capacity=True) == ([0], [3], [4])
+    assert sampled_slices(done, 4, [0, 0.9], at_capacity=True).tolist() == [[0, 1, 2, 3]] * 2
+    assert stacked_batch(range(4), done, [1], 3, at_capacity=True).tolist() == [[0, 0, 1]]
+
+
+def test_a_buffer_that_is_not_full_ignores_the_cursor_of_bounds():
+    assert bounds(end=[0, 0, 0], at_capacity=False, cursor=99) == ([0], [2], [3])
+
+
+def test_the_ring_buffer():
+    assert bounds(end=DONE, **FULL) == ([5, 1, 3], [0, 2, 4], [4, 2, 2])
+    slices = STEPS[sampled_slices(DONE, 2, [0.1, 0.3, 0.5, 0.7, 0.9], **FULL)]
+    assert slices.tolist() == [[9, 10], [3, 4], [5, 6], [6, 7], [7, 8]]
+    stacks = stacked_batch(STEPS, DONE, np.argsort(STEPS), 3, **FULL)
+    shown = " ".join("".join(map(str, stack)) for stack in stacks)
+    assert shown == "333 334 555 556 567 678 999 9910"
+
+
+def test_constant_padding():
+    stacks = cat_frames(np.arange(8.0).reshape(4, 2), N=3, dim=-1, time_dim=-2, padding="constant")
+    assert stacks.tolist() == [
+        [0, 0, 0, 0, 0, 1],
+        [0, 0, 0, 1, 2, 3],
+        [0, 1, 2, 3, 4, 5],
+        [2, 3, 4, 5, 6, 7],
+    ]
+
+
+def test_a_stack_stops_at_the_start_of_its_episode():
+    mask = done_to_mask([0, 1, 0, 0], 3)
+    for given in (mask, mask[:, None]):
+        stacks = cat_frames([[1], [2], [3], [4]], 3, -1, time_dim=-2, done_mask=given)
+        assert stacks.tolist() == [[1, 1, 1], [1, 1, 2], [3, 3, 3], [3, 3, 4]]
+
+
+def test_one_mask_may_serve_every_lane():
+    frames, mask = np.arange(8).reshape(2, 4, 1), done_to_mask([0, 1, 0, 0], 2)
+    stacks = cat_frames(frames, 2, -1, time_dim=-2, done_mask=mask)
+    assert stacks[1].tolist() == [[4, 4], [4, 5], [6, 6], [6, 7]]
+
+
+def test_empty_batches_keep_their_shapes():
+    assert stacked_batch(np.zeros((8, 5)), DONE, [], 3, **FULL).shape == (0, 3, 5)
+    assert sampled_slices(DONE, 2, [], **FULL).shape == (0, 2)
+    assert done_to_mask(np.zeros((2, 0)), 3).shape == (2, 0, 3)
+    for shape in ((0, 4, 2), (3, 0, 2), (3, 4, 0)):
+        stacks = cat_frames(np.zeros(shape), 3, -1, time_dim=-2, padding="constant")
+        assert stacks.shape == (*shape[:2], 3 * shape[2])
+    start, _, lengths = find_start_stop_traj(end=np.zeros((4, 0), bool), at_capacity=True)
+    assert (start.shape, lengths.shape) == ((0, 2), (0,))
+
+
+@pytest.mark.parametrize("layout", ["mapped", "strided"])
+@pytest.mark.parametrize("flags", [np.bool_, np.float32])
+def test_a_minibatch_copies_nothing_of_the_size_of_the_buffer(tmp_path, layout, flags):
+    rows = 1_000_000
+    frames = np.memmap(tmp_path / "frames", np.uint8, "w+", shape=(rows, 4))
+    frames[500:504] = np.arange(1, 5)[:, None]
+    frames = frames[:, ::2] if layout == "strided" else frames
+    done = np.zeros(rows, flags)
+    done[500] = 1
+    tracemalloc.start()
+    stacks = stacked_batch(frames, done, [503], 4, at_capacity=True, cursor=7)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert type(stacks) is np.ndarray
+    assert stacks[0, :, 0].tolist() == [2, 2, 3, 4]
+    assert peak < rows / 10
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [("u1", 255), ("i1", -128.0), ("i8", 2**63 - 1), ("?", 1), ("f4", 0.1), ("f2", -np.inf)],
+)
+def test_padding_values_that_fit(dtype, value):
+    stacks = cat_frames(np.zeros(1, dtype), 2, -1, padding="constant", padding_value=value)
+    assert stacks.tobytes() == np.array([value, 0], dtype).tobytes()
+
+
+@pytest.mark.parametrize(
+    ("dtype", "value"),
+    [
+        ("u1", 256),
+        ("u1", -1),
+        ("u1", -1.0),
+        ("u1", 0.5),
+        ("i4", np.nan),
+        ("i8", np.inf),
+        ("i8", 2.0**63),
+        ("?", 2),
+        ("f2", 1e5),
+        ("f4", 1e39),
+        ("f8", 1j),
+    ],
+)
+def test_padding_values_that_do_not(dtype, value):
+    frames, padding = np.zeros(8, dtype), {"padding": "constant", "padding_value": value}
+    with pytest.raises(ValueError, match=f"{np.dtype(dtype)} cannot hold the padding value"):
+        cat_frames(frames, 2, -1, **padding)
+    with pytest.raises(ValueError, match="cannot hold the padding value"):
+        stacked_batch(frames, DONE, [7], 1, **FULL, **padding)
+
+
+VALID = {
+    find_start_stop_traj: {"end": DONE, **FULL},
+    cat_frames: {"tensor": np.zeros((2, 8, 1)), "N": 3, "dim": -1, "time_dim": -2},
+    done_to_mask: {"done": DONE, "N": 3},
+    sampled_slices: {"done": DONE, "length": 2, "draws": [0.5], **FULL},
+    stacked_batch: {"frames": STEPS, "done": DONE, "ids": [3], "N": 3, **FULL},
+}
+REFUSED = [
+    (find_start_stop_traj, {"trajectory": STEPS}, TypeError, "exactly one"),
+    (find_start_stop_traj, {"end": None}, TypeError, "exactly one"),
+    (find_start_stop_traj, {"end": DONE[:0]}, ValueError, "at least one row"),
+    (find_start_stop_traj, {"end": True}, ValueError, "at least one row"),
+    (find_start_stop_traj, {"end": ["no"]}, TypeError, "must hold flags"),
+    (find_start_stop_traj, {"cursor": 8}, IndexError, "cursor 8 is outside a buffer of 8"),
+    (find_start_stop_traj, {"cursor": -9}, IndexError, "cursor -9 is outside"),
+    (find_start_stop_traj, {"cursor": range(0)}, ValueError, "names no row"),
+    (find_start_stop_traj, {"cursor": 1.5}, TypeError, "must be an integer"),
+    (cat_frames, {"dim": 2}, ValueError, "`dim` must be negative"),
+    (cat_frames, {"time_dim": 0}, ValueError, "`time_dim` must be negative"),
+    (cat_frames, {"dim": -4}, ValueError, "`dim` is -4, but the frames have shape"),
+    (cat_frames, {"padding": "zeros"}, ValueError, "not 'zeros'"),
+    (cat_frames, {"padding": "constant", "padding_value": "0"}, TypeError, "must be a number"),
+    (cat_frames, {"N": 0}, ValueError, "`N` must be at least 1"),
+    (cat_frames, {"N": 2.5}, TypeError, "`N` must be an integer"),
+    (cat_frames, {"done_mask": np.zeros((2, 8, 4))}, ValueError, r"shape \(2, 8, 3\) or"),
+    (cat_frames, {"done_mask": np.zeros((3, 8, 3))}, ValueError, r"not \(3, 8, 3\)"),
+    (cat_frames, {"done_mask": np.zeros((2, 8))}, ValueError, "`done_mask` must have shape"),
+    (done_to_mask, {"done": True}, ValueError, "is a scalar"),
+    (sampled_slices, {"length": 5}, ValueError, "5 steps is longer than every episode.* 4"),
+    (sampled_slices, {"length": 10**12}, ValueError, "longer than every episode"),
+    (sampled_slices, {"length": 5, "draws": []}, ValueError, "longer than every episode"),
+    (sampled_slices, {"length": 0}, ValueError, "`length` must be at least 1"),
+    (sampled_slices, {"draws": [0.5, 1]}, ValueError, r"the draw 1 is outside \[0, 1\)"),
+    (sampled_slices, {"draws": [np.nan]}, ValueError, "the draw nan is outside"),
+    (sampled_slices, {"draws": 0.5}, ValueError, "`draws` must have one axis"),
+    (sampled_slices, {"done": np.zeros((8, 2))}, ValueError, r"\[T\] or \[T, 1\]"),
+    (sampled_slices, {"done": []}, ValueError, "no row was ever written"),
+    (stacked_batch, {"at_capacity": False}, ValueError, "row 3 was never written.* 0 to 2"),
+    (stacked_batch, {"ids": [0, 8]}, ValueError, "row 8 was never written"),
+    (stacked_batch, {"ids": [-1]}, ValueError, "row -1 was never written"),
+    (stacked_batch, {"ids": [1.5]}, ValueError, "row 1.5 was never written"),
+    (stacked_batch, {"ids": DONE}, TypeError, "its dtype is bool"),
+    (stacked_batch, {"frames": STEPS[1:]}, ValueError, "`done` has 8 rows"),
+    (stacked_batch, {"cursor": 8}, IndexError, "outside a buffer"),
+]
+
+
+@pytest.mark.parametrize(("function", "change", "error", "message"), REFUSED)
+def test_refusals(function, change, error, message):
+    with pytest.raises(error, match=message):
+        function(**VALID[function] | change)

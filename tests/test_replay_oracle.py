@@ -1,0 +1,171 @@
+"""hilbertc.replay and Prelude.Replay against plain loops, on seeded random buffers."""
+
+import harness
+import numpy as np
+import pytest
+import replay_cases as cases
+from replay_cases import assert_identical
+
+import hilbertc
+from hilbertc import replay
+
+CASES = 150
+
+
+@pytest.fixture(params=range(3))
+def rng(request):
+    return np.random.default_rng(request.param)
+
+
+def episodes(done, full, cursor):
+    """List the rows of each episode, oldest first, with the episodes in order of last row."""
+    last = len(done) - 1
+    stops = {row for row, flag in enumerate(done) if flag}
+    if not full:
+        stops.add(last)
+    elif cursor is not None:
+        stops.add(cursor)
+    stops = stops or {last}
+    found = []
+    for stop in sorted(stops):
+        rows = [stop]
+        while (before := rows[0] - 1 if rows[0] else last) not in stops:
+            rows.insert(0, before)
+        found.append(rows)
+    return found
+
+
+def history(found, row, n):
+    """Return up to n rows that lead to `row` within its episode."""
+    episode = next(rows for rows in found if row in rows)
+    return episode[: episode.index(row) + 1][-n:]
+
+
+def legal_slices(found, length):
+    return sorted(rows[at : at + length] for rows in found for at in range(len(rows) - length + 1))
+
+
+def random_ring(rng):
+    """Return flags, the keywords that describe their buffer, and its episodes."""
+    done = cases.flags(rng, int(rng.integers(1, 20)))
+    full, (given, row) = rng.random() < 0.6, cases.cursor(rng, len(done))
+    found = episodes(done if full or row is None else done[: row + 1], full, row)
+    done = done.astype(cases.pick(rng, ["?", "u1", "f4"])).reshape(cases.pick(rng, [-1, (-1, 1)]))
+    return done, {"at_capacity": full, "cursor": given}, found
+
+
+def test_bounds(rng):
+    for _ in range(CASES):
+        call, cursor = cases.bounds_call(rng)
+        signal = call.get("end", call.get("trajectory"))
+        expected = [], [], []
+        for lane in sorted(np.ndindex(signal.shape[1:]), key=lambda at: at[-1:] + at[:-1]):
+            done = column = signal[:, *lane].tolist()
+            if "trajectory" in call:
+                done = [a != b for a, b in zip(column, column[1:] + column[:1], strict=True)]
+            for rows in episodes(done, call["at_capacity"], cursor):
+                expected[0].append([rows[0], *lane])
+                expected[1].append([rows[-1], *lane])
+                expected[2].append(len(rows))
+        before = signal.copy()
+        for ours, theirs in zip(replay.find_start_stop_traj(**call), expected, strict=True):
+            assert_identical(ours, np.array(theirs, np.int64))
+        assert_identical(signal, before)
+
+
+def test_cat_frames(rng):
+    for _ in range(CASES):
+        call = cases.stacks_call(rng)
+        frames, n, mask = call["tensor"], call["N"], call["done_mask"]
+        slots = [np.full_like(frames, call["padding_value"]) for _ in range(n)]
+        for *lane, t in np.ndindex(frames.shape[: frames.ndim + call["time_dim"] + 1]):
+            window = range(t - n + 1, t + 1)
+            padded = [step < 0 for step in window] if mask is None else mask[*lane, t].tolist()
+            for slot, step in enumerate(window):
+                if call["padding"] == "same":
+                    step = window[min(max(slot, sum(padded)), n - 1)]
+                elif padded[slot]:
+                    continue
+                if step >= 0:
+                    slots[slot][*lane, t] = frames[*lane, step]
+        if mask is not None and rng.random() < 0.5:
+            call["done_mask"] = mask[..., None, :]
+        stacks = replay.cat_frames(**call)
+        assert_identical(stacks, np.concatenate(slots, call["dim"]))
+        assert not np.shares_memory(stacks, frames)
+
+
+def test_done_to_mask(rng):
+    for _ in range(CASES):
+        done = cases.flags(rng, (*cases.sizes(rng, 3), int(rng.integers(1, 8))))
+        n = int(rng.integers(1, 10))
+        expected = np.ones((*done.shape, n), bool)
+        for *lane, t in np.ndindex(done.shape):
+            real = len(history(episodes(done[*lane], False, None), t, n))
+            expected[*lane, t, -real:] = False
+        assert_identical(replay.done_to_mask(done, n), expected)
+
+
+def test_stacked_batch(rng):
+    for _ in range(CASES):
+        done, state, found = random_ring(rng)
+        frames, n = cases.frames(rng, (len(done), *cases.sizes(rng, 3))), int(rng.integers(1, 9))
+        frames = cases.pick(rng, [frames, frames[::-1], frames.astype(frames.dtype.newbyteorder())])
+        padding = cases.padding(rng, frames.dtype)
+        ids = rng.choice(sum(found, []), 5).astype(cases.pick(rng, ["u1", "i8", "u8", "f8"]))
+        expected = np.full((5, n, *frames.shape[1:]), padding["padding_value"], frames.dtype)
+        for stack, row in zip(expected, ids.tolist(), strict=True):
+            rows = history(found, row, n)
+            if padding["padding"] == "same":
+                stack[:] = frames[rows[0]]
+            stack[-len(rows) :] = frames[rows]
+        assert_identical(replay.stacked_batch(frames, done, ids, n, **state, **padding), expected)
+
+
+def test_each_legal_slice_has_an_equal_share_of_the_draws(rng):
+    for _ in range(CASES):
+        done, state, found = random_ring(rng)
+        length = int(rng.integers(1, max(map(len, found)) + 1))
+        legal = np.array(legal_slices(found, length))
+        draws = (np.arange(len(legal))[:, None] + [0.001, 0.999]).ravel() / len(legal)
+        draws[[0, -1]] = 0, np.nextafter(1, 0)
+        assert_identical(replay.sampled_slices(done, length, draws, **state), legal.repeat(2, 0))
+
+
+PROGRAM = """
+open Prelude.Replay
+fn sampled(done: Mask[T], ids, draws, cursor) ↦
+  (episodeBounds(done, cursor), stackRows(done, ids, 3, cursor), sliceRows(done, 1, draws, cursor))
+fn lanes(ends, steps) ↦ laneBounds(ends, steps)
+fn blanked(x: Tensor[T], done) ↦ x[blankedRows(stackMask(done, 3))]
+"""
+
+
+@pytest.mark.parametrize("way", [*harness.WAYS, "checked"])
+def test_the_prelude_serves_any_program(way):
+    if way == "checked":
+        sampled = hilbertc.loads(PROGRAM, checked=True).sampled
+    else:
+        sampled = harness.doorway(PROGRAM, "sampled", way)
+    rng = np.random.default_rng(0)
+    for _ in range(40):
+        done = cases.flags(rng, int(rng.integers(1, 9)))
+        ids, cursor = np.arange(len(done)), int(rng.integers(-done.any().item(), len(done)))
+        found = episodes(done, True, None if cursor < 0 else cursor)
+        bounds = tuple(zip(*((rows[0], rows[-1], len(rows)) for rows in found), strict=True))
+        real = [history(found, row, 3) for row in ids]
+        stacks = [(rows[:1] * 2 + rows)[-3:] for rows in real]
+        padded = [[slot < 3 - len(rows) for slot in range(3)] for rows in real]
+        expected = tuple(map(list, bounds)), (stacks, padded), ids[:, None]
+        harness.assert_same(sampled(done, ids, (ids + 0.5) / len(ids), cursor), expected)
+
+
+@pytest.mark.parametrize("way", ["interpreter", "literal", "default"])
+def test_lanes_and_blanks_in_hilbert(way):
+    lanes, blanked = (harness.doorway(PROGRAM, name, way) for name in ("lanes", "blanked"))
+    expected = [0, 0, 1], [2, 1, 2], [0, 1, 1], [2, 1, 3]
+    harness.assert_same(lanes([1, 1, 0, 0, 1, 0], 3), expected)
+    with pytest.raises(ValueError, match="6 rows are not lanes of 3 with an end in each"):
+        lanes([1, 1, 0, 0, 0, 0], 3)
+    stacks = [[0, 0, 1], [0, 1, 2], [0, 0, 3], [0, 3, 4]]
+    harness.assert_same(blanked([1, 2, 3, 4], [0, 1, 0, 0]), stacks)

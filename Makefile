@@ -26,6 +26,7 @@ fuzz: $(VENV)/.has-test
 
 golden: $(VENV)/.has-test replay
 	$(BIN)/python tests/refresh_golden.py
+	$(BIN)/python tests/catalogue.py
 
 replay: $(VENV)/.has-test
 	$(BIN)/hilbertc hilbertc/replay/Doorways.hb -o hilbertc/replay/_generated.py

@@ -1,14 +1,22 @@
 """Cost against size."""
 
-from collections.abc import Iterator
+import contextlib
+import io
+import runpy
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Iterator
 from functools import partial
+from pathlib import Path
 
 import numpy as np
-from measure import EXAMPLES, Row, assert_same, best_seconds, table, within
+from measure import EXAMPLES, Row, assert_same, best_seconds, table, under, within
 from peers import learners
 from peers.rollouts import numba_by_hand, workload
 
 import hilbertc
+from hilbertc.cli import main
 
 # What "the same cost" allows for noise and for cache misses.
 SLACK = 1.25
@@ -56,7 +64,59 @@ def cell_update(target: str, steps: int) -> Row:
     return within(case, "in 48 × 4", best["large"], best["small"], SLACK)
 
 
+def many_doorways(count: int) -> tuple[str, float]:
+    """Return a program and what its doorway `f0` gives for 2."""
+    return "".join(f"fn f{n}(x) ↦ {n + 1} · x + 1\n" for n in range(count)), 3
+
+
+def long_sum(count: int) -> tuple[str, float]:
+    return "fn f0(x) ↦ " + " + ".join(f"{n} · x" for n in range(count)), count * (count - 1)
+
+
+def compile_time(program: Callable[[int], tuple[str, float]], small: int, noun: str) -> Row:
+    """Time the command line's work, formatting included, without starting a process."""
+    with tempfile.TemporaryDirectory() as folder, contextlib.redirect_stdout(io.StringIO()):
+        calls = {}
+        for name, count in {"small": small, "large": 10 * small}.items():
+            text, expected = program(count)
+            source = Path(folder, f"{name}.hb")
+            source.write_text(text, encoding="utf-8")
+            calls[name] = partial(main, [str(source)])
+            calls[name]()
+            assert_same(runpy.run_path(str(source.with_suffix(".py")))["f0"](2), expected, name)
+        best = best_seconds(calls)
+    case = f"compiling {10 * small:,} {noun}"
+    return within(case, f"{small:,} {noun}", best["large"], best["small"], 10 * SLACK)
+
+
+def refusals() -> Iterator[Row]:
+    """Time whole processes that meet a limit."""
+
+    def doubling(step: str) -> str:
+        lines = [f"def f{n + 1}(x) ≔ {step.replace('F', f'f{n}')}\n" for n in range(40)]
+        return f"def f0(x) ≔ x · x\n{''.join(lines)}fn f(x) ↦ f40(x)"
+
+    loop = "def go(0, x) ≔ x\ndef go(k, x) ≔ go(k − 1, x / 2)\nfn f(x) ↦ go(1e9, x)"
+    programs = {
+        "40 definitions that each nest two calls": doubling("F(F(x))"),
+        "40 definitions that each call in both branches": doubling("if x > 1 then F(x) else −F(x)"),
+        "100,000 nested brackets": "fn f(x) ↦ " + "(" * 100_000 + "x" + ")" * 100_000,
+        "a 10 MB source": "-- " + "x" * 10**7,
+        "a billion unrolled turns": loop,
+    }
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(folder, "Refused.hb")
+        words = [sys.executable, "-m", "hilbertc", str(source), "--unroll", "full"]
+        for case, text in programs.items():
+            source.write_text(text, encoding="utf-8")
+            refuse = partial(subprocess.run, words, capture_output=True, encoding="utf-8")
+            assert_same(refuse().stderr.startswith("error[H5"), True, case)
+            yield under(f"refusing {case}", best_seconds({case: refuse}, rounds=2)[case], 2)
+
+
 def run() -> str:
     rows = [long_episode("numpy"), long_episode("numba")]
     rows += [*picked_rows("numpy"), *picked_rows("numba")]
-    return table([*rows, cell_update("numpy", 10_000), cell_update("numba", 1_000_000)])
+    rows += [cell_update("numpy", 10_000), cell_update("numba", 1_000_000)]
+    rows += [compile_time(many_doorways, 100, "doorways"), compile_time(long_sum, 500, "terms")]
+    return table([*rows, *refusals()])

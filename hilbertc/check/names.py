@@ -211,12 +211,17 @@ def _check_arguments(use: tree.Name | tree.Call, target: Definition | Builtin) -
     text = arguments[target.text]
     if not isinstance(text, tree.Text):
         title = f"`{target.name}` takes its {target.parameters[target.text]} in double quotes"
-        raise error("H208", title, text.span)
+        raise error("H208", title, text.span, hint="write the text here, not a name for it")
     if target.name == "einsum":
         subscripts_of(use)
     elif (slots := text.value.count("{}")) != len(arguments) - wanted:
         values = counted(len(arguments) - wanted, "value")
-        raise error("H208", f"the message has {slots} `{{}}` to fill, and {values}", text.span)
+        raise error(
+            "H208",
+            f"the message has {slots} `{{}}` to fill, and {values}",
+            text.span,
+            hint="after the message, give one value for each `{}`",
+        )
 
 
 def _mutual_recursion(

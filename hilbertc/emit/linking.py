@@ -49,7 +49,13 @@ def link(pieces: list[tuple[str, Collection[str]]], public: Collection[str]) -> 
     ours = used & {*imports, *helpers, *dir(builtins)}
     hidden = ours.intersection(public)
     shadowed = [found & ours & set(own) for found, (_, own) in zip(names, pieces, strict=True)]
-    aliases = {name: f"_global_{name.lstrip('_')}" for name in sorted(hidden.union(*shadowed))}
+    aliases: dict[str, str] = {}
+    taken = used.union(public, *(own for _, own in pieces))
+    for name in sorted(hidden.union(*shadowed)):
+        aliases[name] = f"_global_{name.lstrip('_')}"
+        while aliases[name] in taken:
+            aliases[name] += "_"
+        taken.add(aliases[name])
     wanted = [(x, x.bound) for x in imports.values() if x.bound in used - hidden]
     sources = list(dict.fromkeys(source for name, source in helpers.items() if name in used))
     sources = [_renamed(source, {name: aliases[name] for name in hidden}) for source in sources]
@@ -59,10 +65,14 @@ def link(pieces: list[tuple[str, Collection[str]]], public: Collection[str]) -> 
         else:
             wanted.append((imports.get(name, _Import("builtins", name, name)), alias))
     linked = [
-        _renamed(source, {name: aliases[name] for name in hidden | own}).replace(PUBLIC, "")
-        for (source, _), own in zip(pieces, shadowed, strict=True)
+        _renamed(source, {x: aliases[x] for x in found & hidden | own} | _unmarked(found))
+        for (source, _), found, own in zip(pieces, names, shadowed, strict=True)
     ]
     return Linked(_import_lines(wanted), sources, linked, bool(hidden))
+
+
+def _unmarked(names: set[str]) -> dict[str, str]:
+    return {name: name.removeprefix(PUBLIC) for name in names if name.startswith(PUBLIC)}
 
 
 @cache

@@ -4,7 +4,7 @@ import builtins
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from hilbertc.ir.nodes import Function, Kind, Node
 
@@ -36,7 +36,8 @@ def snake_case(name: str) -> str:
 
 def capitalised(name: str) -> str:
     """Return the name of a class or method: `my-model` gives `MyModel`."""
-    return _identifier("".join(part[:1].upper() + part[1:] for part in re.split(r"[\W_]", name)))
+    parts = re.split(r"[\W_]", unicodedata.normalize("NFC", name))
+    return _identifier("".join(part[:1].upper() + part[1:] for part in parts))
 
 
 def hint_for(function: Function, node: Node) -> str:
@@ -50,6 +51,16 @@ def hint_for(function: Function, node: Node) -> str:
         form = "{}_row" if node.op == "gather" and node.rank else _DERIVED[node.op]
         return form.format(hint_for(function, source))
     return _GENERIC.get(node.op, "mask" if node.kind is Kind.MASK else "value")
+
+
+def parameter_locals(names: Sequence[str]) -> dict[str, str]:
+    """Name each parameter's variable, which may be its own Python name but never another's."""
+    namer, public, found = Namer(), set(map(snake_case, names)), {}
+    for name in names:
+        found[name] = namer.fresh(name)
+        while found[name] in public and found[name] != snake_case(name):
+            found[name] = namer.fresh(name)
+    return found
 
 
 class Namer:

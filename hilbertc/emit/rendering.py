@@ -38,6 +38,7 @@ def _environment() -> jinja2.Environment:
 def as_text(text: str) -> str:
     """Escape text so that, inside a docstring, it is that text and nothing else."""
     text = text.replace("\\", "\\\\").replace('"""', r"\"\"\"")
+    text = re.sub("[\ud800-\udfff]", "\ufffd", text)  # from a file name that is not UTF-8
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 

@@ -44,6 +44,7 @@ _INSTEAD_OF = {
     "?": "write `if c then a else b`",
     "→⇒⟶": "write `↦` (or `=>`) after the head of a `fn`",
     "←≝≡≜": "write `≔` (or `:=`)",
+    "\x1b": "it starts a terminal's colour code: copy the text again without colours",
     "√": "write `sqrt(x)`",
     "∞": "write `inf`",
     "∑Σ": 'write a sum as `einsum("i->", x)`',

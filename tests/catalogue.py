@@ -1,0 +1,180 @@
+"""Every code that hilbertc reports, with an example. Run it to rewrite docs/errors.md."""
+
+import contextlib
+import io
+import shlex
+import tempfile
+from dataclasses import dataclass, field
+from pathlib import Path
+from unittest import mock
+
+from hilbertc.cli import main
+
+PAGE = Path(__file__).resolve().parent.parent / "docs" / "errors.md"
+TWICE = "fn twice(x) ↦ 2 · x"
+HALVED = "def go(0, x) ≔ x\ndef go(k, x) ≔ go(k − 1, x / 2)\nfn halved(n, x) ↦ go(n, x)"
+INTRODUCTION = """\
+<!-- Generated from tests/catalogue.py by `make golden`. -->
+# Errors
+
+An error has a code, the place and, where there is one, a fix. Up to 20 independent errors are \
+reported together. An error inside the prelude points at your own call first. \
+[Limits](cli.md#limits) lists the bounds behind the H5 codes.
+"""
+
+
+@dataclass(frozen=True)
+class Entry:
+    """`source` is saved as Example.hb. `described` stands for what is too long, or no text."""
+
+    code: str
+    title: str
+    source: str | bytes
+    words: str = "Example.hb"
+    files: dict[str, str] = field(default_factory=dict)
+    described: str = ""
+    raised: Exception | None = None
+
+
+ENTRIES = [
+    Entry(
+        "H101",
+        "The file is in an unknown encoding",
+        "fn twice(x) => 2 · x".encode("cp1252"),
+        described="`fn twice(x) => 2 · x`, saved as Windows-1252.",
+    ),
+    Entry("H102", "A character that Hilbert does not use", "fn twice(x) ↦ 2 · x  # doubled"),
+    Entry("H103", "`--` touches a value", "fn f(a, b) ↦ a--b"),
+    Entry("H104", "Brackets do not pair", "fn f(a, b) ↦ (a + b · 2"),
+    Entry("H105", "A word or sign is out of place", "fn f(x) ↦ if x > 0 then x"),
+    Entry("H106", "A construct that is not supported", "fn f(x) ↦ ∂ x"),
+    Entry("H107", "A type that does not exist", "fn f(x: Matrix[N, M]) ↦ x"),
+    Entry("H108", "A dash that may have been a comment", f"– Doubles a number.\n{TWICE}"),
+    Entry("H109", "Python's spelling, not Hilbert's", "def f(x): return x\nfn g(x) ↦ x ** 2"),
+    Entry("H201", "The wrong number of arguments", "def gap(a, b) ≔ a − b\nfn f(x) ↦ gap(x)"),
+    Entry("H202", "An unknown name", "fn f(row, u) ↦ drawnFrom(cumulat(row), u)"),
+    Entry("H203", "A value is called", "fn f(x, i) ↦ x(i)"),
+    Entry("H204", "An unknown module", f"open Prelude.Trajectory\n{TWICE}"),
+    Entry(
+        "H205",
+        "Modules open each other",
+        f"open Grid\n{TWICE}",
+        files={"Grid.hb": "open Example"},
+    ),
+    Entry("H206", "A name is defined twice", "def rate ≔ 0.1\ndef rate ≔ 0.2\nfn f(x) ↦ rate · x"),
+    Entry(
+        "H207",
+        "Two opened modules define a name",
+        "open Fast\nopen Slow\nfn f(x) ↦ rate · x",
+        files={"Fast.hb": "def rate ≔ 0.5", "Slow.hb": "def rate ≔ 0.1"},
+    ),
+    Entry("H208", "Text is misplaced, or does not fit", 'fn f(x) ↦ require(x > 0, x, "got {}")'),
+    Entry("H209", "Bad `einsum` subscripts", 'fn f(a, b) ↦ einsum("ij,jk", a, b)'),
+    Entry("H210", "Two names are one in Python", "fn stepSize(x) ↦ x\nfn step_size(x) ↦ x"),
+    Entry("H211", "Nothing is exported", "def twice(x) ≔ 2 · x"),
+    Entry("H301", "The wrong number of axes", 'fn f(x: Tensor[N]) ↦ einsum("ij->i", x)'),
+    Entry(
+        "H302",
+        "Sizes disagree",
+        "open Prelude.Trajectories\nfn f(tr: Tensor[R, 3], t) ↦ hereOf(tr, t)",
+    ),
+    Entry("H304", "A tuple and a tensor are confused", "fn f(x) ↦ (x, x) + 1"),
+    Entry(
+        "H305",
+        "A length changes inside a loop",
+        'def go(0, s) ≔ s\ndef go(k, s) ≔ go(k − 1, s + einsum("i->", range(k)))\n'
+        "fn f(n) ↦ go(n, 0)",
+    ),
+    Entry(
+        "H401",
+        "Definitions call each other",
+        "def even(n) ≔ if n = 0 then 1 else odd(n − 1)\n"
+        "def odd(n) ≔ if n = 0 then 0 else even(n − 1)\nfn f(n) ↦ even(n)",
+    ),
+    Entry(
+        "H402",
+        "Recursion that is no loop, to an unknown depth",
+        "def total(0) ≔ 0\ndef total(k) ≔ k + total(k − 1)\nfn f(n) ↦ total(n)",
+    ),
+    Entry("H403", "A loop that never ends", "def go(x) ≔ go(x + 1)\nfn f(x) ↦ go(x)"),
+    Entry("H404", "Full unrolling of an unknown count", HALVED, "Example.hb --unroll full"),
+    Entry(
+        "H501",
+        "Too deep or too wide",
+        "fn f(x) ↦ " + "(\n" * 1001 + "x" + ")" * 1001,
+        described="`x` inside 1,001 pairs of brackets.",
+    ),
+    Entry(
+        "H502",
+        "A doorway expands too far",
+        "def f(0, x) ≔ x\ndef f(k, x) ≔ f(k − 1, x + 1) + f(k − 1, x · x)\nfn g(x) ↦ f(40, x)",
+    ),
+    Entry(
+        "H503",
+        "Calls are expanded too deep",
+        "def total(0) ≔ 0\ndef total(k) ≔ k + total(k − 1)\nfn f(x) ↦ x · total(6000)",
+    ),
+    Entry("H504", "A loop unrolls too far", HALVED, "Example.hb --unroll 20000"),
+    Entry(
+        "H505",
+        "The source is too long",
+        TWICE + " " * 1_000_000,
+        described="A file of more than a million characters.",
+    ),
+    Entry(
+        "H506",
+        "The compiler ran out of memory",
+        TWICE,
+        described="Any program, on a machine with no memory to spare.",
+        raised=MemoryError(),
+    ),
+    Entry("H601", "A file cannot be read", "", "Missing.hb"),
+    Entry("H602", "`--shape` names no parameter", TWICE, "Example.hb --shape y=3"),
+    Entry(
+        "H603",
+        "The output would replace someone's work",
+        TWICE,
+        files={"example.py": "print('written by hand')"},
+    ),
+    Entry("H604", "`--check` finds the output missing or stale", TWICE, "Example.hb --check"),
+    Entry("H605", "The output cannot be written", TWICE, "Example.hb -o Example.hb/out/twice.py"),
+    Entry("H701", "The output has another module's name", TWICE, "Example.hb -o random.py"),
+    Entry(
+        "H900",
+        "A fault in hilbertc itself",
+        TWICE,
+        described="Any program that meets a bug in the compiler.",
+        raised=KeyError("size"),
+    ),
+]
+
+
+def reported(entry):
+    """Return what the command line prints to standard error for an example."""
+    with contextlib.ExitStack() as stack:
+        stack.enter_context(contextlib.chdir(stack.enter_context(tempfile.TemporaryDirectory())))
+        for name, text in {"Example.hb": entry.source, **entry.files}.items():
+            Path(name).write_bytes(text if isinstance(text, bytes) else f"{text}\n".encode())
+        if entry.raised:
+            stack.enter_context(mock.patch("hilbertc.pipeline.expand", side_effect=entry.raised))
+        stack.enter_context(contextlib.redirect_stdout(io.StringIO()))
+        errors = stack.enter_context(contextlib.redirect_stderr(io.StringIO()))
+        main(shlex.split(entry.words))
+        return errors.getvalue()
+
+
+def section(entry, report):
+    parts = [f"## {entry.code}: {entry.title}"]
+    if entry.described:
+        parts.append(entry.described)
+    elif entry.source:
+        # A program that is sound by itself is refused for its flags or its neighbours.
+        is_sound = entry.source in (TWICE, HALVED)
+        parts.append(f"```hilbert{'' if is_sound else ' error'}\n{entry.source}\n```")
+    parts += [f"Beside it, {name} holds `{text}`." for name, text in entry.files.items()]
+    return "\n\n".join([*parts, f"```text\n$ hilbertc {entry.words}\n{report}```\n"])
+
+
+if __name__ == "__main__":
+    sections = [section(entry, reported(entry)) for entry in ENTRIES]
+    PAGE.write_text("\n".join([INTRODUCTION, *sections]), encoding="utf-8")

@@ -1,0 +1,99 @@
+"""Large programs compile, and those past a limit are refused with a way out."""
+
+import runpy
+
+import numpy as np
+import pytest
+
+import hilbertc
+from hilbertc.cli import main
+
+HALVED = "def go(0, x) ≔ x\ndef go(k, x) ≔ go(k − 1, x + 0.5)\n"
+
+
+def doubling(step):
+    """Forty definitions, each of which calls the one before it, `F`, twice."""
+    lines = [f"def f{n + 1}(x) ≔ {step.replace('F', f'f{n}')}\n" for n in range(40)]
+    return f"def f0(x) ≔ x · x\n{''.join(lines)}fn f(x) ↦ f40(x)"
+
+
+def nested(depth, opening, inside, closing):
+    return opening * depth + inside + closing * depth
+
+
+def clauses(count):
+    return "".join(f"def g({n}) ≔ {n * n}\n" for n in range(count)) + "fn f(x) ↦ g(x)"
+
+
+LARGE = {
+    "brackets": ("fn f(x) ↦ " + nested(1000, "(", "x", " + 1)"), 1003),
+    "calls": ("fn f(x) ↦ " + nested(1000, "abs(", "x", " + 1)"), 1003),
+    "signs": ("fn f(x) ↦ " + "− " * 2001 + "x", -3),
+    "sum": ("fn f(x) ↦ " + " + ".join(["x"] * 5000), 15000),
+    "lets": ("fn f(x) ↦ " + "let x ≔ x + 2 in " * 2000 + "x", 4003),
+    "cases": ("fn f(x) ↦ " + "".join(f"if x < {n} then {n} else " for n in range(300)) + "0", 4),
+    "clauses": (clauses(500), 9),
+    "doubling": (doubling("F(x) + F(x)"), 9 * 2**40),
+    "pattern": (
+        f"fn f(x) ↦ let {nested(32, '(_, ', 'y', ')')} ≔ {nested(32, '(0, ', 'x', ')')} in y",
+        3,
+    ),
+}
+REFUSED = {
+    "source": ("-- " + "x" * 1_000_000, "H505"),
+    "brackets": ("fn f(x) ↦ " + nested(100_000, "(", "x", ")"), "H501"),
+    "type": ("fn f(x): " + nested(900, "(Scalar, ", "Scalar", ")") + " ↦ x", "H501"),
+    "pattern": ("fn f(x) ↦ let " + nested(900, "(_, ", "y", ")") + " ≔ x in y", "H501"),
+    "tuple": ("fn f(x) ↦ " + nested(900, "(x, ", "x", ")"), "H501"),
+    "tuple result": ("fn f(x) ↦ " + nested(400, "(x, ", "x", ")"), "H501"),
+    "axes": ("fn f(x) ↦ " + nested(900, "[", "x", "]"), "H501"),
+    "clauses": (clauses(501), "H501"),
+    "doubling calls": (doubling("F(F(x))"), "H502"),
+    "doubling tuples": (doubling("(F(x), F(x))"), "H501"),
+}
+
+
+@pytest.mark.parametrize("name", LARGE)
+def test_a_large_program_compiles(tmp_path, name):
+    text, expected = LARGE[name]
+    (tmp_path / "Large.hb").write_text(text, encoding="utf-8")
+    assert main([str(tmp_path / "Large.hb")]) == 0
+    assert runpy.run_path(str(tmp_path / "large.py"))["f"](3) == expected
+
+
+@pytest.mark.parametrize("name", REFUSED)
+def test_past_a_limit_the_way_out_is_named(tmp_path, capsys, name):
+    text, code = REFUSED[name]
+    (tmp_path / "Large.hb").write_text(text, encoding="utf-8")
+    assert main([str(tmp_path / "Large.hb")]) == 1
+    message = capsys.readouterr().err
+    assert message.startswith(f"error[{code}]") and len(message) < 2000
+    assert "= help: " in message or "axes" in message
+
+
+def test_a_huge_file_is_refused_unread(tmp_path):
+    with open(tmp_path / "Huge.hb", "wb") as file:
+        file.truncate(2**36)
+    with pytest.raises(hilbertc.CompileError, match="H505"):
+        hilbertc.load(tmp_path / "Huge.hb")
+
+
+def test_full_unrolling_up_to_its_limit():
+    assert hilbertc.loads(HALVED + "fn f(x) ↦ go(10000, x)", unroll="full").f(1) == 5001
+    with pytest.raises(hilbertc.CompileError, match="(?s)H504.*--unroll 4"):
+        hilbertc.loads(HALVED + "fn f(x) ↦ go(10001, x)", unroll="full")
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_a_run_that_cannot_fit_raises_memory_error(target):
+    text = """
+    def go(0, x) ≔ x
+    def go(k, x) ≔ go(k − 1, x + cumulate(x))
+    fn f(k, n) ↦ go(k, range(n))
+    fn g(k, x: Tensor[N]) ↦ go(k, x)
+    """
+    module = hilbertc.loads(text, target=target)
+    with pytest.raises(MemoryError):
+        module.f(2, 1e15)
+    with pytest.raises(MemoryError):
+        module.g(2, np.broadcast_to(1.0, (10**15,)))

@@ -107,7 +107,7 @@ def test_one_episode(program, setting, sparse):
 @pytest.mark.parametrize("batch", [(1,), (5,), (2, 3), (150,)], ids=str)
 @compiled_builds
 def test_a_batch(program, setting, batch, sparse):
-    """Small batches search the raw rows, and the largest is worth preparing the tables for."""
+    """A batch of one searches the raw rows, and the others come to prepare the tables."""
     for change in worlds.CHANGES:
         check(program, setting, change, batch, sparse=sparse)
 

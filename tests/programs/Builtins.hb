@@ -61,8 +61,11 @@ fn upTo(n) ↦ range(n)
 fn where(x) ↦ nonzero(x > 0)
 
 -- > solved([[2, 1], [0, 4]], [4, 8]) nears [1, 2]
--- > batch solved([[2, 1], [0, 4]], [[4, 8], [2, 0]]) nears [[1, 2], [1, 0]]
-fn solved(a, b: Tensor[N]) ↦ solveLinear(a, b)
+-- > batch solved([[2, 1], [0, 4]], [[4, 8], [2, 0]]) raises "b: Tensor["
+fn solved(a, b) ↦ solveLinear(a, b)
+
+-- > batch solvedVector([[2, 1], [0, 4]], [[4, 8], [2, 0]]) nears [[1, 2], [1, 0]]
+fn solvedVector(a, b: Tensor[N]) ↦ solveLinear(a, b)
 
 -- > required([[0.5, 0.5], [1, 0]]) gives [[0.5, 0.5], [1, 0]]
 -- > required([[0.5, 0.5], [1, 0.25], [0, 0]]) raises "row 1 sums to 1.25"

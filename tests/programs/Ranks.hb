@@ -68,3 +68,6 @@ fn gauss(n) ↦ einsum("i->", range(n))
 -- `positions(r)` asks for one axis, but r also meets a matrix.
 -- > metAndBounded([[1, 2, 3], [4, 5, 6]], [0, 0, 1], 1) gives 6
 fn metAndBounded(r, ha, s) ↦ einsum("sa->", r · einsum("s,a->sa", positions(r) = s, ha))
+
+-- > shorterAndBounded([1, 5], [[1, 2], [3, 4]]) gives [14, 18]
+fn shorterAndBounded(x, m) ↦ einsum("ij->i", einsum("ij->ij", m) + x) + most(x)

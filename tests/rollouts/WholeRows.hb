@@ -15,7 +15,7 @@ def once(world, reward, π, luck, book, t) ≔
   let pair ≔ einsum("s,a->sa", here, act) in
   let there ≔ inverse(einsum("san,sa->n", world, pair), item(rowOf(luck, t), 1)) in
   let entries ≔ hot(line, 1) · einsum("a,a->", act, positions(act))
-              + hot(line, 2) · einsum("sa,sa->", reward, pair)
+              + hot(line, 2) · einsum("sa->", reward · pair)
               + hot(line, 3) · there in
   withRow(withRow(book, t, entries), t + 1, hot(line, 0) · there)
 

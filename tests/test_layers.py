@@ -51,6 +51,8 @@ def test_the_compiler_names_no_definition_of_the_prelude():
     defined = set(re.findall(r"^def (\w+)", prelude, re.MULTILINE))
     assert "rollout" in defined
     for path in ROOT.glob("hilbertc/**/*.py"):
+        if path.name == "_generated.py":  # output of the compiler, which quotes its source
+            continue
         text = path.read_text(encoding="utf-8")
         constants = {x.value for x in ast.walk(ast.parse(text)) if isinstance(x, ast.Constant)}
         assert not defined & constants, path

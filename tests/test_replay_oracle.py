@@ -169,3 +169,15 @@ def test_lanes_and_blanks_in_hilbert(way):
         lanes([1, 1, 0, 0, 0, 0], 3)
     stacks = [[0, 0, 1], [0, 1, 2], [0, 0, 3], [0, 3, 4]]
     harness.assert_same(blanked([1, 2, 3, 4], [0, 1, 0, 0]), stacks)
+
+
+@pytest.mark.parametrize("rows", [80_000, 80_005])
+@pytest.mark.parametrize("chance", [0, 0.005, 0.05, 0.5])
+def test_bounds_of_a_long_buffer(rows, chance):
+    done = np.random.default_rng(0).random(rows) < chance
+    done[-2] = True
+    found = episodes(done.tolist(), True, 7) if chance else [[*range(-1, 8)], [*range(8, rows - 1)]]
+    start, stop, lengths = replay.find_start_stop_traj(end=done, at_capacity=True, cursor=7)
+    assert start[:, 0].tolist() == [each[0] % rows for each in found]
+    assert stop[:, 0].tolist() == [each[-1] for each in found]
+    assert lengths.tolist() == list(map(len, found))

@@ -57,6 +57,16 @@ fn f(x: Scalar) ↦ go(0, inf, x)""",
         ([1, 2], [[1, 2], [3, 4]]),
         [8, 12],
     ),
+    "a fixed axis of length 1 is not taken for padding": (
+        "fn f(m: Tensor[1, N], b) ↦ (m + b, [m[0]] · b, b)",
+        ([[1, 2]], [10, 20]),
+        ([[11, 22]], [[10, 40]], [10, 20]),
+    ),
+    "the items of a literal share a rank": (
+        "fn f(a, b, q: Tensor[N]) ↦ (a · q, [a, 0.5], [b, q])",
+        (2, [3, 4], [5, 6]),
+        ([10, 12], [2, 0.5], [[3, 4], [5, 6]]),
+    ),
 }
 
 

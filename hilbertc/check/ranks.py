@@ -190,6 +190,10 @@ class _Walk:
                     self._exactly(parts[0], 0)
                 return self._either(parts[1], parts[2], parts[0])
             case tree.Literal():
+                items = list(_leaves(tuple(parts)))
+                certain = [x.low for x in items if x.rule is Rule.FIXED or x.low == x.high]
+                for item in items if certain else ():
+                    self._exactly(item, certain[0])
                 return self.largest(parts or [self.fixed(0)], offset=1)
             case tree.Index():
                 table, *indices = (self.largest([part]) for part in parts)

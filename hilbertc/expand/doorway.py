@@ -1,5 +1,7 @@
 """Expanding one doorway into a function of the IR."""
 
+from collections.abc import Sequence
+
 from hilbertc import trampoline
 from hilbertc.check.program import Definition, Program
 from hilbertc.check.rank_graph import MOST_AXES, Reading
@@ -10,7 +12,8 @@ from hilbertc.expand.context import Context
 from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, tensors
 from hilbertc.ir import build, walk
-from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Loop, Node, Parameter
 from hilbertc.syntax import tree
 
 
@@ -44,6 +47,7 @@ def expand(
         _dtypes(value),
         walk.renamed({node: name for node, (_, name) in weighted}, solved),
         context.loop_spans,
+        {at: _least_rank(x) for at, x in enumerate(results) if any(r.broadcasts for r in readings)},
     )
 
 
@@ -90,6 +94,21 @@ def _batching(
             looped = any(name in size.varies for size in hidden)
             batching[name] = Batching.LOOPED if looped else Batching.FREE
     return batching
+
+
+def _least_rank(result: Node) -> int:
+    """A fixed length of 1 leaves no trace in a common size, but its axis is no padding."""
+
+    def sources(node: Node) -> Sequence[Node]:
+        if node.op == "result":
+            loop = Loop.of(node.args[0])
+            return [x[loop.position(node.attr)] for x in (loop.firsts, loop.nexts)]
+        if node.op == "cumulate" or (node.op == "broadcast" and node.args[0].rank == node.rank):
+            return node.args[:1]
+        return node.args if node.op in ENTRYWISE else ()
+
+    origins = [x for x in walk.ordered([result], sources) if x.op != "broadcast"]
+    return max((x.rank for x in origins if x.shape[:1] == (build.ONE,)), default=0)
 
 
 def _dtypes(value: Value) -> Dtypes:

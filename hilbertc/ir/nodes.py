@@ -170,6 +170,8 @@ class Function:
     dtypes: Dtypes
     names: dict[Node, str] = field(repr=False)
     loop_spans: dict[int, Span] = field(repr=False)
+    # By position: how many axes a result keeps however short the arguments that broadcast are.
+    least_ranks: dict[int, int] = field(default_factory=dict, repr=False)
 
     @property
     def roots(self) -> tuple[Node, ...]:

@@ -32,7 +32,8 @@ def absent_axes(function: Function, result: Node) -> list[tuple[Node, ...]]:
     optional = {size for each in function.parameters if each.broadcasts for size in each.node.shape}
     optional -= {s for each in function.parameters if not each.broadcasts for s in each.node.shape}
     axes = []
-    for size in result.shape:
+    kept = function.least_ranks.get(function.results.index(result), 0)
+    for size in result.shape[: result.rank - kept]:
         sources = size.args if size.op == "longest" else (size,)
         if not all(each.op == "size" and each in optional for each in sources):
             break

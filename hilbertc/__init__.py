@@ -28,6 +28,7 @@ def load(
 
     The keywords are the command line's options: `shape={"tr": (201, 4)}` is `--shape tr=201x4`,
     `optimise=False` is `-O0`, and `include` is `-I`. Raises `CompileError` for a bad program.
+    The result is kept in a cache on disk, so only a change to the program compiles it again.
     """
     from hilbertc.loader import load_file
 

@@ -1,65 +1,80 @@
-"""Compiling a program and importing the result."""
+"""`load` and `loads`: the module for a program, from the cache or else from the compiler.
 
-import hashlib
-import linecache
+The compiler is imported only on a miss, as that takes longer than all the rest of a load.
+"""
+
 import os
-import sys
-import threading
+from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
-from hilbertc.diagnostics import Source
-from hilbertc.emit.naming import snake_case
+from hilbertc import cache
+from hilbertc.diagnostics import CompileError, Source
+from hilbertc.importing import import_text
 from hilbertc.options import Options
-from hilbertc.output import write_atomically
-from hilbertc.pipeline import compile_module
-from hilbertc.syntax.source import make_source, read_source
-
-_importing = threading.RLock()
 
 
 def load_file(path: Path, options: Options) -> ModuleType:
-    return _load(read_source(path), path.stem, path.parent, options)
+    def read() -> Source:
+        from hilbertc.syntax.source import read_source
+
+        return read_source(path)
+
+    found = cache.fingerprint(path)  # None for a pipe, which can be read only once
+    request = ("file", str(path), found) if found else None
+    return _load(request, read, {str(path): found}, path.stem, path.parent, options)
 
 
 def load_text(text: str, name: str, options: Options) -> ModuleType:
-    return _load(make_source(text, f"{name}.hb"), name, Path(), options)
+    def read() -> Source:
+        from hilbertc.syntax.source import make_source
+
+        return make_source(text, f"{name}.hb")
+
+    return _load(("text", name, text), read, {}, name, Path(), options)
 
 
-def _load(source: Source, name: str, folder: Path, options: Options) -> ModuleType:
-    text = compile_module(source, name, folder, options, tidy=False)
-    # The digest keeps modules apart, and keeps them from hiding one that is installed.
-    unique = f"{snake_case(name)[:64]}_{hashlib.sha256(text.encode()).hexdigest()[:16]}"
-    with _importing:
-        if unique not in sys.modules:
-            _run(unique, text, _stored(unique, text) if options.target == "numba" else None)
-        return sys.modules[unique]
+def _load(
+    request: tuple[str, ...] | None,
+    read: Callable[[], Source],
+    places: cache.Places,
+    name: str,
+    folder: Path,
+    options: Options,
+) -> ModuleType:
+    key = cache.key_for(request, options) if request and cache.is_current() else None
+    entry = cache.fetch(key) if key else None
+    if entry is None:
+        from hilbertc.emit.naming import snake_case
+        from hilbertc.pipeline import compile_module
+
+        source = read()
+        opened = _places_opened(source, [folder, *options.include])
+        text = compile_module(source, name, folder, options, tidy=False)
+        entry = cache.Entry(snake_case(name), text, places | (opened or {}))
+        # Files were fingerprinted before they were compiled, and may have been saved since.
+        if key and opened is not None and entry.is_fresh() and cache.is_current():
+            cache.keep(key, entry)
+    return import_text(entry.stem, entry.text)
 
 
-def _run(name: str, text: str, path: Path | None) -> None:
-    module = sys.modules[name] = ModuleType(name)
-    module.__file__ = file = str(path or f"{name}.py")
-    linecache.cache[file] = (len(text), None, text.splitlines(keepends=True), file)
-    try:
-        exec(compile(text, file, "exec"), module.__dict__)
-    except BaseException as failure:
-        del sys.modules[name]
-        if isinstance(failure, ModuleNotFoundError) and failure.name == "numba":
-            advice = (
-                'the numba target needs Numba: run pip install ".[numba]" in a clone of hilbertc'
-            )
-            raise ModuleNotFoundError(advice, name="numba") from None
-        raise
+def _places_opened(source: Source, folders: list[Path]) -> cache.Places | None:
+    """Fingerprint each file that a source opens, and each empty place that is tried before it."""
+    from hilbertc.syntax.parser import parse
+    from hilbertc.syntax.source import read_source
 
-
-def _stored(name: str, text: str) -> Path | None:
-    """Put a module in the cache folder, since Numba keeps machine code only for real files."""
-    try:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hilbertc"
-        path = Path(os.environ.get("HILBERT_CACHE") or home).absolute() / f"{name}.py"
-        if not path.is_file() or path.read_bytes() != text.encode():
-            path.parent.mkdir(parents=True, exist_ok=True)
-            write_atomically(path, text.encode())
-    except (OSError, RuntimeError):
-        return None
-    return path
+    places: cache.Places = {}
+    sources = [source]
+    with suppress(CompileError, RecursionError, MemoryError):  # compiling will report it
+        while sources:
+            for opening in parse(sources.pop()).opens:
+                for folder in folders * (opening.path[0] != "Prelude"):
+                    place = os.path.join(folder, *opening.path) + ".hb"
+                    if place not in places:
+                        places[place] = cache.fingerprint(place)
+                        sources += [read_source(Path(place))] if places[place] else []
+                    if places[place]:
+                        break
+        return places
+    return None

@@ -1,0 +1,69 @@
+"""Running generated text as a module that debuggers can read and `pickle` can carry."""
+
+import linecache
+import sys
+import threading
+from types import ModuleType
+from typing import Any
+
+from hilbertc import cache
+from hilbertc.extras import needing
+from hilbertc.machine_code import guard_kernels
+
+_importing = threading.RLock()
+
+
+class PortableName(str):
+    """The name of a module that has no file, which carries the module's text into a pickle.
+
+    Functions and classes are pickled as their `__module__` and their own name. Unpickling this
+    one first imports the text, so another process finds them with no file and no cache.
+    """
+
+    stem: str
+    text: str
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _imported_name, (self.stem, self.text)
+
+
+def import_text(stem: str, text: str) -> ModuleType:
+    """Return the module that a text defines, which is run once in each process."""
+    # The digest keeps modules apart, and keeps them from hiding one that is installed.
+    name = f"{stem[:48]}_{cache.digest(text.encode())[:16]}"
+    with _importing:
+        if name not in sys.modules:
+            module, portable = _run(name, text), PortableName(name)
+            portable.stem, portable.text = stem, text
+            for public in module.__all__:
+                getattr(module, public).__module__ = portable
+        return sys.modules[name]
+
+
+def _imported_name(stem: str, text: str) -> str:
+    return import_text(stem, text).__name__
+
+
+def _run(name: str, text: str) -> ModuleType:
+    path = cache.as_file(name, text) if "\nimport numba" in text else None
+    module = sys.modules[name] = ModuleType(name)
+    module.__file__ = file = str(path or f"{name}.py")
+    # With a loader, the text can be read again after `linecache.clearcache`.
+    vars(module)["__loader__"] = _TextLoader(text)
+    linecache.cache[file] = (len(text), None, [f"{line}\n" for line in text.split("\n")[:-1]], file)
+    try:
+        with needing("numba", "the numba target", "numba"):
+            exec(compile(text, file, "exec"), vars(module))
+    except BaseException:
+        del sys.modules[name]
+        raise
+    guard_kernels(module)
+    return module
+
+
+class _TextLoader:
+    def __init__(self, text: str) -> None:
+        self._text = text
+
+    def get_source(self, _name: str) -> str:
+        return self._text

@@ -75,3 +75,26 @@ def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(array, offset), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _address(_context: Any, array: Any) -> Any:
+    """Return a pointer to an array's first entry, for `numba.carray` to view."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        return context.make_array(array)(context, builder, arguments[0]).data
+
+    return numba.types.CPointer(array.dtype)(array), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _apart(_context: Any, x: Any) -> Any:
+    """Return x by a route that LLVM cannot see through, so its branch stays a branch."""
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        bits = builder.bitcast(arguments[0], cgutils.ir.IntType(64))
+        form = cgutils.ir.FunctionType(bits.type, [bits.type])
+        hidden = builder.asm(form, "", "=r,0", [bits], side_effect=True)
+        return builder.bitcast(hidden, arguments[0].type)
+
+    return numba.float64(numba.float64), generate

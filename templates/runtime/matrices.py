@@ -4,9 +4,10 @@ from importlib.util import find_spec
 from typing import cast
 
 import numpy as np
+from numba import carray, farray
 
 from .calls import _Value
-from .jit import _called, _Function, _inlined
+from .jit import _address, _called, _Function, _inlined
 
 # Numba reaches BLAS and LAPACK through SciPy. Without it, plain loops do the work.
 _HAS_BLAS = find_spec("scipy") is not None
@@ -34,20 +35,22 @@ def _multiply(
     flip_b: bool,
 ) -> None:
     """Write an m × k matrix times a k × n one. A flipped one is stored transposed."""
+    # Views of bare addresses cost nothing, where `reshape` counts references.
+    x, y, z = _address(a), _address(b), _address(out)
     if n == 1 or m == 1:
-        matrix, vector = (a.ravel(), b.ravel()) if n == 1 else (b.ravel(), a.ravel())
+        matrix, vector = (x, carray(y, k)) if n == 1 else (y, carray(x, k))
         if flip_a if n == 1 else not flip_b:
-            np.dot(vector, matrix.reshape(k, m * n), out.ravel())
+            np.dot(vector, carray(matrix, (k, m * n)), carray(z, m * n))
         else:
-            np.dot(matrix.reshape(m * n, k), vector, out.ravel())
+            np.dot(carray(matrix, (m * n, k)), vector, carray(z, m * n))
     elif flip_a and flip_b:
-        np.dot(a.reshape(k, m).T, b.reshape(n, k).T, out.reshape(m, n))
+        np.dot(farray(x, (m, k)), farray(y, (k, n)), carray(z, (m, n)))
     elif flip_a:
-        np.dot(a.reshape(k, m).T, b.reshape(k, n), out.reshape(m, n))
+        np.dot(farray(x, (m, k)), carray(y, (k, n)), carray(z, (m, n)))
     elif flip_b:
-        np.dot(a.reshape(m, k), b.reshape(n, k).T, out.reshape(m, n))
+        np.dot(carray(x, (m, k)), farray(y, (k, n)), carray(z, (m, n)))
     else:
-        np.dot(a.reshape(m, k), b.reshape(k, n), out.reshape(m, n))
+        np.dot(carray(x, (m, k)), carray(y, (k, n)), carray(z, (m, n)))
 
 
 @_with_blas

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from .jit import _inlined, _uint, _usually
+from .jit import _apart, _inlined, _uint, _usually
 
 
 @_inlined
@@ -22,12 +22,12 @@ def _within(index: int, size: int) -> bool:
 
 @_inlined
 def _lesser(a: float, b: float) -> float:
-    return a if a < b or a != a else b
+    return (a if a < b else b) if _usually(a == a) else _apart(a)
 
 
 @_inlined
 def _greater(a: float, b: float) -> float:
-    return a if a > b or a != a else b
+    return (a if a > b else b) if _usually(a == a) else _apart(a)
 
 
 @_inlined

@@ -256,7 +256,7 @@ class ArrayLowering:
         count, varies = self.terms.term(loop.count), not self.terms.is_uniform(loop.count)
         lines.add(f"{active} = {_conjunction(live)}")
         turns = f"range({count})" if loop.is_counted and not varies else "itertools.count()"
-        with lines.under(f"for {counter} in {turns}"):
+        with lines.apart() as turn:
             if varies:
                 lines.add(f"{active} = {active} & ({counter} < {count})")
             self.block(step.test)
@@ -264,6 +264,9 @@ class ArrayLowering:
             with lines.under(f"if not _any({active})"):
                 lines.add("break")
             self._advance(step, active)
+        unread = "" if rendering.mentions("\n".join(turn), counter) else "_"
+        with lines.under(f"for {unread}{counter} in {turns}"):
+            lines.add(*turn)
 
     def _advance(self, step: Repeat, active: str) -> None:
         loop, terms, pairs = Loop.of(step.node), self.terms, []

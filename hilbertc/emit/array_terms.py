@@ -124,7 +124,7 @@ class ArrayTerms:
             case "count":
                 return f"_ones_in({self.term(args[0])})"
             case "nonzero":
-                return f"np.flatnonzero({self.term(args[0])})"
+                return f"_nonzero({self.term(args[0])})"
             case "broadcast":
                 return self._spread(node, self.detached(args[0], node.kind))
             case "stack":

@@ -44,8 +44,16 @@ def as_text(text: str) -> str:
 
 def counted_loop(plan: Unrolling, counter: str, trip: str, count: str, turn: list[str]) -> str:
     """Return a counted loop. A turn that repeats stands once, marked, until `repeat_turns`."""
+    if not mentions("\n".join(turn), counter):
+        counter, trip = f"_{counter}", f"_{trip}"
     values = {"counter": counter, "trip": trip, "count": count, "turn": turn or ["pass"]}
     return render("loop", plan=plan, mark=_MARK, operand=tight(count, 7), **values).rstrip("\n")
+
+
+def mentions(code: str, name: str) -> bool:
+    """Return whether code reads a variable, whatever its strings say."""
+    bare = re.sub(r"""(['"])(\\.|(?!\1).)*\1""", "", code)
+    return bool(re.search(rf"(?<![\w.]){re.escape(name)}(?!\w)", bare))
 
 
 def repeat_turns(text: str) -> str:
@@ -60,7 +68,7 @@ def repeat_turns(text: str) -> str:
             counter=counter,
             trip="".join(trip),
             turn=match[3],
-            is_read=bool(re.search(rf"(?<![\w.]){re.escape(counter)}\b", match[3])),
+            is_read=mentions(match[3], counter),
         )
 
     return _MARKED.sub(repeated, text)

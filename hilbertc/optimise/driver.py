@@ -1,11 +1,13 @@
 """Applying the rewrites until none fires."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hilbertc import trampoline
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Kind, Node
+from hilbertc.ir.primitives import widest
 from hilbertc.optimise import algebra, contractions, gathers, loops, ranges, scatters, searches
 from hilbertc.optimise.rules import Rule
 from hilbertc.trampoline import Steps
@@ -35,6 +37,19 @@ def optimise(function: Function, report: Report | None = None) -> Function:
 
 
 def _rewritten(function: Function, report: Report) -> Function:
+    """Rewrite once to see which tables are needed in full, and again to read into the others."""
+    function = _swept(function, report, lambda _: True)
+    if not any(map(_reads_many, walk.ordered(function.roots))):
+        return function
+    whole = set(walk.ordered(function.roots, lambda node: node.args[node.op == "gather" :]))
+    return _swept(function, report, whole.__contains__)
+
+
+def _reads_many(node: Node) -> bool:
+    return node.op == "gather" and bool(widest(node.args[2:]))
+
+
+def _swept(function: Function, report: Report, is_whole: Callable[[Node], bool]) -> Function:
     by_op: dict[str, list[Rule]] = {}
     for rule in RULES:
         for op in rule.ops:
@@ -51,6 +66,8 @@ def _rewritten(function: Function, report: Report) -> Function:
         if new is not node:
             new = _with_kind(new, node)
         for rule in by_op.get(node.op, []) if new is node and budget else []:
+            if rule.redoes and _reads_many(node) and is_whole(node.args[0]):
+                continue
             if (found := rule.rewrite(node)) is None:
                 continue
             new = _with_kind(build.broadcast(found, node.shape), node)

@@ -92,7 +92,7 @@ def read_of_broadcast(node: Node) -> Node | None:
     return _guarded(node, _read(node, source, list(table.attr), indices))
 
 
-@RULES.on("gather")
+@RULES.on("gather", redoes=True)
 def read_through_entrywise(node: Node) -> Node | None:
     """f(x, y)[i] = f(x[i], y[i])."""
     table, _, indices = _parts(node)
@@ -103,7 +103,7 @@ def read_through_entrywise(node: Node) -> Node | None:
     return _guarded(node, apply(table.op, *args))
 
 
-@RULES.on("gather")
+@RULES.on("gather", redoes=True)
 def read_through_rows(node: Node) -> Node | None:
     """most(x)[i] = most(x[i]), and likewise for all that works along the last axis."""
     table, ok, indices = _parts(node)

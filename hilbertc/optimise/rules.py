@@ -13,11 +13,13 @@ class Rule:
     """A law, tried on nodes with one of `ops` once their arguments are fully rewritten.
 
     It returns an equal node, or None. The driver broadcasts a result that has lost leading axes,
-    and restores its kind.
+    and restores its kind. A rule that `redoes` part of a gather's table is kept from a gather of
+    many entries whose table is needed in full anyway.
     """
 
     ops: tuple[str, ...]
     rewrite: Rewrite
+    redoes: bool = False
 
     @property
     def name(self) -> str:
@@ -27,9 +29,9 @@ class Rule:
 class Family(list[Rule]):
     """The rules of one file, in the order they are tried."""
 
-    def on(self, *ops: str) -> Callable[[Rewrite], Rewrite]:
+    def on(self, *ops: str, redoes: bool = False) -> Callable[[Rewrite], Rewrite]:
         def register(rewrite: Rewrite) -> Rewrite:
-            self.append(Rule(ops, rewrite))
+            self.append(Rule(ops, rewrite, redoes))
             return rewrite
 
         return register

@@ -57,7 +57,7 @@ class _Call:
         self._sizes: dict[str, tuple[int, str]] = {}
         self._padded: set[str] = set()
         self._guessed: list[str] = []
-        self._results: list[NDArray[Any]] = []
+        self._owners: dict[int, NDArray[Any]] = {}
 
     def take(
         self,
@@ -70,6 +70,7 @@ class _Call:
     ) -> _Value:
         """Return an argument as an array whose last axes have the given shape."""
         given = array = self._numbers(name, value)
+        self._shares(given)
         axes = _axes(shape)
         extra = array.ndim - len(axes)
         if broadcasts and extra <= 0:
@@ -80,7 +81,9 @@ class _Call:
             why = "; its rank was guessed, so annotate it if it has fewer axes"
             raise self._refusal(name, given, shape, why * (batch == "ambiguous"))
         for (size, offset), length in zip(axes, array.shape[extra:], strict=True):
-            known = self._sizes.setdefault(size, (max(length - offset, 0), name))
+            known = self._sizes.get(size)
+            if known is None:
+                known = self._sizes[size] = (max(length - offset, 0), name)
             if length != (known[0] if size else 0) + offset:
                 why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
                 why += self._other_order(name, array.shape[extra:], axes)
@@ -122,13 +125,10 @@ class _Call:
         array = np.asarray(value, dtype)
         own = array.shape[array.ndim - rank :]
         shape = self.batch + own
-        others = [given for given, _ in self._arguments.values()] + self._results
-        if not (array.shape == shape and array.flags.writeable) or (
-            shape and any(np.may_share_memory(array, other) for other in others)
-        ):
+        if not shape:
+            return array[()]
+        if array.shape != shape or not array.flags.carray or self._shares(array):
             array = np.broadcast_to(array, shape).copy()
-        array = np.asarray(array, order="C")
-        self._results.append(array)
         for sizes in optional:  # an axis that came only from padding was never there
             if not self._padded.issuperset(sizes):
                 break
@@ -151,6 +151,14 @@ class _Call:
         return joined(
             [doorway(*(x[at] for x in arrays)) for at in np.ndindex(self.batch)]
         )
+
+    def _shares(self, array: NDArray[Any]) -> bool:
+        """Return whether an array's memory is that of an argument or an earlier result."""
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        is_known = id(array) in self._owners
+        self._owners[id(array)] = array
+        return is_known
 
     def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
         try:
@@ -333,6 +341,20 @@ def _ones_in(mask: _Value) -> _Value:
     return np.count_nonzero(mask) if mask.ndim == 1 else mask.sum(-1, np.int64)
 
 
+def _nonzero(mask: _Value) -> _Value:
+    """Return the positions of a vector's ones. A long, sparse one is read 8 at a time."""
+    if mask.size < 65_536 or not mask.flags.c_contiguous:
+        return np.flatnonzero(mask)
+    whole = mask.size - mask.size % 8
+    words = mask.reshape(-1)[:whole].view(np.uint64)
+    hits = np.flatnonzero(words != 0)
+    if 2 * len(hits) > len(words):
+        return np.flatnonzero(mask)
+    at = np.flatnonzero(words.take(hits).view(np.bool_))
+    found = hits.take(at >> 3) << 3 | at & 7
+    return np.concatenate([found, whole + np.flatnonzero(mask.flat[whole:])])
+
+
 _ALL = slice(None)
 
 
@@ -459,24 +481,19 @@ def bounds(
     count = _natural(value)
     _require(count == value, "bounds: `range` takes a whole number from 0, not ", value)
     done_count = _ones_in(done)
+    flagged = _nonzero(done)
     known = count - 1
     cut_row = _where(0 <= known, known, _where(0 < done_count, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
     added = (0 <= cut_row) & np.logical_not(_pick(done, (value2,), where=value2 < T))
     value3 = done_count + np.int64(added)
     at = np.arange(value3)
-    value4 = np.where(0 < at, np.maximum(at - 1, 0), value3 - 1)
-    ok = _inside(value4, value3)
-    flagged = np.flatnonzero(done)
-    value5 = _where(added, _ones_in(flagged < cut_row), value3)
-    shifted = value5 <= at
+    shifted = _where(added, _ones_in(flagged < cut_row), value3) <= at
     at2 = at - np.int64(shifted)
     entries = _pick(flagged, (at2,), where=_inside(at2, done_count), depth=1)
-    value6 = np.where(ok & (value5 <= np.where(ok, value4, 0)), cut_row, 0)
-    previous = np.where(
-        ok, np.maximum(_pick(entries, (value4,), where=ok, depth=1), value6), 0
-    )
     stops = np.maximum(entries, np.where(shifted, cut_row, 0))
+    value4 = np.where(0 < at, np.maximum(at - 1, 0), value3 - 1)
+    previous = _pick(stops, (value4,), where=_inside(value4, value3), depth=1)
     return (
         call.result(np.where(previous < T - 1, previous + 1, 0), 1, np.int64),
         call.result(stops, 1, np.int64),
@@ -555,7 +572,7 @@ def bounds_by_lane(
     ends_count = _ones_in(ends)
     at = np.arange(ends_count)
     value = ends_count - 1
-    flat = np.flatnonzero(ends)
+    flat = _nonzero(ends)
     size = np.maximum(count, 1)
     stops = np.mod(flat, size)
     first_row = flat - stops
@@ -588,7 +605,7 @@ def bounds_by_lane(
     value4 = np.where(
         is_first,
         _pick(
-            np.flatnonzero(mask3),
+            _nonzero(mask3),
             (lanes_at,),
             where=_inside(lanes_at, value2) & mask4,
             depth=1,
@@ -818,7 +835,7 @@ def slices(
     )
     steps = np.maximum(count, 1)
     done_count = _ones_in(done)
-    flagged = np.flatnonzero(done)
+    flagged = _nonzero(done)
     known = count2 - 1
     cut_row = _where(0 <= known, known, _where(0 < done_count, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
@@ -832,10 +849,7 @@ def slices(
     stops = np.maximum(entries, np.where(shifted, cut_row, 0))
     value4 = width - 1
     value5 = np.where(0 < at, np.maximum(at - 1, 0), value4)
-    ok = _inside(value5, width)
-    entries_row = _pick(entries, (value5,), where=ok, depth=1)
-    value6 = np.where(ok & (value3 <= np.where(ok, value5, 0)), cut_row, 0)
-    previous = np.where(ok, np.maximum(entries_row, value6), 0)
+    previous = _pick(stops, (value5,), where=_inside(value5, width), depth=1)
     lengths = stops - previous + np.where(stops <= previous, T, 0)
     lengths_most = _most(np.float64(lengths))
     _require(
@@ -850,24 +864,19 @@ def slices(
     up_to = _cumulate(np.float64(room))
     choices = _pick(up_to, (value4,), where=_inside(value4, width))
     mask = 0 < width
-    value7 = _where(mask, _where(mask & (value3 <= 0), cut_row, 0), 0)
-    value8 = _where(mask, np.maximum(_pick(entries, (0,), where=mask), value7), 0)
-    value9 = _where(mask, value4, 0)
-    ok2 = mask & _inside(value9, width)
-    ok3 = mask & (value3 <= _where(mask, _where(ok2, value9, 0), 0))
-    value10 = np.maximum(
-        _pick(entries_row, (0,), where=mask),
-        _where(mask, _where(ok2 & ok3, cut_row, 0), 0),
+    value6 = _where(mask, _where(mask & (value3 <= 0), cut_row, 0), 0)
+    value7 = _where(mask, np.maximum(_pick(entries, (0,), where=mask), value6), 0)
+    previous_entry = _pick(previous, (0,), where=mask)
+    value8 = _where(
+        mask & (previous_entry < T - 1), _where(mask, previous_entry + 1, 0), 0
     )
-    value11 = _where(mask, _where(ok2, _where(mask, value10, 0), 0), 0)
-    value12 = _where(mask & (value11 < T - 1), _where(mask, value11 + 1, 0), 0)
-    value13 = _where(mask, value12, 0)
-    value14 = _where(mask, _where(mask & (value8 <= value11), T, 0), 0)
-    value15 = _where(mask, value14 + _where(mask, value8 - value11, 0), 0)
-    value16 = _where(mask, _where(mask, value15 - steps, 0) + 1, 0)
+    value9 = _where(mask, value8, 0)
+    value10 = _where(mask, _where(mask & (value7 <= previous_entry), T, 0), 0)
+    value11 = _where(mask, value10 + _where(mask, value7 - previous_entry, 0), 0)
+    value12 = _where(mask, _where(mask, value11 - steps, 0) + 1, 0)
     wrapping = _where(
-        value8 < value13,
-        np.minimum(_where(mask, np.maximum(value16, 0), 0), T - value13),
+        value7 < value9,
+        np.minimum(_where(mask, np.maximum(value12, 0), 0), T - value9),
         0,
     )
     choice = np.mod(np.floor(draws * choices) + wrapping, choices)
@@ -875,18 +884,18 @@ def slices(
     low2 = np.float64(low)
     width2 = np.float64(width)
     active = True
-    for t in itertools.count():
+    for _t in itertools.count():
         active = active & np.logical_not(width2 < 1)
         if not _any(active):
             break
         half = np.floor((width2 + 1.0) / 2.0)
-        value17 = low2 + _lift(half, 1) - 1.0
-        position = _whole(value17)
+        value13 = low2 + _lift(half, 1) - 1.0
+        position = _whole(value13)
         mask2 = (
             _pick(
                 up_to,
                 (position,),
-                where=_inside(position, width) & (position == value17),
+                where=_inside(position, width) & (position == value13),
                 depth=1,
             )
             <= choice
@@ -895,36 +904,16 @@ def slices(
             active, low2 + np.where(mask2, _lift(half, 1), 0.0), low2, 1
         ), _choose(active, width2 - half, width2, 0)
     episode_at = _whole(low2)
-    ok4 = _inside(episode_at, width) & (episode_at == low2)
-    value18 = np.where(ok4, episode_at, 0)
-    value19 = np.maximum(
-        np.float64(np.where(ok4, _whole(np.float64(value18) - 1.0), 0)), 0.0
+    ok = _inside(episode_at, width) & (episode_at == low2)
+    previous_row = _pick(previous, (episode_at,), where=ok, depth=1)
+    value14 = np.where(ok & (previous_row < T - 1), previous_row + 1, 0)
+    value15 = (
+        np.where(ok, _pick(lengths, (episode_at,), where=ok, depth=1) - steps, 0) + 1
     )
-    value20 = np.where(ok4 & (0 < value18), np.where(ok4, _whole(value19), 0), value4)
-    ok5 = ok4 & _inside(np.where(ok4, value20, 0), width)
-    ok6 = ok5 & (ok4 & (value3 <= np.where(ok5, value20, 0)))
-    value21 = np.where(
-        ok5,
-        np.maximum(
-            _pick(entries_row, (episode_at,), where=ok4, depth=1),
-            np.where(ok6, cut_row, 0),
-        ),
-        0,
+    value16 = _pick(up_to, (episode_at,), where=ok, depth=1) - np.where(
+        ok, np.maximum(np.where(ok, value15, 0), 0), 0
     )
-    value22 = np.where(ok4 & (value21 < T - 1), value21 + 1, 0)
-    value23 = np.maximum(
-        _pick(entries, (episode_at,), where=ok4, depth=1),
-        np.where(ok4 & (value3 <= value18), cut_row, 0),
-    )
-    value24 = np.where(ok4, value23, 0)
-    value25 = np.where(ok4, value24 - value21, 0) + np.where(
-        ok4 & (value24 <= value21), T, 0
-    )
-    value26 = np.where(ok4, np.where(ok4, value25, 0) - steps, 0) + 1
-    value27 = _pick(up_to, (episode_at,), where=ok4, depth=1) - np.where(
-        ok4, np.maximum(np.where(ok4, value26, 0), 0), 0
-    )
-    first = value22 + choice - value27
+    first = value14 + choice - value16
     ids = first[..., None] + np.arange(steps)
     slice_rows = np.mod(ids, np.maximum(T, 1))
     _require(

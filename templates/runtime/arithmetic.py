@@ -126,3 +126,17 @@ def _argmax(x: _Value) -> _Value:
 def _ones_in(mask: _Value) -> _Value:
     """Count along the last axis."""
     return np.count_nonzero(mask) if mask.ndim == 1 else mask.sum(-1, np.int64)
+
+
+def _nonzero(mask: _Value) -> _Value:
+    """Return the positions of a vector's ones. A long, sparse one is read 8 at a time."""
+    if mask.size < 65_536 or not mask.flags.c_contiguous:
+        return np.flatnonzero(mask)
+    whole = mask.size - mask.size % 8
+    words = mask.reshape(-1)[:whole].view(np.uint64)
+    hits = np.flatnonzero(words != 0)
+    if 2 * len(hits) > len(words):
+        return np.flatnonzero(mask)
+    at = np.flatnonzero(words.take(hits).view(np.bool_))
+    found = hits.take(at >> 3) << 3 | at & 7
+    return np.concatenate([found, whole + np.flatnonzero(mask.flat[whole:])])

@@ -46,7 +46,7 @@ class _Call:
         self._sizes: dict[str, tuple[int, str]] = {}
         self._padded: set[str] = set()
         self._guessed: list[str] = []
-        self._results: list[NDArray[Any]] = []
+        self._owners: dict[int, NDArray[Any]] = {}
 
     def take(
         self,
@@ -59,6 +59,7 @@ class _Call:
     ) -> _Value:
         """Return an argument as an array whose last axes have the given shape."""
         given = array = self._numbers(name, value)
+        self._shares(given)
         axes = _axes(shape)
         extra = array.ndim - len(axes)
         if broadcasts and extra <= 0:
@@ -69,7 +70,9 @@ class _Call:
             why = "; its rank was guessed, so annotate it if it has fewer axes"
             raise self._refusal(name, given, shape, why * (batch == "ambiguous"))
         for (size, offset), length in zip(axes, array.shape[extra:], strict=True):
-            known = self._sizes.setdefault(size, (max(length - offset, 0), name))
+            known = self._sizes.get(size)
+            if known is None:
+                known = self._sizes[size] = (max(length - offset, 0), name)
             if length != (known[0] if size else 0) + offset:
                 why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
                 why += self._other_order(name, array.shape[extra:], axes)
@@ -111,13 +114,10 @@ class _Call:
         array = np.asarray(value, dtype)
         own = array.shape[array.ndim - rank :]
         shape = self.batch + own
-        others = [given for given, _ in self._arguments.values()] + self._results
-        if not (array.shape == shape and array.flags.writeable) or (
-            shape and any(np.may_share_memory(array, other) for other in others)
-        ):
+        if not shape:
+            return array[()]
+        if array.shape != shape or not array.flags.carray or self._shares(array):
             array = np.broadcast_to(array, shape).copy()
-        array = np.asarray(array, order="C")
-        self._results.append(array)
         for sizes in optional:  # an axis that came only from padding was never there
             if not self._padded.issuperset(sizes):
                 break
@@ -140,6 +140,14 @@ class _Call:
         return joined(
             [doorway(*(x[at] for x in arrays)) for at in np.ndindex(self.batch)]
         )
+
+    def _shares(self, array: NDArray[Any]) -> bool:
+        """Return whether an array's memory is that of an argument or an earlier result."""
+        while isinstance(array.base, np.ndarray):
+            array = array.base
+        is_known = id(array) in self._owners
+        self._owners[id(array)] = array
+        return is_known
 
     def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
         try:

@@ -155,8 +155,12 @@ def _print(text: str) -> None:
     try:
         if hasattr(sys.stdout, "buffer"):
             sys.stdout.flush()
-            sys.stdout.buffer.write(text.encode("utf-8", "surrogateescape"))
-        print("" if hasattr(sys.stdout, "buffer") else text, end="", flush=True)
+            data = text.encode("utf-8", "surrogateescape")
+            while data:  # an unbuffered stream may take only part, and say nothing
+                data = data[sys.stdout.buffer.write(data) :]
+            sys.stdout.flush()
+        else:
+            print(text, end="", flush=True)
     except OSError as failure:
         # Python flushes once more as it exits, and would report the same failure.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

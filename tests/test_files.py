@@ -2,6 +2,7 @@
 
 import errno
 import os
+import resource
 import runpy
 import subprocess
 import sys
@@ -149,6 +150,21 @@ def test_a_failed_write_leaves_the_old_output_whole(monkeypatch, step, failure, 
     assert main(["Test.hb", "-o", "out.py"]) == status
     assert Path("out.py").read_bytes() == old
     assert sorted(os.listdir()) == ["Test.hb", "out.py"]
+
+
+@pytest.mark.parametrize("flags", [[], ["-u"]])
+def test_standard_output_that_fills_up_is_an_error(flags):
+    Path("Test.hb").write_text(TWICE, encoding="utf-8")
+    with open("out.py", "wb") as file:
+        done = subprocess.run(
+            [sys.executable, "-B", *flags, "-m", "hilbertc", "Test.hb", "-o", "-"],
+            stdout=file,
+            stderr=subprocess.PIPE,
+            text=True,
+            preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (1000, 1000)),
+        )
+    assert done.returncode == 1
+    assert done.stderr.startswith("error[H605]") and done.stderr.count("\n") == 1
 
 
 @pytest.mark.parametrize("link", [None, os.symlink, os.link])

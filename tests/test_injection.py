@@ -80,6 +80,20 @@ def hazards():
 STEPPED = "def stepped(0, v, s) ≔ s\ndef stepped(k, v, s) ≔ stepped(k − 1, v, s + v[k − 1])\n"
 
 
+def test_a_parameter_is_not_overwritten_by_one_with_underscores():
+    assert hilbertc.loads("fn f(_x, x_, x) ↦ [_x, x_, x]").f(1, 2, 3).tolist() == [1, 2, 3]
+
+
+def test_any_word_can_name_a_parameter():
+    names = hazards()
+    module = hilbertc.loads(
+        f"{STEPPED}fn go(table: Tensor[N], {', '.join(names)}) ↦"
+        f" stepped(2, table, 0) + {' + '.join(names)}"
+    )
+    given = {snake_case(name): at for at, name in enumerate(names)}
+    assert module.go([100, 200], **given) == 300 + sum(range(len(names)))
+
+
 def test_any_word_can_name_a_doorway():
     names = [x for x in hazards() if re.fullmatch("[a-z]+", x)]
     doorways = "".join(f"fn {x}(v: Tensor[N]) ↦ stepped(2, v, {n})\n" for n, x in enumerate(names))

@@ -127,3 +127,21 @@ def test_a_refusal_says_that_a_rank_was_guessed():
     f = doorway('fn f(x, m) ↦ einsum("ij->ij", m) + x / rows(x)', "f", "default")
     with pytest.raises(ValueError, match="`x` has shape .* guessed, so annotate it"):
         f([1, 2], [[1, 2]])
+
+
+def test_a_tensor_that_a_loop_tests_survives_for_its_next_turn():
+    text = """
+def go(v, q) ≔ let b ≔ most(q) in if most(b − v) − least(b − v) < 1 then (v, b) else go(b, q / 2)
+fn f(q: Tensor[S, A]) ↦ go(zeros(most(q)), q)"""
+    assert_same(doorway(text, "f", "numba")([[8, 0], [0, 16]]), ([1, 2], [0.5, 1]))
+
+
+def test_a_loop_that_no_instance_reaches_is_not_jitted():
+    text = """
+def go(x) ≔ if x < 1 then x else go(x / 3)
+fn f(x) ↦ if x > 100 then go(x) else −x"""
+    f = doorway(text, "f", "numba")
+    assert_same(f([1, 2]), [-1, -2])
+    (kernel,) = (x for name, x in f.__wrapped__.__globals__.items() if name.endswith("go_kernel"))
+    assert not kernel.signatures
+    assert_same(f([1, 243]), [-1, 1 / 3])

@@ -11,7 +11,7 @@ from hilbertc.emit.array_terms import ArrayTerms
 from hilbertc.emit.code import Lines
 from hilbertc.emit.kernel import Kernels
 from hilbertc.emit.linking import PUBLIC
-from hilbertc.emit.naming import Namer, snake_case
+from hilbertc.emit.naming import Namer, parameter_locals, snake_case
 from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
@@ -38,8 +38,8 @@ class Doorway:
 
 def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str]:
     """Return the source of a doorway's kernels, if it has any, and then its own."""
-    function, namer = doorway.general or doorway.function, Namer()
-    local = {x.name: namer.fresh(x.name) for x in function.parameters}
+    function = doorway.general or doorway.function
+    local = parameter_locals([x.name for x in function.parameters])
     namer = Namer([*local.values(), *(snake_case(x.name) for x in function.parameters)])
     call = namer.fresh("call")
     shapes = [size for each in function.parameters for size in each.node.shape]

@@ -141,6 +141,7 @@ class _Kernel:
             batch=self._caller.batch(self._step.node),
             work=spell_cost(loop_cost(self._step, is_known), terms.term),
             exact=all(x.is_counted and is_known(x.count) for x in inner),
+            live=" & ".join(tight(each, 6) for each in self._caller.conditions(loop.live)),
             turns=turns,
             sizes=[terms.term(x) for x in self._sizes],
             inputs=typed([(f"{terms.term(x)}, {x.rank}", x.kind) for x in self._inputs]),

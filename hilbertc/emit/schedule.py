@@ -192,11 +192,15 @@ class _Scheduler:
     def _repeat(self, node: Node) -> Repeat:
         loop, policy = Loop.of(node), self._policy.turn_policy(node)
         known = set(invariants(node, policy))
-        early = [*loop.early_effects, loop.go]
-        test = schedule(early, policy, known, (), self._depth + 1)
+        early, late = [*loop.early_effects, loop.go], [*loop.effects, *loop.nexts]
+        tested = set(walk.ordered(early, lambda each: () if each in known else live_inputs(each)))
+        # What the rest of the turn reads from the test must outlive it, so it is a root there too.
+        read = walk.ordered(late, lambda x: () if x in tested or x in known else live_inputs(x))
+        kept = [x for x in read if x in tested and x.rank and x not in known and x.op not in LEAVES]
+        test = schedule([*early, *kept], policy, known, (), self._depth + 1)
         known |= {each for step in test for each in defined(step)}
         owned = [variable for variable in loop.variables if policy.owns(variable)]
-        body = schedule([*loop.effects, *loop.nexts], policy, known, owned, self._depth + 1)
+        body = schedule(late, policy, known, owned, self._depth + 1)
         return Repeat(node, test, body)
 
     def _reads(self, nodes: Sequence[Node]) -> list[Node]:

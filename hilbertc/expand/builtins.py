@@ -155,7 +155,9 @@ def _length(context: Context, n: Node, span: Span) -> Node:
     if bounds.at_most(ZERO, n):
         return _size(context, n, span)
     length = build.apply("natural", n)
-    context.check(build.apply("eq", length, n), "`range` takes a whole number from 0, not {}", n)
+    context.check(
+        build.apply("eq", length, n), "`range` takes a whole number from 0 to 2^50, not {}", n
+    )
     return _size(context, length, span)
 
 

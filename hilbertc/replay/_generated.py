@@ -440,7 +440,9 @@ def cut(done: ArrayLike, cursor: ArrayLike) -> np.int64 | NDArray[np.int64]:
     )
     value = cursor + 1.0
     count = _natural(value)
-    _require(count == value, "cut: `range` takes a whole number from 0, not ", value)
+    _require(
+        count == value, "cut: `range` takes a whole number from 0 to 2^50, not ", value
+    )
     known = count - 1
     cut_row = _where(0 <= known, known, _where(0 < _ones_in(done), -1, T - 1))
     return call.result(cut_row, 0, np.int64)
@@ -479,7 +481,11 @@ def bounds(
     )
     value = cursor + 1.0
     count = _natural(value)
-    _require(count == value, "bounds: `range` takes a whole number from 0, not ", value)
+    _require(
+        count == value,
+        "bounds: `range` takes a whole number from 0 to 2^50, not ",
+        value,
+    )
     done_count = _ones_in(done)
     flagged = _nonzero(done)
     known = count - 1
@@ -530,7 +536,9 @@ def ends(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.bool_]:
     )
     value = cursor + 1.0
     count = _natural(value)
-    _require(count == value, "ends: `range` takes a whole number from 0, not ", value)
+    _require(
+        count == value, "ends: `range` takes a whole number from 0 to 2^50, not ", value
+    )
     known = count - 1
     cut_row = _where(0 <= known, known, _where(0 < _ones_in(done), -1, T - 1))
     return call.result(done | (np.arange(T) == _lift(cut_row, 1)), 1, np.bool_)
@@ -567,7 +575,9 @@ def bounds_by_lane(
     )
     count = _natural(steps)
     _require(
-        count == steps, "boundsByLane: `range` takes a whole number from 0, not ", steps
+        count == steps,
+        "boundsByLane: `range` takes a whole number from 0 to 2^50, not ",
+        steps,
     )
     ends_count = _ones_in(ends)
     at = np.arange(ends_count)
@@ -668,10 +678,16 @@ def stacks(
     )
     value = cursor + 1.0
     count = _natural(value)
-    _require(count == value, "stacks: `range` takes a whole number from 0, not ", value)
+    _require(
+        count == value,
+        "stacks: `range` takes a whole number from 0 to 2^50, not ",
+        value,
+    )
     _require((1 <= n) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
     count2 = _natural(n)
-    _require(count2 == n, "stacks: `range` takes a whole number from 0, not ", n)
+    _require(
+        count2 == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
+    )
     counted = np.maximum(count2, 1)
     value2 = counted - 1
     slots = np.arange(counted)
@@ -724,7 +740,9 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
 
     _require((1 <= n) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
     count = _natural(n)
-    _require(count == n, "padding: `range` takes a whole number from 0, not ", n)
+    _require(
+        count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
+    )
     counted = np.maximum(count, 1)
     slots = np.arange(counted)
     value = counted - 1
@@ -818,7 +836,9 @@ def slices(
     )
     count = _natural(length)
     _require(
-        count == length, "slices: `range` takes a whole number from 0, not ", length
+        count == length,
+        "slices: `range` takes a whole number from 0 to 2^50, not ",
+        length,
     )
     _require(
         (-1 <= cursor) & (cursor < T) & (cursor == np.floor(cursor)),
@@ -831,7 +851,9 @@ def slices(
     value = cursor + 1.0
     count2 = _natural(value)
     _require(
-        count2 == value, "slices: `range` takes a whole number from 0, not ", value
+        count2 == value,
+        "slices: `range` takes a whole number from 0 to 2^50, not ",
+        value,
     )
     steps = np.maximum(count, 1)
     done_count = _ones_in(done)

@@ -9,6 +9,7 @@ import numba
 import numpy as np
 from numba.extending import intrinsic
 
+from .arithmetic import _any
 from .calls import _failure, _Value
 from .jit import _called, _inlined
 from .threads import _GROUP, _share, _Worker
@@ -98,6 +99,7 @@ def _launch(
     kernel: Any,
     batch: tuple[int, ...],
     work: float,
+    live: _Value = True,
     guessed: bool = False,
     turns: int = 0,
     sizes: Sequence[int] = (),
@@ -115,6 +117,8 @@ def _launch(
     signature serves every call.
     """
     lanes = math.prod(batch)
+    if not (lanes and _any(live)):  # nothing will read the results, so compile nothing
+        return [np.zeros(batch + shape, dtype) for shape, dtype in outputs]
     flat = [_flattened(*each) for each in inputs]
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
@@ -139,6 +143,5 @@ def _launch(
 
         return run
 
-    if lanes:
-        _share(new_worker, lanes, work, guessed, _GROUP if samplers else 1, watch)
+    _share(new_worker, lanes, work, guessed, _GROUP if samplers else 1, watch)
     return [result.reshape(batch + result.shape[1:]) for result in results]

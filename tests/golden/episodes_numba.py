@@ -242,6 +242,10 @@ def _all(mask: _Value) -> bool:
     return bool(mask)
 
 
+def _any(mask: _Value) -> bool:
+    return bool(np.count_nonzero(mask) if isinstance(mask, np.ndarray) else mask)
+
+
 def _lift(x: _Value, axes: int) -> _Value:
     """Give each instance's scalar some axes of length 1."""
     return x.reshape(x.shape + (1,) * axes) if isinstance(x, np.ndarray) else x
@@ -740,6 +744,7 @@ def _launch(
     kernel: Any,
     batch: tuple[int, ...],
     work: float,
+    live: _Value = True,
     guessed: bool = False,
     turns: int = 0,
     sizes: Sequence[int] = (),
@@ -757,6 +762,8 @@ def _launch(
     signature serves every call.
     """
     lanes = math.prod(batch)
+    if not (lanes and _any(live)):  # nothing will read the results, so compile nothing
+        return [np.zeros(batch + shape, dtype) for shape, dtype in outputs]
     flat = [_flattened(*each) for each in inputs]
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
@@ -781,8 +788,7 @@ def _launch(
 
         return run
 
-    if lanes:
-        _share(new_worker, lanes, work, guessed, _GROUP if samplers else 1, watch)
+    _share(new_worker, lanes, work, guessed, _GROUP if samplers else 1, watch)
     return [result.reshape(batch + result.shape[1:]) for result in results]
 
 

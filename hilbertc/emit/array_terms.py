@@ -196,6 +196,8 @@ class ArrayTerms:
         template, binding = ENTRYWISE[op].array, ENTRYWISE[op].binding
         if op == "div" and not node.rank and not args[1].constant:
             template, binding = "np.divide({}, {})", 9  # Python's own numbers would raise at 0
+        elif op == "min" and node.kind is Kind.WHOLE and not node.rank:
+            template = "_smaller({}, {})"
         elif op == "select" and node.rank:
             template = "np.where({}, {}, {})"
         code = spelt(template, binding, operands)

@@ -311,7 +311,14 @@ def _natural(x: _Value) -> _Value:
 
 
 def _inside(index: _Value, size: int) -> _Value:
+    if type(index) is np.ndarray and index.dtype == np.int64 and np.ndim(size) == 0:
+        return index.view(np.uint64) < int(size)  # a negative index reads as a huge one
     return (index >= 0) & (index < size)
+
+
+def _smaller(i: _Value, j: _Value) -> _Value:
+    """Return the smaller of two integers, for each instance."""
+    return np.minimum(i, j) if np.ndarray in (type(i), type(j)) else min(i, j)
 
 
 def _cumulate(x: _Value) -> _Value:
@@ -332,13 +339,13 @@ def _folded(combine: Any, x: _Value) -> _Value:
 
 def _most(x: _Value) -> _Value:
     if x.ndim == 1 and len(x):
-        return x[x.argmax()]
+        return x.item(x.argmax())
     return _folded(np.maximum, x) if _is_tall(x) else x.max(-1, initial=-np.inf)
 
 
 def _ones_in(mask: _Value) -> _Value:
     """Count along the last axis."""
-    return np.count_nonzero(mask) if mask.ndim == 1 else mask.sum(-1, np.int64)
+    return int(np.count_nonzero(mask)) if mask.ndim == 1 else mask.sum(-1, np.int64)
 
 
 def _nonzero(mask: _Value) -> _Value:
@@ -356,11 +363,6 @@ def _nonzero(mask: _Value) -> _Value:
 
 
 _ALL = slice(None)
-
-
-def _is_single(index: tuple[Any, ...]) -> bool:
-    """Return whether an index names one place, the same for every instance."""
-    return np.ndarray not in map(type, index)
 
 
 def _arranged(
@@ -391,9 +393,11 @@ def _pick(
 ) -> _Value:
     """Return a copy of the table's entries at an index, with zeros where it fails."""
     everywhere = where is True or where is np.True_ or _all(where)
-    if everywhere and _is_single(index):
-        picked = table[index] if table.ndim == len(index) else table[(..., *index)]
-        return picked.copy() if picked.ndim else picked
+    if everywhere and np.ndarray not in map(type, index):
+        if table.ndim > len(index):
+            return table[(..., *index)].copy()
+        # Python's own numbers are quicker than NumPy's scalars.
+        return table[index].copy() if slice in map(type, index) else table.item(index)
     table, indices = _arranged(table, index, depth)
     rest = table.shape[len(indices) :]
     rows = math.prod(table.shape[: len(indices)])
@@ -898,7 +902,7 @@ def slices(
     value12 = _where(mask, _where(mask, value11 - steps, 0) + 1, 0)
     wrapping = _where(
         value7 < value9,
-        np.minimum(_where(mask, np.maximum(value12, 0), 0), T - value9),
+        _smaller(_where(mask, np.maximum(value12, 0), 0), T - value9),
         0,
     )
     choice = np.mod(np.floor(draws * choices) + wrapping, choices)

@@ -83,7 +83,14 @@ def _most_turns(turns: _Value) -> int:
 
 
 def _inside(index: _Value, size: int) -> _Value:
+    if type(index) is np.ndarray and index.dtype == np.int64 and np.ndim(size) == 0:
+        return index.view(np.uint64) < int(size)  # a negative index reads as a huge one
     return (index >= 0) & (index < size)
+
+
+def _smaller(i: _Value, j: _Value) -> _Value:
+    """Return the smaller of two integers, for each instance."""
+    return np.minimum(i, j) if np.ndarray in (type(i), type(j)) else min(i, j)
 
 
 def _just_below(x: _Value) -> _Value:
@@ -109,23 +116,25 @@ def _folded(combine: Any, x: _Value) -> _Value:
 
 def _most(x: _Value) -> _Value:
     if x.ndim == 1 and len(x):
-        return x[x.argmax()]
+        return x.item(x.argmax())
     return _folded(np.maximum, x) if _is_tall(x) else x.max(-1, initial=-np.inf)
 
 
 def _least(x: _Value) -> _Value:
     if x.ndim == 1 and len(x):
-        return x[x.argmin()]
+        return x.item(x.argmin())
     return _folded(np.minimum, x) if _is_tall(x) else x.min(-1, initial=np.inf)
 
 
 def _argmax(x: _Value) -> _Value:
+    if x.ndim == 1 and len(x):
+        return int(x.argmax())
     return x.argmax(-1) if x.shape[-1] else np.zeros(x.shape[:-1], np.int64)
 
 
 def _ones_in(mask: _Value) -> _Value:
     """Count along the last axis."""
-    return np.count_nonzero(mask) if mask.ndim == 1 else mask.sum(-1, np.int64)
+    return int(np.count_nonzero(mask)) if mask.ndim == 1 else mask.sum(-1, np.int64)
 
 
 def _nonzero(mask: _Value) -> _Value:

@@ -63,9 +63,11 @@ def _pick(
 ) -> _Value:
     """Return a copy of the table's entries at an index, with zeros where it fails."""
     everywhere = where is True or where is np.True_ or _all(where)
-    if everywhere and _is_single(index):
-        picked = table[index] if table.ndim == len(index) else table[(..., *index)]
-        return picked.copy() if picked.ndim else picked
+    if everywhere and np.ndarray not in map(type, index):
+        if table.ndim > len(index):
+            return table[(..., *index)].copy()
+        # Python's own numbers are quicker than NumPy's scalars.
+        return table[index].copy() if slice in map(type, index) else table.item(index)
     table, indices = _arranged(table, index, depth)
     rest = table.shape[len(indices) :]
     rows = math.prod(table.shape[: len(indices)])
@@ -108,7 +110,7 @@ def _add_at(
     depth: int = 0,
 ) -> None:
     """Add to the table in place. Values for one cell add up."""
-    if _is_single(index) and _all(where):
+    if (where is True or _all(where)) and _is_single(index):
         table[index if table.ndim == len(index) else (..., *index)] += value
     elif _any(where):
         table, cells, value = _cells(table, index, value, where, depth)

@@ -6,12 +6,15 @@ import numpy as np
 
 from .arithmetic import _all, _cumulate, _lift, _ones_in
 from .calls import _Value
-from .indexing import _ALL, _flat, _pick
+from .indexing import _ALL, _flat, _is_single, _pick
 
 
 def _search(weights: _Value, u: _Value) -> _Value:
     """Count the running sums of the weights that are at most u."""
-    return _ones_in(_cumulate(weights) <= _lift(u, 1))
+    sums = _cumulate(weights)
+    if sums.ndim == 1 and not getattr(u, "ndim", 0):
+        return int(np.count_nonzero(sums <= u))
+    return _ones_in(sums <= _lift(u, 1))
 
 
 class _Sampler:
@@ -41,6 +44,9 @@ class _Sampler:
                 )
             self._prepare()
         everywhere = _all(where)
+        is_single = not self._batch and not getattr(u, "ndim", 0) and _is_single(index)
+        if everywhere and is_single:
+            return self._search_one(_flat(self._shape, list(index) or [0]), float(u))
         indices = self._batch + [
             i if everywhere else np.where(where, i, 0) for i in index
         ]
@@ -70,18 +76,21 @@ class _Sampler:
         if not regular:  # the count is the same in any order, and NaN sorts last
             self._edges.sort()
 
+    def _search_one(self, row: int, u: float) -> int:
+        edges = self._edges[row]
+        passed = int(edges[: self._width].searchsorted(u, "right")) if u == u else 0
+        if self._outcomes is None:
+            return passed
+        return int(self._outcomes[row * len(edges) + passed]) if u >= 0 else 0
+
     def _bisect(self, row: _Value, u: _Value) -> _Value:
         edges, start = self._edges.ravel(), row * self._edges.shape[1]
-        if not np.ndim(row) and not np.ndim(u):
-            at = start + np.count_nonzero(self._edges[row] <= u)
-        else:
-            u = np.ascontiguousarray(u)
-            at, left = start, self._width
-            while left:  # the count lies from `at` to `at + left`
-                step = (left + 1) // 2
-                passed = edges[step - 1 :].take(at) <= u
-                at = at + (passed * step if step > 1 else passed)
-                left //= 2
+        at, left, u = start, self._width, np.asarray(u, order="C")
+        while left:  # the count lies from `at` to `at + left`
+            step = (left + 1) // 2
+            passed = edges[step - 1 :].take(at) <= u
+            at = at + (passed * step if step > 1 else passed)
+            left //= 2
         if self._outcomes is None:
             return at - start
         outcome = self._outcomes.take(at)

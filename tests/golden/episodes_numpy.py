@@ -245,7 +245,14 @@ def _whole(x: _Value) -> _Value:
 
 
 def _inside(index: _Value, size: int) -> _Value:
+    if type(index) is np.ndarray and index.dtype == np.int64 and np.ndim(size) == 0:
+        return index.view(np.uint64) < int(size)  # a negative index reads as a huge one
     return (index >= 0) & (index < size)
+
+
+def _smaller(i: _Value, j: _Value) -> _Value:
+    """Return the smaller of two integers, for each instance."""
+    return np.minimum(i, j) if np.ndarray in (type(i), type(j)) else min(i, j)
 
 
 def _cumulate(x: _Value) -> _Value:
@@ -254,7 +261,7 @@ def _cumulate(x: _Value) -> _Value:
 
 def _ones_in(mask: _Value) -> _Value:
     """Count along the last axis."""
-    return np.count_nonzero(mask) if mask.ndim == 1 else mask.sum(-1, np.int64)
+    return int(np.count_nonzero(mask)) if mask.ndim == 1 else mask.sum(-1, np.int64)
 
 
 _ALL = slice(None)
@@ -308,9 +315,11 @@ def _pick(
 ) -> _Value:
     """Return a copy of the table's entries at an index, with zeros where it fails."""
     everywhere = where is True or where is np.True_ or _all(where)
-    if everywhere and _is_single(index):
-        picked = table[index] if table.ndim == len(index) else table[(..., *index)]
-        return picked.copy() if picked.ndim else picked
+    if everywhere and np.ndarray not in map(type, index):
+        if table.ndim > len(index):
+            return table[(..., *index)].copy()
+        # Python's own numbers are quicker than NumPy's scalars.
+        return table[index].copy() if slice in map(type, index) else table.item(index)
     table, indices = _arranged(table, index, depth)
     rest = table.shape[len(indices) :]
     rows = math.prod(table.shape[: len(indices)])
@@ -353,7 +362,7 @@ def _add_at(
     depth: int = 0,
 ) -> None:
     """Add to the table in place. Values for one cell add up."""
-    if _is_single(index) and _all(where):
+    if (where is True or _all(where)) and _is_single(index):
         table[index if table.ndim == len(index) else (..., *index)] += value
     elif _any(where):
         table, cells, value = _cells(table, index, value, where, depth)
@@ -368,7 +377,10 @@ def _add_at(
 
 def _search(weights: _Value, u: _Value) -> _Value:
     """Count the running sums of the weights that are at most u."""
-    return _ones_in(_cumulate(weights) <= _lift(u, 1))
+    sums = _cumulate(weights)
+    if sums.ndim == 1 and not getattr(u, "ndim", 0):
+        return int(np.count_nonzero(sums <= u))
+    return _ones_in(sums <= _lift(u, 1))
 
 
 class _Sampler:
@@ -398,6 +410,9 @@ class _Sampler:
                 )
             self._prepare()
         everywhere = _all(where)
+        is_single = not self._batch and not getattr(u, "ndim", 0) and _is_single(index)
+        if everywhere and is_single:
+            return self._search_one(_flat(self._shape, list(index) or [0]), float(u))
         indices = self._batch + [
             i if everywhere else np.where(where, i, 0) for i in index
         ]
@@ -427,18 +442,21 @@ class _Sampler:
         if not regular:  # the count is the same in any order, and NaN sorts last
             self._edges.sort()
 
+    def _search_one(self, row: int, u: float) -> int:
+        edges = self._edges[row]
+        passed = int(edges[: self._width].searchsorted(u, "right")) if u == u else 0
+        if self._outcomes is None:
+            return passed
+        return int(self._outcomes[row * len(edges) + passed]) if u >= 0 else 0
+
     def _bisect(self, row: _Value, u: _Value) -> _Value:
         edges, start = self._edges.ravel(), row * self._edges.shape[1]
-        if not np.ndim(row) and not np.ndim(u):
-            at = start + np.count_nonzero(self._edges[row] <= u)
-        else:
-            u = np.ascontiguousarray(u)
-            at, left = start, self._width
-            while left:  # the count lies from `at` to `at + left`
-                step = (left + 1) // 2
-                passed = edges[step - 1 :].take(at) <= u
-                at = at + (passed * step if step > 1 else passed)
-                left //= 2
+        at, left, u = start, self._width, np.asarray(u, order="C")
+        while left:  # the count lies from `at` to `at + left`
+            step = (left + 1) // 2
+            passed = edges[step - 1 :].take(at) <= u
+            at = at + (passed * step if step > 1 else passed)
+            left //= 2
         if self._outcomes is None:
             return at - start
         outcome = self._outcomes.take(at)
@@ -484,13 +502,13 @@ def episode_of(
         here_of = tr2[..., t, 0].copy()
         here_of_at = _whole(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
-        drawn_from = np.minimum(
+        drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
         )
         _add_at(tr2, (t, 1), drawn_from, where=has_a)
         ok2 = ok & has_a
         tr2[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
-        successor = np.minimum(
+        successor = _smaller(
             p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
         )
         tr2[..., t, 3] += successor
@@ -501,13 +519,13 @@ def episode_of(
         here_of = tr2[..., t, 0].copy()
         here_of_at = _whole(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
-        drawn_from = np.minimum(
+        drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
         )
         _add_at(tr2, (t, 1), drawn_from, where=has_a)
         ok2 = ok & has_a
         tr2[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
-        successor = np.minimum(
+        successor = _smaller(
             p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
         )
         tr2[..., t, 3] += successor
@@ -518,13 +536,13 @@ def episode_of(
         here_of = tr2[..., t, 0].copy()
         here_of_at = _whole(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
-        drawn_from = np.minimum(
+        drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
         )
         _add_at(tr2, (t, 1), drawn_from, where=has_a)
         ok2 = ok & has_a
         tr2[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
-        successor = np.minimum(
+        successor = _smaller(
             p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
         )
         tr2[..., t, 3] += successor
@@ -535,13 +553,13 @@ def episode_of(
         here_of = tr2[..., t, 0].copy()
         here_of_at = _whole(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
-        drawn_from = np.minimum(
+        drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
         )
         _add_at(tr2, (t, 1), drawn_from, where=has_a)
         ok2 = ok & has_a
         tr2[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
-        successor = np.minimum(
+        successor = _smaller(
             p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
         )
         tr2[..., t, 3] += successor
@@ -550,13 +568,13 @@ def episode_of(
         here_of = tr2[..., t, 0].copy()
         here_of_at = _whole(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
-        drawn_from = np.minimum(
+        drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
         )
         _add_at(tr2, (t, 1), drawn_from, where=has_a)
         ok2 = ok & has_a
         tr2[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
-        successor = np.minimum(
+        successor = _smaller(
             p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
         )
         tr2[..., t, 3] += successor
@@ -584,7 +602,7 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
     (K,) = call.begin("K")
 
     row_sampler = _Sampler(row, 1)
-    return call.result(np.minimum(row_sampler.search(u), K - 1), 0, np.int64)
+    return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
 
 
 @np.errstate(all="ignore")

@@ -14,7 +14,7 @@ def drawnFrom(row: Tensor[K], u: Scalar): Index ≔
 -- sum to just under 1 and end in impossible outcomes.
 def sampledFrom(row: Tensor[K], u: Scalar): Index ≔
   let drawn ≔ drawnFrom(row, u) in
-  if row[drawn] > 0 then drawn else min(drawn, _lastWithMass(row))
+  min(drawn, if row[drawn] > 0 then drawn else _lastWithMass(row))
 
 -- The index that `drawnFrom` samples, as a one-hot: contract a table with it to read a row.
 def pickOf(row: Tensor[K], u: Scalar): Tensor[K] ≔ positions(row) = drawnFrom(row, u)
@@ -113,5 +113,6 @@ def _distribution(row) ≔
          "a sampled row is no distribution: it sums to {} and its least entry is {}",
          einsum("k->", row), least(row))
 
+-- Count the positions that have not yet seen all the mass. With no mass, that is past the end.
 def _lastWithMass(row) ≔
-  if most(row > 0) > 0 then argmax((row > 0) · (positions(row) + 1)) else rows(row) − 1
+  let entries ≔ einsum("k->", row > 0) in einsum("k->", cumulate(row > 0) < entries ∨ entries = 0)

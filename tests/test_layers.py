@@ -50,6 +50,7 @@ def test_the_compiler_names_no_definition_of_the_prelude():
     prelude = "".join(path.read_text(encoding="utf-8") for path in ROOT.glob("prelude/*.hb"))
     defined = set(re.findall(r"^def (\w+)", prelude, re.MULTILINE))
     assert "rollout" in defined
+    defined -= {"mul", "count", "solve", "total"}  # also the IR's operations, and a local's name
     for path in ROOT.glob("hilbertc/**/*.py"):
         if path.name == "_generated.py":  # output of the compiler, which quotes its source
             continue

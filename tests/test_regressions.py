@@ -145,3 +145,22 @@ fn f(x) ↦ if x > 100 then go(x) else −x"""
     (kernel,) = (x for name, x in f.__wrapped__.__globals__.items() if name.endswith("go_kernel"))
     assert not kernel.signatures
     assert_same(f([1, 243]), [-1, 1 / 3])
+
+
+def test_instances_that_run_side_by_side_stop_one_by_one():
+    text = """
+open Prelude.Trajectories
+def walked(p, u, s, t, seen) ≔
+  if s = 0 ∨ t = rows(u) then (t, seen)
+  else walked(p, u, drawnFrom(p[s], u[t]), t + 1, seen + (positions(p) = s))
+fn f(p: Tensor[S, S], u: Tensor[T], s: Scalar) ↦ walked(p, u, s, 0, 0)"""
+    rng = np.random.default_rng(0)
+    p, draws = rng.dirichlet(np.ones(9), 9), rng.random((203, 15))
+    starts, turns, seen = rng.integers(9, size=203), np.zeros(203), np.zeros((203, 9))
+    for lane, s in enumerate(starts):
+        for u in draws[lane]:
+            if s:
+                turns[lane] += 1
+                seen[lane, s] += 1
+                s = min((p[s].cumsum() <= u).sum(), 8)
+    assert_same(doorway(text, "f", "numba")(p, draws, starts), (turns, seen))

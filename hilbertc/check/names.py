@@ -17,10 +17,7 @@ from hilbertc.trampoline import Steps
 # What to write for a name from Python or NumPy.
 _INSTEAD_OF = {
     "sum": '`einsum("i->", x)`',
-    "mean": '`einsum("i->", x) / rows(x)`',
-    "dot": '`einsum("i,i->", a, b)`',
     "matmul": '`einsum("ij,jk->ik", a, b)`',
-    "transpose": '`einsum("ij->ji", x)`',
     "len": "`rows(x)`",
     "log": "`ln(x)`",
     "pow": "`x^n`",

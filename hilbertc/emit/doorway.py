@@ -104,10 +104,14 @@ def _returned(function: Function, version: Function, terms: ArrayTerms, call: st
 
 
 def _only_gathered(function: Function) -> set[str]:
-    """Return the parameters that are only indexed, outside loops, and so need no converting."""
+    """Return the parameters that are only indexed outside loops, or read as flags.
+
+    They need no converting.
+    """
     whole = set(function.results)
     for node in walk.ordered(function.roots):
-        whole.update(node.args[node.op == "gather" and not node.loops :])
+        is_flag = node.op == "ne" and node.args[1].constant == 0
+        whole.update(node.args[(is_flag or node.op == "gather") and not node.loops :])
     return {each.name for each in function.parameters if each.node not in whole}
 
 

@@ -51,7 +51,7 @@ class _Kernel:
         # Episodes that wait on tables take their turns side by side, so the waits overlap.
         self._interleaved = (
             bool(self._samplers)
-            and loop.go is loop.live is build.TRUE
+            and loop.live is build.TRUE
             and not loop.count.varies
             and all(x.attr.slot in wanted for x in loop.variables if x.rank)
             and not any(isinstance(each, Repeat) for each in nested(step.test + step.body))
@@ -81,6 +81,7 @@ class _Kernel:
         cells = {carried[x]: f"{arrays[x]}[_uint(lane)]" for x in self.outputs}
         scalars = [(cells[carried[x]], carried[x]) for x in self.outputs if not x.rank]
         buffers = {carried[x]: cells[carried[x]] for x in self.outputs if x.rank}
+        stops = loop.go is not build.TRUE
         with lines.apart() as start:
             lowering.start(loop, list(carried.values()))
         with lines.apart() as finish:
@@ -90,11 +91,11 @@ class _Kernel:
                 counter = names[loop.counter] = namer.fresh("t")
                 with lines.apart() as turn:
                     lines.add(*self._prefetches())
-                    lowering.turn(step)
+                    lowering.turn(step, "running ^= 1 << (lane - group)\ncontinue")
                 with lines.apart() as side_by_side:
                     lowering.burn(f"_GROUP * {tight(lowering.cost(step), 7)}")
-                    with lines.under("for lane in range(group, min(group + _GROUP, last))"):
-                        lines.add(*_bound(views | cells, turn + finish), *turn, *finish)
+                    turn = [*_bound(views | cells, turn + finish), *turn, *finish]
+                    lines.add(rendering.render("group", turn=turn, stops=stops).rstrip("\n"))
                 lowering.repeat(loop, counter, side_by_side)
             else:
                 with lowering.loops.when(lowering.conditions(loop.live)):
@@ -111,6 +112,7 @@ class _Kernel:
                 *lowering.scratch,
             ],
             interleaved=self._interleaved,
+            stops=stops,
             start=_bound(views | buffers, body) + start,
             turns=turns,
             finish=finish,

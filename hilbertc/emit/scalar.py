@@ -18,7 +18,7 @@ from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.primitives import widest
 
 # The names that the kernel template itself uses.
-RESERVED = ("first", "last", "layout", "at", "watch", "fault", "fuel", "lane", "group", "row")
+RESERVED = ("first", "last", "layout", "at", "watch", "fault", "fuel", "lane", "group", "running")
 
 
 @dataclass
@@ -113,7 +113,7 @@ class ScalarLowering:
     def burn(self, cost: str) -> None:
         self.lines.add(rendering.render("fuel", cost=cost).rstrip("\n"))
 
-    def turn(self, step: Repeat) -> None:
+    def turn(self, step: Repeat, leave: str = "break") -> None:
         loop, terms = Loop.of(step.node), self.terms
         with self._scope():
             self.block(step.test)
@@ -123,7 +123,7 @@ class ScalarLowering:
                     loop.go.args[0] if loop.go.op == "not" and loop.go not in terms.names else stop
                 )
                 with self.lines.under(f"if {terms.entry(stop)}"):
-                    self.lines.add("break")
+                    self.lines.add(leave)
             self.block(step.body)
             self._advance(loop)
 

@@ -9,7 +9,7 @@ from hilbertc.emit.code import Code, Lines, tight
 from hilbertc.emit.costs import block_cost, spell_cost
 from hilbertc.emit.naming import Namer, hint_for
 from hilbertc.emit.scalar_tensors import TensorLoops
-from hilbertc.emit.scalar_terms import ScalarTerms
+from hilbertc.emit.scalar_terms import ScalarTerms, max_plus_operands
 from hilbertc.emit.schedule import Block, Branch, Compute, Repeat
 from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import build
@@ -84,7 +84,17 @@ class ScalarLowering:
         twins = ["least"] if node.op == "least" else ["most", "argmax"]
         nodes = [each for op in twins if (each := build.apply(op, *node.args)) in computed]
         targets = {each: self.storage(each) for each in nodes}
-        self.loops.extremes(node.args[0], {each.op: name for each, name in targets.items()})
+        by_op, (x,) = {each.op: name for each, name in targets.items()}, node.args
+        operands, names = max_plus_operands(x), self.terms.names
+        if operands and x not in names and all(each in names for each in operands):
+            best, place = (
+                by_op.get(op) or self.storage(build.apply(op, x)) for op in (twins[0], "argmax")
+            )
+            v, m = (names[each] for each in operands)
+            sign = -1.0 if node.op == "least" else 1.0
+            self.lines.add(f"_max_plus({v}, {m}, {sign}, {best}, {place})")
+        else:
+            self.loops.extremes(x, by_op)
         self.terms.names.update(targets)
 
     def start(self, loop: Loop, targets: list[str]) -> None:

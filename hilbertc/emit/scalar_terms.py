@@ -48,6 +48,17 @@ def product_layout(node: Node) -> tuple[int, str, str, str] | None:
     return None
 
 
+def max_plus_operands(x: Node) -> tuple[Node, Node] | None:
+    """Return v and m if x[j, i] is v[i] + m[i, j], so that `most(x)` is their max-plus product."""
+    if x.op != "add" or x.rank != 2:
+        return None
+    for v, m in (x.args, x.args[::-1]):
+        is_transposed = m.op == "broadcast" and m.attr == (1, 0) and not build.stretches(m)
+        if is_transposed and v.rank == 1 and v.kind is m.kind is Kind.REAL:
+            return v, m.args[0]
+    return None
+
+
 class ScalarPolicy:
     """Stores scalars that are shared, and tensors whose entries would cost more to redo."""
 

@@ -88,11 +88,17 @@ def _flattened(value: _Value, rank: int, dtype: Any) -> tuple[_Value, tuple[int,
     return array, own
 
 
-def _buffer(shape: tuple[int, ...], dtype: Any, apart: bool) -> _Value:
-    """Allocate scratch. If `apart`, it shares no cache line with another thread's."""
-    if not apart:
+def _buffer(shape: tuple[int, ...], dtype: Any, aligned: bool) -> _Value:
+    """Allocate an array. If `aligned`, it starts a cache line and shares none.
+
+    Then no vector straddles two lines, and no thread disturbs another's scratch.
+    """
+    if not aligned:
         return np.empty(shape, dtype)
-    return np.empty(math.prod(shape) + 256, dtype)[128:-128].reshape(shape)
+    count = math.prod(shape)
+    room = np.empty(count + 256, dtype)
+    first = -room.ctypes.data % 128 // room.itemsize
+    return room[first : first + count].reshape(shape)
 
 
 def _launch(
@@ -123,14 +129,18 @@ def _launch(
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
         flat.append((prepare(array, lanes * turns), own))
-    results = [np.empty((lanes, *shape), dtype) for shape, dtype in outputs]
+    is_long = guessed or work > 100_000
+    results = [
+        _buffer((lanes, *shape), dtype, is_long and bool(shape))
+        for shape, dtype in outputs
+    ]
     shared = [*map(int, sizes), *[array for array, _ in flat], *results]
     layout, watch = _layout(batch, *[own for _, own in flat]), np.array([lanes])
 
     def new_worker(apart: bool) -> _Worker:
         at = _buffer((_GROUP, len(flat)), np.int64, apart)
         fault = np.zeros(1 + max(map(len, messages), default=0))
-        buffers = [_buffer(shape, dtype, apart) for shape, dtype in scratch]
+        buffers = [_buffer(shape, dtype, apart or is_long) for shape, dtype in scratch]
 
         def run(first: int, last: int) -> Exception | None:
             kernel(first, last, layout, at, watch, fault, *shared, *buffers)

@@ -1,0 +1,20 @@
+-- Summaries of a sample, given as a vector.
+--
+-- A summary that the sample is too small to define is NaN: the mean of no values, and the
+-- variance of fewer than two.
+
+-- The sum of the values.
+def total(x: Tensor[N]): Scalar ≔ einsum("n->", x)
+
+-- The number of values.
+def count(x: Tensor[N]): Scalar ≔ rows(x)
+
+-- The average value.
+def mean(x: Tensor[N]): Scalar ≔ total(x) / count(x)
+
+-- The sample variance, with divisor n − 1. It subtracts the mean before squaring, so it stays
+-- accurate for data far from 0.
+def variance(x: Tensor[N]): Scalar ≔ total((x − mean(x))²) / max(count(x) − 1, 0)
+
+-- The sample standard deviation: the square root of `variance`.
+def std(x: Tensor[N]): Scalar ≔ sqrt(variance(x))

@@ -164,3 +164,15 @@ fn f(p: Tensor[S, S], u: Tensor[T], s: Scalar) ↦ walked(p, u, s, 0, 0)"""
                 seen[lane, s] += 1
                 s = min((p[s].cumsum() <= u).sum(), 8)
     assert_same(doorway(text, "f", "numba")(p, draws, starts), (turns, seen))
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("start, expected", [(0, 15), (0.5, 0), (2, 5), (np.nan, 0), (-1, 0)])
+def test_a_carried_index_that_is_no_position_reads_zero(way, start, expected):
+    text = """
+def go(0, next, r, s, paid) ≔ paid
+def go(k, next, r, s, paid) ≔
+  go(k − 1, next, r, if r[s] > 0 then next[s] else −1, paid + r[s] + r[next[s]] · (r[s] > 0))
+fn f(next: Tensor[S], r: Tensor[S], s: Scalar) ↦ go(5, next, r, s, 0)"""
+    paid = doorway(text, "f", way)([1, 2, 1.5], [1, 2, 5], start)
+    assert_same(paid, expected)

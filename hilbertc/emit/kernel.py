@@ -77,8 +77,8 @@ class _Kernel:
                 lowering.samplers[node] = (stems[node], row.format(column))
             else:
                 names[node] = stems[node]
-                views[stems[node]] = f"{arrays[node]}[_uint({row.format(column)})]"
-        cells = {carried[x]: f"{arrays[x]}[_uint(lane)]" for x in self.outputs}
+                views[stems[node]] = self._view(arrays[node], row.format(column), node)
+        cells = {carried[x]: self._view(arrays[x], "lane", x) for x in self.outputs}
         scalars = [(cells[carried[x]], carried[x]) for x in self.outputs if not x.rank]
         buffers = {carried[x]: cells[carried[x]] for x in self.outputs if x.rank}
         stops = loop.go is not build.TRUE
@@ -153,6 +153,11 @@ class _Kernel:
             whole=self._caller.whole_batch() * any("{}" in x[-1] for x in self._lowering.messages),
             messages=[repr(each) for each in self._lowering.messages],
         ).rstrip("\n")
+
+    def _view(self, array: str, row: str, node: Node) -> str:
+        view = f"{array}[_uint({row})]"
+        shape = tuple_of(self._lowering.terms.entry(size) for size in node.shape)
+        return f"_shaped({view}, {shape})" if node.rank > 1 else view
 
     def _prefetches(self) -> list[str]:
         """Fetch ahead, for the next group, the rows that this one reads turn by turn."""

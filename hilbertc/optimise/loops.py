@@ -5,7 +5,7 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
-from hilbertc.optimise.narrowing import carry_whole_numbers
+from hilbertc.optimise.narrowing import carry_positions, carry_whole_numbers
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.optimise.rules import Family
 
@@ -105,4 +105,5 @@ PASSES = {
     "one hot carried as index": _carry_indices,
     "unused carried value": _drop_unused,
     "carried value kept whole": carry_whole_numbers,
+    "index carried as an integer": carry_positions,
 }

@@ -67,3 +67,59 @@ def _limits(loop: Loop) -> dict[Node, int]:
             }
         hopeful = slow
     return {}
+
+
+def carry_positions(function: Function) -> Function | None:
+    """A real that is read only as an index can be carried as an integer, and whether it is whole.
+
+    That spares converting it again, if the turn has already converted what it comes from.
+    """
+    nodes = walk.ordered(function.roots)
+    readers: dict[Node, set[Node]] = {}
+    for node in nodes:
+        for arg in node.args if node.op != "loop" else Loop.of(node).turn + Loop.of(node).firsts:
+            readers.setdefault(arg, set()).add(node)
+    for node in nodes:
+        if node.op != "loop":
+            continue
+        loop = Loop.of(node)
+        ends = {each.attr for each in readers.get(node, ()) if each.op == "result"}
+        for at, variable in enumerate(loop.variables):
+            if variable.rank or variable.kind is not Kind.REAL or variable.attr.slot in ends:
+                continue
+            choices = walk.ordered([loop.nexts[at]], lambda x: x.args[1:] * (x.op == "select"))
+            fresh = [x for x in choices if x.op != "select" and loop.id in x.loops]
+            is_cheap = all(x.kind is Kind.WHOLE or _converted(x)[0] in readers for x in fresh)
+            if is_cheap and readers.get(variable) == set(_converted(variable)):
+                new, inside = _with_position(loop, at, choices)
+                names = function.names | walk.renamed(function.names, inside)
+                stem = function.names.get(variable, "index")
+                names |= zip(new.variables[at:], (f"{stem}_at", f"{stem}_is_whole"), strict=False)
+                changed = walk.substituted(function.roots, {node: build.loop(new)})
+                kept = {each: each for each in names}
+                return walk.updated(replace(function, names=names), kept | changed)
+    return None
+
+
+def _converted(x: Node) -> tuple[Node, Node]:
+    whole = build.apply("trunc", x)
+    return whole, build.apply("eq", whole, x)
+
+
+def _with_position(loop: Loop, at: int, choices: list[Node]) -> tuple[Loop, dict[Node, Node]]:
+    converted: dict[Node, tuple[Node, ...]] = {}
+    for node in choices:
+        converted[node] = _converted(node)
+        if node.op == "select":
+            arms = zip(converted[node.args[1]], converted[node.args[2]], strict=True)
+            converted[node] = tuple(build.apply("select", node.args[0], *pair) for pair in arms)
+    slot = loop.variables[at].attr.slot
+    labels = Carried(loop.id, slot, Kind.WHOLE, 2**63), Carried(loop.id, -1 - slot, Kind.MASK)
+    pair = tuple(build.apply("carried", attr=label) for label in labels)
+    new = replace(
+        loop,
+        variables=loop.variables[:at] + pair + loop.variables[at + 1 :],
+        firsts=loop.firsts[:at] + _converted(loop.firsts[at]) + loop.firsts[at + 1 :],
+        nexts=loop.nexts[:at] + converted[loop.nexts[at]] + loop.nexts[at + 1 :],
+    )
+    return walk.within_turn(new, dict(zip(_converted(loop.variables[at]), pair, strict=True)))

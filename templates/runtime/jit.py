@@ -98,3 +98,15 @@ def _apart(_context: Any, x: Any) -> Any:
         return builder.bitcast(hidden, arguments[0].type)
 
     return numba.float64(numba.float64), generate
+
+
+@intrinsic  # type: ignore[untyped-decorator]
+def _shaped(_context: Any, array: Any, shape: Any) -> Any:
+    """Restate an array's shape, so that LLVM sees which sizes are constant or equal."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.shape = arguments[1]
+        return view._getvalue()
+
+    return array(array, numba.types.UniTuple(numba.intp, len(shape))), generate

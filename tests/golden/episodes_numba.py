@@ -574,6 +574,18 @@ def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
     return numba.void(array, offset), generate
 
 
+@intrinsic  # type: ignore[untyped-decorator]
+def _shaped(_context: Any, array: Any, shape: Any) -> Any:
+    """Restate an array's shape, so that LLVM sees which sizes are constant or equal."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        view = context.make_array(array)(context, builder, arguments[0])
+        view.shape = arguments[1]
+        return view._getvalue()
+
+    return array(array, numba.types.UniTuple(numba.intp, len(shape))), generate
+
+
 @_inlined
 def _trunc(x: float) -> int:
     return int(x) if _usually(abs(x) < 2.0**62) else -1
@@ -843,8 +855,8 @@ def _episode_of_rolled_kernel(
     for group in range(first, last, _GROUP):
         for lane in range(group, min(group + _GROUP, last)):
             _locate(layout, lane, at[lane - group])
-            tr = all_tr[_uint(at[lane - group, 0])]
-            tr2 = all_tr2[_uint(lane)]
+            tr = _shaped(all_tr[_uint(at[lane - group, 0])], (T + 1, 4))
+            tr2 = _shaped(all_tr2[_uint(lane)], (T + 1, 4))
             for i in range((T + 1) * 4):
                 tr2.flat[i] = tr.flat[i]
         for t in range(T):
@@ -854,9 +866,9 @@ def _episode_of_rolled_kernel(
                 if not fuel:
                     return
             for lane in range(group, min(group + _GROUP, last)):
-                draws = all_draws[_uint(at[lane - group, 1])]
-                r = all_r[_uint(at[lane - group, 2])]
-                tr2 = all_tr2[_uint(lane)]
+                draws = _shaped(all_draws[_uint(at[lane - group, 1])], (T, 2))
+                r = _shaped(all_r[_uint(at[lane - group, 2])], (S, A))
+                tr2 = _shaped(all_tr2[_uint(lane)], (T + 1, 4))
                 _prefetch(draws, (_GROUP * T + t) * 2)
                 here_of = tr2[_uint(t), 0]
                 here_of_at = _trunc(here_of)

@@ -12,6 +12,7 @@ import dask.array as da
 import numpy as np
 import pytest
 import worlds
+from dask.callbacks import Callback
 from distributed import Client, Event, LocalCluster, Queue
 from harness import ROOT, assert_same
 
@@ -82,7 +83,7 @@ def test_several_batch_axes_broadcast_whatever_the_chunks(wrap):
     w["r"] = rng.random((7, *w["r"].shape))
     given = {name: wrap(x) for name, x in w.items()} | {"draws": lazy(w["draws"], (3, 2, 1))}
     logs = blockwise(hilbertc.load(EPISODES).Episodes.EpisodeOf, **given)
-    assert logs.numblocks[1] >= 3
+    assert logs.numblocks[1] >= 3 and logs.numblocks[2:] == (1, 1)
     assert_gives(logs, worlds.plain_episodes(*w.values()))
 
 
@@ -93,6 +94,15 @@ def test_tuples_keep_their_nesting_and_dtypes(program, batch):
     assert_gives(scaled, (1 - x) * 0.5)
     assert_gives(best, (1 - x).argmax(-1))
     assert_gives(above, 1 - x > 0.5)
+
+
+def test_chunks_that_differ_are_lined_up(program):
+    x, by = np.arange(12.0).reshape(6, 2), np.arange(6.0)
+    for ours, theirs in [(((1, 5), 1), ((4, 2),)), (6, ((2, 0, 4),)), (-1, -1)]:
+        scaled, _ = blockwise(program.summary, lazy(x, ours), lazy(by, theirs))
+        assert_gives(scaled, x * by[:, None])
+    assert_gives(blockwise(program.summary, lazy(x), lazy(3))[0], 3 * x)
+    assert_gives(blockwise(program.summary, lazy(x[:1]), by)[0], x[:1] * by[:, None])
 
 
 def test_parameters_that_decide_sizes_or_broadcast(program):
@@ -121,6 +131,15 @@ def test_nothing_is_computed_until_it_is_asked_for_and_then_once(program):
     ((scaled, (best, _)),) = dask.compute(results, scheduler="sync")
     assert_same((scaled, best), (np.full((6, 2), 2), np.zeros(6)))
     assert len(seen) == 1 + 3
+
+
+def test_a_chunk_s_draws_are_made_in_the_task_that_uses_them():
+    """So they never cross the network, nor pile up on a worker."""
+    logs, _ = rollouts(hilbertc.load(EPISODES).episode_of)
+    sizes = []
+    with Callback(posttask=lambda key, result, *_: sizes.append(np.shape(result))):
+        logs.compute(scheduler="sync")
+    assert (5, 21, 4) in sizes and (5, 20, 2) not in sizes
 
 
 def test_bad_arguments_are_refused_at_once(program):

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import inspect
-import itertools
-import operator
+import math
 from collections.abc import Callable, Iterator
 from functools import partial
 from typing import TYPE_CHECKING, Any
@@ -39,65 +38,84 @@ def blockwise(doorway: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     if like is None:
         like = _probed(doorway, interface.parameters, arrays)
 
-    # Batch axes are numbered back from the last of them, as they broadcast.
-    batch = call.batch
-    axes = tuple(range(-len(batch), 0))
-    operands = _operands(arrays, interface.parameters, batch)
+    # Batch axes are numbered back from −1, as they broadcast, and own axes up from 0. Keeping the
+    # own axes in `together`, a block long, lets Dask fuse it with whatever makes its arguments.
+    ranks = [each.rank for each in interface.parameters]
+    chunks = _batch_chunks(arrays, ranks, call.batch)
+    inner = dict.fromkeys(range(max(ranks, default=0)), (1,))
+    operands: list[Any] = []
+    for x, rank in zip(arrays, ranks, strict=True):
+        axes = range(min(rank - x.ndim, 0), min(rank, x.ndim))
+        operands += [_chunked(x, axes, chunks), tuple(axes)]
     together = da.blockwise(
         partial(_results, task),
-        axes,
+        (*chunks, *inner),
         *operands,
-        concatenate=True,
-        meta=np.empty((0,) * len(batch), object),
+        align_arrays=False,
+        adjust_chunks=chunks | inner,
+        meta=np.empty((0,) * len(chunks | inner), object),
         token=task.name,
     )
 
     def picked(at: int, empty: Any) -> Array:
-        own = dict(enumerate(empty.shape[1:]))
+        own = dict(enumerate(empty.shape[1:], len(inner)))
         return da.blockwise(
-            operator.itemgetter(at),
-            (*axes, *own),
+            partial(_picked, at),
+            (*chunks, *own),
             together,
-            axes,
+            (*chunks, *inner),
             new_axes=own,
-            concatenate=True,
-            meta=np.empty((0,) * (len(batch) + len(own)), empty.dtype),
+            concatenate=False,
+            meta=np.empty((0,) * len(chunks | own), empty.dtype),
             token=f"{task.name}_result",
         )
 
     return _nested(like, (picked(*each) for each in enumerate(_leaves(like))))
 
 
-def _operands(arrays: list[Any], parameters: list[Parameter], batch: tuple[int, ...]) -> list[Any]:
-    """Return each argument as a Dask array that is whole along its own axes, then its axes."""
+def _batch_chunks(
+    arrays: list[Any], ranks: list[int], batch: tuple[int, ...]
+) -> dict[int, tuple[int, ...]]:
+    """Cut each batch axis as the Dask argument with most chunks does, or else as Dask would."""
     import dask.array as da
 
-    leading = [range(each.rank - x.ndim, 0) for x, each in zip(arrays, parameters, strict=True)]
-    chunks = {
-        axis: x.chunks[at]
-        for x, axes in zip(arrays, leading, strict=True)
-        for at, axis in enumerate(axes)
-        if isinstance(x, da.Array) and x.shape[at] == batch[axis]
-    }
-    operands: list[Any] = []
-    fresh = itertools.count()
-    for x, axes in zip(arrays, leading, strict=True):
-        own = dict.fromkeys(range(len(axes), x.ndim), -1)
-        if isinstance(x, da.Array):
-            x = x.rechunk(own)
-        else:
-            along = {at: chunks.get(k, "auto") for at, k in enumerate(axes) if x.shape[at] > 1}
-            x = da.from_array(x, tuple(along.get(at, -1) for at in range(x.ndim)))
-        operands += [x, (*axes, *(next(fresh) for _ in own))]
-    return operands
+    chunks = {}
+    for axis in range(-len(batch), 0):
+        offers = []
+        for x, rank in zip(arrays, ranks, strict=True):
+            if x.ndim >= rank - axis and x.shape[axis - rank] == batch[axis]:
+                cuts = ("auto",) * (x.ndim - rank) + (-1,) * rank
+                is_lazy = isinstance(x, da.Array)
+                own = (
+                    x.chunks if is_lazy else da.core.normalize_chunks(cuts, x.shape, dtype=x.dtype)
+                )
+                offers.append((is_lazy, len(own[axis - rank]), own[axis - rank]))
+        chunks[axis] = max(offers)[2] if batch[axis] > 1 else (batch[axis],)
+    return chunks
 
 
-def _results(doorway: Shipped, *blocks: Any) -> list[Any]:
+def _chunked(x: Any, axes: range, chunks: dict[int, tuple[int, ...]]) -> Array:
+    import dask.array as da
+
+    split = tuple(chunks.get(k, -1) if n > 1 else -1 for k, n in zip(axes, x.shape, strict=True))
+    if not isinstance(x, da.Array):
+        return da.from_array(x, split)
+    x = x.rechunk(split)
+    # Chunks that share a block would each make it anew if fused, and slicing stops fusion.
+    return x if x.npartitions == math.prod(map(len, chunks.values())) else x[None][0]
+
+
+def _results(doorway: Shipped, *blocks: Any) -> tuple[Any, ...]:
     try:
-        return _leaves(doorway(*blocks))
+        return tuple(_leaves(doorway(*blocks)))
     except ValueError as failure:
         failure.add_note("Under blockwise, an instance is numbered within its chunk.")
         raise
+
+
+def _picked(at: int, results: Any) -> Any:
+    """Return one result. Dask wraps them in a list for each axis that is dropped."""
+    return _picked(at, *results) if isinstance(results, list) else results[at]
 
 
 def _check(call: Any, parameters: list[Parameter], given: tuple[Any, ...]) -> None:

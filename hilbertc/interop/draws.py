@@ -45,7 +45,6 @@ def uniform_draws(
         (0,),
         new_axes=dict(enumerate(own, 1)),
         meta=np.empty((0,) * len(sizes)),
-        concatenate=True,  # as in `blockwise`, since Dask fuses only steps that agree on it
         token="uniform_draws",
     )
 

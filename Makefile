@@ -26,6 +26,7 @@ fuzz: $(VENV)/.has-test
 
 golden: $(VENV)/.has-test replay
 	$(BIN)/python tests/refresh_golden.py
+	$(BIN)/python tests/prelude_page.py
 	$(BIN)/python tests/catalogue.py
 
 replay: $(VENV)/.has-test

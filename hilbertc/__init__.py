@@ -52,3 +52,10 @@ def loads(
 
     options = _options.read_options(target, unroll, shape, optimise, checked, include)
     return load_text(text, name, options)
+
+
+def load_ipython_extension(shell: object) -> None:
+    """Add the `%%hilbert` cell magic. IPython calls this for `%load_ext hilbertc`."""
+    from hilbertc.magic import register
+
+    register(shell)

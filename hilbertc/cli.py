@@ -15,11 +15,17 @@ from hilbertc.options import TARGETS, Options, read_options
 from hilbertc.output import deliver, require_fresh, shadowed_by
 
 _INTERNAL_FAULT = 70  # EX_SOFTWARE
+_OTHER_COMMANDS = (
+    "`hilbertc explain FILE.hb` shows what the optimiser did, and `hilbertc doc [Module | name]`"
+    " shows signatures, shapes and comments."
+)
 
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Return 0 on success, 1 for an error and 70 for a fault of ours. Bad usage exits with 2."""
     words = list(sys.argv[1:] if argv is None else argv)
+    if words[:1] == ["doc"]:
+        return _doc(words[1:])
     explaining = words[:1] == ["explain"]
     parser = _parser(explaining)
     given = parser.parse_intermixed_args(words[explaining:])
@@ -56,7 +62,7 @@ def _parser(explaining: bool) -> argparse.ArgumentParser:
             if explaining
             else "Compile Hilbert files into standalone Python modules."
         ),
-        epilog=None if explaining else "`hilbertc explain FILE.hb` shows what the optimiser did.",
+        epilog=None if explaining else _OTHER_COMMANDS,
         allow_abbrev=False,
     )
     add = parser.add_argument
@@ -103,6 +109,29 @@ def _for_each(sources: Sequence[Path], action: Callable[[Path], None]) -> int:
             )
             status = _INTERNAL_FAULT
     return status
+
+
+def _doc(words: list[str]) -> int:
+    from hilbertc.doc import describe
+
+    parser = argparse.ArgumentParser(
+        prog="hilbertc doc",
+        description="Show signatures, shapes and comments. With no topic, list the prelude.",
+        allow_abbrev=False,
+    )
+    parser.add_argument("topic", nargs="?", help="a module, a FILE.hb, a name, or Module.name")
+    parser.add_argument(
+        "-I", action="append", default=[], type=Path, metavar="DIR", help="look here for modules"
+    )
+    given = parser.parse_args(words)
+    try:
+        return _for_each(
+            [Path(given.topic or "")], lambda _: _print(describe(given.topic, given.I))
+        )
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:
+        return 1
 
 
 def _explain(path: Path, options: Options) -> None:

@@ -15,7 +15,7 @@ from toy_worlds import Array, lake
 import hilbertc
 from hilbertc.interop import blockwise, uniform_draws
 
-EPISODES = {"numpy": 800_000, "numba": 4_000_000}
+EPISODES = {"numpy": 800_000, "numba": 1_600_000}
 CHUNK = 20_000
 
 World = tuple[Array, Array, Array]

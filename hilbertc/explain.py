@@ -7,6 +7,7 @@ from pathlib import Path
 from hilbertc import pipeline
 from hilbertc.check.program import Definition, Program
 from hilbertc.emit.array import plan_steps
+from hilbertc.emit.commits import Commit, before_commits, commits_of
 from hilbertc.emit.naming import hint_for
 from hilbertc.emit.schedule import Block, Branch, Compute, Repeat, nested
 from hilbertc.ir import printer, walk
@@ -27,7 +28,11 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     report = Report()
     planned = pipeline.plan(program, doorway, options, report)
     function = planned.function
-    notes = list(dict.fromkeys(_notes(function, plan_steps(function, options.target))))
+    changes = commits_of(function, doorway) if doorway.assigns else []
+    steps = plan_steps(before_commits(function, changes) if changes else function, options.target)
+    notes = list(dict.fromkeys(_notes(function, steps)))
+    if changes and not doorway.is_start:
+        notes += _block_notes(changes, steps)
     if planned.assumed:
         tests = ", ".join(f"{size_text(a)} = {size_text(b)}" for a, b in planned.assumed.items())
         notes.append(
@@ -36,24 +41,37 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     if report.exhausted_by:
         notes.append(f"rewriting ran out of budget at `{report.exhausted_by}`, and stopped there")
     sections = {
-        "shapes": list(_shapes(planned.general or function)),
+        "shapes": list(_shapes(planned.general or function, doorway)),
         "rewrites": [f"{times} × {name}" for name, times in sorted(report.fired.items())],
         "IR": printer.show(function).split("\n"),
         "notes": notes,
     }
-    text = f"{function.name}\n"
+    text = f"{doorway.title}{' from' * doorway.is_start}\n"
     for title, lines in sections.items():
         text += f"  {title}:\n" + textwrap.indent("\n".join(lines or ["none"]), "    ") + "\n"
     return text
 
 
-def _shapes(function: Function) -> Iterator[str]:
+def _shapes(function: Function, source: Definition) -> Iterator[str]:
     for each in function.parameters:
         remarks = ["rank guessed, so shorter arguments broadcast"] * each.broadcasts
-        remarks += [f"extra axes: {each.batching.value}"] * (each.batching is not Batching.FREE)
+        if each.name in source.parameters and not source.assigns:
+            remarks += [f"extra axes: {each.batching.value}"] * (each.batching is not Batching.FREE)
         yield f"{each.name}: {shape_text(each.node)}" + "".join(f" ({x})" for x in remarks)
-    for node, dtype in zip(function.results, leaves(function.dtypes), strict=True):
-        yield f"returns {dtype} {shape_text(node)}"
+    verbs = [f"assigns {x.name}" for x in source.assigns]
+    verbs = verbs or [f"returns {dtype}" for dtype in leaves(function.dtypes)]
+    for verb, node in zip(verbs, function.results, strict=True):
+        yield f"{verb} {shape_text(node)}"
+
+
+def _block_notes(changes: list[Commit], steps: Block) -> Iterator[str]:
+    for each in changes:
+        if each.scatters is None and each.value.rank:
+            yield f"`{each.weight}` is replaced whole, which costs its size on every call"
+        elif each.scatters:
+            yield f"`{each.weight}` is updated in place"
+            if any(isinstance(x, Compute) and x.node in each.scatters for x in nested(steps)):
+                yield f"a copy of `{each.weight}` is made too: one update reads another's result"
 
 
 def _notes(function: Function, steps: Block) -> Iterator[str]:

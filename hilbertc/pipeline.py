@@ -2,9 +2,11 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TypeVar
 
+from hilbertc.check.models import inferred_ranks
 from hilbertc.check.modules import load_modules
 from hilbertc.check.names import resolve
 from hilbertc.check.program import Definition, Program
@@ -26,7 +28,6 @@ from hilbertc.ir.validate import validate
 from hilbertc.optimise.driver import Report, optimise
 from hilbertc.optimise.unstretching import unstretched
 from hilbertc.options import Options
-from hilbertc.syntax.printer import show_clause
 
 T = TypeVar("T")
 
@@ -38,7 +39,7 @@ def compile_module(
     program = check(source, name, folder, options)
     doorways = for_each_doorway(program, lambda each: plan(program, each, options))
     with within_means(Span(source, 0, 0)):
-        return emit_module(name, PurePath(source.path).name, doorways, options, tidy)
+        return emit_module(program, PurePath(source.path).name, doorways, options, tidy)
 
 
 def check(source: Source, name: str, folder: Path | None, options: Options) -> Program:
@@ -46,15 +47,16 @@ def check(source: Source, name: str, folder: Path | None, options: Options) -> P
     errors: list[CompileError] = []
     with within_means(Span(source, 0, 0)):
         program = resolve(load_modules(source, name, folders, errors), errors)
+        program = replace(program, readings=inferred_ranks(program))
     if errors:
         raise _together([*errors, *_shape_errors(program, options, errors)], source)
-    if not program.doorways:
+    if not program.doorways and not program.models:
         defined = [each.span for each in program.main.definitions.values()]
-        hint = "only a `fn` is exported to Python, as in `fn twice(x) ↦ 2 · x`"
+        hint = "Python sees only a `model`, or a `fn` such as `fn twice(x) ↦ 2 · x`"
         raise error(
             "H211", "the file has no doorway", *defined[-1:] or [Span(source, 0, 0)], hint=hint
         )
-    known = [f"{each.name}.{name}" for each in program.doorways for name in each.parameters]
+    known = [f"{each.name}.{name}" for each in program.exported for name in each.parameters]
     for pinned, _ in options.shapes:
         if not any(pinned in (each, each.partition(".")[2]) for each in known):
             title = f"--shape names `{pinned}`, which is no parameter of a doorway in {source.path}"
@@ -81,19 +83,18 @@ def plan(
     pinned = known_counts(function) if _pinned(doorway, options) else set()
     if pinned:
         pinned -= _known_unpinned(program, doorway, options)
-    definition = tuple(map(show_clause, doorway.clauses))
     if usual := options.optimise and unstretched(function):
         quick = optimise(usual.function, report)
         validate(quick, "unstretching")
         plans = unroll(quick, options, pinned)
-        return Doorway(quick, plans, doorway.comment, definition, function, usual.assumed)
-    return Doorway(function, unroll(function, options, pinned), doorway.comment, definition)
+        return Doorway(quick, plans, doorway, function, usual.assumed)
+    return Doorway(function, unroll(function, options, pinned), doorway)
 
 
 def for_each_doorway(program: Program, stage: Callable[[Definition], T]) -> list[T]:
-    """Run a stage on every doorway, and report all their errors together."""
+    """Run a stage on every doorway and method, and report all their errors together."""
     results, errors = [], []
-    for doorway in program.doorways:
+    for doorway in program.exported:
         try:
             with within_means(doorway.span):
                 results.append(stage(doorway))

@@ -47,7 +47,7 @@ ENTRIES = [
     Entry("H103", "`--` touches a value", "fn f(a, b) ↦ a--b"),
     Entry("H104", "Brackets do not pair", "fn f(a, b) ↦ (a + b · 2"),
     Entry("H105", "A word or sign is out of place", "fn f(x) ↦ if x > 0 then x"),
-    Entry("H106", "A construct that is not supported", "fn f(x) ↦ ∂ x"),
+    Entry("H106", "A construct that is not supported", "fn f(x) ↦ ∂ x\nmodel M : Frame { }"),
     Entry("H107", "A type that does not exist", "fn f(x: Matrix[N, M]) ↦ x"),
     Entry("H108", "A dash that may have been a comment", f"– Doubles a number.\n{TWICE}"),
     Entry("H109", "Python's spelling, not Hilbert's", "def f(x): return x\nfn g(x) ↦ x ** 2"),
@@ -72,6 +72,12 @@ ENTRIES = [
     Entry("H209", "Bad `einsum` subscripts", 'fn f(a, b) ↦ einsum("ij,jk", a, b)'),
     Entry("H210", "Two names are one in Python", "fn stepSize(x) ↦ x\nfn step_size(x) ↦ x"),
     Entry("H211", "Nothing is exported", "def twice(x) ≔ 2 · x"),
+    Entry(
+        "H212",
+        "A weight or a block is misused",
+        "model Mean : Learner {\n  weight total : Scalar from 0\n"
+        "  def train(x) {\n    totl ≔ total + x\n  }\n}",
+    ),
     Entry("H301", "The wrong number of axes", 'fn f(x: Tensor[N]) ↦ einsum("ij->i", x)'),
     Entry(
         "H302",

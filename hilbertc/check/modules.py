@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hilbertc import resources
+from hilbertc.check import models
 from hilbertc.check.program import Definition, Module
 from hilbertc.diagnostics import CompileError, Label, Source, counted, error
 from hilbertc.syntax import tree
@@ -55,8 +56,21 @@ class _Loader:
         self._opening.pop()
         opened = dict.fromkeys(each for module in direct for each in (module, *module.opened))
         module = Module(name, source, is_prelude, tuple(opened), {}, unread)
+        for defined, clauses in self._grouped(file.clauses, unread).items():
+            module.definitions[defined] = Definition(defined, clauses, module)
+        for model in file.models:
+            before = len(self._errors)
+            grouped = self._grouped(model.clauses, set())
+            self._errors += models.mistakes(model, module)
+            if len(self._errors) == before:
+                module.models[model.name.name] = models.declared(model, grouped, module)
+        return module
+
+    def _grouped(
+        self, clauses: Sequence[tree.Clause], unread: set[str]
+    ) -> dict[str, tuple[tree.Clause, ...]]:
         grouped: dict[str, list[tree.Clause]] = {}
-        for clause in file.clauses:
+        for clause in clauses:
             earlier = grouped.setdefault(clause.name.name, [])
             try:
                 _check_clause(clause, earlier)
@@ -64,10 +78,7 @@ class _Loader:
             except CompileError as failure:
                 self._errors.append(failure)
                 unread.add(clause.name.name)
-        for defined, clauses in grouped.items():
-            if clauses:
-                module.definitions[defined] = Definition(defined, tuple(clauses), module)
-        return module
+        return {name: tuple(found) for name, found in grouped.items() if found}
 
     def _open(self, opening: tree.Open) -> Module:
         name = ".".join(opening.path)
@@ -126,6 +137,9 @@ def _check_clause(clause: tree.Clause, earlier: list[tree.Clause]) -> None:
             sizes = [counted(len(each.parameters), "parameter") for each in (other, clause)]
             title = f"`{name}` is defined twice, with {sizes[0]} and with {sizes[1]}"
             raise error("H206", title, clause.name.span, first, hint="rename one of them")
+        if other.assigns or clause.assigns:
+            hint = "rename one; a block has one clause, so choose inside it with `if`"
+            raise error("H206", f"`{name}` is defined twice", clause.name.span, first, hint=hint)
         if other.is_doorway != clause.is_doorway or _covers(other, clause):
             hint = "rename one; clauses of one `def` are tried in order, so numbers come first"
             raise error("H206", f"`{name}` is defined twice", clause.name.span, first, hint=hint)

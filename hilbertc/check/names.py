@@ -2,12 +2,23 @@
 
 import difflib
 import graphlib
-from collections import Counter
+from collections import ChainMap, Counter
+from collections.abc import Mapping
 from functools import cache
+from typing import Any
 
 from hilbertc import trampoline
 from hilbertc.check import modules
-from hilbertc.check.program import BUILTINS, Builtin, Definition, Module, Program, Recursion
+from hilbertc.check.program import (
+    BUILTINS,
+    Builtin,
+    Definition,
+    Field,
+    Module,
+    Program,
+    Recursion,
+    Role,
+)
 from hilbertc.check.subscripts import subscripts_of
 from hilbertc.diagnostics import MOST_ERRORS, CompileError, Label, counted, error
 from hilbertc.syntax import tree
@@ -42,6 +53,9 @@ def resolve(main: Module, errors: list[CompileError]) -> Program:
     for module in (main, *main.opened):
         for definition in module.definitions.values():
             resolver.definition(definition)
+        for model in module.models.values():
+            for definition in (*model.starts, *model.definitions.values()):
+                resolver.definition(definition)
     faulty, calls = resolver.faulty, resolver.calls
     try:
         for definition in graphlib.TopologicalSorter(calls).static_order():
@@ -58,7 +72,7 @@ class _Resolver:
     def __init__(self, errors: list[CompileError]) -> None:
         self.errors = errors
         self.faulty: set[Definition] = set()
-        self.targets: dict[tree.Name, Definition | Builtin] = {}
+        self.targets: dict[tree.Name, Definition | Builtin | Field] = {}
         self.recursion: dict[Definition, Recursion] = {}
         self.reaches_self: set[tree.Expression] = set()
         self.calls: dict[Definition, dict[Definition, tree.Name]] = {}
@@ -119,11 +133,11 @@ class _Resolver:
         name, arguments = use if isinstance(use, tree.Name) else use.callee, tree.children(use)
         if len(self.errors) >= MOST_ERRORS or (use is name and self._locals[name.name]):
             return []
-        if self._is_unread(name.name):
+        if name.name not in self._members() and self._is_unread(name.name):
             self.faulty.add(self._current)
             return [each for each in arguments if not isinstance(each, tree.Text)]
         try:
-            target = self.targets[name] = self._find(name)
+            target = self.targets[name] = self._find(name, use is not name)
             _check_arguments(use, target)
         except CompileError as failure:
             self.errors.append(failure)
@@ -137,6 +151,11 @@ class _Resolver:
         text = target.text if isinstance(target, Builtin) else None
         return [argument for at, argument in enumerate(arguments) if at != text]
 
+    def _members(self) -> Mapping[str, Definition | Field]:
+        """Return the names that a model adds to its file's."""
+        model = self._current.model
+        return ChainMap[str, Any](model.fields, model.definitions) if model else {}
+
     def _is_unread(self, name: str) -> bool:
         """Tell whether a name may belong to a declaration that has been refused already."""
         module = self._current.module
@@ -145,11 +164,17 @@ class _Resolver:
                 return True
         return False
 
-    def _find(self, use: tree.Name) -> Definition | Builtin:
+    def _find(self, use: tree.Name, is_called: bool) -> Definition | Builtin | Field:
         name, module = use.name, self._current.module
-        if self._locals[name]:
+        member = self._members().get(name)
+        if self._locals[name] or (is_called and isinstance(member, Field)):
             hint = f"index it with `{name}[…]`, or rename it if it hides a function"
             raise error("H203", f"`{name}` is a value here, not a function", use.span, hint=hint)
+        if isinstance(member, Definition) and member.assigns:
+            title = f"`{name}` assigns weights, so only Python can call it"
+            raise error("H212", title, use.span, hint="move what is shared into a `def … ≔`")
+        if member:
+            return member
         if name in module.definitions:
             return module.definitions[name]
         found = [each.definitions[name] for each in module.opened if name in each.definitions]
@@ -165,17 +190,22 @@ class _Resolver:
             return found[0]
         if name in BUILTINS:
             return BUILTINS[name]
+        if name == "gaussian" and self._current.is_start:
+            (weight,) = self._current.assigns
+            return Field(weight.name, Role.NOISE, weight.type, use.span)
         raise error("H202", f"unknown name `{name}`", use.span, hint=self._suggestion(name))
 
     def _suggestion(self, name: str) -> str:
         if name in _prelude_homes():
             return f"add `open {_prelude_homes()[name]}`"
+        if name == "gaussian":
+            return "it exists only after a weight's `from`; elsewhere, take draws as a parameter"
         if name in _INSTEAD_OF:
             return f"write {_INSTEAD_OF[name]}"
         module = self._current.module
         opened = (known for each in module.opened for known in each.definitions if known[0] != "_")
         near = difflib.get_close_matches(
-            name, [*+self._locals, *module.definitions, *opened, *BUILTINS], 1
+            name, [*+self._locals, *self._members(), *module.definitions, *opened, *BUILTINS], 1
         )
         return (
             f"did you mean `{near[0]}`?" if near else "make it a parameter, or define it with `def`"
@@ -192,7 +222,7 @@ def _prelude_homes() -> dict[str, str]:
     }
 
 
-def _check_arguments(use: tree.Name | tree.Call, target: Definition | Builtin) -> None:
+def _check_arguments(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> None:
     arguments, wanted = tree.children(use), len(target.parameters)
     variadic = isinstance(target, Builtin) and target.variadic
     if len(arguments) < wanted or (len(arguments) > wanted and not variadic):
@@ -202,8 +232,9 @@ def _check_arguments(use: tree.Name | tree.Call, target: Definition | Builtin) -
         hint = f"its parameters are {listed}" if wanted else "use its bare name"
         if isinstance(target, Builtin) and target.name in ("min", "max") and len(arguments) == 1:
             hint = f"over an axis, write `{'most' if target.name == 'max' else 'least'}(x)`"
-        raise error("H201", f"`{target.name}` takes {takes}, but {given}", use.span, hint=hint)
-    if isinstance(target, Definition) or target.text is None or isinstance(use, tree.Name):
+        name = use.name if isinstance(use, tree.Name) else use.callee.name
+        raise error("H201", f"`{name}` takes {takes}, but {given}", use.span, hint=hint)
+    if not isinstance(target, Builtin) or target.text is None or isinstance(use, tree.Name):
         return
     text = arguments[target.text]
     if not isinstance(text, tree.Text):

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
 
+from hilbertc.check.rank_graph import Reading
 from hilbertc.diagnostics import Source, Span
 from hilbertc.syntax import tree
 
@@ -28,13 +29,72 @@ class Builtin:
     text: int | None = None
 
 
+class Role(Enum):
+    """What a field of a model is."""
+
+    SIZE = "a parameter of the constructor that gives the length of an axis"
+    ARGUMENT = "any other parameter of the constructor"
+    WEIGHT = "a weight"
+    NOISE = "`gaussian`, in the first value of the weight that has this name"
+
+
+@dataclass(frozen=True, eq=False)
+class Field:
+    """A value that every definition of a model can read."""
+
+    name: str
+    role: Role
+    type: tree.TensorType | None
+    span: Span
+
+    @property
+    def parameters(self) -> tuple[str, ...]:
+        return ("seed",) if self.role is Role.NOISE else ()
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    """One `model`. `starts` holds a block for each weight, which gives it its first value."""
+
+    syntax: tree.Model
+    fields: dict[str, Field] = field(default_factory=dict, repr=False)
+    definitions: dict[str, Definition] = field(default_factory=dict, repr=False)
+    starts: list[Definition] = field(default_factory=list, repr=False)
+
+    @property
+    def name(self) -> str:
+        return self.syntax.name.name
+
+    @property
+    def members(self) -> list[Definition]:
+        """The definitions that are compiled as methods."""
+        return [*self.starts, *(x for x in self.definitions.values() if x.name[0] != "_")]
+
+    def qualified(self, name: str) -> str:
+        return f"{self.name}.{name}"
+
+
 @dataclass(frozen=True, eq=False)
 class Definition:
-    """All the clauses of one `def` or `fn`."""
+    """All the clauses of one `def` or `fn`, which may belong to a model."""
 
     name: str
     clauses: tuple[tree.Clause, ...]
     module: Module = field(repr=False)
+    model: Model | None = field(default=None, repr=False)
+
+    @property
+    def title(self) -> str:
+        return self.model.qualified(self.name) if self.model else self.name
+
+    @property
+    def assigns(self) -> list[Field]:
+        """The weights that it assigns, if it is a block."""
+        return [self.model.fields[x.name] for x in self.clauses[0].assigns] if self.model else []
+
+    @property
+    def is_start(self) -> bool:
+        return self.model is not None and self in self.model.starts
 
     @property
     def span(self) -> Span:
@@ -71,6 +131,7 @@ class Module:
     opened: tuple[Module, ...] = field(repr=False)
     definitions: dict[str, Definition] = field(repr=False)
     unread: set[str] = field(default_factory=set, repr=False)
+    models: dict[str, Model] = field(default_factory=dict, repr=False)
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,19 +140,33 @@ class Program:
 
     `targets` holds each name that is not a parameter or bound by `let`. `reaches_self` holds each
     expression that contains a call of the definition that it stands in. `faulty` holds each
-    definition that has an error or calls one that has.
+    definition that has an error or calls one that has. `readings` holds the rank of each
+    constructor's parameter that is read and has no annotation.
     """
 
     main: Module
-    targets: dict[tree.Name, Definition | Builtin]
+    targets: dict[tree.Name, Definition | Builtin | Field]
     recursion: dict[Definition, Recursion]
     reaches_self: frozenset[tree.Expression]
     faulty: frozenset[Definition] = frozenset()
+    readings: dict[Field, Reading] = field(default_factory=dict)
 
     @property
     def doorways(self) -> list[Definition]:
         defined = self.main.definitions.values()
         return [each for each in defined if each.is_doorway and not each.name.startswith("_")]
+
+    @property
+    def models(self) -> list[Model]:
+        return [each for each in self.main.models.values() if not each.name.startswith("_")]
+
+    @property
+    def exported(self) -> list[Definition]:
+        """All that becomes a Python function or method."""
+        return [*self.doorways, *(each for model in self.models for each in model.members)]
+
+    def reading(self, of: Field) -> Reading:
+        return Reading(len(of.type.sizes)) if of.type else self.readings.get(of, Reading(0))
 
 
 ENTRYWISE = dict.fromkeys(["abs", "floor", "sqrt", "exp", "ln", "sin", "cos", "tan"], ("x",))

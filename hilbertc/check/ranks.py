@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from typing import TypeVar
 
 from hilbertc import trampoline
-from hilbertc.check.program import Builtin, Definition, Program, Recursion
+from hilbertc.check.program import Builtin, Definition, Field, Program, Recursion, Role
 from hilbertc.check.rank_graph import Rank, RankGraph, Reading, Rule
 from hilbertc.check.subscripts import subscripts_of
 from hilbertc.diagnostics import CompileError, error
@@ -22,15 +22,29 @@ Known = int | tuple["Known", ...]
 
 def parameter_ranks(program: Program, doorway: Definition, pinned: dict[str, int]) -> list[Reading]:
     """Return how each parameter of a doorway is read."""
-    walk = _Walk(program, doorway)
+    return _solved(_Walk(program, doorway), pinned)
+
+
+def argument_ranks(program: Program, member: Definition) -> dict[Field, Reading]:
+    """Return how a model's member, taken alone, reads the constructor's unannotated parameters."""
+    arguments: dict[Field, Rank] = {}
+    readings = _solved(_Walk(program, member, open_arguments=arguments), {})
+    return dict(zip(arguments, readings[len(member.parameters) :], strict=True))
+
+
+def _solved(walk: "_Walk", pinned: dict[str, int]) -> list[Reading]:
+    doorway = walk.root
     parameters = [walk.graph.new(Rule.OPEN) for _ in doorway.parameters]
     for at, (name, rank) in enumerate(zip(doorway.parameters, parameters, strict=True)):
         stated = (getattr(clause.parameters[at], "type", None) for clause in doorway.clauses)
         axes = [len(each.sizes) for each in stated if isinstance(each, tree.TensorType)]
         if name in pinned or axes:
             rank.low = rank.high = pinned[name] if name in pinned else axes[0]
-    trampoline.run(walk.call(doorway, tuple(parameters)))
-    return walk.graph.solve(parameters)
+    result = trampoline.run(walk.call(doorway, tuple(parameters)))
+    for weight, value in zip(doorway.assigns, _leaves(result), strict=False):
+        own = walk.read(weight)
+        walk.graph.exactly(walk.largest([value, own]), own.low)
+    return walk.graph.solve([*parameters, *(walk.open_arguments or {}).values()])
 
 
 def carried_ranks(program: Program, loop: Definition, first: tuple[Known, ...]) -> Known:
@@ -82,6 +96,12 @@ class _Walk:
     recursions: dict[Definition, _Recursion] = field(default_factory=dict)
     calls: dict[tuple[Definition, tuple[Ranks, ...]], Ranks] = field(default_factory=dict)
     steps: int = 0
+    open_arguments: dict[Field, Rank] | None = None
+
+    def read(self, of: Field) -> Rank:
+        if self.open_arguments is None or of.type or of.role is not Role.ARGUMENT:
+            return self.fixed(self.program.reading(of).rank)
+        return self.open_arguments.setdefault(of, self.graph.new(Rule.OPEN))
 
     def fixed(self, axes: int) -> Rank:
         return self.graph.new(Rule.FIXED, offset=axes)
@@ -177,6 +197,10 @@ class _Walk:
             return result
         if isinstance(target, Builtin):
             return self._builtin(target.name, expression, parts)
+        if isinstance(target, Field):
+            for seed in parts:
+                self._exactly(seed, 0)
+            return self.read(target)
         if isinstance(expression, tree.Name):
             return names[expression.name]
         return self._combine(expression, parts)

@@ -135,6 +135,8 @@ class ArrayTerms:
                 return self._einsum(node)
             case "solve":
                 return f"_solve({self.real(args[0])}, {self.real(args[1])}, {node.rank})"
+            case "gaussian":
+                return f"_gaussian({self.term(args[0])}, {node.attr}, {self.shape(node.shape)})"
             case "gather":
                 return self._gather(node)
             case "sampler":

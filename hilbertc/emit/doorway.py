@@ -2,20 +2,22 @@
 
 import re
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
-from hilbertc.emit import rendering
+from hilbertc.check.program import Definition
+from hilbertc.emit import commits, rendering
 from hilbertc.emit.array import ArrayLowering, plan_steps
 from hilbertc.emit.array_terms import ArrayTerms
 from hilbertc.emit.code import Lines
 from hilbertc.emit.kernel import Kernels
 from hilbertc.emit.linking import PUBLIC
-from hilbertc.emit.naming import Namer, parameter_locals, snake_case
+from hilbertc.emit.naming import Namer, method_name, parameter_locals, snake_case
 from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
 from hilbertc.ir.signature import absent_axes, leaves, shape_text, size_text
+from hilbertc.syntax.printer import show_clause
 
 _WIDTH = 80
 _SCALAR_TYPES = {"float64": "np.float64", "int64": "np.int64", "bool": "np.bool_"}
@@ -23,24 +25,26 @@ _SCALAR_TYPES = {"float64": "np.float64", "int64": "np.int64", "bool": "np.bool_
 
 @dataclass(frozen=True)
 class Doorway:
-    """A function that is ready to emit, with what its docstring says of its source.
+    """A function that is ready to emit, with the definition that it came from.
 
     If it holds only where sizes are as `assumed`, the `general` one serves all other calls.
     """
 
     function: Function
     plans: dict[int, Unrolling]
-    comment: str
-    definition: tuple[str, ...]
+    source: Definition
     general: Function | None = None
     assumed: dict[Node, Node] = field(default_factory=dict)
 
 
 def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str]:
     """Return the source of a doorway's kernels, if it has any, and then its own."""
-    function = doorway.general or doorway.function
-    local = parameter_locals([x.name for x in function.parameters])
-    namer = Namer([*local.values(), *(snake_case(x.name) for x in function.parameters)])
+    function, source = doorway.general or doorway.function, doorway.source
+    local = parameter_locals(source.parameters)
+    namer = Namer([*local.values(), *map(snake_case, source.parameters)])
+    receiver = namer.fresh("self") if source.model else ""
+    fields = {x.name: x.name.partition(".")[2] for x in function.parameters if x.name not in local}
+    local |= {name: namer.fresh(short) for name, short in fields.items()}
     call = namer.fresh("call")
     shapes = [size for each in function.parameters for size in each.node.shape]
     sizes = {x: namer.fresh(x.attr, keep_case=True) for x in walk.ordered(shapes) if x.op == "size"}
@@ -48,6 +52,9 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
     unconverted = set.intersection(*(_only_gathered(version) for version, _ in versions))
     sources, body, read = [], Lines(), set()
     for version, plans in versions:
+        changes = commits.commits_of(version, source) if source.assigns else []
+        is_general = version is function
+        version = commits.before_commits(version, changes) if changes else version
         kernels = Kernels(version, plans, kernel_names)
         launch = kernels.launch if target == "numba" else None
         lowering = ArrayLowering(version, plans, namer, call, launch)
@@ -55,8 +62,12 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
         terms.names.update({x.node: local[x.name] for x in version.parameters} | sizes)
         terms.unconverted = {x.node for x in version.parameters if x.name in unconverted}
         lowering.block(plan_steps(version, target))
-        lowering.lines.add(f"return {_returned(function, version, terms, call)}")
-        if version is function:
+        if changes:
+            lowering.lines.add(*commits.commit_lines(changes, terms, call))
+            lowering.lines.add(*["return"] * (not is_general))
+        else:
+            lowering.lines.add(f"return {_returned(function, version, terms, call)}")
+        if is_general:
             body.add(*lowering.lines.lines)
         else:
             tests = [f"{sizes[size]} == {terms.term(x)}" for size, x in doorway.assumed.items()]
@@ -67,30 +78,44 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
         read |= {x.attr[0] for x in walk.ordered(version.roots) if x.op == "param"}
     used = set(re.findall(r"(?<![\w.\"'])\w+", "\n".join(body.lines)))
     dtypes = leaves(function.dtypes)
-    name = snake_case(function.name)
-    source = rendering.render(
+    name = method_name(source) if source.model else snake_case(function.name)
+    opening, itself = f'_Call("{source.title}")', f'globals()["{name}"]'
+    returns = _nested(function.dtypes, map(_annotation, function.results, dtypes), "tuple[{}]")
+    if source.model:
+        itself = f"lambda *given: {receiver}.{name}(*given[{len(fields)}:])"
+    if source.assigns:
+        opening, returns = f'_Block("{source.title}", {receiver}._state)', "None"
+    taken = [
+        {
+            "name": snake_case(x.name),
+            "source_name": x.name,
+            "value": (
+                f'{receiver}._state["{fields[x.name]}"]'
+                if x.name in fields
+                else PUBLIC + snake_case(x.name)
+            ),
+            "local": local[x.name] if x.name in read else "",
+            "shape": ", ".join(map(size_text, x.node.shape)),
+            "options": _options(x, x.name in unconverted, x.name in fields or bool(source.assigns)),
+        }
+        for x in function.parameters
+    ]
+    text = rendering.render(
         "doorway",
         name=name,
-        source_name=function.name,
-        public=PUBLIC,
+        receiver=receiver,
+        opening=opening,
+        itself=itself,
         call=call,
-        parameters=[
-            {
-                "name": snake_case(x.name),
-                "source_name": x.name,
-                "local": local[x.name] if x.name in read else "",
-                "shape": ", ".join(map(size_text, x.node.shape)),
-                "options": _options(x, x.name in unconverted),
-            }
-            for x in function.parameters
-        ],
+        fields=taken[: len(fields)],
+        parameters=taken[len(fields) :],
         looped=any(x.batching is Batching.LOOPED for x in function.parameters),
         sizes={name: size.attr for size, name in sizes.items() if name in used},
         body=body.lines,
-        returns=_nested(function.dtypes, map(_annotation, function.results, dtypes), "tuple[{}]"),
-        docstring=_docstring(doorway, function),
+        returns=returns,
+        docstring=_docstring(source, function),
     )
-    return [*sources, source]
+    return [*sources, text]
 
 
 def _returned(function: Function, version: Function, terms: ArrayTerms, call: str) -> str:
@@ -115,10 +140,10 @@ def _only_gathered(function: Function) -> set[str]:
     return {each.name for each in function.parameters if each.node not in whole}
 
 
-def _options(parameter: Parameter, unconverted: bool) -> str:
+def _options(parameter: Parameter, unconverted: bool, is_never_batched: bool) -> str:
     options = ["dtype=None"] if unconverted else []
     options = options or ["dtype=np.bool_"] * (parameter.node.kind is Kind.MASK)
-    if parameter.batching is not Batching.FREE:
+    if parameter.batching is not Batching.FREE and not is_never_batched:
         options.append(f'batch="{parameter.batching.name.lower()}"')
     return "".join(f", {each}" for each in options + ["broadcasts=True"] * parameter.broadcasts)
 
@@ -139,25 +164,33 @@ def _annotation(result: Node, dtype: str) -> str:
     return array if result.rank else f"{_SCALAR_TYPES[dtype]} | {array}"
 
 
-def _docstring(doorway: Doorway, function: Function) -> list[str]:
+def wrapped(lines: Iterable[str], margin: str = "") -> list[str]:
+    """Return the lines of a docstring, for text whose items may hold several."""
+    wrapper = textwrap.TextWrapper(_WIDTH, margin, margin * 2, break_long_words=False)
+    return [part for x in lines for line in x.split("\n") for part in wrapper.wrap(line) or [""]]
+
+
+def _docstring(source: Definition, function: Function) -> list[str]:
     def described(parameter: Parameter) -> str:
         notes = [", or fewer axes"] * parameter.broadcasts
-        notes += [", no batch axes"] * (parameter.batching in (Batching.NONE, Batching.AMBIGUOUS))
+        if parameter.batching in (Batching.NONE, Batching.AMBIGUOUS) and not source.assigns:
+            notes += [", no batch axes"]
         return f"    {snake_case(parameter.name)}: {shape_text(parameter.node)}{''.join(notes)}"
 
-    def wrapped(lines: list[str] | tuple[str, ...], margin: str = "") -> list[str]:
-        wrapper = textwrap.TextWrapper(_WIDTH, margin, margin * 2, break_long_words=False)
-        return [part for line in lines for part in wrapper.wrap(line) or [""]]
-
-    results = zip(function.results, leaves(function.dtypes), strict=True)
-    parameters = [
-        "",
-        "Args (axes before these are batch axes):",
-        *map(described, function.parameters),
-    ]
+    if source.is_start:
+        return [f"Give `{source.name}` its first value."]
+    own = [described(x) for x in function.parameters if x.name in source.parameters]
+    if source.assigns:
+        weights = ", ".join(f"`{x.name}`" for x in source.assigns)
+        summary, heading, returns = f"Assign {weights}.", "Args:", []
+    else:
+        results = zip(function.results, leaves(function.dtypes), strict=True)
+        summary = f"Evaluate {'' if source.model else 'the doorway '}`{source.name}`."
+        heading = "Args (axes before these are batch axes):"
+        returns = ["", "Returns:", *(f"    {dtype} {shape_text(node)}" for node, dtype in results)]
     return [
-        *wrapped((doorway.comment or f"Evaluate the doorway `{function.name}`.").split("\n")),
-        *(parameters if function.parameters else []),
-        *["", "Returns:", *(f"    {dtype} {shape_text(node)}" for node, dtype in results)],
-        *["", "Hilbert:", *wrapped(doorway.definition, "    ")],
+        *wrapped([source.comment or summary]),
+        *(["", heading, *own] if own else []),
+        *returns,
+        *["", "Hilbert:", *wrapped(map(show_clause, source.clauses), "    ")],
     ]

@@ -17,6 +17,7 @@ from hilbertc import resources
 PUBLIC = "_public_name_"
 _RUNTIME = ["calls", "arithmetic", "indexing", "contraction", "sampling"]
 _RUNTIME += ["threads", "jit", "scalars", "matrices", "tropical", "guides", "launch"]
+_RUNTIME += ["models"]
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
+from hilbertc.check.program import Definition
 from hilbertc.ir.nodes import Function, Kind, Node
 
 _TAKEN = frozenset({*dir(builtins), *keyword.kwlist, "np", "uint", "l", "O", "I"})
@@ -38,6 +39,13 @@ def capitalised(name: str) -> str:
     """Return the name of a class or method: `my-model` gives `MyModel`."""
     parts = re.split(r"[\W_]", unicodedata.normalize("NFC", name))
     return _identifier("".join(part[:1].upper() + part[1:] for part in parts))
+
+
+def method_name(member: Definition) -> str:
+    """Return the name of a model's method. Those that start its weights are private."""
+    if member.model and member.is_start:
+        return _identifier(f"_start_{member.model.starts.index(member)}_{snake_case(member.name)}")
+    return capitalised(member.name)
 
 
 def hint_for(function: Function, node: Node) -> str:

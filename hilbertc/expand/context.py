@@ -54,6 +54,8 @@ class Context:
     loop_spans: dict[int, Span] = field(default_factory=dict)
     open_loops: list[tuple[int, str]] = field(default_factory=list)
     steps: int = 0
+    fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
+    model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
 
     def step(self) -> None:
         self.steps += 1

@@ -7,7 +7,7 @@ from hilbertc.check.program import Definition, Program
 from hilbertc.check.rank_graph import MOST_AXES, Reading
 from hilbertc.check.ranks import parameter_ranks
 from hilbertc.diagnostics import Label, counted, error
-from hilbertc.expand import evaluate
+from hilbertc.expand import evaluate, models
 from hilbertc.expand.context import Context
 from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, tensors
@@ -24,13 +24,15 @@ def expand(
     readings = parameter_ranks(program, doorway, {name: len(x) for name, x in pinned.items()})
     context = Context(program, doorway, checked)
     spans = [each.span for each in doorway.clauses[-1].parameters]
+    fields = models.field_parameters(context)
     nodes = [_parameter(context, at, reading, pinned) for at, reading in enumerate(readings)]
     arguments = tuple(Tensor(node) for node in nodes)
     value = trampoline.run(evaluate.call(context, doorway, arguments, spans, doorway.span))
+    value = models.assigned(context, value)
     results = [leaf.node for leaf in tensors(value)]
-    sizes = Sizes(context, nodes)
+    sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
-    solved = sizes.resolved([*nodes, *context.effects, *results])
+    solved = sizes.resolved([*fields, *nodes, *context.effects, *results])
     effects = walk.effective([*checks, *(solved[effect] for effect in context.effects)])
     results = [solved[result] for result in results]
     batching = _batching(doorway, readings, [*effects, *results], results)
@@ -38,7 +40,8 @@ def expand(
     return Function(
         doorway.name,
         doorway.span,
-        tuple(
+        models.parameters(context, [solved[x] for x in fields], [*effects, *results])
+        + tuple(
             Parameter(name, solved[node], reading.broadcasts, batching[name])
             for name, node, reading in zip(doorway.parameters, nodes, readings, strict=True)
         ),
@@ -82,7 +85,7 @@ def _batching(
     nodes = walk.ordered(roots)
     hidden = {size for node in nodes for size in node.shape}
     hidden |= {node for node in nodes if node.op == "nonzero"}  # even if its length is required
-    if any(node.op == "count" for node in walk.ordered(visible)):
+    if doorway.assigns or any(node.op == "count" for node in walk.ordered(visible)):
         return dict.fromkeys(doorway.parameters, Batching.NONE)
     batching = {}
     for name, reading in zip(doorway.parameters, readings, strict=True):

@@ -5,10 +5,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import cast
 
-from hilbertc.check.program import Builtin, Definition, Recursion
+from hilbertc.check.program import Builtin, Definition, Field, Recursion
 from hilbertc.check.ranks import bounded
 from hilbertc.diagnostics import Span
-from hilbertc.expand import builtins, loops
+from hilbertc.expand import builtins, loops, models
 from hilbertc.expand.annotations import Sizes, annotated, as_result
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value, nesting, tensors
@@ -41,7 +41,7 @@ def call(
         return context.calls[key]
     _refuse_bottomless(context, definition, arguments, at)
     context.stack.append((definition, at, arguments))
-    sizes: Sizes = {}
+    sizes = models.shared_sizes(context, definition)
     arguments = _read(context, definition, arguments, spans, sizes)
     if context.program.recursion[definition] is Recursion.TAIL:
         follow = partial(_follow, context, definition, spans, sizes)
@@ -251,6 +251,8 @@ class _Body:
                 values = yield self._values(inside, names)
                 if isinstance(target, Builtin):
                     return builtins.call(context, target.name, expression, values)
+                if isinstance(target, Field):
+                    return models.read(context, target, values)
                 spans = [each.span for each in inside]
                 inlined = call(context, target, tuple(values), spans, expression.span)
                 return cast(Value, (yield inlined))

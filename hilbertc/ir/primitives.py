@@ -160,6 +160,10 @@ def _solve(_: Node, a: Array, b: Array) -> Any:
         return np.full(b.shape, np.nan)
 
 
+def _gaussian(node: Node, seed: Array, *sizes: Array) -> Any:
+    return np.random.default_rng([int(seed), node.attr]).standard_normal([*map(int, sizes)])
+
+
 def _longest(_: Node, *sizes: Array) -> Any:
     return reduce(lambda a, b: b if a == 1 else a, sizes)
 
@@ -215,6 +219,8 @@ PRIMITIVES = {
     "search": Primitive(lambda _, __: _position(()), _search),
     # sampler(table): the table, marked as worth preparing for many searches.
     "sampler": Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: x),
+    # gaussian(seed, *sizes): attr is the number of the weight that it starts.
+    "gaussian": Primitive(lambda args, _: Type(Kind.REAL, args[1:]), _gaussian),
     # check(live, holds, *values): attr is the text around the values in the message.
     "check": Primitive(lambda _, __: Type(Kind.MASK)),
     # See `Loop`. counter(count) and active() take the loop's id; `active` is 0 only for an

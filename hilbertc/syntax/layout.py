@@ -7,7 +7,7 @@ from lark import Token
 from hilbertc.diagnostics import CompileError, Label, Source, Span, error
 
 DEEPEST_BRACKETS = 1_000
-_CLOSERS = {"(": ")", "[": "]"}
+_CLOSERS = {"(": ")", "[": "]", "{": "}"}
 STARTERS = {"OPEN", "DEF", "FN"}
 
 
@@ -16,23 +16,34 @@ def span_of(source: Source, token: Token) -> Span:
 
 
 def laid_out(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
-    """Yield the tokens that the grammar reads, with `_END` after each declaration."""
+    """Yield the grammar's tokens: `_END` follows a declaration, and `_NEXT` a part of a `{ }`."""
     brackets: list[Token] = []
+    braces: list[tuple[Token, int]] = []  # each with the margin outside it
     last: Token | None = None
-    margin = 0
+    margin = indent = 0
     for token in tokens:
         if token.type == "COMMENT":
             _check_comment(source, token, last)
             continue
-        if brackets and token.type in STARTERS and last and last.line != token.line:
-            raise _unclosed(source, brackets[-1])
-        if not brackets and (last is None or last.line != token.line):
+        if starts_line := last is None or last.line != token.line:
             start = token.start_pos or 0
             indent = len(source.text[start - (token.column or 1) + 1 : start].expandtabs(8))
-            if last is None or indent <= margin or token.type in STARTERS:
-                margin = indent
-                if last is not None:
-                    yield _end_after(last)
+        if brackets:
+            if (starts_line and token.type in STARTERS) or (braces and token.type == "RBRACE"):
+                raise _unclosed(source, brackets[-1])
+        elif braces and starts_line and _is_outside(token, indent, braces):
+            raise _unclosed(source, braces[-1][0])
+        elif token.type == "LBRACE":
+            braces.append((token, margin))
+        elif token.type == "RBRACE" and braces and last:
+            if last.type != "LBRACE":
+                yield _end_after(last, "_NEXT")
+            margin = braces.pop()[1]
+        elif last is None or last.type == "LBRACE":
+            margin = indent
+        elif starts_line and (indent <= margin or _is_starter(token, bool(braces))):
+            margin = indent
+            yield _end_after(last, "_NEXT" if braces else "_END")
         if token.type in ("LPAR", "LSQB"):
             brackets.append(token)
             if len(brackets) > DEEPEST_BRACKETS:
@@ -43,14 +54,24 @@ def laid_out(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
             _close(source, brackets, token)
         yield token
         last = token
-    if brackets:
-        raise _unclosed(source, brackets[-1])
+    if brackets or braces:
+        raise _unclosed(source, brackets[-1] if brackets else braces[-1][0])
     if last is not None:
-        yield _end_after(last)
+        yield _end_after(last, "_END")
 
 
-def _end_after(last: Token) -> Token:
-    return Token("_END", "", last.end_pos, last.line, last.end_column, end_pos=last.end_pos)
+def _is_starter(token: Token, in_model: bool) -> bool:
+    return token.type in STARTERS or token.type == ("WEIGHT" if in_model else "MODEL")
+
+
+def _is_outside(token: Token, indent: int, braces: list[tuple[Token, int]]) -> bool:
+    """Tell whether a line's first token can only stand after the innermost `}`."""
+    outer = ("OPEN", "FN", "MODEL") + ("DEF", "WEIGHT") * (len(braces) > 1)
+    return token.type in outer and indent <= braces[-1][1]
+
+
+def _end_after(last: Token, kind: str) -> Token:
+    return Token(kind, "", last.end_pos, last.line, last.end_column, end_pos=last.end_pos)
 
 
 def _check_comment(source: Source, comment: Token, last: Token | None) -> None:

@@ -15,7 +15,7 @@ RESERVED = frozenset(
     + ["and", "or", "not"]
 )
 TYPES = ("Scalar", "Tensor", "Index", "Mask")
-_UNSUPPORTED = ("model", "law", "process", "match", "∂")
+_UNSUPPORTED = ("law", "process", "match", "∂")
 _EXPECTED = {
     "_BIND": "`≔` (or `:=`)",
     "_MAPS": "`↦` (or `=>`)",
@@ -25,11 +25,15 @@ _EXPECTED = {
     "COMMA": "`,`",
     "RPAR": "`)`",
     "RSQB": "`]`",
+    "FROM": "`from` and the weight's first value",
+    "LBRACE": "`{`",
     "_END": "the end of the declaration",
+    "_NEXT": "the end of the line",
 }
 _COMMENT = "a comment starts with `--`"
 _LOOP = "a loop is a definition that calls itself last, as in `def go(k, x) ≔ go(k − 1, x / 2)`"
 _NO_RETURN = "there is no `:` or `return`: write `def f(x) ≔ x`, or `fn f(x) ↦ x` to export it"
+_MODEL = "a model begins as in `model Name(size) : Learner {`"
 _INSTEAD_OF = {
     "#": _COMMENT,
     "'‘’`": 'text goes in double quotes, as in "ij,j->i"',
@@ -71,17 +75,34 @@ def bad_character(source: Source, at: int) -> CompileError:
 
 def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> CompileError:
     """Describe the last of a declaration's tokens, which the grammar does not allow there."""
-    token = tokens[-1]
-    for suspect in tokens[:-3:-1]:
+    token, in_model = tokens[-1], tokens[0].type == "MODEL"
+    starts = [at + 1 for at, x in enumerate(tokens[:-1]) if x.type in ("_NEXT", "LBRACE")]
+    tokens = tokens[starts[-1] :] if starts else tokens
+    suspects = list(tokens[:-3:-1])
+    if token in ("{", "with"):
+        suspects += [each for each in tokens if each == "match"]
+    for suspect in suspects:
         if suspect in _UNSUPPORTED:
             return _unsupported(span_of(source, suspect))
     span = span_of(source, token)
-    if len(tokens) > 1 and (mistake := _habit(source, tokens, accepts)):
+    if token.type in ("LBRACE", "RBRACE") and not in_model:
+        return bad_character(source, span.start)
+    is_head = in_model and not starts
+    if len(tokens) > 1 and not is_head and (mistake := _habit(source, tokens, accepts)):
         return mistake
-    found = "the end of the declaration" if token.type == "_END" else f"`{token[:40]}`"
-    hint = ""
-    if len(tokens) == 1:
-        expected, hint = "`open`, `def` or `fn`", _at_margin(span)
+    is_end = token.type in ("_END", "_NEXT")
+    found = _EXPECTED[token.type] if is_end else f"`{token[:40]}`"
+    hint = _MODEL * is_head
+    if "WEIGHT" in accepts:
+        expected = "`weight`, `def` or `}`"
+        hint = "a model's methods are its `def`s" if token == "fn" else _at_margin(span)
+    elif len(tokens) == 1 and in_model:
+        expected, hint = "a weight to assign", "each line of a block is like `q ≔ q + 1`"
+    elif len(tokens) == 1:
+        expected, hint = "`open`, `def`, `fn` or `model`", _at_margin(span)
+    elif "COLON" in accepts and "_BIND" not in accepts and (is_head or tokens[0] == "weight"):
+        expected = "`:`"
+        hint = hint or "a weight is declared as in `weight w : Tensor[n] from 0`"
     elif "STRING" in accepts:
         expected = "an expression"
         if token.type in ("LET", "IF"):
@@ -93,9 +114,21 @@ def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Com
         expected = " or ".join(["an operator"] * ("TIMES" in accepts) + choices) or "a number"
     if token in RESERVED and "NAME" in accepts and not hint:
         hint = f"`{token}` is a reserved word"
-    if token.type == "_END" and not hint:
+    if is_end and not hint:
         hint = "a line that continues a declaration is indented further than its first"
     return error("H105", f"expected {expected}, found {found}", span, hint=hint)
+
+
+def check_kind(source: Source, tokens: Sequence[Token]) -> None:
+    """Refuse a model that is no `Learner` as soon as its kind is read, whatever follows."""
+    if len(tokens) < 4 or (tokens[0], tokens[-2], tokens[-1].type) != ("model", ":", "NAME"):
+        return
+    if (kind := tokens[-1]) == "Learner" or "{" in tokens or tokens.count("(") > tokens.count(")"):
+        return
+    span, hint = span_of(source, kind), "write `: Learner`, the one kind that it compiles"
+    if kind == "Frame":
+        raise error("H106", "hilbertc does not support `: Frame` models yet", span, hint=hint)
+    raise error("H107", f"unknown kind of model `{kind}`", span, hint=hint)
 
 
 def _at_margin(span: Span) -> str:
@@ -103,9 +136,11 @@ def _at_margin(span: Span) -> str:
     rest = span.source.text[span.start : span.start + 200]
     if span.text in ("import", "from"):
         return "nothing of Python's can be imported; `open Name` opens the Hilbert file Name.hb"
+    if span.text == "weight":
+        return "a `weight` belongs between the braces of a `model`"
     if span.text in ("for", "while"):
         return _LOOP
-    if span.text.lower() in ("def", "fn", "open"):
+    if span.text.lower() in ("def", "fn", "open", "model"):
         return f"write `{span.text.lower()}` in lower case"
     if re.match(r'""|//|/\*', rest):
         return _COMMENT

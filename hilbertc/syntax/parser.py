@@ -39,7 +39,7 @@ def parse(source: Source) -> tree.File:
 def parse_leniently(source: Source) -> tuple[tree.File, list[CompileError]]:
     """Return the declarations that parse, and an error for each that does not."""
     text, builder = lookalikes.as_code(source.text), _Builder(source)
-    declarations: list[tree.Open | tree.Clause] = []
+    declarations: list[tree.Declaration] = []
     errors: list[CompileError] = []
     unread: set[str] = set()
     done = 0
@@ -62,7 +62,8 @@ def parse_leniently(source: Source) -> tuple[tree.File, list[CompileError]]:
             unread.update(_FIRST_WORD.findall(text[start:done]))
     opens = tuple(each for each in declarations if isinstance(each, tree.Open))
     clauses = tuple(each for each in declarations if isinstance(each, tree.Clause))
-    return tree.File(opens, clauses, frozenset(unread)), errors
+    models = tuple(each for each in declarations if isinstance(each, tree.Model))
+    return tree.File(opens, clauses, frozenset(unread), models), errors
 
 
 def _parser(text: str = "") -> Any:
@@ -73,9 +74,7 @@ def _tokens(source: Source, text: str, start: int) -> Iterator[Token]:
     """Yield the tokens from `start`, which begins a line, with their places in the whole text."""
     parser = _parser("\n".rjust(start) + text[start:] if start else text)
     try:
-        for token in laid_out(source, parser.lexer_thread.lex(parser.parser_state)):
-            is_reserved = token.type == "NAME" and token in mistakes.RESERVED
-            yield token.update(type="RESERVED") if is_reserved else token
+        yield from laid_out(source, parser.lexer_thread.lex(parser.parser_state))
     except UnexpectedCharacters as failure:
         raise mistakes.bad_character(source, failure.pos_in_stream or 0) from None
 
@@ -85,11 +84,12 @@ def _feed(source: Source, parser: Any, tokens: list[Token]) -> None:
         parser.feed_token(tokens[-1])
     except UnexpectedToken:
         raise mistakes.bad_token(source, tokens, _accepted(tokens[:-1])) from None
+    mistakes.check_kind(source, tokens)
 
 
 def _resumption(text: str, start: int, tokens: list[Token]) -> int:
     """Return where the next declaration's line begins, after one that failed at these tokens."""
-    # What is indented under an unknown construct belongs to it.
+    # What is indented under a model, or an unknown construct, belongs to it.
     is_known = not tokens or tokens[0].type in STARTERS
     margin = "*" if is_known else f"{{0,{(tokens[0].column or 1) - 1}}}"
     line = re.compile(rf"\n[ \t]{margin}(?:open|def|fn|model)\b")
@@ -117,7 +117,7 @@ def _accepted(tokens: list[Token]) -> set[str]:
 
 
 @v_args(inline=True)
-class _Builder(Transformer_NonRecursive[Token, tuple[tree.Open | tree.Clause, ...]]):
+class _Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
     """One method for each rule of the grammar."""
 
     def __init__(self, source: Source) -> None:
@@ -131,7 +131,7 @@ class _Builder(Transformer_NonRecursive[Token, tuple[tree.Open | tree.Clause, ..
         )
         return start.through(end)
 
-    def built(self, parsed: Any) -> tuple[tree.Open | tree.Clause, ...]:
+    def built(self, parsed: Any) -> tuple[tree.Declaration, ...]:
         try:
             return self.transform(parsed)
         except VisitError as failure:
@@ -147,7 +147,7 @@ class _Builder(Transformer_NonRecursive[Token, tuple[tree.Open | tree.Clause, ..
         title = f"tuples are nested more than {DEEPEST_PATTERN} deep"
         raise error("H501", title, self._span(parts[0], parts[-1]), hint="use one flat tuple")
 
-    def start(self, *declarations: tree.Open | tree.Clause) -> tuple[tree.Open | tree.Clause, ...]:
+    def start(self, *declarations: tree.Declaration) -> tuple[tree.Declaration, ...]:
         return declarations
 
     def opening(self, _: Token, *path: Token) -> tree.Open:
@@ -165,6 +165,37 @@ class _Builder(Transformer_NonRecursive[Token, tuple[tree.Open | tree.Clause, ..
         return tree.Clause(
             self.name(name), keyword == "fn", parameters or (), result, body, comment
         )
+
+    def model(self, keyword: Token, name: Token, given: Any, *parts: Any) -> tree.Model:
+        for each in given or ():
+            if isinstance(each, tree.Number):
+                raise error("H105", "expected a name, found a number", each.span)
+            if isinstance(each.type, tree.TupleType):
+                hint = "give each part a parameter of its own"
+                raise error("H304", "a model's parameter cannot be a tuple", each.span, hint=hint)
+        return tree.Model(
+            self.name(name),
+            given or (),
+            tuple(each for each in parts if isinstance(each, tree.Weight)),
+            tuple(each for each in parts if isinstance(each, tree.Clause)),
+            _comment_above(self._span(keyword)),
+        )
+
+    def weight(
+        self, keyword: Token, name: Token, type_: tree.Type, first: Expression
+    ) -> tree.Weight:
+        if isinstance(type_, tree.TupleType) or type_.element not in ("Scalar", "Tensor"):
+            hint = "weights hold float64 numbers, which may be used as indices or compared"
+            raise error("H107", "a weight is a Scalar or a Tensor[…]", type_.span, hint=hint)
+        return tree.Weight(self.name(name), type_, first, _comment_above(self._span(keyword)))
+
+    def block(self, keyword: Token, name: Token, given: Any, *parts: Any) -> tree.Clause:
+        weights, values = zip(*parts[1:-1], strict=True)
+        body = tree.Tuple(self._span(parts[0], parts[-1]), values)
+        return replace(self.clause(keyword, name, given, None, body), assigns=weights)
+
+    def assignment(self, name: Token, value: Expression) -> tuple[tree.Name, Expression]:
+        return self.name(name), value
 
     def parameters(self, *parts: Any) -> tuple[Any, ...]:
         return parts[1:-1]
@@ -258,6 +289,8 @@ def _comment_above(span: Span) -> str:
     """Return the unbroken run of comment lines just above a declaration."""
     text, end = span.source.text, span.start - span.column
     lines: list[str] = []
+    if text[end + 1 : span.start].strip():  # it belongs to what begins the line
+        return ""
     while end > 0:
         start = text.rfind("\n", 0, end) + 1
         line = text[start:end].strip()

@@ -10,7 +10,11 @@ _BINDING |= dict.fromkeys(tree.COMPARISONS, 4)
 
 
 def show_clause(clause: tree.Clause) -> str:
-    """Return a whole `def` or `fn` on one line."""
+    """Return a whole `def` or `fn` on one line, or a block with a line for each assignment."""
+    if clause.assigns:
+        pairs = zip(clause.assigns, tree.children(clause.body), strict=True)
+        lines = [f"  {x.name} ≔ {trampoline.run(_show(value, _LOOSEST))}" for x, value in pairs]
+        return "\n".join([f"{show_head(clause)} {{", *lines, "}"])
     body = trampoline.run(_show(clause.body, _LOOSEST))
     return f"{show_head(clause)} {'↦' if clause.is_doorway else '≔'} {body}"
 
@@ -23,6 +27,16 @@ def show_head(clause: tree.Clause) -> str:
     )
     head = f"{'fn' if clause.is_doorway else 'def'} {clause.name.name}"
     return _typed(f"{head}({parameters})" if parameters else head, clause.result)
+
+
+def show_model_head(model: tree.Model) -> str:
+    parameters = ", ".join(_typed(each.name, each.type) for each in model.parameters)
+    return f"model {model.name.name}{f'({parameters})' * bool(parameters)} : Learner"
+
+
+def show_weight(weight: tree.Weight) -> str:
+    first = trampoline.run(_show(weight.first, _LOOSEST))
+    return f"weight {weight.name.name} : {show_type(weight.type)} from {first}"
 
 
 def show_type(type_: tree.Type) -> str:

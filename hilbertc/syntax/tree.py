@@ -135,13 +135,34 @@ class Parameter:
 
 @dataclass(frozen=True, eq=False)
 class Clause:
-    """One `def` or `fn` line. A number among its parameters matches that value."""
+    """One `def` or `fn` line. A number among its parameters matches that value.
+
+    The body of a block is a tuple, with a value for each weight that it `assigns`.
+    """
 
     name: Name
     is_doorway: bool
     parameters: tuple[Parameter | Number, ...]
     result: Type | None
     body: Expression
+    comment: str
+    assigns: tuple[Name, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class Weight:
+    name: Name
+    type: TensorType
+    first: Expression
+    comment: str
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    name: Name
+    parameters: tuple[Parameter, ...]
+    weights: tuple[Weight, ...]
+    clauses: tuple[Clause, ...]
     comment: str
 
 
@@ -158,6 +179,10 @@ class File:
     opens: tuple[Open, ...]
     clauses: tuple[Clause, ...]
     unread: frozenset[str] = frozenset()
+    models: tuple[Model, ...] = ()
+
+
+Declaration = Open | Clause | Model
 
 
 def children(expression: Expression) -> tuple[Expression, ...]:

@@ -1,0 +1,100 @@
+"""A model's members, as doorways whose leading parameters are the model's fields."""
+
+from hilbertc.check.program import Definition, Field, Role
+from hilbertc.diagnostics import Label, counted, error
+from hilbertc.expand.annotations import Sizes, annotated
+from hilbertc.expand.context import Context, Demand
+from hilbertc.expand.values import Tensor, Value
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import EXACT, Batching, Kind, Node, Parameter
+from hilbertc.syntax import tree
+
+
+def field_parameters(context: Context) -> list[Node]:
+    """Give each field of the model in hand its value, and return the parameters that hold them.
+
+    A size is the length of an axis, so that `range(states)` fits a weight with no check. One that
+    no other field has among its axes arrives as a vector of that length.
+    """
+    if not (model := context.doorway.model):
+        return []
+    nodes, sizes = [], context.model_sizes
+
+    def add(field: Field, rank: int, type_: tree.TensorType | None) -> Value:
+        name = model.qualified(field.name)
+        shape = [build.apply("size", attr=f"{name}.{axis}") for axis in range(rank)]
+        nodes.append(build.apply("param", *shape, attr=(name, Kind.REAL)))
+        context.name(Tensor(nodes[-1]), field.name, 5)
+        context.ranked_at[nodes[-1]] = Label(field.span, f"it has {counted(rank, 'axis', 'axes')}")
+        return annotated(context, Tensor(nodes[-1]), type_, sizes, f"`{field.name}`", field.span)
+
+    for field in sorted(model.fields.values(), key=lambda each: each.role is Role.SIZE):
+        if field.role is not Role.SIZE:
+            context.fields[field.name] = add(field, context.program.reading(field).rank, field.type)
+            continue
+        if field.name not in sizes:
+            size = tree.Size(field.span, field.name, 0)
+            add(field, 1, tree.TensorType(field.span, "Tensor", (size,)))
+        context.fields[field.name] = Tensor(sizes[field.name][0])
+    return nodes
+
+
+def shared_sizes(context: Context, definition: Definition) -> Sizes:
+    """Return the sizes that a signature takes from its model's parameters."""
+    fields = definition.model.fields.values() if definition.model else ()
+    names = (x.name for x in fields if x.role is Role.SIZE and x.name not in definition.parameters)
+    return {name: context.model_sizes[name] for name in names}
+
+
+def read(context: Context, field: Field, arguments: list[Value]) -> Value:
+    if field.role is not Role.NOISE:
+        return context.fields[field.name]
+    assert context.doorway.model
+    seed = build.number(context.ranked(arguments[0], 0, "the seed of `gaussian`", field.span))
+    tests = [("eq", build.apply("floor", seed), seed), ("le", build.ZERO, seed)]
+    tests += [("lt", seed, build.const(EXACT))]
+    holds = build.both(build.apply(*test) for test in tests)
+    context.check(holds, "`gaussian` takes a whole number from 0 to 2^53 − 1, not {}", seed)
+    shape = context.node(context.fields[field.name], field.span).shape
+    number = context.doorway.model.starts.index(context.doorway)
+    safe = build.apply("select", holds, seed, build.ZERO)
+    return Tensor(build.apply("gaussian", safe, *shape, attr=number))
+
+
+def assigned(context: Context, value: Value) -> Value:
+    """Return a block's values, each broadcast to its weight's shape, and any other as it is."""
+    block = context.doorway
+    if not block.assigns or isinstance(value, Tensor):
+        return value
+    results = []
+    expressions = tree.children(block.clauses[0].body)
+    for field, item, expression in zip(block.assigns, value, expressions, strict=True):
+        node = build.number(context.node(item, expression.span))
+        weight = context.node(context.fields[field.name], field.span)
+        if node.rank > weight.rank:
+            context.ranked(item, weight.rank, f"the weight `{field.name}`", expression.span)
+        places = (context.place(expression.span), context.place(field.span))
+        for size, wanted in zip(node.shape[::-1], weight.shape[::-1], strict=False):
+            about = f"the value for the weight `{field.name}`"
+            context.demands.append(Demand(size, wanted, True, about, places))
+        results.append(Tensor(build.broadcast(node, weight.shape)))
+    return tuple(results)
+
+
+def parameters(context: Context, nodes: list[Node], roots: list[Node]) -> tuple[Parameter, ...]:
+    """Return the parameters for the fields that are read, or that may give a size."""
+    member = context.doorway
+    if not (model := member.model):
+        return ()
+    used = {node.attr[0] for node in walk.ordered(roots) if node.op == "param"}
+    for later in model.starts[model.starts.index(member) :] if member.is_start else ():
+        if model.qualified(later.name) in used:
+            title = f"the first value of `{member.name}` reads `{later.name}`, which has none yet"
+            hint = "a weight can start from those that are declared above it"
+            raise error("H212", title, member.clauses[0].body.span, hint=hint)
+    readings = {model.qualified(x.name): context.program.reading(x) for x in model.fields.values()}
+    return tuple(
+        Parameter(node.attr[0], node, readings[node.attr[0]].broadcasts, Batching.NONE)
+        for node in nodes
+        if node.rank or node.attr[0] in used
+    )

@@ -1,0 +1,165 @@
+"""What models share: their state, its stored form, and how a block changes it."""
+
+import numbers
+from collections.abc import Callable
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from .calls import _axes, _Call, _Value
+
+# The version of a pickle's layout. Every later version must still read the earlier ones.
+_PICKLE_FORMAT = 1
+
+
+class _Unbatched(_Call):
+    """A call that takes no batch axes, for the reason given."""
+
+    def __init__(self, doorway: str, reason: str = "") -> None:
+        super().__init__(doorway)
+        self._reason = reason
+
+    def _add_batch(
+        self, name: str, given: NDArray[Any], shape: str, batch: str
+    ) -> None:
+        raise self._refusal(name, given, shape, self._reason)
+
+
+class _Block(_Unbatched):
+    """One call of a block. Changes wait for `commit`, so that a failure makes none."""
+
+    def __init__(self, doorway: str, state: dict[str, _Value]) -> None:
+        why = (
+            "; a block takes no batch axes (annotate a parameter to give it more axes)"
+        )
+        super().__init__(doorway, why)
+        self._state = state
+        self._replaced: dict[str, _Value] = {}
+        self._updates: list[tuple[Any, ...]] = []
+
+    def replace(self, name: str, value: _Value) -> None:
+        """Have a weight become a value of its shape."""
+        rank = self._state[name].ndim
+        self._replaced[name] = np.asarray(self.result(value, rank, np.float64))
+
+    def update(
+        self,
+        name: str,
+        change: Callable[..., None],
+        index: tuple[Any, ...],
+        value: _Value,
+        **options: Any,
+    ) -> None:
+        """Have some entries changed in place. The value may be a view of a weight."""
+        self._updates.append(
+            (change, self._state[name], index, np.array(value), options)
+        )
+
+    def commit(self) -> None:
+        for change, weight, index, value, options in self._updates:
+            change(weight, index, value, **options)
+        self._state.update(self._replaced)
+
+
+class _Model:
+    """Holds a model's weights and its constructor's arguments, by their Hilbert names."""
+
+    __slots__ = ("__weakref__", "_arguments", "_state")
+    # The shape of each. A parameter that is a size has none, and "…" allows fewer axes.
+    _parameters: ClassVar[dict[str, str | None]]
+    _weights: ClassVar[dict[str, str]]
+
+    def _construct(self, *given: Any) -> None:
+        """Check and keep the constructor's arguments, and make each weight zeros."""
+        title = type(self).__name__
+        call = _Unbatched(title, " (annotate a parameter to give it more axes)")
+        self._arguments: dict[str, Any] = {}
+        self._state: dict[str, _Value] = {}
+        for (name, shape), value in zip(self._parameters.items(), given, strict=True):
+            if shape is None:
+                size = self._arguments[name] = _size(title, name, value)
+                self._state[name] = call.take(name, np.broadcast_to(0.0, size), name)
+            else:
+                call.take(name, value, shape.lstrip("…"), broadcasts="…" in shape)
+                kept = self._state[name] = np.asarray(value, np.float64).copy()
+                self._arguments[name] = kept if kept.ndim else float(kept)
+        for name, shape in self._weights.items():
+            sizes = [(call.begin(x)[0] if x else 0) + more for x, more in _axes(shape)]
+            if min(sizes, default=0) < 0:
+                raise ValueError(
+                    f"{title}: `{name}` is [{shape}], so would have shape {tuple(sizes)}"
+                )
+            self._state[name] = np.zeros(sizes)
+
+    def _assign(self, name: str, value: ArrayLike) -> None:
+        shape = ", ".join(map(str, self._state[name].shape))
+        given = _Unbatched(type(self).__name__).take(name, value, shape)
+        self._state[name] = np.array(given, order="C")
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {
+            "format": _PICKLE_FORMAT,
+            "arguments": dict(self._arguments),
+            "weights": {name: self._state[name] for name in self._weights},
+        }
+        added = getattr(self, "__dict__", None)  # by a subclass
+        return state | {"attributes": added} if added else state
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        title = type(self).__name__
+        if state.get("format") != _PICKLE_FORMAT:
+            raise ValueError(
+                f"{title}: the pickle has format {state.get('format')}, but this module"
+                f" reads format {_PICKLE_FORMAT}; compile it with a newer hilbertc"
+            )
+        for part, names in (
+            ("arguments", self._parameters),
+            ("weights", self._weights),
+        ):
+            if set(state[part]) != set(names):
+                raise ValueError(
+                    f"{title}: the pickle has the {part} {list(state[part])},"
+                    f" but the model now has {list(names)}"
+                )
+        self._construct(*(state["arguments"][name] for name in self._parameters))
+        for name, value in state["weights"].items():
+            self._assign(name, value)
+        if "attributes" in state:
+            vars(self).update(state["attributes"])
+
+    def __repr__(self) -> str:
+        shown = (
+            f"<array of shape {x.shape}>" if np.ndim(x) else repr(x)
+            for x in self._arguments.values()
+        )
+        return f"{type(self).__name__}({', '.join(shown)})"
+
+
+def _size(model: str, name: str, value: Any) -> int:
+    """Return a constructor's argument as the length of an axis."""
+    number = value.item() if getattr(value, "ndim", None) == 0 else value
+    why = f"{model}: `{name}` is a size, so a whole number from 0 up, not {value!r}"
+    if not isinstance(number, numbers.Real):
+        raise TypeError(why)
+    if not 0 <= float(number) < 2**48 or number % 1:
+        raise ValueError(why)
+    return int(float(number))
+
+
+def _weight(name: str, doc: str) -> Any:
+    """Return the property for a weight. Reading and assigning both copy."""
+
+    def read(model: _Model) -> _Value:
+        weight = model._state[name]
+        return weight.copy() if weight.ndim else weight[()]
+
+    def assign(model: _Model, value: ArrayLike) -> None:
+        model._assign(name, value)
+
+    return property(read, assign, doc=doc)
+
+
+def _gaussian(seed: _Value, number: int, shape: tuple[int, ...]) -> _Value:
+    """Return standard normal draws, from a stream of its own for each weight."""
+    return np.random.default_rng([int(seed), number]).standard_normal(shape)[()]

@@ -2,5 +2,6 @@
 
 from hilbertc.interop.blockwise import blockwise
 from hilbertc.interop.draws import uniform_draws
+from hilbertc.interop.gymnasium import World, from_gymnasium
 
-__all__ = ["blockwise", "uniform_draws"]
+__all__ = ["World", "blockwise", "from_gymnasium", "uniform_draws"]

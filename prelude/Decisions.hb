@@ -1,0 +1,287 @@
+-- Exact answers for a finite decision process whose tables are known.
+--
+-- In state s, action a pays r[s, a] and leads to state t with chance p[s, a, t]. A policy takes
+-- action a with chance pol[s, a]. The value v[s] is the expected sum of all rewards from s on,
+-- each counting gamma times as much as the one before. Values obey Bellman's equation: a state is
+-- worth what its action pays, plus gamma times the mean worth of where it leads. For a given
+-- policy that is a linear system. For the best policy it has a maximum in it, and takes iteration.
+--
+-- A reward of −inf forbids an action, whose row of p is then ignored. Every other row must sum to
+-- 1 within 1e-5, which admits float32 data, and is rescaled to sum to 1.
+--
+-- With gamma = 1 the sum is finite only if the rewards stop. An episode *ends* on reaching states
+-- that pay nothing and that the policy never leaves, usually one absorbing state.
+open Prelude.Trajectories
+
+-- One backup: the worth q[s, a] of taking action a in state s, if successors are worth v.
+def actionValues(p: Tensor[S, A, S], r: Tensor[S, A], v: Tensor[S], gamma: Scalar): Tensor[S, A] ≔
+  _backup(p, r, _discount(gamma) · _rescaling(p, allowedActions(r)), v)
+
+-- The exact value of each state under a policy, by solving Bellman's linear system. With
+-- gamma = 1, a state that never ends is an error.
+def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Scalar): Tensor[S] ≔
+  let allowed ≔ allowedActions(r) in
+  let chances ≔ checkedPolicy(pol, allowed) in
+  let pay ≔ (pol > 0) · r in
+  _solved(_chain(p, chances, allowed), ones(most(r)), einsum("sa,sa->s", chances, pay),
+          most(pay ≠ 0) > 0, _discount(gamma))
+
+-- Value iteration: back up every state, again and again. Returns (v, actions, bound), where v is
+-- within bound ≤ tol of the optimal values everywhere. The bound exceeds tol only if tol is finer
+-- than float64 can resolve. With gamma = 1 a small change proves nothing, so the sweeps are those
+-- of `policyIterated`, which go on until one changes nothing, and the bound is inf.
+def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
+                  tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
+  let scale ≔ _rescaling(p, allowedActions(r)) in
+  let within ≔ require(tol > 0, tol, "tol must be above 0, but is {}", tol) in
+  if _discount(gamma) < 1 then
+    let (v, q, bound) ≔ _swept(p, r, gamma · scale, gamma, within, zeros(most(r)), r, 1) in
+    (v, argmax(bestActions(q)), bound)
+  else
+    let (v, actions) ≔ _optimum(p, r, scale, 1) in (v, actions, inf)
+
+-- Policy iteration: solve for a policy's values, switch to actions that beat them, and repeat
+-- until none does. Returns the optimal (v, actions), exact to rounding. Prefer it to
+-- `valueIterated` when gamma is near 1.
+def policyIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar): (Tensor[S], Index[S]) ≔
+  _optimum(p, r, _rescaling(p, allowedActions(r)), _discount(gamma))
+
+-- Backward induction for an episode of exactly `horizon` turns. Returns (v, actions): v[t, s] is
+-- the most that can still be earned from state s at turn t, by taking actions[t, s]. The last row
+-- of v, when time is up, is zero.
+def plannedFor(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
+               horizon: Scalar): (Tensor[H + 1, S], Index[H, S]) ≔
+  let discounts ≔ _discount(gamma) · _rescaling(p, allowedActions(r)) in
+  let turns ≔ rows(range(require(horizon ≥ 0 ∧ mod(horizon, 1) = 0, horizon,
+                                 "the horizon must be a whole number from 0, not {}", horizon))) in
+  let blank ≔ zeros(most(r)) in
+  _planned(turns, p, r, discounts, blank, _repeated(turns + 1, blank), _repeated(turns, blank))
+
+-- The share of its time that a policy spends in each state in the long run. It is an error if that
+-- depends on the start, as it does with two absorbing states: use `occupancyOf` then.
+def stationaryOf(p: Tensor[S, A, S], pol: Tensor[S, A]): Tensor[S] ≔
+  let chain ≔ _chainOf(p, pol) in
+  let together ≔ _classes(chain) in
+  let recurrent ≔ most(together) > 0 in
+  let first ≔ argmax(recurrent) in
+  _longRun(chain, together, require(
+    together[first] ∨ ¬recurrent, positions(p) = first,
+    "states {} and {} never reach each other, so the long run depends on the start",
+    first, positions(p)))
+
+-- The discounted share of its time that a policy spends in each state, when the first state is
+-- drawn from the distribution `start`: (1 − gamma) Σ gamma^t Pr(state at turn t). With gamma = 1
+-- it is the limit of that, the long-run share from this start.
+def occupancyOf(p: Tensor[S, A, S], pol: Tensor[S, A], start: Tensor[S], gamma: Scalar): Tensor[S] ≔
+  let chain ≔ _chainOf(p, pol) in
+  let mass ≔ einsum("s->", start) in
+  let first ≔ require(_isDistribution(mass, least(start)), start / mass,
+                      "start is no distribution: it sums to {} and its least entry is {}",
+                      mass, least(start)) in
+  if _discount(gamma) < 1 then max(_visits(gamma · chain, (1 − gamma) · first), 0)
+  else _longRun(chain, _classes(chain), first)
+
+-- The actions that a reward of −inf does not forbid. A state with none is an error, and so is a
+-- reward of NaN or +inf.
+def allowedActions(r: Tensor[S, A]): Mask[S, A] ≔
+  let allowed ≔ require(r < inf, r > −inf, "the reward of state {}, action {} is {}",
+                        _across(positions(r), r), colIds(r), r) in
+  require(most(allowed) > 0, allowed, "state {} has no allowed action", positions(r))
+
+-- A policy with each row rescaled to sum to 1. A row that is no distribution is an error, and so
+-- is any chance of an action that is not allowed.
+def checkedPolicy(pol: Tensor[S, A], allowed: Mask[S, A]): Tensor[S, A] ≔
+  let mass ≔ einsum("sa->s", pol) in
+  let chances ≔ require(
+    _isDistribution(mass, least(pol)), pol / _across(mass, pol),
+    "the policy in state {} is no distribution: it sums to {}, and action {} has chance {}",
+    positions(pol), mass, argmax(−pol), least(pol)) in
+  require(allowed ∨ pol = 0, chances, "in state {} the policy takes action {}, which is forbidden",
+          _across(positions(pol), pol), colIds(pol))
+
+-- The actions whose q is the best of their state's, to within rounding. Its `argmax` is the lowest
+-- of them, which is the one that the solvers choose.
+def bestActions(q: Tensor[S, A]): Mask[S, A] ≔
+  let best ≔ most(q) in q ≥ _across(best − 1e-13 · abs(best) − 1e-14 · most(abs(best)), q)
+
+-- McQueen's bounds, for gamma < 1. If a sweep changed every value by between `low` and `high`, the
+-- next changes each by between gamma · low and gamma · high, and so on. The limit is therefore
+-- known as soon as the changes are *alike*, long before they are small. Returns (shift, bound,
+-- enough): the limit is within bound of v + shift, and `enough` says that this meets tol, or that
+-- rounding lets it get no closer. `sweeps` counts those so far; a million is an error.
+def extrapolated(v: Tensor[S], low: Scalar, high: Scalar, gamma: Scalar, tol: Scalar,
+                 sweeps: Scalar): (Scalar, Scalar, Mask) ≔
+  -- Where the changes straddle 0, shifting gains little and would spoil terminal zeros.
+  let middle ≔ (low > 0 ∨ high < 0) · (low + high) / 2 in
+  let spread ≔ gamma / (1 − gamma) · max(high − middle, middle − low) in
+  let rounding ≔ 4.4e-16 · (most(abs(v)) + max(high, −low)) / (1 − gamma) in
+  let bound ≔ spread + rounding in
+  let enough ≔ bound ≤ tol ∨ spread ≤ rounding / 16 ∨ gamma^sweeps < 1e-17 · (1 − gamma) in
+  require(bound < inf ∧ (enough ∨ sweeps < 1e6), (gamma / (1 − gamma) · middle, bound, enough),
+          "after {} sweeps the values are known only to within {}: lower gamma or raise tol",
+          sweeps, bound)
+
+-- Checks ------------------------------------------------------------------------------------------
+
+def _discount(gamma) ≔
+  require(0 ≤ gamma ∧ gamma ≤ 1, gamma, "gamma must be from 0 to 1, but is {}", gamma)
+
+def _isDistribution(mass, lowest) ≔ abs(mass − 1) ≤ 1e-5 ∧ lowest ≥ 0
+
+-- The factor that makes each needed row of p sum to 1. Applying it to results spares a copy of p.
+def _rescaling(p, needed) ≔
+  let mass ≔ einsum("sat->sa", p) in
+  require(¬needed ∨ _isDistribution(mass, least(p)), needed · (1 / mass),
+          "p for state {}, action {} is no distribution: it sums to {} and its least entry is {}",
+          _across(positions(p), mass), colIds(mass), mass, least(p))
+
+-- Small tensors -----------------------------------------------------------------------------------
+
+-- The matrix shaped as `like` whose row s is all x[s].
+def _across(x, like) ≔ einsum("s,sa->sa", x, ones(like))
+
+def _repeated(n, x) ≔ einsum("n,s->ns", ones(range(n)), x)
+
+def _identity(x) ≔ marked(positions(x), positions(x))
+
+-- Backups -----------------------------------------------------------------------------------------
+
+def _backup(p, r, discounts, v) ≔ r + (discounts > 0) · (discounts · einsum("sat,t->sa", p, v))
+
+-- Sweep until McQueen's bounds are tight. q is the backup of v.
+def _swept(p, r, discounts, gamma, tol, v, q, sweeps) ≔
+  let better ≔ most(q) in
+  let (shift, bound, enough) ≔
+    extrapolated(better, least(better − v), most(better − v), gamma, tol, sweeps) in
+  if enough then (better + shift, q, bound)
+  else _swept(p, r, discounts, gamma, tol, better, _backup(p, r, discounts, better), sweeps + 1)
+
+-- Fill in rows k − 1 down to 0, given the values `later` of row k.
+def _planned(0, p, r, discounts, later, v, actions) ≔ (v, actions)
+def _planned(k, p, r, discounts, later, v, actions) ≔
+  let q ≔ _backup(p, r, discounts, later) in
+  _planned(k − 1, p, r, discounts, most(q),
+           v + einsum("t,s->ts", positions(v) = k − 1, most(q)),
+           actions + einsum("t,s->ts", positions(actions) = k − 1, argmax(bestActions(q))))
+
+-- Markov chains: a process whose policy is fixed --------------------------------------------------
+
+def _chain(p, chances, needed) ≔
+  einsum("sa,sa,sat->st", chances > 0, chances · _rescaling(p, needed), p)
+
+-- With no rewards to say what is forbidden, an empty row will do if the policy never takes it.
+def _chainOf(p, pol) ≔
+  _chain(p, checkedPolicy(pol, ones(pol)), pol > 0 ∨ einsum("sat->sa", p) > 0)
+
+-- v = pay + gamma · scale · chain v. With gamma = 1 that is singular until ends are pinned at 0.
+def _solved(chain, scale, pay, paid, gamma) ≔
+  let goesOn ≔ if gamma < 1 then ones(pay) > 0 else _unfinished(chain, paid) in
+  goesOn · solveLinear(_identity(pay) − _across(goesOn · gamma · scale, chain) · chain, pay)
+
+-- The states from which a reward may still come. Each must be able to reach one of the others.
+def _unfinished(chain, paid) ≔
+  let unfinished ≔ _reaching(chain, paid) in
+  require(_reaching(chain, ¬unfinished), unfinished,
+          "with gamma = 1, state {} never ends: its rewards go on for ever", positions(chain))
+
+-- The states from which the chain can reach the goal.
+def _reaching(chain, goal) ≔ _widened(chain, goal, 1)
+
+def _widened(chain, goal, grew) ≔
+  if ¬grew then goal
+  else
+    let wider ≔ goal ∨ einsum("st,t->s", chain, 1 · goal) > 0 in
+    _widened(chain, wider, most(wider ≠ goal))
+
+-- The expected visits to each state, by a chain that loses mass.
+def _visits(chain, start) ≔ solveLinear(einsum("st->ts", _identity(start) − chain), start)
+
+-- Whether s and t are in one recurrent class: a set that, once entered, is toured for ever.
+def _classes(chain) ≔
+  let leads ≔ _closure(chain > 0 ∨ _identity(chain), 1) in
+  leads ∧ _across(most(leads ∧ ¬einsum("st->ts", leads)), chain) = 0
+
+-- Each squaring doubles the length of the paths found.
+def _closure(leads, grew) ≔
+  if ¬grew then leads
+  else
+    let further ≔ einsum("st,tu->su", leads, leads) > 0 in
+    _closure(further, most(most(further ≠ leads)))
+
+-- Find how much of the start enters each class, then spread it so that a step changes nothing.
+def _longRun(chain, together, start) ≔
+  let recurrent ≔ most(together) > 0 in
+  let entering ≔ _visits(_across(1 − recurrent, chain) · chain, start) in
+  recurrent · max(_visits(chain − together, einsum("s,st->t", entering, together)), 0)
+
+-- Policy iteration --------------------------------------------------------------------------------
+
+-- With gamma = 1 the first policy must end. Improving it keeps that so, unless a cycle gains.
+def _optimum(p, r, scale, gamma) ≔
+  let rests ≔ if gamma < 1 then zeros(r) > 0 else _resting(p, r = 0, 1) in
+  let (actions, q) ≔
+    if gamma < 1 then (argmax(r), _backup(p, r, gamma · scale, most(r)))
+    else (_ending(p, if r > −inf then 1 else inf, if rests then 0 else inf), zeros(r)) in
+  let (v, last) ≔ _improved(p, r, scale, gamma, actions, q, zeros(most(r)) − inf, 0) in
+  (v, if gamma < 1 then argmax(bestActions(last)) else _bestEnding(p, last, rests))
+
+-- v is the value of `actions`, and q its backup. An action is dropped only for a better one, and a
+-- round that gains nothing is the last, so ties cannot make this cycle.
+def _improved(p, r, scale, gamma, actions, q, v, finished) ≔
+  if finished then (v, q)
+  else
+    let (s, a) ≔ (positions(r), _switched(8, p, r, gamma · scale, actions, q)) in
+    let values ≔ _solved(p[s, a], scale[s, a], r[s, a], r[s, a] ≠ 0, gamma) in
+    let next ≔ _backup(p, r, gamma · scale, values) in
+    _improved(p, r, scale, gamma, a, next, values,
+              least(_areBest(next, a)) ∨ ¬(einsum("s->", values − v) > 0))
+
+-- Switch to better actions. A solve is dear, so for up to k rounds, and as long as the policy keeps
+-- changing, estimate its values with a few cheap steps and switch again.
+def _switched(k, p, r, discounts, actions, q) ≔
+  let kept ≔ _areBest(q, actions) in
+  let (s, a) ≔ (positions(q), if kept then actions else argmax(q)) in
+  if k ≤ 0 ∨ least(kept) then a
+  else
+    let estimate ≔ _followed(24, p[s, a], discounts[s, a], r[s, a], q[s, a]) in
+    _switched(k − 1, p, r, discounts, a, _backup(p, r, discounts, estimate))
+
+def _followed(0, chain, discounts, pay, v) ≔ v
+def _followed(k, chain, discounts, pay, v) ≔
+  _followed(k − 1, chain, discounts, pay, pay + discounts · einsum("st,t->s", chain, v))
+
+def _areBest(q, actions) ≔ bestActions(q)[positions(q), actions]
+
+-- Ending, for gamma = 1 ---------------------------------------------------------------------------
+
+-- Of the unpaid actions, those after which one can stay unpaid for ever.
+def _resting(p, rests, shrank) ≔
+  if ¬shrank then rests
+  else
+    let fewer ≔ rests ∧ einsum("sat,t->sa", p, 1 − most(rests)) = 0 in
+    _resting(p, fewer, most(most(fewer ≠ rests)))
+
+-- Standing still loses no value, so it always ties with the best move. Take the lowest best action
+-- that moves; failing that, any best action that gets nearer an end; failing that, rest.
+def _bestEnding(p, q, rests) ≔
+  let best ≔ bestActions(q) in
+  let moves ≔ best ∧ einsum("sas->sa", p) < einsum("sat->sa", p) in
+  let worthless ≔ _across(most(q) ≤ 1e-13 · most(abs(most(q))), q) in
+  _ending(p, if moves then 1 − marked(colIds(q), argmax(moves)) else inf,
+          if rests ∧ worthless then 2 · _across(most(moves), q) else inf)
+
+-- A policy that ends, grown backwards from the ends. An action is on offer at the price `toRest`,
+-- or at `toStep` once it can reach a state that has chosen. Each round takes the cheapest offers.
+def _ending(p, toStep, toRest) ≔
+  let actions ≔ _chosen(p, toStep, toRest, zeros(most(toStep)) − 1, 1) in
+  require(actions ≥ 0, actions, "with gamma = 1, state {} never ends, whatever the actions",
+          positions(p))
+
+def _chosen(p, toStep, toRest, actions, grew) ≔
+  if ¬grew then actions
+  else
+    let nearer ≔ einsum("sat,t->sa", p, 1 · (actions ≥ 0)) > 0 in
+    let offers ≔ min(toRest, if nearer then toStep else inf) in
+    let price ≔ if actions < 0 then least(offers) else inf in
+    let takes ≔ price = least(price) ∧ price < inf in
+    _chosen(p, toStep, toRest, if takes then argmax(−offers) else actions, most(takes))

@@ -1,0 +1,69 @@
+-- Returns and advantages: what followed each step of recorded experience.
+--
+-- A record has T steps, and may hold many episodes one after another. Step t pays rewards[t].
+-- done[t] says that an episode stopped there, for any reason, so no sum runs past it.
+-- terminated[t] says that it ended for good. The difference matters when a sum is *bootstrapped*,
+-- that is, finished with an estimate of what was still to come: values[t] is the estimate for the
+-- state in which step t began, and nextValues[t] for the state to which it led. An episode cut
+-- short by a time limit still had a future, so its next value counts. After a termination it
+-- counts as 0, even if it is NaN.
+--
+-- Time and memory are linear in T. For many records at once, give the arguments batch axes.
+
+-- The discounted sum of one episode's rewards: Σ gamma^t · rewards[t].
+def returnOf(rewards: Tensor[T], gamma: Scalar): Scalar ≔
+  einsum("t,t->", _discount(gamma)^positions(rewards), rewards)
+
+-- The reward to go: at each step, the discounted sum of the rest of its episode. It never
+-- bootstraps, so an episode that the record cuts short counts only what was recorded.
+def episodeReturns(rewards: Tensor[T], done: Mask[T], gamma: Scalar): Tensor[T] ≔
+  _summed(rows(rewards), rewards, done, _discount(gamma), 0, zeros(rewards))
+
+-- Generalised advantage estimation: how much better each step turned out than its value foretold.
+-- A step's surprise is reward + gamma · next value − value, and its advantage is the sum of the
+-- surprises in the rest of its episode, discounted by gamma · lam. lam = 0 trusts the estimates
+-- and keeps one surprise; lam = 1 trusts only the rewards, and is unbiased but noisy.
+def advantagesOf(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], done: Mask[T],
+                 terminated: Mask[T], gamma: Scalar, lam: Scalar): Tensor[T] ≔
+  let surprises ≔ rewards + _discount(gamma) · ((¬terminated) · nextValues) − values in
+  let decay ≔ require(0 ≤ lam ∧ lam ≤ 1, gamma · lam, "lam must be from 0 to 1, but is {}", lam) in
+  _summed(rows(rewards), surprises, done ∨ terminated, decay, 0, zeros(rewards))
+
+-- The λ-return, which is the value plus its advantage: the target towards which to train values.
+def lambdaReturns(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], done: Mask[T],
+                  terminated: Mask[T], gamma: Scalar, lam: Scalar): Tensor[T] ≔
+  values + advantagesOf(rewards, values, nextValues, done, terminated, gamma, lam)
+
+-- The n-step return: n rewards, or as many as the episode and the record still hold, and then the
+-- next value of the last of those steps. `values` is unused, and is here so that this can stand in
+-- for `lambdaReturns`.
+def stepReturns(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], done: Mask[T],
+                terminated: Mask[T], gamma: Scalar, n: Scalar): Tensor[T] ≔
+  let steps ≔ require(n ≥ 1 ∧ n = floor(n), min(n, rows(rewards)),
+                      "n must be a whole number from 1, but is {}", n) in
+  let stops ≔ done ∨ terminated ∨ positions(rewards) = rows(rewards) − 1 in
+  let one ≔ (rewards, _discount(gamma) · ones(rewards), positions(rewards)) in
+  let (sum, discount, last) ≔ _lengthened(steps − 1, stops, one, one) in
+  sum + discount · ((¬terminated) · nextValues)[last]
+
+def _discount(gamma) ≔
+  require(0 ≤ gamma ∧ gamma ≤ 1, gamma, "gamma must be from 0 to 1, but is {}", gamma)
+
+-- Fill in sums[t] = x[t] + decay · sums[t + 1] for the first k steps, last first.
+def _summed(0, x, stops, decay, later, sums) ≔ sums
+def _summed(k, x, stops, decay, later, sums) ≔
+  let sum ≔ if stops[k − 1] then x[k − 1] else x[k − 1] + decay · later in
+  _summed(k − 1, x, stops, decay, sum, if positions(x) = k − 1 then sum else sums)
+
+-- Every step has a window: a sum of rewards, the discount after them, and the last step covered.
+-- Add k blocks to each window, doubling the block each time, as one raises to a power by squaring.
+def _lengthened(k, stops, window, block) ≔
+  if k ≤ 0 then window
+  else _lengthened(floor(k / 2), stops, if mod(k, 2) then _joined(stops, window, block) else window,
+                   _joined(stops, block, block))
+
+def _joined(stops, window, block) ≔
+  let (sum, discount, last) ≔ window in
+  let (more, further, end) ≔ block in
+  let next ≔ min(last + 1, rows(stops) − 1) in
+  if stops[last] then window else (sum + discount · more[next], discount · further[next], end[next])

@@ -1,0 +1,115 @@
+-- Temporal-difference learning: improving action values from experience, with no model.
+--
+-- After a step from state s by action a, the reward plus the estimated worth of the next state is
+-- a better guess at q[s, a] than q[s, a] itself, since part of it really happened. That guess is
+-- the *target*, and learning is nudging q towards it. Methods differ in how they value the next
+-- state: by its best action (Q-learning), by the action taken next (SARSA), or by the policy's
+-- mean (expected SARSA).
+--
+-- The targets and `nudged` take N steps at once, as one-hots: hs and ha for where each began, and
+-- hs2 and ha2 for what came next. Set `done` only where an episode ended for good, and not at a
+-- time limit; the target there is the reward alone.
+open Prelude.Policies
+open Prelude.Outcomes
+
+-- The Q-learning target, reward + gamma · max q[s2]. It learns the values of the best policy,
+-- whichever policy gathered the steps.
+def qTarget(q: Tensor[S, A], hs2: Tensor[N, S], reward: Tensor[N], gamma: Scalar,
+            done: Mask[N]): Tensor[N] ≔
+  _target(reward, gamma, done, most(_rowsOf(q, hs2)))
+
+-- The SARSA target, reward + gamma · q[s2, a2]. It learns the values of the policy being followed,
+-- exploration and all.
+def sarsaTarget(q: Tensor[S, A], hs2: Tensor[N, S], ha2: Tensor[N, A], reward: Tensor[N],
+                gamma: Scalar, done: Mask[N]): Tensor[N] ≔
+  _target(reward, gamma, done, _cellsOf(q, hs2, ha2))
+
+-- The expected SARSA target, which averages q[s2] under `pol` and so is less noisy than SARSA's.
+def expectedTarget(q: Tensor[S, A], pol: Tensor[S, A], hs2: Tensor[N, S], reward: Tensor[N],
+                   gamma: Scalar, done: Mask[N]): Tensor[N] ≔
+  let chances ≔ _rowsOf(pol, hs2) in
+  _target(reward, gamma, done, einsum("na->n", (chances ≠ 0) · (chances · _rowsOf(q, hs2))))
+
+-- q with each q[s, a] moved a fraction `rate` of the way to its target. Every step reads the old
+-- q, and the moves of a cell that is named twice add up.
+def nudged(q: Tensor[S, A], hs: Tensor[N, S], ha: Tensor[N, A], target: Tensor[N],
+           rate: Scalar): Tensor[S, A] ≔
+  q + einsum("ns,na,n->sa", hs, ha, rate · (target − _cellsOf(q, hs, ha)))
+
+-- T steps of Q-learning in a world of outcome lists, acting by `exploring(q, eps)`. Returns
+-- (q, rewards, done). Draws and restarts are as in `episodeFrom`. A forbidden action is never
+-- tried, and its q comes back as −inf. Give `draws` a batch axis for many independent runs.
+def qLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
+             ends: Mask[S, A, K], q: Tensor[S, A], draws: Tensor[T, 2], start: Scalar,
+             gamma: Scalar, rate: Scalar, eps: Scalar): (Tensor[S, A], Tensor[T], Mask[T]) ≔
+  let world ≔ (chance, successor, reward, ends) in
+  let blank ≔ zeros(positions(draws)) in
+  _qSteps(rows(draws), world, draws, start, _settings(gamma, rate, eps), checkedStart(start, q),
+          _prepared(world, q), blank, blank)
+
+-- T steps of SARSA, called as `qLearned` is. Each action is drawn before the update that it feeds.
+-- The last step has no draw for a next action, so it takes the policy's mean.
+def sarsaLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
+                 ends: Mask[S, A, K], q: Tensor[S, A], draws: Tensor[T, 2], start: Scalar,
+                 gamma: Scalar, rate: Scalar, eps: Scalar): (Tensor[S, A], Tensor[T], Mask[T]) ≔
+  let world ≔ (chance, successor, reward, ends) in
+  let blank ≔ zeros(positions(draws)) in
+  _sarsaSteps(rows(draws), world, draws, start, _settings(gamma, rate, eps), checkedStart(start, q),
+              −1, _prepared(world, q), blank, blank)
+
+def _target(reward, gamma, done, later) ≔ if done then reward else reward + gamma · later
+
+def _rowsOf(q, hs) ≔ einsum("ns,sa->na", hs, q)
+
+def _cellsOf(q, hs, ha) ≔ einsum("ns,na,sa->n", hs, ha, q)
+
+def _settings(gamma, rate, eps) ≔
+  (require(0 ≤ gamma ∧ gamma ≤ 1, gamma, "gamma must be from 0 to 1, but is {}", gamma),
+   require(0 ≤ rate ∧ rate ≤ 1, rate, "rate must be from 0 to 1, but is {}", rate),
+   require(0 ≤ eps ∧ eps ≤ 1, eps, "eps must be from 0 to 1, but is {}", eps))
+
+-- Check the world, and mark its forbidden actions in q. A q of −inf forbids an action too.
+def _prepared(world, q) ≔
+  let (chance, successor, reward, ends) ≔ world in
+  let first ≔ if allowedActions(meanRewards(chance, successor, reward, ends)) then q else −inf in
+  require(abs(most(first)) < inf, first, "q must be finite, but its maximum in state {} is {}",
+          positions(q), most(first))
+
+-- One row of `exploring`, over the allowed actions.
+def _chances(values, eps) ≔
+  let (best, allowed) ≔ (values = most(values), values > −inf) in
+  best · ((1 − eps) · (1 / einsum("a->", best))) + allowed · (eps / einsum("a->", allowed))
+
+def _outcome(world, s, a, u) ≔
+  let (chance, successor, reward, ends) ≔ world in
+  outcomeOf(chance, successor, reward, ends, s, a, u)
+
+def _moved(q, s, a, target, rate) ≔ cellPut(q, s, a, rate · (target − q[s, a]))
+
+def _logged(log, t, x) ≔ if positions(log) = t then x else log
+
+def _qSteps(0, world, draws, start, settings, s, q, rewards, done) ≔ (q, rewards, done)
+def _qSteps(k, world, draws, start, settings, s, q, rewards, done) ≔
+  let (gamma, rate, eps) ≔ settings in
+  let t ≔ rows(draws) − k in
+  let a ≔ sampledFrom(_chances(q[s], eps), draws[t, 0]) in
+  let (landed, pay, ended) ≔ _outcome(world, s, a, draws[t, 1]) in
+  let s2 ≔ if ended then start else landed in
+  _qSteps(k − 1, world, draws, start, settings, s2,
+          _moved(q, s, a, _target(pay, gamma, ended, most(q[s2])), rate),
+          _logged(rewards, t, pay), _logged(done, t, ended))
+
+-- `drawn` is the action that the previous step drew for this one, or −1 as an episode begins.
+def _sarsaSteps(0, world, draws, start, settings, s, drawn, q, rewards, done) ≔ (q, rewards, done)
+def _sarsaSteps(k, world, draws, start, settings, s, drawn, q, rewards, done) ≔
+  let (gamma, rate, eps) ≔ settings in
+  let t ≔ rows(draws) − k in
+  let a ≔ if drawn < 0 then sampledFrom(_chances(q[s], eps), draws[t, 0]) else drawn in
+  let (landed, pay, ended) ≔ _outcome(world, s, a, draws[t, 1]) in
+  let s2 ≔ if ended then start else landed in
+  let chances ≔ _chances(q[s2], eps) in
+  let a2 ≔ sampledFrom(chances, draws[min(t + 1, rows(draws) − 1), 0]) in
+  let later ≔ if k > 1 then q[s2, a2] else einsum("a->", (chances > 0) · (chances · q[s2])) in
+  _sarsaSteps(k − 1, world, draws, start, settings, s2, if ended then −1 else a2,
+              _moved(q, s, a, _target(pay, gamma, ended, later), rate),
+              _logged(rewards, t, pay), _logged(done, t, ended))

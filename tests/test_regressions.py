@@ -67,6 +67,13 @@ fn f(x: Scalar) ↦ go(0, inf, x)""",
         (2, [3, 4], [5, 6]),
         ([10, 12], [2, 0.5], [[3, 4], [5, 6]]),
     ),
+    "the usual case is told by the arguments' own sizes": (
+        """
+fn f(x: Tensor[N], y: Tensor[M], z: Tensor[K], i: Scalar) ↦
+  let n ≔ range(min(rows(x), rows(y))) in (z · (n = i), n)""",
+        ([0, 0], [0, 0, 0], [5, 6], 1),
+        ([0, 6], [0, 1]),
+    ),
 }
 
 

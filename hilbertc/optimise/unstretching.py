@@ -50,9 +50,14 @@ def _holds_one_hot(broadcast: Node) -> bool:
 def _equate(sizes: list[Node], assumed: dict[Node, Node]) -> None:
     """Assume that the sizes of arguments' axes among some sizes equal the simplest of them."""
     now = walk.substituted(sizes, assumed)
-    known = [now[size] for size in sizes if now[size] is not build.ONE and not now[size].varies]
+    known = [now[size] for size in sizes if now[size] is not build.ONE and _is_given(now[size])]
     kept = min(known, key=lambda size: (size.op != "const", size.op == "size"), default=None)
     for size in known:
         if kept and size.op == "size" and size not in walk.ordered([kept]):
             changed = walk.substituted(assumed.values(), {size: kept})
             assumed |= {each: changed[value] for each, value in assumed.items()} | {size: kept}
+
+
+def _is_given(size: Node) -> bool:
+    """Return whether a size can be tested on entry, before anything has been worked out."""
+    return all(x.op in ("size", "const", "add", "sub") for x in walk.ordered([size]))

@@ -13,7 +13,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 from fuzz.programs import generate  # noqa: E402
 from fuzz.ways import UNJITTED, WAYS, Disagreement, check  # noqa: E402
 
-_LONGEST_TEXT = 1500
+_LONGEST_TEXT = 1800
 _PATIENCE = 60
 
 

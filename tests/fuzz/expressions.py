@@ -33,6 +33,8 @@ class Expressions:
         self.parameters = []
         self.scope = []
         self._names = 0
+        # With a single size any tensor can stand for any other, so storage is shared most.
+        self.is_square = self.chance(45)
 
     def pick(self, choices):
         return choices[self.random.randrange(len(choices))]
@@ -51,6 +53,8 @@ class Expressions:
         self.scope = outer
 
     def size(self):
+        if self.is_square:
+            return "N"
         seen = [size for each in self.scope for size in each.shape]
         return self.pick(seen if seen and self.chance(70) else SIZES)
 
@@ -99,8 +103,8 @@ class Expressions:
             return constant(self.pick(_CONSTANTS)) if is_literal else self.known(shape)
         forms = [self.value, self._binary, self._binary, self._unary, self.choice, self.gather]
         forms += [self.gather, self._einsum, self._einsum, self._along_rows, self.whole, self.mask]
-        forms += [self._rare, self.nested, self._idiom]
-        forms += [self._update] * 4 if shape else [self._search, self.gather]
+        forms += [self._rare, self.nested, self._idiom, self.mixed]
+        forms += [self._update] * 4 if shape else [self.search, self.gather]
         return self.pick(forms)(shape, depth - 1)
 
     def number(self, shape, depth):
@@ -251,11 +255,11 @@ class Expressions:
         operand = self.value((*shape, self.size()), depth)
         return applied(name + "({})", getattr(reference, name), [operand], shape)
 
-    def _search(self, _, depth):
+    def search(self, _, depth):
         row = (self.size(),)
 
         def weights(shape, depth):
-            return self.parameter(shape, "weights") if self.chance(60) else self.value(shape, depth)
+            return self.parameter(shape, "weights") if self.chance(70) else self.value(shape, depth)
 
         def summed(shape, depth, make=weights):
             return applied("cumulate({})", reference.cumulate, [make(shape, depth)], shape)
@@ -271,7 +275,7 @@ class Expressions:
             table = weights((other, *row)[:: 1 if axes == "ab" else -1], depth)
             picked = contracted([table, self.one_hot((other,), depth)], [axes, "a"], "b", row)
             sums = applied("cumulate({})", reference.cumulate, [picked], row)
-        draw = self.parameter((), "weights") if self.chance(50) else self.value((), depth)
+        draw = self.gather((), 0, weights) if self.chance(50) else weights((), depth)
         return contracted([compared(self.pick("≤≤<"), sums, draw, row)], ["a"], "", ())
 
     def _update(self, shape, depth):
@@ -338,10 +342,40 @@ class Expressions:
             case 5 if len(shape) < 2:
                 return self.gather(shape, depth, self.gather)
             case 6 if len(shape) < 2:
-                return self.gather(shape, depth, self.pick([self._einsum, self._along_rows]))
+                return self.gather(shape, depth, self.pick([self._product, self._along_rows]))
             case 7:
                 return chosen(self.mask(shape, depth), constant(1), constant(0), shape)
         return compared("≠", self.mask(shape, depth), constant(0), shape)
+
+    def mixed(self, shape, depth):
+        """Return variables swapped, turned, shuffled or combined, with little else."""
+        form = self.random.randrange(13) if depth > 0 else 0
+        if form < 2:
+            return self.known(shape)
+        if form == 2 and shape:
+            letters = "abcdef"[: len(shape)]
+            return contracted([self.mixed(shape[::-1], depth - 1)], [letters[::-1]], letters, shape)
+        if form == 3 and shape:
+            return indexed(self.mixed(shape, depth - 1), [self.index(shape[:1], 1)], shape)
+        if form == 4 and len(shape) < 2:
+            return indexed(self.mixed((self.size(), *shape), depth - 1), [self.index((), 0)], shape)
+        if form == 5:
+            return self.choice(shape, depth - 1, self.mixed)
+        if form == 6:
+            return self.updated(self.known(shape), 0)
+        if form in (7, 8) and len(shape) < 3:
+            return self._product(shape, depth - 1)
+        if form == 9 and len(shape) < 3:
+            return self._along_rows(shape, 0)
+        return binary(self.pick([ADD, SUBTRACT]), *self._pair(self.mixed, shape, depth - 1), shape)
+
+    def _product(self, shape, depth):
+        """Return a product of matrices or vectors, either of which may be transposed."""
+        output = "abcdef"[: len(shape)]
+        sizes = dict(zip(output, shape, strict=True)) | {"k": self.size()}
+        inputs = [(own + "k")[:: self.pick([1, -1])] for own in (output[:1], output[1:])]
+        operands = [self.mixed(tuple(map(sizes.get, own)), depth) for own in inputs]
+        return contracted(operands, inputs, output, shape)
 
     def _rare(self, shape, depth):
         if shape[:1] in ((1,), (2,), (3,)):

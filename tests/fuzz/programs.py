@@ -100,6 +100,8 @@ class _Builder(Expressions):
             role, value = "whole", self.whole(self.pick([(), (), (self.size(),)]), depth)
         elif form >= 4 and self.scope:
             role, value = "value", self.updated(self.pick(self.scope[::-1]), depth - 1)
+        elif form == 3 and self.is_square:
+            role, value = "value", self.mixed(self.shape(), 2)
         else:
             role, value = "value", self.value(self.shape(), depth)
         return self._let([variable(self.name("v"), value.shape, value.is_mask, role)], value, rest)
@@ -132,9 +134,15 @@ class _Builder(Expressions):
         if like.is_mask:
             make = self.one_hot if len(like.shape) == 1 and self.chance(70) else self.mask
             return make(like.shape, depth)
+        if not like.shape and self.chance(25):
+            with self.seeing([replace(like, role="whole")]):
+                return self.search((), self.pick([0, 1]))
         if like.role == "whole" and self.chance(80):
             with self.seeing([like]):
                 term = self.whole(like.shape, 2)
+            return binary(ADD, term, constant(0), like.shape) if term.is_mask else term
+        if self.chance(50 if self.is_square else 10):
+            term = self.mixed(like.shape, 2)
             return binary(ADD, term, constant(0), like.shape) if term.is_mask else term
         form = self.random.randrange(8)
         if form < 4:
@@ -187,6 +195,18 @@ class _Builder(Expressions):
         test = compared(_FLIPPED[sign], last, counter) if flipped else compared(sign, counter, last)
         return first, step, test, stops
 
+    def _test(self):
+        """Return a loop's condition, which often measures the latest tensor, as a solver's does."""
+        if not (shape := self.scope[-1].shape) or self.chance(30):
+            return self.condition(1)
+        gap = binary(SUBTRACT, self.scope[-1], self.mixed(shape, self.pick([0, 1])), shape)
+        name = variable(self.name("v"), shape)
+        size = applied("abs({})", np.abs, [name], shape)
+        size = binary(ADD, size, name, shape) if self.chance(50) else size
+        for rank in reversed(range(len(shape))):
+            size = applied("most({})", reference.most, [size], shape[:rank])
+        return enclosed(bound([name], gap, compared(self.pick("<>"), size, self.small())))
+
     def _first(self, shape, role):
         if role == "whole":
             return self.whole(shape, 0)
@@ -204,7 +224,7 @@ class _Builder(Expressions):
         else:
             first, step, test, stops = self._steering(counter)
         shapes = [self.shape() for _ in range(self.pick([1, 2, 2, 3]))]
-        shapes = [shapes[0] if self.chance(30) else shape for shape in shapes]
+        shapes = [shapes[0] if self.chance(50) else shape for shape in shapes]
         roles = ["whole" if not shape and self.chance(50) else "value" for shape in shapes]
         firsts = list(map(self._first, shapes, roles))
         state = [
@@ -216,10 +236,15 @@ class _Builder(Expressions):
         firsts[0] = self.small() if grown else firsts[0]
         results = [*state, *[counter] * self.chance(25)]
         moved = binary(ADD if step > 0 else SUBTRACT, counter, constant(abs(step)))
-        exits = []
+        exits, known = [], len(self.scope) + 1 + len(state)
 
         def again():
             nexts = [self._like(x, depth) for x in state]
+            for at, x in enumerate(state):
+                made = [
+                    y for y in self.scope[known:] if (y.shape, y.is_mask) == (x.shape, x.is_mask)
+                ]
+                nexts[at] = self.pick(made) if made and self.chance(40) else nexts[at]
             nexts[0] = binary(ADD, nexts[0], grown, shapes[0]) if grown else nexts[0]
             text = f"{name}({', '.join(x.text for x in [moved, *nexts])}<{name}>)"
             return Term(text, lambda env: _Again(x.run(env) for x in [moved, *nexts]))
@@ -230,11 +255,15 @@ class _Builder(Expressions):
 
         def turn(forks):
             def finish():
-                if not forks or not self.chance(35):
+                if not forks or not self.chance(40):
                     return again()
                 arms = [turn(forks - 1), leave() if self.chance(60) else turn(0)]
-                return _either(self.condition(1), *arms[:: self.pick([1, -1])])
+                return _either(self._test(), *arms[:: self.pick([1, -1])])
 
+            if forks and self.chance(25):  # a next value is made before the turn is decided
+                like = self.pick(state)
+                made = variable(self.name("v"), like.shape, like.is_mask)
+                return self._let([made], self._like(like, depth), finish)
             return self.block(self.pick([0, 0, 1, 1, 2][: 3 + forks]), depth, finish)
 
         self._loops += 1

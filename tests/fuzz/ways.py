@@ -1,5 +1,6 @@
 """Running a generated program in every way, and holding each to the reference."""
 
+import warnings
 from collections import Counter
 from functools import partial
 from unittest import mock
@@ -27,12 +28,6 @@ WAYS = {
     "numba": Options(target="numba"),
 }
 UNJITTED = [way for way in WAYS if way != "numba"]
-# What machine code does, for kernels that run as plain Python.
-_INTRINSICS = {
-    "_uint": lambda x: int(x) % 2**64,
-    "_usually": lambda holds: holds,
-    "_prefetch": lambda *_: None,
-}
 
 
 class Disagreement(AssertionError):
@@ -45,7 +40,10 @@ def check(program, ways=UNJITTED):
     with (
         mock.patch.object(pipeline, "check", _once(pipeline.check, lambda *_: None)),
         mock.patch.object(pipeline, "expand", _once(pipeline.expand, lambda *x: repr(x[2:]))),
+        warnings.catch_warnings(),
     ):
+        warnings.filterwarnings("error", category=RuntimeWarning)
+        warnings.filterwarnings("ignore", module=".*kernels")  # as plain Python, in other threads
         return _check(program, ways)
 
 
@@ -94,11 +92,14 @@ def _doorway(program, way, call):
             shapes=tuple((x.text, y.shape[y.ndim - len(x.shape) :]) for x, y in pairs)
         )
     code = compile(pipeline.compile_module(source, "Fuzz", None, options, tidy=False), way, "exec")
-    names = {"__name__": "fuzzed"}
+    names = {"__name__": f"fuzzed {way}"}
     if "kernels" in way:
-        with mock.patch("numba.njit", lambda **_: _unjitted):
+        with (
+            mock.patch("numba.njit", lambda **_: _unjitted),
+            mock.patch("numba.extending.intrinsic", lambda _: lambda x, *_: x),  # hints to LLVM
+        ):
             exec(code, names)
-        names |= _INTRINSICS
+        names["_uint"] = lambda x: int(x) % 2**64  # as machine integers wrap round
     else:
         exec(code, names)
     return names[snake_case(program.name)]

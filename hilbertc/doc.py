@@ -11,12 +11,12 @@ from pathlib import Path
 from hilbertc import pipeline
 from hilbertc.check.modules import load_modules, prelude_names, read_prelude
 from hilbertc.check.names import resolve
-from hilbertc.check.program import BUILTINS, Builtin, Definition, Module
+from hilbertc.check.program import BUILTINS, Builtin, Definition, Model, Module
 from hilbertc.diagnostics import CompileError, Source, Span, diagnostics_of, error
-from hilbertc.emit.naming import snake_case
+from hilbertc.emit.naming import capitalised, snake_case
 from hilbertc.ir.signature import leaves, shape_text
 from hilbertc.options import Options
-from hilbertc.syntax.printer import show_head
+from hilbertc.syntax.printer import show_head, show_model_head, show_weight
 from hilbertc.syntax.source import read_source
 
 _WIDTH = 100
@@ -29,6 +29,7 @@ def describe(topic: str | None, include: Sequence[Path] = ()) -> str:
     folders = [Path(), *include]
     if module := _module_called(topic, folders):
         parts = [module.name, _introduction(module), *map(_entry, _public(module))]
+        parts += [_model(x) for name, x in module.models.items() if name[0] != "_"]
         return "\n\n".join(filter(None, parts)) + "\n"
     home, _, name = topic.rpartition(".")
     module = _module_called(home, folders) if home else None
@@ -38,6 +39,8 @@ def describe(topic: str | None, include: Sequence[Path] = ()) -> str:
     parts = [
         f"{x.module.name}\n\n{_entry(x)}" for x in known if name in (x.name, snake_case(x.name))
     ]
+    if module and name in module.models:
+        parts.append(_model(module.models[name]))
     if topic in BUILTINS:
         parts.append(_builtin(BUILTINS[topic]))
     if not parts:
@@ -114,9 +117,23 @@ def _overview(module: Module) -> str:
 
 
 def _entry(definition: Definition) -> str:
-    parts = [definition.comment, _shapes(definition) if definition.is_doorway else ""]
+    is_exported = definition.is_doorway or definition.model
+    parts = [definition.comment, _shapes(definition) if is_exported else ""]
     body = textwrap.indent("\n\n".join(filter(None, parts)), "    ")
     return f"{_signature(definition)}\n{body}".rstrip()
+
+
+def _model(model: Model) -> str:
+    syntax = model.syntax
+    given = ", ".join(snake_case(each.name) for each in syntax.parameters)
+    parts = [syntax.comment, f"In Python, {capitalised(model.name)}({given})"]
+    for each in syntax.weights:
+        if not each.name.name.startswith("_"):
+            about = f"{each.comment}\n\nIn Python, .{capitalised(each.name.name)}".strip()
+            parts.append(f"{show_weight(each)}\n{textwrap.indent(about, '    ')}")
+    parts += [_entry(each) for each in model.members if not each.is_start]
+    body = textwrap.indent("\n\n".join(filter(None, parts)), "    ")
+    return f"{show_model_head(syntax)}\n{body}"
 
 
 def _signature(definition: Definition) -> str:
@@ -131,11 +148,14 @@ def _shapes(doorway: Definition) -> str:
     program = resolve(doorway.module, [])
     with pipeline.within_means(doorway.span):
         function = pipeline.lower(program, doorway, Options(optimise=False))
-    shapes = {snake_case(each.name): shape_text(each.node) for each in function.parameters}
+    own = [each for each in function.parameters if each.name in doorway.parameters]
+    shapes = {snake_case(each.name): shape_text(each.node) for each in own}
+    name = f".{capitalised(doorway.name)}" if doorway.model else snake_case(doorway.name)
     results = zip(function.results, leaves(function.dtypes), strict=True)
-    lines = [f"In Python, {snake_case(doorway.name)}({', '.join(shapes)})"]
+    lines = [f"In Python, {name}({', '.join(shapes)})"]
     lines += [f"{name}: {shape}" for name, shape in shapes.items()]
-    lines += [f"returns {dtype} {shape_text(node)}" for node, dtype in results]
+    assigns = [f"assigns {each.name}" for each in doorway.assigns]
+    lines += assigns or [f"returns {dtype} {shape_text(node)}" for node, dtype in results]
     return "\n  ".join(lines)
 
 

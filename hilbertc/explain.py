@@ -28,8 +28,8 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     report = Report()
     planned = pipeline.plan(program, doorway, options, report)
     function = planned.function
-    changes = commits_of(function, doorway) if doorway.assigns else []
-    steps = plan_steps(before_commits(function, changes) if changes else function, options.target)
+    changes = commits_of(function, doorway)
+    steps = plan_steps(before_commits(function, changes), options.target)
     notes = list(dict.fromkeys(_notes(function, steps)))
     if changes and not doorway.is_start:
         notes += _block_notes(changes, steps)
@@ -66,12 +66,13 @@ def _shapes(function: Function, source: Definition) -> Iterator[str]:
 
 def _block_notes(changes: list[Commit], steps: Block) -> Iterator[str]:
     for each in changes:
-        if each.scatters is None and each.value.rank:
+        if each.updates is None and each.value.rank:
             yield f"`{each.weight}` is replaced whole, which costs its size on every call"
-        elif each.scatters:
+        elif each.updates:
             yield f"`{each.weight}` is updated in place"
-            if any(isinstance(x, Compute) and x.node in each.scatters for x in nested(steps)):
-                yield f"a copy of `{each.weight}` is made too: one update reads another's result"
+            made = {x.node for x in nested(steps) if isinstance(x, Compute)}
+            if any(x.scatter in made for x in each.updates):
+                yield f"an update of `{each.weight}` is also read, which costs the weight's size"
 
 
 def _notes(function: Function, steps: Block) -> Iterator[str]:

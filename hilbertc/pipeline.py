@@ -2,11 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TypeVar
 
-from hilbertc.check.models import inferred_ranks
 from hilbertc.check.modules import load_modules
 from hilbertc.check.names import resolve
 from hilbertc.check.program import Definition, Program
@@ -19,6 +17,7 @@ from hilbertc.diagnostics import (
     diagnostics_of,
     error,
 )
+from hilbertc.emit.commits import commits_of
 from hilbertc.emit.doorway import Doorway
 from hilbertc.emit.module import emit_module
 from hilbertc.expand.doorway import expand
@@ -26,7 +25,7 @@ from hilbertc.expand.unroll import known_counts, unroll
 from hilbertc.ir.nodes import Function
 from hilbertc.ir.validate import validate
 from hilbertc.optimise.driver import Report, optimise
-from hilbertc.optimise.unstretching import unstretched
+from hilbertc.optimise.unstretching import Unstretched, unstretched, unstretched_results
 from hilbertc.options import Options
 
 T = TypeVar("T")
@@ -47,7 +46,6 @@ def check(source: Source, name: str, folder: Path | None, options: Options) -> P
     errors: list[CompileError] = []
     with within_means(Span(source, 0, 0)):
         program = resolve(load_modules(source, name, folders, errors), errors)
-        program = replace(program, readings=inferred_ranks(program))
     if errors:
         raise _together([*errors, *_shape_errors(program, options, errors)], source)
     if not program.doorways and not program.models:
@@ -83,12 +81,23 @@ def plan(
     pinned = known_counts(function) if _pinned(doorway, options) else set()
     if pinned:
         pinned -= _known_unpinned(program, doorway, options)
-    if usual := options.optimise and unstretched(function):
+    if options.optimise and (usual := _usual_case(function, doorway)):
         quick = optimise(usual.function, report)
         validate(quick, "unstretching")
-        plans = unroll(quick, options, pinned)
-        return Doorway(quick, plans, doorway, function, usual.assumed)
+        return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)
     return Doorway(function, unroll(function, options, pinned), doorway)
+
+
+def _usual_case(function: Function, doorway: Definition) -> Unstretched | None:
+    """Return a second version, if stretching hides a one-hot or an update in place."""
+
+    def in_place(version: Function) -> int:
+        return sum(each.updates is not None for each in commits_of(version, doorway))
+
+    if (usual := unstretched(function)) or not doorway.assigns:
+        return usual
+    usual = unstretched_results(function)
+    return usual if usual and in_place(optimise(usual.function)) > in_place(function) else None
 
 
 def for_each_doorway(program: Program, stage: Callable[[Definition], T]) -> list[T]:

@@ -109,6 +109,61 @@ def test_an_update_does_not_cost_the_size_of_the_table(way, method, args):
     assert peak_bytes(getattr(learner, method), *args) < 50_000
 
 
+TALLIES = """
+weight q : Tensor[n, 3] from 0.1
+def _hs(s) ≔ marked(range(n), s)
+def _ha(a) ≔ marked(range(3), a)
+def _sums(s, a, x) ≔ einsum("ns,na,n->sa", _hs(s), _ha(a), x)
+def _errors(s, a, x) ≔ x − einsum("ns,sa,na->n", _hs(s), q, _ha(a))
+def count(s, a, x, rate) { q ≔ q + einsum("ns,na->sa", _hs(s), _ha(a)) }
+def scale(s, a, x, rate: Scalar) { q ≔ q − rate · _sums(s, a, x) / 3 }
+def guess(s, a, x, rate) { q ≔ −_sums(s, a, _errors(s, a, x)) · rate + q }
+def row(s, a, x, rate: Scalar) { q ≔ q + rate · einsum("ns,n,a->sa", _hs(s), x, [1, 2, 3]) }
+def column(s, a, x, rate: Scalar) { q ≔ q + rate · einsum("na,n,s->sa", _ha(a), x, range(n)) }
+"""
+
+
+@pytest.mark.parametrize("rate", [0.3, np.inf])
+@pytest.mark.parametrize("count", [0, 1, 40])
+def test_sums_by_cell_are_scaled_and_then_added(rate, count):
+    rng, made = np.random.default_rng(count), model(TALLIES)
+    (s, a), x = rng.integers(-1, 4, (2, count)), rng.integers(9, size=count)
+    hs, ha = 1.0 * (s[:, None] == range(3)), 1.0 * (a[:, None] == range(3))
+    with np.errstate(invalid="ignore"):
+        changes = {
+            "Count": hs.T @ ha,
+            "Scale": -(rate * (hs.T * x @ ha) / 3),
+            "Guess": -(hs.T * (x - 0.1) @ ha) * rate,
+            "Row": rate * np.outer(x @ hs, [1, 2, 3]),
+            "Column": rate * np.outer(range(3), x @ ha),
+        }
+    for method, change in changes.items():
+        learner = made(3)
+        getattr(learner, method)(s, a, x, rate)
+        assert_same(learner.Q, 0.1 + change, 1e-14 * (method == "Guess"))
+
+
+@pytest.mark.parametrize("method", ["Count", "Scale", "Guess", "Row"])
+@pytest.mark.parametrize("count", [1, 8])
+def test_sums_by_cell_do_not_cost_the_size_of_the_table(method, count):
+    ones = np.ones(count)
+    assert peak_bytes(getattr(model(TALLIES)(200_000), method), ones, ones, ones, 0.5) < 50_000
+
+
+def test_a_block_takes_any_shape_for_an_argument_that_it_ignores():
+    learner = model("weight w : Scalar from 0\ndef add(a, b, c: Scalar) { w ≔ w + a }")(1)
+    learner.Add(2, [[0, 1]], 0)
+    with pytest.raises(ValueError, match="`c` has shape"):
+        learner.Add(2, 0, [0])
+    assert learner.W == 2
+
+
+def test_a_guessed_rate_may_be_a_whole_table():
+    learner = model(TALLIES)(2)
+    learner.Guess([0, 1], [2, 0], [1.1, 1.1], [[1, 2, 3], [4, 5, 6]])
+    assert_same(learner.Q, [[0.1, 0.1, -2.9], [-3.9, 0.1, 0.1]], 1e-14)
+
+
 @every_way
 @pytest.mark.parametrize(
     ("args", "failure", "message"),
@@ -468,9 +523,20 @@ def test_explain_says_how_each_weight_changes(tmp_path, capsys):
     assert "`q` is replaced whole" in rest.partition("\nTable.reset\n")[2]
 
 
+def test_doc_describes_a_model(tmp_path, capsys):
+    (tmp_path / "Table.hb").write_text(TABLE, encoding="utf-8")
+    assert main(["doc", str(tmp_path / "Table.hb")]) == 0
+    text = " ".join(capsys.readouterr().out.split())
+    assert "Learner A table of action values. In Python, Table(states, actions, rate)" in text
+    assert "weight q : Tensor[states, actions] from 0 The values. In Python, .Q" in text
+    assert "In Python, .Best() returns float64 [states]" in text
+    assert ".Train(s, a, reward, s2) s: [N2] a: [N2] reward: [N3] s2: [N] assigns q" in text
+    assert "_hot" not in text
+
+
 @pytest.mark.parametrize("target", ["numpy", "numba"])
 def test_the_module_is_clean_python(target, tmp_path):
     (tmp_path / "Table.hb").write_text(TABLE, encoding="utf-8")
     assert main([str(tmp_path / "Table.hb"), "--target", target]) == 0
-    for tool in (["ruff", "check", "--select", "E4,E7,F,I,B,UP"], ["black", "--check"]):
+    for tool in (["ruff", "check", "--isolated"], ["black", "--check"]):
         subprocess.run([sys.executable, "-m", *tool, "table.py"], cwd=tmp_path, check=True)

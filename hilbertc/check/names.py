@@ -4,11 +4,12 @@ import difflib
 import graphlib
 from collections import ChainMap, Counter
 from collections.abc import Mapping
+from dataclasses import replace
 from functools import cache
 from typing import Any
 
 from hilbertc import trampoline
-from hilbertc.check import modules
+from hilbertc.check import models, modules
 from hilbertc.check.program import (
     BUILTINS,
     Builtin,
@@ -65,7 +66,8 @@ def resolve(main: Module, errors: list[CompileError]) -> Program:
         errors.append(_mutual_recursion(failure.args[1][::-1], calls))
         faulty.update(calls)
     reaches_self = frozenset(resolver.reaches_self)
-    return Program(main, resolver.targets, resolver.recursion, reaches_self, frozenset(faulty))
+    program = Program(main, resolver.targets, resolver.recursion, reaches_self, frozenset(faulty))
+    return replace(program, readings=models.inferred_ranks(program))
 
 
 class _Resolver:

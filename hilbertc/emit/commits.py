@@ -6,51 +6,104 @@ from dataclasses import dataclass, replace
 from hilbertc.check.program import Definition
 from hilbertc.emit.array_terms import ArrayTerms
 from hilbertc.emit.code import tuple_of
+from hilbertc.ir import build
 from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.primitives import picked_shape, widest
+
+_NEGATED = ("np.multiply", build.const(-1))
+
+
+@dataclass(frozen=True)
+class Update:
+    """A scatter into a weight or, if it has `scales`, into zeros that are scaled and then added."""
+
+    scatter: Node
+    scales: tuple[tuple[str, Node], ...] | None = None
 
 
 @dataclass(frozen=True)
 class Commit:
-    """A weight's new value, with the scatters that make it from the old one, if any do."""
+    """A weight's new value, with the updates that make it from the old one, if any do."""
 
     weight: str
     value: Node
-    scatters: tuple[Node, ...] | None
+    updates: tuple[Update, ...] | None
 
     @property
     def needs(self) -> list[Node]:
-        if self.scatters is None:
+        if self.updates is None:
             return [self.value]
-        return [arg for each in self.scatters for arg in each.args[1:]]
+        scales = [number for each in self.updates for _, number in each.scales or ()]
+        return [arg for each in self.updates for arg in each.scatter.args[1:]] + scales
 
 
 def commits_of(function: Function, block: Definition) -> list[Commit]:
-    assert block.model
+    """Return a commit for each weight that a block assigns, and none for any other definition."""
     found = []
-    for weight, value in zip(block.assigns, function.results, strict=True):
+    for weight, value in zip(block.assigns, function.results, strict=False):
         root, chain = value, []
-        while root.op == "scatter":
-            chain.append(root)
-            root = root.args[0]
-        in_place = root.op == "param" and root.attr[0] == block.model.qualified(weight.name)
+        while step := _last_update(root):
+            root = step[0]
+            chain.append(step[1])
+        in_place = root.op == "param" and root.attr[0].partition(".")[2] == weight.name
         found.append(Commit(weight.name, value, tuple(chain[::-1]) if in_place else None))
     return found
 
 
 def before_commits(function: Function, commits: list[Commit]) -> Function:
     """Return a function whose results are what the commits need."""
-    return replace(function, results=tuple(x for each in commits for x in each.needs))
+    needs = tuple(x for each in commits for x in each.needs)
+    return replace(function, results=needs) if commits else function
 
 
 def commit_lines(commits: list[Commit], terms: ArrayTerms, call: str) -> Iterator[str]:
     for each in commits:
-        if each.scatters is None:
+        if each.updates is None:
             yield f'{call}.replace("{each.weight}", {terms.term(each.value)})'
-        for scatter in each.scatters or ():
-            (table, ok, value, *indices), (axes, adds) = scatter.args, scatter.attr
+        for update in each.updates or ():
+            (table, ok, value, *indices), (axes, adds) = update.scatter.args, update.scatter.attr
             depth, index = len(widest(tuple(indices))), terms.index(table, axes, indices)
             code = terms.lifted(value, len(picked_shape(table, axes, tuple(indices))))
-            listed = f'"{each.weight}", {"_add_at" if adds else "_set_at"}, {tuple_of(index)}'
-            yield f"{call}.update({listed}, {code}{terms.options(terms.guards(ok, depth), depth)})"
+            code += terms.options(terms.guards(ok, depth), depth)
+            helper = "_add_at" if adds else "_set_at"
+            if update.scales is not None:
+                listed = ", ".join(f"({op}, np.array({terms.real(x)}))" for op, x in update.scales)
+                helper, code = "_add_totals", code + f", scales=[{listed}]" * bool(listed)
+            yield f'{call}.update("{each.weight}", {helper}, {tuple_of(index)}, {code})'
     yield f"{call}.commit()"
+
+
+def _last_update(node: Node) -> tuple[Node, Update] | None:
+    """Read a node as a table, and an update that touches only some of its entries."""
+    if node.op == "scatter":
+        return node.args[0], Update(node)
+    if node.op not in ("add", "sub"):
+        return None
+    for table, change in (node.args, node.args[::-1])[: 1 + (node.op == "add")]:
+        scales = [_NEGATED] * (node.op == "sub")
+        while step := _last_scale(change):
+            change = step[0]
+            scales.append(step[1])
+        if table.shape == change.shape and _is_tally(change):
+            return table, Update(change, tuple(scales[::-1]))
+    return None
+
+
+def _is_tally(node: Node) -> bool:
+    """Tell whether a node is values added to zeros."""
+    if node.op != "scatter" or not node.attr[1] or not node.attr[0]:
+        return False
+    return node.args[0] is build.broadcast(build.ZERO, node.shape)
+
+
+def _last_scale(node: Node) -> tuple[Node, tuple[str, Node]] | None:
+    """Read a node as another, multiplied or divided by one number."""
+    if node.op == "neg":
+        return node.args[0], _NEGATED
+    if node.op not in ("mul", "div"):
+        return None
+    for scaled, by in (node.args, node.args[::-1])[: 1 + (node.op == "mul")]:
+        number = by.args[0] if by.op == "broadcast" else by
+        if scaled.shape == node.shape and all(size is build.ONE for size in number.shape):
+            return scaled, ("np.multiply" if node.op == "mul" else "np.divide", number)
+    return None

@@ -17,6 +17,7 @@ from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
 from hilbertc.ir.signature import absent_axes, leaves, shape_text, size_text
+from hilbertc.syntax import tree
 from hilbertc.syntax.printer import show_clause
 
 _WIDTH = 80
@@ -52,9 +53,9 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
     unconverted = set.intersection(*(_only_gathered(version) for version, _ in versions))
     sources, body, read = [], Lines(), set()
     for version, plans in versions:
-        changes = commits.commits_of(version, source) if source.assigns else []
+        changes = commits.commits_of(version, source)
         is_general = version is function
-        version = commits.before_commits(version, changes) if changes else version
+        version = commits.before_commits(version, changes)
         kernels = Kernels(version, plans, kernel_names)
         launch = kernels.launch if target == "numba" else None
         lowering = ArrayLowering(version, plans, namer, call, launch)
@@ -97,6 +98,8 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
             "local": local[x.name] if x.name in read else "",
             "shape": ", ".join(map(size_text, x.node.shape)),
             "options": _options(x, x.name in unconverted, x.name in fields or bool(source.assigns)),
+            # A block has no batch axes, so the shape of an argument that it ignores means nothing.
+            "matters": not source.assigns or x.name in read or _is_described(x, source),
         }
         for x in function.parameters
     ]
@@ -116,6 +119,12 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
         docstring=_docstring(source, function),
     )
     return [*sources, text]
+
+
+def _is_described(parameter: Parameter, source: Definition) -> bool:
+    """Return whether the source says anything of a parameter's shape."""
+    own = [x for x in source.clauses[0].parameters if isinstance(x, tree.Parameter)]
+    return bool(parameter.node.rank) or all(x.type for x in own if x.name == parameter.name)
 
 
 def _returned(function: Function, version: Function, terms: ArrayTerms, call: str) -> str:

@@ -7,6 +7,7 @@ is no index, so it would survive. Yet such sizes are nearly always equal.
 from dataclasses import dataclass, replace
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Function, Node
 from hilbertc.optimise.onehots import factors, hot_index
 
@@ -29,7 +30,22 @@ def unstretched(function: Function) -> Unstretched | None:
     # A parameter that broadcasts only because its rank was guessed is most likely a scalar.
     exact = {size for x in function.parameters if not x.broadcasts for size in x.node.shape}
     guessed = [size for x in function.parameters for size in x.node.shape if size not in exact]
-    assumed = {size: build.ONE for size in guessed if size.op == "size"}
+    return _assuming(function, stretched, guessed)
+
+
+def unstretched_results(function: Function) -> Unstretched | None:
+    """Return a version in which nothing is stretched on its way, entry by entry, to a result."""
+    spine = walk.ordered(
+        function.results, lambda x: x.args if x.op in ENTRYWISE or x.op == "broadcast" else ()
+    )
+    stretched = [x for x in spine if x.op == "broadcast" and build.stretches(x)]
+    exact = {size for x in function.parameters if not x.broadcasts for size in x.node.shape}
+    guessed = [size for x in stretched for size in x.args[0].shape if size not in exact]
+    return _assuming(function, stretched, guessed)
+
+
+def _assuming(function: Function, stretched: list[Node], ones: list[Node]) -> Unstretched | None:
+    assumed = {size: build.ONE for size in ones if size.op == "size"}
     for node in stretched:
         for size, place in zip(node.args[0].shape, node.attr, strict=True):
             target = node.shape[place]

@@ -1,13 +1,14 @@
 """What models share: their state, its stored form, and how a block changes it."""
 
 import numbers
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .calls import _axes, _Call, _Value
+from .indexing import _add_at, _cells
 
 # The version of a pickle's layout. Every later version must still read the earlier ones.
 _PICKLE_FORMAT = 1
@@ -60,6 +61,40 @@ class _Block(_Unbatched):
         for change, weight, index, value, options in self._updates:
             change(weight, index, value, **options)
         self._state.update(self._replaced)
+
+
+def _add_totals(
+    table: _Value,
+    index: tuple[Any, ...],
+    value: _Value,
+    where: _Value = True,
+    depth: int = 0,
+    scales: Sequence[tuple[Any, _Value]] = (),
+) -> None:
+    """Total the values for each cell, scale the totals, and add them in place."""
+
+    def scaled(totals: _Value) -> _Value:
+        for operation, number in scales:
+            totals = operation(totals, number.item())
+        return totals
+
+    if scaled(0.0) != 0:  # as inf · 0 is NaN, every cell changes
+        totals = np.zeros(table.shape)
+        _add_at(totals, index, value, where, depth)
+        table += scaled(totals)
+    elif all(np.size(each) == 1 for each in index):
+        _add_at(table, index, scaled(value), where, depth)
+    elif np.any(where):
+        table, cells, value = _cells(table, index, value, where, depth)
+        indices = cells if isinstance(cells, tuple) else (cells,)
+        lead, rest = table.shape[: len(indices)], table.shape[len(indices) :]
+        rows = np.ravel_multi_index(indices, lead)
+        distinct, slots = np.unique(rows, return_inverse=True)
+        totals = np.zeros(distinct.shape + rest)
+        np.add.at(
+            totals, slots.reshape(rows.shape), np.broadcast_to(value, rows.shape + rest)
+        )
+        table[np.unravel_index(distinct, lead)] += scaled(totals)
 
 
 class _Model:

@@ -58,6 +58,13 @@ def test_ruff_has_nothing_to_say(path):
     assert done.returncode == 0, done.stdout + done.stderr
 
 
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_ruff_has_nothing_to_say_of_solvers_and_learners(target, tmp_path):
+    sources = [ROOT / "examples" / "decisions" / name for name in ("Cliff.hb", "Gambler.hb")]
+    assert main([*map(str, sources), "--target", target, "-o", f"{tmp_path}/"]) == 0
+    test_ruff_has_nothing_to_say(tmp_path)
+
+
 @each_file
 def test_it_imports_only_the_standard_library_and_its_target(path):
     nodes = list(ast.walk(ast.parse(path.read_bytes())))

@@ -183,3 +183,28 @@ def go(k, next, r, s, paid) ≔
 fn f(next: Tensor[S], r: Tensor[S], s: Scalar) ↦ go(5, next, r, s, 0)"""
     paid = doorway(text, "f", way)([1, 2, 1.5], [1, 2, 5], start)
     assert_same(paid, expected)
+
+
+def test_an_untaken_branch_does_not_even_solve(monkeypatch):
+    text = "fn f(c: Scalar, a: Tensor[N, N], b: Tensor[N]) ↦ if c then solveLinear(a, b) else b"
+    f = doorway(text, "f", "default")
+    assert_same(f([0, 1], [[2, 0], [0, 4]], [2, 2]), [[2, 2], [1, 0.5]])
+    monkeypatch.delattr(np.linalg, "solve")
+    assert_same(f(0, np.eye(2), [1, 2]), [1, 2])
+
+
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("x, message", [(9, "first"), (7, "inner"), (-7, "other"), (3, "last")])
+def test_checks_inside_branches_keep_their_order(way, x, message):
+    text = """
+def step(x) ≔
+  let a ≔ require(x < 9, x, "first") in
+  let b ≔ if a > 0 then (if a > 5 then require(sqrt(a) < 2, a, "inner") else a + 1)
+           else require(exp(a) > 1, a, "other") in
+  require(b < 3, b, "last")
+def go(0, x) ≔ x
+def go(k, x) ≔ go(k − 1, step(x))
+fn f(x: Scalar) ↦ go(1, x)"""
+    assert_same(doorway(text, "f", way)(1), 2)
+    with pytest.raises(ValueError, match=message):
+        doorway(text, "f", way)(x)

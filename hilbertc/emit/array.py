@@ -8,7 +8,7 @@ from hilbertc.emit.array_terms import ArrayTerms, is_owned_result, overwritten_c
 from hilbertc.emit.code import DTYPES, Code, Lines, tight, tuple_of
 from hilbertc.emit.naming import Namer, hint_for
 from hilbertc.emit.scalar_terms import ScalarPolicy
-from hilbertc.emit.schedule import Block, Branch, Compute, Policy, Repeat, schedule
+from hilbertc.emit.schedule import Block, Branch, Compute, Policy, Repeat, invariants, schedule
 from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
@@ -211,6 +211,10 @@ class ArrayLowering:
         is_counted = loop.go is build.TRUE and loop.is_counted
         ragged = bool(live) or not is_counted or not terms.is_uniform(loop.count)
         chains = {variable: overwritten_chain(loop, variable) for variable in loop.variables}
+        for each in invariants(step.node, ArrayPolicy(self._function)):
+            is_stored = not each.loops and terms.names.get(each, "").isidentifier()
+            if is_stored and _keeps_transposed_layout(each):
+                self.lines.add(f"{terms.names[each]} = np.ascontiguousarray({terms.names[each]})")
         with self._scope():
             for variable, first in zip(loop.variables, loop.firsts, strict=True):
                 if chains[variable]:
@@ -280,6 +284,15 @@ class ArrayLowering:
             kept = f"_choose({active}, {code}, {name}, {variable.rank})"
             pairs.append((name, code if active == "True" else kept))
         self.lines.assign(pairs)
+
+
+def _keeps_transposed_layout(node: Node) -> bool:
+    """NumPy lays a result out as its operands lie, which slows every turn that reads it."""
+    made = walk.ordered([node], lambda x: x.args if x.op in ENTRYWISE else ())
+    return any(
+        x.op == "broadcast" and x.rank == x.args[0].rank and list(x.attr) != sorted(x.attr)
+        for x in made
+    )
 
 
 def _conjunction(conditions: Sequence[str]) -> str:

@@ -7,7 +7,7 @@ batched calls. A scalar may be an array, a NumPy scalar or a Python number.
 from collections import ChainMap
 from collections.abc import Sequence
 
-from hilbertc.emit.code import Code, literal, spelt, tight, tuple_of
+from hilbertc.emit.code import Code, literal, operation, tight, tuple_of
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node
@@ -202,7 +202,7 @@ class ArrayTerms:
             template = "_smaller({}, {})"
         elif op == "select" and node.rank:
             template = "np.where({}, {}, {})"
-        code = spelt(template, binding, operands)
+        code = operation(node, template, binding, operands)
         return (
             code if len(full) == node.rank else Code(f"_spread({code}, {self.shape(node.shape)})")
         )

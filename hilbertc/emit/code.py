@@ -8,6 +8,13 @@ from hilbertc.ir.nodes import Kind, Node
 
 ATOM = 9
 DTYPES = {Kind.REAL: "np.float64", Kind.WHOLE: "np.int64", Kind.MASK: "np.bool_"}
+# Each comparison, as it is spelt between a value and itself.
+_COMPARISONS = {
+    "ne": "np.isnan({})",
+    "eq": "~np.isnan({})",
+    "le": "~np.isnan({})",
+    "lt": "np.less({}, {})",
+}
 
 
 class Code(str):
@@ -32,6 +39,16 @@ def spelt(template: str, binding: int, operands: Sequence[str]) -> Code:
         return Code(template.format(*operands))
     first = tight(operands[0], binding + (binding == 3 or len(operands) == 1))
     return Code(template.format(first, *(tight(x, binding + 1) for x in operands[1:])), binding)
+
+
+def operation(node: Node, template: str, binding: int, operands: Sequence[str]) -> Code:
+    """Spell a node as people would: `x > 0` for `0 < x`, and `np.isnan(x)` for `x != x`."""
+    if node.op in _COMPARISONS and operands[0] == operands[1]:
+        itself = _COMPARISONS[node.op].format(*operands)
+        return Code(itself, ATOM - itself.startswith("~"))
+    if node.op in _COMPARISONS and node.args[0].op == "const":
+        return spelt(template.replace("<", ">"), binding, operands[::-1])
+    return spelt(template, binding, operands)
 
 
 def literal(node: Node, kind: Kind | None = None) -> Code:
@@ -75,6 +92,24 @@ class Lines:
         if len(self.lines) == count:
             self.add("pass")
         self._indent = outer
+
+    @contextmanager
+    def provided(self, conditions: Sequence[str]) -> Iterator[None]:
+        """Write what follows under some conditions, and under one `if` if it is itself an `if`."""
+        conditions = [each for each in conditions if each != "True"]
+        with self.apart() as body:
+            yield
+        is_lone_if = body and body[0].startswith("if ") and all(x[:1] == " " for x in body[1:])
+        if conditions and is_lone_if:
+            inner = body[0][3:-1]
+            conditions.append(Code(inner, 0 if " or " in inner or " if " in inner else 2))
+            body = [line[4:] for line in body[1:]]
+        if conditions:
+            joined = " and ".join(tight(each, 2 * (len(conditions) > 1)) for each in conditions)
+            with self.under(f"if {joined}"):
+                self.add(*body)
+        else:
+            self.add(*body)
 
     @contextmanager
     def apart(self) -> Iterator[list[str]]:

@@ -98,7 +98,7 @@ class _Kernel:
                     lines.add(rendering.render("group", turn=turn, stops=stops).rstrip("\n"))
                 lowering.repeat(loop, counter, side_by_side)
             else:
-                with lowering.loops.when(lowering.conditions(loop.live)):
+                with lines.provided(lowering.conditions(loop.live)):
                     lowering.turns(step)
         body = start if self._interleaved else start + turns
         return rendering.render(

@@ -9,7 +9,9 @@ from collections.abc import Iterable, Sequence
 from hilbertc.check.program import Definition
 from hilbertc.ir.nodes import Function, Kind, Node
 
-_TAKEN = frozenset({*dir(builtins), *keyword.kwlist, "np", "uint", "l", "O", "I"})
+_TAKEN = frozenset(
+    {*dir(builtins), *keyword.kwlist, "np", "math", "itertools", "uint", "l", "O", "I"}
+)
 
 # What to call a value that the source leaves unnamed, after its first operand or else alone.
 _DERIVED = {"trunc": "{}_at", "sampler": "{}_sampler", "scatter": "{}", "gather": "{}_entry"}

@@ -212,9 +212,9 @@ class ScalarLowering:
         live, holds, *values = node.args
         self.messages.append(node.attr)
         with (
-            self.loops.when(self.conditions(live)),
+            self.lines.provided(self.conditions(live)),
             self.loops.over(widest(node.args)) as at,
-            self.lines.under(f"if not {tight(self.terms.entry(holds, at), 3)}"),
+            self.lines.under(f"if {self.terms.entry(build.apply('not', holds), at)}"),
         ):
             report = [str(len(self.messages)), *(self.terms.real(x, at) for x in values)]
             report += ["lane"] * ("{}" in node.attr[-1])
@@ -246,5 +246,5 @@ class ScalarLowering:
         }
         with self._scope():
             self.start(loop, targets)
-            with self.loops.when(self.conditions(loop.live)):
+            with self.lines.provided(self.conditions(loop.live)):
                 self.turns(step)

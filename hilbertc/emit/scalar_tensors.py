@@ -33,14 +33,6 @@ class TensorLoops:
             yield list(self._counters[outer : self._depth])
         self._depth = outer
 
-    @contextmanager
-    def when(self, conditions: Sequence[str]) -> Iterator[None]:
-        with ExitStack() as guard:
-            if conditions := [each for each in conditions if each != "True"]:
-                joined = " and ".join(tight(each, 2 * (len(conditions) > 1)) for each in conditions)
-                guard.enter_context(self._lines.under(f"if {joined}"))
-            yield
-
     def copy(self, target: str, node: Node, shape: Sequence[Node], kind: Kind) -> None:
         """Fill a target from a value that is stored, or can be spelt entry by entry."""
         terms = self._terms
@@ -108,7 +100,7 @@ class TensorLoops:
         shape, depth = picked_shape(table, axes, tuple(indices)), len(widest(tuple(indices)))
         with (
             self.over(shape[:depth]) as outer,
-            self.when([terms.entry(ok, outer)]),
+            self._lines.provided([terms.entry(ok, outer)]),
             self.over(shape[depth:]) as inner,
         ):
             cell = terms.cell(target, terms.cell_of(table, axes, indices, outer + inner))
@@ -148,7 +140,7 @@ class TensorLoops:
                         masks.append(terms.entry(x, own))
                     else:
                         factors.append(tight(terms.real(x, own), 8))
-                with self.when(masks):
+                with self._lines.provided(masks):
                     lines.add(f"{total} += {' * '.join(factors) or '1.0'}")
             if total != target:
                 lines.add(
@@ -185,10 +177,10 @@ class TensorLoops:
             with self.over(x.shape[-1:]) as inner:
                 found = [(best, entry), *((name, inner[0]) for name in place)]
                 lines.add(f"{entry} = {terms.real(x, outer + inner)}")
-                with lines.under(f"if {entry} != {entry}"):
+                with lines.under(f"if np.isnan({entry})"):
                     lines.assign(found[extreme not in kept :])
                     lines.add("break")
-                with lines.under(f"if {entry} {sign} {best}"):
+                with lines.under(f"elif {entry} {sign} {best}"):
                     lines.assign(found)
             lines.assign([(terms.cell(targets[op], outer), name) for op, name in kept.items()])
 

@@ -7,7 +7,7 @@ fuses chains of operations into the loop that consumes them.
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 
-from hilbertc.emit.code import Code, literal, spelt, tight
+from hilbertc.emit.code import Code, literal, operation, tight
 from hilbertc.emit.schedule import Policy
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
@@ -199,6 +199,10 @@ class ScalarTerms:
                 zero = literal(build.zero_of(node), node.kind)
                 ok = self.entry(args[1], at[: len(widest(args[2:]))])
                 return _choice(f"_usually({ok})", code, zero)
+            case "not" if args[0].op in ("eq", "ne") and args[0] not in self.names:
+                return self.fresh(
+                    build.apply("eq" if args[0].op == "ne" else "ne", *args[0].args), at
+                )
             case "select":
                 a, b = (self.entry(x, at, node.kind) for x in args[1:])
                 return _choice(self.entry(args[0], at), a, b)
@@ -209,7 +213,7 @@ class ScalarTerms:
         elif node.op == "mod" and node.kind is Kind.WHOLE:
             template, binding = "{} % {}", 7
         kind = Kind.REAL if node.kind is Kind.REAL or node.op in ("natural", "below") else None
-        return spelt(template, binding, [self.entry(x, at, kind) for x in args])
+        return operation(node, template, binding, [self.entry(x, at, kind) for x in args])
 
     def _clamped(self, position: str, size: Node) -> str:
         return "0" if size is build.ONE else f"min({position}, {tight(self.entry(size), 6)} - 1)"

@@ -9,6 +9,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
+from hilbertc.emit import branches
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Loop, Node
 
@@ -115,10 +116,15 @@ class _Scheduler:
         owned: Collection[Node],
         depth: int,
     ) -> None:
-        self._roots, self._policy, self._known, self._depth = roots, policy, known, depth
+        self._results, self._policy, self._known, self._depth = roots, policy, known, depth
         self._owned = set(owned)
         self._cache: dict[Node, list[Node]] = {}
-        reached = walk.ordered(roots, self._inputs)
+        self._roots, self._moved = list(roots), branches.ArmEffects()
+        if depth < _DEEPEST_BRANCH:
+            self._roots, self._moved = branches.move_effects(roots, self._inputs)
+        for select, (then, otherwise) in self._moved.items():
+            self._cache[select] = [select.args[0], *then, *otherwise, *select.args[1:]]
+        reached = walk.ordered(self._roots, self._inputs)
         self._nodes = [x for x in reached if x not in known and x.op not in LEAVES]
         self._users: dict[Node, list[Node]] = {}
         for node in self._nodes:
@@ -133,9 +139,8 @@ class _Scheduler:
             self._cache[node] = live_inputs(node)
             if node.op == "loop":
                 loop, policy = Loop.of(node), self._policy.turn_policy(node)
-                is_kernel = (
-                    policy is not self._policy
-                )  # it spells its start, and prepares its tables
+                # A kernel spells out its own start, and its launcher prepares its samplers.
+                is_kernel = policy is not self._policy
                 read = invariants(node, policy, with_start=is_kernel)
                 whole = [*build.conjuncts(loop.live), loop.count, *read, *loop.firsts]
                 tables = [x.args[0] if x.op == "sampler" else x for x in read]
@@ -143,12 +148,16 @@ class _Scheduler:
         return self._cache[node]
 
     def block(self) -> Block:
-        here, groups = self._divide()
+        def is_branch(select: Node) -> bool:
+            return self._depth < _DEEPEST_BRANCH and self._policy.is_branch(select)
+
+        moved = self._moved
+        here, groups = branches.divide(self._roots, self._nodes, self._inputs, is_branch, moved)
         known = {*self._known, *here}
         for selects in groups:
             then, otherwise = (
-                schedule([x.args[arm] for x in selects], self._policy, known, (), self._depth + 1)
-                for arm in (1, 2)
+                schedule(roots, self._policy, known, (), self._depth + 1)
+                for roots in (branches.arm_roots(selects, arm, moved) for arm in (1, 2))
             )
             if then or otherwise:
                 self._steps |= dict.fromkeys(selects, Branch(selects, (then, otherwise)))
@@ -169,25 +178,6 @@ class _Scheduler:
         if node.op in ("check", "result", "scatter"):
             return True
         return not self._policy.is_free(node) and self._policy.is_stored(node, users, depth)
-
-    def _divide(self) -> tuple[list[Node], list[list[Node]]]:
-        """Return the nodes needed whichever way branches go, and the selects of each branch.
-
-        Selects share a branch only if as many branches lie above each, so none needs another.
-        """
-        arm_of: dict[Node, object] = dict.fromkeys(self._roots)
-        heights: dict[Node, int] = dict.fromkeys(self._roots, 0)
-        groups: dict[tuple[Node, int], list[Node]] = {}
-        for node in reversed(self._nodes):
-            arm, height = arm_of[node], heights[node]
-            splits = arm is None and node.op == "select" and not node.args[0].rank
-            if splits := splits and self._depth < _DEEPEST_BRANCH and self._policy.is_branch(node):
-                groups.setdefault((node.args[0], height), []).insert(0, node)
-            for at, each in enumerate(self._inputs(node)):
-                own = (node.args[0], height, at) if splits and at else arm
-                arm_of[each] = own if arm_of.get(each, own) == own else None
-                heights[each] = max(heights.get(each, 0), height + splits)
-        return [node for node in self._nodes if arm_of[node] is None], list(groups.values())
 
     def _repeat(self, node: Node) -> Repeat:
         loop, policy = Loop.of(node), self._policy.turn_policy(node)
@@ -222,9 +212,12 @@ class _Scheduler:
         steps = list({id(self._steps[node]): self._steps[node] for node in nodes}.values())
         place = {node: at for at, step in enumerate(steps) for node in defined(step)}
         reads = [self._reads([x for n in defined(s) for x in self._inputs(n)]) for s in steps]
-        readers: dict[Node, set[int]] = {each: {-1} for each in self._reads(self._roots)}
+        results = [each for each in self._results if each.op not in ("check", "loop")]
+        readers: dict[Node, set[int]] = {each: {-1} for each in self._reads(results)}
         needs = [{place[each] for each in read if each in place} for read in reads]
-        effects = [place[x] for x in self._roots if x.op in ("check", "loop") and x in place]
+        effects = [
+            place[x] for x in self._roots if x in place and (x not in results or x in self._moved)
+        ]
         for before, after in zip(effects, effects[1:], strict=False):
             if before < after:
                 needs[after].add(before)

@@ -435,7 +435,7 @@ def cut(done: ArrayLike, cursor: ArrayLike) -> np.int64 | NDArray[np.int64]:
     (T,) = call.begin("T")
 
     _require(
-        (-1 <= cursor) & (cursor < T) & (cursor == np.floor(cursor)),
+        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
         "the cursor ",
         cursor,
         " is not one of ",
@@ -448,7 +448,7 @@ def cut(done: ArrayLike, cursor: ArrayLike) -> np.int64 | NDArray[np.int64]:
         count == value, "cut: `range` takes a whole number from 0 to 2^50, not ", value
     )
     known = count - 1
-    cut_row = _where(0 <= known, known, _where(0 < _ones_in(done), -1, T - 1))
+    cut_row = _where(known >= 0, known, _where(_ones_in(done) > 0, -1, T - 1))
     return call.result(cut_row, 0, np.int64)
 
 
@@ -476,7 +476,7 @@ def bounds(
     (T,) = call.begin("T")
 
     _require(
-        (-1 <= cursor) & (cursor < T) & (cursor == np.floor(cursor)),
+        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
         "the cursor ",
         cursor,
         " is not one of ",
@@ -493,16 +493,16 @@ def bounds(
     done_count = _ones_in(done)
     flagged = _nonzero(done)
     known = count - 1
-    cut_row = _where(0 <= known, known, _where(0 < done_count, -1, T - 1))
+    cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
-    added = (0 <= cut_row) & np.logical_not(_pick(done, (value2,), where=value2 < T))
+    added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
     value3 = done_count + np.int64(added)
     at = np.arange(value3)
     shifted = _where(added, _ones_in(flagged < cut_row), value3) <= at
     at2 = at - np.int64(shifted)
     entries = _pick(flagged, (at2,), where=_inside(at2, done_count), depth=1)
     stops = np.maximum(entries, np.where(shifted, cut_row, 0))
-    value4 = np.where(0 < at, np.maximum(at - 1, 0), value3 - 1)
+    value4 = np.where(at > 0, np.maximum(at - 1, 0), value3 - 1)
     previous = _pick(stops, (value4,), where=_inside(value4, value3), depth=1)
     return (
         call.result(np.where(previous < T - 1, previous + 1, 0), 1, np.int64),
@@ -531,7 +531,7 @@ def ends(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.bool_]:
     (T,) = call.begin("T")
 
     _require(
-        (-1 <= cursor) & (cursor < T) & (cursor == np.floor(cursor)),
+        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
         "the cursor ",
         cursor,
         " is not one of ",
@@ -544,7 +544,7 @@ def ends(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.bool_]:
         count == value, "ends: `range` takes a whole number from 0 to 2^50, not ", value
     )
     known = count - 1
-    cut_row = _where(0 <= known, known, _where(0 < _ones_in(done), -1, T - 1))
+    cut_row = _where(known >= 0, known, _where(_ones_in(done) > 0, -1, T - 1))
     return call.result(done | (np.arange(T) == _lift(cut_row, 1)), 1, np.bool_)
 
 
@@ -573,7 +573,7 @@ def bounds_by_lane(
     (R,) = call.begin("R")
 
     _require(
-        (1 <= steps) & (steps == np.floor(steps)),
+        (steps >= 1) & (steps == np.floor(steps)),
         steps,
         " is not a count of steps from 1 up",
     )
@@ -590,7 +590,7 @@ def bounds_by_lane(
     size = np.maximum(count, 1)
     stops = np.mod(flat, size)
     first_row = flat - stops
-    mask = _spread(0 < ends_count, (ends_count,))
+    mask = _spread(ends_count > 0, (ends_count,))
     mask2 = first_row + size <= _pick(
         flat, (np.minimum(at + 1, value),), where=mask, depth=1
     )
@@ -666,14 +666,14 @@ def stacks(
     (T,) = call.begin("T")
 
     _require(
-        (0 <= ids) & (ids < T) & (ids == np.floor(ids)),
+        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
         "row ",
         ids,
         " was never written: the buffer holds rows 0 to ",
         T - 1,
     )
     _require(
-        (-1 <= cursor) & (cursor < T) & (cursor == np.floor(cursor)),
+        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
         "the cursor ",
         cursor,
         " is not one of ",
@@ -687,7 +687,7 @@ def stacks(
         "stacks: `range` takes a whole number from 0 to 2^50, not ",
         value,
     )
-    _require((1 <= n) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
     count2 = _natural(n)
     _require(
         count2 == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
@@ -742,7 +742,7 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
     n = call.take("n", n, "", batch="none")
     (T,) = call.begin("T")
 
-    _require((1 <= n) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
     count = _natural(n)
     _require(
         count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
@@ -753,7 +753,7 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
     windows = np.arange(T)[..., None] + (slots - value)
     window = np.mod(windows, np.maximum(T, 1))
     mask = np.asarray(
-        _pick(done, (window,), where=_spread(0 < T, (T, counted)), depth=2), np.bool_
+        _pick(done, (window,), where=_spread(T > 0, (T, counted)), depth=2), np.bool_
     ) | (window == T - 1)
     ended = mask & (slots < value)
     x = _most(np.float64(np.where(ended, slots + 1, 0)))
@@ -834,7 +834,7 @@ def slices(
         return call.one_by_one(globals()["slices"])
 
     _require(
-        (1 <= length) & (length == np.floor(length)),
+        (length >= 1) & (length == np.floor(length)),
         length,
         " is not a count of steps from 1 up",
     )
@@ -845,7 +845,7 @@ def slices(
         length,
     )
     _require(
-        (-1 <= cursor) & (cursor < T) & (cursor == np.floor(cursor)),
+        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
         "the cursor ",
         cursor,
         " is not one of ",
@@ -863,9 +863,9 @@ def slices(
     done_count = _ones_in(done)
     flagged = _nonzero(done)
     known = count2 - 1
-    cut_row = _where(0 <= known, known, _where(0 < done_count, -1, T - 1))
+    cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
-    added = (0 <= cut_row) & np.logical_not(_pick(done, (value2,), where=value2 < T))
+    added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
     width = done_count + np.int64(added)
     at = np.arange(width)
     value3 = _where(added, _ones_in(flagged < cut_row), width)
@@ -874,7 +874,7 @@ def slices(
     entries = _pick(flagged, (at2,), where=_inside(at2, done_count), depth=1)
     stops = np.maximum(entries, np.where(shifted, cut_row, 0))
     value4 = width - 1
-    value5 = np.where(0 < at, np.maximum(at - 1, 0), value4)
+    value5 = np.where(at > 0, np.maximum(at - 1, 0), value4)
     previous = _pick(stops, (value5,), where=_inside(value5, width), depth=1)
     lengths = stops - previous + np.where(stops <= previous, T, 0)
     lengths_most = _most(np.float64(lengths))
@@ -885,11 +885,11 @@ def slices(
         " steps is longer than every episode: the longest has ",
         lengths_most,
     )
-    _require((0 <= draws) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
+    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
     room = np.maximum(lengths - steps + 1, 0)
     up_to = _cumulate(np.float64(room))
     choices = _pick(up_to, (value4,), where=_inside(value4, width))
-    mask = 0 < width
+    mask = width > 0
     value6 = _where(mask, _where(mask & (value3 <= 0), cut_row, 0), 0)
     value7 = _where(mask, np.maximum(_pick(entries, (0,), where=mask), value6), 0)
     previous_entry = _pick(previous, (0,), where=mask)

@@ -78,7 +78,9 @@ class _Sampler:
 
     def _search_one(self, row: int, u: float) -> int:
         edges = self._edges[row]
-        passed = int(edges[: self._width].searchsorted(u, "right")) if u == u else 0
+        passed = (
+            0 if math.isnan(u) else int(edges[: self._width].searchsorted(u, "right"))
+        )
         if self._outcomes is None:
             return passed
         return int(self._outcomes[row * len(edges) + passed]) if u >= 0 else 0

@@ -1,5 +1,7 @@
 """Small operations of the scalar lowering."""
 
+import math
+
 import numpy as np
 
 from .jit import _apart, _inlined, _uint, _usually
@@ -22,12 +24,16 @@ def _within(index: int, size: int) -> bool:
 
 @_inlined
 def _lesser(a: float, b: float) -> float:
-    return (a if a < b else b) if _usually(a == a) else _apart(a)
+    if _usually(not math.isnan(a)):
+        return a if a < b else b  # noqa: FURB136 (this form gives a NaN b)
+    return _apart(a)
 
 
 @_inlined
 def _greater(a: float, b: float) -> float:
-    return (a if a > b else b) if _usually(a == a) else _apart(a)
+    if _usually(not math.isnan(a)):
+        return a if a > b else b  # noqa: FURB136 (this form gives a NaN b)
+    return _apart(a)
 
 
 @_inlined

@@ -411,7 +411,9 @@ class _Sampler:
 
     def _search_one(self, row: int, u: float) -> int:
         edges = self._edges[row]
-        passed = int(edges[: self._width].searchsorted(u, "right")) if u == u else 0
+        passed = (
+            0 if math.isnan(u) else int(edges[: self._width].searchsorted(u, "right"))
+        )
         if self._outcomes is None:
             return passed
         return int(self._outcomes[row * len(edges) + passed]) if u >= 0 else 0
@@ -880,9 +882,9 @@ def _episode_of_rolled_kernel(
                     else A * (0 <= cell_at)
                 )
                 drawn_from = min(passed, A - 1)
-                if 0 < A:
+                if A > 0:
                     tr2[_uint(t), 1] += float(drawn_from)
-                ok2 = ok and 0 < A
+                ok2 = ok and A > 0
                 reward = (
                     r[_uint(here_of_at), _uint(drawn_from)] if _usually(ok2) else 0.0
                 )

@@ -444,7 +444,9 @@ class _Sampler:
 
     def _search_one(self, row: int, u: float) -> int:
         edges = self._edges[row]
-        passed = int(edges[: self._width].searchsorted(u, "right")) if u == u else 0
+        passed = (
+            0 if math.isnan(u) else int(edges[: self._width].searchsorted(u, "right"))
+        )
         if self._outcomes is None:
             return passed
         return int(self._outcomes[row * len(edges) + passed]) if u >= 0 else 0
@@ -492,7 +494,7 @@ def episode_of(
     tr = call.take("tr", tr, "4, 4")
     S, A = call.begin("S", "A")
 
-    has_a = 0 < A
+    has_a = A > 0
     pol_sampler = _Sampler(pol, 2)
     p_sampler = _Sampler(p, 3)
     tr2 = _own(tr, call.batch, 2)

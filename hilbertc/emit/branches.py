@@ -1,0 +1,97 @@
+"""Finding what only one arm of an `if` needs, so that it runs only when that arm is taken."""
+
+from collections.abc import Callable, Sequence
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Node
+
+Inputs = Callable[[Node], Sequence[Node]]
+# The checks and loops that a select's two arms run, before they give their values.
+ArmEffects = dict[Node, tuple[list[Node], list[Node]]]
+
+
+def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], ArmEffects]:
+    """Move each run of effects that one condition guards into a select on that condition.
+
+    The select takes the run's place among the roots. Nothing up to there may need it, so effects
+    keep their order.
+    """
+    selects = [
+        node
+        for node in walk.ordered(roots, inputs)
+        if node.op == "select" and not node.args[0].rank and inputs(node)
+    ]
+    pending, kept = list(roots), []
+    moved: ArmEffects = {}
+    seen: set[Node] = set()
+
+    def reach(nodes: Sequence[Node]) -> list[Node]:
+        return walk.ordered(nodes, lambda node: () if node in seen else inputs(node))
+
+    while pending:
+        run, select = pending[:1], None
+        guarded = [x for x in selects if x not in seen and _arm(pending[0], x)]
+        # The outermost `if` first: its arms are then divided in the same way.
+        for each in sorted(guarded[::-1], key=lambda x: _nesting(pending[0], x)):
+            ends = (at for at, effect in enumerate(pending) if not _arm(effect, each))
+            whole = pending[: next(ends, len(pending))]
+            if each not in reach(whole):
+                run, select = whole, each
+                break
+        if select:
+            then, otherwise = ([x for x in run if _arm(x, select) == arm] for arm in (1, 2))
+            moved[select] = then, otherwise
+        kept.append(select or run[0])
+        seen.update(reach([*run, kept[-1]]))
+        del pending[: len(run)]
+    return kept, moved
+
+
+def _arm(effect: Node, select: Node) -> int:
+    """Return which argument of a select an effect is run for, or 0 if neither."""
+    if effect.op not in ("check", "loop") or effect.args[0].op in ("const", "active"):
+        return 0
+    live, condition = set(build.conjuncts(effect.args[0])), select.args[0]
+    return (
+        1 if live >= {*build.conjuncts(condition)} else 2 * (build.apply("not", condition) in live)
+    )
+
+
+def _nesting(effect: Node, select: Node) -> int:
+    own = {*build.conjuncts(select.args[0]), build.apply("not", select.args[0])}
+    return next(at for at, each in enumerate(build.conjuncts(effect.args[0])) if each in own)
+
+
+def divide(
+    roots: Sequence[Node],
+    nodes: Sequence[Node],
+    inputs: Inputs,
+    is_branch: Callable[[Node], bool],
+    moved: ArmEffects,
+) -> tuple[list[Node], list[list[Node]]]:
+    """Return the nodes needed whichever way branches go, and the selects of each branch.
+
+    Selects share a branch only if as many branches lie above each, so none needs another.
+    """
+    arm_of: dict[Node, object] = dict.fromkeys(roots)
+    heights: dict[Node, int] = dict.fromkeys(roots, 0)
+    groups: dict[tuple[Node, int], list[Node]] = {}
+    for node in reversed(nodes):
+        arm, height = arm_of[node], heights[node]
+        uses = [(each, arm) for each in inputs(node)]
+        is_choice = arm is None and node.op == "select" and not node.args[0].rank
+        if is_choice and (node in moved or is_branch(node)):
+            key, height = (node.args[0], height), height + 1
+            groups.setdefault(key, []).insert(0, node)
+            uses = [(node.args[0], arm)]
+            uses += [(each, (key, at)) for at in (1, 2) for each in arm_roots([node], at, moved)]
+        for each, own in uses:
+            arm_of[each] = own if arm_of.get(each, own) == own else None
+            heights[each] = max(heights.get(each, 0), height)
+    return [node for node in nodes if arm_of[node] is None], list(groups.values())
+
+
+def arm_roots(selects: Sequence[Node], arm: int, moved: ArmEffects) -> list[Node]:
+    """Return what an arm of some selects runs: their effects, then their values."""
+    effects = [each for select in selects if select in moved for each in moved[select][arm - 1]]
+    return effects + [select.args[arm] for select in selects]

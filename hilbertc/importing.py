@@ -41,6 +41,7 @@ def import_text(stem: str, text: str) -> ModuleType:
 
 
 def _imported_name(stem: str, text: str) -> str:
+    """Stored pickles call this by its module and name, so neither may change."""
     return import_text(stem, text).__name__
 
 

@@ -11,7 +11,7 @@ import black
 import numpy as np
 import pytest
 import worlds
-from harness import assert_same
+from harness import ROOT, assert_same
 from refresh_golden import GOLDEN, SOURCE
 
 from hilbertc.cli import main

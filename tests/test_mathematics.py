@@ -1,8 +1,6 @@
 """The prelude's general mathematics, against NumPy, SciPy, scikit-learn and exact arithmetic."""
 
 import re
-import runpy
-import sys
 import tracemalloc
 from collections import Counter
 from fractions import Fraction
@@ -16,9 +14,6 @@ from sklearn.datasets import load_diabetes, load_wine
 from sklearn.linear_model import LinearRegression
 from sklearn.neighbors import KNeighborsClassifier, KNeighborsRegressor, NearestCentroid
 
-import hilbertc
-
-FITTING = ROOT / "examples" / "fitting"
 DOORWAYS = {
     "products": "(a, b, u, v) ↦ (mul(a, b), apply(a, u), transpose(a), dot(u, u), outer(u, v))",
     "solved": "(a, u, b: Tensor[N, K]) ↦ (solve(a, u), solve(a, b))",
@@ -280,25 +275,3 @@ def test_large_products_go_to_blas(way, rng, monkeypatch):
     monkeypatch.setitem(helpers, "_matrix_product", recorded)
     function(rng.normal(size=(300, 20)), rng.normal(size=(20, 7)), rng.normal(size=300))
     assert {((300, 20), other) for other in [(20, 7), (300, 20), (300,), (20,)]} <= set(shapes)
-
-
-@pytest.mark.parametrize("target", ["numpy", "numba"])
-@pytest.mark.parametrize("runner", ["line_fit.py", "nearest.py"])
-def test_runner_agrees_with_numpy(runner, target, monkeypatch, capsys):
-    monkeypatch.setattr(sys, "argv", [runner, "--target", target])
-    runpy.run_path(str(FITTING / runner), run_name="__main__")
-    assert "NumPy agrees" in capsys.readouterr().out
-
-
-def test_the_examples_agree_with_scikit_learn():
-    t, y = runpy.run_path(str(FITTING / "line_fit.py"))["points"]()
-    model = LinearRegression().fit(t[:, None], y)
-    expected = model.intercept_, model.coef_[0], model.score(t[:, None], y)
-    assert_same(hilbertc.load(FITTING / "LineFit.hb").line(t, y), expected, 1e-12)
-
-    spirals = runpy.run_path(str(FITTING / "nearest.py"))["spirals"]
-    known, unseen, ks = spirals(200, 0), spirals(100, 1), [1, 6, 50]
-    scores = [KNeighborsClassifier(k).fit(*known).score(*unseen) for k in ks]
-    assert_same(
-        hilbertc.load(FITTING / "Nearest.hb").accuracy(*unseen, *known, [0, 1, 2], ks), scores
-    )

@@ -508,6 +508,26 @@ def test_a_pickle_that_does_not_fit_is_refused(change, words):
         object.__new__(type(learner)).__setstate__(learner.__getstate__() | change)
 
 
+# What the first release stored for `Table(1, 2, 0.5)`, less the class, with lists for arrays.
+FORMAT_1 = (
+    b")\x81(dVformat\nI1\nsVarguments\n(dVstates\nI1\nsVactions\nI2\nsVrate\nF0.5\nss"
+    b"Vweights\n(dVq\n(l(lF3.0\naF4.0\naasVsteps\nF7.0\nssb."
+)
+
+
+def test_a_pickle_of_format_1_opens_with_its_text_or_a_fresh_module():
+    def pushed(text):
+        return b"X" + len(text.encode()).to_bytes(4, "little") + text.encode()
+
+    made = module(TABLE)
+    carried = pushed("kept") + pushed(inspect.getsource(made))
+    by_text = b"chilbertc.importing\n_imported_name\n(" + carried + b"tR"
+    for name in (by_text, pushed(made.__name__)):
+        stream = b"\x80\x04" + name + pushed("Table") + b"\x93" + FORMAT_1
+        learner = pickle.loads(stream)
+        assert (repr(learner), learner.Best(), learner.Steps) == ("Table(1, 2, 0.5)", [4], 7)
+
+
 def test_a_subclass_keeps_its_attributes():
     learner = type("Named", (module(TABLE).Table,), {})(2, 2, 0.5)
     learner.name = "left"

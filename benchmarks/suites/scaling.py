@@ -64,6 +64,19 @@ def cell_update(target: str, steps: int) -> Row:
     return within(case, "in 48 × 4", best["large"], best["small"], SLACK)
 
 
+def training() -> Row:
+    """Show one transition to a model, whose table is small or large."""
+    calls = {}
+    for name, states in {"small": 48, "large": 1_000_000}.items():
+        learner = hilbertc.load(EXAMPLES / "models" / "QTable.hb").QTable(states, 4, 0.9)
+        calls[name] = partial(learner.Train, [7], [2], [-1], [8], [False], 0.5)
+        calls[name]()
+        assert_same(learner.Q[7], [0, 0, -0.5, 0], name)
+    best = best_seconds(calls)
+    case = "a model's `Train` of one step, in a 1,000,000 × 4 table"
+    return within(case, "in 48 × 4", best["large"], best["small"], SLACK)
+
+
 def many_doorways(count: int) -> tuple[str, float]:
     """Return a program and what its doorway `f0` gives for 2."""
     return "".join(f"fn f{n}(x) ↦ {n + 1} · x + 1\n" for n in range(count)), 3
@@ -117,6 +130,6 @@ def refusals() -> Iterator[Row]:
 def run() -> str:
     rows = [long_episode("numpy"), long_episode("numba")]
     rows += [*picked_rows("numpy"), *picked_rows("numba")]
-    rows += [cell_update("numpy", 10_000), cell_update("numba", 1_000_000)]
+    rows += [cell_update("numpy", 10_000), cell_update("numba", 1_000_000), training()]
     rows += [compile_time(many_doorways, 100, "doorways"), compile_time(long_sum, 500, "terms")]
     return table([*rows, *refusals()])

@@ -30,9 +30,9 @@ def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], Arm
 
     while pending:
         run, select = pending[:1], None
-        guarded = [x for x in selects if x not in seen and _arm(pending[0], x)]
+        guarded = [x for x in reversed(selects) if x not in seen and _arm(pending[0], x)]
         # The outermost `if` first: its arms are then divided in the same way.
-        for each in sorted(guarded[::-1], key=lambda x: _nesting(pending[0], x)):
+        for each in sorted(guarded, key=lambda x: _nesting(pending[0], x)):
             ends = (at for at, effect in enumerate(pending) if not _arm(effect, each))
             whole = pending[: next(ends, len(pending))]
             if each not in reach(whole):

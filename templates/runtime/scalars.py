@@ -26,14 +26,14 @@ def _within(index: int, size: int) -> bool:
 def _lesser(a: float, b: float) -> float:
     if _usually(not math.isnan(a)):
         return a if a < b else b  # noqa: FURB136 (this form gives a NaN b)
-    return _apart(a)
+    return float(_apart(a))
 
 
 @_inlined
 def _greater(a: float, b: float) -> float:
     if _usually(not math.isnan(a)):
         return a if a > b else b  # noqa: FURB136 (this form gives a NaN b)
-    return _apart(a)
+    return float(_apart(a))
 
 
 @_inlined

@@ -67,6 +67,14 @@ fn f(x: Scalar) ↦ go(0, inf, x)""",
         (2, [3, 4], [5, 6]),
         ([10, 12], [2, 0.5], [[3, 4], [5, 6]]),
     ),
+    "instances that run side by side share a count that is worked out": (
+        """
+def go(k, p, s) ≔
+  if k < mod(rows(p), 5) then go(k + 1, p, einsum("a->", cumulate(p[s]) ≤ 0.5)) else s
+fn f(p: Tensor[N, N]) ↦ go(1, p, 0)""",
+        ([[0, 1, 0], [0, 0, 1], [1, 0, 0]],),
+        2,
+    ),
     "the usual case is told by the arguments' own sizes": (
         """
 fn f(x: Tensor[N], y: Tensor[M], z: Tensor[K], i: Scalar) ↦

@@ -45,7 +45,9 @@ class _Kernel:
         loop = self._loop = Loop.of(step.node)
         given = invariants(step.node, ScalarPolicy(lowering.function), with_start=True)
         sizes = {size for node in walk.ordered([step.node]) for size in node.shape}
-        self._sizes = [x for x in given if x.op == "size" or x in sizes]
+        # These are the same for every instance, so they can be read outside any instance's turn.
+        sizes |= {x for x in given if x.kind is Kind.WHOLE and not x.rank and not x.varies}
+        self._sizes = [x for x in given if x in sizes]
         self._samplers = [x for x in given if x.op == "sampler"]
         self._inputs = [x for x in given if x not in self._sizes and x.op != "sampler"]
         # Episodes that wait on tables take their turns side by side, so the waits overlap.

@@ -5,7 +5,7 @@ from dataclasses import replace
 from itertools import accumulate
 
 import pytest
-from hypothesis import HealthCheck, given, settings
+from hypothesis import HealthCheck, Phase, given, settings
 from hypothesis import strategies as st
 
 from fuzz.programs import generate
@@ -14,7 +14,11 @@ from hilbertc.ir.build import ZERO
 from hilbertc.optimise import driver, ranges, scatters
 
 QUICK = settings(
-    derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
+    derandomize=True,
+    database=None,
+    deadline=None,
+    phases=[Phase.generate],  # shrinking a program takes minutes, and gains little
+    suppress_health_check=list(HealthCheck),
 )
 
 

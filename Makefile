@@ -9,8 +9,9 @@ demo: $(VENV)/.has-examples
 	$(BIN)/hilbertc examples/Episodes.hb
 	$(BIN)/python examples/demo.py
 
+# One worker takes a whole file, so that no kernel is compiled twice.
 test: $(VENV)/.has-test
-	$(BIN)/python -m pytest -n auto -ra
+	$(BIN)/python -m pytest -n auto --dist loadfile -ra
 
 lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff check .

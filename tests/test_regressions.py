@@ -67,14 +67,6 @@ fn f(x: Scalar) ↦ go(0, inf, x)""",
         (2, [3, 4], [5, 6]),
         ([10, 12], [2, 0.5], [[3, 4], [5, 6]]),
     ),
-    "instances that run side by side share a count that is worked out": (
-        """
-def go(k, p, s) ≔
-  if k < mod(rows(p), 5) then go(k + 1, p, einsum("a->", cumulate(p[s]) ≤ 0.5)) else s
-fn f(p: Tensor[N, N]) ↦ go(1, p, 0)""",
-        ([[0, 1, 0], [0, 0, 1], [1, 0, 0]],),
-        2,
-    ),
     "the usual case is told by the arguments' own sizes": (
         """
 fn f(x: Tensor[N], y: Tensor[M], z: Tensor[K], i: Scalar) ↦
@@ -216,3 +208,12 @@ fn f(x: Scalar) ↦ go(1, x)"""
     assert_same(doorway(text, "f", way)(1), 2)
     with pytest.raises(ValueError, match=message):
         doorway(text, "f", way)(x)
+
+
+@pytest.mark.parametrize("way", WAYS)
+def test_a_loop_that_searches_may_work_out_its_count_from_sizes(way):
+    text = """
+def go(k, p, s) ≔
+  if k < mod(rows(p), 5) then go(k + 1, p, einsum("a->", cumulate(p[s]) ≤ 0.5)) else s
+fn f(p: Tensor[N, N]) ↦ go(1, p, 0)"""
+    assert_same(doorway(text, "f", way)([[0, 1, 0], [0, 0, 1], [1, 0, 0]]), 2)

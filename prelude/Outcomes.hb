@@ -133,21 +133,21 @@ def _earned(k, world, pol, draws, gamma, s, discount, total, over) ≔
 
 -- Backups -----------------------------------------------------------------------------------------
 
--- The world, arranged for sweeps: the chances of the outcomes that go on and where they go, a
--- factor that makes each action in use sum to 1, and whether it may end. States come last, so that
+-- The world, arranged for sweeps: the chances of the outcomes that go on, rescaled so that each
+-- action in use sums to 1, where they go, and whether the action may end. States come last, so that
 -- a sweep runs along one long axis.
 def _moves(chance, successor, ends, used) ≔
   let goesOn ≔ chance > 0 ∧ ¬ends in
-  (einsum("sak->kas", goesOn · chance), einsum("sak->kas", goesOn · successor),
-   einsum("sa->as", used · (1 / einsum("sak->sa", chance))),
+  let rescaled ≔ einsum("sak,sa,sa->sak", chance, used, 1 / einsum("sak->sa", chance)) in
+  (einsum("sak->kas", goesOn · rescaled), einsum("sak->kas", goesOn · successor),
    used ∧ einsum("sak->sa", ends · chance) > 0)
 
-def _mayEnd(moves) ≔ let (chance, next, scale, mayEnd) ≔ moves in mayEnd
+def _mayEnd(moves) ≔ let (chance, next, mayEnd) ≔ moves in mayEnd
 
 -- r plus the mean of v over the successors of each state and action, where an end counts as 0.
 def _backup(moves, r, v) ≔
-  let (chance, next, scale, mayEnd) ≔ moves in
-  r + einsum("as->sa", scale · einsum("kas,kas->as", chance, v[next]))
+  let (chance, next, mayEnd) ≔ moves in
+  r + einsum("as->sa", einsum("kas,kas->as", chance, v[next]))
 
 -- Whether each action can lead to a state in the set.
 def _leadsInto(moves, set) ≔ _backup(moves, zeros(_mayEnd(moves)), 1 · set) > 0
@@ -224,7 +224,7 @@ def _resting(moves, rests, shrank) ≔
 -- action that moves, any best action, resting where nothing is left to gain, and an action that is
 -- within tol of keeping the value.
 def _bestEnding(moves, r, rests, tol, v) ≔
-  let (chance, next, scale, mayEnd) ≔ moves in
+  let (chance, next, mayEnd) ≔ moves in
   let q ≔ _backup(moves, r, v) in
   let leaves ≔ mayEnd ∨ einsum("kas->sa", chance · (next ≠ positions(v))) > 0 in
   let best ≔ bestActions(q) ∧ leaves in

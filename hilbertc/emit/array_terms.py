@@ -72,7 +72,8 @@ class ArrayTerms:
             return literal(node, kind)
         if node.op == "broadcast" and node not in self.names:
             return self._spread(node, self.of_kind(node.args[0], kind))
-        return f"np.float64({self.term(node)})"
+        is_mask = node.op == "number" and node not in self.names
+        return f"np.float64({self.term(node.args[0] if is_mask else node)})"
 
     def real(self, node: Node) -> str:
         return self.of_kind(node, Kind.REAL)

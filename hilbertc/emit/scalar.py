@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from hilbertc.emit import rendering
+from hilbertc.emit import fusion, rendering
 from hilbertc.emit.code import Code, Lines, tight
 from hilbertc.emit.costs import block_cost, spell_cost
 from hilbertc.emit.naming import Namer, hint_for
@@ -39,6 +39,7 @@ class ScalarLowering:
 
     def __post_init__(self) -> None:
         self.loops = TensorLoops(self.terms, self.lines, self.namer)
+        self._users = fusion.users_in(self.function)
 
     def storage(self, like: Node, hint: str = "") -> str:
         """Return a new variable for a scalar, or a new scratch buffer for a tensor."""
@@ -54,6 +55,7 @@ class ScalarLowering:
         """Write steps in order, sharing one pass among tensors that are made entry by entry."""
         batch: dict[Node, str] = {}
         computed = {step.node for step in block if isinstance(step, Compute)}
+        fused = fusion.fused_sums(block, self._users)
         for step in block:
             if isinstance(step, Compute) and step.node in self.terms.names:
                 continue
@@ -68,6 +70,8 @@ class ScalarLowering:
             elif step.node.rank and self._joins(step.node, batch):
                 donor = step.donor and (batch.get(step.donor) or self.terms.names[step.donor])
                 batch[step.node] = donor or self.storage(step.node)
+            elif step.node in fused:
+                self.terms.pending[step.node] = self.loops.summed
             elif step.node.op in ("most", "least", "argmax"):
                 self._extremes(step.node, computed)
             else:

@@ -3,7 +3,7 @@
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from hilbertc.emit.code import Lines, tight
+from hilbertc.emit.code import Code, Lines, tight
 from hilbertc.emit.naming import Namer
 from hilbertc.emit.scalar_terms import Counter, ScalarTerms, product_layout
 from hilbertc.ir import build, walk
@@ -125,27 +125,41 @@ class TensorLoops:
         self._contract(target, node)
 
     def _contract(self, target: str, node: Node) -> None:
+        inputs, output = node.attr
+        sizes, kept = letter_sizes(node.args, inputs), self._in_stored_order(node)
+        with self.over([sizes[letter] for letter in kept]) as outer:
+            at = [outer[kept.index(letter)] for letter in output]
+            total = self.summed(node, at, "" if output or node.kind is Kind.MASK else target)
+            self._lines.assign([(self._terms.cell(target, at), total)])
+
+    def summed(self, node: Node, place: Sequence[str], total: str = "") -> str:
+        """Write the loops that sum one entry of an einsum, and return its spelling."""
         terms, lines, (inputs, output) = self._terms, self._lines, node.attr
-        sizes = letter_sizes(node.args, inputs)
+        sizes, total = letter_sizes(node.args, inputs), total or self._namer.fresh("total")
         summed = [letter for letter in sizes if letter not in output]
-        total = self._namer.fresh("total") if output or node.kind is Kind.MASK else target
-        with self.over(node.shape) as outer:
-            lines.add(f"{total} = 0.0")
-            with self.over([sizes[letter] for letter in summed]) as inner:
-                at = dict(zip([*output, *summed], outer + inner, strict=True))
-                masks, factors = [], []
-                for x, letters in zip(node.args, inputs, strict=True):
-                    own = [at[letter] for letter in letters]
-                    if x.kind is Kind.MASK:
-                        masks.append(terms.entry(x, own))
-                    else:
-                        factors.append(tight(terms.real(x, own), 8))
-                with self._lines.provided(masks):
-                    lines.add(f"{total} += {' * '.join(factors) or '1.0'}")
-            if total != target:
-                lines.add(
-                    f"{terms.cell(target, outer)} = {total}{' != 0' * (node.kind is Kind.MASK)}"
-                )
+        lines.add(f"{total} = 0.0")
+        with self.over([sizes[letter] for letter in summed]) as inner:
+            at = dict(zip([*output, *summed], [*place, *inner], strict=True))
+            masks, factors = [], []
+            for x, letters in zip(node.args, inputs, strict=True):
+                own = [at[letter] for letter in letters]
+                if x.kind is Kind.MASK:
+                    masks.append(terms.entry(x, own))
+                else:
+                    factors.append(tight(terms.real(x, own), 8))
+            with lines.provided(masks):
+                lines.add(f"{total} += {' * '.join(factors) or '1.0'}")
+        return Code(f"{total} != 0", 3) if node.kind is Kind.MASK else total
+
+    def _in_stored_order(self, node: Node) -> list[str]:
+        """Order an einsum's output letters as its widest operand has them in memory."""
+        inputs, output = node.attr
+        x, letters = max(zip(node.args, inputs, strict=True), key=lambda pair: pair[0].rank)
+        if x.op == "broadcast" and x not in self._terms.names:
+            letters = [letters[place] for place in x.attr]
+        if not set(output) <= set(letters):
+            return list(output)
+        return sorted(output, key=letters.index)
 
     def _running_total(self, target: str, node: Node) -> None:
         terms, lines, (x,) = self._terms, self._lines, node.args

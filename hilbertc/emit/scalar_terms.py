@@ -149,6 +149,8 @@ class ScalarTerms:
 
     def __init__(self) -> None:
         self.names: ChainMap[Node, str] = ChainMap()
+        # Entries that take statements: each function writes them, and then spells the entry.
+        self.pending: dict[Node, Callable[[Node, Sequence[str]], str]] = {}
         self.flat = False  # whether a single position stands for all of a buffer's axes
 
     def entry(self, node: Node, at: Sequence[str] = (), kind: Kind | None = None) -> str:
@@ -181,6 +183,8 @@ class ScalarTerms:
     def fresh(self, node: Node, at: Sequence[str]) -> str:
         """Spell an entry of a node from its arguments."""
         args = node.args
+        if node in self.pending:
+            return self.pending.pop(node)(node, at)
         match node.op:
             case "iota":
                 return at[0]

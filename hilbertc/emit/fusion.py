@@ -1,0 +1,52 @@
+"""Finding the sums that a kernel need not store, such as the one in `most(r + einsum(…))`."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+from hilbertc.emit.scalar_terms import is_matrix_product, max_plus_operands
+from hilbertc.emit.schedule import Block, Compute
+from hilbertc.ir import build, walk
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Function, Node
+
+Users = Mapping[Node, Sequence[Node]]
+
+
+def users_in(function: Function) -> Users:
+    users: dict[Node, list[Node]] = {root: [root] for root in function.roots}
+    for node in walk.ordered(function.roots):
+        for arg in node.args:
+            users.setdefault(arg, []).append(node)
+    return users
+
+
+def fused_sums(block: Block, users: Users) -> set[Node]:
+    """Return the einsums whose entries are each read once, by an extreme in the very next step.
+
+    No step comes between, so nothing that such a sum reads can have been overwritten.
+    """
+    computed = {step.node for step in block if isinstance(step, Compute)}
+    return {
+        step.node
+        for step, after in zip(block, block[1:], strict=False)
+        if isinstance(step, Compute) and isinstance(after, Compute)
+        if step.node.op == "einsum" and step.node.rank and not is_matrix_product(step.node)
+        if after.node.op in ("most", "least", "argmax")
+        if _feeds_only(step.node, after.node, users, computed)
+    }
+
+
+def _feeds_only(node: Node, extreme: Node, users: Users, computed: Collection[Node]) -> bool:
+    (x,) = extreme.args
+    while node is not x:
+        user, *others = users[node]
+        is_transpose = user.op == "broadcast" and user.args[0] is node and not build.stretches(user)
+        is_in_step = user.op in ENTRYWISE and user.shape == node.shape
+        if others or user in computed or user is node or user.rank != node.rank:
+            return False
+        if not (is_transpose or is_in_step):
+            return False
+        node = user
+    one_pass = ("least",) if extreme.op == "least" else ("most", "argmax")
+    return not max_plus_operands(x) and all(
+        each.op in one_pass and each in computed for each in users[x]
+    )

@@ -1,0 +1,38 @@
+"""Sums inside kernels, stored or not and in any layout, against NumPy."""
+
+import inspect
+
+import numpy as np
+import pytest
+from harness import assert_same, doorway
+
+PROGRAM = """
+def swept(0, w, r, v, best, place, worst, kept) ≔ (best, place, worst, kept)
+def swept(k, w, r, v, best, place, worst, kept) ≔
+  let q ≔ r + einsum("as->sa", einsum("kas,k,k->as", einsum("sak->kas", w), v, v)) in
+  let both ≔ einsum("kas,k,k->as", einsum("sak->kas", w), v, v + 1) in
+  swept(k − 1, w, r, v + 1, most(q), argmax(q), least(2 · both), both)
+fn f(w: Tensor[S, A, K], r: Tensor[S, A], v: Tensor[K]) ↦ swept(2, w, r, v, 0, 0, 0, 0)
+"""
+
+
+@pytest.mark.parametrize("shape", [(5, 3, 2), (1, 4, 3), (4, 1, 0)])
+def test_a_sum_gives_the_same_whether_or_not_it_is_stored(shape):
+    rng = np.random.default_rng(0)
+    w = rng.choice([0, 1, 2, -3, 0.5, 4, np.nan], (20, *shape))
+    r, v = rng.integers(-3, 3, shape[:2]), rng.integers(1, 4, shape[2])
+    q = r + (w * (v + 1) ** 2).sum(-1)
+    both = (w * (v + 1) * (v + 2)).sum(-1).swapaxes(1, 2)
+    expected = q.max(-1), q.argmax(-1), (2 * both).min(-1), both
+    assert_same(doorway(PROGRAM, "f", "numba")(w, r, v), expected)
+
+
+def test_a_sum_that_only_an_extreme_reads_is_not_stored():
+    program = """
+    def swept(0, w, next, v) ≔ v
+    def swept(k, w, next, v) ≔ swept(k − 1, w, next, most(1 + einsum("sak,sak->sa", w, v[next])))
+    fn f(w: Tensor[S, A, K], next: Tensor[S, A, K], v: Tensor[S]) ↦ swept(2, w, next, v)
+    """.replace("\n    ", "\n")
+    f = doorway(program, "f", "numba")
+    assert_same(f([[[1], [2]], [[3], [0]]], [[[0], [1]], [[0], [0]]], [1, 5]), np.array([12, 34.0]))
+    assert "((S, A), np.float64)" not in inspect.getsource(f)

@@ -101,8 +101,7 @@ def checkedPolicy(pol: Tensor[S, A], allowed: Mask[S, A]): Tensor[S, A] ≔
 
 -- The actions whose q is the best of their state's, to within rounding. Its `argmax` is the lowest
 -- of them, which is the one that the solvers choose.
-def bestActions(q: Tensor[S, A]): Mask[S, A] ≔
-  let best ≔ most(q) in q ≥ _across(best − 1e-13 · abs(best) − 1e-14 · most(abs(best)), q)
+def bestActions(q: Tensor[S, A]): Mask[S, A] ≔ _nearBest(q, 0)
 
 -- McQueen's bounds, for gamma < 1. If a sweep changed every value by between `low` and `high`, the
 -- next changes each by between gamma · low and gamma · high, and so on. The limit is therefore
@@ -134,6 +133,14 @@ def _rescaling(p, needed) ≔
   require(¬needed ∨ _isDistribution(mass, least(p)), needed · (1 / mass),
           "p for state {}, action {} is no distribution: it sums to {} and its least entry is {}",
           _across(positions(p), mass), colIds(mass), mass, least(p))
+
+-- A value near 0 may carry the rounding of larger ones. That allowance is capped, lest a huge
+-- penalty in one state hide real differences in all the others; but not if `undiscounted`, where
+-- a move that rounding puts below standing still would never be made.
+def _nearBest(q, undiscounted) ≔
+  let best ≔ most(q) in
+  let noise ≔ min(1e-14 · most(abs(best)), if undiscounted then inf else 1e-11) in
+  q ≥ _across(best − 1e-13 · abs(best) − noise, q)
 
 -- Small tensors -----------------------------------------------------------------------------------
 
@@ -230,27 +237,27 @@ def _optimum(p, r, scale, gamma) ≔
 def _improved(p, r, scale, gamma, actions, q, v, finished) ≔
   if finished then (v, q)
   else
-    let (s, a) ≔ (positions(r), _switched(8, p, r, gamma · scale, actions, q)) in
+    let (s, a) ≔ (positions(r), _switched(8, p, r, gamma, gamma · scale, actions, q)) in
     let values ≔ _solved(p[s, a], scale[s, a], r[s, a], r[s, a] ≠ 0, gamma) in
     let next ≔ _backup(p, r, gamma · scale, values) in
     _improved(p, r, scale, gamma, a, next, values,
-              least(_areBest(next, a)) ∨ ¬(einsum("s->", values − v) > 0))
+              least(_areBest(next, a, gamma)) ∨ ¬(einsum("s->", values − v) > 0))
 
 -- Switch to better actions. A solve is dear, so for up to k rounds, and as long as the policy keeps
 -- changing, estimate its values with a few cheap steps and switch again.
-def _switched(k, p, r, discounts, actions, q) ≔
-  let kept ≔ _areBest(q, actions) in
+def _switched(k, p, r, gamma, discounts, actions, q) ≔
+  let kept ≔ _areBest(q, actions, gamma) in
   let (s, a) ≔ (positions(q), if kept then actions else argmax(q)) in
   if k ≤ 0 ∨ least(kept) then a
   else
     let estimate ≔ _followed(24, p[s, a], discounts[s, a], r[s, a], q[s, a]) in
-    _switched(k − 1, p, r, discounts, a, _backup(p, r, discounts, estimate))
+    _switched(k − 1, p, r, gamma, discounts, a, _backup(p, r, discounts, estimate))
 
 def _followed(0, chain, discounts, pay, v) ≔ v
 def _followed(k, chain, discounts, pay, v) ≔
   _followed(k − 1, chain, discounts, pay, pay + discounts · einsum("st,t->s", chain, v))
 
-def _areBest(q, actions) ≔ bestActions(q)[positions(q), actions]
+def _areBest(q, actions, gamma) ≔ _nearBest(q, gamma = 1)[positions(q), actions]
 
 -- Ending, for gamma = 1 ---------------------------------------------------------------------------
 
@@ -264,7 +271,7 @@ def _resting(p, rests, shrank) ≔
 -- Standing still loses no value, so it always ties with the best move. Take the lowest best action
 -- that moves; failing that, any best action that gets nearer an end; failing that, rest.
 def _bestEnding(p, q, rests) ≔
-  let best ≔ bestActions(q) in
+  let best ≔ _nearBest(q, 1) in
   let moves ≔ best ∧ einsum("sas->sa", p) < einsum("sat->sa", p) in
   let worthless ≔ _across(most(q) ≤ 1e-13 · most(abs(most(q))), q) in
   _ending(p, if moves then 1 − marked(colIds(q), argmax(moves)) else inf,

@@ -35,6 +35,13 @@ def peer(p, r, gamma):
 
 
 @on_both_targets
+def test_a_huge_penalty_in_one_state_hides_no_choice_in_another(way):
+    p, r = np.eye(2)[[[0, 0], [1, 1]]], [[0, 1e-4], [-1e9, -1e9]]
+    for solver in solvers(way):
+        assert_array_equal(solver(p, r, 0.99)[1], [1, 0])
+
+
+@on_both_targets
 def test_gridworld(way):
     p, r = gridworld()
     top = [3.3089963, 8.7892919, 4.4276192, 5.3223676, 1.4921788]

@@ -34,11 +34,12 @@ def expectedTarget(q: Tensor[S, A], pol: Tensor[S, A], hs2: Tensor[N, S], reward
 -- q, and the moves of a cell that is named twice add up.
 def nudged(q: Tensor[S, A], hs: Tensor[N, S], ha: Tensor[N, A], target: Tensor[N],
            rate: Scalar): Tensor[S, A] ≔
-  q + einsum("ns,na,n->sa", hs, ha, rate · (target − _cellsOf(q, hs, ha)))
+  q + einsum("ns,na,ns,na,n->sa", hs ≠ 0, ha ≠ 0, hs, ha,
+             rate · (target − _cellsOf(q, hs, ha)))
 
--- T steps of Q-learning in a world of outcome lists, acting by `exploring(q, eps)`. Returns
--- (q, rewards, done). Draws and restarts are as in `episodeFrom`. A forbidden action is never
--- tried, and its q comes back as −inf. Give `draws` a batch axis for many independent runs.
+-- T steps of Q-learning in a world of outcome lists, acting ε-greedily. Returns (q, rewards, done).
+-- Draws and restarts are as in `episodeFrom`. Unlike `exploring`, it never tries a forbidden
+-- action, whose q comes back as −inf. Give `draws` a batch axis for many independent runs.
 def qLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
              ends: Mask[S, A, K], q: Tensor[S, A], draws: Tensor[T, 2], start: Scalar,
              gamma: Scalar, rate: Scalar, eps: Scalar): (Tensor[S, A], Tensor[T], Mask[T]) ≔
@@ -59,9 +60,10 @@ def sarsaLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Te
 
 def _target(reward, gamma, done, later) ≔ if done then reward else reward + gamma · later
 
-def _rowsOf(q, hs) ≔ einsum("ns,sa->na", hs, q)
+-- One-hots that come from Python are numbers. The masks keep their zeros from meeting a q of −inf.
+def _rowsOf(q, hs) ≔ einsum("ns,ns,sa->na", hs ≠ 0, hs, q)
 
-def _cellsOf(q, hs, ha) ≔ einsum("ns,na,sa->n", hs, ha, q)
+def _cellsOf(q, hs, ha) ≔ einsum("ns,na,ns,na,sa->n", hs ≠ 0, ha ≠ 0, hs, ha, q)
 
 def _settings(gamma, rate, eps) ≔
   (require(0 ≤ gamma ∧ gamma ≤ 1, gamma, "gamma must be from 0 to 1, but is {}", gamma),

@@ -67,6 +67,15 @@ def test_repeats_of_a_cell_add_up(way):
     assert_array_equal(moved, [[1, 6], [2, -np.inf], [np.nan, np.nan]])
 
 
+@pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("dtype", [float, bool])
+def test_one_hots_from_python_spoil_no_other_cell(way, dtype):
+    text = "open Prelude.Temporal\nfn moved(q, hs, ha, target) ↦ nudged(q, hs, ha, target, 0.5)"
+    hs, ha = np.eye(3, dtype=dtype)[[0, 1]], np.eye(2, dtype=dtype)[[1, 0]]
+    moved = doorway(text, "moved", way)(Q, hs, ha, [4, np.inf])
+    assert_array_equal(moved, [[1, 3], [np.inf, -np.inf], [np.nan, np.nan]])
+
+
 @pytest.mark.parametrize("name", ["targets", "moved", "score", "reinforced"])
 def test_no_one_hot_over_states_is_built(name):
     function = lowered(BATCHED, name)

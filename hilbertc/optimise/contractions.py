@@ -42,7 +42,8 @@ def _split_masks(operands: list[Operand]) -> list[Operand]:
             break
         masks.append((x.args[0], letters[x.rank - x.args[0].rank :]))
         numbers = [(inner, letters[x.rank - inner.rank :]) for inner in x.args[1:2]]
-    return numbers + [(f, "".join(own)) for x, letters in masks for f, own in factors(x, letters)]
+    split = [(f, "".join(own)) for x, letters in masks for f, own in factors(x, letters)]
+    return numbers + list(dict.fromkeys(split))
 
 
 def _indexed(operand: Operand, ok: Node, indices: dict[str, Node], along: str = "") -> Operand:

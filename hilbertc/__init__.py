@@ -50,6 +50,8 @@ def loads(
     """Compile Hilbert text, as if from the file `name`.hb here, and return the imported module."""
     from hilbertc.loader import load_text
 
+    if not isinstance(text, str):
+        raise TypeError(f"`loads` takes a str, not {type(text).__name__}; `load` takes a path")
     options = _options.read_options(target, unroll, shape, optimise, checked, include)
     return load_text(text, name, options)
 

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hilbertc import pipeline
+from hilbertc.builtin_help import MEANINGS
 from hilbertc.check.modules import load_modules, prelude_names, read_prelude
 from hilbertc.check.names import resolve
 from hilbertc.check.program import BUILTINS, Builtin, Definition, Model, Module
@@ -24,7 +25,7 @@ _WIDTH = 100
 
 def describe(topic: str | None, include: Sequence[Path] = ()) -> str:
     """Return what is known of a module, a file, a name or `Module.name`; or else list them all."""
-    if topic is None:
+    if topic is None or topic == "Prelude":
         return "\n".join(map(_overview, _prelude()))
     folders = [Path(), *include]
     if module := _module_called(topic, folders):
@@ -41,10 +42,10 @@ def describe(topic: str | None, include: Sequence[Path] = ()) -> str:
     ]
     if module and name in module.models:
         parts.append(_model(module.models[name]))
-    if topic in BUILTINS:
-        parts.append(_builtin(BUILTINS[topic]))
+    if topic in MEANINGS:
+        parts.append(_builtin(BUILTINS.get(topic) or Builtin(topic, ("seed",))))
     if not parts:
-        raise _unknown("H202", f"name `{topic}`", name, [*(x.name for x in known), *BUILTINS])
+        raise _unknown("H202", f"name `{topic}`", name, [*(x.name for x in known), *MEANINGS])
     return "\n\n".join(parts) + "\n"
 
 
@@ -162,7 +163,8 @@ def _shapes(doorway: Definition) -> str:
 def _builtin(builtin: Builtin) -> str:
     parameters = ", ".join([*builtin.parameters, *["…"] * builtin.variadic])
     head = f"{builtin.name}({parameters})" if parameters else builtin.name
-    return f"{head}\n    A builtin, which needs no `open`. See Builtins in docs/language.md."
+    about = f"{MEANINGS[builtin.name]} A builtin, which needs no `open`."
+    return f"{head}\n{_wrapped(about, '    ', '    ')}"
 
 
 def _unknown(code: str, what: str, name: str, names: list[str]) -> CompileError:
@@ -191,4 +193,6 @@ def _markdown(comment: str) -> str:
 
 
 def _escaped_prose(text: str) -> str:
-    return re.sub(r"(`[^`]*`)|([*_<]|(?<=])\((?!#))", lambda x: x[1] or f"\\{x[2]}", text)
+    """Escape what Markdown would misread, but keep `code` and *emphasis*."""
+    kept = r"(`[^`]*`|(?<!\S)\*[a-z]+\*(?!\w))"
+    return re.sub(kept + r"|([*_<]|(?<=])\((?!#))", lambda x: x[1] or f"\\{x[2]}", text)

@@ -1,9 +1,11 @@
 """Running generated text as a module that debuggers can read and `pickle` can carry."""
 
+import copyreg
+import importlib
 import linecache
 import sys
 import threading
-from types import ModuleType
+from types import FunctionType, ModuleType
 from typing import Any
 
 from hilbertc import cache
@@ -33,11 +35,40 @@ def import_text(stem: str, text: str) -> ModuleType:
     name = f"{stem[:48]}_{cache.digest(text.encode())[:16]}"
     with _importing:
         if name not in sys.modules:
-            module, portable = _run(name, text), PortableName(name)
+            portable = PortableName(name)
             portable.stem, portable.text = stem, text
-            for public in module.__all__:
-                getattr(module, public).__module__ = portable
+            _make_portable(_run(name, text), portable)
         return sys.modules[name]
+
+
+def is_model(value: object) -> bool:
+    return isinstance(value, type) and hasattr(value, "_weights")
+
+
+class _PortableModule(ModuleType):
+    __slots__ = ("_portable",)
+    _portable: PortableName
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return importlib.import_module, (self._portable,)
+
+
+def _make_portable(module: _PortableModule, name: PortableName) -> None:
+    module._portable = name
+    for public in map(vars(module).__getitem__, module.__all__):
+        methods = [each for each in vars(public).values() if isinstance(each, FunctionType)]
+        for each in [public, *methods]:
+            each.__module__ = name
+        if is_model(public):
+            # Below protocol 4, which `torch.save` uses, a class's module is pickled as plain text.
+            copyreg.pickle(
+                public, lambda x: (_blank_model, (module, type(x).__name__), x.__getstate__())
+            )
+
+
+def _blank_model(module: ModuleType, name: str) -> Any:
+    """Stored pickles call this by its module and name, so neither may change."""
+    return object.__new__(getattr(module, name))
 
 
 def _imported_name(stem: str, text: str) -> str:
@@ -45,9 +76,9 @@ def _imported_name(stem: str, text: str) -> str:
     return import_text(stem, text).__name__
 
 
-def _run(name: str, text: str) -> ModuleType:
+def _run(name: str, text: str) -> _PortableModule:
     path = cache.as_file(name, text) if "\nimport numba" in text else None
-    module = sys.modules[name] = ModuleType(name)
+    module = sys.modules[name] = _PortableModule(name)
     module.__file__ = file = str(path or f"{name}.py")
     # With a loader, the text can be read again after `linecache.clearcache`.
     vars(module)["__loader__"] = _TextLoader(text)

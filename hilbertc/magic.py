@@ -9,6 +9,7 @@ from IPython.core.error import UsageError
 
 from hilbertc import loads
 from hilbertc.diagnostics import CompileError, diagnostics_of, render
+from hilbertc.importing import is_model
 from hilbertc.options import TARGETS, read_options
 
 _UNNAMED = "Cell"
@@ -71,4 +72,7 @@ def _run_cell(shell: Any, line: str, cell: str) -> None:
     if given.name:
         shell.push({given.name: module})
     else:
-        shell.push({name: getattr(module, name) for name in module.__all__ if name != _UNNAMED})
+        names = {name: getattr(module, name) for name in module.__all__}
+        if not is_model(names.get(_UNNAMED)):  # the class of the cell's doorways adds nothing
+            names.pop(_UNNAMED, None)
+        shell.push(names)

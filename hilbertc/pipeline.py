@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import replace
 from pathlib import Path, PurePath
 from typing import TypeVar
 
@@ -108,12 +109,25 @@ def for_each_doorway(program: Program, stage: Callable[[Definition], T]) -> list
             with within_means(doorway.span):
                 results.append(stage(doorway))
         except CompileError as failure:
-            errors.append(failure)
+            errors.append(_with_method_hint(failure, doorway))
             if _is_enough(errors):
                 break
     if errors:
         raise CompileError(*diagnostics_of(*errors))
     return results
+
+
+def _with_method_hint(failure: CompileError, doorway: Definition) -> CompileError:
+    """A model's helper may work wherever it is called, and yet not as a method by itself."""
+    if not doorway.model or doorway.assigns or doorway.is_start:
+        return failure
+    note = f"`{doorway.name}` is compiled as a method; if it is only a helper, start it with `_`"
+    return CompileError(
+        *(
+            replace(x, hint=f"{x.hint}\n{note}".strip()) if x.code in ("H304", "H402") else x
+            for x in diagnostics_of(failure)
+        )
+    )
 
 
 @contextmanager

@@ -7,6 +7,7 @@ import prelude_page
 import pytest
 from harness import ROOT
 
+from hilbertc.check.program import BUILTINS
 from hilbertc.cli import main
 
 GRID = """\
@@ -79,7 +80,9 @@ def test_a_first_comment_that_belongs_to_a_definition_is_shown_once(doc):
 
 
 def test_a_builtin_is_known(doc):
-    assert doc("solveLinear").startswith("solveLinear(a, b)\n")
+    assert doc("solveLinear").startswith("solveLinear(a, b)\n    The x with a x = b")
+    for name in [*BUILTINS, "gaussian"]:
+        assert doc(name).startswith(name)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
 
+import cloudpickle
 import pytest
 from harness import ROOT
 
@@ -250,6 +251,21 @@ def test_doorways_reach_workers_that_have_no_cache_and_no_source(method, monkeyp
 def test_a_doorway_unpickles_as_itself(protocol):
     triangle = hilbertc.loads(SUM).triangle
     assert pickle.loads(pickle.dumps(triangle, protocol)) is triangle
+
+
+def test_a_closure_over_a_module_or_a_method_reaches_a_fresh_process():
+    module = hilbertc.loads(f"{SUM}\nmodel M(n) : Learner {{ def more ≔ n + 1 }}")
+    sent = cloudpickle.dumps((lambda: module.triangle(3), module.M(4).More))
+    code = "import pickle, sys; print(*(f() for f in pickle.load(sys.stdin.buffer)))"
+    assert subprocess.check_output([sys.executable, "-c", code], input=sent).split() == [
+        b"6.0",
+        b"5.0",
+    ]
+
+
+def test_bytes_are_not_a_program():
+    with pytest.raises(TypeError, match="takes a str, not bytes"):
+        hilbertc.loads(SUM.encode())
 
 
 def test_a_missing_numba_gives_the_line_that_installs_it(monkeypatch):

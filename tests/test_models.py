@@ -471,6 +471,7 @@ def inside(members):
         (inside("def f { w ≔ [[1]] }"), "H301", "the weight `w` needs 1 axis, but has 2"),
         (inside("weight v : Tensor[2] from [1, 2, 3]"), "H302", "sizes 3 and 2 disagree"),
         (inside("def f { w ≔ (1, 2) }"), "H304", "found the tuple"),
+        (inside("def f(t) ≔ let (a, b) ≔ t in a + b"), "H304", "start it with `_`"),
         (inside("def f ≔ g\n  def g ≔ f"), "H401", "call each other"),
     ],
 )
@@ -482,11 +483,12 @@ def test_what_is_refused(text, code, words):
 
 
 @on_both_targets
-def test_a_loaded_model_is_unpickled_by_a_fresh_process(way):
+@pytest.mark.parametrize("protocol", [2, pickle.DEFAULT_PROTOCOL])
+def test_a_loaded_model_is_unpickled_by_a_fresh_process(way, protocol):
     learner = table(way)
     code = "import pickle, sys; m = pickle.load(sys.stdin.buffer); m.Poke(0, 0, 1); "
     code += "pickle.dump(m, sys.stdout.buffer)"
-    sent = pickle.dumps(learner)
+    sent = pickle.dumps(learner, protocol)
     back = pickle.loads(subprocess.check_output([sys.executable, "-c", code], input=sent, cwd=ROOT))
     learner.Poke(0, 0, 1)
     assert (type(back), repr(back)) == (type(learner), "Table(5, 3, 0.5)")

@@ -24,6 +24,8 @@ get_ipython().set_hook("show_in_pager", page.as_hook(page.display_page), 0)
 CELLS = {
     "define": "%%hilbert\n-- Twice x.\nfn twiceOf(x) ↦ 2 · x",
     "call": "print(twice_of([1, 2]), 'Cell' in globals())",
+    "model": "%%hilbert\nmodel Cell(n) : Learner { def more ≔ n + 1 }",
+    "use model": "print(Cell(1).More())",
     "source": "twice_of??",
     "redefine": "%%hilbert\nfn twiceOf(x) ↦ x + x + 1",
     "refused": "%%hilbert\nfn twiceOf(x) ↦ 0\nfn g(x) ↦ cumulat(x)",
@@ -81,6 +83,7 @@ def test_the_tutorial_runs(cells):
 def test_a_cell_defines_its_doorways_and_can_be_run_again(output):
     assert output["define"] == ""
     assert output["call"] == "[2. 4.] False\n"
+    assert output["use model"] == "2.0\n"
     assert output["call again"] == "3.0\n"
     assert "def twice_of(" in output["source"] and "Twice x." in output["source"]
 

@@ -71,6 +71,10 @@ def test_ids_are_compared_in_their_own_dtype(ids):
     assert bounds(trajectory=np.array(ids), at_capacity=True)[2] == [1, 1]
 
 
+def test_a_list_of_ids_that_no_one_dtype_holds_is_not_rounded():
+    assert bounds(trajectory=[2**63, 2**63 + 1, -1], at_capacity=False)[2] == [1, 1, 1]
+
+
 def test_a_full_ring_with_no_boundary_is_one_episode():
     done = np.zeros(4, bool)
     assert bounds(end=done, at_capacity=True) == ([0], [3], [4])

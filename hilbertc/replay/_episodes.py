@@ -35,7 +35,7 @@ def find_start_stop_traj(
     if (trajectory is None) == (end is None):
         raise TypeError("give exactly one of `trajectory` and `end`")
     given = trajectory if end is None else end
-    signal = as_array(given) if end is None else _arguments.numbers(given, "end")
+    signal = _ids(given) if end is None else _arguments.numbers(given, "end")
     if not signal.ndim or not len(signal):
         name = "trajectory" if end is None else "end"
         raise ValueError(f"`{name}` needs at least one row, but its shape is {signal.shape}")
@@ -67,6 +67,13 @@ def sampled_slices(
     flags, row = _arguments.ring(_arguments.buffer_flags(done), at_capacity, cursor)
     steps, uniforms = _arguments.count(length, "length"), _arguments.vector(draws, "draws")
     return like(_generated.slices(flags, steps, uniforms, row), done, draws)
+
+
+def _ids(given: Tensor) -> NDArray[Any]:
+    """NumPy reads a list as float64 if only some of its integers fit int64, which merges ids."""
+    ids = as_array(given)
+    is_rounded = isinstance(given, list | tuple) and ids.dtype.kind == "f"
+    return np.array(given, object) if is_rounded else ids
 
 
 def _changes(ids: NDArray[Any]) -> NDArray[np.bool_]:

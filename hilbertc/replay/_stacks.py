@@ -108,7 +108,7 @@ def stacked_batch(
         # This reads every flag, so it waits for a stack that wraps round the ring.
         row = int(_generated.cut(flags, row))
     rows, padded = _generated.stacks(flags, newest, N, row)
-    return like(_gathered(table, rows, padded, fill), frames)
+    return like(_gathered(table, rows, padded, fill), frames, done, ids)
 
 
 def _gathered(

@@ -177,7 +177,7 @@ def _size(model: str, name: str, value: Any) -> int:
     why = f"{model}: `{name}` is a size, so a whole number from 0 up, not {value!r}"
     if not isinstance(number, numbers.Real):
         raise TypeError(why)
-    if not 0 <= float(number) < 2**48 or number % 1:
+    if number < 0 or not number < 2**48 or number % 1:
         raise ValueError(why)
     return int(float(number))
 

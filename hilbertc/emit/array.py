@@ -63,6 +63,9 @@ class ArrayPolicy:
             return not self._inner and is_owned_result(node)
         return node.op == "scatter" or node in self._owned
 
+    def takes_one_arm(self) -> bool:
+        return False
+
     def turn_policy(self, loop: Node) -> Policy:
         return self._inner or self
 
@@ -129,7 +132,7 @@ class ArrayLowering:
         elif node.op == "check":
             rank = len(widest(node.args))
             holds, *values = (terms.lifted(x, rank) for x in node.args[1:])
-            live = _conjunction(self.conditions(node.args[0]))
+            live = _conjunction(self.conditions(node.args[0]) + self._has_instances(node))
             where = f", where=_lift({live}, {rank})" if rank else f", where={live}"
             message = [
                 x for pair in zip(map(repr, node.attr), [*values, ""], strict=True) for x in pair
@@ -141,6 +144,12 @@ class ArrayLowering:
             self._scatter(node, step.donor)
         else:
             self._store(node, terms.fresh(node))
+
+    def _has_instances(self, check: Node) -> list[str]:
+        """With an empty batch a loop stops at once, and what it leaves must not be checked."""
+        reads = (x for x in walk.ordered(check.args) if x.op == "result")
+        is_exposed = self._results and not self._launch and not check.loops and any(reads)
+        return [Code(f"0 not in {self.batch(check)}", 3)] if is_exposed else []
 
     def _own(self, node: Node, source: Node, may_overwrite: bool, user: Node) -> str:
         """Give `node` storage that holds `source`, for every instance, and is its to change."""

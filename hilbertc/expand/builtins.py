@@ -9,7 +9,7 @@ from hilbertc.check.program import ENTRYWISE, ENTRYWISE_PAIRS
 from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.check.subscripts import subscripts_of
 from hilbertc.diagnostics import Span
-from hilbertc.expand.context import Context
+from hilbertc.expand.context import KEEP_ONE_LENGTH, Context
 from hilbertc.expand.values import Tensor, Value, nesting, shared_dtype
 from hilbertc.ir import bounds, build
 from hilbertc.ir.build import ONE, ZERO
@@ -95,6 +95,7 @@ def call(context: Context, name: str, use: tree.Name | tree.Call, values: list[V
             node = argument(0, 1, True).shape[0]
         case "positions":
             node = build.apply("iota", argument(0, 1, True).shape[0])
+            context.measured.add(nodes[0])
         case "marked":
             ids, v = argument(0, 1), argument(1, 1)
             node = build.apply("eq", ids, build.broadcast(v, (*v.shape, *ids.shape), [0]))
@@ -163,9 +164,8 @@ def _length(context: Context, n: Node, span: Span) -> Node:
 
 def _size(context: Context, size: Node, span: Span) -> Node:
     if size.loops:
-        hint = "keep one length and mask the entries, as in `(positions(x) < k) · x`"
         title = "this length would change from turn to turn of a loop"
-        raise context.error("H305", title, span, hint=hint)
+        raise context.error("H305", title, span, hint=KEEP_ONE_LENGTH)
     return size
 
 

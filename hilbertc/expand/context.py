@@ -11,6 +11,8 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.primitives import widest
 
+KEEP_ONE_LENGTH = "keep one length and mask the entries, as in `(positions(x) < k) · x`"
+
 
 @dataclass(frozen=True)
 class Place:
@@ -51,6 +53,7 @@ class Context:
     names: dict[Node, tuple[int, str]] = field(default_factory=dict)
     size_names: list[tuple[Node, str, int]] = field(default_factory=list)
     ranked_at: dict[Node, Label] = field(default_factory=dict)
+    measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
     loop_spans: dict[int, Span] = field(default_factory=dict)
     open_loops: list[tuple[int, str]] = field(default_factory=list)
     steps: int = 0

@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from hilbertc.expand.context import Context
+from hilbertc.expand.overshoot import guarded
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import FOREVER, TRUE, ZERO, apply, const
 from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Loop, Node
@@ -54,6 +55,8 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
     elif loop.id not in loop.go.loops and not loop.early_effects and not loop.effects:
         message = f"`{loop.name}` can never meet its base case: nothing that it tests changes"
         context.check(apply("not", loop.go), message)
+    elif not usable:
+        loop = guarded(loop, context.doorway.name)
     count = _count(usable)
     counter = apply("counter", count, attr=loop.id)
     mapping = {stop.test: TRUE for stop in usable}

@@ -70,12 +70,28 @@ def _parameter(
     shape = [build.apply("size", attr=f"{name}.{axis}") for axis in range(reading.rank)]
     if name in pinned:
         shape = [build.const(size) for size in pinned[name]]
+    elif isinstance(types[-1], tree.TensorType) and len(types[-1].sizes) == reading.rank:
+        # Lengths known from the start can be the depth of a recursion.
+        known = _pinned_sizes(doorway, pinned)
+        for axis, size in enumerate(types[-1].sizes):
+            if size.name in known and known[size.name] + size.offset > 1:
+                shape[axis] = build.const(known[size.name] + size.offset)
     kind = Kind.MASK if any(each and each.element == "Mask" for each in types) else Kind.REAL
     node = build.apply("param", *shape, attr=(name, kind))
     how = "--shape gives it" if name in pinned else "it has" if any(types) else "its uses give it"
     context.name(Tensor(node), name, 5)
     context.ranked_at[node] = Label(span, f"{how} {counted(reading.rank, 'axis', 'axes')}")
     return node
+
+
+def _pinned_sizes(doorway: Definition, pinned: dict[str, tuple[int, ...]]) -> dict[str | None, int]:
+    """Return the value of each size name that a pinned shape fixes, and 0 for no name."""
+    known: dict[str | None, int] = {}
+    for name, parameter in zip(doorway.parameters, doorway.clauses[-1].parameters, strict=True):
+        if isinstance(type_ := getattr(parameter, "type", None), tree.TensorType):
+            lengths = zip(type_.sizes, pinned.get(name, ()), strict=False)
+            known |= {size.name: length - size.offset for size, length in lengths}
+    return known | {None: 0}
 
 
 def _batching(

@@ -1,5 +1,6 @@
 """Turning a tail-recursive definition into a loop."""
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from typing import cast
@@ -7,7 +8,7 @@ from typing import cast
 from hilbertc.check.program import Definition
 from hilbertc.check.ranks import Known, carried_ranks
 from hilbertc.diagnostics import Span
-from hilbertc.expand.context import Context
+from hilbertc.expand.context import KEEP_ONE_LENGTH, Context
 from hilbertc.expand.counting import count_turns
 from hilbertc.expand.values import Tensor, Value, nesting, refilled, shared_dtype, tensors
 from hilbertc.ir import build, walk
@@ -15,6 +16,8 @@ from hilbertc.ir.nodes import EXACT, Kind, Loop, Node
 from hilbertc.trampoline import Steps
 
 DEEPEST_LOOPS = 8
+# A shape settles once it has met every length. One that makes a new length each time never does.
+_MOST_WIDENINGS = 10
 
 
 @dataclass(frozen=True)
@@ -54,6 +57,7 @@ def expand_loop(
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
     changing = doubted = {slot for slot, x in enumerate(state) if _absorbs_steps(x.node)}
     marks = len(context.demands), len(context.calls)
+    widenings: Counter[int] = Counter()
     while True:
         context.live, context.effects = build.apply("active", attr=loop_id), []
         inside = [
@@ -69,6 +73,11 @@ def expand_loop(
         wider = [_widened(context, old, new, at) for old, new in zip(state, nexts, strict=True)]
         if moved == changing and all(map(_alike, state, wider)):
             break
+        widenings.update(at for at, x in enumerate(wider) if x.node.shape != state[at].node.shape)
+        for slot, times in widenings.items():
+            if times > _MOST_WIDENINGS:
+                title = f"the length of `{names[slot]}` would change from turn to turn of a loop"
+                raise context.error("H305", title, at, hint=KEEP_ONE_LENGTH)
         state, changing, doubted = wider, moved, set()
         del context.demands[marks[0] :]
         while len(context.calls) > marks[1]:
@@ -78,6 +87,10 @@ def expand_loop(
     context.open_loops.pop()
     for slot in slots:
         context.name(inside[slot], names[slot], 4)
+        if not firsts[slot].node.rank and _is_unsized(context, inside[slot].node, nexts):
+            title = f"`{names[slot]}` starts as a number, and nothing gives it a length"
+            hint = "start from a tensor of the right shape, such as `zeros(range(n))`"
+            raise context.error("H301", title, at, hint=hint)
     loop = Loop(
         loop_id,
         definition.name,
@@ -104,6 +117,14 @@ def expand_loop(
 
 def _absorbs_steps(node: Node) -> bool:
     return node.constant is not None and not abs(node.constant) < EXACT
+
+
+def _is_unsized(context: Context, variable: Node, nexts: list[Tensor]) -> bool:
+    """Return whether a turn takes the positions of an axis whose length 1 is only padding."""
+    if variable not in context.measured or variable.shape[0] is not build.ONE:
+        return False
+    sources = (x for x in walk.ordered(x.node for x in nexts) if x.op in ("param", "stack"))
+    return not any(build.ONE in x.shape for x in sources)
 
 
 def _ranks(value: Value) -> Known:

@@ -87,6 +87,9 @@ def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Com
     span = span_of(source, token)
     if token.type in ("LBRACE", "RBRACE") and not in_model:
         return bad_character(source, span.start)
+    dashes = [x for x in tokens[:-1] if span_of(source, x).text in tuple(DASHES)]
+    if dashes and token.type == "NAME" and span_of(source, dashes[-1]).line == span.line:
+        return bad_character(source, span_of(source, dashes[-1]).start)  # prose follows it
     is_head = in_model and not starts
     if len(tokens) > 1 and not is_head and (mistake := _habit(source, tokens, accepts)):
         return mistake

@@ -127,3 +127,39 @@ def fib(n) ≔ if n < 2 then n else fib(n − 1) + fib(n − 2)
 fn byTwos(k) ↦ pairs(k, 0)
 def pairs(0, n) ≔ n
 def pairs(k, n) ≔ pairs(k − 2, n + 1)
+
+-- Counts that step unevenly, or together, may pass their base case.
+-- > uneven(5, 2, 2) gives 6
+-- > uneven(5, -1, 2) raises "can never meet its base case"
+-- > uneven(5, 3, 2) raises "a count is at -1"
+-- > uneven(nan, 0, 1) raises "can never meet its base case"
+-- > uneven(inf, 0, 1) raises "can never meet its base case"
+-- > batch uneven([0, 1], [7, 0], 1) gives [0, 1]
+fn uneven(n, m, d) ↦ odometer(n, m, d, 0)
+def odometer(0, m, d, turns) ≔ turns
+def odometer(n, 0, d, turns) ≔ odometer(n − 1, 0, d, turns + 1)
+def odometer(n, m, d, turns) ≔ odometer(n, m − d, d, turns + 1)
+
+-- > together([1, 1], [1, 1]) gives 2
+-- > together([1, 1], [1, 1, 1]) raises "can never meet its base case"
+fn together(x: Tensor[N], y: Tensor[M]) ↦ paired(rows(x), rows(y), 0)
+def paired(0, 0, turns) ≔ turns
+def paired(n, m, turns) ≔ paired(n − 1, m − 1, turns + 1)
+
+-- A value that can come back is no count.
+-- > rebound(-3) gives 3
+fn rebound(s) ↦ homed(s, 0)
+def homed(0, turns) ≔ turns
+def homed(s, turns) ≔ homed(if s < 0 then s + 1 else s − 1, turns + 1)
+
+-- An annotation's length is known when compiling.
+-- > summedThree([1, 2, 4]) gives 7
+fn summedThree(x: Tensor[3]) ↦ upTo(rows(x), x)
+def upTo(0, x) ≔ 0
+def upTo(k, x) ≔ x[k − 1] + upTo(k − 1, x)
+
+-- With no instance, nothing is left unfinished to fail a check.
+-- > finished(2, 0) gives 0
+-- > batch finished(2, []) gives []
+fn finished(k, stop) ↦ let left ≔ lowered(k, stop) in require(left < 1, left, "{} are left", left)
+def lowered(k, stop) ≔ if k · k ≤ stop then k else lowered(k − 1, stop)

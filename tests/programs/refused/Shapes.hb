@@ -31,3 +31,23 @@ fn f(x) ↦ let (a, b) ≔ (x, x, x) in a
 
 fn f(x) ↦ if x then (x, x) else x
 -- ! H304 branch
+
+def shrunk(0, a) ≔ a
+def shrunk(k, a) ≔ shrunk(k − 1, a[range(rows(a) − 1)])
+fn f(x: Tensor[N], n) ↦ shrunk(n, x)
+--                      ^ H305 the length of `a` would change
+
+def differenced(0, a) ≔ a
+def differenced(k, a) ≔ let i ≔ range(rows(a) − 1) in differenced(k − 1, a[i + 1] − a[i])
+fn f(x: Tensor[N], n) ↦ differenced(n, x)
+--                      ^ H305 the length of `a` would change
+
+def grown(0, a) ≔ a
+def grown(k, a) ≔ grown(k − 1, a[range(2 · rows(a))])
+fn f(x: Tensor[N], n) ↦ grown(n, x)
+--                      ^ H305 the length of `a` would change
+
+def tally(0, counts, s) ≔ counts
+def tally(k, counts, s) ≔ tally(k − 1, counts + (positions(counts) = s[k − 1]), s)
+fn f(s: Tensor[T]) ↦ tally(rows(s), 0, s)
+--                   ^ H301 nothing gives it a length

@@ -55,3 +55,6 @@ fn f(x) ↦ ∂ x
 
 fn f(x) ↦ match x with 1
 --        ^ H106 `match`
+
+fn f(x) ↦ x – the value
+--          ^ H108 could be a comment or a minus sign

@@ -44,8 +44,8 @@ def confident(q: Tensor[S, A], c: Scalar, counts: Tensor[S, A]): Tensor[S, A] �
 -- The gradient, in theta, of Σ ln pol[s, a] over N steps, where pol is `softened(theta, 1)`: the
 -- direction that makes those actions likelier. For REINFORCE, scale each row of ha by its return.
 def scoreOf(theta: Tensor[S, A], hs: Tensor[N, S], ha: Tensor[N, A]): Tensor[S, A] ≔
-  let taken ≔ einsum("ns,na->sa", hs, ha) in
-  taken − _across(einsum("sa->s", taken), theta) · softened(theta, 1)
+  let pol ≔ softened(einsum("ns,ns,sa->na", hs ≠ 0, hs, theta), 1) in
+  einsum("ns,na->sa", hs, ha − _across(einsum("na->n", ha), ha) · pol)
 
 -- The matrix shaped as `like` whose row s is all x[s].
 def _across(x, like) ≔ einsum("s,sa->sa", x, ones(like))

@@ -131,6 +131,9 @@ class ScalarPolicy:
     def owns(self, node: Node) -> bool:
         return bool(node.rank)
 
+    def takes_one_arm(self) -> bool:
+        return True
+
     def turn_policy(self, loop: Node) -> Policy:
         return self
 

@@ -64,6 +64,9 @@ class Policy(Protocol):
     def owns(self, node: Node) -> bool:
         """Whether the storage of a stored node, or of a carried one, is its alone."""
 
+    def takes_one_arm(self) -> bool:
+        """Whether a branch runs exactly one arm, which may then overwrite what both read."""
+
     def turn_policy(self, loop: Node) -> "Policy":
         """The policy for the inside of a loop."""
 
@@ -131,6 +134,7 @@ class _Scheduler:
             for each in self._inputs(node):
                 self._users.setdefault(each, []).append(node)
         self._steps: dict[Node, Step] = {}
+        self._here: set[Node] = set()  # what is needed whichever way the branches go
 
     def _inputs(self, node: Node) -> list[Node]:
         if node in self._known:
@@ -153,14 +157,10 @@ class _Scheduler:
 
         moved = self._moved
         here, groups = branches.divide(self._roots, self._nodes, self._inputs, is_branch, moved)
-        known = {*self._known, *here}
+        self._here = set(here)
         for selects in groups:
-            then, otherwise = (
-                schedule(roots, self._policy, known, (), self._depth + 1)
-                for roots in (branches.arm_roots(selects, arm, moved) for arm in (1, 2))
-            )
-            if then or otherwise:
-                self._steps |= dict.fromkeys(selects, Branch(selects, (then, otherwise)))
+            if any(arms := self._arms(selects)):
+                self._steps |= dict.fromkeys(selects, Branch(selects, arms))
         depths: dict[Node, int] = {}
         for node in here:
             if node.op == "loop":
@@ -171,7 +171,40 @@ class _Scheduler:
                     self._steps[node] = Compute(node)
                 else:
                     depths[node] = depth
-        return self._in_order([node for node in here if node in self._steps])
+        block = self._in_order([node for node in here if node in self._steps])
+        for step in block:
+            if isinstance(step, Branch) and step.donors:
+                lent = [x for select, x in step.donors.items() if x in self._lent(step, select)]
+                step.arms = self._arms(step.selects, lent) if lent else step.arms
+        return block
+
+    def _arms(self, selects: list[Node], owned: Collection[Node] = ()) -> tuple[Block, Block]:
+        known = {*self._known, *self._here}
+        then, otherwise = (
+            schedule(roots, self._policy, known, owned, self._depth + 1)
+            for roots in (branches.arm_roots(selects, arm, self._moved) for arm in (1, 2))
+        )
+        return then, otherwise
+
+    def _lent(self, step: Branch, select: Node) -> list[Node]:
+        """Return the owned values that a select's arms could change in place, and leave it in."""
+        if not select.rank or not self._policy.takes_one_arm():
+            return []
+        inputs = [each for x in step.selects for each in self._inputs(x)]
+        reached = walk.ordered(inputs, lambda x: () if x in self._here else self._spelt(x))
+        # An arm takes what it knows for stored, so nothing spelt out there may read the value.
+        barred = [x for x in reached if x in self._here and x not in self._steps]
+        barred += [x for x in select.args[1:] if x.op == "broadcast"]
+        barred += [
+            x for other in step.selects if other.rank and other is not select for x in other.args
+        ]
+        unsafe = set(self._reads(barred))
+        return [
+            each
+            for each in self._reads(select.args[1:])
+            if each in self._owned and each not in unsafe
+            if each.shape == select.shape and each.kind is select.kind
+        ]
 
     def _is_stored(self, node: Node, depth: int) -> bool:
         users = self._users.get(node, []) + [node] * self._roots.count(node)
@@ -274,12 +307,15 @@ class _Scheduler:
             arms = [arm for other in others for arm in other.args[1:]]
             return donor in node.args[1:] and donor not in self._reads(arms)
 
-        return [
+        wanted = [
             (node, donor)
             for node in defined(step)
             for donor in self._policy.donors(node, is_inline)
             if donor in self._owned and (isinstance(step, Compute) or is_spare(donor, node))
         ]
+        if isinstance(step, Branch):  # the last pair for a select wins
+            wanted[:0] = [(x, donor) for x in step.selects for donor in self._lent(step, x)]
+        return wanted
 
 
 def _give(step: Step, donors: list[tuple[Node, Node]]) -> None:

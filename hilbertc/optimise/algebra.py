@@ -1,10 +1,10 @@
 """Identities of entrywise arithmetic and logic. `x · 0` is not among them: x may be inf or NaN."""
 
-from hilbertc.ir import build
-from hilbertc.ir.build import ONE, ZERO, apply
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import ONE, ZERO, apply, const
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind, Node
-from hilbertc.optimise.onehots import hot_index
+from hilbertc.optimise.onehots import cell_of, hot_index
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
@@ -71,6 +71,39 @@ def plain_condition(node: Node) -> Node | None:
     if mask.op == "not":
         return apply("select", mask.args[0], b, a)
     return apply("and", mask, a) if b is build.FALSE else None
+
+
+@RULES.on("select")
+def choice_by_cells(node: Node) -> Node | None:
+    """if k ≠ i then a else b = if e(i) then b else a, and e(i) ∨ e(j) chooses twice."""
+    mask, a, b = node.args
+    if mask.op == "ne" and mask.rank == 1 and hot_index(hot := apply("eq", *mask.args)):
+        return apply("select", hot, b, a)
+    if mask.op == "or" and b.shape == node.shape and all(map(_names_cells, mask.args)):
+        return apply("select", mask.args[1], a, apply("select", mask.args[0], a, b))
+    return None
+
+
+def _names_cells(mask: Node) -> bool:
+    parts = walk.ordered([mask], lambda x: x.args * (x.op == "or"))
+    return all(x.op == "or" or cell_of(x, x.rank) for x in parts)
+
+
+@RULES.on("eq", "ne")
+def shifted_one_hot(node: Node) -> Node | None:
+    """[k − i = 0] = [k = i], and [k + c = i] = [k = i − c] for whole c and i."""
+    for ids, index in (node.args, node.args[::-1]):
+        if ids.op not in ("add", "sub") or ids.args[0].op != "iota" or index.rank:
+            continue
+        k, c = ids.args
+        if not c.rank and ids.op == "sub" and index is ZERO:
+            return apply(node.op, k, c)
+        if not c.rank and ids.kind is Kind.WHOLE:
+            back = apply("sub" if ids.op == "add" else "add", index, c)
+            if index.kind is not Kind.WHOLE:  # a tiny fraction must not be rounded away
+                back = apply("select", apply("eq", apply("floor", index), index), back, const(-1))
+            return apply(node.op, k, back)
+    return None
 
 
 @RULES.on("select")

@@ -110,8 +110,13 @@ def read_through_rows(node: Node) -> Node | None:
     if table.op not in ("most", "least", "argmax", "count", "cumulate"):
         return None
     (source,) = table.args
-    if source.rank - 1 in indices or _depth(node) > 1 or not _is_made_each_time(node):
+    if _depth(node) > 1 or not _is_made_each_time(node):
         return None
+    if (column := indices.pop(source.rank - 1, None)) is not None:
+        if _depth(node) or not indices:
+            return None
+        rows = apply(table.op, build.gather(source, ok, indices))
+        return build.gather(rows, ok, {rows.rank - 1: column})
     return _guarded(node, apply(table.op, build.gather(source, ok, indices)))
 
 

@@ -5,9 +5,11 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.primitives import free_axes, widest
 from hilbertc.optimise.narrowing import carry_positions, carry_whole_numbers
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.optimise.rules import Family
+from hilbertc.optimise.sets import carry_sets
 
 RULES = Family()
 
@@ -18,6 +20,38 @@ def check_that_cannot_fail(node: Node) -> Node | None:
     loop = Loop.of(node)
     early, late = walk.effective(loop.early_effects), walk.effective(loop.effects)
     return build.loop(replace(loop, early_effects=early, effects=late))
+
+
+@RULES.on("loop")
+def exit_before_update(node: Node) -> Node | None:
+    """A test that reads a few entries of an updated tensor need not make the update."""
+    loop = Loop.of(node)
+    tested = walk.ordered([*loop.early_effects, loop.go], lambda x: x.args * (loop.id in x.loops))
+    for read in tested:
+        is_fresh = read.op == "gather" and max(read.args[0].loops, default=None) == loop.id
+        if is_fresh and (entries := _read_of_write(read)):
+            return build.loop(walk.within_turn(loop, {read: entries})[0])
+    return None
+
+
+def _read_of_write(read: Node) -> Node | None:
+    """(x with x[i] = v)[j] = if i = j then v else x[j], for scalar indices."""
+    written, readable, *wanted = read.args
+    if written.op != "scatter" or widest(read.args[2:]) or widest(written.args[3:]):
+        return None
+    (table, ok, value, *indices), (axes, adds) = written.args, written.attr
+    at, places = dict(zip(read.attr, wanted, strict=True)), dict(zip(axes, indices, strict=True))
+    old = build.gather(table, readable, at)
+    hit = build.both([readable, ok, *(apply("eq", at[x], places[x]) for x in axes if x in at)])
+    spanned = free_axes(table, axes)[table.rank - len(axes) - value.rank :]
+    if own := {axis: at[place] for axis, place in enumerate(spanned) if place in at}:
+        value = build.gather(value, readable, own)
+    if not old.rank:
+        return apply("select", hit, apply("add", old, value) if adds else value, old)
+    rest = free_axes(table, read.attr)
+    return build.scatter(
+        old, hit, value, {rest.index(x): places[x] for x in axes if x not in at}, adds
+    )
 
 
 @RULES.on("result")
@@ -103,6 +137,7 @@ def _drop_unused(function: Function) -> Function | None:
 
 PASSES = {
     "one hot carried as index": _carry_indices,
+    "set carried as numbers": carry_sets,
     "unused carried value": _drop_unused,
     "carried value kept whole": carry_whole_numbers,
     "index carried as an integer": carry_positions,

@@ -18,6 +18,16 @@ def _on_and_off(x: Node) -> tuple[Node, Node, Node] | None:
         return x.args[0], ONE, ZERO
     if x.op == "select" and x.args[0].rank and not x.args[2].rank:
         return x.args[0], x.args[1], x.args[2]
+    if x.op == "scatter" and x.attr[0] and not widest(x.args[3:]):
+        table, ok, value, *indices = x.args
+        if table.op == "broadcast" and table.args[0] is ZERO:
+            hots = [
+                build.broadcast(apply("eq", apply("iota", x.shape[axis]), index), x.shape, [axis])
+                for axis, index in zip(x.attr[0], indices, strict=True)
+            ]
+            places = free_axes(x, x.attr[0])[x.rank - len(indices) - value.rank :]
+            spread = build.broadcast(value, x.shape, places) if value.rank else value
+            return build.both([ok, *hots]), spread, ZERO
     return None
 
 
@@ -154,6 +164,21 @@ def _chain(x: Node) -> list[Node]:
 def update_that_never_happens(node: Node) -> Node | None:
     """Nothing is written under a guard that never holds."""
     return node.args[0] if node.args[1] is build.FALSE else None
+
+
+@RULES.on("scatter")
+def list_of_one_cell(node: Node) -> Node | None:
+    """Indices that are lists of one entry are scalars."""
+    table, ok, value, *indices = node.args
+    if widest(tuple(indices)) != (ONE,):
+        return None
+
+    def only(x: Node, rank: int = 1) -> Node:
+        return build.gather(x, build.TRUE, {0: ZERO}) if x.rank == rank else x
+
+    places = dict(zip(node.attr[0], map(only, indices), strict=True))
+    row = only(value, 1 + len(free_axes(table, node.attr[0])))
+    return build.scatter(table, only(ok), row, places, node.attr[1])
 
 
 @RULES.on("scatter")

@@ -947,6 +947,7 @@ def slices(
         "slices: `sliceRows` returns an Index, but ",
         slice_rows,
         " is not whole",
+        where=_lift(0 not in call.batch, 2),
     )
     return call.result(slice_rows, 2, np.int64)
 

@@ -213,6 +213,10 @@ class Expressions:
                 arms = [self.one_hot(shape, depth - 1) for _ in range(2)]
                 return chosen(self.condition(0), *arms, shape)
             pair = [self.positions(shape[0]), self.index((), depth)]
+            if self.chance(10):
+                shift = self.pick([self.whole, self.index])((), 0)
+                pair[0] = binary(self.pick([ADD, SUBTRACT]), pair[0], shift, shape)
+                pair[1] = constant(0) if self.chance(30) else pair[1]
             return compared("=", *pair[:: self.pick([1, -1])], shape)
         if len(shape) == 2 and self.chance(35):
             return self._marked(shape, depth)
@@ -289,9 +293,16 @@ class Expressions:
         with self.seeing([table] if table.text.isalnum() else []):
             hot = self.one_hot(shape[-1:] if self.chance(15) else shape, depth)
             new = self.value(self.narrower(shape) if self.chance(35) else (), depth)
-        form = self.random.randrange(10)
-        if form < 2:
+        form = self.random.randrange(13)
+        if form == 10:
+            hot = self._joined("∨", hot, self.one_hot(hot.shape, 0))
+        if form < 2 or form == 10:
             return chosen(hot, new, table, shape)
+        if form == 11:
+            return chosen(self._all_but(shape[-1]), table, new, shape)
+        if form == 12:
+            arms = [self.updated(table, depth - 1), self.mixed(shape, 1)]
+            return chosen(self.condition(1), *arms[:: self.pick([1, -1])], shape)
         if form == 2:
             rest = applied("(1 − {})", UNARY["(1 − {})"], [hot], hot.shape)
             table = binary(TIMES, table, rest, shape)
@@ -316,6 +327,25 @@ class Expressions:
         change = reduce(lambda a, b: binary(ADD, a, b, shape), changes)
         pair = [change, table] if self.chance(15) else [table, change]
         return binary(self.pick([ADD, ADD, SUBTRACT]), *pair, shape)
+
+    def toggled(self, members, depth):
+        """Return a mask with a few cells set or cleared."""
+        shape = members.shape
+        match self.random.randrange(5):
+            case 0:
+                return self._joined("∧", members, self._all_but(shape[-1]))
+            case 1:
+                return chosen(self.one_hot(shape, depth), self.mask((), 1), members, shape)
+            case 2:
+                return chosen(self.condition(1), self.toggled(members, depth), members, shape)
+        return self._joined("∨", members, self.one_hot(shape, depth))
+
+    def _joined(self, sign, a, b):
+        form = f"({{}} {sign} {{}})"
+        return applied(form, LOGIC[form], [a, b], a.shape, True)
+
+    def _all_but(self, size):
+        return compared("≠", self.positions(size), self.index((), 0), (size,))
 
     def _idiom(self, shape, depth):
         """Return one of the exact patterns that some rewrite looks for."""

@@ -15,8 +15,10 @@ from fuzz.terms import (
     bound,
     compared,
     constant,
+    contracted,
     enclosed,
     fitted,
+    indexed,
     tupled,
     variable,
 )
@@ -131,6 +133,8 @@ class _Builder(Expressions):
 
     def _like(self, like, depth):
         """Return a next value for a variable: most often an update of it."""
+        if like.is_mask and like.shape and self.chance(40):
+            return self.toggled(like, depth)
         if like.is_mask:
             make = self.one_hot if len(like.shape) == 1 and self.chance(70) else self.mask
             return make(like.shape, depth)
@@ -199,6 +203,13 @@ class _Builder(Expressions):
         """Return a loop's condition, which often measures the latest tensor, as a solver's does."""
         if not (shape := self.scope[-1].shape) or self.chance(30):
             return self.condition(1)
+        if self.chance(30):
+            read = self.random.randrange(len(shape)) + 1
+            entries = indexed(
+                self.scope[-1], [self.index((), 0) for _ in range(read)], shape[read:]
+            )
+            total = contracted([entries], ["abcd"[: len(shape) - read]], "", ())
+            return compared(self.pick("<>"), total, self.small())
         gap = binary(SUBTRACT, self.scope[-1], self.mixed(shape, self.pick([0, 1])), shape)
         name = variable(self.name("v"), shape)
         size = applied("abs({})", np.abs, [name], shape)

@@ -55,11 +55,12 @@ def race(
 
 
 def best_seconds(
-    functions: Mapping[str, Function], *args: Any, rounds: int = 7
+    functions: Mapping[str, Function], *args: Any, rounds: int = 7, rest: float = 0.0
 ) -> dict[str, float]:
     """Time the functions in turn, so that a noisy machine slows them alike.
 
-    A quick function is called for about 20 ms a round. One that has used 4 s sits out the rest.
+    A quick function is called for about 20 ms a round. One that has used 4 s sits out the others.
+    `rest` is a pause before each timing, in seconds.
     """
     best, spent = dict.fromkeys(functions, math.inf), dict.fromkeys(functions, 0.0)
     for turn in range(rounds):
@@ -67,6 +68,7 @@ def best_seconds(
             if turn >= 2 and spent[name] > 4:
                 continue
             calls = max(1, int(0.02 / best[name]))
+            time.sleep(rest)
             began = time.perf_counter()
             for _ in range(calls):
                 function(*args)

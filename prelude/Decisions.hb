@@ -223,11 +223,12 @@ def _longRun(chain, together, start) ≔
 
 -- Policy iteration --------------------------------------------------------------------------------
 
--- With gamma = 1 the first policy must end. Improving it keeps that so, unless a cycle gains.
+-- An action of −1 is none yet. With gamma = 1 the first policy must end. Improving it keeps that
+-- so, unless a cycle gains.
 def _optimum(p, r, scale, gamma) ≔
   let rests ≔ if gamma < 1 then zeros(r) > 0 else _resting(p, r = 0, 1) in
   let (actions, q) ≔
-    if gamma < 1 then (argmax(r), _backup(p, r, gamma · scale, most(r)))
+    if gamma < 1 then (zeros(most(r)) − 1, r)
     else (_ending(p, if r > −inf then 1 else inf, if rests then 0 else inf), zeros(r)) in
   let (v, last) ≔ _improved(p, r, scale, gamma, actions, q, zeros(most(r)) − inf, 0) in
   (v, if gamma < 1 then argmax(bestActions(last)) else _bestEnding(p, last, rests))
@@ -250,7 +251,8 @@ def _switched(k, p, r, gamma, discounts, actions, q) ≔
   let (s, a) ≔ (positions(q), if kept then actions else argmax(q)) in
   if k ≤ 0 ∨ least(kept) then a
   else
-    let estimate ≔ _followed(24, p[s, a], discounts[s, a], r[s, a], q[s, a]) in
+    let estimate ≔ if least(actions) < 0 then most(q)
+                   else _followed(24, p[s, a], discounts[s, a], r[s, a], q[s, a]) in
     _switched(k − 1, p, r, gamma, discounts, a, _backup(p, r, discounts, estimate))
 
 def _followed(0, chain, discounts, pay, v) ≔ v

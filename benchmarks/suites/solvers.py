@@ -38,7 +38,8 @@ def timed(solvers: dict[str, Function], peer: Any, *methods: str) -> dict[str, f
     answers = {name: solve()[0] for name, solve in solvers.items()}
     for name, v in (answers | {name: solve().v for name, solve in theirs.items()}).items():
         np.testing.assert_allclose(v, exact, rtol=0, atol=TOL, err_msg=f"{name} disagrees")
-    return best_seconds(solvers | theirs)
+    # NumPy and SciPy each have a BLAS, whose threads spin for 0.1 s and would slow the other's.
+    return best_seconds(solvers | theirs, rest=0.2)
 
 
 def dense_rows() -> Iterator[Row]:

@@ -35,6 +35,12 @@ def bounds(rng: np.random.Generator) -> Iterator[Row]:
         yield against_torchrl(f"bounds from flags, {state}", *functions, 3, end=done, **options)
         ids = done.cumsum()
         yield against_torchrl(f"bounds from ids, {state}", *functions, 3, trajectory=ids, **options)
+    bare: dict[str, Function] = {
+        "ours": partial(functions[0], trajectory=ids, at_capacity=False),
+        "bare": lambda: np.flatnonzero(ids[1:] != ids[:-1]),
+    }
+    best = race(bare, unchecked=["bare"])
+    yield within("bounds from ids, not full", "the changes alone", best["ours"], best["bare"])
     lanes, case = done.reshape(-1, 64), "bounds from flags, 64 lanes"
     yield against_torchrl(case, *functions, None, end=lanes, at_capacity=True, cursor=1000)
 
@@ -52,6 +58,9 @@ def stacks(rng: np.random.Generator) -> Iterator[Row]:
     case = "`cat_frames`, float32 (256, 200, 17)"
     given: dict[str, Any] = {"tensor": states, "N": N, "dim": -1, "time_dim": -2}
     yield against_torchrl(case, *functions, 10, **given)
+    stacked = partial(replay.cat_frames, states, N, -1, time_dim=-2)
+    best = race({"ours": stacked, "copy": stacked().copy})
+    yield within(case, "a copy of the output", best["ours"], best["copy"])
     mask = replay.done_to_mask(rng.random((256, 200)) < 1 / 50, N)[..., None, :]
     yield against_torchrl(f"{case}, masked", *functions, None, done_mask=mask, **given)
 

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertc.replay import _arguments, _generated
+from hilbertc.replay._sharing import in_parts
 from hilbertc.replay._tensors import Tensor, as_array, like
 
 
@@ -79,7 +80,8 @@ def _ids(given: Tensor) -> NDArray[Any]:
 def _changes(ids: NDArray[Any]) -> NDArray[np.bool_]:
     """Flag the rows whose id differs from the next row's. As float64, large ids would merge."""
     changes = np.empty_like(ids, np.bool_)
-    np.not_equal(ids[:-1], ids[1:], out=changes[:-1])
+    own, following, out = ids[:-1], ids[1:], changes[:-1]
+    in_parts(lambda at: np.not_equal(own[at], following[at], out=out[at]), len(own), own.nbytes)
     changes[-1] = ids[-1] != ids[0]
     return changes
 

@@ -1,5 +1,6 @@
 """Stacks of successive frames."""
 
+import functools
 import math
 from typing import Any, Literal
 
@@ -7,7 +8,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertc.replay import _arguments, _generated
-from hilbertc.replay._tensors import Tensor, as_table, filler, joined, like, rows_of
+from hilbertc.replay._tensors import (
+    Tensor,
+    as_table,
+    filler,
+    is_plain,
+    joined,
+    like,
+    rows_of,
+    windows_of,
+)
 
 Padding = Literal["same", "constant"]
 
@@ -39,20 +49,25 @@ def cat_frames(
     shape = tuple(frames.shape)
     axis, time = _axis(dim, "dim", shape), _axis(time_dim, "time_dim", shape)
     steps, frame = shape[: time + 1], shape[time + 1 :]
-    if done_mask is None:
-        padded = _generated.padding(np.zeros(shape[time], np.bool_), N)
-    else:
-        padded = _window_mask(done_mask, steps, N)
-    sources = _generated.repeated(padded) if repeats else _generated.blanked(padded)
 
     # Merged with the batch axes, time is the first axis of a table whose rows are whole frames.
     table = frames.reshape(math.prod(steps), *frame)
+    end_to_end = time < axis and math.prod(shape[time + 1 : axis]) == 1
+    # In one episode, every stack but the first N - 1 is just the rows up to its own.
+    slides = done_mask is None and end_to_end and is_plain(table) and table.dtype.kind in "biufc"
+    if done_mask is None:
+        sources = _first_sources(min(shape[time], N - 1) if slides else shape[time], N, repeats)
+    else:
+        sources = _sources(_window_mask(done_mask, steps, N), repeats)
     lanes = np.arange(math.prod(steps[:-1])).reshape(*steps[:-1], 1, 1)
     rows, blank = lanes * shape[time] + np.maximum(sources, 0), sources < 0
     fill = filler(padding_value, table) if not repeats or blank.any() else None
-    if time < axis and math.prod(shape[time + 1 : axis]) == 1:
+    if end_to_end:
         # The frames of a stack lie end to end in the result, so one gather writes all of it.
         stacks = _gathered(table, rows, blank, fill)
+        if slides:
+            first, stacks = stacks, windows_of(table, N).reshape(*steps, N, *frame)
+            stacks[(slice(None),) * time + (slice(N - 1),)] = first
         stacks = stacks.reshape(*shape[:axis], N * shape[axis], *shape[axis + 1 :])
     else:
         slots = [_gathered(table, rows[..., slot], blank[..., slot], fill) for slot in range(N)]
@@ -109,6 +124,16 @@ def stacked_batch(
         row = int(_generated.cut(flags, row))
     rows, padded = _generated.stacks(flags, newest, N, row)
     return like(_gathered(table, rows, padded, fill), frames, done, ids)
+
+
+def _sources(padded: NDArray[Any], repeats: bool) -> NDArray[np.int64]:
+    return _generated.repeated(padded) if repeats else _generated.blanked(padded)
+
+
+@functools.lru_cache(maxsize=4)
+def _first_sources(steps: int, N: int, repeats: bool) -> NDArray[np.int64]:
+    """Return the step that fills each slot of an episode's first stacks."""
+    return _sources(_generated.padding(np.zeros(steps, np.bool_), N), repeats)
 
 
 def _gathered(

@@ -4,7 +4,10 @@ import sys
 from typing import Any
 
 import numpy as np
+from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
+
+from hilbertc.replay._sharing import in_parts
 
 # A torch tensor, or anything that `np.asarray` reads.
 Tensor = Any
@@ -56,9 +59,26 @@ def rows_of(table: Tensor, rows: NDArray[np.int64]) -> Tensor:
     if is_torch(table):
         return table[like(rows, table)].contiguous()
     # `take` is the quicker, but it first copies the whole of any other table.
-    if table.flags.c_contiguous and table.flags.aligned:
-        return table.take(rows, 0)
-    return np.ascontiguousarray(table[rows])
+    if not is_plain(table):
+        return np.ascontiguousarray(table[rows])
+    flat = rows.reshape(-1)
+    taken = np.empty((len(flat), *table.shape[1:]), table.dtype)
+    # The rows are in range, and the default mode would write through a buffer.
+    in_parts(lambda at: table.take(flat[at], 0, taken[at], "clip"), len(flat), taken.nbytes)
+    return taken.reshape(rows.shape + table.shape[1:])
+
+
+def is_plain(table: Tensor) -> bool:
+    return not is_torch(table) and table.flags.c_contiguous and table.flags.aligned
+
+
+def windows_of(table: NDArray[Any], n: int) -> NDArray[Any]:
+    """Return a copy of the n rows up to each row of a plain table. The first n - 1 are not set."""
+    result = np.empty((len(table), n, *table.shape[1:]), table.dtype)
+    whole = result[n - 1 :]
+    view = as_strided(table, whole.shape, (table.strides[0], *table.strides), writeable=False)
+    in_parts(lambda at: np.copyto(whole[at], view[at]), len(whole), whole.nbytes)
+    return result
 
 
 def filler(value: Any, table: Tensor) -> Tensor:

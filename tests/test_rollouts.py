@@ -206,3 +206,14 @@ def test_checked_accepts_a_proper_world_and_changes_no_episode(program):
     w, expected = case(worlds.policy_for_each_episode, (5,))
     checked = hilbertc.loads(PROGRAMS[program], checked=True).simulate
     assert_same(checked(*w.values()), expected)
+
+
+@pytest.mark.parametrize("setting", ["default", "numba"])
+def test_draws_on_and_beside_the_edges_of_a_prepared_table(setting):
+    pol = np.array([[0, 1 / 256, 0.25, 0, 0.3, 2**-60, 0.25]])
+    edges = np.concatenate([np.arange(257) / 256, pol[0].cumsum(), [-0.0, np.nan]])
+    u = np.concatenate([edges, np.nextafter(edges, -1), np.nextafter(edges, 2)])
+    world = {"p": np.ones((1, 7, 1)), "r": np.zeros((1, 7)), "pol": pol}
+    world |= {"draws": np.stack([u, u], 1), "tr": np.zeros((len(u) + 1, 4))}
+    expected = np.minimum((pol.cumsum() <= u[:, None]).sum(1), 6)
+    assert np.array_equal(simulate("prelude", setting, world)[:-1, 1], expected)

@@ -4,6 +4,9 @@ A row's guide divides [0, 1) into equal buckets, and gives each 32 bits: the cou
 bucket's start (16), how far the count rises within it (8), and in which 256th of it (8).
 Most draws are then answered by one read. Where the count rises twice or too far, the rise
 is `_SCAN` and the 16 bits say where to start in the row's exact running sums.
+
+A small table also lists the count itself for each 256th of [0, 1), or `_SCAN` where it
+rises within one. That takes a third of the instructions.
 """
 
 import math
@@ -15,6 +18,9 @@ from .calls import _Value
 from .jit import _called, _inlined, _kernel, _uint, _usually
 
 _SCAN = 255
+
+# As integers, the bits of exactly the numbers in [0, 1) are below these.
+_BITS_OF_ONE = 0x3FF << 52
 
 
 @_kernel
@@ -32,7 +38,7 @@ def _widest_row(weights: _Value) -> int:
 
 @_kernel
 def _fill_guides(
-    weights: _Value, edges: _Value, counts: _Value, guides: _Value
+    weights: _Value, edges: _Value, counts: _Value, guides: _Value, answers: _Value
 ) -> None:
     """List each row's running sums where they rise, the count below each, and its guide."""
     size, buckets = weights.shape[1], guides.shape[1]
@@ -44,6 +50,12 @@ def _fill_guides(
                 edges[row, _uint(found)], counts[row, _uint(found)] = below, k
                 found += 1
         edges[row, found], counts[row, found] = np.inf, size
+        at = 0
+        for place in range(256 if len(answers) else 0):
+            while edges[row, _uint(at)] * 256 <= place:
+                at += 1
+            is_level = edges[row, _uint(at)] * 256 >= place + 1
+            answers[row * 256 + place] = counts[row, _uint(at)] if is_level else _SCAN
         done = 0
         for at in range(found + 1):
             place = int(min(edges[row, at], 1.0) * buckets * 256)
@@ -71,11 +83,15 @@ def _count_sums(weights: _Value, row: int, u: float) -> int:
 @_inlined
 def _draw(sampler: tuple[Any, ...], row: int, u: float) -> int:
     """Count a row's running sums that are at most u."""
-    weights, edges, counts, guides = sampler
-    own, places = _uint(row), guides.shape[1] * 256.0
-    if not (_usually(u >= 0) and _usually(u * places < places)):
+    weights, edges, counts, guides, answers = sampler
+    own, limit = _uint(row), np.uint64(_BITS_OF_ONE if guides.shape[1] else 0)
+    if not _usually(np.float64(u).view(np.uint64) < limit):
         return _count_sums(weights, row, u)
-    place = int(u * places)
+    if len(answers):
+        answer = np.int64(answers[_uint(row * 256 + int(u * 256.0))])
+        if _usually(answer != _SCAN):
+            return int(answer)
+    place = int(u * (guides.shape[1] * 256.0))
     guide = np.int64(guides[own, _uint(place >> 8)])
     count, rise, past = guide >> 16, guide >> 8 & 255, (place & 255) - (guide & 255)
     if not (_usually(past != 0) and _usually(rise != _SCAN)):
@@ -87,6 +103,7 @@ def _draw(sampler: tuple[Any, ...], row: int, u: float) -> int:
 
 
 _NO_GUIDES = np.empty((0, 0)), np.empty((0, 0), np.uint16), np.empty((0, 0), np.uint32)
+_NO_ANSWERS = np.empty(0, np.uint8)
 
 
 def _prepared(table: _Value, searches: int) -> tuple[Any, ...]:
@@ -95,7 +112,7 @@ def _prepared(table: _Value, searches: int) -> tuple[Any, ...]:
     weights = table.reshape(rows, size)
     width = _widest_row(weights) if searches > 256 + 4 * rows and size < 2**16 else -1
     if width < 0:
-        return weights, *_NO_GUIDES
+        return weights, *_NO_GUIDES, _NO_ANSWERS
     # A power of two, so that u times the number of buckets is exact.
     buckets = 1 << max(2 * width - 2, 0).bit_length()
     while 1 < buckets < 16 * width and rows * buckets < 4096:
@@ -103,5 +120,7 @@ def _prepared(table: _Value, searches: int) -> tuple[Any, ...]:
     edges = np.empty((rows, width + 1))
     counts = np.empty(edges.shape, np.uint16)
     guides = np.empty((rows, buckets), np.uint32)
-    _fill_guides(weights, edges, counts, guides)
-    return weights, edges, counts, guides
+    is_small = rows <= min(1024, searches // 256) and size < _SCAN and width <= 32
+    answers = np.empty(rows * 256, np.uint8) if is_small else _NO_ANSWERS
+    _fill_guides(weights, edges, counts, guides, answers)
+    return weights, edges, counts, guides, answers

@@ -3,11 +3,11 @@
 
 def middle(v) ≔ floor(rows(v) / 2)
 
--- The values after k more steps from state s. Off either end, v[landed] is 0.
+-- The values after k more steps from state s. Off the left end, v[landed] is 0.
 def walked(0, draws, α, v, s) ≔ v
 def walked(k, draws, α, v, s) ≔
   let landed ≔ if draws[rows(draws) − k] < 0.5 then s − 1 else s + 1 in
-  let δ ≔ (landed = rows(v)) + v[landed] − v[s] in
+  let δ ≔ (if landed = rows(v) then 1 else v[landed]) − v[s] in
   walked(k − 1, draws, α, v + α · δ · (positions(v) = s),
          if landed < 0 ∨ landed = rows(v) then middle(v) else landed)
 

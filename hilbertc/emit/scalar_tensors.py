@@ -1,5 +1,6 @@
 """The scalar lowering's statements for one tensor operation: loops over buffers."""
 
+from collections import Counter as Tally
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
@@ -43,10 +44,21 @@ class TensorLoops:
     def together(self, targets: dict[Node, str]) -> None:
         """Compute nodes of one shape in one pass. Each `is_flat`, so reads only its own entry."""
         terms = self._terms
+
+        def inputs(node: Node) -> Sequence[Node]:
+            return node.args if node.op in ENTRYWISE and node not in terms.names else ()
+
+        reads = Tally(x for node in targets for x in walk.ordered([node], inputs) if x.rank)
+        shared = [x for x, times in reads.items() if times > 1 and x in terms.names]
         with self._entries(next(iter(targets)).shape, flat=True) as at:
+            for x in shared:  # LLVM would read it again after each write, which might overlap it
+                name = self._namer.fresh(f"{terms.names[x]}_entry")
+                self._lines.add(f"{name} = {terms.entry(x, at)}")
+                terms.at_hand[x] = name
             for node, target in targets.items():
                 self._lines.add(f"{terms.cell(target, at)} = {terms.entry(node, at, node.kind)}")
                 terms.names[node] = target
+        terms.at_hand.clear()
 
     @contextmanager
     def _entries(self, shape: Sequence[Node], flat: bool) -> Iterator[list[str]]:
@@ -179,7 +191,9 @@ class TensorLoops:
     def extremes(self, x: Node, targets: dict[str, str]) -> None:
         """Find `least` of x, or either or both of `most` and `argmax`, in one pass.
 
-        The first NaN ends the pass, which leaves a plain comparison for the other entries.
+        The first NaN ends the pass, which leaves a plain comparison for the other entries. The
+        `argmax` of a vector is usually an index that the turn waits for, so it keeps a branch,
+        which lets the processor guess it.
         """
         terms, lines, fresh = self._terms, self._lines, self._namer.fresh
         extreme, sign, first = ("least", "<", "") if "least" in targets else ("most", ">", "-")
@@ -191,11 +205,17 @@ class TensorLoops:
             with self.over(x.shape[-1:]) as inner:
                 found = [(best, entry), *((name, inner[0]) for name in place)]
                 lines.add(f"{entry} = {terms.real(x, outer + inner)}")
-                with lines.under(f"if np.isnan({entry})"):
-                    lines.assign(found[extreme not in kept :])
-                    lines.add("break")
-                with lines.under(f"elif {entry} {sign} {best}"):
-                    lines.assign(found)
+                if place and not outer:
+                    with lines.under(f"if not {entry} <= {best}"):
+                        lines.assign(found)
+                        with lines.under(f"if np.isnan({entry})"):
+                            lines.add("break")
+                else:
+                    with lines.under(f"if np.isnan({entry})"):
+                        lines.assign(found[extreme not in kept :])
+                        lines.add("break")
+                    with lines.under(f"elif {entry} {sign} {best}"):
+                        lines.assign(found)
             lines.assign([(terms.cell(targets[op], outer), name) for op, name in kept.items()])
 
     def _search(self, target: str, node: Node) -> None:

@@ -154,6 +154,7 @@ class ScalarTerms:
         self.names: ChainMap[Node, str] = ChainMap()
         # Entries that take statements: each function writes them, and then spells the entry.
         self.pending: dict[Node, Callable[[Node, Sequence[str]], str]] = {}
+        self.at_hand: dict[Node, str] = {}  # variables that hold the one entry being read
         self.flat = False  # whether a single position stands for all of a buffer's axes
 
     def entry(self, node: Node, at: Sequence[str] = (), kind: Kind | None = None) -> str:
@@ -163,7 +164,10 @@ class ScalarTerms:
         if node.op == "broadcast" and node.args[0].op == "const":
             return self.entry(node.args[0], (), kind)
         at = at if self.flat and node.rank else at[len(at) - node.rank :]
-        code = self.cell(self.names[node], at) if node in self.names else self.fresh(node, at)
+        if node in self.names:
+            code = self.at_hand.get(node) or self.cell(self.names[node], at)
+        else:
+            code = self.fresh(node, at)
         return f"float({code})" if kind is Kind.REAL and node.kind is not Kind.REAL else code
 
     def real(self, node: Node, at: Sequence[str] = ()) -> str:

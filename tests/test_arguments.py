@@ -194,3 +194,8 @@ def test_a_docstring_has_the_comment_the_shapes_and_the_definition():
     assert "[N]" in total.__doc__
     assert 'einsum("n->", v)' in total.__doc__
     assert set(inspect.get_annotations(total)) == {"v", "return"}
+
+
+def test_more_axes_than_numpy_broadcasts_are_refused():
+    with pytest.raises(ValueError, match="f: `x` .* at most 32 axes"):
+        hilbertc.loads("fn f(x, y) ↦ x + y").f(np.zeros((1,) * 33), 1)

@@ -34,6 +34,7 @@ LARGE = {
     "cases": ("fn f(x) ↦ " + "".join(f"if x < {n} then {n} else " for n in range(300)) + "0", 4),
     "clauses": (clauses(500), 9),
     "doubling": (doubling("F(x) + F(x)"), 9 * 2**40),
+    "doubling branches": (doubling("if x > 1 then F(x) + 1 else −F(x)"), 49),
     "pattern": (
         f"fn f(x) ↦ let {nested(32, '(_, ', 'y', ')')} ≔ {nested(32, '(0, ', 'x', ')')} in y",
         3,
@@ -49,6 +50,10 @@ REFUSED = {
     "axes": ("fn f(x) ↦ " + nested(900, "[", "x", "]"), "H501"),
     "clauses": (clauses(501), "H501"),
     "doubling calls": (doubling("F(F(x))"), "H502"),
+    "doubling checks": (
+        doubling("if x > 1 then F(x) else −F(x)").replace("x · x", 'require(x > 0, x, "low")'),
+        "H502",
+    ),
     "doubling tuples": (doubling("(F(x), F(x))"), "H501"),
 }
 

@@ -106,8 +106,9 @@ def refusals() -> Iterator[Row]:
     """Time whole processes that meet a limit."""
 
     def doubling(step: str) -> str:
+        first = 'def f0(x) ≔ require(x > 0, x · x, "not positive")'
         lines = [f"def f{n + 1}(x) ≔ {step.replace('F', f'f{n}')}\n" for n in range(40)]
-        return f"def f0(x) ≔ x · x\n{''.join(lines)}fn f(x) ↦ f40(x)"
+        return f"{first}\n{''.join(lines)}fn f(x) ↦ f40(x)"
 
     loop = "def go(0, x) ≔ x\ndef go(k, x) ≔ go(k − 1, x / 2)\nfn f(x) ↦ go(1e9, x)"
     programs = {

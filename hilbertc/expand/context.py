@@ -11,6 +11,8 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.primitives import widest
 
+# What was called, with what, and on which condition, or None if that makes no difference.
+Call = tuple[Definition, tuple[Value, ...], Node | None]
 KEEP_ONE_LENGTH = "keep one length and mask the entries, as in `(positions(x) < k) · x`"
 
 
@@ -49,7 +51,8 @@ class Context:
     effects: list[Node] = field(default_factory=list)
     demands: list[Demand] = field(default_factory=list)
     stack: list[tuple[Definition, Span, tuple[Value, ...]]] = field(default_factory=list)
-    calls: dict[tuple[Definition, tuple[Value, ...], Node], Value] = field(default_factory=dict)
+    calls: dict[Call, Value] = field(default_factory=dict)
+    live_reads: int = 0  # how often something has been made that holds only where `live` does
     names: dict[Node, tuple[int, str]] = field(default_factory=dict)
     size_names: list[tuple[Node, str, int]] = field(default_factory=list)
     ranked_at: dict[Node, Label] = field(default_factory=dict)
@@ -60,8 +63,8 @@ class Context:
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
 
-    def step(self) -> None:
-        self.steps += 1
+    def step(self, steps: int = 1) -> None:
+        self.steps += steps
         if self.steps > MOST_STEPS:
             raise too_large(self.doorway)
 
@@ -87,6 +90,7 @@ class Context:
         """Make the doorway raise where `holds` fails. A plain message has `{}` for each value."""
         if isinstance(message, str):
             message = tuple(f"{self.doorway.name}: {message}".split("{}"))
+        self.live_reads += 1
         check = build.apply("check", self.live, holds, *values, attr=message)
         self.effects += walk.effective([check])
 

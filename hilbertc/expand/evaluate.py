@@ -19,6 +19,7 @@ from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
 DEEPEST_CALLS = 5_000
+_GUARDED_CALL_STEPS = 8  # about what it costs to expand one, beside its operations
 Names = dict[str, Value]
 Outcome = tuple[Node, Value] | None  # when the leaves in question are reached, and what they give
 
@@ -36,9 +37,14 @@ def call(
     at: Span,
 ) -> Steps[Value]:
     """Expand a call that stands at `at`, with arguments that stand at `spans`."""
-    key = (definition, arguments, context.live)
-    if key in context.calls:
-        return context.calls[key]
+    # A call with no check or loop in it is the same in every branch, and is expanded just once.
+    anywhere, here = (definition, arguments, None), (definition, arguments, context.live)
+    if anywhere in context.calls:
+        return context.calls[anywhere]
+    if here in context.calls:
+        context.live_reads += 1
+        return context.calls[here]
+    reads = context.live_reads
     _refuse_bottomless(context, definition, arguments, at)
     context.stack.append((definition, at, arguments))
     sizes = models.shared_sizes(context, definition)
@@ -56,7 +62,11 @@ def call(
     context.stack.pop()
     if not definition.is_doorway and result not in arguments:
         context.name(result, definition.name, 2)
-    context.calls[key] = result
+    if context.live_reads == reads:
+        context.calls[anywhere] = result
+    else:
+        context.calls[here] = result
+        context.step(_GUARDED_CALL_STEPS)
     return result
 
 

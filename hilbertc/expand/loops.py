@@ -50,6 +50,7 @@ def expand_loop(
         for _ in tensors(value)
     ]
     outer_live, outer_effects = context.live, context.effects
+    context.live_reads += 1
     loop_id = len(context.loop_spans)
     context.loop_spans[loop_id] = context.place(at).call or at
     context.open_loops.append((loop_id, definition.name))

@@ -191,6 +191,10 @@ class _Call:
                 f" annotate it, as `{name}: Tensor[{shape}]` or with more axes"
             )
             raise self._refusal(name, given, shape, why)
+        if given.ndim > 32:
+            raise self._refusal(
+                name, given, shape, "; NumPy broadcasts at most 32 axes"
+            )
         try:
             if leading != self.batch:
                 self.batch = np.broadcast_shapes(self.batch, leading)

@@ -57,3 +57,13 @@ fn literals(x) ↦ ([[1, x], [2 · x, 4]], [x], rows([x, x]))
 -- > partial(3) raises "no clause of `onlyZero` matches 3"
 fn partial(k) ↦ onlyZero(k)
 def onlyZero(0) ≔ 1
+
+-- A check is made in each branch that reaches it, however deep in calls it stands.
+-- > twiceChecked(1, 4) gives 6
+-- > twiceChecked(1, -4) raises "negative"
+-- > twiceChecked(0, -4) raises "negative"
+-- > twiceChecked(2, -4) gives 0
+fn twiceChecked(way, x) ↦
+  if way = 1 then vetted(x) + rootOf(x) else if way = 0 then rootOf(x) else 0
+def vetted(x) ≔ require(x ≥ 0, x, "negative")
+def rootOf(x) ≔ sqrt(vetted(x))

@@ -168,7 +168,9 @@ class ScalarTerms:
             code = self.at_hand.get(node) or self.cell(self.names[node], at)
         else:
             code = self.fresh(node, at)
-        return f"float({code})" if kind is Kind.REAL and node.kind is not Kind.REAL else code
+        if kind is not Kind.REAL or node.kind is Kind.REAL:
+            return code
+        return f"float(int({code}))" if node.kind is Kind.MASK else f"float({code})"
 
     def real(self, node: Node, at: Sequence[str] = ()) -> str:
         return self.entry(node, at, Kind.REAL)

@@ -163,3 +163,10 @@ def upTo(k, x) ≔ x[k − 1] + upTo(k − 1, x)
 -- > batch finished(2, []) gives []
 fn finished(k, stop) ↦ let left ≔ lowered(k, stop) in require(left < 1, left, "{} are left", left)
 def lowered(k, stop) ≔ if k · k ≤ stop then k else lowered(k − 1, stop)
+
+-- A message may show a mask.
+-- > reported(3, 5) gives 3
+-- > reported(3, 2) raises "even: 0"
+fn reported(k, top) ↦ bounded(k, top, 0)
+def bounded(0, top, n) ≔ n
+def bounded(k, top, n) ≔ bounded(k − 1, top, require(k ≤ top, n + 1, "even: {}", mod(k, 2) = 0))

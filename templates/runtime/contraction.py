@@ -23,6 +23,9 @@ def _einsum(subscripts: str, *operands: _Value) -> _Value:
         batched = ",".join(f"...{letters}" for letters in inputs) + f"->...{output}"
         large = len(numbers) > 2 and max(each.size for each in numbers) > 4096
         result = np.einsum(batched, *numbers, optimize=large)
+        if any(0 in each.strides for each in numbers) and np.isinf(result).any():
+            # NumPy takes a repeated factor outside the sum, which hides inf - inf.
+            result = np.einsum(batched, *map(np.array, numbers), optimize=large)
         result = result.copy() if len(numbers) == 1 else result
     masks = [np.result_type(each) == np.bool_ for each in operands]
     if not any(masks) or not np.isnan(result).any():

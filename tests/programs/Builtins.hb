@@ -86,3 +86,9 @@ fn expected(x) ↦ expect(x > 0, x, "only under --checked")
 -- > solvedForEach([[2, 1], [0, 4]], [[4, 2], [8, 0]]) nears [[1, 1], [2, 0]]
 -- > solvedForEach([[1, 1], [1, 1]], [[1], [2]]) raises "singular"
 fn solvedForEach(a, b: Tensor[N, M]) ↦ solveLinear(a, b)
+
+-- A factor that is the same in every term still meets each of them.
+-- > repeatedFactor([inf, 1], [-1, 2], [[0, 0], [0, 0]]) gives [nan, 1]
+-- > repeatedFactor([inf], [-1, 2], [[0], [0]]) gives [nan]
+fn repeatedFactor(x: Tensor[A], w: Tensor[K], like: Tensor[K, A]) ↦
+  einsum("ka,k->a", x + zeros(like), w)

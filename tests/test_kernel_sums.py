@@ -36,3 +36,14 @@ def test_a_sum_that_only_an_extreme_reads_is_not_stored():
     f = doorway(program, "f", "numba")
     assert_same(f([[[1], [2]], [[3], [0]]], [[[0], [1]], [[0], [0]]], [1, 5]), np.array([12, 34.0]))
     assert "((S, A), np.float64)" not in inspect.getsource(f)
+
+
+def test_arithmetic_on_a_sequence_that_the_loop_reads_once_is_done_in_the_kernel():
+    program = (
+        "def summed(0, x, total) ≔ total\n"
+        "def summed(k, x, total) ≔ summed(k − 1, x, x[k] + total / 2)\n"
+        "fn f(a: Tensor[T], b: Tensor[T], c: Scalar) ↦ summed(rows(a), c · a − (b > 0) · b, 0)"
+    )
+    f = doorway(program, "f", "numba")
+    assert_same(f([[9, 1, 2], [9, 0, 4]], [9, np.nan, 2], [3, 1]), np.array([5.0, 1.0]))
+    assert "np.where" not in inspect.getsource(f)

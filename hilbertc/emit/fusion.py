@@ -4,19 +4,11 @@ from collections.abc import Collection, Mapping, Sequence
 
 from hilbertc.emit.scalar_terms import is_matrix_product, max_plus_operands
 from hilbertc.emit.schedule import Block, Compute
-from hilbertc.ir import build, walk
+from hilbertc.ir import build
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.nodes import Node
 
 Users = Mapping[Node, Sequence[Node]]
-
-
-def users_in(function: Function) -> Users:
-    users: dict[Node, list[Node]] = {root: [root] for root in function.roots}
-    for node in walk.ordered(function.roots):
-        for arg in node.args:
-            users.setdefault(arg, []).append(node)
-    return users
 
 
 def fused_sums(block: Block, users: Users) -> set[Node]:

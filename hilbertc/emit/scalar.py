@@ -12,7 +12,7 @@ from hilbertc.emit.scalar_tensors import TensorLoops
 from hilbertc.emit.scalar_terms import ScalarTerms, max_plus_operands
 from hilbertc.emit.schedule import Block, Branch, Compute, Repeat
 from hilbertc.expand.unroll import Unrolling
-from hilbertc.ir import build
+from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.primitives import widest
@@ -39,7 +39,7 @@ class ScalarLowering:
 
     def __post_init__(self) -> None:
         self.loops = TensorLoops(self.terms, self.lines, self.namer)
-        self._users = fusion.users_in(self.function)
+        self._users = walk.users(self.function.roots)
 
     def storage(self, like: Node, hint: str = "") -> str:
         """Return a new variable for a scalar, or a new scratch buffer for a tensor."""

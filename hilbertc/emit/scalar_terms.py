@@ -9,6 +9,7 @@ from collections.abc import Callable, Sequence
 
 from hilbertc.emit.code import Code, literal, operation, tight
 from hilbertc.emit.schedule import Policy
+from hilbertc.emit.streams import streamed
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Function, Kind, Node
@@ -63,10 +64,10 @@ class ScalarPolicy:
     """Stores scalars that are shared, and tensors whose entries would cost more to redo."""
 
     def __init__(self, function: Function) -> None:
-        self._names = function.names
+        self._names, self._streamed = function.names, streamed(function)
 
     def is_free(self, node: Node) -> bool:
-        if node.op in ("const", "iota", "broadcast"):
+        if node.op in ("const", "iota", "broadcast") or node in self._streamed:
             return True
         if node.op == "sampler":
             return bool(node.loops)

@@ -25,6 +25,15 @@ def ordered(
     return found
 
 
+def users(roots: Sequence[Node]) -> dict[Node, list[Node]]:
+    """Return what reads each node in reach, once for each reading. A root also reads itself."""
+    found: dict[Node, list[Node]] = {root: [root] for root in roots}
+    for node in ordered(roots):
+        for arg in node.args:
+            found.setdefault(arg, []).append(node)
+    return found
+
+
 def transformed(
     roots: Iterable[Node], change: Callable[[Node, list[Node]], Node]
 ) -> dict[Node, Node]:

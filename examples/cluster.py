@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
+import dask
 import dask.array as da
 import numpy as np
 from demo import BEST_ACTIONS, TURNS
@@ -18,19 +19,22 @@ import hilbertc
 from hilbertc.interop import blockwise, uniform_draws
 
 SOURCE = Path(__file__).with_name("Value.hb")
+CHUNK = 50_000  # episodes: enough work to hide the few milliseconds that Dask spends on a task
 
 
 def local_cluster(workers: int) -> LocalCluster:
     """Start worker processes of one thread each, which only this machine can reach."""
-    return LocalCluster(
-        n_workers=workers,
-        threads_per_worker=1,
-        memory_limit="1GB",
-        env={"HILBERT_THREADS": "1"},
-        host="127.0.0.1",
-        dashboard_address=None,
-        scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # or it takes port 8787 anyway
-    )
+    # Dask's own setting makes the C library map fresh pages for each of NumPy's temporaries.
+    with dask.config.set({"distributed.nanny.pre-spawn-environ.MALLOC_TRIM_THRESHOLD_": None}):
+        return LocalCluster(
+            n_workers=workers,
+            threads_per_worker=1,
+            memory_limit="1GB",
+            env={"HILBERT_THREADS": "1"},
+            host="127.0.0.1",
+            dashboard_address=None,
+            scheduler_kwargs={"dashboard_address": "127.0.0.1:0"},  # or it takes port 8787 anyway
+        )
 
 
 def peak_megabytes() -> float:
@@ -59,7 +63,7 @@ def main(argv: Sequence[str] | None = None) -> None:
     total_reward = hilbertc.load(SOURCE, target=given.target).total_reward
 
     # Nothing runs yet. Each worker will make the draws for its own chunks, and drop them after.
-    draws = uniform_draws(0, (episodes, TURNS, 2))
+    draws = uniform_draws(0, (episodes, TURNS, 2), chunks=CHUNK)
     totals = blockwise(total_reward, p, r, pol, draws, np.zeros((TURNS + 1, 4)))
     summary = da.stack([totals.mean(), totals.std(ddof=1)])
 

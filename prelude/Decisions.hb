@@ -245,14 +245,14 @@ def _improved(p, r, scale, gamma, actions, q, v, finished) ≔
               least(_areBest(next, a, gamma)) ∨ ¬(einsum("s->", values − v) > 0))
 
 -- Switch to better actions. A solve is dear, so for up to k rounds, and as long as the policy keeps
--- changing, estimate its values with a few cheap steps and switch again.
+-- changing, estimate its values with ever more cheap steps and switch again.
 def _switched(k, p, r, gamma, discounts, actions, q) ≔
   let kept ≔ _areBest(q, actions, gamma) in
   let (s, a) ≔ (positions(q), if kept then actions else argmax(q)) in
   if k ≤ 0 ∨ least(kept) then a
   else
     let estimate ≔ if least(actions) < 0 then most(q)
-                   else _followed(24, p[s, a], discounts[s, a], r[s, a], q[s, a]) in
+                   else _followed(12 · (9 − k), p[s, a], discounts[s, a], r[s, a], q[s, a]) in
     _switched(k − 1, p, r, gamma, discounts, a, _backup(p, r, discounts, estimate))
 
 def _followed(0, chain, discounts, pay, v) ≔ v

@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from functools import partial
 
 import numpy as np
-from cluster import SOURCE, local_cluster, peak_megabytes
+from cluster import CHUNK, SOURCE, local_cluster, peak_megabytes
 from demo import BEST_ACTIONS, TURNS
 from distributed import Client
 from measure import Function, race, size, table, within
@@ -16,7 +16,6 @@ import hilbertc
 from hilbertc.interop import blockwise, uniform_draws
 
 EPISODES = {"numpy": 800_000, "numba": 1_600_000}
-CHUNK = 20_000
 
 World = tuple[Array, Array, Array]
 

@@ -11,7 +11,7 @@ from functools import partial
 from pathlib import Path
 
 import numpy as np
-from measure import EXAMPLES, Row, assert_same, best_seconds, table, under, within
+from measure import EXAMPLES, Function, Row, assert_same, best_seconds, table, under, within
 from peers import learners
 from peers.rollouts import numba_by_hand, workload
 
@@ -22,6 +22,12 @@ from hilbertc.cli import main
 SLACK = 1.25
 
 
+def tenfold(small: Function, large: Function) -> tuple[float, float]:
+    """Time the large call, and the small one ten at a go, lest only it find a quiet moment."""
+    best = best_seconds({"large": large, "small": lambda: [small() for _ in range(10)]})
+    return best["large"], best["small"] / 10
+
+
 def long_episode(target: str) -> Row:
     episode_of = hilbertc.load(EXAMPLES / "Episodes.hb", target=target).episode_of
     calls = {}
@@ -29,9 +35,8 @@ def long_episode(target: str) -> Row:
         p, r, pol, draws, tr = workload("lake", 1, turns)
         calls[name] = partial(episode_of, p, r, pol, draws[0], tr)
         assert_same(calls[name](), numba_by_hand(p, r, pol, draws, tr)[0], target)
-    best = best_seconds(calls)
     case = f"one episode of 100,000 turns, {target}"
-    return within(case, "10,000 turns", best["long"], best["short"], 10 * SLACK)
+    return within(case, "10,000 turns", *tenfold(calls["short"], calls["long"]), 10 * SLACK)
 
 
 def picked_rows(target: str) -> Iterator[Row]:
@@ -97,9 +102,9 @@ def compile_time(program: Callable[[int], tuple[str, float]], small: int, noun: 
             calls[name] = partial(main, [str(source)])
             calls[name]()
             assert_same(runpy.run_path(str(source.with_suffix(".py")))["f0"](2), expected, name)
-        best = best_seconds(calls)
+        best = tenfold(**calls)
     case = f"compiling {10 * small:,} {noun}"
-    return within(case, f"{small:,} {noun}", best["large"], best["small"], 10 * SLACK)
+    return within(case, f"{small:,} {noun}", *best, 10 * SLACK)
 
 
 def refusals() -> Iterator[Row]:

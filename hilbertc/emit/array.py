@@ -147,8 +147,9 @@ class ArrayLowering:
 
     def _has_instances(self, check: Node) -> list[str]:
         """With an empty batch a loop stops at once, and what it leaves must not be checked."""
-        reads = (x for x in walk.ordered(check.args) if x.op == "result")
-        is_exposed = self._results and not self._launch and not check.loops and any(reads)
+        if not self._results or self._launch or check.loops:
+            return []
+        is_exposed = any(x.op == "result" for x in walk.ordered(check.args))
         return [Code(f"0 not in {self.batch(check)}", 3)] if is_exposed else []
 
     def _own(self, node: Node, source: Node, may_overwrite: bool, user: Node) -> str:

@@ -25,7 +25,8 @@ def expand(
     context = Context(program, doorway, checked)
     spans = [each.span for each in doorway.clauses[-1].parameters]
     fields = models.field_parameters(context)
-    nodes = [_parameter(context, at, reading, pinned) for at, reading in enumerate(readings)]
+    known = _pinned_sizes(doorway, pinned)
+    nodes = [_parameter(context, at, reading, pinned, known) for at, reading in enumerate(readings)]
     arguments = tuple(Tensor(node) for node in nodes)
     value = trampoline.run(evaluate.call(context, doorway, arguments, spans, doorway.span))
     value = models.assigned(context, value)
@@ -55,7 +56,11 @@ def expand(
 
 
 def _parameter(
-    context: Context, at: int, reading: Reading, pinned: dict[str, tuple[int, ...]]
+    context: Context,
+    at: int,
+    reading: Reading,
+    pinned: dict[str, tuple[int, ...]],
+    known: dict[str | None, int],
 ) -> Node:
     doorway = context.doorway
     name, span = doorway.parameters[at], doorway.clauses[-1].parameters[at].span
@@ -72,7 +77,6 @@ def _parameter(
         shape = [build.const(size) for size in pinned[name]]
     elif isinstance(types[-1], tree.TensorType) and len(types[-1].sizes) == reading.rank:
         # Lengths known from the start can be the depth of a recursion.
-        known = _pinned_sizes(doorway, pinned)
         for axis, size in enumerate(types[-1].sizes):
             if size.name in known and known[size.name] + size.offset > 1:
                 shape[axis] = build.const(known[size.name] + size.offset)

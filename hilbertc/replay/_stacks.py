@@ -55,8 +55,10 @@ def cat_frames(
     end_to_end = time < axis and math.prod(shape[time + 1 : axis]) == 1
     # In one episode, every stack but the first N - 1 is just the rows up to its own.
     slides = done_mask is None and end_to_end and is_plain(table) and table.dtype.kind in "biufc"
-    if done_mask is None:
-        sources = _first_sources(min(shape[time], N - 1) if slides else shape[time], N, repeats)
+    if slides:
+        sources = _first_sources(min(shape[time], N - 1), N, repeats)
+    elif done_mask is None:
+        sources = _episode_sources(shape[time], N, repeats)
     else:
         sources = _sources(_window_mask(done_mask, steps, N), repeats)
     lanes = np.arange(math.prod(steps[:-1])).reshape(*steps[:-1], 1, 1)
@@ -130,10 +132,13 @@ def _sources(padded: NDArray[Any], repeats: bool) -> NDArray[np.int64]:
     return _generated.repeated(padded) if repeats else _generated.blanked(padded)
 
 
-@functools.lru_cache(maxsize=4)
-def _first_sources(steps: int, N: int, repeats: bool) -> NDArray[np.int64]:
+def _episode_sources(steps: int, N: int, repeats: bool) -> NDArray[np.int64]:
     """Return the step that fills each slot of an episode's first stacks."""
     return _sources(_generated.padding(np.zeros(steps, np.bool_), N), repeats)
+
+
+# Only the first N - 1 stacks are kept: those of a whole episode may take many megabytes.
+_first_sources = functools.lru_cache(maxsize=4)(_episode_sources)
 
 
 def _gathered(

@@ -18,7 +18,7 @@ def cutRow(done: Mask[T], cursor: Scalar): Index ≔
 def episodeBounds(done: Mask[T], cursor: Scalar): (Index[E], Index[E], Index[E]) ≔
   let stops ≔ _flaggedAnd(done, cutRow(done, cursor)) in
   let at ≔ positions(stops) in
-  let previous ≔ stops[if at > 0 then max(at − 1, 0) else rows(stops) − 1] in
+  let previous ≔ stops[if at > 0 then at − 1 else rows(stops) − 1] in
   let (starts, lengths) ≔ _spans(previous, stops, rows(done)) in
   (starts, stops, lengths)
 

@@ -88,13 +88,19 @@ class ArrayLowering:
         self._outermost: Node | None = None
 
     def block(self, block: Block) -> None:
+        # Finding a mask's ones counts them too, which spares a pass over it.
+        stored = [step.node for step in block if isinstance(step, Compute)]
+        listed = {build.apply("count", x.args[0]): x for x in stored if x.op == "nonzero"}
         for step in block:
             if isinstance(step, Repeat):
                 run = self._launch or ArrayLowering._repeat
                 self._results[step.node] = run(self, step)
             elif isinstance(step, Branch):
                 self._branch(step)
-            else:
+            elif step.node in listed and listed[step.node] not in self.terms.names:
+                ones = listed[step.node]
+                self._store(step.node, f"len({self._store(ones, self.terms.fresh(ones))})")
+            elif step.node.op != "nonzero" or step.node not in self.terms.names:
                 self._compute(step)
 
     def batch(self, node: Node) -> str:

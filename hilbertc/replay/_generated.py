@@ -311,11 +311,14 @@ def _whole(x: _Value) -> _Value:
 def _natural(x: _Value) -> _Value:
     """Return x as an integer where it can be a count, and 0 elsewhere."""
     whole = _whole(x)
-    return _where((whole == x) & (whole >= 0) & (whole <= 2**50), whole, 0)
+    if isinstance(whole, int):
+        return whole if 0 <= whole <= 2**50 and whole == x else 0
+    return np.where((whole == x) & (whole >= 0) & (whole <= 2**50), whole, 0)
 
 
-def _inside(index: _Value, size: int) -> _Value:
-    if type(index) is np.ndarray and index.dtype == np.int64 and np.ndim(size) == 0:
+def _inside(index: _Value, size: _Value) -> _Value:
+    is_one_size = type(size) is not np.ndarray
+    if type(index) is np.ndarray and index.dtype == np.int64 and is_one_size:
         return index.view(np.uint64) < int(size)  # a negative index reads as a huge one
     return (index >= 0) & (index < size)
 
@@ -349,7 +352,13 @@ def _most(x: _Value) -> _Value:
 
 def _ones_in(mask: _Value) -> _Value:
     """Count along the last axis."""
-    return int(np.count_nonzero(mask)) if mask.ndim == 1 else mask.sum(-1, np.int64)
+    if mask.ndim == 1:
+        return int(np.count_nonzero(mask))
+    if _is_tall(mask):
+        return _folded(np.add, mask.astype(np.uint8)).astype(np.int64)
+    if mask.size > 8_192:  # narrow sums are quicker
+        return mask.sum(-1, np.min_scalar_type(mask.shape[-1])).astype(np.int64)
+    return mask.sum(-1, np.int64)
 
 
 def _nonzero(mask: _Value) -> _Value:
@@ -358,12 +367,14 @@ def _nonzero(mask: _Value) -> _Value:
         return np.flatnonzero(mask)
     whole = mask.size - mask.size % 8
     words = mask.reshape(-1)[:whole].view(np.uint64)
-    hits = np.flatnonzero(words != 0)
-    if 2 * len(hits) > len(words):
+    is_hit = words != 0
+    if np.count_nonzero(is_hit) > 0.6 * len(words):
         return np.flatnonzero(mask)
-    at = np.flatnonzero(words.take(hits).view(np.bool_))
+    hits = _nonzero(is_hit)
+    (at,) = words.take(hits).view(np.bool_).nonzero()
     found = hits.take(at >> 3) << 3 | at & 7
-    return np.concatenate([found, whole + np.flatnonzero(mask.flat[whole:])])
+    (last,) = mask.flat[whole:].nonzero()
+    return np.concatenate([found, whole + last]) if len(last) else found
 
 
 _ALL = slice(None)
@@ -402,6 +413,8 @@ def _pick(
             return table[(..., *index)].copy()
         # Python's own numbers are quicker than NumPy's scalars.
         return table[index].copy() if slice in map(type, index) else table.item(index)
+    if everywhere and table.ndim == 1 and table.flags.c_contiguous:
+        return table.take(index[0])
     table, indices = _arranged(table, index, depth)
     rest = table.shape[len(indices) :]
     rows = math.prod(table.shape[: len(indices)])
@@ -494,8 +507,8 @@ def bounds(
         "bounds: `range` takes a whole number from 0 to 2^50, not ",
         value,
     )
-    done_count = _ones_in(done)
     flagged = _nonzero(done)
+    done_count = len(flagged)
     known = count - 1
     cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
@@ -506,7 +519,7 @@ def bounds(
     at2 = at - np.int64(shifted)
     entries = _pick(flagged, (at2,), where=_inside(at2, done_count), depth=1)
     stops = np.maximum(entries, np.where(shifted, cut_row, 0))
-    value4 = np.where(at > 0, np.maximum(at - 1, 0), value3 - 1)
+    value4 = np.where(at > 0, at - 1, value3 - 1)
     previous = _pick(stops, (value4,), where=_inside(value4, value3), depth=1)
     return (
         call.result(np.where(previous < T - 1, previous + 1, 0), 1, np.int64),
@@ -587,10 +600,10 @@ def bounds_by_lane(
         "boundsByLane: `range` takes a whole number from 0 to 2^50, not ",
         steps,
     )
-    ends_count = _ones_in(ends)
+    flat = _nonzero(ends)
+    ends_count = len(flat)
     at = np.arange(ends_count)
     value = ends_count - 1
-    flat = _nonzero(ends)
     size = np.maximum(count, 1)
     stops = np.mod(flat, size)
     first_row = flat - stops
@@ -864,8 +877,8 @@ def slices(
         value,
     )
     steps = np.maximum(count, 1)
-    done_count = _ones_in(done)
     flagged = _nonzero(done)
+    done_count = len(flagged)
     known = count2 - 1
     cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
@@ -878,7 +891,7 @@ def slices(
     entries = _pick(flagged, (at2,), where=_inside(at2, done_count), depth=1)
     stops = np.maximum(entries, np.where(shifted, cut_row, 0))
     value4 = width - 1
-    value5 = np.where(at > 0, np.maximum(at - 1, 0), value4)
+    value5 = np.where(at > 0, at - 1, value4)
     previous = _pick(stops, (value5,), where=_inside(value5, width), depth=1)
     lengths = stops - previous + np.where(stops <= previous, T, 0)
     lengths_most = _most(np.float64(lengths))

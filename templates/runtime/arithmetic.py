@@ -73,7 +73,9 @@ def _whole(x: _Value) -> _Value:
 def _natural(x: _Value) -> _Value:
     """Return x as an integer where it can be a count, and 0 elsewhere."""
     whole = _whole(x)
-    return _where((whole == x) & (whole >= 0) & (whole <= 2**50), whole, 0)
+    if isinstance(whole, int):
+        return whole if 0 <= whole <= 2**50 and whole == x else 0
+    return np.where((whole == x) & (whole >= 0) & (whole <= 2**50), whole, 0)
 
 
 def _most_turns(turns: _Value) -> int:
@@ -82,8 +84,9 @@ def _most_turns(turns: _Value) -> int:
     return max(int(turns), 0)
 
 
-def _inside(index: _Value, size: int) -> _Value:
-    if type(index) is np.ndarray and index.dtype == np.int64 and np.ndim(size) == 0:
+def _inside(index: _Value, size: _Value) -> _Value:
+    is_one_size = type(size) is not np.ndarray
+    if type(index) is np.ndarray and index.dtype == np.int64 and is_one_size:
         return index.view(np.uint64) < int(size)  # a negative index reads as a huge one
     return (index >= 0) & (index < size)
 
@@ -134,7 +137,13 @@ def _argmax(x: _Value) -> _Value:
 
 def _ones_in(mask: _Value) -> _Value:
     """Count along the last axis."""
-    return int(np.count_nonzero(mask)) if mask.ndim == 1 else mask.sum(-1, np.int64)
+    if mask.ndim == 1:
+        return int(np.count_nonzero(mask))
+    if _is_tall(mask):
+        return _folded(np.add, mask.astype(np.uint8)).astype(np.int64)
+    if mask.size > 8_192:  # narrow sums are quicker
+        return mask.sum(-1, np.min_scalar_type(mask.shape[-1])).astype(np.int64)
+    return mask.sum(-1, np.int64)
 
 
 def _nonzero(mask: _Value) -> _Value:
@@ -143,9 +152,11 @@ def _nonzero(mask: _Value) -> _Value:
         return np.flatnonzero(mask)
     whole = mask.size - mask.size % 8
     words = mask.reshape(-1)[:whole].view(np.uint64)
-    hits = np.flatnonzero(words != 0)
-    if 2 * len(hits) > len(words):
+    is_hit = words != 0
+    if np.count_nonzero(is_hit) > 0.6 * len(words):
         return np.flatnonzero(mask)
-    at = np.flatnonzero(words.take(hits).view(np.bool_))
+    hits = _nonzero(is_hit)
+    (at,) = words.take(hits).view(np.bool_).nonzero()
     found = hits.take(at >> 3) << 3 | at & 7
-    return np.concatenate([found, whole + np.flatnonzero(mask.flat[whole:])])
+    (last,) = mask.flat[whole:].nonzero()
+    return np.concatenate([found, whole + last]) if len(last) else found

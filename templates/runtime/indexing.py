@@ -68,6 +68,8 @@ def _pick(
             return table[(..., *index)].copy()
         # Python's own numbers are quicker than NumPy's scalars.
         return table[index].copy() if slice in map(type, index) else table.item(index)
+    if everywhere and table.ndim == 1 and table.flags.c_contiguous:
+        return table.take(index[0])
     table, indices = _arranged(table, index, depth)
     rest = table.shape[len(indices) :]
     rows = math.prod(table.shape[: len(indices)])

@@ -88,3 +88,20 @@ def test_many_short_rows(name):
     with np.errstate(all="ignore"):
         expected = getattr(reference, name)(x)
     assert_same(doorway(f"fn f(x: Tensor[N, K]) ↦ {name}(x)", "f", "default")(x), expected)
+
+
+@pytest.mark.parametrize("shape", [(3000, 3), (40, 255), (40, 256), (2, 65_535), (2, 65_536)])
+def test_counts_of_many_flags(shape):
+    flags = np.random.default_rng(0).random(shape) < 0.5
+    flags[0] = True
+    counted = doorway('fn f(m: Mask[K]) ↦ einsum("k->", m)', "f", "default")
+    assert_same(counted(flags), list(map(sum, flags.tolist())))
+
+
+@pytest.mark.parametrize("length", [65_536, 524_288, 600_043, 4_200_003])
+@pytest.mark.parametrize("chance", [0, 0.0001, 0.005, 0.09, 0.5])
+def test_ones_of_a_long_mask(length, chance):
+    mask = np.random.default_rng(0).random(length) < chance
+    mask[[0, -60, -1]] = chance > 0
+    found = doorway('fn f(m: Mask[T]) ↦ (nonzero(m), einsum("t->", m))', "f", "default")
+    assert_same(found(mask), (np.flatnonzero(mask), mask.sum()))

@@ -248,8 +248,9 @@ def _whole(x: _Value) -> _Value:
     return int(x) if abs(x) < 2.0**62 else -1
 
 
-def _inside(index: _Value, size: int) -> _Value:
-    if type(index) is np.ndarray and index.dtype == np.int64 and np.ndim(size) == 0:
+def _inside(index: _Value, size: _Value) -> _Value:
+    is_one_size = type(size) is not np.ndarray
+    if type(index) is np.ndarray and index.dtype == np.int64 and is_one_size:
         return index.view(np.uint64) < int(size)  # a negative index reads as a huge one
     return (index >= 0) & (index < size)
 
@@ -263,9 +264,27 @@ def _cumulate(x: _Value) -> _Value:
     return np.add.accumulate(x, -1)
 
 
+def _is_tall(x: _Value) -> bool:
+    """NumPy is slow along a short last axis, so many short rows are best done by column."""
+    return bool(x.ndim > 1 and 0 < x.shape[-1] <= 16 and x.size > 32 * x.shape[-1] ** 2)
+
+
+def _folded(combine: Any, x: _Value) -> _Value:
+    result = x[..., 0].copy()
+    for column in range(1, x.shape[-1]):
+        combine(result, x[..., column], out=result)
+    return result
+
+
 def _ones_in(mask: _Value) -> _Value:
     """Count along the last axis."""
-    return int(np.count_nonzero(mask)) if mask.ndim == 1 else mask.sum(-1, np.int64)
+    if mask.ndim == 1:
+        return int(np.count_nonzero(mask))
+    if _is_tall(mask):
+        return _folded(np.add, mask.astype(np.uint8)).astype(np.int64)
+    if mask.size > 8_192:  # narrow sums are quicker
+        return mask.sum(-1, np.min_scalar_type(mask.shape[-1])).astype(np.int64)
+    return mask.sum(-1, np.int64)
 
 
 _ALL = slice(None)
@@ -324,6 +343,8 @@ def _pick(
             return table[(..., *index)].copy()
         # Python's own numbers are quicker than NumPy's scalars.
         return table[index].copy() if slice in map(type, index) else table.item(index)
+    if everywhere and table.ndim == 1 and table.flags.c_contiguous:
+        return table.take(index[0])
     table, indices = _arranged(table, index, depth)
     rest = table.shape[len(indices) :]
     rows = math.prod(table.shape[: len(indices)])

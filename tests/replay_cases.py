@@ -51,12 +51,13 @@ def bounds_call(rng):
 
 def stacks_call(rng):
     """Return arguments for `cat_frames`. A mask is any flags at all, shaped [*batch, T, N]."""
-    steps, frame = (*sizes(rng, 3), int(rng.integers(1, 7))), sizes(rng, 3)
-    tensor, n = frames(rng, steps + frame), int(rng.integers(1, 9))
+    n = int(rng.integers(1, 9))
+    steps = (*sizes(rng, 3), int(rng.integers(1, 7)) + pick(rng, [0, 2 * n - 1]))
+    tensor = frames(rng, steps + (frame := sizes(rng, 3)))
     return {
         "tensor": tensor,
         "N": n,
-        "dim": -int(rng.integers(1, tensor.ndim + 1)),
+        "dim": -pick(rng, [len(frame) or 1, int(rng.integers(1, tensor.ndim + 1))]),
         "time_dim": -1 - len(frame),
         "done_mask": flags(rng, (*steps, n)) if rng.random() < 0.6 else None,
         **padding(rng, tensor.dtype),

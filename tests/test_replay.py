@@ -231,16 +231,3 @@ REFUSED = [
 def test_refusals(function, change, error, message):
     with pytest.raises(error, match=message):
         function(**VALID[function] | change)
-
-
-@pytest.mark.parametrize("threads", ["1", "2"])
-@pytest.mark.parametrize("masked", [False, True])
-def test_passes_large_enough_to_share_give_the_same(monkeypatch, threads, masked):
-    monkeypatch.setenv("HILBERT_THREADS", threads)
-    frames = np.random.default_rng(0).integers(256, size=(3, 333, 4001), dtype=np.uint8)
-    mask = done_to_mask(np.zeros((3, 333)), 3) if masked else None
-    shifted = [frames[:, np.maximum(np.arange(333) - back, 0)] for back in (2, 1, 0)]
-    stacks = cat_frames(frames, 3, -1, time_dim=-2, done_mask=mask)
-    assert np.array_equal(stacks, np.concatenate(shifted, -1))
-    ids = np.arange(1_000_001) // 500_000
-    assert bounds(trajectory=ids, at_capacity=False)[2] == [500_000, 500_000, 1]

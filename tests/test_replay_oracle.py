@@ -136,6 +136,7 @@ PROGRAM = """
 open Prelude.Replay
 fn sampled(done: Mask[T], ids, draws, cursor) ↦
   (episodeBounds(done, cursor), stackRows(done, ids, 3, cursor), sliceRows(done, 1, draws, cursor))
+fn ends(done, cursor) ↦ episodeEnds(done, cursor)
 fn lanes(ends, steps) ↦ laneBounds(ends, steps)
 fn blanked(x: Tensor[T], done) ↦ x[blankedRows(stackMask(done, 3))]
 """
@@ -162,7 +163,9 @@ def test_the_prelude_serves_any_program(way):
 
 @pytest.mark.parametrize("way", ["interpreter", "literal", "default"])
 def test_lanes_and_blanks_in_hilbert(way):
-    lanes, blanked = (harness.doorway(PROGRAM, name, way) for name in ("lanes", "blanked"))
+    ends, lanes, blanked = (harness.doorway(PROGRAM, x, way) for x in ("ends", "lanes", "blanked"))
+    for done, cursor, stops in [([1, 0, 0], 1, [1, 1, 0]), ([0, 0, 0], -1, [0, 0, 1])]:
+        harness.assert_same(ends(done, cursor), stops)
     expected = [0, 0, 1], [2, 1, 2], [0, 1, 1], [2, 1, 3]
     harness.assert_same(lanes([1, 1, 0, 0, 1, 0], 3), expected)
     with pytest.raises(ValueError, match="6 rows are not lanes of 3 with an end in each"):

@@ -3,7 +3,7 @@ open Prelude.Replay
 
 fn cut(done: Mask[T], cursor) ↦ cutRow(done, cursor)
 fn bounds(done: Mask[T], cursor) ↦ episodeBounds(done, cursor)
-fn ends(done: Mask[T], cursor) ↦ episodeEnds(done, cursor)
+fn flagged(done: Mask[T]): Index[E] ↦ nonzero(done)
 fn boundsByLane(ends: Mask[R], steps) ↦ laneBounds(ends, steps)
 fn stacks(done: Mask[T], ids, n, cursor) ↦ stackRows(done, ids, n, cursor)
 fn padding(done: Mask[T], n) ↦ stackMask(done, n)

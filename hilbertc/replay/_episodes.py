@@ -87,11 +87,39 @@ def _changes(ids: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _bounds(flags: NDArray[Any], cursor: int) -> tuple[NDArray[np.int64], ...]:
-    if flags.ndim == 1:
-        starts, stops, lengths = _generated.bounds(flags, cursor)
-        return starts.reshape(-1, 1), stops.reshape(-1, 1), lengths
-    # TorchRL orders the lanes as they lie once time has changed places with the last axis.
-    ends = _generated.ends(np.ascontiguousarray(flags.swapaxes(0, -1)), cursor)
-    lanes, starts, stops, lengths = _generated.bounds_by_lane(ends.reshape(-1), len(flags))
-    last, *others = np.unravel_index(lanes, ends.shape[:-1])
-    return np.stack([starts, *others, last], 1), np.stack([stops, *others, last], 1), lengths
+    lane: list[Any]
+    if flags.size == len(flags):
+        starts, stops, lengths = _generated.bounds(flags.reshape(-1), cursor)
+        lane = [0] * (flags.ndim - 1)
+    else:
+        ends = _lane_by_lane(flags)
+        if cursor == _arguments.NO_CURSOR:
+            cuts = np.asarray(_generated.cut(ends, cursor))
+            ends[cuts >= 0, cuts[cuts >= 0]] = True
+        else:
+            ends[..., cursor] = True
+        lanes, starts, stops, lengths = _generated.bounds_by_lane(ends.reshape(-1), len(flags))
+        last, *others = np.unravel_index(lanes, ends.shape[:-1]) if flags.ndim > 2 else [lanes]
+        lane = [*others, last]
+    return _beside(starts, lane), _beside(stops, lane), lengths
+
+
+def _lane_by_lane(flags: NDArray[Any]) -> NDArray[np.bool_]:
+    """Return a copy in which time and the last axis change places. TorchRL orders lanes so."""
+    swapped = flags.swapaxes(0, -1)
+    if not flags.flags.c_contiguous:
+        return swapped.astype(np.bool_, "C")
+    # Few flags are set, so moving just those is quicker than a transpose.
+    laid, flagged = np.zeros(swapped.shape, np.bool_), _generated.flagged(flags.reshape(-1))
+    laid.swapaxes(0, -1)[np.unravel_index(flagged, flags.shape)] = True
+    return laid
+
+
+def _beside(rows: NDArray[np.int64], lane: list[Any]) -> NDArray[np.int64]:
+    """Return a line for each row: the row, then its lane's coordinates."""
+    if not lane:
+        return rows.reshape(-1, 1)
+    lines = np.empty((len(rows), 1 + len(lane)), np.int64)
+    for at, column in enumerate([rows, *lane]):
+        lines[:, at] = column
+    return lines

@@ -21,7 +21,7 @@ __all__ = [
     "bounds",
     "bounds_by_lane",
     "cut",
-    "ends",
+    "flagged",
     "padding",
     "repeated",
     "slices",
@@ -529,40 +529,23 @@ def bounds(
 
 
 @np.errstate(all="ignore")
-def ends(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.bool_]:
-    """Evaluate the doorway `ends`.
+def flagged(done: ArrayLike) -> NDArray[np.int64]:
+    """Evaluate the doorway `flagged`.
 
     Args (axes before these are batch axes):
-        done: [T]
-        cursor: scalar
+        done: [T], no batch axes
 
     Returns:
-        bool [T]
+        int64 [?]
 
     Hilbert:
-        fn ends(done: Mask[T], cursor) ↦ episodeEnds(done, cursor)
+        fn flagged(done: Mask[T]): Index[E] ↦ nonzero(done)
     """
-    call = _Call("ends")
-    done = call.take("done", done, "T", dtype=np.bool_)
-    cursor = call.take("cursor", cursor, "")
-    (T,) = call.begin("T")
+    call = _Call("flagged")
+    done = call.take("done", done, "T", dtype=np.bool_, batch="none")
+    call.begin()
 
-    _require(
-        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
-        "the cursor ",
-        cursor,
-        " is not one of ",
-        T,
-        " rows",
-    )
-    value = cursor + 1.0
-    count = _natural(value)
-    _require(
-        count == value, "ends: `range` takes a whole number from 0 to 2^50, not ", value
-    )
-    known = count - 1
-    cut_row = _where(known >= 0, known, _where(_ones_in(done) > 0, -1, T - 1))
-    return call.result(done | (np.arange(T) == _lift(cut_row, 1)), 1, np.bool_)
+    return call.result(_nonzero(done), 1, np.int64)
 
 
 @np.errstate(all="ignore")
@@ -974,7 +957,7 @@ class Doorways:
 
     Cut = staticmethod(cut)
     Bounds = staticmethod(bounds)
-    Ends = staticmethod(ends)
+    Flagged = staticmethod(flagged)
     BoundsByLane = staticmethod(bounds_by_lane)
     Stacks = staticmethod(stacks)
     Padding = staticmethod(padding)

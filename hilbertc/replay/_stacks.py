@@ -8,16 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertc.replay import _arguments, _generated
-from hilbertc.replay._tensors import (
-    Tensor,
-    as_table,
-    filler,
-    is_plain,
-    joined,
-    like,
-    rows_of,
-    windows_of,
-)
+from hilbertc.replay._copies import has_short_rows, joined, rows_of, windows_of
+from hilbertc.replay._slots import every_stack, padded_stacks
+from hilbertc.replay._tensors import Tensor, as_table, filler, is_torch, like
 
 Padding = Literal["same", "constant"]
 
@@ -49,32 +42,28 @@ def cat_frames(
     shape = tuple(frames.shape)
     axis, time = _axis(dim, "dim", shape), _axis(time_dim, "time_dim", shape)
     steps, frame = shape[: time + 1], shape[time + 1 :]
+    mask = None if done_mask is None else _window_mask(done_mask, steps, N)
 
     # Merged with the batch axes, time is the first axis of a table whose rows are whole frames.
     table = frames.reshape(math.prod(steps), *frame)
     end_to_end = time < axis and math.prod(shape[time + 1 : axis]) == 1
-    # In one episode, every stack but the first N - 1 is just the rows up to its own.
-    slides = done_mask is None and end_to_end and is_plain(table) and table.dtype.kind in "biufc"
+    slides = end_to_end and shape[time] >= 2 * N and has_short_rows(table)
     if slides:
-        sources = _first_sources(min(shape[time], N - 1), N, repeats)
-    elif done_mask is None:
-        sources = _episode_sources(shape[time], N, repeats)
+        padded, (rows, blank) = padded_stacks(steps, N, repeats, mask)
     else:
-        sources = _sources(_window_mask(done_mask, steps, N), repeats)
-    lanes = np.arange(math.prod(steps[:-1])).reshape(*steps[:-1], 1, 1)
-    rows, blank = lanes * shape[time] + np.maximum(sources, 0), sources < 0
+        rows, blank = every_stack(steps, N, repeats, mask)
     fill = filler(padding_value, table) if not repeats or blank.any() else None
-    if end_to_end:
+    gathered = functools.partial(_gathered, table, fill, is_torch(tensor))
+    if slides:
+        # Most stacks are a run of rows, which is quicker to copy as one than row by row.
+        stacks = windows_of(table, N, is_torch(tensor))
+        stacks[padded] = gathered(rows, blank)
+    elif end_to_end:
         # The frames of a stack lie end to end in the result, so one gather writes all of it.
-        stacks = _gathered(table, rows, blank, fill)
-        if slides:
-            first, stacks = stacks, windows_of(table, N).reshape(*steps, N, *frame)
-            stacks[(slice(None),) * time + (slice(N - 1),)] = first
-        stacks = stacks.reshape(*shape[:axis], N * shape[axis], *shape[axis + 1 :])
+        stacks = gathered(rows, blank)
     else:
-        slots = [_gathered(table, rows[..., slot], blank[..., slot], fill) for slot in range(N)]
-        stacks = joined(slots, axis)
-    return like(stacks, tensor)
+        stacks = joined([gathered(rows[..., at], blank[..., at]) for at in range(N)], axis)
+    return like(stacks.reshape(*shape[:axis], N * shape[axis], *shape[axis + 1 :]), tensor)
 
 
 def done_to_mask(done: Tensor, N: int) -> Tensor:
@@ -125,26 +114,17 @@ def stacked_batch(
         # This reads every flag, so it waits for a stack that wraps round the ring.
         row = int(_generated.cut(flags, row))
     rows, padded = _generated.stacks(flags, newest, N, row)
-    return like(_gathered(table, rows, padded, fill), frames, done, ids)
-
-
-def _sources(padded: NDArray[Any], repeats: bool) -> NDArray[np.int64]:
-    return _generated.repeated(padded) if repeats else _generated.blanked(padded)
-
-
-def _episode_sources(steps: int, N: int, repeats: bool) -> NDArray[np.int64]:
-    """Return the step that fills each slot of an episode's first stacks."""
-    return _sources(_generated.padding(np.zeros(steps, np.bool_), N), repeats)
-
-
-# Only the first N - 1 stacks are kept: those of a whole episode may take many megabytes.
-_first_sources = functools.lru_cache(maxsize=4)(_episode_sources)
+    return like(_gathered(table, fill, is_torch(frames), rows, padded), frames, done, ids)
 
 
 def _gathered(
-    table: Tensor, rows: NDArray[np.int64], blank: NDArray[np.bool_], fill: Tensor | None
+    table: Tensor,
+    fill: Tensor | None,
+    from_torch: bool,
+    rows: NDArray[np.int64],
+    blank: NDArray[np.bool_],
 ) -> Tensor:
-    gathered = rows_of(table, rows)
+    gathered = rows_of(table, rows, from_torch)
     if fill is not None:
         gathered[like(np.broadcast_to(blank, rows.shape).copy(), gathered)] = fill
     return gathered

@@ -4,10 +4,7 @@ import sys
 from typing import Any
 
 import numpy as np
-from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
-
-from hilbertc.replay._sharing import in_parts
 
 # A torch tensor, or anything that `np.asarray` reads.
 Tensor = Any
@@ -39,46 +36,8 @@ def like(result: Tensor, *arguments: Tensor) -> Tensor:
     model = next(filter(is_torch, arguments), None)
     if model is None or is_torch(result):
         return result
-    return sys.modules["torch"].from_numpy(result).to(model.device)
-
-
-def joined(parts: list[Tensor], axis: int) -> Tensor:
-    """Concatenate contiguous tensors along an axis that is counted from 0."""
-    if is_torch(parts[0]):
-        return sys.modules["torch"].cat(parts, axis)
-    first = parts[0]
-    if axis == first.ndim - 1 and first.shape[-1] > 1 and not first.dtype.hasobject:
-        # NumPy is slow along a short last axis, such as a pixel's colours, so make each one item.
-        item = np.dtype((np.void, first.shape[-1] * first.itemsize))
-        return np.concatenate([part.view(item) for part in parts], axis).view(first.dtype)
-    return np.concatenate(parts, axis, dtype=first.dtype)
-
-
-def rows_of(table: Tensor, rows: NDArray[np.int64]) -> Tensor:
-    """Return a contiguous copy of some rows of a table, reading no others."""
-    if is_torch(table):
-        return table[like(rows, table)].contiguous()
-    # `take` is the quicker, but it first copies the whole of any other table.
-    if not is_plain(table):
-        return np.ascontiguousarray(table[rows])
-    flat = rows.reshape(-1)
-    taken = np.empty((len(flat), *table.shape[1:]), table.dtype)
-    # The rows are in range, and the default mode would write through a buffer.
-    in_parts(lambda at: table.take(flat[at], 0, taken[at], "clip"), len(flat), taken.nbytes)
-    return taken.reshape(rows.shape + table.shape[1:])
-
-
-def is_plain(table: Tensor) -> bool:
-    return not is_torch(table) and table.flags.c_contiguous and table.flags.aligned
-
-
-def windows_of(table: NDArray[Any], n: int) -> NDArray[Any]:
-    """Return a copy of the n rows up to each row of a plain table. The first n - 1 are not set."""
-    result = np.empty((len(table), n, *table.shape[1:]), table.dtype)
-    whole = result[n - 1 :]
-    view = as_strided(table, whole.shape, (table.strides[0], *table.strides), writeable=False)
-    in_parts(lambda at: np.copyto(whole[at], view[at]), len(whole), whole.nbytes)
-    return result
+    tensor = sys.modules["torch"].from_numpy(result)
+    return tensor if model.is_cpu else tensor.to(model.device)
 
 
 def filler(value: Any, table: Tensor) -> Tensor:

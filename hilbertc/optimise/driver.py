@@ -1,7 +1,6 @@
 """Applying the rewrites until none fires."""
 
 from collections import Counter
-from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hilbertc import trampoline
@@ -38,18 +37,20 @@ def optimise(function: Function, report: Report | None = None) -> Function:
 
 def _rewritten(function: Function, report: Report) -> Function:
     """Rewrite once to see which tables are needed in full, and again to read into the others."""
-    function = _swept(function, report, lambda _: True)
-    if not any(map(_reads_many, walk.ordered(function.roots))):
+    function = _swept(function, report, None)
+    if not any(map(_may_wait, walk.ordered(function.roots))):
         return function
     whole = set(walk.ordered(function.roots, lambda node: node.args[node.op == "gather" :]))
-    return _swept(function, report, whole.__contains__)
+    return _swept(function, report, whole)
 
 
-def _reads_many(node: Node) -> bool:
-    return node.op == "gather" and bool(widest(node.args[2:]))
+def _may_wait(node: Node) -> bool:
+    """Return whether a gather is better read from its table, if that is made anyway."""
+    return node.op == "gather" and (bool(widest(node.args[2:])) or not node.loops)
 
 
-def _swept(function: Function, report: Report, is_whole: Callable[[Node], bool]) -> Function:
+def _swept(function: Function, report: Report, whole: set[Node] | None) -> Function:
+    """Rewrite every node. `whole` is the tables needed in full, or None while any may be."""
     by_op: dict[str, list[Rule]] = {}
     for rule in RULES:
         for op in rule.ops:
@@ -66,7 +67,7 @@ def _swept(function: Function, report: Report, is_whole: Callable[[Node], bool])
         if new is not node:
             new = _with_kind(new, node)
         for rule in by_op.get(node.op, []) if new is node and budget else []:
-            if rule.redoes and _reads_many(node) and is_whole(node.args[0]):
+            if rule.redoes and _may_wait(node) and (whole is None or node.args[0] in whole):
                 continue
             if (found := rule.rewrite(node)) is None:
                 continue
@@ -80,6 +81,8 @@ def _swept(function: Function, report: Report, is_whole: Callable[[Node], bool])
         if new is not node and new not in done:
             yield simplified(new)
         done[node] = node if new is node else done[new]
+        if whole and node in whole:
+            whole.add(done[node])
         return done[node]
 
     for root in function.roots:

@@ -1,6 +1,7 @@
 """Rewrites that read just the entries wanted, rather than make a tensor and then index it."""
 
 from hilbertc.ir import build
+from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import ONE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Node
@@ -42,6 +43,14 @@ def _read(gather: Node, x: Node, places: list[int], indices: dict[int, Node]) ->
 def _is_made_each_time(gather: Node) -> bool:
     """A table that a loop does not change is better made once, outside it."""
     return max(gather.args[0].loops, default=None) == max(gather.loops, default=None)
+
+
+def _reads_every_row(gather: Node) -> bool:
+    """Return whether a gather outside loops is no smaller than its table."""
+    table, _, index, *others = gather.args
+    if others or gather.loops or not index.rank:
+        return False
+    return at_most(table.shape[gather.attr[0]], index.shape[0])
 
 
 @RULES.on("gather")
@@ -96,7 +105,8 @@ def read_of_broadcast(node: Node) -> Node | None:
 def read_through_entrywise(node: Node) -> Node | None:
     """f(x, y)[i] = f(x[i], y[i])."""
     table, _, indices = _parts(node)
-    worthwhile = hot_index(table) or (_is_made_each_time(node) and _depth(node) <= 1)
+    saves = _is_made_each_time(node) and _depth(node) <= 1 and not _reads_every_row(node)
+    worthwhile = hot_index(table) or saves
     if table.op not in ENTRYWISE or not worthwhile:
         return None
     args = [_read(node, x, [*range(table.rank - x.rank, table.rank)], indices) for x in table.args]

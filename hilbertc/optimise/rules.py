@@ -13,8 +13,8 @@ class Rule:
     """A law, tried on nodes with one of `ops` once their arguments are fully rewritten.
 
     It returns an equal node, or None. The driver broadcasts a result that has lost leading axes,
-    and restores its kind. A rule that `redoes` part of a gather's table is kept from a gather of
-    many entries whose table is needed in full anyway.
+    and restores its kind. A rule that `redoes` part of a gather's table is kept from one whose
+    table is needed in full anyway, unless it reads a single entry in a loop.
     """
 
     ops: tuple[str, ...]

@@ -17,10 +17,11 @@ def cutRow(done: Mask[T], cursor: Scalar): Index ≔
 -- round the ring starts at a higher row than it stops.
 def episodeBounds(done: Mask[T], cursor: Scalar): (Index[E], Index[E], Index[E]) ≔
   let stops ≔ _flaggedAnd(done, cutRow(done, cursor)) in
-  let at ≔ positions(stops) in
-  let previous ≔ stops[if at > 0 then at − 1 else rows(stops) − 1] in
-  let (starts, lengths) ≔ _spans(previous, stops, rows(done)) in
-  (starts, stops, lengths)
+  let before ≔ positions(stops) − 1 in
+  -- The first episode follows the last one, round the ring.
+  let last ≔ stops[rows(stops) − 1] in
+  let starts ≔ _entries(stops + 1, before, _inRing(last + 1, done)) in
+  (starts, stops, stops − _entries(stops, before, last − rows(done)))
 
 -- `done` with a flag added at `cutRow`: exactly the rows at which episodes stop.
 def episodeEnds(done: Mask[T], cursor: Scalar): Mask[T] ≔
@@ -91,11 +92,11 @@ def _flaggedAnd(done, row) ≔
   let flagged ≔ nonzero(done) in
   let added ≔ row ≥ 0 ∧ ¬done[max(row, 0)] in
   let at ≔ range(rows(flagged) + added) in
-  let shifted ≔ at ≥ (if added then einsum("e->", flagged < row) else rows(at)) in
-  max(_entries(flagged, at − shifted), shifted · row)
+  let new ≔ if added then row else rows(done) in
+  max(_entries(flagged, at − 1, 0), min(_entries(flagged, at, new), new))
 
--- x[at], where a position past either end is meant to give 0.
-def _entries(x, at) ≔ einsum("e,ke->k", x, marked(positions(x), at))
+-- x[at], or `outside` where that is past either end.
+def _entries(x, at, outside) ≔ einsum("e,ke->k", x − outside, marked(positions(x), at)) + outside
 
 -- An episode starts on the row after the previous one stopped.
 def _spans(previous, stops, size) ≔

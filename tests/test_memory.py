@@ -51,3 +51,12 @@ def test_picked_rows_neither_copies_nor_converts_the_buffer(way, dtype, step):
     rows, peak = measured(doorway(EPISODES, "replayRows", way), buffer, ids)
     assert_same(rows, buffer[ids])
     assert peak < 8 * rows.nbytes
+
+
+@tuned
+def test_consecutive_rows_need_no_indices(way):
+    x = np.random.default_rng(0).random(1_000_000)
+    text = "fn f(x: Tensor[T]) ↦ let at ≔ range(rows(x) − 1) in x[at + 1] − x[at]"
+    steps, peak = measured(doorway(text, "f", way), x)
+    assert_same(steps, np.diff(x))
+    assert peak < 1.1 * steps.nbytes

@@ -8,7 +8,17 @@ from hilbertc.emit.array_terms import ArrayTerms, is_owned_result, overwritten_c
 from hilbertc.emit.code import DTYPES, Code, Lines, tight, tuple_of
 from hilbertc.emit.naming import Namer, hint_for
 from hilbertc.emit.scalar_terms import ScalarPolicy
-from hilbertc.emit.schedule import Block, Branch, Compute, Policy, Repeat, invariants, schedule
+from hilbertc.emit.schedule import (
+    Block,
+    Branch,
+    Compute,
+    Policy,
+    Repeat,
+    invariants,
+    live_inputs,
+    schedule,
+)
+from hilbertc.emit.windows import window_of
 from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
@@ -31,6 +41,9 @@ class ArrayPolicy:
         self._names, self._inner = function.names, inner
         loops = [Loop.of(node) for node in walk.ordered(function.roots) if node.op == "loop"]
         self._owned = {x for loop in loops for x in loop.variables if overwritten_chain(loop, x)}
+
+    def inputs(self, node: Node) -> list[Node]:
+        return list(window_of(node) or live_inputs(node))
 
     def is_free(self, node: Node) -> bool:
         return node.op == "const" or (

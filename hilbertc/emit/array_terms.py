@@ -8,6 +8,7 @@ from collections import ChainMap
 from collections.abc import Sequence
 
 from hilbertc.emit.code import Code, literal, operation, tight, tuple_of
+from hilbertc.emit.windows import window_of
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node
@@ -216,10 +217,14 @@ class ArrayTerms:
 
     def _gather(self, node: Node) -> str:
         table, ok, *indices = node.args
-        index, depth = self.index(table, node.attr, indices), len(widest(tuple(indices)))
-        if ok is build.TRUE and self.is_plain_index(indices):
+        if window := window_of(node):
+            operands = ", ".join(map(self.term, window))
+            code = self._copied(f"_window({operands}, {table.rank})", table)
+        elif ok is build.TRUE and self.is_plain_index(indices):
+            index = self.index(table, node.attr, indices)
             code = self._copied(self.subscript(self.term(table), index), table)
         else:
+            index, depth = self.index(table, node.attr, indices), len(widest(tuple(indices)))
             options = self.options(self.guards(ok, depth), depth)
             code = f"_pick({self.term(table)}, {tuple_of(index)}{options})"
         if table in self.unconverted:

@@ -8,7 +8,7 @@ from collections import ChainMap
 from collections.abc import Callable, Sequence
 
 from hilbertc.emit.code import Code, literal, operation, tight
-from hilbertc.emit.schedule import Policy
+from hilbertc.emit.schedule import Policy, live_inputs
 from hilbertc.emit.streams import streamed
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
@@ -65,6 +65,9 @@ class ScalarPolicy:
 
     def __init__(self, function: Function) -> None:
         self._names, self._streamed = function.names, streamed(function)
+
+    def inputs(self, node: Node) -> list[Node]:
+        return live_inputs(node)
 
     def is_free(self, node: Node) -> bool:
         if node.op in ("const", "iota", "broadcast") or node in self._streamed:

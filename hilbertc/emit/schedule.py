@@ -49,6 +49,9 @@ Block = list[Step]
 
 
 class Policy(Protocol):
+    def inputs(self, node: Node) -> list[Node]:
+        """What must be known to spell a node: `live_inputs`, unless it has a short cut."""
+
     def is_free(self, node: Node) -> bool:
         """Whether a node is spelt out wherever it is used, and never stored."""
 
@@ -140,7 +143,7 @@ class _Scheduler:
         if node in self._known:
             return []
         if node not in self._cache:
-            self._cache[node] = live_inputs(node)
+            self._cache[node] = self._policy.inputs(node)
             if node.op == "loop":
                 loop, policy = Loop.of(node), self._policy.turn_policy(node)
                 # A kernel spells out its own start, and its launcher prepares its samplers.

@@ -432,6 +432,19 @@ def _pick(
     return np.where(_lift(where, len(rest)), picked, picked.dtype.type(0))
 
 
+def _window(table: _Value, start: _Value, count: _Value, rank: int) -> _Value:
+    """Return consecutive rows, with zeros for those that do not exist."""
+    axis, rest = table.ndim - rank, (_ALL,) * (rank - 1)
+    found = table[(..., slice(max(start, 0), max(start + count, 0)), *rest)]
+    if found.shape[axis] == count:
+        return found
+    shape = (*table.shape[:axis], count, *table.shape[axis + 1 :])
+    rows: _Value = np.zeros(shape, table.dtype)
+    first = max(-start, 0)
+    rows[(..., slice(first, first + found.shape[axis]), *rest)] = found
+    return rows
+
+
 @np.errstate(all="ignore")
 def cut(done: ArrayLike, cursor: ArrayLike) -> np.int64 | NDArray[np.int64]:
     """Evaluate the doorway `cut`.
@@ -514,17 +527,19 @@ def bounds(
     value2 = np.maximum(cut_row, 0)
     added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
     value3 = done_count + np.int64(added)
-    at = np.arange(value3)
-    shifted = _where(added, _ones_in(flagged < cut_row), value3) <= at
-    at2 = at - np.int64(shifted)
-    entries = _pick(flagged, (at2,), where=_inside(at2, done_count), depth=1)
-    stops = np.maximum(entries, np.where(shifted, cut_row, 0))
-    value4 = np.where(at > 0, at - 1, value3 - 1)
-    previous = _pick(stops, (value4,), where=_inside(value4, value3), depth=1)
+    new = _where(added, cut_row, T)
+    entries = _window(flagged - new, 0, value3, 1) + new
+    stops = np.maximum(_window(flagged, -1, value3, 1), np.minimum(entries, new))
+    value4 = value3 - 1
+    last = _pick(stops, (value4,), where=_inside(value4, value3))
+    in_ring = np.mod(last + 1, np.maximum(T, 1))
+    starts = _window(stops + 1 - in_ring, -1, value3, 1) + in_ring
+    outside = last - T
+    entries2 = _window(stops - outside, -1, value3, 1) + outside
     return (
-        call.result(np.where(previous < T - 1, previous + 1, 0), 1, np.int64),
+        call.result(starts, 1, np.int64),
         call.result(stops, 1, np.int64),
-        call.result(stops - previous + np.where(stops <= previous, T, 0), 1, np.int64),
+        call.result(stops - entries2, 1, np.int64),
     )
 
 
@@ -867,16 +882,15 @@ def slices(
     value2 = np.maximum(cut_row, 0)
     added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
     width = done_count + np.int64(added)
-    at = np.arange(width)
-    value3 = _where(added, _ones_in(flagged < cut_row), width)
-    shifted = value3 <= at
-    at2 = at - np.int64(shifted)
-    entries = _pick(flagged, (at2,), where=_inside(at2, done_count), depth=1)
-    stops = np.maximum(entries, np.where(shifted, cut_row, 0))
-    value4 = width - 1
-    value5 = np.where(at > 0, at - 1, value4)
-    previous = _pick(stops, (value5,), where=_inside(value5, width), depth=1)
-    lengths = stops - previous + np.where(stops <= previous, T, 0)
+    new = _where(added, cut_row, T)
+    entries = _window(flagged - new, 0, width, 1) + new
+    stops = np.maximum(_window(flagged, -1, width, 1), np.minimum(entries, new))
+    value3 = width - 1
+    ok = _inside(value3, width)
+    last = _pick(stops, (value3,), where=ok)
+    outside = last - T
+    entries2 = _window(stops - outside, -1, width, 1) + outside
+    lengths = stops - entries2
     lengths_most = _most(np.float64(lengths))
     _require(
         steps <= lengths_most,
@@ -888,23 +902,17 @@ def slices(
     _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
     room = np.maximum(lengths - steps + 1, 0)
     up_to = _cumulate(np.float64(room))
-    choices = _pick(up_to, (value4,), where=_inside(value4, width))
+    choices = _pick(up_to, (value3,), where=ok)
     mask = width > 0
-    value6 = _where(mask, _where(mask & (value3 <= 0), cut_row, 0), 0)
-    value7 = _where(mask, np.maximum(_pick(entries, (0,), where=mask), value6), 0)
-    previous_entry = _pick(previous, (0,), where=mask)
-    value8 = _where(
-        mask & (previous_entry < T - 1), _where(mask, previous_entry + 1, 0), 0
+    value4 = np.maximum(T, 1)
+    in_ring = np.mod(last + 1, value4)
+    entry = _window(stops + 1 - in_ring, -1, width, 1)
+    value5 = _where(mask, _pick(entry, (0,), where=mask) + in_ring, 0)
+    value6 = _where(mask, _pick(lengths, (0,), where=mask) - steps, 0) + 1
+    value7 = _smaller(
+        _where(mask, np.maximum(_where(mask, value6, 0), 0), 0), T - value5
     )
-    value9 = _where(mask, value8, 0)
-    value10 = _where(mask, _where(mask & (value7 <= previous_entry), T, 0), 0)
-    value11 = _where(mask, value10 + _where(mask, value7 - previous_entry, 0), 0)
-    value12 = _where(mask, _where(mask, value11 - steps, 0) + 1, 0)
-    wrapping = _where(
-        value7 < value9,
-        _smaller(_where(mask, np.maximum(value12, 0), 0), T - value9),
-        0,
-    )
+    wrapping = _where(_pick(stops, (0,), where=mask) < value5, value7, 0)
     choice = np.mod(np.floor(draws * choices) + wrapping, choices)
     low = _spread(0, (K,))
     low2 = np.float64(low)
@@ -915,13 +923,13 @@ def slices(
         if not _any(active):
             break
         half = np.floor((width2 + 1.0) / 2.0)
-        value13 = low2 + _lift(half, 1) - 1.0
-        position = _whole(value13)
+        value8 = low2 + _lift(half, 1) - 1.0
+        position = _whole(value8)
         mask2 = (
             _pick(
                 up_to,
                 (position,),
-                where=_inside(position, width) & (position == value13),
+                where=_inside(position, width) & (position == value8),
                 depth=1,
             )
             <= choice
@@ -930,18 +938,19 @@ def slices(
             active, low2 + np.where(mask2, _lift(half, 1), 0.0), low2, 1
         ), _choose(active, width2 - half, width2, 0)
     episode_at = _whole(low2)
-    ok = _inside(episode_at, width) & (episode_at == low2)
-    previous_row = _pick(previous, (episode_at,), where=ok, depth=1)
-    value14 = np.where(ok & (previous_row < T - 1), previous_row + 1, 0)
-    value15 = (
-        np.where(ok, _pick(lengths, (episode_at,), where=ok, depth=1) - steps, 0) + 1
+    ok2 = _inside(episode_at, width) & (episode_at == low2)
+    value9 = (
+        np.where(ok2, _pick(entry, (episode_at,), where=ok2, depth=1) + in_ring, 0)
+        + choice
     )
-    value16 = _pick(up_to, (episode_at,), where=ok, depth=1) - np.where(
-        ok, np.maximum(np.where(ok, value15, 0), 0), 0
+    value10 = (
+        np.where(ok2, _pick(lengths, (episode_at,), where=ok2, depth=1) - steps, 0) + 1
     )
-    first = value14 + choice - value16
-    ids = first[..., None] + np.arange(steps)
-    slice_rows = np.mod(ids, np.maximum(T, 1))
+    value11 = _pick(up_to, (episode_at,), where=ok2, depth=1) - np.where(
+        ok2, np.maximum(np.where(ok2, value10, 0), 0), 0
+    )
+    ids = (value9 - value11)[..., None] + np.arange(steps)
+    slice_rows = np.mod(ids, value4)
     _require(
         _whole(slice_rows) == slice_rows,
         "slices: `sliceRows` returns an Index, but ",

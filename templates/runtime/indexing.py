@@ -87,6 +87,19 @@ def _pick(
     return np.where(_lift(where, len(rest)), picked, picked.dtype.type(0))
 
 
+def _window(table: _Value, start: _Value, count: _Value, rank: int) -> _Value:
+    """Return consecutive rows, with zeros for those that do not exist."""
+    axis, rest = table.ndim - rank, (_ALL,) * (rank - 1)
+    found = table[(..., slice(max(start, 0), max(start + count, 0)), *rest)]
+    if found.shape[axis] == count:
+        return found
+    shape = (*table.shape[:axis], count, *table.shape[axis + 1 :])
+    rows: _Value = np.zeros(shape, table.dtype)
+    first = max(-start, 0)
+    rows[(..., slice(first, first + found.shape[axis]), *rest)] = found
+    return rows
+
+
 def _cells(
     table: _Value, index: tuple[Any, ...], value: _Value, where: _Value, depth: int
 ) -> tuple[_Value, Any, _Value]:

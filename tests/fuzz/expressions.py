@@ -147,6 +147,9 @@ class Expressions:
         return indexed(table, indices, shape)
 
     def index(self, shape, depth):
+        if len(shape) == 1 and self.chance(25):
+            pair = [self.positions(shape[0]), self.whole((), min(depth, 1))]
+            return binary(self.pick([ADD, SUBTRACT]), *pair[:: self.pick([1, 1, -1])], shape)
         if self.chance(30):
             return self.known(shape, "index")
         return self.value(shape, depth - 1) if self.chance(10) else self.whole(shape, min(depth, 2))

@@ -57,3 +57,29 @@ fn tallied(v, ids, x) ↦ v + einsum("nk,n->k", marked(positions(v), ids), x)
 -- > oldAndNew([1, 2], 0) gives ([1, 2], [2, 2], [3, 2])
 fn oldAndNew(v: Tensor[N], i) ↦
   let w ≔ v + (positions(v) = i) in (v, w, w + (positions(v) = i))
+
+-- > neighbours([1, 2, nan]) gives ([2, nan, 0], [0, 1, 2], [0, 0, 0], [0, 0, 0])
+-- > neighbours([]) gives ([], [], [], [])
+-- > batch neighbours([[1], [2]]) gives ([[0], [0]], [[0], [0]], [[0], [0]], [[0], [0]])
+fn neighbours(v: Tensor[N]) ↦
+  let at ≔ positions(v) in (v[1 + at], v[at − 1], v[at + rows(v)], v[at − 4])
+
+-- > lastRows([[1, 2], [3, 4], [5, 6]], 2) gives ([[3, 4], [5, 6]], [[1, 2], [3, 4]])
+-- > lastRows([[1, 2]], 2) gives ([[0, 0], [1, 2]], [[1, 2], [0, 0]])
+-- > batch lastRows([[[1], [2]], [[3], [4]]], 1) gives ([[[2]], [[4]]], [[[1]], [[3]]])
+fn lastRows(x: Tensor[N, M], n: Scalar) ↦
+  let at ≔ range(n) in (x[at + rows(x) − rows(at)], x[at])
+
+-- > fromLargest([1, 5, 2]) gives [5, 2]
+-- > batch fromLargest([[1, 5, 2], [1, 2, 5]]) gives [[5, 2], [5, 0]]
+fn fromLargest(v: Tensor[N]) ↦ v[range(2) + argmax(v)]
+
+-- > headThenChanged([1, 2, 3], 0) gives ([2, 2], [3, 2, 3], [2, 2, 3])
+fn headThenChanged(v: Tensor[N], i) ↦
+  let w ≔ v + (positions(v) = i) in (w[range(2)], w + (positions(v) = i), w[positions(v)] · 1)
+
+-- A table that is made anyway is read, and not made again for each index.
+-- > madeOnce([0, 0], [1, 2]) gives ([1, 1], [1, 0], 0)
+-- > madeOnce keeps 2 exp
+fn madeOnce(v: Tensor[N], ids: Index[K]) ↦
+  let all ≔ exp(exp(v)[2 · positions(v) + 2]) in (all, (all · 2)[ids] / 2, all[rows(ids)])

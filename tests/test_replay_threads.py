@@ -5,6 +5,7 @@ import os
 import subprocess
 import sys
 import threading
+import weakref
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -47,9 +48,9 @@ def printed(script):
     """Run a script that has `check`, a pass that two threads share. Only a hang takes a minute."""
     opening = """
 import os, threading, numpy as np
-from hilbertc.replay import cat_frames
 os.sched_getaffinity = lambda _: {0, 1}
 def check(given=np.asarray):
+    from hilbertc.replay import cat_frames
     frames = np.arange(1_000_000).reshape(-1, 10)
     stacks = np.asarray(cat_frames(given(frames), 2, -1, time_dim=-2))
     print(np.array_equal(stacks[1:], np.hstack([frames[:-1], frames[1:]])), flush=True)
@@ -112,6 +113,39 @@ def test_a_call_while_python_exits():
     assert printed("import atexit; check(); atexit.register(check)").split() == ["True"] * 2
 
 
+def test_a_first_call_after_the_main_thread_has_ended():
+    script = "threading.Thread(target=lambda: (threading.main_thread().join(), check())).start()"
+    assert printed(script).split() == ["True"]
+
+
+def test_ctrl_c_at_any_call_leaves_the_helpers_working():
+    script = """
+import itertools, sys
+from hilbertc.replay._sharing import in_parts
+check()
+for count in itertools.count():
+    calls = itertools.count()
+    def interrupt(*_):
+        if next(calls) == count: raise KeyboardInterrupt
+    try:
+        sys.setprofile(interrupt); in_parts(lambda _: None, 100, 2**30); sys.setprofile(None)
+        break
+    except KeyboardInterrupt:
+        both = threading.Barrier(2)
+        in_parts(lambda _: both.wait(30), 100, 2**30)
+check(); print(count > 10)
+"""
+    assert printed(script).split() == ["True"] * 3
+
+
+def test_sleeping_helpers_keep_no_array_alive():
+    rows = np.zeros(100)
+    alive = weakref.ref(rows)
+    _sharing.in_parts(rows.__getitem__, 100, 2**30)
+    del rows
+    assert alive() is None
+
+
 FORKED = """
 if not os.fork():
     import signal; signal.alarm(50)
@@ -131,3 +165,16 @@ def test_no_thread_is_alive_across_a_fork():
 def test_a_forked_child_keeps_off_torchs_threads():
     script = "import torch; torch.set_num_threads(2); given = torch.from_numpy; check(given)"
     assert printed(script + FORKED).split() == ["True"] * 3 + ["1"]
+
+
+@posix_only
+@needs_torch
+def test_so_does_a_worker_that_imports_replay_after_the_fork():
+    script = """
+import multiprocessing, signal, torch
+torch.set_num_threads(2); torch.ones(4_000_000).exp()
+def work():
+    signal.alarm(50); check(torch.from_numpy)
+multiprocessing.get_context("fork").Process(target=work).start()
+"""
+    assert printed(script).split() == ["True"]

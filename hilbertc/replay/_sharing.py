@@ -1,12 +1,16 @@
 """Sharing a pass over many megabytes among threads. NumPy lets go of the GIL for it.
 
-The threads sleep between calls. Starting one afresh would cost a third of a typical pass.
+The threads sleep between calls. Starting one afresh would cost a third of a typical pass. They are
+not a `ThreadPoolExecutor`, as Ctrl-C in its `submit` can leave a lock held for good.
 """
 
+import contextlib
 import functools
 import os
+import sys
+import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from queue import SimpleQueue
 
 _BYTES_A_THREAD = 3 << 20
 _HEAD_START = 1 << 20  # the bytes that the caller gets through while a helper wakes
@@ -20,15 +24,11 @@ def suits_torch(size: int) -> bool:
     They spin for milliseconds after any work, on the cores that ours would need. But they hang in
     a forked child, and `HILBERT_THREADS` cannot limit them.
     """
-    is_large = size >= 2 * _BYTES_A_THREAD
-    return is_large and os.getpid() == _FIRST_PROCESS and "HILBERT_THREADS" not in os.environ
+    return size >= 2 * _BYTES_A_THREAD and not _is_child() and "HILBERT_THREADS" not in os.environ
 
 
 def in_parts(work: Callable[[slice], object], rows: int, size: int) -> None:
-    """Call `work` on slices that cover some rows, which take `size` bytes in all.
-
-    It must be harmless to do a row twice.
-    """
+    """Call `work` on slices that cover some rows, which take `size` bytes in all."""
     count = size // _BYTES_A_THREAD
     if count < 2 or (count := min(count, _usable_threads())) < 2:
         work(slice(rows))
@@ -36,29 +36,83 @@ def in_parts(work: Callable[[slice], object], rows: int, size: int) -> None:
     lead = rows * _HEAD_START // size
     ends = [lead + (rows - lead) * (at + 1) // count for at in range(count)]
     own, *others = map(slice, [0, *ends], ends)
-    helpers = _helpers()
-    try:
-        handed = [(helpers.submit(work, part), part) for part in others]
-    except RuntimeError:  # Python is forking or exiting, or may start no more threads
-        _dismiss(helpers)
-        own, handed = slice(rows), []
+    parts = [_Part(functools.partial(work, each)) for each in others]
+    _helpers().offer(parts)
     work(own)
-    for future, part in reversed(handed):
-        if future.cancel():  # the helpers are busy, or are waiting for a core
-            work(part)
-    for future, _ in handed:
-        if not future.cancelled():
-            future.result()
+    for part in reversed(parts):  # the helpers begin at the other end
+        part.finish()
 
 
-@functools.cache
-def _helpers() -> ThreadPoolExecutor:
-    return ThreadPoolExecutor(_MOST_THREADS - 1, "hilbertc.replay")
+class _Part:
+    """Work that falls to the first thread to reach it. A helper may be busy, or lack a core."""
+
+    def __init__(self, work: Callable[[], object]) -> None:
+        self._undone = [work]
+        self._failures: list[BaseException] = []
+        self._lock = threading.Lock()
+
+    def help(self) -> None:
+        """Do the work on a helper's thread, unless the caller has it."""
+        if self._lock.acquire(blocking=False):
+            try:
+                self._do()
+            except BaseException as failure:
+                self._failures.append(failure)
+            finally:
+                self._lock.release()
+
+    def finish(self) -> None:
+        """Do the work on the caller's thread, or wait for the helper that has it."""
+        with self._lock:
+            self._do()
+        if self._failures:
+            raise self._failures.pop()
+
+    def _do(self) -> None:
+        if self._undone:
+            self._undone.pop()()
 
 
-def _dismiss(helpers: ThreadPoolExecutor) -> None:
+class _Helpers:
+    """Threads that wait for parts. None in their queue ends them all."""
+
+    def __init__(self) -> None:
+        self._parts: SimpleQueue[_Part | None] = SimpleQueue()
+        self._threads: list[threading.Thread] = []
+
+    def offer(self, parts: list[_Part]) -> None:
+        with contextlib.suppress(RuntimeError):  # Python is exiting, or may start no more threads
+            while len(self._threads) < len(parts):
+                thread = threading.Thread(target=self._serve, name="hilbertc.replay", daemon=True)
+                thread.start()
+                self._threads.append(thread)
+        for part in parts[: len(self._threads)]:
+            self._parts.put(part)
+
+    def dismiss(self) -> None:
+        self._parts.put(None)
+        for thread in self._threads:
+            thread.join()
+
+    def _serve(self) -> None:
+        while part := self._parts.get():
+            part.help()
+        self._parts.put(None)
+
+
+_helpers = functools.cache(_Helpers)
+
+
+def _dismiss_helpers() -> None:
+    helpers = _helpers()
     _helpers.cache_clear()
-    helpers.shutdown(cancel_futures=True)
+    helpers.dismiss()
+
+
+def _is_child() -> bool:
+    """A worker may first import this module after it was forked."""
+    processes = sys.modules.get("multiprocessing")
+    return os.getpid() != _FIRST_PROCESS or bool(processes and processes.parent_process())
 
 
 def _usable_threads() -> int:
@@ -70,4 +124,4 @@ def _usable_threads() -> int:
 
 # A child would not inherit the threads, and Python warns of a fork while any are alive.
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(before=lambda: _dismiss(_helpers()), after_in_child=_helpers.cache_clear)
+    os.register_at_fork(before=_dismiss_helpers, after_in_child=_helpers.cache_clear)

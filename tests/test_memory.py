@@ -60,3 +60,17 @@ def test_consecutive_rows_need_no_indices(way):
     steps, peak = measured(doorway(text, "f", way), x)
     assert_same(steps, np.diff(x))
     assert peak < 1.1 * steps.nbytes
+
+
+@tuned
+def test_a_small_result_keeps_no_large_value_alive(way):
+    x = np.random.default_rng(0).random(400_000)
+    function = doorway("fn f(x: Tensor[T]) ↦ cumulate(x)[range(3)]", "f", way)
+    function(x)
+    tracemalloc.start()
+    try:
+        result, held = function(x), tracemalloc.get_traced_memory()[0]
+    finally:
+        tracemalloc.stop()
+    assert_same(result, np.cumsum(x)[:3])
+    assert held < x.nbytes / 100

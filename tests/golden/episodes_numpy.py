@@ -59,7 +59,7 @@ class _Call:
     ) -> _Value:
         """Return an argument as an array whose last axes have the given shape."""
         given = array = self._numbers(name, value)
-        self._shares(given)
+        self._borrows(given)
         axes = _axes(shape)
         extra = array.ndim - len(axes)
         if broadcasts and extra <= 0:
@@ -116,7 +116,7 @@ class _Call:
         shape = self.batch + own
         if not shape:
             return array[()]
-        if array.shape != shape or not array.flags.carray or self._shares(array):
+        if array.shape != shape or not array.flags.carray or self._borrows(array):
             array = np.broadcast_to(array, shape).copy()
         for sizes in optional:  # an axis that came only from padding was never there
             if not self._padded.issuperset(sizes):
@@ -141,13 +141,14 @@ class _Call:
             [doorway(*(x[at] for x in arrays)) for at in np.ndindex(self.batch)]
         )
 
-    def _shares(self, array: NDArray[Any]) -> bool:
-        """Return whether an array's memory is that of an argument or an earlier result."""
-        while isinstance(array.base, np.ndarray):
-            array = array.base
-        is_known = id(array) in self._owners
-        self._owners[id(array)] = array
-        return is_known
+    def _borrows(self, array: NDArray[Any]) -> bool:
+        """Return whether an argument, a result or a far larger array has its memory."""
+        owner = array
+        while isinstance(owner.base, np.ndarray):
+            owner = owner.base
+        is_known = id(owner) in self._owners
+        self._owners[id(owner)] = owner
+        return is_known or owner.nbytes > 2 * array.nbytes
 
     def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
         try:

@@ -1,12 +1,13 @@
 """hilbertc.replay on passes large enough to share: its threads, torch's, `fork` and exit."""
 
 import importlib.util
+import multiprocessing
 import os
 import subprocess
 import sys
 import threading
 import weakref
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -17,8 +18,8 @@ WHY = "this needs the `torchrl` extra: run `make torchrl`"
 needs_torch = pytest.mark.skipif(not importlib.util.find_spec("torch"), reason=WHY)
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs `fork`")
 
-# Short frames, long frames, and frames whose colours come last.
-SHAPES = [(3, 3333, 401), (3, 333, 4001), (3, 333, 1001, 3)]
+# Many tiny frames, short frames, long frames, and frames whose colours come last.
+SHAPES = [(3, 222_222, 5), (3, 3333, 401), (3, 333, 4001), (3, 333, 1001, 3)]
 
 
 @pytest.fixture(autouse=True)
@@ -178,3 +179,8 @@ def work():
 multiprocessing.get_context("fork").Process(target=work).start()
 """
     assert printed(script).split() == ["True"]
+
+
+def test_a_spawned_worker_may_use_them():
+    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as worker:
+        assert worker.submit(_sharing.suits_torch, 2**30).result()

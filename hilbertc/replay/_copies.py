@@ -3,6 +3,7 @@
 A table's rows are frames. `from_torch` says that it is the memory of the caller's torch tensor.
 """
 
+import functools
 import math
 import sys
 from typing import Any
@@ -12,6 +13,8 @@ from numpy.typing import NDArray
 
 from hilbertc.replay._sharing import in_parts, suits_torch
 from hilbertc.replay._tensors import Tensor, is_torch, like
+
+_ROWS_A_GATHER = 1 << 18
 
 
 def rows_of(table: Tensor, rows: NDArray[np.int64], from_torch: bool) -> Tensor:
@@ -42,8 +45,10 @@ def windows_of(table: NDArray[Any], n: int, from_torch: bool) -> NDArray[Any]:
     whole = _bytes(result)[n - 1 :]
     runs = np.ndarray(whole.shape, np.uint8, table, strides=(whole.shape[1] // n, 1))
     if from_torch and suits_torch(whole.nbytes):
-        rows = np.arange(len(runs), dtype=np.int32 if len(runs) < 2**31 else np.int64)
-        _take_by_torch(runs, rows, whole)
+        # Torch gathers these rows faster than it copies them.
+        for at in range(0, len(runs), _ROWS_A_GATHER):
+            part = slice(at, at + _ROWS_A_GATHER)
+            _take_by_torch(runs[part], _row_numbers()[: len(runs) - at], whole[part])
     else:
         in_parts(lambda at: np.copyto(whole[at], runs[at]), len(whole), whole.nbytes)
     return result
@@ -64,6 +69,11 @@ def joined(parts: list[Tensor], axis: int) -> Tensor:
         lambda at: np.stack([each[at] for each in runs], 1, result[at]), len(result), result.nbytes
     )
     return result.view(first.dtype).reshape(*first.shape[:axis], -1, *first.shape[axis + 1 :])
+
+
+@functools.cache
+def _row_numbers() -> NDArray[np.int32]:
+    return np.arange(_ROWS_A_GATHER, dtype=np.int32)
 
 
 def _is_plain(table: Tensor) -> bool:

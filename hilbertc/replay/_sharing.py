@@ -24,7 +24,7 @@ def suits_torch(size: int) -> bool:
     They spin for milliseconds after any work, on the cores that ours would need. But they hang in
     a forked child, and `HILBERT_THREADS` cannot limit them.
     """
-    return size >= 2 * _BYTES_A_THREAD and not _is_child() and "HILBERT_THREADS" not in os.environ
+    return size >= 2 * _BYTES_A_THREAD and not _is_forked() and "HILBERT_THREADS" not in os.environ
 
 
 def in_parts(work: Callable[[slice], object], rows: int, size: int) -> None:
@@ -109,10 +109,14 @@ def _dismiss_helpers() -> None:
     helpers.dismiss()
 
 
-def _is_child() -> bool:
-    """A worker may first import this module after it was forked."""
+def _is_forked() -> bool:
+    if os.getpid() != _FIRST_PROCESS:
+        return True
+    # A worker may first import this module after it was forked.
     processes = sys.modules.get("multiprocessing")
-    return os.getpid() != _FIRST_PROCESS or bool(processes and processes.parent_process())
+    return bool(
+        processes and processes.parent_process() and processes.get_start_method() != "spawn"
+    )
 
 
 def _usable_threads() -> int:

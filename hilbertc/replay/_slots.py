@@ -26,45 +26,42 @@ class Slots(NamedTuple):
 def every_stack(steps: tuple[int, ...], n: int, repeats: bool, mask: NDArray[Any] | None) -> Slots:
     """Return the slots of all the stacks, as [*batch, T, N]."""
     if mask is None:
-        return _first_stacks(steps, steps[-1], n, repeats)[1]
+        return _first_stacks(steps, steps[-1], n, repeats)
     return _in_lanes(_first_rows(steps), _sources(mask, repeats))
 
 
 def padded_stacks(
     steps: tuple[int, ...], n: int, repeats: bool, mask: NDArray[Any] | None
-) -> tuple[NDArray[np.int64], Slots]:
-    """Return the rows whose stacks are not just the n rows up to them, and those stacks' slots.
+) -> tuple[tuple[Any, ...], Slots]:
+    """Return an index of the steps whose stacks are not the n rows up to them, and their slots.
 
     T must be at least n - 1.
     """
     if mask is None:
-        return _first_stacks(steps, n - 1, n, repeats)
+        return (*map(slice, steps[:-1]), slice(n - 1)), _first_stacks(steps, n - 1, n, repeats)
     windows = np.broadcast_to(mask, (*steps, n)).reshape(-1, n)
     is_padded = np.zeros(steps, np.bool_)
     is_padded[..., : n - 1] = True
     is_padded.put(np.flatnonzero(windows) // n, True)  # `any` is slow along a short axis
     rows = np.flatnonzero(is_padded)
-    at = rows % steps[-1]
+    index = np.unravel_index(rows, steps)
+    at = index[-1]
     # The prelude takes these for steps 0, 1, 2, …, as the first n - 1 are. The rest must move.
     sources = _sources(windows.take(rows, 0), repeats)
     moved = np.where(sources < 0, sources, sources + (at - np.arange(len(at)))[:, None])
-    return rows, _in_lanes(rows - at, moved)
+    return index, _in_lanes(rows - at, moved)
 
 
-def _first_stacks(
-    steps: tuple[int, ...], count: int, n: int, repeats: bool
-) -> tuple[NDArray[np.int64], Slots]:
-    """Return the rows and the slots of the first stacks in every lane, each lane one episode."""
+def _first_stacks(steps: tuple[int, ...], count: int, n: int, repeats: bool) -> Slots:
+    """Return the slots of the first stacks in every lane, each lane one episode."""
     is_small = max(math.prod(steps[:-1]), 1) * count * n <= _MOST_SLOTS_KEPT
     return (_kept if is_small else _kept.__wrapped__)(steps, count, n, repeats)
 
 
 @functools.lru_cache(maxsize=4)
-def _kept(
-    steps: tuple[int, ...], count: int, n: int, repeats: bool
-) -> tuple[NDArray[np.int64], Slots]:
-    firsts, padded = _first_rows(steps), _generated.padding(np.zeros(count, np.bool_), n)
-    return firsts + np.arange(count), _in_lanes(firsts, _sources(padded, repeats))
+def _kept(steps: tuple[int, ...], count: int, n: int, repeats: bool) -> Slots:
+    padded = _generated.padding(np.zeros(count, np.bool_), n)
+    return _in_lanes(_first_rows(steps), _sources(padded, repeats))
 
 
 def _first_rows(steps: tuple[int, ...]) -> NDArray[np.int64]:

@@ -52,11 +52,13 @@ def cat_frames(
         padded, (rows, blank) = padded_stacks(steps, N, repeats, mask)
     else:
         rows, blank = every_stack(steps, N, repeats, mask)
-    fill = filler(padding_value, table) if not repeats or blank.any() else None
-    gathered = functools.partial(_gathered, table, fill, is_torch(tensor))
+    has_blanks = not repeats or (mask is not None and blank.any())
+    fill = filler(padding_value, table) if has_blanks else None
+    from_torch = is_torch(tensor)
+    gathered = functools.partial(_gathered, table, fill, from_torch)
     if slides:
         # Most stacks are a run of rows, which is quicker to copy as one than row by row.
-        stacks = windows_of(table, N, is_torch(tensor))
+        stacks = windows_of(table, N, from_torch).reshape(*steps, N, *frame)
         stacks[padded] = gathered(rows, blank)
     elif end_to_end:
         # The frames of a stack lie end to end in the result, so one gather writes all of it.

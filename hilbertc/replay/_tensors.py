@@ -1,5 +1,6 @@
 """Moving between NumPy and torch. Torch is never imported: a caller with a tensor has done that."""
 
+import functools
 import sys
 from typing import Any
 
@@ -18,7 +19,7 @@ def as_array(value: Tensor) -> NDArray[Any]:
     """Return the same numbers as an array, with no copy where that is possible."""
     if not is_torch(value):
         return np.asarray(value)
-    if _lacks_numpy_dtype(value):
+    if _numpy_lacks(value.dtype):
         value = value.cfloat() if value.is_complex() else value.float()
     array: NDArray[Any] = value.numpy(force=True)
     return array
@@ -26,9 +27,11 @@ def as_array(value: Tensor) -> NDArray[Any]:
 
 def as_table(value: Tensor) -> Tensor:
     """Return frames as an array, unless that would lose their device, gradient or dtype."""
-    if is_torch(value) and (not value.is_cpu or value.requires_grad or _lacks_numpy_dtype(value)):
+    if not is_torch(value):
+        return np.asarray(value)
+    if not value.is_cpu or value.requires_grad or _numpy_lacks(value.dtype):
         return value
-    return as_array(value)
+    return value.numpy(force=True)
 
 
 def like(result: Tensor, *arguments: Tensor) -> Tensor:
@@ -65,5 +68,6 @@ def filler(value: Any, table: Tensor) -> Tensor:
     return held
 
 
-def _lacks_numpy_dtype(tensor: Tensor) -> bool:
-    return str(tensor.dtype).startswith(("torch.bfloat", "torch.float8", "torch.complex32"))
+@functools.cache
+def _numpy_lacks(dtype: object) -> bool:
+    return str(dtype).startswith(("torch.bfloat", "torch.float8", "torch.complex32"))

@@ -139,6 +139,12 @@ check(); print(count > 10)
     assert printed(script).split() == ["True"] * 3
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="needs Linux's scheduler")
+def test_the_callers_scheduling_is_left_alone():
+    script = "policy = os.sched_getscheduler(0); check(); print(os.sched_getscheduler(0) == policy)"
+    assert printed(script).split() == ["True"] * 2
+
+
 def test_sleeping_helpers_keep_no_array_alive():
     rows = np.zeros(100)
     alive = weakref.ref(rows)

@@ -95,6 +95,7 @@ class _Helpers:
             thread.join()
 
     def _serve(self) -> None:
+        _wait_for_a_free_core()
         while part := self._parts.get():
             part.help()
         self._parts.put(None)
@@ -107,6 +108,14 @@ def _dismiss_helpers() -> None:
     helpers = _helpers()
     _helpers.cache_clear()
     helpers.dismiss()
+
+
+def _wait_for_a_free_core() -> None:
+    """Keep this thread from taking its waker's core, which Linux can choose call after call."""
+    if sys.platform == "linux":
+        with contextlib.suppress(OSError):
+            if os.sched_getscheduler(0) == os.SCHED_OTHER:
+                os.sched_setscheduler(0, os.SCHED_BATCH, os.sched_param(0))
 
 
 def _is_forked() -> bool:

@@ -42,7 +42,9 @@ def bounds(rng: np.random.Generator) -> Iterator[Row]:
     best = race(bare, unchecked=["bare"])
     yield within("bounds from ids, not full", "the changes alone", best["ours"], best["bare"])
     lanes, case = done.reshape(-1, 64), "bounds from flags, 64 lanes"
-    yield against_torchrl(case, *functions, None, end=lanes, at_capacity=True, cursor=1000)
+    full["cursor"] = 1000
+    yield against_torchrl(f"{case}, full", *functions, None, end=lanes, **full)
+    yield against_torchrl(f"{case}, not full", *functions, None, end=lanes, at_capacity=False)
 
 
 def stacks(rng: np.random.Generator) -> Iterator[Row]:
@@ -61,6 +63,9 @@ def stacks(rng: np.random.Generator) -> Iterator[Row]:
     stacked = partial(replay.cat_frames, states, N, -1, time_dim=-2)
     best = race({"ours": stacked, "copy": stacked().copy})
     yield within(case, "a copy of the output", best["ours"], best["copy"])
+    theirs = partial(cat_frames, torch.from_numpy(states), N, -1, time_dim=-2)
+    best = race({"theirs": theirs, "ours": stacked})
+    yield faster(f"{case}, ours on an array", "torchrl", best["ours"], best["theirs"])
     mask = replay.done_to_mask(rng.random((256, 200)) < 1 / 50, N)[..., None, :]
     yield against_torchrl(f"{case}, masked", *functions, None, done_mask=mask, **given)
 

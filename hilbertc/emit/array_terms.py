@@ -74,7 +74,7 @@ class ArrayTerms:
         if node.op == "broadcast" and node not in self.names:
             return self._spread(node, self.of_kind(node.args[0], kind))
         is_mask = node.op == "number" and node not in self.names
-        return f"np.float64({self.term(node.args[0] if is_mask else node)})"
+        return f"_cast({self.term(node.args[0] if is_mask else node)}, np.float64)"
 
     def real(self, node: Node) -> str:
         return self.of_kind(node, Kind.REAL)

@@ -106,7 +106,7 @@ ENTRYWISE = {
     ),
     # A mask as the number 0 or 1.
     "number": Entrywise(
-        np.positive, "np.int64({})", "int({})", kind=Kind.WHOLE, bounds=lambda _: (0, 1)
+        np.positive, "_cast({}, np.int64)", "int({})", kind=Kind.WHOLE, bounds=lambda _: (0, 1)
     ),
     # x as an integer if it is whole, and otherwise some integer that differs from x.
     "trunc": Entrywise(

@@ -302,6 +302,11 @@ def _permuted(x: _Value, order: tuple[int, ...]) -> _Value:
     return x.transpose(*range(batch), *(batch + axis for axis in order))
 
 
+def _cast(x: _Value, dtype: type[Any]) -> _Value:
+    """Convert x. Before NumPy 2.4, `dtype(x)` drops the axes of an array of one entry."""
+    return np.asarray(x, dtype) if isinstance(x, np.ndarray) and x.ndim else dtype(x)
+
+
 def _whole(x: _Value) -> _Value:
     """Return x as an integer if it is whole, and otherwise one that differs from it."""
     if isinstance(x, np.ndarray) and x.ndim:
@@ -527,7 +532,7 @@ def bounds(
     cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
     added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
-    value3 = done_count + np.int64(added)
+    value3 = done_count + _cast(added, np.int64)
     new = _where(added, cut_row, T)
     entries = _window(flagged - new, 0, value3, 1) + new
     stops = np.maximum(_window(flagged, -1, value3, 1), np.minimum(entries, new))
@@ -613,13 +618,13 @@ def bounds_by_lane(
     mask3 = (at == value) | mask2
     value2 = _ones_in(mask3)
     _require(
-        np.float64(value2) * size == R,
+        _cast(value2, np.float64) * size == R,
         R,
         " rows are not lanes of ",
         size,
         " with an end in each",
     )
-    lanes = np.float64(first_row) / size
+    lanes = _cast(first_row, np.float64) / size
     lanes_at = _whole(lanes)
     mask4 = lanes_at == lanes
     _require(
@@ -725,7 +730,7 @@ def stacks(
         np.bool_,
     ) | (window == _lift(count - 1, 2))
     ended = mask & (slots < value2)
-    x = _most(np.float64(np.where(ended, slots + 1, 0)))
+    x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
     padded = slots < x[..., None]
     first_real = np.minimum(_ones_in(padded), value2)
     repeating = (ids - value2)[..., None] + np.maximum(slots, first_real[..., None])
@@ -772,7 +777,7 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
         _pick(done, (window,), where=_spread(T > 0, (T, counted)), depth=2), np.bool_
     ) | (window == T - 1)
     ended = mask & (slots < value)
-    x = _most(np.float64(np.where(ended, slots + 1, 0)))
+    x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
     return call.result(slots < x[..., None], 2, np.bool_)
 
 
@@ -882,7 +887,7 @@ def slices(
     cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
     added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
-    width = done_count + np.int64(added)
+    width = done_count + _cast(added, np.int64)
     new = _where(added, cut_row, T)
     entries = _window(flagged - new, 0, width, 1) + new
     stops = np.maximum(_window(flagged, -1, width, 1), np.minimum(entries, new))
@@ -892,7 +897,7 @@ def slices(
     outside = last - T
     entries2 = _window(stops - outside, -1, width, 1) + outside
     lengths = stops - entries2
-    lengths_most = _most(np.float64(lengths))
+    lengths_most = _most(_cast(lengths, np.float64))
     _require(
         steps <= lengths_most,
         "a slice of ",
@@ -902,7 +907,7 @@ def slices(
     )
     _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
     room = np.maximum(lengths - steps + 1, 0)
-    up_to = _cumulate(np.float64(room))
+    up_to = _cumulate(_cast(room, np.float64))
     choices = _pick(up_to, (value3,), where=ok)
     mask = width > 0
     value4 = np.maximum(T, 1)
@@ -916,8 +921,8 @@ def slices(
     wrapping = _where(_pick(stops, (0,), where=mask) < value5, value7, 0)
     choice = np.mod(np.floor(draws * choices) + wrapping, choices)
     low = _spread(0, (K,))
-    low2 = np.float64(low)
-    width2 = np.float64(width)
+    low2 = _cast(low, np.float64)
+    width2 = _cast(width, np.float64)
     active = True
     for _t in itertools.count():
         active = active & np.logical_not(width2 < 1)

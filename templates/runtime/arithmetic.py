@@ -63,6 +63,11 @@ def _longest(*sizes: int) -> int:
     return next((size for size in sizes if size != 1), 1)
 
 
+def _cast(x: _Value, dtype: type[Any]) -> _Value:
+    """Convert x. Before NumPy 2.4, `dtype(x)` drops the axes of an array of one entry."""
+    return np.asarray(x, dtype) if isinstance(x, np.ndarray) and x.ndim else dtype(x)
+
+
 def _whole(x: _Value) -> _Value:
     """Return x as an integer if it is whole, and otherwise one that differs from it."""
     if isinstance(x, np.ndarray) and x.ndim:

@@ -30,3 +30,8 @@ fn indexParameter(i: Index) ↦ i
 
 -- > maskParameter([0, 4]) gives [0, 1]
 fn maskParameter(m: Mask[N]) ↦ m
+
+-- An array of one entry keeps its axes when a mask or a whole number becomes a real.
+-- > halfSigns([3]) gives ([0.5], [2], [0])
+-- > batch halfSigns([[3]]) gives ([[0.5]], [[2]], [[0]])
+fn halfSigns(x: Tensor[N]) ↦ ((x > 0) / 2, (x > 0) + (x > 1), positions(x) / 2)

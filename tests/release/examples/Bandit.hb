@@ -1,0 +1,20 @@
+open Prelude.Trajectories
+
+-- An ε-greedy player of a many-armed bandit, which averages what each arm has paid.
+model Bandit(arms, eps) : Learner {
+  -- How often each arm has been pulled, and what it has paid in all.
+  weight pulls : Tensor[arms] from 0
+  weight paid : Tensor[arms] from 0
+
+  -- Each arm's mean reward. One that is untried looks best.
+  def values ≔ if pulls > 0 then paid / pulls else inf
+
+  -- The arm to pull, by the uniform draw u.
+  def choice(u) ≔ drawnFrom(eps / arms + (1 − eps) · (range(arms) = argmax(values)), u)
+
+  -- Record N pulls.
+  def train(arm: Index[N], reward: Tensor[N]) {
+    pulls ≔ pulls + einsum("na->a", marked(range(arms), arm))
+    paid ≔ paid + einsum("na,n->a", marked(range(arms), arm), reward)
+  }
+}

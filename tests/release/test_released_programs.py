@@ -1,0 +1,61 @@
+"""The release's programs compile, and give what they gave."""
+
+import json
+import math
+import re
+from pathlib import Path
+
+import numpy as np
+import pytest
+from harness import assert_same
+
+import hilbertc
+from release.calls import CALLS, described
+
+HERE = Path(__file__).parent
+RESULTS = json.loads((HERE / "stored" / "results.json").read_text())
+CLAIM = re.compile(r"^-- > (?:batch )?(\w+)\((.*)\) (gives|nears|raises) (.+)$", re.MULTILINE)
+NAMES = vars(math) | {
+    name: getattr(np, name) for name in ["arange", "bool_", "eye", "int64", "ones", "zeros"]
+}
+# These examples stop iterating at a tolerance, and promise no more than it.
+TOLERANCES = {"Comparison": 1e-9, "Reinforce": 1e-4}
+
+
+def assert_described(actual, expected, tolerance):
+    if isinstance(expected, list):
+        for one, other in zip(actual, expected, strict=True):
+            assert_described(one, other, tolerance)
+    else:
+        assert actual["dtype"] == expected["dtype"]
+        assert_same(actual["values"], expected["values"], tolerance)
+
+
+def dtypes(results):
+    if isinstance(results, tuple):
+        return tuple(map(dtypes, results))
+    return getattr(results, "dtype", np.float64)
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("examples/*.hb")), ids=lambda path: path.stem)
+def test_an_example_gives_the_same_results(path):
+    actual = described(CALLS[path.stem](hilbertc.load(path)))
+    assert_described(actual, RESULTS[path.stem], TOLERANCES.get(path.stem, 1e-11))
+
+
+@pytest.mark.parametrize("path", sorted(HERE.glob("programs/*.hb")), ids=lambda path: path.stem)
+def test_a_program_does_what_its_comments_claim(path):
+    doorways = getattr(hilbertc.load(path), path.stem)
+    claims = CLAIM.findall(path.read_text(encoding="utf-8"))
+    assert claims
+    for name, given, verb, outcome in claims:
+        print(name, given)  # pytest shows it if the claim fails
+        doorway = getattr(doorways, name[0].upper() + name[1:])
+        arguments, expected = eval(f"[{given}], {outcome}", NAMES)
+        if verb == "raises":  # the wording is free to improve
+            with pytest.raises(ValueError):
+                doorway(*arguments)
+        else:
+            actual = doorway(*arguments)
+            assert_same(actual, expected, rtol=1e-12 if verb == "nears" else 0)
+            assert dtypes(actual) == dtypes(expected)

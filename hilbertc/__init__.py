@@ -30,7 +30,7 @@ def load(
     `optimise=False` is `-O0`, and `include` is `-I`. Raises `CompileError` for a bad program.
     The result is kept in a cache on disk, so only a change to the program compiles it again.
     """
-    from hilbertc.loader import load_file
+    from hilbertc.loading.loader import load_file
 
     options = _options.read_options(target, unroll, shape, optimise, checked, include)
     return load_file(Path(path), options)
@@ -48,7 +48,7 @@ def loads(
     include: _Folders = (),
 ) -> ModuleType:
     """Compile Hilbert text, as if from the file `name`.hb here, and return the imported module."""
-    from hilbertc.loader import load_text
+    from hilbertc.loading.loader import load_text
 
     if not isinstance(text, str):
         raise TypeError(f"`loads` takes a str, not {type(text).__name__}; `load` takes a path")

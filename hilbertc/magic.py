@@ -9,7 +9,7 @@ from IPython.core.error import UsageError
 
 from hilbertc import loads
 from hilbertc.diagnostics import CompileError, diagnostics_of, render
-from hilbertc.importing import is_model
+from hilbertc.loading.importing import is_model
 from hilbertc.options import TARGETS, read_options
 
 _UNNAMED = "Cell"

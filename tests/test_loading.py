@@ -18,7 +18,8 @@ import pytest
 from harness import ROOT
 
 import hilbertc
-from hilbertc import cache, pipeline
+from hilbertc import pipeline
+from hilbertc.loading import cache
 
 SUM = """
 def summed(0, total) ≔ total

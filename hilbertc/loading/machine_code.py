@@ -5,7 +5,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from hilbertc.cache import fingerprint
+from hilbertc.loading.cache import fingerprint
 from hilbertc.output import write_atomically
 
 

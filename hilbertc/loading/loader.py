@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
-from hilbertc import cache
 from hilbertc.diagnostics import CompileError, Source
-from hilbertc.importing import import_text
+from hilbertc.loading import cache
+from hilbertc.loading.importing import import_text
 from hilbertc.options import Options
 
 

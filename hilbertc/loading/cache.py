@@ -118,7 +118,8 @@ def _checksum(key: str, body: bytes) -> bytes:
 
 def _compiler() -> str:
     """Return a digest of the compiler's files, which an editable install lets change."""
-    roots = {Path(__file__).resolve().parent, *map(resources.folder, ("prelude", "templates"))}
+    package = Path(hilbertc.__file__).resolve().parent
+    roots = {package, *map(resources.folder, ("prelude", "templates"))}
     files = {
         os.path.join(folder, name)
         for root in roots

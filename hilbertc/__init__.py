@@ -58,6 +58,6 @@ def loads(
 
 def load_ipython_extension(shell: object) -> None:
     """Add the `%%hilbert` cell magic. IPython calls this for `%load_ext hilbertc`."""
-    from hilbertc.magic import register
+    from hilbertc.tools.magic import register
 
     register(shell)

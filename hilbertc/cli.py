@@ -112,7 +112,7 @@ def _for_each(sources: Sequence[Path], action: Callable[[Path], None]) -> int:
 
 
 def _doc(words: list[str]) -> int:
-    from hilbertc.doc import describe
+    from hilbertc.tools.doc import describe
 
     parser = argparse.ArgumentParser(
         prog="hilbertc doc",

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from hilbertc.doc import prelude_markdown
+from hilbertc.tools.doc import prelude_markdown
 
 PAGE = Path(__file__).resolve().parent.parent / "docs" / "prelude.md"
 INTRODUCTION = """\

@@ -14,7 +14,7 @@ from pygments import plugin
 from pygments.lexers import get_lexer_by_name, get_lexer_for_filename
 from pygments.token import Comment, Error, Keyword, Name, Number, Operator, String
 
-from hilbertc.lexer import HilbertLexer
+from hilbertc.tools.lexer import HilbertLexer
 
 TUTORIAL = nbformat.read(ROOT / "examples" / "tutorial.ipynb", as_version=4)
 PAGE_INLINE = """

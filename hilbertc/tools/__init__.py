@@ -1,0 +1,1 @@
+"""What helps people to read and write Hilbert: reference, highlighting, notebooks and editors."""

@@ -1,8 +1,12 @@
 """Seeded random arguments for hilbertc.replay, shared by the plain-loop and the TorchRL tests."""
 
 import numpy as np
+import pytest
 
 DTYPES = ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16"]
+
+# Some random shapes end in 1, and mean it.
+any_shape = pytest.mark.filterwarnings("ignore:.*records of one step each")
 
 
 def pick(rng, items):

@@ -224,6 +224,24 @@ REFUSED = [
     (stacked_batch, {"ids": DONE}, TypeError, "its dtype is bool"),
     (stacked_batch, {"frames": STEPS[1:]}, ValueError, "`done` has 8 rows"),
     (stacked_batch, {"cursor": 8}, IndexError, "outside a buffer"),
+    (stacked_batch, {"cursor": np.timedelta64(2, "ns")}, TypeError, "must be an integer"),
+    (stacked_batch, {"ids": np.array([3], "m8[D]")}, TypeError, "its dtype is timedelta64"),
+    (stacked_batch, {"N": np.timedelta64(3)}, TypeError, "`N` must be an integer"),
+    (done_to_mask, {"done": DONE.astype("M8[D]")}, TypeError, "its dtype is datetime64"),
+    (done_to_mask, {"done": [np.ma.array(DONE, mask=DONE)] * 2}, ValueError, "masked entries"),
+    (done_to_mask, {"done": [[0, np.ma.masked]]}, ValueError, "masked entries"),
+    (
+        cat_frames,
+        {"padding": "constant", "padding_value": np.timedelta64(1, "ns")},
+        TypeError,
+        "must be a number",
+    ),
+    (
+        find_start_stop_traj,
+        {"end": None, "trajectory": np.array([1, "NaT"], "m8[D]")},
+        ValueError,
+        "holds NaT",
+    ),
 ]
 
 
@@ -231,3 +249,38 @@ REFUSED = [
 def test_refusals(function, change, error, message):
     with pytest.raises(error, match=message):
         function(**VALID[function] | change)
+
+
+OPTIONAL = [
+    (cat_frames, {"padding": "constant", "padding_value": 1, "done_mask": np.zeros((8, 3))}),
+    (find_start_stop_traj, {"end": None, "trajectory": STEPS}),
+]
+
+
+@pytest.mark.parametrize(("function", "more"), [*((each, {}) for each in VALID), *OPTIONAL])
+def test_a_masked_array_serves_only_with_nothing_masked(function, more):
+    call = VALID[function] | more
+    for name, value in call.items():
+        if value is not None and not isinstance(value, bool | str):
+            whole = np.ma.array(value, mask=False)
+            np.testing.assert_equal(function(**call | {name: whole}), function(**call))
+            with pytest.raises(ValueError, match=f"`{name}` has masked entries"):
+                function(**call | {name: np.ma.array(value, mask=True)})
+
+
+@pytest.mark.parametrize("shape", [(4, 1), (2, 4, 1)])
+def test_a_last_axis_of_one_is_not_taken_for_time_in_silence(shape):
+    with pytest.warns(UserWarning, match=r"If axis -2 is time.*done\[\.\.\., 0\]") as flags:
+        done_to_mask(np.zeros(shape), 3)
+    with pytest.warns(UserWarning, match="If axis -2 is time.*time_dim=-2") as frames:
+        cat_frames(np.zeros(shape), 3, -1)
+    assert [each.filename for each in (*flags, *frames)] == [__file__] * 2
+
+
+@pytest.mark.filterwarnings("error")
+def test_axes_of_one_that_are_read_rightly_raise_no_warning():
+    assert done_to_mask([[0]], 2).tolist() == [[[True, False]]]
+    stacks = cat_frames([[1], [2]], 1, -1, time_dim=-2, done_mask=[[0], [0]])
+    assert stacks.tolist() == [[1], [2]]
+    assert len(find_start_stop_traj(end=[[0, 0, 0]], at_capacity=True)[2]) == 3
+    assert sampled_slices(DONE[:, None], 4, [0], **FULL).tolist() == [[5, 6, 7, 0]]

@@ -1,17 +1,21 @@
 """Checks on the arguments that several functions share."""
 
 import operator
+import warnings
 from typing import Any
 
 from numpy.typing import NDArray
 
-from hilbertc.replay._tensors import Tensor, as_array
+from hilbertc.replay._tensors import Tensor, as_array, refuse_masked
 
 # What Prelude.Replay takes for a cursor that is not known.
 NO_CURSOR = -1
 
 
 def integer(value: Any, name: str) -> int:
+    if type(value) is int:
+        return value
+    refuse_masked(value, name)
     try:
         return operator.index(value)
     except TypeError:
@@ -25,7 +29,7 @@ def count(value: Any, name: str) -> int:
 
 
 def numbers(value: Tensor, name: str, kinds: str = "biuf") -> NDArray[Any]:
-    array = as_array(value)
+    array = as_array(value, name)
     if array.dtype.kind not in kinds:
         wanted = "flags" if "b" in kinds else "real numbers"
         raise TypeError(f"`{name}` must hold {wanted}, but its dtype is {array.dtype}")
@@ -49,12 +53,22 @@ def buffer_flags(done: Tensor) -> NDArray[Any]:
     return flags.reshape(-1)
 
 
+def warn_of_single_steps(name: str, shape: tuple[int, ...], cure: str) -> None:
+    """Warn a public function's caller who may have left on TorchRL's last axis of size 1."""
+    if len(shape) > 1 and shape[-1] == 1 and shape[-2] > 1:
+        warnings.warn(
+            f"`{name}` has shape {shape} and its last axis is read as time, which gives records of"
+            f" one step each. If axis -2 is time, as in TorchRL, {cure}",
+            stacklevel=3,
+        )
+
+
 def cursor_row(cursor: Any, rows: int) -> int:
     """Return the row written last, from 0. Several rows mean the last of them."""
     if cursor is None:
         return NO_CURSOR
-    written = cursor if isinstance(cursor, range) else as_array(cursor).reshape(-1)[-1:].tolist()
-    if not written:
+    written = cursor if isinstance(cursor, range) else as_array(cursor, "cursor").reshape(-1)
+    if not len(written):
         raise ValueError("`cursor` is empty, so it names no row")
     row = integer(written[-1], "cursor")
     if not -rows <= row < rows:

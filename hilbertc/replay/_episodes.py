@@ -6,10 +6,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hilbertc.replay import _arguments, _generated
+from hilbertc.replay._recording import as_one_step, uncompiled
 from hilbertc.replay._sharing import in_parts
 from hilbertc.replay._tensors import Tensor, as_array, like
 
 
+@uncompiled
 def find_start_stop_traj(
     *,
     trajectory: Tensor | None = None,
@@ -35,17 +37,14 @@ def find_start_stop_traj(
     """
     if (trajectory is None) == (end is None):
         raise TypeError("give exactly one of `trajectory` and `end`")
-    given = trajectory if end is None else end
-    signal = _ids(given) if end is None else _arguments.numbers(given, "end")
-    if not signal.ndim or not len(signal):
-        name = "trajectory" if end is None else "end"
-        raise ValueError(f"`{name}` needs at least one row, but its shape is {signal.shape}")
-    flags = _changes(signal) if end is None else signal
-    row = _arguments.cursor_row(cursor, len(flags)) if at_capacity else len(flags) - 1
-    start, stop, lengths = _bounds(flags, row)
+    name, given = ("trajectory", trajectory) if end is None else ("end", end)
+    start, stop, lengths = as_one_step(
+        "find_start_stop_traj", _episodes, name, given, at_capacity, cursor
+    )
     return like(start, given), like(stop, given), like(lengths, given)
 
 
+@uncompiled
 def sampled_slices(
     done: Tensor,
     length: int,
@@ -65,14 +64,34 @@ def sampled_slices(
         at_capacity: whether the buffer is full, so that a slice may wrap round to row 0.
         cursor: the row written last. Unless the buffer is full, later rows were never written.
     """
+    (rows,) = as_one_step("sampled_slices", _slices, done, length, draws, at_capacity, cursor)
+    return like(rows, done, draws)
+
+
+def _episodes(
+    name: str, given: Tensor, at_capacity: bool, cursor: Any
+) -> tuple[NDArray[np.int64], ...]:
+    signal = _arguments.numbers(given, name) if name == "end" else _ids(given)
+    if not signal.ndim or not len(signal):
+        raise ValueError(f"`{name}` needs at least one row, but its shape is {signal.shape}")
+    flags = signal if name == "end" else _changes(signal)
+    row = _arguments.cursor_row(cursor, len(flags)) if at_capacity else len(flags) - 1
+    return _bounds(flags, row)
+
+
+def _slices(
+    done: Tensor, length: int, draws: Tensor, at_capacity: bool, cursor: Any
+) -> tuple[NDArray[np.int64]]:
     flags, row = _arguments.ring(_arguments.buffer_flags(done), at_capacity, cursor)
     steps, uniforms = _arguments.count(length, "length"), _arguments.vector(draws, "draws")
-    return like(_generated.slices(flags, steps, uniforms, row), done, draws)
+    return (_generated.slices(flags, steps, uniforms, row),)
 
 
 def _ids(given: Tensor) -> NDArray[Any]:
     """NumPy reads a list as float64 if only some of its integers fit int64, which merges ids."""
-    ids = as_array(given)
+    ids = as_array(given, "trajectory")
+    if ids.dtype.kind in "mM" and np.isnat(ids).any():
+        raise ValueError("`trajectory` holds NaT, which is no episode's id")
     is_rounded = isinstance(given, list | tuple) and ids.dtype.kind == "f"
     return np.array(given, object) if is_rounded else ids
 

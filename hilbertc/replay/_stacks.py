@@ -2,17 +2,17 @@
 
 import functools
 import math
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hilbertc.replay import _arguments, _generated
 from hilbertc.replay._copies import has_short_rows, joined, rows_of, windows_of
+from hilbertc.replay._padding import Padding, filler, is_same
+from hilbertc.replay._recording import as_one_step, is_recording, uncompiled
 from hilbertc.replay._slots import every_stack, padded_stacks
-from hilbertc.replay._tensors import Tensor, as_table, filler, is_torch, like
-
-Padding = Literal["same", "constant"]
+from hilbertc.replay._tensors import Tensor, as_array, as_table, is_torch, like, shape_of
 
 
 def cat_frames(
@@ -38,34 +38,19 @@ def cat_frames(
         done_mask: which slots are padding, [*batch, T, N] or [*batch, T, 1, N], as from
             `done_to_mask`. Without it, the frames are one episode.
     """
-    frames, N, repeats = as_table(tensor), _arguments.count(N, "N"), _repeats(padding)
-    shape = tuple(frames.shape)
+    frames = tensor if is_torch(tensor) else as_array(tensor, "tensor")
+    N, repeats, shape = _arguments.count(N, "N"), is_same(padding), shape_of(frames)
     axis, time = _axis(dim, "dim", shape), _axis(time_dim, "time_dim", shape)
-    steps, frame = shape[: time + 1], shape[time + 1 :]
-    mask = None if done_mask is None else _window_mask(done_mask, steps, N)
+    mask = None if done_mask is None else _window_mask(done_mask, shape[: time + 1], N)
+    if time == len(shape) - 1:
+        _arguments.warn_of_single_steps("tensor", shape, "pass `time_dim=-2`")
+    if is_recording() and (is_torch(frames) or is_torch(mask)):
+        from hilbertc.replay import _graph_stacks
 
-    # Merged with the batch axes, time is the first axis of a table whose rows are whole frames.
-    table = frames.reshape(math.prod(steps), *frame)
-    end_to_end = time < axis and math.prod(shape[time + 1 : axis]) == 1
-    slides = end_to_end and shape[time] >= 2 * N and has_short_rows(table)
-    if slides:
-        padded, (rows, blank) = padded_stacks(steps, N, repeats, mask)
-    else:
-        rows, blank = every_stack(steps, N, repeats, mask)
-    has_blanks = not repeats or (mask is not None and blank.any())
-    fill = filler(padding_value, table) if has_blanks else None
-    from_torch = is_torch(tensor)
-    gathered = functools.partial(_gathered, table, fill, from_torch)
-    if slides:
-        # Most stacks are a run of rows, which is quicker to copy as one than row by row.
-        stacks = windows_of(table, N, from_torch).reshape(*steps, N, *frame)
-        stacks[padded] = gathered(rows, blank)
-    elif end_to_end:
-        # The frames of a stack lie end to end in the result, so one gather writes all of it.
-        stacks = gathered(rows, blank)
-    else:
-        stacks = joined([gathered(rows[..., at], blank[..., at]) for at in range(N)], axis)
-    return like(stacks.reshape(*shape[:axis], N * shape[axis], *shape[axis + 1 :]), tensor)
+        frames = like(frames, frames, mask)
+        fill = 0 if repeats and mask is None else filler(padding_value, frames)
+        return _graph_stacks.stacks(frames, N, axis, time, repeats, fill, mask)
+    return _copied_stacks(frames, N, axis, time, repeats, padding_value, mask)
 
 
 def done_to_mask(done: Tensor, N: int) -> Tensor:
@@ -74,12 +59,18 @@ def done_to_mask(done: Tensor, N: int) -> Tensor:
     `done` is [*batch, T], in order of time, and marks the last step of each episode. The result is
     bool [*batch, T, N].
     """
-    flags = _arguments.numbers(done, "done")
+    flags, N = _flags(done, "done"), _arguments.count(N, "N")
     if not flags.ndim:
         raise ValueError("`done` must have shape [*batch, T], but it is a scalar")
-    return like(_generated.padding(flags, _arguments.count(N, "N")), done)
+    _arguments.warn_of_single_steps("done", shape_of(flags), "pass `done[..., 0]`")
+    if is_recording() and is_torch(flags):
+        from hilbertc.replay import _graph_stacks
+
+        return _graph_stacks.stack_mask(flags, N)
+    return _stack_mask(flags, N)
 
 
+@uncompiled
 def stacked_batch(
     frames: Tensor,
     done: Tensor,
@@ -106,17 +97,70 @@ def stacked_batch(
         padding: as for `cat_frames`.
         padding_value: as for `cat_frames`.
     """
-    table, N, flags = as_table(frames), _arguments.count(N, "N"), _arguments.buffer_flags(done)
-    if table.shape[:1] != flags.shape:
-        raise ValueError(f"`done` has {len(flags)} rows, but `frames` is {tuple(table.shape)}")
-    fill = None if _repeats(padding) else filler(padding_value, table)
+    table, N = as_table(frames, "frames"), _arguments.count(N, "N")
+    rows, padded = as_one_step(
+        "stacked_batch", _stack_rows, shape_of(table), done, ids, N, at_capacity, cursor
+    )
+    table = like(table, table, rows)
+    fill = None if is_same(padding) else filler(padding_value, table)
+    return like(_gathered(table, fill, is_torch(frames), rows, padded), frames, done, ids)
+
+
+@uncompiled
+def _copied_stacks(
+    tensor: Tensor,
+    N: int,
+    axis: int,
+    time: int,
+    repeats: bool,
+    padding_value: float,
+    done_mask: Tensor | None,
+) -> Tensor:
+    frames, shape = as_table(tensor, "tensor"), tuple(tensor.shape)
+    steps, frame = shape[: time + 1], shape[time + 1 :]
+    mask = None if done_mask is None else as_array(done_mask, "done_mask")
+
+    # Merged with the batch axes, time is the first axis of a table whose rows are whole frames.
+    table = frames.reshape(math.prod(steps), *frame)
+    end_to_end = time < axis and math.prod(shape[time + 1 : axis]) == 1
+    slides = end_to_end and shape[time] >= 2 * N and has_short_rows(table)
+    if slides:
+        padded, (rows, blank) = padded_stacks(steps, N, repeats, mask)
+    else:
+        rows, blank = every_stack(steps, N, repeats, mask)
+    has_blanks = not repeats or (mask is not None and blank.any())
+    fill = filler(padding_value, table) if has_blanks else None
+    from_torch = is_torch(tensor)
+    gathered = functools.partial(_gathered, table, fill, from_torch)
+    if slides:
+        # Most stacks are a run of rows, which is quicker to copy as one than row by row.
+        stacks = windows_of(table, N, from_torch).reshape(*steps, N, *frame)
+        stacks[padded] = gathered(rows, blank)
+    elif end_to_end:
+        # The frames of a stack lie end to end in the result, so one gather writes all of it.
+        stacks = gathered(rows, blank)
+    else:
+        stacks = joined([gathered(rows[..., at], blank[..., at]) for at in range(N)], axis)
+    return like(stacks.reshape(*shape[:axis], N * shape[axis], *shape[axis + 1 :]), tensor)
+
+
+@uncompiled
+def _stack_mask(done: Tensor, N: int) -> Tensor:
+    return like(_generated.padding(as_array(done, "done"), N), done)
+
+
+def _stack_rows(
+    shape: tuple[int, ...], done: Tensor, ids: Tensor, N: int, at_capacity: bool, cursor: Any
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    flags = _arguments.buffer_flags(done)
+    if shape[:1] != flags.shape:
+        raise ValueError(f"`done` has {len(flags)} rows, but `frames` is {shape}")
     flags, row = _arguments.ring(flags, at_capacity, cursor)
     newest = _arguments.vector(ids, "ids")
     if row == _arguments.NO_CURSOR and (newest < N - 1).any():
         # This reads every flag, so it waits for a stack that wraps round the ring.
         row = int(_generated.cut(flags, row))
-    rows, padded = _generated.stacks(flags, newest, N, row)
-    return like(_gathered(table, fill, is_torch(frames), rows, padded), frames, done, ids)
+    return _generated.stacks(flags, newest, N, row)
 
 
 def _gathered(
@@ -127,15 +171,13 @@ def _gathered(
     blank: NDArray[np.bool_],
 ) -> Tensor:
     gathered = rows_of(table, rows, from_torch)
-    if fill is not None:
-        gathered[like(np.broadcast_to(blank, rows.shape).copy(), gathered)] = fill
-    return gathered
-
-
-def _repeats(padding: str) -> bool:
-    if padding not in ("same", "constant"):
-        raise ValueError(f'`padding` must be "same" or "constant", not {padding!r}')
-    return padding == "same"
+    if fill is None:
+        return gathered
+    if not is_torch(gathered):
+        gathered[np.broadcast_to(blank, rows.shape)] = fill
+        return gathered
+    blanks = like(blank, gathered)[(..., *[None] * (table.ndim - 1))]
+    return gathered.new_full((), fill).where(blanks, gathered)
 
 
 def _axis(dim: int, name: str, shape: tuple[int, ...]) -> int:
@@ -146,14 +188,20 @@ def _axis(dim: int, name: str, shape: tuple[int, ...]) -> int:
     return len(shape) + number
 
 
-def _window_mask(done_mask: Tensor, steps: tuple[int, ...], N: int) -> NDArray[Any]:
+def _flags(value: Tensor, name: str) -> Tensor:
+    """Return flags as an array, or as the tensor that they are."""
+    return value if is_torch(value) and not value.is_complex() else _arguments.numbers(value, name)
+
+
+def _window_mask(done_mask: Tensor, steps: tuple[int, ...], N: int) -> Tensor:
     """Return a mask as [..., T, N], with axes that broadcast to `steps`."""
-    mask = given = _arguments.numbers(done_mask, "done_mask")
-    if mask.ndim == len(steps) + 2 and mask.shape[-2] == 1:
-        mask = mask[..., 0, :]
-    sizes = zip(mask.shape[-3::-1], steps[-2::-1], strict=False)
-    shared = mask.ndim <= len(steps) + 1 and all(size in (1, full) for size, full in sizes)
-    if mask.shape[-2:] != (steps[-1], N) or not shared:
+    mask = _flags(done_mask, "done_mask")
+    shape = given = shape_of(mask)
+    if len(shape) == len(steps) + 2 and shape[-2] == 1:
+        mask, shape = mask[..., 0, :], (*shape[:-2], shape[-1])
+    sizes = zip(shape[-3::-1], steps[-2::-1], strict=False)
+    shared = len(shape) <= len(steps) + 1 and all(size == full or size == 1 for size, full in sizes)
+    if shape[-2:] != (steps[-1], N) or not shared:
         wanted = f"{(*steps, N)} or {(*steps, 1, N)}"
-        raise ValueError(f"`done_mask` must have shape {wanted}, not {given.shape}")
+        raise ValueError(f"`done_mask` must have shape {wanted}, not {given}")
     return mask

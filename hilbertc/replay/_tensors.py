@@ -2,10 +2,13 @@
 
 import functools
 import sys
+import warnings
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
+
+from hilbertc.replay._recording import is_recording
 
 # A torch tensor, or anything that `np.asarray` reads.
 Tensor = Any
@@ -15,9 +18,10 @@ def is_torch(value: object) -> bool:
     return isinstance(value, getattr(sys.modules.get("torch"), "Tensor", ()))
 
 
-def as_array(value: Tensor) -> NDArray[Any]:
+def as_array(value: Tensor, name: str) -> NDArray[Any]:
     """Return the same numbers as an array, with no copy where that is possible."""
     if not is_torch(value):
+        refuse_masked(value, name)
         return np.asarray(value)
     if _numpy_lacks(value.dtype):
         value = value.cfloat() if value.is_complex() else value.float()
@@ -25,47 +29,48 @@ def as_array(value: Tensor) -> NDArray[Any]:
     return array
 
 
-def as_table(value: Tensor) -> Tensor:
-    """Return frames as an array, unless that would lose their device, gradient or dtype."""
-    if not is_torch(value):
-        return np.asarray(value)
-    if not value.is_cpu or value.requires_grad or _numpy_lacks(value.dtype):
+def as_table(value: Tensor, name: str) -> Tensor:
+    """Return frames as an array, unless that would lose their device, dtype or place in a graph."""
+    if is_torch(value) and (
+        not value.is_cpu
+        or value.requires_grad
+        or _numpy_lacks(value.dtype)
+        or is_recording()
+        or sys.modules["torch"].autograd.forward_ad.unpack_dual(value).tangent is not None
+    ):
         return value
-    return value.numpy(force=True)
+    return as_array(value, name)
+
+
+def shape_of(tensor: Tensor) -> tuple[int, ...]:
+    """Return a shape to check. `jit.trace` makes each size a tensor, and warns if it is read."""
+    if is_torch(tensor) and sys.modules["torch"].jit.is_tracing():
+        with warnings.catch_warnings(action="ignore"):
+            return tuple(map(int, tensor.shape))
+    return tuple(tensor.shape)
 
 
 def like(result: Tensor, *arguments: Tensor) -> Tensor:
     """Return a result as a torch tensor if one of the arguments is, on the first one's device."""
     model = next(filter(is_torch, arguments), None)
-    if model is None or is_torch(result):
+    if model is None:
         return result
-    tensor = sys.modules["torch"].from_numpy(result)
-    return tensor if model.is_cpu else tensor.to(model.device)
+    tensor = result if is_torch(result) else sys.modules["torch"].from_numpy(result)
+    return tensor if tensor.is_cpu and model.is_cpu else tensor.to(model.device)
 
 
-def filler(value: Any, table: Tensor) -> Tensor:
-    """Return `padding_value` in a table's dtype. Floats may round it, and nothing else may."""
-    given = as_array(value)
-    number = given.item() if given.size == 1 else None
-    if not isinstance(number, int | float | complex):
-        raise TypeError(f"`padding_value` must be a number, not {value!r}")
-    number = number.real if number.imag == 0 else number
-    try:
-        with np.errstate(all="ignore"):
-            if is_torch(table):
-                held = table.new_tensor(number, device="cpu")
-            else:
-                held = np.array(number, table.dtype)
-        stored = as_array(held)
-        if stored.dtype.kind in "fc":
-            fits = bool(np.isfinite(stored) == np.isfinite(complex(number)))
-        else:
-            fits = stored.item() == number
-    except (OverflowError, RuntimeError, TypeError, ValueError):
-        fits = False
-    if not fits:
-        raise ValueError(f"frames of dtype {table.dtype} cannot hold the padding value {value!r}")
-    return held
+def refuse_masked(value: object, name: str) -> None:
+    """NumPy would read whatever lies under a masked entry."""
+    masked = sys.modules.get("numpy.ma")  # loaded by anyone who has such an array
+    if masked is not None and _has_masked(value, masked.MaskedArray):
+        raise ValueError(f"`{name}` has masked entries: fill them first, as with `.filled(0)`")
+
+
+def _has_masked(value: Any, masked_array: type[Any]) -> bool:
+    if isinstance(value, list | tuple):
+        nests = any(issubclass(kind, list | tuple | masked_array) for kind in set(map(type, value)))
+        return nests and any(_has_masked(each, masked_array) for each in value)
+    return isinstance(value, masked_array) and bool(np.count_nonzero(value.mask))
 
 
 @functools.cache

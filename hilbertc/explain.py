@@ -6,17 +6,18 @@ from pathlib import Path
 
 from hilbertc import pipeline
 from hilbertc.check.program import Definition, Program
-from hilbertc.emit.array import plan_steps
-from hilbertc.emit.commits import Commit, before_commits, commits_of
-from hilbertc.emit.naming import hint_for
-from hilbertc.emit.schedule import Block, Branch, Compute, Repeat, nested
 from hilbertc.ir import printer, walk
+from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Batching, Function, Loop, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import leaves, shape_text, size_text
 from hilbertc.optimise.driver import Report
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.options import Options
+from hilbertc.plan.schedule import Block, Branch, Compute, Repeat, nested
 from hilbertc.syntax.source import read_source
+from hilbertc.targets.numpy.array import plan_steps
+from hilbertc.targets.numpy.commits import Commit, before_commits, commits_of
 
 
 def explain_file(path: Path, options: Options) -> str:
@@ -95,14 +96,14 @@ def _slow_spots(function: Function, repeat: Repeat) -> Iterator[str]:
     for step in work:
         if isinstance(step, Branch):
             work += step.arms[0] + step.arms[1]
-        elif isinstance(step, Compute) and step.node.op == "scatter" and not step.donor:
+        elif isinstance(step, Compute) and step.node.op == Op.SCATTER and not step.donor:
             table = step.node.args[0]
-            if table.op in ("carried", "scatter", "result") or loop.id not in table.loops:
+            if table.op in (Op.CARRIED, Op.SCATTER, Op.RESULT) or loop.id not in table.loops:
                 yield f"a copy of {named(table)} is made for an update: its old value is needed too"
         elif isinstance(step, Repeat):
             for first in Loop.of(step.node).firsts:
-                if first.rank and first.op in ("carried", "scatter") and first not in step.donors:
+                if first.rank and first.op in (Op.CARRIED, Op.SCATTER) and first not in step.donors:
                     yield f"a copy of {named(first)} may be made for `{step.node.attr.name}`"
     for variable, following in zip(loop.variables, loop.nexts, strict=True):
-        if variable.rank and following.op == "carried":
+        if variable.rank and following.op == Op.CARRIED:
             yield f"a copy of {named(following)} is made to be the next {named(variable)}"

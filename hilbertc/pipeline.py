@@ -18,16 +18,16 @@ from hilbertc.diagnostics import (
     diagnostics_of,
     error,
 )
-from hilbertc.emit.commits import commits_of
 from hilbertc.emit.doorway import Doorway
 from hilbertc.emit.module import emit_module
 from hilbertc.expand.doorway import expand
-from hilbertc.expand.unroll import known_counts, unroll
 from hilbertc.ir.nodes import Function
 from hilbertc.ir.validate import validate
 from hilbertc.optimise.driver import Report, optimise
 from hilbertc.optimise.unstretching import Unstretched, unstretched, unstretched_results
 from hilbertc.options import Options
+from hilbertc.plan.unroll import known_counts, unroll
+from hilbertc.targets.numpy.commits import commits_of
 
 T = TypeVar("T")
 

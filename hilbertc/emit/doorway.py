@@ -6,19 +6,21 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 
 from hilbertc.check.program import Definition
-from hilbertc.emit import commits, rendering
-from hilbertc.emit.array import ArrayLowering, plan_steps
-from hilbertc.emit.array_terms import ArrayTerms
-from hilbertc.emit.code import Lines
-from hilbertc.emit.kernel import Kernels
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, method_name, parameter_locals, snake_case
-from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
+from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import absent_axes, leaves, shape_text, size_text
+from hilbertc.plan.unroll import Unrolling
 from hilbertc.syntax import tree
 from hilbertc.syntax.printer import show_clause
+from hilbertc.targets import rendering
+from hilbertc.targets.code import Lines
+from hilbertc.targets.numba.kernel import Kernels
+from hilbertc.targets.numpy import commits
+from hilbertc.targets.numpy.array import ArrayLowering, plan_steps
+from hilbertc.targets.numpy.array_terms import ArrayTerms
 
 _WIDTH = 80
 _SCALAR_TYPES = {"float64": "np.float64", "int64": "np.int64", "bool": "np.bool_"}
@@ -48,7 +50,9 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
     local |= {name: namer.fresh(short) for name, short in fields.items()}
     call = namer.fresh("call")
     shapes = [size for each in function.parameters for size in each.node.shape]
-    sizes = {x: namer.fresh(x.attr, keep_case=True) for x in walk.ordered(shapes) if x.op == "size"}
+    sizes = {
+        x: namer.fresh(x.attr, keep_case=True) for x in walk.ordered(shapes) if x.op == Op.SIZE
+    }
     versions = [(doorway.function, doorway.plans), *[(function, {})] * bool(doorway.general)]
     unconverted = set.intersection(*(_only_gathered(version) for version, _ in versions))
     sources, body, read = [], Lines(), set()
@@ -76,7 +80,7 @@ def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str
             with body.under(f"if {' and '.join(tests)}"):
                 body.add(*lowering.lines.lines)
         sources += kernels.sources
-        read |= {x.attr[0] for x in walk.ordered(version.roots) if x.op == "param"}
+        read |= {x.attr[0] for x in walk.ordered(version.roots) if x.op == Op.PARAM}
     used = set(re.findall(r"(?<![\w.\"'])\w+", "\n".join(body.lines)))
     dtypes = leaves(function.dtypes)
     name = method_name(source) if source.model else snake_case(function.name)
@@ -144,8 +148,8 @@ def _only_gathered(function: Function) -> set[str]:
     """
     whole = set(function.results)
     for node in walk.ordered(function.roots):
-        is_flag = node.op == "ne" and node.args[1].constant == 0
-        whole.update(node.args[(is_flag or node.op == "gather") and not node.loops :])
+        is_flag = node.op == Op.NE and node.args[1].constant == 0
+        whole.update(node.args[(is_flag or node.op == Op.GATHER) and not node.loops :])
     return {each.name for each in function.parameters if each.node not in whole}
 
 

@@ -5,6 +5,7 @@ from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value, nesting
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 from hilbertc.syntax.printer import show_type
 
@@ -28,10 +29,10 @@ def annotated(
     for actual, size in zip(node.shape, type_.sizes, strict=True):
         wanted, first = build.const(size.offset), size.span
         if size.name is not None:
-            own = build.apply("sub", actual, wanted)
+            own = build.apply(Op.SUB, actual, wanted)
             named, first = sizes.setdefault(size.name, (own, size.span))
             context.size_names.append((own, size.name, len(context.stack)))
-            wanted = build.apply("add", named, wanted)
+            wanted = build.apply(Op.ADD, named, wanted)
         context.equate(wanted, actual, f"{what}, a {show_type(type_)}", first, span)
     if type_.element == "Mask" and node.kind is not Kind.MASK:
         return Tensor(build.mask(node))
@@ -49,7 +50,7 @@ def as_result(context: Context, value: Value, type_: tree.Type | None, name: str
         if type_.element == "Index":
             number = build.number(value.node)
             if number.kind is not Kind.WHOLE:
-                whole = build.apply("eq", build.apply("trunc", number), number)
+                whole = build.apply(Op.EQ, build.apply(Op.TRUNC, number), number)
                 context.check(whole, f"`{name}` returns an Index, but {{}} is not whole", number)
             return Tensor(value.node, "int64")
     return value

@@ -14,6 +14,7 @@ from hilbertc.expand.values import Tensor, Value, nesting, shared_dtype
 from hilbertc.ir import bounds, build
 from hilbertc.ir.build import ONE, ZERO
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import letter_sizes
 from hilbertc.syntax import tree
 
@@ -22,23 +23,23 @@ def operate(context: Context, operation: tree.Operation, values: list[Value]) ->
     op, span = operation.operator, operation.span
     nodes = [context.node(x, at.span) for x, at in zip(values, operation.operands, strict=True)]
     masks = [node.kind is Kind.MASK for node in nodes]
-    if op in ("and", "or", "not"):
+    if op in (Op.AND, Op.OR, Op.NOT):
         nodes = [build.mask(node) for node in nodes]
     elif op in ("gt", "ge"):
-        op, nodes = "lt" if op == "gt" else "le", nodes[::-1]
-    elif op == "mul" and all(masks):
-        op = "and"
-    elif op == "mul" and any(masks):
-        op, nodes = "select", [*(nodes if masks[0] else nodes[::-1]), ZERO]
-    elif op == "pow" and nodes[1].constant == 2:
-        op, nodes = "mul", [nodes[0], nodes[0]]
-    return context.entrywise(op, nodes, span)
+        op, nodes = Op.LT if op == "gt" else Op.LE, nodes[::-1]
+    elif op == Op.MUL and all(masks):
+        op = Op.AND
+    elif op == Op.MUL and any(masks):
+        op, nodes = Op.SELECT, [*(nodes if masks[0] else nodes[::-1]), ZERO]
+    elif op == Op.POW and nodes[1].constant == 2:
+        op, nodes = Op.MUL, [nodes[0], nodes[0]]
+    return context.entrywise(Op(op), nodes, span)
 
 
 def choose(context: Context, condition: Node, a: Value, b: Value, span: Span) -> Value:
     """Return `a` where the condition holds, and `b` elsewhere."""
     if isinstance(a, Tensor) and isinstance(b, Tensor):
-        node = context.entrywise("select", [condition, a.node, b.node], span)
+        node = context.entrywise(Op.SELECT, [condition, a.node, b.node], span)
         return Tensor(node, shared_dtype(a, b))
     if isinstance(a, Tensor) or isinstance(b, Tensor) or len(a) != len(b):
         raise context.error("H304", f"one branch is {nesting(a)} and another {nesting(b)}", span)
@@ -67,7 +68,7 @@ def literal(context: Context, listing: tree.Literal, values: list[Value]) -> Nod
         for a, b in zip(items[0].shape, item.shape, strict=True):
             context.equate(a, b, "the items of a literal", spans[0], span)
     return _not_too_wide(
-        context, build.apply("stack", build.const(len(items)), *items), listing.span
+        context, build.apply(Op.STACK, build.const(len(items)), *items), listing.span
     )
 
 
@@ -80,7 +81,7 @@ def call(context: Context, name: str, use: tree.Name | tree.Call, values: list[V
     spans = [each.span for each in use.arguments if not isinstance(each, tree.Text)]
     nodes = [context.node(value, span) for value, span in zip(values, spans, strict=True)]
     if name in ENTRYWISE or name in ENTRYWISE_PAIRS:
-        return Tensor(context.entrywise(name, nodes, use.span))
+        return Tensor(context.entrywise(Op(name), nodes, use.span))
     if name == "einsum":
         return Tensor(_einsum(context, use, values))
 
@@ -94,24 +95,24 @@ def call(context: Context, name: str, use: tree.Name | tree.Call, values: list[V
         case "rows":
             node = argument(0, 1, True).shape[0]
         case "positions":
-            node = build.apply("iota", argument(0, 1, True).shape[0])
+            node = build.apply(Op.IOTA, argument(0, 1, True).shape[0])
             context.measured.add(nodes[0])
         case "marked":
             ids, v = argument(0, 1), argument(1, 1)
-            node = build.apply("eq", ids, build.broadcast(v, (*v.shape, *ids.shape), [0]))
+            node = build.apply(Op.EQ, ids, build.broadcast(v, (*v.shape, *ids.shape), [0]))
         case "range":
-            node = build.apply("iota", _length(context, build.number(argument(0, 0)), use.span))
+            node = build.apply(Op.IOTA, _length(context, build.number(argument(0, 0)), use.span))
         case "nonzero":
             mask = build.mask(argument(0, 1))
             node = build.apply(
-                "nonzero", mask, _size(context, build.apply("count", mask), use.span)
+                Op.NONZERO, mask, _size(context, build.apply(Op.COUNT, mask), use.span)
             )
         case "solveLinear":
             node = _solve(context, argument(0, 2), argument(1, 1, True), spans)
         case _:
-            node = build.apply(name, build.number(argument(0, 1, True)))
+            node = build.apply(Op(name), build.number(argument(0, 1, True)))
     if name == "argmax":
-        context.check(build.apply("lt", ZERO, nodes[0].shape[-1]), "`argmax` of an empty axis")
+        context.check(build.apply(Op.LT, ZERO, nodes[0].shape[-1]), "`argmax` of an empty axis")
         return Tensor(node, "int64")
     return Tensor(node)
 
@@ -155,9 +156,9 @@ def _not_too_wide(context: Context, node: Node, span: Span) -> Node:
 def _length(context: Context, n: Node, span: Span) -> Node:
     if bounds.at_most(ZERO, n):
         return _size(context, n, span)
-    length = build.apply("natural", n)
+    length = build.apply(Op.NATURAL, n)
     context.check(
-        build.apply("eq", length, n), "`range` takes a whole number from 0 to 2^50, not {}", n
+        build.apply(Op.EQ, length, n), "`range` takes a whole number from 0 to 2^50, not {}", n
     )
     return _size(context, length, span)
 
@@ -174,13 +175,13 @@ def _solve(context: Context, a: Node, b: Node, spans: list[Span]) -> Node:
         raise context.error("H301", "`solveLinear` solves for a vector or a matrix", spans[1])
     context.equate(a.shape[0], a.shape[1], "the square matrix of `solveLinear`", spans[0], spans[0])
     context.equate(a.shape[0], b.shape[0], "the rows of `solveLinear`", spans[0], spans[1])
-    x = build.apply("solve", build.number(a), build.number(b))
+    x = build.apply(Op.SOLVE, build.number(a), build.number(b))
 
     def has_nan(node: Node) -> Node:
         total = build.einsum([(build.number(node), string.ascii_lowercase[: node.rank])], "")
-        return build.apply("ne", build.apply("sub", total, total), ZERO)
+        return build.apply(Op.NE, build.apply(Op.SUB, total, total), ZERO)
 
-    excused = [build.apply("eq", x, x), has_nan(a), has_nan(b)]
-    holds = reduce(lambda p, q: build.apply("or", p, q), excused)
+    excused = [build.apply(Op.EQ, x, x), has_nan(a), has_nan(b)]
+    holds = reduce(lambda p, q: build.apply(Op.OR, p, q), excused)
     context.check(holds, "the matrix given to `solveLinear` is singular")
     return x

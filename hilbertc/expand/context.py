@@ -9,6 +9,7 @@ from hilbertc.diagnostics import CompileError, Label, Span, counted, error
 from hilbertc.expand.values import Tensor, Value, nesting
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
 
 # What was called, with what, and on which condition, or None if that makes no difference.
@@ -91,7 +92,7 @@ class Context:
         if isinstance(message, str):
             message = tuple(f"{self.doorway.name}: {message}".split("{}"))
         self.live_reads += 1
-        check = build.apply("check", self.live, holds, *values, attr=message)
+        check = build.apply(Op.CHECK, self.live, holds, *values, attr=message)
         self.effects += walk.effective([check])
 
     def expect(self, holds: Node, parts: Sequence[str], values: Sequence[Node], span: Span) -> None:
@@ -104,10 +105,12 @@ class Context:
         file = place.source.path.replace("\\", "/").rpartition("/")[2].replace("{", "")
         where, shape = f" ({file}:{place.line}", widest((holds, *values))
         where += f", at [{', '.join(['{}'] * len(shape))}]" * bool(shape)
-        found = [build.broadcast(build.apply("iota", n), shape, [at]) for at, n in enumerate(shape)]
+        found = [
+            build.broadcast(build.apply(Op.IOTA, n), shape, [at]) for at, n in enumerate(shape)
+        ]
         for loop, name in reversed(self.open_loops):
             where += f", in turn {{}} of `{name}`"
-            found.append(build.apply("counter", build.FOREVER, attr=loop))
+            found.append(build.apply(Op.COUNTER, build.FOREVER, attr=loop))
         first, *rest = where.split("{}")
         pieces = [*parts[:-1], parts[-1] + first, *rest]
         *message, last = pieces
@@ -152,5 +155,5 @@ class Context:
         shape = self.common_shape(nodes, span)
         return [build.broadcast(node, shape[len(shape) - node.rank :]) for node in nodes]
 
-    def entrywise(self, op: str, nodes: Sequence[Node], span: Span) -> Node:
+    def entrywise(self, op: Op, nodes: Sequence[Node], span: Span) -> Node:
         return build.apply(op, *self.aligned(nodes, span))

@@ -8,6 +8,7 @@ from hilbertc.expand.overshoot import guarded
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import FOREVER, TRUE, ZERO, apply, const
 from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Loop, Node
+from hilbertc.ir.operations import Op
 
 _LARGEST_STEP = 2**20
 
@@ -54,17 +55,17 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
         _refuse_endless(context, loop, usable)
     elif loop.id not in loop.go.loops and not loop.early_effects and not loop.effects:
         message = f"`{loop.name}` can never meet its base case: nothing that it tests changes"
-        context.check(apply("not", loop.go), message)
+        context.check(apply(Op.NOT, loop.go), message)
     elif not usable:
         loop = guarded(loop, context.doorway.name)
     count = _count(usable)
-    counter = apply("counter", count, attr=loop.id)
+    counter = apply(Op.COUNTER, count, attr=loop.id)
     mapping = {stop.test: TRUE for stop in usable}
     finals = {}
     for variable, step in steps.items():
         first = firsts[variable]
         if len(usable) == 1 and usable[0].variable is variable and _lands(usable[0]):
-            mapping[variable] = _moved(usable[0].bound, -step, apply("sub", count, counter))
+            mapping[variable] = _moved(usable[0].bound, -step, apply(Op.SUB, count, counter))
             finals[variable] = usable[0].bound
         elif first.kind is Kind.WHOLE and abs(step) == 1:
             mapping[variable] = _moved(first, step, counter)
@@ -79,39 +80,39 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
 
 def _step(variable: Node, following: Node) -> int:
     """Return the whole step by which a scalar moves in every branch, or 0."""
-    while following.op == "select" and following.args[1] is following.args[2]:
+    while following.op == Op.SELECT and following.args[1] is following.args[2]:
         following = following.args[1]
-    if following.op == "select":
-        arms = walk.ordered([following], lambda x: x.args[1:] if x.op == "select" else ())
-        found = {_step(variable, arm) for arm in arms if arm.op != "select"}
+    if following.op == Op.SELECT:
+        arms = walk.ordered([following], lambda x: x.args[1:] if x.op == Op.SELECT else ())
+        found = {_step(variable, arm) for arm in arms if arm.op != Op.SELECT}
         return found.pop() if len(found) == 1 else 0
-    if variable.rank or following.op not in ("add", "sub"):
+    if variable.rank or following.op not in (Op.ADD, Op.SUB):
         return 0
     a, b = (
         following.args[::-1]
-        if following.op == "add" and following.args[1] is variable
+        if following.op == Op.ADD and following.args[1] is variable
         else following.args
     )
-    if a is not variable or b.op != "const" or b.kind is not Kind.WHOLE:
+    if a is not variable or b.op != Op.CONST or b.kind is not Kind.WHOLE:
         return 0
-    return (b.low if following.op == "add" else -b.low) if abs(b.low) <= _LARGEST_STEP else 0
+    return (b.low if following.op == Op.ADD else -b.low) if abs(b.low) <= _LARGEST_STEP else 0
 
 
 def _stop(test: Node, loop: int, steps: dict[Node, int], firsts: dict[Node, Node]) -> _Stop | None:
-    negated = test.op == "not"
+    negated = test.op == Op.NOT
     comparison = test.args[0] if negated else test
-    if comparison.op not in ("eq", "ne", "lt", "le"):
+    if comparison.op not in (Op.EQ, Op.NE, Op.LT, Op.LE):
         return None
     left, right = comparison.args
     variable, bound = (left, right) if left in steps else (right, left)
     if variable not in steps or loop in bound.loops:
         return None
-    step, exact = steps[variable], comparison.op in ("eq", "ne")
+    step, exact = steps[variable], comparison.op in (Op.EQ, Op.NE)
     if exact:
-        approaches = negated == (comparison.op == "eq")
+        approaches = negated == (comparison.op == Op.EQ)
     else:
         approaches = ((variable is left) != negated) == (step > 0)
-    inclusive = not exact and negated == (comparison.op == "lt")
+    inclusive = not exact and negated == (comparison.op == Op.LT)
     stop = _Stop(test, variable, firsts[variable], step, bound, exact, inclusive)
     return stop if approaches else None
 
@@ -125,35 +126,35 @@ def _lands(stop: _Stop) -> bool:
 
 
 def _moved(start: Node, step: int, turns: Node) -> Node:
-    distance = turns if abs(step) == 1 else apply("mul", const(abs(step)), turns)
-    return apply("add" if step > 0 else "sub", start, distance)
+    distance = turns if abs(step) == 1 else apply(Op.MUL, const(abs(step)), turns)
+    return apply(Op.ADD if step > 0 else Op.SUB, start, distance)
 
 
 def _distance(stop: _Stop) -> Node:
     """Return how many steps it takes to stop, which may be negative or fractional."""
     a, b = (stop.bound, stop.first) if stop.step > 0 else (stop.first, stop.bound)
-    distance = a if b is ZERO else apply("sub", a, b)
+    distance = a if b is ZERO else apply(Op.SUB, a, b)
     if abs(stop.step) > 1:
-        distance = apply("div", distance, const(abs(stop.step)))
-    return apply("add", distance, build.ONE) if stop.inclusive else distance
+        distance = apply(Op.DIV, distance, const(abs(stop.step)))
+    return apply(Op.ADD, distance, build.ONE) if stop.inclusive else distance
 
 
 def _arrives(stop: _Stop) -> Node:
     """Return whether a stop's test ever fails."""
     distance = _distance(stop)
     if not stop.exact:
-        far = apply("add", stop.first, const(stop.step * LARGEST_COUNT))
+        far = apply(Op.ADD, stop.first, const(stop.step * LARGEST_COUNT))
         tests = (
             walk.substituted([stop.test], {stop.variable: x})[stop.test] for x in (stop.first, far)
         )
-        return apply("not", build.both(tests))
+        return apply(Op.NOT, build.both(tests))
     if distance.kind is Kind.WHOLE:
-        return apply("le", ZERO, distance)
-    return apply("eq", apply("natural", distance), distance)
+        return apply(Op.LE, ZERO, distance)
+    return apply(Op.EQ, apply(Op.NATURAL, distance), distance)
 
 
 def _refuse_endless(context: Context, loop: Loop, stops: list[_Stop]) -> None:
-    arrives = reduce(lambda a, b: apply("or", a, b), map(_arrives, stops))
+    arrives = reduce(lambda a, b: apply(Op.OR, a, b), map(_arrives, stops))
     stop = stops[0]
     message = f"`{loop.name}` can never meet its base case: its count starts at {{}} "
     message += f"and moves by {stop.step} towards {{}}"
@@ -165,10 +166,10 @@ def _count(stops: list[_Stop]) -> Node:
     for stop in stops:
         distance = _distance(stop)
         if distance.kind is not Kind.WHOLE:
-            distance = apply("natural", distance)
+            distance = apply(Op.NATURAL, distance)
         elif not stop.exact:
-            distance = apply("max", distance, ZERO)
+            distance = apply(Op.MAX, distance, ZERO)
         if stop.exact and len(stops) > 1:
-            distance = apply("select", _arrives(stop), distance, const(LARGEST_COUNT))
+            distance = apply(Op.SELECT, _arrives(stop), distance, const(LARGEST_COUNT))
         counts.append(distance)
-    return reduce(lambda a, b: apply("min", a, b), counts) if counts else FOREVER
+    return reduce(lambda a, b: apply(Op.MIN, a, b), counts) if counts else FOREVER

@@ -14,6 +14,7 @@ from hilbertc.expand.values import Tensor, Value, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Loop, Node, Parameter
+from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 
 
@@ -72,7 +73,7 @@ def _parameter(
         raise error("H206", f"`{doorway.name}` has two parameters named `{name}`", span)
     if reading.rank > MOST_AXES:
         raise error("H501", f"a tensor may have {MOST_AXES} axes, not {reading.rank}", span)
-    shape = [build.apply("size", attr=f"{name}.{axis}") for axis in range(reading.rank)]
+    shape = [build.apply(Op.SIZE, attr=f"{name}.{axis}") for axis in range(reading.rank)]
     if name in pinned:
         shape = [build.const(size) for size in pinned[name]]
     elif isinstance(types[-1], tree.TensorType) and len(types[-1].sizes) == reading.rank:
@@ -81,7 +82,7 @@ def _parameter(
             if size.name in known and known[size.name] + size.offset > 1:
                 shape[axis] = build.const(known[size.name] + size.offset)
     kind = Kind.MASK if any(each and each.element == "Mask" for each in types) else Kind.REAL
-    node = build.apply("param", *shape, attr=(name, kind))
+    node = build.apply(Op.PARAM, *shape, attr=(name, kind))
     how = "--shape gives it" if name in pinned else "it has" if any(types) else "its uses give it"
     context.name(Tensor(node), name, 5)
     context.ranked_at[node] = Label(span, f"{how} {counted(reading.rank, 'axis', 'axes')}")
@@ -104,8 +105,8 @@ def _batching(
     visible = [size for result in results for size in result.shape]
     nodes = walk.ordered(roots)
     hidden = {size for node in nodes for size in node.shape}
-    hidden |= {node for node in nodes if node.op == "nonzero"}  # even if its length is required
-    if doorway.assigns or any(node.op == "count" for node in walk.ordered(visible)):
+    hidden |= {node for node in nodes if node.op == Op.NONZERO}  # even if its length is required
+    if doorway.assigns or any(node.op == Op.COUNT for node in walk.ordered(visible)):
         return dict.fromkeys(doorway.parameters, Batching.NONE)
     batching = {}
     for name, reading in zip(doorway.parameters, readings, strict=True):
@@ -123,14 +124,14 @@ def _least_rank(result: Node) -> int:
     """A fixed length of 1 leaves no trace in a common size, but its axis is no padding."""
 
     def sources(node: Node) -> Sequence[Node]:
-        if node.op == "result":
+        if node.op == Op.RESULT:
             loop = Loop.of(node.args[0])
             return [x[loop.position(node.attr)] for x in (loop.firsts, loop.nexts)]
-        if node.op == "cumulate" or (node.op == "broadcast" and node.args[0].rank == node.rank):
+        if node.op == Op.CUMULATE or (node.op == Op.BROADCAST and node.args[0].rank == node.rank):
             return node.args[:1]
         return node.args if node.op in ENTRYWISE else ()
 
-    origins = [x for x in walk.ordered([result], sources) if x.op != "broadcast"]
+    origins = [x for x in walk.ordered([result], sources) if x.op != Op.BROADCAST]
     return max((x.rank for x in origins if x.shape[:1] == (build.ONE,)), default=0)
 
 

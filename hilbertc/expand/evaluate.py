@@ -15,6 +15,7 @@ from hilbertc.expand.values import Tensor, Value, nesting, tensors
 from hilbertc.ir import build
 from hilbertc.ir.build import FALSE, TRUE
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
@@ -77,7 +78,7 @@ def _refuse_bottomless(
     if context.stack and context.stack[-1][0] is definition:
         before = {(at, leaf) for at, leaf in enumerate(tensors(context.stack[-1][2]))}
         now = enumerate(tensors(arguments))
-        if all(leaf.node.op != "const" or (at, leaf) in before for at, leaf in now):
+        if all(leaf.node.op != Op.CONST or (at, leaf) in before for at, leaf in now):
             title = f"`{definition.name}` calls itself outside tail position"
             title += ", to a depth that is not known when compiling"
             raise context.error("H402", title, at, hint=_NOT_TAIL)
@@ -144,7 +145,7 @@ class _Body:
                 names[parameter.name] = value
             else:
                 given.append(context.ranked(value, 0, "what is matched against a number", span))
-                matches.append(build.apply("eq", given[-1], build.const(parameter.value)))
+                matches.append(build.apply(Op.EQ, given[-1], build.const(parameter.value)))
         self.matched.update(given)
         if at == len(clauses) - 1:
             if matches:
@@ -186,7 +187,7 @@ class _Body:
         wanted = [any(map(self._has_leaf, bodies)) for _, bodies in (then, otherwise)]
         sides: list[tuple[Node, Value]] = []
         for taken, (side, bodies), has_leaf in zip(
-            (condition, build.apply("not", condition)), (then, otherwise), wanted, strict=True
+            (condition, build.apply(Op.NOT, condition)), (then, otherwise), wanted, strict=True
         ):
             if self.onward is None and taken is FALSE and any(body in recurs for body in bodies):
                 continue
@@ -194,15 +195,15 @@ class _Body:
                 self.decided = max(self.decided, met)
                 continue
             if not condition.rank and (all(wanted) or self.onward):
-                context.live = build.apply("and", live, taken)
+                context.live = build.apply(Op.AND, live, taken)
             if outcome := (yield side()):
                 sides.append((build.both([taken, outcome[0]]), outcome[1]))
             context.live = live
         if len(sides) < 2:
             return sides[0] if sides else None
         (a, first), (b, second) = sides
-        always = a is build.both([condition]) and b is build.apply("not", condition)
-        reached = TRUE if always or not self.onward else build.apply("or", a, b)
+        always = a is build.both([condition]) and b is build.apply(Op.NOT, condition)
+        reached = TRUE if always or not self.onward else build.apply(Op.OR, a, b)
         return reached, builtins.choose(context, condition, first, second, span)
 
     def _tail(self, expression: tree.Expression, names: Names) -> Steps[Outcome]:

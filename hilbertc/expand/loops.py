@@ -13,6 +13,7 @@ from hilbertc.expand.counting import count_turns
 from hilbertc.expand.values import Tensor, Value, nesting, refilled, shared_dtype, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import EXACT, Kind, Loop, Node
+from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps
 
 DEEPEST_LOOPS = 8
@@ -60,7 +61,7 @@ def expand_loop(
     marks = len(context.demands), len(context.calls)
     widenings: Counter[int] = Counter()
     while True:
-        context.live, context.effects = build.apply("active", attr=loop_id), []
+        context.live, context.effects = build.apply(Op.ACTIVE, attr=loop_id), []
         inside = [
             _variable(loop_id, slot, x) if slot in changing else x for slot, x in enumerate(state)
         ]
@@ -97,7 +98,7 @@ def expand_loop(
         definition.name,
         outer_live,
         build.FOREVER,
-        build.apply("counter", build.FOREVER, attr=loop_id),
+        build.apply(Op.COUNTER, build.FOREVER, attr=loop_id),
         turn.reached,
         tuple(inside[slot].node for slot in slots),
         tuple(_fitted(context, firsts[slot].node, inside[slot].node, at) for slot in slots),
@@ -109,7 +110,7 @@ def expand_loop(
     node = build.loop(loop)
     context.effects += walk.effective([node])
     for slot in slots:
-        last = finals.get(inside[slot].node) or build.apply("result", node, attr=slot)
+        last = finals.get(inside[slot].node) or build.apply(Op.RESULT, node, attr=slot)
         state[slot] = replace(state[slot], node=last)
         context.name(state[slot], names[slot], 3)
     end: Turn = yield follow(cast(tuple[Value, ...], refilled(arguments, iter(state))), False)
@@ -124,7 +125,7 @@ def _is_unsized(context: Context, variable: Node, nexts: list[Tensor]) -> bool:
     """Return whether a turn takes the positions of an axis whose length 1 is only padding."""
     if variable not in context.measured or variable.shape[0] is not build.ONE:
         return False
-    sources = (x for x in walk.ordered(x.node for x in nexts) if x.op in ("param", "stack"))
+    sources = (x for x in walk.ordered(x.node for x in nexts) if x.op in (Op.PARAM, Op.STACK))
     return not any(build.ONE in x.shape for x in sources)
 
 

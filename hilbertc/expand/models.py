@@ -7,6 +7,7 @@ from hilbertc.expand.context import Context, Demand
 from hilbertc.expand.values import Tensor, Value
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import EXACT, Batching, Kind, Node, Parameter
+from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 
 
@@ -22,8 +23,8 @@ def field_parameters(context: Context) -> list[Node]:
 
     def add(field: Field, rank: int, type_: tree.TensorType | None) -> Value:
         name = model.qualified(field.name)
-        shape = [build.apply("size", attr=f"{name}.{axis}") for axis in range(rank)]
-        nodes.append(build.apply("param", *shape, attr=(name, Kind.REAL)))
+        shape = [build.apply(Op.SIZE, attr=f"{name}.{axis}") for axis in range(rank)]
+        nodes.append(build.apply(Op.PARAM, *shape, attr=(name, Kind.REAL)))
         context.name(Tensor(nodes[-1]), field.name, 5)
         context.ranked_at[nodes[-1]] = Label(field.span, f"it has {counted(rank, 'axis', 'axes')}")
         return annotated(context, Tensor(nodes[-1]), type_, sizes, f"`{field.name}`", field.span)
@@ -51,14 +52,14 @@ def read(context: Context, field: Field, arguments: list[Value]) -> Value:
         return context.fields[field.name]
     assert context.doorway.model
     seed = build.number(context.ranked(arguments[0], 0, "the seed of `gaussian`", field.span))
-    tests = [("eq", build.apply("floor", seed), seed), ("le", build.ZERO, seed)]
-    tests += [("lt", seed, build.const(EXACT))]
+    tests = [(Op.EQ, build.apply(Op.FLOOR, seed), seed), (Op.LE, build.ZERO, seed)]
+    tests += [(Op.LT, seed, build.const(EXACT))]
     holds = build.both(build.apply(*test) for test in tests)
     context.check(holds, "`gaussian` takes a whole number from 0 to 2^53 − 1, not {}", seed)
     shape = context.node(context.fields[field.name], field.span).shape
     number = context.doorway.model.starts.index(context.doorway)
-    safe = build.apply("select", holds, seed, build.ZERO)
-    return Tensor(build.apply("gaussian", safe, *shape, attr=number))
+    safe = build.apply(Op.SELECT, holds, seed, build.ZERO)
+    return Tensor(build.apply(Op.GAUSSIAN, safe, *shape, attr=number))
 
 
 def assigned(context: Context, value: Value) -> Value:
@@ -86,7 +87,7 @@ def parameters(context: Context, nodes: list[Node], roots: list[Node]) -> tuple[
     member = context.doorway
     if not (model := member.model):
         return ()
-    used = {node.attr[0] for node in walk.ordered(roots) if node.op == "param"}
+    used = {node.attr[0] for node in walk.ordered(roots) if node.op == Op.PARAM}
     for later in model.starts[model.starts.index(member) :] if member.is_start else ():
         if model.qualified(later.name) in used:
             title = f"the first value of `{member.name}` reads `{later.name}`, which has none yet"

@@ -5,23 +5,24 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import FOREVER, TRUE, ZERO, apply
 from hilbertc.ir.nodes import Loop, Node
+from hilbertc.ir.operations import Op
 
 
 def guarded(loop: Loop, doorway: str) -> Loop:
     """Add checks that fail only in a turn after which the loop would certainly never end."""
     checks = []
     for variable in loop.variables:
-        for op in ("sub", "add") * (not variable.rank):
+        for op in (Op.SUB, Op.ADD) * (not variable.rank):
             if (lost := _lost(loop, variable, op)) is not None:
                 message = f"{doorway}: `{loop.name}` can never meet its base case: a count is at "
-                live, holds = apply("active", attr=loop.id), apply("not", lost)
+                live, holds = apply(Op.ACTIVE, attr=loop.id), apply(Op.NOT, lost)
                 checks.append(
-                    apply("check", live, holds, build.number(variable), attr=(message, ""))
+                    apply(Op.CHECK, live, holds, build.number(variable), attr=(message, ""))
                 )
     return replace(loop, effects=(*walk.effective(checks), *loop.effects))
 
 
-def _lost(loop: Loop, variable: Node, op: str) -> Node | None:
+def _lost(loop: Loop, variable: Node, op: Op) -> Node | None:
     """Return when a value that moves by `op` is beyond all that it is tested for equality with.
 
     That proves the loop endless if the value then only moves further, and nothing else that the
@@ -30,31 +31,31 @@ def _lost(loop: Loop, variable: Node, op: str) -> Node | None:
     tests = {
         test: bound
         for test in walk.ordered([loop.go, *loop.nexts], lambda x: x.args * (loop.id in x.loops))
-        if test.op in ("eq", "ne") and not test.rank
+        if test.op in (Op.EQ, Op.NE) and not test.rank
         for value, bound in (test.args, test.args[::-1])
         if value is variable and max(bound.loops, default=-1) < loop.id
     }
     if not tests:
         return None
-    missed = {test: build.truth(test.op == "ne") for test in tests}
+    missed = {test: build.truth(test.op == Op.NE) for test in tests}
     after = walk.substituted([loop.go, *loop.nexts], missed, loop.id)
     nexts = {old: after[new] for old, new in zip(loop.variables, loop.nexts, strict=True)}
     read = [x for x in walk.ordered([after[loop.go]]) if loop.id in x.loops]
     if any(x is loop.counter or nexts.get(x, x) is not x for x in read):
         return None
-    arms = walk.ordered([nexts[variable]], lambda x: x.args[1:] * (x.op == "select"))
-    moves = [x for x in arms if x.op != "select" and x is not variable]
+    arms = walk.ordered([nexts[variable]], lambda x: x.args[1:] * (x.op == Op.SELECT))
+    moves = [x for x in arms if x.op != Op.SELECT and x is not variable]
     if not moves or not all(_is_step(x, variable, op, loop.id) for x in moves):
         return None
     # NaN is beyond every bound, and so is an infinity that no step can leave.
-    far = FOREVER if op == "sub" else apply("neg", FOREVER)
+    far = FOREVER if op == Op.SUB else apply(Op.NEG, FOREVER)
     beyond = TRUE
     for bound in dict.fromkeys(tests.values()):
-        ahead = apply("le", bound, variable) if op == "sub" else apply("le", variable, bound)
-        finite = apply("or", apply("ne", variable, far), apply("eq", bound, far))
-        beyond = apply("and", beyond, apply("not", apply("and", ahead, finite)))
-    return build.both([beyond, *(apply("le", ZERO, x.args[1]) for x in moves)])
+        ahead = apply(Op.LE, bound, variable) if op == Op.SUB else apply(Op.LE, variable, bound)
+        finite = apply(Op.OR, apply(Op.NE, variable, far), apply(Op.EQ, bound, far))
+        beyond = apply(Op.AND, beyond, apply(Op.NOT, apply(Op.AND, ahead, finite)))
+    return build.both([beyond, *(apply(Op.LE, ZERO, x.args[1]) for x in moves)])
 
 
-def _is_step(x: Node, variable: Node, op: str, loop: int) -> bool:
+def _is_step(x: Node, variable: Node, op: Op, loop: int) -> bool:
     return x.op == op and x.args[0] is variable and loop not in x.args[1].loops

@@ -7,6 +7,7 @@ from hilbertc.expand.context import Context, Demand
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, apply
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import size_text
 
 
@@ -20,7 +21,7 @@ class Sizes:
     def __init__(self, context: Context, parameters: Sequence[Node]) -> None:
         self._context = context
         self._parameters = parameters
-        self._axes = [size for each in parameters for size in each.shape if size.op == "size"]
+        self._axes = [size for each in parameters for size in each.shape if size.op == Op.SIZE]
         self._mapping: dict[Node, Node] = {}
         self._assumed: list[tuple[Node, Node, Demand]] = []
         self._named = False
@@ -41,9 +42,9 @@ class Sizes:
         for atom, value, demand in self._assumed:
             own = build.rebuilt(atom, [self._size(arg) for arg in atom.args])
             value = self._size(value)
-            for size in own.args if own.op == "longest" else [own]:
-                found.append(self._check(size, value, own.op == "longest", demand))
-            if own.op == "longest" and value not in own.args:
+            for size in own.args if own.op == Op.LONGEST else [own]:
+                found.append(self._check(size, value, own.op == Op.LONGEST, demand))
+            if own.op == Op.LONGEST and value not in own.args:
                 found.append(self._check(own, value, False, demand))
         for demand in self._context.demands:
             if demand.stretches:
@@ -70,15 +71,15 @@ class Sizes:
             if sides[0][1] != sides[1][1]:
                 raise self._conflict(demand)
             return False
-        if not derived and any(atom and atom.op != "size" for atom, _ in sides):
+        if not derived and any(atom and atom.op != Op.SIZE for atom, _ in sides):
             return False
         (kept, offset), (atom, own) = sorted(sides, key=self._preference)
         assert atom is not None
-        value = apply("add", kept or build.ZERO, build.const(offset - own))
-        if value.op == "const" and value.low < 0 and atom.op == "size":
+        value = apply(Op.ADD, kept or build.ZERO, build.const(offset - own))
+        if value.op == Op.CONST and value.low < 0 and atom.op == Op.SIZE:
             raise self._conflict(demand)
         self._mapping[atom] = value
-        if atom.op != "size":
+        if atom.op != Op.SIZE:
             self._assumed.append((atom, value, demand))
         return True
 
@@ -87,7 +88,7 @@ class Sizes:
         atom, offset = side
         if atom is None:
             return 0, 0, 0
-        if atom.op == "size":
+        if atom.op == Op.SIZE:
             return 1, -offset, self._axes.index(atom)
         return 2, len(walk.ordered([atom])), atom.key
 
@@ -102,33 +103,35 @@ class Sizes:
         for size, name in [(size, name) for size, name, _ in offers] + [
             (x, "N") for x in self._axes
         ]:
-            if sizes[size].op == "size" and sizes[size] not in names:
+            if sizes[size].op == Op.SIZE and sizes[size] not in names:
                 numbered = (f"{name}{n}" if n > 1 else name for n in range(1, len(names) + 2))
                 names[sizes[size]] = next(each for each in numbered if each not in names.values())
-        renaming = {size: apply("size", attr=name) for size, name in names.items()}
-        derived = [atom for atom in self._mapping if atom.op != "size"]
+        renaming = {size: apply(Op.SIZE, attr=name) for size, name in names.items()}
+        derived = [atom for atom in self._mapping if atom.op != Op.SIZE]
         keys = walk.substituted(derived, renaming)
         self._mapping |= {keys[atom]: self._mapping[atom] for atom in derived} | renaming
 
     def _check(self, size: Node, wanted: Node, stretches: bool, demand: Demand) -> Node | None:
         if size is wanted or (stretches and size is ONE):
             return None
-        holds = apply("eq", size, wanted)
-        holds = apply("or", holds, apply("eq", size, ONE)) if stretches else holds
+        holds = apply(Op.EQ, size, wanted)
+        holds = apply(Op.OR, holds, apply(Op.EQ, size, ONE)) if stretches else holds
         if holds is build.FALSE:
             raise self._conflict(demand)
-        other = [each for each in wanted.args if each is not size] if wanted.op == "longest" else []
+        other = (
+            [each for each in wanted.args if each is not size] if wanted.op == Op.LONGEST else []
+        )
         message = (
             f"{self._context.doorway.name}: {self._owner(size)} has length ",
             f", but {'1 or ' * stretches}",
             f" is expected, to match {self._owner([*other, wanted][0])} in {demand.about}",
         )
-        return apply("check", build.TRUE, holds, size, wanted, attr=message)
+        return apply(Op.CHECK, build.TRUE, holds, size, wanted, attr=message)
 
     def _owner(self, size: Node) -> str:
         for parameter in self._parameters:
             for axis, own in enumerate(parameter.shape):
-                if size.op != "const" and self._size(own) is size:
+                if size.op != Op.CONST and self._size(own) is size:
                     return f"axis {axis} of `{parameter.attr[0]}`"
         names = [f"`{name}`" for name in sorted(size.varies)]
         return f"an axis sized by {', '.join(names)}" if names else "an axis"
@@ -147,5 +150,5 @@ def _split(size: Node) -> tuple[Node | None, int]:
     terms, offset = build.linear(size)
     if not terms:
         return None, offset
-    atom = apply("sub", size, build.const(offset))
+    atom = apply(Op.SUB, size, build.const(offset))
     return (atom, offset) if atom in size.args else (size, 0)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from hilbertc.ir import build
 from hilbertc.ir.build import Linear
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 
 _DEPTH = 6
 
@@ -51,28 +52,33 @@ def _limits(atom: Node, upper: bool, positive: Node | None) -> Iterator[list[Lin
         return [build.combined(linear(size), ({}, 1), -1)]
 
     match atom.op:
-        case "min" | "max" if upper == (atom.op == "min"):
+        case Op.MIN | Op.MAX if upper == (atom.op == Op.MIN):
             yield from ([linear(arg)] for arg in args)
-        case "min" | "max":
+        case Op.MIN | Op.MAX:
             yield [linear(arg) for arg in args]
-        case "select":
+        case Op.SELECT:
             yield [linear(arg) for arg in args[1:]]
-        case "add" | "sub":
-            yield [build.combined(linear(args[0]), linear(args[1]), 1 if atom.op == "add" else -1)]
-        case "broadcast" | "gather":
+        case Op.ADD | Op.SUB:
+            yield [build.combined(linear(args[0]), linear(args[1]), 1 if atom.op == Op.ADD else -1)]
+        case Op.BROADCAST | Op.GATHER:
             # These move entries about, so only a scalar limit of the source still applies.
             for limits in _limits(args[0], upper, positive):
                 if not any(each.rank for terms, _ in limits for each in terms):
-                    yield limits + [({}, 0)] * (atom.op == "gather")
-        case "counter" if upper and args[0].kind is Kind.WHOLE and not args[0].varies:
+                    yield limits + [({}, 0)] * (atom.op == Op.GATHER)
+        case Op.COUNTER if upper and args[0].kind is Kind.WHOLE and not args[0].varies:
             # Where the count varies, an instance may sit out the turns of a longer one.
             yield last_of(args[0])
-        case "iota" | "mod" if upper:
+        case Op.IOTA | Op.INDEX | Op.MOD if upper:
             yield last_of(args[-1])
-        case "nonzero" if upper:
+        case Op.NONZERO if upper:
             yield last_of(args[0].shape[0])
-        case "argmax" if upper:
+        case Op.ARGMAX if upper:
             size = args[0].shape[-1]
             yield last_of(size) + ([] if size is positive else [({}, 0)])
-        case "count" | "search" if upper:
+        case Op.ARGSORT if upper:
+            yield last_of(atom.shape[-1])
+        case Op.REDUCE if upper:  # only an argmax is whole
+            size = args[0].args[0]
+            yield last_of(size) + ([] if size is positive else [({}, 0)])
+        case Op.COUNT | Op.SEARCH if upper:
             yield [linear(args[0].shape[-1])]

@@ -1,20 +1,32 @@
 """The reference meaning of the IR: one instance, all in float64, with no regard for speed."""
 
+import sys
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from hilbertc import trampoline
 from hilbertc.ir import build
+from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Dtypes, Function, Kind, Loop, Node
+from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.primitives import PRIMITIVES, Array
 from hilbertc.ir.signature import absent_axes
 from hilbertc.trampoline import Steps
 
-# What is known outside every loop, then in the current turn of each loop under way.
-Frames = list[tuple[int | None, dict[Node, Any]]]
+
+class _Frame(NamedTuple):
+    """What is known in the current turn of a loop, or for the current value of an index."""
+
+    known: dict[Node, Any]
+    loop: int | None = None
+    level: int | None = None
+
+
+# What is known everywhere, and then a frame for each loop and index under way.
+Frames = list[_Frame]
 
 
 def interpret(function: Function, *arguments: ArrayLike) -> Any:
@@ -33,7 +45,7 @@ def interpret(function: Function, *arguments: ArrayLike) -> Any:
             if length != sum(wanted) + offset:
                 raise ValueError(f"`{parameter.name}` cannot have shape {value.shape}")
     with np.errstate(all="ignore"):
-        values = [trampoline.run(_value(root, [(None, known)])) for root in function.roots]
+        values = [trampoline.run(_value(root, [_Frame(known)])) for root in function.roots]
     results = []
     for node, value in zip(function.results, values[len(function.effects) :], strict=True):
         for sizes in absent_axes(function, node):
@@ -51,10 +63,13 @@ def _packed(dtypes: Dtypes, values: Iterator[Array]) -> Any:
 
 
 def _value(node: Node, frames: Frames) -> Steps[Any]:
-    known = next(values for loop, values in reversed(frames) if loop is None or loop in node.loops)
+    owners = (x for x in reversed(frames) if x.loop in node.loops or x.level in node.indices)
+    known = next(owners, frames[0]).known
     if node not in known:
-        if node.op == "loop":
+        if node.op == Op.LOOP:
             known[node] = yield _run(Loop.of(node), frames)
+        elif node.op in BINDERS:
+            known[node] = yield _for_each(node, frames)
         else:
             args = yield trampoline.each([_value(arg, frames) for arg in node.args])
             known[node] = _applied(node, args)
@@ -62,11 +77,13 @@ def _value(node: Node, frames: Frames) -> Steps[Any]:
 
 
 def _applied(node: Node, args: list[Any]) -> Any:
-    if node.op == "result":
+    if node.op == Op.RESULT:
         return args[0][Loop.of(node.args[0]).position(node.attr)]
-    if node.op == "check":
+    if node.op == Op.CHECK:
         return _check(node.attr, *args)
-    if node.op == "active":
+    if node.op == Op.TRACE:
+        return _trace(node.attr, *args)
+    if node.op == Op.ACTIVE:
         return np.ones(())
     meaning = PRIMITIVES[node.op].meaning
     assert meaning, f"{node!r} is not bound"
@@ -83,7 +100,7 @@ def _run(loop: Loop, frames: Frames) -> Steps[list[Array]]:
             loop.counter: np.array(float(turn)),
             **dict(zip(loop.variables, state, strict=True)),
         }
-        inner = [*frames, (loop.id, known)]
+        inner = [*frames, _Frame(known, loop=loop.id)]
         *_, go = yield trampoline.each([_value(x, inner) for x in (*loop.early_effects, loop.go)])
         if not go:
             break
@@ -92,10 +109,35 @@ def _run(loop: Loop, frames: Frames) -> Steps[list[Array]]:
     return state
 
 
+def _for_each(node: Node, frames: Frames) -> Steps[Any]:
+    binder, rows = Binder.of(node), []
+    outside = (binder.live, binder.count, *binder.body[0].shape)
+    live, count, *sizes = yield trampoline.each([_value(each, frames) for each in outside])
+    for position in range(int(count) if live else 0):
+        inner = [*frames, _Frame({binder.index: np.array(float(position))}, level=binder.level)]
+        rows.append((yield trampoline.each([_value(each, inner) for each in binder.body]))[0])
+    if node.op == Op.EVERY:
+        return None
+    return _applied(node, [np.array(rows).reshape(len(rows), *map(int, sizes))])
+
+
+def _trace(parts: tuple[str, ...], live: Array, *values: Array) -> None:
+    def shown(x: Array) -> str:
+        return f"[{', '.join(map(shown, x))}]" if x.ndim else _number_text(x)
+
+    if live:
+        pairs = zip(parts, [*map(shown, values), ""], strict=True)
+        print("".join(text + value for text, value in pairs), file=sys.stderr)
+
+
+def _number_text(x: Array) -> str:
+    return repr(float(x) + 0.0).removesuffix(".0")
+
+
 def _check(parts: tuple[str, ...], live: Array, holds: Array, *values: Array) -> None:
     holds, *spread = np.broadcast_arrays(holds, *values)
     for at in np.ndindex(holds.shape):
         if live and not holds[at]:
-            shown = [repr(float(each[at]) + 0.0).removesuffix(".0") for each in spread]
+            shown = [_number_text(each[at]) for each in spread]
             message = "".join(a + b for a, b in zip(parts, [*shown, ""], strict=True))
             raise ValueError(message.replace("{}", ""))

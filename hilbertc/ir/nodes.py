@@ -2,7 +2,7 @@
 
 Nodes are pure, total and interned: equal nodes are one object, any node may be computed early or
 needlessly, and none raises. What can fail is a `check`, which runs only where it is listed as an
-effect, of the function or of a loop.
+effect, of the function, of a loop or of an `every`.
 """
 
 from __future__ import annotations
@@ -12,12 +12,14 @@ from enum import Enum
 from typing import Any
 
 from hilbertc.diagnostics import Span
+from hilbertc.ir.operations import Op
 
 # Whole values are held as int64 only while float64 would hold them exactly too.
 EXACT = 2**53
 LARGEST_SIZE = 2**48
 LARGEST_COUNT = 2**50
 IN_LOOP = "*"
+IN_INDEX = "#"
 
 
 class Kind(Enum):
@@ -42,7 +44,7 @@ class Type:
 class Node:
     """One operation. Make nodes with `build`, never directly."""
 
-    op: str
+    op: Op
     args: tuple[Node, ...]
     attr: Any
     kind: Kind
@@ -50,7 +52,9 @@ class Node:
     low: int
     high: int
     loops: frozenset[int]  # the loops whose variables it reads
-    varies: frozenset[str]  # the parameters it reads, and IN_LOOP if it reads a loop's state
+    indices: frozenset[int]  # the levels of the indices that it reads and does not bind
+    # The parameters it reads, with IN_LOOP if it reads a loop's state and IN_INDEX if an index.
+    varies: frozenset[str]
     key: int  # orders nodes the same way in every run
     linear: tuple[dict[Node, int], int] | None  # a whole scalar as Σ factor · atom + constant
 
@@ -60,7 +64,7 @@ class Node:
 
     @property
     def constant(self) -> float | None:
-        return float.fromhex(self.attr[1]) if self.op == "const" else None
+        return float.fromhex(self.attr[1]) if self.op == Op.CONST else None
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.attr if self.attr is not None else ''} rank {self.rank}>"

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from hilbertc.ir.entrywise import ENTRYWISE, Entrywise
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, LARGEST_SIZE, Kind, Loop, Node, Type
+from hilbertc.ir.operations import Op, Reduction
 
 Array = NDArray[np.float64]
 Nodes = tuple[Node, ...]
@@ -91,6 +92,35 @@ def _result_type(args: Nodes, slot: int) -> Type:
 
 def _position(shape: Nodes) -> Type:
     return Type(Kind.WHOLE, shape, 0, LARGEST_SIZE)
+
+
+def _index_type(args: Nodes, _: int) -> Type:
+    return Type(Kind.WHOLE, (), 0, max(min(args[0].high, 2 * LARGEST_COUNT) - 1, 0))
+
+
+def _build_type(args: Nodes, _: None) -> Type:
+    index, body = args
+    return Type(body.kind, (index.args[0], *body.shape), body.low, body.high)
+
+
+def _reduce_type(args: Nodes, how: Reduction) -> Type:
+    index, body = args
+    if how is Reduction.ARGMAX:
+        return Type(Kind.WHOLE, body.shape, 0, index.high)
+    return Type(Kind.REAL, body.shape)
+
+
+def _reduce(node: Node, terms: Array) -> Any:
+    match node.attr:
+        case Reduction.SUM:
+            return terms.sum(axis=0)
+        case Reduction.PRODUCT:
+            return terms.prod(axis=0)
+        case Reduction.MOST:
+            return terms.max(axis=0, initial=-np.inf)
+        case Reduction.LEAST:
+            return terms.min(axis=0, initial=np.inf)
+    return _argmax(node, np.moveaxis(terms, 0, -1))
 
 
 def _laid(x: Array, places: list[int], rank: int) -> Array:
@@ -178,57 +208,68 @@ def _last_axis_gone(args: Nodes, _: None) -> Type:
 
 PRIMITIVES = {
     name: Primitive(
-        _select_type if name == "select" else partial(_entrywise_type, record),
+        _select_type if name == Op.SELECT else partial(_entrywise_type, record),
         partial(_apply, record),
     )
     for name, record in ENTRYWISE.items()
 } | {
-    "const": Primitive(_const_type, lambda node: node.constant),
+    Op.CONST: Primitive(_const_type, lambda node: node.constant),
     # size() of an argument's axis, and param(*sizes); attr is the name, and the name and kind.
-    "size": Primitive(lambda _, __: _position(())),
-    "param": Primitive(lambda args, attr: Type(attr[1], args)),
+    Op.SIZE: Primitive(lambda _, __: _position(())),
+    Op.PARAM: Primitive(lambda args, attr: Type(attr[1], args)),
     # longest(*sizes): the size that they broadcast to.
-    "longest": Primitive(lambda a, _: Type(Kind.WHOLE, (), 0, max(x.high for x in a)), _longest),
-    "iota": Primitive(lambda args, _: _position(args), lambda _, n: np.arange(n)),
+    Op.LONGEST: Primitive(lambda a, _: Type(Kind.WHOLE, (), 0, max(x.high for x in a)), _longest),
+    Op.IOTA: Primitive(lambda args, _: _position(args), lambda _, n: np.arange(n)),
     # broadcast(x, *sizes): attr gives the place of each axis of x, which has that size or 1.
-    "broadcast": Primitive(lambda a, _: Type(a[0].kind, a[1:], a[0].low, a[0].high), _broadcast),
+    Op.BROADCAST: Primitive(lambda a, _: Type(a[0].kind, a[1:], a[0].low, a[0].high), _broadcast),
     # stack(size, *items)
-    "stack": Primitive(
+    Op.STACK: Primitive(
         lambda args, _: Type(Kind.REAL, (args[0], *widest(args[1:]))),
         lambda _, __, *items: np.array(items),
     ),
     # einsum(*operands): attr is the subscripts. A term is left out where a mask operand is 0.
-    "einsum": Primitive(_einsum_type, _einsum),
-    "cumulate": Primitive(
+    Op.EINSUM: Primitive(_einsum_type, _einsum),
+    Op.CUMULATE: Primitive(
         lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: np.cumsum(x, axis=-1)
     ),
-    "most": Primitive(_last_axis_gone, lambda _, x: np.max(x, axis=-1, initial=-np.inf)),
-    "least": Primitive(_last_axis_gone, lambda _, x: np.min(x, axis=-1, initial=np.inf)),
-    "argmax": Primitive(lambda args, _: _position(args[0].shape[:-1]), _argmax),
-    "count": Primitive(lambda args, _: _position(args[0].shape[:-1]), lambda _, x: x.sum(axis=-1)),
+    Op.MOST: Primitive(_last_axis_gone, lambda _, x: np.max(x, axis=-1, initial=-np.inf)),
+    Op.LEAST: Primitive(_last_axis_gone, lambda _, x: np.min(x, axis=-1, initial=np.inf)),
+    Op.ARGMAX: Primitive(lambda args, _: _position(args[0].shape[:-1]), _argmax),
+    # Along the last axis: stable, with NaN last.
+    Op.ARGSORT: Primitive(
+        lambda args, _: _position(args[0].shape), lambda _, x: np.argsort(x, kind="stable")
+    ),
+    Op.COUNT: Primitive(lambda args, _: _position(args[0].shape[:-1]), lambda _, x: x.sum(axis=-1)),
     # nonzero(mask, count(mask))
-    "nonzero": Primitive(lambda a, _: _position(a[1:]), lambda _, x, __: np.flatnonzero(x)),
+    Op.NONZERO: Primitive(lambda a, _: _position(a[1:]), lambda _, x, __: np.flatnonzero(x)),
     # solve(a, b): NaN throughout where a is singular.
-    "solve": Primitive(lambda args, _: Type(Kind.REAL, args[1].shape), _solve),
+    Op.SOLVE: Primitive(lambda args, _: Type(Kind.REAL, args[1].shape), _solve),
     # gather(table, ok, *indices): attr is the axes indexed. Indices are in range where `ok`
     # holds, and the result is 0 elsewhere.
-    "gather": Primitive(_gather_type, lambda node, *operands: _gather(node.attr, *operands)),
+    Op.GATHER: Primitive(_gather_type, lambda node, *operands: _gather(node.attr, *operands)),
     # scatter(table, ok, value, *indices): attr is the axes, and whether it adds or overwrites.
-    "scatter": Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), _scatter),
+    Op.SCATTER: Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), _scatter),
     # search(table, ok, u, *indices): how many running sums of the gathered row are at most u.
-    "search": Primitive(lambda _, __: _position(()), _search),
+    Op.SEARCH: Primitive(lambda _, __: _position(()), _search),
     # sampler(table): the table, marked as worth preparing for many searches.
-    "sampler": Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: x),
+    Op.SAMPLER: Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: x),
     # gaussian(seed, *sizes): attr is the number of the weight that it starts.
-    "gaussian": Primitive(lambda args, _: Type(Kind.REAL, args[1:]), _gaussian),
+    Op.GAUSSIAN: Primitive(lambda args, _: Type(Kind.REAL, args[1:]), _gaussian),
     # check(live, holds, *values): attr is the text around the values in the message.
-    "check": Primitive(lambda _, __: Type(Kind.MASK)),
+    Op.CHECK: Primitive(lambda _, __: Type(Kind.MASK)),
+    # trace(live, *values): prints them whole, between the texts in attr.
+    Op.TRACE: Primitive(lambda _, __: Type(Kind.MASK)),
+    # See `indexed.py`. The meaning of a `build` or a `reduce` is given the body's values, stacked.
+    Op.INDEX: Primitive(_index_type),
+    Op.BUILD: Primitive(_build_type, lambda _, rows: rows),
+    Op.REDUCE: Primitive(_reduce_type, _reduce),
+    Op.EVERY: Primitive(lambda _, __: Type(Kind.MASK)),
     # See `Loop`. counter(count) and active() take the loop's id; `active` is 0 only for an
     # instance that has ended while others of its batch go on.
-    "loop": Primitive(lambda _, __: Type(Kind.MASK)),
-    "counter": Primitive(lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT)),
-    "active": Primitive(lambda _, __: Type(Kind.MASK)),
-    "carried": Primitive(lambda args, attr: Type(attr.kind, args, -attr.limit, attr.limit)),
+    Op.LOOP: Primitive(lambda _, __: Type(Kind.MASK)),
+    Op.COUNTER: Primitive(lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT)),
+    Op.ACTIVE: Primitive(lambda _, __: Type(Kind.MASK)),
+    Op.CARRIED: Primitive(lambda args, attr: Type(attr.kind, args, -attr.limit, attr.limit)),
     # result(loop): attr is the slot of the carried value.
-    "result": Primitive(_result_type),
+    Op.RESULT: Primitive(_result_type),
 }

@@ -2,14 +2,15 @@
 
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Dtypes, Function, Node
+from hilbertc.ir.operations import Op
 
 
 def size_text(size: Node) -> str:
     """Return `4`, `S` or `T + 1`, and `?` for a size that only the data decide."""
-    if size.op == "longest":
+    if size.op == Op.LONGEST:
         return " or ".join(map(size_text, size.args))
     terms, offset = build.linear(size)
-    if any(atom.op != "size" or times != 1 for atom, times in terms.items()):
+    if any(atom.op != Op.SIZE or times != 1 for atom, times in terms.items()):
         return "?"
     names = " + ".join(atom.attr for atom in terms)
     return f"{names} + {offset}".replace("+ -", "- ") if names and offset else names or str(offset)
@@ -34,8 +35,8 @@ def absent_axes(function: Function, result: Node) -> list[tuple[Node, ...]]:
     axes = []
     kept = function.least_ranks.get(function.results.index(result), 0)
     for size in result.shape[: result.rank - kept]:
-        sources = size.args if size.op == "longest" else (size,)
-        if not all(each.op == "size" and each in optional for each in sources):
+        sources = size.args if size.op == Op.LONGEST else (size,)
+        if not all(each.op == Op.SIZE and each in optional for each in sources):
             break
         axes.append(sources)
     return axes

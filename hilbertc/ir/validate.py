@@ -4,7 +4,9 @@ from collections.abc import Iterator
 
 from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operations import BINDERS, EFFECTS, Op
 from hilbertc.ir.primitives import letter_sizes, picked_shape, widest
 
 
@@ -20,6 +22,8 @@ def validate(function: Function, stage: str) -> None:
                 raise InvalidIRError(f"after {stage}, {node!r} in `{function.name}` breaks: {rule}")
     if any(root.loops for root in function.roots):
         raise InvalidIRError(f"after {stage}, `{function.name}` reads a loop's variable outside it")
+    if any(root.indices for root in function.roots):
+        raise InvalidIRError(f"after {stage}, `{function.name}` reads an index outside its scope")
 
 
 def _fits(node: Node, shape: tuple[Node, ...]) -> bool:
@@ -28,38 +32,49 @@ def _fits(node: Node, shape: tuple[Node, ...]) -> bool:
 
 def _rules(node: Node) -> Iterator[tuple[bool, str]]:
     args = node.args
-    sizes = all(s.kind is Kind.WHOLE and not s.shape and not s.loops for s in node.shape)
-    yield sizes, "sizes are whole scalars that no loop changes"
+    yield all(s.kind is Kind.WHOLE and not s.shape for s in node.shape), "sizes are whole scalars"
+    yield not any(s.loops or s.indices for s in node.shape), "no loop or index changes a size"
+    if node.op in BINDERS:
+        yield from _binder_rules(node)
     if node.op in ENTRYWISE:
         yield all(_fits(arg, node.shape) for arg in args), "operands' shapes end the result's"
     match node.op:
-        case "and" | "or" | "not" | "number":
+        case Op.AND | Op.OR | Op.NOT | Op.NUMBER:
             yield all(arg.kind is Kind.MASK for arg in args), "operands are masks"
-        case "select" | "check":
+        case Op.SELECT | Op.CHECK:
             yield args[0].kind is Kind.MASK, "the condition is a mask"
             yield all(_fits(arg, widest(args)) for arg in args), "operands' shapes agree"
-        case "inside":
+        case Op.INSIDE | Op.INDEX | Op.MIX | Op.TOP:
             yield all(arg.kind is Kind.WHOLE for arg in args), "operands are whole"
-        case "broadcast":
+        case Op.BROADCAST:
             yield len(set(node.attr)) == args[0].rank, "each axis has its own place"
-        case "stack":
+        case Op.STACK:
             yield len({item.shape for item in args[1:]}) <= 1, "items have one shape"
-        case "einsum":
+        case Op.EINSUM:
             size = letter_sizes(args, node.attr[0])
             for arg, letters in zip(args, node.attr[0], strict=True):
                 yield arg.shape == tuple(size[each] for each in letters), "a letter has one size"
-        case "solve":
+        case Op.SOLVE:
             yield args[0].shape == args[1].shape[:1] * 2, "the matrix is square and fits"
-        case "gather":
+        case Op.GATHER:
             yield from _index_rules(args[1], args[2:])
-        case "search":
+        case Op.SEARCH:
             yield from _index_rules(args[1], args[3:])
             yield args[0].rank == len(args) - 2 and not widest(args[1:]), "it reads one row"
-        case "scatter":
+        case Op.SCATTER:
             yield from _index_rules(args[1], args[3:])
             yield _fits(args[2], picked_shape(args[0], node.attr[0], args[3:])), "the value fits"
-        case "loop":
+        case Op.LOOP:
             yield from _loop_rules(Loop.of(node))
+
+
+def _binder_rules(node: Node) -> Iterator[tuple[bool, str]]:
+    binder = Binder.of(node)
+    yield binder.index.op == Op.INDEX and not binder.count.rank, "it binds an index"
+    yield all(level < binder.level for level in node.indices), "its level is above those it reads"
+    read = (x for x in binder.dependants() if x.op == Op.INDEX and x.attr == binder.level)
+    yield all(each is binder.index for each in read), "a level has one index"
+    yield all((x.op in EFFECTS) == (node.op == Op.EVERY) for x in binder.body), "its body fits"
 
 
 def _index_rules(ok: Node, indices: tuple[Node, ...]) -> Iterator[tuple[bool, str]]:

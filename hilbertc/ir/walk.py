@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Function, Loop, Node
+from hilbertc.ir.operations import Op
 
 
 def ordered(
@@ -92,14 +93,18 @@ def updated(function: Function, changed: Mapping[Node, Node]) -> Function:
 
 
 def effective(effects: Iterable[Node]) -> tuple[Node, ...]:
-    """Return the effects that could fail, each one once."""
+    """Return the effects that could fail or print, each one once."""
 
     def can_fail(effect: Node) -> bool:
-        if effect.op == "loop":
+        if effect.op == Op.LOOP:
             loop = Loop.of(effect)
             return bool(loop.early_effects or loop.effects) and not loop.is_idle
+        if effect.op == Op.TRACE:
+            return effect.args[0] is not build.FALSE
+        if effect.op == Op.EVERY:
+            return effect.args[0] is not build.FALSE and any(map(can_fail, effect.args[2:]))
         live, holds = effect.args[:2]
-        holds = holds.args[0] if holds.op == "broadcast" else holds
+        holds = holds.args[0] if holds.op == Op.BROADCAST else holds
         return live is not build.FALSE and holds is not build.TRUE
 
     return tuple(filter(can_fail, dict.fromkeys(effects)))

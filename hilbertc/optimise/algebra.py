@@ -4,6 +4,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, ZERO, apply, const
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.optimise.onehots import cell_of, hot_index
 from hilbertc.optimise.rules import Family
 
@@ -15,7 +16,7 @@ def broadcast_last(node: Node) -> Node | None:
     """f(broadcast x) = broadcast f(x), and an operand need not be spread over leading axes."""
 
     def bare(arg: Node) -> Node:
-        if arg.op != "broadcast" or build.stretches(arg):
+        if arg.op != Op.BROADCAST or build.stretches(arg):
             return arg
         trailing = arg.attr == tuple(range(arg.rank - len(arg.attr), arg.rank))
         return arg.args[0] if trailing else arg
@@ -23,39 +24,39 @@ def broadcast_last(node: Node) -> Node | None:
     if (args := tuple(map(bare, node.args))) != node.args:
         return apply(node.op, *args)
     spread = [arg for arg in args if arg.rank]
-    layouts = {(x.attr, x.shape, x.args[0].shape) if x.op == "broadcast" else None for x in spread}
+    layouts = {(x.attr, x.shape, x.args[0].shape) if x.op == Op.BROADCAST else None for x in spread}
     if len(layouts) != 1 or None in layouts:
         return None
     inner = apply(node.op, *(arg.args[0] if arg.rank else arg for arg in args))
     return build.broadcast(inner, node.shape, spread[0].attr)
 
 
-@RULES.on("add", "sub", "mul", "div", "pow")
+@RULES.on(Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.POW)
 def neutral_operand(node: Node) -> Node | None:
     """x · 1 = x / 1 = x¹ = x − 0 = x, and x + 0 = x where x cannot be −0."""
     a, b = node.args
-    if node.op == "add":
+    if node.op == Op.ADD:
         whole = node.kind is Kind.WHOLE
         return a if whole and b is ZERO else b if whole and a is ZERO else None
-    if b is (ZERO if node.op == "sub" else ONE):
+    if b is (ZERO if node.op == Op.SUB else ONE):
         return a
-    return b if node.op == "mul" and a is ONE else None
+    return b if node.op == Op.MUL and a is ONE else None
 
 
-@RULES.on("not", "neg")
+@RULES.on(Op.NOT, Op.NEG)
 def double_negation(node: Node) -> Node | None:
     """¬¬m = m, and −(−x) = x."""
     return node.args[0].args[0] if node.args[0].op == node.op else None
 
 
-@RULES.on("ne")
+@RULES.on(Op.NE)
 def mask_of_mask(node: Node) -> Node | None:
     """[m ≠ 0] = m."""
     a, b = node.args
-    return a.args[0] if a.op == "number" and b is ZERO else None
+    return a.args[0] if a.op == Op.NUMBER and b is ZERO else None
 
 
-@RULES.on("and")
+@RULES.on(Op.AND)
 def repeated_conjunct(node: Node) -> Node | None:
     """m ∧ n = m where m already includes n."""
     for a, b in (node.args, node.args[::-1]):
@@ -64,99 +65,101 @@ def repeated_conjunct(node: Node) -> Node | None:
     return None
 
 
-@RULES.on("select")
+@RULES.on(Op.SELECT)
 def plain_condition(node: Node) -> Node | None:
     """if ¬m then a else b = if m then b else a, and if m then n else 0 = m ∧ n for a mask n."""
     mask, a, b = node.args
-    if mask.op == "not":
-        return apply("select", mask.args[0], b, a)
-    return apply("and", mask, a) if b is build.FALSE else None
+    if mask.op == Op.NOT:
+        return apply(Op.SELECT, mask.args[0], b, a)
+    return apply(Op.AND, mask, a) if b is build.FALSE else None
 
 
-@RULES.on("select")
+@RULES.on(Op.SELECT)
 def choice_by_cells(node: Node) -> Node | None:
     """if k ≠ i then a else b = if e(i) then b else a, and e(i) ∨ e(j) chooses twice."""
     mask, a, b = node.args
-    if mask.op == "ne" and mask.rank == 1 and hot_index(hot := apply("eq", *mask.args)):
-        return apply("select", hot, b, a)
-    if mask.op == "or" and b.shape == node.shape and all(map(_names_cells, mask.args)):
-        return apply("select", mask.args[1], a, apply("select", mask.args[0], a, b))
+    if mask.op == Op.NE and mask.rank == 1 and hot_index(hot := apply(Op.EQ, *mask.args)):
+        return apply(Op.SELECT, hot, b, a)
+    if mask.op == Op.OR and b.shape == node.shape and all(map(_names_cells, mask.args)):
+        return apply(Op.SELECT, mask.args[1], a, apply(Op.SELECT, mask.args[0], a, b))
     return None
 
 
 def _names_cells(mask: Node) -> bool:
-    parts = walk.ordered([mask], lambda x: x.args * (x.op == "or"))
-    return all(x.op == "or" or cell_of(x, x.rank) for x in parts)
+    parts = walk.ordered([mask], lambda x: x.args * (x.op == Op.OR))
+    return all(x.op == Op.OR or cell_of(x, x.rank) for x in parts)
 
 
-@RULES.on("eq", "ne")
+@RULES.on(Op.EQ, Op.NE)
 def shifted_one_hot(node: Node) -> Node | None:
     """[k − i = 0] = [k = i], and [k + c = i] = [k = i − c] for whole c and i."""
     for ids, index in (node.args, node.args[::-1]):
-        if ids.op not in ("add", "sub") or ids.args[0].op != "iota" or index.rank:
+        if ids.op not in (Op.ADD, Op.SUB) or ids.args[0].op != Op.IOTA or index.rank:
             continue
         k, c = ids.args
-        if not c.rank and ids.op == "sub" and index is ZERO:
+        if not c.rank and ids.op == Op.SUB and index is ZERO:
             return apply(node.op, k, c)
         if not c.rank and ids.kind is Kind.WHOLE:
-            back = apply("sub" if ids.op == "add" else "add", index, c)
+            back = apply(Op.SUB if ids.op == Op.ADD else Op.ADD, index, c)
             if index.kind is not Kind.WHOLE:  # a tiny fraction must not be rounded away
-                back = apply("select", apply("eq", apply("floor", index), index), back, const(-1))
+                back = apply(
+                    Op.SELECT, apply(Op.EQ, apply(Op.FLOOR, index), index), back, const(-1)
+                )
             return apply(node.op, k, back)
     return None
 
 
-@RULES.on("select")
+@RULES.on(Op.SELECT)
 def mask_as_number(node: Node) -> Node | None:
     """if m then 1 else 0 = m, as a number."""
     mask, a, b = node.args
     return mask if a is ONE and b is ZERO else None
 
 
-@RULES.on("argmax")
+@RULES.on(Op.ARGMAX)
 def argmax_of_one_hot(node: Node) -> Node | None:
     """argmax(e(i)) = i, or 0 if i is no position."""
     (x,) = node.args
-    if x.op != "number" or not (index := hot_index(x.args[0])):
+    if x.op != Op.NUMBER or not (index := hot_index(x.args[0])):
         return None
     whole, ok = build.position(index, x.shape[-1])
-    return apply("select", ok, whole, ZERO)
+    return apply(Op.SELECT, ok, whole, ZERO)
 
 
-@RULES.on("select")
+@RULES.on(Op.SELECT)
 def nested_masking(node: Node) -> Node | None:
     """m · (n · x) = (m ∧ n) · x."""
     mask, a, b = node.args
-    if b is ZERO and a.op == "number":
-        return apply("and", mask, a.args[0])
+    if b is ZERO and a.op == Op.NUMBER:
+        return apply(Op.AND, mask, a.args[0])
     # Scalar branches stay nested, so that the inner one is not evaluated needlessly.
-    if b is ZERO and a.op == "select" and a.args[2] is ZERO and (mask.rank or a.args[0].rank):
-        return apply("select", apply("and", mask, a.args[0]), a.args[1], ZERO)
+    if b is ZERO and a.op == Op.SELECT and a.args[2] is ZERO and (mask.rank or a.args[0].rank):
+        return apply(Op.SELECT, apply(Op.AND, mask, a.args[0]), a.args[1], ZERO)
     return None
 
 
-@RULES.on("select")
+@RULES.on(Op.SELECT)
 def choice_of_one_hots(node: Node) -> Node | None:
     """if c then e(i) else e(j) = e(if c then i else j)."""
     mask, a, b = node.args
     if mask.rank or a.rank != 1 or b.rank != 1:
         return None
     i, j = hot_index(a), hot_index(b)
-    return apply("eq", apply("iota", *a.shape), apply("select", mask, i, j)) if i and j else None
+    return apply(Op.EQ, apply(Op.IOTA, *a.shape), apply(Op.SELECT, mask, i, j)) if i and j else None
 
 
-@RULES.on("cumulate")
+@RULES.on(Op.CUMULATE)
 def running_count(node: Node) -> Node | None:
     """The running sum of ones is 1, 2, 3, …"""
     (x,) = node.args
-    if x.op == "broadcast" and x.args[0] is ONE:
-        return apply("add", apply("iota", x.shape[-1]), ONE)
+    if x.op == Op.BROADCAST and x.args[0] is ONE:
+        return apply(Op.ADD, apply(Op.IOTA, x.shape[-1]), ONE)
     return None
 
 
-@RULES.on("add", "sub")
+@RULES.on(Op.ADD, Op.SUB)
 def cancelled_shift(node: Node) -> Node | None:
     """(i + a) − a = i for a whole tensor i."""
     x, a = node.args
-    undone = {x.op, node.op} == {"add", "sub"} and x.args[1] is a
+    undone = {x.op, node.op} == {Op.ADD, Op.SUB} and x.args[1] is a
     return x.args[0] if undone and node.kind is Kind.WHOLE else None

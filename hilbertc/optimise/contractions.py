@@ -7,6 +7,7 @@ from itertools import combinations
 from hilbertc.ir import build
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import letter_sizes
 from hilbertc.optimise.onehots import factors, hot_index
 from hilbertc.optimise.rules import Family
@@ -38,7 +39,7 @@ def _split_masks(operands: list[Operand]) -> list[Operand]:
     masks = [(x, letters) for x, letters in operands if x.kind is Kind.MASK]
     while len(numbers) == 1:
         x, letters = numbers[0]
-        if x.op != "number" and not (x.op == "select" and x.args[2] is ZERO):
+        if x.op != Op.NUMBER and not (x.op == Op.SELECT and x.args[2] is ZERO):
             break
         masks.append((x.args[0], letters[x.rank - x.args[0].rank :]))
         numbers = [(inner, letters[x.rank - inner.rank :]) for inner in x.args[1:2]]
@@ -52,13 +53,13 @@ def _indexed(operand: Operand, ok: Node, indices: dict[str, Node], along: str = 
     if not any(letter in indices for letter in letters):
         return operand
     if along:
-        indices = indices | {along: apply("iota", *ok.shape)}
+        indices = indices | {along: apply(Op.IOTA, *ok.shape)}
     picked = {axis: indices[letter] for axis, letter in enumerate(letters) if letter in indices}
     rest = "".join(letter for letter in letters if letter not in indices)
     return build.gather(x, ok, picked), along + rest
 
 
-@RULES.on("einsum")
+@RULES.on(Op.EINSUM)
 def product_without_sum(node: Node) -> Node | None:
     """With no letter summed, an einsum is a product entry by entry."""
     operands, output, sizes = _parts(node)
@@ -69,10 +70,10 @@ def product_without_sum(node: Node) -> Node | None:
     numbers = [x for x in spread if x.kind is not Kind.MASK]
     if not numbers:
         return mask
-    return apply("select", mask, reduce(lambda a, b: apply("mul", a, b), numbers), ZERO)
+    return apply(Op.SELECT, mask, reduce(lambda a, b: apply(Op.MUL, a, b), numbers), ZERO)
 
 
-@RULES.on("einsum")
+@RULES.on(Op.EINSUM)
 def one_hot_to_index(node: Node) -> Node | None:
     """Σₖ xₖ · [k = i] = xᵢ, or 0 if i is no position."""
     operands, output, sizes = _parts(node)
@@ -91,10 +92,10 @@ def one_hot_to_index(node: Node) -> Node | None:
     free = "".join(letter for letter in output if letter not in indices)
     left = {letter: size for letter, size in sizes.items() if letter not in indices}
     inner = _summed([_indexed(operand, ok, indices) for operand in rest], free, left)
-    return apply("select", build.both([ok, *kept]), _spread(inner, free, output, sizes), ZERO)
+    return apply(Op.SELECT, build.both([ok, *kept]), _spread(inner, free, output, sizes), ZERO)
 
 
-@RULES.on("einsum")
+@RULES.on(Op.EINSUM)
 def one_hots_to_indices(node: Node) -> Node | None:
     """Σₖ xₖ · [k = iₙ] gathers x at i, and Σₙ vₙ · [k = iₙ] scatters v to i."""
     operands, output, sizes = _parts(node)
@@ -121,33 +122,33 @@ def one_hots_to_indices(node: Node) -> Node | None:
     return build.scatter(build.broadcast(ZERO, node.shape), ok, values, written, adds=True)
 
 
-@RULES.on("einsum")
+@RULES.on(Op.EINSUM)
 def operand_of_ones(node: Node) -> Node | None:
     """An operand of ones changes nothing if others have its letters."""
     operands, output, _ = _parts(node)
     for at, (x, letters) in enumerate(operands):
         others = operands[:at] + operands[at + 1 :]
-        ones = (x.args[0] if x.op == "broadcast" else x) in (ONE, TRUE)
+        ones = (x.args[0] if x.op == Op.BROADCAST else x) in (ONE, TRUE)
         if ones and others and set(letters) <= set("".join(own for _, own in others)):
             return build.einsum(others, output)
     return None
 
 
-@RULES.on("einsum")
+@RULES.on(Op.EINSUM)
 def sum_of_mask_to_count(node: Node) -> Node | None:
     """Summing masks along one letter counts."""
     operands, output, sizes = _parts(node)
-    if len(operands) == 1 and operands[0][0].op == "number":
+    if len(operands) == 1 and operands[0][0].op == Op.NUMBER:
         operands = [(operands[0][0].args[0], operands[0][1])]
     if len(sizes) != len(output) + 1 or any(x.kind is not Kind.MASK for x, _ in operands):
         return None
     if not any(sorted(letters) == sorted(sizes) for _, letters in operands):
         return None
     (summed,) = set(sizes) - set(output)
-    return apply("count", build.einsum(operands, output + summed))
+    return apply(Op.COUNT, build.einsum(operands, output + summed))
 
 
-@RULES.on("einsum")
+@RULES.on(Op.EINSUM)
 def pairwise_order(node: Node) -> Node | None:
     """A product of many numbers is summed two at a time, the cheapest pair first."""
     operands, output, sizes = _parts(node)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from hilbertc import trampoline
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
 from hilbertc.optimise import algebra, contractions, gathers, loops, ranges, scatters, searches
 from hilbertc.optimise.rules import Rule
@@ -40,13 +41,13 @@ def _rewritten(function: Function, report: Report) -> Function:
     function = _swept(function, report, None)
     if not any(map(_may_wait, walk.ordered(function.roots))):
         return function
-    whole = set(walk.ordered(function.roots, lambda node: node.args[node.op == "gather" :]))
+    whole = set(walk.ordered(function.roots, lambda node: node.args[node.op == Op.GATHER :]))
     return _swept(function, report, whole)
 
 
 def _may_wait(node: Node) -> bool:
     """Return whether a gather is better read from its table, if that is made anyway."""
-    return node.op == "gather" and (bool(widest(node.args[2:])) or not node.loops)
+    return node.op == Op.GATHER and (bool(widest(node.args[2:])) or not node.loops)
 
 
 def _swept(function: Function, report: Report, whole: set[Node] | None) -> Function:
@@ -95,4 +96,4 @@ def _with_kind(new: Node, old: Node) -> Node:
     if old.kind is Kind.MASK:
         return build.mask(new)
     new = build.number(new)
-    return build.apply("trunc", new) if old.kind is Kind.WHOLE else new
+    return build.apply(Op.TRUNC, new) if old.kind is Kind.WHOLE else new

@@ -5,6 +5,7 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import free_axes, widest
 from hilbertc.optimise.narrowing import carry_positions, carry_whole_numbers
 from hilbertc.optimise.onehots import hot_index
@@ -14,7 +15,7 @@ from hilbertc.optimise.sets import carry_sets
 RULES = Family()
 
 
-@RULES.on("loop")
+@RULES.on(Op.LOOP)
 def check_that_cannot_fail(node: Node) -> Node | None:
     """A check that is proved to hold need not run."""
     loop = Loop.of(node)
@@ -22,13 +23,13 @@ def check_that_cannot_fail(node: Node) -> Node | None:
     return build.loop(replace(loop, early_effects=early, effects=late))
 
 
-@RULES.on("loop")
+@RULES.on(Op.LOOP)
 def exit_before_update(node: Node) -> Node | None:
     """A test that reads a few entries of an updated tensor need not make the update."""
     loop = Loop.of(node)
     tested = walk.ordered([*loop.early_effects, loop.go], lambda x: x.args * (loop.id in x.loops))
     for read in tested:
-        is_fresh = read.op == "gather" and max(read.args[0].loops, default=None) == loop.id
+        is_fresh = read.op == Op.GATHER and max(read.args[0].loops, default=None) == loop.id
         if is_fresh and (entries := _read_of_write(read)):
             return build.loop(walk.within_turn(loop, {read: entries})[0])
     return None
@@ -37,24 +38,24 @@ def exit_before_update(node: Node) -> Node | None:
 def _read_of_write(read: Node) -> Node | None:
     """(x with x[i] = v)[j] = if i = j then v else x[j], for scalar indices."""
     written, readable, *wanted = read.args
-    if written.op != "scatter" or widest(read.args[2:]) or widest(written.args[3:]):
+    if written.op != Op.SCATTER or widest(read.args[2:]) or widest(written.args[3:]):
         return None
     (table, ok, value, *indices), (axes, adds) = written.args, written.attr
     at, places = dict(zip(read.attr, wanted, strict=True)), dict(zip(axes, indices, strict=True))
     old = build.gather(table, readable, at)
-    hit = build.both([readable, ok, *(apply("eq", at[x], places[x]) for x in axes if x in at)])
+    hit = build.both([readable, ok, *(apply(Op.EQ, at[x], places[x]) for x in axes if x in at)])
     spanned = free_axes(table, axes)[table.rank - len(axes) - value.rank :]
     if own := {axis: at[place] for axis, place in enumerate(spanned) if place in at}:
         value = build.gather(value, readable, own)
     if not old.rank:
-        return apply("select", hit, apply("add", old, value) if adds else value, old)
+        return apply(Op.SELECT, hit, apply(Op.ADD, old, value) if adds else value, old)
     rest = free_axes(table, read.attr)
     return build.scatter(
         old, hit, value, {rest.index(x): places[x] for x in axes if x not in at}, adds
     )
 
 
-@RULES.on("result")
+@RULES.on(Op.RESULT)
 def loop_of_no_turns(node: Node) -> Node | None:
     """A loop that makes no turn leaves its first values."""
     loop = Loop.of(node.args[0])
@@ -66,16 +67,16 @@ def _carry_indices(function: Function) -> Function | None:
     found = False
 
     def one_hot(size: Node, index: Node) -> Node:
-        return apply("eq", apply("iota", size), index)
+        return apply(Op.EQ, apply(Op.IOTA, size), index)
 
     def change(node: Node, args: list[Node]) -> Node:
         nonlocal found
-        if node.op == "result":
+        if node.op == Op.RESULT:
             loop = Loop.of(args[0])
             if node.kind is not loop.variables[loop.position(node.attr)].kind:
-                return one_hot(sizes[node.shape[0]], apply("result", args[0], attr=node.attr))
+                return one_hot(sizes[node.shape[0]], apply(Op.RESULT, args[0], attr=node.attr))
         sizes[node] = new = build.rebuilt(node, args)
-        if node.op != "loop":
+        if node.op != Op.LOOP:
             return new
         loop = Loop.of(new)
         variables, firsts, nexts = map(list, (loop.variables, loop.firsts, loop.nexts))
@@ -99,17 +100,17 @@ def _drop_unused(function: Function) -> Function | None:
     needed: set[tuple[int, int]] = set()
     loops: dict[int, list[Loop]] = {}
     for node in walk.ordered(function.roots):
-        if node.op == "loop":
+        if node.op == Op.LOOP:
             loops.setdefault(node.attr.id, []).append(Loop.of(node))
 
     def inputs(node: Node) -> list[Node]:
-        if node.op == "loop":
+        if node.op == Op.LOOP:
             loop = Loop.of(node)
             return [loop.live, loop.count, loop.go, *loop.early_effects, *loop.effects]
-        if node.op not in ("carried", "result"):
+        if node.op not in (Op.CARRIED, Op.RESULT):
             return list(node.args)
-        owner = node.args[0].attr.id if node.op == "result" else node.attr.loop
-        slot = node.attr if node.op == "result" else node.attr.slot
+        owner = node.args[0].attr.id if node.op == Op.RESULT else node.attr.loop
+        slot = node.attr if node.op == Op.RESULT else node.attr.slot
         needed.add((owner, slot))
         states = ((x.firsts[x.position(slot)], x.nexts[x.position(slot)]) for x in loops[owner])
         return [*node.args, *(value for state in states for value in state)]
@@ -119,9 +120,9 @@ def _drop_unused(function: Function) -> Function | None:
 
     def change(node: Node, args: list[Node]) -> Node:
         nonlocal found
-        if node.op in ("loop", "result") and node not in reached:
+        if node.op in (Op.LOOP, Op.RESULT) and node not in reached:
             return node
-        if node.op != "loop":
+        if node.op != Op.LOOP:
             return build.rebuilt(node, args)
         loop = Loop.unpack(tuple(args), node.attr)
         kept = [at for at, x in enumerate(loop.variables) if (loop.id, x.attr.slot) in needed]

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Carried, Function, Kind, Loop, Node
+from hilbertc.ir.operations import Op
 
 # A value that starts within ±_START and grows by _GROWTH a turn stays within ±_LIMIT for as many
 # turns as a loop can make.
@@ -17,7 +18,7 @@ def carry_whole_numbers(function: Function) -> Function | None:
     def change(node: Node, args: list[Node]) -> Node:
         nonlocal found
         node = build.rebuilt(node, args)
-        if node.op != "loop" or not (limits := _limits(loop := Loop.of(node))):
+        if node.op != Op.LOOP or not (limits := _limits(loop := Loop.of(node))):
             return node
         found = True
         loop, changed = _narrowed(loop, limits)
@@ -33,7 +34,7 @@ def carry_whole_numbers(function: Function) -> Function | None:
 def _narrowed(loop: Loop, limits: dict[Node, int]) -> tuple[Loop, dict[Node, Node]]:
     mapping = {
         variable: build.apply(
-            "carried", attr=Carried(loop.id, variable.attr.slot, Kind.WHOLE, limit)
+            Op.CARRIED, attr=Carried(loop.id, variable.attr.slot, Kind.WHOLE, limit)
         )
         for variable, limit in limits.items()
     }
@@ -77,18 +78,18 @@ def carry_positions(function: Function) -> Function | None:
     nodes = walk.ordered(function.roots)
     readers: dict[Node, set[Node]] = {}
     for node in nodes:
-        for arg in node.args if node.op != "loop" else Loop.of(node).turn + Loop.of(node).firsts:
+        for arg in node.args if node.op != Op.LOOP else Loop.of(node).turn + Loop.of(node).firsts:
             readers.setdefault(arg, set()).add(node)
     for node in nodes:
-        if node.op != "loop":
+        if node.op != Op.LOOP:
             continue
         loop = Loop.of(node)
-        ends = {each.attr for each in readers.get(node, ()) if each.op == "result"}
+        ends = {each.attr for each in readers.get(node, ()) if each.op == Op.RESULT}
         for at, variable in enumerate(loop.variables):
             if variable.rank or variable.kind is not Kind.REAL or variable.attr.slot in ends:
                 continue
-            choices = walk.ordered([loop.nexts[at]], lambda x: x.args[1:] * (x.op == "select"))
-            fresh = [x for x in choices if x.op != "select" and loop.id in x.loops]
+            choices = walk.ordered([loop.nexts[at]], lambda x: x.args[1:] * (x.op == Op.SELECT))
+            fresh = [x for x in choices if x.op != Op.SELECT and loop.id in x.loops]
             is_cheap = all(x.kind is Kind.WHOLE or _converted(x)[0] in readers for x in fresh)
             if is_cheap and readers.get(variable) == set(_converted(variable)):
                 new, inside = _with_position(loop, at, choices)
@@ -102,20 +103,20 @@ def carry_positions(function: Function) -> Function | None:
 
 
 def _converted(x: Node) -> tuple[Node, Node]:
-    whole = build.apply("trunc", x)
-    return whole, build.apply("eq", whole, x)
+    whole = build.apply(Op.TRUNC, x)
+    return whole, build.apply(Op.EQ, whole, x)
 
 
 def _with_position(loop: Loop, at: int, choices: list[Node]) -> tuple[Loop, dict[Node, Node]]:
     converted: dict[Node, tuple[Node, ...]] = {}
     for node in choices:
         converted[node] = _converted(node)
-        if node.op == "select":
+        if node.op == Op.SELECT:
             arms = zip(converted[node.args[1]], converted[node.args[2]], strict=True)
-            converted[node] = tuple(build.apply("select", node.args[0], *pair) for pair in arms)
+            converted[node] = tuple(build.apply(Op.SELECT, node.args[0], *pair) for pair in arms)
     slot = loop.variables[at].attr.slot
     labels = Carried(loop.id, slot, Kind.WHOLE, 2**63), Carried(loop.id, -1 - slot, Kind.MASK)
-    pair = tuple(build.apply("carried", attr=label) for label in labels)
+    pair = tuple(build.apply(Op.CARRIED, attr=label) for label in labels)
     new = replace(
         loop,
         variables=loop.variables[:at] + pair + loop.variables[at + 1 :],

@@ -6,6 +6,7 @@ from typing import TypeVar
 
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
 
 Axis = TypeVar("Axis")
 
@@ -20,13 +21,13 @@ class Cell:
 
 def hot_index(mask: Node) -> Node | None:
     """Return i if the mask is [k = i] along its last axis k, where i is a scalar or a vector."""
-    if mask.op != "eq":
+    if mask.op != Op.EQ:
         return None
     for ids, index in (mask.args, mask.args[::-1]):
-        if ids.op == "iota" and not index.rank:
+        if ids.op == Op.IOTA and not index.rank:
             return index
-        spread = index.op == "broadcast" and index.attr == (0,) and not build.stretches(index)
-        if ids.op == "iota" and index.rank == 2 and spread:
+        spread = index.op == Op.BROADCAST and index.attr == (0,) and not build.stretches(index)
+        if ids.op == Op.IOTA and index.rank == 2 and spread:
             return index.args[0]
     return None
 
@@ -40,9 +41,9 @@ def factors(mask: Node, axes: Sequence[Axis]) -> list[tuple[Node, tuple[Axis, ..
         if item in seen:
             continue
         seen.add(item)
-        if node.op == "and":
+        if node.op == Op.AND:
             work += [(arg, own[len(own) - arg.rank :]) for arg in node.args[::-1]]
-        elif node.op == "broadcast" and not build.stretches(node):
+        elif node.op == Op.BROADCAST and not build.stretches(node):
             work.append((node.args[0], tuple(own[place] for place in node.attr)))
         else:
             found[item] = None

@@ -4,57 +4,58 @@ from hilbertc.ir import build
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import FALSE, TRUE, ZERO, apply
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
 
 
-@RULES.on("inside")
+@RULES.on(Op.INSIDE)
 def index_in_range(node: Node) -> Node | None:
     """An index needs only the tests that cannot be proved."""
     i, size = node.args
     if at_most(ZERO, i) and at_most(i, size, 1):
         return TRUE
     if at_most(ZERO, i, positive=size) and at_most(i, size, 1, positive=size):
-        return apply("lt", ZERO, size)
-    return apply("lt", i, size) if at_most(ZERO, i) else None
+        return apply(Op.LT, ZERO, size)
+    return apply(Op.LT, i, size) if at_most(ZERO, i) else None
 
 
-@RULES.on("eq", "ne", "lt", "le")
+@RULES.on(Op.EQ, Op.NE, Op.LT, Op.LE)
 def known_comparison(node: Node) -> Node | None:
     """A comparison of whole values that their ranges decide."""
     a, b = node.args
-    if node.op in ("lt", "le"):
-        strict = node.op == "lt"
+    if node.op in (Op.LT, Op.LE):
+        strict = node.op == Op.LT
         return TRUE if at_most(a, b, strict) else FALSE if at_most(b, a, not strict) else None
     if a is b and a.kind is Kind.WHOLE:
-        return build.truth(node.op == "eq")
-    return build.truth(node.op == "ne") if at_most(a, b, 1) or at_most(b, a, 1) else None
+        return build.truth(node.op == Op.EQ)
+    return build.truth(node.op == Op.NE) if at_most(a, b, 1) or at_most(b, a, 1) else None
 
 
-@RULES.on("min", "max")
+@RULES.on(Op.MIN, Op.MAX)
 def known_extreme(node: Node) -> Node | None:
     """min(a, b) = a where a ≤ b."""
     for a, b in (node.args, node.args[::-1]):
         if at_most(a, b):
-            return a if node.op == "min" else b
+            return a if node.op == Op.MIN else b
     return None
 
 
-@RULES.on("floor", "natural")
+@RULES.on(Op.FLOOR, Op.NATURAL)
 def already_whole(node: Node) -> Node | None:
     """Rounding a whole value, or making a count of one that is a count, changes nothing."""
     (x,) = node.args
-    if node.op == "floor":
+    if node.op == Op.FLOOR:
         return x if x.kind is Kind.WHOLE else None
     return x if at_most(ZERO, x) and x.high <= LARGEST_COUNT else None
 
 
-@RULES.on("floor")
+@RULES.on(Op.FLOOR)
 def whole_division(node: Node) -> Node | None:
     """floor(i / n) is a division of integers, where rounding cannot carry i / n to the next."""
-    if node.args[0].op != "div":
+    if node.args[0].op != Op.DIV:
         return None
     i, n = node.args[0].args
     exact = i.kind is n.kind is Kind.WHOLE and n.low > 0 and max(-i.low, i.high) < EXACT
-    return apply("quotient", i, n) if exact else None
+    return apply(Op.QUOTIENT, i, n) if exact else None

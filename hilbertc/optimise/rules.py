@@ -4,6 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
 
 Rewrite = Callable[[Node], Node | None]
 
@@ -17,7 +18,7 @@ class Rule:
     table is needed in full anyway, unless it reads a single entry in a loop.
     """
 
-    ops: tuple[str, ...]
+    ops: tuple[Op, ...]
     rewrite: Rewrite
     redoes: bool = False
 
@@ -29,7 +30,7 @@ class Rule:
 class Family(list[Rule]):
     """The rules of one file, in the order they are tried."""
 
-    def on(self, *ops: str, redoes: bool = False) -> Callable[[Rewrite], Rewrite]:
+    def on(self, *ops: Op, redoes: bool = False) -> Callable[[Rewrite], Rewrite]:
         def register(rewrite: Rewrite) -> Rewrite:
             self.append(Rule(ops, rewrite, redoes))
             return rewrite

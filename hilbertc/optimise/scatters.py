@@ -4,6 +4,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import ONE, ZERO, apply
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import free_axes, widest
 from hilbertc.optimise.onehots import Cell, cell_of
 from hilbertc.optimise.rules import Family
@@ -14,15 +15,15 @@ _LONGEST_CHAIN = 32
 
 def _on_and_off(x: Node) -> tuple[Node, Node, Node] | None:
     """Read x as a mask, its value where the mask holds, and the one scalar it is elsewhere."""
-    if x.op == "number" and x.rank:
+    if x.op == Op.NUMBER and x.rank:
         return x.args[0], ONE, ZERO
-    if x.op == "select" and x.args[0].rank and not x.args[2].rank:
+    if x.op == Op.SELECT and x.args[0].rank and not x.args[2].rank:
         return x.args[0], x.args[1], x.args[2]
-    if x.op == "scatter" and x.attr[0] and not widest(x.args[3:]):
+    if x.op == Op.SCATTER and x.attr[0] and not widest(x.args[3:]):
         table, ok, value, *indices = x.args
-        if table.op == "broadcast" and table.args[0] is ZERO:
+        if table.op == Op.BROADCAST and table.args[0] is ZERO:
             hots = [
-                build.broadcast(apply("eq", apply("iota", x.shape[axis]), index), x.shape, [axis])
+                build.broadcast(apply(Op.EQ, apply(Op.IOTA, x.shape[axis]), index), x.shape, [axis])
                 for axis, index in zip(x.attr[0], indices, strict=True)
             ]
             places = free_axes(x, x.attr[0])[x.rank - len(indices) - value.rank :]
@@ -44,13 +45,13 @@ def _is_table(x: Node, node: Node) -> bool:
 def _additions(x: Node) -> list[tuple[Cell, Node]] | None:
     """Return x as values added to zeros, if adding them one by one gives the same sums."""
     found: list[tuple[Cell, Node]] = []
-    while x.op == "scatter" and x.attr[1] and len(found) < _LONGEST_CHAIN:
+    while x.op == Op.SCATTER and x.attr[1] and len(found) < _LONGEST_CHAIN:
         found.append((Cell(x.args[1], dict(zip(x.attr[0], x.args[3:], strict=True))), x.args[2]))
         x = x.args[0]
     parts = _on_and_off(x)
     if parts and parts[2].constant == 0 and (cell := cell_of(parts[0], x.rank)):
         found.append((cell, _at(parts[1], cell, x.shape)))
-    elif not (found and x.op == "broadcast" and x.args[0] is ZERO):
+    elif not (found and x.op == Op.BROADCAST and x.args[0] is ZERO):
         return None
     # x + 1 + 1 may not be x + 2, and counts of masks are promised to the last bit.
     if any(_is_count(value) and widest(tuple(cell.indices.values())) for cell, value in found):
@@ -61,8 +62,8 @@ def _additions(x: Node) -> list[tuple[Cell, Node]] | None:
 
 
 def _is_count(x: Node) -> bool:
-    source = x.args[0] if x.op == "broadcast" else x
-    return source is ONE or source.op in ("number", "count")
+    source = x.args[0] if x.op == Op.BROADCAST else x
+    return source is ONE or source.op in (Op.NUMBER, Op.COUNT)
 
 
 def _apart(a: Cell, b: Cell) -> bool:
@@ -70,7 +71,7 @@ def _apart(a: Cell, b: Cell) -> bool:
     return any(not widest((i, j)) and (at_most(i, j, 1) or at_most(j, i, 1)) for i, j in pairs)
 
 
-@RULES.on("add", "sub", "mul", "div", "neg")
+@RULES.on(Op.ADD, Op.SUB, Op.MUL, Op.DIV, Op.NEG)
 def arithmetic_on_one_hot(node: Node) -> Node | None:
     """f(if m then a else b) = if m then f(a) else f(b), where m is one-hot and the rest scalar."""
     parts = {x: _on_and_off(x) for x in node.args if x.rank}
@@ -79,47 +80,49 @@ def arithmetic_on_one_hot(node: Node) -> Node | None:
     if len(found) < len(parts) or len(masks) != 1 or not cell_of(mask := masks.pop(), node.rank):
         return None
     on, off = ([found[x][side] if x.rank else x for x in node.args] for side in (1, 2))
-    return apply("select", mask, apply(node.op, *on), apply(node.op, *off))
+    return apply(Op.SELECT, mask, apply(node.op, *on), apply(node.op, *off))
 
 
-@RULES.on("add", "sub")
+@RULES.on(Op.ADD, Op.SUB)
 def addition_to_scatter(node: Node) -> Node | None:
     """x + v · e(i) ⊗ e(j) adds v to x[i, j]."""
-    for table, change in (node.args, node.args[::-1])[: 1 + (node.op == "add")]:
+    for table, change in (node.args, node.args[::-1])[: 1 + (node.op == Op.ADD)]:
         if not _is_table(table, node):
             continue
         if additions := _additions(build.broadcast(change, node.shape)):
             for cell, value in additions:
-                value = value if node.op == "add" else apply("neg", value)
+                value = value if node.op == Op.ADD else apply(Op.NEG, value)
                 table = build.scatter(table, cell.ok, value, cell.indices, adds=True)
             return table
     return None
 
 
-@RULES.on("add", "sub", "mul")
+@RULES.on(Op.ADD, Op.SUB, Op.MUL)
 def scaled_update_to_scatter(node: Node) -> Node | None:
     """x · (1 − e(i)) changes only x[i]. So does x + a · (v · e(i)), unless a · 0 is NaN."""
-    for table, change in (node.args, node.args[::-1])[: 1 + (node.op != "sub")]:
+    for table, change in (node.args, node.args[::-1])[: 1 + (node.op != Op.SUB)]:
         parts = _on_and_off(change)
         if not parts or not _is_table(table, node) or not (cell := cell_of(parts[0], node.rank)):
             continue
         _, on, off = parts
         new = apply(node.op, _at(table, cell, node.shape), _at(on, cell, node.shape))
-        if node.op == "mul" and off is ONE:
+        if node.op == Op.MUL and off is ONE:
             return build.scatter(table, cell.ok, new, cell.indices, adds=False)
-        if node.op != "mul" and _is_scaled_zero(off):
-            spilt = off if node.op == "add" else apply("neg", off)
-            table = build.scatter(table, apply("ne", off, ZERO), spilt, {}, adds=True)
+        if node.op != Op.MUL and _is_scaled_zero(off):
+            spilt = off if node.op == Op.ADD else apply(Op.NEG, off)
+            table = build.scatter(table, apply(Op.NE, off, ZERO), spilt, {}, adds=True)
             return build.scatter(table, cell.ok, new, cell.indices, adds=False)
     return None
 
 
 def _is_scaled_zero(x: Node) -> bool:
-    scalings = walk.ordered([x], lambda each: each.args if each.op in ("mul", "div", "neg") else ())
+    scalings = walk.ordered(
+        [x], lambda each: each.args if each.op in (Op.MUL, Op.DIV, Op.NEG) else ()
+    )
     return any(each.constant == 0 for each in scalings)
 
 
-@RULES.on("select")
+@RULES.on(Op.SELECT)
 def choice_to_scatter(node: Node) -> Node | None:
     """if e(i) then v else x overwrites x[i]."""
     mask, value, table = node.args
@@ -128,25 +131,25 @@ def choice_to_scatter(node: Node) -> Node | None:
     return build.scatter(table, cell.ok, _at(value, cell, node.shape), cell.indices, adds=False)
 
 
-@RULES.on("select")
+@RULES.on(Op.SELECT)
 def branch_to_guard(node: Node) -> Node | None:
     """if c then (x with a cell changed) else x changes that cell if c."""
     condition, a, b = node.args
-    if condition.rank or "scatter" not in (a.op, b.op):
+    if condition.rank or Op.SCATTER not in (a.op, b.op):
         return None
     chains = [_chain(a), _chain(b)]
     table = next((each for each in chains[0] if each in chains[1]), None)
     if table is None:
         return None
     chains = [chain[: chain.index(table)][::-1] for chain in chains]
-    for taken, chain in zip((condition, apply("not", condition)), chains, strict=True):
+    for taken, chain in zip((condition, apply(Op.NOT, condition)), chains, strict=True):
         # Where the branch is taken, a guarded table equals the unguarded one, and can be read.
         guarded: dict[Node, Node] = {}
         for old in chain:
             changed = walk.substituted(old.args[1:], guarded, max(old.loops, default=None))
             ok, value, *indices = (changed[arg] for arg in old.args[1:])
             if value.args and not value.rank:
-                value = apply("select", taken, value, ZERO)  # so that it is evaluated only then
+                value = apply(Op.SELECT, taken, value, ZERO)  # so that it is evaluated only then
             places = dict(zip(old.attr[0], indices, strict=True))
             table = build.scatter(table, build.both([taken, ok]), value, places, old.attr[1])
             guarded[old] = table
@@ -155,18 +158,18 @@ def branch_to_guard(node: Node) -> Node | None:
 
 def _chain(x: Node) -> list[Node]:
     chain = [x]
-    while chain[-1].op == "scatter" and len(chain) < _LONGEST_CHAIN:
+    while chain[-1].op == Op.SCATTER and len(chain) < _LONGEST_CHAIN:
         chain.append(chain[-1].args[0])
     return chain
 
 
-@RULES.on("scatter")
+@RULES.on(Op.SCATTER)
 def update_that_never_happens(node: Node) -> Node | None:
     """Nothing is written under a guard that never holds."""
     return node.args[0] if node.args[1] is build.FALSE else None
 
 
-@RULES.on("scatter")
+@RULES.on(Op.SCATTER)
 def list_of_one_cell(node: Node) -> Node | None:
     """Indices that are lists of one entry are scalars."""
     table, ok, value, *indices = node.args
@@ -181,7 +184,7 @@ def list_of_one_cell(node: Node) -> Node | None:
     return build.scatter(table, only(ok), row, places, node.attr[1])
 
 
-@RULES.on("scatter")
+@RULES.on(Op.SCATTER)
 def row_of_cells(node: Node) -> Node | None:
     """Adding to x[i] a row that is 0 but for some cells adds to just those cells."""
     table, ok, row, *indices = node.args
@@ -189,7 +192,7 @@ def row_of_cells(node: Node) -> Node | None:
     rest = free_axes(table, axes)
     if not row.rank or widest(tuple(indices)) or row.rank != len(rest):
         return None
-    is_masked = row.op == "select" and row.args[2] is ZERO
+    is_masked = row.op == Op.SELECT and row.args[2] is ZERO
     if is_masked and set(build.conjuncts(row.args[0])) <= set(build.conjuncts(ok)):
         return build.rebuilt(node, [table, ok, row.args[1], *indices])
     additions = _additions(row) if adds else None

@@ -5,6 +5,7 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operations import Op
 from hilbertc.optimise.onehots import cell_of
 
 _MOST_CHANGES = 8
@@ -17,9 +18,9 @@ def carry_sets(function: Function) -> Function | None:
     def change(node: Node, args: list[Node]) -> Node:
         nonlocal found
         new = build.rebuilt(node, args)
-        if node.op == "result" and node.kind is not new.kind:
+        if node.op == Op.RESULT and node.kind is not new.kind:
             return build.mask(new)
-        for at in range(node.attr.carried if node.op == "loop" else 0):
+        for at in range(node.attr.carried if node.op == Op.LOOP else 0):
             if loop := _as_numbers(Loop.of(new), at):
                 new, found = build.loop(loop), True
         return new
@@ -46,21 +47,21 @@ def _redone(mask: Node, old: Node, numbers: Node, most: int) -> Node | None:
     """Make in `numbers` the changes of cells that lead from `old` to a mask, if that is all."""
     if mask is old or not most or mask.shape != old.shape:
         return numbers if mask is old else None
-    if mask.op == "select":
+    if mask.op == Op.SELECT:
         condition, *arms = mask.args
         then, otherwise = (_redone(x, old, numbers, most - 1) for x in arms)
         if then and otherwise and not condition.rank:
-            return apply("select", condition, then, otherwise)
+            return apply(Op.SELECT, condition, then, otherwise)
         if otherwise and cell_of(condition, old.rank):
-            return apply("select", condition, build.number(arms[0]), otherwise)
-    for rest, other in (mask.args, mask.args[::-1]) * (mask.op in ("and", "or")):
-        cell = other if mask.op == "or" else _opposite(other)
+            return apply(Op.SELECT, condition, build.number(arms[0]), otherwise)
+    for rest, other in (mask.args, mask.args[::-1]) * (mask.op in (Op.AND, Op.OR)):
+        cell = other if mask.op == Op.OR else _opposite(other)
         if cell_of(cell, old.rank) and (table := _redone(rest, old, numbers, most - 1)):
-            return apply("select", cell, build.const(mask.op == "or"), table)
+            return apply(Op.SELECT, cell, build.const(mask.op == Op.OR), table)
     return None
 
 
 def _opposite(mask: Node) -> Node:
-    if mask.op == "ne":
-        return apply("eq", *mask.args)
-    return mask.args[0] if mask.op == "not" else apply("not", mask)
+    if mask.op == Op.NE:
+        return apply(Op.EQ, *mask.args)
+    return mask.args[0] if mask.op == Op.NOT else apply(Op.NOT, mask)

@@ -9,6 +9,7 @@ from dataclasses import dataclass, replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.operations import Op
 from hilbertc.optimise.onehots import factors, hot_index
 
 
@@ -23,7 +24,7 @@ class Unstretched:
 def unstretched(function: Function) -> Unstretched | None:
     """Return a version with no stretching, if stretching hides a one-hot in this one."""
     stretched = [
-        x for x in walk.ordered(function.roots) if x.op == "broadcast" and build.stretches(x)
+        x for x in walk.ordered(function.roots) if x.op == Op.BROADCAST and build.stretches(x)
     ]
     if not any(map(_holds_one_hot, stretched)):
         return None
@@ -36,20 +37,20 @@ def unstretched(function: Function) -> Unstretched | None:
 def unstretched_results(function: Function) -> Unstretched | None:
     """Return a version in which nothing is stretched on its way, entry by entry, to a result."""
     spine = walk.ordered(
-        function.results, lambda x: x.args if x.op in ENTRYWISE or x.op == "broadcast" else ()
+        function.results, lambda x: x.args if x.op in ENTRYWISE or x.op == Op.BROADCAST else ()
     )
-    stretched = [x for x in spine if x.op == "broadcast" and build.stretches(x)]
+    stretched = [x for x in spine if x.op == Op.BROADCAST and build.stretches(x)]
     exact = {size for x in function.parameters if not x.broadcasts for size in x.node.shape}
     guessed = [size for x in stretched for size in x.args[0].shape if size not in exact]
     return _assuming(function, stretched, guessed)
 
 
 def _assuming(function: Function, stretched: list[Node], ones: list[Node]) -> Unstretched | None:
-    assumed = {size: build.ONE for size in ones if size.op == "size"}
+    assumed = {size: build.ONE for size in ones if size.op == Op.SIZE}
     for node in stretched:
         for size, place in zip(node.args[0].shape, node.attr, strict=True):
             target = node.shape[place]
-            _equate([size, *(target.args if target.op == "longest" else [target])], assumed)
+            _equate([size, *(target.args if target.op == Op.LONGEST else [target])], assumed)
     if not assumed:
         return None
     changed = walk.substituted([*function.roots, *(x.node for x in function.parameters)], assumed)
@@ -59,7 +60,7 @@ def _assuming(function: Function, stretched: list[Node], ones: list[Node]) -> Un
 
 def _holds_one_hot(broadcast: Node) -> bool:
     source = broadcast.args[0]
-    mask = source.args[0] if source.op in ("select", "number") else source
+    mask = source.args[0] if source.op in (Op.SELECT, Op.NUMBER) else source
     return any(hot_index(factor) for factor, _ in factors(mask, range(mask.rank)))
 
 
@@ -67,13 +68,13 @@ def _equate(sizes: list[Node], assumed: dict[Node, Node]) -> None:
     """Assume that the sizes of arguments' axes among some sizes equal the simplest of them."""
     now = walk.substituted(sizes, assumed)
     known = [now[size] for size in sizes if now[size] is not build.ONE and _is_given(now[size])]
-    kept = min(known, key=lambda size: (size.op != "const", size.op == "size"), default=None)
+    kept = min(known, key=lambda size: (size.op != Op.CONST, size.op == Op.SIZE), default=None)
     for size in known:
-        if kept and size.op == "size" and size not in walk.ordered([kept]):
+        if kept and size.op == Op.SIZE and size not in walk.ordered([kept]):
             changed = walk.substituted(assumed.values(), {size: kept})
             assumed |= {each: changed[value] for each, value in assumed.items()} | {size: kept}
 
 
 def _is_given(size: Node) -> bool:
     """Return whether a size can be tested on entry, before anything has been worked out."""
-    return all(x.op in ("size", "const", "add", "sub") for x in walk.ordered([size]))
+    return all(x.op in (Op.SIZE, Op.CONST, Op.ADD, Op.SUB) for x in walk.ordered([size]))

@@ -3,10 +3,11 @@
 from collections import Counter
 from collections.abc import Callable
 
-from hilbertc.emit.code import tight
-from hilbertc.emit.schedule import Block, Branch, Repeat
 from hilbertc.ir.nodes import Loop, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import letter_sizes, picked_shape, widest
+from hilbertc.plan.schedule import Block, Branch, Repeat
+from hilbertc.targets.code import tight
 
 # Σ coefficient · Π sizes
 Cost = Counter[tuple[Node, ...]]
@@ -25,7 +26,7 @@ def block_cost(block: Block, is_known: Callable[[Node], bool] | None = None) -> 
             cost += Counter(x.shape for x in loop.variables if x not in step.donors)
             if is_known:
                 cost += loop_cost(step, is_known)
-        elif step.node.op != "result":
+        elif step.node.op != Op.RESULT:
             cost[_iterations(step.node, step.donor is not None)] += _PER_ENTRY
     return cost
 
@@ -38,16 +39,16 @@ def loop_cost(step: Repeat, is_known: Callable[[Node], bool]) -> Cost:
 
 
 def _iterations(node: Node, in_place: bool) -> tuple[Node, ...]:
-    if node.op == "einsum":
+    if node.op == Op.EINSUM:
         return tuple(letter_sizes(node.args, node.attr[0]).values())
-    if node.op == "solve":
+    if node.op == Op.SOLVE:
         return node.args[0].shape + node.shape[:1]
-    if node.op == "scatter" and in_place:
+    if node.op == Op.SCATTER and in_place:
         return picked_shape(node, node.attr[0], node.args[3:])
-    if node.op == "search":
-        prepared = node.args[0].op == "sampler" and not node.args[0].loops
+    if node.op == Op.SEARCH:
+        prepared = node.args[0].op == Op.SAMPLER and not node.args[0].loops
         return () if prepared else node.args[0].shape[-1:]
-    if node.op in ("most", "least", "argmax", "count", "check"):
+    if node.op in (Op.MOST, Op.LEAST, Op.ARGMAX, Op.COUNT, Op.CHECK):
         return widest(node.args)
     return node.shape
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Sequence
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
 
 Inputs = Callable[[Node], Sequence[Node]]
 # The checks and loops that a select's two arms run, before they give their values.
@@ -19,7 +20,7 @@ def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], Arm
     selects = [
         node
         for node in walk.ordered(roots, inputs)
-        if node.op == "select" and not node.args[0].rank and inputs(node)
+        if node.op == Op.SELECT and not node.args[0].rank and inputs(node)
     ]
     pending, kept = list(roots), []
     moved: ArmEffects = {}
@@ -49,16 +50,16 @@ def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], Arm
 
 def _arm(effect: Node, select: Node) -> int:
     """Return which argument of a select an effect is run for, or 0 if neither."""
-    if effect.op not in ("check", "loop") or effect.args[0].op in ("const", "active"):
+    if effect.op not in (Op.CHECK, Op.LOOP) or effect.args[0].op in (Op.CONST, Op.ACTIVE):
         return 0
     live, condition = set(build.conjuncts(effect.args[0])), select.args[0]
     return (
-        1 if live >= {*build.conjuncts(condition)} else 2 * (build.apply("not", condition) in live)
+        1 if live >= {*build.conjuncts(condition)} else 2 * (build.apply(Op.NOT, condition) in live)
     )
 
 
 def _nesting(effect: Node, select: Node) -> int:
-    own = {*build.conjuncts(select.args[0]), build.apply("not", select.args[0])}
+    own = {*build.conjuncts(select.args[0]), build.apply(Op.NOT, select.args[0])}
     return next(at for at, each in enumerate(build.conjuncts(effect.args[0])) if each in own)
 
 
@@ -79,7 +80,7 @@ def divide(
     for node in reversed(nodes):
         arm, height = arm_of[node], heights[node]
         uses = [(each, arm) for each in inputs(node)]
-        is_choice = arm is None and node.op == "select" and not node.args[0].rank
+        is_choice = arm is None and node.op == Op.SELECT and not node.args[0].rank
         if is_choice and (node in moved or is_branch(node)):
             key, height = (node.args[0], height), height + 1
             groups.setdefault(key, []).insert(0, node)

@@ -4,11 +4,12 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from hilbertc.check.program import Definition
-from hilbertc.emit.array_terms import ArrayTerms
-from hilbertc.emit.code import tuple_of
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import picked_shape, widest
+from hilbertc.targets.code import tuple_of
+from hilbertc.targets.numpy.array_terms import ArrayTerms
 
 _NEGATED = ("np.multiply", build.const(-1))
 
@@ -45,7 +46,7 @@ def commits_of(function: Function, block: Definition) -> list[Commit]:
         while step := _last_update(root):
             root = step[0]
             chain.append(step[1])
-        in_place = root.op == "param" and root.attr[0].partition(".")[2] == weight.name
+        in_place = root.op == Op.PARAM and root.attr[0].partition(".")[2] == weight.name
         found.append(Commit(weight.name, value, tuple(chain[::-1]) if in_place else None))
     return found
 
@@ -75,12 +76,12 @@ def commit_lines(commits: list[Commit], terms: ArrayTerms, call: str) -> Iterato
 
 def _last_update(node: Node) -> tuple[Node, Update] | None:
     """Read a node as a table, and an update that touches only some of its entries."""
-    if node.op == "scatter":
+    if node.op == Op.SCATTER:
         return node.args[0], Update(node)
-    if node.op not in ("add", "sub"):
+    if node.op not in (Op.ADD, Op.SUB):
         return None
-    for table, change in (node.args, node.args[::-1])[: 1 + (node.op == "add")]:
-        scales = [_NEGATED] * (node.op == "sub")
+    for table, change in (node.args, node.args[::-1])[: 1 + (node.op == Op.ADD)]:
+        scales = [_NEGATED] * (node.op == Op.SUB)
         while step := _last_scale(change):
             change = step[0]
             scales.append(step[1])
@@ -91,19 +92,19 @@ def _last_update(node: Node) -> tuple[Node, Update] | None:
 
 def _is_tally(node: Node) -> bool:
     """Tell whether a node is values added to zeros."""
-    if node.op != "scatter" or not node.attr[1] or not node.attr[0]:
+    if node.op != Op.SCATTER or not node.attr[1] or not node.attr[0]:
         return False
     return node.args[0] is build.broadcast(build.ZERO, node.shape)
 
 
 def _last_scale(node: Node) -> tuple[Node, tuple[str, Node]] | None:
     """Read a node as another, multiplied or divided by one number."""
-    if node.op == "neg":
+    if node.op == Op.NEG:
         return node.args[0], _NEGATED
-    if node.op not in ("mul", "div"):
+    if node.op not in (Op.MUL, Op.DIV):
         return None
-    for scaled, by in (node.args, node.args[::-1])[: 1 + (node.op == "mul")]:
-        number = by.args[0] if by.op == "broadcast" else by
+    for scaled, by in (node.args, node.args[::-1])[: 1 + (node.op == Op.MUL)]:
+        number = by.args[0] if by.op == Op.BROADCAST else by
         if scaled.shape == node.shape and all(size is build.ONE for size in number.shape):
-            return scaled, ("np.multiply" if node.op == "mul" else "np.divide", number)
+            return scaled, ("np.multiply" if node.op == Op.MUL else "np.divide", number)
     return None

@@ -4,13 +4,14 @@ from collections import Counter as Tally
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 
-from hilbertc.emit.code import Code, Lines, tight
-from hilbertc.emit.naming import Namer
-from hilbertc.emit.scalar_terms import Counter, ScalarTerms, product_layout
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import letter_sizes, picked_shape, widest
+from hilbertc.targets.code import Code, Lines, tight
+from hilbertc.targets.names import Namer
+from hilbertc.targets.numba.scalar_terms import Counter, ScalarTerms, product_layout
 
 
 class TensorLoops:
@@ -70,15 +71,15 @@ class TensorLoops:
 
     def compute(self, target: str, node: Node) -> None:
         match node.op:
-            case "scatter":
+            case Op.SCATTER:
                 self._scatter(target, node)
-            case "einsum":
+            case Op.EINSUM:
                 self._einsum(target, node)
-            case "count" | "cumulate":
+            case Op.COUNT | Op.CUMULATE:
                 self._running_total(target, node)
-            case "search":
+            case Op.SEARCH:
                 self._search(target, node)
-            case "stack":
+            case Op.STACK:
                 for position, item in enumerate(node.args[1:]):
                     with self.over(item.shape) as at:
                         cell = self._terms.cell(target, [str(position), *at])
@@ -96,12 +97,12 @@ class TensorLoops:
             return each in self._terms.names or each in stored
 
         def inputs(each: Node) -> Sequence[Node]:
-            if each.op == "broadcast" and not is_stored(each) and each.args[0].op == "const":
+            if each.op == Op.BROADCAST and not is_stored(each) and each.args[0].op == Op.CONST:
                 return each.args[:1]
             return each.args if each.op in ENTRYWISE and not is_stored(each) else ()
 
         return all(
-            each.op == "const" or inputs(each) or (is_stored(each) and each.shape in ((), shape))
+            each.op == Op.CONST or inputs(each) or (is_stored(each) and each.shape in ((), shape))
             for each in walk.ordered([node], inputs)
         )
 
@@ -167,7 +168,7 @@ class TensorLoops:
         """Order an einsum's output letters as its widest operand has them in memory."""
         inputs, output = node.attr
         x, letters = max(zip(node.args, inputs, strict=True), key=lambda pair: pair[0].rank)
-        if x.op == "broadcast" and x not in self._terms.names:
+        if x.op == Op.BROADCAST and x not in self._terms.names:
             letters = [letters[place] for place in x.attr]
         if not set(output) <= set(letters):
             return list(output)
@@ -175,7 +176,7 @@ class TensorLoops:
 
     def _running_total(self, target: str, node: Node) -> None:
         terms, lines, (x,) = self._terms, self._lines, node.args
-        counts = node.op == "count"
+        counts = node.op == Op.COUNT
         total = self._namer.fresh("total") if node.rank else target
         with self.over(x.shape[:-1]) as outer:
             lines.add(f"{total} = {'0' if counts else '0.0'}")
@@ -188,7 +189,7 @@ class TensorLoops:
             if counts and node.rank:
                 lines.add(f"{terms.cell(target, outer)} = {total}")
 
-    def extremes(self, x: Node, targets: dict[str, str]) -> None:
+    def extremes(self, x: Node, targets: dict[Op, str]) -> None:
         """Find `least` of x, or either or both of `most` and `argmax`, in one pass.
 
         The first NaN ends the pass, which leaves a plain comparison for the other entries. The
@@ -196,10 +197,10 @@ class TensorLoops:
         which lets the processor guess it.
         """
         terms, lines, fresh = self._terms, self._lines, self._namer.fresh
-        extreme, sign, first = ("least", "<", "") if "least" in targets else ("most", ">", "-")
+        extreme, sign, first = (Op.LEAST, "<", "") if Op.LEAST in targets else (Op.MOST, ">", "-")
         kept = {op: fresh(op) if x.rank > 1 else target for op, target in targets.items()}
         best, entry = kept.get(extreme) or fresh("best"), fresh("entry")
-        place = [kept["argmax"]] if "argmax" in kept else []
+        place = [kept[Op.ARGMAX]] if Op.ARGMAX in kept else []
         with self.over(x.shape[:-1]) as outer:
             lines.assign([(best, f"{first}np.inf"), *((name, "0") for name in place)])
             with self.over(x.shape[-1:]) as inner:
@@ -246,16 +247,16 @@ class TensorLoops:
 
 def _is_never_negative(weights: Node) -> bool:
     def inputs(node: Node) -> Sequence[Node]:
-        if node.op == "select":
+        if node.op == Op.SELECT:
             return node.args[1:]
-        if node.op in ("gather", "broadcast", "sampler"):
+        if node.op in (Op.GATHER, Op.BROADCAST, Op.SAMPLER):
             return node.args[:1]
-        return node.args if node.op in ("add", "mul", "min", "max") else ()
+        return node.args if node.op in (Op.ADD, Op.MUL, Op.MIN, Op.MAX) else ()
 
     return all(
         inputs(x)
-        or x.op in ("abs", "exp", "sqrt")
+        or x.op in (Op.ABS, Op.EXP, Op.SQRT)
         or (x.constant or x.low) >= 0
-        and (x.op == "const" or x.kind is Kind.WHOLE)
+        and (x.op == Op.CONST or x.kind is Kind.WHOLE)
         for x in walk.ordered([weights], inputs)
     )

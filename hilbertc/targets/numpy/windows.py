@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 
 
 class Window(NamedTuple):
@@ -16,12 +17,12 @@ class Window(NamedTuple):
 
 def window_of(node: Node) -> Window | None:
     """Return the window that a node is, if every instance of a batch has the same one."""
-    if node.op != "gather" or node.attr != (0,) or node.loops or node.args[2].rank != 1:
+    if node.op != Op.GATHER or node.attr != (0,) or node.loops or node.args[2].rank != 1:
         return None
     table, ok, index = node.args
     size, (count,) = table.shape[0], index.shape
     # A gather is in range wherever its guard holds, so such a guard holds just there.
-    in_range = {build.apply("inside", index, size), build.apply("lt", index, size)}
+    in_range = {build.apply(Op.INSIDE, index, size), build.apply(Op.LT, index, size)}
     if not in_range.issuperset(build.conjuncts(ok)):
         return None
     start = _start(index)
@@ -34,11 +35,11 @@ def window_of(node: Node) -> Window | None:
 def _start(index: Node) -> Node | None:
     """Return k where a vector is 0, 1, 2, … plus a scalar k."""
     start = build.ZERO
-    while index.op in ("add", "sub"):
+    while index.op in (Op.ADD, Op.SUB):
         op, (index, step) = index.op, index.args
-        if op == "add" and step.rank:
+        if op == Op.ADD and step.rank:
             index, step = step, index
         if step.rank:
             return None
         start = build.apply(op, start, step)
-    return start if index.op == "iota" else None
+    return start if index.op == Op.IOTA else None

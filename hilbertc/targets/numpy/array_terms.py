@@ -7,18 +7,19 @@ batched calls. A scalar may be an array, a NumPy scalar or a Python number.
 from collections import ChainMap
 from collections.abc import Sequence
 
-from hilbertc.emit.code import Code, literal, operation, tight, tuple_of
-from hilbertc.emit.windows import window_of
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
+from hilbertc.targets.code import Code, literal, operation, tight, tuple_of
+from hilbertc.targets.numpy.windows import window_of
 
 _CALLS = {
-    "most": "_most({})",
-    "least": "_least({})",
-    "argmax": "_argmax({})",
-    "cumulate": "_cumulate({})",
+    Op.MOST: "_most({})",
+    Op.LEAST: "_least({})",
+    Op.ARGMAX: "_argmax({})",
+    Op.CUMULATE: "_cumulate({})",
 }
 
 
@@ -29,10 +30,10 @@ def overwritten_chain(loop: Loop, variable: Node) -> list[Node]:
     """
     chain, node = [], loop.nexts[loop.variables.index(variable)]
     while node is not variable:
-        if node.op == "scatter":
+        if node.op == Op.SCATTER:
             chain.append(node)
             node = node.args[0]
-        elif node.op == "result" and is_owned_result(node):
+        elif node.op == Op.RESULT and is_owned_result(node):
             chain.append(node.args[0])
             inner = Loop.of(node.args[0])
             node = inner.firsts[inner.position(node.attr)]
@@ -69,11 +70,11 @@ class ArrayTerms:
         """Spell a number as a real if `kind` asks for one."""
         if kind is not Kind.REAL or node.kind is Kind.REAL:
             return self.term(node)
-        if node.op == "const":
+        if node.op == Op.CONST:
             return literal(node, kind)
-        if node.op == "broadcast" and node not in self.names:
+        if node.op == Op.BROADCAST and node not in self.names:
             return self._spread(node, self.of_kind(node.args[0], kind))
-        is_mask = node.op == "number" and node not in self.names
+        is_mask = node.op == Op.NUMBER and node not in self.names
         return f"_cast({self.term(node.args[0] if is_mask else node)}, np.float64)"
 
     def real(self, node: Node) -> str:
@@ -117,37 +118,37 @@ class ArrayTerms:
         if node.op in _CALLS:
             return _CALLS[node.op].format(self.real(args[0]))
         match node.op:
-            case "const":
+            case Op.CONST:
                 return literal(node)
-            case "iota":
+            case Op.IOTA:
                 return f"np.arange({self.term(args[0])})"
-            case "longest":
+            case Op.LONGEST:
                 return f"_longest({', '.join(map(self.term, args))})"
-            case "count":
+            case Op.COUNT:
                 return f"_ones_in({self.term(args[0])})"
-            case "nonzero":
+            case Op.NONZERO:
                 return f"_nonzero({self.term(args[0])})"
-            case "broadcast":
+            case Op.BROADCAST:
                 return self._spread(node, self.detached(args[0], node.kind))
-            case "stack":
+            case Op.STACK:
                 items = f"[{', '.join(map(self.real, args[1:]))}]"
                 plain = all(map(self.is_uniform, args))
                 return f"np.array({items})" if plain else f"_stack({items}, {node.rank - 1})"
-            case "einsum":
+            case Op.EINSUM:
                 return self._einsum(node)
-            case "solve":
+            case Op.SOLVE:
                 return f"_solve({self.real(args[0])}, {self.real(args[1])}, {node.rank})"
-            case "gaussian":
+            case Op.GAUSSIAN:
                 return f"_gaussian({self.term(args[0])}, {node.attr}, {self.shape(node.shape)})"
-            case "gather":
+            case Op.GATHER:
                 return self._gather(node)
-            case "sampler":
+            case Op.SAMPLER:
                 return f"_Sampler({self.detached(args[0], Kind.REAL)}, {node.rank})"
-            case "search" if args[0].op == "sampler":
+            case Op.SEARCH if args[0].op == Op.SAMPLER:
                 operands = ", ".join([self.real(args[2]), *map(self.term, args[3:])])
                 options = self.options(self.guards(args[1], 0), 0)
                 return f"{self.term(args[0])}.search({operands}{options})"
-        assert node.op == "search", node
+        assert node.op == Op.SEARCH, node
         return f"_search({self.real(args[0])}, {self.real(args[2])})"
 
     def _copied(self, code: str, source: Node) -> str:
@@ -174,7 +175,7 @@ class ArrayTerms:
     def _entrywise(self, node: Node) -> str:
         args, op = node.args, node.op
         # NumPy does the spreading itself, so long as some operand has each axis in full.
-        loose = [x.op == "broadcast" and x not in self.names for x in args]
+        loose = [x.op == Op.BROADCAST and x not in self.names for x in args]
         sources = [x.args[0] if unspread else x for x, unspread in zip(args, loose, strict=True)]
         places = [
             [node.rank - x.rank + axis for axis in (x.attr if unspread else range(x.rank))]
@@ -187,22 +188,22 @@ class ArrayTerms:
             if size is node.shape[place]
         }
         # Integers are made real before arithmetic that could overflow, but NumPy mixes the two.
-        mixes = op != "select" and any(x.kind is Kind.REAL for x in args)
+        mixes = op != Op.SELECT and any(x.kind is Kind.REAL for x in args)
         operands = []
         for x, own in zip(sources, places, strict=True):
             as_real = (
-                node.kind is Kind.REAL and x.kind is Kind.WHOLE and (x.op == "const" or not mixes)
+                node.kind is Kind.REAL and x.kind is Kind.WHOLE and (x.op == Op.CONST or not mixes)
             )
             operands.append(
                 self._laid(x, self.real(x) if as_real else self.term(x), own, node.rank)
             )
-            mixes |= as_real and op != "select"
+            mixes |= as_real and op != Op.SELECT
         template, binding = ENTRYWISE[op].array, ENTRYWISE[op].binding
-        if op == "div" and not node.rank and not args[1].constant:
+        if op == Op.DIV and not node.rank and not args[1].constant:
             template, binding = "np.divide({}, {})", 9  # Python's own numbers would raise at 0
-        elif op == "min" and node.kind is Kind.WHOLE and not node.rank:
+        elif op == Op.MIN and node.kind is Kind.WHOLE and not node.rank:
             template = "_smaller({}, {})"
-        elif op == "select" and node.rank:
+        elif op == Op.SELECT and node.rank:
             template = "np.where({}, {}, {})"
         code = operation(node, template, binding, operands)
         return (

@@ -2,8 +2,9 @@
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operations import Op
 
-_CHEAP = frozenset({"add", "sub", "mul", "neg", "abs", "min", "max", "select"})
+_CHEAP = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.NEG, Op.ABS, Op.MIN, Op.MAX, Op.SELECT})
 _MOST_OPERATIONS = 8
 
 
@@ -13,9 +14,9 @@ def streamed(function: Function) -> set[Node]:
     Making such a vector beforehand would take passes over memory, and on one thread.
     """
     users, found = walk.users(function.roots), set[Node]()
-    outermost = {Loop.of(x).counter for x in users if x.op == "loop" and not x.loops}
+    outermost = {Loop.of(x).counter for x in users if x.op == Op.LOOP and not x.loops}
     for read in users:
-        if read.op != "gather" or read.rank or read.args[0].loops or read.args[0].rank != 1:
+        if read.op != Op.GATHER or read.rank or read.args[0].loops or read.args[0].rank != 1:
             continue
         index = read.args[2]
         moving = [x for x in build.linear(index)[0] if x.loops] if index.kind is Kind.WHOLE else []
@@ -25,7 +26,7 @@ def streamed(function: Function) -> set[Node]:
         work = [read.args[0]]
         while work and len(own) < _MOST_OPERATIONS:
             x = work.pop(0)
-            is_choice = x.op == "select" and not x.args[0].rank
+            is_choice = x.op == Op.SELECT and not x.args[0].rank
             is_cheap = x.op in _CHEAP and x.kind is Kind.REAL and not is_choice
             if is_cheap and x.rank and len(users[x]) == 1:
                 own.append(x)

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from hilbertc.emit import fusion, rendering
-from hilbertc.emit.code import Code, Lines, tight
-from hilbertc.emit.costs import block_cost, spell_cost
-from hilbertc.emit.naming import Namer, hint_for
-from hilbertc.emit.scalar_tensors import TensorLoops
-from hilbertc.emit.scalar_terms import ScalarTerms, max_plus_operands
-from hilbertc.emit.schedule import Block, Branch, Compute, Repeat
-from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
+from hilbertc.plan.schedule import Block, Branch, Compute, Repeat
+from hilbertc.plan.unroll import Unrolling
+from hilbertc.targets import rendering
+from hilbertc.targets.code import Code, Lines, tight
+from hilbertc.targets.names import Namer
+from hilbertc.targets.numba import fusion
+from hilbertc.targets.numba.costs import block_cost, spell_cost
+from hilbertc.targets.numba.scalar_tensors import TensorLoops
+from hilbertc.targets.numba.scalar_terms import ScalarTerms, max_plus_operands
 
 # The names that the kernel template itself uses.
 RESERVED = ("first", "last", "layout", "at", "watch", "fault", "fuel", "lane", "group", "running")
@@ -49,7 +52,7 @@ class ScalarLowering:
         return name
 
     def conditions(self, live: Node) -> list[str]:
-        return [self.terms.entry(each) for each in build.conjuncts(live) if each.op != "active"]
+        return [self.terms.entry(each) for each in build.conjuncts(live) if each.op != Op.ACTIVE]
 
     def block(self, block: Block) -> None:
         """Write steps in order, sharing one pass among tensors that are made entry by entry."""
@@ -72,7 +75,7 @@ class ScalarLowering:
                 batch[step.node] = donor or self.storage(step.node)
             elif step.node in fused:
                 self.terms.pending[step.node] = self.loops.summed
-            elif step.node.op in ("most", "least", "argmax"):
+            elif step.node.op in (Op.MOST, Op.LEAST, Op.ARGMAX):
                 self._extremes(step.node, computed)
             else:
                 self._compute(step)
@@ -85,17 +88,18 @@ class ScalarLowering:
         return fits and node.op in ENTRYWISE and self.loops.is_flat(node, node.shape, batch)
 
     def _extremes(self, node: Node, computed: set[Node]) -> None:
-        twins = ["least"] if node.op == "least" else ["most", "argmax"]
+        twins = [Op.LEAST] if node.op == Op.LEAST else [Op.MOST, Op.ARGMAX]
         nodes = [each for op in twins if (each := build.apply(op, *node.args)) in computed]
         targets = {each: self.storage(each) for each in nodes}
         by_op, (x,) = {each.op: name for each, name in targets.items()}, node.args
         operands, names = max_plus_operands(x), self.terms.names
         if operands and x not in names and all(each in names for each in operands):
             best, place = (
-                by_op.get(op) or self.storage(build.apply(op, x)) for op in (twins[0], "argmax")
+                by_op.get(op) or self.storage(build.apply(Op(op), x))
+                for op in (twins[0], Op.ARGMAX)
             )
             v, m = (names[each] for each in operands)
-            sign = -1.0 if node.op == "least" else 1.0
+            sign = -1.0 if node.op == Op.LEAST else 1.0
             self.lines.add(f"_max_plus({v}, {m}, {sign}, {best}, {place})")
         else:
             self.loops.extremes(x, by_op)
@@ -132,9 +136,9 @@ class ScalarLowering:
         with self._scope():
             self.block(step.test)
             if loop.go is not build.TRUE:
-                stop = build.apply("not", loop.go)
+                stop = build.apply(Op.NOT, loop.go)
                 stop = (
-                    loop.go.args[0] if loop.go.op == "not" and loop.go not in terms.names else stop
+                    loop.go.args[0] if loop.go.op == Op.NOT and loop.go not in terms.names else stop
                 )
                 with self.lines.under(f"if {terms.entry(stop)}"):
                     self.lines.add(leave)
@@ -150,7 +154,7 @@ class ScalarLowering:
             if not variable.rank:
                 scalars.append((target, terms.entry(following, (), variable.kind)))
             elif terms.names.get(following) != target:
-                source = following.args[0] if following.op == "broadcast" else following
+                source = following.args[0] if following.op == Op.BROADCAST else following
                 if terms.names.get(source) in buffers or (
                     source.loops and source not in terms.names
                 ):
@@ -177,16 +181,16 @@ class ScalarLowering:
 
     def _compute(self, step: Compute) -> None:
         node, terms = step.node, self.terms
-        if node.op == "check":
+        if node.op == Op.CHECK:
             self._check(node)
             return
-        if node.op == "result":
+        if node.op == Op.RESULT:
             target = self._results[node.args[0]][node.attr]
         else:
             target = terms.names[step.donor] if step.donor else self.storage(node)
-            if node.op == "search" and node.args[0] in self.samplers:
+            if node.op == Op.SEARCH and node.args[0] in self.samplers:
                 self._draw(target, node)
-            elif node.op == "solve":
+            elif node.op == Op.SOLVE:
                 self._solve(target, node)
             else:
                 self.loops.compute(target, node)
@@ -207,7 +211,7 @@ class ScalarLowering:
 
     def _solve(self, target: str, node: Node) -> None:
         a, b = node.args
-        work = self.storage(build.apply("cumulate", a), "work")
+        work = self.storage(build.apply(Op.CUMULATE, a), "work")
         self.loops.copy(work, a, a.shape, Kind.REAL)
         self.loops.copy(target, b, b.shape, Kind.REAL)
         self.lines.add(f"_solve_in_place({work}, {target})")
@@ -218,7 +222,7 @@ class ScalarLowering:
         with (
             self.lines.provided(self.conditions(live)),
             self.loops.over(widest(node.args)) as at,
-            self.lines.under(f"if {self.terms.entry(build.apply('not', holds), at)}"),
+            self.lines.under(f"if {self.terms.entry(build.apply(Op.NOT, holds), at)}"),
         ):
             report = [str(len(self.messages)), *(self.terms.real(x, at) for x in values)]
             report += ["lane"] * ("{}" in node.attr[-1])

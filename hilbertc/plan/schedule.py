@@ -9,11 +9,12 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass, field
 from typing import Protocol
 
-from hilbertc.emit import branches
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Loop, Node
+from hilbertc.ir.operations import Op
+from hilbertc.plan import branches
 
-LEAVES = frozenset({"const", "size", "param", "counter", "carried", "active"})
+LEAVES = frozenset({Op.CONST, Op.SIZE, Op.PARAM, Op.COUNTER, Op.CARRIED, Op.ACTIVE})
 _DEEPEST_BRANCH = 12
 
 
@@ -78,11 +79,11 @@ def live_inputs(node: Node) -> list[Node]:
     """Return a node's arguments, with the condition on a check or a loop taken apart."""
     if node.op in LEAVES:
         return []
-    if node.op == "loop":
+    if node.op == Op.LOOP:
         loop = Loop.of(node)
         return [*build.conjuncts(loop.live), loop.count, *loop.firsts, *loop.turn]
     return (
-        [*build.conjuncts(node.args[0]), *node.args[1:]] if node.op == "check" else list(node.args)
+        [*build.conjuncts(node.args[0]), *node.args[1:]] if node.op == Op.CHECK else list(node.args)
     )
 
 
@@ -91,7 +92,7 @@ def invariants(node: Node, policy: Policy, with_start: bool = False) -> list[Nod
     loop = Loop.of(node)
 
     def is_inside(each: Node) -> bool:
-        return max(each.loops, default=-1) >= loop.id or each.op == "check" or policy.is_free(each)
+        return max(each.loops, default=-1) >= loop.id or each.op == Op.CHECK or policy.is_free(each)
 
     def inputs(each: Node) -> list[Node]:
         return [*live_inputs(each), *each.shape] if is_inside(each) else list(each.shape)
@@ -144,13 +145,13 @@ class _Scheduler:
             return []
         if node not in self._cache:
             self._cache[node] = self._policy.inputs(node)
-            if node.op == "loop":
+            if node.op == Op.LOOP:
                 loop, policy = Loop.of(node), self._policy.turn_policy(node)
                 # A kernel spells out its own start, and its launcher prepares its samplers.
                 is_kernel = policy is not self._policy
                 read = invariants(node, policy, with_start=is_kernel)
                 whole = [*build.conjuncts(loop.live), loop.count, *read, *loop.firsts]
-                tables = [x.args[0] if x.op == "sampler" else x for x in read]
+                tables = [x.args[0] if x.op == Op.SAMPLER else x for x in read]
                 self._cache[node] = tables if is_kernel else whole
         return self._cache[node]
 
@@ -166,7 +167,7 @@ class _Scheduler:
                 self._steps |= dict.fromkeys(selects, Branch(selects, arms))
         depths: dict[Node, int] = {}
         for node in here:
-            if node.op == "loop":
+            if node.op == Op.LOOP:
                 self._steps[node] = self._repeat(node)
             elif node not in self._steps:
                 depth = 1 + max((depths.get(each, 0) for each in node.args), default=0)
@@ -197,7 +198,7 @@ class _Scheduler:
         reached = walk.ordered(inputs, lambda x: () if x in self._here else self._spelt(x))
         # An arm takes what it knows for stored, so nothing spelt out there may read the value.
         barred = [x for x in reached if x in self._here and x not in self._steps]
-        barred += [x for x in select.args[1:] if x.op == "broadcast"]
+        barred += [x for x in select.args[1:] if x.op == Op.BROADCAST]
         barred += [
             x for other in step.selects if other.rank and other is not select for x in other.args
         ]
@@ -211,7 +212,7 @@ class _Scheduler:
 
     def _is_stored(self, node: Node, depth: int) -> bool:
         users = self._users.get(node, []) + [node] * self._roots.count(node)
-        if node.op in ("check", "result", "scatter"):
+        if node.op in (Op.CHECK, Op.RESULT, Op.SCATTER):
             return True
         return not self._policy.is_free(node) and self._policy.is_stored(node, users, depth)
 
@@ -240,7 +241,7 @@ class _Scheduler:
     def _spelt(self, node: Node) -> list[Node]:
         # A known value is stored, or is free, or reads nothing that this block owns.
         if node in self._known:
-            return [] if node.op == "loop" or not self._policy.is_free(node) else list(node.args)
+            return [] if node.op == Op.LOOP or not self._policy.is_free(node) else list(node.args)
         return self._inputs(node)
 
     def _in_order(self, nodes: list[Node]) -> Block:
@@ -248,7 +249,7 @@ class _Scheduler:
         steps = list({id(self._steps[node]): self._steps[node] for node in nodes}.values())
         place = {node: at for at, step in enumerate(steps) for node in defined(step)}
         reads = [self._reads([x for n in defined(s) for x in self._inputs(n)]) for s in steps]
-        results = [each for each in self._results if each.op not in ("check", "loop")]
+        results = [each for each in self._results if each.op not in (Op.CHECK, Op.LOOP)]
         readers: dict[Node, set[int]] = {each: {-1} for each in self._reads(results)}
         needs = [{place[each] for each in read if each in place} for read in reads]
         effects = [

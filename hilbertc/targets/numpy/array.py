@@ -3,12 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
-from hilbertc.emit import rendering
-from hilbertc.emit.array_terms import ArrayTerms, is_owned_result, overwritten_chain
-from hilbertc.emit.code import DTYPES, Code, Lines, tight, tuple_of
-from hilbertc.emit.naming import Namer, hint_for
-from hilbertc.emit.scalar_terms import ScalarPolicy
-from hilbertc.emit.schedule import (
+from hilbertc.ir import build, walk
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.hints import hint_for
+from hilbertc.ir.nodes import Function, Loop, Node
+from hilbertc.ir.operations import Op
+from hilbertc.ir.primitives import picked_shape, widest
+from hilbertc.plan.schedule import (
     Block,
     Branch,
     Compute,
@@ -18,12 +19,13 @@ from hilbertc.emit.schedule import (
     live_inputs,
     schedule,
 )
-from hilbertc.emit.windows import window_of
-from hilbertc.expand.unroll import Unrolling
-from hilbertc.ir import build, walk
-from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Function, Loop, Node
-from hilbertc.ir.primitives import picked_shape, widest
+from hilbertc.plan.unroll import Unrolling
+from hilbertc.targets import rendering
+from hilbertc.targets.code import DTYPES, Code, Lines, tight, tuple_of
+from hilbertc.targets.names import Namer
+from hilbertc.targets.numba.scalar_terms import ScalarPolicy
+from hilbertc.targets.numpy.array_terms import ArrayTerms, is_owned_result, overwritten_chain
+from hilbertc.targets.numpy.windows import window_of
 
 _DEEPEST_TERM = 3
 
@@ -39,42 +41,44 @@ class ArrayPolicy:
 
     def __init__(self, function: Function, inner: Policy | None = None) -> None:
         self._names, self._inner = function.names, inner
-        loops = [Loop.of(node) for node in walk.ordered(function.roots) if node.op == "loop"]
+        loops = [Loop.of(node) for node in walk.ordered(function.roots) if node.op == Op.LOOP]
         self._owned = {x for loop in loops for x in loop.variables if overwritten_chain(loop, x)}
 
     def inputs(self, node: Node) -> list[Node]:
         return list(window_of(node) or live_inputs(node))
 
     def is_free(self, node: Node) -> bool:
-        return node.op == "const" or (
+        return node.op == Op.CONST or (
             node.linear is not None
             and len(node.linear[0]) == 1
-            and all(arg.op in ("const", "size", "counter") for arg in node.args)
+            and all(arg.op in (Op.CONST, Op.SIZE, Op.COUNTER) for arg in node.args)
         )
 
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
-        if node.op == "broadcast" and all(user.op in ENTRYWISE for user in users):
+        if node.op == Op.BROADCAST and all(user.op in ENTRYWISE for user in users):
             return depth > 2 * _DEEPEST_TERM
         if len(users) > 1 or depth > _DEEPEST_TERM or any(map(self.owns, node.args)):
             return True
         if users[0] is node:
             return False
-        return node.op == "sampler" or users[0].op == "loop" or (node in self._names and depth > 1)
+        return (
+            node.op == Op.SAMPLER or users[0].op == Op.LOOP or (node in self._names and depth > 1)
+        )
 
     def is_branch(self, select: Node) -> bool:
         return (
             bool(select.rank)
             and all(arm.rank for arm in select.args[1:])
-            or any(x.rank for arm in select.args[1:] if arm.op != "gather" for x in arm.args)
+            or any(x.rank for arm in select.args[1:] if arm.op != Op.GATHER for x in arm.args)
         )
 
     def donors(self, node: Node, is_inline: Callable[[Node], bool]) -> Sequence[Node]:
-        return node.args[:1] if node.op == "scatter" else ()
+        return node.args[:1] if node.op == Op.SCATTER else ()
 
     def owns(self, node: Node) -> bool:
-        if node.op == "result":
+        if node.op == Op.RESULT:
             return not self._inner and is_owned_result(node)
-        return node.op == "scatter" or node in self._owned
+        return node.op == Op.SCATTER or node in self._owned
 
     def takes_one_arm(self) -> bool:
         return False
@@ -103,7 +107,7 @@ class ArrayLowering:
     def block(self, block: Block) -> None:
         # Finding a mask's ones counts them too, which spares a pass over it.
         stored = [step.node for step in block if isinstance(step, Compute)]
-        listed = {build.apply("count", x.args[0]): x for x in stored if x.op == "nonzero"}
+        listed = {build.apply(Op.COUNT, x.args[0]): x for x in stored if x.op == Op.NONZERO}
         for step in block:
             if isinstance(step, Repeat):
                 run = self._launch or ArrayLowering._repeat
@@ -113,7 +117,7 @@ class ArrayLowering:
             elif step.node in listed and listed[step.node] not in self.terms.names:
                 ones = listed[step.node]
                 self._store(step.node, f"len({self._store(ones, self.terms.fresh(ones))})")
-            elif step.node.op != "nonzero" or step.node not in self.terms.names:
+            elif step.node.op != Op.NONZERO or step.node not in self.terms.names:
                 self._compute(step)
 
     def batch(self, node: Node) -> str:
@@ -144,11 +148,11 @@ class ArrayLowering:
 
     def _compute(self, step: Compute) -> None:
         node, terms = step.node, self.terms
-        if node.op == "result":
+        if node.op == Op.RESULT:
             terms.names[node] = self._results[node.args[0]][node.attr]
             if not self._launch and is_owned_result(node):
                 terms.owned.add(node)
-        elif node.op == "check":
+        elif node.op == Op.CHECK:
             rank = len(widest(node.args))
             holds, *values = (terms.lifted(x, rank) for x in node.args[1:])
             live = _conjunction(self.conditions(node.args[0]) + self._has_instances(node))
@@ -159,7 +163,7 @@ class ArrayLowering:
             listed = ", ".join(each for each in message if each not in ("", "''"))
             listed += f", batch={self._call}.batch, rank={rank}" * ("{}" in node.attr[-1])
             self.lines.add(f"_require({holds}, {listed or repr('')}{where * (live != 'True')})")
-        elif node.op == "scatter":
+        elif node.op == Op.SCATTER:
             self._scatter(node, step.donor)
         else:
             self._store(node, terms.fresh(node))
@@ -168,7 +172,7 @@ class ArrayLowering:
         """With an empty batch a loop stops at once, and what it leaves must not be checked."""
         if not self._results or self._launch or check.loops:
             return []
-        is_exposed = any(x.op == "result" for x in walk.ordered(check.args))
+        is_exposed = any(x.op == Op.RESULT for x in walk.ordered(check.args))
         return [Code(f"0 not in {self.batch(check)}", 3)] if is_exposed else []
 
     def _own(self, node: Node, source: Node, may_overwrite: bool, user: Node) -> str:
@@ -253,7 +257,7 @@ class ArrayLowering:
             results = {x.attr.slot: terms.names[x] for x in loop.variables}
             counter = terms.names[loop.counter] = self.namer.fresh("t")
             active = self.namer.fresh("active") if ragged else "True"
-            terms.names[build.apply("active", attr=loop.id)] = active
+            terms.names[build.apply(Op.ACTIVE, attr=loop.id)] = active
             outer = self._running, self._outermost
             self._running = {x: active for chain in chains.values() for x in chain if ragged}
             self._outermost = self._outermost or step.node
@@ -319,7 +323,7 @@ def _keeps_transposed_layout(node: Node) -> bool:
     """NumPy lays a result out as its operands lie, which slows every turn that reads it."""
     made = walk.ordered([node], lambda x: x.args if x.op in ENTRYWISE else ())
     return any(
-        x.op == "broadcast" and x.rank == x.args[0].rank and list(x.attr) != sorted(x.attr)
+        x.op == Op.BROADCAST and x.rank == x.args[0].rank and list(x.attr) != sorted(x.attr)
         for x in made
     )
 

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Sequence
 
-from hilbertc.emit import rendering
-from hilbertc.emit.array import ArrayLowering
-from hilbertc.emit.code import DTYPES, Code, tight, tuple_of
-from hilbertc.emit.costs import UNKNOWN_TURNS, loop_cost, spell_cost
-from hilbertc.emit.naming import Namer, hint_for
-from hilbertc.emit.scalar import ScalarLowering
-from hilbertc.emit.scalar_terms import ScalarPolicy
-from hilbertc.emit.schedule import Repeat, invariants, nested
-from hilbertc.expand.unroll import Unrolling
 from hilbertc.ir import build, walk
+from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operations import Op
+from hilbertc.plan.schedule import Repeat, invariants, nested
+from hilbertc.plan.unroll import Unrolling
+from hilbertc.targets import rendering
+from hilbertc.targets.code import DTYPES, Code, tight, tuple_of
+from hilbertc.targets.names import Namer
+from hilbertc.targets.numba.costs import UNKNOWN_TURNS, loop_cost, spell_cost
+from hilbertc.targets.numba.scalar import ScalarLowering
+from hilbertc.targets.numba.scalar_terms import ScalarPolicy
+from hilbertc.targets.numpy.array import ArrayLowering
 
 
 class Kernels:
@@ -22,7 +24,7 @@ class Kernels:
     def __init__(self, function: Function, plans: dict[int, Unrolling], names: Namer) -> None:
         self.sources: list[str] = []
         self._function, self._plans, self._names = function, plans, names
-        self._wanted = {x for x in walk.ordered(function.roots) if x.op == "result"}
+        self._wanted = {x for x in walk.ordered(function.roots) if x.op == Op.RESULT}
 
     def launch(self, caller: ArrayLowering, step: Repeat) -> dict[int, str]:
         """Write a loop's kernel and the call to it, and return where its results are."""
@@ -48,8 +50,8 @@ class _Kernel:
         # These are the same for every instance, so they can be read outside any instance's turn.
         sizes |= {x for x in given if x.kind is Kind.WHOLE and not x.rank and not x.varies}
         self._sizes = [x for x in given if x in sizes]
-        self._samplers = [x for x in given if x.op == "sampler"]
-        self._inputs = [x for x in given if x not in self._sizes and x.op != "sampler"]
+        self._samplers = [x for x in given if x.op == Op.SAMPLER]
+        self._inputs = [x for x in given if x not in self._sizes and x.op != Op.SAMPLER]
         # Episodes that wait on tables take their turns side by side, so the waits overlap.
         self._interleaved = (
             bool(self._samplers)
@@ -64,7 +66,7 @@ class _Kernel:
         lowering, loop, step = self._lowering, self._loop, self._step
         names, namer, lines = lowering.terms.names, lowering.namer, lowering.lines
         for size in self._sizes:
-            names[size] = namer.fresh(size.attr if size.op == "size" else "size", keep_case=True)
+            names[size] = namer.fresh(size.attr if size.op == Op.SIZE else Op.SIZE, keep_case=True)
         stems = {x: namer.fresh(self._hint(x)) for x in (*self._inputs, *self._samplers)}
         carried = {
             x: namer.fresh(self._hint(x)) if x in self.outputs else lowering.storage(x)
@@ -75,7 +77,7 @@ class _Kernel:
         row = "at[lane - group, {}]" if self._interleaved else "at[0, {}]"
         views = {}
         for column, node in enumerate(stems):
-            if node.op == "sampler":
+            if node.op == Op.SAMPLER:
                 lowering.samplers[node] = (stems[node], row.format(column))
             else:
                 names[node] = stems[node]
@@ -165,7 +167,7 @@ class _Kernel:
         """Fetch ahead, for the next group, the rows that this one reads turn by turn."""
         terms, lines = self._lowering.terms, {}
         for node in walk.ordered(self._loop.turn):
-            if node.op == "gather" and node.args[0] in self._inputs and node.attr[0] == 0:
+            if node.op == Op.GATHER and node.args[0] in self._inputs and node.attr[0] == 0:
                 table, _, row, *_ = node.args
                 if row.loops and not row.varies and all(map(self._is_at_hand, walk.ordered([row]))):
                     rows, *rest = (tight(terms.entry(size), 7) for size in table.shape)
@@ -175,7 +177,7 @@ class _Kernel:
         return list(lines.values())
 
     def _is_at_hand(self, node: Node) -> bool:
-        return node in self._lowering.terms.names or node.op in ("const", "add", "sub")
+        return node in self._lowering.terms.names or node.op in (Op.CONST, Op.ADD, Op.SUB)
 
     def _hint(self, node: Node) -> str:
         return hint_for(self._lowering.function, node)

@@ -7,8 +7,9 @@ from functools import cache
 import jinja2
 
 from hilbertc import resources
-from hilbertc.emit.code import tight
-from hilbertc.expand.unroll import Unrolling
+from hilbertc.ir.operations import Op
+from hilbertc.plan.unroll import Unrolling
+from hilbertc.targets.code import tight
 
 # Marks a turn that is to be repeated. `as_text` keeps this character out of what users wrote.
 _MARK = "\ue000"
@@ -46,7 +47,7 @@ def counted_loop(plan: Unrolling, counter: str, trip: str, count: str, turn: lis
     """Return a counted loop. A turn that repeats stands once, marked, until `repeat_turns`."""
     if not mentions("\n".join(turn), counter):
         counter, trip = f"_{counter}", f"_{trip}"
-    values = {"counter": counter, "trip": trip, "count": count, "turn": turn or ["pass"]}
+    values = {Op.COUNTER: counter, "trip": trip, Op.COUNT: count, "turn": turn or ["pass"]}
     return render("loop", plan=plan, mark=_MARK, operand=tight(count, 7), **values).rstrip("\n")
 
 

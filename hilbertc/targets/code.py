@@ -5,15 +5,16 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
 
 ATOM = 9
 DTYPES = {Kind.REAL: "np.float64", Kind.WHOLE: "np.int64", Kind.MASK: "np.bool_"}
 # Each comparison, as it is spelt between a value and itself.
 _COMPARISONS = {
-    "ne": "np.isnan({})",
-    "eq": "~np.isnan({})",
-    "le": "~np.isnan({})",
-    "lt": "np.less({}, {})",
+    Op.NE: "np.isnan({})",
+    Op.EQ: "~np.isnan({})",
+    Op.LE: "~np.isnan({})",
+    Op.LT: "np.less({}, {})",
 }
 
 
@@ -46,7 +47,7 @@ def operation(node: Node, template: str, binding: int, operands: Sequence[str]) 
     if node.op in _COMPARISONS and operands[0] == operands[1]:
         itself = _COMPARISONS[node.op].format(*operands)
         return Code(itself, ATOM - itself.startswith("~"))
-    if node.op in _COMPARISONS and node.args[0].op == "const":
+    if node.op in _COMPARISONS and node.args[0].op == Op.CONST:
         return spelt(template.replace("<", ">"), binding, operands[::-1])
     return spelt(template, binding, operands)
 

@@ -7,18 +7,19 @@ fuses chains of operations into the loop that consumes them.
 from collections import ChainMap
 from collections.abc import Callable, Sequence
 
-from hilbertc.emit.code import Code, literal, operation, tight
-from hilbertc.emit.schedule import Policy, live_inputs
-from hilbertc.emit.streams import streamed
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Function, Kind, Node
+from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import free_axes, letter_sizes, widest
+from hilbertc.plan.schedule import Policy, live_inputs
+from hilbertc.targets.code import Code, literal, operation, tight
+from hilbertc.targets.numba.streams import streamed
 
-_FUSED = frozenset({*ENTRYWISE, "gather", "broadcast", "iota", "sampler"})
-_COSTLY = frozenset({"div", "pow", "mod", "sqrt", "exp", "ln", "sin", "cos", "tan"})
+_FUSED = frozenset({*ENTRYWISE, Op.GATHER, Op.BROADCAST, Op.IOTA, Op.SAMPLER})
+_COSTLY = frozenset({Op.DIV, Op.POW, Op.MOD, Op.SQRT, Op.EXP, Op.LN, Op.SIN, Op.COS, Op.TAN})
 _DEEPEST_TERM = 6
-_LOGIC = {"and": ("{} and {}", 2), "or": ("{} or {}", 1), "not": ("not {}", 2)}
+_LOGIC = {Op.AND: ("{} and {}", 2), Op.OR: ("{} or {}", 1), Op.NOT: ("not {}", 2)}
 
 
 class Counter(str):
@@ -26,7 +27,7 @@ class Counter(str):
 
 
 def is_matrix_product(node: Node) -> bool:
-    return node.op == "einsum" and product_layout(node) is not None
+    return node.op == Op.EINSUM and product_layout(node) is not None
 
 
 def product_layout(node: Node) -> tuple[int, str, str, str] | None:
@@ -51,10 +52,10 @@ def product_layout(node: Node) -> tuple[int, str, str, str] | None:
 
 def max_plus_operands(x: Node) -> tuple[Node, Node] | None:
     """Return v and m if x[j, i] is v[i] + m[i, j], so that `most(x)` is their max-plus product."""
-    if x.op != "add" or x.rank != 2:
+    if x.op != Op.ADD or x.rank != 2:
         return None
     for v, m in (x.args, x.args[::-1]):
-        is_transposed = m.op == "broadcast" and m.attr == (1, 0) and not build.stretches(m)
+        is_transposed = m.op == Op.BROADCAST and m.attr == (1, 0) and not build.stretches(m)
         if is_transposed and v.rank == 1 and v.kind is m.kind is Kind.REAL:
             return v, m.args[0]
     return None
@@ -70,40 +71,40 @@ class ScalarPolicy:
         return live_inputs(node)
 
     def is_free(self, node: Node) -> bool:
-        if node.op in ("const", "iota", "broadcast") or node in self._streamed:
+        if node.op in (Op.CONST, Op.IOTA, Op.BROADCAST) or node in self._streamed:
             return True
-        if node.op == "sampler":
+        if node.op == Op.SAMPLER:
             return bool(node.loops)
-        is_simple = node.linear is not None or node.op == "lt"
-        return is_simple and all(x.op in ("const", "size", "counter") for x in node.args)
+        is_simple = node.linear is not None or node.op == Op.LT
+        return is_simple and all(x.op in (Op.CONST, Op.SIZE, Op.COUNTER) for x in node.args)
 
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
         if node.op not in _FUSED or depth > _DEEPEST_TERM:
             return True
-        if any(user.op == "loop" for user in users):
+        if any(user.op == Op.LOOP for user in users):
             return True
         if not node.rank:
-            repeated = len(users) > 1 or users[0].rank or users[0].op == "search"
-            return bool(repeated) or node.op == "gather" or (node in self._names and depth > 1)
+            repeated = len(users) > 1 or users[0].rank or users[0].op == Op.SEARCH
+            return bool(repeated) or node.op == Op.GATHER or (node in self._names and depth > 1)
         if any(self._needs_whole(user, node) for user in users):
             return True
-        if sorted(user.op for user in users) == ["argmax", "most"]:  # one pass finds both
+        if sorted(user.op for user in users) == [Op.ARGMAX, Op.MOST]:  # one pass finds both
             return False
-        if node.op == "gather" and not widest(node.args[2:]) and depth == 1:
+        if node.op == Op.GATHER and not widest(node.args[2:]) and depth == 1:
             return False
         if (
             node.op in ENTRYWISE
             and depth <= 2
-            and all(x.op == "iota" or not x.rank for x in node.args)
+            and all(x.op == Op.IOTA or not x.rank for x in node.args)
         ):
             return node.op in _COSTLY
         return len(set(users)) > 1 or users.count(users[0]) > 1 or _reads_often(users[0], node)
 
     @staticmethod
     def _needs_whole(user: Node, node: Node) -> bool:
-        if user is node or user.op == "solve":
+        if user is node or user.op == Op.SOLVE:
             return True
-        if user.op == "scatter":  # what is written must not change while it is being written
+        if user.op == Op.SCATTER:  # what is written must not change while it is being written
             return node is not user.args[0] and bool(node.loops)
         # Copying a matrix to multiply it by a vector would cost as much as the product.
         return is_matrix_product(user) and node.rank <= min(each.rank for each in user.args)
@@ -119,12 +120,12 @@ class ScalarPolicy:
         def in_step(each: Node) -> bool:
             return each.op in ENTRYWISE and each.shape == node.shape and is_inline(each)
 
-        if not node.rank or node.op not in ("scatter", *ENTRYWISE):
+        if not node.rank or node.op not in (Op.SCATTER, *ENTRYWISE):
             return ()
         # An entry may be overwritten once read, if it is read only for that entry of the result.
-        direct = leaves(node.args[:1] if node.op == "scatter" else node.args, in_step)
+        direct = leaves(node.args[:1] if node.op == Op.SCATTER else node.args, in_step)
         others = [x for x in direct if is_inline(x) and x.rank]
-        others += [x for x in node.args[1:] if x.rank and node.op == "scatter"]
+        others += [x for x in node.args[1:] if x.rank and node.op == Op.SCATTER]
         scattered = leaves(others, is_inline)
         return [
             each
@@ -144,11 +145,11 @@ class ScalarPolicy:
 
 def _reads_often(user: Node, node: Node) -> bool:
     """Return whether a user reads each entry of a node more than once."""
-    if user.op == "einsum":
+    if user.op == Op.EINSUM:
         return len(letter_sizes(user.args, user.attr[0])) > node.rank
-    if user.op == "gather" and user.args[0] is node:
+    if user.op == Op.GATHER and user.args[0] is node:
         return len(widest(user.args[2:])) > 1
-    return user.op in ("gather", "broadcast", *ENTRYWISE) and user.rank > node.rank
+    return user.op in (Op.GATHER, Op.BROADCAST, *ENTRYWISE) and user.rank > node.rank
 
 
 class ScalarTerms:
@@ -163,9 +164,9 @@ class ScalarTerms:
 
     def entry(self, node: Node, at: Sequence[str] = (), kind: Kind | None = None) -> str:
         """Spell the entry of a node at the last positions of `at`, as a real if `kind` is."""
-        if node.op == "const":
+        if node.op == Op.CONST:
             return literal(node, kind if node.kind is Kind.WHOLE else None)
-        if node.op == "broadcast" and node.args[0].op == "const":
+        if node.op == Op.BROADCAST and node.args[0].op == Op.CONST:
             return self.entry(node.args[0], (), kind)
         at = at if self.flat and node.rank else at[len(at) - node.rank :]
         if node in self.names:
@@ -199,37 +200,37 @@ class ScalarTerms:
         if node in self.pending:
             return self.pending.pop(node)(node, at)
         match node.op:
-            case "iota":
+            case Op.IOTA:
                 return at[0]
-            case "sampler":
+            case Op.SAMPLER:
                 return self.real(args[0], at)
-            case "broadcast":
+            case Op.BROADCAST:
                 source = [
                     at[place] if size is node.shape[place] else self._clamped(at[place], size)
                     for size, place in zip(args[0].shape, node.attr, strict=True)
                 ]
                 return self.entry(args[0], source)
-            case "gather":
+            case Op.GATHER:
                 code = self.entry(args[0], self.cell_of(args[0], node.attr, args[2:], at))
                 if args[1] is build.TRUE:
                     return code
                 zero = literal(build.zero_of(node), node.kind)
                 ok = self.entry(args[1], at[: len(widest(args[2:]))])
                 return _choice(f"_usually({ok})", code, zero)
-            case "not" if args[0].op in ("eq", "ne") and args[0] not in self.names:
+            case Op.NOT if args[0].op in (Op.EQ, Op.NE) and args[0] not in self.names:
                 return self.fresh(
-                    build.apply("eq" if args[0].op == "ne" else "ne", *args[0].args), at
+                    build.apply(Op.EQ if args[0].op == Op.NE else Op.NE, *args[0].args), at
                 )
-            case "select":
+            case Op.SELECT:
                 a, b = (self.entry(x, at, node.kind) for x in args[1:])
                 return _choice(self.entry(args[0], at), a, b)
         record = ENTRYWISE[node.op]
         template, binding = _LOGIC.get(node.op, (record.scalar or record.array, record.binding))
-        if node.op in ("min", "max") and node.kind is Kind.WHOLE:
+        if node.op in (Op.MIN, Op.MAX) and node.kind is Kind.WHOLE:
             template = node.op + "({}, {})"
-        elif node.op == "mod" and node.kind is Kind.WHOLE:
+        elif node.op == Op.MOD and node.kind is Kind.WHOLE:
             template, binding = "{} % {}", 7
-        kind = Kind.REAL if node.kind is Kind.REAL or node.op in ("natural", "below") else None
+        kind = Kind.REAL if node.kind is Kind.REAL or node.op in (Op.NATURAL, Op.BELOW) else None
         return operation(node, template, binding, [self.entry(x, at, kind) for x in args])
 
     def _clamped(self, position: str, size: Node) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from hilbertc.diagnostics import Span, error
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Loop
+from hilbertc.ir.operations import Op
 from hilbertc.options import Options
 
 DEFAULT_TURNS = 4
@@ -23,7 +24,7 @@ class Unrolling:
 
 def known_counts(function: Function) -> set[Span]:
     """Return where the loops stand whose counts are constants."""
-    return {function.loop_spans[x.id] for x in _loops(function) if x.count.op == "const"}
+    return {function.loop_spans[x.id] for x in _loops(function) if x.count.op == Op.CONST}
 
 
 def unroll(function: Function, options: Options, pinned: Collection[Span]) -> dict[int, Unrolling]:
@@ -31,11 +32,11 @@ def unroll(function: Function, options: Options, pinned: Collection[Span]) -> di
     plans, operations = {}, 0
     for loop in _loops(function):
         body = [node for node in walk.ordered(loop.turn) if loop.id in node.loops]
-        if any(node.op == "loop" for node in body):
+        if any(node.op == Op.LOOP for node in body):
             continue
         span = function.loop_spans[loop.id]
         counted = loop.is_counted and loop.go is build.TRUE
-        known = counted and loop.count.op == "const"
+        known = counted and loop.count.op == Op.CONST
         if options.unroll == "full" and not known:
             title = (
                 f"--unroll full needs the count of `{loop.name}`, which is known only at run time"
@@ -59,4 +60,4 @@ def unroll(function: Function, options: Options, pinned: Collection[Span]) -> di
 
 
 def _loops(function: Function) -> list[Loop]:
-    return [Loop.of(node) for node in walk.ordered(function.roots) if node.op == "loop"]
+    return [Loop.of(node) for node in walk.ordered(function.roots) if node.op == Op.LOOP]

@@ -1,0 +1,1 @@
+"""The only code that spells Python expressions: one folder for each target."""

@@ -1,0 +1,1 @@
+"""The Numba target: kernels, and the calls that launch them."""

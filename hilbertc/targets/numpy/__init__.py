@@ -1,0 +1,1 @@
+"""The NumPy target: array statements that run a whole batch at once."""

@@ -6,7 +6,7 @@ and `cat` touch the frames and no size is read, so a graph serves any length and
 
 import torch
 
-from hilbertc.replay._tensors import Tensor
+from hilbertc.replay._tensors import Tensor, is_torch, like
 
 
 def stack_mask(done: Tensor, n: int) -> Tensor:
@@ -30,7 +30,7 @@ def stacks(
         return torch.cat(_shifted(frames, before, n, time), axis)
 
     slots = _shifted(frames, torch.full_like(first, fill), n, time)
-    padded = torch.as_tensor(mask, device=frames.device).bool()
+    padded = like(mask if is_torch(mask) else mask != 0, frames).bool()
     for _ in range(time + 1, frames.ndim):
         padded = padded.unsqueeze(-2)
     if repeats:

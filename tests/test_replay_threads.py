@@ -25,7 +25,9 @@ SHAPES = [(3, 222_222, 5), (3, 3333, 401), (3, 333, 4001), (3, 333, 1001, 3)]
 @pytest.fixture(autouse=True)
 def five_cores(monkeypatch):
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(5)), raising=False)
+    monkeypatch.setattr(_sharing._pool, "_cpu_quota", lambda: 5)
     monkeypatch.delenv("HILBERT_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
 
 
 def assert_stacks_of_three(shape, masked, given=np.asarray):
@@ -80,8 +82,9 @@ def test_callers_may_overlap():
         list(callers.map(assert_bounds_from_ids, [1, 7, 200, 500_000] * 3))
 
 
-def test_one_thread_is_the_callers(monkeypatch):
-    monkeypatch.setenv("HILBERT_THREADS", "1")
+@pytest.mark.parametrize("limit", ["1", "0", "many"])
+def test_one_thread_is_the_callers(monkeypatch, limit):
+    monkeypatch.setenv("HILBERT_THREADS", limit)
     seen = []
     _sharing.in_parts(lambda _: seen.append(threading.current_thread()), 100, 2**30)
     assert seen == [threading.current_thread()]
@@ -122,7 +125,8 @@ def test_a_first_call_after_the_main_thread_has_ended():
 def test_ctrl_c_at_any_call_leaves_the_helpers_working():
     script = """
 import itertools, sys
-from hilbertc.replay._sharing import in_parts
+from hilbertc.replay._sharing import _pool, in_parts
+_pool._cpu_quota = lambda: 2
 check()
 for count in itertools.count():
     calls = itertools.count()

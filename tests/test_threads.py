@@ -15,6 +15,8 @@ from harness import ROOT, assert_same
 
 import hilbertc
 from hilbertc.cli import main
+from hilbertc.replay import cat_frames
+from hilbertc.replay._sharing import _pool as pool
 
 # Only a hang takes this many seconds.
 PATIENCE = 90
@@ -68,6 +70,8 @@ def started(monkeypatch):
     """Pretend that there are five cores, and list the threads that start."""
     monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(5)), raising=False)
     monkeypatch.delenv("HILBERT_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    pool._pool()._dismiss()
     threads, start = [], threading.Thread.start
     monkeypatch.setattr(threading.Thread, "start", lambda x: (threads.append(x), start(x)))
     return threads
@@ -104,8 +108,16 @@ def test_results_do_not_depend_on_the_threads(loops, started, monkeypatch, limit
     if limit:
         monkeypatch.setenv("HILBERT_THREADS", limit)
     assert_same(loops.counted(2_000, x), mixed(2_000, x))
-    assert 1 + len(started) == threads
-    assert not any(thread.is_alive() for thread in started)
+    assert 1 + len(started) == min(threads, pool._cpu_quota())
+
+
+def test_calls_modules_and_replay_share_their_threads(loops, started, monkeypatch):
+    monkeypatch.setenv("HILBERT_THREADS", "2")
+    other = hilbertc.loads(LOOPS, name="Raced", target="numba")
+    for module in (loops, other, loops):
+        assert_same(module.counted(2_000, np.arange(1003)), mixed(2_000, np.arange(1003)))
+    cat_frames(np.zeros((100_000, 10)), 2, -1, time_dim=-2)
+    assert 1 + len(started) == min(2, pool._cpu_quota())
 
 
 @pytest.mark.parametrize("limit", ["1", "4"])
@@ -119,7 +131,7 @@ def test_rollouts_do_not_depend_on_the_threads(started, monkeypatch, limit):
         for target in ("numba", "numpy")
     )
     assert_same(ours, expected)
-    assert 1 + len(started) == int(limit)
+    assert 1 + len(started) == min(int(limit), pool._cpu_quota())
 
 
 def test_counts_that_differ_across_threads(loops, started):
@@ -172,7 +184,7 @@ total()
 
 
 INTERRUPTED = """
-import signal, threading, traceback, numpy as np, loops_{target} as loops
+import os, signal, threading, traceback, numpy as np, loops_{target} as loops
 signal.signal(signal.SIGINT, signal.default_int_handler)
 loops.{name}(6, 1)
 for lanes in (), (100,):
@@ -181,7 +193,10 @@ for lanes in (), (100,):
         loops.{name}({forever}, np.ones(lanes))
     except KeyboardInterrupt as stop:
         print(any(x.filename == loops.__file__ for x in traceback.extract_tb(stop.__traceback__)))
-    for thread in set(threading.enumerate()) - {{threading.current_thread()}}:
+    helpers = set(threading.enumerate()) - {{threading.current_thread()}}
+    if not os.fork():  # which ends each helper, once it has dropped its work
+        os._exit(0)
+    for thread in helpers:
         thread.join()
     print(int(loops.{name}(6, 1)))
 """

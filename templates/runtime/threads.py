@@ -1,29 +1,23 @@
-"""Sharing the instances of a batch among threads."""
+"""Sharing a kernel's independent lanes among threads."""
 
-import os
+import math
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
+
+from .pool import _even_parts, _Part, _on_threads, _usable_threads
 
 # Instances that take their turns side by side.
 _GROUP = 8
 
-# Runs the instances from one number up to another, and returns an error or None.
+# The simple operations that a caller gets through in the time that a helper costs it.
+_HANDOVER = 75_000
+
+# Runs the lanes from one number up to another, and returns an error or None.
 _Worker = Callable[[int, int], Exception | None]
-
-
-def _usable_threads() -> int:
-    """Return the cores that this process may use, or fewer if HILBERT_THREADS says so."""
-    affinity = getattr(os, "sched_getaffinity", None)
-    cores = len(affinity(0)) if affinity else os.cpu_count() or 1
-    limit = os.environ.get("HILBERT_THREADS", "").strip()
-    if limit and not (limit.isdecimal() and int(limit) > 0):
-        raise ValueError(f"HILBERT_THREADS is a whole number from 1 up, not {limit!r}")
-    return min(cores, int(limit)) if limit else cores
 
 
 def _share(
@@ -34,49 +28,73 @@ def _share(
     group: int,
     watch: NDArray[Any],
 ) -> None:
-    """Run every instance, and raise the error of the first that has one.
+    """Run lanes of about `work` operations, and raise the error of the first with one.
 
-    Instances from `watch[0]` on are no longer wanted. Threads are started for each
-    call, which costs little beside the work and leaves none behind for `fork`.
+    Parts begin at multiples of `group`. Lanes from `watch[0]` on are no longer wanted.
+    A helper calls `new_worker(True)` on its own thread.
     """
-    worker, done, enough = new_worker(False), 0, 2_000_000
-    if lanes <= group or (lanes * work < enough and not guessed):
-        if failure := worker(0, lanes):
-            raise failure
-        return
-    began = time.perf_counter()
-    while done < lanes * (lanes * work < enough) and time.perf_counter() - began < 1e-3:
+    worker, done, enough = new_worker(False), 0, 4 * _HANDOVER
+    if guessed and lanes > group:
+        if lanes * work < 8 * enough:
+            done, work = _timed_lanes(worker, lanes, group)
+        else:  # a guess is usually far too low
+            work = math.inf
+    total = (lanes - done) * work
+    if lanes - done > group and total >= enough:
+        # n threads take total / n + n * _HANDOVER, which is least at this n.
+        best = math.sqrt(total / _HANDOVER)
+        if (threads := int(min(best, _usable_threads()))) > 1:
+            # More parts even out the load, but each is one more call from Python.
+            each = int(min(16, 1 + total / (threads * 16 * _HANDOVER)))
+            parts = _even_parts(
+                done, lanes, threads * each, int(_HANDOVER / work), group
+            )
+            _run_parts(worker, new_worker, parts, min(threads, len(parts)), watch)
+            return
+    if done < lanes and (failure := worker(done, lanes)):
+        raise failure
+
+
+def _timed_lanes(worker: _Worker, lanes: int, group: int) -> tuple[int, float]:
+    """Run the first lanes for 0.1 ms. Return how many, and the nanoseconds of each."""
+    done, spent, began = 0, 0, time.perf_counter_ns()
+    while done < lanes and spent < 100_000:
         first, done = done, min(lanes, max(group, 4 * done))
         if failure := worker(first, done):
             raise failure
-    threads = min(_usable_threads(), -((done - lanes) // group))
-    size = -((done - lanes) // (max(threads, 1) * 16 * group)) * group
-    starts, lock = iter(range(done, lanes, max(size, 1))), threading.Lock()
-    failures: dict[int, BaseException] = {}
+        spent = time.perf_counter_ns() - began
+    return done, spent / done
 
-    def serve(run: _Worker) -> None:
-        while True:
-            with lock:
-                first = next(starts, lanes)
+
+def _run_parts(
+    worker: _Worker,
+    new_worker: Callable[[bool], _Worker],
+    parts: Sequence[_Part],
+    threads: int,
+    watch: NDArray[Any],
+) -> None:
+    """Run parts on several threads, and drop those that come after a failure."""
+    failures: dict[int, Exception] = {}
+    caller, lock = threading.get_ident(), threading.Lock()
+
+    def drop_from(lane: int) -> None:
+        with lock:
+            watch[0] = min(watch[0], lane)
+
+    def serve(own: Iterator[_Part]) -> None:
+        run = worker if threading.get_ident() == caller else None
+        for first, last in own:
             if first >= watch[0]:
                 return
-            try:
-                failure: BaseException | None = run(first, min(first + size, lanes))
-            except Exception as raised:  # noqa: BLE001 (the caller raises it)
-                failure = raised
-            if failure:
-                with lock:
-                    failures[first], watch[0] = failure, min(watch[0], first)
+            run = run or new_worker(True)
+            if failure := run(first, last):
+                failures[first] = failure
+                drop_from(first)
 
-    workers = [new_worker(True) for _ in range(threads - 1)]
-    helpers = [threading.Thread(target=serve, args=(x,), daemon=True) for x in workers]
     try:
-        for helper in helpers:
-            helper.start()
-        serve(worker)
-        for helper in helpers:
-            helper.join()
-    finally:
-        watch[0] = np.int64(0)
+        _on_threads(serve, parts, threads)
+    except BaseException:
+        drop_from(0)
+        raise
     if failures:
         raise failures[min(failures)]

@@ -1,0 +1,203 @@
+"""The thread pool, and how a kernel's lanes are shared on it, with plain Python as the work."""
+
+import gc
+import importlib
+import os
+import subprocess
+import sys
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+from harness import ROOT
+
+# Only a hang takes this many seconds.
+PATIENCE = 60
+
+
+@pytest.fixture
+def pool(monkeypatch):
+    """The pool's module, on a machine of five cores with no limit set."""
+    monkeypatch.syspath_prepend(ROOT / "templates")
+    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(5)), raising=False)
+    monkeypatch.delenv("HILBERT_THREADS", raising=False)
+    monkeypatch.delenv("OMP_NUM_THREADS", raising=False)
+    return importlib.import_module("runtime.pool")
+
+
+@pytest.fixture
+def share(pool, monkeypatch):
+    """`_share` for a worker that needs no scratch."""
+    monkeypatch.setattr(pool, "_cpu_quota", lambda: 64)
+    threads = importlib.import_module("runtime.threads")
+
+    def shared(run, lanes, work=1e9, guessed=False, group=1, watch=None):
+        watch = np.array([lanes]) if watch is None else watch
+        threads._share(lambda _: run, lanes, work, guessed, group, watch)
+
+    return shared
+
+
+@pytest.mark.parametrize(
+    ("own", "openmp", "quota", "threads"),
+    [
+        (None, None, 64, 5),
+        (None, None, 3, 3),
+        ("4", None, 3, 3),
+        (None, "2", 64, 2),
+        (" ", "3,1", 64, 3),
+        ("4", "2", 64, 4),
+        (None, "9", 64, 5),
+        (None, "0", 64, 5),
+        (None, "auto", 64, 5),
+    ],
+)
+def test_the_least_limit_holds(pool, monkeypatch, own, openmp, quota, threads):
+    monkeypatch.setattr(pool, "_cpu_quota", lambda: quota)
+    for name, value in {"HILBERT_THREADS": own, "OMP_NUM_THREADS": openmp}.items():
+        if value:
+            monkeypatch.setenv(name, value)
+    assert pool._usable_threads() == threads
+
+
+def version_1(folder, quota):
+    return {f"{folder}/cpu.cfs_quota_us": quota, f"{folder}/cpu.cfs_period_us": 100_000}
+
+
+@pytest.mark.parametrize(
+    ("groups", "files", "cpus"),
+    [
+        ("0::/", {"cpu.max": "300000 100000"}, 3),
+        ("0::/", {"cpu.max": "250000 100000"}, 2),
+        ("0::/", {"cpu.max": "20000 100000"}, 1),
+        ("0::/", {"cpu.max": "max 100000"}, None),
+        ("0::/a/b:c", {"a/cpu.max": "100000 50000", "a/b:c/cpu.max": "400000 100000"}, 2),
+        ("0::/a", {"b/cpu.max": "100000 100000"}, None),
+        ("3:cpuset:/\n2:cpu,cpuacct:/docker/1f\n0::/", version_1("cpu,cpuacct", 400_000), 4),
+        ("1:cpu:/a", version_1("cpu", -1) | version_1("cpu/a", 200_000), 2),
+        ("1:cpu:/", version_1("cpu", -1), None),
+        (None, {}, None),
+    ],
+)
+def test_a_containers_quota(pool, tmp_path, groups, files, cpus):
+    files = {f"sys/fs/cgroup/{name}": text for name, text in files.items()}
+    for name, text in (files | ({"proc/self/cgroup": groups} if groups else {})).items():
+        if os.name != "posix" and ":" in name:
+            pytest.skip("needs a colon in a folder's name")
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(f"{text}\n")
+    assert pool._cpu_quota(str(tmp_path)) == (cpus or sys.maxsize)
+
+
+@pytest.mark.parametrize("group", [1, 8])
+@pytest.mark.parametrize("guessed", [False, True])
+@pytest.mark.parametrize("work", [0, 1, 400, 40_000, 1e9, float("inf")])
+def test_each_lane_runs_once_in_parts_that_begin_groups(share, work, guessed, group):
+    def run(first, last):
+        parts.append((first, last))
+        time.sleep(1e-4)
+
+    for lanes in (1, 2, 8, 9, 17, 1003):
+        parts = []
+        share(run, lanes, work, guessed, group)
+        assert [lane for part in sorted(parts) for lane in range(*part)] == list(range(lanes))
+        assert all(first % group == 0 and first < last for first, last in parts)
+
+
+def test_large_work_gets_every_thread(share):
+    together = threading.Barrier(5, timeout=PATIENCE)
+    seen = set()
+    share(lambda *_: (together.wait(), seen.add(threading.get_ident()))[1], 5)
+    assert len(seen) == 5
+
+
+def test_work_that_was_guessed_too_low_is_shared(share):
+    helped, caller = threading.Event(), threading.get_ident()
+
+    def run(first, _):
+        if threading.get_ident() != caller:
+            helped.set()
+        helped.wait(PATIENCE if first else 0.01)
+
+    share(run, 100, work=1, guessed=True)
+    assert helped.is_set()
+
+
+def test_the_first_lanes_error_wins_though_it_comes_last(share):
+    watch = np.array([5])
+
+    def run(first, _):
+        while first == 1 and watch[0] == 5:
+            time.sleep(1e-3)
+        return ValueError(f"lane {first}") if first in (1, 3) else None
+
+    with pytest.raises(ValueError, match="lane 1"):
+        share(run, 5, watch=watch)
+
+
+def test_what_the_caller_raises_stops_the_helpers(share):
+    watch, caller = np.array([5]), threading.get_ident()
+
+    def run(*_):
+        if threading.get_ident() == caller:
+            raise TimeoutError
+        while watch[0]:
+            time.sleep(1e-3)
+
+    with pytest.raises(TimeoutError):
+        share(run, 500, watch=watch)
+    assert watch[0] == 0
+    test_large_work_gets_every_thread(share)
+
+
+def test_callers_may_nest_and_overlap(share):
+    def table(_):
+        cells = np.zeros((20, 20))
+
+        def rows(first, last):
+            for row in cells[first:last]:
+                share(lambda a, b, row=row: np.add.at(row, range(a, b), 1), 20)
+
+        share(rows, 20)
+        return cells
+
+    with ThreadPoolExecutor(4) as callers:
+        assert np.array_equal(list(callers.map(table, range(8))), np.ones((8, 20, 20)))
+
+
+def test_a_finished_call_keeps_no_array_alive(share):
+    together, rows = threading.Barrier(5, timeout=PATIENCE), np.zeros(5)
+    alive = weakref.ref(rows)
+    gc.disable()
+    try:
+        share(lambda *_, rows=rows: rows.fill(together.wait()), 5)
+        del rows
+        assert alive() is None
+    finally:
+        gc.enable()
+
+
+FORKS = """
+import os, runpy, threading
+spread = runpy.run_path("templates/runtime/pool.py")["_on_threads"]
+def together():
+    meeting = threading.Barrier(3, timeout=60)
+    spread(lambda parts: [meeting.wait() for _ in parts], [(0, 1)] * 3, 3)
+for _ in range(20):
+    together()
+    if not os.fork():
+        together(); os._exit(0)
+    assert threading.active_count() == 1
+    assert not os.path.isdir("/proc/self/task") or len(os.listdir("/proc/self/task")) == 1
+    assert os.wait()[1] == 0
+"""
+
+
+@pytest.mark.skipif(os.name != "posix", reason="needs `fork`")
+def test_a_fork_meets_no_helper_and_both_sides_get_new_ones():
+    command = [sys.executable, "-W", "always", "-c", FORKS]
+    done = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, timeout=PATIENCE)
+    assert (done.returncode, done.stderr) == (0, "")

@@ -14,7 +14,7 @@ from hilbertc.ir.signature import leaves, shape_text, size_text
 from hilbertc.optimise.driver import Report
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.options import Options
-from hilbertc.plan.schedule import Block, Branch, Compute, Repeat, nested
+from hilbertc.plan.steps import Block, Branch, Compute, Repeat, nested
 from hilbertc.syntax.source import read_source
 from hilbertc.targets.numpy.array import plan_steps
 from hilbertc.targets.numpy.commits import Commit, before_commits, commits_of

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
-from hilbertc.ir.operations import Op
+from hilbertc.ir.operations import EFFECTS, Op
 
 Inputs = Callable[[Node], Sequence[Node]]
 # The checks and loops that a select's two arms run, before they give their values.
@@ -50,7 +50,7 @@ def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], Arm
 
 def _arm(effect: Node, select: Node) -> int:
     """Return which argument of a select an effect is run for, or 0 if neither."""
-    if effect.op not in (Op.CHECK, Op.LOOP) or effect.args[0].op in (Op.CONST, Op.ACTIVE):
+    if effect.op not in EFFECTS or effect.args[0].op in (Op.CONST, Op.ACTIVE):
         return 0
     live, condition = set(build.conjuncts(effect.args[0])), select.args[0]
     return (

@@ -1,106 +1,24 @@
-"""Putting nodes in order: which get a statement, which a branch, and which overwrite an operand.
+"""Turning nodes into steps: which get a statement, which a branch, and which overwrite an operand.
 
-A node stands in the outermost block that can compute it, so nothing invariant is left in a loop.
-Both lowerings share this, and differ only in their `Policy`.
+A node stands in the outermost block that can compute it, so nothing invariant is left in a loop or
+a binder. A node that only one arm of an `if` needs goes into that arm. A node that the policy does
+not store is spelt out inside its reader, which therefore reads all that it reads: that is how a
+step knows that it is the last reader of a value, and may overwrite it. Both targets share this,
+and differ only in their `Policy`.
 """
 
-import heapq
-from collections.abc import Callable, Collection, Sequence
-from dataclasses import dataclass, field
-from typing import Protocol
+from collections.abc import Collection, Sequence
 
-from hilbertc.ir import build, walk
+from hilbertc.ir import walk
+from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Loop, Node
-from hilbertc.ir.operations import Op
+from hilbertc.ir.operations import BINDERS, EFFECTS, Op
 from hilbertc.plan import branches
+from hilbertc.plan.inputs import LEAVES, OWNERS, invariants, live_inputs, owner_inputs
+from hilbertc.plan.ordering import Wish, in_order
+from hilbertc.plan.steps import Block, Branch, Compute, Each, Policy, Repeat, Step, defined
 
-LEAVES = frozenset({Op.CONST, Op.SIZE, Op.PARAM, Op.COUNTER, Op.CARRIED, Op.ACTIVE})
 _DEEPEST_BRANCH = 12
-
-
-@dataclass
-class Compute:
-    """Evaluate a node, into the storage of `donor` if it has one."""
-
-    node: Node
-    donor: Node | None = None
-
-
-@dataclass
-class Branch:
-    """Evaluate selects with one scalar condition. Each arm runs only if it is taken."""
-
-    selects: list[Node]
-    arms: tuple["Block", "Block"]
-    donors: dict[Node, Node] = field(default_factory=dict)
-
-
-@dataclass
-class Repeat:
-    """Run a loop. `donors` are the first values that it may overwrite."""
-
-    node: Node
-    test: "Block"
-    body: "Block"
-    donors: set[Node] = field(default_factory=set)
-
-
-Step = Compute | Branch | Repeat
-Block = list[Step]
-
-
-class Policy(Protocol):
-    def inputs(self, node: Node) -> list[Node]:
-        """What must be known to spell a node: `live_inputs`, unless it has a short cut."""
-
-    def is_free(self, node: Node) -> bool:
-        """Whether a node is spelt out wherever it is used, and never stored."""
-
-    def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
-        """Whether a node needs a statement, given that its expression is `depth` deep."""
-
-    def is_branch(self, select: Node) -> bool:
-        """Whether a select with a scalar condition is worth an `if`."""
-
-    def donors(self, node: Node, is_inline: Callable[[Node], bool]) -> Sequence[Node]:
-        """The operands that a node could overwrite, were they owned and no longer needed."""
-
-    def owns(self, node: Node) -> bool:
-        """Whether the storage of a stored node, or of a carried one, is its alone."""
-
-    def takes_one_arm(self) -> bool:
-        """Whether a branch runs exactly one arm, which may then overwrite what both read."""
-
-    def turn_policy(self, loop: Node) -> "Policy":
-        """The policy for the inside of a loop."""
-
-
-def live_inputs(node: Node) -> list[Node]:
-    """Return a node's arguments, with the condition on a check or a loop taken apart."""
-    if node.op in LEAVES:
-        return []
-    if node.op == Op.LOOP:
-        loop = Loop.of(node)
-        return [*build.conjuncts(loop.live), loop.count, *loop.firsts, *loop.turn]
-    return (
-        [*build.conjuncts(node.args[0]), *node.args[1:]] if node.op == Op.CHECK else list(node.args)
-    )
-
-
-def invariants(node: Node, policy: Policy, with_start: bool = False) -> list[Node]:
-    """Return what a loop's turn, and its start if asked, read that is computed before the loop."""
-    loop = Loop.of(node)
-
-    def is_inside(each: Node) -> bool:
-        return max(each.loops, default=-1) >= loop.id or each.op == Op.CHECK or policy.is_free(each)
-
-    def inputs(each: Node) -> list[Node]:
-        return [*live_inputs(each), *each.shape] if is_inside(each) else list(each.shape)
-
-    reached = walk.ordered(
-        [*(live_inputs(node) if with_start else loop.turn), *loop.variables], inputs
-    )
-    return [each for each in reached if not is_inside(each)]
 
 
 def schedule(
@@ -112,6 +30,14 @@ def schedule(
 ) -> Block:
     """Return steps that compute the roots, checks in their order, from what is already `known`."""
     return _Scheduler(roots, policy, known, owned, depth).block()
+
+
+def schedule_body(binders: Sequence[Node], policy: Policy, depth: int = 0) -> Block:
+    """Return the steps that binders with one index take for each of its values."""
+    known = {each for node in binders for each in invariants(node, policy)}
+    effects_first = sorted(binders, key=lambda node: node.op != Op.EVERY)
+    roots = [each for node in effects_first for each in Binder.of(node).body]
+    return schedule(roots, policy, known, (), depth)
 
 
 class _Scheduler:
@@ -144,15 +70,10 @@ class _Scheduler:
         if node in self._known:
             return []
         if node not in self._cache:
-            self._cache[node] = self._policy.inputs(node)
-            if node.op == Op.LOOP:
-                loop, policy = Loop.of(node), self._policy.turn_policy(node)
-                # A kernel spells out its own start, and its launcher prepares its samplers.
-                is_kernel = policy is not self._policy
-                read = invariants(node, policy, with_start=is_kernel)
-                whole = [*build.conjuncts(loop.live), loop.count, *read, *loop.firsts]
-                tables = [x.args[0] if x.op == Op.SAMPLER else x for x in read]
-                self._cache[node] = tables if is_kernel else whole
+            is_owner = node.op in OWNERS
+            self._cache[node] = (
+                owner_inputs(node, self._policy) if is_owner else self._policy.inputs(node)
+            )
         return self._cache[node]
 
     def block(self) -> Block:
@@ -170,14 +91,18 @@ class _Scheduler:
             if node.op == Op.LOOP:
                 self._steps[node] = self._repeat(node)
             elif node not in self._steps:
-                depth = 1 + max((depths.get(each, 0) for each in node.args), default=0)
+                operands = self._inputs(node) if node.op in BINDERS else node.args
+                depth = 1 + max((depths.get(each, 0) for each in operands), default=0)
                 if self._is_stored(node, depth):
-                    self._steps[node] = Compute(node)
+                    self._steps[node] = Each([node], []) if node.op in BINDERS else Compute(node)
                 else:
                     depths[node] = depth
         block = self._in_order([node for node in here if node in self._steps])
         for step in block:
-            if isinstance(step, Branch) and step.donors:
+            if isinstance(step, Each):
+                policy = self._policy.turn_policy(step.nodes[0])
+                step.body = schedule_body(step.nodes, policy, self._depth + 1)
+            elif isinstance(step, Branch) and step.donors:
                 lent = [x for select, x in step.donors.items() if x in self._lent(step, select)]
                 step.arms = self._arms(step.selects, lent) if lent else step.arms
         return block
@@ -212,7 +137,9 @@ class _Scheduler:
 
     def _is_stored(self, node: Node, depth: int) -> bool:
         users = self._users.get(node, []) + [node] * self._roots.count(node)
-        if node.op in (Op.CHECK, Op.RESULT, Op.SCATTER):
+        if node.op in EFFECTS or node.op in (Op.RESULT, Op.SCATTER):
+            return True
+        if node.op in BINDERS and not self._policy.fuses_binders():
             return True
         return not self._policy.is_free(node) and self._policy.is_stored(node, users, depth)
 
@@ -220,9 +147,15 @@ class _Scheduler:
         loop, policy = Loop.of(node), self._policy.turn_policy(node)
         known = set(invariants(node, policy))
         early, late = [*loop.early_effects, loop.go], [*loop.effects, *loop.nexts]
-        tested = set(walk.ordered(early, lambda each: () if each in known else live_inputs(each)))
+
+        def inputs(each: Node) -> list[Node]:
+            if each in known:
+                return []
+            return owner_inputs(each, policy) if each.op in OWNERS else live_inputs(each)
+
+        tested = set(walk.ordered(early, inputs))
         # What the rest of the turn reads from the test must outlive it, so it is a root there too.
-        read = walk.ordered(late, lambda x: () if x in tested or x in known else live_inputs(x))
+        read = walk.ordered(late, lambda x: () if x in tested else inputs(x))
         kept = [x for x in read if x in tested and x.rank and x not in known and x.op not in LEAVES]
         test = schedule([*early, *kept], policy, known, (), self._depth + 1)
         known |= {each for step in test for each in defined(step)}
@@ -245,49 +178,17 @@ class _Scheduler:
         return self._inputs(node)
 
     def _in_order(self, nodes: list[Node]) -> Block:
-        """Order steps as their nodes are, except that one that could overwrite a value waits."""
         steps = list({id(self._steps[node]): self._steps[node] for node in nodes}.values())
-        place = {node: at for at, step in enumerate(steps) for node in defined(step)}
         reads = [self._reads([x for n in defined(s) for x in self._inputs(n)]) for s in steps]
-        results = [each for each in self._results if each.op not in (Op.CHECK, Op.LOOP)]
-        readers: dict[Node, set[int]] = {each: {-1} for each in self._reads(results)}
-        needs = [{place[each] for each in read if each in place} for read in reads]
-        effects = [
-            place[x] for x in self._roots if x in place and (x not in results or x in self._moved)
-        ]
-        for before, after in zip(effects, effects[1:], strict=False):
-            if before < after:
-                needs[after].add(before)
-        needed_by: list[list[int]] = [[] for _ in steps]
-        for at, read in enumerate(reads):
-            for each in read:
-                readers.setdefault(each, set()).add(at)
-            for need in needs[at]:
-                needed_by[need].append(at)
-        self._owned.update(node for node in place if self._policy.owns(node))
-        wanted = [self._wanted(step) for step in steps]
-        ready = [at for at, need in enumerate(needs) if not need]
-        waiting: list[int] = []
-        block = []
-        while ready or waiting:
-            at = heapq.heappop(ready) if ready else waiting.pop(0)
-            patient = bool(ready) or (bool(waiting) and at > waiting[0])
-            if patient and any(readers[each] - {at, -1} for _, each in wanted[at]):
-                waiting.append(at)
-                continue
-            _give(steps[at], [pair for pair in wanted[at] if readers[pair[1]] == {at}])
-            block.append(steps[at])
-            for each in reads[at]:
-                readers[each].discard(at)
-            for later in needed_by[at]:
-                needs[later].discard(at)
-                waiting += [] if needs[later] else [later]
-            while waiting:
-                heapq.heappush(ready, waiting.pop())
-        return block
+        results = dict.fromkeys(each for each in self._results if each.op not in EFFECTS)
+        effects = [x for x in self._roots if x not in results or x in self._moved]
+        self._owned.update(node for node in nodes if self._policy.owns(node))
+        return in_order(steps, reads, effects, self._reads(list(results)), self._wanted)
 
-    def _wanted(self, step: Step) -> list[tuple[Node, Node]]:
+    def _wanted(self, step: Step) -> list[Wish]:
         """Return each node of a step with each owned value whose storage it could take."""
+        if isinstance(step, Each):
+            return []
         if isinstance(step, Repeat):
             loop, policy = Loop.of(step.node), self._policy.turn_policy(step.node)
             others = self._reads(invariants(step.node, policy))
@@ -320,29 +221,3 @@ class _Scheduler:
         if isinstance(step, Branch):  # the last pair for a select wins
             wanted[:0] = [(x, donor) for x in step.selects for donor in self._lent(step, x)]
         return wanted
-
-
-def _give(step: Step, donors: list[tuple[Node, Node]]) -> None:
-    if isinstance(step, Repeat):
-        step.donors = {donor for _, donor in donors}
-    elif isinstance(step, Branch):
-        step.donors = dict(donors)
-    elif donors:
-        step.donor = donors[0][1]
-
-
-def defined(step: Step) -> list[Node]:
-    return step.selects if isinstance(step, Branch) else [step.node]
-
-
-def nested(block: Block) -> list[Step]:
-    """Return every step of a block, at any depth."""
-    steps: list[Step] = []
-    for step in block:
-        inside = (
-            ()
-            if isinstance(step, Compute)
-            else step.arms if isinstance(step, Branch) else (step.test, step.body)
-        )
-        steps += [step, *(each for inner in inside for each in nested(inner))]
-    return steps

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import letter_sizes, picked_shape, widest
-from hilbertc.plan.schedule import Block, Branch, Repeat
+from hilbertc.plan.steps import Block, Branch, Repeat
 from hilbertc.targets.code import tight
 
 # Σ coefficient · Π sizes

@@ -6,7 +6,7 @@ from hilbertc.ir import build
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
-from hilbertc.plan.schedule import Block, Compute
+from hilbertc.plan.steps import Block, Compute
 from hilbertc.targets.numba.scalar_terms import is_matrix_product, max_plus_operands
 
 Users = Mapping[Node, Sequence[Node]]

@@ -7,7 +7,8 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operations import Op
-from hilbertc.plan.schedule import Repeat, invariants, nested
+from hilbertc.plan.inputs import invariants
+from hilbertc.plan.steps import Repeat, nested
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import DTYPES, Code, tight, tuple_of

@@ -10,7 +10,7 @@ from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
-from hilbertc.plan.schedule import Block, Branch, Compute, Repeat
+from hilbertc.plan.steps import Block, Branch, Compute, Repeat
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Code, Lines, tight

@@ -12,7 +12,8 @@ from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import free_axes, letter_sizes, widest
-from hilbertc.plan.schedule import Policy, live_inputs
+from hilbertc.plan.inputs import live_inputs
+from hilbertc.plan.steps import Policy
 from hilbertc.targets.code import Code, literal, operation, tight
 from hilbertc.targets.numba.streams import streamed
 
@@ -138,6 +139,9 @@ class ScalarPolicy:
 
     def takes_one_arm(self) -> bool:
         return True
+
+    def fuses_binders(self) -> bool:
+        return False
 
     def turn_policy(self, loop: Node) -> Policy:
         return self

@@ -9,16 +9,9 @@ from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import picked_shape, widest
-from hilbertc.plan.schedule import (
-    Block,
-    Branch,
-    Compute,
-    Policy,
-    Repeat,
-    invariants,
-    live_inputs,
-    schedule,
-)
+from hilbertc.plan.inputs import invariants, live_inputs
+from hilbertc.plan.schedule import schedule
+from hilbertc.plan.steps import Block, Branch, Compute, Policy, Repeat
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import DTYPES, Code, Lines, tight, tuple_of
@@ -81,6 +74,9 @@ class ArrayPolicy:
         return node.op == Op.SCATTER or node in self._owned
 
     def takes_one_arm(self) -> bool:
+        return False
+
+    def fuses_binders(self) -> bool:
         return False
 
     def turn_policy(self, loop: Node) -> Policy:

@@ -19,6 +19,11 @@ def load(tmp_path):
     return write_and_load
 
 
+def test_the_helpers_that_the_prelude_shares_stay_private():
+    with pytest.raises(hilbertc.CompileError, match="`_classes` is private"):
+        hilbertc.loads("open Prelude.Decisions\nfn f(x) ↦ _classes(x)")
+
+
 def test_a_module_is_found_beside_the_source(load):
     assert load("open Shared.Grid\nfn f(x) ↦ x · width", Shared__Grid="def width ≔ 5").f(2) == 10
 

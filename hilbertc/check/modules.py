@@ -7,7 +7,7 @@ from pathlib import Path
 
 from hilbertc import resources
 from hilbertc.check import models
-from hilbertc.check.program import Definition, Module
+from hilbertc.check.program import INTERNAL, Definition, Module
 from hilbertc.diagnostics import CompileError, Label, Source, counted, error
 from hilbertc.syntax import tree
 from hilbertc.syntax.parser import parse_leniently
@@ -32,7 +32,7 @@ def prelude_names() -> list[str]:
 
 
 def read_prelude(name: str) -> Source:
-    stem = name.removeprefix("Prelude.")
+    stem = name.removeprefix("Prelude.").replace(".", "/")
     return read_source(resources.folder("prelude") / f"{stem}.hb", f"Prelude/{stem}.hb")
 
 
@@ -56,6 +56,8 @@ class _Loader:
         self._opening.pop()
         opened = dict.fromkeys(each for module in direct for each in (module, *module.opened))
         module = Module(name, source, is_prelude, tuple(opened), {}, unread)
+        for each in direct:
+            module.borrowed.update(each.definitions if each.is_internal else {})
         for defined, clauses in self._grouped(file.clauses, unread).items():
             module.definitions[defined] = Definition(defined, clauses, module)
         for model in file.models:
@@ -97,7 +99,8 @@ class _Loader:
 
     def _prelude(self, opening: tree.Open) -> Source:
         name = ".".join(opening.path)
-        if name not in prelude_names():
+        internal = resources.folder("prelude").glob("Internal/*.hb")
+        if name not in [*prelude_names(), *(INTERNAL + path.stem for path in internal)]:
             raise _unknown(opening, f"the prelude has {', '.join(prelude_names())}")
         return read_prelude(name)
 

@@ -179,6 +179,8 @@ class _Resolver:
             return member
         if name in module.definitions:
             return module.definitions[name]
+        if name in module.borrowed:
+            return module.borrowed[name]
         found = [each.definitions[name] for each in module.opened if name in each.definitions]
         if found and name.startswith("_"):
             title = f"`{name}` is private to {found[0].module.name}"

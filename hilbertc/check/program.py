@@ -118,11 +118,16 @@ class Definition:
         )
 
 
+# Modules whose names begin so hold the private helpers that several of the prelude's files share.
+INTERNAL = "Prelude.Internal."
+
+
 @dataclass(frozen=True, eq=False)
 class Module:
     """One file, with the modules that it opens, directly or not.
 
     `unread` holds the names of declarations that were refused, and `open` if an opening was.
+    `borrowed` holds the helpers of the internal modules that it opens directly.
     """
 
     name: str
@@ -132,6 +137,11 @@ class Module:
     definitions: dict[str, Definition] = field(repr=False)
     unread: set[str] = field(default_factory=set, repr=False)
     models: dict[str, Model] = field(default_factory=dict, repr=False)
+    borrowed: dict[str, Definition] = field(default_factory=dict, repr=False)
+
+    @property
+    def is_internal(self) -> bool:
+        return self.name.startswith(INTERNAL)
 
 
 @dataclass(frozen=True, eq=False)

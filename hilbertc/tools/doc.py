@@ -56,8 +56,8 @@ def prelude_markdown() -> str:
     parts = [_escaped_prose("\n".join(["| module | what it is for |", "| --- | --- |", *rows]))]
     for module in modules:
         parts += [f"## {module.name}", _markdown(_introduction(module))]
-        if module.opened:
-            names = ", ".join(each.name.removeprefix("Prelude.") for each in module.opened)
+        if opened := [each for each in module.opened if not each.is_internal]:
+            names = ", ".join(each.name.removeprefix("Prelude.") for each in opened)
             parts.append(f"Opening it also opens {names}.")
         for each in _public(module):
             parts += [f"### {each.name}", f"```text\n{_signature(each)}\n```"]

@@ -11,6 +11,7 @@
 --
 -- With gamma = 1 the sum is finite only if the rewards stop. An episode *ends* on reaching states
 -- that pay nothing and that the policy never leaves, usually one absorbing state.
+open Prelude.Internal.Chains
 open Prelude.Trajectories
 
 -- One backup: the worth q[s, a] of taking action a in state s, if successors are worth v.
@@ -23,8 +24,11 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
   let allowed ≔ allowedActions(r) in
   let chances ≔ checkedPolicy(pol, allowed) in
   let pay ≔ (pol > 0) · r in
-  _solved(_chain(p, chances, allowed), ones(most(r)), einsum("sa,sa->s", chances, pay),
-          most(pay ≠ 0) > 0, _discount(gamma))
+  let (chain, mean) ≔ (_chain(p, chances, allowed), einsum("sa,sa->s", chances, pay)) in
+  if _isShort(_discount(gamma)) then solveLinear(_diagonal(mean) − gamma · chain, mean)
+  else
+    let (v, error, gaps, blur) ≔
+      _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in v
 
 -- Value iteration: back up every state, again and again. Returns (v, actions, bound), where v is
 -- within bound ≤ tol of the optimal values everywhere. The bound exceeds tol only if tol is finer
@@ -38,13 +42,17 @@ def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
     let (v, q, bound) ≔ _swept(p, r, gamma · scale, gamma, within, zeros(most(r)), r, 1) in
     (v, argmax(bestActions(q)), bound)
   else
-    let (v, actions) ≔ _optimum(p, r, scale, 1) in (v, actions, inf)
+    let (v, actions) ≔ _carefulOptimum(p, r, scale, 1) in (v, actions, inf)
 
 -- Policy iteration: solve for a policy's values, switch to actions that beat them, and repeat
 -- until none does. Returns the optimal (v, actions), exact to rounding. Prefer it to
 -- `valueIterated` when gamma is near 1.
 def policyIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar): (Tensor[S], Index[S]) ≔
-  _optimum(p, r, _rescaling(p, allowedActions(r)), _discount(gamma))
+  let scale ≔ _rescaling(p, allowedActions(r)) in
+  if _isShort(_discount(gamma)) then
+    let (v, q) ≔ _improved(p, r, scale, gamma, zeros(most(r)) − 1, r, zeros(most(r)) − inf, 0) in
+    (v, argmax(bestActions(q)))
+  else _carefulOptimum(p, r, scale, gamma)
 
 -- Backward induction for an episode of exactly `horizon` turns. Returns (v, actions): v[t, s] is
 -- the most that can still be earned from state s at turn t, by taking actions[t, s]. The last row
@@ -64,10 +72,10 @@ def stationaryOf(p: Tensor[S, A, S], pol: Tensor[S, A]): Tensor[S] ≔
   let together ≔ _classes(chain) in
   let recurrent ≔ most(together) > 0 in
   let first ≔ argmax(recurrent) in
-  _longRun(chain, together, require(
+  _occupancy(chain, together, require(
     together[first] ∨ ¬recurrent, positions(p) = first,
     "states {} and {} never reach each other, so the long run depends on the start",
-    first, positions(p)))
+    first, positions(p)), 1)
 
 -- The discounted share of its time that a policy spends in each state, when the first state is
 -- drawn from the distribution `start`: (1 − gamma) Σ gamma^t Pr(state at turn t). With gamma = 1
@@ -78,8 +86,8 @@ def occupancyOf(p: Tensor[S, A, S], pol: Tensor[S, A], start: Tensor[S], gamma: 
   let first ≔ require(_isDistribution(mass, least(start)), start / mass,
                       "start is no distribution: it sums to {} and its least entry is {}",
                       mass, least(start)) in
-  if _discount(gamma) < 1 then max(_visits(gamma · chain, (1 − gamma) · first), 0)
-  else _longRun(chain, _classes(chain), first)
+  let together ≔ if _discount(gamma) < 1 then zeros(chain) > 0 else _classes(chain) in
+  _occupancy(chain, together, first, gamma)
 
 -- The actions that a reward of −inf does not forbid. A state with none is an error, and so is a
 -- reward of NaN or +inf.
@@ -101,7 +109,11 @@ def checkedPolicy(pol: Tensor[S, A], allowed: Mask[S, A]): Tensor[S, A] ≔
 
 -- The actions whose q is the best of their state's, to within rounding. Its `argmax` is the lowest
 -- of them, which is the one that the solvers choose.
-def bestActions(q: Tensor[S, A]): Mask[S, A] ≔ _nearBest(q, 0)
+def bestActions(q: Tensor[S, A]): Mask[S, A] ≔
+  -- A value near 0 may carry the rounding of larger ones. That allowance is capped, lest a huge
+  -- penalty in one state hide real differences in all the others.
+  let best ≔ most(q) in
+  q ≥ _across(best − 1e-13 · abs(best) − min(1e-14 · most(abs(best)), 1e-11), q)
 
 -- McQueen's bounds, for gamma < 1. If a sweep changed every value by between `low` and `high`, the
 -- next changes each by between gamma · low and gamma · high, and so on. The limit is therefore
@@ -134,13 +146,8 @@ def _rescaling(p, needed) ≔
           "p for state {}, action {} is no distribution: it sums to {} and its least entry is {}",
           _across(positions(p), mass), colIds(mass), mass, least(p))
 
--- A value near 0 may carry the rounding of larger ones. That allowance is capped, lest a huge
--- penalty in one state hide real differences in all the others; but not if `undiscounted`, where
--- a move that rounding puts below standing still would never be made.
-def _nearBest(q, undiscounted) ≔
-  let best ≔ most(q) in
-  let noise ≔ min(1e-14 · most(abs(best)), if undiscounted then inf else 1e-11) in
-  q ≥ _across(best − 1e-13 · abs(best) − noise, q)
+-- Rounding grows with the horizon, 1 / (1 − gamma). Up to this one it needs no watching.
+def _isShort(gamma) ≔ gamma ≤ 0.9999
 
 -- Small tensors -----------------------------------------------------------------------------------
 
@@ -148,8 +155,6 @@ def _nearBest(q, undiscounted) ≔
 def _across(x, like) ≔ einsum("s,sa->sa", x, ones(like))
 
 def _repeated(n, x) ≔ einsum("n,s->ns", ones(range(n)), x)
-
-def _identity(x) ≔ marked(positions(x), positions(x))
 
 -- Backups -----------------------------------------------------------------------------------------
 
@@ -180,86 +185,67 @@ def _chain(p, chances, needed) ≔
 def _chainOf(p, pol) ≔
   _chain(p, checkedPolicy(pol, ones(pol)), pol > 0 ∨ einsum("sat->sa", p) > 0)
 
--- v = pay + gamma · scale · chain v. With gamma = 1 that is singular until ends are pinned at 0.
-def _solved(chain, scale, pay, paid, gamma) ≔
-  let goesOn ≔ if gamma < 1 then ones(pay) > 0 else _unfinished(chain, paid) in
-  goesOn · solveLinear(_identity(pay) − _across(goesOn · gamma · scale, chain) · chain, pay)
-
--- The states from which a reward may still come. Each must be able to reach one of the others.
-def _unfinished(chain, paid) ≔
-  let unfinished ≔ _reaching(chain, paid) in
-  require(_reaching(chain, ¬unfinished), unfinished,
-          "with gamma = 1, state {} never ends: its rewards go on for ever", positions(chain))
-
--- The states from which the chain can reach the goal.
-def _reaching(chain, goal) ≔ _widened(chain, goal, 1)
-
-def _widened(chain, goal, grew) ≔
-  if ¬grew then goal
-  else
-    let wider ≔ goal ∨ einsum("st,t->s", chain, 1 · goal) > 0 in
-    _widened(chain, wider, most(wider ≠ goal))
-
--- The expected visits to each state, by a chain that loses mass.
-def _visits(chain, start) ≔ solveLinear(einsum("st->ts", _identity(start) − chain), start)
-
--- Whether s and t are in one recurrent class: a set that, once entered, is toured for ever.
-def _classes(chain) ≔
-  let leads ≔ _closure(chain > 0 ∨ _identity(chain), 1) in
-  leads ∧ _across(most(leads ∧ ¬einsum("st->ts", leads)), chain) = 0
-
--- Each squaring doubles the length of the paths found.
-def _closure(leads, grew) ≔
-  if ¬grew then leads
-  else
-    let further ≔ einsum("st,tu->su", leads, leads) > 0 in
-    _closure(further, most(most(further ≠ leads)))
-
--- Find how much of the start enters each class, then spread it so that a step changes nothing.
-def _longRun(chain, together, start) ≔
-  let recurrent ≔ most(together) > 0 in
-  let entering ≔ _visits(_across(1 − recurrent, chain) · chain, start) in
-  recurrent · max(_visits(chain − together, einsum("s,st->t", entering, together)), 0)
-
 -- Policy iteration --------------------------------------------------------------------------------
 
--- An action of −1 is none yet. With gamma = 1 the first policy must end. Improving it keeps that
--- so, unless a cycle gains.
-def _optimum(p, r, scale, gamma) ≔
-  let rests ≔ if gamma < 1 then zeros(r) > 0 else _resting(p, r = 0, 1) in
-  let (actions, q) ≔
-    if gamma < 1 then (zeros(most(r)) − 1, r)
-    else (_ending(p, if r > −inf then 1 else inf, if rests then 0 else inf), zeros(r)) in
-  let (v, last) ≔ _improved(p, r, scale, gamma, actions, q, zeros(most(r)) − inf, 0) in
-  (v, if gamma < 1 then argmax(bestActions(last)) else _bestEnding(p, last, rests))
-
--- v is the value of `actions`, and q its backup. An action is dropped only for a better one, and a
--- round that gains nothing is the last, so ties cannot make this cycle.
+-- v is the value of `actions`, where −1 is none yet, and q its backup. An action is dropped only for
+-- a better one, and a round that gains nothing is the last, so ties cannot make this cycle.
 def _improved(p, r, scale, gamma, actions, q, v, finished) ≔
   if finished then (v, q)
   else
-    let (s, a) ≔ (positions(r), _switched(8, p, r, gamma, gamma · scale, actions, q)) in
-    let values ≔ _solved(p[s, a], scale[s, a], r[s, a], r[s, a] ≠ 0, gamma) in
+    let (s, a) ≔ (positions(r), _switched(8, p, r, gamma · scale, actions, q)) in
+    let values ≔ solveLinear(_diagonal(s) − _byRow(gamma · scale[s, a]) · p[s, a], r[s, a]) in
     let next ≔ _backup(p, r, gamma · scale, values) in
     _improved(p, r, scale, gamma, a, next, values,
-              least(_areBest(next, a, gamma)) ∨ ¬(einsum("s->", values − v) > 0))
+              least(bestActions(next)[s, a]) ∨ ¬(einsum("s->", values − v) > 0))
 
 -- Switch to better actions. A solve is dear, so for up to k rounds, and as long as the policy keeps
 -- changing, estimate its values with ever more cheap steps and switch again.
-def _switched(k, p, r, gamma, discounts, actions, q) ≔
-  let kept ≔ _areBest(q, actions, gamma) in
+def _switched(k, p, r, discounts, actions, q) ≔
+  let kept ≔ bestActions(q)[positions(q), actions] in
   let (s, a) ≔ (positions(q), if kept then actions else argmax(q)) in
   if k ≤ 0 ∨ least(kept) then a
   else
     let estimate ≔ if least(actions) < 0 then most(q)
                    else _followed(12 · (9 − k), p[s, a], discounts[s, a], r[s, a], q[s, a]) in
-    _switched(k − 1, p, r, gamma, discounts, a, _backup(p, r, discounts, estimate))
+    _switched(k − 1, p, r, discounts, a, _backup(p, r, discounts, estimate))
 
 def _followed(0, chain, discounts, pay, v) ≔ v
 def _followed(k, chain, discounts, pay, v) ≔
   _followed(k − 1, chain, discounts, pay, pay + discounts · einsum("st,t->s", chain, v))
 
-def _areBest(q, actions, gamma) ≔ _nearBest(q, gamma = 1)[positions(q), actions]
+-- Policy iteration for long horizons, where an advantage too slight to show in the values may be
+-- repeated so often that it decides them. With gamma = 1 the first policy must end. Improving it
+-- keeps that so, unless a cycle gains.
+def _carefulOptimum(p, r, scale, gamma) ≔
+  let rests ≔ if gamma < 1 then zeros(r) > 0 else _resting(p, r = 0, 1) in
+  let first ≔ if gamma < 1 then argmax(r)
+              else _ending(p, if r > −inf then 1 else inf, if rests then 0 else inf) in
+  let (v, best) ≔ _refined(p, r, scale, gamma, first, zeros(first), zeros(r) > 0, 0, 0) in
+  (v, if gamma < 1 then argmax(best) else _bestEnding(p, v, best, rests))
+
+def _refined(p, r, scale, gamma, actions, v, best, rounds, finished) ≔
+  if finished then (v, best)
+  else
+    let (s, a, going) ≔ (positions(r), actions, gamma · scale) in
+    let (v, error, gaps, blur) ≔
+      _totals(_byRow(going[s, a]) · p[s, a], zeros(s) + (1 − gamma), r[s, a], r[s, a] ≠ 0, 1) in
+    let lost ≔ _across((1 − gamma) · v, r) in
+    let ahead ≔ r − lost + (going > 0) · (going · einsum("sat,st->sa", p, gaps)) in
+    let noise ≔ (r > −inf) · (1e-13 · (abs(r) + abs(lost) + going · einsum("sat,st->sa", p, blur))) in
+    let taken ≔ marked(colIds(r), a) in
+    let better ≔ _pursued(rows(r), p, if taken then 0 else ahead − noise, going, a, zeros(s)) in
+    _refined(p, r, scale, gamma, better, v, taken ∨ ahead ≥ −noise,
+             require(rounds < 1000 + rows(r), rounds + 1,
+                     "rounding keeps policy iteration from settling"), least(better = a))
+
+-- Switch to actions that have an advantage, and then to those that lead to them, and so on.
+def _pursued(k, p, advantage, going, actions, gain) ≔
+  if k ≤ 0 then actions
+  else
+    let q ≔ _backup(p, advantage, going, gain) in
+    let switches ≔ most(q) > (1 + 1e-9) · q[positions(q), actions] in
+    let a ≔ if switches then argmax(q) else actions in
+    _pursued(if most(switches) then k − 1 else 0, p, advantage, going, a, q[positions(q), a])
 
 -- Ending, for gamma = 1 ---------------------------------------------------------------------------
 
@@ -272,12 +258,11 @@ def _resting(p, rests, shrank) ≔
 
 -- Standing still loses no value, so it always ties with the best move. Take the lowest best action
 -- that moves; failing that, any best action that gets nearer an end; failing that, rest.
-def _bestEnding(p, q, rests) ≔
-  let best ≔ _nearBest(q, 1) in
-  let moves ≔ best ∧ einsum("sas->sa", p) < einsum("sat->sa", p) in
-  let worthless ≔ _across(most(q) ≤ 1e-13 · most(abs(most(q))), q) in
-  _ending(p, if moves then 1 − marked(colIds(q), argmax(moves)) else inf,
-          if rests ∧ worthless then 2 · _across(most(moves), q) else inf)
+def _bestEnding(p, v, best, rests) ≔
+  let moves ≔ best ∧ einsum("sat,st->sa", p, 1 − _diagonal(v)) > 0 in
+  let worthless ≔ _across(v ≤ 1e-13 · most(abs(v)), best) in
+  _ending(p, if moves then 1 − marked(colIds(best), argmax(moves)) else inf,
+          if rests ∧ worthless then 2 · _across(most(moves), best) else inf)
 
 -- A policy that ends, grown backwards from the ends. An action is on offer at the price `toRest`,
 -- or at `toStep` once it can reach a state that has chosen. Each round takes the cheapest offers.

@@ -166,3 +166,40 @@ def as_dense(chance, successor, reward, ends):
         p[s, a, states if ends[s, a, k] else successor[s, a, k]] += chance[s, a, k]
         r[s, a] += chance[s, a, k] * reward[s, a, k]
     return p, r
+
+
+def corridor(n, pull=0.9):
+    """Return the p of a walk that drifts towards the nearer wall."""
+    p = np.zeros((n, 1, n))
+    for s in range(n):
+        left = pull if s < n // 2 else 1 - pull
+        p[s, 0, max(s - 1, 0)] += left
+        p[s, 0, min(s + 1, n - 1)] += 1 - left
+    return p
+
+
+def ladders(n, lefts=(0.7,), climb=0.5):
+    """From state n, action a starts up the left ladder with chance lefts[a], or else the right.
+
+    A rung that is missed falls back to state n. The top of the left ladder pays 1.
+    """
+    p = np.zeros((2 * n + 1, len(lefts), 2 * n + 1))
+    p[0, :, 0] = p[-1, :, -1] = 1
+    p[n, :, n - 1], p[n, :, n + 1] = lefts, 1 - np.array(lefts)
+    for rung in range(1, n):
+        p[rung, :, rung - 1] = p[2 * n - rung, :, 2 * n - rung + 1] = climb
+        p[rung, :, n] = p[2 * n - rung, :, n] = 1 - climb
+    r = p[:, :, 0].copy()
+    r[0] = 0
+    return p, r
+
+
+def nearly_decomposable(seed, states=6, actions=1):
+    """Return a p whose states fall into blocks, between which it very seldom moves."""
+    rng = np.random.default_rng(seed)
+    block = rng.integers(3, size=states)
+    rare = 10.0 ** -rng.integers(3, 40, (states, actions, 1))
+    p = rng.random((states, actions, states)) * np.where(
+        (block[:, None] == block)[:, None], 1, rare
+    )
+    return p / p.sum(-1, keepdims=True)

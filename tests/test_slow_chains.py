@@ -1,0 +1,100 @@
+"""Prelude.Decisions on chains that mix or end very slowly, against exact fractions."""
+
+import exact
+import numpy as np
+import pytest
+from numpy.testing import assert_allclose, assert_array_equal
+from processes import corridor, decisions, ladders, nearly_decomposable, on_both_targets
+
+
+def assert_right(actual, expected):
+    assert_allclose(actual, np.array(expected, float), rtol=1e-9, atol=1e-290)
+
+
+def only(p):
+    return np.ones(p.shape[:2])
+
+
+def with_an_end(p):
+    """Make the last state absorbing, and return it with costs for the others."""
+    p[-1] = np.eye(len(p))[-1]
+    r = -np.random.default_rng(len(p)).random(p.shape[:2])
+    r[-1] = 0
+    return p, r
+
+
+@on_both_targets
+@pytest.mark.parametrize(("states", "pull"), [(6, 0.9), (20, 0.9), (40, 0.9), (90, 1 - 2**-30)])
+def test_each_half_of_a_corridor_holds_half(way, states, pull):
+    p = corridor(states, pull)
+    expected = exact.stationary(exact.distributions(p[:, 0]))
+    assert float(expected[: states // 2].sum()) == pytest.approx(0.5)
+    for order in (np.arange(states), np.random.default_rng(0).permutation(states)):
+        mixed = p[order][..., order]
+        assert_right(decisions("stationaryOf", way)(mixed, only(p)), expected[order])
+        start = np.eye(states)[1]
+        assert_right(decisions("occupancyOf", way)(mixed, only(p), start, 1), expected[order])
+
+
+@on_both_targets
+@pytest.mark.parametrize("gamma", [0.5, 1 - 1e-6, 1 - 1e-14, 1])
+def test_occupancy_of_nearly_decomposable_chains(way, gamma):
+    start = np.array([0.25, 0, 0.75, 0, 0, 0])
+    for seed in range(20):
+        p = nearly_decomposable(seed)
+        if seed % 2:
+            p[4:, 0] = np.eye(6)[4:]
+        expected = exact.occupancy(exact.distributions(p[:, 0]), exact.fractions(start), gamma)
+        assert_right(decisions("occupancyOf", way)(p, only(p), start, gamma), expected)
+
+
+@on_both_targets
+@pytest.mark.parametrize(("rungs", "climb"), [(3, 0.5), (25, 0.5), (60, 0.5), (30, 1e-20)])
+def test_the_chance_of_the_left_top(way, rungs, climb):
+    p, r = ladders(rungs, climb=climb)
+    assert_right(decisions("evaluated", way)(p, r, only(p), 1)[rungs], 0.7)
+    assert_right(decisions("policyIterated", way)(p, r, 1)[0][rungs], 0.7)
+    assert_right(decisions("valueIterated", way)(p, r, 1, 1e-6)[0][rungs], 0.7)
+
+
+@on_both_targets
+@pytest.mark.parametrize("rungs", [5, 70])
+def test_an_advantage_below_the_last_digit_still_decides(way, rungs):
+    p, r = ladders(rungs, lefts=(0.2, 0.7, 0.6))
+    v, actions = decisions("policyIterated", way)(p, r, 1)
+    assert (v[rungs], actions[rungs]) == (pytest.approx(0.7), 1)
+    # Now the first action takes a sure 0.3 from the foot, and climbs down the left ladder.
+    p[1:rungs, 0], r[1:rungs, 0] = np.eye(len(p))[rungs], 0
+    p[rungs, 0], r[rungs, 0] = np.eye(len(p))[-1], 0.3
+    v, actions = decisions("policyIterated", way)(p, r, 1)
+    assert v[rungs] == pytest.approx(0.7)
+    assert_array_equal(actions[1 : rungs + 1], 1)
+
+
+@on_both_targets
+@pytest.mark.parametrize("gamma", [1 - 1e-10, 1])
+def test_values_of_nearly_decomposable_processes(way, gamma):
+    for seed in range(12):
+        p, r = with_an_end(nearly_decomposable(seed, 5, 2))
+        chain, pay = exact.distributions(p).sum(1) / 2, exact.fractions(r).sum(1) / 2
+        v = decisions("evaluated", way)(p, r, only(p) / 2, gamma)
+        assert_right(v, exact.total_pay(chain, pay, gamma))
+        v, actions = decisions("policyIterated", way)(p, r, gamma)
+        assert_right(v, exact.best_values(p, r, gamma))
+        assert_right(decisions("evaluated", way)(p, r, np.eye(2)[actions], gamma), v)
+
+
+@on_both_targets
+def test_the_cost_of_a_long_climb(way):
+    p, r = with_an_end(corridor(80)[:40, :, :40])
+    expected = exact.total_pay(exact.distributions(p[:, 0]), exact.fractions(r[:, 0]))
+    assert expected[0] < -1e36
+    assert_right(decisions("evaluated", way)(p, r, only(p), 1), expected)
+
+
+@on_both_targets
+def test_a_sum_that_float64_cannot_form_is_refused(way):
+    p = np.array([[[0, 1, 0]], [[1, 0, 1e-30]], [[0, 0, 1]]])
+    for r in ([[1], [-1], [0]], [[1e300], [0], [0]]):
+        with pytest.raises(ValueError, match="too large, or cancel too nearly"):
+            decisions("evaluated", way)(p, r, only(p), 1)

@@ -6,9 +6,11 @@ def γ ≔ 0.99
 def λ ≔ 0.8
 def ε ≔ 0.1
 
--- An ε-greedy action, from one state's action values and a uniform draw.
+-- An ε-greedy action, from one state's action values and a uniform draw. A value of −inf forbids an
+-- action, and the best is taken in its place.
 def chosen(values, u) ≔
-  drawnFrom(ε / rows(values) + (1 − ε) · (positions(values) = argmax(values)), u)
+  let drawn ≔ drawnFrom(ε / rows(values) + (1 − ε) · (positions(values) = argmax(values)), u) in
+  if values[drawn] = −inf then argmax(values) else drawn
 
 -- The table and the total reward after k more steps, of which the first takes action a in state s.
 def learnt(0, next, r, ends, start, draws, q, trace, s, a, paid) ≔ (q, paid)

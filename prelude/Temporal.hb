@@ -31,15 +31,15 @@ def expectedTarget(q: Tensor[S, A], pol: Tensor[S, A], hs2: Tensor[N, S], reward
   _target(reward, gamma, done, einsum("na->n", (chances ≠ 0) · (chances · _rowsOf(q, hs2))))
 
 -- q with each q[s, a] moved a fraction `rate` of the way to its target. Every step reads the old
--- q, and the moves of a cell that is named twice add up.
+-- q, and the moves of a cell that is named twice add up. A forbidden action's −inf stays as it is.
 def nudged(q: Tensor[S, A], hs: Tensor[N, S], ha: Tensor[N, A], target: Tensor[N],
            rate: Scalar): Tensor[S, A] ≔
-  q + einsum("ns,na,ns,na,n->sa", hs ≠ 0, ha ≠ 0, hs, ha,
-             rate · (target − _cellsOf(q, hs, ha)))
+  let old ≔ _cellsOf(q, hs, ha) in
+  q + einsum("ns,na,ns,na,n->sa", hs ≠ 0, ha ≠ 0, hs, ha, (old ≠ −inf) · (rate · (target − old)))
 
 -- T steps of Q-learning in a world of outcome lists, acting ε-greedily. Returns (q, rewards, done).
--- Draws and restarts are as in `episodeFrom`. Unlike `exploring`, it never tries a forbidden
--- action, whose q comes back as −inf. Give `draws` a batch axis for many independent runs.
+-- Draws and restarts are as in `episodeFrom`. It never tries a forbidden action, whose q comes back
+-- as −inf. Give `draws` a batch axis for many independent runs.
 def qLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
              ends: Mask[S, A, K], q: Tensor[S, A], draws: Tensor[T, 2], start: Scalar,
              gamma: Scalar, rate: Scalar, eps: Scalar): (Tensor[S, A], Tensor[T], Mask[T]) ≔

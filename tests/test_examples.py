@@ -64,6 +64,19 @@ def test_q_learning_finds_the_edge_of_the_cliff(target):
     assert not BLANK.any()
 
 
+def test_no_learner_takes_a_forbidden_action():
+    draws, q = np.random.default_rng(0).random((200, 2)), np.tile([0, -np.inf, 0, -np.inf], (48, 1))
+    successors, r, ends = cliff()
+    world = successors, np.where(q < 0, np.nan, r), ends
+    assert example("QLearning", "numpy").q_learning(*world, draws, q)[1] == -200
+    assert example("Sarsa", "numpy").sarsa(*world, 36, draws[:, 0], q)[1] == -199
+    table = example("models/QTable", "numpy").QTable(48, 4, 0.9)
+    player = example("models/Bandit", "numpy").Bandit(4, 1)
+    table.Q = q
+    player.Train([1, 3], [-np.inf, -np.inf])
+    assert set(table.Choice(0, 1, draws[:, 0])) == set(player.Choice(draws[:, 0])) == {0, 2}
+
+
 @on_both_targets
 def test_a_hundred_learners_are_independent(target):
     draws = np.random.default_rng(1).random((100, 301, 2))

@@ -36,7 +36,7 @@ def test_small_helpers(way):
 
 def test_greedy_and_exploring(way):
     assert_array_equal(the("greedyOf", way)(Q), GREEDY)
-    assert_allclose(the("exploring", way)(Q, 0.3), 0.7 * GREEDY + 0.1)
+    assert_allclose(the("exploring", way)(Q, 0.3), 0.7 * GREEDY + [[0.1] * 3, [0.15, 0, 0.15]])
     with pytest.raises(ValueError, match="eps must be"):
         the("exploring", way)(Q, 1.5)
 
@@ -56,6 +56,19 @@ def test_confident(way):
     scores = the("confident", way)([[1, 2, 3], [4, 5, 6]], 2, [[1, 0, 4], [0, 0, 0]])
     bonus = 2 * np.sqrt(np.log(5))
     assert_allclose(scores, [[1 + bonus, np.inf, 3 + bonus / 2], [np.inf] * 3])
+
+
+def test_a_forbidden_action_gets_no_chance(way):
+    q = np.array([[-np.inf, 1, 3], [2, -np.inf, -np.inf]])
+    evenly = [[0, 0.5, 0.5], [1, 0, 0]]
+    assert_array_equal(the("exploring", way)(q, 1), evenly)
+    assert_array_equal(the("softened", way)(q, np.inf), evenly)
+    scores = the("confident", way)(q, 2, np.zeros((2, 3)))
+    assert_array_equal(the("greedyOf", way)(scores), evenly)
+    q[1, 0] = -np.inf
+    for name, *rest in (["greedyOf"], ["exploring", 0.1], ["softened", 1]):
+        with pytest.raises(ValueError, match="row 1 of q has no allowed action"):
+            the(name, way)(q, *rest)
 
 
 def test_score_matches_finite_differences(way):

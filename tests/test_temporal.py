@@ -68,6 +68,11 @@ def test_repeats_of_a_cell_add_up(way):
 
 
 @pytest.mark.parametrize("way", WAYS)
+def test_a_nudge_leaves_a_forbidden_action_forbidden(way):
+    assert_array_equal(doorway(BATCHED, "moved", way)(Q, [1], [1], [4]), Q)
+
+
+@pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("dtype", [float, bool])
 def test_one_hots_from_python_spoil_no_other_cell(way, dtype):
     text = "open Prelude.Temporal\nfn moved(q, hs, ha, target) ↦ nudged(q, hs, ha, target, 0.5)"

@@ -9,8 +9,11 @@ model Bandit(arms, eps) : Learner {
   -- Each arm's mean reward. One that is untried looks best.
   def values ≔ if pulls > 0 then paid / pulls else inf
 
-  -- The arm to pull, by the uniform draw u.
-  def choice(u) ≔ drawnFrom(eps / arms + (1 − eps) · (range(arms) = argmax(values)), u)
+  -- The arm to pull, by the uniform draw u. One that has paid −inf is never pulled again.
+  def choice(u) ≔
+    let allowed ≔ values > −inf in
+    let greedy ≔ range(arms) = argmax(values) in
+    sampledFrom(allowed · (eps / einsum("a->", allowed)) + (1 − eps) · greedy, u)
 
   -- Record N pulls.
   def train(arm: Index[N], reward: Tensor[N]) {

@@ -8,9 +8,11 @@ model QTable(states, actions, gamma) : Learner {
   -- The best action in state s.
   def greedy(s) ≔ argmax(q[s])
 
-  -- The ε-greedy action in state s, by the uniform draw u.
+  -- The ε-greedy action in state s, by the uniform draw u. A value of −inf forbids an action.
   def choice(s, eps: Scalar, u) ≔
-    sampledFrom(eps / actions + (1 − eps) · (actionIds(q) = greedy(s)), u)
+    let allowed ≔ q[s] > −inf in
+    let best ≔ actionIds(q) = greedy(s) in
+    sampledFrom(allowed · (eps / einsum("a->", allowed)) + (1 − eps) · best, u)
 
   -- Learn from N steps, each from state s by action a to state s2.
   def train(s, a, reward, s2, terminated, rate) {

@@ -20,6 +20,7 @@ from hilbertc.diagnostics import (
 )
 from hilbertc.emit.doorway import Doorway
 from hilbertc.emit.module import emit_module
+from hilbertc.expand.builtins import BUILTINS
 from hilbertc.expand.doorway import expand
 from hilbertc.ir.nodes import Function
 from hilbertc.ir.validate import validate
@@ -46,7 +47,7 @@ def check(source: Source, name: str, folder: Path | None, options: Options) -> P
     folders = [*([folder] if folder else []), *options.include]
     errors: list[CompileError] = []
     with within_means(Span(source, 0, 0)):
-        program = resolve(load_modules(source, name, folders, errors), errors)
+        program = resolve(load_modules(source, name, folders, errors), BUILTINS, errors)
     if errors:
         raise _together([*errors, *_shape_errors(program, options, errors)], source)
     if not program.doorways and not program.models:

@@ -47,7 +47,7 @@ ENTRIES = [
     Entry("H103", "`--` touches a value", "fn f(a, b) ↦ a--b"),
     Entry("H104", "Brackets do not pair", "fn f(a, b) ↦ (a + b · 2"),
     Entry("H105", "A word or sign is out of place", "fn f(x) ↦ if x > 0 then x"),
-    Entry("H106", "A construct that is not supported", "fn f(x) ↦ ∂ x\nmodel M : Frame { }"),
+    Entry("H106", "A construct that is not supported", "model M : Frame { }"),
     Entry("H107", "A type that does not exist", "fn f(x: Matrix[N, M]) ↦ x"),
     Entry("H108", "A dash that may have been a comment", f"– Doubles a number.\n{TWICE}"),
     Entry("H109", "Python's spelling, not Hilbert's", "def f(x): return x\nfn g(x) ↦ x ** 2"),

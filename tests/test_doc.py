@@ -7,8 +7,8 @@ import prelude_page
 import pytest
 from harness import ROOT
 
-from hilbertc.check.program import BUILTINS
 from hilbertc.cli import main
+from hilbertc.expand.builtins import BUILTINS
 
 GRID = """\
 -- Moves on a grid.

@@ -94,13 +94,7 @@ def _sizes(model: tree.Model) -> list[str]:
 
 
 def _size_names(types: Iterable[tree.Type | None]) -> list[str]:
-    names = []
-    for each in types:
-        if isinstance(each, tree.TupleType):
-            names += _size_names(each.items)
-        elif each:
-            names += [size.name for size in each.sizes if size.name]
-    return names
+    return [size.name for each in types for size in tree.named_sizes(each) if size.name]
 
 
 def _repeats(names: Iterable[tree.Name | tree.Parameter], fault: str) -> Iterator[CompileError]:

@@ -2,7 +2,7 @@
 
 import difflib
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from hilbertc import resources
@@ -15,16 +15,28 @@ from hilbertc.syntax.source import read_source
 
 _DEEPEST_OPENING = 100
 MOST_CLAUSES = 500
+Find = Callable[[Path], Source | None]
+Parse = Callable[[Source], tuple[tree.File, list[CompileError]]]
+
+
+def read_if_present(path: Path) -> Source | None:
+    return read_source(path) if os.path.isfile(path) else None
 
 
 def load_modules(
-    source: Source, name: str, folders: Sequence[Path], errors: list[CompileError]
+    source: Source,
+    name: str,
+    folders: Sequence[Path],
+    errors: list[CompileError],
+    find: Find = read_if_present,
+    parse: Parse = parse_leniently,
 ) -> Module:
     """Parse a source and all that it opens, which is looked for in `folders`, in order.
 
-    What cannot be read is left out, and reported in `errors`.
+    What cannot be read is left out, and reported in `errors`. An editor passes a `find` that knows
+    its unsaved files, and a `parse` that remembers.
     """
-    return _Loader(folders, errors).module(name, source, is_prelude=False)
+    return _Loader(folders, errors, find, parse).module(name, source, is_prelude=False)
 
 
 def prelude_names() -> list[str]:
@@ -37,13 +49,15 @@ def read_prelude(name: str) -> Source:
 
 
 class _Loader:
-    def __init__(self, folders: Sequence[Path], errors: list[CompileError]) -> None:
-        self._folders, self._errors = folders, errors
+    def __init__(
+        self, folders: Sequence[Path], errors: list[CompileError], find: Find, parse: Parse
+    ) -> None:
+        self._folders, self._errors, self._find, self._parse = folders, errors, find, parse
         self._loaded: dict[str, Module] = {}
         self._opening: list[str] = []
 
     def module(self, name: str, source: Source, is_prelude: bool) -> Module:
-        file, errors = parse_leniently(source)
+        file, errors = self._parse(source)
         self._errors += errors
         direct, unread = [], set(file.unread)
         self._opening.append(name)
@@ -107,8 +121,8 @@ class _Loader:
     def _file(self, opening: tree.Open) -> Source:
         relative = Path(*opening.path[:-1], opening.path[-1] + ".hb")
         for folder in self._folders:
-            if os.path.isfile(folder / relative):
-                return read_source(folder / relative)
+            if source := self._find(folder / relative):
+                return source
         places = ", ".join(str(folder / relative) for folder in self._folders)
         raise _unknown(opening, f"looked for {places or relative}; -I DIR adds a folder")
 

@@ -1,4 +1,4 @@
-"""Resolving names, counting arguments, and finding how definitions call themselves."""
+"""Resolving names, and finding how definitions call themselves."""
 
 import difflib
 import graphlib
@@ -10,8 +10,8 @@ from typing import Any
 
 from hilbertc import trampoline
 from hilbertc.check import models, modules
+from hilbertc.check.arguments import check_arguments
 from hilbertc.check.program import (
-    BUILTINS,
     Builtin,
     Definition,
     Field,
@@ -19,16 +19,15 @@ from hilbertc.check.program import (
     Program,
     Recursion,
     Role,
+    Site,
 )
-from hilbertc.check.subscripts import subscripts_of
-from hilbertc.diagnostics import MOST_ERRORS, CompileError, Label, counted, error
+from hilbertc.diagnostics import MOST_ERRORS, CompileError, Label, error
 from hilbertc.syntax import tree
 from hilbertc.syntax.parser import parse
 from hilbertc.trampoline import Steps
 
 # What to write for a name from Python or NumPy.
 _INSTEAD_OF = {
-    "sum": '`einsum("i->", x)`',
     "matmul": '`einsum("ij,jk->ik", a, b)`',
     "len": "`rows(x)`",
     "log": "`ln(x)`",
@@ -40,17 +39,15 @@ _INSTEAD_OF = {
     "where": "`if c then a else b`",
     "maximum": "`max(a, b)`",
     "minimum": "`min(a, b)`",
-    "argmin": "`argmax(−x)`",
-    "ceil": "`−floor(−x)`",
     "nan": "`0 / 0`",
     "True": "`1`",
     "False": "`0`",
 }
 
 
-def resolve(main: Module, errors: list[CompileError]) -> Program:
+def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileError]) -> Program:
     """Check every definition in reach, and add all that is wrong to `errors`."""
-    resolver = _Resolver(errors)
+    resolver = _Resolver(builtins, errors)
     for module in (main, *main.opened):
         for definition in module.definitions.values():
             resolver.definition(definition)
@@ -65,27 +62,37 @@ def resolve(main: Module, errors: list[CompileError]) -> Program:
     except graphlib.CycleError as failure:
         errors.append(_mutual_recursion(failure.args[1][::-1], calls))
         faulty.update(calls)
-    reaches_self = frozenset(resolver.reaches_self)
-    program = Program(main, resolver.targets, resolver.recursion, reaches_self, frozenset(faulty))
+    program = Program(
+        main,
+        resolver.targets,
+        resolver.binders,
+        frozenset(resolver.differentiated),
+        resolver.recursion,
+        frozenset(resolver.reaches_self),
+        frozenset(faulty),
+    )
     return replace(program, readings=models.inferred_ranks(program))
 
 
 class _Resolver:
-    def __init__(self, errors: list[CompileError]) -> None:
-        self.errors = errors
+    def __init__(self, builtins: Mapping[str, Builtin], errors: list[CompileError]) -> None:
+        self.builtins, self.errors = builtins, errors
         self.faulty: set[Definition] = set()
         self.targets: dict[tree.Name, Definition | Builtin | Field] = {}
+        self.binders: dict[tree.Name, Site] = {}
+        self.differentiated: set[Site | Field] = set()
         self.recursion: dict[Definition, Recursion] = {}
         self.reaches_self: set[tree.Expression] = set()
         self.calls: dict[Definition, dict[Definition, tree.Name]] = {}
-        self._locals: Counter[str] = Counter()
+        self._locals: dict[str, list[Site]] = {}  # each name's bindings, the innermost last
 
     def definition(self, definition: Definition) -> None:
         self._current, before = definition, len(self.errors)
         self.recursion[definition], self.calls[definition] = Recursion.NONE, {}
+        self._sizes = _sizes_of(definition)
         for clause in definition.clauses:
             named = (each for each in clause.parameters if isinstance(each, tree.Parameter))
-            self._locals = Counter(parameter.name for parameter in named)
+            self._locals = {parameter.name: [parameter] for parameter in named}
             trampoline.run(self._visit(clause.body, tail=True))
         if (
             len(self.errors) > min(before, MOST_ERRORS - 1)
@@ -98,60 +105,112 @@ class _Resolver:
         match expression:
             case tree.Let(binder=binder, value=value, body=body):
                 yield self._visit(value)
-                bound = Counter(name.name for name in tree.bound_names(binder))
-                for name in tree.bound_names(binder)[::-1]:
-                    if bound[name.name] > 1 and name.name != "_":
-                        self.errors.append(
-                            error(
-                                "H206",
-                                f"`{name.name}` is bound twice",
-                                name.span,
-                                hint="rename one",
-                            )
-                        )
-                        break
-                self._locals.update(bound)
+                self._open(binder)
                 yield self._visit(body, tail)
-                self._locals.subtract(bound)
+                self._close(binder)
+            case tree.Lambda(parameters=parameters, body=body):
+                self._open(parameters)
+                yield self._visit(body)
+                self._close(parameters)
+            case tree.Comprehension(ranges=ranges):
+                self._refuse_repeats(tuple(each.binder for each in ranges))
+                for each in ranges:
+                    yield self._visit(each.source)
+                    self._open(each.binder)
+                yield self._visit(expression.body)
+                self._close(tuple(each.binder for each in ranges))
+            case tree.Loop(range=range_, carried=carried):
+                for part in (*expression.firsts, *([range_.source] if range_ else [])):
+                    yield self._visit(part)
+                bound = (*carried, range_.binder) if range_ else carried
+                self._open(bound)
+                for part in filter(None, (expression.condition, expression.body)):
+                    yield self._visit(part)
+                self._close(bound)
             case tree.If():
                 for part in inside:
                     yield self._visit(part, tail and part is not expression.condition)
             case tree.Text():
-                title = "text can only be the subscripts of `einsum` or the message of a check"
+                title = "text can only be the subscripts of `einsum`, or a message"
                 self.errors.append(
                     error("H208", title, expression.span, hint="a comment starts with `--`")
                 )
             case tree.Name() | tree.Call():
                 for argument in self._use(expression, tail):
                     yield self._visit(argument)
+                if isinstance(expression, tree.Call):
+                    self._note_variable(expression)
             case _:
                 for part in inside:
                     yield self._visit(part)
         if any(part in self.reaches_self for part in inside):
             self.reaches_self.add(expression)
 
+    def _open(self, binder: tree.Binder) -> None:
+        self._refuse_repeats(binder)
+        for name in tree.bound_names(binder):
+            self._locals.setdefault(name.name, []).append(name)
+
+    def _close(self, binder: tree.Binder) -> None:
+        for name in tree.bound_names(binder):
+            self._locals[name.name].pop()
+            if not self._locals[name.name]:
+                del self._locals[name.name]
+
+    def _refuse_repeats(self, binder: tree.Binder) -> None:
+        names = tree.bound_names(binder)
+        times = Counter(name.name for name in names)
+        if repeats := [x for x in names if times[x.name] > 1 and x.name != "_"]:
+            title = f"`{repeats[-1].name}` is bound twice"
+            self.errors.append(error("H206", title, repeats[-1].span, hint="rename one"))
+
     def _use(self, use: tree.Name | tree.Call, tail: bool) -> list[tree.Expression]:
         """Resolve a name or a call, and return the arguments that are still to be checked."""
         name, arguments = use if isinstance(use, tree.Name) else use.callee, tree.children(use)
-        if len(self.errors) >= MOST_ERRORS or (use is name and self._locals[name.name]):
+        unquoted = [each for each in arguments if not isinstance(each, tree.Text)]
+        if len(self.errors) >= MOST_ERRORS:
             return []
-        if name.name not in self._members() and self._is_unread(name.name):
+        is_near = name.name in self._locals or name.name in self._members()
+        if not is_near and self._is_unread(name.name):
             self.faulty.add(self._current)
-            return [each for each in arguments if not isinstance(each, tree.Text)]
+            return unquoted
         try:
-            target = self.targets[name] = self._find(name, use is not name)
-            _check_arguments(use, target)
+            target = self._find(name, use is not name)
+            if isinstance(target, Site):
+                self.binders[name] = target
+            else:
+                self.targets[name] = target
+            check_arguments(use, target)
         except CompileError as failure:
             self.errors.append(failure)
-            return [each for each in arguments if not isinstance(each, tree.Text)]
+            return unquoted
         if target is self._current:
-            self.reaches_self.add(use)
+            self.reaches_self.update((use, name))
+            # Where a function is handed on, or is what a call returns, it is called later.
+            tail = tail and len(arguments) == len(target.parameters)
             if not tail or self.recursion[target] is Recursion.NONE:
                 self.recursion[target] = Recursion.TAIL if tail else Recursion.NESTED
         elif isinstance(target, Definition):
             self.calls[self._current].setdefault(target, name)
         text = target.text if isinstance(target, Builtin) else None
         return [argument for at, argument in enumerate(arguments) if at != text]
+
+    def _note_variable(self, call: tree.Call) -> None:
+        """Note the binding that a derivative names, once its arguments are resolved."""
+        builtin = self.targets.get(call.callee)
+        if not isinstance(builtin, Builtin) or not builtin.names_variable or not call.arguments:
+            return
+        variable = call.arguments[-1]
+        if isinstance(variable, tree.Name):
+            site = self.binders.get(variable) or self.targets.get(variable)
+            if isinstance(site, tree.Name | tree.Parameter | Field):
+                self.differentiated.add(site)
+                return
+            if site is None:  # it is unknown, which has been reported
+                return
+        title = "a derivative is taken by the name of a parameter, a `let` or a carried value"
+        hint = "bind it first, as in `let x ≔ … in ∂ e / ∂ x`, and compute e from that name"
+        self.errors.append(error("H213", title, variable.span, hint=hint))
 
     def _members(self) -> Mapping[str, Definition | Field]:
         """Return the names that a model adds to its file's."""
@@ -166,10 +225,14 @@ class _Resolver:
                 return True
         return False
 
-    def _find(self, use: tree.Name, is_called: bool) -> Definition | Builtin | Field:
+    def _find(self, use: tree.Name, is_called: bool) -> Definition | Builtin | Field | Site:
         name, module = use.name, self._current.module
         member = self._members().get(name)
-        if self._locals[name] or (is_called and isinstance(member, Field)):
+        if name in self._locals:
+            return self._locals[name][-1]
+        if name == tree.PARTIAL:
+            return self.builtins["derivative"]
+        if is_called and isinstance(member, Field):
             hint = f"index it with `{name}[…]`, or rename it if it hides a function"
             raise error("H203", f"`{name}` is a value here, not a function", use.span, hint=hint)
         if isinstance(member, Definition) and member.assigns:
@@ -192,8 +255,11 @@ class _Resolver:
             raise error("H207", title, use.span, *places, hint="rename one, or define your own")
         if found:
             return found[0]
-        if name in BUILTINS:
-            return BUILTINS[name]
+        builtin = self.builtins.get(name)
+        if builtin and (is_called or not builtin.parameters or name not in self._sizes):
+            return builtin
+        if name in self._sizes:
+            return self._sizes[name]
         if name == "gaussian" and self._current.is_start:
             (weight,) = self._current.assigns
             return Field(weight.name, Role.NOISE, weight.type, use.span)
@@ -209,7 +275,7 @@ class _Resolver:
         module = self._current.module
         opened = (known for each in module.opened for known in each.definitions if known[0] != "_")
         near = difflib.get_close_matches(
-            name, [*+self._locals, *self._members(), *module.definitions, *opened, *BUILTINS], 1
+            name, [*self._locals, *self._members(), *module.definitions, *opened, *self.builtins], 1
         )
         return (
             f"did you mean `{near[0]}`?" if near else "make it a parameter, or define it with `def`"
@@ -226,34 +292,14 @@ def _prelude_homes() -> dict[str, str]:
     }
 
 
-def _check_arguments(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> None:
-    arguments, wanted = tree.children(use), len(target.parameters)
-    variadic = isinstance(target, Builtin) and target.variadic
-    if len(arguments) < wanted or (len(arguments) > wanted and not variadic):
-        takes = "at least " * variadic + counted(wanted, "argument")
-        given = f"{len(arguments)} {'was' if len(arguments) == 1 else 'were'} given"
-        listed = ", ".join(target.parameters + ("…",) * variadic)
-        hint = f"its parameters are {listed}" if wanted else "use its bare name"
-        if isinstance(target, Builtin) and target.name in ("min", "max") and len(arguments) == 1:
-            hint = f"over an axis, write `{'most' if target.name == 'max' else 'least'}(x)`"
-        name = use.name if isinstance(use, tree.Name) else use.callee.name
-        raise error("H201", f"`{name}` takes {takes}, but {given}", use.span, hint=hint)
-    if not isinstance(target, Builtin) or target.text is None or isinstance(use, tree.Name):
-        return
-    text = arguments[target.text]
-    if not isinstance(text, tree.Text):
-        title = f"`{target.name}` takes its {target.parameters[target.text]} in double quotes"
-        raise error("H208", title, text.span, hint="write the text here, not a name for it")
-    if target.name == "einsum":
-        subscripts_of(use)
-    elif (slots := text.value.count("{}")) != len(arguments) - wanted:
-        values = counted(len(arguments) - wanted, "value")
-        raise error(
-            "H208",
-            f"the message has {slots} `{{}}` to fill, and {values}",
-            text.span,
-            hint="after the message, give one value for each `{}`",
-        )
+def _sizes_of(definition: Definition) -> dict[str, tree.Size]:
+    """Return the sizes that a definition's annotations name, or those of its model's parameters."""
+    parameters = [each for clause in definition.clauses for each in clause.parameters]
+    parameters += definition.model.syntax.parameters if definition.model else ()
+    types = [each.type for each in parameters if isinstance(each, tree.Parameter)]
+    types += [clause.result for clause in definition.clauses]
+    sizes = [size for each in types for size in tree.named_sizes(each)]
+    return {size.name: size for size in reversed(sizes) if size.name}
 
 
 def _mutual_recursion(

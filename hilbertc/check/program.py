@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
+from typing import Any
 
 from hilbertc.check.rank_graph import Reading
-from hilbertc.diagnostics import Source, Span
+from hilbertc.diagnostics import Diagnostic, Source, Span
 from hilbertc.syntax import tree
 
 
@@ -19,14 +21,21 @@ class Recursion(Enum):
     NESTED = "outside tail position, so it is expanded to a depth known when compiling"
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Builtin:
-    """A name that the language defines. `text` is the position of its quoted argument."""
+    """A name that the language defines: one row of the table in `expand/builtins.py`."""
 
     name: str
     parameters: tuple[str, ...]
+    help: str
+    ranks: Callable[..., Any]  # one of `check/rank_rules.py`
+    expand: Callable[..., Any]  # from an `expand.use.Use` to its value
     variadic: bool = False
-    text: int | None = None
+    text: int | None = None  # the position of its quoted argument
+    is_entrywise: bool = False  # so its bare name is a function
+    reduce: Callable[..., Any] | None = None  # how it combines the terms of `(e for i < n)`
+    names_variable: bool = False  # its last argument is a name to differentiate by
+    only_checked: bool = False  # without `--checked`, it is just its second argument
 
 
 class Role(Enum):
@@ -144,22 +153,30 @@ class Module:
         return self.name.startswith(INTERNAL)
 
 
+# Where a local name gets its value: a `let`, a loop, a `for`, a parameter or an annotation.
+Site = tree.Name | tree.Parameter | tree.Size
+
+
 @dataclass(frozen=True, eq=False)
 class Program:
     """The main module, and what is known of every definition in reach.
 
-    `targets` holds each name that is not a parameter or bound by `let`. `reaches_self` holds each
-    expression that contains a call of the definition that it stands in. `faulty` holds each
-    definition that has an error or calls one that has. `readings` holds the rank of each
-    constructor's parameter that is read and has no annotation.
+    Each use of a name is in `binders` if it is local, and otherwise in `targets`. `differentiated`
+    holds the sites that some derivative names. `reaches_self` holds each expression that contains
+    the name of the definition that it stands in. `faulty` holds each definition that has an error
+    or calls one that has. `readings` holds the rank of each constructor's parameter that is read
+    and has no annotation. `warnings` grows, in order, as doorways are expanded.
     """
 
     main: Module
     targets: dict[tree.Name, Definition | Builtin | Field]
+    binders: dict[tree.Name, Site]
+    differentiated: frozenset[Site | Field]
     recursion: dict[Definition, Recursion]
     reaches_self: frozenset[tree.Expression]
     faulty: frozenset[Definition] = frozenset()
     readings: dict[Field, Reading] = field(default_factory=dict)
+    warnings: dict[Diagnostic, None] = field(default_factory=dict)
 
     @property
     def doorways(self) -> list[Definition]:
@@ -177,24 +194,3 @@ class Program:
 
     def reading(self, of: Field) -> Reading:
         return Reading(len(of.type.sizes)) if of.type else self.readings.get(of, Reading(0))
-
-
-ENTRYWISE = dict.fromkeys(["abs", "floor", "sqrt", "exp", "ln", "sin", "cos", "tan"], ("x",))
-ENTRYWISE_PAIRS = dict.fromkeys(["min", "max", "mod"], ("a", "b"))
-_OF_ONE_TENSOR = ["cumulate", "rows", "positions", "ones", "zeros", "most", "least", "argmax"]
-
-BUILTINS = {
-    builtin.name: builtin
-    for builtin in [
-        *(Builtin(name, parameters) for name, parameters in (ENTRYWISE | ENTRYWISE_PAIRS).items()),
-        *(Builtin(name, ("x",)) for name in _OF_ONE_TENSOR),
-        Builtin("π", ()),
-        Builtin("marked", ("ids", "v")),
-        Builtin("range", ("n",)),
-        Builtin("nonzero", ("mask",)),
-        Builtin("solveLinear", ("a", "b")),
-        Builtin("einsum", ("subscripts", "operand"), variadic=True, text=0),
-        Builtin("require", ("cond", "value", "message"), variadic=True, text=2),
-        Builtin("expect", ("cond", "value", "message"), variadic=True, text=2),
-    ]
-}

@@ -20,6 +20,7 @@ class Rule(Enum):
     FIXED = "is `offset`"
     LARGEST = "the largest of `parts`, plus `offset`"
     INDEXED = "the first part's, less one for each other part, plus the largest of those"
+    JOINED = "the sum of `parts`"
 
 
 @dataclass(eq=False)
@@ -78,6 +79,11 @@ class RankGraph:
         self._demands.append((rank, axes))
         if leading:
             self._leading.append(rank)
+
+    def is_scalar(self, rank: Rank) -> bool:
+        """Return whether a rank is 0 so far, and follows from no parameter that is still open."""
+        sources = self._reach([rank], lambda each: each.parts)
+        return not rank.low and not any(x.rule is Rule.OPEN and x.low < x.high for x in sources)
 
     def solve(self, parameters: list[Rank]) -> list[Reading]:
         """Settle the open ranks: by demands, then by defaults, then by what each one meets."""
@@ -202,4 +208,4 @@ def _follows(rank: Rank, clamp: bool = True) -> int:
     if rank.rule is Rule.INDEXED:
         rest = lows[0] - len(lows[1:])
         return (max(rest, 0) if clamp else rest) + max(lows[1:])
-    return max(lows) + rank.offset
+    return sum(lows) if rank.rule is Rule.JOINED else max(lows) + rank.offset

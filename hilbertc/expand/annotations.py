@@ -1,8 +1,12 @@
 """Holding values to their annotations."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+from hilbertc.check.program import Definition
 from hilbertc.diagnostics import Label, Span
 from hilbertc.expand.context import Context
-from hilbertc.expand.values import Tensor, Value, nesting
+from hilbertc.expand.values import Names, Tensor, Value, nesting
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
@@ -13,6 +17,34 @@ from hilbertc.syntax.printer import show_type
 Sizes = dict[str, tuple[Node, Span]]
 
 
+@dataclass(frozen=True)
+class Signature:
+    """One call of a definition: where its arguments stand, and the sizes that they have given."""
+
+    definition: Definition
+    spans: list[Span]
+    sizes: Sizes
+
+    def read(
+        self, context: Context, arguments: Sequence[Value], spans: list[Span]
+    ) -> tuple[Value, ...]:
+        """Hold arguments to the annotations of every clause."""
+        values = list(arguments)
+        for clause in self.definition.clauses:
+            for at, each in enumerate(clause.parameters):
+                if isinstance(each, tree.Parameter):
+                    what = f"`{each.name}` of `{self.definition.name}`"
+                    value = annotated(context, values[at], each.type, self.sizes, what, spans[at])
+                    context.name(value, each.name, 1)
+                    values[at] = value
+        return tuple(values)
+
+    def size_values(self, context: Context) -> Names:
+        """Return the sizes that a body may use as numbers."""
+        sizes = (context.model_sizes if self.definition.model else {}) | self.sizes
+        return {name: Tensor(size) for name, (size, _) in sizes.items()}
+
+
 def annotated(
     context: Context, value: Value, type_: tree.Type | None, sizes: Sizes, what: str, span: Span
 ) -> Value:
@@ -20,7 +52,7 @@ def annotated(
     if type_ is None:
         return value
     if isinstance(type_, tree.TupleType):
-        if isinstance(value, Tensor) or len(value) != len(type_.items):
+        if not isinstance(value, tuple) or len(value) != len(type_.items):
             title = f"{what} is annotated {show_type(type_)}, but is {nesting(value)}"
             raise context.error("H304", title, span, Label(type_.span, "annotated here"))
         pairs = zip(value, type_.items, strict=True)

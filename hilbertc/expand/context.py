@@ -3,18 +3,21 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
-from hilbertc.check.program import Definition, Program
-from hilbertc.check.ranks import MOST_STEPS, too_large
-from hilbertc.diagnostics import CompileError, Label, Span, counted, error
+from hilbertc.check.limits import MOST_STEPS, too_large
+from hilbertc.check.program import Definition, Program, Site
+from hilbertc.check.rank_graph import MOST_AXES
+from hilbertc.diagnostics import CompileError, Diagnostic, Label, Span, counted, error
 from hilbertc.expand.values import Tensor, Value, nesting
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
 
-# What was called, with what, and on which condition, or None if that makes no difference.
-Call = tuple[Definition, tuple[Value, ...], Node | None]
-KEEP_ONE_LENGTH = "keep one length and mask the entries, as in `(positions(x) < k) · x`"
+DEEPEST_LOOPS = 8
+DEEPEST_REPETITIONS = 12  # loops and indices together; Python nests at most 20 blocks
+
+# What was called, with what, and under which condition and indices, if those make a difference.
+Call = tuple[Definition, tuple[Value, ...], tuple[Node, ...]]
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,32 @@ class Demand:
     places: tuple[Place, Place]
 
 
+@dataclass(frozen=True)
+class Frame:
+    """A call under way: of `definition`, or of a function that stands in it if `is_local`."""
+
+    definition: Definition
+    called_at: Span
+    arguments: tuple[Value, ...]
+    is_local: bool = False
+
+
+@dataclass(frozen=True)
+class Repetition:
+    """A loop or a `for` under way: its counter or index, and how a message says where it is."""
+
+    position: Node
+    name: str
+    phrase: str
+
+
+class _Texts(tuple[str, ...]):
+    """Texts that equal no others, so that two traces which print the same are still two nodes."""
+
+    __eq__ = object.__eq__
+    __hash__ = object.__hash__
+
+
 @dataclass
 class Context:
     """`live` is the condition on which the expression in hand is evaluated at all."""
@@ -48,10 +77,11 @@ class Context:
     program: Program
     doorway: Definition
     checked: bool
+    bindings: list[tuple[Site, Value]] | None = None  # kept for an editor, which shows shapes
     live: Node = build.TRUE
     effects: list[Node] = field(default_factory=list)
     demands: list[Demand] = field(default_factory=list)
-    stack: list[tuple[Definition, Span, tuple[Value, ...]]] = field(default_factory=list)
+    stack: list[Frame] = field(default_factory=list)
     calls: dict[Call, Value] = field(default_factory=dict)
     live_reads: int = 0  # how often something has been made that holds only where `live` does
     names: dict[Node, tuple[int, str]] = field(default_factory=dict)
@@ -59,10 +89,40 @@ class Context:
     ranked_at: dict[Node, Label] = field(default_factory=dict)
     measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
     loop_spans: dict[int, Span] = field(default_factory=dict)
-    open_loops: list[tuple[int, str]] = field(default_factory=list)
+    repetitions: list[Repetition] = field(default_factory=list)
+    traces: int = 0
     steps: int = 0
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
+
+    @property
+    def indices(self) -> list[Repetition]:
+        """The open indices, by level."""
+        return [each for each in self.repetitions if each.position.op == Op.INDEX]
+
+    def enter(self, repetition: Repetition, span: Span) -> None:
+        self.repetitions.append(repetition)
+        if len(self.repetitions) - len(self.indices) > DEEPEST_LOOPS:
+            title = f"loops are nested more than {DEEPEST_LOOPS} deep"
+            raise self.error("H501", title, span, hint="merge two of them into one count")
+        if len(self.repetitions) > DEEPEST_REPETITIONS:
+            title = f"loops and indices are nested more than {DEEPEST_REPETITIONS} deep"
+            hint = "merge two of them into one count, or name an inner part with `let` outside"
+            raise self.error("H501", title, span, hint=hint)
+
+    def leave(self) -> None:
+        self.repetitions.pop()
+
+    def mark(self) -> tuple[int, int, int]:
+        return len(self.demands), len(self.calls), len(self.bindings or ())
+
+    def forget_since(self, mark: tuple[int, int, int]) -> None:
+        """Drop what was learnt from a trial expansion."""
+        del self.demands[mark[0] :]
+        while len(self.calls) > mark[1]:
+            self.calls.popitem()
+        if self.bindings:
+            del self.bindings[mark[2] :]
 
     def step(self, steps: int = 1) -> None:
         self.steps += steps
@@ -71,11 +131,21 @@ class Context:
 
     def place(self, span: Span) -> Place:
         call = None
-        for definition, called_at, _ in reversed(self.stack):
-            if not definition.module.is_prelude:
+        for frame in reversed(self.stack):
+            if not frame.definition.module.is_prelude:
                 break
-            call = called_at
+            call = frame.called_at
         return Place(span, call if call and call.source is not span.source else None)
+
+    def line(self, span: Span) -> str:
+        """Return `File.hb:3` for a message. It names no folder, so modules are reproducible."""
+        place = self.place(span).call or span
+        file = place.source.path.replace("\\", "/").rpartition("/")[2].replace("{", "")
+        return f"{file}:{place.line}"
+
+    def warn(self, code: str, title: str, span: Span, *more: Label, hint: str = "") -> None:
+        labels = (*self.place(span).labels(), *more)
+        self.program.warnings[Diagnostic(code, title, labels, hint, is_warning=True)] = None
 
     def error(
         self, code: str, title: str, span: Span, *more: Label, hint: str = ""
@@ -100,26 +170,33 @@ class Context:
 
         The `{}` that is left at its end is filled at run time, with the instance of the batch.
         """
-        place = self.place(span).call or span
-        # No folder is named, so that modules are reproducible.
-        file = place.source.path.replace("\\", "/").rpartition("/")[2].replace("{", "")
-        where, shape = f" ({file}:{place.line}", widest((holds, *values))
+        where, shape = f" ({self.line(span)}", widest((holds, *values))
         where += f", at [{', '.join(['{}'] * len(shape))}]" * bool(shape)
         found = [
             build.broadcast(build.apply(Op.IOTA, n), shape, [at]) for at, n in enumerate(shape)
         ]
-        for loop, name in reversed(self.open_loops):
-            where += f", in turn {{}} of `{name}`"
-            found.append(build.apply(Op.COUNTER, build.FOREVER, attr=loop))
+        for each in reversed(self.repetitions):
+            where += f", {each.phrase}"
+            found.append(each.position)
         first, *rest = where.split("{}")
         pieces = [*parts[:-1], parts[-1] + first, *rest]
         *message, last = pieces
         self.check(holds, (*message, last + "{})"), *values, *found)
 
+    def trace(self, parts: Sequence[str], values: Sequence[Node]) -> None:
+        """Make the doorway print values between texts."""
+        self.live_reads += 1
+        self.traces += 1
+        trace = build.apply(Op.TRACE, self.live, *values, attr=_Texts(parts))
+        self.effects += walk.effective([trace])
+
     def node(self, value: Value, span: Span) -> Node:
-        """Return a value's node, or refuse a tuple."""
+        """Return a value's node, or refuse a tuple or a function."""
         if isinstance(value, Tensor):
             return value.node
+        if not isinstance(value, tuple):
+            hint = "call it, with its arguments in parentheses"
+            raise self.error("H306", "expected a tensor, found a function", span, hint=hint)
         hint = "take it apart first, with `let (a, b) ≔ … in`"
         title = f"expected a tensor, found the tuple {nesting(value)}"
         raise self.error("H304", title, span, hint=hint)
@@ -132,6 +209,11 @@ class Context:
         wanted = "at least " * more + counted(axes, "axis", "axes") if axes else "no axes"
         why = [self.ranked_at[node]] if node in self.ranked_at else []
         raise self.error("H301", f"{what} needs {wanted}, but has {node.rank}", span, *why)
+
+    def not_too_wide(self, node: Node, span: Span) -> Node:
+        if node.rank > MOST_AXES:
+            raise self.error("H501", f"a tensor may have {MOST_AXES} axes, not {node.rank}", span)
+        return node
 
     def equate(self, a: Node, b: Node, about: str, first: Span, second: Span) -> None:
         if a is not b:
@@ -149,6 +231,16 @@ class Context:
                     about = "values that meet entry by entry"
                     self.demands.append(Demand(size, shape[-1], True, about, (place, place)))
         return tuple(shape)
+
+    def stretched(self, node: Node, shape: Sequence[Node], about: str, *spans: Span) -> Node:
+        """Stretch a node to the last axes of a shape. The spans are the node's and the shape's."""
+        sizes, places = shape[len(shape) - node.rank :], (
+            self.place(spans[0]),
+            self.place(spans[1]),
+        )
+        for size, wanted in zip(node.shape[::-1], sizes[::-1], strict=True):
+            self.demands.append(Demand(size, wanted, True, about, places))
+        return build.broadcast(node, sizes)
 
     def aligned(self, nodes: Sequence[Node], span: Span) -> list[Node]:
         """Stretch nodes so that each one's shape ends their common shape."""

@@ -1,16 +1,18 @@
 """Expanding one doorway into a function of the IR."""
 
 from collections.abc import Sequence
+from functools import partial
 
 from hilbertc import trampoline
-from hilbertc.check.program import Definition, Program
+from hilbertc.check.program import Definition, Program, Site
 from hilbertc.check.rank_graph import MOST_AXES, Reading
 from hilbertc.check.ranks import parameter_ranks
 from hilbertc.diagnostics import Label, counted, error
-from hilbertc.expand import evaluate, models
+from hilbertc.expand import calls, models
 from hilbertc.expand.context import Context
+from hilbertc.expand.evaluate import evaluate
 from hilbertc.expand.sizes import Sizes
-from hilbertc.expand.values import Tensor, Value, tensors
+from hilbertc.expand.values import Tensor, Value, functions, mapped, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Loop, Node, Parameter
@@ -19,24 +21,38 @@ from hilbertc.syntax import tree
 
 
 def expand(
-    program: Program, doorway: Definition, pinned: dict[str, tuple[int, ...]], checked: bool
+    program: Program,
+    doorway: Definition,
+    pinned: dict[str, tuple[int, ...]],
+    checked: bool,
+    bindings: list[tuple[Site, Value]] | None = None,
 ) -> Function:
-    """Return the literal meaning of a doorway, some of whose parameters have a `pinned` shape."""
+    """Return the literal meaning of a doorway, some of whose parameters have a `pinned` shape.
+
+    If there is a list of `bindings`, it is given the value of each name, and of each call.
+    """
     readings = parameter_ranks(program, doorway, {name: len(x) for name, x in pinned.items()})
-    context = Context(program, doorway, checked)
+    context = Context(program, doorway, checked, None if bindings is None else [])
     spans = [each.span for each in doorway.clauses[-1].parameters]
     fields = models.field_parameters(context)
     known = _pinned_sizes(doorway, pinned)
     nodes = [_parameter(context, at, reading, pinned, known) for at, reading in enumerate(readings)]
     arguments = tuple(Tensor(node) for node in nodes)
-    value = trampoline.run(evaluate.call(context, doorway, arguments, spans, doorway.span))
+    inline = partial(evaluate, context)
+    value = trampoline.run(calls.call(context, doorway, arguments, spans, doorway.span, inline))
     value = models.assigned(context, value)
+    if functions(value):
+        title = f"`{doorway.name}` returns a function, which cannot cross a doorway"
+        hint = "Python receives only tensors: add its parameters to the doorway's, and call it"
+        raise error("H306", title, doorway.clauses[0].body.span, hint=hint)
     results = [leaf.node for leaf in tensors(value)]
     sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
     solved = sizes.resolved([*fields, *nodes, *context.effects, *results])
     effects = walk.effective([*checks, *(solved[effect] for effect in context.effects)])
     results = [solved[result] for result in results]
+    if bindings is not None:
+        bindings += _solved_bindings(context.bindings or [], sizes)
     batching = _batching(doorway, readings, [*effects, *results], results)
     weighted = sorted(context.names.items(), key=lambda item: -item[1][0])
     return Function(
@@ -54,6 +70,14 @@ def expand(
         context.loop_spans,
         {at: _least_rank(x) for at, x in enumerate(results) if any(r.broadcasts for r in readings)},
     )
+
+
+def _solved_bindings(bindings: list[tuple[Site, Value]], sizes: Sizes) -> list[tuple[Site, Value]]:
+    solved = sizes.resolved(leaf.node for _, value in bindings for leaf in tensors(value))
+    return [
+        (site, mapped(value, lambda leaf: Tensor(solved[leaf.node], leaf.dtype)))
+        for site, value in bindings
+    ]
 
 
 def _parameter(
@@ -136,4 +160,4 @@ def _least_rank(result: Node) -> int:
 
 
 def _dtypes(value: Value) -> Dtypes:
-    return value.dtype if isinstance(value, Tensor) else tuple(map(_dtypes, value))
+    return tuple(map(_dtypes, value)) if isinstance(value, tuple) else tensors(value)[0].dtype

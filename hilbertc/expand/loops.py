@@ -1,75 +1,89 @@
-"""Turning a tail-recursive definition into a loop."""
+"""What tail calls, `loop` and `scan` share: finding the state that a loop carries.
+
+A body is expanded with the first values, and again with a variable in place of each value that
+changed, wide enough for what it became. Once a pass changes nothing, that pass is the loop.
+"""
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import cast
 
-from hilbertc.check.program import Definition
-from hilbertc.check.ranks import Known, carried_ranks
 from hilbertc.diagnostics import Span
-from hilbertc.expand.context import KEEP_ONE_LENGTH, Context
-from hilbertc.expand.counting import count_turns
-from hilbertc.expand.values import Tensor, Value, nesting, refilled, shared_dtype, tensors
+from hilbertc.expand.context import Context, Repetition
+from hilbertc.expand.lengths import KEEP_ONE_LENGTH
+from hilbertc.expand.values import Tensor, Value, functions, refilled, shared_dtype, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import EXACT, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps
 
-DEEPEST_LOOPS = 8
 # A shape settles once it has met every length. One that makes a new length each time never does.
 _MOST_WIDENINGS = 10
+State = tuple[Value, ...]
+
+
+@dataclass(frozen=True)
+class Start:
+    """A loop before it runs: a name and a first value for all that it carries."""
+
+    name: str
+    span: Span
+    carried: tuple[str, ...]
+    firsts: State
+    ranks: list[int]  # of the tensors in `firsts`, as they will have grown
+    count: Node = build.FOREVER
 
 
 @dataclass(frozen=True)
 class Turn:
-    """What following a body found: when it reaches the leaves asked for, and their value."""
+    """What one iteration does: whether it goes on, and then the next state."""
 
-    reached: Node
-    value: Value
-    early_effects: int
-    matched: set[Node]
-
-
-# Follows the body from some arguments: to its tail calls if told True, else to its other leaves.
-Follow = Callable[[tuple[Value, ...], bool], Steps[Turn]]
+    goes_on: Node
+    following: State
+    early_effects: int  # how many effects come before it decides
+    matched: set[Node] = field(default_factory=set)  # what clauses compare with numbers
+    records: State = ()
 
 
-def expand_loop(
-    context: Context, definition: Definition, arguments: tuple[Value, ...], follow: Follow, at: Span
-) -> Steps[Value]:
-    """Run the tail calls as a loop, then evaluate the base case on what the loop leaves."""
-    if len(context.open_loops) >= DEEPEST_LOOPS:
-        title = f"loops are nested more than {DEEPEST_LOOPS} deep"
-        raise context.error("H501", title, at, hint="merge two of them into one count")
-    firsts = tensors(arguments)
-    ranks = _flat(carried_ranks(context.program, definition, cast(tuple[Known], _ranks(arguments))))
-    state = [_padded(first, rank) for first, rank in zip(firsts, ranks, strict=True)]
+@dataclass(frozen=True)
+class Settled:
+    """A loop's parts, the pass that gave them, and its state with a variable for what changes."""
+
+    loop: Loop
+    turn: Turn
+    state: State
+
+
+# Expands one iteration, given the state and the counter.
+Follow = Callable[[State, Node], Steps[Turn]]
+
+
+def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
+    at, firsts = start.span, tensors(start.firsts)
+    state = [_padded(first, rank) for first, rank in zip(firsts, start.ranks, strict=True)]
     names = [
-        name
-        for name, value in zip(definition.parameters, arguments, strict=True)
-        for _ in tensors(value)
+        x for x, value in zip(start.carried, start.firsts, strict=True) for _ in tensors(value)
     ]
+    loop_id, live = len(context.loop_spans), _reached(context)
+    counter = build.apply(Op.COUNTER, start.count, attr=loop_id)
     outer_live, outer_effects = context.live, context.effects
     context.live_reads += 1
-    loop_id = len(context.loop_spans)
     context.loop_spans[loop_id] = context.place(at).call or at
-    context.open_loops.append((loop_id, definition.name))
-    # Which values change, and their shapes and kinds, are found by expanding until they settle.
+    context.enter(Repetition(counter, start.name, f"in turn {{}} of `{start.name}`"), at)
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
     changing = doubted = {slot for slot, x in enumerate(state) if _absorbs_steps(x.node)}
-    marks = len(context.demands), len(context.calls)
+    mark = context.mark()
     widenings: Counter[int] = Counter()
     while True:
         context.live, context.effects = build.apply(Op.ACTIVE, attr=loop_id), []
         inside = [
             _variable(loop_id, slot, x) if slot in changing else x for slot, x in enumerate(state)
         ]
-        turn = yield follow(cast(tuple[Value, ...], refilled(arguments, iter(inside))), True)
-        if nesting(turn.value) != nesting(arguments):
-            title = f"`{definition.name}` is called with {nesting(arguments)}"
-            raise context.error("H304", f"{title}, but calls itself with {nesting(turn.value)}", at)
-        nexts = tensors(turn.value)
+        given = cast(State, refilled(start.firsts, iter(inside)))
+        turn: Turn = yield follow(given, counter)
+        _refuse_changing_functions(context, start, turn)
+        nexts = tensors(turn.following)
         moved = {slot for slot, x in enumerate(nexts) if x.node is not inside[slot].node}
         moved |= changing - doubted
         wider = [_widened(context, old, new, at) for old, new in zip(state, nexts, strict=True)]
@@ -78,43 +92,69 @@ def expand_loop(
         widenings.update(at for at, x in enumerate(wider) if x.node.shape != state[at].node.shape)
         for slot, times in widenings.items():
             if times > _MOST_WIDENINGS:
-                title = f"the length of `{names[slot]}` would change from turn to turn of a loop"
+                title = f"the length of `{names[slot]}` would change from one iteration to the next"
                 raise context.error("H305", title, at, hint=KEEP_ONE_LENGTH)
         state, changing, doubted = wider, moved, set()
-        del context.demands[marks[0] :]
-        while len(context.calls) > marks[1]:
-            context.calls.popitem()
+        context.forget_since(mark)
     effects, slots = context.effects, sorted(changing)
     context.live, context.effects = outer_live, outer_effects
-    context.open_loops.pop()
+    context.leave()
     for slot in slots:
         context.name(inside[slot], names[slot], 4)
-        if not firsts[slot].node.rank and _is_unsized(context, inside[slot].node, nexts):
+        if not firsts[slot].rank and _is_unsized(context, inside[slot].node, nexts):
             title = f"`{names[slot]}` starts as a number, and nothing gives it a length"
-            hint = "start from a tensor of the right shape, such as `zeros(range(n))`"
+            hint = "start from a tensor of the right shape, such as `[0 for i < n]`"
             raise context.error("H301", title, at, hint=hint)
     loop = Loop(
         loop_id,
-        definition.name,
-        outer_live,
-        build.FOREVER,
-        build.apply(Op.COUNTER, build.FOREVER, attr=loop_id),
-        turn.reached,
+        start.name,
+        live,
+        start.count,
+        counter,
+        turn.goes_on,
         tuple(inside[slot].node for slot in slots),
         tuple(_fitted(context, firsts[slot].node, inside[slot].node, at) for slot in slots),
         tuple(_fitted(context, nexts[slot].node, inside[slot].node, at) for slot in slots),
         tuple(effects[: turn.early_effects]),
         tuple(effects[turn.early_effects :]),
     )
-    loop, finals = count_turns(context, loop, turn.matched)
+    return Settled(loop, turn, given)
+
+
+def run(context: Context, loop: Loop, state: State, known: dict[Node, Node]) -> State:
+    """List a loop as an effect, and return a state with the last value of each of its variables.
+
+    `known` holds those that are known without running it.
+    """
     node = build.loop(loop)
     context.effects += walk.effective([node])
-    for slot in slots:
-        last = finals.get(inside[slot].node) or build.apply(Op.RESULT, node, attr=slot)
-        state[slot] = replace(state[slot], node=last)
-        context.name(state[slot], names[slot], 3)
-    end: Turn = yield follow(cast(tuple[Value, ...], refilled(arguments, iter(state))), False)
-    return end.value
+    lasts = []
+    for each in tensors(state):
+        if each.node in loop.variables:
+            last = known.get(each.node) or build.apply(Op.RESULT, node, attr=each.node.attr.slot)
+            if each.node in context.names:
+                context.name(Tensor(last), context.names[each.node][1], 3)
+            each = replace(each, node=last)
+        lasts.append(each)
+    return cast(State, refilled(state, iter(lasts)))
+
+
+def _reached(context: Context) -> Node:
+    """Return when a loop runs. One that reads no index is hoisted out of an empty `for` too."""
+    live = context.live
+    for each in reversed(context.repetitions):
+        if each.position.op != Op.INDEX:
+            break
+        live = build.apply(Op.AND, live, build.apply(Op.LT, build.ZERO, each.position.args[0]))
+    return live
+
+
+def _refuse_changing_functions(context: Context, start: Start, turn: Turn) -> None:
+    for name, old, new in zip(start.carried, start.firsts, turn.following, strict=True):
+        if functions(old) != functions(new):
+            title = f"the function `{name}` would change from one iteration to the next"
+            hint = "carry the numbers that it depends on, and make the function in the body"
+            raise context.error("H306", title, start.span, hint=hint)
 
 
 def _absorbs_steps(node: Node) -> bool:
@@ -127,14 +167,6 @@ def _is_unsized(context: Context, variable: Node, nexts: list[Tensor]) -> bool:
         return False
     sources = (x for x in walk.ordered(x.node for x in nexts) if x.op in (Op.PARAM, Op.STACK))
     return not any(build.ONE in x.shape for x in sources)
-
-
-def _ranks(value: Value) -> Known:
-    return value.node.rank if isinstance(value, Tensor) else tuple(map(_ranks, value))
-
-
-def _flat(known: Known) -> list[int]:
-    return [known] if isinstance(known, int) else [rank for each in known for rank in _flat(each)]
 
 
 def _padded(first: Tensor, rank: int) -> Tensor:

@@ -3,7 +3,7 @@
 from hilbertc.check.program import Definition, Field, Role
 from hilbertc.diagnostics import Label, counted, error
 from hilbertc.expand.annotations import Sizes, annotated
-from hilbertc.expand.context import Context, Demand
+from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import EXACT, Batching, Kind, Node, Parameter
@@ -48,8 +48,12 @@ def shared_sizes(context: Context, definition: Definition) -> Sizes:
 
 
 def read(context: Context, field: Field, arguments: list[Value]) -> Value:
-    if field.role is not Role.NOISE:
-        return context.fields[field.name]
+    if field.role is Role.NOISE:
+        return gaussian(context, field, arguments)
+    return context.fields[field.name]
+
+
+def gaussian(context: Context, field: Field, arguments: list[Value]) -> Value:
     assert context.doorway.model
     seed = build.number(context.ranked(arguments[0], 0, "the seed of `gaussian`", field.span))
     tests = [(Op.EQ, build.apply(Op.FLOOR, seed), seed), (Op.LE, build.ZERO, seed)]
@@ -65,7 +69,7 @@ def read(context: Context, field: Field, arguments: list[Value]) -> Value:
 def assigned(context: Context, value: Value) -> Value:
     """Return a block's values, each broadcast to its weight's shape, and any other as it is."""
     block = context.doorway
-    if not block.assigns or isinstance(value, Tensor):
+    if not block.assigns or not isinstance(value, tuple):
         return value
     results = []
     expressions = tree.children(block.clauses[0].body)
@@ -74,10 +78,8 @@ def assigned(context: Context, value: Value) -> Value:
         weight = context.node(context.fields[field.name], field.span)
         if node.rank > weight.rank:
             context.ranked(item, weight.rank, f"the weight `{field.name}`", expression.span)
-        places = (context.place(expression.span), context.place(field.span))
-        for size, wanted in zip(node.shape[::-1], weight.shape[::-1], strict=False):
-            about = f"the value for the weight `{field.name}`"
-            context.demands.append(Demand(size, wanted, True, about, places))
+        about = f"the value for the weight `{field.name}`"
+        node = context.stretched(node, weight.shape, about, expression.span, field.span)
         results.append(Tensor(build.broadcast(node, weight.shape)))
     return tuple(results)
 

@@ -31,7 +31,7 @@ class Sizes:
         """Map every node in reach to itself with its sizes solved."""
 
         def change(node: Node, args: list[Node]) -> Node:
-            node = build.rebuilt(node, args)
+            node = _unclamped(build.rebuilt(node, args))
             return self._size(self._mapping[node]) if node in self._mapping else node
 
         return walk.transformed(roots, change)
@@ -143,6 +143,12 @@ class Sizes:
         labels = second.labels(f"{b} here" * (first != second))
         labels += first.labels(f"{a} here")[-1:] if first != second else []
         return error("H302", f"sizes {a} and {b} disagree in {demand.about}", *labels)
+
+
+def _unclamped(node: Node) -> Node:
+    """Return a bound as it was written, if solving has shown that it is a count anyway."""
+    is_clamp = node.op == Op.NATURAL or (node.op == Op.MAX and node.args[1] is build.ZERO)
+    return node.args[0] if is_clamp and node.args[0].op == Op.SIZE else node
 
 
 def _split(size: Node) -> tuple[Node | None, int]:

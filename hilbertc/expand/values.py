@@ -3,7 +3,10 @@
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
+from hilbertc.check.functions import Closure, Named
 from hilbertc.ir.nodes import Node
+from hilbertc.syntax import tree
+from hilbertc.trampoline import Steps
 
 
 @dataclass(frozen=True)
@@ -13,18 +16,35 @@ class Tensor:
     node: Node
     dtype: str = "float64"
 
+    @property
+    def rank(self) -> int:
+        return self.node.rank
 
-Value = Tensor | tuple["Value", ...]
+
+Function = Closure["Value"] | Named
+Value = Tensor | Function | tuple["Value", ...]
+Names = dict[str, Value]
+Evaluate = Callable[[tree.Expression, Names], Steps[Value]]
+
+
+def leaves(value: Value) -> list[Tensor | Function]:
+    """Return the tensors and functions in a value, left to right."""
+    return [x for item in value for x in leaves(item)] if isinstance(value, tuple) else [value]
 
 
 def tensors(value: Value) -> list[Tensor]:
-    """Return the leaves of a value, left to right."""
-    return [value] if isinstance(value, Tensor) else [x for item in value for x in tensors(item)]
+    return [each for each in leaves(value) if isinstance(each, Tensor)]
 
 
-def refilled(like: Value, leaves: Iterator[Tensor]) -> Value:
-    """Return a value that nests as `like` does, with other leaves."""
-    return next(leaves) if isinstance(like, Tensor) else tuple(refilled(x, leaves) for x in like)
+def functions(value: Value) -> list[Function]:
+    return [each for each in leaves(value) if not isinstance(each, Tensor)]
+
+
+def refilled(like: Value, others: Iterator[Tensor]) -> Value:
+    """Return a value that nests as `like` does, with other tensors and the same functions."""
+    if isinstance(like, tuple):
+        return tuple(refilled(item, others) for item in like)
+    return next(others) if isinstance(like, Tensor) else like
 
 
 def mapped(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
@@ -32,8 +52,10 @@ def mapped(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
 
 
 def nesting(value: Value) -> str:
-    """Describe how a value nests, as in `(tensor, tensor)`."""
-    return "tensor" if isinstance(value, Tensor) else f"({', '.join(map(nesting, value))})"
+    """Describe how a value nests, as in `(tensor, function)`."""
+    if isinstance(value, tuple):
+        return f"({', '.join(map(nesting, value))})"
+    return "tensor" if isinstance(value, Tensor) else "function"
 
 
 def shared_dtype(a: Tensor, b: Tensor) -> str:

@@ -9,6 +9,7 @@ from hilbertc.diagnostics import CompileError, Label, Source, Span, error
 DEEPEST_BRACKETS = 1_000
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 STARTERS = {"OPEN", "DEF", "FN"}
+VALUE_ENDS = ("NAME", "NUMBER", "RPAR", "RSQB", "SUPERSCRIPT")
 
 
 def span_of(source: Source, token: Token) -> Span:
@@ -75,8 +76,7 @@ def _end_after(last: Token, kind: str) -> Token:
 
 
 def _check_comment(source: Source, comment: Token, last: Token | None) -> None:
-    operands = ("NAME", "NUMBER", "RPAR", "RSQB", "SUPERSCRIPT")
-    if last is not None and last.type in operands and last.end_pos == comment.start_pos:
+    if last is not None and last.type in VALUE_ENDS and last.end_pos == comment.start_pos:
         start = comment.start_pos or 0
         raise error(
             "H103",

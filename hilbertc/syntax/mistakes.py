@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from lark import Token
 
 from hilbertc.diagnostics import CompileError, Source, Span, error
+from hilbertc.syntax import tree
 from hilbertc.syntax.layout import span_of
 from hilbertc.syntax.lookalikes import DASHES, LONG_DASHES
 
@@ -15,7 +16,7 @@ RESERVED = frozenset(
     + ["and", "or", "not"]
 )
 TYPES = ("Scalar", "Tensor", "Index", "Mask")
-_UNSUPPORTED = ("law", "process", "match", "∂")
+_UNSUPPORTED = ("law", "process", "match")
 _EXPECTED = {
     "_BIND": "`≔` (or `:=`)",
     "_MAPS": "`↦` (or `=>`)",
@@ -25,6 +26,9 @@ _EXPECTED = {
     "COMMA": "`,`",
     "RPAR": "`)`",
     "RSQB": "`]`",
+    "FOR": "`for`",
+    "WHILE": "`while`",
+    "DO": "`do`",
     "FROM": "`from` and the weight's first value",
     "LBRACE": "`{`",
     "_END": "the end of the declaration",
@@ -60,8 +64,6 @@ _INSTEAD_OF = {
 def bad_character(source: Source, at: int) -> CompileError:
     """Describe a character that starts no token."""
     character, span = source.text[at], Span(source, at, at + 1)
-    if character in _UNSUPPORTED:
-        return _unsupported(span)
     if character in '"“”„':
         return error("H102", "this text is never closed", span, hint='end it with `"` on its line')
     name = unicodedata.name(character, "a control character").lower()
@@ -120,6 +122,15 @@ def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Com
     if is_end and not hint:
         hint = "a line that continues a declaration is indented further than its first"
     return error("H105", f"expected {expected}, found {found}", span, hint=hint)
+
+
+def bad_range(sign: Span, binder: tree.Binder, bound: tree.Expression) -> CompileError:
+    """Describe a `for` whose index is followed by a comparison other than `<`."""
+    index, limit = tree.bound_names(binder)[0].name, bound.span.text
+    hint = f"an index counts up from 0, as in `for {index} < n`"
+    if sign.text in tree.OPERATORS["le"]:
+        hint = f"write `for {index} < {limit} + 1`"
+    return error("H110", f"expected `<` or `in`, found `{sign.text}`", sign, hint=hint)
 
 
 def check_kind(source: Source, tokens: Sequence[Token]) -> None:

@@ -69,6 +69,22 @@ def _listed(items: tuple[tree.Expression, ...]) -> Steps[str]:
     return ", ".join((yield trampoline.each([_show(item, _LOOSEST) for item in items])))
 
 
+def _range(range_: tree.Range) -> Steps[str]:
+    source = yield _show(range_.source, _BINDING["add"])
+    return f"{_binder(range_.binder)} {'in' if range_.over_rows else '<'} {source}"
+
+
+def _loop(loop: tree.Loop) -> Steps[str]:
+    firsts = yield trampoline.each([_show(each, _BINDING["or"]) for each in loop.firsts])
+    carried = (f"{each.name} ≔ {first}" for each, first in zip(loop.carried, firsts, strict=True))
+    text = f"{loop.keyword} {', '.join(carried)}"
+    if loop.range:
+        text += f" for {(yield _range(loop.range))}"
+    if loop.condition:
+        text += f" while {(yield _show(loop.condition, _BINDING['or']))}"
+    return f"{text} do {(yield _show(loop.body, _LOOSEST))}"
+
+
 def _show(expression: tree.Expression, context: int) -> Steps[str]:
     binding = _POSTFIX
     match expression:
@@ -78,6 +94,11 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
             text = f'"{words}"'
         case tree.Name(name=name):
             text = name
+        case tree.Call(callee=tree.Name(name=tree.PARTIAL), arguments=(of, variable)):
+            binding = _BINDING["mul"]
+            text = f"∂ {(yield _show(of, _BINDING['pow']))} / ∂ {(yield _show(variable, _POSTFIX))}"
+        case tree.Apply(function=function, arguments=arguments):
+            text = f"{(yield _show(function, _POSTFIX))}({(yield _listed(arguments))})"
         case tree.Call(callee=callee, arguments=arguments):
             text = f"{callee.name}({(yield _listed(arguments))})"
         case tree.Tuple(items=items):
@@ -86,13 +107,27 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
             text = f"[{(yield _listed(items))}]"
         case tree.Index(table=table, indices=indices):
             text = f"{(yield _show(table, _POSTFIX))}[{(yield _listed(indices))}]"
-        case tree.Let() | tree.If():
+        case tree.Update(table=table, indices=indices):
+            sign = "+=" if expression.adds else "≔"
+            text = f"{table.name}[{(yield _listed(indices))}] {sign} "
+            text += yield _show(expression.value, _LOOSEST)
+        case tree.Comprehension(body=body, ranges=ranges):
+            listed = ", ".join((yield trampoline.each([_range(each) for each in ranges])))
+            text = f"{(yield _show(body, _LOOSEST))} for {listed}"
+            text = text if expression.is_reduced else f"[{text}]"
+        case tree.Let(binder=binder, value=bound, body=body):
+            head = "let" if isinstance(bound, tree.Update) else f"let {_binder(binder)} ≔"
             binding = _LOOSEST
+            text = f"{head} {(yield _show(bound, _LOOSEST))} in {(yield _show(body, _LOOSEST))}"
+        case tree.If():
             parts = yield trampoline.each([_show(x, _LOOSEST) for x in tree.children(expression)])
-            if isinstance(expression, tree.Let):
-                text = "let {} ≔ {} in {}".format(_binder(expression.binder), *parts)
-            else:
-                text = "if {} then {} else {}".format(*parts)
+            binding, text = _LOOSEST, "if {} then {} else {}".format(*parts)
+        case tree.Loop():
+            binding, text = _LOOSEST, (yield _loop(expression))
+        case tree.Lambda(parameters=parameters, body=body):
+            is_bare = len(parameters) == 1 and isinstance(parameters[0], tree.Name)
+            head = _binder(parameters[0] if is_bare else parameters)
+            binding, text = _LOOSEST, f"{head} ↦ {(yield _show(body, _LOOSEST))}"
         case tree.Operation(operator=operator, operands=operands):
             binding = _BINDING[operator]
             sign = tree.OPERATORS["sub" if operator == "neg" else operator][0]

@@ -27,6 +27,8 @@ class Name:
 
 @dataclass(frozen=True, eq=False)
 class Call:
+    """`∂ e / ∂ x` is a call too, of the name `PARTIAL`, which no program can define."""
+
     span: Span
     callee: Name
     arguments: tuple[Expression, ...]
@@ -76,8 +78,77 @@ class If:
     otherwise: Expression
 
 
-Expression = Number | Text | Name | Call | Operation | Index | Tuple | Literal | Let | If
+@dataclass(frozen=True, eq=False)
+class Update:
+    """The value of `let table[indices] ≔ value`, or with `+=` if it `adds`."""
+
+    span: Span
+    table: Name
+    indices: tuple[Expression, ...]
+    value: Expression
+    adds: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Range:
+    """`binder < source`, or `binder in source` if it runs `over_rows`."""
+
+    span: Span
+    binder: Binder
+    source: Expression
+    over_rows: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Comprehension:
+    """`[body for ranges]`. Without the brackets it `is_reduced`, by the call that it stands in."""
+
+    span: Span
+    body: Expression
+    ranges: tuple[Range, ...]
+    is_reduced: bool
+
+
+@dataclass(frozen=True, eq=False)
+class Loop:
+    """`loop carried ≔ firsts for range while condition do body`, or a `scan`."""
+
+    span: Span
+    is_scan: bool
+    carried: tuple[Name, ...]
+    firsts: tuple[Expression, ...]
+    range: Range | None
+    condition: Expression | None
+    body: Expression
+
+    @property
+    def keyword(self) -> str:
+        return "scan" if self.is_scan else "loop"
+
+
+@dataclass(frozen=True, eq=False)
+class Lambda:
+    """`(parameters) ↦ body`, which is also the value of `let f(parameters) ≔ body`."""
+
+    span: Span
+    parameters: tuple[Binder, ...]
+    body: Expression
+
+
+@dataclass(frozen=True, eq=False)
+class Apply:
+    """A call of a function that has no name, as in `shifted(1)(x)`."""
+
+    span: Span
+    function: Expression
+    arguments: tuple[Expression, ...]
+
+
+Expression = (Number | Text | Name | Call | Operation | Index | Tuple | Literal | Let | If) | (
+    Update | Comprehension | Loop | Lambda | Apply
+)
 Binder = Name | tuple["Binder", ...]
+PARTIAL = "∂"
 
 # Each operator's spellings, the one that hilbertc prints first.
 OPERATORS = {
@@ -198,11 +269,57 @@ def children(expression: Expression) -> tuple[Expression, ...]:
             return (value, body)
         case If(condition=condition, then=then, otherwise=otherwise):
             return (condition, then, otherwise)
+        case Update(table=table, indices=indices, value=value):
+            return (table, *indices, value)
+        case Comprehension(body=body, ranges=ranges):
+            return (body, *(each.source for each in ranges))
+        case Loop(firsts=firsts, range=range_, condition=condition, body=body):
+            header = (range_.source if range_ else None, condition)
+            return (*firsts, *filter(None, header), body)
+        case Lambda(body=body):
+            return (body,)
+        case Apply(function=function, arguments=arguments):
+            return (function, *arguments)
     return ()
 
 
+def names_used(expression: Expression) -> list[str]:
+    """Return each name that an expression reads or calls, wherever it is bound."""
+    found: dict[str, None] = {}
+    work = [expression]
+    while work:
+        each = work.pop()
+        if isinstance(each, Name | Call):
+            found[each.name if isinstance(each, Name) else each.callee.name] = None
+        work += children(each)
+    return list(found)
+
+
+def reduced_by(call: Expression) -> Comprehension | None:
+    """Return the terms of a call such as `sum(e for i < n)`."""
+    terms = call.arguments[0] if isinstance(call, Call) and call.arguments else None
+    return terms if isinstance(terms, Comprehension) and terms.is_reduced else None
+
+
+def literal_value(expression: Expression) -> float | None:
+    """Return the value of a number as it is written, with or without a minus sign."""
+    match expression:
+        case Number(value=value):
+            return value
+        case Operation(operator="neg", operands=(Number(value=value),)):
+            return -value
+    return None
+
+
+def named_sizes(type_: Type | None) -> list[Size]:
+    """Return the sizes in an annotation that have a name."""
+    if isinstance(type_, TupleType):
+        return [size for item in type_.items for size in named_sizes(item)]
+    return [size for size in type_.sizes if size.name] if type_ else []
+
+
 def bound_names(binder: Binder) -> list[Name]:
-    """Return the names that a `let` binds."""
+    """Return the names in a pattern."""
     if isinstance(binder, Name):
         return [binder]
     return [name for item in binder for name in bound_names(item)]

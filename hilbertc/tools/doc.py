@@ -9,18 +9,19 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hilbertc import pipeline
-from hilbertc.builtin_help import MEANINGS
 from hilbertc.check.modules import load_modules, prelude_names, read_prelude
 from hilbertc.check.names import resolve
-from hilbertc.check.program import BUILTINS, Builtin, Definition, Model, Module
+from hilbertc.check.program import Builtin, Definition, Model, Module
 from hilbertc.diagnostics import CompileError, Source, Span, diagnostics_of, error
 from hilbertc.emit.naming import capitalised, snake_case
+from hilbertc.expand.builtins import BUILTINS, GAUSSIAN
 from hilbertc.ir.signature import leaves, shape_text
 from hilbertc.options import Options
 from hilbertc.syntax.printer import show_head, show_model_head, show_weight
 from hilbertc.syntax.source import read_source
 
 _WIDTH = 100
+_BUILTINS = BUILTINS | {GAUSSIAN.name: GAUSSIAN}
 
 
 def describe(topic: str | None, include: Sequence[Path] = ()) -> str:
@@ -42,10 +43,10 @@ def describe(topic: str | None, include: Sequence[Path] = ()) -> str:
     ]
     if module and name in module.models:
         parts.append(_model(module.models[name]))
-    if topic in MEANINGS:
-        parts.append(_builtin(BUILTINS.get(topic) or Builtin(topic, ("seed",))))
+    if topic in _BUILTINS:
+        parts.append(_builtin(_BUILTINS[topic]))
     if not parts:
-        raise _unknown("H202", f"name `{topic}`", name, [*(x.name for x in known), *MEANINGS])
+        raise _unknown("H202", f"name `{topic}`", name, [*(x.name for x in known), *_BUILTINS])
     return "\n\n".join(parts) + "\n"
 
 
@@ -88,7 +89,7 @@ def _read(source: Source, name: str, folders: list[Path]) -> Module:
     errors: list[CompileError] = []
     with pipeline.within_means(Span(source, 0, 0)):
         module = load_modules(source, name, folders, errors)
-        resolve(module, errors)
+        resolve(module, BUILTINS, errors)
     if errors:
         raise CompileError(*diagnostics_of(*errors))
     return module
@@ -146,7 +147,7 @@ def _signature(definition: Definition) -> str:
 
 def _shapes(doorway: Definition) -> str:
     """Return a doorway as Python sees it, with the shapes that its annotations leave out."""
-    program = resolve(doorway.module, [])
+    program = resolve(doorway.module, BUILTINS, [])
     with pipeline.within_means(doorway.span):
         function = pipeline.lower(program, doorway, Options(optimise=False))
     own = [each for each in function.parameters if each.name in doorway.parameters]
@@ -163,7 +164,7 @@ def _shapes(doorway: Definition) -> str:
 def _builtin(builtin: Builtin) -> str:
     parameters = ", ".join([*builtin.parameters, *["…"] * builtin.variadic])
     head = f"{builtin.name}({parameters})" if parameters else builtin.name
-    about = f"{MEANINGS[builtin.name]} A builtin, which needs no `open`."
+    about = f"{builtin.help} A builtin, which needs no `open`."
     return f"{head}\n{_wrapped(about, '    ', '    ')}"
 
 

@@ -3,7 +3,7 @@
 from pygments.lexer import RegexLexer, bygroups, words
 from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
 
-from hilbertc.check.program import BUILTINS
+from hilbertc.expand.builtins import BUILTINS
 
 _NAME = r"[^\W\d²³][^\W²³]*"
 _END = r"(?![^\W²³])"

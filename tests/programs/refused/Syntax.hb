@@ -50,9 +50,6 @@ law f(x) ≔ x
 process f(x) ≔ x
 -- ! H106 `process`
 
-fn f(x) ↦ ∂ x
---        ^ H106 `∂`
-
 fn f(x) ↦ match x with 1
 --        ^ H106 `match`
 

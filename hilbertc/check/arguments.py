@@ -1,0 +1,87 @@
+"""Whether a call gives what it names the right arguments, as far as the text alone can tell."""
+
+from hilbertc.check.program import Builtin, Definition, Field, Site
+from hilbertc.check.subscripts import subscripts_of
+from hilbertc.diagnostics import counted, error
+from hilbertc.syntax import tree
+
+_OVER_AN_AXIS = {"max": "most", "min": "least"}
+_NO_FUNCTIONS = tree.Number | tree.Operation | tree.Literal | tree.Index | tree.Comprehension
+
+
+def check_arguments(
+    use: tree.Name | tree.Call, target: Definition | Builtin | Field | Site
+) -> None:
+    """Refuse a use of a name that does not fit. Calls of local names are left to the expander."""
+    if isinstance(use, tree.Call) and (terms := tree.reduced_by(use)):
+        _check_terms(use.callee, terms, target)
+    if isinstance(target, Site) or _is_about_a_function(use, target):
+        return
+    _check_count(use, target)
+    if isinstance(target, Builtin) and target.text is not None and isinstance(use, tree.Call):
+        _check_text(use, target, use.arguments[target.text])
+
+
+def miscount(name: str, wanted: int, given: int, variadic: bool = False) -> str:
+    """Say that a function has the wrong number of arguments, or nothing if it has not."""
+    if given == wanted or (given > wanted and variadic):
+        return ""
+    takes = ("at least " if variadic else "") + counted(wanted, "argument")
+    return f"{name} takes {takes}, but {given} {'was' if given == 1 else 'were'} given"
+
+
+def _is_about_a_function(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> bool:
+    """Return whether a use names a function, or calls a constant that may hold one."""
+    if not isinstance(target, Definition):
+        return isinstance(use, tree.Name) and isinstance(target, Builtin) and target.is_entrywise
+    if target.parameters:
+        return isinstance(use, tree.Name)
+    return not isinstance(target.clauses[0].body, _NO_FUNCTIONS)
+
+
+def _check_count(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> None:
+    name = use.name if isinstance(use, tree.Name) else use.callee.name
+    given, variadic = len(tree.children(use)), isinstance(target, Builtin) and target.variadic
+    if not (title := miscount(f"`{name}`", len(target.parameters), given, variadic)):
+        return
+    listed = ", ".join(target.parameters)
+    hint = f"its parameters are {listed}{', …' if variadic else ''}"
+    if not target.parameters:
+        hint = "use its bare name"
+    elif isinstance(target, Builtin) and name in _OVER_AN_AXIS and given == 1:
+        hint = f"over an axis, write `{_OVER_AN_AXIS[name]}(x)`"
+    elif isinstance(target, Builtin) and target.reduce and given == 2:
+        hint = f"it works on the last axis; for another, write `{name}(x[i] for i < n)`"
+    elif isinstance(use, tree.Name) and isinstance(target, Builtin) and target.text is None:
+        hint += f"; as a function to hand on, write `({listed}) ↦ {name}({listed})`"
+    raise error("H201", title, use.span, hint=hint)
+
+
+def _check_terms(
+    callee: tree.Name, terms: tree.Comprehension, target: Definition | Builtin | Field | Site
+) -> None:
+    name = callee.name
+    if isinstance(target, Builtin) and target.reduce:
+        return
+    title = f"`{name}` is no reduction, so its argument cannot end in `for`"
+    hint = f"pass it a tensor, as in `{name}([… for …])`"
+    if isinstance(target, Builtin) and name in _OVER_AN_AXIS:
+        hint = f"write `{_OVER_AN_AXIS[name]}(… for …)`"
+    elif not isinstance(target, Builtin):
+        title = f"this `{name}` is no builtin, so its argument cannot end in `for`"
+        hint += ", or rename it if it hides a reduction"
+    raise error("H201", title, callee.span.through(terms.span), hint=hint)
+
+
+def _check_text(call: tree.Call, builtin: Builtin, text: tree.Expression) -> None:
+    if not isinstance(text, tree.Text):
+        title = f"`{builtin.name}` takes its {builtin.parameters[builtin.text or 0]}"
+        hint = "write the text here, not a name for it"
+        raise error("H208", f"{title} in double quotes", text.span, hint=hint)
+    values = len(call.arguments) - len(builtin.parameters)
+    if builtin.name == "einsum":
+        subscripts_of(call)
+    elif (slots := text.value.count("{}")) != values:
+        title = f"the message has {slots} `{{}}` to fill, and {counted(values, 'value')}"
+        hint = "after the message, give one value for each `{}`"
+        raise error("H208", title, text.span, hint=hint)

@@ -1,0 +1,99 @@
+"""What each builtin demands of its arguments' ranks, and the rank that it gives.
+
+A rule takes the walk, the ranks of the arguments and the call. A rule that applies a function is a
+generator, which yields `walk.apply(…)`. The table in `expand/builtins.py` names each builtin's.
+"""
+
+from typing import cast
+
+from hilbertc.check.rank_graph import Rank, Rule
+from hilbertc.check.ranks import Ranks, Walk, mapped
+from hilbertc.check.subscripts import subscripts_of
+from hilbertc.syntax import tree
+
+
+def entrywise(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    return walk.largest(parts)
+
+
+def first(_: Walk, parts: list[Ranks], __: tree.Expression) -> Ranks:
+    return parts[0]
+
+
+def second(_: Walk, parts: list[Ranks], __: tree.Expression) -> Ranks:
+    return parts[1]
+
+
+def einsum(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Ranks:
+    inputs, output = subscripts_of(cast(tree.Call, call))
+    for part, letters in zip(parts[1:], inputs, strict=True):
+        walk.exactly(part, len(letters))
+    return walk.fixed(len(output))
+
+
+def rows(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    walk.graph.at_least(walk.largest(parts), 1, leading=True)
+    return walk.fixed(0)
+
+
+def positions(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Ranks:
+    rows(walk, parts, call)
+    return _compared_with_scalars(walk.fixed(1))
+
+
+def range_(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    _all_exactly(walk, parts, 0)
+    return _compared_with_scalars(walk.fixed(1))
+
+
+def along_last_axis(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Rank:
+    result = walk.largest(parts)
+    walk.graph.at_least(result, 1)
+    return result
+
+
+def cumulate(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Ranks:
+    return _compared_with_scalars(along_last_axis(walk, parts, call))
+
+
+def without_last_axis(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Ranks:
+    along_last_axis(walk, parts, call)
+    return walk.largest(parts, offset=-1)
+
+
+def nonzero(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    _all_exactly(walk, parts, 1)
+    return walk.fixed(1)
+
+
+def marked(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    """The values are a vector, unless they are known to have another rank."""
+    ids, values = parts
+    if isinstance(values, Rank) and (values.low > 1 or walk.graph.is_scalar(values)):
+        walk.exactly(ids, 1)
+        return walk.largest([values], offset=1)
+    _all_exactly(walk, parts, 1)
+    return walk.fixed(2)
+
+
+def solve(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    result = walk.largest(parts[1:])
+    walk.exactly(parts[0], 2)
+    walk.graph.at_least(result, 1, leading=True)
+    return result
+
+
+def derivative(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    """The result nests as e does, and within that as x does. It has e's axes, then x's."""
+    e, x = parts
+    return mapped(e, lambda of: mapped(x, lambda by: walk.graph.new(Rule.JOINED, [of, by])))
+
+
+def _all_exactly(walk: Walk, parts: list[Ranks], axes: int) -> None:
+    for part in (walk.largest(parts), *parts):
+        walk.exactly(part, axes)
+
+
+def _compared_with_scalars(rank: Rank) -> Rank:
+    rank.is_scan = True
+    return rank

@@ -1,0 +1,137 @@
+"""Following clauses, `let`s and `if`s to the expressions at their ends."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+
+from hilbertc import trampoline
+from hilbertc.diagnostics import Span
+from hilbertc.expand import operators
+from hilbertc.expand.annotations import Signature
+from hilbertc.expand.binding import bind, bound
+from hilbertc.expand.context import Context
+from hilbertc.expand.values import Evaluate, Names, Value
+from hilbertc.ir import build
+from hilbertc.ir.build import FALSE, TRUE
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
+from hilbertc.syntax import tree
+from hilbertc.trampoline import Steps
+
+Outcome = tuple[Node, Value] | None  # when the leaves in question are reached, and what they give
+
+
+@dataclass
+class Branches:
+    """Follows a body to its leaves.
+
+    For a loop, `onward` picks the leaves: the tail calls, which give their arguments as
+    `signature` reads them, or the rest.
+    """
+
+    context: Context
+    evaluate: Evaluate
+    onward: bool | None = None
+    signature: Signature | None = None
+    decided: int = 0  # how many effects had been met when the last exit was decided
+    matched: set[Node] = field(default_factory=set)
+
+    def clauses(
+        self, signature: Signature, arguments: tuple[Value, ...], at: int = 0
+    ) -> Steps[Outcome]:
+        context, clauses, spans = self.context, signature.definition.clauses, signature.spans
+        names, matches, given = signature.size_values(context), [], []
+        for parameter, value, span in zip(clauses[at].parameters, arguments, spans, strict=True):
+            if isinstance(parameter, tree.Parameter):
+                names[parameter.name] = bound(context, parameter, value)
+            else:
+                given.append(context.ranked(value, 0, "what is matched against a number", span))
+                matches.append(build.apply(Op.EQ, given[-1], build.const(parameter.value)))
+        self.matched.update(given)
+        if at == len(clauses) - 1:
+            if matches:
+                message = f"no clause of `{signature.definition.name}` matches "
+                context.check(build.both(matches), message + ", ".join(["{}"] * len(given)), *given)
+            outcome: Outcome = yield self.tail(clauses[at].body, names)
+        else:
+            outcome = yield self._branch(
+                build.both(matches),
+                (partial(self.tail, clauses[at].body, names), [clauses[at].body]),
+                (
+                    partial(self.clauses, signature, arguments, at + 1),
+                    [c.body for c in clauses[at + 1 :]],
+                ),
+                clauses[at].body.span,
+            )
+        return outcome
+
+    def _has_leaf(self, expression: tree.Expression) -> bool:
+        recurs = self.context.program.reaches_self
+        if self.onward is not False:
+            return self.onward is None or expression in recurs
+        work = [expression]
+        while work:
+            if (each := work.pop()) not in recurs:
+                return True
+            work += tree.children(each)[1:] if isinstance(each, tree.Let | tree.If) else ()
+        return False
+
+    def _branch(
+        self,
+        condition: Node,
+        then: tuple[Callable[[], Steps[Outcome]], list[tree.Expression]],
+        otherwise: tuple[Callable[[], Steps[Outcome]], list[tree.Expression]],
+        span: Span,
+    ) -> Steps[Outcome]:
+        context, live, met = self.context, self.context.live, len(self.context.effects)
+        recurs = context.program.reaches_self
+        wanted = [any(map(self._has_leaf, bodies)) for _, bodies in (then, otherwise)]
+        sides: list[tuple[Node, Value]] = []
+        for taken, (side, bodies), has_leaf in zip(
+            (condition, build.apply(Op.NOT, condition)), (then, otherwise), wanted, strict=True
+        ):
+            if self.onward is None and taken is FALSE and any(body in recurs for body in bodies):
+                continue
+            if not has_leaf:
+                self.decided = max(self.decided, met)
+                continue
+            if not condition.rank and (all(wanted) or self.onward):
+                context.live = build.apply(Op.AND, live, taken)
+            if outcome := (yield side()):
+                sides.append((build.both([taken, outcome[0]]), outcome[1]))
+            context.live = live
+        if len(sides) < 2:
+            return sides[0] if sides else None
+        (a, first), (b, second) = sides
+        always = a is build.both([condition]) and b is build.apply(Op.NOT, condition)
+        reached = TRUE if always or not self.onward else build.apply(Op.OR, a, b)
+        return reached, operators.choose(context, condition, first, second, span)
+
+    def tail(self, expression: tree.Expression, names: Names) -> Steps[Outcome]:
+        context = self.context
+        recurs = expression in context.program.reaches_self
+        if not self._has_leaf(expression):
+            return None
+        if isinstance(expression, tree.Let):
+            names = dict(names)
+        while isinstance(expression, tree.Let):
+            value = yield self.evaluate(expression.value, names)
+            bind(context, expression.binder, value, names, expression.value.span)
+            expression = expression.body
+        if isinstance(expression, tree.If):
+            span = expression.condition.span
+            tested = yield self.evaluate(expression.condition, names)
+            if expression in context.program.reaches_self:
+                context.ranked(tested, 0, "the condition of a recursive `if`", span)
+            outcome: Outcome = yield self._branch(
+                build.mask(context.node(tested, span)),
+                (partial(self.tail, expression.then, names), [expression.then]),
+                (partial(self.tail, expression.otherwise, names), [expression.otherwise]),
+                expression.span,
+            )
+            return outcome
+        if self.signature and recurs and isinstance(expression, tree.Call):
+            given = expression.arguments
+            arguments = yield trampoline.each([self.evaluate(each, names) for each in given])
+            return TRUE, self.signature.read(context, arguments, [each.span for each in given])
+        return TRUE, (yield self.evaluate(expression, names))

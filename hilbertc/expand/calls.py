@@ -1,0 +1,124 @@
+"""A call of a definition: inlined, or made a loop if the definition calls itself last."""
+
+from dataclasses import replace
+from functools import partial
+
+from hilbertc.check.program import Definition, Recursion
+from hilbertc.check.ranks import tail_call_ranks
+from hilbertc.diagnostics import Span
+from hilbertc.expand import loops, models
+from hilbertc.expand.annotations import Signature, annotated, as_result
+from hilbertc.expand.branches import Branches, Outcome
+from hilbertc.expand.context import Context, Frame
+from hilbertc.expand.counting import count_turns
+from hilbertc.expand.loops import Settled, Start, State, Turn
+from hilbertc.expand.values import Evaluate, Value, nesting, tensors
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
+from hilbertc.trampoline import Steps
+
+DEEPEST_CALLS = 5_000
+_GUARDED_CALL_STEPS = 8  # about what it costs to expand one, beside its operations
+
+_NOT_TAIL = """\
+carry the result in a parameter, so that the call is the last thing done:
+def total(0, acc) ≔ acc
+def total(k, acc) ≔ total(k − 1, acc + k)"""
+
+
+def call(
+    context: Context,
+    definition: Definition,
+    arguments: tuple[Value, ...],
+    spans: list[Span],
+    at: Span,
+    evaluate: Evaluate,
+) -> Steps[Value]:
+    """Expand a call that stands at `at`, with arguments that stand at `spans`."""
+    # A call with no check or loop in it is the same in every branch, and is expanded just once.
+    anywhere = (definition, arguments, ())
+    here = (definition, arguments, (context.live, *(each.position for each in context.indices)))
+    if anywhere in context.calls:
+        return context.calls[anywhere]
+    if here in context.calls:
+        context.live_reads += 1
+        return context.calls[here]
+    reads, traces = context.live_reads, context.traces
+    _refuse_bottomless(context, definition, arguments, at)
+    enter(context, Frame(definition, at, arguments))
+    sizes = models.shared_sizes(context, definition)
+    signature = Signature(definition, spans, sizes)
+    arguments = signature.read(context, arguments, spans)
+    if context.program.recursion[definition] is Recursion.TAIL:
+        result: Value = yield _tail_calls(context, signature, arguments, at, evaluate)
+    else:
+        _, result = yield Branches(context, evaluate).clauses(signature, arguments)
+    for clause in definition.clauses:
+        what = f"the result of `{definition.name}`"
+        result = annotated(context, result, clause.result, sizes, what, clause.body.span)
+        result = as_result(context, result, clause.result, definition.name)
+    context.stack.pop()
+    if context.bindings is not None:
+        context.bindings.append((definition.clauses[0].name, result))
+    if not definition.is_doorway and result not in arguments:
+        context.name(result, definition.name, 2)
+    if context.live_reads == reads:
+        context.calls[anywhere] = result
+    else:
+        context.step(_GUARDED_CALL_STEPS)
+        if context.traces == traces:  # otherwise each call must print
+            context.calls[here] = result
+    return result
+
+
+def enter(context: Context, frame: Frame) -> None:
+    if len(context.stack) >= DEEPEST_CALLS:
+        title = f"`{frame.definition.name}` is expanded more than {DEEPEST_CALLS:,} calls deep"
+        raise context.error("H503", title, frame.called_at, hint=_NOT_TAIL)
+    context.stack.append(frame)
+
+
+def _refuse_bottomless(
+    context: Context, definition: Definition, arguments: tuple[Value, ...], at: Span
+) -> None:
+    """A recursion has a known depth only if each call changes some constant argument."""
+    if context.program.recursion[definition] is not Recursion.NESTED or not context.stack:
+        return
+    caller = context.stack[-1]
+    if caller.definition is definition and not caller.is_local:
+        before = set(enumerate(tensors(caller.arguments)))
+        now = enumerate(tensors(arguments))
+        if all(leaf.node.op != Op.CONST or (at, leaf) in before for at, leaf in now):
+            title = f"`{definition.name}` calls itself outside tail position"
+            title += ", to a depth that is not known when compiling"
+            raise context.error("H402", title, at, hint=_NOT_TAIL)
+
+
+def _tail_calls(
+    context: Context, signature: Signature, arguments: State, at: Span, evaluate: Evaluate
+) -> Steps[Value]:
+    """Run the tail calls as a loop, then evaluate the base case on what the loop leaves."""
+    definition = signature.definition
+    ranks = tail_call_ranks(context.program, definition, arguments)
+    start = Start(definition.name, at, definition.parameters, arguments, ranks)
+    follow = partial(_turn, context, signature, at, evaluate)
+    settled: Settled = yield loops.settle(context, start, follow)
+    loop, known = count_turns(context, settled.loop, settled.turn.matched)
+    lasts = loops.run(context, loop, settled.state, known)
+    outcome: Outcome = yield Branches(context, evaluate, onward=False).clauses(signature, lasts)
+    if outcome is None:
+        title = f"`{definition.name}` never ends: every branch calls it again"
+        raise context.error("H403", title, definition.span, hint="add a base case")
+    return outcome[1]
+
+
+def _turn(
+    context: Context, signature: Signature, at: Span, evaluate: Evaluate, state: State, _: Node
+) -> Steps[Turn]:
+    own = replace(signature, sizes=dict(signature.sizes))
+    branches = Branches(context, evaluate, onward=True, signature=own)
+    goes_on, following = yield branches.clauses(own, state)
+    if nesting(following) != nesting(state):
+        title = f"`{signature.definition.name}` is called with {nesting(state)}"
+        raise context.error("H304", f"{title}, but calls itself with {nesting(following)}", at)
+    return Turn(goes_on, following, branches.decided, branches.matched)

@@ -1,0 +1,51 @@
+"""`[e for i < n]` and `sum(e for i < n)`: the body is expanded once, with a node for the index."""
+
+from collections.abc import Callable
+
+from hilbertc.expand import ranges
+from hilbertc.expand.binding import bind
+from hilbertc.expand.context import Context, Repetition
+from hilbertc.expand.ranges import Bound
+from hilbertc.expand.values import Evaluate, Names, Tensor, Value, functions, mapped
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Node
+from hilbertc.syntax import tree
+from hilbertc.trampoline import Steps
+
+# Binds an index in a body: from the syntax, the index and the body's value, to the whole's.
+Join = Callable[[Context, tree.Comprehension, Node, Tensor], Tensor]
+
+
+def tabulate(context: Context, terms: tree.Comprehension, index: Node, row: Tensor) -> Tensor:
+    return Tensor(context.not_too_wide(build.tabulated(index, row.node), terms.span), row.dtype)
+
+
+def expand(
+    context: Context,
+    terms: tree.Comprehension,
+    join: Join,
+    names: Names,
+    evaluate: Evaluate,
+    position: int = 0,
+) -> Steps[Value]:
+    """Expand the ranges from `position` on, each inside the one before, and then the body."""
+    if position == len(terms.ranges):
+        entry: Value = yield evaluate(terms.body, names)
+        if functions(entry):
+            title, hint = "a tensor cannot hold functions", "call the function inside the `for`"
+            raise context.error("H306", title, terms.body.span, hint=hint)
+        return entry
+    range_, use = terms.ranges[position], Bound.COUNT if terms.is_reduced else Bound.LENGTH
+    extent = yield ranges.extent(context, range_, use, names, evaluate)
+    index, names = build.index(len(context.indices), extent.count), dict(names)
+    name = tree.bound_names(range_.binder)[0].name
+    place = f"at row {{}} of `{name}`" if range_.over_rows else f"where {name} = {{}}"
+    context.enter(Repetition(index, name, place), range_.span)
+    outside, context.effects = context.effects, []
+    bind(context, range_.binder, extent.element(index), names, range_.source.span, 4)
+    body = yield expand(context, terms, join, names, evaluate, position + 1)
+    inside, context.effects = walk.effective(context.effects), outside
+    context.leave()
+    if inside:
+        context.effects += walk.effective([build.every(context.live, index, inside)])
+    return mapped(body, lambda each: join(context, terms, index, each))

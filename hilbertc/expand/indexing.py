@@ -1,0 +1,46 @@
+"""Reading a tensor at indices, and updating it there."""
+
+from hilbertc.diagnostics import Label, Span, counted
+from hilbertc.expand.context import Context
+from hilbertc.expand.values import Value
+from hilbertc.ir import build
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.primitives import picked_shape
+from hilbertc.syntax import tree
+
+
+def read(context: Context, indexing: tree.Index, values: list[Value]) -> Node:
+    table, ok, indices = _cells(context, indexing, values, indexing.span)
+    return context.not_too_wide(build.gather(table, ok, indices), indexing.span)
+
+
+def update(context: Context, update: tree.Update, values: list[Value]) -> Node:
+    place = update.table.span.through(update.indices[-1].span)
+    table, ok, indices = _cells(context, update, values[:-1], place)
+    shape = picked_shape(table, tuple(indices), tuple(indices.values()))
+    value = build.number(context.node(values[-1], update.value.span))
+    if value.rank > len(shape):
+        title = f"this value has {counted(value.rank, 'axis', 'axes')}"
+        title += f", but what it updates in `{update.table.name}` has {len(shape)}"
+        hint = "give fewer indices to update whole rows, or a vector of them for several entries"
+        raise context.error("H301", title, update.value.span, Label(place), hint=hint)
+    about = f"the update of `{update.table.name}`"
+    value = context.stretched(value, shape, about, update.value.span, place)
+    return build.scatter(table, ok, value, indices, update.adds)
+
+
+def _cells(
+    context: Context, indexing: tree.Index | tree.Update, values: list[Value], span: Span
+) -> tuple[Node, Node, dict[int, Node]]:
+    """Return the table, where the indices name a position of it, and those positions by axis."""
+    places = [each.span for each in indexing.indices]
+    table = context.ranked(values[0], len(places), "what is indexed", indexing.table.span, True)
+    given = [context.node(value, at) for value, at in zip(values[1:], places, strict=True)]
+    indices, guards = {}, []
+    for axis, node in enumerate(context.aligned(given, span)):
+        indices[axis], ok = build.position(node, table.shape[axis])
+        guards.append(ok)
+        if context.checked:
+            parts = ("index ", " is not a position of an axis of size ", "")
+            context.expect(ok, parts, [node, table.shape[axis]], span)
+    return table, build.both(guards), indices

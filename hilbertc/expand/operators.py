@@ -1,0 +1,55 @@
+"""Operators, choices and literals, in terms of the IR's primitives."""
+
+from hilbertc.diagnostics import Span
+from hilbertc.expand.context import Context
+from hilbertc.expand.values import Tensor, Value, nesting, shared_dtype
+from hilbertc.ir import build
+from hilbertc.ir.build import TRUE, ZERO
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
+from hilbertc.syntax import tree
+
+_MIRRORED = {"gt": Op.LT, "ge": Op.LE}
+
+
+def operate(context: Context, operation: tree.Operation, values: list[Value]) -> Node:
+    op, span = operation.operator, operation.span
+    nodes = [context.node(x, at.span) for x, at in zip(values, operation.operands, strict=True)]
+    masks = [node.kind is Kind.MASK for node in nodes]
+    if op in (Op.AND, Op.OR, Op.NOT):
+        nodes = [build.mask(node) for node in nodes]
+    elif op in _MIRRORED:
+        op, nodes = _MIRRORED[op], nodes[::-1]
+    elif op == Op.MUL and all(masks):
+        op = Op.AND
+    elif op == Op.MUL and any(masks):
+        op, nodes = Op.SELECT, [*(nodes if masks[0] else nodes[::-1]), ZERO]
+    elif op == Op.POW and nodes[1].constant == 2:
+        op, nodes = Op.MUL, [nodes[0], nodes[0]]
+    return context.entrywise(Op(op), nodes, span)
+
+
+def choose(context: Context, condition: Node, a: Value, b: Value, span: Span) -> Value:
+    """Return `a` where the condition holds, and `b` elsewhere."""
+    if isinstance(a, Tensor) and isinstance(b, Tensor):
+        node = context.entrywise(Op.SELECT, [condition, a.node, b.node], span)
+        return Tensor(node, shared_dtype(a, b))
+    if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
+        return tuple(choose(context, condition, x, y, span) for x, y in zip(a, b, strict=True))
+    if nesting(a) != nesting(b):
+        raise context.error("H304", f"one branch is {nesting(a)} and another {nesting(b)}", span)
+    if a != b and condition.op != Op.CONST:
+        hint = "choose between their results instead, as in `x ↦ if c then f(x) else g(x)`"
+        raise context.error("H306", "a function cannot be chosen at run time", span, hint=hint)
+    return a if condition is TRUE else b
+
+
+def literal(context: Context, listing: tree.Literal, values: list[Value]) -> Node:
+    spans = [item.span for item in listing.items]
+    items = [build.number(context.node(x, span)) for x, span in zip(values, spans, strict=True)]
+    for value, item, span in zip(values, items, spans, strict=True):
+        context.ranked(value, items[0].rank, "like the first, this item", span)
+        for a, b in zip(items[0].shape, item.shape, strict=True):
+            context.equate(a, b, "the items of a literal", spans[0], span)
+    stacked = build.apply(Op.STACK, build.const(len(items)), *items)
+    return context.not_too_wide(stacked, listing.span)

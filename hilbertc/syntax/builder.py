@@ -1,0 +1,273 @@
+"""From Lark's parse of one declaration to its tree."""
+
+from dataclasses import replace
+from typing import Any
+
+from lark import Token, Transformer_NonRecursive, v_args
+from lark.exceptions import VisitError
+
+from hilbertc.diagnostics import Source, Span, error
+from hilbertc.syntax import lookalikes, mistakes, tree
+from hilbertc.syntax.layout import span_of
+from hilbertc.syntax.tree import Expression
+
+DEEPEST_PATTERN = 32
+_OPERATOR_NAMES = {text: name for name, texts in tree.OPERATORS.items() for text in texts}
+Header = tuple[tree.Range | None, Expression | None]
+
+
+@v_args(inline=True)
+class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
+    """One method for each rule of the grammar."""
+
+    def __init__(self, source: Source) -> None:
+        super().__init__()
+        self._source = source
+
+    def _span(self, first: Any, last: Any = None) -> Span:
+        start, end = (
+            span_of(self._source, part) if isinstance(part, Token) else part.span
+            for part in (first, last or first)
+        )
+        return start.through(end)
+
+    def built(self, parsed: Any) -> tuple[tree.Declaration, ...]:
+        try:
+            return self.transform(parsed)
+        except VisitError as failure:
+            raise failure.orig_exc from None
+
+    def _shallow(self, parts: tuple[Any, ...]) -> tuple[Any, ...]:
+        """Return what stands between the brackets of a tuple type or pattern."""
+        level = parts[1:-1]
+        for _ in range(DEEPEST_PATTERN):
+            inner = (each.items if isinstance(each, tree.TupleType) else each for each in level)
+            if not (level := tuple(x for each in inner if isinstance(each, tuple) for x in each)):
+                return parts[1:-1]
+        title = f"tuples are nested more than {DEEPEST_PATTERN} deep"
+        raise error("H501", title, self._span(parts[0], parts[-1]), hint="use one flat tuple")
+
+    def start(self, *declarations: tree.Declaration) -> tuple[tree.Declaration, ...]:
+        return declarations
+
+    def opening(self, _: Token, *path: Token) -> tree.Open:
+        return tree.Open(self._span(path[0], path[-1]), tuple(map(str, path)))
+
+    def clause(
+        self,
+        keyword: Token,
+        name: Token,
+        parameters: tuple[tree.Parameter | tree.Number, ...] | None,
+        result: tree.Type | None,
+        body: Expression,
+    ) -> tree.Clause:
+        comment = _comment_above(self._span(keyword))
+        return tree.Clause(
+            self.name(name), keyword == "fn", parameters or (), result, body, comment
+        )
+
+    def model(self, keyword: Token, name: Token, given: Any, *parts: Any) -> tree.Model:
+        for each in given or ():
+            if isinstance(each, tree.Number):
+                raise error("H105", "expected a name, found a number", each.span)
+            if isinstance(each.type, tree.TupleType):
+                hint = "give each part a parameter of its own"
+                raise error("H304", "a model's parameter cannot be a tuple", each.span, hint=hint)
+        return tree.Model(
+            self.name(name),
+            given or (),
+            tuple(each for each in parts if isinstance(each, tree.Weight)),
+            tuple(each for each in parts if isinstance(each, tree.Clause)),
+            _comment_above(self._span(keyword)),
+        )
+
+    def weight(
+        self, keyword: Token, name: Token, type_: tree.Type, first: Expression
+    ) -> tree.Weight:
+        if isinstance(type_, tree.TupleType) or type_.element not in ("Scalar", "Tensor"):
+            hint = "weights hold float64 numbers, which may be used as indices or compared"
+            raise error("H107", "a weight is a Scalar or a Tensor[…]", type_.span, hint=hint)
+        return tree.Weight(self.name(name), type_, first, _comment_above(self._span(keyword)))
+
+    def block(self, keyword: Token, name: Token, given: Any, *parts: Any) -> tree.Clause:
+        weights, values = zip(*parts[1:-1], strict=True)
+        body = tree.Tuple(self._span(parts[0], parts[-1]), values)
+        return replace(self.clause(keyword, name, given, None, body), assigns=weights)
+
+    def assignment(self, name: Token, value: Expression) -> tuple[tree.Name, Expression]:
+        return self.name(name), value
+
+    def parameters(self, *parts: Any) -> tuple[Any, ...]:
+        return parts[1:-1]
+
+    def parameter(self, name: Token, type_: tree.Type | None) -> tree.Parameter:
+        return tree.Parameter(self._span(name), str(name), type_)
+
+    def pattern(self, minus: Token | None, digits: Token) -> tree.Number:
+        value = self.number(digits).value
+        return tree.Number(self._span(minus or digits, digits), -value if minus else value)
+
+    def type(self, name: Token, sizes: tuple[Any, ...] | None) -> tree.TensorType:
+        span = self._span(name, sizes[-1] if sizes else None)
+        hint = "the types are Scalar, Tensor[…], Index, Index[…], Mask and Mask[…]"
+        if name not in mistakes.TYPES:
+            raise error("H107", f"unknown type `{name}`", span, hint=hint)
+        if (name == "Tensor" and not sizes) or (name == "Scalar" and sizes):
+            takes = "no sizes" if sizes else "its sizes, as in `Tensor[S, A]`"
+            raise error("H107", f"`{name}` takes {takes}", span, hint=hint)
+        return tree.TensorType(span, str(name), sizes[1:-1] if sizes else ())
+
+    def tuple_type(self, *parts: Any) -> tree.TupleType:
+        return tree.TupleType(self._span(parts[0], parts[-1]), self._shallow(parts))
+
+    def sizes(self, *parts: Any) -> tuple[Any, ...]:
+        return parts
+
+    def size(self, name: Token, sign: Token | None, digits: Token | None) -> tree.Size:
+        offset = self.fixed_size(digits).offset if digits else 0
+        return tree.Size(self._span(name, digits), str(name), offset if sign == "+" else -offset)
+
+    def fixed_size(self, digits: Token) -> tree.Size:
+        if not digits.isdigit() or len(digits) > 12:
+            title = f"a size is a whole number of up to 12 digits, not `{digits}`"
+            raise error("H107", title, self._span(digits))
+        return tree.Size(self._span(digits), None, int(digits))
+
+    def let(self, let: Token, binder: tree.Binder, value: Expression, body: Expression) -> tree.Let:
+        return tree.Let(self._span(let, body), binder, value, body)
+
+    def local(self, let: Token, name: Token, *parts: Any) -> tree.Let:
+        *listed, result, body = parts
+        function = tree.Lambda(self._span(name, result), self._shallow(tuple(listed)), result)
+        return self.let(let, self.name(name), function, body)
+
+    def updating(self, let: Token, update: tree.Update, body: Expression) -> tree.Let:
+        return self.let(let, replace(update.table), update, body)
+
+    def update(self, name: Token, *parts: Any) -> tree.Update:
+        *indices, value = (each for each in parts if not isinstance(each, Token))
+        span, adds = self._span(name, value), parts[-2] == "+="
+        return tree.Update(span, self.name(name), tuple(indices), value, adds)
+
+    def loop(self, keyword: Token, *parts: Any) -> tree.Loop:
+        *carried, (range_, condition), _, body = parts
+        names, firsts = zip(*carried, strict=True)
+        if keyword == "scan" and not range_:
+            title = "`scan` needs a `for`, which gives its records their length"
+            hint = "write `for t < limit while …`; rows after it stops are zeros"
+            raise error("H110", title, self._span(keyword), hint=hint)
+        span = self._span(keyword, body)
+        return tree.Loop(span, keyword == "scan", names, firsts, range_, condition, body)
+
+    def carried(self, name: Token, first: Expression) -> tuple[tree.Name, Expression]:
+        return self.name(name), first
+
+    def header(self, _: Token, range_: tree.Range, __: Token, test: Expression | None) -> Header:
+        return range_, test
+
+    def bare_header(self, _: Token, test: Expression) -> Header:
+        return None, test
+
+    def range(self, binder: tree.Binder, sign: Token, bound: Expression) -> tree.Range:
+        if sign != "<":
+            raise mistakes.bad_range(self._span(sign), binder, bound)
+        if not isinstance(binder, tree.Name):
+            first, hint = tree.bound_names(binder)[0], "write `for i < n, j < m`"
+            raise error("H110", "each index has a bound of its own", first.span, hint=hint)
+        return tree.Range(self._span(binder, bound), binder, bound, False)
+
+    def rows(self, binder: tree.Binder, table: Expression) -> tree.Range:
+        return tree.Range(self._span(tree.bound_names(binder)[0], table), binder, table, True)
+
+    def generator(self, body: Expression, _: Token, *ranges: tree.Range) -> tree.Comprehension:
+        return tree.Comprehension(self._span(body, ranges[-1]), body, ranges, True)
+
+    def comprehension(self, first: Token, terms: tree.Comprehension, last: Token) -> Expression:
+        return replace(terms, span=self._span(first, last), is_reduced=False)
+
+    def function(self, head: Expression, body: Expression) -> tree.Lambda:
+        parameters = head.items if isinstance(head, tree.Tuple) else (head,)
+        binders = tuple(self._as_binder(each) for each in parameters)
+        return tree.Lambda(self._span(head, body), binders, body)
+
+    def _as_binder(self, parameter: Expression, depth: int = 0) -> tree.Binder:
+        """Read again what stands before `↦`, which looks like an expression until then."""
+        if isinstance(parameter, tree.Name):
+            return parameter
+        if isinstance(parameter, tree.Tuple) and depth < DEEPEST_PATTERN:
+            return tuple(self._as_binder(item, depth + 1) for item in parameter.items)
+        title, hint = "a function's parameters are names", "write `x ↦ e` or `(s, a) ↦ e`"
+        raise error("H110", title, parameter.span, hint=hint)
+
+    def derivative(self, partial: Token, value: Expression, *parts: Token) -> tree.Call:
+        arguments = (value, self.name(parts[-1]))
+        return tree.Call(self._span(partial, parts[-1]), self.name(partial), arguments)
+
+    def conditional(self, keyword: Token, *parts: Expression) -> tree.If:
+        return tree.If(self._span(keyword, parts[-1]), *parts)
+
+    def binder(self, name: Token) -> tree.Binder:
+        return self.name(name)
+
+    def tuple_binder(self, *parts: Any) -> tree.Binder:
+        return self._shallow(parts)
+
+    def binary(self, left: Expression, operator: Token, right: Expression) -> tree.Operation:
+        return tree.Operation(self._span(left, right), _OPERATOR_NAMES[operator], (left, right))
+
+    def unary(self, operator: Token, operand: Expression) -> tree.Operation:
+        name = "neg" if operator.type == "MINUS" else "not"
+        return tree.Operation(self._span(operator, operand), name, (operand,))
+
+    def superscript(self, base: Expression, mark: Token) -> tree.Operation:
+        exponent = tree.Number(self._span(mark), 2.0 if mark == "²" else 3.0)
+        return tree.Operation(self._span(base, mark), "pow", (base, exponent))
+
+    def index(self, table: Expression, *parts: Any) -> tree.Index:
+        return tree.Index(self._span(table, parts[-1]), table, parts[1:-1])
+
+    def number(self, digits: Token) -> tree.Number:
+        return tree.Number(self._span(digits), float(digits.replace("−", "-")))
+
+    def text(self, quoted: Token) -> tree.Text:
+        return tree.Text(self._span(quoted), quoted[1:-1])
+
+    def name(self, name: Token) -> tree.Name:
+        return tree.Name(self._span(name), str(name))
+
+    def call(self, callee: Expression, *parts: Any) -> tree.Call | tree.Apply:
+        span, arguments = self._span(callee, parts[-1]), parts[1:-1]
+        if isinstance(callee, tree.Call | tree.Apply | tree.Lambda | tree.Let | tree.If):
+            return tree.Apply(span, callee, arguments)
+        if not isinstance(callee, tree.Name):
+            both = Span(self._source, callee.span.end - 1, self._span(parts[0]).end)
+            raise error("H109", "a product needs its sign", both, hint="write `a · (b)` (or `*`)")
+        if callee.name == "einsum" and arguments and isinstance(text := arguments[0], tree.Text):
+            arguments = (replace(text, value=lookalikes.as_subscripts(text.value)), *arguments[1:])
+        return tree.Call(span, callee, arguments)
+
+    def group(self, *parts: Any) -> Expression:
+        span = self._span(parts[0], parts[-1])
+        if len(parts) > 3:
+            return tree.Tuple(span, parts[1:-1])
+        inner: Expression = parts[1]
+        return inner if isinstance(inner, tree.Name) else replace(inner, span=span)
+
+    def literal(self, *parts: Any) -> tree.Literal:
+        return tree.Literal(self._span(parts[0], parts[-1]), parts[1:-1])
+
+
+def _comment_above(span: Span) -> str:
+    """Return the unbroken run of comment lines just above a declaration."""
+    text, end = span.source.text, span.start - span.column
+    lines: list[str] = []
+    if text[end + 1 : span.start].strip():  # it belongs to what begins the line
+        return ""
+    while end > 0:
+        start = text.rfind("\n", 0, end) + 1
+        line = text[start:end].strip()
+        if not line.startswith("--"):
+            break
+        lines.append(lookalikes.as_prose(line[2:].strip()))
+        end = start - 1
+    return "\n".join(reversed(lines)).strip()

@@ -7,6 +7,7 @@ from types import ModuleType
 
 from hilbertc import options as _options
 from hilbertc.diagnostics import CompileError
+from hilbertc.loading import lock as _lock
 
 __all__ = ["CompileError", "load", "loads"]
 __version__ = "0.1.0"
@@ -30,10 +31,11 @@ def load(
     `optimise=False` is `-O0`, and `include` is `-I`. Raises `CompileError` for a bad program.
     The result is kept in a cache on disk, so only a change to the program compiles it again.
     """
-    from hilbertc.loading.loader import load_file
-
     options = _options.read_options(target, unroll, shape, optimise, checked, include)
-    return load_file(Path(path), options)
+    with _lock.exclusively():
+        from hilbertc.loading.loader import load_file
+
+        return load_file(Path(path), options)
 
 
 def loads(
@@ -48,12 +50,13 @@ def loads(
     include: _Folders = (),
 ) -> ModuleType:
     """Compile Hilbert text, as if from the file `name`.hb here, and return the imported module."""
-    from hilbertc.loading.loader import load_text
-
     if not isinstance(text, str):
         raise TypeError(f"`loads` takes a str, not {type(text).__name__}; `load` takes a path")
     options = _options.read_options(target, unroll, shape, optimise, checked, include)
-    return load_text(text, name, options)
+    with _lock.exclusively():
+        from hilbertc.loading.loader import load_text
+
+        return load_text(text, name, options)
 
 
 def load_ipython_extension(shell: object) -> None:

@@ -8,6 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from hilbertc.loading import lock
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -27,7 +29,9 @@ class Interface:
     """`name` is the doorway's in Hilbert."""
 
     def __init__(self, text: str, function: str) -> None:
-        functions = [x for x in ast.parse(text).body if isinstance(x, ast.FunctionDef)]
+        with lock.exclusively():
+            module = ast.parse(text)
+        functions = [x for x in module.body if isinstance(x, ast.FunctionDef)]
         (self._function,) = [each for each in functions if each.name == function]
         opening: list[Any] = self._function.body[1 : 2 + len(self._function.args.args)]
         begun, *taken = (statement.value for statement in opening)

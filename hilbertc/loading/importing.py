@@ -4,16 +4,13 @@ import copyreg
 import importlib
 import linecache
 import sys
-import threading
 from types import FunctionType, ModuleType
 from typing import Any
 
 from hilbertc.extras import needing
 from hilbertc.importing import _blank_model, _imported_name
-from hilbertc.loading import cache
+from hilbertc.loading import cache, lock
 from hilbertc.loading.machine_code import guard_kernels
-
-_importing = threading.RLock()
 
 
 class PortableName(str):
@@ -34,12 +31,18 @@ def import_text(stem: str, text: str) -> ModuleType:
     """Return the module that a text defines, which is run once in each process."""
     # The digest keeps modules apart, and keeps them from hiding one that is installed.
     name = f"{stem[:48]}_{cache.digest(text.encode())[:16]}"
-    with _importing:
-        if name not in sys.modules:
-            portable = PortableName(name)
-            portable.stem, portable.text = stem, text
-            _make_portable(_run(name, text), portable)
-        return sys.modules[name]
+    if not _is_whole(name):
+        with lock.exclusively():
+            if not _is_whole(name):
+                portable = PortableName(name)
+                portable.stem, portable.text = stem, text
+                _make_portable(_run(name, text), portable)
+    return sys.modules[name]
+
+
+def _is_whole(name: str) -> bool:
+    """Say whether a module has run to its end. One that `fork` interrupted never will."""
+    return hasattr(sys.modules.get(name), "_portable")
 
 
 def is_model(value: object) -> bool:
@@ -55,16 +58,19 @@ class _PortableModule(ModuleType):
 
 
 def _make_portable(module: _PortableModule, name: PortableName) -> None:
-    module._portable = name
     for public in map(vars(module).__getitem__, module.__all__):
         methods = [each for each in vars(public).values() if isinstance(each, FunctionType)]
+        line = vars(public).get("__firstlineno__")
         for each in [public, *methods]:
             each.__module__ = name
+        if line:  # `inspect` needs it from Python 3.13, where a class that is moved forgets it
+            public.__firstlineno__ = line
         if is_model(public):
             # Below protocol 4, which `torch.save` uses, a class's module is pickled as plain text.
             copyreg.pickle(
                 public, lambda x: (_blank_model, (module, type(x).__name__), x.__getstate__())
             )
+    module._portable = name
 
 
 def _run(name: str, text: str) -> _PortableModule:

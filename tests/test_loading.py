@@ -1,5 +1,6 @@
 """`load`'s cache never changes an answer, and what it returns can be inspected and pickled."""
 
+import ast
 import copy
 import inspect
 import linecache
@@ -9,6 +10,8 @@ import pickle
 import shutil
 import subprocess
 import sys
+import threading
+import time
 import traceback
 from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from pathlib import Path
@@ -19,12 +22,18 @@ from harness import ROOT
 
 import hilbertc
 from hilbertc import pipeline
+from hilbertc.cli import main
 from hilbertc.loading import cache
 
 SUM = """
 def summed(0, total) ≔ total
 def summed(k, total) ≔ summed(k − 1, total + k)
 fn triangle(n) ↦ summed(n, 0)
+"""
+SQUARE = """
+def squared(0, a) ≔ a
+def squared(k, a) ≔ squared(k − 1, einsum("ij,jk->ik", a, a))
+fn power(k, a: Tensor[N, N]) ↦ squared(k, a)
 """
 COMPILER = {"lark", "jinja2", "black"}
 COMPILER |= {f"hilbertc.{x}" for x in ("pipeline", "syntax", "check", "expand", "ir", "emit")}
@@ -188,6 +197,35 @@ print(module.triangle(4), sum(len(x.stats.cache_hits) for x in kernels))
     assert [python(code), python(code)] == [["10.0", "0"], ["10.0", "1"]]
 
 
+def test_machine_code_that_needs_scipy_is_not_run_without_it():
+    write("Square.hb", SQUARE)
+    assert main(["Square.hb", "--target", "numba"]) == 0
+    code = "import square\nprint(square.power(2, [[0.125] * 16] * 16)[0, 0])"
+    assert python(code) == python(f"sys.modules['scipy'] = None\n{code}") == ["1.0"]
+
+
+def test_a_kernel_s_key_has_the_versions_the_settings_and_the_globals(monkeypatch):
+    module = hilbertc.loads(SUM, target="numba")
+    kernel = next(x for x in vars(module).values() if getattr(x, "stats", [None])[0])
+
+    def key():
+        return kernel._cache._index_key((), kernel.targetctx.codegen())
+
+    keys = [key()]
+    assert key() == keys[0]
+    with monkeypatch.context() as patch:
+        for package in ("llvmlite", "numba", "numpy", "scipy"):
+            patch.setattr(f"{package}.__version__", "99.0")
+            keys.append(key())
+        for setting in ("NUMBA_BOUNDSCHECK", "NUMBA_OPT"):
+            patch.setenv(setting, "0")
+            keys.append(key())
+        patch.setattr(module, "_FUEL", 7)
+        keys.append(key())
+    assert key() == keys[0]
+    assert len(set(keys)) == len(keys)
+
+
 def test_a_cache_that_cannot_be_written_is_done_without(monkeypatch):
     write("file", "kept")
     monkeypatch.setenv("HILBERT_CACHE", "file/cache")
@@ -201,6 +239,56 @@ def test_processes_may_fill_one_cache_at_once():
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(python, [code] * 3)) == [[f"{n % 6}.0" for n in range(12)]] * 3
     assert len(os.listdir("cache")) == 6
+
+
+def test_threads_load_one_at_a_time(monkeypatch):
+    """Two that are inside `ast.parse` at once can make it raise `SystemError`."""
+    parse, inside, company = ast.parse, threading.Lock(), []
+
+    def watched(*arguments, **keywords):
+        company.append(inside.locked())
+        with inside:
+            time.sleep(0.001)
+            return parse(*arguments, **keywords)
+
+    monkeypatch.setattr(ast, "parse", watched)
+    with ThreadPoolExecutor(4) as pool:
+        results = pool.map(lambda n: hilbertc.loads(f"fn f ↦ {n}").f(), range(8))
+        assert list(results) == list(range(8))
+    assert company and not any(company)
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
+@pytest.mark.parametrize(
+    ("pause", "patience"),
+    [("'Lark' in code.co_names", 60), ("'twice' in code.co_names", 0)],
+    ids=["importing the compiler", "running the module, and not waited for"],
+)
+def test_a_child_forked_during_a_load_can_load(pause, patience):
+    code = f"""
+import os, signal, threading, time
+hilbertc.loading.lock.PATIENCE, paused = {patience}, threading.Event()
+
+def pause(frame, event, _):
+    code = frame.f_code
+    if event == "call" and code.co_name == "<module>" and {pause}:
+        sys.setprofile(None)
+        paused.set()
+        time.sleep(0.3)
+
+def load():
+    os.write(1, b"%d " % hilbertc.loads("fn twice(x) => 2 * x").twice(4))
+
+threading.Thread(target=lambda: (sys.setprofile(pause), load())).start()
+assert paused.wait(60)
+if not (child := os.fork()):
+    signal.alarm(60)
+    load()
+    os._exit(0)
+os.waitpid(child, 0)
+load()
+"""
+    assert python(code) == ["8"] * 3
 
 
 def test_a_full_cache_drops_what_was_used_longest_ago(monkeypatch, compilations):
@@ -229,6 +317,12 @@ def test_tracebacks_and_inspect_show_the_generated_code(target):
         assert source in inspect.getsource(module)
         assert "RootOf = " in inspect.getsource(module.Hilbert)
         linecache.clearcache()
+
+
+def test_inspect_shows_a_model():
+    model = hilbertc.loads("model M(n) : Learner { weight w : Tensor[n] from 0 }").M
+    assert inspect.getsource(model).startswith("class M(")
+    assert inspect.getdoc(model.W) == "The weight `w`, a Tensor[n]."
 
 
 # Tests before this one leave threads, of which `fork` warns.

@@ -1,6 +1,7 @@
 """Checksums for the machine code that Numba keeps on disk, which it would run damaged or not."""
 
 from contextlib import suppress
+from importlib.util import find_spec
 from pathlib import Path
 from types import ModuleType
 from typing import Any
@@ -13,7 +14,7 @@ def guard_kernels(module: ModuleType) -> None:
     """Make a module's kernels compile afresh unless their files are as they were written."""
     for kernel in list(vars(module).values()):
         if hasattr(kernel, "py_func") and hasattr(kernel, "_cache") and kernel.stats.cache_path:
-            stem = f"{module.__name__}.{kernel.__name__}"
+            stem = kernel.py_func.__qualname__  # from which Numba names its files
             kernel._cache = _Guarded(kernel._cache, Path(kernel.stats.cache_path), stem)
 
 
@@ -47,4 +48,6 @@ class _Guarded:
         return sorted(self._folder.glob(f"*{self._stem}-*.nb[ic]"))
 
     def _checksums(self) -> bytes:
-        return ascii([(path.name, fingerprint(path)) for path in self._files()]).encode()
+        files = [(path.name, fingerprint(path)) for path in self._files()]
+        # The modules of release 0.1.0, which pickles carry, leave SciPy out of their own keys.
+        return ascii((files, find_spec("scipy") is not None)).encode()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import unicodedata
 from dataclasses import dataclass, field
 
@@ -131,7 +132,10 @@ def _excerpt(span: Span) -> tuple[str, str, str]:
 
 
 def _printable(text: str) -> str:
-    return "".join(c if c.isprintable() else " " for c in text)
+    """Return text as standard error will show it, so that carets can be lined up with it."""
+    encoding = getattr(sys.stderr, "encoding", None) or "utf-8"
+    text = "".join(c if c.isprintable() else " " for c in text)
+    return text.encode(encoding, "backslashreplace").decode(encoding)
 
 
 def _width(text: str) -> int:

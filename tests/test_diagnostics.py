@@ -1,5 +1,6 @@
 """Errors: each has a code, a place and a fix, and the command line never shows a traceback."""
 
+import io
 import os
 import pty
 import re
@@ -182,3 +183,15 @@ def test_a_closed_pipe_ends_quietly():
     done = subprocess.run(words, cwd=ROOT, stdout=writer, stderr=subprocess.PIPE)
     os.close(writer)
     assert (done.returncode, done.stderr) == (1, b"")
+
+
+@pytest.mark.parametrize("encoding", ["ascii", "cp1252", "shift_jis", "utf-8"])
+def test_carets_line_up_on_a_console_that_lacks_a_character(encoding, tmp_path, monkeypatch):
+    console = io.TextIOWrapper(io.BytesIO(), encoding, "backslashreplace")
+    monkeypatch.setattr(sys, "stderr", console)
+    (tmp_path / "A.hb").write_text("fn f(x) ↦ 2 · x − größe + 1", encoding="utf-8")
+    assert main([str(tmp_path / "A.hb")]) == 1
+    console.seek(0)
+    code, carets = console.read().splitlines()[3:5]
+    marked = code[carets.index("^") : carets.rindex("^") + 1]
+    assert marked == "größe".encode(encoding, "backslashreplace").decode(encoding)

@@ -33,6 +33,8 @@ CELLS = {
     "variables": "size = 3",
     "options": "%%hilbert tables --checked --shape v={size} -I 'my lib'\n"
     "open N\nfn at(v, i) ↦ v[i + n]",
+    "backslashes": "%%hilbert -I C:\\lib -I my\\ lib\nopen M\nopen N\nfn both ↦ m + n",
+    "use both": "print(both())",
     "module": "print(tables.at([4, 5, 6], 0), 'at' in globals())",
     "checked": "tables.at([4, 5, 6], 2)",
     "pinned": "tables.at([4, 5], 0)",
@@ -49,6 +51,8 @@ def cells(tmp_path_factory):
     folder = tmp_path_factory.mktemp("notebook")
     (folder / "my lib").mkdir()
     (folder / "my lib" / "N.hb").write_text("def n := 1")
+    (folder / "C:\\lib").mkdir()
+    (folder / "C:\\lib" / "M.hb").write_text("def m := 2")
     extra = map(nbformat.v4.new_code_cell, [PAGE_INLINE, *CELLS.values()])
     notebook = nbformat.v4.new_notebook(cells=[*TUTORIAL.cells, *extra])
     manager = AsyncKernelManager(ip="127.0.0.1")
@@ -70,6 +74,10 @@ def shown(cell):
 @pytest.fixture
 def output(cells):
     return dict(zip(CELLS, map(shown, cells[-len(CELLS) :]), strict=True))
+
+
+def test_a_folder_keeps_its_backslashes(output):
+    assert (output["backslashes"], output["use both"]) == ("", "3.0\n")
 
 
 def test_the_tutorial_runs(cells):

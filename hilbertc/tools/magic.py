@@ -1,6 +1,7 @@
 """The `%%hilbert` cell magic of IPython and Jupyter."""
 
 import argparse
+import os
 import shlex
 from functools import partial
 from typing import Any, NoReturn
@@ -44,9 +45,16 @@ def _parser() -> _Parser:
     return parser
 
 
+def _words(line: str) -> list[str]:
+    """Split as a shell does, but keep backslashes. Outside Windows, one still escapes a space."""
+    words = shlex.shlex(line if os.name == "nt" else line.replace("\\ ", "\0"), posix=True)
+    words.whitespace_split, words.escape = True, ""
+    return [word.replace("\0", " ") for word in words]
+
+
 def _run_cell(shell: Any, line: str, cell: str) -> None:
     try:
-        given = _parser().parse_args(shlex.split(line, comments=True))
+        given = _parser().parse_args(_words(line))
         keywords = {
             "target": given.target,
             "unroll": given.unroll,

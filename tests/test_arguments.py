@@ -1,6 +1,8 @@
 """What a generated function accepts, what it refuses, and what it leaves alone."""
 
 import inspect
+import warnings
+from collections import deque
 from fractions import Fraction
 
 import numpy as np
@@ -199,3 +201,116 @@ def test_a_docstring_has_the_comment_the_shapes_and_the_definition():
 def test_more_axes_than_numpy_broadcasts_are_refused():
     with pytest.raises(ValueError, match="f: `x` .* at most 32 axes"):
         hilbertc.loads("fn f(x, y) ↦ x + y").f(np.zeros((1,) * 33), 1)
+
+
+GAP = np.ma.masked_equal([1, -9999.0], -9999)
+SUMMED = 'fn f(x: Tensor[N]) ↦ einsum("n->", x)'
+RECORDS = """
+open Prelude.Returns
+open Prelude.Trajectories
+
+fn toGo(r, done, gamma) ↦ episodeReturns(r, done, gamma)
+fn shifted(r, cost) ↦ returnOf(r − cost, 0.5)
+fn running(x: Tensor[N]) ↦ cumulate(x)
+fn sampled(row, u) ↦ drawnFrom(row, u)
+fn weighed(w: Tensor[N, N], x: Tensor[N]) ↦ einsum("ij,j->i", w, x)
+fn offset(x: Tensor[N], y) ↦ x + y
+fn single(x: Tensor[1]) ↦ x[0]
+fn best(q: Tensor[S, A]) ↦ most(q)
+"""
+
+
+@pytest.mark.parametrize(
+    "x",
+    [GAP, [GAP, GAP], ([[1, 2], GAP],), deque([GAP]), list(GAP), ArrayLike(GAP), GAP.astype(int)],
+    ids=["array", "list", "nested", "deque", "constant", "array-like", "integers"],
+)
+def test_a_masked_entry_is_refused(x):
+    with pytest.raises(ValueError, match="f: `x` .* has masked entries"):
+        doorway(SUMMED, "f", "default")(x)
+
+
+@pytest.mark.parametrize("mask", [np.ma.nomask, [False, False]], ids=["no mask", "all clear"])
+def test_a_masked_array_with_nothing_masked_is_an_array(mask):
+    x, total = np.ma.array([1.0, 2], mask=mask), doorway(SUMMED, "f", "default")
+    assert total(x) == 3
+    assert type(total([x, x])) is type(total(x[None])) is np.ndarray
+
+
+@pytest.mark.parametrize(
+    "x",
+    [
+        np.array(["NaT", 2], "m8[D]"),
+        np.array([1, 2], "M8[ns]"),
+        np.zeros(0, "m8[s]"),
+        [np.timedelta64(1, "ns"), 2],
+        [np.timedelta64(1, "ns"), 2.5],
+    ],
+    ids=["durations", "dates", "empty", "among integers", "among reals"],
+)
+def test_a_time_is_refused(x):
+    with pytest.raises(TypeError, match="f: `x` must be an array of real numbers"):
+        doorway(SUMMED, "f", "default")(x)
+
+
+@pytest.mark.parametrize("bad", [np.ma.masked, np.ma.array(2, mask=True), np.timedelta64(2, "ns")])
+def test_a_model_refuses_a_masked_entry_and_a_time(bad):
+    model = hilbertc.loads("""model M(n, k) : Learner {
+      weight w : Tensor[n] from k
+      def plus(x) ≔ w + x
+      def train(x: Scalar) { w ≔ w + x }
+    }""").M
+    made = model(2, 1)
+    uses = [lambda x: model(x, 1), lambda x: model(2, x), made.Plus, made.Train]
+    for use in [*uses, lambda x: setattr(made, "W", [x, x])]:
+        with pytest.raises((TypeError, ValueError), match="`[nkxw]`"):
+            use(bad)
+    assert_same(made.W, [1, 1])
+
+
+@pytest.mark.parametrize("way", ["default", "numba"])
+@pytest.mark.parametrize(
+    ("name", "shapes", "axis"),
+    [
+        ("running", [(3, 1)], 0),
+        ("running", [(2, 1, 3, 1)], 2),
+        ("shifted", [(2, 3, 1), ()], 1),
+        ("shifted", [(3, 1), (3, 1)], 0),
+    ],
+)
+def test_records_with_a_last_axis_of_one_get_a_warning(way, name, shapes, axis):
+    with pytest.warns(UserWarning, match=f"{name}: `[xr]` .* axis {axis}, of length 3") as caught:
+        doorway(RECORDS, name, way)(*map(np.ones, shapes))
+    assert [each.filename for each in caught] == [__file__]
+
+
+def test_both_of_the_warning_s_remedies_work():
+    to_go = doorway(RECORDS, "toGo", "default")
+    r, done = np.array([[[1], [2], [3]]]), np.zeros((1, 3, 1), bool)
+    with pytest.warns(UserWarning, match=r"`r\[..., 0\]`.*`r\[..., None, :\]`"):
+        to_go(r, done, 0.5)
+    with warnings.catch_warnings(action="error"):
+        assert_same(to_go(r[..., 0], done[..., 0], 0.5), [[2.75, 3.5, 3]])
+        assert_same(to_go(r[..., None, :], done[..., None, :], 0.5), r[..., None])
+
+
+@pytest.mark.parametrize(
+    ("name", "shapes"),
+    [
+        ("running", [(1,)]),
+        ("running", [(3, 1, 4)]),
+        ("toGo", [(1,), (1,), (3,)]),
+        ("toGo", [(4,), (4,), (3, 1)]),
+        ("sampled", [(3, 1), (3,)]),
+        ("weighed", [(1, 1), (3, 1)]),
+        ("offset", [(4,), (3, 1)]),
+        ("single", [(3, 1)]),
+        ("best", [(3, 4, 1)]),
+        ("best", [(3, 1, 4, 2)]),
+    ],
+    ids=str,
+)
+def test_other_axes_of_length_one_get_no_warning(name, shapes):
+    with warnings.catch_warnings(record=True, action="always") as caught:
+        doorway(RECORDS, name, "default")(*map(np.zeros, shapes))
+    assert not caught

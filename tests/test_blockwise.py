@@ -265,3 +265,14 @@ def test_a_worker_that_is_killed_midway_changes_nothing(client):
     Event("killed", client).set()
     assert_same(computing.result(60), expected)
     assert victim not in client.run(os.getpid, on_error="ignore").values()
+
+
+def test_masked_entries_and_times_are_refused():
+    total = hilbertc.loads('fn total(x: Tensor[N]) ↦ einsum("n->", x)').total
+    gaps = np.ma.masked_equal([[1.0, 2], [3, -9999]], -9999)
+    for x in gaps, list(gaps), da.from_array(gaps, 1):
+        with pytest.raises(ValueError, match="`x` .* masked entries"):
+            blockwise(total, x).compute(scheduler="sync")
+    assert blockwise(total, da.from_array(gaps[:1], 1)).compute(scheduler="sync").tolist() == [3]
+    with pytest.raises(TypeError, match="`x` .* timedelta64"):
+        blockwise(total, da.zeros((2, 2), dtype="m8[s]"))

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test lint bench fuzz golden replay torchrl clean
+.PHONY: demo test oldest lint bench fuzz golden replay torchrl clean
 
 demo: $(VENV)/.has-examples
 	$(BIN)/hilbertc examples/Episodes.hb
@@ -12,6 +12,14 @@ demo: $(VENV)/.has-examples
 # One worker takes a whole file, so that no kernel is compiled twice.
 test: $(VENV)/.has-test
 	$(BIN)/python -m pytest -n auto --dist loadfile -ra
+
+# The core tests, on the oldest version of each package that pyproject.toml allows. Those have
+# wheels for Python 3.11 and 3.12 only.
+OLDEST := $(VENV)-oldest
+CORE := tests/release tests/test_arguments.py tests/test_golden.py tests/test_models.py \
+	tests/test_programs.py tests/test_replay.py tests/test_returns.py tests/test_rollouts.py
+oldest: $(OLDEST)/.has-oldest
+	$(OLDEST)/bin/python -m pytest -n auto --dist loadfile -ra $(CORE)
 
 lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/ruff check .
@@ -37,11 +45,17 @@ replay: $(VENV)/.has-test
 torchrl: $(VENV)/.has-torchrl
 
 clean:
-	rm -rf $(VENV) build dist examples/episodes.py
+	rm -rf $(VENV) $(OLDEST) build dist examples/episodes.py
 
 $(BIN)/python:
 	$(PYTHON) -m venv $(VENV)
 
 $(VENV)/.has-%: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable ".[$*]"
+	touch $@
+
+$(OLDEST)/.has-oldest: pyproject.toml .ci/oldest.py
+	$(PYTHON) -m venv --clear $(OLDEST)
+	$(OLDEST)/bin/python .ci/oldest.py > $(OLDEST)/oldest.txt
+	$(OLDEST)/bin/python -m pip install --quiet --requirement $(OLDEST)/oldest.txt --editable .
 	touch $@

@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 import worlds
 from harness import ROOT, assert_same
-from refresh_golden import GOLDEN, SOURCE
+from refresh_golden import GOLDEN, HAS_GOLDEN_STYLE, SOURCE
 
 from hilbertc.cli import main
 
@@ -42,7 +42,10 @@ def marked_turns(text):
 
 @each_file
 def test_the_text_is_unchanged(generated, path):
-    assert generated(*GOLDEN[path]) == path.read_text(encoding="utf-8"), "run `make golden`"
+    made, golden = generated(*GOLDEN[path]), path.read_text(encoding="utf-8")
+    if not HAS_GOLDEN_STYLE:  # another year's black may lay the same code out differently
+        made, golden = (ast.unparse(ast.parse(each)) for each in (made, golden))
+    assert made == golden, "run `make golden`"
 
 
 @each_file

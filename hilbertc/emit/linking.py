@@ -80,6 +80,7 @@ def _unmarked(names: set[str]) -> dict[str, str]:
 def _runtime() -> tuple[dict[str, _Import], dict[str, str]]:
     """Return the helpers' imports and sources, by the names that they bind."""
     imports = {"itertools": _Import("itertools", None, "itertools")}
+    imports["TYPE_CHECKING"] = _Import("typing", "TYPE_CHECKING", "TYPE_CHECKING")
     helpers: dict[str, str] = {}
     for stem in _RUNTIME:
         text = (resources.folder("templates") / "runtime" / f"{stem}.py").read_text("utf-8")

@@ -17,6 +17,7 @@ def emit_model(
     syntax, fields = model.syntax, model.fields
     given = [fields[each.name] for each in syntax.parameters]
     parameters = {snake_case(x.name): "int" if x.role is Role.SIZE else "ArrayLike" for x in given}
+    weight_shapes = {x.name: _shape(program, fields[x.name]) for x in model.starts}
     source = [show_model_head(syntax), *(f"  {show_weight(each)}" for each in syntax.weights)]
     return rendering.render(
         "model",
@@ -27,11 +28,12 @@ def emit_model(
             *["", "Hilbert:", *wrapped(source, "    ")],
         ],
         shapes={x.name: _shape(program, x) for x in given},
-        weight_shapes={x.name: _shape(program, fields[x.name]) for x in model.starts},
+        weight_shapes=weight_shapes,
         weights=[
             {
                 "name": capitalised(x.name.name),
                 "source_name": x.name.name,
+                "type": "NDArray[np.float64]" if weight_shapes[x.name.name] else "np.float64",
                 "doc": repr(x.comment or f"The weight `{x.name.name}`, a {show_type(x.type)}."),
             }
             for x in syntax.weights

@@ -9,8 +9,10 @@ import functools
 import itertools
 import math
 import numbers
+import sys
+import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -46,6 +48,34 @@ def _axes(shape: str) -> tuple[tuple[str, int], ...]:
     return tuple(axes)
 
 
+def _is_masked(value: object) -> bool:
+    """Return whether an array, or one inside nested lists, has an entry masked out."""
+    if isinstance(value, np.ndarray):
+        return type(value) is not np.ndarray and bool(np.ma.is_masked(value))
+    if not isinstance(value, Sequence) or isinstance(value, str | memoryview):
+        return False
+    is_plain = set(map(type, value)) <= {bool, float, int, np.float64, np.ndarray}
+    return not is_plain and any(map(_is_masked, value))
+
+
+def _is_real(value: object) -> bool:
+    """Return whether a value is a real number. NumPy counts a duration as one."""
+    return isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64)
+
+
+def _as_numbers(value: ArrayLike) -> NDArray[Any]:
+    """Return a plain array, of numbers if it can be, and never with a mask dropped."""
+    if type(value) not in (np.ndarray, float, int) and "numpy.ma" in sys.modules:
+        if hasattr(value, "__array__"):
+            value = np.asanyarray(value)
+        if _is_masked(value):
+            raise ValueError("it has masked entries; fill them, as `.filled(0)` does")
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufmM" and all(map(_is_real, array.flat)):
+        return array.astype(np.float64)
+    return array
+
+
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
@@ -57,6 +87,7 @@ class _Call:
         self._sizes: dict[str, tuple[int, str]] = {}
         self._padded: set[str] = set()
         self._guessed: list[str] = []
+        self._shapes: dict[str, tuple[str, bool]] = {}
         self._owners: dict[int, NDArray[Any]] = {}
 
     def take(
@@ -90,6 +121,7 @@ class _Call:
                 raise self._refusal(name, given, shape, why)
         leading = array.shape[:extra]
         self._arguments[name] = (given, leading)
+        self._shapes[name] = (shape, broadcasts)
         if leading:
             self._add_batch(name, given, shape, batch)
             if batch == "looped":
@@ -110,6 +142,8 @@ class _Call:
                 " batch axes, so its axes could be its own or the batch's; annotate"
                 f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
             )
+        if self.batch and self.batch[-1] > 1:
+            self._warn_of_columns()
         self.is_looped &= 0 not in self.batch
         return [self._sizes[name][0] for name in names]
 
@@ -162,21 +196,24 @@ class _Call:
         return is_known or owner.nbytes > 2 * array.nbytes
 
     def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
+        if type(value) is np.ndarray and value.dtype.kind in "biuf":
+            return value
         try:
-            array = np.asarray(value)
+            array = _as_numbers(value)
             if array.dtype.kind in "biuf":
                 return array
-            if all(isinstance(each, numbers.Real) for each in array.flat):
-                return array.astype(np.float64)
         except (ValueError, TypeError, RuntimeError, OverflowError) as failure:
             kind = ValueError if isinstance(failure, ValueError) else TypeError
             raise kind(
                 f"{self._doorway}: `{name}` must be an array of real numbers,"
                 f" but this {type(value).__name__} cannot be read as one: {failure}"
             ) from None
+        hint = ""
+        if array.dtype.kind in "mM":
+            hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'
         raise TypeError(
             f"{self._doorway}: `{name}` must be an array of real numbers,"
-            f" not {type(value).__name__} of dtype {array.dtype}"
+            f" not {type(value).__name__} of dtype {array.dtype}{hint}"
         )
 
     def _add_batch(
@@ -204,6 +241,42 @@ class _Call:
                 f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
                 f" {leading}, but ones that broadcast with {self.batch} are expected"
             ) from None
+
+    def _warn_of_columns(self) -> None:
+        """Warn where records shaped […, T, 1] are being read as T records of one step.
+
+        A column is a vector of any length that was given length 1, behind a longer
+        batch axis. It is taken as meant if an argument that is no column has that batch
+        axis, or the same size, or a length to which the column may be stretched.
+        """
+        columns = [
+            name
+            for name, (given, leading) in self._arguments.items()
+            if leading
+            and given.shape[len(leading) - 1 :] == (self.batch[-1], 1)
+            and self._shapes[name][0][:1].isidentifier()
+        ]
+        if not columns:
+            return
+        sizes, is_any_longer = set(), False
+        for name, (given, leading) in self._arguments.items():
+            if name not in columns:
+                if leading[-1:] == self.batch[-1:]:
+                    return
+                sizes |= {size for size, _ in _axes(self._shapes[name][0])}
+                is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
+        for name in columns:
+            (shape, stretches), given = self._shapes[name], self._arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (stretches and is_any_longer):
+                warnings.warn(
+                    f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
+                    f" axis, of length 1, is read as [{shape}], and axis"
+                    f" {given.ndim - 2}, of length {self.batch[-1]}, as a batch. If that"
+                    f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
+                    f" is a batch, `{name}[..., None, :]` says so",
+                    stacklevel=5,
+                )
+                return
 
     def _other_order(
         self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
@@ -469,6 +542,8 @@ def cut(done: ArrayLike, cursor: ArrayLike) -> np.int64 | NDArray[np.int64]:
     done = call.take("done", done, "T", dtype=np.bool_)
     cursor = call.take("cursor", cursor, "")
     (T,) = call.begin("T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     _require(
         (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
@@ -510,6 +585,8 @@ def bounds(
     done = call.take("done", done, "T", dtype=np.bool_, batch="none")
     cursor = call.take("cursor", cursor, "", batch="none")
     (T,) = call.begin("T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     _require(
         (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
@@ -565,6 +642,8 @@ def flagged(done: ArrayLike) -> NDArray[np.int64]:
     call = _Call("flagged")
     done = call.take("done", done, "T", dtype=np.bool_, batch="none")
     call.begin()
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     return call.result(_nonzero(done), 1, np.int64)
 
@@ -592,6 +671,8 @@ def bounds_by_lane(
     ends = call.take("ends", ends, "R", dtype=np.bool_, batch="none")
     steps = call.take("steps", steps, "", batch="none")
     (R,) = call.begin("R")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     _require(
         (steps >= 1) & (steps == np.floor(steps)),
@@ -685,6 +766,8 @@ def stacks(
     n = call.take("n", n, "", batch="none")
     cursor = call.take("cursor", cursor, "")
     (T,) = call.begin("T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     _require(
         (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
@@ -762,6 +845,8 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
     done = call.take("done", done, "T", dtype=None)
     n = call.take("n", n, "", batch="none")
     (T,) = call.begin("T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
     count = _natural(n)
@@ -797,6 +882,8 @@ def repeated(padded: ArrayLike) -> NDArray[np.int64]:
     call = _Call("repeated")
     padded = call.take("padded", padded, "T, N", dtype=np.bool_)
     T, N = call.begin("T", "N")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     first_real = np.minimum(_ones_in(padded), N - 1)
     repeated_rows = (np.arange(T) - (N - 1))[..., None] + np.maximum(
@@ -821,6 +908,8 @@ def blanked(padded: ArrayLike) -> NDArray[np.int64]:
     call = _Call("blanked")
     padded = call.take("padded", padded, "T, N", dtype=np.bool_)
     T, N = call.begin("T", "N")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     windows = np.arange(T)[..., None] + (np.arange(N) - (N - 1))
     return call.result(np.where(padded, -1, windows), 2, np.int64)
@@ -851,6 +940,8 @@ def slices(
     draws = call.take("draws", draws, "K")
     cursor = call.take("cursor", cursor, "", batch="looped")
     T, K = call.begin("T", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
     if call.is_looped:
         return call.one_by_one(globals()["slices"])
 

@@ -7,11 +7,10 @@ from typing import Any
 
 import numba
 import numpy as np
-from numba.extending import intrinsic
 
 from .arithmetic import _any
 from .calls import _failure, _Value
-from .jit import _called, _inlined
+from .jit import _called, _external, _inlined, _intrinsic
 from .threads import _GROUP, _share, _Worker
 
 _FOREVER = 2**62
@@ -20,14 +19,14 @@ _FOREVER = 2**62
 _FUEL = 2**25
 
 
-_take_gil = numba.types.ExternalFunction("PyGILState_Ensure", numba.int32())
+_take_gil = _external("PyGILState_Ensure", numba.int32())
 
-_drop_gil = numba.types.ExternalFunction("PyGILState_Release", numba.void(numba.int32))
+_drop_gil = _external("PyGILState_Release", numba.void(numba.int32))
 
-_run_handlers = numba.types.ExternalFunction("PyErr_CheckSignals", numba.int32())
+_run_handlers = _external("PyErr_CheckSignals", numba.int32())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def _raise_if(_context: Any, raised: Any) -> Any:
     """Leave compiled code with the exception that Python has already set."""
 

@@ -2,16 +2,18 @@
 
 import numbers
 from collections.abc import Callable, Sequence
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from .calls import _axes, _Call, _Value
+from .calls import _axes, _Call, _is_masked, _Value
 from .indexing import _add_at, _cells
 
 # The version of a pickle's layout. Every later version must still read the earlier ones.
 _PICKLE_FORMAT = 1
+
+_Read = TypeVar("_Read")
 
 
 class _Unbatched(_Call):
@@ -175,24 +177,28 @@ def _size(model: str, name: str, value: Any) -> int:
     """Return a constructor's argument as the length of an axis."""
     number = value.item() if getattr(value, "ndim", None) == 0 else value
     why = f"{model}: `{name}` is a size, so a whole number from 0 up, not {value!r}"
-    if not isinstance(number, numbers.Real):
+    is_time = isinstance(value, np.ndarray | np.generic) and value.dtype.kind in "mM"
+    if is_time or _is_masked(value) or not isinstance(number, numbers.Real):
         raise TypeError(why)
     if number < 0 or not number < 2**48 or number % 1:
         raise ValueError(why)
     return int(float(number))
 
 
-def _weight(name: str, doc: str) -> Any:
-    """Return the property for a weight. Reading and assigning both copy."""
+class _Weight(Generic[_Read]):
+    """The attribute for a weight. Reading and assigning both copy."""
 
-    def read(model: _Model) -> _Value:
-        weight = model._state[name]
-        return weight.copy() if weight.ndim else weight[()]
+    def __init__(self, name: str, doc: str) -> None:
+        self._name, self.__doc__ = name, doc
 
-    def assign(model: _Model, value: ArrayLike) -> None:
-        model._assign(name, value)
+    def __get__(self, model: _Model | None, owner: object = None) -> _Read:
+        if model is None:  # as `help` reads it from the class
+            return cast(_Read, self)
+        weight = model._state[self._name]
+        return cast(_Read, weight.copy() if weight.ndim else weight[()])
 
-    return property(read, assign, doc=doc)
+    def __set__(self, model: _Model, value: ArrayLike) -> None:
+        model._assign(self._name, value)
 
 
 def _gaussian(seed: _Value, number: int, shape: tuple[int, ...]) -> _Value:

@@ -126,7 +126,7 @@ def _pool() -> _Pool:
 
     The number in its name must change whenever the meaning of `offer` does.
     """
-    shared, name = vars(sys), "_hilbert_pool_1"
+    shared, name = sys.__dict__, "_hilbert_pool_1"
     pool: _Pool = shared.get(name) or shared.setdefault(name, _Pool())
     return pool
 

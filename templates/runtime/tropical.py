@@ -5,15 +5,14 @@ from typing import Any
 import numba
 import numpy as np
 from numba.core import cgutils
-from numba.extending import intrinsic
 
 from .calls import _Value
-from .jit import _address, _inlined
+from .jit import _address, _inlined, _intrinsic
 
 _ABREAST = 4
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def _best_abreast(
     _context: Any, v: Any, m: Any, sign: Any, best: Any, place: Any, where: Any
 ) -> Any:

@@ -5,8 +5,14 @@ Source: Episodes.hb
 Options: --target numba
 """
 
+# Numba infers the types in kernels, and its own annotations differ by release.
+# mypy: allow-untyped-calls, allow-untyped-defs, no-check-untyped-defs
+# mypy: disable-error-code="attr-defined, import-untyped"
+# pyright: analyzeUnannotatedFunctions=false, reportPrivateImportUsage=false
+
 import contextlib
 import functools
+import hashlib
 import itertools
 import math
 import numbers
@@ -14,11 +20,12 @@ import os
 import sys
 import threading
 import time
+import warnings
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from queue import SimpleQueue
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 import numba
 import numpy as np
@@ -46,6 +53,34 @@ def _axes(shape: str) -> tuple[tuple[str, int], ...]:
     return tuple(axes)
 
 
+def _is_masked(value: object) -> bool:
+    """Return whether an array, or one inside nested lists, has an entry masked out."""
+    if isinstance(value, np.ndarray):
+        return type(value) is not np.ndarray and bool(np.ma.is_masked(value))
+    if not isinstance(value, Sequence) or isinstance(value, str | memoryview):
+        return False
+    is_plain = set(map(type, value)) <= {bool, float, int, np.float64, np.ndarray}
+    return not is_plain and any(map(_is_masked, value))
+
+
+def _is_real(value: object) -> bool:
+    """Return whether a value is a real number. NumPy counts a duration as one."""
+    return isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64)
+
+
+def _as_numbers(value: ArrayLike) -> NDArray[Any]:
+    """Return a plain array, of numbers if it can be, and never with a mask dropped."""
+    if type(value) not in (np.ndarray, float, int) and "numpy.ma" in sys.modules:
+        if hasattr(value, "__array__"):
+            value = np.asanyarray(value)
+        if _is_masked(value):
+            raise ValueError("it has masked entries; fill them, as `.filled(0)` does")
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufmM" and all(map(_is_real, array.flat)):
+        return array.astype(np.float64)
+    return array
+
+
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
@@ -57,6 +92,7 @@ class _Call:
         self._sizes: dict[str, tuple[int, str]] = {}
         self._padded: set[str] = set()
         self._guessed: list[str] = []
+        self._shapes: dict[str, tuple[str, bool]] = {}
         self._owners: dict[int, NDArray[Any]] = {}
 
     def take(
@@ -90,6 +126,7 @@ class _Call:
                 raise self._refusal(name, given, shape, why)
         leading = array.shape[:extra]
         self._arguments[name] = (given, leading)
+        self._shapes[name] = (shape, broadcasts)
         if leading:
             self._add_batch(name, given, shape, batch)
             if batch == "looped":
@@ -110,6 +147,8 @@ class _Call:
                 " batch axes, so its axes could be its own or the batch's; annotate"
                 f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
             )
+        if self.batch and self.batch[-1] > 1:
+            self._warn_of_columns()
         self.is_looped &= 0 not in self.batch
         return [self._sizes[name][0] for name in names]
 
@@ -162,21 +201,24 @@ class _Call:
         return is_known or owner.nbytes > 2 * array.nbytes
 
     def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
+        if type(value) is np.ndarray and value.dtype.kind in "biuf":
+            return value
         try:
-            array = np.asarray(value)
+            array = _as_numbers(value)
             if array.dtype.kind in "biuf":
                 return array
-            if all(isinstance(each, numbers.Real) for each in array.flat):
-                return array.astype(np.float64)
         except (ValueError, TypeError, RuntimeError, OverflowError) as failure:
             kind = ValueError if isinstance(failure, ValueError) else TypeError
             raise kind(
                 f"{self._doorway}: `{name}` must be an array of real numbers,"
                 f" but this {type(value).__name__} cannot be read as one: {failure}"
             ) from None
+        hint = ""
+        if array.dtype.kind in "mM":
+            hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'
         raise TypeError(
             f"{self._doorway}: `{name}` must be an array of real numbers,"
-            f" not {type(value).__name__} of dtype {array.dtype}"
+            f" not {type(value).__name__} of dtype {array.dtype}{hint}"
         )
 
     def _add_batch(
@@ -204,6 +246,42 @@ class _Call:
                 f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
                 f" {leading}, but ones that broadcast with {self.batch} are expected"
             ) from None
+
+    def _warn_of_columns(self) -> None:
+        """Warn where records shaped […, T, 1] are being read as T records of one step.
+
+        A column is a vector of any length that was given length 1, behind a longer
+        batch axis. It is taken as meant if an argument that is no column has that batch
+        axis, or the same size, or a length to which the column may be stretched.
+        """
+        columns = [
+            name
+            for name, (given, leading) in self._arguments.items()
+            if leading
+            and given.shape[len(leading) - 1 :] == (self.batch[-1], 1)
+            and self._shapes[name][0][:1].isidentifier()
+        ]
+        if not columns:
+            return
+        sizes, is_any_longer = set(), False
+        for name, (given, leading) in self._arguments.items():
+            if name not in columns:
+                if leading[-1:] == self.batch[-1:]:
+                    return
+                sizes |= {size for size, _ in _axes(self._shapes[name][0])}
+                is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
+        for name in columns:
+            (shape, stretches), given = self._shapes[name], self._arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (stretches and is_any_longer):
+                warnings.warn(
+                    f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
+                    f" axis, of length 1, is read as [{shape}], and axis"
+                    f" {given.ndim - 2}, of length {self.batch[-1]}, as a batch. If that"
+                    f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
+                    f" is a batch, `{name}[..., None, :]` says so",
+                    stacklevel=5,
+                )
+                return
 
     def _other_order(
         self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
@@ -570,7 +648,7 @@ def _pool() -> _Pool:
 
     The number in its name must change whenever the meaning of `offer` does.
     """
-    shared, name = vars(sys), "_hilbert_pool_1"
+    shared, name = sys.__dict__, "_hilbert_pool_1"
     pool: _Pool = shared.get(name) or shared.setdefault(name, _Pool())
     return pool
 
@@ -724,15 +802,61 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _uint = np.uintp
 
 
+# Those of Numba's settings that change the machine code.
+_SETTINGS = (
+    "BOUNDSCHECK DEBUG_JIT DEBUG_NRT DEBUGINFO_DEFAULT ENABLE_AVX"
+    " EXTEND_VARIABLE_LIFETIMES LOOP_VECTORIZE OPT SLP_VECTORIZE USING_SVML"
+)
+
+
+def _toolchain() -> str:
+    """Return a digest of the packages and the settings with which kernels are built."""
+    # Numba has imported each of these, if it can be.
+    packages = map(sys.modules.get, ("llvmlite", "numba", "numpy", "scipy"))
+    versions = [getattr(package, "__version__", None) for package in packages]
+    settings = [getattr(numba.config, name, None) for name in _SETTINGS.split()]
+    return hashlib.sha256(repr((versions, settings)).encode()).hexdigest()[:12]
+
+
+def _constants(function: Callable[..., Any]) -> str:
+    """Describe the global numbers that a kernel or its helpers read, and so build in."""
+    found: dict[str, Any] = {}
+    work = [function]
+    while work:
+        for name in work.pop().__code__.co_names:
+            if name not in found:
+                value = found[name] = globals().get(name)
+                if hasattr(value, "py_func"):
+                    work.append(found[name].py_func)
+    return repr([each for each in found.items() if isinstance(each[1], int | float)])
+
+
+def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
+    """Keep machine code under all that shapes it, where Numba's key is not enough.
+
+    Code that was built with SciPy, for one, aborts a process that lacks it.
+    """
+    # This names the files. Cached code imports the module by name, so that is in it.
+    function.__qualname__ = f"{__name__}.{_toolchain()}.{function.__name__}"
+    kernel: Any = numba.njit(cache=True, **options)(function)
+    if kernel is not function:  # as it is under NUMBA_DISABLE_JIT
+        own_key = kernel._cache._index_key
+
+        def key(*given: Any) -> tuple[Any, ...]:
+            numba.config.reload_config()  # as compiling will
+            return own_key(*given), _toolchain(), _constants(function)
+
+        kernel._cache._index_key = key
+    return kernel
+
+
 def _compiled(function: _Function, **options: Any) -> _Function:
     """Compile on first use, keeping the machine code on disk wherever that is possible."""
     options |= {"nogil": True, "error_model": "numpy"}
     module = sys.modules.get(__name__)
     if options.pop("cache", False) and getattr(module, "__dict__", None) is globals():
-        # Cached code imports this module by name, so each name has its own entry.
-        function.__qualname__ = f"{__name__}.{function.__name__}"
         try:
-            return cast(_Function, numba.njit(cache=True, **options)(function))
+            return cast(_Function, _cached(function, options))
         except RuntimeError:
             pass
     return cast(_Function, numba.njit(**options)(function))
@@ -752,7 +876,18 @@ def _called(function: _Function) -> _Function:
     return _compiled(function, _nrt=True, no_cpython_wrapper=True)
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+def _external(name: str, signature: Any) -> Any:
+    """Return a function of C's, for kernels to call."""
+    return numba.types.ExternalFunction(name, signature)
+
+
+def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
+    """Define an operation in LLVM's terms. Kernels call it without the first argument."""
+    operation: Any = intrinsic(define)
+    return cast(Callable[..., Any], operation)
+
+
+@_intrinsic
 def _usually(_context: Any, condition: Any) -> Any:
     """Return a condition, and tell LLVM that it nearly always holds.
 
@@ -769,7 +904,7 @@ def _usually(_context: Any, condition: Any) -> Any:
     return numba.boolean(numba.boolean), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
     """Start fetching the entry `offset` on from an array's first. It need not exist."""
 
@@ -787,7 +922,7 @@ def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
     return numba.void(array, offset), generate
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def _shaped(_context: Any, array: Any, shape: Any) -> Any:
     """Restate an array's shape, so that LLVM sees which sizes are constant or equal."""
 
@@ -925,16 +1060,16 @@ def _prepared(table: _Value, searches: int) -> tuple[Any, ...]:
 _FUEL = 2**25
 
 
-_take_gil = numba.types.ExternalFunction("PyGILState_Ensure", numba.int32())
+_take_gil = _external("PyGILState_Ensure", numba.int32())
 
 
-_drop_gil = numba.types.ExternalFunction("PyGILState_Release", numba.void(numba.int32))
+_drop_gil = _external("PyGILState_Release", numba.void(numba.int32))
 
 
-_run_handlers = numba.types.ExternalFunction("PyErr_CheckSignals", numba.int32())
+_run_handlers = _external("PyErr_CheckSignals", numba.int32())
 
 
-@intrinsic  # type: ignore[untyped-decorator]
+@_intrinsic
 def _raise_if(_context: Any, raised: Any) -> Any:
     """Leave compiled code with the exception that Python has already set."""
 
@@ -1161,6 +1296,8 @@ def episode_of(
     draws = call.take("draws", draws, "T, 2")
     tr = call.take("tr", tr, "T + 1, 4")
     S, A, T = call.begin("S", "A", "T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     (tr2,) = _launch(
         _episode_of_rolled_kernel,
@@ -1194,6 +1331,8 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
     row = call.take("row", row, "K")
     u = call.take("u", u, "")
     (K,) = call.begin("K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     row_sampler = _Sampler(row, 1)
     return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
@@ -1217,6 +1356,8 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
     x = call.take("x", x, "N, M", dtype=None)
     ids = call.take("ids", ids, "K")
     (N,) = call.begin("N")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     ids_at = _whole(ids)
     return call.result(

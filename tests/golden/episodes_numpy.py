@@ -9,8 +9,10 @@ import functools
 import itertools
 import math
 import numbers
+import sys
+import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -35,6 +37,34 @@ def _axes(shape: str) -> tuple[tuple[str, int], ...]:
     return tuple(axes)
 
 
+def _is_masked(value: object) -> bool:
+    """Return whether an array, or one inside nested lists, has an entry masked out."""
+    if isinstance(value, np.ndarray):
+        return type(value) is not np.ndarray and bool(np.ma.is_masked(value))
+    if not isinstance(value, Sequence) or isinstance(value, str | memoryview):
+        return False
+    is_plain = set(map(type, value)) <= {bool, float, int, np.float64, np.ndarray}
+    return not is_plain and any(map(_is_masked, value))
+
+
+def _is_real(value: object) -> bool:
+    """Return whether a value is a real number. NumPy counts a duration as one."""
+    return isinstance(value, numbers.Real) and not isinstance(value, np.timedelta64)
+
+
+def _as_numbers(value: ArrayLike) -> NDArray[Any]:
+    """Return a plain array, of numbers if it can be, and never with a mask dropped."""
+    if type(value) not in (np.ndarray, float, int) and "numpy.ma" in sys.modules:
+        if hasattr(value, "__array__"):
+            value = np.asanyarray(value)
+        if _is_masked(value):
+            raise ValueError("it has masked entries; fill them, as `.filled(0)` does")
+    array = np.asarray(value)
+    if array.dtype.kind not in "biufmM" and all(map(_is_real, array.flat)):
+        return array.astype(np.float64)
+    return array
+
+
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
@@ -46,6 +76,7 @@ class _Call:
         self._sizes: dict[str, tuple[int, str]] = {}
         self._padded: set[str] = set()
         self._guessed: list[str] = []
+        self._shapes: dict[str, tuple[str, bool]] = {}
         self._owners: dict[int, NDArray[Any]] = {}
 
     def take(
@@ -79,6 +110,7 @@ class _Call:
                 raise self._refusal(name, given, shape, why)
         leading = array.shape[:extra]
         self._arguments[name] = (given, leading)
+        self._shapes[name] = (shape, broadcasts)
         if leading:
             self._add_batch(name, given, shape, batch)
             if batch == "looped":
@@ -99,6 +131,8 @@ class _Call:
                 " batch axes, so its axes could be its own or the batch's; annotate"
                 f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
             )
+        if self.batch and self.batch[-1] > 1:
+            self._warn_of_columns()
         self.is_looped &= 0 not in self.batch
         return [self._sizes[name][0] for name in names]
 
@@ -151,21 +185,24 @@ class _Call:
         return is_known or owner.nbytes > 2 * array.nbytes
 
     def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
+        if type(value) is np.ndarray and value.dtype.kind in "biuf":
+            return value
         try:
-            array = np.asarray(value)
+            array = _as_numbers(value)
             if array.dtype.kind in "biuf":
                 return array
-            if all(isinstance(each, numbers.Real) for each in array.flat):
-                return array.astype(np.float64)
         except (ValueError, TypeError, RuntimeError, OverflowError) as failure:
             kind = ValueError if isinstance(failure, ValueError) else TypeError
             raise kind(
                 f"{self._doorway}: `{name}` must be an array of real numbers,"
                 f" but this {type(value).__name__} cannot be read as one: {failure}"
             ) from None
+        hint = ""
+        if array.dtype.kind in "mM":
+            hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'
         raise TypeError(
             f"{self._doorway}: `{name}` must be an array of real numbers,"
-            f" not {type(value).__name__} of dtype {array.dtype}"
+            f" not {type(value).__name__} of dtype {array.dtype}{hint}"
         )
 
     def _add_batch(
@@ -193,6 +230,42 @@ class _Call:
                 f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
                 f" {leading}, but ones that broadcast with {self.batch} are expected"
             ) from None
+
+    def _warn_of_columns(self) -> None:
+        """Warn where records shaped […, T, 1] are being read as T records of one step.
+
+        A column is a vector of any length that was given length 1, behind a longer
+        batch axis. It is taken as meant if an argument that is no column has that batch
+        axis, or the same size, or a length to which the column may be stretched.
+        """
+        columns = [
+            name
+            for name, (given, leading) in self._arguments.items()
+            if leading
+            and given.shape[len(leading) - 1 :] == (self.batch[-1], 1)
+            and self._shapes[name][0][:1].isidentifier()
+        ]
+        if not columns:
+            return
+        sizes, is_any_longer = set(), False
+        for name, (given, leading) in self._arguments.items():
+            if name not in columns:
+                if leading[-1:] == self.batch[-1:]:
+                    return
+                sizes |= {size for size, _ in _axes(self._shapes[name][0])}
+                is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
+        for name in columns:
+            (shape, stretches), given = self._shapes[name], self._arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (stretches and is_any_longer):
+                warnings.warn(
+                    f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
+                    f" axis, of length 1, is read as [{shape}], and axis"
+                    f" {given.ndim - 2}, of length {self.batch[-1]}, as a batch. If that"
+                    f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
+                    f" is a batch, `{name}[..., None, :]` says so",
+                    stacklevel=5,
+                )
+                return
 
     def _other_order(
         self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
@@ -519,6 +592,8 @@ def episode_of(
     draws = call.take("draws", draws, "T, 2")
     tr = call.take("tr", tr, "T + 1, 4")
     S, A, T = call.begin("S", "A", "T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     has_a = A > 0
     pol_sampler = _Sampler(pol, 2)
@@ -628,6 +703,8 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
     row = call.take("row", row, "K")
     u = call.take("u", u, "")
     (K,) = call.begin("K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     row_sampler = _Sampler(row, 1)
     return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
@@ -651,6 +728,8 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
     x = call.take("x", x, "N, M", dtype=None)
     ids = call.take("ids", ids, "K")
     (N,) = call.begin("N")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
 
     ids_at = _whole(ids)
     return call.result(

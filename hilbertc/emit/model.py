@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 
 from hilbertc.check.program import Field, Model, Program, Role
-from hilbertc.emit.doorway import wrapped
+from hilbertc.emit.docstrings import wrapped
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, capitalised, method_name, snake_case
 from hilbertc.syntax.printer import show_model_head, show_type, show_weight

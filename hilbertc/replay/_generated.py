@@ -322,6 +322,7 @@ def _require(
     *parts: Any,
     where: _Value = True,
     batch: tuple[int, ...] = (),
+    within: Any = None,
     rank: int = 0,
 ) -> None:
     """Raise, with the values among `parts` taken at the first position that fails."""
@@ -329,11 +330,16 @@ def _require(
         return
     values = [part for part in parts if not isinstance(part, str)]
     fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
-    if fails.any():
-        found = iter([each.flat[fails.argmax()] for each in values])
-        at = np.unravel_index(fails.argmax(), fails.shape)[: fails.ndim - rank]
-        shown = [x if isinstance(x, str) else next(found) for x in parts]
-        raise _failure(shown, batch, at)
+    if not fails.any():
+        return
+    if within:
+        cell, instance = within.first(fails, rank)
+    else:
+        cell = np.unravel_index(fails.argmax(), fails.shape)
+        instance = cell[: fails.ndim - rank]
+    found = iter([each[cell] for each in values])
+    shown = [x if isinstance(x, str) else next(found) for x in parts]
+    raise _failure(shown, batch, instance)
 
 
 def _all(mask: _Value) -> bool:
@@ -360,7 +366,9 @@ def _where(condition: _Value, a: _Value, b: _Value) -> _Value:
 
 def _choose(condition: _Value, a: _Value, b: _Value, rank: int) -> _Value:
     """Return, for each instance, the whole of `a` or the whole of `b`."""
-    return a if _all(condition) else _where(_lift(condition, rank), a, b)
+    if _all(condition):
+        return a
+    return np.where(_lift(condition, rank), a, b) if _any(condition) else b
 
 
 def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:
@@ -545,6 +553,8 @@ def cut(done: ArrayLike, cursor: ArrayLike) -> np.int64 | NDArray[np.int64]:
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(0, 0, np.int64)
     _require(
         (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
         "the cursor ",
@@ -765,10 +775,18 @@ def stacks(
     ids = call.take("ids", ids, "K")
     n = call.take("n", n, "", batch="none")
     cursor = call.take("cursor", cursor, "")
-    (T,) = call.begin("T")
+    T, K = call.begin("T", "K")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+        count = _natural(n)
+        _require(
+            count == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
+        )
+        value = _spread(0, (K, np.maximum(count, 1)))
+        return (call.result(value, 2, np.int64), call.result(value, 2, np.bool_))
     _require(
         (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
         "row ",
@@ -784,24 +802,24 @@ def stacks(
         T,
         " rows",
     )
-    value = cursor + 1.0
-    count = _natural(value)
+    value2 = cursor + 1.0
+    count2 = _natural(value2)
     _require(
-        count == value,
+        count2 == value2,
         "stacks: `range` takes a whole number from 0 to 2^50, not ",
-        value,
+        value2,
     )
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count2 = _natural(n)
+    count3 = _natural(n)
     _require(
-        count2 == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
+        count3 == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
     )
-    counted = np.maximum(count2, 1)
-    value2 = counted - 1
+    counted = np.maximum(count3, 1)
+    value3 = counted - 1
     slots = np.arange(counted)
-    windows = ids[..., None] + (slots - value2)
-    value3 = np.maximum(T, 1)
-    window = np.mod(windows, value3)
+    windows = ids[..., None] + (slots - value3)
+    value4 = np.maximum(T, 1)
+    window = np.mod(windows, value4)
     window_at = _whole(window)
     mask = np.asarray(
         _pick(
@@ -811,13 +829,13 @@ def stacks(
             depth=2,
         ),
         np.bool_,
-    ) | (window == _lift(count - 1, 2))
-    ended = mask & (slots < value2)
+    ) | (window == _lift(count2 - 1, 2))
+    ended = mask & (slots < value3)
     x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
     padded = slots < x[..., None]
-    first_real = np.minimum(_ones_in(padded), value2)
-    repeating = (ids - value2)[..., None] + np.maximum(slots, first_real[..., None])
-    in_ring = np.mod(repeating, value3)
+    first_real = np.minimum(_ones_in(padded), value3)
+    repeating = (ids - value3)[..., None] + np.maximum(slots, first_real[..., None])
+    in_ring = np.mod(repeating, value4)
     _require(
         _whole(in_ring) == in_ring,
         "stacks: `stackRows` returns an Index, but ",
@@ -848,12 +866,19 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+        count = _natural(n)
+        _require(
+            count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
+        )
+        return call.result(_spread(0, (T, np.maximum(count, 1))), 2, np.bool_)
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count = _natural(n)
+    count2 = _natural(n)
     _require(
-        count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
+        count2 == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
     )
-    counted = np.maximum(count, 1)
+    counted = np.maximum(count2, 1)
     slots = np.arange(counted)
     value = counted - 1
     windows = np.arange(T)[..., None] + (slots - value)
@@ -885,6 +910,8 @@ def repeated(padded: ArrayLike) -> NDArray[np.int64]:
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(_spread(0, (T, N)), 2, np.int64)
     first_real = np.minimum(_ones_in(padded), N - 1)
     repeated_rows = (np.arange(T) - (N - 1))[..., None] + np.maximum(
         np.arange(N), first_real[..., None]
@@ -911,6 +938,8 @@ def blanked(padded: ArrayLike) -> NDArray[np.int64]:
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(_spread(0, (T, N)), 2, np.int64)
     windows = np.arange(T)[..., None] + (np.arange(N) - (N - 1))
     return call.result(np.where(padded, -1, windows), 2, np.int64)
 
@@ -945,14 +974,27 @@ def slices(
     if call.is_looped:
         return call.one_by_one(globals()["slices"])
 
+    if 0 in call.batch:
+        _require(
+            (length >= 1) & (length == np.floor(length)),
+            length,
+            " is not a count of steps from 1 up",
+        )
+        count = _natural(length)
+        _require(
+            count == length,
+            "slices: `range` takes a whole number from 0 to 2^50, not ",
+            length,
+        )
+        return call.result(_spread(0, (K, np.maximum(count, 1))), 2, np.int64)
     _require(
         (length >= 1) & (length == np.floor(length)),
         length,
         " is not a count of steps from 1 up",
     )
-    count = _natural(length)
+    count2 = _natural(length)
     _require(
-        count == length,
+        count2 == length,
         "slices: `range` takes a whole number from 0 to 2^50, not ",
         length,
     )
@@ -965,16 +1007,16 @@ def slices(
         " rows",
     )
     value = cursor + 1.0
-    count2 = _natural(value)
+    count3 = _natural(value)
     _require(
-        count2 == value,
+        count3 == value,
         "slices: `range` takes a whole number from 0 to 2^50, not ",
         value,
     )
-    steps = np.maximum(count, 1)
+    steps = np.maximum(count2, 1)
     flagged = _nonzero(done)
     done_count = len(flagged)
-    known = count2 - 1
+    known = count3 - 1
     cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
     added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
@@ -1053,7 +1095,6 @@ def slices(
         "slices: `sliceRows` returns an Index, but ",
         slice_rows,
         " is not whole",
-        where=_lift(0 not in call.batch, 2),
     )
     return call.result(slice_rows, 2, np.int64)
 

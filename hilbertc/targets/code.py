@@ -3,69 +3,112 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from enum import IntEnum
 
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 
-ATOM = 9
 DTYPES = {Kind.REAL: "np.float64", Kind.WHOLE: "np.int64", Kind.MASK: "np.bool_"}
+
+
+class Precedence(IntEnum):
+    """How tightly Python binds an expression, from the loosest."""
+
+    CONDITIONAL = 0
+    OR = 1
+    AND = 2
+    COMPARISON = 3
+    BIT_OR = 4
+    BIT_AND = 5
+    SUM = 6
+    PRODUCT = 7
+    UNARY = 8
+    ATOM = 9
+
+
+ATOM = Precedence.ATOM
 # Each comparison, as it is spelt between a value and itself.
 _COMPARISONS = {
-    Op.NE: "np.isnan({})",
-    Op.EQ: "~np.isnan({})",
-    Op.LE: "~np.isnan({})",
-    Op.LT: "np.less({}, {})",
+    Op.NE: ("np.isnan({})", Precedence.ATOM),
+    Op.EQ: ("~np.isnan({})", Precedence.UNARY),
+    Op.LE: ("~np.isnan({})", Precedence.UNARY),
+    Op.LT: ("np.less({}, {})", Precedence.ATOM),
 }
+_MIRRORED = {Op.LT: "{} > {}", Op.LE: "{} >= {}"}
 
 
 class Code(str):
-    """An expression. `binding` is its precedence, from 0 for `a if b else c` to `ATOM`."""
+    """An expression, which knows its `Precedence`. Plain text is taken for an atom."""
 
     binding: int
 
-    def __new__(cls, text: str, binding: int = ATOM) -> "Code":
+    def __new__(cls, text: str, binding: int = Precedence.ATOM) -> "Code":
         code = super().__new__(cls, text)
         code.binding = binding
         return code
 
 
-def tight(code: str, binding: int = ATOM) -> str:
+def parenthesise(code: str, binding: int = Precedence.ATOM) -> str:
     """Return an expression in parentheses, unless it binds at least so tightly."""
-    return code if getattr(code, "binding", ATOM) >= binding else f"({code})"
+    return code if getattr(code, "binding", Precedence.ATOM) >= binding else f"({code})"
 
 
-def spelt(template: str, binding: int, operands: Sequence[str]) -> Code:
+def filled(template: str, binding: int, operands: Sequence[str]) -> Code:
     """Fill in an operator or a call. Operators group to the left, and comparisons never chain."""
-    if binding == ATOM:
+    if binding == Precedence.ATOM:
         return Code(template.format(*operands))
-    first = tight(operands[0], binding + (binding == 3 or len(operands) == 1))
-    return Code(template.format(first, *(tight(x, binding + 1) for x in operands[1:])), binding)
+    groups_left = binding != Precedence.COMPARISON and len(operands) > 1
+    first = parenthesise(operands[0], binding if groups_left else binding + 1)
+    rest = (parenthesise(each, binding + 1) for each in operands[1:])
+    return Code(template.format(first, *rest), binding)
+
+
+tight, spelt = parenthesise, filled
+
+
+def joined(operator: str, binding: Precedence, operands: Sequence[str], empty: str) -> str:
+    """Join any number of operands by one associative operator."""
+    if len(operands) < 2:
+        return operands[0] if operands else empty
+    return Code(f" {operator} ".join(parenthesise(x, binding) for x in operands), binding)
+
+
+def conjunction(masks: Sequence[str]) -> str:
+    return joined("&", Precedence.BIT_AND, masks, "True")
+
+
+def call(function: str, *arguments: str, **keywords: str | int | None) -> Code:
+    """Spell a call, leaving out the keywords that are `None`."""
+    given = [f"{name}={value}" for name, value in keywords.items() if value is not None]
+    return Code(f"{function}({', '.join([*arguments, *given])})")
 
 
 def operation(node: Node, template: str, binding: int, operands: Sequence[str]) -> Code:
     """Spell a node as people would: `x > 0` for `0 < x`, and `np.isnan(x)` for `x != x`."""
     if node.op in _COMPARISONS and operands[0] == operands[1]:
-        itself = _COMPARISONS[node.op].format(*operands)
-        return Code(itself, ATOM - itself.startswith("~"))
+        template, binding = _COMPARISONS[node.op]
+        return Code(template.format(*operands), binding)
     if node.op in _COMPARISONS and node.args[0].op == Op.CONST:
-        return spelt(template.replace("<", ">"), binding, operands[::-1])
-    return spelt(template, binding, operands)
+        return filled(_MIRRORED.get(node.op, template), binding, operands[::-1])
+    return filled(template, binding, operands)
 
 
 def literal(node: Node, kind: Kind | None = None) -> Code:
     """Spell a constant, as its own kind or another."""
     value = node.constant
     assert value is not None
+    if math.isnan(value):
+        return Code("np.nan")
     if (kind or node.kind) is not Kind.REAL:
-        text = str(bool(value) if node.kind is Kind.MASK else int(value))
+        text = str(bool(value) if node.kind is Kind.MASK else int(abs(value)))
     else:
-        text = repr(value) if math.isfinite(value) else repr(value).replace("inf", "np.inf")
-    return Code("np.nan" if text == "nan" else text, 8 if text[0] == "-" else ATOM)
+        text = repr(abs(value)) if math.isfinite(value) else "np.inf"
+    return Code(f"-{text}", Precedence.UNARY) if math.copysign(1, value) < 0 else Code(text)
 
 
 def tuple_of(items: Iterable[str]) -> str:
     listed = list(items)
-    return f"({', '.join(listed)}{',' * (len(listed) == 1)})"
+    return f"({listed[0]},)" if len(listed) == 1 else f"({', '.join(listed)})"
 
 
 class Lines:

@@ -37,7 +37,14 @@ def _where(condition: _Value, a: _Value, b: _Value) -> _Value:
 
 def _choose(condition: _Value, a: _Value, b: _Value, rank: int) -> _Value:
     """Return, for each instance, the whole of `a` or the whole of `b`."""
-    return a if _all(condition) else _where(_lift(condition, rank), a, b)
+    if _all(condition):
+        return a
+    return np.where(_lift(condition, rank), a, b) if _any(condition) else b
+
+
+def _blank(shape: tuple[int, ...], dtype: type[Any]) -> _Value:
+    """Return zeros that take no memory."""
+    return np.ndarray(shape, dtype, bytes(8), strides=(0,) * len(shape))
 
 
 def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:

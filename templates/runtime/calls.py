@@ -302,6 +302,7 @@ def _require(
     *parts: Any,
     where: _Value = True,
     batch: tuple[int, ...] = (),
+    within: Any = None,
     rank: int = 0,
 ) -> None:
     """Raise, with the values among `parts` taken at the first position that fails."""
@@ -309,8 +310,13 @@ def _require(
         return
     values = [part for part in parts if not isinstance(part, str)]
     fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
-    if fails.any():
-        found = iter([each.flat[fails.argmax()] for each in values])
-        at = np.unravel_index(fails.argmax(), fails.shape)[: fails.ndim - rank]
-        shown = [x if isinstance(x, str) else next(found) for x in parts]
-        raise _failure(shown, batch, at)
+    if not fails.any():
+        return
+    if within:
+        cell, instance = within.first(fails, rank)
+    else:
+        cell = np.unravel_index(fails.argmax(), fails.shape)
+        instance = cell[: fails.ndim - rank]
+    found = iter([each[cell] for each in values])
+    shown = [x if isinstance(x, str) else next(found) for x in parts]
+    raise _failure(shown, batch, instance)

@@ -1,4 +1,4 @@
-"""Gathers and scatters of the array lowering.
+"""Gathers of the array lowering.
 
 An index has one item for each of the table's own axes. Its items have `depth` axes of
 their own after any batch axes, and are in range wherever `where` holds.
@@ -9,25 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import _all, _any, _lift, _permuted
+from .arithmetic import _all, _lift, _permuted
 from .calls import _Value
 
 _ALL = slice(None)
-
-
-def _own(x: _Value, batch: tuple[int, ...], rank: int) -> _Value:
-    """Return a copy of x for every instance, to be changed in place."""
-    shape = batch + x.shape[x.ndim - rank :]
-    if x.size * 64 <= math.prod(shape) and np.count_nonzero(x) * 64 <= x.size:
-        # Fresh memory is zero already, so only the other entries need writing.
-        copy = np.zeros(shape)
-        if x.ndim == rank:
-            cells: Any = (..., *np.nonzero(x))
-            copy[cells] = x[cells]
-            return copy
-    copy = np.empty(shape)
-    copy[...] = x
-    return copy
 
 
 def _is_single(index: tuple[Any, ...]) -> bool:
@@ -98,52 +83,3 @@ def _window(table: _Value, start: _Value, count: _Value, rank: int) -> _Value:
     first = max(-start, 0)
     rows[(..., slice(first, first + found.shape[axis]), *rest)] = found
     return rows
-
-
-def _cells(
-    table: _Value, index: tuple[Any, ...], value: _Value, where: _Value, depth: int
-) -> tuple[_Value, Any, _Value]:
-    """Return a view of the table, the cells of it where an index holds, and their values."""
-    table, indices = _arranged(table, index, depth)
-    if not indices:
-        return table, ..., value
-    if not _all(where):
-        where, *indices = np.broadcast_arrays(where, *indices)
-        value = np.broadcast_to(value, where.shape + table.shape[len(indices) :])[where]
-        indices = [each[where] for each in indices]
-    if not table.flags.c_contiguous:
-        return table, tuple(indices), value
-    rows, rest = table.shape[: len(indices)], table.shape[len(indices) :]
-    return table.reshape(math.prod(rows), *rest), _flat(rows, indices), value
-
-
-def _add_at(
-    table: _Value,
-    index: tuple[Any, ...],
-    value: _Value,
-    where: _Value = True,
-    depth: int = 0,
-) -> None:
-    """Add to the table in place. Values for one cell add up."""
-    if (where is True or _all(where)) and _is_single(index):
-        table[index if table.ndim == len(index) else (..., *index)] += value
-    elif _any(where):
-        table, cells, value = _cells(table, index, value, where, depth)
-        if depth:
-            # Left to spread the values itself, `np.add.at` can read past their end.
-            indices = cells if isinstance(cells, tuple) else (cells,)
-            shape = np.broadcast(*indices).shape + table.shape[len(indices) :]
-            np.add.at(table, cells, np.broadcast_to(value, shape))
-        else:
-            table[cells] += value
-
-
-def _set_at(
-    table: _Value, index: tuple[Any, ...], value: _Value, where: _Value = True
-) -> None:
-    """Overwrite part of the table in place."""
-    if _is_single(index) and _all(where):
-        table[(..., *index)] = value
-    elif _any(where):
-        table, cells, value = _cells(table, index, value, where, 0)
-        table[cells] = value

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .calls import _axes, _Call, _is_masked, _Value
-from .indexing import _add_at, _cells
+from .updating import _add_at, _cells
 
 # The version of a pickle's layout. Every later version must still read the earlier ones.
 _PICKLE_FORMAT = 1

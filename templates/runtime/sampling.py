@@ -1,6 +1,8 @@
 """Inverse-CDF searches for the array lowering."""
 
+import copy
 import math
+from collections.abc import Callable
 
 import numpy as np
 
@@ -54,6 +56,19 @@ class _Sampler:
         if everywhere:
             return passed
         return np.where(where, passed, (u >= 0) * self._table.shape[-1])
+
+    def of(self, select: Callable[[_Value, int], _Value]) -> "_Sampler":
+        """Return a sampler for some of the instances, which shares this one's work."""
+        if not self._batch:
+            return self
+        if not self._table.size:
+            rank = len(self._shape)
+            return _Sampler(select(self._table, rank), rank)
+        if self._edges is None:
+            self._prepare()
+        some = copy.copy(self)
+        some._batch = [select(self._batch[0], 0)]
+        return some
 
     def _prepare(self) -> None:
         """Take running sums, of just the entries with mass if they are few."""

@@ -8,7 +8,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from .pool import _even_parts, _Part, _on_threads, _usable_threads
+from .pool import _even_parts, _on_threads, _Part, _usable_threads
 
 # Instances that take their turns side by side.
 _GROUP = 8

@@ -11,6 +11,7 @@ Options: --target numba
 # pyright: analyzeUnannotatedFunctions=false, reportPrivateImportUsage=false
 
 import contextlib
+import copy
 import functools
 import hashlib
 import itertools
@@ -338,6 +339,12 @@ def _lift(x: _Value, axes: int) -> _Value:
     return x.reshape(x.shape + (1,) * axes) if isinstance(x, np.ndarray) else x
 
 
+def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:
+    """Broadcast the last axes of x to a shape."""
+    wanted = np.shape(x)[: -len(shape)] + shape
+    return x if np.shape(x) == wanted else np.broadcast_to(x, wanted)
+
+
 def _permuted(x: _Value, order: tuple[int, ...]) -> _Value:
     """Reorder the last axes of x."""
     batch = x.ndim - len(order)
@@ -495,6 +502,19 @@ class _Sampler:
         if everywhere:
             return passed
         return np.where(where, passed, (u >= 0) * self._table.shape[-1])
+
+    def of(self, select: Callable[[_Value, int], _Value]) -> "_Sampler":
+        """Return a sampler for some of the instances, which shares this one's work."""
+        if not self._batch:
+            return self
+        if not self._table.size:
+            rank = len(self._shape)
+            return _Sampler(select(self._table, rank), rank)
+        if self._edges is None:
+            self._prepare()
+        some = copy.copy(self)
+        some._batch = [select(self._batch[0], 0)]
+        return some
 
     def _prepare(self) -> None:
         """Take running sums, of just the entries with mass if they are few."""
@@ -1299,6 +1319,8 @@ def episode_of(
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(_spread(0, (T + 1, 4)), 2, np.float64)
     (tr2,) = _launch(
         _episode_of_rolled_kernel,
         call.batch,
@@ -1334,6 +1356,8 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(0, 0, np.int64)
     row_sampler = _Sampler(row, 1)
     return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
 
@@ -1355,10 +1379,12 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
     call = _Call("replayRows")
     x = call.take("x", x, "N, M", dtype=None)
     ids = call.take("ids", ids, "K")
-    (N,) = call.begin("N")
+    N, M, K = call.begin("N", "M", "K")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(_spread(0, (K, M)), 2, np.float64)
     ids_at = _whole(ids)
     return call.result(
         np.asarray(

@@ -5,6 +5,7 @@ Source: Episodes.hb
 Options: --target numpy
 """
 
+import copy
 import functools
 import itertools
 import math
@@ -309,6 +310,12 @@ def _lift(x: _Value, axes: int) -> _Value:
     return x.reshape(x.shape + (1,) * axes) if isinstance(x, np.ndarray) else x
 
 
+def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:
+    """Broadcast the last axes of x to a shape."""
+    wanted = np.shape(x)[: -len(shape)] + shape
+    return x if np.shape(x) == wanted else np.broadcast_to(x, wanted)
+
+
 def _permuted(x: _Value, order: tuple[int, ...]) -> _Value:
     """Reorder the last axes of x."""
     batch = x.ndim - len(order)
@@ -362,21 +369,6 @@ def _ones_in(mask: _Value) -> _Value:
 
 
 _ALL = slice(None)
-
-
-def _own(x: _Value, batch: tuple[int, ...], rank: int) -> _Value:
-    """Return a copy of x for every instance, to be changed in place."""
-    shape = batch + x.shape[x.ndim - rank :]
-    if x.size * 64 <= math.prod(shape) and np.count_nonzero(x) * 64 <= x.size:
-        # Fresh memory is zero already, so only the other entries need writing.
-        copy = np.zeros(shape)
-        if x.ndim == rank:
-            cells: Any = (..., *np.nonzero(x))
-            copy[cells] = x[cells]
-            return copy
-    copy = np.empty(shape)
-    copy[...] = x
-    return copy
 
 
 def _is_single(index: tuple[Any, ...]) -> bool:
@@ -436,44 +428,6 @@ def _pick(
     return np.where(_lift(where, len(rest)), picked, picked.dtype.type(0))
 
 
-def _cells(
-    table: _Value, index: tuple[Any, ...], value: _Value, where: _Value, depth: int
-) -> tuple[_Value, Any, _Value]:
-    """Return a view of the table, the cells of it where an index holds, and their values."""
-    table, indices = _arranged(table, index, depth)
-    if not indices:
-        return table, ..., value
-    if not _all(where):
-        where, *indices = np.broadcast_arrays(where, *indices)
-        value = np.broadcast_to(value, where.shape + table.shape[len(indices) :])[where]
-        indices = [each[where] for each in indices]
-    if not table.flags.c_contiguous:
-        return table, tuple(indices), value
-    rows, rest = table.shape[: len(indices)], table.shape[len(indices) :]
-    return table.reshape(math.prod(rows), *rest), _flat(rows, indices), value
-
-
-def _add_at(
-    table: _Value,
-    index: tuple[Any, ...],
-    value: _Value,
-    where: _Value = True,
-    depth: int = 0,
-) -> None:
-    """Add to the table in place. Values for one cell add up."""
-    if (where is True or _all(where)) and _is_single(index):
-        table[index if table.ndim == len(index) else (..., *index)] += value
-    elif _any(where):
-        table, cells, value = _cells(table, index, value, where, depth)
-        if depth:
-            # Left to spread the values itself, `np.add.at` can read past their end.
-            indices = cells if isinstance(cells, tuple) else (cells,)
-            shape = np.broadcast(*indices).shape + table.shape[len(indices) :]
-            np.add.at(table, cells, np.broadcast_to(value, shape))
-        else:
-            table[cells] += value
-
-
 def _search(weights: _Value, u: _Value) -> _Value:
     """Count the running sums of the weights that are at most u."""
     sums = _cumulate(weights)
@@ -520,6 +474,19 @@ class _Sampler:
             return passed
         return np.where(where, passed, (u >= 0) * self._table.shape[-1])
 
+    def of(self, select: Callable[[_Value, int], _Value]) -> "_Sampler":
+        """Return a sampler for some of the instances, which shares this one's work."""
+        if not self._batch:
+            return self
+        if not self._table.size:
+            rank = len(self._shape)
+            return _Sampler(select(self._table, rank), rank)
+        if self._edges is None:
+            self._prepare()
+        some = copy.copy(self)
+        some._batch = [select(self._batch[0], 0)]
+        return some
+
     def _prepare(self) -> None:
         """Take running sums, of just the entries with mass if they are few."""
         size = self._table.shape[-1]
@@ -565,6 +532,59 @@ class _Sampler:
         return outcome if not np.size(u) or np.min(u) >= 0 else outcome * (u >= 0)
 
 
+def _own(x: _Value, batch: tuple[int, ...], rank: int) -> _Value:
+    """Return a copy of x for every instance, to be changed in place."""
+    shape = batch + x.shape[x.ndim - rank :]
+    if x.size * 64 <= math.prod(shape) and np.count_nonzero(x) * 64 <= x.size:
+        # Fresh memory is zero already, so only the other entries need writing.
+        own = np.zeros(shape)
+        if x.ndim == rank:
+            cells: Any = (..., *np.nonzero(x))
+            own[cells] = x[cells]
+            return own
+    own = np.empty(shape)
+    own[...] = x
+    return own
+
+
+def _cells(
+    table: _Value, index: tuple[Any, ...], value: _Value, where: _Value, depth: int
+) -> tuple[_Value, Any, _Value]:
+    """Return a view of the table, the cells of it where an index holds, and their values."""
+    table, indices = _arranged(table, index, depth)
+    if not indices:
+        return table, ..., value
+    if not _all(where):
+        where, *indices = np.broadcast_arrays(where, *indices)
+        value = np.broadcast_to(value, where.shape + table.shape[len(indices) :])[where]
+        indices = [each[where] for each in indices]
+    if not table.flags.c_contiguous:
+        return table, tuple(indices), value
+    rows, rest = table.shape[: len(indices)], table.shape[len(indices) :]
+    return table.reshape(math.prod(rows), *rest), _flat(rows, indices), value
+
+
+def _add_at(
+    table: _Value,
+    index: tuple[Any, ...],
+    value: _Value,
+    where: _Value = True,
+    depth: int = 0,
+) -> None:
+    """Add to the table in place. Values for one cell add up."""
+    if (where is True or _all(where)) and _is_single(index):
+        table[index if table.ndim == len(index) else (..., *index)] += value
+    elif _any(where):
+        table, cells, value = _cells(table, index, value, where, depth)
+        if depth:
+            # Left to spread the values itself, `np.add.at` can read past their end.
+            indices = cells if isinstance(cells, tuple) else (cells,)
+            shape = np.broadcast(*indices).shape + table.shape[len(indices) :]
+            np.add.at(table, cells, np.broadcast_to(value, shape))
+        else:
+            table[cells] += value
+
+
 @np.errstate(all="ignore")
 def episode_of(
     p: ArrayLike, r: ArrayLike, pol: ArrayLike, draws: ArrayLike, tr: ArrayLike
@@ -595,6 +615,8 @@ def episode_of(
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(_spread(0, (T + 1, 4)), 2, np.float64)
     has_a = A > 0
     pol_sampler = _Sampler(pol, 2)
     p_sampler = _Sampler(p, 3)
@@ -706,6 +728,8 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(0, 0, np.int64)
     row_sampler = _Sampler(row, 1)
     return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
 
@@ -727,10 +751,12 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
     call = _Call("replayRows")
     x = call.take("x", x, "N, M", dtype=None)
     ids = call.take("ids", ids, "K")
-    (N,) = call.begin("N")
+    N, M, K = call.begin("N", "M", "K")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    if 0 in call.batch:
+        return call.result(_spread(0, (K, M)), 2, np.float64)
     ids_at = _whole(ids)
     return call.result(
         np.asarray(

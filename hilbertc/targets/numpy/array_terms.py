@@ -7,46 +7,33 @@ batched calls. A scalar may be an array, a NumPy scalar or a Python number.
 from collections import ChainMap
 from collections.abc import Sequence
 
-from hilbertc.ir import build, walk
+from hilbertc.ir import build
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node
+from hilbertc.ir.nodes import Batching, Function, Kind, Node
+from hilbertc.ir.operands import Gather, Search
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
-from hilbertc.targets.code import Code, literal, operation, tight, tuple_of
-from hilbertc.targets.numpy.windows import window_of
+from hilbertc.plan.windows import window_of
+from hilbertc.targets.code import (
+    Code,
+    Precedence,
+    call,
+    conjunction,
+    filled,
+    literal,
+    operation,
+    parenthesise,
+    tuple_of,
+)
+from hilbertc.targets.numpy.spellings import spelling_of
 
-_CALLS = {
+_OF_REALS = {
     Op.MOST: "_most({})",
     Op.LEAST: "_least({})",
     Op.ARGMAX: "_argmax({})",
+    Op.ARGSORT: 'np.argsort({}, kind="stable")',
     Op.CUMULATE: "_cumulate({})",
 }
-
-
-def overwritten_chain(loop: Loop, variable: Node) -> list[Node]:
-    """Return the scatters and inner loops that lead from a carried tensor to its next value.
-
-    If there are any, the loop owns the tensor and changes it in place.
-    """
-    chain, node = [], loop.nexts[loop.variables.index(variable)]
-    while node is not variable:
-        if node.op == Op.SCATTER:
-            chain.append(node)
-            node = node.args[0]
-        elif node.op == Op.RESULT and is_owned_result(node):
-            chain.append(node.args[0])
-            inner = Loop.of(node.args[0])
-            node = inner.firsts[inner.position(node.attr)]
-        else:
-            return []
-    # An instance that stops must leave the tensor as it was.
-    tested = walk.ordered([*loop.early_effects, loop.go])
-    return chain if set(chain).isdisjoint(tested) else []
-
-
-def is_owned_result(node: Node) -> bool:
-    loop = Loop.of(node.args[0])
-    return bool(overwritten_chain(loop, loop.variables[loop.position(node.attr)]))
 
 
 class ArrayTerms:
@@ -54,17 +41,23 @@ class ArrayTerms:
 
     def __init__(self, function: Function) -> None:
         self.names: ChainMap[Node, str] = ChainMap()
+        self.read: set[Node] = set()  # whose names have been used
         self.owned: set[Node] = set()  # what may later be changed in place
         self.unconverted: set[Node] = set()  # parameters left in the caller's dtype
-        self._batched = {x.name for x in function.parameters if x.batching is Batching.FREE}
-        self._unbatched = {x.name for x in function.parameters} - self._batched
+        self.chunk = ""  # the innermost one, inside a binder
+        self.chunks: dict[Node, str] = {}  # by index
+        self.shared: set[Node] = set()  # tables that only a chunk can read
+        self._unbatched = {x.name for x in function.parameters if x.batching is not Batching.FREE}
 
     def is_uniform(self, node: Node) -> bool:
         """Return whether a value can have no batch axes."""
         return node.varies <= self._unbatched
 
     def term(self, node: Node) -> str:
-        return self.names[node] if node in self.names else self.fresh(node)
+        if node not in self.names:
+            return self.fresh(node)
+        self.read.add(node)
+        return self.names[node]
 
     def of_kind(self, node: Node, kind: Kind) -> str:
         """Spell a number as a real if `kind` asks for one."""
@@ -87,43 +80,42 @@ class ArrayTerms:
     def shape(self, sizes: Sequence[Node]) -> str:
         return tuple_of(map(self.term, sizes))
 
-    def lifted(self, node: Node, rank: int, code: str | None = None) -> str:
+    def lifted(self, node: Node, rank: int) -> str:
         """Spell a value so that it lines up with one that has more axes of its own."""
-        return self._laid(node, code or self.term(node), range(rank - node.rank, rank), rank)
+        return self._laid(node, self.term(node), range(rank - node.rank, rank), rank)
 
-    def index(self, table: Node, axes: tuple[int, ...], indices: Sequence[Node]) -> list[str]:
-        depth = len(widest(tuple(indices)))
-        given = {axis: self.lifted(x, depth) for axis, x in zip(axes, indices, strict=True)}
-        return [given.get(axis, "_ALL") for axis in range(table.rank)]
+    def index(self, table: Node, indices: dict[int, Node], whole_axis: str = "_ALL") -> list[str]:
+        """Spell an item for each of a table's axes."""
+        depth = len(widest(tuple(indices.values())))
+        given = {axis: self.lifted(x, depth) for axis, x in indices.items()}
+        return [given.get(axis, whole_axis) for axis in range(table.rank)]
 
-    def is_plain_index(self, indices: Sequence[Node]) -> bool:
-        return all(not index.rank and self.is_uniform(index) for index in indices)
+    def is_plain_index(self, indices: dict[int, Node]) -> bool:
+        return all(not index.rank and self.is_uniform(index) for index in indices.values())
 
-    def subscript(self, table: str, index: list[str]) -> str:
-        return f"{tight(table)}[..., {', '.join(':' if x == '_ALL' else x for x in index)}]"
+    def subscript(self, name: str, table: Node, indices: dict[int, Node]) -> str:
+        return f"{parenthesise(name)}[..., {', '.join(self.index(table, indices, ':'))}]"
 
-    def options(self, guards: Sequence[str], depth: int) -> str:
-        """Spell the keywords of `_pick` and `_update`."""
-        where = " & ".join(tight(each, 5 * (len(guards) > 1)) for each in guards)
-        return f", where={where}" * bool(guards) + f", depth={depth}" * bool(depth)
-
-    def guards(self, ok: Node, depth: int) -> list[str]:
-        return [] if ok is build.TRUE else [self.lifted(ok, depth)]
+    def options(self, ok: Node, depth: int, *masks: str) -> dict[str, str | int | None]:
+        """Spell the keywords of `_pick` and its like. Each of the `masks` is an instance's."""
+        guards = [] if ok is build.TRUE else [self.lifted(ok, depth)]
+        guards += [f"_lift({mask}, {depth})" if depth else mask for mask in masks]
+        return {"where": conjunction(guards) if guards else None, "depth": depth or None}
 
     def fresh(self, node: Node) -> str:
         """Spell a node from its arguments."""
         args = node.args
         if node.op in ENTRYWISE:
             return self._entrywise(node)
-        if node.op in _CALLS:
-            return _CALLS[node.op].format(self.real(args[0]))
+        if node.op in _OF_REALS:
+            return _OF_REALS[node.op].format(self.real(args[0]))
         match node.op:
             case Op.CONST:
                 return literal(node)
             case Op.IOTA:
                 return f"np.arange({self.term(args[0])})"
             case Op.LONGEST:
-                return f"_longest({', '.join(map(self.term, args))})"
+                return call("_longest", *map(self.term, args))
             case Op.COUNT:
                 return f"_ones_in({self.term(args[0])})"
             case Op.NONZERO:
@@ -144,90 +136,121 @@ class ArrayTerms:
                 return self._gather(node)
             case Op.SAMPLER:
                 return f"_Sampler({self.detached(args[0], Kind.REAL)}, {node.rank})"
-            case Op.SEARCH if args[0].op == Op.SAMPLER:
-                operands = ", ".join([self.real(args[2]), *map(self.term, args[3:])])
-                options = self.options(self.guards(args[1], 0), 0)
-                return f"{self.term(args[0])}.search({operands}{options})"
-        assert node.op == Op.SEARCH, node
-        return f"_search({self.real(args[0])}, {self.real(args[2])})"
+            case Op.SEARCH:
+                return self._search(Search.of(node))
+        raise AssertionError(f"{node!r} has no spelling, and was not stored")
 
     def _copied(self, code: str, source: Node) -> str:
-        return f"{tight(code)}.copy()" if source in self.owned else code
+        return f"{parenthesise(code)}.copy()" if source in self.owned else code
 
     def _laid(self, node: Node, code: str, places: Sequence[int], rank: int) -> str:
         """Put a value's axes at `places` among `rank`, with length 1 at the rest."""
         if list(places) != sorted(places):
             order = sorted(range(node.rank), key=places.__getitem__)
             code = f"_permuted({code}, {tuple(order)})"
-        index = [":" if axis in places else "None" for axis in range(rank)]
-        while self.is_uniform(node) and index and index[0] == "None":
-            del index[0]
-        if "None" not in index:
+        first = min(places, default=rank) if self.is_uniform(node) else 0
+        added = [axis for axis in range(first, rank) if axis not in places]
+        if not added:
             return code
         if not node.rank:
             return f"_lift({code}, {rank})"
-        return f"{tight(code)}[..., {', '.join(index[index.index('None') :])}]"
+        index = (":" if axis in places else "None" for axis in range(added[0], rank))
+        return f"{parenthesise(code)}[..., {', '.join(index)}]"
 
     def _spread(self, node: Node, source: str) -> str:
         laid = self._laid(node.args[0], source, node.attr, node.rank)
         return f"_spread({laid}, {self.shape(node.shape)})"
 
+    def _unspread(self, operand: Node, rank: int) -> tuple[Node, list[int]]:
+        """Return what an operand spreads, if anything, and where its axes lie among `rank`."""
+        skipped = rank - operand.rank
+        if operand.op == Op.BROADCAST and operand not in self.names:
+            return operand.args[0], [skipped + axis for axis in operand.attr]
+        return operand, list(range(skipped, rank))
+
     def _entrywise(self, node: Node) -> str:
-        args, op = node.args, node.op
+        sources = [self._unspread(arg, node.rank) for arg in node.args]
+        # Integers are made real before arithmetic that could overflow, but NumPy mixes the two.
+        mixes = node.op != Op.SELECT and any(x.kind is Kind.REAL for x in node.args)
+        operands = []
+        for x, places in sources:
+            is_converted = node.kind is Kind.REAL and x.kind is Kind.WHOLE
+            as_real = is_converted and (x.op == Op.CONST or not mixes)
+            code = self.real(x) if as_real else self.term(x)
+            operands.append(self._laid(x, code, places, node.rank))
+            mixes |= as_real and node.op != Op.SELECT
+        result = operation(node, *spelling_of(node), operands)
         # NumPy does the spreading itself, so long as some operand has each axis in full.
-        loose = [x.op == Op.BROADCAST and x not in self.names for x in args]
-        sources = [x.args[0] if unspread else x for x, unspread in zip(args, loose, strict=True)]
-        places = [
-            [node.rank - x.rank + axis for axis in (x.attr if unspread else range(x.rank))]
-            for x, unspread in zip(args, loose, strict=True)
-        ]
         full = {
             place
-            for x, own in zip(sources, places, strict=True)
-            for size, place in zip(x.shape, own, strict=True)
+            for x, places in sources
+            for size, place in zip(x.shape, places, strict=True)
             if size is node.shape[place]
         }
-        # Integers are made real before arithmetic that could overflow, but NumPy mixes the two.
-        mixes = op != Op.SELECT and any(x.kind is Kind.REAL for x in args)
-        operands = []
-        for x, own in zip(sources, places, strict=True):
-            as_real = (
-                node.kind is Kind.REAL and x.kind is Kind.WHOLE and (x.op == Op.CONST or not mixes)
-            )
-            operands.append(
-                self._laid(x, self.real(x) if as_real else self.term(x), own, node.rank)
-            )
-            mixes |= as_real and op != Op.SELECT
-        template, binding = ENTRYWISE[op].array, ENTRYWISE[op].binding
-        if op == Op.DIV and not node.rank and not args[1].constant:
-            template, binding = "np.divide({}, {})", 9  # Python's own numbers would raise at 0
-        elif op == Op.MIN and node.kind is Kind.WHOLE and not node.rank:
-            template = "_smaller({}, {})"
-        elif op == Op.SELECT and node.rank:
-            template = "np.where({}, {}, {})"
-        code = operation(node, template, binding, operands)
-        return (
-            code if len(full) == node.rank else Code(f"_spread({code}, {self.shape(node.shape)})")
-        )
+        return result if len(full) == node.rank else call("_spread", result, self.shape(node.shape))
 
     def _einsum(self, node: Node) -> str:
         inputs, output = node.attr
         operands = [self.term(x) if x.kind is Kind.MASK else self.real(x) for x in node.args]
-        code = f'_einsum("{",".join(inputs)}->{output}", {", ".join(operands)})'
-        return Code(f"{code} != 0", 3) if node.kind is Kind.MASK else code
+        code = call("_einsum", f'"{",".join(inputs)}->{output}"', *operands)
+        return Code(f"{code} != 0", Precedence.COMPARISON) if node.kind is Kind.MASK else code
+
+    def _search(self, search: Search) -> str:
+        draw, options = self.real(search.draw), self.options(search.ok, 0)
+        if search.table.op == Op.SAMPLER:
+            method = f"{self.term(search.table)}.search"
+            return call(method, draw, *map(self.term, search.indices), **options)
+        assert not search.indices, "only a sampler is searched by row"
+        return call("_search", self.real(search.table), draw)
 
     def _gather(self, node: Node) -> str:
-        table, ok, *indices = node.args
+        table, ok, indices = gather = Gather.of(node)
         if window := window_of(node):
-            operands = ", ".join(map(self.term, window))
-            code = self._copied(f"_window({operands}, {table.rank})", table)
+            code = self._copied(call("_window", *map(self.term, window), str(table.rank)), table)
+        elif table in self.shared or any(map(self._is_sliced, indices.values())):
+            code = self._copied(self._read(gather), table)
         elif ok is build.TRUE and self.is_plain_index(indices):
-            index = self.index(table, node.attr, indices)
-            code = self._copied(self.subscript(self.term(table), index), table)
+            code = self._copied(self.subscript(self.term(table), table, indices), table)
         else:
-            index, depth = self.index(table, node.attr, indices), len(widest(tuple(indices)))
-            options = self.options(self.guards(ok, depth), depth)
-            code = f"_pick({self.term(table)}, {tuple_of(index)}{options})"
+            index = tuple_of(self.index(table, indices))
+            code = call("_pick", self.term(table), index, **self.options(ok, gather.depth))
         if table in self.unconverted:
             return f"np.asarray({code}, {'np.bool_' if node.kind is Kind.MASK else 'np.float64'})"
         return code
+
+    def _read(self, gather: Gather) -> str:
+        """Spell a gather for the innermost chunk, which takes a slice where it can."""
+
+        def item(index: Node | None) -> str:
+            if index is None:
+                return "_ALL"
+            if gather.depth or not self._is_sliced(index):
+                return self.lifted(index, gather.depth)
+            chunk, offset = self._shift(index)
+            return tuple_of([chunk, offset]) if offset else chunk
+
+        items = [item(gather.indices.get(axis)) for axis in range(gather.table.rank)]
+        options = self.options(gather.ok, gather.depth)
+        return call(f"{self.chunk}.read", self.term(gather.table), *items, **options)
+
+    def _is_sliced(self, position: Node) -> bool:
+        """Return whether a position is an index, perhaps with something added."""
+        if position in self.chunks:
+            return True
+        if position.rank or position in self.names or position.op not in (Op.ADD, Op.SUB):
+            return False
+        return any(map(self._is_sliced, position.args[: 2 if position.op == Op.ADD else 1]))
+
+    def _shift(self, position: Node) -> tuple[str, str]:
+        """Spell such a position as a chunk and an offset, which may be empty."""
+        if position in self.chunks:
+            return self.chunks[position], ""
+        base, step = position.args
+        if not self._is_sliced(base):
+            base, step = step, base
+        chunk, offset = self._shift(base)
+        if offset:
+            return chunk, filled(*spelling_of(position), [offset, self.term(step)])
+        if position.op == Op.SUB:
+            return chunk, filled("-{}", Precedence.UNARY, [self.term(step)])
+        return chunk, self.term(step)

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from hilbertc.check.program import Definition
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.operands import Scatter
 from hilbertc.ir.operations import Op
-from hilbertc.ir.primitives import picked_shape, widest
-from hilbertc.targets.code import tuple_of
+from hilbertc.targets.code import call, tuple_of
 from hilbertc.targets.numpy.array_terms import ArrayTerms
 
 _NEGATED = ("np.multiply", build.const(-1))
@@ -57,21 +57,21 @@ def before_commits(function: Function, commits: list[Commit]) -> Function:
     return replace(function, results=needs) if commits else function
 
 
-def commit_lines(commits: list[Commit], terms: ArrayTerms, call: str) -> Iterator[str]:
+def commit_lines(commits: list[Commit], terms: ArrayTerms, block: str) -> Iterator[str]:
     for each in commits:
         if each.updates is None:
-            yield f'{call}.replace("{each.weight}", {terms.term(each.value)})'
+            yield f'{block}.replace("{each.weight}", {terms.term(each.value)})'
         for update in each.updates or ():
-            (table, ok, value, *indices), (axes, adds) = update.scatter.args, update.scatter.attr
-            depth, index = len(widest(tuple(indices))), terms.index(table, axes, indices)
-            code = terms.lifted(value, len(picked_shape(table, axes, tuple(indices))))
-            code += terms.options(terms.guards(ok, depth), depth)
-            helper = "_add_at" if adds else "_set_at"
+            scatter = Scatter.of(update.scatter)
+            index = tuple_of(terms.index(scatter.table, scatter.indices))
+            value = terms.lifted(scatter.value, len(scatter.written))
+            options = terms.options(scatter.ok, scatter.depth)
+            helper = "_add_at" if scatter.adds else "_set_at"
             if update.scales is not None:
                 listed = ", ".join(f"({op}, np.array({terms.real(x)}))" for op, x in update.scales)
-                helper, code = "_add_totals", code + f", scales=[{listed}]" * bool(listed)
-            yield f'{call}.update("{each.weight}", {helper}, {tuple_of(index)}, {code})'
-    yield f"{call}.commit()"
+                helper, options["scales"] = "_add_totals", f"[{listed}]" if listed else None
+            yield call(f"{block}.update", f'"{each.weight}"', helper, index, value, **options)
+    yield f"{block}.commit()"
 
 
 def _last_update(node: Node) -> tuple[Node, Update] | None:
@@ -80,8 +80,8 @@ def _last_update(node: Node) -> tuple[Node, Update] | None:
         return node.args[0], Update(node)
     if node.op not in (Op.ADD, Op.SUB):
         return None
-    for table, change in (node.args, node.args[::-1])[: 1 + (node.op == Op.ADD)]:
-        scales = [_NEGATED] * (node.op == Op.SUB)
+    for table, change in _orders(node):
+        scales = [_NEGATED] if node.op == Op.SUB else []
         while step := _last_scale(change):
             change = step[0]
             scales.append(step[1])
@@ -103,8 +103,13 @@ def _last_scale(node: Node) -> tuple[Node, tuple[str, Node]] | None:
         return node.args[0], _NEGATED
     if node.op not in (Op.MUL, Op.DIV):
         return None
-    for scaled, by in (node.args, node.args[::-1])[: 1 + (node.op == Op.MUL)]:
+    for scaled, by in _orders(node):
         number = by.args[0] if by.op == Op.BROADCAST else by
         if scaled.shape == node.shape and all(size is build.ONE for size in number.shape):
             return scaled, ("np.multiply" if node.op == Op.MUL else "np.divide", number)
     return None
+
+
+def _orders(node: Node) -> list[tuple[Node, ...]]:
+    """Return a node's two operands, and the other way round too if it commutes."""
+    return [node.args, node.args[::-1]] if node.op in (Op.ADD, Op.MUL) else [node.args]

@@ -1,0 +1,65 @@
+"""How steps are shaped for NumPy, which runs a whole batch through each statement."""
+
+from collections.abc import Callable, Sequence
+
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.operands import Select
+from hilbertc.ir.operations import BINDERS, Op
+from hilbertc.plan.in_place import changed_in_place, tables_under
+from hilbertc.plan.inputs import OWNERS, live_inputs
+from hilbertc.plan.steps import Policy
+from hilbertc.plan.windows import window_of
+
+_DEEPEST_TERM = 3
+_PLAIN_NUMBERS = frozenset({Op.CONST, Op.SIZE, Op.COUNTER, Op.INDEX})
+
+
+class ArrayPolicy:
+    """Stores what is named, shared or deep. Loops and binders go to `inner`, if there is one."""
+
+    def __init__(self, function: Function, inner: Policy | None = None) -> None:
+        self._names, self._inner = function.names, inner
+        self._owned = set() if inner else changed_in_place(function.roots)
+
+    def inputs(self, node: Node) -> list[Node]:
+        return list(window_of(node) or live_inputs(node))
+
+    def is_free(self, node: Node) -> bool:
+        if node.linear is None or not all(arg.op in _PLAIN_NUMBERS for arg in node.args):
+            return node.op == Op.CONST
+        # A shifted index is left for its reader to spell, which may then take a slice.
+        return len(node.linear[0]) == 1 or bool(node.indices)
+
+    def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
+        if node.op == Op.BROADCAST and all(user.op in ENTRYWISE for user in users):
+            return depth > 2 * _DEEPEST_TERM
+        if len(users) > 1 or depth > _DEEPEST_TERM or any(map(self.owns, (node, *node.args))):
+            return True
+        if users[0] is node:
+            return False
+        is_named = node in self._names and depth > 1
+        return is_named or node.op == Op.SAMPLER or users[0].op in OWNERS
+
+    def is_branch(self, select: Node) -> bool:
+        _, *arms = Select.of(select)
+        if select.rank and all(arm.rank for arm in arms):
+            return True
+        operands = [x for arm in arms if arm.op != Op.GATHER for x in arm.args]
+        return any(x.rank for x in operands) or any(x.op in BINDERS for x in (*arms, *operands))
+
+    def donors(self, node: Node, is_inline: Callable[[Node], bool]) -> Sequence[Node]:
+        return [x for x in tables_under(node) if x.kind is node.kind] if self.owns(node) else ()
+
+    def owns(self, node: Node) -> bool:
+        return node.op == Op.SCATTER or node in self._owned
+
+    def takes_one_arm(self) -> bool:
+        """Each instance takes one arm, and an arm's updates touch only those that take it."""
+        return True
+
+    def fuses_binders(self) -> bool:
+        return False
+
+    def turn_policy(self, owner: Node) -> Policy:
+        return self._inner or self

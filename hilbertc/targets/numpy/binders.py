@@ -1,0 +1,183 @@
+"""The array lowering's comprehensions and reductions: a Python loop over chunks of an index.
+
+See `templates/runtime/chunks.py` for how a chunk lies among the batch axes.
+"""
+
+from collections import ChainMap, Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.indexed import Binder
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operands import Gather
+from hilbertc.ir.operations import BINDERS, Op, Reduction
+from hilbertc.plan.inputs import live_inputs
+from hilbertc.plan.steps import Each
+from hilbertc.plan.windows import window_of
+from hilbertc.targets.code import DTYPES, Precedence, call, conjunction, joined
+from hilbertc.targets.numpy.writer import Frame, Writer
+
+_JOINS = {
+    Reduction.SUM: ("np.add", "0.0"),
+    Reduction.PRODUCT: ("np.multiply", "1.0"),
+    Reduction.MOST: ("np.maximum", "-np.inf"),
+    Reduction.LEAST: ("np.minimum", "np.inf"),
+}
+
+
+class BinderWriter:
+    """Writes one step of binders that share an index."""
+
+    def __init__(self, writer: Writer, step: Each) -> None:
+        self._writer, self._step = writer, step
+        self._terms, self._lines = writer.terms, writer.lines
+        self._binder = Binder.of(step.nodes[0])
+        self._values = [node for node in step.nodes if node.op != Op.EVERY]
+        # A binder further out may have this level too, if a loop stands between the two.
+        self._visible = {
+            node: name
+            for node, name in self._terms.names.items()
+            if max(node.indices, default=-1) < self._binder.level
+        }
+        self._roots = [each for node in step.nodes for each in Binder.of(node).body]
+        reached = walk.ordered(self._roots, lambda x: () if x in self._visible else live_inputs(x))
+        self._outside = [x for x in reached if x in self._visible]
+        self._inside = [x for x in reached if x not in self._visible]
+        self._traces = any(x.op == Op.TRACE for x in self._inside)
+        self._is_ragged = not self._terms.is_uniform(self._binder.count)
+        self._frame = writer.frame_of(*step.nodes)
+        if self._traces:  # every instance prints, even if all print the same
+            self._frame = Frame(chunk=self._terms.chunk or "", parameters=writer.batched)
+
+    def write(self) -> None:
+        writer, lines = self._writer, self._lines
+        if not self._values and (live := writer.conditions(self._binder.live)):
+            with lines.under(f"if _any({conjunction(live)})"):
+                self._loop({})
+            return
+        joiners = {node: writer.fresh_name(node, _joiner_suffix(node)) for node in self._values}
+        for node, name in joiners.items():
+            lines.add(f"{name} = {self._joiner(node)}")
+        self._loop(joiners)
+        for node, name in joiners.items():
+            result = f"{name}.result()"
+            if writer.shape_of(self._frame) != writer.batch(node):
+                result = call("_narrowed", result, writer.batch(node), str(node.rank))
+            writer.store(node, result)
+
+    def _joiner(self, node: Node) -> str:
+        (body,) = Binder.of(node).body
+        shape = self._terms.shape(body.shape)
+        if node.op == Op.BUILD:
+            return call("_Table", self._terms.term(self._binder.count), shape, DTYPES[node.kind])
+        own = [shape] if body.rank else []
+        if node.attr is Reduction.ARGMAX:
+            return call("_Argmax", *own)
+        return call("_Reduction", *_JOINS[node.attr], *own)
+
+    def _loop(self, joiners: dict[Node, str]) -> None:
+        writer, terms = self._writer, self._terms
+        chunk = writer.fresh_name(self._binder.index)
+        with self._lines.under(f"for {chunk} in {self._chunks()}"), self._entered(chunk):
+            if self._is_ragged:
+                self._select_rows(chunk)
+            writer.block(self._step.body)
+            for node, name in joiners.items():
+                (body,) = Binder.of(node).body
+                self._lines.add(call(f"{name}.add", chunk, terms.of_kind(body, node.kind)))
+
+    def _chunks(self) -> str:
+        within = self._frame.chunk or self._writer.shape_of(self._frame)
+        function = "_ragged_chunks" if self._is_ragged else "_chunks"
+        count = self._terms.term(self._binder.count)
+        if self._traces:
+            return call(function, count, within, singly="True")
+        made = [x.shape for x in self._inside if x.op != Op.BROADCAST or x in self._roots]
+        counts = [x.args[0] for x in self._inner_indices()]
+        return call(
+            function,
+            count,
+            within,
+            entries=self._largest(made),
+            inner=self._largest([count] for count in counts),
+            row=self._largest(self._rows()),
+        )
+
+    def _inner_indices(self) -> list[Node]:
+        """Return the indices bound inside this one whose counts are known out here."""
+        inner = [Binder.of(x).index for x in self._inside if x.op in BINDERS]
+        return [x for x in inner if self._is_known(x.args[0])]
+
+    def _is_known(self, count: Node) -> bool:
+        return self._terms.is_uniform(count) and (count in self._visible or count.op == Op.CONST)
+
+    def _rows(self) -> Iterator[list[Node]]:
+        """Yield the counts of inner indices that run along a table's rows, where this picks one."""
+        inner = self._inner_indices()
+        for node in self._inside:
+            if node.op == Op.GATHER:
+                atoms = [
+                    atom
+                    for position in Gather.of(node).indices.values()
+                    if not position.rank
+                    for atom in build.linear(position)[0]
+                ]
+                if self._binder.index in atoms:
+                    later = atoms[atoms.index(self._binder.index) + 1 :]
+                    yield [atom.args[0] for atom in later if atom in inner]
+
+    def _largest(self, shapes: Iterable[Iterable[Node]]) -> str | None:
+        """Spell how many entries the largest of some shapes has, or nothing if that is 1."""
+        distinct = dict.fromkeys(tuple(x for x in shape if x is not build.ONE) for shape in shapes)
+        kept: list[Counter[Node]] = []
+        for sizes in map(Counter, sorted(distinct, key=len, reverse=True)):
+            if sizes and not any(sizes <= other for other in kept):
+                kept.append(sizes)
+        products = [
+            joined("*", Precedence.PRODUCT, [*map(self._terms.term, sizes.elements())], "1")
+            for sizes in kept
+        ]
+        return call("max", *products) if len(products) > 1 else next(iter(products), None)
+
+    @contextmanager
+    def _entered(self, chunk: str) -> Iterator[None]:
+        terms, index = self._terms, self._binder.index
+        outer = terms.chunk, terms.chunks, terms.shared, terms.owned
+        with self._writer.scope(Frame(chunk=chunk)):
+            terms.names = ChainMap(self._visible | {index: f"{chunk}.index"})
+            around = {x: name for x, name in terms.chunks.items() if x in self._visible}
+            terms.chunk, terms.chunks = chunk, around | {index: chunk}
+            # Nothing from outside changes while the chunks run.
+            terms.shared, terms.owned = set(terms.shared), set()
+            yield
+        terms.chunk, terms.chunks, terms.shared, terms.owned = outer
+
+    def _select_rows(self, chunk: str) -> None:
+        """Rebind all that the body reads from outside, to just the rows that a chunk holds."""
+        terms = self._terms
+        whole = set(self._roots)
+        for node in self._inside:
+            is_picked = node.op == Op.GATHER and not window_of(node)
+            whole.update(node.args[1:] if is_picked else live_inputs(node))
+        for node in self._outside:
+            if node in terms.chunks:
+                terms.names[node] = f"{chunk}.indices[{terms.chunks[node]}]"
+            elif terms.is_uniform(node) or node.op == Op.COUNTER:
+                continue
+            elif node.op == Op.SAMPLER:
+                self._rebind(node, call(f"{terms.term(node)}.of", f"{chunk}.of"))
+            elif node not in whole:
+                self._rebind(node, call(f"{chunk}.shared", terms.term(node), str(node.rank)))
+                terms.shared.add(node)
+            else:
+                rank = [str(node.rank)] if node.rank else []
+                self._rebind(node, call(f"{chunk}.of", terms.term(node), *rank))
+
+    def _rebind(self, node: Node, code: str) -> None:
+        name = self._terms.names[node] = self._writer.fresh_name(node, "_here")
+        self._lines.add(f"{name} = {code}")
+
+
+def _joiner_suffix(node: Node) -> str:
+    return "_rows" if node.op == Op.BUILD else "_terms"

@@ -1,0 +1,48 @@
+"""The array lowering's checks and traces."""
+
+from collections.abc import Sequence
+
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operands import Check
+from hilbertc.ir.primitives import widest
+from hilbertc.targets.code import call, conjunction
+from hilbertc.targets.numpy.writer import Writer
+
+
+def write_check(writer: Writer, node: Node) -> None:
+    check, terms, rank = Check.of(node), writer.terms, len(widest(node.args))
+    live = _live(writer, check.live)
+    message = _message(check.parts, [terms.lifted(x, rank) for x in check.values])
+    names_instance = "{}" in check.parts[-1]
+    statement = call(
+        "_require",
+        terms.lifted(check.holds, rank),
+        *message,
+        where=f"_lift({live}, {rank})" if live and rank else live,
+        batch=writer.whole_batch() if names_instance else None,
+        within=terms.chunk or None,
+        rank=rank if rank and (names_instance or terms.chunk) else None,
+    )
+    writer.lines.add(statement)
+
+
+def write_trace(writer: Writer, node: Node) -> None:
+    live, *values = node.args
+    message = _message(node.attr, [f"({writer.terms.term(x)}, {x.rank})" for x in values])
+    within = writer.terms.chunk or writer.whole_batch()
+    writer.lines.add(call("_trace", within, *message, where=_live(writer, live)))
+
+
+def _live(writer: Writer, live: Node) -> str | None:
+    conditions = writer.conditions(live)
+    return conjunction(conditions) if conditions else None
+
+
+def _message(parts: Sequence[str], values: Sequence[str]) -> list[str]:
+    """Spell texts with values between them."""
+    items = []
+    for at, text in enumerate(parts):
+        if text:
+            items.append(repr(text))
+        items += values[at : at + 1]
+    return items

@@ -1,0 +1,169 @@
+"""The array lowering's loops. All instances go on until the last stops; the rest are masked."""
+
+from contextlib import nullcontext
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Loop, Node
+from hilbertc.ir.operations import Op
+from hilbertc.plan.inputs import invariants
+from hilbertc.plan.steps import Policy, Repeat
+from hilbertc.plan.unroll import Unrolling
+from hilbertc.targets import rendering
+from hilbertc.targets.code import Code, Precedence, call, conjunction
+from hilbertc.targets.numpy.writer import Writer
+
+
+class LoopWriter:
+    """Writes one loop."""
+
+    def __init__(self, writer: Writer, step: Repeat, policy: Policy, plan: Unrolling) -> None:
+        self._writer, self._step, self._policy, self._plan = writer, step, policy, plan
+        self._terms, self._lines = writer.terms, writer.lines
+        self._loop, self._frame = Loop.of(step.node), writer.frame_of(step.node)
+        self._owned = [x for x in self._loop.variables if policy.owns(x)]
+        self._live = writer.conditions(self._loop.live)
+        self._active = ""  # the mask of the instances that go on, if any may stop early
+        self._moved: list[Node] = []  # the tensors that change places, in such a loop
+        self._stopped = ""  # where those are kept for the instances that have stopped
+
+    def write(self) -> dict[int, str]:
+        """Write the loop, and return where its results are, by slot."""
+        writer, terms, loop = self._writer, self._terms, self._loop
+        self._straighten_invariants()
+        with writer.scope(self._frame):
+            self._start()
+            names = {x: terms.names[x] for x in loop.variables}
+            is_counted = loop.go is build.TRUE and loop.is_counted
+            if self._live or not is_counted or not terms.is_uniform(loop.count):
+                self._active = writer.namer.fresh("active")
+            terms.names[loop.counter] = writer.namer.fresh(self._counter_hint())
+            terms.names[build.apply(Op.ACTIVE, attr=loop.id)] = self._active or "True"
+            owned = [names[x] for x in self._owned]
+            with writer.masked(owned, self._active) if self._active else nullcontext():
+                if is_counted:
+                    self._counted()
+                else:
+                    self._conditional()
+        if self._moved:
+            moved = ", ".join(names[x] for x in self._moved)
+            self._lines.add(f"[{moved}] = {self._stopped}.restore({moved})")
+        return {variable.attr.slot: name for variable, name in names.items()}
+
+    def _counter_hint(self) -> str:
+        return self._writer.function.names.get(self._loop.counter, "t")
+
+    def _straighten_invariants(self) -> None:
+        """NumPy lays a result out as its operands lie, which slows every turn that reads it."""
+        for each in invariants(self._step.node, self._policy):
+            is_plain = not each.loops and not each.indices and each not in self._terms.shared
+            if is_plain and each in self._terms.names and _is_transposed(each):
+                name = self._terms.term(each)
+                self._lines.add(f"{name} = np.ascontiguousarray({name})")
+
+    def _start(self) -> None:
+        writer, loop = self._writer, self._loop
+        for variable, first in zip(loop.variables, loop.firsts, strict=True):
+            if variable in self._owned:
+                name = writer.own(variable, first, self._frame, first in self._step.donors)
+                self._live += [x for x in writer.storage[name].masks if x not in self._live]
+            else:
+                writer.store(variable, self._terms.detached(first, variable.kind))
+
+    def _counted(self) -> None:
+        loop, terms, lines, namer = self._loop, self._terms, self._lines, self._writer.namer
+        count = terms.term(loop.count)
+        if self._active:
+            turns, longest = namer.fresh("turns"), namer.fresh("longest")
+            if self._live:
+                count = call("_where", conjunction(self._live), count, "0")
+            lines.add(f"{turns} = {count}", f"{longest} = _most_turns({turns})")
+            count = longest
+        elif loop.count.low < 0 and self._plan.turns > 1:
+            count = call("max", count, "0")
+        with lines.apart() as turn:
+            if self._active:
+                lines.add(f"{self._active} = {terms.term(loop.counter)} < {turns}")
+            self._writer.block(self._step.test)
+            self._advance()
+        self._prepare_for_moves()
+        counter = terms.names[loop.counter]
+        lines.add(rendering.counted_loop(self._plan, counter, namer.fresh("trip"), count, turn))
+
+    def _conditional(self) -> None:
+        loop, terms, lines, active = self._loop, self._terms, self._lines, self._active
+        is_ragged = not terms.is_uniform(loop.count)
+        lines.add(f"{active} = {conjunction(self._live)}")
+        with lines.apart() as turn:
+            if is_ragged:
+                test = f"{terms.term(loop.counter)} < {terms.term(loop.count)}"
+                lines.add(f"{active} = {conjunction([active, Code(test, Precedence.COMPARISON)])}")
+            self._writer.block(self._step.test)
+            lines.add(f"{active} = {conjunction([active, terms.term(loop.go)])}")
+            with lines.under(f"if not _any({active})"):
+                lines.add("break")
+            self._advance()
+        self._prepare_for_moves()
+        is_bounded = loop.is_counted and not is_ragged
+        turns = f"range({terms.term(loop.count)})" if is_bounded else "itertools.count()"
+        counter = terms.names[loop.counter]
+        with lines.under(f"for {'' if loop.counter in terms.read else '_'}{counter} in {turns}"):
+            lines.add(*turn)
+
+    def _advance(self) -> None:
+        """Write the body, and give the variables their next values."""
+        loop, terms, lines = self._loop, self._terms, self._lines
+        with lines.apart() as body:
+            self._writer.block(self._step.body)
+        taken = self._taken_storage()
+        if self._active:
+            holders = {terms.names[x] for x in loop.variables if x.rank}
+            self._moved = [
+                variable
+                for variable, following in zip(loop.variables, loop.nexts, strict=True)
+                if terms.names.get(following) in holders - {terms.names[variable]}
+            ]
+        if self._moved:
+            self._stopped = self._writer.namer.fresh("stopped")
+            moved = [terms.names[x] for x in self._moved]
+            lines.add(call(f"{self._stopped}.keep", self._active, *moved))
+        lines.add(*body)
+        pairs = zip(loop.variables, loop.nexts, strict=True)
+        lines.assign([(terms.names[x], self._next(x, value, x in taken)) for x, value in pairs])
+
+    def _taken_storage(self) -> set[Node]:
+        """Return the owned variables that can take the storage of their next values as it is."""
+        names, takers = self._terms.names, dict[str, Node]()
+        for variable, following in zip(self._loop.variables, self._loop.nexts, strict=True):
+            if variable not in self._owned or self._loop.id not in following.loops:
+                continue
+            if self._writer.may_overwrite(following, self._frame):
+                name = names[following]
+                if name not in takers or name == names[variable]:
+                    takers[name] = variable
+        return set(takers.values())
+
+    def _next(self, variable: Node, following: Node, takes_storage: bool) -> str:
+        terms, name = self._terms, self._terms.names[variable]
+        is_masked = bool(self._active) and variable not in self._moved
+        if takes_storage and (not is_masked or terms.names[following] == name):
+            return terms.term(following)
+        is_owned = variable in self._owned
+        code = terms.term(following) if is_owned else terms.detached(following, variable.kind)
+        if is_masked:
+            code = call("_choose", self._active, code, name, str(variable.rank))
+        return self._writer.copy(code, variable.rank, self._frame) if is_owned else code
+
+    def _prepare_for_moves(self) -> None:
+        if self._moved:
+            ranks = [str(x.rank) for x in self._moved]
+            batch = self._writer.shape_of(self._frame)
+            self._lines.add(f"{self._stopped} = {call('_Stopped', batch, *ranks)}")
+
+
+def _is_transposed(node: Node) -> bool:
+    made = walk.ordered([node], lambda x: x.args if x.op in ENTRYWISE else ())
+    return any(
+        x.op == Op.BROADCAST and x.rank == x.args[0].rank and list(x.attr) != sorted(x.attr)
+        for x in made
+    )

@@ -1,0 +1,123 @@
+"""What the array lowering knows as it writes: names, batch shapes, and who owns which storage."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from hilbertc.ir import build
+from hilbertc.ir.hints import hint_for
+from hilbertc.ir.nodes import Batching, Function, Node
+from hilbertc.plan.steps import Block
+from hilbertc.targets.code import Lines, call
+from hilbertc.targets.names import Namer
+from hilbertc.targets.numpy.array_terms import ArrayTerms
+
+
+@dataclass(frozen=True)
+class Frame:
+    """The batch axes that a value may have: those of a chunk, or else of some parameters."""
+
+    parameters: frozenset[str] = frozenset()
+    chunk: str = ""
+
+
+@dataclass(frozen=True)
+class Storage:
+    """An array that may be changed in place, and so has all the axes of its frame.
+
+    Only the instances for which all the `masks` hold may change it.
+    """
+
+    frame: Frame
+    masks: tuple[str, ...] = ()
+
+
+class Writer(ABC):
+    """`call` names the doorway's `_Call`."""
+
+    def __init__(self, function: Function, namer: Namer, call: str) -> None:
+        self.function, self.namer, self.call = function, namer, call
+        self.terms, self.lines = ArrayTerms(function), Lines()
+        self.storage: dict[str, Storage] = {}  # by the name of its variable
+        self.batched = frozenset(x.name for x in function.parameters if x.batching is Batching.FREE)
+        self._frame: Frame | None = None
+
+    @abstractmethod
+    def block(self, block: Block) -> None:
+        """Write some steps."""
+
+    def fresh_name(self, node: Node, suffix: str = "") -> str:
+        return self.namer.fresh(hint_for(self.function, node) + suffix)
+
+    def store(self, node: Node, code: str) -> str:
+        name = self.terms.names[node] = self.fresh_name(node)
+        self.lines.add(f"{name} = {code}")
+        return name
+
+    def stored(self, node: Node) -> str:
+        """Return the name of a value that is to be read several times."""
+        if node not in self.terms.names:
+            self.store(node, self.terms.fresh(node))
+        return self.terms.term(node)
+
+    def conditions(self, live: Node) -> list[str]:
+        return [self.terms.term(each) for each in build.conjuncts(live)]
+
+    @contextmanager
+    def scope(self, frame: Frame | None = None) -> Iterator[None]:
+        """Forget afterwards the names that are given meanwhile. A loop or a chunk has a frame."""
+        outer = self.terms.names, self._frame
+        self.terms.names, self._frame = self.terms.names.new_child(), frame or self._frame
+        yield
+        self.terms.names, self._frame = outer
+
+    def frame_of(self, *nodes: Node) -> Frame:
+        if all(map(self.terms.is_uniform, nodes)):
+            return Frame()
+        return self._frame or Frame(self.batched & {name for x in nodes for name in x.varies})
+
+    def shape_of(self, frame: Frame) -> str:
+        if frame.chunk:
+            return f"{frame.chunk}.shape"
+        if frame.parameters == self.batched:
+            return self.whole_batch()
+        names = [repr(x.name) for x in self.function.parameters if x.name in frame.parameters]
+        return call(f"{self.call}.batch_of", *names) if names else "()"
+
+    def batch(self, node: Node) -> str:
+        """Spell the batch shape that a value can have."""
+        return self.shape_of(self.frame_of(node))
+
+    def whole_batch(self) -> str:
+        return f"{self.call}.batch"
+
+    def may_overwrite(self, node: Node, frame: Frame) -> bool:
+        """Return whether a donor's storage has just the axes of a frame."""
+        storage = self.storage.get(self.terms.names.get(node, ""))
+        return storage is not None and storage.frame == frame
+
+    def own(self, node: Node, source: Node, frame: Frame, is_donated: bool) -> str:
+        """Give a node storage that holds `source`, and is its to change."""
+        if is_donated and self.may_overwrite(source, frame):
+            self.terms.names[node] = self.terms.term(source)
+            self.terms.owned.add(node)
+            return self.terms.names[node]
+        return self.store_owned(node, self.terms.term(source), frame)
+
+    def store_owned(self, node: Node, code: str, frame: Frame) -> str:
+        name = self.store(node, self.copy(code, node.rank, frame))
+        self.storage[name] = Storage(frame)
+        self.terms.owned.add(node)
+        return name
+
+    def copy(self, code: str, rank: int, frame: Frame) -> str:
+        return call("_own", code, self.shape_of(frame), str(rank))
+
+    @contextmanager
+    def masked(self, names: list[str], mask: str) -> Iterator[None]:
+        """Let some storage be changed meanwhile only where a mask holds."""
+        outer = {name: self.storage[name] for name in names}
+        self.storage |= {name: replace(x, masks=(*x.masks, mask)) for name, x in outer.items()}
+        yield
+        self.storage |= outer

@@ -1,0 +1,126 @@
+"""Comprehensions and reductions on NumPy agree with the interpreter, however they are chunked."""
+
+import itertools
+from functools import cache
+
+import numpy as np
+import pytest
+from harness import assert_same, doorway
+
+import hilbertc
+
+HEAD = "fn f(m: Tensor[N, K], x: Tensor[N], n: Tensor[N], c: Scalar) ↦ "
+BODIES = {
+    "views": "[most(m[i, k] · c + x[i] for k < K) for i < N]",
+    "transposed": "[max(m[i, k], x[i]) for k < K, i < N]",
+    "diagonal": "sum(m[k, k] − c for k < K)",
+    "shifted": "[x[i + 1] − x[i − 1] + sum(x[i + k] · m[0, k] for k < K) for i < N]",
+    "rows": "[cumulate(m[i]) + least(m[j] · x[i] for j < N) for i < N]",
+    "constant": "([c for i < N], sum(c for i < N), product(2 for k < K), argmax(c for k < K))",
+    "argmax": "[argmax(floor(m[j] · x[i]) for j < N) for i < N]",
+    "nan": "[argmax(sqrt(m[i, k] − 0.2) for k < K) for i < N]",
+    "shared": "([max(i, 2) · 3 for i < N], sum(x[i] · c for i < N), [c < n[i] for i < N])",
+    "ragged": "[sum(m[i, mod(k, K)] · x[k] for k < n[i]) for i < N]",
+    "ragged twice": "[[most(x[j] · m[i, k] for j < n[i] + k) for k < K] for i < N]",
+    "ragged in ragged": "[sum(product(m[j, 0] + x[k] for k < n[j]) for j < n[i]) for i < N]",
+    "ragged rows": "[sum(m[k] · most(m[i] − k) for k < n[i]) for i < N]",
+    "ragged argmax": "[argmax(floor(3 · x[k]) + i for k < n[i] + 1) for i < N]",
+    "by instance": "sum(least(m[i, k] · c for k < K) for i < c)",
+    "triangle": "[sum(x[j] · x[i] for j < i) for i < N]",
+    "branch": "[if x[i] > 0.5 then m[i] + most(x[j] for j < i) else cumulate(m[i]) for i < N]",
+    "loop": "[loop y ≔ x[i] for t < n[i] do y · 0.5 + m[t, 0] for i < N]",
+    "ending loop": "[sum(loop y ≔ 0 while y ≠ n[i] − k do y + 1 for k < n[i]) for i < N]",
+    "in a loop": "loop v ≔ x for t < c do [sum(v[k] · m[i, 0] for k < n[i]) for i < N]",
+    "by turn": "loop y ≔ 0 for t < c do y / 2 + sum(max(x[k], y) for k < t)",
+    "level reused": "[loop y ≔ x[i] for t < 2 do most(x[j] − y for j < N) + x[i] for i < N]",
+    "update": "[let x[n[i]] += c in let x[[i, 0, i]] ≔ [1, 2, 3] in x for i < N]",
+    "updates": "[sum(loop y ≔ x for t < k do let y[t] += i in y for k < n[i]) for i < N]",
+    "product": '[sum(einsum("nk,k->n", m, m[k] + i) for k < n[i]) for i < N]',
+    "search": "[sum(sum(cumulate(m[k]) ≤ x[i]) for k < n[i]) for i < N]",
+    "check": '[sum(require(k < n[i], k, "past {}", k) for k < n[i]) for i < N]',
+    "draws": "[sum(uniform(c, i, k) for k < n[i]) for i < N]",
+    "sorted": "[argsort(floor(3 · m[i])) + sorted(m[i]) for i < N]",
+}
+BATCHES = [((), (), (), ()), ((2,), (2,), (2,), (2,)), ((2,), (), (2, 1), (2, 2))]
+
+
+def arguments(batches, rows):
+    rng = np.random.default_rng(0)
+    m, x, n, c = batches
+    counts = rng.integers(rows + 1, size=(*n, rows))
+    return rng.random((*m, rows, 3)), rng.random((*x, rows)), counts, rng.integers(6, size=c)
+
+
+@cache
+def expected(name, batches, rows):
+    batch = np.broadcast_shapes(*batches)
+    given = [
+        np.broadcast_to(x, batch + x.shape[len(own) :])
+        for x, own in zip(arguments(batches, rows), batches, strict=True)
+    ]
+    meaning = doorway(HEAD + BODIES[name], "f", "interpreter")
+    results = [meaning(*(x[at] for x in given)) for at in np.ndindex(batch)]
+
+    def stacked(parts):
+        return np.reshape(parts, batch + np.shape(parts[0]))
+
+    if isinstance(results[0], tuple):
+        return tuple(map(stacked, zip(*results, strict=True)))
+    return stacked(results)
+
+
+@pytest.fixture
+def chunked(monkeypatch):
+    def with_sizes(f, entries, enough):
+        monkeypatch.setitem(f.__wrapped__.__globals__, "_CHUNK", entries)
+        monkeypatch.setitem(f.__wrapped__.__globals__, "_ENOUGH", enough)
+        return f
+
+    return with_sizes
+
+
+@pytest.mark.parametrize("way", ["literal", "default"])
+@pytest.mark.parametrize("name", BODIES)
+def test_chunks_of_any_size_give_the_meaning(name, way, chunked):
+    cases = [(batches, 5) for batches in BATCHES] + [(BATCHES[0], 0)]
+    for sizes, (batches, rows) in itertools.product([(1, 1), (14, 6), (2**15, 2**11)], cases):
+        f = chunked(doorway(HEAD + BODIES[name], "f", way), *sizes)
+        assert_same(f(*arguments(batches, rows)), expected(name, batches, rows), 1e-12)
+
+
+@pytest.mark.parametrize("entries", [1, 4, 2**15])
+def test_a_check_names_the_first_entry_that_fails(entries, chunked):
+    text = '[sum(require(m[i, k] < 1, k, "at {} {}", i, k) for k < n[i]) for i < N]'
+    m = np.zeros((4, 3))
+    m[1, 2] = m[2, 0] = m[0, 1] = 1
+    with pytest.raises(ValueError, match="at (1 2|2 0)" if entries == 4 else "at 1 2"):
+        chunked(doorway(HEAD + text, "f", "default"), entries, entries)(
+            m, np.zeros(4), [1, 3, 3, 0], 0
+        )
+
+
+def test_a_checked_read_names_its_instance_among_ragged_rows():
+    f = hilbertc.loads(HEAD + "[sum(x[k] for k < n[i]) for i < N]", checked=True).f
+    with pytest.raises(ValueError, match=r"index 2 .* in instance \[2\] of the batch"):
+        f(np.zeros((2, 1)), np.zeros(2), [[0, 1], [2, 0], [0, 3]], 0)
+
+
+def test_traces_come_in_source_order_and_name_their_instance(capsys):
+    text = '[trace(sum(trace(k, "k {}", k) for k < n[i]), "row {} is {}", i, m[i]) for i < N]'
+    given = [[1, 2.5], [3, 4]], np.zeros(2)
+    doorway(HEAD + text, "f", "interpreter")(*given, [2, 1], 0)
+    lines = capsys.readouterr().err.splitlines()
+    assert lines == ["k 0", "k 1", "row 0 is [1, 2.5]", "k 0", "row 1 is [3, 4]"]
+    f = doorway(HEAD + text, "f", "default")
+    f(*given, [2, 1], 0)
+    assert capsys.readouterr().err.splitlines() == lines
+    f(*given, [[0, 0], [2, 1]], 0)
+    printed = capsys.readouterr().err.splitlines()
+    assert [x for x in printed if "[1]: " in x] == [f"instance [1]: {x}" for x in lines]
+    assert len(printed) == len(lines) + 2
+
+
+def test_seeds_give_the_published_numbers_alone_and_in_a_batch():
+    f = hilbertc.loads("fn f(a, b) ↦ (subseed(a, b), uniform(a, 0))").f
+    assert f(7, 3) == (1067217616574547, 0.9153980962857293)
+    assert_same(f([7, 7], [3, 3]), ([1067217616574547] * 2, [0.9153980962857293] * 2))

@@ -108,6 +108,30 @@ def test_a_repeated_successor_and_an_end_that_does_not_absorb():
     assert_array_equal(world.start, [0.5, 0.5])
 
 
+def test_a_bare_table_with_named_states_and_uneven_actions():
+    table = {
+        (0, 0): {"go": [(0.5, (0, 1), 1, False), (0.5, -1, 2, True)]},
+        (0, 1): {"wait": [(1, (0, 1), -1, False)], "go": [(1, (1, 1), 4, False)]},
+        (1, 1): {},
+    }
+    world = from_gymnasium(table)
+    assert (world.states, world.actions) == (list(table), ["go", "wait"])
+    assert_array_equal(world.sparse()[0], [[2, 0], [1, 1], [1, 1]])
+    assert_allclose(outcomes("solvedOutcomes", "default")(*world, 0.5, 1e-9)[0], [2.5, 4, 0])
+
+
+def test_a_table_and_a_start_that_only_a_wrapper_has():
+    inner = gymnasium.Wrapper(gymnasium.make("CartPole-v1"))
+    inner.P, inner.isd = {1: {0: [(1, 0, 5, True)]}, 0: {0: [(1, 1, 0, False)]}}, [0, 1]
+    world = from_gymnasium(gymnasium.Wrapper(inner))
+    assert (world.states, list(world.start), list(world.reward.flat)) == ([0, 1], [0, 1], [0, 5])
+
+
+def test_chances_that_do_not_sum_to_one_are_named():
+    with pytest.raises(ValueError, match=r"state \(0, 1\), action 'go' sum to 0.5"):
+        from_gymnasium({(0, 1): {"go": [(0.5, (0, 1), 0, False)]}})
+
+
 @pytest.mark.parametrize("name", ["CartPole-v1", "Blackjack-v1"])
 def test_an_environment_with_no_table_is_refused(name):
     with pytest.raises(TypeError, match=f"{name[:-3]}Env has no transition table"):
@@ -131,4 +155,12 @@ def test_importing_loads_neither_the_compiler_nor_gymnasium():
     code = "import sys, hilbertc.interop; print(*sys.modules)"
     loaded = set(subprocess.check_output([sys.executable, "-c", code], cwd=ROOT, text=True).split())
     assert "hilbertc.interop.gymnasium" in loaded
-    assert not loaded & {"gymnasium", "lark", "jinja2", "numba", "hilbertc.pipeline"}
+    assert not loaded & {
+        "gymnasium",
+        "pandas",
+        "scipy",
+        "lark",
+        "jinja2",
+        "numba",
+        "hilbertc.pipeline",
+    }

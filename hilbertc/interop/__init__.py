@@ -2,6 +2,17 @@
 
 from hilbertc.interop.blockwise import blockwise
 from hilbertc.interop.draws import uniform_draws
-from hilbertc.interop.gymnasium import World, from_gymnasium
+from hilbertc.interop.gymnasium import from_gymnasium
+from hilbertc.interop.matrices import from_matrices, from_quantecon
+from hilbertc.interop.tables import from_table
+from hilbertc.interop.world import World
 
-__all__ = ["World", "blockwise", "from_gymnasium", "uniform_draws"]
+__all__ = [
+    "World",
+    "blockwise",
+    "from_gymnasium",
+    "from_matrices",
+    "from_quantecon",
+    "from_table",
+    "uniform_draws",
+]

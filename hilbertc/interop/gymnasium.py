@@ -1,104 +1,112 @@
-"""Gymnasium's toy-text environments as the outcome lists of `Prelude.Outcomes`."""
+"""The transition tables of Gymnasium's toy-text environments, and of those written like them."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator, Mapping
+from numbers import Integral
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Array = NDArray[np.float64]
+from hilbertc.interop.outcomes import Outcomes, world_of
+from hilbertc.interop.world import Array, World
 
-
-@dataclass(frozen=True, eq=False)
-class World:
-    """Four tables [S, A, K], padded with chance 0, and the first state's distribution [S].
-
-    `*world` unpacks the tables, in the order in which the prelude takes them.
-    """
-
-    chance: Array
-    successor: NDArray[np.int64]
-    reward: Array
-    ends: NDArray[np.bool_]
-    start: Array
-
-    def __iter__(self) -> Iterator[NDArray[Any]]:
-        return iter((self.chance, self.successor, self.reward, self.ends))
-
-    def dense(self) -> tuple[Array, Array]:
-        """Return p[S + 1, A, S + 1] and r[S + 1, A], for `Prelude.Decisions`.
-
-        Every outcome that ends leads to the extra last state, which is unpaid and absorbing. The
-        successor that the environment names there may be neither.
-        """
-        states, actions, _ = self.chance.shape
-        p, r = np.zeros((states + 1, actions, states + 1)), np.zeros((states + 1, actions))
-        happens = self.chance != 0
-        s, a, _ = np.nonzero(happens)
-        chance = self.chance[happens]
-        # A row may name one successor twice, so add rather than assign.
-        np.add.at(p, (s, a, np.where(self.ends, states, self.successor)[happens]), chance)
-        np.add.at(r, (s, a), chance * self.reward[happens])
-        p[states, :, states] = 1
-        return p, r
+__all__ = ["World", "from_gymnasium"]
 
 
 def from_gymnasium(env: Any) -> World:
-    """Read the table `env.unwrapped.P` of an environment such as FrozenLake, CliffWalking or Taxi.
+    """Read the table `P` of an environment such as FrozenLake, CliffWalking or Taxi, or a bare `P`.
 
-    Wrappers, the time limit among them, are no part of the table. An environment with no
-    `initial_state_distrib` is taken to start in any state with equal chance. Raises `TypeError`
-    if there is no table, and `ValueError` if it is malformed or does not describe the environment.
+    `P[s][a]` lists (chance, successor, reward, terminated). An action that a state lacks is
+    forbidden there, and a state with no actions is terminal. The time limit is no part of the
+    table. An environment with no `initial_state_distrib` or `isd` is taken to start in any state
+    with equal chance. Raises `TypeError` if there is no table, and `ValueError` if it is malformed
+    or does not describe the environment.
     """
-    inner = getattr(env, "unwrapped", env)
-    name = type(inner).__name__
-    if getattr(inner, "P", None) is None:
+    layers = _layers(env)
+    name = type(layers[0]).__name__
+    is_bare = isinstance(env, Mapping | list | tuple | np.ndarray)
+    table = env if is_bare else _attribute(layers, "P")
+    if table is None:
         raise TypeError(
             f"from_gymnasium: {name} has no transition table `P`; pass a toy-text environment that"
             ' has one, such as gymnasium.make("FrozenLake-v1"), CliffWalking or Taxi'
         )
-    if getattr(inner, "fickle_passenger", False):
+    if _attribute(layers, "fickle_passenger"):
         raise ValueError(
             f"from_gymnasium: {name}'s table leaves out the fickle passenger, so its answers would"
             " be wrong; pass fickle_passenger=False"
         )
-    lists = _outcome_lists(inner.P, name)
-    states, longest = len(lists), max(len(outcomes) for row in lists for outcomes in row)
-    tables = np.zeros((4, states, len(lists[0]), longest))
-    for s, row in enumerate(lists):
-        for a, outcomes in enumerate(row):
-            tables[:, s, a, : len(outcomes)] = outcomes.T
-    start = np.array(getattr(inner, "initial_state_distrib", np.ones(states) / states), float)
-    if start.shape != (states,):
-        raise ValueError(
-            f"from_gymnasium: {name} has {states} states, but its `initial_state_distrib` has"
-            f" shape {start.shape}"
-        )
-    chance, successor, reward, ends = tables
-    return World(chance, successor.astype(np.int64), reward, ends != 0, start)
-
-
-def _outcome_lists(table: Any, name: str) -> list[list[Array]]:
-    """Return, for each state and action, a matrix with one outcome in each row."""
+    source = "from_gymnasium: P" if is_bare else f"from_gymnasium: {name}'s P"
     try:
-        states = len(table)
-        actions = max(len(table[s]) for s in range(states))
-        lists = [[np.array(table[s][a], float) for a in range(actions)] for s in range(states)]
-    except (LookupError, TypeError, ValueError) as failure:
-        raise ValueError(
-            f"from_gymnasium: {name}'s P[s][a] must be a list of outcomes for every state s and"
-            f" action a, both numbered from 0 ({failure!r})"
-        ) from None
-    if not actions:
-        raise ValueError(f"from_gymnasium: {name}'s P has no actions")
-    for s, row in enumerate(lists):
-        for a, outcomes in enumerate(row):
-            if outcomes.shape[1:] != (4,) or not all(
-                0 <= t < states and t % 1 == 0 for t in outcomes[:, 1]
-            ):
+        choices = {s: _keyed(row) for s, row in _keyed(table).items()}
+    except TypeError:
+        raise ValueError(f"{source}[s][a] must be a list of outcomes for each s and a") from None
+    states = _positions(choices)
+    actions = _positions(a for row in choices.values() for a in row)
+    rows = list(_rows(source, choices, states, actions))
+    if not rows:
+        raise ValueError(f"{source} has no outcomes")
+    columns = zip(*rows, strict=True)
+    outcomes = Outcomes._make(map(np.array, columns, (int, int, float, int, float, bool)))
+    start = _start(name, _attribute(layers, "initial_state_distrib", "isd"), states)
+    return world_of(source, outcomes, list(states), list(actions), start)
+
+
+def _layers(env: Any) -> list[Any]:
+    """Return the environment itself, and then its wrappers from the outside in."""
+    inner = getattr(env, "unwrapped", env)
+    wrappers: list[Any] = []
+    while env is not None and not any(env is each for each in wrappers):
+        wrappers.append(env)
+        env = None if env is inner and hasattr(env, "P") else getattr(env, "env", None)
+    return [inner, *wrappers]
+
+
+def _attribute(layers: list[Any], *names: str) -> Any:
+    found = (getattr(layer, name, None) for layer in layers for name in names)
+    return next((each for each in found if each is not None), None)
+
+
+def _keyed(items: Any) -> Mapping[Any, Any]:
+    return items if isinstance(items, Mapping) else dict(enumerate(() if items is None else items))
+
+
+def _positions(names: Iterable[Any]) -> dict[Any, int]:
+    """Number the names: whole numbers in sorted order, and others as they come."""
+    distinct = list(dict.fromkeys(names))
+    if all(isinstance(each, Integral) for each in distinct):
+        distinct = sorted(map(int, distinct))
+    return {name: at for at, name in enumerate(distinct)}
+
+
+def _rows(
+    source: str,
+    choices: Mapping[Any, Mapping[Any, Any]],
+    states: dict[Any, int],
+    actions: dict[Any, int],
+) -> Iterator[tuple[int, int, float, int, float, bool]]:
+    for s, row in choices.items():
+        for a, outcomes in row.items():
+            try:
+                for chance, successor, reward, terminated in outcomes:
+                    ends = float(terminated) != 0
+                    is_nowhere = ends and successor in (-1, None) and successor not in states
+                    t = states[s if is_nowhere else successor]
+                    yield states[s], actions[a], float(chance), t, float(reward), ends
+            except (KeyError, TypeError, ValueError):
                 raise ValueError(
-                    f"from_gymnasium: {name}'s P[{s}][{a}] must list (chance, successor, reward,"
-                    f" terminated) with successors from 0 to {states - 1}, but is {table[s][a]!r}"
-                )
-    return lists
+                    f"{source}[{s!r}][{a!r}] must list (chance, successor, reward, terminated),"
+                    f" where a successor is a state of P, or -1 on ending, but is {outcomes!r}"
+                ) from None
+
+
+def _start(name: str, given: Any, states: dict[Any, int]) -> Array | None:
+    if given is None:
+        return None
+    if isinstance(given, Mapping) and given.keys() <= states.keys():
+        given = [given.get(each, 0) for each in states]
+    if np.shape(given) != (len(states),):
+        raise ValueError(
+            f"from_gymnasium: {name} has {len(states)} states, but its `initial_state_distrib` or"
+            f" `isd` has shape {np.shape(given)}"
+        )
+    return np.array(given, float)

@@ -255,7 +255,8 @@ def carried(loop_id: int, slot: int, kind: Kind, shape: Sequence[Node]) -> Node:
 
 
 def loop(parts: Loop) -> Node:
-    label = LoopLabel(parts.id, parts.name, len(parts.variables), len(parts.early_effects))
+    lengths = len(parts.variables), len(parts.early_effects)
+    label = LoopLabel(parts.id, parts.name, *lengths, parts.is_fixed_point)
     head = (parts.live, parts.count, parts.counter, parts.go)
     state = (*parts.variables, *parts.firsts, *parts.nexts)
     return _make(Op.LOOP, (*head, *state, *parts.early_effects, *parts.effects), label)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from hilbertc.ir.derivatives import Formula, Rule, Slopes
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
 from hilbertc.ir.operations import Op
 
@@ -26,6 +27,7 @@ class Entrywise:
     binding: int = 9
     kind: Kind = Kind.REAL
     bounds: Callable[..., Bounds] | None = None
+    derivative: Slopes | Rule | None = None
 
 
 def _product(a: Node, b: Node) -> Bounds:
@@ -67,48 +69,97 @@ def _top_bits(state: Any) -> Any:
     return np.asarray(state).view(np.uint64) >> np.uint64(11)
 
 
+def _power_slopes(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
+    """At a = 0 these avoid 0 · inf: a⁰ is flat in a, and 0ᵇ is flat in b."""
+    is_zero = (Op.EQ, a, 0)
+    lower: Formula = (Op.SUB, b, 1)
+    if not b.constant:
+        lower = (Op.SELECT, (Op.AND, is_zero, (Op.EQ, b, 0)), 0, lower)
+    return (Op.MUL, b, (Op.POW, a, lower)), (Op.MUL, y, (Op.LN, (Op.SELECT, is_zero, 1, a)))
+
+
+def _choice_slopes(takes_second: Formula) -> tuple[Formula, ...]:
+    return (Op.NOT, takes_second), takes_second
+
+
 def _test(meaning: Callable[..., Any], spelling: str, binding: int) -> Entrywise:
-    return Entrywise(meaning, spelling, binding=binding, kind=Kind.MASK)
+    return Entrywise(meaning, spelling, binding=binding, kind=Kind.MASK, derivative=Rule.FLAT)
 
 
 ENTRYWISE = {
     Op.ADD: Entrywise(
-        np.add, "{} + {}", binding=6, bounds=lambda a, b: (a.low + b.low, a.high + b.high)
+        np.add,
+        "{} + {}",
+        binding=6,
+        bounds=lambda a, b: (a.low + b.low, a.high + b.high),
+        derivative=lambda y, a, b: (1, 1),
     ),
     Op.SUB: Entrywise(
-        np.subtract, "{} - {}", binding=6, bounds=lambda a, b: (a.low - b.high, a.high - b.low)
+        np.subtract,
+        "{} - {}",
+        binding=6,
+        bounds=lambda a, b: (a.low - b.high, a.high - b.low),
+        derivative=lambda y, a, b: (1, -1),
     ),
-    Op.MUL: Entrywise(np.multiply, "{} * {}", binding=7, bounds=_product),
-    Op.DIV: Entrywise(np.divide, "{} / {}", binding=7),
-    Op.NEG: Entrywise(np.negative, "-{}", binding=8, bounds=_negation),
+    Op.MUL: Entrywise(
+        np.multiply, "{} * {}", binding=7, bounds=_product, derivative=lambda y, a, b: (b, a)
+    ),
+    Op.DIV: Entrywise(
+        np.divide,
+        "{} / {}",
+        binding=7,
+        derivative=lambda y, a, b: ((Op.DIV, 1, b), (Op.MUL, y, (Op.DIV, -1, b))),
+    ),
+    Op.NEG: Entrywise(
+        np.negative, "-{}", binding=8, bounds=_negation, derivative=lambda y, a: (-1,)
+    ),
     # Unlike np.power, this takes no short cut at an exponent of 0.5, which is wrong for −inf.
-    Op.POW: Entrywise(np.float_power, "np.float_power({}, {})", "np.power({}, {})"),
-    Op.MOD: Entrywise(np.mod, "np.mod({}, {})", "_remainder({}, {})", bounds=_remainder),
-    Op.ABS: Entrywise(np.abs, "abs({})", bounds=lambda a: (0, max(-a.low, a.high))),
-    Op.FLOOR: Entrywise(np.floor, "np.floor({})"),
-    Op.CEIL: Entrywise(np.ceil, "np.ceil({})"),
-    Op.ROUND: Entrywise(np.rint, "np.rint({})"),
-    Op.SIGN: Entrywise(np.sign, "np.sign({})"),
-    Op.TANH: Entrywise(np.tanh, "np.tanh({})"),
-    Op.LOG1P: Entrywise(np.log1p, "np.log1p({})"),
-    Op.EXPM1: Entrywise(np.expm1, "np.expm1({})"),
-    Op.SQRT: Entrywise(np.sqrt, "np.sqrt({})"),
-    Op.EXP: Entrywise(np.exp, "np.exp({})"),
-    Op.LN: Entrywise(np.log, "np.log({})"),
-    Op.SIN: Entrywise(np.sin, "np.sin({})"),
-    Op.COS: Entrywise(np.cos, "np.cos({})"),
-    Op.TAN: Entrywise(np.tan, "np.tan({})"),
+    Op.POW: Entrywise(
+        np.float_power, "np.float_power({}, {})", "np.power({}, {})", derivative=_power_slopes
+    ),
+    Op.MOD: Entrywise(
+        np.mod,
+        "np.mod({}, {})",
+        "_remainder({}, {})",
+        bounds=_remainder,
+        derivative=lambda y, a, b: (1, (Op.ROUND, (Op.DIV, (Op.SUB, y, a), b))),
+    ),
+    Op.ABS: Entrywise(
+        np.abs,
+        "abs({})",
+        bounds=lambda a: (0, max(-a.low, a.high)),
+        derivative=lambda y, a: ((Op.SIGN, a),),
+    ),
+    Op.FLOOR: Entrywise(np.floor, "np.floor({})", derivative=Rule.FLAT),
+    Op.CEIL: Entrywise(np.ceil, "np.ceil({})", derivative=Rule.FLAT),
+    Op.ROUND: Entrywise(np.rint, "np.rint({})", derivative=Rule.FLAT),
+    Op.SIGN: Entrywise(np.sign, "np.sign({})", derivative=Rule.FLAT),
+    Op.TANH: Entrywise(
+        np.tanh, "np.tanh({})", derivative=lambda y, a: ((Op.SUB, 1, (Op.MUL, y, y)),)
+    ),
+    Op.LOG1P: Entrywise(
+        np.log1p, "np.log1p({})", derivative=lambda y, a: ((Op.DIV, 1, (Op.ADD, 1, a)),)
+    ),
+    Op.EXPM1: Entrywise(np.expm1, "np.expm1({})", derivative=lambda y, a: ((Op.EXP, a),)),
+    Op.SQRT: Entrywise(np.sqrt, "np.sqrt({})", derivative=lambda y, a: ((Op.DIV, 0.5, y),)),
+    Op.EXP: Entrywise(np.exp, "np.exp({})", derivative=lambda y, a: (y,)),
+    Op.LN: Entrywise(np.log, "np.log({})", derivative=lambda y, a: ((Op.DIV, 1, a),)),
+    Op.SIN: Entrywise(np.sin, "np.sin({})", derivative=lambda y, a: ((Op.COS, a),)),
+    Op.COS: Entrywise(np.cos, "np.cos({})", derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
+    Op.TAN: Entrywise(np.tan, "np.tan({})", derivative=lambda y, a: ((Op.ADD, 1, (Op.MUL, y, y)),)),
     Op.MIN: Entrywise(
         np.minimum,
         "np.minimum({}, {})",
         "_lesser({}, {})",
         bounds=lambda a, b: (min(a.low, b.low), min(a.high, b.high)),
+        derivative=lambda y, a, b: _choice_slopes((Op.LT, b, a)),
     ),
     Op.MAX: Entrywise(
         np.maximum,
         "np.maximum({}, {})",
         "_greater({}, {})",
         bounds=lambda a, b: (max(a.low, b.low), max(a.high, b.high)),
+        derivative=lambda y, a, b: _choice_slopes((Op.LT, a, b)),
     ),
     Op.EQ: _test(np.equal, "{} == {}", 3),
     Op.NE: _test(np.not_equal, "{} != {}", 3),
@@ -118,32 +169,71 @@ ENTRYWISE = {
     Op.OR: _test(np.logical_or, "{} | {}", 4),
     Op.NOT: _test(np.logical_not, "np.logical_not({})", 9),
     # select(mask, a, b) takes its kind and bounds from a and b.
-    Op.SELECT: Entrywise(lambda c, a, b: np.where(c != 0, a, b), "_where({}, {}, {})"),
+    Op.SELECT: Entrywise(
+        lambda c, a, b: np.where(c != 0, a, b),
+        "_where({}, {}, {})",
+        derivative=lambda y, c, a, b: (0, c, (Op.NOT, c)),
+    ),
     # floor(i / n) for whole i and n, where n > 0.
     Op.QUOTIENT: Entrywise(
-        np.floor_divide, "{} // {}", binding=7, bounds=lambda i, _: (min(i.low, 0), max(i.high, 0))
+        np.floor_divide,
+        "{} // {}",
+        binding=7,
+        bounds=lambda i, _: (min(i.low, 0), max(i.high, 0)),
+        derivative=Rule.FLAT,
     ),
     # A mask as the number 0 or 1.
     Op.NUMBER: Entrywise(
-        np.positive, "_cast({}, np.int64)", "int({})", kind=Kind.WHOLE, bounds=lambda _: (0, 1)
+        np.positive,
+        "_cast({}, np.int64)",
+        "int({})",
+        kind=Kind.WHOLE,
+        bounds=lambda _: (0, 1),
+        derivative=Rule.FLAT,
     ),
     # x as an integer if it is whole, and otherwise some integer that differs from x.
     Op.TRUNC: Entrywise(
-        _truncated, "_whole({})", "_trunc({})", kind=Kind.WHOLE, bounds=lambda _: (-(2**63), 2**63)
+        _truncated,
+        "_whole({})",
+        "_trunc({})",
+        kind=Kind.WHOLE,
+        bounds=lambda _: (-(2**63), 2**63),
+        derivative=Rule.FLAT,
     ),
     # x if it can be a count, and otherwise 0.
     Op.NATURAL: Entrywise(
-        _natural, "_natural({})", "_count({})", kind=Kind.WHOLE, bounds=lambda _: (0, LARGEST_COUNT)
+        _natural,
+        "_natural({})",
+        "_count({})",
+        kind=Kind.WHOLE,
+        bounds=lambda _: (0, LARGEST_COUNT),
+        derivative=Rule.FLAT,
     ),
     # Whether whole i is a position of an axis of size n.
     Op.INSIDE: Entrywise(
-        lambda i, n: (i >= 0) & (i < n), "_inside({}, {})", "_within({}, {})", kind=Kind.MASK
+        lambda i, n: (i >= 0) & (i < n),
+        "_inside({}, {})",
+        "_within({}, {})",
+        kind=Kind.MASK,
+        derivative=Rule.FLAT,
     ),
     # mix(state, x): a step of SplitMix64 on whole x, from the state 0 or another `mix`. Its 64 bits
     # are no number: targets hold them as an int64, and the interpreter as a float64's bits.
-    Op.MIX: Entrywise(_mixed, "_mix({}, {})", kind=Kind.WHOLE, bounds=lambda *_: (-(2**63), 2**63)),
+    Op.MIX: Entrywise(
+        _mixed,
+        "_mix({}, {})",
+        kind=Kind.WHOLE,
+        bounds=lambda *_: (-(2**63), 2**63),
+        derivative=Rule.FLAT,
+    ),
     # The top 53 bits of a `mix`.
-    Op.TOP: Entrywise(_top_bits, "_top({})", kind=Kind.WHOLE, bounds=lambda _: (0, EXACT - 1)),
+    Op.TOP: Entrywise(
+        _top_bits,
+        "_top({})",
+        kind=Kind.WHOLE,
+        bounds=lambda _: (0, EXACT - 1),
+        derivative=Rule.FLAT,
+    ),
     # The y for which `c ≤ y` means `c < x`.
-    Op.BELOW: Entrywise(_below, "_just_below({})", "_step_down({})"),
+    Op.BELOW: Entrywise(_below, "_just_below({})", "_step_down({})", derivative=Rule.FLAT),
 }

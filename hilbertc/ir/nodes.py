@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
+from itertools import pairwise
 from typing import Any
 
 from hilbertc.diagnostics import Span
@@ -78,6 +79,7 @@ class LoopLabel:
     name: str
     carried: int
     early_effects: int
+    is_fixed_point: bool = field(default=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -86,6 +88,7 @@ class Loop:
 
     Where `live` holds, for `counter` in 0 … `count` − 1: run `early_effects`, stop unless `go`,
     run `effects`, and give `variables` their `nexts`. A conditional loop's count is `inf`.
+    If it `is_fixed_point`, its results are differentiated as solutions of `variables` = `nexts`.
     """
 
     id: int
@@ -99,6 +102,7 @@ class Loop:
     nexts: tuple[Node, ...]
     early_effects: tuple[Node, ...]
     effects: tuple[Node, ...]
+    is_fixed_point: bool = False
 
     @staticmethod
     def of(node: Node) -> Loop:
@@ -109,8 +113,9 @@ class Loop:
         live, count, counter, go, *rest = args
         n = label.carried
         cuts = [0, n, 2 * n, 3 * n, 3 * n + label.early_effects, len(rest)]
-        groups = (tuple(rest[a:b]) for a, b in zip(cuts, cuts[1:], strict=False))
-        return Loop(label.id, label.name, live, count, counter, go, *groups)
+        variables, firsts, nexts, early, late = (tuple(rest[a:b]) for a, b in pairwise(cuts))
+        head = (label.id, label.name, live, count, counter, go)
+        return Loop(*head, variables, firsts, nexts, early, late, label.is_fixed_point)
 
     @property
     def is_counted(self) -> bool:

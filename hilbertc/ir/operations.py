@@ -89,6 +89,12 @@ class Op(StrEnum):
     CARRIED = auto()
     RESULT = auto()
 
+    # Asking for derivatives. None of these outlives `differentiate`.
+    MARK = auto()
+    FROZEN = auto()
+    DERIVATIVE = auto()
+    CHAIN = auto()
+
     # Effects
     CHECK = auto()
     TRACE = auto()

@@ -1,4 +1,4 @@
-"""The table of primitives: each one's type rule and reference meaning.
+"""The table of primitives: each one's type rule, reference meaning and derivative.
 
 Meanings take and return float64 arrays, and are written to be plainly right, not fast.
 """
@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertc.ir.derivatives import Rule, Slopes
 from hilbertc.ir.entrywise import ENTRYWISE, Entrywise
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, LARGEST_SIZE, Kind, Loop, Node, Type
 from hilbertc.ir.operations import Op, Reduction
@@ -25,6 +26,7 @@ class Primitive:
 
     type: Callable[[Nodes, Any], Type]
     meaning: Callable[..., Any] | None = None
+    derivative: Slopes | Rule | None = None
 
 
 def widest(nodes: Nodes) -> Nodes:
@@ -202,6 +204,14 @@ def _apply(record: Entrywise, _: Node, *operands: Array) -> Any:
     return record.meaning(*operands)
 
 
+def _like_first(args: Nodes, _: object) -> Type:
+    return Type(Kind.REAL, args[0].shape)
+
+
+def _first(_: Node, x: Array, *__: Array) -> Array:
+    return x
+
+
 def _last_axis_gone(args: Nodes, _: None) -> Type:
     return Type(Kind.REAL, args[0].shape[:-1])
 
@@ -210,66 +220,118 @@ PRIMITIVES = {
     name: Primitive(
         _select_type if name == Op.SELECT else partial(_entrywise_type, record),
         partial(_apply, record),
+        derivative=record.derivative,
     )
     for name, record in ENTRYWISE.items()
 } | {
-    Op.CONST: Primitive(_const_type, lambda node: node.constant),
+    Op.CONST: Primitive(_const_type, lambda node: node.constant, derivative=Rule.FLAT),
     # size() of an argument's axis, and param(*sizes); attr is the name, and the name and kind.
-    Op.SIZE: Primitive(lambda _, __: _position(())),
-    Op.PARAM: Primitive(lambda args, attr: Type(attr[1], args)),
+    Op.SIZE: Primitive(lambda _, __: _position(()), derivative=Rule.FLAT),
+    Op.PARAM: Primitive(lambda args, attr: Type(attr[1], args), derivative=Rule.FLAT),
     # longest(*sizes): the size that they broadcast to.
-    Op.LONGEST: Primitive(lambda a, _: Type(Kind.WHOLE, (), 0, max(x.high for x in a)), _longest),
-    Op.IOTA: Primitive(lambda args, _: _position(args), lambda _, n: np.arange(n)),
+    Op.LONGEST: Primitive(
+        lambda a, _: Type(Kind.WHOLE, (), 0, max(x.high for x in a)), _longest, derivative=Rule.FLAT
+    ),
+    Op.IOTA: Primitive(
+        lambda args, _: _position(args), lambda _, n: np.arange(n), derivative=Rule.FLAT
+    ),
     # broadcast(x, *sizes): attr gives the place of each axis of x, which has that size or 1.
-    Op.BROADCAST: Primitive(lambda a, _: Type(a[0].kind, a[1:], a[0].low, a[0].high), _broadcast),
+    Op.BROADCAST: Primitive(
+        lambda a, _: Type(a[0].kind, a[1:], a[0].low, a[0].high), _broadcast, derivative=Rule.LINEAR
+    ),
     # stack(size, *items)
     Op.STACK: Primitive(
         lambda args, _: Type(Kind.REAL, (args[0], *widest(args[1:]))),
         lambda _, __, *items: np.array(items),
+        derivative=Rule.LINEAR,
     ),
     # einsum(*operands): attr is the subscripts. A term is left out where a mask operand is 0.
-    Op.EINSUM: Primitive(_einsum_type, _einsum),
+    Op.EINSUM: Primitive(_einsum_type, _einsum, derivative=Rule.MULTILINEAR),
     Op.CUMULATE: Primitive(
-        lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: np.cumsum(x, axis=-1)
+        lambda args, _: Type(Kind.REAL, args[0].shape),
+        lambda _, x: np.cumsum(x, axis=-1),
+        derivative=Rule.LINEAR,
     ),
-    Op.MOST: Primitive(_last_axis_gone, lambda _, x: np.max(x, axis=-1, initial=-np.inf)),
-    Op.LEAST: Primitive(_last_axis_gone, lambda _, x: np.min(x, axis=-1, initial=np.inf)),
-    Op.ARGMAX: Primitive(lambda args, _: _position(args[0].shape[:-1]), _argmax),
+    Op.MOST: Primitive(
+        _last_axis_gone, lambda _, x: np.max(x, axis=-1, initial=-np.inf), derivative=Rule.EXTREME
+    ),
+    Op.LEAST: Primitive(
+        _last_axis_gone, lambda _, x: np.min(x, axis=-1, initial=np.inf), derivative=Rule.EXTREME
+    ),
+    Op.ARGMAX: Primitive(
+        lambda args, _: _position(args[0].shape[:-1]), _argmax, derivative=Rule.FLAT
+    ),
     # Along the last axis: stable, with NaN last.
     Op.ARGSORT: Primitive(
-        lambda args, _: _position(args[0].shape), lambda _, x: np.argsort(x, kind="stable")
+        lambda args, _: _position(args[0].shape),
+        lambda _, x: np.argsort(x, kind="stable"),
+        derivative=Rule.FLAT,
     ),
-    Op.COUNT: Primitive(lambda args, _: _position(args[0].shape[:-1]), lambda _, x: x.sum(axis=-1)),
+    Op.COUNT: Primitive(
+        lambda args, _: _position(args[0].shape[:-1]),
+        lambda _, x: x.sum(axis=-1),
+        derivative=Rule.FLAT,
+    ),
     # nonzero(mask, count(mask))
-    Op.NONZERO: Primitive(lambda a, _: _position(a[1:]), lambda _, x, __: np.flatnonzero(x)),
+    Op.NONZERO: Primitive(
+        lambda a, _: _position(a[1:]), lambda _, x, __: np.flatnonzero(x), derivative=Rule.FLAT
+    ),
     # solve(a, b): NaN throughout where a is singular.
-    Op.SOLVE: Primitive(lambda args, _: Type(Kind.REAL, args[1].shape), _solve),
+    Op.SOLVE: Primitive(
+        lambda args, _: Type(Kind.REAL, args[1].shape), _solve, derivative=Rule.INVERSE
+    ),
     # gather(table, ok, *indices): attr is the axes indexed. Indices are in range where `ok`
     # holds, and the result is 0 elsewhere.
-    Op.GATHER: Primitive(_gather_type, lambda node, *operands: _gather(node.attr, *operands)),
+    Op.GATHER: Primitive(
+        _gather_type, lambda node, *operands: _gather(node.attr, *operands), derivative=Rule.LINEAR
+    ),
     # scatter(table, ok, value, *indices): attr is the axes, and whether it adds or overwrites.
-    Op.SCATTER: Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), _scatter),
+    Op.SCATTER: Primitive(
+        lambda args, _: Type(Kind.REAL, args[0].shape), _scatter, derivative=Rule.LINEAR
+    ),
     # search(table, ok, u, *indices): how many running sums of the gathered row are at most u.
-    Op.SEARCH: Primitive(lambda _, __: _position(()), _search),
+    Op.SEARCH: Primitive(lambda _, __: _position(()), _search, derivative=Rule.FLAT),
     # sampler(table): the table, marked as worth preparing for many searches.
-    Op.SAMPLER: Primitive(lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: x),
+    Op.SAMPLER: Primitive(
+        lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: x, derivative=Rule.LAST
+    ),
     # gaussian(seed, *sizes): attr is the number of the weight that it starts.
-    Op.GAUSSIAN: Primitive(lambda args, _: Type(Kind.REAL, args[1:]), _gaussian),
+    Op.GAUSSIAN: Primitive(
+        lambda args, _: Type(Kind.REAL, args[1:]), _gaussian, derivative=Rule.FLAT
+    ),
+    # mark(active, x): x, as one binding of a name that a derivative is taken by. attr numbers the
+    # binding, and `active` is that of the loop in whose turn it is made, or true.
+    Op.MARK: Primitive(
+        lambda args, _: Type(Kind.REAL, args[1].shape), lambda _, __, x: x, derivative=Rule.LAST
+    ),
+    # frozen(x, like): x, with the derivative of `like`, which has its shape.
+    Op.FROZEN: Primitive(_like_first, _first, derivative=Rule.LAST),
+    # derivative(e, mark)
+    Op.DERIVATIVE: Primitive(
+        lambda args, _: Type(Kind.REAL, args[0].shape + args[1].shape), derivative=Rule.PENDING
+    ),
+    # chain(*operands): an einsum that also leaves out a term where any number is 0.
+    Op.CHAIN: Primitive(_einsum_type, derivative=Rule.MULTILINEAR),
     # check(live, holds, *values): attr is the text around the values in the message.
-    Op.CHECK: Primitive(lambda _, __: Type(Kind.MASK)),
+    Op.CHECK: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.FLAT),
     # trace(live, *values): prints them whole, between the texts in attr.
-    Op.TRACE: Primitive(lambda _, __: Type(Kind.MASK)),
+    Op.TRACE: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.FLAT),
     # See `indexed.py`. The meaning of a `build` or a `reduce` is given the body's values, stacked.
-    Op.INDEX: Primitive(_index_type),
-    Op.BUILD: Primitive(_build_type, lambda _, rows: rows),
-    Op.REDUCE: Primitive(_reduce_type, _reduce),
-    Op.EVERY: Primitive(lambda _, __: Type(Kind.MASK)),
+    Op.INDEX: Primitive(_index_type, derivative=Rule.FLAT),
+    Op.BUILD: Primitive(_build_type, lambda _, rows: rows, derivative=Rule.LINEAR),
+    Op.REDUCE: Primitive(_reduce_type, _reduce, derivative=Rule.REDUCTION),
+    Op.EVERY: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.FLAT),
     # See `Loop`. counter(count) and active() take the loop's id; `active` is 0 only for an
     # instance that has ended while others of its batch go on.
-    Op.LOOP: Primitive(lambda _, __: Type(Kind.MASK)),
-    Op.COUNTER: Primitive(lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT)),
-    Op.ACTIVE: Primitive(lambda _, __: Type(Kind.MASK)),
-    Op.CARRIED: Primitive(lambda args, attr: Type(attr.kind, args, -attr.limit, attr.limit)),
+    Op.LOOP: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.RECURRENCE),
+    Op.COUNTER: Primitive(
+        lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT), derivative=Rule.FLAT
+    ),
+    Op.ACTIVE: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.FLAT),
+    Op.CARRIED: Primitive(
+        lambda args, attr: Type(attr.kind, args, -attr.limit, attr.limit),
+        derivative=Rule.RECURRENCE,
+    ),
     # result(loop): attr is the slot of the carried value.
-    Op.RESULT: Primitive(_result_type),
+    Op.RESULT: Primitive(_result_type, derivative=Rule.RECURRENCE),
 }

@@ -129,6 +129,7 @@ def test_three_days_of_inventory(target):
 
 
 @on_both_targets
+@pytest.mark.filterwarnings("ignore:.*is read as .* as a batch")
 @pytest.mark.parametrize("length", [1, 2, 6])
 def test_viterbi_finds_the_best_of_all_paths(target, length):
     rng = np.random.default_rng(5)

@@ -61,6 +61,7 @@ def test_an_installed_copy_compiles_the_example(project, tmp_path, requirement):
     site, work = tmp_path / "site", tmp_path / "work"
     run(*PIP, "install", *OFFLINE, "--target", site, requirement(project), cwd=tmp_path)
     shutil.rmtree(project)
+    assert (site / "hilbertc" / "py.typed").is_file()
     work.mkdir()
     shutil.copy(ROOT / "examples" / "Episodes.hb", work)
     # -S skips .pth files, so the editable install of the checkout is out of reach.

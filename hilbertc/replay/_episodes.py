@@ -113,7 +113,8 @@ def _bounds(flags: NDArray[Any], cursor: int) -> tuple[NDArray[np.int64], ...]:
     else:
         ends = _lane_by_lane(flags)
         if cursor == _arguments.NO_CURSOR:
-            cuts = np.asarray(_generated.cut(ends, cursor))
+            # The extra axis tells the doorway that lanes of one step are meant as a batch.
+            cuts = np.asarray(_generated.cut(ends[..., None, :], cursor))[..., 0]
             ends[cuts >= 0, cuts[cuts >= 0]] = True
         else:
             ends[..., cursor] = True

@@ -146,7 +146,8 @@ def _copied_stacks(
 
 @uncompiled
 def _stack_mask(done: Tensor, N: int) -> Tensor:
-    return like(_generated.padding(as_array(done, "done"), N), done)
+    # The extra axis keeps the doorway from repeating the warning of `done_to_mask`.
+    return like(_generated.padding(as_array(done, "done")[..., None, :], N)[..., 0, :, :], done)
 
 
 def _stack_rows(

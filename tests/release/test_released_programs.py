@@ -43,6 +43,8 @@ def test_an_example_gives_the_same_results(path):
     assert_described(actual, RESULTS[path.stem], TOLERANCES.get(path.stem, 1e-11))
 
 
+# Some claims are about a batch of vectors with one entry.
+@pytest.mark.filterwarnings("ignore:.*is read as .* as a batch")
 @pytest.mark.parametrize("path", sorted(HERE.glob("programs/*.hb")), ids=lambda path: path.stem)
 def test_a_program_does_what_its_comments_claim(path):
     doorways = getattr(hilbertc.load(path), path.stem)

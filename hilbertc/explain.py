@@ -14,9 +14,11 @@ from hilbertc.ir.signature import leaves, shape_text, size_text
 from hilbertc.optimise.driver import Report
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.options import Options
+from hilbertc.plan.array_policy import ArrayPolicy
+from hilbertc.plan.schedule import schedule
 from hilbertc.plan.steps import Block, Branch, Compute, Repeat, nested
 from hilbertc.syntax.source import read_source
-from hilbertc.targets.numpy.array import plan_steps
+from hilbertc.targets.numba.host import host_policy
 from hilbertc.targets.numpy.commits import Commit, before_commits, commits_of
 
 
@@ -30,7 +32,10 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     planned = pipeline.plan(program, doorway, options, report)
     function = planned.function
     changes = commits_of(function, doorway)
-    steps = plan_steps(before_commits(function, changes), options.target)
+    needed = before_commits(function, changes)
+    steps = schedule(
+        needed.roots, (host_policy if options.target == "numba" else ArrayPolicy)(needed)
+    )
     notes = list(dict.fromkeys(_notes(function, steps)))
     if changes and not doorway.is_start:
         notes += _block_notes(changes, steps)

@@ -15,9 +15,9 @@ from hilbertc.plan.unroll import Unrolling
 from hilbertc.syntax import tree
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Lines, call
-from hilbertc.targets.numba.kernel import Kernels
+from hilbertc.targets.numba.host import HostLowering
 from hilbertc.targets.numpy import commits
-from hilbertc.targets.numpy.array import ArrayLowering, plan_steps
+from hilbertc.targets.numpy.array import ArrayLowering
 from hilbertc.targets.numpy.array_terms import ArrayTerms
 
 _SCALAR_TYPES = {"float64": "np.float64", "int64": "np.int64", "bool": "np.bool_"}
@@ -115,16 +115,16 @@ class _DoorwayWriter:
         """Return the lines that compute one version's results, and return or commit them."""
         changes = commits.commits_of(version, self._source)
         version = commits.before_commits(version, changes)
-        kernels = Kernels(version, plans, self._kernel_names)
-        launch = kernels.launch if self._target == "numba" else None
-        lowering = ArrayLowering(version, plans, self._namer, self._call, launch)
+        given = version, plans, self._namer, self._call
+        is_jitted = self._target == "numba"
+        lowering = HostLowering(*given, self._kernel_names) if is_jitted else ArrayLowering(*given)
         terms = self._named(lowering.terms, version)
-        lowering.block(plan_steps(version, self._target))
+        lowering.write()
         if changes:
             lowering.lines.add(*commits.commit_lines(changes, terms, self._call))
         else:
             lowering.lines.add(f"return {self._returned(version, terms)}")
-        self._kernels += kernels.sources
+        self._kernels += lowering.kernels
         return lowering.lines.lines
 
     def _named(self, terms: ArrayTerms, version: Function) -> ArrayTerms:

@@ -17,7 +17,8 @@ from hilbertc import resources
 PUBLIC = "_public_name_"
 _RUNTIME = ["calls", "arithmetic", "indexing", "contraction", "sampling"]
 _RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "tracing"]
-_RUNTIME += ["pool", "threads", "jit", "scalars", "matrices", "tropical", "guides", "launch"]
+_RUNTIME += ["pool", "threads", "jit", "scalars", "lanes", "vectors", "vector_memory", "running"]
+_RUNTIME += ["matrices", "sorting", "guides", "reporting", "launch"]
 _RUNTIME += ["models"]
 
 
@@ -99,6 +100,7 @@ def _runtime() -> tuple[dict[str, _Import], dict[str, str]]:
                     ast.FunctionDef(name=name)
                     | ast.ClassDef(name=name)
                     | ast.Assign(targets=[ast.Name(id=name)])
+                    | ast.AnnAssign(target=ast.Name(id=name))
                 ):
                     helpers[name] = source.lstrip("\n")
     return imports, helpers

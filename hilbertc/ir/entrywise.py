@@ -15,16 +15,14 @@ Bounds = tuple[int, int] | None
 
 @dataclass(frozen=True)
 class Entrywise:
-    """`array` and `scalar` spell it for NumPy and for a kernel; `binding` is Python's precedence.
+    """`weight` is about how many additions it costs.
 
     `bounds` gives the range of the result from whole operands, or None where it may not be whole.
     A result that could be −0 is not whole, since `1 / −0` would show the difference.
     """
 
     meaning: Callable[..., Any]
-    array: str
-    scalar: str = ""
-    binding: int = 9
+    weight: int
     kind: Kind = Kind.REAL
     bounds: Callable[..., Bounds] | None = None
     derivative: Slopes | Rule | None = None
@@ -82,158 +80,108 @@ def _choice_slopes(takes_second: Formula) -> tuple[Formula, ...]:
     return (Op.NOT, takes_second), takes_second
 
 
-def _test(meaning: Callable[..., Any], spelling: str, binding: int) -> Entrywise:
-    return Entrywise(meaning, spelling, binding=binding, kind=Kind.MASK, derivative=Rule.FLAT)
+def _test(meaning: Callable[..., Any]) -> Entrywise:
+    return Entrywise(meaning, 1, kind=Kind.MASK, derivative=Rule.FLAT)
 
 
 ENTRYWISE = {
     Op.ADD: Entrywise(
         np.add,
-        "{} + {}",
-        binding=6,
+        1,
         bounds=lambda a, b: (a.low + b.low, a.high + b.high),
         derivative=lambda y, a, b: (1, 1),
     ),
     Op.SUB: Entrywise(
         np.subtract,
-        "{} - {}",
-        binding=6,
+        1,
         bounds=lambda a, b: (a.low - b.high, a.high - b.low),
         derivative=lambda y, a, b: (1, -1),
     ),
-    Op.MUL: Entrywise(
-        np.multiply, "{} * {}", binding=7, bounds=_product, derivative=lambda y, a, b: (b, a)
-    ),
+    Op.MUL: Entrywise(np.multiply, 1, bounds=_product, derivative=lambda y, a, b: (b, a)),
     Op.DIV: Entrywise(
-        np.divide,
-        "{} / {}",
-        binding=7,
-        derivative=lambda y, a, b: ((Op.DIV, 1, b), (Op.MUL, y, (Op.DIV, -1, b))),
+        np.divide, 8, derivative=lambda y, a, b: ((Op.DIV, 1, b), (Op.MUL, y, (Op.DIV, -1, b)))
     ),
-    Op.NEG: Entrywise(
-        np.negative, "-{}", binding=8, bounds=_negation, derivative=lambda y, a: (-1,)
-    ),
+    Op.NEG: Entrywise(np.negative, 1, bounds=_negation, derivative=lambda y, a: (-1,)),
     # Unlike np.power, this takes no short cut at an exponent of 0.5, which is wrong for −inf.
-    Op.POW: Entrywise(
-        np.float_power, "np.float_power({}, {})", "np.power({}, {})", derivative=_power_slopes
-    ),
+    Op.POW: Entrywise(np.float_power, 80, derivative=_power_slopes),
     Op.MOD: Entrywise(
         np.mod,
-        "np.mod({}, {})",
-        "_remainder({}, {})",
+        16,
         bounds=_remainder,
         derivative=lambda y, a, b: (1, (Op.ROUND, (Op.DIV, (Op.SUB, y, a), b))),
     ),
     Op.ABS: Entrywise(
         np.abs,
-        "abs({})",
+        1,
         bounds=lambda a: (0, max(-a.low, a.high)),
         derivative=lambda y, a: ((Op.SIGN, a),),
     ),
-    Op.FLOOR: Entrywise(np.floor, "np.floor({})", derivative=Rule.FLAT),
-    Op.CEIL: Entrywise(np.ceil, "np.ceil({})", derivative=Rule.FLAT),
-    Op.ROUND: Entrywise(np.rint, "np.rint({})", derivative=Rule.FLAT),
-    Op.SIGN: Entrywise(np.sign, "np.sign({})", derivative=Rule.FLAT),
-    Op.TANH: Entrywise(
-        np.tanh, "np.tanh({})", derivative=lambda y, a: ((Op.SUB, 1, (Op.MUL, y, y)),)
-    ),
-    Op.LOG1P: Entrywise(
-        np.log1p, "np.log1p({})", derivative=lambda y, a: ((Op.DIV, 1, (Op.ADD, 1, a)),)
-    ),
-    Op.EXPM1: Entrywise(np.expm1, "np.expm1({})", derivative=lambda y, a: ((Op.EXP, a),)),
-    Op.SQRT: Entrywise(np.sqrt, "np.sqrt({})", derivative=lambda y, a: ((Op.DIV, 0.5, y),)),
-    Op.EXP: Entrywise(np.exp, "np.exp({})", derivative=lambda y, a: (y,)),
-    Op.LN: Entrywise(np.log, "np.log({})", derivative=lambda y, a: ((Op.DIV, 1, a),)),
-    Op.SIN: Entrywise(np.sin, "np.sin({})", derivative=lambda y, a: ((Op.COS, a),)),
-    Op.COS: Entrywise(np.cos, "np.cos({})", derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
-    Op.TAN: Entrywise(np.tan, "np.tan({})", derivative=lambda y, a: ((Op.ADD, 1, (Op.MUL, y, y)),)),
+    Op.FLOOR: Entrywise(np.floor, 1, derivative=Rule.FLAT),
+    Op.CEIL: Entrywise(np.ceil, 1, derivative=Rule.FLAT),
+    Op.ROUND: Entrywise(np.rint, 1, derivative=Rule.FLAT),
+    Op.SIGN: Entrywise(np.sign, 2, derivative=Rule.FLAT),
+    Op.TANH: Entrywise(np.tanh, 50, derivative=lambda y, a: ((Op.SUB, 1, (Op.MUL, y, y)),)),
+    Op.LOG1P: Entrywise(np.log1p, 40, derivative=lambda y, a: ((Op.DIV, 1, (Op.ADD, 1, a)),)),
+    Op.EXPM1: Entrywise(np.expm1, 40, derivative=lambda y, a: ((Op.EXP, a),)),
+    Op.SQRT: Entrywise(np.sqrt, 10, derivative=lambda y, a: ((Op.DIV, 0.5, y),)),
+    Op.EXP: Entrywise(np.exp, 30, derivative=lambda y, a: (y,)),
+    Op.LN: Entrywise(np.log, 36, derivative=lambda y, a: ((Op.DIV, 1, a),)),
+    Op.SIN: Entrywise(np.sin, 40, derivative=lambda y, a: ((Op.COS, a),)),
+    Op.COS: Entrywise(np.cos, 40, derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
+    Op.TAN: Entrywise(np.tan, 50, derivative=lambda y, a: ((Op.ADD, 1, (Op.MUL, y, y)),)),
     Op.MIN: Entrywise(
         np.minimum,
-        "np.minimum({}, {})",
-        "_lesser({}, {})",
+        2,
         bounds=lambda a, b: (min(a.low, b.low), min(a.high, b.high)),
         derivative=lambda y, a, b: _choice_slopes((Op.LT, b, a)),
     ),
     Op.MAX: Entrywise(
         np.maximum,
-        "np.maximum({}, {})",
-        "_greater({}, {})",
+        2,
         bounds=lambda a, b: (max(a.low, b.low), max(a.high, b.high)),
         derivative=lambda y, a, b: _choice_slopes((Op.LT, a, b)),
     ),
-    Op.EQ: _test(np.equal, "{} == {}", 3),
-    Op.NE: _test(np.not_equal, "{} != {}", 3),
-    Op.LT: _test(np.less, "{} < {}", 3),
-    Op.LE: _test(np.less_equal, "{} <= {}", 3),
-    Op.AND: _test(np.logical_and, "{} & {}", 5),
-    Op.OR: _test(np.logical_or, "{} | {}", 4),
-    Op.NOT: _test(np.logical_not, "np.logical_not({})", 9),
+    Op.EQ: _test(np.equal),
+    Op.NE: _test(np.not_equal),
+    Op.LT: _test(np.less),
+    Op.LE: _test(np.less_equal),
+    Op.AND: _test(np.logical_and),
+    Op.OR: _test(np.logical_or),
+    Op.NOT: _test(np.logical_not),
     # select(mask, a, b) takes its kind and bounds from a and b.
     Op.SELECT: Entrywise(
-        lambda c, a, b: np.where(c != 0, a, b),
-        "_where({}, {}, {})",
-        derivative=lambda y, c, a, b: (0, c, (Op.NOT, c)),
+        lambda c, a, b: np.where(c != 0, a, b), 1, derivative=lambda y, c, a, b: (0, c, (Op.NOT, c))
     ),
     # floor(i / n) for whole i and n, where n > 0.
     Op.QUOTIENT: Entrywise(
         np.floor_divide,
-        "{} // {}",
-        binding=7,
+        12,
         bounds=lambda i, _: (min(i.low, 0), max(i.high, 0)),
         derivative=Rule.FLAT,
     ),
     # A mask as the number 0 or 1.
     Op.NUMBER: Entrywise(
-        np.positive,
-        "_cast({}, np.int64)",
-        "int({})",
-        kind=Kind.WHOLE,
-        bounds=lambda _: (0, 1),
-        derivative=Rule.FLAT,
+        np.positive, 1, kind=Kind.WHOLE, bounds=lambda _: (0, 1), derivative=Rule.FLAT
     ),
     # x as an integer if it is whole, and otherwise some integer that differs from x.
     Op.TRUNC: Entrywise(
-        _truncated,
-        "_whole({})",
-        "_trunc({})",
-        kind=Kind.WHOLE,
-        bounds=lambda _: (-(2**63), 2**63),
-        derivative=Rule.FLAT,
+        _truncated, 2, kind=Kind.WHOLE, bounds=lambda _: (-(2**63), 2**63), derivative=Rule.FLAT
     ),
     # x if it can be a count, and otherwise 0.
     Op.NATURAL: Entrywise(
-        _natural,
-        "_natural({})",
-        "_count({})",
-        kind=Kind.WHOLE,
-        bounds=lambda _: (0, LARGEST_COUNT),
-        derivative=Rule.FLAT,
+        _natural, 3, kind=Kind.WHOLE, bounds=lambda _: (0, LARGEST_COUNT), derivative=Rule.FLAT
     ),
     # Whether whole i is a position of an axis of size n.
-    Op.INSIDE: Entrywise(
-        lambda i, n: (i >= 0) & (i < n),
-        "_inside({}, {})",
-        "_within({}, {})",
-        kind=Kind.MASK,
-        derivative=Rule.FLAT,
-    ),
+    Op.INSIDE: Entrywise(lambda i, n: (i >= 0) & (i < n), 1, kind=Kind.MASK, derivative=Rule.FLAT),
     # mix(state, x): a step of SplitMix64 on whole x, from the state 0 or another `mix`. Its 64 bits
     # are no number: targets hold them as an int64, and the interpreter as a float64's bits.
     Op.MIX: Entrywise(
-        _mixed,
-        "_mix({}, {})",
-        kind=Kind.WHOLE,
-        bounds=lambda *_: (-(2**63), 2**63),
-        derivative=Rule.FLAT,
+        _mixed, 7, kind=Kind.WHOLE, bounds=lambda *_: (-(2**63), 2**63), derivative=Rule.FLAT
     ),
     # The top 53 bits of a `mix`.
     Op.TOP: Entrywise(
-        _top_bits,
-        "_top({})",
-        kind=Kind.WHOLE,
-        bounds=lambda _: (0, EXACT - 1),
-        derivative=Rule.FLAT,
+        _top_bits, 1, kind=Kind.WHOLE, bounds=lambda _: (0, EXACT - 1), derivative=Rule.FLAT
     ),
     # The y for which `c ≤ y` means `c < x`.
-    Op.BELOW: Entrywise(_below, "_just_below({})", "_step_down({})", derivative=Rule.FLAT),
+    Op.BELOW: Entrywise(_below, 20, derivative=Rule.FLAT),
 }

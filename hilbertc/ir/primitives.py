@@ -1,10 +1,10 @@
-"""The table of primitives: each one's type rule, reference meaning and derivative.
+"""The table of primitives: each one's type rule, reference meaning, cost and derivative.
 
 Meanings take and return float64 arrays, and are written to be plainly right, not fast.
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from functools import partial, reduce
 from typing import Any
 
@@ -22,10 +22,15 @@ Nodes = tuple[Node, ...]
 
 @dataclass(frozen=True)
 class Primitive:
-    """`type(args, attr)` and `meaning(node, *arrays)`. The interpreter supplies the rest."""
+    """`type(args, attr)` and `meaning(node, *arrays)`. The interpreter supplies the rest.
+
+    `cost(node)` gives sizes whose product is its number of steps, leaving out any body or turn.
+    """
 
     type: Callable[[Nodes, Any], Type]
     meaning: Callable[..., Any] | None = None
+    _: KW_ONLY
+    cost: Callable[[Node], Nodes]
     derivative: Slopes | Rule | None = None
 
 
@@ -216,122 +221,209 @@ def _last_axis_gone(args: Nodes, _: None) -> Type:
     return Type(Kind.REAL, args[0].shape[:-1])
 
 
+def _no_steps(_: Node) -> Nodes:
+    return ()
+
+
+def _each_entry(node: Node) -> Nodes:
+    return node.shape
+
+
+def _each_operand_entry(node: Node) -> Nodes:
+    return widest(node.args)
+
+
+def _each_term(node: Node) -> Nodes:
+    return tuple(letter_sizes(node.args, node.attr[0]).values())
+
+
+def _search_steps(node: Node) -> Nodes:
+    table = node.args[0]
+    is_prepared = table.op == Op.SAMPLER and not table.loops and not table.indices
+    return () if is_prepared else table.shape[-1:]
+
+
 PRIMITIVES = {
     name: Primitive(
         _select_type if name == Op.SELECT else partial(_entrywise_type, record),
         partial(_apply, record),
+        cost=_each_entry,
         derivative=record.derivative,
     )
     for name, record in ENTRYWISE.items()
 } | {
-    Op.CONST: Primitive(_const_type, lambda node: node.constant, derivative=Rule.FLAT),
+    Op.CONST: Primitive(
+        _const_type, lambda node: node.constant, cost=_no_steps, derivative=Rule.FLAT
+    ),
     # size() of an argument's axis, and param(*sizes); attr is the name, and the name and kind.
-    Op.SIZE: Primitive(lambda _, __: _position(()), derivative=Rule.FLAT),
-    Op.PARAM: Primitive(lambda args, attr: Type(attr[1], args), derivative=Rule.FLAT),
+    Op.SIZE: Primitive(lambda _, __: _position(()), cost=_no_steps, derivative=Rule.FLAT),
+    Op.PARAM: Primitive(
+        lambda args, attr: Type(attr[1], args), cost=_no_steps, derivative=Rule.FLAT
+    ),
     # longest(*sizes): the size that they broadcast to.
     Op.LONGEST: Primitive(
-        lambda a, _: Type(Kind.WHOLE, (), 0, max(x.high for x in a)), _longest, derivative=Rule.FLAT
+        lambda a, _: Type(Kind.WHOLE, (), 0, max((x.high for x in a))),
+        _longest,
+        cost=_no_steps,
+        derivative=Rule.FLAT,
     ),
     Op.IOTA: Primitive(
-        lambda args, _: _position(args), lambda _, n: np.arange(n), derivative=Rule.FLAT
+        lambda args, _: _position(args),
+        lambda _, n: np.arange(n),
+        cost=_each_entry,
+        derivative=Rule.FLAT,
     ),
     # broadcast(x, *sizes): attr gives the place of each axis of x, which has that size or 1.
     Op.BROADCAST: Primitive(
-        lambda a, _: Type(a[0].kind, a[1:], a[0].low, a[0].high), _broadcast, derivative=Rule.LINEAR
+        lambda a, _: Type(a[0].kind, a[1:], a[0].low, a[0].high),
+        _broadcast,
+        cost=_no_steps,
+        derivative=Rule.LINEAR,
     ),
     # stack(size, *items)
     Op.STACK: Primitive(
         lambda args, _: Type(Kind.REAL, (args[0], *widest(args[1:]))),
         lambda _, __, *items: np.array(items),
+        cost=_each_entry,
         derivative=Rule.LINEAR,
     ),
     # einsum(*operands): attr is the subscripts. A term is left out where a mask operand is 0.
-    Op.EINSUM: Primitive(_einsum_type, _einsum, derivative=Rule.MULTILINEAR),
+    Op.EINSUM: Primitive(_einsum_type, _einsum, cost=_each_term, derivative=Rule.MULTILINEAR),
     Op.CUMULATE: Primitive(
         lambda args, _: Type(Kind.REAL, args[0].shape),
         lambda _, x: np.cumsum(x, axis=-1),
+        cost=_each_entry,
         derivative=Rule.LINEAR,
     ),
     Op.MOST: Primitive(
-        _last_axis_gone, lambda _, x: np.max(x, axis=-1, initial=-np.inf), derivative=Rule.EXTREME
+        _last_axis_gone,
+        lambda _, x: np.max(x, axis=-1, initial=-np.inf),
+        cost=_each_operand_entry,
+        derivative=Rule.EXTREME,
     ),
     Op.LEAST: Primitive(
-        _last_axis_gone, lambda _, x: np.min(x, axis=-1, initial=np.inf), derivative=Rule.EXTREME
+        _last_axis_gone,
+        lambda _, x: np.min(x, axis=-1, initial=np.inf),
+        cost=_each_operand_entry,
+        derivative=Rule.EXTREME,
     ),
     Op.ARGMAX: Primitive(
-        lambda args, _: _position(args[0].shape[:-1]), _argmax, derivative=Rule.FLAT
+        lambda args, _: _position(args[0].shape[:-1]),
+        _argmax,
+        cost=_each_operand_entry,
+        derivative=Rule.FLAT,
     ),
     # Along the last axis: stable, with NaN last.
     Op.ARGSORT: Primitive(
         lambda args, _: _position(args[0].shape),
         lambda _, x: np.argsort(x, kind="stable"),
+        cost=_each_entry,
         derivative=Rule.FLAT,
     ),
     Op.COUNT: Primitive(
         lambda args, _: _position(args[0].shape[:-1]),
         lambda _, x: x.sum(axis=-1),
+        cost=_each_operand_entry,
         derivative=Rule.FLAT,
     ),
     # nonzero(mask, count(mask))
     Op.NONZERO: Primitive(
-        lambda a, _: _position(a[1:]), lambda _, x, __: np.flatnonzero(x), derivative=Rule.FLAT
+        lambda a, _: _position(a[1:]),
+        lambda _, x, __: np.flatnonzero(x),
+        cost=_each_operand_entry,
+        derivative=Rule.FLAT,
     ),
     # solve(a, b): NaN throughout where a is singular.
     Op.SOLVE: Primitive(
-        lambda args, _: Type(Kind.REAL, args[1].shape), _solve, derivative=Rule.INVERSE
+        lambda args, _: Type(Kind.REAL, args[1].shape),
+        _solve,
+        cost=lambda node: node.args[0].shape + node.shape[:1],
+        derivative=Rule.INVERSE,
     ),
     # gather(table, ok, *indices): attr is the axes indexed. Indices are in range where `ok`
     # holds, and the result is 0 elsewhere.
     Op.GATHER: Primitive(
-        _gather_type, lambda node, *operands: _gather(node.attr, *operands), derivative=Rule.LINEAR
+        _gather_type,
+        lambda node, *operands: _gather(node.attr, *operands),
+        cost=_each_entry,
+        derivative=Rule.LINEAR,
     ),
     # scatter(table, ok, value, *indices): attr is the axes, and whether it adds or overwrites.
     Op.SCATTER: Primitive(
-        lambda args, _: Type(Kind.REAL, args[0].shape), _scatter, derivative=Rule.LINEAR
+        lambda args, _: Type(Kind.REAL, args[0].shape),
+        _scatter,
+        cost=lambda node: picked_shape(node, node.attr[0], node.args[3:]),
+        derivative=Rule.LINEAR,
     ),
     # search(table, ok, u, *indices): how many running sums of the gathered row are at most u.
-    Op.SEARCH: Primitive(lambda _, __: _position(()), _search, derivative=Rule.FLAT),
+    Op.SEARCH: Primitive(
+        lambda _, __: _position(()), _search, cost=_search_steps, derivative=Rule.FLAT
+    ),
     # sampler(table): the table, marked as worth preparing for many searches.
     Op.SAMPLER: Primitive(
-        lambda args, _: Type(Kind.REAL, args[0].shape), lambda _, x: x, derivative=Rule.LAST
+        lambda args, _: Type(Kind.REAL, args[0].shape),
+        lambda _, x: x,
+        cost=_each_entry,
+        derivative=Rule.LAST,
     ),
     # gaussian(seed, *sizes): attr is the number of the weight that it starts.
     Op.GAUSSIAN: Primitive(
-        lambda args, _: Type(Kind.REAL, args[1:]), _gaussian, derivative=Rule.FLAT
+        lambda args, _: Type(Kind.REAL, args[1:]), _gaussian, cost=_each_entry, derivative=Rule.FLAT
     ),
     # mark(active, x): x, as one binding of a name that a derivative is taken by. attr numbers the
     # binding, and `active` is that of the loop in whose turn it is made, or true.
     Op.MARK: Primitive(
-        lambda args, _: Type(Kind.REAL, args[1].shape), lambda _, __, x: x, derivative=Rule.LAST
+        lambda args, _: Type(Kind.REAL, args[1].shape),
+        lambda _, __, x: x,
+        cost=_no_steps,
+        derivative=Rule.LAST,
     ),
     # frozen(x, like): x, with the derivative of `like`, which has its shape.
-    Op.FROZEN: Primitive(_like_first, _first, derivative=Rule.LAST),
+    Op.FROZEN: Primitive(_like_first, _first, cost=_no_steps, derivative=Rule.LAST),
     # derivative(e, mark)
     Op.DERIVATIVE: Primitive(
-        lambda args, _: Type(Kind.REAL, args[0].shape + args[1].shape), derivative=Rule.PENDING
+        lambda args, _: Type(Kind.REAL, args[0].shape + args[1].shape),
+        cost=_each_entry,
+        derivative=Rule.PENDING,
     ),
     # chain(*operands): an einsum that also leaves out a term where any number is 0.
-    Op.CHAIN: Primitive(_einsum_type, derivative=Rule.MULTILINEAR),
+    Op.CHAIN: Primitive(_einsum_type, cost=_each_term, derivative=Rule.MULTILINEAR),
     # check(live, holds, *values): attr is the text around the values in the message.
-    Op.CHECK: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.FLAT),
+    Op.CHECK: Primitive(
+        lambda _, __: Type(Kind.MASK), cost=_each_operand_entry, derivative=Rule.FLAT
+    ),
     # trace(live, *values): prints them whole, between the texts in attr.
-    Op.TRACE: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.FLAT),
+    Op.TRACE: Primitive(
+        lambda _, __: Type(Kind.MASK), cost=_each_operand_entry, derivative=Rule.FLAT
+    ),
     # See `indexed.py`. The meaning of a `build` or a `reduce` is given the body's values, stacked.
-    Op.INDEX: Primitive(_index_type, derivative=Rule.FLAT),
-    Op.BUILD: Primitive(_build_type, lambda _, rows: rows, derivative=Rule.LINEAR),
-    Op.REDUCE: Primitive(_reduce_type, _reduce, derivative=Rule.REDUCTION),
-    Op.EVERY: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.FLAT),
+    Op.INDEX: Primitive(_index_type, cost=_no_steps, derivative=Rule.FLAT),
+    Op.BUILD: Primitive(
+        _build_type, lambda _, rows: rows, cost=_each_entry, derivative=Rule.LINEAR
+    ),
+    Op.REDUCE: Primitive(
+        _reduce_type,
+        _reduce,
+        cost=lambda node: (node.args[0].args[0], *node.shape),
+        derivative=Rule.REDUCTION,
+    ),
+    Op.EVERY: Primitive(
+        lambda _, __: Type(Kind.MASK), cost=lambda node: node.args[1].args[:1], derivative=Rule.FLAT
+    ),
     # See `Loop`. counter(count) and active() take the loop's id; `active` is 0 only for an
     # instance that has ended while others of its batch go on.
-    Op.LOOP: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.RECURRENCE),
+    Op.LOOP: Primitive(lambda _, __: Type(Kind.MASK), cost=_no_steps, derivative=Rule.RECURRENCE),
     Op.COUNTER: Primitive(
-        lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT), derivative=Rule.FLAT
+        lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT),
+        cost=_no_steps,
+        derivative=Rule.FLAT,
     ),
-    Op.ACTIVE: Primitive(lambda _, __: Type(Kind.MASK), derivative=Rule.FLAT),
+    Op.ACTIVE: Primitive(lambda _, __: Type(Kind.MASK), cost=_no_steps, derivative=Rule.FLAT),
     Op.CARRIED: Primitive(
         lambda args, attr: Type(attr.kind, args, -attr.limit, attr.limit),
+        cost=_no_steps,
         derivative=Rule.RECURRENCE,
     ),
     # result(loop): attr is the slot of the carried value.
-    Op.RESULT: Primitive(_result_type, derivative=Rule.RECURRENCE),
+    Op.RESULT: Primitive(_result_type, cost=_no_steps, derivative=Rule.RECURRENCE),
 }

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.plan.in_place import changed_in_place, tables_under
@@ -16,11 +16,16 @@ _PLAIN_NUMBERS = frozenset({Op.CONST, Op.SIZE, Op.COUNTER, Op.INDEX})
 
 
 class ArrayPolicy:
-    """Stores what is named, shared or deep. Loops and binders go to `inner`, if there is one."""
+    """Stores what is named, shared or deep.
 
-    def __init__(self, function: Function, inner: Policy | None = None) -> None:
-        self._names, self._inner = function.names, inner
-        self._owned = set() if inner else changed_in_place(function.roots)
+    If there is an `inner` policy, it is for binders and for all loops but those that are `hosted`.
+    """
+
+    def __init__(
+        self, function: Function, inner: Policy | None = None, hosted: frozenset[int] = frozenset()
+    ) -> None:
+        self._names, self.inner, self.hosted = function.names, inner, hosted
+        self._owned = changed_in_place(function.roots, lambda loop: not inner or loop.id in hosted)
 
     def inputs(self, node: Node) -> list[Node]:
         return list(window_of(node) or live_inputs(node))
@@ -62,4 +67,5 @@ class ArrayPolicy:
         return False
 
     def turn_policy(self, owner: Node) -> Policy:
-        return self._inner or self
+        is_hosted = owner.op == Op.LOOP and Loop.of(owner).id in self.hosted
+        return self if is_hosted else self.inner or self

@@ -29,15 +29,16 @@ def schedule(
     depth: int = 0,
 ) -> Block:
     """Return steps that compute the roots, checks in their order, from what is already `known`."""
-    return _Scheduler(roots, policy, known, owned, depth).block()
+    return _Scheduler(roots, policy, known, owned, depth, roots).block()
 
 
 def schedule_body(binders: Sequence[Node], policy: Policy, depth: int = 0) -> Block:
     """Return the steps that binders with one index take for each of its values."""
     known = {each for node in binders for each in invariants(node, policy)}
     effects_first = sorted(binders, key=lambda node: node.op != Op.EVERY)
-    roots = [each for node in effects_first for each in Binder.of(node).body]
-    return schedule(roots, policy, known, (), depth)
+    pairs = [(each, node) for node in effects_first for each in Binder.of(node).body]
+    roots, readers = zip(*pairs, strict=True)
+    return _Scheduler(roots, policy, known, (), depth, readers).block()
 
 
 class _Scheduler:
@@ -48,7 +49,9 @@ class _Scheduler:
         known: Collection[Node],
         owned: Collection[Node],
         depth: int,
+        readers: Sequence[Node],
     ) -> None:
+        """Each root has a reader: the binder whose body it is, or else itself."""
         self._results, self._policy, self._known, self._depth = roots, policy, known, depth
         self._owned = set(owned)
         self._cache: dict[Node, list[Node]] = {}
@@ -63,6 +66,8 @@ class _Scheduler:
         for node in self._nodes:
             for each in self._inputs(node):
                 self._users.setdefault(each, []).append(node)
+        for root, reader in zip(roots, readers, strict=True):
+            self._users.setdefault(root, []).append(reader)
         self._steps: dict[Node, Step] = {}
         self._here: set[Node] = set()  # what is needed whichever way the branches go
 
@@ -136,7 +141,7 @@ class _Scheduler:
         ]
 
     def _is_stored(self, node: Node, depth: int) -> bool:
-        users = self._users.get(node, []) + [node] * self._roots.count(node)
+        users = self._users.get(node, [node])
         if node.op in EFFECTS or node.op in (Op.RESULT, Op.SCATTER):
             return True
         if node.op in BINDERS and not self._policy.fuses_binders():

@@ -26,7 +26,6 @@ class Precedence(IntEnum):
     ATOM = 9
 
 
-ATOM = Precedence.ATOM
 # Each comparison, as it is spelt between a value and itself.
 _COMPARISONS = {
     Op.NE: ("np.isnan({})", Precedence.ATOM),
@@ -61,9 +60,6 @@ def filled(template: str, binding: int, operands: Sequence[str]) -> Code:
     first = parenthesise(operands[0], binding if groups_left else binding + 1)
     rest = (parenthesise(each, binding + 1) for each in operands[1:])
     return Code(template.format(first, *rest), binding)
-
-
-tight, spelt = parenthesise, filled
 
 
 def joined(operator: str, binding: Precedence, operands: Sequence[str], empty: str) -> str:
@@ -136,24 +132,6 @@ class Lines:
         if len(self.lines) == count:
             self.add("pass")
         self._indent = outer
-
-    @contextmanager
-    def provided(self, conditions: Sequence[str]) -> Iterator[None]:
-        """Write what follows under some conditions, and under one `if` if it is itself an `if`."""
-        conditions = [each for each in conditions if each != "True"]
-        with self.apart() as body:
-            yield
-        is_lone_if = body and body[0].startswith("if ") and all(x[:1] == " " for x in body[1:])
-        if conditions and is_lone_if:
-            inner = body[0][3:-1]
-            conditions.append(Code(inner, 0 if " or " in inner or " if " in inner else 2))
-            body = [line[4:] for line in body[1:]]
-        if conditions:
-            joined = " and ".join(tight(each, 2 * (len(conditions) > 1)) for each in conditions)
-            with self.under(f"if {joined}"):
-                self.add(*body)
-        else:
-            self.add(*body)
 
     @contextmanager
     def apart(self) -> Iterator[list[str]]:

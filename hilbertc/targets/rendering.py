@@ -9,7 +9,7 @@ import jinja2
 from hilbertc import resources
 from hilbertc.ir.operations import Op
 from hilbertc.plan.unroll import Unrolling
-from hilbertc.targets.code import tight
+from hilbertc.targets.code import Precedence, parenthesise
 
 # Marks a turn that is to be repeated. `as_text` keeps this character out of what users wrote.
 _MARK = "\ue000"
@@ -48,7 +48,9 @@ def counted_loop(plan: Unrolling, counter: str, trip: str, count: str, turn: lis
     if not mentions("\n".join(turn), counter):
         counter, trip = f"_{counter}", f"_{trip}"
     values = {Op.COUNTER: counter, "trip": trip, Op.COUNT: count, "turn": turn or ["pass"]}
-    return render("loop", plan=plan, mark=_MARK, operand=tight(count, 7), **values).rstrip("\n")
+    return render(
+        "loop", plan=plan, mark=_MARK, operand=parenthesise(count, Precedence.PRODUCT), **values
+    ).rstrip("\n")
 
 
 def mentions(code: str, name: str) -> bool:

@@ -16,6 +16,8 @@ import numpy as np
 
 from .calls import _Value
 from .jit import _called, _inlined, _kernel, _uint, _usually
+from .vector_memory import _vinsert, _vload
+from .vectors import _vany, _vfirst, _vlane, _vnot, _vtrunc, _vwhere
 
 _SCAN = 255
 
@@ -100,6 +102,25 @@ def _draw(sampler: tuple[Any, ...], row: int, u: float) -> int:
             at += _uint(1)
         return int(np.int64(counts[own, at]))
     return int(count + rise * (past > 0))
+
+
+@_inlined
+def _vdraw(sampler: tuple[Any, ...], row: Any, u: Any, live: Any) -> Any:
+    """Do `_draw` for lanes. Those that their guides do not answer then go one by one."""
+    guides = sampler[3]
+    is_usual = live & (u >= 0.0) & (u < 1.0) & (guides.shape[1] > 0)
+    place = _vtrunc(u * (guides.shape[1] * 256.0))
+    guide = _vload(guides, (row, place >> 8), is_usual)
+    rise, past = guide >> 8 & 255, (place & 255) - (guide & 255)
+    count = (guide >> 16) + _vwhere(is_usual & (past > 0), rise, 0)
+    left = live & _vnot(is_usual & (past != 0) & (rise != _SCAN))
+    while not _usually(not _vany(left)):
+        lane = _vfirst(left)
+        count = _vinsert(
+            count, lane, _draw(sampler, _vlane(row, lane), _vlane(u, lane))
+        )
+        left = _vinsert(left, lane, False)
+    return count
 
 
 _NO_GUIDES = np.empty((0, 0)), np.empty((0, 0), np.uint16), np.empty((0, 0), np.uint32)

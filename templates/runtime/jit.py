@@ -65,7 +65,7 @@ def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
 
 def _compiled(function: _Function, **options: Any) -> _Function:
     """Compile on first use, keeping the machine code on disk wherever that is possible."""
-    options |= {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     module = sys.modules.get(__name__)
     if options.pop("cache", False) and getattr(module, "__dict__", None) is globals():
         try:
@@ -86,7 +86,7 @@ def _inlined(function: _Function) -> _Function:
 
 def _called(function: _Function) -> _Function:
     """Compile a helper that is large or seldom run, and so is not copied inline."""
-    return _compiled(function, _nrt=True, no_cpython_wrapper=True)
+    return _compiled(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def _external(name: str, signature: Any) -> Any:
@@ -118,34 +118,6 @@ def _usually(_context: Any, condition: Any) -> Any:
 
 
 @_intrinsic
-def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
-    """Start fetching the entry `offset` on from an array's first. It need not exist."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        first = context.make_array(array)(context, builder, arguments[0]).data
-        entry = builder.bitcast(builder.gep(first, [arguments[1]]), cgutils.voidptr_t)
-        operands = [entry, *map(cgutils.int32_t, (0, 2, 1))]  # read, to L2, as data
-        form = cgutils.ir.FunctionType(
-            cgutils.ir.VoidType(), [x.type for x in operands]
-        )
-        fetch = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
-        builder.call(fetch, operands)
-        return context.get_dummy_value()
-
-    return numba.void(array, offset), generate
-
-
-@_intrinsic
-def _address(_context: Any, array: Any) -> Any:
-    """Return a pointer to an array's first entry, for `numba.carray` to view."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        return context.make_array(array)(context, builder, arguments[0]).data
-
-    return numba.types.CPointer(array.dtype)(array), generate
-
-
-@_intrinsic
 def _apart(_context: Any, x: Any) -> Any:
     """Return x by a route that LLVM cannot see through, so its branch stays a branch."""
 
@@ -168,3 +140,47 @@ def _shaped(_context: Any, array: Any, shape: Any) -> Any:
         return view._getvalue()
 
     return array(array, numba.types.UniTuple(numba.intp, len(shape))), generate
+
+
+@_intrinsic
+def _copy(_context: Any, target: Any, source: Any) -> Any:
+    """Copy a contiguous array to another of its size, or clear that if given None."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        array = context.make_array(target)(context, builder, arguments[0])
+        size = cgutils.intp_t(
+            target.dtype.bitwidth // 8 if target.dtype != numba.boolean else 1
+        )
+        for length in cgutils.unpack_tuple(builder, array.shape):
+            size = builder.mul(size, length)
+        if source == numba.none:
+            cgutils.memset(builder, array.data, size, 0)
+        else:
+            given = context.make_array(source)(context, builder, arguments[1])
+            cgutils.raw_memcpy(builder, array.data, given.data, size, 1)
+        return context.get_dummy_value()
+
+    return numba.void(target, source), generate
+
+
+@_intrinsic
+def _call_at(_context: Any, address: Any, given: Any) -> Any:
+    """Call the function at an address, as Fortran would: with a pointer to each argument."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        pointers = []
+        for kind, value in zip(
+            given, cgutils.unpack_tuple(builder, arguments[1]), strict=True
+        ):
+            if isinstance(kind, numba.types.Array):
+                pointer = context.make_array(kind)(context, builder, value).data
+            else:
+                pointer = cgutils.alloca_once_value(builder, value)
+            pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
+        form = cgutils.ir.FunctionType(
+            cgutils.ir.VoidType(), [x.type for x in pointers]
+        )
+        builder.call(builder.inttoptr(arguments[0], form.as_pointer()), pointers)
+        return context.get_dummy_value()
+
+    return numba.void(numba.int64, given), generate

@@ -1,63 +1,18 @@
-"""Running a kernel over a batch, in a way that Ctrl-C can stop."""
+"""Running a kernel over a batch, and over the parts of each instance."""
 
 import functools
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
-import numba
 import numpy as np
 
 from .arithmetic import _any
 from .calls import _failure, _Value
-from .jit import _called, _external, _inlined, _intrinsic
-from .threads import _GROUP, _share, _Worker
+from .threads import _share, _Worker
 
-_FOREVER = 2**62
-
-# Operations between looks for Ctrl-C: some tens of milliseconds.
-_FUEL = 2**25
-
-
-_take_gil = _external("PyGILState_Ensure", numba.int32())
-
-_drop_gil = _external("PyGILState_Release", numba.void(numba.int32))
-
-_run_handlers = _external("PyErr_CheckSignals", numba.int32())
-
-
-@_intrinsic
-def _raise_if(_context: Any, raised: Any) -> Any:
-    """Leave compiled code with the exception that Python has already set."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        with builder.if_then(arguments[0]):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return numba.void(raised), generate
-
-
-@_called
-def _refuel(watch: _Value, first: int) -> int:
-    """Let Python handle any signal. Return more fuel, or 0 if the work is unwanted."""
-    state = _take_gil()
-    raised = _run_handlers() < 0
-    _drop_gil(state)
-    _raise_if(raised)
-    return _FUEL if first < watch[0] else 0
-
-
-@_inlined
-def _locate(layout: _Value, lane: int, at: _Value) -> None:
-    """Find an instance in each input. A row of `layout` is a length, then the steps."""
-    axes = layout.shape[0]
-    for column in range(at.shape[0]):
-        at[column] = 0
-    for axis in range(axes):
-        lane, place = divmod(lane, layout[axis, 0]) if axis < axes - 1 else (0, lane)
-        for column in range(at.shape[0]):
-            at[column] += place * layout[axis, column + 1]
+# The shape and the dtype of a buffer, and perhaps a remark.
+_Room = tuple[Any, ...]
 
 
 @functools.lru_cache(maxsize=64)
@@ -100,57 +55,173 @@ def _buffer(shape: tuple[int, ...], dtype: Any, aligned: bool) -> _Value:
     return room[first : first + count].reshape(shape)
 
 
+def _scratch(room: _Room, aligned: bool) -> _Value:
+    """Allocate scratch. One that only a branch needs may be left empty: the kernel checks."""
+    shape, dtype, *is_optional = room
+    try:
+        return _buffer(shape, dtype, aligned)
+    except (MemoryError, ValueError):
+        if not is_optional:
+            raise
+        return np.empty((0,) * len(shape), dtype)
+
+
+def _has_large_turns(batch: tuple[int, ...], work: float) -> bool:
+    """Return whether threads gain more within a turn of a loop than among its instances."""
+    return work > 400_000 and math.prod(batch) < 4
+
+
+def _parts(count: int, group: int, work: float, outputs: Sequence[_Room]) -> int:
+    """Return into how many parts to cut an instance.
+
+    The threads have no say in this, so that a sum's rounding does not depend on them.
+    """
+    parts = min(-(-count // group), work // 50_000, 256)
+    for shape, _, *join in outputs:
+        if join:
+            parts = min(parts, 2**20 // max(math.prod(shape), 1))
+    return max(int(parts), 1)
+
+
+def _joined(results: list[_Value], outputs: Sequence[_Room], parts: int) -> None:
+    """Join the parts of each total. The greatest terms of an argmax come just before it."""
+    for at, (shape, _, *join) in reversed(list(enumerate(outputs))):
+        if not join or parts == 1:
+            continue
+        rows = len(results[at]) // parts, parts, *shape
+        if join[0] is np.argmax:
+            best = results[at - 1].reshape(rows).argmax(1, keepdims=True)
+            results[at] = np.take_along_axis(results[at].reshape(rows), best, 1)[:, 0]
+        else:
+            results[at] = join[0].reduce(results[at].reshape(rows), 1)
+
+
+def _fault(fault: _Value, messages: Sequence[Any], batch: Any, whole: Any) -> Exception:
+    """Return the error that a kernel has left: a message's number, an instance, values."""
+    if fault[0] < 0:
+        return MemoryError("a branch that is taken needs more memory than there is")
+    text = messages[int(fault[0]) - 1]
+    pairs = zip(text, [*fault[2 : len(text) + 1], ""], strict=True)
+    instance = np.unravel_index(int(fault[1]), batch) if whole else ()
+    return _failure([part for pair in pairs for part in pair], whole, instance)
+
+
+class _Abreast:
+    """A second kernel, which runs `width` instances at once, with its own scratch.
+
+    It is slow if each instance has its own of an input that is `swept` from end to end.
+    """
+
+    def __init__(
+        self, kernel: Any, width: int, scratch: Sequence[_Room] = (), swept: Any = ()
+    ) -> None:
+        self.kernel, self.width, self.scratch, self._swept = (
+            kernel,
+            width,
+            scratch,
+            swept,
+        )
+
+    def pays(self, instances: int, owns: Sequence[tuple[int, ...]]) -> bool:
+        entries = sum(math.prod(room[0]) for room in self.scratch)
+        is_shared = all(math.prod(owns[at]) == 1 for at in self._swept)
+        return instances >= self.width // 2 and entries <= 2**17 and is_shared
+
+    @staticmethod
+    def rows(
+        batch: tuple[int, ...], owns: Sequence[tuple[int, ...]]
+    ) -> tuple[Any, ...]:
+        """Return each instance's row of each input, or None for one that they all share."""
+        rows = {
+            own: np.broadcast_to(
+                np.arange(math.prod(own)).reshape(own), batch
+            ).flatten()
+            for own in set(owns)
+            if math.prod(own) > 1
+        }
+        return tuple(map(rows.get, owns))
+
+
 def _launch(
     kernel: Any,
     batch: tuple[int, ...],
     work: float,
     live: _Value = True,
     guessed: bool = False,
-    turns: int = 0,
+    count: int | None = None,
+    group: int = 1,
+    abreast: _Abreast | None = None,
     sizes: Sequence[int] = (),
     inputs: Sequence[tuple[_Value, int, Any]] = (),
     samplers: Sequence[tuple[_Value, int]] = (),
-    outputs: Sequence[tuple[tuple[int, ...], Any]] = (),
-    scratch: Sequence[tuple[tuple[int, ...], Any]] = (),
-    messages: Sequence[tuple[str, ...]] = (),
     prepare: Any = None,
+    turns: int = 0,
+    outputs: Sequence[_Room] = (),
+    scratch: Sequence[_Room] = (),
+    messages: Sequence[tuple[str, ...]] = (),
     whole: tuple[int, ...] = (),
+    reporter: Callable[..., Any] | None = None,
 ) -> list[_Value]:
     """Run a kernel on every instance of a batch, each about `work` operations.
 
-    Inputs arrive contiguous, read-only and with one batch axis, so that one compiled
-    signature serves every call.
+    A kernel with a `count` of independent entries runs parts of it, in whole groups. Inputs
+    arrive contiguous, read-only and with one batch axis, so one signature serves every call.
     """
-    lanes = math.prod(batch)
-    if not (lanes and _any(live)):  # nothing will read the results, so compile nothing
-        return [np.zeros(batch + shape, dtype) for shape, dtype in outputs]
+    instances = math.prod(batch)
+    if not (
+        instances and _any(live)
+    ):  # nothing will read the results, so compile nothing
+        return [np.zeros(batch + room[0], room[1]) for room in outputs]
     flat = [_flattened(*each) for each in inputs]
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
-        flat.append((prepare(array, lanes * turns), own))
-    is_long = guessed or work > 100_000
+        flat.append((prepare(array, instances * turns), own))
+    owns, given = [own for _, own in flat], [*map(int, sizes)]
+    work, parts, is_long = 0 if reporter else work, 1, guessed or work > 100_000
+    if count is not None:
+        parts = _parts(int(count), group, work * 16 if guessed else work, outputs)
+        given, group = [parts, *given], 1
     results = [
-        _buffer((lanes, *shape), dtype, is_long and bool(shape))
-        for shape, dtype in outputs
+        _buffer(
+            (instances * (parts if join else 1), *shape), dtype, is_long and bool(shape)
+        )
+        for shape, dtype, *join in outputs
     ]
-    shared = [*map(int, sizes), *[array for array, _ in flat], *results]
-    layout, watch = _layout(batch, *[own for _, own in flat]), np.array([lanes])
+    given += [array for array, _ in flat] + results
+    if abreast and abreast.pays(instances, owns):
+        kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch
+        layout, work = abreast.rows(batch, owns), work / 4
+    else:
+        layout = _layout(batch, *owns)
+    watch = np.array([instances * parts])
 
     def new_worker(apart: bool) -> _Worker:
-        at = _buffer((_GROUP, len(flat)), np.int64, apart)
-        fault = np.zeros(1 + max(map(len, messages), default=0))
-        buffers = [_buffer(shape, dtype, apart or is_long) for shape, dtype in scratch]
+        at = _buffer((len(flat),), np.int64, apart)
+        fault = np.zeros(2 + max(map(len, messages), default=0))
+        own = [_scratch(room, apart or is_long) for room in scratch]
+        start = reporter(kernel, batch, own) if reporter else kernel
 
         def run(first: int, last: int) -> Exception | None:
-            kernel(first, last, layout, at, watch, fault, *shared, *buffers)
-            if not fault[0]:
-                return None
-            text = messages[int(fault[0]) - 1]
-            pairs = zip(text, [*fault[1 : len(text)], ""], strict=True)
-            lane = np.unravel_index(int(fault[len(text)]), batch) if whole else ()
-            return _failure([part for pair in pairs for part in pair], whole, lane)
+            failure = None
+            while first < last:
+                start(first, last, layout, at, watch, fault, *given, *own)
+                if not fault[0]:
+                    break
+                failure, fault[0] = _fault(fault, messages, batch, whole), 0
+                # An instance that was abreast of this one may have been about to fail too.
+                last = int(fault[1]) if group > 1 else first
+                first = max(first, last - group)
+            return failure
 
         return run
 
-    _share(new_worker, lanes, work, guessed, _GROUP if samplers else 1, watch)
+    _share(
+        new_worker,
+        instances * parts,
+        work / parts,
+        guessed and not reporter,
+        group,
+        watch,
+    )
+    _joined(results, outputs, parts)
     return [result.reshape(batch + result.shape[1:]) for result in results]

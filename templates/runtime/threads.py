@@ -10,9 +10,6 @@ from numpy.typing import NDArray
 
 from .pool import _even_parts, _on_threads, _Part, _usable_threads
 
-# Instances that take their turns side by side.
-_GROUP = 8
-
 # The simple operations that a caller gets through in the time that a helper costs it.
 _HANDOVER = 75_000
 

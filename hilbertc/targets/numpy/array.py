@@ -1,7 +1,5 @@
 """The array lowering's statements: NumPy code that runs a whole batch at once."""
 
-from collections.abc import Callable
-
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operands import Scatter
@@ -12,7 +10,6 @@ from hilbertc.plan.steps import Block, Branch, Compute, Each, Repeat
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets.code import call, tuple_of
 from hilbertc.targets.names import Namer
-from hilbertc.targets.numba.scalar_terms import ScalarPolicy
 from hilbertc.targets.numpy.binders import BinderWriter
 from hilbertc.targets.numpy.branches import write_branch
 from hilbertc.targets.numpy.effects import write_check, write_trace
@@ -20,17 +17,8 @@ from hilbertc.targets.numpy.loops import LoopWriter
 from hilbertc.targets.numpy.writer import Writer
 
 
-def plan_steps(function: Function, target: str) -> Block:
-    """Schedule a doorway. On the Numba target its loops follow the scalar lowering's policy."""
-    return schedule(function.roots, array_policy(function, target == "numba"))
-
-
-def array_policy(function: Function, has_kernels: bool) -> ArrayPolicy:
-    return ArrayPolicy(function, ScalarPolicy(function) if has_kernels else None)
-
-
 class ArrayLowering(Writer):
-    """Writes the body of a doorway. `launch` takes over its loops on a target that jits them."""
+    """Writes the body of a doorway. A target that compiles regions overrides `repeat` and `each`."""
 
     def __init__(
         self,
@@ -38,12 +26,15 @@ class ArrayLowering(Writer):
         plans: dict[int, Unrolling],
         namer: Namer,
         call: str,
-        launch: Callable[["ArrayLowering", Repeat], dict[int, str]] | None = None,
+        policy: ArrayPolicy | None = None,
     ) -> None:
         super().__init__(function, namer, call)
-        self._plans, self._launch = plans, launch
-        self._policy = array_policy(function, launch is not None)
-        self._results: dict[Node, dict[int, str]] = {}
+        self.policy, self._plans = policy or ArrayPolicy(function), plans
+        self.results: dict[Node, dict[int, str]] = {}  # of each loop, by slot
+        self.kernels: list[str] = []  # the sources of the functions that the body calls
+
+    def write(self) -> None:
+        self.block(schedule(self.function.roots, self.policy))
 
     def block(self, block: Block) -> None:
         # Finding a mask's ones counts them too, which spares a pass over it.
@@ -52,12 +43,11 @@ class ArrayLowering(Writer):
         for step in block:
             match step:
                 case Repeat():
-                    run = self._launch or ArrayLowering.repeat
-                    self._results[step.node] = run(self, step)
+                    self.results[step.node] = self.repeat(step)
                 case Each():
-                    BinderWriter(self, step).write()
+                    self.each(step)
                 case Branch():
-                    write_branch(self, step, set(filter(self._policy.owns, step.selects)))
+                    write_branch(self, step, set(filter(self.policy.owns, step.selects)))
                 case Compute(node) if node in listed and listed[node] not in self.terms.names:
                     self.store(node, f"len({self.stored(listed[node])})")
                 case Compute(node) if node.op != Op.NONZERO or node not in self.terms.names:
@@ -66,13 +56,16 @@ class ArrayLowering(Writer):
     def repeat(self, step: Repeat) -> dict[int, str]:
         """Write a loop in Python, and return where its results are, by slot."""
         plan = self._plans.get(Loop.of(step.node).id, Unrolling())
-        return LoopWriter(self, step, self._policy, plan).write()
+        return LoopWriter(self, step, self.policy, plan).write()
+
+    def each(self, step: Each) -> None:
+        BinderWriter(self, step).write()
 
     def _compute(self, node: Node, donor: Node | None) -> None:
         match node.op:
             case Op.RESULT:
-                self.terms.names[node] = self._results[node.args[0]][node.attr]
-                if self._policy.owns(node):
+                self.terms.names[node] = self.results[node.args[0]][node.attr]
+                if self.policy.owns(node):
                     self.terms.owned.add(node)
             case Op.CHECK:
                 write_check(self, node)
@@ -80,7 +73,7 @@ class ArrayLowering(Writer):
                 write_trace(self, node)
             case Op.SCATTER:
                 self._scatter(node, donor is not None)
-            case Op.SELECT if self._policy.owns(node):
+            case Op.SELECT if self.policy.owns(node):
                 donors = {node: donor} if donor else {}
                 write_branch(self, Branch([node], ([], []), donors), {node})
             case _:

@@ -1,0 +1,322 @@
+"""Running independent work abreast: one lane of a vector register for each entry or instance.
+
+A compiler cannot vectorise a running maximum or a dependent step by itself, but it need not. The
+entries of a comprehension and the instances of a batch are independent, so several can take the
+same steps together. Each keeps its own order of operations, and so its bits.
+
+A variable that can differ between lanes gets lanes. A branch on such a variable becomes a mask,
+under which both arms run, and a loop goes on while any lane does. Three rules keep this right:
+
+- an assignment under a narrower mask than the variable began with keeps the other lanes' values;
+- loads and stores that differ between lanes are masked;
+- code that loads or loops runs only if its mask has a lane, so a load that is the same in every
+  lane is one that some lane would have made.
+
+Scratch gets one more axis, the last, so that the lanes of an entry lie side by side.
+"""
+
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+from hilbertc.ir import build
+from hilbertc.ir.nodes import EXACT, Kind
+from hilbertc.ir.operations import Op, Reduction
+from hilbertc.kernel import expressions as ex
+from hilbertc.kernel import totals, walk
+from hilbertc.kernel.costs import typical_cost
+from hilbertc.kernel.expressions import (
+    Across,
+    Buffer,
+    Constant,
+    Draw,
+    Expression,
+    Guarded,
+    Lanes,
+    Load,
+    Variable,
+    has_lanes,
+)
+from hilbertc.kernel.statements import (
+    BreakIf,
+    Call,
+    Code,
+    Declare,
+    Fail,
+    Fill,
+    For,
+    If,
+    Kernel,
+    Let,
+    Order,
+    Statement,
+    Store,
+    Swap,
+    Total,
+    Trace,
+)
+
+WIDEST = 16
+_CHEAP_ARM = 4  # cycles, below which an arm is not worth skipping
+_MOST_ROUNDS = 6
+
+
+def can_run_abreast(code: Code) -> bool:
+    return not any(
+        isinstance(each, Trace) or (isinstance(each, Call) and not each.otherwise)
+        for each in walk.statements_in(code)
+    )
+
+
+def instances(kernel: Kernel) -> Kernel:
+    """Return a kernel that runs several instances abreast.
+
+    Any input may have lanes. Where one has none in some call, Numba's types drop them again.
+    """
+    given = [*kernel.inputs.values(), *(row for _, row in kernel.samplers.values())]
+    owned = [*given, *(each.buffer for each in kernel.outputs)]
+    lanes = _Lanes(WIDEST, (x for x in given if isinstance(x, Variable)), owned)
+    body = lanes.run(kernel.body)
+    return replace(
+        kernel,
+        inputs={x: lanes.twins.get(y, y) for x, y in kernel.inputs.items()},  # type: ignore[arg-type]
+        samplers={x: (table, lanes.twins[row]) for x, (table, row) in kernel.samplers.items()},
+        body=body,
+        width=WIDEST,
+        live=lanes.live,
+    )
+
+
+def iterations(loop: For, width: int) -> Code:
+    """Return code that runs `width` iterations of an independent loop at a time."""
+    assert loop.stop
+    running = [x for total in loop.totals for x in (total.variable, total.place) if x]
+    lanes = _Lanes(width, [loop.variable, *running], ())
+    body, twins = lanes.run(loop.body, running), lanes.twins
+    own = [Total(x.how, twins[x.variable], x.place and twins[x.place]) for x in loop.totals]
+    first, position = Variable(f"first_{loop.variable.hint}", Kind.WHOLE), twins[loop.variable]
+    head = Let(position, Lanes(first, width)), Let(lanes.live, ex.test(Op.LT, position, loop.stop))
+    changes = {"variable": first, "body": head + body, "step": width, "totals": tuple(own)}
+    return (
+        *(each for total in own for each in totals.begun(total)),
+        replace(loop, order=Order.ABREAST, **changes),  # type: ignore[arg-type]
+        *(each for pair in zip(loop.totals, own, strict=True) for each in _gathered(*pair)),
+    )
+
+
+def _gathered(total: Total, own: Total) -> Code:
+    """Join the lanes of a total into the scalar one."""
+    if not (total.place and own.place):
+        across = Across(total.how, own.variable, own.variable.kind)
+        return (Let(total.variable, totals.joined(total.how, total.variable, across)),)
+    is_best = ex.test(Op.EQ, own.variable, total.variable)
+    wins = ex.test(Op.OR, is_best, ex.test(Op.NE, own.variable, own.variable))
+    places = ex.choice(wins, own.place, Constant(EXACT, Kind.WHOLE))
+    return (
+        Let(total.variable, Across(Reduction.MOST, own.variable, Kind.REAL)),
+        Let(total.place, Across(Reduction.LEAST, places, Kind.WHOLE)),
+    )
+
+
+def _any(mask: Expression) -> Expression:
+    return Across(Reduction.MOST, mask, Kind.MASK)
+
+
+@dataclass(frozen=True)
+class _Mask:
+    """The lanes that run some code: `all` of them, which is those around it that pass `own`."""
+
+    own: Expression
+    all: Expression
+
+
+class _Lanes:
+    """Rewrites code for `width` lanes. `twins` maps each variable that needs lanes to one with."""
+
+    def __init__(
+        self, width: int, varying: Iterable[Variable], owned: Iterable[Variable | Buffer]
+    ) -> None:
+        self.live = Variable("live", Kind.MASK, has_lanes=True)
+        self.twins: dict[Variable, Variable] = {}
+        for variable in varying:
+            self._give_lanes(variable)
+        self._width, self._owned = width, set(owned)  # what each instance has its own of
+        self._lane = Variable("lane", Kind.WHOLE, has_lanes=True)
+        self._scratch: dict[Buffer, Buffer] = {}
+        self._masks = [_Mask(self.live, self.live)]
+        self._began: dict[Variable | Buffer, int] = {}  # under how many masks
+
+    def run(self, code: Code, outer: Iterable[Variable] = ()) -> Code:
+        """Rewrite code that also assigns some `outer` variables."""
+        for rounds in range(_MOST_ROUNDS + 1):
+            if rounds == _MOST_ROUNDS:  # lanes spread slowly here, so give them to everything
+                for each in walk.statements_in(code):
+                    if isinstance(each, Let):
+                        self._give_lanes(each.variable)
+            known, self._began = len(self.twins), dict.fromkeys(outer, 0)
+            result = self._block(code)
+            if len(self.twins) == known:
+                break
+        return (Let(self._lane, Lanes(ex.ZERO, self._width)), *result) if self._scratch else result
+
+    def _give_lanes(self, variable: Variable) -> Variable:
+        return self.twins.setdefault(variable, replace(variable, has_lanes=True))
+
+    @contextmanager
+    def _under(self, mask: _Mask) -> Iterator[None]:
+        self._masks.append(mask)
+        yield
+        self._masks.pop()
+
+    def _block(self, code: Code) -> Code:
+        return tuple(new for statement in code for new in self._statement(statement))
+
+    def _statement(self, statement: Statement) -> Code:
+        here = self._masks[-1].all
+        match statement:
+            case Let():
+                return (self._let(statement.variable, self._value(statement.value)),)
+            case Store():
+                return (self._store(statement),)
+            case Declare(buffer):
+                width = Constant(self._width, Kind.WHOLE)
+                sizes = (*buffer.sizes, build.const(self._width))
+                self._scratch[buffer] = replace(buffer, sizes=sizes, shape=(*buffer.shape, width))
+                self._began[buffer] = len(self._masks)
+                return (Declare(self._scratch[buffer]),)
+            case Fill(buffer, source) if buffer in self._owned and source not in self._scratch:
+                return (Fill(buffer, source, here),)
+            case Fill() | Swap():
+                return self._block(_entry_by_entry(statement))
+            case If():
+                return self._if(statement)
+            case For():
+                return self._for(statement)
+            case BreakIf():
+                return self._break(self._value(statement.condition))
+            case Fail():
+                return (Fail(statement.check, tuple(map(self._value, statement.values)), here),)
+            case Call():
+                return self._block(statement.otherwise)
+        raise AssertionError(f"{statement} cannot run abreast")
+
+    def _let(self, variable: Variable, value: Expression) -> Let:
+        narrower = self._masks[self._began.setdefault(variable, len(self._masks)) :]
+        if not (narrower or has_lanes(value) or variable in self.twins):
+            return Let(variable, value)
+        twin = self._give_lanes(variable)
+        changed = ex.conjunction(*(mask.own for mask in narrower))
+        return Let(twin, ex.choice(changed, value, twin) if narrower else value)
+
+    def _value(self, value: Expression, guard: Expression = ex.TRUE) -> Expression:
+        """Rewrite an expression whose loads are made only in the lanes of a further `guard`."""
+        if isinstance(value, Variable):
+            return self.twins.get(value, value)
+        if isinstance(value, Guarded) and has_lanes(ok := self._value(value.ok, guard)):
+            inner = self._value(value.value, ex.conjunction(guard, ok))
+            return ex.choice(ok, inner, self._value(value.otherwise, guard))
+        value = ex.with_operands(value, lambda each: self._value(each, guard))
+        where = ex.conjunction(self._masks[-1].all, guard)
+        differs = guard != ex.TRUE or has_lanes(value)
+        match value:
+            case Load(buffer, at) if buffer in self._scratch:
+                return Load(self._scratch[buffer], (*at, self._lane), where if differs else ex.TRUE)
+            case Load() if differs or value.buffer in self._owned:
+                return replace(value, where=where)
+            case Draw() if differs:
+                return replace(value, where=where)
+        return value
+
+    def _store(self, store: Store) -> Store:
+        value, where = self._value(store.value), self._masks[-1].all
+        cell = self._value(Load(store.buffer, store.at))
+        assert isinstance(cell, Load) and cell.where, "lanes would write one entry"
+        if store.adds:
+            value = ex.Apply(Op.ADD, (cell, value), value.kind)
+        if self._began.get(store.buffer) == len(self._masks):
+            where = cell.where  # no other lane has a value to keep
+        return Store(cell.buffer, cell.at, value, where=where)
+
+    def _if(self, branch: If) -> Code:
+        condition, code = self._value(branch.condition), list[Statement]()
+        results = [x for x in _assigned(branch.then) if x in _assigned(branch.otherwise)]
+        for variable in (each for each in results if each not in self._began):
+            code.append(self._let(variable, Constant(0, variable.kind)))
+        if not has_lanes(condition):
+            return (*code, If(condition, self._block(branch.then), self._block(branch.otherwise)))
+        code.append(Let(taken := Variable("taken", Kind.MASK, has_lanes=True), condition))
+        for own, arm in ((taken, branch.then), (ex.negation(taken), branch.otherwise)):
+            here = Variable("here", Kind.MASK, has_lanes=True)
+            narrowed = Let(here, ex.conjunction(self._masks[-1].all, own))
+            with self._under(_Mask(own, here)):
+                masked = self._block(arm)
+            if not _is_cheap(arm):
+                code += narrowed, If(_any(here), masked)
+            else:
+                code += (narrowed, *masked) if here in walk.reads(masked) else masked
+        return tuple(code)
+
+    def _for(self, loop: For) -> Code:
+        stop = loop.stop and self._value(loop.stop)
+        exits = [self._value(each.condition) for each in loop.body if isinstance(each, BreakIf)]
+        is_ragged, may_part = bool(stop and has_lanes(stop)), any(map(has_lanes, exits))
+        loop = replace(loop, stop=stop, order=_serial(loop.order))
+        if not (is_ragged or may_part):
+            return (replace(loop, body=self._block(loop.body)),)
+        around = self._masks[-1].all
+        running, here = (Variable(x, Kind.MASK, has_lanes=True) for x in ("running", "here"))
+        narrow = Let(here, ex.conjunction(around, running))
+        before: Code = (Let(running, ex.TRUE), narrow) if may_part else ()
+        head: Code = ()
+        if stop and is_ragged:
+            within = ex.test(Op.LT, loop.variable, stop)
+            head = Let(running, ex.conjunction(running, within) if may_part else within), narrow
+            head += (BreakIf(ex.negation(_any(here))),) if may_part else ()
+            longest = Across(Reduction.MOST, ex.choice(around, stop, ex.ZERO), Kind.WHOLE)
+            loop = replace(loop, stop=longest)
+        with self._under(_Mask(running, here)):
+            body = self._block(loop.body)
+        if not may_part and here not in walk.reads(body):
+            head = head[:1]
+        return (*before, replace(loop, body=head + body))
+
+    def _break(self, condition: Expression) -> Code:
+        running, here = self._masks[-1].own, self._masks[-1].all
+        is_own = isinstance(running, Variable) and running.hint == "running"
+        if not (has_lanes(condition) and is_own):
+            return (BreakIf(condition),)  # if it has lanes, the next round will know
+        assert isinstance(running, Variable) and isinstance(here, Variable)
+        return (
+            Let(running, ex.conjunction(running, ex.negation(condition))),
+            Let(here, ex.conjunction(here, running)),
+            BreakIf(ex.negation(_any(here))),
+        )
+
+
+def _serial(order: Order) -> Order:
+    return Order.SERIAL if order is Order.INDEPENDENT else order
+
+
+def _assigned(code: Code) -> dict[Variable, None]:
+    return {each.variable: None for each in walk.statements_in(code) if isinstance(each, Let)}
+
+
+def _is_cheap(arm: Code) -> bool:
+    if not all(isinstance(each, Let | If) for each in walk.statements_in(arm)):
+        return False
+    loads = any(isinstance(each, Load | Draw) for each in walk.parts_in(arm))
+    return not loads and typical_cost(arm) < _CHEAP_ARM
+
+
+def _entry_by_entry(statement: Fill | Swap) -> Code:
+    """Return loops that do what a statement does to whole buffers, and so can be masked."""
+    buffer = statement.buffer
+    at = tuple(Variable("ijk"[axis % 3], Kind.WHOLE) for axis in range(len(buffer.shape)))
+    source = statement.other if isinstance(statement, Swap) else statement.source
+    code: Code = (Store(buffer, at, Load(source, at) if source else Constant(0, buffer.kind)),)
+    if isinstance(statement, Swap) and statement.mutual:
+        old = Variable("old", buffer.kind)
+        code = (Let(old, Load(buffer, at)), *code, Store(statement.other, at, old))
+    for position, stop, size in reversed([*zip(at, buffer.shape, buffer.sizes, strict=True)]):
+        code = (For(position, stop, code, Order.SERIAL, (size,)),)
+    return code

@@ -1,0 +1,112 @@
+"""Choosing what runs abreast, by trying each way and comparing their costs."""
+
+from hilbertc.ir.nodes import Kind
+from hilbertc.ir.operations import Op, Reduction
+from hilbertc.kernel import abreast, walk
+from hilbertc.kernel import expressions as ex
+from hilbertc.kernel.costs import typical_cost
+from hilbertc.kernel.expressions import Apply, Buffer, Constant, Load, Variable
+from hilbertc.kernel.statements import Code, For, If, Kernel, Order, Statement, Store
+
+_INNER_WIDTH = 8
+_LONG_REDUCTION = 32
+# How much dearer than it looks an inner axis is, as it is often too short to fill the lanes.
+_SHORT_AXIS = 1.25
+_WORTHWHILE = 0.9
+_NOT_VECTORISED_BY_LLVM = frozenset({Op.EXP, Op.LN, Op.MIX, Op.MOD})
+
+
+def with_lanes(code: Code, outermost: bool) -> Code:
+    """Return code in which each nest of independent loops runs its best axis abreast, if any."""
+    return _chosen(code, outermost, in_turns=not outermost)[0]
+
+
+def _chosen(code: Code, outermost: bool, in_turns: bool) -> tuple[Code, float]:
+    choices = [_best(statement, outermost, in_turns) for statement in code]
+    return tuple(x for each, _ in choices for x in each), sum(cost for _, cost in choices)
+
+
+def _best(statement: Statement, outermost: bool, in_turns: bool) -> tuple[Code, float]:
+    """Return the cheapest form of a statement, and its cost as a share of the plain one's."""
+    is_loop = isinstance(statement, For)
+    is_independent = isinstance(statement, For) and statement.order is Order.INDEPENDENT
+    plain = typical_cost((statement,))
+    shares = []
+
+    def inside(block: Code) -> Code:
+        new, cost = _chosen(block, outermost and not is_loop, in_turns and not is_independent)
+        shares.append((cost, typical_cost(block)))
+        return new
+
+    kept = walk.with_blocks(statement, inside)
+    after, before = (sum(each) for each in zip((1.0, 1.0), *shares, strict=True))
+    cost = plain * after / before
+    if not isinstance(statement, For) or not _is_candidate(statement, outermost, in_turns):
+        return (kept,), cost
+    lanes = abreast.iterations(statement, _width(statement, outermost))
+    estimate = typical_cost(lanes) * (1 if outermost else _SHORT_AXIS)
+    if estimate >= min(cost, _WORTHWHILE * plain):
+        return (kept,), cost
+    if statement.totals and not outermost and not isinstance(statement.stop, Constant):
+        assert statement.stop
+        is_long = ex.test(Op.LE, Constant(_LONG_REDUCTION, Kind.WHOLE), statement.stop)
+        if _is_leaf(statement) and not _is_dear(statement):
+            # Only a long one gains, so an outer axis that gains as much is to be preferred.
+            return (If(is_long, lanes, (statement,)),), (estimate + plain) / 2
+    return lanes, estimate
+
+
+def _is_candidate(loop: For, outermost: bool, in_turns: bool) -> bool:
+    if loop.order is not Order.INDEPENDENT or not abreast.can_run_abreast(loop.body):
+        return False
+    if outermost or _is_dear(loop):
+        return True
+    # Every lane has its own scratch, which only a whole kernel's work can repay.
+    if any(size.constant is None for each in walk.declared(loop.body) for size in each.sizes):
+        return False
+    if not _is_leaf(loop):
+        return True
+    # LLVM vectorises a plain leaf by itself, and the extreme of a row is seldom long.
+    is_sum = any(total.how is Reduction.SUM for total in loop.totals)
+    return bool(loop.totals) and (is_sum or not in_turns)
+
+
+def _is_leaf(loop: For) -> bool:
+    return not any(isinstance(each, For) for each in walk.statements_in(loop.body))
+
+
+def _is_dear(loop: For) -> bool:
+    parts = walk.parts_in(loop.body)
+    return _is_leaf(loop) and any(
+        isinstance(each, Apply) and each.op in _NOT_VECTORISED_BY_LLVM for each in parts
+    )
+
+
+def _width(loop: For, outermost: bool) -> int:
+    width = abreast.WIDEST if outermost else _INNER_WIDTH
+    while isinstance(loop.stop, Constant) and width > 2 and width >= 2 * loop.stop.value:
+        width //= 2
+    return width
+
+
+def pays(several: Kernel, single: Kernel) -> bool:
+    """Return whether running instances abreast looks quicker than running one at a time."""
+    each = typical_cost(several.body, several.width) / several.width
+    return each < _WORTHWHILE * typical_cost(single.body)
+
+
+def swept_buffers(code: Code) -> set[Variable | Buffer]:
+    """Return the buffers that a loop's turns run through from end to end.
+
+    Instances abreast read such a buffer slowly, unless their entries lie side by side.
+    """
+    loops = [each for each in walk.statements_in(code) if isinstance(each, For)]
+    turns = [each for loop in loops if loop.order is Order.TURNS for each in loop.body]
+    axes = {x.variable for x in walk.statements_in(tuple(turns)) if isinstance(x, For)}
+    axes -= {loop.variable for loop in loops if loop.order is Order.TURNS}
+    accesses = [*walk.parts_in(tuple(turns)), *walk.statements_in(tuple(turns))]
+    return {
+        each.buffer
+        for each in accesses
+        if isinstance(each, Load | Store) and each.at and axes.issuperset(each.at)
+    }

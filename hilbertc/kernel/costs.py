@@ -1,0 +1,164 @@
+"""Rough costs of a kernel's code, in processor cycles.
+
+They choose what runs abreast, when threads pay, and how often to look for Ctrl-C. None affects a
+result other than by that choice, and they are the same on every machine.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Collection
+
+from hilbertc.ir import build
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
+from hilbertc.kernel import walk
+from hilbertc.kernel.expressions import (
+    Across,
+    Apply,
+    Constant,
+    Draw,
+    Expression,
+    Lanes,
+    Load,
+    Variable,
+    has_lanes,
+    operands_of,
+)
+from hilbertc.kernel.statements import (
+    Call,
+    Code,
+    Declare,
+    Fail,
+    Fill,
+    For,
+    If,
+    Let,
+    Order,
+    Statement,
+    Store,
+)
+
+# Σ factor · Π counts
+Cost = Counter[tuple[Node, ...]]
+UNKNOWN_TURNS = 64
+_TYPICAL_LENGTH = 32
+_CYCLES_A_WEIGHT = 0.5
+_REGISTER = 8  # the lanes that the costs below are for
+_VECTOR_CYCLES = {Op.DIV: 14, Op.SQRT: 18, Op.MOD: 20, Op.QUOTIENT: 18, Op.EXP: 22, Op.LN: 34}
+_VECTOR_CYCLES |= {Op.MIX: 9, Op.TRUNC: 3, Op.NATURAL: 4, Op.MIN: 2, Op.MAX: 2}
+_LANE_BY_LANE = 20  # the weight from which an operation has no vector form unless listed above
+_GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 11, 15, 25, 10, 2, 4
+
+
+def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = ()) -> float:
+    """Return the cost of a statement without its blocks. `runs` hold consecutive lanes."""
+    registers = max(width / _REGISTER, 1)
+
+    def access(each: Load | Store, scattered: float) -> float:
+        if not any(map(has_lanes, each.at)):
+            return 1
+        is_run = _is_run(each.at[-1], runs) and not any(map(has_lanes, each.at[:-1]))
+        return registers * (1 if is_run else scattered)
+
+    def cost(value: Expression) -> float:
+        own = 0.0
+        match value:
+            case Apply() if has_lanes(value):
+                weight = ENTRYWISE[value.op].weight
+                otherwise = _REGISTER * _CYCLES_A_WEIGHT * weight if weight >= _LANE_BY_LANE else 1
+                own = registers * _VECTOR_CYCLES.get(value.op, otherwise)
+            case Apply():
+                own = _CYCLES_A_WEIGHT * ENTRYWISE[value.op].weight
+            case Load():
+                own = access(value, _GATHER)
+            case Draw():
+                own = registers * _VECTOR_DRAW if has_lanes(value) else _DRAW
+            case Across():
+                own = 4
+        return own + sum(map(cost, operands_of(value)))
+
+    if isinstance(statement, Fail | Declare):
+        return 0
+    own = access(statement, _SCATTER) if isinstance(statement, Store) else 0
+    return own + sum(map(cost, walk.expressions_of(statement)))
+
+
+def _is_run(value: Expression, runs: Collection[Variable]) -> bool:
+    if isinstance(value, Apply) and value.op in (Op.ADD, Op.SUB):
+        a, b = value.operands
+        if value.op == Op.ADD and not has_lanes(a):
+            a, b = b, a
+        return _is_run(a, runs) and not has_lanes(b)
+    return isinstance(value, Lanes) or (isinstance(value, Variable) and value in runs)
+
+
+def typical_cost(code: Code, width: int = 1, runs: set[Variable] | None = None) -> float:
+    """Return the cost of some code if every length that is not known is a typical one."""
+    runs, total = set() if runs is None else runs, 0.0
+    for statement in code:
+        total += own_cost(statement, width, runs)
+        match statement:
+            case Let() if _is_run(statement.value, runs):
+                runs.add(statement.variable)
+            case If() if not any(isinstance(each, Fail) for each in statement.then):
+                then, otherwise = (typical_cost(x, width, runs) for x in walk.blocks_of(statement))
+                total += _BRANCH + max(then, otherwise)
+            case For():
+                inner = statement.step if statement.order is Order.ABREAST else width
+                each = 1 + typical_cost(statement.body, inner, runs)
+                total += _iterations(statement) * max(
+                    each, _WAIT_FOR_A_TOTAL * bool(statement.totals)
+                )
+            case Call():
+                total += typical_cost(statement.otherwise) / 4 or _TYPICAL_LENGTH**2
+    return total
+
+
+def _iterations(loop: For) -> float:
+    length = loop.stop.value if isinstance(loop.stop, Constant) else _TYPICAL_LENGTH
+    # Lanes that run for different lengths all wait for the longest.
+    is_ragged = isinstance(loop.stop, Across) and any(count.indices for count in loop.counts)
+    return -(-length // loop.step) * (2 if is_ragged else 1)
+
+
+def searches(code: Code, is_known: Callable[[Node], bool]) -> Cost:
+    """Return about how often some code searches its prepared tables."""
+    found: Cost = Counter()
+    for statement in code:
+        alone = walk.with_blocks(statement, lambda _: ())
+        found[()] |= any(isinstance(each, Draw) for each in walk.parts_in((alone,)))
+        for block in walk.blocks_of(statement):
+            counts = statement.counts if isinstance(statement, For) else (build.ONE,)
+            is_counted = bool(counts) and all(map(is_known, counts))
+            for rest, times in searches(block, is_known).items():
+                found[(*counts, *rest) if is_counted else rest] += (
+                    times if is_counted else times * UNKNOWN_TURNS**2
+                )
+    return +found
+
+
+def counted_cost(code: Code, is_known: Callable[[Node], bool]) -> tuple[Cost, bool]:
+    """Return the cost of some code in terms of the counts that are known, and whether all are."""
+    cost: Cost = Counter()
+    is_exact = True
+    for statement in code:
+        cost[()] += round(own_cost(statement))
+        inner = [counted_cost(block, is_known) for block in walk.blocks_of(statement)]
+        is_exact &= all(exact for _, exact in inner)
+        match statement:
+            case If():
+                cost += inner[0][0] | inner[1][0]
+            case For(counts=counts):
+                each = inner[0][0] + Counter({(): 1})
+                if counts and all(map(is_known, counts)):
+                    cost.update({(*counts, *rest): times for rest, times in each.items()})
+                else:
+                    is_ragged = bool(counts) and statement.order is not Order.TURNS
+                    guess = _REGISTER if is_ragged else UNKNOWN_TURNS
+                    cost.update({rest: times * guess for rest, times in each.items()})
+                    is_exact = False
+            case Fill():
+                cost[statement.buffer.sizes] += 1
+            case Call():
+                cost[tuple(node for node, _ in statement.sizes)] += 1
+    return +cost, is_exact

@@ -1,0 +1,57 @@
+"""Making every long loop count its work, so that a kernel can be interrupted.
+
+A loop burns fuel in each iteration unless it is a short one: over a tensor's axis, with no
+reduction inside. The work of those is charged to the loop around them, so they stay plain.
+"""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import replace
+
+from hilbertc.ir.nodes import Kind
+from hilbertc.ir.operations import Op
+from hilbertc.kernel import walk
+from hilbertc.kernel.costs import own_cost
+from hilbertc.kernel.expressions import ZERO, Constant, Expression, Variable, volume, whole
+from hilbertc.kernel.statements import Burn, Call, Code, Fill, For, If, Order, Statement
+
+
+def with_fuel(code: Code, sizes: Collection[Variable]) -> Code:
+    """Return code that burns fuel. `sizes` are the variables that no instance changes."""
+
+    def is_short(loop: For) -> bool:
+        inner = (each for each in walk.statements_in(loop.body) if isinstance(each, For))
+        return (
+            loop.order is not Order.TURNS
+            and walk.reads((replace(loop, body=()),)).issubset(sizes)
+            and all(not each.totals and is_short(each) for each in inner)
+        )
+
+    def work(block: Code) -> Counter[tuple[Expression, ...]]:
+        """Return a block's cost as the factor of each product of sizes."""
+        cost: Counter[tuple[Expression, ...]] = Counter()
+        for statement in block:
+            cost[()] += round(own_cost(statement))
+            match statement:
+                case For(stop=stop) if stop and is_short(statement):
+                    cost.update({(stop, *x): n for x, n in work(statement.body).items()})
+                case If():
+                    cost += work(statement.then) | work(statement.otherwise)
+                case Fill():
+                    cost[statement.buffer.shape] += 1
+                case Call():
+                    cost[tuple(size for _, size in statement.sizes)] += 1
+        return cost
+
+    def changed(statement: Statement) -> Statement:
+        if isinstance(statement, For) and is_short(statement):
+            return statement
+        statement = walk.with_blocks(statement, lambda block: tuple(map(changed, block)))
+        if not isinstance(statement, For):
+            return statement
+        cost: Expression = ZERO
+        for factors, times in (work(statement.body) + Counter({(): 1})).items():
+            cost = whole(Op.ADD, cost, volume((Constant(times, Kind.WHOLE), *factors)))
+        return replace(statement, body=(Burn(cost), *statement.body))
+
+    return tuple(map(changed, code))

@@ -1,0 +1,97 @@
+"""Making fewer and longer loops of those that fill buffers entry by entry."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from hilbertc.kernel import walk
+from hilbertc.kernel.expressions import (
+    ZERO,
+    Buffer,
+    Expression,
+    Load,
+    Variable,
+    volume,
+    with_operands,
+)
+from hilbertc.kernel.statements import Code, Declare, For, Let, Order, Statement, Store
+
+
+def fused(code: Code) -> Code:
+    """Join neighbouring loops over one axis, where the second reads what the first has to hand."""
+    result: list[Statement] = []
+    for statement in code:
+        at = len(result) - 1
+        while at >= 0 and isinstance(result[at], Declare | Let):
+            at -= 1
+        first, between = result[at] if at >= 0 else None, tuple(result[at + 1 :])
+        if isinstance(first, For) and isinstance(statement, For):
+            body = walk.substituted(statement.body, {statement.variable: first.variable})
+            second = replace(statement, variable=first.variable, body=body)
+            if _can_join(first, second) and _can_precede(between, first):
+                result[at:] = [*between, replace(first, body=first.body + body)]
+                continue
+        result.append(statement)
+    return tuple(walk.with_blocks(each, fused) for each in result)
+
+
+def _is_plain(loop: For) -> bool:
+    """Return whether a loop does nothing but store entries, each on its own."""
+    return all(
+        isinstance(each, Let | Store)
+        or (isinstance(each, For) and each.order is Order.INDEPENDENT and not each.totals)
+        for each in walk.statements_in((loop,))
+    )
+
+
+def _accesses(code: Code) -> Iterator[Load | Store]:
+    yield from (each for each in walk.parts_in(code) if isinstance(each, Load))
+    yield from (each for each in walk.statements_in(code) if isinstance(each, Store))
+
+
+def _can_join(first: For, second: For) -> bool:
+    if (first.start, first.stop) != (second.start, second.stop):
+        return False
+    if not (_is_plain(first) and _is_plain(second)):
+        return False
+    a, b = ({each.buffer for each in _accesses(loop.body)} for loop in (first, second))
+    contested = a & b & walk.writes((first, second))
+    accesses = (each for each in _accesses((first, second)) if each.buffer in contested)
+    return bool(a & b) and all(each.at[:1] == (first.variable,) for each in accesses)
+
+
+def _can_precede(code: Code, loop: For) -> bool:
+    written = walk.writes((loop,))
+    return not (walk.reads(code) & written or walk.writes(code) & (written | walk.reads((loop,))))
+
+
+def flattened(code: Code) -> Code:
+    """Make one loop of a nest that visits whole buffers in order, so a short axis costs nothing."""
+    return tuple(_flat(each) or walk.with_blocks(each, flattened) for each in code)
+
+
+def _flat(statement: Statement) -> For | None:
+    if not isinstance(statement, For) or not _is_plain(statement):
+        return None
+    nest = [statement]
+    while len(nest[-1].body) == 1 and isinstance(inner := nest[-1].body[0], For):
+        nest.append(inner)
+    body, cell = nest[-1].body, tuple(loop.variable for loop in nest)
+    shape = tuple(loop.stop for loop in nest if loop.stop and loop.start == ZERO)
+    if len(nest) < 2 or len(shape) < len(nest) or any(isinstance(each, For) for each in body):
+        return None
+    position = Variable(cell[0].hint, cell[0].kind)
+
+    def positions(buffer: Buffer, at: tuple[Expression, ...]) -> tuple[Expression, ...]:
+        return (position,) if at == cell and buffer.shape == shape else at
+
+    def change(value: Expression) -> Expression:
+        if isinstance(value, Load):
+            value = replace(value, at=positions(value.buffer, value.at))
+        return with_operands(value, change)
+
+    moved = (replace(x, at=positions(x.buffer, x.at)) if isinstance(x, Store) else x for x in body)
+    body = tuple(walk.with_values(each, change) for each in moved)
+    if walk.reads(body).intersection(cell):
+        return None
+    axes = tuple(axis for loop in nest for axis in loop.counts)
+    return For(position, volume(shape), body, Order.INDEPENDENT, axes)

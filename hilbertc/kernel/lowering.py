@@ -1,0 +1,231 @@
+"""Lowering a schedule's steps to a kernel's statements."""
+
+from collections.abc import Mapping
+
+from hilbertc.ir import build
+from hilbertc.ir.hints import hint_for
+from hilbertc.ir.indexed import Binder
+from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operands import Check, Select
+from hilbertc.ir.operations import Op, Reduction
+from hilbertc.ir.primitives import widest
+from hilbertc.kernel import expressions as ex
+from hilbertc.kernel import totals
+from hilbertc.kernel.entries import Entries
+from hilbertc.kernel.expressions import Buffer, Expression, Variable
+from hilbertc.kernel.statements import (
+    BreakIf,
+    Fail,
+    For,
+    If,
+    Let,
+    Order,
+    Parts,
+    Swap,
+    Trace,
+)
+from hilbertc.kernel.tensors import Tensors
+from hilbertc.kernel.writer import Place, Target, Writer
+from hilbertc.plan.schedule import schedule_body
+from hilbertc.plan.steps import Block, Branch, Compute, Each, Policy, Repeat
+from hilbertc.plan.unroll import Unrolling
+
+
+class Lowering:
+    """Writes the statements of one kernel."""
+
+    def __init__(self, function: Function, plans: Mapping[int, Unrolling], policy: Policy) -> None:
+        self.out = Writer(function)
+        self.entries = Entries(self.out, lambda node: self.block(schedule_body([node], policy)))
+        self.samplers: dict[Node, tuple[Buffer, Variable]] = {}
+        self.tensors = Tensors(self.out, self.entries, self.samplers)
+        self._plans = plans
+        self._ends: dict[Node, dict[int, Target]] = {}  # of each loop, by slot
+
+    def block(self, block: Block) -> None:
+        computed = {step.node for step in block if isinstance(step, Compute)}
+        for step in block:
+            match step:
+                case Repeat():
+                    self._ends[step.node] = self.repeat(step)
+                case Branch():
+                    self._branch(step)
+                case Each():
+                    self.each(step)
+                case Compute(node=node) if node in self.out.known:
+                    pass  # an earlier step's pass has found it too
+                case Compute(node=node) if node.op in (Op.MOST, Op.ARGMAX):
+                    self._extremes(node.args[0], computed)
+                case Compute():
+                    self._compute(step)
+
+    def _compute(self, step: Compute) -> None:
+        node, known = step.node, self.out.known
+        if node.op == Op.CHECK:
+            self._check(node)
+        elif node.op == Op.TRACE:
+            self._trace(node)
+        elif node.op == Op.RESULT:
+            known[node] = self._ends[node.args[0]][node.attr]
+        else:
+            target = self._given(step.donor) if step.donor else self.tensors.storage(node)
+            self.tensors.compute(target, node)
+            known[node] = target
+
+    def _given(self, donor: Node) -> Place:
+        place = self.out.known[donor]
+        assert isinstance(place, Place)
+        return place
+
+    def _extremes(self, x: Node, wanted: set[Node]) -> None:
+        """Find either or both of `most` and `argmax` of x, in one pass."""
+        nodes = [each for op in (Op.MOST, Op.ARGMAX) if (each := build.apply(op, x)) in wanted]
+        targets = {node: self.tensors.storage(node) for node in nodes}
+        with self.entries.over(x.shape[:-1]) as at:
+            total = self.entries.along_last_axis(nodes[-1], at)
+            for node, target in targets.items():
+                found = total.place if node.op == Op.ARGMAX and total.place else total.variable
+                self.out.put(target, at, found)
+        self.out.known.update(targets)
+
+    def _check(self, node: Node) -> None:
+        check, entries = Check.of(node), self.entries
+        with (
+            self.out.provided(entries.condition(check.live)),
+            entries.over(widest(node.args), Order.SERIAL) as at,
+            self.out.provided(ex.negation(entries.entry(check.holds, at))),
+        ):
+            self.out.add(Fail(node, tuple(entries.real(x, at) for x in check.values)))
+
+    def _trace(self, node: Node) -> None:
+        live, *values = node.args
+        with self.out.provided(self.entries.condition(live)):
+            places = [self.tensors.scratch("shown", Kind.REAL, x.shape) for x in values]
+            for place, value in zip(places, values, strict=True):
+                self.tensors.copy(place, value)
+            self.out.add(Trace(node, tuple(place.buffer for place in places)))
+
+    def _branch(self, step: Branch) -> None:
+        # Scalars come first, as they may read what a tensor is about to overwrite.
+        targets = {
+            x: self._given(step.donors[x]) if x in step.donors else self.tensors.storage(x)
+            for x in sorted(step.selects, key=lambda select: select.rank)
+        }
+        condition, arms = self.entries.entry(Select.of(step.selects[0]).condition), []
+        for at, arm in enumerate(step.arms, 1):
+            with self.out.apart() as code:
+                self.block(arm)
+                for select, target in targets.items():
+                    value = select.args[at]
+                    is_whole = value.shape == select.shape
+                    self.tensors.copy(
+                        target, value if is_whole else build.broadcast(value, select.shape)
+                    )
+            arms.append(tuple(code))
+        self.out.add(If(condition, *arms))
+        self.out.known.update(targets)
+
+    def repeat(self, step: Repeat) -> dict[int, Target]:
+        """Write a loop, and return where it leaves each carried value, by slot."""
+        loop, out, entries = Loop.of(step.node), self.out, self.entries
+        state: dict[Node, Target] = {}
+        for variable, first in zip(loop.variables, loop.firsts, strict=True):
+            is_given = first in step.donors
+            state[variable] = self._given(first) if is_given else self.tensors.storage(variable)
+            self.tensors.copy(state[variable], first)
+        with out.provided(entries.condition(loop.live)):
+            stop = entries.entry(loop.count) if loop.is_counted else None
+            counter = Variable(out.function.names.get(loop.counter, "t"), Kind.WHOLE)
+            with out.apart() as turn:
+                out.known.update({**state, loop.counter: counter})
+                self.block(step.test)
+                if loop.go is not build.TRUE:
+                    out.add(BreakIf(ex.negation(entries.entry(loop.go))))
+                self.block(step.body)
+                self._advance(loop, state)
+            counts = (loop.count,) if loop.is_counted and loop.go is build.TRUE else ()
+            unrolling = self._plans.get(loop.id, Unrolling())
+            out.add(For(counter, stop, tuple(turn), Order.TURNS, counts, unrolling=unrolling))
+        return {variable.attr.slot: target for variable, target in state.items()}
+
+    def _advance(self, loop: Loop, state: dict[Node, Target]) -> None:
+        """Give the carried values their next ones, each of which reads the old ones.
+
+        A next tensor that lies in other memory is not copied: the two buffers change places.
+        """
+        scalars: dict[Variable, Expression] = {}
+        sources: dict[Buffer, Buffer] = {}
+        for variable, following in zip(loop.variables, loop.nexts, strict=True):
+            target, stored = state[variable], self.out.known.get(following)
+            if isinstance(target, Variable):
+                value = self.entries.of_kind(following, (), variable.kind)
+                scalars[target] = Variable(f"next_{target.hint}", target.kind)
+                self.out.add(Let(scalars[target], value))
+                continue
+            is_own = loop.id in following.loops and following.kind is variable.kind
+            if not (isinstance(stored, Place) and is_own) or stored.buffer in sources.values():
+                hint = f"next_{target.buffer.hint}"
+                stored = self.tensors.scratch(hint, variable.kind, variable.shape)
+                self.tensors.copy(stored, following)
+            sources[target.buffer] = stored.buffer
+        while sources:
+            buffer, source = sources.popitem()
+            if source is not buffer:
+                self.out.add(Swap(buffer, source, mutual=buffer in sources.values()))
+                sources = {x: source if y is buffer else y for x, y in sources.items()}
+        self.out.add(*(Let(target, value) for target, value in scalars.items()))
+
+    def each(self, step: Each, parts: Parts | None = None) -> dict[Node, Target]:
+        """Write binders that share an index. Return where each argmax has its greatest terms."""
+        out, entries, count = self.out, self.entries, Binder.of(step.nodes[0]).count
+        values = [node for node in step.nodes if node.op != Op.EVERY]
+        targets = {node: self.tensors.storage(node) for node in values if node.rank}
+        scalars = {
+            node: totals.new_total(node.attr, hint_for(out.function, node))
+            for node in values
+            if not node.rank
+        }
+        tensors = {x: self._begun(x, targets[x]) for x in targets if x.op == Op.REDUCE}
+        out.add(*(each for total in scalars.values() for each in totals.begun(total)))
+        position = Variable(out.function.names.get(step.index, "i"), Kind.WHOLE)
+        with out.apart() as body:
+            out.enter(step.index, position)
+            self.block(step.body)
+            for node in values:
+                (term,), target = Binder.of(node).body, targets.get(node)
+                if node in scalars:
+                    out.add(*totals.with_term(scalars[node], entries.real(term), position))
+                elif node in tensors:
+                    self._join(node, targets[node], tensors[node], position)
+                elif isinstance(target, Place):
+                    self.tensors.copy(target.row(position), term)
+        start, stop = (parts.begin, parts.end) if parts else (ex.ZERO, entries.entry(count))
+        order = Order.TURNS if tensors else Order.INDEPENDENT
+        live = ex.TRUE if values else entries.condition(Binder.of(step.nodes[0]).live)
+        with out.provided(live):
+            joined = tuple(scalars.values())
+            out.add(For(position, stop, tuple(body), order, (count,), start, totals=joined))
+        out.known.update(targets | {x: y.place or y.variable for x, y in scalars.items()})
+        greatest = tensors | {node: total.variable for node, total in scalars.items()}
+        return {x: y for x, y in greatest.items() if x.attr is Reduction.ARGMAX}
+
+    def _begun(self, node: Node, target: Target) -> Target:
+        """Start a reduction of tensors, and return where its running values are."""
+        running = target
+        if node.attr is Reduction.ARGMAX:
+            running = self.tensors.scratch("best", Kind.REAL, node.shape)
+            self.tensors.copy(target, build.broadcast(build.ZERO, node.shape))
+        with self.entries.over(node.shape) as at:
+            self.out.put(running, at, totals.neutral(node.attr))
+        return running
+
+    def _join(self, node: Node, target: Target, running: Target, position: Variable) -> None:
+        out = self.out
+        with self.entries.over(node.shape) as at:
+            term, so_far = self.entries.real(Binder.of(node).body[0], at), out.get(running, at)
+            if node.attr is not Reduction.ARGMAX:
+                return out.put(running, at, totals.joined(node.attr, so_far, term))
+            term = out.bound(term, "entry")
+            with out.provided(ex.conjunction(*totals.beats(term, so_far))):
+                out.put(running, at, term)
+                out.put(target, at, position)

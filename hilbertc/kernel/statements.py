@@ -1,0 +1,202 @@
+"""A kernel's statements. They allocate nothing, and assume no particular processor."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from enum import Enum, auto
+
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Reduction
+from hilbertc.kernel.expressions import ZERO, Buffer, Expression, Variable
+from hilbertc.plan.unroll import Unrolling
+
+
+@dataclass(frozen=True)
+class Let:
+    variable: Variable
+    value: Expression
+
+
+@dataclass(frozen=True)
+class Store:
+    """Write or add to an entry, which is named as for `Load`."""
+
+    buffer: Buffer
+    at: tuple[Expression, ...]
+    value: Expression
+    adds: bool = False
+    where: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Fill:
+    """Make a whole buffer zeros, or a copy of another of its kind and shape."""
+
+    buffer: Buffer
+    source: Buffer | None
+    where: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Swap:
+    """Give `buffer` the memory of `other`, and the reverse. Only if `mutual` is that read again."""
+
+    buffer: Buffer
+    other: Buffer
+    mutual: bool
+
+
+@dataclass(frozen=True)
+class Declare:
+    """From here to the end of its block a buffer is in use, and it begins with no values."""
+
+    buffer: Buffer
+
+
+@dataclass(frozen=True)
+class If:
+    condition: Expression
+    then: Code
+    otherwise: Code = ()
+
+
+class Order(Enum):
+    """What the iterations of a `For` have to do with one another."""
+
+    TURNS = auto()  # each needs the last, and they may be any number
+    SERIAL = auto()  # each needs the last, and they are no more than a tensor's entries
+    INDEPENDENT = auto()  # they write different entries, and share only the loop's `totals`
+    ABREAST = auto()  # each does `step` independent ones at once
+
+
+@dataclass(frozen=True)
+class Total:
+    """A variable that a loop joins its terms into, from the neutral value.
+
+    An argmax keeps the greatest term in `variable`, and its position in `place`.
+    """
+
+    how: Reduction
+    variable: Variable
+    place: Variable | None = None
+
+
+@dataclass(frozen=True)
+class For:
+    """Run the body for `variable` from `start` up to `stop`, or for ever if there is none.
+
+    The product of `counts` is the number of iterations. There are none if that is not known.
+    """
+
+    variable: Variable
+    stop: Expression | None
+    body: Code
+    order: Order
+    counts: tuple[Node, ...]
+    start: Expression = ZERO
+    step: int = 1
+    totals: tuple[Total, ...] = ()
+    unrolling: Unrolling = field(default_factory=Unrolling)
+
+
+@dataclass(frozen=True)
+class BreakIf:
+    """Leave the loop in whose body this stands directly."""
+
+    condition: Expression
+
+
+@dataclass(frozen=True)
+class Fail:
+    """End the kernel with the error of a `check` node.
+
+    With a mask of lanes in `where`, the values are those of its first lane.
+    """
+
+    check: Node
+    values: tuple[Expression, ...]
+    where: Expression | None = None
+
+
+@dataclass(frozen=True)
+class Trace:
+    """Have the launcher print a `trace` node, whose values are in buffers."""
+
+    trace: Node
+    values: tuple[Buffer, ...]
+
+
+@dataclass(frozen=True)
+class Burn:
+    """Count some operations as done. When enough are, look for an interruption."""
+
+    cost: Expression
+
+
+class Routine(Enum):
+    """Work on whole buffers that a target supplies. Each writes its first few buffers."""
+
+    MULTIPLY = auto()  # out, a, b; rows, inner, columns, whether a and b are transposed
+    SOLVE = auto()  # b and a, transposed, and pivots; all are overwritten, b by the solution
+    ARGSORT = auto()  # out, spare, x; the row, by its position on all axes but the last
+
+    @property
+    def written(self) -> int:
+        return {Routine.MULTIPLY: 1, Routine.SOLVE: 3, Routine.ARGSORT: 2}[self]
+
+
+@dataclass(frozen=True)
+class Call:
+    """Run a routine, whose cost is the product of `sizes`.
+
+    Where the target has no quick way to do it for these scalars, `otherwise` does the same.
+    """
+
+    routine: Routine
+    buffers: tuple[Buffer, ...]
+    scalars: tuple[Expression, ...]
+    sizes: tuple[tuple[Node, Expression], ...]
+    otherwise: Code = ()
+
+
+Statement = Let | Store | Fill | Swap | Declare | If | For | BreakIf | Fail | Trace | Burn | Call
+Code = tuple[Statement, ...]
+
+
+@dataclass(frozen=True)
+class Output:
+    """A result for each instance. One with `how` has a row for each part, still to be joined."""
+
+    node: Node
+    buffer: Buffer
+    how: Reduction | None = None
+
+
+@dataclass(frozen=True)
+class Parts:
+    """How one instance is cut up: a run does one part, from `begin` up to `end` of `count`."""
+
+    count: Node
+    stop: Expression
+    begin: Variable
+    end: Variable
+
+
+@dataclass(frozen=True)
+class Kernel:
+    """What one instance of a region does, or one part of it, or with a `width` several at once.
+
+    `sizes` are the same for every instance. Then each instance has its `inputs`, and the rows of
+    its `samplers` begin at the variable that goes with each. Buffers that are neither inputs nor
+    outputs are scratch.
+    """
+
+    title: str
+    sizes: dict[Node, Variable]
+    inputs: dict[Node, Variable | Buffer]
+    samplers: dict[Node, tuple[Buffer, Variable]]
+    outputs: tuple[Output, ...]
+    body: Code
+    parts: Parts | None = None
+    width: int = 1
+    live: Variable | None = None  # with a width, the lanes that have an instance

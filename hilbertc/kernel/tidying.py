@@ -1,0 +1,85 @@
+"""Removing the variables that the lowering made needlessly."""
+
+from collections import Counter
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+
+from hilbertc.kernel import walk
+from hilbertc.kernel.expressions import Variable
+from hilbertc.kernel.statements import BreakIf, Code, For, Let, Statement, Total
+
+
+def tidied(code: Code, kept: Iterable[object]) -> Code:
+    """Return code that does the same to all that is `kept`, and to every buffer."""
+    while unread := {x for x in walk.writes(code) if isinstance(x, Variable)} - {
+        *walk.reads(code),
+        *kept,
+        *(each.variable for each in walk.statements_in(code) if isinstance(each, For)),
+    }:
+        code = _without(code, unread)
+    mentions = Counter(_mentions(code))
+    mentions.update(each for each in kept if isinstance(each, Variable))
+    return _coalesced(code, mentions)
+
+
+def _without(code: Code, unread: set[Variable]) -> Code:
+    return tuple(
+        walk.with_blocks(each, lambda block: _without(block, unread))
+        for each in code
+        if not (isinstance(each, Let) and each.variable in unread)
+    )
+
+
+def _mentions(code: Code) -> list[Variable]:
+    assigned = [x.variable for x in walk.statements_in(code) if isinstance(x, Let | For)]
+    return assigned + [part for part in walk.parts_in(code) if isinstance(part, Variable)]
+
+
+def _coalesced(code: Code, mentions: Counter[Variable]) -> Code:
+    """Where a block works out `t` and ends its use with `x = t`, work it out in x instead.
+
+    That is safe if nothing has touched x, or left the loop, since t was first assigned.
+    """
+    seen: Counter[Variable] = Counter()
+    first: dict[Variable, int] = {}
+    last: dict[Variable, int] = {}
+    renaming: dict[Variable, Variable] = {}
+    kept, last_exit = [], -1
+    for at, statement in enumerate(code):
+        touched = _mentions((statement,))
+        seen.update(touched)
+        match statement:
+            case Let(x, Variable() as t) if t in first and seen[t] == mentions[t]:
+                is_one_step = mentions[t] == 2 and isinstance(code[first[t]], Let)
+                is_clear = last.get(x, -1) < first[t] + is_one_step and last_exit < first[t]
+                if is_clear and x.kind is t.kind:
+                    renaming = {old: x if new is t else new for old, new in renaming.items()}
+                    renaming[t], last[x] = x, at
+                    first.setdefault(x, first[t])
+                    continue
+            case BreakIf():
+                last_exit = at
+        for variable in touched:
+            first.setdefault(variable, at)
+            last[variable] = at
+        kept.append(walk.with_blocks(statement, lambda block: _coalesced(block, mentions)))
+    return (
+        _assigning(walk.substituted(tuple(kept), renaming), renaming) if renaming else tuple(kept)
+    )
+
+
+def _assigning(code: Code, renaming: Mapping[Variable, Variable]) -> Code:
+    def new(variable: Variable) -> Variable:
+        return renaming.get(variable, variable)
+
+    def changed(statement: Statement) -> Statement:
+        if isinstance(statement, Let):
+            return Let(new(statement.variable), statement.value)
+        if isinstance(statement, For):
+            totals = (
+                Total(x.how, new(x.variable), x.place and new(x.place)) for x in statement.totals
+            )
+            statement = replace(statement, totals=tuple(totals))
+        return walk.with_blocks(statement, lambda block: _assigning(block, renaming))
+
+    return tuple(map(changed, code))

@@ -1,0 +1,177 @@
+"""Looking into and rebuilding a kernel's statements."""
+
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
+
+from hilbertc.kernel.expressions import (
+    Buffer,
+    Draw,
+    Expression,
+    Load,
+    Variable,
+    parts_of,
+    with_operands,
+)
+from hilbertc.kernel.statements import (
+    BreakIf,
+    Burn,
+    Call,
+    Code,
+    Declare,
+    Fail,
+    Fill,
+    For,
+    If,
+    Let,
+    Statement,
+    Store,
+    Swap,
+    Trace,
+)
+
+
+def blocks_of(statement: Statement) -> tuple[Code, ...]:
+    match statement:
+        case If():
+            return statement.then, statement.otherwise
+        case For():
+            return (statement.body,)
+        case Call():
+            return (statement.otherwise,)
+    return ()
+
+
+def with_blocks(statement: Statement, change: Callable[[Code], Code]) -> Statement:
+    match statement:
+        case If():
+            return If(statement.condition, change(statement.then), change(statement.otherwise))
+        case For():
+            return replace(statement, body=change(statement.body))
+        case Call():
+            return replace(statement, otherwise=change(statement.otherwise))
+    return statement
+
+
+def statements_in(code: Code) -> Iterator[Statement]:
+    """Yield every statement, at any depth, in the order of the text."""
+    for statement in code:
+        yield statement
+        for block in blocks_of(statement):
+            yield from statements_in(block)
+
+
+def expressions_of(statement: Statement) -> list[Expression]:
+    """Return the expressions that a statement evaluates, apart from those in its blocks."""
+    found: tuple[Expression | None, ...] = ()
+    match statement:
+        case Let():
+            found = (statement.value,)
+        case Store():
+            found = (*statement.at, statement.value, statement.where)
+        case Fill():
+            found = (statement.where,)
+        case If() | BreakIf():
+            found = (statement.condition,)
+        case For():
+            found = (statement.start, statement.stop)
+        case Fail():
+            found = (*statement.values, statement.where)
+        case Burn():
+            found = (statement.cost,)
+        case Call():
+            found = statement.scalars
+    return [each for each in found if each is not None]
+
+
+def parts_in(code: Code) -> Iterator[Expression]:
+    """Yield every expression that some code holds, at any depth."""
+    for statement in statements_in(code):
+        for value in expressions_of(statement):
+            yield from parts_of(value)
+
+
+def reads(code: Code) -> set[Variable | Buffer]:
+    found: set[Variable | Buffer] = set()
+    for part in parts_in(code):
+        if isinstance(part, Variable):
+            found.add(part)
+        elif isinstance(part, Load | Draw):
+            found.add(part.buffer if isinstance(part, Load) else part.sampler)
+    for statement in statements_in(code):
+        found.update(whole_buffers(statement))
+    return found
+
+
+def reads_of(value: Expression) -> set[Variable | Buffer]:
+    return reads((BreakIf(value),))
+
+
+def whole_buffers(statement: Statement) -> tuple[Buffer, ...]:
+    """Return the buffers that a statement takes whole, rather than entry by entry."""
+    match statement:
+        case Fill():
+            return (statement.buffer, statement.source) if statement.source else (statement.buffer,)
+        case Swap():
+            return statement.buffer, statement.other
+        case Trace():
+            return statement.values
+        case Call():
+            return statement.buffers
+    return ()
+
+
+def writes(code: Code) -> set[Variable | Buffer]:
+    found: set[Variable | Buffer] = set()
+    for statement in statements_in(code):
+        match statement:
+            case Let() | For():
+                found.add(statement.variable)
+            case Store() | Fill():
+                found.add(statement.buffer)
+            case Swap():
+                found.update((statement.buffer, statement.other))
+            case Call():
+                found.update(statement.buffers[: statement.routine.written])
+    return found
+
+
+def declared(code: Code) -> list[Buffer]:
+    return [each.buffer for each in statements_in(code) if isinstance(each, Declare)]
+
+
+def with_values(statement: Statement, change: Callable[[Expression], Expression]) -> Statement:
+    """Return a statement with a change made to each of its own expressions."""
+    match statement:
+        case Let():
+            return Let(statement.variable, change(statement.value))
+        case Store():
+            at, where = tuple(map(change, statement.at)), statement.where
+            value = change(statement.value)
+            return replace(statement, at=at, value=value, where=where and change(where))
+        case If() | BreakIf():
+            return replace(statement, condition=change(statement.condition))
+        case For():
+            stop = statement.stop and change(statement.stop)
+            return replace(statement, start=change(statement.start), stop=stop)
+        case Fail():
+            values, where = tuple(map(change, statement.values)), statement.where
+            return replace(statement, values=values, where=where and change(where))
+        case Burn():
+            return Burn(change(statement.cost))
+        case Call():
+            return replace(statement, scalars=tuple(map(change, statement.scalars)))
+    return statement
+
+
+def substituted(code: Code, mapping: Mapping[Variable, Expression]) -> Code:
+    """Return code in which each variable of a mapping is read as its expression."""
+
+    def change(value: Expression) -> Expression:
+        if isinstance(value, Variable):
+            return mapping.get(value, value)
+        return with_operands(value, change)
+
+    def changed(block: Code) -> Code:
+        return tuple(with_blocks(with_values(each, change), changed) for each in block)
+
+    return changed(code)

@@ -1,0 +1,67 @@
+"""Deciding which loops of the Numba target stay in Python, with kernels inside them.
+
+A kernel runs one instance on one thread, and must be compiled whole before it starts. So a loop
+whose turns are large is better left in Python: each comprehension in it then has every core, and
+only the parts that are reached get compiled.
+"""
+
+from collections import Counter
+from collections.abc import Sequence
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.indexed import Binder
+from hilbertc.ir.nodes import Loop, Node
+from hilbertc.ir.operations import BINDERS, Op
+from hilbertc.ir.primitives import PRIMITIVES
+from hilbertc.ir.scopes import outside_inputs
+
+_RAGGED_TERMS = 3  # a guess at a count that differs from entry to entry
+
+
+def always_hosted(roots: Sequence[Node]) -> frozenset[int]:
+    """Return the loops that solve linear systems until some test holds. Their turns are few."""
+    loops = [node for node in walk.ordered(roots) if node.op == Op.LOOP and not node.indices]
+    hosted: set[int] = set()
+    for node in reversed(loops):  # outer loops come first
+        loop = Loop.of(node)
+        solves = any(each.op == Op.SOLVE for each in _turn_of(loop))
+        if solves and loop.go is not build.TRUE and node.loops <= hosted:
+            hosted.add(loop.id)
+    return frozenset(hosted)
+
+
+def shareable_work(loop: Loop) -> Counter[tuple[Node, ...]]:
+    """Return the operations in a turn that threads could share, as Σ factor · Π counts."""
+    work: Counter[tuple[Node, ...]] = Counter()
+    for node in _turn_of(loop):
+        if node.op in BINDERS and not node.indices and not Binder.of(node).count.loops:
+            work += _work_of(Binder.of(node))
+    return Counter(
+        {counts: n for counts, n in work.items() if any(x.constant is None or x.low > 1000 for x in counts)}
+    )
+
+
+def _turn_of(loop: Loop) -> list[Node]:
+    def is_inside(node: Node) -> bool:
+        return max(node.loops, default=-1) >= loop.id
+
+    return list(
+        filter(is_inside, walk.ordered(loop.turn, lambda x: x.args if is_inside(x) else ()))
+    )
+
+
+def _work_of(binder: Binder) -> Counter[tuple[Node, ...]]:
+    def inputs(node: Node) -> Sequence[Node]:
+        if binder.level not in node.indices:
+            return ()
+        return outside_inputs(node) if node.op in BINDERS else node.args
+
+    each: Counter[tuple[Node, ...]] = Counter()
+    for node in walk.ordered(binder.body, inputs):
+        if node.op in BINDERS and binder.level in node.indices:
+            each += _work_of(Binder.of(node))
+        elif binder.level in node.indices:
+            each[PRIMITIVES[node.op].cost(node)] += 1
+    if binder.count.indices or binder.count.loops:
+        return Counter({counts: n * _RAGGED_TERMS for counts, n in each.items()})
+    return Counter({(binder.count, *counts): n for counts, n in each.items()})

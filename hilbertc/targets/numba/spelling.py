@@ -1,0 +1,194 @@
+"""A kernel's expressions as Python, for Numba."""
+
+import math
+from collections.abc import Callable
+from typing import NamedTuple
+
+from hilbertc.ir.nodes import Kind
+from hilbertc.ir.operations import Op
+from hilbertc.kernel.expressions import (
+    Across,
+    Apply,
+    AsReal,
+    Buffer,
+    Constant,
+    Draw,
+    Expression,
+    Guarded,
+    Lanes,
+    Load,
+    Variable,
+    has_lanes,
+)
+from hilbertc.targets.code import Code, Precedence, call, filled, parenthesise, tuple_of
+
+
+class _Spelling(NamedTuple):
+    template: str
+    binding: Precedence = Precedence.ATOM
+
+
+def _function(name: str, operands: int = 1) -> _Spelling:
+    return _Spelling(f"{name}({', '.join(['{}'] * operands)})")
+
+
+def _operator(sign: str, binding: Precedence) -> _Spelling:
+    return _Spelling(f"{{}} {sign} {{}}", binding)
+
+
+# These serve one number and lanes alike.
+_SPELLINGS = {
+    Op.ADD: _operator("+", Precedence.SUM),
+    Op.SUB: _operator("-", Precedence.SUM),
+    Op.MUL: _operator("*", Precedence.PRODUCT),
+    Op.DIV: _operator("/", Precedence.PRODUCT),
+    Op.NEG: _Spelling("-{}", Precedence.UNARY),
+    Op.EQ: _operator("==", Precedence.COMPARISON),
+    Op.NE: _operator("!=", Precedence.COMPARISON),
+    Op.LT: _operator("<", Precedence.COMPARISON),
+    Op.LE: _operator("<=", Precedence.COMPARISON),
+    Op.AND: _operator("&", Precedence.BIT_AND),
+    Op.OR: _operator("|", Precedence.BIT_OR),
+    Op.NOT: _function("_vnot"),
+    Op.SELECT: _function("_vwhere", 3),
+    Op.POW: _function("_vpow", 2),
+    Op.MOD: _function("_vmod", 2),
+    Op.MIN: _function("_vmin", 2),
+    Op.MAX: _function("_vmax", 2),
+    Op.ABS: _function("_vabs"),
+    Op.SIGN: _function("_vsign"),
+    Op.FLOOR: _function("_vfloor"),
+    Op.CEIL: _function("_vceil"),
+    Op.ROUND: _function("_vrint"),
+    Op.SQRT: _function("_vsqrt"),
+    Op.EXP: _function("_vexp"),
+    Op.EXPM1: _function("_vexpm1"),
+    Op.LN: _function("_vlog"),
+    Op.LOG1P: _function("_vlog1p"),
+    Op.SIN: _function("_vsin"),
+    Op.COS: _function("_vcos"),
+    Op.TAN: _function("_vtan"),
+    Op.TANH: _function("_vtanh"),
+    Op.QUOTIENT: _function("_vquotient", 2),
+    Op.NUMBER: _function("_vint"),
+    Op.TRUNC: _function("_vtrunc"),
+    Op.NATURAL: _function("_vcount"),
+    Op.INSIDE: _function("_vwithin", 2),
+    Op.BELOW: _function("_vstep_down"),
+    Op.MIX: _function("_vmix", 2),
+    Op.TOP: _function("_vtop"),
+}
+# For one number these read better, or take a branch that the processor can predict.
+_FOR_ONE_NUMBER = {
+    Op.NOT: _Spelling("not {}", Precedence.AND),
+    Op.ABS: _function("abs"),
+    Op.NUMBER: _function("int"),
+    Op.MIN: _function("_lesser", 2),
+    Op.MAX: _function("_greater", 2),
+    Op.TRUNC: _function("_trunc"),
+}
+_FOR_ONE_INTEGER = {Op.MIN: _function("min", 2), Op.MAX: _function("max", 2)}
+_MIRRORED = {Op.LT: "{} > {}", Op.LE: "{} >= {}", Op.EQ: "{} == {}", Op.NE: "{} != {}"}
+
+
+class Speller:
+    """`name` gives each variable and buffer its name. `rows` gives, where instances run abreast,
+    the name of the lanes' rows in each buffer that has a row for each instance."""
+
+    def __init__(self, name: Callable[[Variable | Buffer], str]) -> None:
+        self._name = name
+        self.rows: dict[Buffer, str] = {}
+        self.scalars: dict[Buffer, str] = {}  # where each output of no axes is
+        self.counters: set[Variable] = set()  # known not to be negative
+
+    def spell(self, value: Expression) -> str:
+        match value:
+            case Variable():
+                return self._name(value)
+            case Constant():
+                return _literal(value)
+            case Apply():
+                return self._applied(value)
+            case AsReal(operand) if has_lanes(operand) or operand.kind is Kind.MASK:
+                return call("_vfloat", self.spell(operand))
+            case AsReal(operand):
+                return call("float", self.spell(operand))
+            case Guarded(ok, then, otherwise):
+                return self._conditional(call("_usually", self.spell(ok)), then, otherwise)
+            case Load(buffer, at, None):
+                return self.cell(buffer, at)
+            case Load(buffer, at, where):
+                assert where
+                return call("_vload", *self.cells(buffer, at), self.spell(where))
+            case Draw(sampler, row, draw, where):
+                operands = [row, draw, where] if where else [row, draw]
+                function = "_vdraw" if where else "_draw"
+                return call(function, self._name(sampler), *map(self.spell, operands))
+            case Lanes(first, width):
+                return call("_lanes", self.spell(first), str(width))
+            case Across(how, operand):
+                return call("_vany" if value.kind is Kind.MASK else f"_v{how}", self.spell(operand))
+        raise AssertionError(value)
+
+    def condition(self, value: Expression) -> str:
+        """Spell a test that steers the code, with `and` and `or`."""
+        if not (isinstance(value, Apply) and value.op in (Op.AND, Op.OR)):
+            return self.spell(value)
+        binding = Precedence.AND if value.op == Op.AND else Precedence.OR
+        a, b = (parenthesise(self.condition(each), binding) for each in value.operands)
+        return Code(f"{a} {value.op} {b}", binding)
+
+    def cell(self, buffer: Buffer, at: tuple[Expression, ...]) -> str:
+        if buffer in self.scalars:
+            return self.scalars[buffer]
+        # An unsigned index spares Numba its test for negative ones.
+        positions = [
+            (
+                self.spell(x)
+                if isinstance(x, Constant) or x in self.counters
+                else f"_uint({self.spell(x)})"
+            )
+            for x in at
+        ]
+        table = self._name(buffer) + (".flat" if len(at) < len(buffer.shape) else "")
+        return f"{table}[{', '.join(positions) or '()'}]"
+
+    def cells(self, buffer: Buffer, at: tuple[Expression, ...]) -> tuple[str, str]:
+        """Spell a buffer and the positions that lanes name in it."""
+        row = [self.rows[buffer]] if buffer in self.rows else []
+        return self._name(buffer), tuple_of([*row, *map(self.spell, at)])
+
+    def _applied(self, value: Apply) -> str:
+        op, operands = value.op, value.operands
+        template, binding = _SPELLINGS[op]
+        if op == Op.SELECT and not has_lanes(value):
+            return self._conditional(self.condition(operands[0]), *operands[1:])
+        if not has_lanes(value):
+            special = _FOR_ONE_INTEGER.get(op) if value.kind is Kind.WHOLE else None
+            template, binding = special or _FOR_ONE_NUMBER.get(op) or _SPELLINGS[op]
+        texts = [self.spell(each) for each in operands]
+        if op in (Op.EQ, Op.NE) and operands[0] == operands[1]:
+            return (
+                call("_vnot", call("_visnan", texts[0])) if op == Op.EQ else f"_visnan({texts[0]})"
+            )
+        if op in _MIRRORED and isinstance(operands[0], Constant):
+            template, texts = _MIRRORED[op], texts[::-1]
+        if op == Op.NOT and not has_lanes(value):
+            return Code(f"not {parenthesise(texts[0], Precedence.COMPARISON)}", binding)
+        return filled(template, binding, texts)
+
+    def _conditional(self, test: str, then: Expression, otherwise: Expression) -> str:
+        first, test = (parenthesise(x, Precedence.OR) for x in (self.spell(then), test))
+        return Code(f"{first} if {test} else {self.spell(otherwise)}", Precedence.CONDITIONAL)
+
+
+def _literal(constant: Constant) -> str:
+    value = constant.value
+    if constant.kind is Kind.MASK:
+        return str(bool(value))
+    if constant.kind is Kind.WHOLE:
+        text = str(int(abs(value)))
+    else:
+        text = repr(float(abs(value))) if math.isfinite(value) else f"np.{abs(value)}"
+    is_negative = math.copysign(1, value) < 0 and not math.isnan(value)
+    return Code(f"-{text}", Precedence.UNARY) if is_negative else text

@@ -1,0 +1,253 @@
+"""A Numba type for several numbers abreast in vector registers, and operations on it.
+
+An operation is written as Python, with operators. It runs while a kernel is compiled, on
+`_Emitted` values, which write LLVM instructions. Any operand may be one number or have
+lanes, so that one text serves every mix of the two.
+"""
+
+import functools
+import operator
+from collections.abc import Callable
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+from numba.core.typeconv import Conversion
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import lower_builtin, lower_cast, models, register_model
+
+from .jit import _Function
+
+_REAL: Any = ir.DoubleType()
+
+_WHOLE: Any = ir.IntType(64)
+
+_MASK: Any = ir.IntType(1)
+
+# From the narrowest, each with its type in Numba.
+_KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
+
+_NumbaType: Any = numba.types.Type
+
+_Template: Any = AbstractTemplate
+
+
+def _binary(on_reals: str, on_wholes: str, swapped: bool = False) -> Any:
+    def apply(x: Any, y: Any) -> Any:
+        a, b = x.alike(y)[:: -1 if swapped else 1]
+        emit = getattr(a.builder, on_reals if a.kind == _REAL else on_wholes)
+        return a.new(emit(a.value, b.value))
+
+    return apply
+
+
+def _comparison(sign: str) -> Any:
+    def apply(x: Any, y: Any) -> Any:
+        a, b = x.alike(y)
+        compare = a.builder.fcmp_unordered if sign == "!=" else a.builder.fcmp_ordered
+        compare = compare if a.kind == _REAL else a.builder.icmp_signed
+        return a.new(compare(sign, a.value, b.value))
+
+    return apply
+
+
+class _Emitted:
+    """A number, or a vector of them, in the function that is being compiled."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder, self.value = builder, value
+        is_vector = isinstance(value.type, ir.VectorType)
+        self.width: int = value.type.count if is_vector else 0
+        self.kind: Any = value.type.element if is_vector else value.type
+
+    __add__ = __radd__ = _binary("fadd", "add")
+    __mul__ = __rmul__ = _binary("fmul", "mul")
+    __sub__, __rsub__ = _binary("fsub", "sub"), _binary("fsub", "sub", True)
+    __truediv__, __rtruediv__ = _binary("fdiv", ""), _binary("fdiv", "", True)
+    __and__, __or__, __xor__ = (_binary("", name) for name in ("and_", "or_", "xor"))
+    __lshift__, __rshift__ = _binary("", "shl"), _binary("", "lshr")
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+    __eq__, __ne__ = _comparison("=="), _comparison("!=")
+
+    def __neg__(self) -> Any:
+        return (
+            self.new(self.builder.fneg(self.value)) if self.kind == _REAL else 0 - self
+        )
+
+    def new(self, value: Any) -> Any:
+        return _Emitted(self.builder, value)
+
+    def shaped(self, kind: Any) -> Any:
+        """Return the type that has this value's lanes, and another kind."""
+        return ir.VectorType(kind, self.width) if self.width else kind
+
+    def alike(self, *others: Any) -> list[Any]:
+        """Return this and other values or constants, with one kind and one width."""
+        kinds = {bool: _MASK, int: _WHOLE, float: _REAL}
+        given = (self.new(kinds[type(x)](x)) if type(x) in kinds else x for x in others)
+        values = [self, *given]
+        kind = max((x.kind for x in values), key=list(_KINDS).index)
+        return [x.to(kind).spread(max(x.width for x in values)) for x in values]
+
+    def to(self, kind: Any) -> Any:
+        """Convert to another kind. A real must be within the range of an integer."""
+        builder = self.builder
+        if self.kind == _MASK:
+            convert = builder.uitofp if kind == _REAL else builder.zext
+        else:
+            convert = builder.sitofp if kind == _REAL else builder.fptosi
+        if kind == self.kind:
+            return self
+        return self.new(convert(self.value, self.shaped(kind)))
+
+    def bits_as(self, kind: Any) -> Any:
+        return self.new(self.builder.bitcast(self.value, self.shaped(kind)))
+
+    def spread(self, width: int) -> Any:
+        if self.width or not width:
+            return self
+        vector = ir.Constant(ir.VectorType(self.kind, width), ir.Undefined)
+        first = self.builder.insert_element(vector, self.value, cgutils.int32_t(0))
+        return self.new(first).shuffled([0] * width)
+
+    def shuffled(self, lanes: Any) -> Any:
+        order = ir.Constant(ir.VectorType(cgutils.int32_t, len(lanes)), list(lanes))
+        return self.new(self.builder.shuffle_vector(self.value, self.value, order))
+
+    def lane(self, number: Any) -> Any:
+        if not self.width:
+            return self
+        return self.new(self.builder.extract_element(self.value, number))
+
+    def where(self, a: Any, b: Any) -> Any:
+        """Choose, by this mask, between two values or constants."""
+        _, a, b = self.alike(a, b)
+        return self.new(self.builder.select(self.value, a.value, b.value))
+
+    def packed(self) -> Any:
+        """Return an integer with a bit for each lane of this mask."""
+        bits = self.builder.bitcast(self.value, ir.IntType(self.width or 1))
+        return self.new(self.builder.zext(bits, _WHOLE))
+
+    def llvm(self, name: str, *others: Any) -> Any:
+        """Apply one of LLVM's own functions of reals."""
+        values = self.alike(*others)
+        lanes = f"v{values[0].width}" if values[0].width else ""
+        return self.call(f"llvm.{name}.{lanes}f64", *values)
+
+    def call(self, name: str, *values: Any) -> Any:
+        given = [each.value for each in values]
+        form = ir.FunctionType(given[0].type, [each.type for each in given])
+        function = cgutils.get_or_insert_function(self.builder.module, form, name)
+        return self.new(self.builder.call(function, given))
+
+    def lane_by_lane(self, name: str, *others: Any) -> Any:
+        """Apply a function of C's library, which has no vector form."""
+        values, builder = self.alike(*others), self.builder
+        if not values[0].width:
+            return self.call(name, *values)
+        result = cgutils.alloca_once_value(builder, values[0].value)
+        lanes = builder.bitcast(result, _REAL.as_pointer())
+        with cgutils.for_range(builder, _WHOLE(values[0].width)) as loop:
+            one = self.call(name, *(each.lane(loop.index) for each in values))
+            builder.store(one.value, builder.gep(lanes, [loop.index]))
+        return self.new(builder.load(result))
+
+    def unless(self, rare: Any, mended: Callable[[], Any]) -> Any:
+        """Return this value, mended in the lanes of a mask that seldom has any."""
+        result = cgutils.alloca_once_value(self.builder, self.value)
+        with self.builder.if_then((rare.packed() != 0).value, likely=False):
+            self.builder.store(rare.where(mended(), self).value, result)
+        return self.new(self.builder.load(result))
+
+
+def _scalar_type(given: Any) -> Any:
+    """Return the kind of number that a Numba type holds, or None."""
+    classes = numba.types.Boolean, numba.types.Integer, numba.types.Float
+    pairs = zip(classes, _KINDS, strict=True)
+    return next((kind for each, kind in pairs if isinstance(given, each)), None)
+
+
+def _teach(called: Any, function: Any, types: Any, signatures: Any) -> None:
+    """Have Numba compile calls of `called` by running a function on `_Emitted` values."""
+
+    @functools.cache
+    def typed(*given: Any) -> Any:
+        held = [x.held if isinstance(x, types) else _scalar_type(x) for x in given]
+        is_ours = called is function or any(isinstance(x, types) for x in given)
+        if not is_ours or None in held:
+            return None
+        trial = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), held), "trial")
+        builder = ir.IRBuilder(trial.append_basic_block())
+        result = function(*(_Emitted(builder, each) for each in trial.args))
+        taken = [_KINDS.get(x, own) for x, own in zip(held, given, strict=True)]
+        if not result.width:
+            return _KINDS[result.kind](*taken)
+        vectors = [at for at, x in enumerate(given) if isinstance(x, types)]
+        shifts = {operator.add: ([0], [1]), operator.sub: ([0],)}.get(called, ())
+        is_run = (
+            vectors in shifts and result.kind == _WHOLE and given[vectors[0]].is_run
+        )
+        return types(_KINDS[result.kind], result.width, is_run)(*taken)
+
+    class Template(_Template):  # type: ignore[misc, unused-ignore]
+        key = called
+
+        def generic(self, given: Any, _: Any) -> Any:
+            return typed(*given)
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return function(*(_Emitted(builder, each) for each in arguments)).value
+
+    infer_global(called, numba.types.Function(Template))
+    for signature in signatures:
+        lower_builtin(called, *signature)(generate)
+
+
+def _with_operators(types: Any) -> Any:
+    """Tell Numba how lanes are held, how a number becomes lanes, and their operators."""
+    register_model(types)(lambda known, x: models.PrimitiveModel(known, x, x.held))
+
+    def cast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+        if not isinstance(source, types):
+            value = context.cast(builder, value, source, target.dtype)
+        return _Emitted(builder, value).spread(target.width).value
+
+    def operation(name: str) -> Any:
+        return lambda x, *others: getattr(x, f"__{name}__")(*others)
+
+    numbers = numba.types.Number, numba.types.Boolean
+    literals = numba.types.IntegerLiteral, numba.types.BooleanLiteral
+    for source in (types, *numbers, *literals):
+        lower_cast(source, types)(cast)
+    signatures = [(types,), (types, types)]
+    signatures += [pair for x in numbers for pair in ((types, x), (x, types))]
+    for name in "add sub mul truediv neg and or rshift lt le gt ge eq ne".split():
+        _teach(getattr(operator, f"__{name}__"), operation(name), types, signatures)
+    return types
+
+
+@_with_operators
+class _Vector(_NumbaType):  # type: ignore[misc, unused-ignore]
+    """The type of lanes. Those of a run are consecutive, so can be read in one piece."""
+
+    def __init__(self, dtype: Any, width: int, is_run: bool = False) -> None:
+        self.dtype, self.width, self.is_run = dtype, width, is_run
+        self.held = ir.VectorType(_scalar_type(dtype), width)
+        super().__init__(f"{'run' if is_run else 'lanes'}({dtype}, {width})")
+
+    def unify(self, _: Any, other: Any) -> Any:
+        if isinstance(other, _Vector) and other.width == self.width:
+            other = other.dtype
+        is_alike = _scalar_type(other) == self.held.element
+        return _Vector(self.dtype, self.width) if is_alike else None
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if self.unify(context, other) == self else None
+
+
+def _traced(function: _Function) -> _Function:
+    """Make a function of `_Emitted` values one that kernels can call."""
+    _teach(function, function, _Vector, [(numba.types.VarArg(numba.types.Any),)])
+    return function

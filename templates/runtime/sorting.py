@@ -1,0 +1,28 @@
+"""Sorting inside kernels, which may not allocate."""
+
+from .calls import _Value
+from .jit import _called
+
+
+@_called
+def _sort_positions(order: _Value, spare: _Value, x: _Value) -> None:
+    """Write where x has its least entry, its next and so on: stably, and NaN last."""
+    n, width = len(x), 1
+    for i in range(n):
+        order[i] = i
+    while width < n:
+        for low in range(0, n, 2 * width):
+            middle, high = min(low + width, n), min(low + 2 * width, n)
+            left, right = low, middle
+            for i in range(low, high):
+                takes_right = left == middle
+                if left < middle and right < high:
+                    a, b = x[order[left]], x[order[right]]
+                    takes_right = b < a or (a != a and b == b)
+                if takes_right:
+                    spare[i], right = order[right], right + 1
+                else:
+                    spare[i], left = order[left], left + 1
+        for i in range(n):
+            order[i] = spare[i]
+        width *= 2

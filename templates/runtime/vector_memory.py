@@ -1,0 +1,183 @@
+"""Reading and writing memory from lanes. One outside the mask reads 0, or writes nothing."""
+
+from typing import Any
+
+import numba
+from llvmlite import ir
+from numba.core import cgutils
+
+from .jit import _intrinsic
+from .lanes import _MASK, _REAL, _WHOLE, _Emitted, _Vector
+
+
+@_intrinsic
+def _lanes(_context: Any, first: Any, width: Any) -> Any:
+    """Return `first`, `first + 1` and so on. The width is a constant."""
+
+    def generate(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        steps = ir.Constant(
+            signature.return_type.held, list(range(width.literal_value))
+        )
+        return (_Emitted(builder, arguments[0]) + _Emitted(builder, steps)).value
+
+    if not isinstance(width, numba.types.IntegerLiteral):
+        return None  # Numba then asks again, with the constant's value
+    return _Vector(numba.int64, width.literal_value, True)(numba.int64, width), generate
+
+
+def _kind_of(table: Any) -> Any:
+    dtype = table.dtype
+    return numba.int64 if isinstance(dtype, numba.types.Integer) else dtype
+
+
+class _Cells:
+    """The entry of a table that each lane names."""
+
+    def __init__(self, context: Any, builder: Any, types: Any, values: Any) -> None:
+        self._context, self._builder = context, builder
+        table, positions = values[0], cgutils.unpack_tuple(builder, values[1])
+        array = context.make_array(types[0])(context, builder, table)
+        self.mask, self._data = _Emitted(builder, values[-1]), array.data
+        self.stored = context.get_data_type(types[0].dtype)
+        self.is_mask = _kind_of(types[0]) == numba.boolean
+        self.offset = _Emitted(builder, _WHOLE(0))
+        sizes = [
+            _Emitted(builder, x) for x in cgutils.unpack_tuple(builder, array.shape)
+        ]
+        for position, size in zip(positions, sizes, strict=True):
+            index = _Emitted(builder, position)
+            self.offset = self.offset * size + index
+            if context.enable_boundscheck:
+                self._refuse(self.mask & ((index < 0) | (index >= size)))
+        *others, last = types[1]
+        has_lanes = any(isinstance(each, _Vector) for each in others)
+        self.is_run = getattr(last, "is_run", False) and not has_lanes
+
+    def _refuse(self, outside: Any) -> None:
+        with self._builder.if_then((outside.packed() != 0).value, likely=False):
+            text = ("index is out of bounds",)
+            self._context.call_conv.return_user_exc(self._builder, IndexError, text)
+
+    def run(self) -> Any:
+        """Return the address of consecutive entries."""
+        first = self._builder.gep(self._data, [self.offset.lane(_WHOLE(0)).value])
+        return self._builder.bitcast(
+            first, self.offset.shaped(self.stored).as_pointer()
+        )
+
+    def each(self) -> list[Any]:
+        """Return each lane's address, or that of a spare zero for one outside the mask.
+
+        Plain loads beat the gather instruction, which recent microcode has made slow.
+        """
+        builder, width = self._builder, self.offset.width
+        spare = cgutils.alloca_once_value(builder, self.stored(0))
+        first, unused = (
+            _Emitted(builder, builder.ptrtoint(x, _WHOLE)) for x in (self._data, spare)
+        )
+        size = self._context.get_abi_sizeof(self.stored)
+        mask = self.mask if width else self.mask.packed() != 0
+        addresses = mask.where(first + self.offset * size, unused).value
+        if not width:
+            return [builder.inttoptr(addresses, self._data.type)]
+        # Reading them back from memory is quicker than taking a register apart.
+        listed = cgutils.alloca_once_value(builder, addresses)
+        listed = builder.bitcast(listed, _WHOLE.as_pointer())
+        found = (builder.gep(listed, [_WHOLE(lane)]) for lane in range(width))
+        read = (builder.load_atomic(each, "unordered", 8) for each in found)
+        return [builder.inttoptr(each, self._data.type) for each in read]
+
+    def masked(self, name: str, result: Any, *operands: Any) -> Any:
+        """Call LLVM's masked load or store."""
+        kind = "f64" if self.stored == _REAL else str(self.stored)
+        name = f"llvm.masked.{name}.v{self.offset.width}{kind}.p0"
+        form = ir.FunctionType(result, [each.type for each in operands])
+        function = cgutils.get_or_insert_function(self._builder.module, form, name)
+        return self._builder.call(function, operands)
+
+
+def _loaded(cells: _Cells) -> Any:
+    builder = cells.offset.builder
+    shaped, width = cells.offset.shaped, cells.offset.width
+    value = ir.Constant(shaped(cells.stored), None)
+    if cells.is_run:
+        lanes = cells.mask.spread(width).value
+        value = cells.masked(
+            "load", value.type, cells.run(), cgutils.int32_t(1), lanes, value
+        )
+    else:
+        for lane, address in enumerate(cells.each()):
+            one = builder.load(address)
+            value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
+    if cells.is_mask:
+        return builder.icmp_unsigned("!=", value, ir.Constant(value.type, None))
+    return (
+        value
+        if cells.stored in (_REAL, _WHOLE)
+        else builder.zext(value, shaped(_WHOLE))
+    )
+
+
+@_intrinsic
+def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
+    """Read an entry for each lane, or just one if they all name the same."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _loaded(_Cells(context, builder, signature.args, arguments))
+
+    at, result = numba.types.unliteral(at), _kind_of(table)
+    widths = [x.width for x in at if isinstance(x, _Vector)]
+    result = _Vector(result, widths[0]) if widths else result
+    return result(table, at, numba.types.unliteral(mask)), generate
+
+
+@_intrinsic
+def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
+    """Write an entry for each lane. No two may name the same."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cells = _Cells(context, builder, signature.args, arguments)
+        width = cells.offset.width
+        new = _Emitted(builder, arguments[2]).spread(width)
+        if new.kind == _MASK:
+            new = new.new(builder.zext(new.value, new.shaped(cells.stored)))
+        if cells.is_run:
+            lanes = cells.mask.spread(width).value
+            cells.masked(
+                "store",
+                ir.VoidType(),
+                new.value,
+                cells.run(),
+                cgutils.int32_t(1),
+                lanes,
+            )
+        else:
+            for lane, address in enumerate(cells.each()):
+                builder.store(new.lane(_WHOLE(lane)).value, address)
+        return context.get_dummy_value()
+
+    return numba.void(table, *map(numba.types.unliteral, (at, value, mask))), generate
+
+
+@_intrinsic
+def _vinsert(_context: Any, x: Any, lane: Any, value: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.insert_element(arguments[0], arguments[2], arguments[1])
+
+    return x(x, numba.int64, x.dtype), generate
+
+
+@_intrinsic
+def _vrows(_context: Any, rows: Any, instance: Any, live: Any) -> Any:
+    """Return the row of an input for each instance, or 0 if it has None for rows."""
+    at = numba.types.Tuple([instance])
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        if rows == numba.none:
+            return _WHOLE(0)
+        position = context.make_tuple(builder, at, arguments[1:2])
+        given = arguments[0], position, arguments[2]
+        return _loaded(_Cells(context, builder, (rows, at), given))
+
+    result = numba.int64 if rows == numba.none else _Vector(numba.int64, instance.width)
+    return result(rows, instance, live), generate

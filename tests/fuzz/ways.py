@@ -9,6 +9,7 @@ import numpy as np
 
 from fuzz.arguments import calls
 from fuzz.reference import Raises
+from fuzz.unjitted import run_module
 from hilbertc import pipeline
 from hilbertc.emit.naming import snake_case
 from hilbertc.ir.interpret import interpret
@@ -43,7 +44,6 @@ def check(program, ways=UNJITTED):
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("error", category=RuntimeWarning)
-        warnings.filterwarnings("ignore", module=".*kernels")  # as plain Python, in other threads
         return _check(program, ways)
 
 
@@ -91,17 +91,11 @@ def _doorway(program, way, call):
         options = Options(
             shapes=tuple((x.text, y.shape[y.ndim - len(x.shape) :]) for x, y in pairs)
         )
-    code = compile(pipeline.compile_module(source, "Fuzz", None, options, tidy=False), way, "exec")
-    names = {"__name__": f"fuzzed {way}"}
-    if "kernels" in way:
-        with (
-            mock.patch("numba.njit", lambda **_: _unjitted),
-            mock.patch("numba.extending.intrinsic", lambda _: lambda x, *_: x),  # hints to LLVM
-        ):
-            exec(code, names)
-        names["_uint"] = lambda x: int(x) % 2**64  # as machine integers wrap round
+    text = pipeline.compile_module(source, "Fuzz", None, options, tidy=False)
+    if way == "numba":
+        exec(text, names := {"__name__": "fuzzed"})
     else:
-        exec(code, names)
+        names = run_module(text)
     return names[snake_case(program.name)]
 
 
@@ -109,22 +103,10 @@ def _has_kernels(doorway):
     return "_launch" in doorway.__wrapped__.__globals__
 
 
-def _unjitted(function):
-    def boxed(*arguments):
-        result = function(*arguments)
-        return int(result) if isinstance(result, np.integer) else result
-
-    return boxed
-
-
 def _compare(doorway, call):
     before = [each.tobytes() for each in call.arguments]
     try:
         results = doorway(*call.arguments)
-    except ZeroDivisionError:
-        if not _has_kernels(doorway):
-            raise
-        return  # only plain Python's floats refuse, and Numba's do not
     except ValueError as failure:
         if not isinstance(call.expected, Raises) or not _is_deliberate(failure):
             raise

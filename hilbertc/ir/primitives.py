@@ -262,7 +262,7 @@ PRIMITIVES = {
     ),
     # longest(*sizes): the size that they broadcast to.
     Op.LONGEST: Primitive(
-        lambda a, _: Type(Kind.WHOLE, (), 0, max((x.high for x in a))),
+        lambda a, _: Type(Kind.WHOLE, (), 0, max(x.high for x in a)),
         _longest,
         cost=_no_steps,
         derivative=Rule.FLAT,

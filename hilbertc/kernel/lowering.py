@@ -159,8 +159,8 @@ class Lowering:
             target, stored = state[variable], self.out.known.get(following)
             if isinstance(target, Variable):
                 value = self.entries.of_kind(following, (), variable.kind)
-                scalars[target] = Variable(f"next_{target.hint}", target.kind)
-                self.out.add(Let(scalars[target], value))
+                scalars[target] = next_value = Variable(f"next_{target.hint}", target.kind)
+                self.out.add(Let(next_value, value))
                 continue
             is_own = loop.id in following.loops and following.kind is variable.kind
             if not (isinstance(stored, Place) and is_own) or stored.buffer in sources.values():

@@ -35,7 +35,7 @@ def lower_region(
     plans: Mapping[int, Unrolling],
     policy: Policy,
 ) -> Region:
-    """Return the kernels of a step. Of a loop's carried values, those in `wanted` slots are kept."""
+    """Return the kernels of a step. A loop keeps the carried values in the `wanted` slots."""
     lowering = Lowering(function, plans, policy)
     kernel = _interface(lowering, defined(step), policy)
     results: list[tuple[Node, Target, Reduction | None]] = []

@@ -52,7 +52,7 @@ def joined(how: Reduction, so_far: Expression, term: Expression) -> Expression:
 
 
 def beats(term: Expression, best: Expression) -> tuple[Expression, Expression]:
-    """Return the two tests that a term must pass to be the argmax: the first NaN is never beaten."""
+    """Return the two tests that make a term the argmax. The first NaN is never beaten."""
     return negation(test(Op.LE, term, best)), test(Op.EQ, best, best)
 
 

@@ -36,9 +36,11 @@ def shareable_work(loop: Loop) -> Counter[tuple[Node, ...]]:
     for node in _turn_of(loop):
         if node.op in BINDERS and not node.indices and not Binder.of(node).count.loops:
             work += _work_of(Binder.of(node))
-    return Counter(
-        {counts: n for counts, n in work.items() if any(x.constant is None or x.low > 1000 for x in counts)}
-    )
+    return Counter({counts: n for counts, n in work.items() if any(map(_may_be_large, counts))})
+
+
+def _may_be_large(count: Node) -> bool:
+    return count.constant is None or count.constant > 1000
 
 
 def _turn_of(loop: Loop) -> list[Node]:

@@ -14,6 +14,8 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 _uint = np.uintp
 
+_llvm: Any = vars(cgutils)["ir"]  # llvmlite's, which has no types
+
 
 # Those of Numba's settings that change the machine code.
 _SETTINGS = (
@@ -110,7 +112,7 @@ def _usually(_context: Any, condition: Any) -> Any:
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         with builder.if_then(builder.not_(arguments[0]), likely=False):
-            nothing = cgutils.ir.FunctionType(cgutils.ir.VoidType(), [])
+            nothing = _llvm.FunctionType(_llvm.VoidType(), [])
             builder.asm(nothing, "", "", [], side_effect=True)
         return arguments[0]
 
@@ -122,8 +124,8 @@ def _apart(_context: Any, x: Any) -> Any:
     """Return x by a route that LLVM cannot see through, so its branch stays a branch."""
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        bits = builder.bitcast(arguments[0], cgutils.ir.IntType(64))
-        form = cgutils.ir.FunctionType(bits.type, [bits.type])
+        bits = builder.bitcast(arguments[0], _llvm.IntType(64))
+        form = _llvm.FunctionType(bits.type, [bits.type])
         hidden = builder.asm(form, "", "=r,0", [bits], side_effect=True)
         return builder.bitcast(hidden, arguments[0].type)
 
@@ -177,9 +179,7 @@ def _call_at(_context: Any, address: Any, given: Any) -> Any:
             else:
                 pointer = cgutils.alloca_once_value(builder, value)
             pointers.append(builder.bitcast(pointer, cgutils.voidptr_t))
-        form = cgutils.ir.FunctionType(
-            cgutils.ir.VoidType(), [x.type for x in pointers]
-        )
+        form = _llvm.FunctionType(_llvm.VoidType(), [x.type for x in pointers])
         builder.call(builder.inttoptr(arguments[0], form.as_pointer()), pointers)
         return context.get_dummy_value()
 

@@ -11,19 +11,18 @@ from collections.abc import Callable
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba.core import cgutils
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model
 
-from .jit import _Function
+from .jit import _Function, _llvm
 
-_REAL: Any = ir.DoubleType()
+_REAL: Any = _llvm.DoubleType()
 
-_WHOLE: Any = ir.IntType(64)
+_WHOLE: Any = _llvm.IntType(64)
 
-_MASK: Any = ir.IntType(1)
+_MASK: Any = _llvm.IntType(1)
 
 # From the narrowest, each with its type in Numba.
 _KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
@@ -57,7 +56,7 @@ class _Emitted:
 
     def __init__(self, builder: Any, value: Any) -> None:
         self.builder, self.value = builder, value
-        is_vector = isinstance(value.type, ir.VectorType)
+        is_vector = isinstance(value.type, _llvm.VectorType)
         self.width: int = value.type.count if is_vector else 0
         self.kind: Any = value.type.element if is_vector else value.type
 
@@ -80,7 +79,7 @@ class _Emitted:
 
     def shaped(self, kind: Any) -> Any:
         """Return the type that has this value's lanes, and another kind."""
-        return ir.VectorType(kind, self.width) if self.width else kind
+        return _llvm.VectorType(kind, self.width) if self.width else kind
 
     def alike(self, *others: Any) -> list[Any]:
         """Return this and other values or constants, with one kind and one width."""
@@ -107,12 +106,14 @@ class _Emitted:
     def spread(self, width: int) -> Any:
         if self.width or not width:
             return self
-        vector = ir.Constant(ir.VectorType(self.kind, width), ir.Undefined)
+        vector = _llvm.Constant(_llvm.VectorType(self.kind, width), _llvm.Undefined)
         first = self.builder.insert_element(vector, self.value, cgutils.int32_t(0))
         return self.new(first).shuffled([0] * width)
 
     def shuffled(self, lanes: Any) -> Any:
-        order = ir.Constant(ir.VectorType(cgutils.int32_t, len(lanes)), list(lanes))
+        order = _llvm.Constant(
+            _llvm.VectorType(cgutils.int32_t, len(lanes)), list(lanes)
+        )
         return self.new(self.builder.shuffle_vector(self.value, self.value, order))
 
     def lane(self, number: Any) -> Any:
@@ -127,7 +128,7 @@ class _Emitted:
 
     def packed(self) -> Any:
         """Return an integer with a bit for each lane of this mask."""
-        bits = self.builder.bitcast(self.value, ir.IntType(self.width or 1))
+        bits = self.builder.bitcast(self.value, _llvm.IntType(self.width or 1))
         return self.new(self.builder.zext(bits, _WHOLE))
 
     def llvm(self, name: str, *others: Any) -> Any:
@@ -138,7 +139,7 @@ class _Emitted:
 
     def call(self, name: str, *values: Any) -> Any:
         given = [each.value for each in values]
-        form = ir.FunctionType(given[0].type, [each.type for each in given])
+        form = _llvm.FunctionType(given[0].type, [each.type for each in given])
         function = cgutils.get_or_insert_function(self.builder.module, form, name)
         return self.new(self.builder.call(function, given))
 
@@ -178,8 +179,10 @@ def _teach(called: Any, function: Any, types: Any, signatures: Any) -> None:
         is_ours = called is function or any(isinstance(x, types) for x in given)
         if not is_ours or None in held:
             return None
-        trial = ir.Function(ir.Module(), ir.FunctionType(ir.VoidType(), held), "trial")
-        builder = ir.IRBuilder(trial.append_basic_block())
+        trial = _llvm.Function(
+            _llvm.Module(), _llvm.FunctionType(_llvm.VoidType(), held), "trial"
+        )
+        builder = _llvm.IRBuilder(trial.append_basic_block())
         result = function(*(_Emitted(builder, each) for each in trial.args))
         taken = [_KINDS.get(x, own) for x, own in zip(held, given, strict=True)]
         if not result.width:
@@ -223,7 +226,8 @@ def _with_operators(types: Any) -> Any:
         lower_cast(source, types)(cast)
     signatures = [(types,), (types, types)]
     signatures += [pair for x in numbers for pair in ((types, x), (x, types))]
-    for name in "add sub mul truediv neg and or rshift lt le gt ge eq ne".split():
+    arithmetic = "add", "sub", "mul", "truediv", "neg", "and", "or", "rshift"
+    for name in (*arithmetic, "lt", "le", "gt", "ge", "eq", "ne"):
         _teach(getattr(operator, f"__{name}__"), operation(name), types, signatures)
     return types
 
@@ -234,7 +238,7 @@ class _Vector(_NumbaType):  # type: ignore[misc, unused-ignore]
 
     def __init__(self, dtype: Any, width: int, is_run: bool = False) -> None:
         self.dtype, self.width, self.is_run = dtype, width, is_run
-        self.held = ir.VectorType(_scalar_type(dtype), width)
+        self.held = _llvm.VectorType(_scalar_type(dtype), width)
         super().__init__(f"{'run' if is_run else 'lanes'}({dtype}, {width})")
 
     def unify(self, _: Any, other: Any) -> Any:

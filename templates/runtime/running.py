@@ -6,7 +6,7 @@ import numba
 from numba.core import cgutils
 
 from .calls import _Value
-from .jit import _inlined, _intrinsic
+from .jit import _inlined, _intrinsic, _llvm
 
 _FOREVER = 2**62
 
@@ -20,7 +20,7 @@ def _refuel(_context: Any, watch: Any, first: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         python = context.get_python_api(builder)
-        form = cgutils.ir.FunctionType(cgutils.int32_t, [])
+        form = _llvm.FunctionType(cgutils.int32_t, [])
         handlers = cgutils.get_or_insert_function(
             builder.module, form, "PyErr_CheckSignals"
         )

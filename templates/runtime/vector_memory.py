@@ -3,10 +3,9 @@
 from typing import Any
 
 import numba
-from llvmlite import ir
 from numba.core import cgutils
 
-from .jit import _intrinsic
+from .jit import _intrinsic, _llvm
 from .lanes import _MASK, _REAL, _WHOLE, _Emitted, _Vector
 
 
@@ -15,7 +14,7 @@ def _lanes(_context: Any, first: Any, width: Any) -> Any:
     """Return `first`, `first + 1` and so on. The width is a constant."""
 
     def generate(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        steps = ir.Constant(
+        steps = _llvm.Constant(
             signature.return_type.held, list(range(width.literal_value))
         )
         return (_Emitted(builder, arguments[0]) + _Emitted(builder, steps)).value
@@ -91,7 +90,7 @@ class _Cells:
         """Call LLVM's masked load or store."""
         kind = "f64" if self.stored == _REAL else str(self.stored)
         name = f"llvm.masked.{name}.v{self.offset.width}{kind}.p0"
-        form = ir.FunctionType(result, [each.type for each in operands])
+        form = _llvm.FunctionType(result, [each.type for each in operands])
         function = cgutils.get_or_insert_function(self._builder.module, form, name)
         return self._builder.call(function, operands)
 
@@ -99,7 +98,7 @@ class _Cells:
 def _loaded(cells: _Cells) -> Any:
     builder = cells.offset.builder
     shaped, width = cells.offset.shaped, cells.offset.width
-    value = ir.Constant(shaped(cells.stored), None)
+    value = _llvm.Constant(shaped(cells.stored), None)
     if cells.is_run:
         lanes = cells.mask.spread(width).value
         value = cells.masked(
@@ -110,7 +109,7 @@ def _loaded(cells: _Cells) -> Any:
             one = builder.load(address)
             value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
     if cells.is_mask:
-        return builder.icmp_unsigned("!=", value, ir.Constant(value.type, None))
+        return builder.icmp_unsigned("!=", value, _llvm.Constant(value.type, None))
     return (
         value
         if cells.stored in (_REAL, _WHOLE)
@@ -145,7 +144,7 @@ def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
             lanes = cells.mask.spread(width).value
             cells.masked(
                 "store",
-                ir.VoidType(),
+                _llvm.VoidType(),
                 new.value,
                 cells.run(),
                 cgutils.int32_t(1),

@@ -18,7 +18,7 @@ from hilbertc.targets.numpy.writer import Writer
 
 
 class ArrayLowering(Writer):
-    """Writes the body of a doorway. A target that compiles regions overrides `repeat` and `each`."""
+    """Writes the body of a doorway. A target with kernels overrides `repeat` and `each`."""
 
     def __init__(
         self,

@@ -1,4 +1,4 @@
-"""Roll out episodes, write them round a ring buffer, find their bounds, and draw a minibatch."""
+"""Roll out episodes, write them round a ring buffer, find their bounds, and draw minibatches."""
 
 from typing import Any
 
@@ -7,7 +7,13 @@ from numpy.typing import NDArray
 from runner import check, compiled
 from toy_worlds import lake
 
-from hilbertc.replay import find_start_stop_traj, sampled_slices, stacked_batch
+from hilbertc.replay import (
+    Priorities,
+    find_start_stop_traj,
+    sampled_slices,
+    stacked_batch,
+    step_returns,
+)
 
 EPISODES, TURNS, CAPACITY, STACK, BATCH = 40, 100, 128, 4, 32
 ENDS = [5, 7, 11, 12, 15]  # the holes and the goal of FrozenLake
@@ -29,6 +35,22 @@ def picture(state: int) -> NDArray[np.uint8]:
     return pixels
 
 
+def prioritised(done: NDArray[np.bool_], ring: dict[str, Any], rng: np.random.Generator) -> None:
+    """Learn how long each row's episode has left, replaying most the rows that are most wrong."""
+    costs, values = np.ones(CAPACITY), np.zeros(CAPACITY)
+    priorities = Priorities(CAPACITY, alpha=0.6)
+    priorities.update(range(CAPACITY), 1)
+    for _ in range(200):
+        ids, weights = priorities.sample(rng.random(BATCH), beta=0.4)
+        cost, last, discount = step_returns(costs, done, done, ids, 3, 1, **ring)
+        errors = cost + discount * values[(last + 1) % CAPACITY] - values[ids]
+        values[ids] += weights * errors
+        priorities.update(ids, abs(errors) + 0.01)
+    start, _, lengths = find_start_stop_traj(end=done, **ring)
+    print(f"Prioritised 3-step replay estimates those lengths as {values[start[:, 0]].round(1)}.")
+    check(values[start[:, 0]].round(), lengths)
+
+
 def main() -> None:
     rng = np.random.default_rng(0)
     frames, done = np.zeros((CAPACITY, 4, 4), np.uint8), np.zeros(CAPACITY, np.bool_)
@@ -42,6 +64,8 @@ def main() -> None:
     start, stop, lengths = find_start_stop_traj(end=done, **ring)
     print(f"The buffer holds {len(lengths)} episodes, of lengths {lengths.tolist()}.")
     print(f"The first runs from row {start[0, 0]} to row {stop[0, 0]}.")
+
+    prioritised(done, ring, rng)
 
     # A transition is a slice of two steps: the stack before an action, and the stack after it.
     rows = sampled_slices(done, 2, rng.random(BATCH), **ring)

@@ -15,6 +15,7 @@ from hilbertc.replay import (
     find_start_stop_traj,
     sampled_slices,
     stacked_batch,
+    step_returns,
 )
 
 # Steps 0 to 10 written round 8 rows, with episodes that end at steps 4 and 8.
@@ -121,6 +122,12 @@ def test_one_mask_may_serve_every_lane():
 def test_empty_batches_keep_their_shapes():
     assert stacked_batch(np.zeros((8, 5)), DONE, [], 3, **FULL).shape == (0, 3, 5)
     assert sampled_slices(DONE, 2, [], **FULL).shape == (0, 2)
+    lanes = np.zeros((8, 2))
+    assert stacked_batch(np.zeros((8, 2, 0)), lanes, [], 3, **FULL).shape == (0, 3, 0)
+    padded = sampled_slices(lanes, 3, [], pad=True, **FULL)
+    assert [each.shape for each in padded] == [(0, 3, 2), (0, 3)]
+    returns = step_returns(lanes, lanes, lanes, [], 3, 0.5, **FULL)
+    assert [each.shape for each in returns] == [(0,), (0, 2), (0,)]
     assert done_to_mask(np.zeros((2, 0)), 3).shape == (2, 0, 3)
     for shape in ((0, 4, 2), (3, 0, 2), (3, 4, 0)):
         stacks = cat_frames(np.zeros(shape), 3, -1, time_dim=-2, padding="constant")
@@ -145,6 +152,28 @@ def test_a_minibatch_copies_nothing_of_the_size_of_the_buffer(tmp_path, layout, 
     assert type(stacks) is np.ndarray
     assert stacks[0, :, 0].tolist() == [2, 2, 3, 4]
     assert peak < rows / 10
+
+
+@pytest.mark.parametrize("shape", [(1_000_000,), (1_000_000, 1), (250_000, 4), (250_000, 4, 1)])
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("dtype", [np.bool_, np.float32])
+def test_returns_and_lanes_read_only_near_the_sampled_rows(shape, order, dtype):
+    rewards, done = np.ones(shape, np.float32, order), np.zeros(shape, dtype, order)
+    done[700] = 1
+    ids = [[501, 3]] if 4 in shape else [501]
+    tracemalloc.start()
+    sums = [step_returns(rewards, done, done, ids, n, 1, **FULL)[0] for n in (3, 10**30)]
+    stacked_batch(rewards, done, ids, 4, **FULL)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert np.ravel(sums).tolist() == [3, 200]
+    assert peak < 100_000
+
+
+def test_a_reward_counts_only_within_the_sum():
+    rewards, done = [1, -np.inf, np.nan, 2], [0, 1, 0, 0]
+    sums, _, _ = step_returns(rewards, done, done, [0, 1, 3], 3, 0.5, at_capacity=False)
+    assert sums.tolist() == [-np.inf, -np.inf, 2]
 
 
 @pytest.mark.parametrize(
@@ -186,7 +215,10 @@ VALID = {
     done_to_mask: {"done": DONE, "N": 3},
     sampled_slices: {"done": DONE, "length": 2, "draws": [0.5], **FULL},
     stacked_batch: {"frames": STEPS, "done": DONE, "ids": [3], "N": 3, **FULL},
+    step_returns: {"rewards": STEPS, "done": DONE, "terminated": DONE, "ids": [3], "n": 3}
+    | {"gamma": 0.5, **FULL},
 }
+LANES = {"frames": np.zeros((8, 2)), "done": np.zeros((8, 2)), "ids": [[3, 0]]}
 REFUSED = [
     (find_start_stop_traj, {"trajectory": STEPS}, TypeError, "exactly one"),
     (find_start_stop_traj, {"end": None}, TypeError, "exactly one"),
@@ -215,7 +247,27 @@ REFUSED = [
     (sampled_slices, {"draws": [0.5, 1]}, ValueError, r"the draw 1 is outside \[0, 1\)"),
     (sampled_slices, {"draws": [np.nan]}, ValueError, "the draw nan is outside"),
     (sampled_slices, {"draws": 0.5}, ValueError, "`draws` must have one axis"),
-    (sampled_slices, {"done": np.zeros((8, 2))}, ValueError, r"\[T\] or \[T, 1\]"),
+    (sampled_slices, {"done": np.zeros((8, 2, 2))}, ValueError, r"\[T\] or \[T, lanes\]"),
+    (sampled_slices, {"done": np.zeros((8, 0))}, ValueError, "no row was ever written"),
+    (sampled_slices, {"done": np.ones((8, 2))}, ValueError, "longer than every episode.* 1"),
+    (sampled_slices, {"draws": [1], "pad": True}, ValueError, "the draw 1 is outside"),
+    (stacked_batch, {"ids": [[3, 0]]}, ValueError, "`ids` must have one axis"),
+    (stacked_batch, LANES | {"ids": [3, 0]}, ValueError, r"must be pairs \(row, lane\)"),
+    (stacked_batch, LANES | {"ids": [[3, 2]]}, ValueError, "there is no lane 2.* 0 to 1"),
+    (stacked_batch, LANES | {"ids": [[3, -1]]}, ValueError, "there is no lane -1"),
+    (stacked_batch, LANES | {"ids": [[8, 0]]}, ValueError, "row 8 was never written"),
+    (stacked_batch, LANES | {"frames": STEPS}, ValueError, "`done` has 8 rows and 2 lanes"),
+    (step_returns, {"rewards": STEPS[1:]}, ValueError, r"`rewards` must have shape \(8,\) or"),
+    (step_returns, {"rewards": np.zeros((8, 2))}, ValueError, "`rewards` must have shape"),
+    (step_returns, {"rewards": STEPS * 1j}, TypeError, "its dtype is complex"),
+    (step_returns, {"rewards": STEPS.astype("m8[s]")}, TypeError, "its dtype is timedelta"),
+    (step_returns, {"terminated": DONE[1:]}, ValueError, "`terminated` must have shape"),
+    (step_returns, {"at_capacity": False}, ValueError, "row 3 was never written"),
+    (step_returns, {"n": 0}, ValueError, "`n` must be at least 1"),
+    (step_returns, {"n": 0.99, "gamma": 3}, TypeError, "`n` must be an integer"),
+    (step_returns, {"gamma": 1.5}, ValueError, "gamma must be from 0 to 1, but is 1.5"),
+    (step_returns, {"gamma": np.nan}, ValueError, "gamma must be from 0 to 1"),
+    (step_returns, {"gamma": [0.5]}, ValueError, "`gamma` must be one number"),
     (sampled_slices, {"done": []}, ValueError, "no row was ever written"),
     (stacked_batch, {"at_capacity": False}, ValueError, "row 3 was never written.* 0 to 2"),
     (stacked_batch, {"ids": [0, 8]}, ValueError, "row 8 was never written"),

@@ -133,9 +133,19 @@ def plain_stacks(frames, done):
     return replay.cat_frames(frames, 3, -1, time_dim=-2, done_mask=mask)
 
 
-@pytest.mark.parametrize("function", [plain_stacks, minibatch])
+def lane_stacks(frames, done):
+    ids = torch.tensor([[5, 1], [0, 0]])
+    return replay.stacked_batch(frames.transpose(0, 1), done.T, ids, 3, at_capacity=True)
+
+
+def returns(frames, done):
+    ids, rewards = torch.tensor([[5, 1], [0, 0]]), frames[..., 0].T
+    return replay.step_returns(rewards, done.T, done.T, ids, 3, 0.5, at_capacity=True)[0]
+
+
+@pytest.mark.parametrize("function", [plain_stacks, minibatch, lane_stacks, returns])
 def test_derivatives(function):
-    """Both are linear in the frames, so a tangent is stacked as the frames are."""
+    """Each is linear in the frames, so it treats a tangent as it does them."""
     (frames, done), (tangent, _) = record(0), record(1)
     of_frames, expected = partial(function, done=done), function(tangent, done)
     assert torch.equal(torch.func.jvp(of_frames, (frames,), (tangent,))[1], expected)
@@ -144,7 +154,8 @@ def test_derivatives(function):
         result = of_frames(dual.make_dual(frames, tangent))
         assert torch.equal(dual.unpack_dual(result).tangent, expected)
     for jacobian in (torch.func.jacrev, torch.func.jacfwd):
-        assert torch.equal((jacobian(of_frames)(frames) * tangent).sum((-3, -2, -1)), expected)
+        along = (jacobian(of_frames)(frames) * tangent).sum((-3, -2, -1))
+        torch.testing.assert_close(along, expected, rtol=1e-14, atol=0)
 
 
 def slices(frames, done):
@@ -161,10 +172,17 @@ def frames_of_an_array(frames, done):
     return replay.stacked_batch(np.arange(6), done[0], range(6), 3, at_capacity=True, cursor=cursor)
 
 
-SEARCHES = [minibatch, slices, longest, frames_of_an_array]
+def prioritised(frames, done):
+    priorities = replay.Priorities(3, 1)
+    priorities.update(range(3), [1, 2, 3])
+    return priorities.sample(frames[0, :, 0], 1)[1]
+
+
+SEARCHES = [minibatch, lane_stacks, returns, slices, longest, frames_of_an_array, prioritised]
 
 
 @pytest.mark.filterwarnings("ignore:torch.(tensor|from_numpy) results are registered")
+@pytest.mark.filterwarnings("error:Dynamo")
 @pytest.mark.parametrize("way", [traced, compiled, mapped])
 @pytest.mark.parametrize("function", SEARCHES)
 def test_searches_follow_new_arguments(function, way):

@@ -6,7 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from hilbertc.replay._tensors import Tensor, as_array, refuse_masked
+from hilbertc.replay._tensors import Tensor, as_array, is_torch, refuse_masked
 
 # What Prelude.Replay takes for a cursor that is not known.
 NO_CURSOR = -1
@@ -31,9 +31,21 @@ def count(value: Any, name: str) -> int:
 def numbers(value: Tensor, name: str, kinds: str = "biuf") -> NDArray[Any]:
     array = as_array(value, name)
     if array.dtype.kind not in kinds:
-        wanted = "flags" if "b" in kinds else "real numbers"
+        wanted = "flags or real numbers" if "b" in kinds else "real numbers"
         raise TypeError(f"`{name}` must hold {wanted}, but its dtype is {array.dtype}")
     return array
+
+
+def numbers_in_place(value: Tensor, name: str) -> Tensor:
+    """As `numbers`, but a tensor stays the tensor that it is."""
+    return value if is_torch(value) and not value.is_complex() else numbers(value, name)
+
+
+def real(value: Any, name: str) -> float:
+    array = numbers(value, name, "iuf")
+    if array.ndim:
+        raise ValueError(f"`{name}` must be one number, but its shape is {array.shape}")
+    return float(array)
 
 
 def vector(value: Tensor, name: str) -> NDArray[Any]:
@@ -41,16 +53,6 @@ def vector(value: Tensor, name: str) -> NDArray[Any]:
     if array.ndim != 1:
         raise ValueError(f"`{name}` must have one axis, but its shape is {array.shape}")
     return array
-
-
-def buffer_flags(done: Tensor) -> NDArray[Any]:
-    """Return one lane's flags as a vector, in their own dtype. TorchRL stores them as [T, 1]."""
-    flags = numbers(done, "done")
-    if flags.shape[1:] not in ((), (1,)) or not flags.ndim:
-        raise ValueError(f"`done` must have shape [T] or [T, 1], not {flags.shape}")
-    if not len(flags):
-        raise ValueError("`done` is empty: no row was ever written")
-    return flags.reshape(-1)
 
 
 def warn_of_single_steps(name: str, shape: tuple[int, ...], cure: str) -> None:
@@ -74,12 +76,3 @@ def cursor_row(cursor: Any, rows: int) -> int:
     if not -rows <= row < rows:
         raise IndexError(f"the cursor {row} is outside a buffer of {rows} rows")
     return row % rows
-
-
-def ring(flags: NDArray[Any], at_capacity: bool, cursor: Any) -> tuple[NDArray[Any], int]:
-    """Return the flags of the rows that were written, and the cursor as the prelude takes it."""
-    row = cursor_row(cursor, len(flags))
-    if at_capacity:
-        return flags, row
-    written = flags if cursor is None else flags[: row + 1]
-    return written, len(written) - 1

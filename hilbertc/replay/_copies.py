@@ -17,21 +17,30 @@ from hilbertc.replay._tensors import Tensor, is_torch, like
 _ROWS_A_GATHER = 1 << 18
 
 
-def rows_of(table: Tensor, rows: NDArray[np.int64], from_torch: bool) -> Tensor:
-    """Return a contiguous copy of some rows of a table, reading no others."""
+def gathered(
+    table: Tensor, fill: Any, from_torch: bool, index: tuple[Tensor, ...], blank: Tensor
+) -> Tensor:
+    """Return a contiguous copy of `table[index]`, reading nothing else.
+
+    Unless it is None, `fill` takes the place of the frames that `blank` marks.
+    """
     if is_torch(table):
-        return table[like(rows, table)].contiguous()
+        taken = table[tuple(like(each, table) for each in index)]
+        if fill is not None:
+            blanks = like(blank, table)[(..., *[None] * (table.ndim - len(index)))]
+            taken = taken.new_full((), fill).where(blanks, taken)
+        return taken.contiguous()
     # `take` is the quicker, but it first copies the whole of any other table.
     if not _is_plain(table):
-        return np.ascontiguousarray(table[rows])
-    flat = rows.reshape(-1)
-    taken = np.empty((len(flat), *table.shape[1:]), table.dtype)
-    if from_torch and suits_torch(taken.nbytes):
-        _take_by_torch(_bytes(table), flat, _bytes(taken))
+        taken = np.ascontiguousarray(table[index])
+    elif len(index) == 1:
+        taken = _rows_of(table, index[0], from_torch)
     else:
-        # The rows are in range, and the default mode would write through a buffer.
-        in_parts(lambda at: table.take(flat[at], 0, taken[at], "clip"), len(flat), taken.nbytes)
-    return taken.reshape(rows.shape + table.shape[1:])
+        merged = table.reshape(len(table) * table.shape[1], *table.shape[2:])
+        taken = _rows_of(merged, index[0] * table.shape[1] + index[1], from_torch)
+    if fill is not None:
+        taken[np.broadcast_to(blank, index[0].shape)] = fill
+    return taken
 
 
 def has_short_rows(table: Tensor) -> bool:
@@ -69,6 +78,17 @@ def joined(parts: list[Tensor], axis: int) -> Tensor:
         lambda at: np.stack([each[at] for each in runs], 1, result[at]), len(result), result.nbytes
     )
     return result.view(first.dtype).reshape(*first.shape[:axis], -1, *first.shape[axis + 1 :])
+
+
+def _rows_of(table: NDArray[Any], rows: NDArray[np.int64], from_torch: bool) -> NDArray[Any]:
+    flat = rows.reshape(-1)
+    taken = np.empty((len(flat), *table.shape[1:]), table.dtype)
+    if from_torch and suits_torch(taken.nbytes):
+        _take_by_torch(_bytes(table), flat, _bytes(taken))
+    else:
+        # The rows are in range, and the default mode would write through a buffer.
+        in_parts(lambda at: table.take(flat[at], 0, taken[at], "clip"), len(flat), taken.nbytes)
+    return taken.reshape(rows.shape + table.shape[1:])
 
 
 @functools.cache

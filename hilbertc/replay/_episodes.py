@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from hilbertc.replay import _arguments, _generated
 from hilbertc.replay._recording import as_one_step, uncompiled
+from hilbertc.replay._rings import Ring, as_ids
 from hilbertc.replay._sharing import in_parts
 from hilbertc.replay._tensors import Tensor, as_array, like
 
@@ -52,20 +53,26 @@ def sampled_slices(
     *,
     at_capacity: bool,
     cursor: int | range | Tensor | None = None,
+    pad: bool = False,
 ) -> Tensor:
     """Return the rows of one slice for each draw, as int64 [len(draws), length].
 
     No slice crosses the end of an episode or the cursor, and all others are equally likely.
 
     Args:
-        done: flags, [T] or [T, 1], that mark the last step of each episode.
+        done: flags that mark the last step of each episode: [T], or [T, lanes] for parallel
+            environments. A last axis of size 1 is ignored. With lanes, the result has a last axis
+            of pairs (row, lane).
         length: the steps in a slice.
         draws: uniform numbers in [0, 1).
         at_capacity: whether the buffer is full, so that a slice may wrap round to row 0.
         cursor: the row written last. Unless the buffer is full, later rows were never written.
+        pad: whether an episode shorter than `length` gives one slice, which repeats its last row.
+            The result is then `(rows, mask)`, where the mask is false for those repeats.
     """
-    (rows,) = as_one_step("sampled_slices", _slices, done, length, draws, at_capacity, cursor)
-    return like(rows, done, draws)
+    given = done, length, draws, at_capacity, cursor, bool(pad)
+    rows, real = as_one_step("sampled_slices", _slices, *given)
+    return (like(rows, done, draws), like(real, done, draws)) if pad else like(rows, done, draws)
 
 
 def _episodes(
@@ -76,15 +83,19 @@ def _episodes(
         raise ValueError(f"`{name}` needs at least one row, but its shape is {signal.shape}")
     flags = signal if name == "end" else _changes(signal)
     row = _arguments.cursor_row(cursor, len(flags)) if at_capacity else len(flags) - 1
-    return _bounds(flags, row)
+    lanes, starts, stops, lengths = _bounds(flags, row)
+    lane = _coordinates(lanes, flags.shape[1:])
+    return _beside(starts, lane), _beside(stops, lane), lengths
 
 
 def _slices(
-    done: Tensor, length: int, draws: Tensor, at_capacity: bool, cursor: Any
-) -> tuple[NDArray[np.int64]]:
-    flags, row = _arguments.ring(_arguments.buffer_flags(done), at_capacity, cursor)
+    done: Tensor, length: int, draws: Tensor, at_capacity: bool, cursor: Any, pad: bool
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    ring = Ring(done, at_capacity, cursor)
     steps, uniforms = _arguments.count(length, "length"), _arguments.vector(draws, "draws")
-    return (_generated.slices(flags, steps, uniforms, row),)
+    lanes, starts, _, lengths = _bounds(ring.done, ring.cursor)
+    lanes, rows, real = _generated.slices(lanes, starts, lengths, ring.size, steps, uniforms, pad)
+    return as_ids(ring.index(rows, lanes, uniforms.shape)), real
 
 
 def _ids(given: Tensor) -> NDArray[Any]:
@@ -106,22 +117,25 @@ def _changes(ids: NDArray[Any]) -> NDArray[np.bool_]:
 
 
 def _bounds(flags: NDArray[Any], cursor: int) -> tuple[NDArray[np.int64], ...]:
-    lane: list[Any]
+    """Return each episode's lane, first row, last row and length. Lanes are in TorchRL's order."""
     if flags.size == len(flags):
         starts, stops, lengths = _generated.bounds(flags.reshape(-1), cursor)
-        lane = [0] * (flags.ndim - 1)
+        return np.zeros_like(starts), starts, stops, lengths
+    ends = _lane_by_lane(flags).reshape(-1, len(flags))
+    if cursor == _arguments.NO_CURSOR:
+        cuts = _generated.lane_cuts(ends.T, cursor)
+        ends[cuts >= 0, cuts[cuts >= 0]] = True
     else:
-        ends = _lane_by_lane(flags)
-        if cursor == _arguments.NO_CURSOR:
-            # The extra axis tells the doorway that lanes of one step are meant as a batch.
-            cuts = np.asarray(_generated.cut(ends[..., None, :], cursor))[..., 0]
-            ends[cuts >= 0, cuts[cuts >= 0]] = True
-        else:
-            ends[..., cursor] = True
-        lanes, starts, stops, lengths = _generated.bounds_by_lane(ends.reshape(-1), len(flags))
-        last, *others = np.unravel_index(lanes, ends.shape[:-1]) if flags.ndim > 2 else [lanes]
-        lane = [*others, last]
-    return _beside(starts, lane), _beside(stops, lane), lengths
+        ends[:, cursor] = True
+    return _generated.bounds_by_lane(ends.reshape(-1), len(flags))
+
+
+def _coordinates(lanes: NDArray[np.int64], batch: tuple[int, ...]) -> list[Any]:
+    """Return where lanes lie along each batch axis. The last axis changes slowest."""
+    if len(batch) < 2:
+        return [lanes] if batch else []
+    last, *others = np.unravel_index(lanes, (batch[-1], *batch[:-1]))
+    return [*others, last]
 
 
 def _lane_by_lane(flags: NDArray[Any]) -> NDArray[np.bool_]:

@@ -22,12 +22,18 @@ __all__ = [
     "blanked",
     "bounds",
     "bounds_by_lane",
-    "cut",
     "flagged",
+    "lane_cuts",
+    "lane_stacks",
+    "leaves",
     "padding",
+    "parents",
+    "prioritised",
     "repeated",
+    "returns",
     "slices",
     "stacks",
+    "tree",
 ]
 
 
@@ -358,6 +364,11 @@ def _any(mask: _Value) -> bool:
     return bool(np.count_nonzero(mask) if isinstance(mask, np.ndarray) else mask)
 
 
+def _taken(condition: _Value, wanted: bool) -> bool:
+    """Return whether some instance takes the branch for `wanted`."""
+    return _any(condition) if wanted else not _all(condition)
+
+
 def _lift(x: _Value, axes: int) -> _Value:
     """Give each instance's scalar some axes of length 1."""
     return x.reshape(x.shape + (1,) * axes) if isinstance(x, np.ndarray) else x
@@ -374,6 +385,11 @@ def _choose(condition: _Value, a: _Value, b: _Value, rank: int) -> _Value:
     if _all(condition):
         return a
     return np.where(_lift(condition, rank), a, b) if _any(condition) else b
+
+
+def _blank(shape: tuple[int, ...], dtype: type[Any]) -> _Value:
+    """Return zeros that take no memory."""
+    return np.ndarray(shape, dtype, bytes(8), strides=(0,) * len(shape))
 
 
 def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:
@@ -440,6 +456,18 @@ def _most(x: _Value) -> _Value:
     if x.ndim == 1 and len(x):
         return x.item(x.argmax())
     return _folded(np.maximum, x) if _is_tall(x) else x.max(-1, initial=-np.inf)
+
+
+def _least(x: _Value) -> _Value:
+    if x.ndim == 1 and len(x):
+        return x.item(x.argmin())
+    return _folded(np.minimum, x) if _is_tall(x) else x.min(-1, initial=np.inf)
+
+
+def _argmax(x: _Value) -> _Value:
+    if x.ndim == 1 and len(x):
+        return int(x.argmax())
+    return x.argmax(-1) if x.shape[-1] else np.zeros(x.shape[:-1], np.int64)
 
 
 def _ones_in(mask: _Value) -> _Value:
@@ -537,29 +565,104 @@ def _window(table: _Value, start: _Value, count: _Value, rank: int) -> _Value:
     return rows
 
 
+def _einsum(subscripts: str, *operands: _Value) -> _Value:
+    """Sum products, leaving out the terms in which a boolean operand is false."""
+    left, output = subscripts.split("->")
+    inputs = left.split(",")
+    numbers = [np.asarray(each, np.float64) for each in operands]
+    layout = _matrix_layout(subscripts)
+    if layout and numbers[0].size + numbers[1].size > 256:
+        result = _matrix_product(numbers[0], numbers[1], *layout)
+    else:
+        batched = ",".join(f"...{letters}" for letters in inputs) + f"->...{output}"
+        large = len(numbers) > 2 and max(each.size for each in numbers) > 4096
+        result = np.einsum(batched, *numbers, optimize=large)
+        if any(0 in each.strides for each in numbers) and np.isinf(result).any():
+            # NumPy takes a repeated factor outside the sum, which hides inf - inf.
+            result = np.einsum(batched, *map(np.array, numbers), optimize=large)
+        result = result.copy() if len(numbers) == 1 else result
+    masks = [np.result_type(each) == np.bool_ for each in operands]
+    if not any(masks) or not np.isnan(result).any():
+        return result
+    # A term that should be left out has given NaN rather than 0, so form them all.
+    order = "".join(dict.fromkeys(output + left.replace(",", "")))
+    term, kept = np.ones(()), np.ones((), np.bool_)
+    for x, letters, is_mask in zip(numbers, inputs, masks, strict=True):
+        own = "".join(letter for letter in order if letter in letters)
+        x = np.einsum(f"...{letters}->...{own}", x)
+        x = x[(..., *(slice(None) if letter in own else None for letter in order))]
+        term, kept = (term, kept & (x != 0)) if is_mask else (term * x, kept)
+    return np.where(kept, term, 0.0).sum(tuple(range(len(output) - len(order), 0)))
+
+
+@functools.cache
+def _matrix_layout(subscripts: str) -> tuple[Any, ...] | None:
+    """Return how to arrange two operands as stacks of matrices, if BLAS would gain."""
+    left, output = subscripts.split("->")
+    a, _, b = left.partition(",")
+    if left.count(",") != 1 or len(set(a)) < len(a) or len(set(b)) < len(b):
+        return None
+    stack = [letter for letter in a if letter in b and letter in output]
+    inner = [letter for letter in a if letter in b and letter not in output]
+    rows = [letter for letter in a if letter not in b]
+    columns = [letter for letter in b if letter not in a]
+    made = stack + rows + columns
+    if not inner or not rows + columns or sorted(made) != sorted(output):
+        return None
+    return (
+        tuple(map(a.index, stack + rows + inner)),
+        tuple(map(b.index, stack + inner + columns)),
+        tuple(map(made.index, output)),
+        len(rows),
+        len(inner),
+        len(columns),
+    )
+
+
+def _matrix_product(a: _Value, b: _Value, *layout: Any) -> _Value:
+    first, second, last, rows, inner, columns = layout
+    a, b = _permuted(a, first), _permuted(b, second)
+    i, j = a.ndim - rows - inner, b.ndim - inner - columns
+    own = a.shape[i : i + rows] + b.shape[j + inner :]
+    m, k = math.prod(own[:rows]), math.prod(b.shape[j : j + inner])
+    n = math.prod(own[rows:])
+    batch = (
+        np.broadcast_shapes(a.shape[:i], b.shape[:j])
+        if i and j
+        else a.shape[:i] + b.shape[:j]
+    )
+    if not j:  # one large product is quicker than one for each instance
+        product = a.reshape(math.prod(batch) * m, k) @ b.reshape(k, n)
+    elif not i and n == 1:
+        product = b.reshape(math.prod(batch), k) @ a.reshape(m, k).T
+    else:
+        product = a.reshape(*a.shape[:i], m, k) @ b.reshape(*b.shape[:j], k, n)
+    return _permuted(product.reshape(batch + own), last)
+
+
 @np.errstate(all="ignore")
-def cut(done: ArrayLike, cursor: ArrayLike) -> np.int64 | NDArray[np.int64]:
-    """Evaluate the doorway `cut`.
+def lane_cuts(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.int64]:
+    """Evaluate the doorway `laneCuts`.
 
     Args (axes before these are batch axes):
-        done: [T]
+        done: [T, L]
         cursor: scalar
 
     Returns:
-        int64 scalar
+        int64 [L]
 
     Hilbert:
-        fn cut(done: Mask[T], cursor) ↦ cutRow(done, cursor)
+        fn laneCuts(done: Mask[T, L], cursor) ↦ cutRows(done, cursor)
     """
-    call = _Call("cut")
-    done = call.take("done", done, "T", dtype=np.bool_)
+    call = _Call("laneCuts")
+    done = call.take("done", done, "T, L", dtype=np.bool_)
     cursor = call.take("cursor", cursor, "")
-    (T,) = call.begin("T")
+    T, L = call.begin("T", "L")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
     if 0 in call.batch:
-        return call.result(0, 0, np.int64)
+        return call.result(_spread(0, (L,)), 1, np.int64)
     _require(
         (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
         "the cursor ",
@@ -571,11 +674,21 @@ def cut(done: ArrayLike, cursor: ArrayLike) -> np.int64 | NDArray[np.int64]:
     value = cursor + 1.0
     count = _natural(value)
     _require(
-        count == value, "cut: `range` takes a whole number from 0 to 2^50, not ", value
+        count == value,
+        "laneCuts: `range` takes a whole number from 0 to 2^50, not ",
+        value,
     )
     known = count - 1
-    cut_row = _where(known >= 0, known, _where(_ones_in(done) > 0, -1, T - 1))
-    return call.result(cut_row, 0, np.int64)
+    mask = known >= 0
+    if _taken(mask, False):
+        value2 = np.where(
+            _ones_in(_spread(_permuted(done, (1, 0)), (L, T))) > 0, -1, T - 1
+        )
+        cut_rows_else = value2
+    else:
+        cut_rows_else = _blank((L,), np.int64)
+    cut_rows = _choose(mask, _spread(_lift(known, 1), (L,)), cut_rows_else, 1)
+    return call.result(cut_rows, 1, np.int64)
 
 
 @np.errstate(all="ignore")
@@ -826,7 +939,7 @@ def stacks(
     value4 = np.maximum(T, 1)
     window = np.mod(windows, value4)
     window_at = _whole(window)
-    mask = np.asarray(
+    padded = np.asarray(
         _pick(
             done,
             (window_at,),
@@ -835,15 +948,114 @@ def stacks(
         ),
         np.bool_,
     ) | (window == _lift(count2 - 1, 2))
-    ended = mask & (slots < value3)
+    ended = padded & (slots < value3)
     x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
-    padded = slots < x[..., None]
-    first_real = np.minimum(_ones_in(padded), value3)
+    padded2 = slots < x[..., None]
+    first_real = np.minimum(_ones_in(padded2), value3)
     repeating = (ids - value3)[..., None] + np.maximum(slots, first_real[..., None])
     in_ring = np.mod(repeating, value4)
     _require(
         _whole(in_ring) == in_ring,
         "stacks: `stackRows` returns an Index, but ",
+        in_ring,
+        " is not whole",
+    )
+    return (call.result(in_ring, 2, np.int64), call.result(padded2, 2, np.bool_))
+
+
+@np.errstate(all="ignore")
+def lane_stacks(
+    done: ArrayLike, ids: ArrayLike, lanes: ArrayLike, n: ArrayLike, cursors: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Evaluate the doorway `laneStacks`.
+
+    Args (axes before these are batch axes):
+        done: [T, L]
+        ids: [K]
+        lanes: [K]
+        n: scalar, no batch axes
+        cursors: [L]
+
+    Returns:
+        int64 [K, ?]
+        bool [K, ?]
+
+    Hilbert:
+        fn laneStacks(done: Mask[T, L], ids, lanes, n, cursors) ↦
+            laneStackRows(done, ids, lanes, n, cursors)
+    """
+    call = _Call("laneStacks")
+    done = call.take("done", done, "T, L", dtype=None)
+    ids = call.take("ids", ids, "K")
+    lanes = call.take("lanes", lanes, "K")
+    n = call.take("n", n, "", batch="none")
+    cursors = call.take("cursors", cursors, "L", dtype=None)
+    T, L, K = call.begin("T", "L", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+        count = _natural(n)
+        _require(
+            count == n,
+            "laneStacks: `range` takes a whole number from 0 to 2^50, not ",
+            n,
+        )
+        value = _spread(0, (K, np.maximum(count, 1)))
+        return (call.result(value, 2, np.int64), call.result(value, 2, np.bool_))
+    _require(
+        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
+        "row ",
+        ids,
+        " was never written: the buffer holds rows 0 to ",
+        T - 1,
+    )
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    count2 = _natural(n)
+    _require(
+        count2 == n, "laneStacks: `range` takes a whole number from 0 to 2^50, not ", n
+    )
+    _require(
+        (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
+        "there is no lane ",
+        lanes,
+        ": the buffer has lanes 0 to ",
+        L - 1,
+    )
+    counted = np.maximum(count2, 1)
+    value2 = counted - 1
+    slots = np.arange(counted)
+    windows = ids[..., None] + (slots - value2)
+    value3 = np.maximum(T, 1)
+    window = np.mod(windows, value3)
+    window_at = _whole(window)
+    lanes_at = _whole(lanes)
+    ok = _inside(lanes_at, L)
+    mask = lanes_at == lanes
+    ok2 = (
+        _inside(window_at, T) & (window_at == window) & ok[..., None] & mask[..., None]
+    )
+    in_lanes = np.asarray(
+        _pick(
+            done,
+            (window_at, _spread(lanes_at[..., None], (K, counted))),
+            where=ok2,
+            depth=2,
+        ),
+        np.bool_,
+    )
+    x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask, depth=1), np.float64)
+    lane_ends = in_lanes | (window == x[..., None])
+    ended = lane_ends & (slots < value2)
+    x2 = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
+    padded = slots < x2[..., None]
+    first_real = np.minimum(_ones_in(padded), value2)
+    repeating = (ids - value2)[..., None] + np.maximum(slots, first_real[..., None])
+    in_ring = np.mod(repeating, value3)
+    _require(
+        _whole(in_ring) == in_ring,
+        "laneStacks: `laneStackRows` returns an Index, but ",
         in_ring,
         " is not whole",
     )
@@ -888,10 +1100,10 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
     value = counted - 1
     windows = np.arange(T)[..., None] + (slots - value)
     window = np.mod(windows, np.maximum(T, 1))
-    mask = np.asarray(
+    padded = np.asarray(
         _pick(done, (window,), where=_spread(T > 0, (T, counted)), depth=2), np.bool_
     ) | (window == T - 1)
-    ended = mask & (slots < value)
+    ended = padded & (slots < value)
     x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
     return call.result(slots < x[..., None], 2, np.bool_)
 
@@ -951,29 +1163,43 @@ def blanked(padded: ArrayLike) -> NDArray[np.int64]:
 
 @np.errstate(all="ignore")
 def slices(
-    done: ArrayLike, length: ArrayLike, draws: ArrayLike, cursor: ArrayLike
-) -> NDArray[np.int64]:
+    lanes: ArrayLike,
+    starts: ArrayLike,
+    lengths: ArrayLike,
+    size: ArrayLike,
+    length: ArrayLike,
+    draws: ArrayLike,
+    pad: ArrayLike,
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
     """Evaluate the doorway `slices`.
 
     Args (axes before these are batch axes):
-        done: [T]
+        lanes: [E]
+        starts: [E]
+        lengths: [E]
+        size: scalar
         length: scalar, no batch axes
         draws: [K]
-        cursor: scalar
+        pad: scalar
 
     Returns:
+        int64 [K]
         int64 [K, ?]
+        bool [K, ?]
 
     Hilbert:
-        fn slices(done: Mask[T], length, draws, cursor) ↦ sliceRows(done, length,
-            draws, cursor)
+        fn slices(lanes, starts, lengths, size, length, draws, pad) ↦
+            slicesAmong(lanes, starts, lengths, size, length, draws, pad)
     """
     call = _Call("slices")
-    done = call.take("done", done, "T", dtype=np.bool_, batch="looped")
+    lanes = call.take("lanes", lanes, "E", batch="looped")
+    starts = call.take("starts", starts, "E", dtype=None)
+    lengths = call.take("lengths", lengths, "E")
+    size = call.take("size", size, "")
     length = call.take("length", length, "", batch="none")
     draws = call.take("draws", draws, "K")
-    cursor = call.take("cursor", cursor, "", batch="looped")
-    T, K = call.begin("T", "K")
+    pad = call.take("pad", pad, "", dtype=None)
+    E, K = call.begin("E", "K")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
     if call.is_looped:
@@ -991,7 +1217,12 @@ def slices(
             "slices: `range` takes a whole number from 0 to 2^50, not ",
             length,
         )
-        return call.result(_spread(0, (K, np.maximum(count, 1))), 2, np.int64)
+        value = _spread(0, (K, np.maximum(count, 1)))
+        return (
+            call.result(_spread(0, (K,)), 1, np.int64),
+            call.result(value, 2, np.int64),
+            call.result(value, 2, np.bool_),
+        )
     _require(
         (length >= 1) & (length == np.floor(length)),
         length,
@@ -1003,61 +1234,32 @@ def slices(
         "slices: `range` takes a whole number from 0 to 2^50, not ",
         length,
     )
-    _require(
-        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
-        "the cursor ",
-        cursor,
-        " is not one of ",
-        T,
-        " rows",
-    )
-    value = cursor + 1.0
-    count3 = _natural(value)
-    _require(
-        count3 == value,
-        "slices: `range` takes a whole number from 0 to 2^50, not ",
-        value,
-    )
+    pad2 = pad != 0
     steps = np.maximum(count2, 1)
-    flagged = _nonzero(done)
-    done_count = len(flagged)
-    known = count3 - 1
-    cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
-    value2 = np.maximum(cut_row, 0)
-    added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
-    width = done_count + _cast(added, np.int64)
-    new = _where(added, cut_row, T)
-    entries = _window(flagged - new, 0, width, 1) + new
-    stops = np.maximum(_window(flagged, -1, width, 1), np.minimum(entries, new))
-    value3 = width - 1
-    ok = _inside(value3, width)
-    last = _pick(stops, (value3,), where=ok)
-    outside = last - T
-    entries2 = _window(stops - outside, -1, width, 1) + outside
-    lengths = stops - entries2
-    lengths_most = _most(_cast(lengths, np.float64))
+    lengths_most = _most(lengths)
     _require(
-        steps <= lengths_most,
+        pad2 | (steps <= lengths_most),
         "a slice of ",
         steps,
         " steps is longer than every episode: the longest has ",
         lengths_most,
     )
     _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
-    room = np.maximum(lengths - steps + 1, 0)
-    up_to = _cumulate(_cast(room, np.float64))
-    choices = _pick(up_to, (value3,), where=ok)
-    mask = width > 0
-    value4 = np.maximum(T, 1)
-    in_ring = np.mod(last + 1, value4)
-    entry = _window(stops + 1 - in_ring, -1, width, 1)
-    value5 = _where(mask, _pick(entry, (0,), where=mask) + in_ring, 0)
-    value6 = _where(mask, _pick(lengths, (0,), where=mask) - steps, 0) + 1
-    value7 = _smaller(
-        _where(mask, np.maximum(_where(mask, value6, 0), 0), 0), T - value5
+    has_e = E > 0
+    mask = _spread(has_e, (K,))
+    entries = _window(lanes - -1.0, -1, E, 1) + -1.0
+    mask2 = lanes != entries
+    firsts = _nonzero(mask2)
+    width = len(firsts)
+    value2 = _cast(pad2, np.int64)
+    room = np.maximum(lengths - steps + 1.0, _lift(value2, 1))
+    up_to = _cumulate(room)
+    mask3 = _spread(True, (width,))
+    value3 = np.maximum(
+        _pick(lengths, (firsts,), where=mask3, depth=1) - steps + 1.0, _lift(value2, 1)
     )
-    wrapping = _where(_pick(stops, (0,), where=mask) < value5, value7, 0)
-    choice = np.mod(np.floor(draws * choices) + wrapping, choices)
+    ordered = _pick(up_to, (firsts,), where=mask3, depth=1) - value3
+    picked = np.floor(draws * _lift(_pick(up_to, (E - 1,), where=has_e), 1))
     low = _spread(0, (K,))
     low2 = _cast(low, np.float64)
     width2 = _cast(width, np.float64)
@@ -1067,52 +1269,580 @@ def slices(
         if not _any(active):
             break
         half = np.floor((width2 + 1.0) / 2.0)
-        value8 = low2 + _lift(half, 1) - 1.0
-        position = _whole(value8)
-        mask2 = (
+        value4 = low2 + _lift(half, 1) - 1.0
+        position = _whole(value4)
+        mask4 = (
+            _pick(
+                ordered,
+                (position,),
+                where=_inside(position, width) & (position == value4),
+                depth=1,
+            )
+            <= picked
+        )
+        low2, width2 = _choose(
+            active, low2 + np.where(mask4, _lift(half, 1), 0.0), low2, 1
+        ), _choose(active, width2 - half, width2, 0)
+    lane = low2 - 1.0
+    lane_at = _whole(lane)
+    ok = _inside(lane_at, width) & (lane_at == lane)
+    first = _pick(firsts, (lane_at,), where=ok, depth=1)
+    lanes_row = _pick(lanes, (first,), where=mask, depth=1)
+    _require(
+        _whole(lanes_row) == lanes_row,
+        "slices: `slicesAmong` returns an Index, but ",
+        lanes_row,
+        " is not whole",
+    )
+    lengths_row = _pick(lengths, (first,), where=mask, depth=1)
+    value5 = np.where(
+        has_e,
+        np.maximum(
+            np.where(has_e, np.where(has_e, lengths_row - steps, 0.0) + 1.0, 0.0),
+            _lift(value2, 1),
+        ),
+        0.0,
+    )
+    value6 = np.where(has_e, _pick(up_to, (first,), where=mask, depth=1) - value5, 0.0)
+    starts_row = np.asarray(_pick(starts, (first,), where=mask, depth=1), np.float64)
+    wrapping = np.where(
+        _lift(size, 1) < starts_row + lengths_row,
+        np.minimum(value5, _lift(size, 1) - starts_row),
+        0.0,
+    )
+    value7 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), where=ok, depth=1) + E
+    last = np.where(ok, value7, 0) - 1
+    value8 = np.mod(
+        picked - value6 + wrapping,
+        _pick(up_to, (last,), where=_inside(last, E), depth=1) - value6,
+    )
+    choice = value6 + value8
+    low3 = _cast(low, np.float64)
+    width3 = _cast(E, np.float64)
+    active2 = True
+    for _t2 in itertools.count():
+        active2 = active2 & np.logical_not(width3 < 1)
+        if not _any(active2):
+            break
+        half2 = np.floor((width3 + 1.0) / 2.0)
+        value9 = low3 + _lift(half2, 1) - 1.0
+        position2 = _whole(value9)
+        mask5 = (
             _pick(
                 up_to,
-                (position,),
-                where=_inside(position, width) & (position == value8),
+                (position2,),
+                where=_inside(position2, E) & (position2 == value9),
                 depth=1,
             )
             <= choice
         )
-        low2, width2 = _choose(
-            active, low2 + np.where(mask2, _lift(half, 1), 0.0), low2, 1
-        ), _choose(active, width2 - half, width2, 0)
-    episode_at = _whole(low2)
-    ok2 = _inside(episode_at, width) & (episode_at == low2)
-    value9 = (
-        np.where(ok2, _pick(entry, (episode_at,), where=ok2, depth=1) + in_ring, 0)
+        low3, width3 = _choose(
+            active2, low3 + np.where(mask5, _lift(half2, 1), 0.0), low3, 1
+        ), _choose(active2, width3 - half2, width3, 0)
+    episode_at = _whole(low3)
+    ok2 = _inside(episode_at, E) & (episode_at == low3)
+    x = _pick(lengths, (episode_at,), where=ok2, depth=1)
+    value10 = np.where(ok2, np.where(ok2, x - steps, 0.0) + 1.0, 0.0)
+    value11 = np.where(
+        ok2,
+        _pick(up_to, (episode_at,), where=ok2, depth=1)
+        - np.where(ok2, np.maximum(value10, _lift(value2, 1)), 0.0),
+        0.0,
+    )
+    begins = (
+        np.asarray(_pick(starts, (episode_at,), where=ok2, depth=1), np.float64)
         + choice
+        - value11
     )
-    value10 = (
-        np.where(ok2, _pick(lengths, (episode_at,), where=ok2, depth=1) - steps, 0) + 1
-    )
-    value11 = _pick(up_to, (episode_at,), where=ok2, depth=1) - np.where(
-        ok2, np.maximum(np.where(ok2, value10, 0), 0), 0
-    )
-    ids = (value9 - value11)[..., None] + np.arange(steps)
-    slice_rows = np.mod(ids, value4)
+    slots = np.arange(steps)
+    value12 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
+    value13 = np.mod(value12, _lift(size, 2))
     _require(
-        _whole(slice_rows) == slice_rows,
-        "slices: `sliceRows` returns an Index, but ",
-        slice_rows,
+        _whole(value13) == value13,
+        "slices: `slicesAmong` returns an Index, but ",
+        value13,
         " is not whole",
     )
-    return call.result(slice_rows, 2, np.int64)
+    return (
+        call.result(lanes_row, 1, np.int64),
+        call.result(value13, 2, np.int64),
+        call.result(slots < x[..., None], 2, np.bool_),
+    )
+
+
+@np.errstate(all="ignore")
+def returns(
+    done: ArrayLike,
+    terminated: ArrayLike,
+    ids: ArrayLike,
+    lanes: ArrayLike,
+    n: ArrayLike,
+    gamma: ArrayLike,
+    cursors: ArrayLike,
+) -> tuple[
+    NDArray[np.int64], NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]
+]:
+    """Evaluate the doorway `returns`.
+
+    Args (axes before these are batch axes):
+        done: [T, L]
+        terminated: [T, L]
+        ids: [K]
+        lanes: [K]
+        n: scalar, no batch axes
+        gamma: scalar
+        cursors: [L]
+
+    Returns:
+        int64 [K, ?]
+        float64 [K, ?]
+        int64 [K]
+        float64 [K]
+
+    Hilbert:
+        fn returns(done: Mask[T, L], terminated: Mask[T, L], ids, lanes, n, gamma,
+            cursors) ↦ returnWeights(done, terminated, ids, lanes, n, gamma,
+            cursors)
+    """
+    call = _Call("returns")
+    done = call.take("done", done, "T, L", dtype=None)
+    terminated = call.take("terminated", terminated, "T, L", dtype=None)
+    ids = call.take("ids", ids, "K")
+    lanes = call.take("lanes", lanes, "K")
+    n = call.take("n", n, "", batch="none")
+    gamma = call.take("gamma", gamma, "")
+    cursors = call.take("cursors", cursors, "L", dtype=None)
+    T, L, K = call.begin("T", "L", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+        count = _natural(n)
+        _require(
+            count == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
+        )
+        value = _smaller(np.maximum(count, 1), T)
+        _require(value > 0, "returns: `argmax` of an empty axis")
+        value2 = _spread(0, (K, value))
+        value3 = _spread(0, (K,))
+        return (
+            call.result(value2, 2, np.int64),
+            call.result(value2, 2, np.float64),
+            call.result(value3, 1, np.int64),
+            call.result(value3, 1, np.float64),
+        )
+    _require(
+        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
+        "row ",
+        ids,
+        " was never written: the buffer holds rows 0 to ",
+        T - 1,
+    )
+    _require(
+        (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
+        "there is no lane ",
+        lanes,
+        ": the buffer has lanes 0 to ",
+        L - 1,
+    )
+    _require((gamma >= 0) & (gamma <= 1), "gamma must be from 0 to 1, but is ", gamma)
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    count2 = _natural(n)
+    _require(
+        count2 == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
+    )
+    value4 = _smaller(np.maximum(count2, 1), T)
+    _require(value4 > 0, "returns: `argmax` of an empty axis")
+    slots = np.arange(value4)
+    ids2 = ids[..., None] + slots
+    value5 = np.maximum(T, 1)
+    window = np.mod(ids2, value5)
+    window_at = _whole(window)
+    mask = window_at == window
+    _require(
+        mask, "returns: `returnWeights` returns an Index, but ", window, " is not whole"
+    )
+    lanes_at = _whole(lanes)
+    ok = _inside(lanes_at, L)
+    mask2 = lanes_at == lanes
+    ok2 = _inside(window_at, T) & mask & ok[..., None] & mask2[..., None]
+    value6 = _spread(lanes_at[..., None], (K, value4))
+    x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask2, depth=1), np.float64)
+    lane_ends = np.asarray(
+        _pick(done, (window_at, value6), where=ok2, depth=2), np.bool_
+    ) | (window == x[..., None])
+    stops = lane_ends | np.asarray(
+        _pick(terminated, (window_at, value6), where=ok2, depth=2), np.bool_
+    )
+    value7 = _cast(stops | (slots == value4 - 1), np.int64)
+    further = _argmax(_cast(value7, np.float64))
+    last = np.mod(ids + further, value5)
+    last_at = _whole(last)
+    mask3 = last_at == last
+    _require(
+        mask3, "returns: `returnWeights` returns an Index, but ", last, " is not whole"
+    )
+    ok3 = _inside(last_at, T) & mask3 & ok & mask2
+    return (
+        call.result(window, 2, np.int64),
+        call.result(
+            np.where(
+                slots <= further[..., None],
+                np.float_power(_lift(gamma, 1), slots)[..., None, :],
+                0.0,
+            ),
+            2,
+            np.float64,
+        ),
+        call.result(last, 1, np.int64),
+        call.result(
+            np.where(
+                np.asarray(
+                    _pick(terminated, (last_at, lanes_at), where=ok3, depth=1), np.bool_
+                ),
+                0.0,
+                np.float_power(_lift(gamma, 1), further + 1),
+            ),
+            1,
+            np.float64,
+        ),
+    )
+
+
+@np.errstate(all="ignore")
+def tree(
+    size: ArrayLike, branches: ArrayLike
+) -> tuple[np.int64 | NDArray[np.int64], np.int64 | NDArray[np.int64]]:
+    """Evaluate the doorway `tree`.
+
+    Args (axes before these are batch axes):
+        size: scalar
+        branches: scalar
+
+    Returns:
+        int64 scalar
+        int64 scalar
+
+    Hilbert:
+        fn tree(size, branches) ↦ treeShape(size, branches)
+    """
+    call = _Call("tree")
+    size = call.take("size", size, "")
+    branches = call.take("branches", branches, "")
+    call.begin()
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return (call.result(0, 0, np.int64), call.result(0, 0, np.int64))
+    _require(
+        (size >= 1) & (size == np.floor(size)),
+        size,
+        " is not a count of steps from 1 up",
+    )
+    count = _natural(size)
+    _require(
+        count == size, "tree: `range` takes a whole number from 0 to 2^50, not ", size
+    )
+    n = branches - 1.0
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    count2 = _natural(n)
+    _require(count2 == n, "tree: `range` takes a whole number from 0 to 2^50, not ", n)
+    counted = np.maximum(count, 1)
+    branches2 = np.maximum(count2, 1) + 1
+    first = 1.0
+    width = branches
+    active = True
+    for _t in itertools.count():
+        active = active & np.logical_not(counted <= width)
+        if not _any(active):
+            break
+        first, width = _choose(active, first + width, first, 0), _choose(
+            active, width * branches2, width, 0
+        )
+    value = np.floor(np.divide(size + branches - 1.0, branches))
+    value2 = np.divide(first - 1.0, branches) + value
+    _require(
+        _whole(value2) == value2,
+        "tree: `treeShape` returns an Index, but ",
+        value2,
+        " is not whole",
+    )
+    _require(
+        _whole(first) == first,
+        "tree: `treeShape` returns an Index, but ",
+        first,
+        " is not whole",
+    )
+    return (call.result(value2, 0, np.int64), call.result(first, 0, np.int64))
+
+
+@np.errstate(all="ignore")
+def leaves(
+    ids: ArrayLike,
+    lanes: ArrayLike,
+    priorities: ArrayLike,
+    alpha: ArrayLike,
+    size: ArrayLike,
+    count: ArrayLike,
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Evaluate the doorway `leaves`.
+
+    Args (axes before these are batch axes):
+        ids: [K]
+        lanes: [K]
+        priorities: [K2]
+        alpha: scalar
+        size: scalar
+        count: scalar
+
+    Returns:
+        int64 [K]
+        float64 [K2]
+
+    Hilbert:
+        fn leaves(ids, lanes, priorities, alpha, size, count) ↦ (stepNumbers(ids,
+            lanes, size, count), priorityMasses(priorities, alpha, size · count))
+    """
+    call = _Call("leaves")
+    ids = call.take("ids", ids, "K")
+    lanes = call.take("lanes", lanes, "K")
+    priorities = call.take("priorities", priorities, "K2")
+    alpha = call.take("alpha", alpha, "")
+    size = call.take("size", size, "")
+    count = call.take("count", count, "")
+    K, K2 = call.begin("K", "K2")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return (
+            call.result(_spread(0, (K,)), 1, np.int64),
+            call.result(_spread(0, (K2,)), 1, np.float64),
+        )
+    _require(
+        (ids >= 0) & (ids < _lift(size, 1)) & (ids == np.floor(ids)),
+        "row ",
+        ids,
+        " was never written: the buffer holds rows 0 to ",
+        _lift(size - 1.0, 1),
+    )
+    _require(
+        (lanes >= 0) & (lanes < _lift(count, 1)) & (lanes == np.floor(lanes)),
+        "there is no lane ",
+        lanes,
+        ": the buffer has lanes 0 to ",
+        _lift(count - 1.0, 1),
+    )
+    step_numbers = ids * _lift(count, 1) + lanes
+    _require(
+        _whole(step_numbers) == step_numbers,
+        "leaves: `stepNumbers` returns an Index, but ",
+        step_numbers,
+        " is not whole",
+    )
+    _require(
+        (priorities >= 0) & (priorities < np.inf),
+        "a priority must be finite and at least 0, but one is ",
+        priorities,
+    )
+    masses = np.where(priorities > 0, np.float_power(priorities, _lift(alpha, 1)), 0.0)
+    mask = masses * _lift(2.0 * (size * count), 1) < np.inf
+    _require(
+        ((masses > 0) | (priorities == 0)) & mask,
+        "the priority ",
+        priorities,
+        " to the power ",
+        _lift(alpha, 1),
+        " is too small or too large to add up",
+    )
+    return (call.result(step_numbers, 1, np.int64), call.result(masses, 1, np.float64))
+
+
+@np.errstate(all="ignore")
+def parents(
+    sums: ArrayLike, lightest: ArrayLike, nodes: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """Evaluate the doorway `parents`.
+
+    Args (axes before these are batch axes):
+        sums: [G, B], no batch axes
+        lightest: [G, B], no batch axes
+        nodes: [K], no batch axes
+
+    Returns:
+        int64 [?]
+        float64 [?]
+        float64 [?]
+
+    Hilbert:
+        fn parents(sums, lightest, nodes) ↦ parentEntries(sums, lightest, nodes)
+    """
+    call = _Call("parents")
+    sums = call.take("sums", sums, "G, B", dtype=None, batch="none")
+    lightest = call.take("lightest", lightest, "G, B", dtype=None, batch="none")
+    nodes = call.take("nodes", nodes, "K", batch="none")
+    G, B, K = call.begin("G", "B", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    above = np.floor((nodes - 1.0) / B)
+    entries = _window(above - -1.0, -1, K, 1) + -1.0
+    mask = above != entries
+    value = _ones_in(mask)
+    parents = _pick(above, (_nonzero(mask),), where=_spread(True, (value,)), depth=1)
+    parents_at = _whole(parents)
+    mask2 = parents_at == parents
+    _require(
+        mask2,
+        "parents: `parentEntries` returns an Index, but ",
+        parents,
+        " is not whole",
+    )
+    ok = _inside(parents_at, G) & mask2
+    return (
+        call.result(parents, 1, np.int64),
+        call.result(
+            _einsum(
+                "pb->p",
+                np.asarray(
+                    _pick(sums, (parents_at, _ALL), where=ok, depth=1), np.float64
+                ),
+            ),
+            1,
+            np.float64,
+        ),
+        call.result(
+            _least(
+                np.asarray(
+                    _pick(lightest, (parents_at, _ALL), where=ok, depth=1), np.float64
+                )
+            ),
+            1,
+            np.float64,
+        ),
+    )
+
+
+@np.errstate(all="ignore")
+def prioritised(
+    sums: ArrayLike, lightest: ArrayLike, draws: ArrayLike, beta: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Evaluate the doorway `prioritised`.
+
+    Args (axes before these are batch axes):
+        sums: [G, B]
+        lightest: [G, B]
+        draws: [K]
+        beta: scalar
+
+    Returns:
+        int64 [K]
+        float64 [K]
+
+    Hilbert:
+        fn prioritised(sums, lightest, draws, beta) ↦ prioritisedRows(sums,
+            lightest, draws, beta)
+    """
+    call = _Call("prioritised")
+    sums = call.take("sums", sums, "G, B")
+    lightest = call.take("lightest", lightest, "G, B", dtype=None)
+    draws = call.take("draws", draws, "K")
+    beta = call.take("beta", beta, "")
+    G, B, K = call.begin("G", "B", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        value = _spread(0, (K,))
+        return (call.result(value, 1, np.int64), call.result(value, 1, np.float64))
+    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
+    has_g = G > 0
+    has_b = B > 0
+    total = _pick(_cumulate(_pick(sums, (0, _ALL), where=has_g)), (B - 1,), where=has_b)
+    _require(total > 0, "no row can be drawn, as every priority is 0")
+    _require(
+        (beta >= 0) & (beta < np.inf),
+        "beta must be finite and at least 0, but is ",
+        beta,
+    )
+    mask = _spread(has_b, (K,))
+    ids = np.arange(K)
+    nodes = _spread(0, (K,))
+    shares = draws * _lift(total, 1)
+    first = 0.0
+    nodes2 = _cast(nodes, np.float64)
+    left = shares
+    active = True
+    for _t in itertools.count():
+        active = active & np.logical_not(G <= first)
+        if not _any(active):
+            break
+        nodes_at = _whole(nodes2)
+        up_to = _cumulate(
+            _pick(
+                sums,
+                (nodes_at, _ALL),
+                where=_inside(nodes_at, G) & (nodes_at == nodes2),
+                depth=1,
+            )
+        )
+        total2 = _pick(up_to, (_ALL, B - 1), where=has_b)
+        child = _ones_in((up_to <= left[..., None]) & (up_to < total2[..., None]))
+        value2 = np.where(
+            child > 0,
+            _pick(up_to, (ids, np.maximum(child - 1, 0)), where=mask, depth=1),
+            0.0,
+        )
+        first, nodes2, left = (
+            _choose(active, first * B + 1.0, first, 0),
+            _choose(active, nodes2 * B + 1.0 + child, nodes2, 1),
+            _choose(active, left - value2, left, 1),
+        )
+    value3 = nodes2 - _lift(first, 1)
+    _require(
+        _whole(value3) == value3,
+        "prioritised: `prioritisedRows` returns an Index, but ",
+        value3,
+        " is not whole",
+    )
+    value4 = nodes2 - 1.0
+    parents = np.floor(value4 / B)
+    parents_at = _whole(parents)
+    value5 = value4 - parents * B
+    position = _whole(value5)
+    ok = (
+        _inside(parents_at, G)
+        & (parents_at == parents)
+        & _inside(position, B)
+        & (position == value5)
+    )
+    value6 = _lift(
+        np.log(_least(np.asarray(_pick(lightest, (0, _ALL), where=has_g), np.float64))),
+        1,
+    ) - np.log(_pick(sums, (parents_at, position), where=ok, depth=1))
+    return (
+        call.result(value3, 1, np.int64),
+        call.result(np.exp(_lift(beta, 1) * np.minimum(value6, 0.0)), 1, np.float64),
+    )
 
 
 class Doorways:
     """The doorways of Doorways.hb."""
 
-    Cut = staticmethod(cut)
+    LaneCuts = staticmethod(lane_cuts)
     Bounds = staticmethod(bounds)
     Flagged = staticmethod(flagged)
     BoundsByLane = staticmethod(bounds_by_lane)
     Stacks = staticmethod(stacks)
+    LaneStacks = staticmethod(lane_stacks)
     Padding = staticmethod(padding)
     Repeated = staticmethod(repeated)
     Blanked = staticmethod(blanked)
     Slices = staticmethod(slices)
+    Returns = staticmethod(returns)
+    Tree = staticmethod(tree)
+    Leaves = staticmethod(leaves)
+    Parents = staticmethod(parents)
+    Prioritised = staticmethod(prioritised)

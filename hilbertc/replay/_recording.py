@@ -28,14 +28,18 @@ def is_recording() -> bool:
 
 
 def uncompiled(function: Callable[_Parameters, _Result]) -> Callable[_Parameters, _Result]:
-    """Make `torch.compile` call a function as it is. It would translate the NumPy in it."""
+    """Make `torch.compile` call a function as it is. It would translate the NumPy in it.
+
+    Asking whether it is compiling would not do: it can run one frame plainly, yet compile the next.
+    """
+    disabled: Callable[_Parameters, _Result] | None = None
 
     @functools.wraps(function)
     def call(*args: _Parameters.args, **kwargs: _Parameters.kwargs) -> _Result:
-        torch, run = sys.modules.get("torch"), function
-        if torch is not None and torch.compiler.is_dynamo_compiling():
-            run = torch.compiler.disable(function)
-        return run(*args, **kwargs)
+        nonlocal disabled
+        if disabled is None and "torch._dynamo" in sys.modules:
+            disabled = sys.modules["torch"].compiler.disable(function)
+        return (disabled or function)(*args, **kwargs)
 
     return call
 

@@ -1,16 +1,12 @@
-"""Stacks of successive frames."""
+"""Stacks of successive frames, for every step of a trajectory."""
 
 import functools
 import math
-from typing import Any
-
-import numpy as np
-from numpy.typing import NDArray
 
 from hilbertc.replay import _arguments, _generated
-from hilbertc.replay._copies import has_short_rows, joined, rows_of, windows_of
+from hilbertc.replay._copies import gathered, has_short_rows, joined, windows_of
 from hilbertc.replay._padding import Padding, filler, is_same
-from hilbertc.replay._recording import as_one_step, is_recording, uncompiled
+from hilbertc.replay._recording import is_recording, uncompiled
 from hilbertc.replay._slots import every_stack, padded_stacks
 from hilbertc.replay._tensors import Tensor, as_array, as_table, is_torch, like, shape_of
 
@@ -59,7 +55,7 @@ def done_to_mask(done: Tensor, N: int) -> Tensor:
     `done` is [*batch, T], in order of time, and marks the last step of each episode. The result is
     bool [*batch, T, N].
     """
-    flags, N = _flags(done, "done"), _arguments.count(N, "N")
+    flags, N = _arguments.numbers_in_place(done, "done"), _arguments.count(N, "N")
     if not flags.ndim:
         raise ValueError("`done` must have shape [*batch, T], but it is a scalar")
     _arguments.warn_of_single_steps("done", shape_of(flags), "pass `done[..., 0]`")
@@ -68,42 +64,6 @@ def done_to_mask(done: Tensor, N: int) -> Tensor:
 
         return _graph_stacks.stack_mask(flags, N)
     return _stack_mask(flags, N)
-
-
-@uncompiled
-def stacked_batch(
-    frames: Tensor,
-    done: Tensor,
-    ids: Tensor,
-    N: int,
-    *,
-    at_capacity: bool,
-    cursor: int | range | Tensor | None = None,
-    padding: Padding = "same",
-    padding_value: float = 0.0,
-) -> Tensor:
-    """Return the stack of N frames that ends at each of some rows, as [len(ids), N, *frame].
-
-    No stack reaches across the end of an episode or the cursor. Only the frames returned are read,
-    so the buffer may be huge, or mapped from a file.
-
-    Args:
-        frames: the buffer, [T, *frame]. The result has its dtype.
-        done: flags, [T] or [T, 1], that mark the last step of each episode.
-        ids: the rows, each from 0.
-        N: the frames in a stack.
-        at_capacity: whether the buffer is full, so that a stack may wrap round from row T - 1.
-        cursor: the row written last. Unless the buffer is full, later rows were never written.
-        padding: as for `cat_frames`.
-        padding_value: as for `cat_frames`.
-    """
-    table, N = as_table(frames, "frames"), _arguments.count(N, "N")
-    rows, padded = as_one_step(
-        "stacked_batch", _stack_rows, shape_of(table), done, ids, N, at_capacity, cursor
-    )
-    table = like(table, table, rows)
-    fill = None if is_same(padding) else filler(padding_value, table)
-    return like(_gathered(table, fill, is_torch(frames), rows, padded), frames, done, ids)
 
 
 @uncompiled
@@ -131,16 +91,16 @@ def _copied_stacks(
     has_blanks = not repeats or (mask is not None and blank.any())
     fill = filler(padding_value, table) if has_blanks else None
     from_torch = is_torch(tensor)
-    gathered = functools.partial(_gathered, table, fill, from_torch)
+    gather = functools.partial(gathered, table, fill, from_torch)
     if slides:
         # Most stacks are a run of rows, which is quicker to copy as one than row by row.
         stacks = windows_of(table, N, from_torch).reshape(*steps, N, *frame)
-        stacks[padded] = gathered(rows, blank)
+        stacks[padded] = gather((rows,), blank)
     elif end_to_end:
         # The frames of a stack lie end to end in the result, so one gather writes all of it.
-        stacks = gathered(rows, blank)
+        stacks = gather((rows,), blank)
     else:
-        stacks = joined([gathered(rows[..., at], blank[..., at]) for at in range(N)], axis)
+        stacks = joined([gather((rows[..., at],), blank[..., at]) for at in range(N)], axis)
     return like(stacks.reshape(*shape[:axis], N * shape[axis], *shape[axis + 1 :]), tensor)
 
 
@@ -148,37 +108,6 @@ def _copied_stacks(
 def _stack_mask(done: Tensor, N: int) -> Tensor:
     # The extra axis keeps the doorway from repeating the warning of `done_to_mask`.
     return like(_generated.padding(as_array(done, "done")[..., None, :], N)[..., 0, :, :], done)
-
-
-def _stack_rows(
-    shape: tuple[int, ...], done: Tensor, ids: Tensor, N: int, at_capacity: bool, cursor: Any
-) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    flags = _arguments.buffer_flags(done)
-    if shape[:1] != flags.shape:
-        raise ValueError(f"`done` has {len(flags)} rows, but `frames` is {shape}")
-    flags, row = _arguments.ring(flags, at_capacity, cursor)
-    newest = _arguments.vector(ids, "ids")
-    if row == _arguments.NO_CURSOR and (newest < N - 1).any():
-        # This reads every flag, so it waits for a stack that wraps round the ring.
-        row = int(_generated.cut(flags, row))
-    return _generated.stacks(flags, newest, N, row)
-
-
-def _gathered(
-    table: Tensor,
-    fill: Tensor | None,
-    from_torch: bool,
-    rows: NDArray[np.int64],
-    blank: NDArray[np.bool_],
-) -> Tensor:
-    gathered = rows_of(table, rows, from_torch)
-    if fill is None:
-        return gathered
-    if not is_torch(gathered):
-        gathered[np.broadcast_to(blank, rows.shape)] = fill
-        return gathered
-    blanks = like(blank, gathered)[(..., *[None] * (table.ndim - 1))]
-    return gathered.new_full((), fill).where(blanks, gathered)
 
 
 def _axis(dim: int, name: str, shape: tuple[int, ...]) -> int:
@@ -189,14 +118,9 @@ def _axis(dim: int, name: str, shape: tuple[int, ...]) -> int:
     return len(shape) + number
 
 
-def _flags(value: Tensor, name: str) -> Tensor:
-    """Return flags as an array, or as the tensor that they are."""
-    return value if is_torch(value) and not value.is_complex() else _arguments.numbers(value, name)
-
-
 def _window_mask(done_mask: Tensor, steps: tuple[int, ...], N: int) -> Tensor:
     """Return a mask as [..., T, N], with axes that broadcast to `steps`."""
-    mask = _flags(done_mask, "done_mask")
+    mask = _arguments.numbers_in_place(done_mask, "done_mask")
     shape = given = shape_of(mask)
     if len(shape) == len(steps) + 2 and shape[-2] == 1:
         mask, shape = mask[..., 0, :], (*shape[:-2], shape[-1])

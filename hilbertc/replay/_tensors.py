@@ -59,6 +59,15 @@ def like(result: Tensor, *arguments: Tensor) -> Tensor:
     return tensor if tensor.is_cpu and model.is_cpu else tensor.to(model.device)
 
 
+def in_precision_of(model: Tensor, values: Tensor) -> Tensor:
+    """Return floats as float32 if a model is floats of that size or less, and else as float64."""
+    is_float = model.is_floating_point() if is_torch(model) else model.dtype.kind == "f"
+    is_single = is_float and model.dtype.itemsize <= 4
+    if is_torch(values):
+        return values.float() if is_single else values.double()
+    return values.astype(np.float32 if is_single else np.float64, copy=False)
+
+
 def refuse_masked(value: object, name: str) -> None:
     """NumPy would read whatever lies under a masked entry."""
     masked = sys.modules.get("numpy.ma")  # loaded by anyone who has such an array

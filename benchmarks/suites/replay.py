@@ -10,7 +10,8 @@ import numpy as np
 import torch
 from measure import Function, Row, assert_same, best_seconds, faster, race, table, within
 from numpy.typing import NDArray
-from torchrl.data import find_start_stop_traj
+from peers.torchrl_trees import sampler
+from torchrl.data import TensorStorage, find_start_stop_traj
 from torchrl.envs.transforms.functional import cat_frames
 
 from hilbertc import replay
@@ -100,6 +101,72 @@ def minibatches(rng: np.random.Generator) -> Iterator[Row]:
         yield within(f"`stacked_batch`, {name}", small, best[name], best[small], 1.25)
 
 
+def lane_minibatches(rows: int, rng: np.random.Generator) -> dict[str, Function]:
+    """Return calls on 256 steps of a buffer of 8 lanes, once they are seen to be right."""
+    steps = np.arange(rows // 8)
+    rewards = rng.random((len(steps), 8), np.float32)
+    done = np.repeat(steps[:, None] % 25 == 24, 8, 1)
+    ids = rng.integers(done.shape, size=(256, 2))
+    full: dict[str, Any] = {"at_capacity": True, "cursor": -1}
+    stacks = partial(replay.stacked_batch, rewards, done, ids, N, **full)
+    returns = partial(replay.step_returns, rewards, done, done, ids, 3, 1.0, **full)
+    history = [rewards[np.arange(t - N + 1, t + 1).clip(t - t % 25), lane] for t, lane in ids]
+    assert_same(stacks(), history, "stacked_batch")
+    sums = [rewards[t : min(t + 3, t - t % 25 + 25), lane].sum() for t, lane in ids]
+    assert_same(returns()[0], sums, "step_returns", 1e-6)
+    return {"`stacked_batch`, 8 lanes": stacks, "`step_returns`, 8 lanes": returns}
+
+
+def lanes(rng: np.random.Generator) -> Iterator[Row]:
+    small, large = lane_minibatches(1_000, rng), lane_minibatches(ROWS, rng)
+    for case in small:
+        best = best_seconds({"small": small[case], "large": large[case]})
+        yield within(f"{case}, {ROWS:,} steps", "1,000 steps", best["large"], best["small"], 1.25)
+
+
+def prioritised(rows: int, count: int, rng: np.random.Generator) -> tuple[Function, Function]:
+    """Return a learner's step with ours and with TorchRL's, once they are seen to draw alike."""
+    ours, theirs = replay.Priorities(rows, 0.6), sampler(rows, 0.6, 0.4, eps=0, dtype=torch.float64)
+    storage = TensorStorage(torch.zeros(rows))
+    update = partial(theirs.update_priority, storage=storage)
+    for ids in (np.arange(rows), rng.integers(rows, size=count)):
+        change = torch.from_numpy(ids), torch.from_numpy(rng.exponential(size=len(ids)))
+        ours.update(*change)
+        update(*change)
+
+    def sample() -> tuple[Any, Any]:
+        """Draw from the generator that TorchRL uses."""
+        return ours.sample(torch.from_numpy(np.random.random_sample(count)), 0.4)
+
+    np.random.seed(0)
+    drawn, found = theirs.sample(storage, count)
+    np.random.seed(0)
+    assert_same(sample(), (drawn, found["priority_weight"]), "Priorities", 1e-9)
+    newest = torch.tensor([rows // 2]), torch.ones(1, dtype=torch.float64)
+
+    def step(update: Function, sample: Function, written: int) -> None:
+        """Part of our update is done by the next draw, so the two are timed together."""
+        for _ in range(written):
+            update(*newest)
+        update(*change)
+        sample()
+
+    their_sample = partial(theirs.sample, storage, count)
+    return partial(step, ours.update, sample), partial(step, update, their_sample)
+
+
+def priorities(rng: np.random.Generator) -> Iterator[Row]:
+    for count, written in ((32, 0), (32, 4), (256, 0)):
+        (small, _), (ours, theirs) = (prioritised(rows, count, rng) for rows in (1_000, ROWS))
+        best = best_seconds({"small": small, "ours": ours, "theirs": theirs}, written)
+        case = f"`Priorities`, update and sample {count} of {ROWS:,} rows"
+        if written:
+            case += f", after {written} single updates"
+        yield faster(case, "torchrl", best["ours"], best["theirs"])
+        # The tree is twice as deep.
+        yield within(case, "1,000 rows", best["ours"], best["small"], 2)
+
+
 def run() -> str:
     rng = np.random.default_rng(0)
-    return table([*bounds(rng), *stacks(rng), *minibatches(rng)])
+    return table([*bounds(rng), *stacks(rng), *minibatches(rng), *lanes(rng), *priorities(rng)])

@@ -1,7 +1,7 @@
 """Frame stacks from torch's own operations, for a graph that must run without this package.
 
-They follow `stackMask`, `repeatedRows` and `blankedRows` of Prelude.Replay. Only slices, `where`
-and `cat` touch the frames and no size is read, so a graph serves any length and any batch.
+They pad as Prelude.Replay does. Only slices, `where` and `cat` touch the frames and no size is
+read, so a graph serves any length and any batch.
 """
 
 import torch

@@ -2,18 +2,21 @@
 
 import ast
 import importlib.util
+import inspect
 import re
 import shutil
 import subprocess
 import sys
+import textwrap
 
 import black
 import numpy as np
 import pytest
 import worlds
 from harness import ROOT, assert_same
-from refresh_golden import GOLDEN, HAS_GOLDEN_STYLE, SOURCE
+from refresh_golden import EXCERPTS, GOLDEN, HAS_GOLDEN_STYLE, SOURCE, excerpt
 
+import hilbertc
 from hilbertc.cli import main
 
 each_file = pytest.mark.parametrize("path", GOLDEN, ids=lambda path: path.stem)
@@ -40,12 +43,40 @@ def marked_turns(text):
     return re.findall(r"^ *# turn (.+)$", text, re.MULTILINE)
 
 
-@each_file
-def test_the_text_is_unchanged(generated, path):
-    made, golden = generated(*GOLDEN[path]), path.read_text(encoding="utf-8")
+def assert_golden(made, path):
+    golden = path.read_text(encoding="utf-8")
     if not HAS_GOLDEN_STYLE:  # another year's black may lay the same code out differently
         made, golden = (ast.unparse(ast.parse(each)) for each in (made, golden))
     assert made == golden, "run `make golden`"
+
+
+@each_file
+def test_the_text_is_unchanged(generated, path):
+    assert_golden(generated(*GOLDEN[path]), path)
+
+
+@pytest.mark.parametrize("path", EXCERPTS, ids=lambda path: path.stem)
+def test_the_text_for_each_shape_of_program_is_unchanged(path):
+    assert_golden(excerpt(*EXCERPTS[path]), path)
+
+
+@each_file
+def test_it_opens_with_its_doorways(path):
+    body = ast.parse(path.read_bytes()).body
+    defined = [x.name for x in body if isinstance(x, ast.FunctionDef | ast.ClassDef)]
+    public = [name for name in defined if not name.startswith("_")]
+    assert "episode_of" in public and defined[: len(public)] == public
+
+
+def test_variables_have_the_callers_names():
+    text = """
+        def repeated(0, f, tr) ≔ tr
+        def repeated(k, f, tr) ≔ repeated(k − 1, f, f(tr))
+        def visit(tr) ≔ let (q, known) ≔ tr in (q / 2 + known, cumulate(known))
+        fn f(x: Tensor[N], k) ↦ repeated(k, visit, (x, −x))"""
+    source = inspect.getsource(hilbertc.loads(textwrap.dedent(text)).f)
+    assigned = {x.id for x in ast.walk(ast.parse(source)) if isinstance(x, ast.Name)}
+    assert {"q", "known"} <= assigned and not {"tr", "tr2"} & assigned
 
 
 @each_file
@@ -64,6 +95,7 @@ def test_ruff_has_nothing_to_say(path):
 @pytest.mark.parametrize("target", ["numpy", "numba"])
 def test_ruff_has_nothing_to_say_of_solvers_and_learners(target, tmp_path):
     sources = [ROOT / "examples" / "decisions" / name for name in ("Cliff.hb", "Gambler.hb")]
+    sources += [source for source, own in EXCERPTS.values() if own == target]
     assert main([*map(str, sources), "--target", target, "-o", f"{tmp_path}/"]) == 0
     test_ruff_has_nothing_to_say(tmp_path)
 

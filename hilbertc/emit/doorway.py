@@ -95,27 +95,30 @@ class _DoorwayWriter:
         doorway, body = self._doorway, Lines()
         if not self._source.assigns and any(map(self._takes_batch, self._function.parameters)):
             with body.under(f"if 0 in {self._call}.batch"):
-                body.add(*self._version(_for_no_instances(self._function), {}))
+                empty = _for_no_instances(self._function)
+                body.add(*self._version(empty, {}, self._namer.copy()))
+            body.add("")
         if doorway.general:
             terms = self._named(ArrayTerms(doorway.function), doorway.function)
             tests = [f"{terms.term(a)} == {terms.term(b)}" for a, b in doorway.assumed.items()]
             body.add("# The usual case: no axis is stretched, so a one-hot is an index.")
             with body.under(f"if {' and '.join(tests)}"):
-                body.add(*self._version(doorway.function, doorway.plans))
+                body.add(*self._version(doorway.function, doorway.plans, self._namer.copy()))
                 if self._source.assigns:
                     body.add("return")
-        body.add(*self._version(self._function, {} if doorway.general else doorway.plans))
+        plans = {} if doorway.general else doorway.plans
+        body.add(*self._version(self._function, plans, self._namer))
         return body
 
     def _takes_batch(self, parameter: Parameter) -> bool:
         is_own = parameter.name not in self._fields
         return is_own and parameter.batching in (Batching.FREE, Batching.LOOPED)
 
-    def _version(self, version: Function, plans: dict[int, Unrolling]) -> list[str]:
+    def _version(self, version: Function, plans: dict[int, Unrolling], namer: Namer) -> list[str]:
         """Return the lines that compute one version's results, and return or commit them."""
         changes = commits.commits_of(version, self._source)
         version = commits.before_commits(version, changes)
-        given = version, plans, self._namer, self._call
+        given = version, plans, namer, self._call
         is_jitted = self._target == "numba"
         lowering = HostLowering(*given, self._kernel_names) if is_jitted else ArrayLowering(*given)
         terms = self._named(lowering.terms, version)

@@ -7,7 +7,7 @@ Helpers are ordinary Python in `templates/runtime`. A user may call a doorway `m
 import ast
 import builtins
 import sys
-from collections.abc import Collection, Iterable
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
@@ -30,48 +30,96 @@ class _Import:
 
 
 @dataclass(frozen=True)
+class Piece:
+    """A top-level definition, with the user's names that it binds inside itself."""
+
+    source: str
+    own: Collection[str] = ()
+    is_helper: bool = False
+
+
+@dataclass(frozen=True)
 class Linked:
-    """Groups of import lines, the helpers' sources in order, and the pieces that use them."""
+    """Groups of import lines, and then every definition in order."""
 
     imports: list[list[str]]
-    helpers: list[str]
-    pieces: list[str]
+    pieces: list[Piece]
     was_renamed: bool
 
 
-def link(pieces: list[tuple[str, Collection[str]]], public: Collection[str]) -> Linked:
-    """Link top-level definitions, each with its parameters, in a module that exports `public`."""
+def link(exports: list[Piece], kernels: list[Piece], public: Collection[str]) -> Linked:
+    """Link a module that exports the names in `public`.
+
+    It opens with its exports. Helpers follow them, except those that one needs in order to be
+    defined, such as a base class. Kernels come last, as their decorator is a helper.
+    """
     imports, helpers = _runtime()
-    used: set[str] = set()
-    names = [_names(source) for source, _ in pieces]
-    work = [name for found in names for name in found]
-    while work:
-        if (name := work.pop()) not in used:
-            used.add(name)
-            work += _helper_names(helpers[name]) if name in helpers else ()
+    pieces = [*exports, *kernels]
+    names = [_names(piece.source) for piece in pieces]
+    used = _closure(set().union(*names), _helper_names)
     ours = used & {*imports, *helpers, *dir(builtins)}
     hidden = ours.intersection(public)
-    shadowed = [found & ours & set(own) for found, (_, own) in zip(names, pieces, strict=True)]
-    aliases: dict[str, str] = {}
-    taken = used.union(public, *(own for _, own in pieces))
-    for name in sorted(hidden.union(*shadowed)):
-        aliases[name] = f"_global_{name.lstrip('_')}"
-        while aliases[name] in taken:
-            aliases[name] += "_"
-        taken.add(aliases[name])
+    shadowed = [found & ours & set(piece.own) for found, piece in zip(names, pieces, strict=True)]
+    taken = used.union(public, *(piece.own for piece in pieces))
+    aliases = _aliases(hidden.union(*shadowed), taken)
     wanted = [(x, x.bound) for x in imports.values() if x.bound in used - hidden]
-    sources = list(dict.fromkeys(source for name, source in helpers.items() if name in used))
-    sources = [_renamed(source, {name: aliases[name] for name in hidden}) for source in sources]
-    for name, alias in aliases.items():
-        if name in helpers:
-            sources.append(f"{alias} = {name}\n")
-        else:
-            wanted.append((imports.get(name, _Import("builtins", name, name)), alias))
-    linked = [
-        _renamed(source, {x: aliases[x] for x in found & hidden | own} | _unmarked(found))
-        for (source, _), found, own in zip(pieces, names, shadowed, strict=True)
+    wanted += [
+        (imports.get(name, _Import("builtins", name, name)), alias)
+        for name, alias in aliases.items()
+        if name not in helpers
     ]
-    return Linked(_import_lines(wanted), sources, linked, bool(hidden))
+    pending = dict.fromkeys(name for name in helpers if name in used)
+
+    def take_helpers(needed: Collection[str]) -> Iterator[Piece]:
+        for name in [name for name in pending if name in needed]:
+            del pending[name]
+            yield Piece(_renamed(helpers[name], {x: aliases[x] for x in hidden}), is_helper=True)
+            if name in aliases:
+                yield Piece(f"{aliases[name]} = {name}\n", is_helper=True)
+
+    # A helper that an export will hide must first be given its other name.
+    linked = list(take_helpers(_closure(hidden, _helper_names)))
+    for at, (piece, found, own) in enumerate(zip(pieces, names, shadowed, strict=True)):
+        is_kernel = at >= len(exports)
+        needed = used if is_kernel else _closure(_evaluated(piece.source), _evaluated)
+        renaming = {x: aliases[x] for x in found & hidden | own} | _unmarked(found)
+        linked += [*take_helpers(needed), Piece(_renamed(piece.source, renaming))]
+    return Linked(_import_lines(wanted), [*linked, *take_helpers(used)], bool(hidden))
+
+
+def _aliases(names: set[str], taken: set[str]) -> dict[str, str]:
+    aliases: dict[str, str] = {}
+    for name in sorted(names):
+        alias = f"_global_{name.lstrip('_')}"
+        while alias in taken or alias in aliases.values():
+            alias += "_"
+        aliases[name] = alias
+    return aliases
+
+
+def _closure(names: set[str], names_in: Callable[[str], set[str]]) -> set[str]:
+    """Return some names, and all that they lead to through the sources of helpers."""
+    helpers = _runtime()[1]
+    found, work = set(), list(names)
+    while work:
+        if (name := work.pop()) not in found:
+            found.add(name)
+            work += names_in(helpers[name]) if name in helpers else ()
+    return found
+
+
+def _evaluated(source: str) -> set[str]:
+    """Return the names that running a definition reads: all but those in functions' bodies."""
+    found, work = set(), list[ast.AST](ast.parse(source).body)
+    while work:
+        node = work.pop()
+        if isinstance(node, ast.Name):
+            found.add(node.id)
+        elif isinstance(node, ast.FunctionDef):
+            work += [*node.decorator_list, node.args, *filter(None, [node.returns])]
+        else:
+            work += ast.iter_child_nodes(node)
+    return found
 
 
 def _unmarked(names: set[str]) -> dict[str, str]:
@@ -137,6 +185,6 @@ def _import_lines(wanted: Iterable[tuple[_Import, str]]) -> list[list[str]]:
     groups: dict[bool, list[str]] = {}
     for (outside, is_from, module, _), clauses in sorted(statements.items()):
         clauses.sort(key=lambda name: (not name.isupper(), not name[0].isupper(), name.lower()))
-        line = f"from {module} " * is_from + f"import {', '.join(clauses)}"
-        groups.setdefault(outside, []).append(line)
+        line = f"import {', '.join(clauses)}"
+        groups.setdefault(outside, []).append(f"from {module} {line}" if is_from else line)
     return list(groups.values())

@@ -54,4 +54,5 @@ def _shape(program: Program, field: Field) -> str | None:
     if field.type:
         return show_type(field.type).partition("[")[2].removesuffix("]").replace("−", "-")
     reading = program.reading(field)
-    return "…" * reading.broadcasts + ", ".join(f"{field.name}.{x}" for x in range(reading.rank))
+    axes = ", ".join(f"{field.name}.{axis}" for axis in range(reading.rank))
+    return f"…{axes}" if reading.broadcasts else axes

@@ -1,12 +1,12 @@
 """The text of a whole module."""
 
 import ast
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 
 from hilbertc.check.program import Definition, Model, Program
 from hilbertc.diagnostics import Label, Span, error
 from hilbertc.emit.doorway import Doorway, emit_doorway
-from hilbertc.emit.linking import PUBLIC, link
+from hilbertc.emit.linking import PUBLIC, Piece, link
 from hilbertc.emit.model import emit_model
 from hilbertc.emit.naming import Namer, capitalised, snake_case
 from hilbertc.options import Options
@@ -26,9 +26,10 @@ def emit_module(
     classes = [_named(capitalised, x.syntax.name) for x in program.models]
     file_class = capitalised(program.main.name)
     is_plain = bool(functions) and all(python != file_class for python, _, _ in classes)
-    _refuse_collisions([*functions, *classes], file_class * is_plain)
+    _refuse_collisions([*functions, *classes], file_class if is_plain else "")
     _refuse_collisions(statics)
-    pieces: list[tuple[str, Collection[str]]] = []
+    pieces: list[Piece] = []
+    all_kernels: list[Piece] = []
     kernel_names = Namer()
     methods: dict[Definition, str] = {}
     for doorway in doorways:
@@ -38,22 +39,25 @@ def emit_module(
         *kernels, text = emit_doorway(doorway, options.target, kernel_names)
         for each in (*kernels, text):
             _refuse_uncompilable(each, source.span)
-        pieces += [(each, ()) for each in kernels]
+        all_kernels += map(Piece, kernels)
         if source.model:
             methods[source] = text
         else:
-            pieces.append((text, [x for x, _, _ in parameters]))
+            pieces.append(Piece(text, [x for x, _, _ in parameters]))
     static = {x[0]: PUBLIC + y[0] for x, y in zip(statics, functions, strict=True)}
-    for model, (python, _, _) in zip(program.models, classes, strict=True):
-        is_file_s = python == file_class
-        own = _model_names(model, statics * is_file_s)
-        texts = [methods[each] for each in model.members]
-        pieces.append((emit_model(program, model, texts, static if is_file_s else {}), own))
     if is_plain:
         text = rendering.render("class", name=file_class, file=file, public=PUBLIC, methods=static)
-        pieces.append((text, static))
-    exported = sorted([*[file_class] * is_plain, *(x for x, _, _ in (*functions, *classes))])
-    linked = link(pieces, exported)
+        pieces.append(Piece(text, static))
+    for model, (python, _, _) in zip(program.models, classes, strict=True):
+        is_file_class = python == file_class
+        own = _model_names(model, statics if is_file_class else [])
+        texts = [methods[each] for each in model.members]
+        pieces.append(
+            Piece(emit_model(program, model, texts, static if is_file_class else {}), own)
+        )
+    exported = [x for x, _, _ in (*functions, *classes)]
+    exported = sorted([*exported, file_class] if is_plain else exported)
+    linked = link(pieces, all_kernels, exported)
     finish = rendering.formatted if tidy else str
     head = rendering.render(
         "head",
@@ -63,12 +67,13 @@ def emit_module(
         imports=linked.imports,
         exported=exported,
     )
-    return rendering.render(
-        "module",
-        head=finish(head),
-        pieces=[rendering.repeat_turns(finish(each)) for each in linked.pieces],
-        helpers=[finish(each) if linked.was_renamed else each for each in linked.helpers],
-    )
+
+    def finished(piece: Piece) -> str:
+        if piece.is_helper:  # these are kept formatted
+            return finish(piece.source) if linked.was_renamed else piece.source
+        return rendering.repeat_turns(finish(piece.source))
+
+    return rendering.render("module", head=finish(head), pieces=map(finished, linked.pieces))
 
 
 def _named(python: Callable[[str], str], each: Definition | tree.Name | tree.Parameter) -> _Name:
@@ -94,7 +99,8 @@ def _refuse_collisions(names: list[_Name], class_name: str = "") -> None:
             raise error("H210", title, span, hint="rename it or the file")
         if python in seen:
             title = f"`{seen[python][0]}` and `{hilbert}` would both be `{python}` in Python"
-            other = [Label(seen[python][1], "the other is here")] * (seen[python][1] != span)
+            first = seen[python][1]
+            other = [Label(first, "the other is here")] if first != span else []
             raise error("H210", title, span, *other, hint="rename one of them")
         seen[python] = (hilbert, span)
 

@@ -61,7 +61,7 @@ def call(
     if context.bindings is not None:
         context.bindings.append((definition.clauses[0].name, result))
     if not definition.is_doorway and result not in arguments:
-        context.name(result, definition.name, 2)
+        context.name(result, definition.name, 2, by=definition)
     if context.live_reads == reads:
         context.calls[anywhere] = result
     else:

@@ -9,7 +9,7 @@ from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import CompileError, Diagnostic, Label, Span, counted, error
 from hilbertc.expand.values import Tensor, Value, nesting
 from hilbertc.ir import build, walk
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
 
@@ -18,6 +18,7 @@ DEEPEST_REPETITIONS = 12  # loops and indices together; Python nests at most 20 
 
 # What was called, with what, and under which condition and indices, if those make a difference.
 Call = tuple[Definition, tuple[Value, ...], tuple[Node, ...]]
+_USERS_OWN = 10  # more than any weight of a name
 
 
 @dataclass(frozen=True)
@@ -152,10 +153,24 @@ class Context:
     ) -> CompileError:
         return error(code, title, *self.place(span).labels(), *more, hint=hint)
 
-    def name(self, value: Value, name: str, weight: int) -> None:
-        """Offer a name for a value's variable. The weightiest offer wins, then the last."""
-        if isinstance(value, Tensor) and weight >= self.names.get(value.node, (0, ""))[0]:
-            self.names[value.node] = (weight, name)
+    def name(self, value: Value, name: str, weight: int, by: Definition | None = None) -> None:
+        """Offer a name for a value's variable. The weightiest offer wins, then the last.
+
+        Any offer by the user's own code, which is by default that in hand, beats the prelude's.
+        """
+        by = by or (self.stack[-1].definition if self.stack else self.doorway)
+        if isinstance(value, Tensor):
+            self.offer(value.node, weight if by.module.is_prelude else weight + _USERS_OWN, name)
+
+    def offer(self, node: Node, weight: int, name: str) -> None:
+        if weight < self.names.get(node, (0, ""))[0]:
+            return
+        self.names[node] = (weight, name)
+        if node.op == Op.RESULT:  # one variable holds a carried value and what it ends as
+            loop = Loop.of(node.args[0])
+            variable = loop.variables[loop.position(node.attr)]
+            if weight > self.names.get(variable, (0, ""))[0]:
+                self.names[variable] = (weight, name)
 
     def check(self, holds: Node, message: str | tuple[str, ...], *values: Node) -> None:
         """Make the doorway raise where `holds` fails. A plain message has `{}` for each value."""

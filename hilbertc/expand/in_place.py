@@ -131,7 +131,7 @@ def _scanned(context: Context, syntax: tree.Loop, settled: Settled) -> State:
         loop = _recording(loop, context.not_too_wide(table, syntax.span), row.node)
         name = context.names.get(row.node, (0, "record"))[1]
         tables.append(Tensor(table, row.dtype))
-        context.name(tables[-1], f"{name}History", 4)
+        context.name(tables[-1], f"{name}History", 2)
     *lasts, filled = loops.run(context, loop, (*settled.state, tuple(tables)), {})
     records = (
         replace(table, node=build.mask(table.node)) if row.node.kind is Kind.MASK else table

@@ -100,7 +100,8 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     context.live, context.effects = outer_live, outer_effects
     context.leave()
     for slot in slots:
-        context.name(inside[slot], names[slot], 4)
+        # A part of a tuple is better called by the name that takes the tuple apart.
+        context.name(inside[slot], names[slot], 4 if names.count(names[slot]) == 1 else 2)
         if not firsts[slot].rank and _is_unsized(context, inside[slot].node, nexts):
             title = f"`{names[slot]}` starts as a number, and nothing gives it a length"
             hint = "start from a tensor of the right shape, such as `[0 for i < n]`"
@@ -133,7 +134,8 @@ def run(context: Context, loop: Loop, state: State, known: dict[Node, Node]) -> 
         if each.node in loop.variables:
             last = known.get(each.node) or build.apply(Op.RESULT, node, attr=each.node.attr.slot)
             if each.node in context.names:
-                context.name(Tensor(last), context.names[each.node][1], 3)
+                weight, name = context.names[each.node]
+                context.offer(last, weight - 1, name)
             each = replace(each, node=last)
         lasts.append(each)
     return cast(State, refilled(state, iter(lasts)))

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from hilbertc.extras import needing
-from hilbertc.interop.interface import Interface, Parameter
+from hilbertc.interop.interface import Parameter, interface_of
 from hilbertc.interop.shipping import Shipped, shipped
 
 if TYPE_CHECKING:
@@ -29,14 +29,12 @@ def blockwise(doorway: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         import dask.array as da
 
     task = shipped(doorway)
-    interface = Interface(task.text, task.name)
+    interface = interface_of(doorway)
     given = inspect.signature(doorway).bind(*args, **kwargs).args
     call = inspect.unwrap(doorway).__globals__["_Call"](interface.name)
     _check(call, interface.parameters, given)
     arrays = [each if isinstance(each, da.Array) else _numbers(each) for each in given]
-    like = interface.empty_results(lambda size: call.begin(size)[0])
-    if like is None:
-        like = _probed(doorway, interface.parameters, arrays)
+    like = _probed(doorway, interface.parameters, arrays)
 
     # Batch axes are numbered back from −1, as they broadcast, and own axes up from 0. Keeping the
     # own axes in `together`, a block long, lets Dask fuse it with whatever makes its arguments.
@@ -141,18 +139,25 @@ def _numbers(value: Any) -> Any:
 def _probed(doorway: Callable[..., Any], parameters: list[Parameter], arrays: list[Any]) -> Any:
     """Return the results for a batch of no instances, which tell their shapes and dtypes."""
     pairs = list(zip(parameters, arrays, strict=True))
-    emptied = [each.batch in ("free", "looped") and x.ndim >= each.rank for each, x in pairs]
-    if any(emptied):
-        probes = [
-            np.zeros((0, *x.shape[x.ndim - each.rank :]), x.dtype) if empty else np.asarray(x)
-            for (each, x), empty in zip(pairs, emptied, strict=True)
-        ]
+    if any(map(_can_be_emptied, parameters, arrays)):
+        probes = [_probe(each, x) for each, x in pairs]
         try:
             return doorway(*probes)
         except ValueError:
-            pass  # some shapes exist only where there are data, so one instance must be run
+            pass  # a module of release 0.1.0 may fail with no instances, so one must be run
     results = doorway(*(np.asarray(x[(0,) * (x.ndim - each.rank)]) for each, x in pairs))
     return _nested(results, (np.asarray(each)[None][:0] for each in _leaves(results)))
+
+
+def _can_be_emptied(parameter: Parameter, x: Any) -> bool:
+    return parameter.batch in ("free", "looped") and x.ndim >= parameter.rank
+
+
+def _probe(parameter: Parameter, x: Any) -> Any:
+    """Return an argument for a batch of no instances. Only one that decides a shape is computed."""
+    if _can_be_emptied(parameter, x):
+        return np.zeros((0, *x.shape[x.ndim - parameter.rank :]), x.dtype)
+    return np.asarray(x) if parameter.batch == "none" else np.zeros(x.shape, x.dtype)
 
 
 def _leaves(results: Any) -> list[Any]:

@@ -37,6 +37,1225 @@ __all__ = [
 ]
 
 
+@np.errstate(all="ignore")
+def lane_cuts(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.int64]:
+    """Evaluate the doorway `laneCuts`.
+
+    Args (axes before these are batch axes):
+        done: [T, L]
+        cursor: scalar
+
+    Returns:
+        int64 [L]
+
+    Hilbert:
+        fn laneCuts(done: Mask[T, L], cursor) ↦ cutRows(done, cursor)
+    """
+    call = _Call("laneCuts")
+    done = call.take("done", done, "T, L", dtype=np.bool_)
+    cursor = call.take("cursor", cursor, "")
+    T, L = call.begin("T", "L")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (L,)), 1, np.int64)
+
+    _require(
+        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
+        "the cursor ",
+        cursor,
+        " is not one of ",
+        T,
+        " rows",
+    )
+    value = cursor + 1.0
+    count = _natural(value)
+    _require(
+        count == value,
+        "laneCuts: `range` takes a whole number from 0 to 2^50, not ",
+        value,
+    )
+    known = count - 1
+    mask = known >= 0
+    if _taken(mask, False):
+        value2 = np.where(
+            _ones_in(_spread(_permuted(done, (1, 0)), (L, T))) > 0, -1, T - 1
+        )
+        cut_rows_else = value2
+    else:
+        cut_rows_else = _blank((L,), np.int64)
+    cut_rows = _choose(mask, _spread(_lift(known, 1), (L,)), cut_rows_else, 1)
+    return call.result(cut_rows, 1, np.int64)
+
+
+@np.errstate(all="ignore")
+def bounds(
+    done: ArrayLike, cursor: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    """Evaluate the doorway `bounds`.
+
+    Args (axes before these are batch axes):
+        done: [T], no batch axes
+        cursor: scalar, no batch axes
+
+    Returns:
+        int64 [?]
+        int64 [?]
+        int64 [?]
+
+    Hilbert:
+        fn bounds(done: Mask[T], cursor) ↦ episodeBounds(done, cursor)
+    """
+    call = _Call("bounds")
+    done = call.take("done", done, "T", dtype=np.bool_, batch="none")
+    cursor = call.take("cursor", cursor, "", batch="none")
+    (T,) = call.begin("T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    _require(
+        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
+        "the cursor ",
+        cursor,
+        " is not one of ",
+        T,
+        " rows",
+    )
+    value = cursor + 1.0
+    count = _natural(value)
+    _require(
+        count == value,
+        "bounds: `range` takes a whole number from 0 to 2^50, not ",
+        value,
+    )
+    flagged = _nonzero(done)
+    done_count = len(flagged)
+    known = count - 1
+    cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
+    value2 = np.maximum(cut_row, 0)
+    added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
+    value3 = done_count + _cast(added, np.int64)
+    new = _where(added, cut_row, T)
+    entries = _window(flagged - new, 0, value3, 1) + new
+    stops = np.maximum(_window(flagged, -1, value3, 1), np.minimum(entries, new))
+    value4 = value3 - 1
+    last = _pick(stops, (value4,), where=_inside(value4, value3))
+    in_ring = np.mod(last + 1, np.maximum(T, 1))
+    starts = _window(stops + 1 - in_ring, -1, value3, 1) + in_ring
+    outside = last - T
+    entries2 = _window(stops - outside, -1, value3, 1) + outside
+    return (
+        call.result(starts, 1, np.int64),
+        call.result(stops, 1, np.int64),
+        call.result(stops - entries2, 1, np.int64),
+    )
+
+
+@np.errstate(all="ignore")
+def flagged(done: ArrayLike) -> NDArray[np.int64]:
+    """Evaluate the doorway `flagged`.
+
+    Args (axes before these are batch axes):
+        done: [T], no batch axes
+
+    Returns:
+        int64 [?]
+
+    Hilbert:
+        fn flagged(done: Mask[T]): Index[E] ↦ nonzero(done)
+    """
+    call = _Call("flagged")
+    done = call.take("done", done, "T", dtype=np.bool_, batch="none")
+    call.begin()
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    return call.result(_nonzero(done), 1, np.int64)
+
+
+@np.errstate(all="ignore")
+def bounds_by_lane(
+    ends: ArrayLike, steps: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
+    """Evaluate the doorway `boundsByLane`.
+
+    Args (axes before these are batch axes):
+        ends: [R], no batch axes
+        steps: scalar, no batch axes
+
+    Returns:
+        int64 [?]
+        int64 [?]
+        int64 [?]
+        int64 [?]
+
+    Hilbert:
+        fn boundsByLane(ends: Mask[R], steps) ↦ laneBounds(ends, steps)
+    """
+    call = _Call("boundsByLane")
+    ends = call.take("ends", ends, "R", dtype=np.bool_, batch="none")
+    steps = call.take("steps", steps, "", batch="none")
+    (R,) = call.begin("R")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    _require(
+        (steps >= 1) & (steps == np.floor(steps)),
+        steps,
+        " is not a count of steps from 1 up",
+    )
+    count = _natural(steps)
+    _require(
+        count == steps,
+        "boundsByLane: `range` takes a whole number from 0 to 2^50, not ",
+        steps,
+    )
+    flat = _nonzero(ends)
+    ends_count = len(flat)
+    at = np.arange(ends_count)
+    value = ends_count - 1
+    size = np.maximum(count, 1)
+    stops = np.mod(flat, size)
+    first_row = flat - stops
+    mask = _spread(ends_count > 0, (ends_count,))
+    mask2 = first_row + size <= _pick(
+        flat, (np.minimum(at + 1, value),), where=mask, depth=1
+    )
+    mask3 = (at == value) | mask2
+    value2 = _ones_in(mask3)
+    _require(
+        _cast(value2, np.float64) * size == R,
+        R,
+        " rows are not lanes of ",
+        size,
+        " with an end in each",
+    )
+    lanes = _cast(first_row, np.float64) / size
+    lanes_at = _whole(lanes)
+    mask4 = lanes_at == lanes
+    _require(
+        mask4,
+        "boundsByLane: `laneBounds` returns an Index, but ",
+        lanes,
+        " is not whole",
+    )
+    value3 = at - 1
+    is_first = (at == 0) | (
+        _pick(flat, (np.maximum(value3, 0),), where=mask, depth=1) < first_row
+    )
+    value4 = np.where(
+        is_first,
+        _pick(
+            _nonzero(mask3),
+            (lanes_at,),
+            where=_inside(lanes_at, value2) & mask4,
+            depth=1,
+        ),
+        value3,
+    )
+    previous = (
+        _pick(flat, (value4,), where=_inside(value4, ends_count), depth=1) - first_row
+    )
+    return (
+        call.result(lanes, 1, np.int64),
+        call.result(np.where(previous < size - 1, previous + 1, 0), 1, np.int64),
+        call.result(stops, 1, np.int64),
+        call.result(
+            stops - previous + np.where(stops <= previous, size, 0), 1, np.int64
+        ),
+    )
+
+
+@np.errstate(all="ignore")
+def stacks(
+    done: ArrayLike, ids: ArrayLike, n: ArrayLike, cursor: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Evaluate the doorway `stacks`.
+
+    Args (axes before these are batch axes):
+        done: [T]
+        ids: [K]
+        n: scalar, no batch axes
+        cursor: scalar
+
+    Returns:
+        int64 [K, ?]
+        bool [K, ?]
+
+    Hilbert:
+        fn stacks(done: Mask[T], ids, n, cursor) ↦ stackRows(done, ids, n, cursor)
+    """
+    call = _Call("stacks")
+    done = call.take("done", done, "T", dtype=None)
+    ids = call.take("ids", ids, "K")
+    n = call.take("n", n, "", batch="none")
+    cursor = call.take("cursor", cursor, "")
+    T, K = call.begin("T", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+        count = _natural(n)
+        _require(
+            count == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
+        )
+        value = _spread(0, (K, np.maximum(count, 1)))
+        return (call.result(value, 2, np.int64), call.result(value, 2, np.bool_))
+
+    _require(
+        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
+        "row ",
+        ids,
+        " was never written: the buffer holds rows 0 to ",
+        T - 1,
+    )
+    _require(
+        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
+        "the cursor ",
+        cursor,
+        " is not one of ",
+        T,
+        " rows",
+    )
+    value = cursor + 1.0
+    count = _natural(value)
+    _require(
+        count == value,
+        "stacks: `range` takes a whole number from 0 to 2^50, not ",
+        value,
+    )
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    count2 = _natural(n)
+    _require(
+        count2 == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
+    )
+    counted = np.maximum(count2, 1)
+    value2 = counted - 1
+    slots = np.arange(counted)
+    windows = ids[..., None] + (slots - value2)
+    value3 = np.maximum(T, 1)
+    window = np.mod(windows, value3)
+    window_at = _whole(window)
+    padded = np.asarray(
+        _pick(
+            done,
+            (window_at,),
+            where=_inside(window_at, T) & (window_at == window),
+            depth=2,
+        ),
+        np.bool_,
+    ) | (window == _lift(count - 1, 2))
+    ended = padded & (slots < value2)
+    x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
+    padded2 = slots < x[..., None]
+    first_real = np.minimum(_ones_in(padded2), value2)
+    repeating = (ids - value2)[..., None] + np.maximum(slots, first_real[..., None])
+    in_ring = np.mod(repeating, value3)
+    _require(
+        _whole(in_ring) == in_ring,
+        "stacks: `stackRows` returns an Index, but ",
+        in_ring,
+        " is not whole",
+    )
+    return (call.result(in_ring, 2, np.int64), call.result(padded2, 2, np.bool_))
+
+
+@np.errstate(all="ignore")
+def lane_stacks(
+    done: ArrayLike, ids: ArrayLike, lanes: ArrayLike, n: ArrayLike, cursors: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
+    """Evaluate the doorway `laneStacks`.
+
+    Args (axes before these are batch axes):
+        done: [T, L]
+        ids: [K]
+        lanes: [K]
+        n: scalar, no batch axes
+        cursors: [L]
+
+    Returns:
+        int64 [K, ?]
+        bool [K, ?]
+
+    Hilbert:
+        fn laneStacks(done: Mask[T, L], ids, lanes, n, cursors) ↦
+            laneStackRows(done, ids, lanes, n, cursors)
+    """
+    call = _Call("laneStacks")
+    done = call.take("done", done, "T, L", dtype=None)
+    ids = call.take("ids", ids, "K")
+    lanes = call.take("lanes", lanes, "K")
+    n = call.take("n", n, "", batch="none")
+    cursors = call.take("cursors", cursors, "L", dtype=None)
+    T, L, K = call.begin("T", "L", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+        count = _natural(n)
+        _require(
+            count == n,
+            "laneStacks: `range` takes a whole number from 0 to 2^50, not ",
+            n,
+        )
+        value = _spread(0, (K, np.maximum(count, 1)))
+        return (call.result(value, 2, np.int64), call.result(value, 2, np.bool_))
+
+    _require(
+        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
+        "row ",
+        ids,
+        " was never written: the buffer holds rows 0 to ",
+        T - 1,
+    )
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    count = _natural(n)
+    _require(
+        count == n, "laneStacks: `range` takes a whole number from 0 to 2^50, not ", n
+    )
+    _require(
+        (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
+        "there is no lane ",
+        lanes,
+        ": the buffer has lanes 0 to ",
+        L - 1,
+    )
+    counted = np.maximum(count, 1)
+    value = counted - 1
+    slots = np.arange(counted)
+    windows = ids[..., None] + (slots - value)
+    value2 = np.maximum(T, 1)
+    window = np.mod(windows, value2)
+    window_at = _whole(window)
+    lanes_at = _whole(lanes)
+    ok = _inside(lanes_at, L)
+    mask = lanes_at == lanes
+    ok2 = (
+        _inside(window_at, T) & (window_at == window) & ok[..., None] & mask[..., None]
+    )
+    in_lanes = np.asarray(
+        _pick(
+            done,
+            (window_at, _spread(lanes_at[..., None], (K, counted))),
+            where=ok2,
+            depth=2,
+        ),
+        np.bool_,
+    )
+    x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask, depth=1), np.float64)
+    lane_ends = in_lanes | (window == x[..., None])
+    ended = lane_ends & (slots < value)
+    x2 = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
+    padded = slots < x2[..., None]
+    first_real = np.minimum(_ones_in(padded), value)
+    repeating = (ids - value)[..., None] + np.maximum(slots, first_real[..., None])
+    in_ring = np.mod(repeating, value2)
+    _require(
+        _whole(in_ring) == in_ring,
+        "laneStacks: `laneStackRows` returns an Index, but ",
+        in_ring,
+        " is not whole",
+    )
+    return (call.result(in_ring, 2, np.int64), call.result(padded, 2, np.bool_))
+
+
+@np.errstate(all="ignore")
+def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
+    """Evaluate the doorway `padding`.
+
+    Args (axes before these are batch axes):
+        done: [T]
+        n: scalar, no batch axes
+
+    Returns:
+        bool [T, ?]
+
+    Hilbert:
+        fn padding(done: Mask[T], n) ↦ stackMask(done, n)
+    """
+    call = _Call("padding")
+    done = call.take("done", done, "T", dtype=None)
+    n = call.take("n", n, "", batch="none")
+    (T,) = call.begin("T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+        count = _natural(n)
+        _require(
+            count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
+        )
+        return call.result(_spread(0, (T, np.maximum(count, 1))), 2, np.bool_)
+
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    count = _natural(n)
+    _require(
+        count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
+    )
+    counted = np.maximum(count, 1)
+    slots = np.arange(counted)
+    value = counted - 1
+    windows = np.arange(T)[..., None] + (slots - value)
+    window = np.mod(windows, np.maximum(T, 1))
+    padded = np.asarray(
+        _pick(done, (window,), where=_spread(T > 0, (T, counted)), depth=2), np.bool_
+    ) | (window == T - 1)
+    ended = padded & (slots < value)
+    x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
+    return call.result(slots < x[..., None], 2, np.bool_)
+
+
+@np.errstate(all="ignore")
+def repeated(padded: ArrayLike) -> NDArray[np.int64]:
+    """Evaluate the doorway `repeated`.
+
+    Args (axes before these are batch axes):
+        padded: [T, N]
+
+    Returns:
+        int64 [T, N]
+
+    Hilbert:
+        fn repeated(padded: Mask[T, N]) ↦ repeatedRows(padded)
+    """
+    call = _Call("repeated")
+    padded = call.take("padded", padded, "T, N", dtype=np.bool_)
+    T, N = call.begin("T", "N")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (T, N)), 2, np.int64)
+
+    first_real = np.minimum(_ones_in(padded), N - 1)
+    repeated_rows = (np.arange(T) - (N - 1))[..., None] + np.maximum(
+        np.arange(N), first_real[..., None]
+    )
+    return call.result(repeated_rows, 2, np.int64)
+
+
+@np.errstate(all="ignore")
+def blanked(padded: ArrayLike) -> NDArray[np.int64]:
+    """Evaluate the doorway `blanked`.
+
+    Args (axes before these are batch axes):
+        padded: [T, N]
+
+    Returns:
+        int64 [T, N]
+
+    Hilbert:
+        fn blanked(padded: Mask[T, N]) ↦ blankedRows(padded)
+    """
+    call = _Call("blanked")
+    padded = call.take("padded", padded, "T, N", dtype=np.bool_)
+    T, N = call.begin("T", "N")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (T, N)), 2, np.int64)
+
+    windows = np.arange(T)[..., None] + (np.arange(N) - (N - 1))
+    return call.result(np.where(padded, -1, windows), 2, np.int64)
+
+
+@np.errstate(all="ignore")
+def slices(
+    lanes: ArrayLike,
+    starts: ArrayLike,
+    lengths: ArrayLike,
+    size: ArrayLike,
+    length: ArrayLike,
+    draws: ArrayLike,
+    pad: ArrayLike,
+) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
+    """Evaluate the doorway `slices`.
+
+    Args (axes before these are batch axes):
+        lanes: [E]
+        starts: [E]
+        lengths: [E]
+        size: scalar
+        length: scalar, no batch axes
+        draws: [K]
+        pad: scalar
+
+    Returns:
+        int64 [K]
+        int64 [K, ?]
+        bool [K, ?]
+
+    Hilbert:
+        fn slices(lanes, starts, lengths, size, length, draws, pad) ↦
+            slicesAmong(lanes, starts, lengths, size, length, draws, pad)
+    """
+    call = _Call("slices")
+    lanes = call.take("lanes", lanes, "E", batch="looped")
+    starts = call.take("starts", starts, "E", dtype=None)
+    lengths = call.take("lengths", lengths, "E")
+    size = call.take("size", size, "")
+    length = call.take("length", length, "", batch="none")
+    draws = call.take("draws", draws, "K")
+    pad = call.take("pad", pad, "", dtype=None)
+    E, K = call.begin("E", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+    if call.is_looped:
+        return call.one_by_one(globals()["slices"])
+
+    if 0 in call.batch:
+        _require(
+            (length >= 1) & (length == np.floor(length)),
+            length,
+            " is not a count of steps from 1 up",
+        )
+        count = _natural(length)
+        _require(
+            count == length,
+            "slices: `range` takes a whole number from 0 to 2^50, not ",
+            length,
+        )
+        value = _spread(0, (K, np.maximum(count, 1)))
+        return (
+            call.result(_spread(0, (K,)), 1, np.int64),
+            call.result(value, 2, np.int64),
+            call.result(value, 2, np.bool_),
+        )
+
+    _require(
+        (length >= 1) & (length == np.floor(length)),
+        length,
+        " is not a count of steps from 1 up",
+    )
+    count = _natural(length)
+    _require(
+        count == length,
+        "slices: `range` takes a whole number from 0 to 2^50, not ",
+        length,
+    )
+    pad2 = pad != 0
+    steps = np.maximum(count, 1)
+    lengths_most = _most(lengths)
+    _require(
+        pad2 | (steps <= lengths_most),
+        "a slice of ",
+        steps,
+        " steps is longer than every episode: the longest has ",
+        lengths_most,
+    )
+    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
+    has_e = E > 0
+    mask = _spread(has_e, (K,))
+    entries = _window(lanes - -1.0, -1, E, 1) + -1.0
+    mask2 = lanes != entries
+    firsts = _nonzero(mask2)
+    width = len(firsts)
+    value = _cast(pad2, np.int64)
+    room = np.maximum(lengths - steps + 1.0, _lift(value, 1))
+    up_to = _cumulate(room)
+    mask3 = _spread(True, (width,))
+    value2 = np.maximum(
+        _pick(lengths, (firsts,), where=mask3, depth=1) - steps + 1.0, _lift(value, 1)
+    )
+    ordered = _pick(up_to, (firsts,), where=mask3, depth=1) - value2
+    picked = np.floor(draws * _lift(_pick(up_to, (E - 1,), where=has_e), 1))
+    low = _spread(0, (K,))
+    low2 = _cast(low, np.float64)
+    width2 = _cast(width, np.float64)
+    active = True
+    for _t in itertools.count():
+        active = active & np.logical_not(width2 < 1)
+        if not _any(active):
+            break
+        half = np.floor((width2 + 1.0) / 2.0)
+        value3 = low2 + _lift(half, 1) - 1.0
+        position = _whole(value3)
+        mask4 = (
+            _pick(
+                ordered,
+                (position,),
+                where=_inside(position, width) & (position == value3),
+                depth=1,
+            )
+            <= picked
+        )
+        low2, width2 = _choose(
+            active, low2 + np.where(mask4, _lift(half, 1), 0.0), low2, 1
+        ), _choose(active, width2 - half, width2, 0)
+    lane = low2 - 1.0
+    lane_at = _whole(lane)
+    ok = _inside(lane_at, width) & (lane_at == lane)
+    first = _pick(firsts, (lane_at,), where=ok, depth=1)
+    lanes_row = _pick(lanes, (first,), where=mask, depth=1)
+    _require(
+        _whole(lanes_row) == lanes_row,
+        "slices: `slicesAmong` returns an Index, but ",
+        lanes_row,
+        " is not whole",
+    )
+    lengths_row = _pick(lengths, (first,), where=mask, depth=1)
+    value4 = np.where(
+        has_e,
+        np.maximum(
+            np.where(has_e, np.where(has_e, lengths_row - steps, 0.0) + 1.0, 0.0),
+            _lift(value, 1),
+        ),
+        0.0,
+    )
+    value5 = np.where(has_e, _pick(up_to, (first,), where=mask, depth=1) - value4, 0.0)
+    starts_row = np.asarray(_pick(starts, (first,), where=mask, depth=1), np.float64)
+    wrapping = np.where(
+        _lift(size, 1) < starts_row + lengths_row,
+        np.minimum(value4, _lift(size, 1) - starts_row),
+        0.0,
+    )
+    value6 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), where=ok, depth=1) + E
+    last = np.where(ok, value6, 0) - 1
+    value7 = np.mod(
+        picked - value5 + wrapping,
+        _pick(up_to, (last,), where=_inside(last, E), depth=1) - value5,
+    )
+    choice = value5 + value7
+    low3 = _cast(low, np.float64)
+    width3 = _cast(E, np.float64)
+    active2 = True
+    for _t2 in itertools.count():
+        active2 = active2 & np.logical_not(width3 < 1)
+        if not _any(active2):
+            break
+        half2 = np.floor((width3 + 1.0) / 2.0)
+        value8 = low3 + _lift(half2, 1) - 1.0
+        position2 = _whole(value8)
+        mask5 = (
+            _pick(
+                up_to,
+                (position2,),
+                where=_inside(position2, E) & (position2 == value8),
+                depth=1,
+            )
+            <= choice
+        )
+        low3, width3 = _choose(
+            active2, low3 + np.where(mask5, _lift(half2, 1), 0.0), low3, 1
+        ), _choose(active2, width3 - half2, width3, 0)
+    episode_at = _whole(low3)
+    ok2 = _inside(episode_at, E) & (episode_at == low3)
+    x = _pick(lengths, (episode_at,), where=ok2, depth=1)
+    value9 = np.where(ok2, np.where(ok2, x - steps, 0.0) + 1.0, 0.0)
+    value10 = np.where(
+        ok2,
+        _pick(up_to, (episode_at,), where=ok2, depth=1)
+        - np.where(ok2, np.maximum(value9, _lift(value, 1)), 0.0),
+        0.0,
+    )
+    begins = (
+        np.asarray(_pick(starts, (episode_at,), where=ok2, depth=1), np.float64)
+        + choice
+        - value10
+    )
+    slots = np.arange(steps)
+    value11 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
+    value12 = np.mod(value11, _lift(size, 2))
+    _require(
+        _whole(value12) == value12,
+        "slices: `slicesAmong` returns an Index, but ",
+        value12,
+        " is not whole",
+    )
+    return (
+        call.result(lanes_row, 1, np.int64),
+        call.result(value12, 2, np.int64),
+        call.result(slots < x[..., None], 2, np.bool_),
+    )
+
+
+@np.errstate(all="ignore")
+def returns(
+    done: ArrayLike,
+    terminated: ArrayLike,
+    ids: ArrayLike,
+    lanes: ArrayLike,
+    n: ArrayLike,
+    gamma: ArrayLike,
+    cursors: ArrayLike,
+) -> tuple[
+    NDArray[np.int64], NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]
+]:
+    """Evaluate the doorway `returns`.
+
+    Args (axes before these are batch axes):
+        done: [T, L]
+        terminated: [T, L]
+        ids: [K]
+        lanes: [K]
+        n: scalar, no batch axes
+        gamma: scalar
+        cursors: [L]
+
+    Returns:
+        int64 [K, ?]
+        float64 [K, ?]
+        int64 [K]
+        float64 [K]
+
+    Hilbert:
+        fn returns(done: Mask[T, L], terminated: Mask[T, L], ids, lanes, n, gamma,
+            cursors) ↦ returnWeights(done, terminated, ids, lanes, n, gamma,
+            cursors)
+    """
+    call = _Call("returns")
+    done = call.take("done", done, "T, L", dtype=None)
+    terminated = call.take("terminated", terminated, "T, L", dtype=None)
+    ids = call.take("ids", ids, "K")
+    lanes = call.take("lanes", lanes, "K")
+    n = call.take("n", n, "", batch="none")
+    gamma = call.take("gamma", gamma, "")
+    cursors = call.take("cursors", cursors, "L", dtype=None)
+    T, L, K = call.begin("T", "L", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+        count = _natural(n)
+        _require(
+            count == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
+        )
+        value = _smaller(np.maximum(count, 1), T)
+        _require(value > 0, "returns: `argmax` of an empty axis")
+        value2 = _spread(0, (K, value))
+        value3 = _spread(0, (K,))
+        return (
+            call.result(value2, 2, np.int64),
+            call.result(value2, 2, np.float64),
+            call.result(value3, 1, np.int64),
+            call.result(value3, 1, np.float64),
+        )
+
+    _require(
+        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
+        "row ",
+        ids,
+        " was never written: the buffer holds rows 0 to ",
+        T - 1,
+    )
+    _require(
+        (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
+        "there is no lane ",
+        lanes,
+        ": the buffer has lanes 0 to ",
+        L - 1,
+    )
+    _require((gamma >= 0) & (gamma <= 1), "gamma must be from 0 to 1, but is ", gamma)
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    count = _natural(n)
+    _require(
+        count == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
+    )
+    value = _smaller(np.maximum(count, 1), T)
+    _require(value > 0, "returns: `argmax` of an empty axis")
+    slots = np.arange(value)
+    ids2 = ids[..., None] + slots
+    value2 = np.maximum(T, 1)
+    window = np.mod(ids2, value2)
+    window_at = _whole(window)
+    mask = window_at == window
+    _require(
+        mask, "returns: `returnWeights` returns an Index, but ", window, " is not whole"
+    )
+    lanes_at = _whole(lanes)
+    ok = _inside(lanes_at, L)
+    mask2 = lanes_at == lanes
+    ok2 = _inside(window_at, T) & mask & ok[..., None] & mask2[..., None]
+    value3 = _spread(lanes_at[..., None], (K, value))
+    x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask2, depth=1), np.float64)
+    lane_ends = np.asarray(
+        _pick(done, (window_at, value3), where=ok2, depth=2), np.bool_
+    ) | (window == x[..., None])
+    stops = lane_ends | np.asarray(
+        _pick(terminated, (window_at, value3), where=ok2, depth=2), np.bool_
+    )
+    value4 = _cast(stops | (slots == value - 1), np.int64)
+    further = _argmax(_cast(value4, np.float64))
+    last = np.mod(ids + further, value2)
+    last_at = _whole(last)
+    mask3 = last_at == last
+    _require(
+        mask3, "returns: `returnWeights` returns an Index, but ", last, " is not whole"
+    )
+    ok3 = _inside(last_at, T) & mask3 & ok & mask2
+    return (
+        call.result(window, 2, np.int64),
+        call.result(
+            np.where(
+                slots <= further[..., None],
+                np.float_power(_lift(gamma, 1), slots)[..., None, :],
+                0.0,
+            ),
+            2,
+            np.float64,
+        ),
+        call.result(last, 1, np.int64),
+        call.result(
+            np.where(
+                np.asarray(
+                    _pick(terminated, (last_at, lanes_at), where=ok3, depth=1), np.bool_
+                ),
+                0.0,
+                np.float_power(_lift(gamma, 1), further + 1),
+            ),
+            1,
+            np.float64,
+        ),
+    )
+
+
+@np.errstate(all="ignore")
+def tree(
+    size: ArrayLike, branches: ArrayLike
+) -> tuple[np.int64 | NDArray[np.int64], np.int64 | NDArray[np.int64]]:
+    """Evaluate the doorway `tree`.
+
+    Args (axes before these are batch axes):
+        size: scalar
+        branches: scalar
+
+    Returns:
+        int64 scalar
+        int64 scalar
+
+    Hilbert:
+        fn tree(size, branches) ↦ treeShape(size, branches)
+    """
+    call = _Call("tree")
+    size = call.take("size", size, "")
+    branches = call.take("branches", branches, "")
+    call.begin()
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return (call.result(0, 0, np.int64), call.result(0, 0, np.int64))
+
+    _require(
+        (size >= 1) & (size == np.floor(size)),
+        size,
+        " is not a count of steps from 1 up",
+    )
+    count = _natural(size)
+    _require(
+        count == size, "tree: `range` takes a whole number from 0 to 2^50, not ", size
+    )
+    n = branches - 1.0
+    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    count2 = _natural(n)
+    _require(count2 == n, "tree: `range` takes a whole number from 0 to 2^50, not ", n)
+    counted = np.maximum(count, 1)
+    branches2 = np.maximum(count2, 1) + 1
+    first = 1.0
+    width = branches
+    active = True
+    for _t in itertools.count():
+        active = active & np.logical_not(counted <= width)
+        if not _any(active):
+            break
+        first, width = _choose(active, first + width, first, 0), _choose(
+            active, width * branches2, width, 0
+        )
+    value = np.floor(np.divide(size + branches - 1.0, branches))
+    value2 = np.divide(first - 1.0, branches) + value
+    _require(
+        _whole(value2) == value2,
+        "tree: `treeShape` returns an Index, but ",
+        value2,
+        " is not whole",
+    )
+    _require(
+        _whole(first) == first,
+        "tree: `treeShape` returns an Index, but ",
+        first,
+        " is not whole",
+    )
+    return (call.result(value2, 0, np.int64), call.result(first, 0, np.int64))
+
+
+@np.errstate(all="ignore")
+def leaves(
+    ids: ArrayLike,
+    lanes: ArrayLike,
+    priorities: ArrayLike,
+    alpha: ArrayLike,
+    size: ArrayLike,
+    count: ArrayLike,
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Evaluate the doorway `leaves`.
+
+    Args (axes before these are batch axes):
+        ids: [K]
+        lanes: [K]
+        priorities: [K2]
+        alpha: scalar
+        size: scalar
+        count: scalar
+
+    Returns:
+        int64 [K]
+        float64 [K2]
+
+    Hilbert:
+        fn leaves(ids, lanes, priorities, alpha, size, count) ↦ (stepNumbers(ids,
+            lanes, size, count), priorityMasses(priorities, alpha, size · count))
+    """
+    call = _Call("leaves")
+    ids = call.take("ids", ids, "K")
+    lanes = call.take("lanes", lanes, "K")
+    priorities = call.take("priorities", priorities, "K2")
+    alpha = call.take("alpha", alpha, "")
+    size = call.take("size", size, "")
+    count = call.take("count", count, "")
+    K, K2 = call.begin("K", "K2")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return (
+            call.result(_spread(0, (K,)), 1, np.int64),
+            call.result(_spread(0, (K2,)), 1, np.float64),
+        )
+
+    _require(
+        (ids >= 0) & (ids < _lift(size, 1)) & (ids == np.floor(ids)),
+        "row ",
+        ids,
+        " was never written: the buffer holds rows 0 to ",
+        _lift(size - 1.0, 1),
+    )
+    _require(
+        (lanes >= 0) & (lanes < _lift(count, 1)) & (lanes == np.floor(lanes)),
+        "there is no lane ",
+        lanes,
+        ": the buffer has lanes 0 to ",
+        _lift(count - 1.0, 1),
+    )
+    step_numbers = ids * _lift(count, 1) + lanes
+    _require(
+        _whole(step_numbers) == step_numbers,
+        "leaves: `stepNumbers` returns an Index, but ",
+        step_numbers,
+        " is not whole",
+    )
+    _require(
+        (priorities >= 0) & (priorities < np.inf),
+        "a priority must be finite and at least 0, but one is ",
+        priorities,
+    )
+    masses = np.where(priorities > 0, np.float_power(priorities, _lift(alpha, 1)), 0.0)
+    mask = masses * _lift(2.0 * (size * count), 1) < np.inf
+    _require(
+        ((masses > 0) | (priorities == 0)) & mask,
+        "the priority ",
+        priorities,
+        " to the power ",
+        _lift(alpha, 1),
+        " is too small or too large to add up",
+    )
+    return (call.result(step_numbers, 1, np.int64), call.result(masses, 1, np.float64))
+
+
+@np.errstate(all="ignore")
+def parents(
+    sums: ArrayLike, lightest: ArrayLike, nodes: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
+    """Evaluate the doorway `parents`.
+
+    Args (axes before these are batch axes):
+        sums: [G, B], no batch axes
+        lightest: [G, B], no batch axes
+        nodes: [K], no batch axes
+
+    Returns:
+        int64 [?]
+        float64 [?]
+        float64 [?]
+
+    Hilbert:
+        fn parents(sums, lightest, nodes) ↦ parentEntries(sums, lightest, nodes)
+    """
+    call = _Call("parents")
+    sums = call.take("sums", sums, "G, B", dtype=None, batch="none")
+    lightest = call.take("lightest", lightest, "G, B", dtype=None, batch="none")
+    nodes = call.take("nodes", nodes, "K", batch="none")
+    G, B, K = call.begin("G", "B", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    above = np.floor((nodes - 1.0) / B)
+    entries = _window(above - -1.0, -1, K, 1) + -1.0
+    mask = above != entries
+    value = _ones_in(mask)
+    parents = _pick(above, (_nonzero(mask),), where=_spread(True, (value,)), depth=1)
+    parents_at = _whole(parents)
+    mask2 = parents_at == parents
+    _require(
+        mask2,
+        "parents: `parentEntries` returns an Index, but ",
+        parents,
+        " is not whole",
+    )
+    ok = _inside(parents_at, G) & mask2
+    return (
+        call.result(parents, 1, np.int64),
+        call.result(
+            _einsum(
+                "pb->p",
+                np.asarray(
+                    _pick(sums, (parents_at, _ALL), where=ok, depth=1), np.float64
+                ),
+            ),
+            1,
+            np.float64,
+        ),
+        call.result(
+            _least(
+                np.asarray(
+                    _pick(lightest, (parents_at, _ALL), where=ok, depth=1), np.float64
+                )
+            ),
+            1,
+            np.float64,
+        ),
+    )
+
+
+@np.errstate(all="ignore")
+def prioritised(
+    sums: ArrayLike, lightest: ArrayLike, draws: ArrayLike, beta: ArrayLike
+) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
+    """Evaluate the doorway `prioritised`.
+
+    Args (axes before these are batch axes):
+        sums: [G, B]
+        lightest: [G, B]
+        draws: [K]
+        beta: scalar
+
+    Returns:
+        int64 [K]
+        float64 [K]
+
+    Hilbert:
+        fn prioritised(sums, lightest, draws, beta) ↦ prioritisedRows(sums,
+            lightest, draws, beta)
+    """
+    call = _Call("prioritised")
+    sums = call.take("sums", sums, "G, B")
+    lightest = call.take("lightest", lightest, "G, B", dtype=None)
+    draws = call.take("draws", draws, "K")
+    beta = call.take("beta", beta, "")
+    G, B, K = call.begin("G", "B", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        value = _spread(0, (K,))
+        return (call.result(value, 1, np.int64), call.result(value, 1, np.float64))
+
+    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
+    has_g = G > 0
+    has_b = B > 0
+    total = _pick(_cumulate(_pick(sums, (0, _ALL), where=has_g)), (B - 1,), where=has_b)
+    _require(total > 0, "no row can be drawn, as every priority is 0")
+    _require(
+        (beta >= 0) & (beta < np.inf),
+        "beta must be finite and at least 0, but is ",
+        beta,
+    )
+    mask = _spread(has_b, (K,))
+    ids = np.arange(K)
+    nodes = _spread(0, (K,))
+    shares = draws * _lift(total, 1)
+    first = 0.0
+    nodes = _cast(nodes, np.float64)
+    left = shares
+    active = True
+    for _t in itertools.count():
+        active = active & np.logical_not(G <= first)
+        if not _any(active):
+            break
+        nodes_at = _whole(nodes)
+        up_to = _cumulate(
+            _pick(
+                sums,
+                (nodes_at, _ALL),
+                where=_inside(nodes_at, G) & (nodes_at == nodes),
+                depth=1,
+            )
+        )
+        total2 = _pick(up_to, (_ALL, B - 1), where=has_b)
+        child = _ones_in((up_to <= left[..., None]) & (up_to < total2[..., None]))
+        value = np.where(
+            child > 0,
+            _pick(up_to, (ids, np.maximum(child - 1, 0)), where=mask, depth=1),
+            0.0,
+        )
+        first, nodes, left = (
+            _choose(active, first * B + 1.0, first, 0),
+            _choose(active, nodes * B + 1.0 + child, nodes, 1),
+            _choose(active, left - value, left, 1),
+        )
+    value2 = nodes - _lift(first, 1)
+    _require(
+        _whole(value2) == value2,
+        "prioritised: `prioritisedRows` returns an Index, but ",
+        value2,
+        " is not whole",
+    )
+    value3 = nodes - 1.0
+    parents = np.floor(value3 / B)
+    parents_at = _whole(parents)
+    value4 = value3 - parents * B
+    position = _whole(value4)
+    ok = (
+        _inside(parents_at, G)
+        & (parents_at == parents)
+        & _inside(position, B)
+        & (position == value4)
+    )
+    value5 = _lift(
+        np.log(_least(np.asarray(_pick(lightest, (0, _ALL), where=has_g), np.float64))),
+        1,
+    ) - np.log(_pick(sums, (parents_at, position), where=ok, depth=1))
+    return (
+        call.result(value2, 1, np.int64),
+        call.result(np.exp(_lift(beta, 1) * np.minimum(value5, 0.0)), 1, np.float64),
+    )
+
+
+class Doorways:
+    """The doorways of Doorways.hb."""
+
+    LaneCuts = staticmethod(lane_cuts)
+    Bounds = staticmethod(bounds)
+    Flagged = staticmethod(flagged)
+    BoundsByLane = staticmethod(bounds_by_lane)
+    Stacks = staticmethod(stacks)
+    LaneStacks = staticmethod(lane_stacks)
+    Padding = staticmethod(padding)
+    Repeated = staticmethod(repeated)
+    Blanked = staticmethod(blanked)
+    Slices = staticmethod(slices)
+    Returns = staticmethod(returns)
+    Tree = staticmethod(tree)
+    Leaves = staticmethod(leaves)
+    Parents = staticmethod(parents)
+    Prioritised = staticmethod(prioritised)
+
+
 # An array or a scalar, with its own axes last and any batch axes before them.
 _Value = Any
 
@@ -638,1211 +1857,3 @@ def _matrix_product(a: _Value, b: _Value, *layout: Any) -> _Value:
     else:
         product = a.reshape(*a.shape[:i], m, k) @ b.reshape(*b.shape[:j], k, n)
     return _permuted(product.reshape(batch + own), last)
-
-
-@np.errstate(all="ignore")
-def lane_cuts(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.int64]:
-    """Evaluate the doorway `laneCuts`.
-
-    Args (axes before these are batch axes):
-        done: [T, L]
-        cursor: scalar
-
-    Returns:
-        int64 [L]
-
-    Hilbert:
-        fn laneCuts(done: Mask[T, L], cursor) ↦ cutRows(done, cursor)
-    """
-    call = _Call("laneCuts")
-    done = call.take("done", done, "T, L", dtype=np.bool_)
-    cursor = call.take("cursor", cursor, "")
-    T, L = call.begin("T", "L")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(_spread(0, (L,)), 1, np.int64)
-    _require(
-        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
-        "the cursor ",
-        cursor,
-        " is not one of ",
-        T,
-        " rows",
-    )
-    value = cursor + 1.0
-    count = _natural(value)
-    _require(
-        count == value,
-        "laneCuts: `range` takes a whole number from 0 to 2^50, not ",
-        value,
-    )
-    known = count - 1
-    mask = known >= 0
-    if _taken(mask, False):
-        value2 = np.where(
-            _ones_in(_spread(_permuted(done, (1, 0)), (L, T))) > 0, -1, T - 1
-        )
-        cut_rows_else = value2
-    else:
-        cut_rows_else = _blank((L,), np.int64)
-    cut_rows = _choose(mask, _spread(_lift(known, 1), (L,)), cut_rows_else, 1)
-    return call.result(cut_rows, 1, np.int64)
-
-
-@np.errstate(all="ignore")
-def bounds(
-    done: ArrayLike, cursor: ArrayLike
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
-    """Evaluate the doorway `bounds`.
-
-    Args (axes before these are batch axes):
-        done: [T], no batch axes
-        cursor: scalar, no batch axes
-
-    Returns:
-        int64 [?]
-        int64 [?]
-        int64 [?]
-
-    Hilbert:
-        fn bounds(done: Mask[T], cursor) ↦ episodeBounds(done, cursor)
-    """
-    call = _Call("bounds")
-    done = call.take("done", done, "T", dtype=np.bool_, batch="none")
-    cursor = call.take("cursor", cursor, "", batch="none")
-    (T,) = call.begin("T")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    _require(
-        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
-        "the cursor ",
-        cursor,
-        " is not one of ",
-        T,
-        " rows",
-    )
-    value = cursor + 1.0
-    count = _natural(value)
-    _require(
-        count == value,
-        "bounds: `range` takes a whole number from 0 to 2^50, not ",
-        value,
-    )
-    flagged = _nonzero(done)
-    done_count = len(flagged)
-    known = count - 1
-    cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
-    value2 = np.maximum(cut_row, 0)
-    added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
-    value3 = done_count + _cast(added, np.int64)
-    new = _where(added, cut_row, T)
-    entries = _window(flagged - new, 0, value3, 1) + new
-    stops = np.maximum(_window(flagged, -1, value3, 1), np.minimum(entries, new))
-    value4 = value3 - 1
-    last = _pick(stops, (value4,), where=_inside(value4, value3))
-    in_ring = np.mod(last + 1, np.maximum(T, 1))
-    starts = _window(stops + 1 - in_ring, -1, value3, 1) + in_ring
-    outside = last - T
-    entries2 = _window(stops - outside, -1, value3, 1) + outside
-    return (
-        call.result(starts, 1, np.int64),
-        call.result(stops, 1, np.int64),
-        call.result(stops - entries2, 1, np.int64),
-    )
-
-
-@np.errstate(all="ignore")
-def flagged(done: ArrayLike) -> NDArray[np.int64]:
-    """Evaluate the doorway `flagged`.
-
-    Args (axes before these are batch axes):
-        done: [T], no batch axes
-
-    Returns:
-        int64 [?]
-
-    Hilbert:
-        fn flagged(done: Mask[T]): Index[E] ↦ nonzero(done)
-    """
-    call = _Call("flagged")
-    done = call.take("done", done, "T", dtype=np.bool_, batch="none")
-    call.begin()
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    return call.result(_nonzero(done), 1, np.int64)
-
-
-@np.errstate(all="ignore")
-def bounds_by_lane(
-    ends: ArrayLike, steps: ArrayLike
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.int64], NDArray[np.int64]]:
-    """Evaluate the doorway `boundsByLane`.
-
-    Args (axes before these are batch axes):
-        ends: [R], no batch axes
-        steps: scalar, no batch axes
-
-    Returns:
-        int64 [?]
-        int64 [?]
-        int64 [?]
-        int64 [?]
-
-    Hilbert:
-        fn boundsByLane(ends: Mask[R], steps) ↦ laneBounds(ends, steps)
-    """
-    call = _Call("boundsByLane")
-    ends = call.take("ends", ends, "R", dtype=np.bool_, batch="none")
-    steps = call.take("steps", steps, "", batch="none")
-    (R,) = call.begin("R")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    _require(
-        (steps >= 1) & (steps == np.floor(steps)),
-        steps,
-        " is not a count of steps from 1 up",
-    )
-    count = _natural(steps)
-    _require(
-        count == steps,
-        "boundsByLane: `range` takes a whole number from 0 to 2^50, not ",
-        steps,
-    )
-    flat = _nonzero(ends)
-    ends_count = len(flat)
-    at = np.arange(ends_count)
-    value = ends_count - 1
-    size = np.maximum(count, 1)
-    stops = np.mod(flat, size)
-    first_row = flat - stops
-    mask = _spread(ends_count > 0, (ends_count,))
-    mask2 = first_row + size <= _pick(
-        flat, (np.minimum(at + 1, value),), where=mask, depth=1
-    )
-    mask3 = (at == value) | mask2
-    value2 = _ones_in(mask3)
-    _require(
-        _cast(value2, np.float64) * size == R,
-        R,
-        " rows are not lanes of ",
-        size,
-        " with an end in each",
-    )
-    lanes = _cast(first_row, np.float64) / size
-    lanes_at = _whole(lanes)
-    mask4 = lanes_at == lanes
-    _require(
-        mask4,
-        "boundsByLane: `laneBounds` returns an Index, but ",
-        lanes,
-        " is not whole",
-    )
-    value3 = at - 1
-    is_first = (at == 0) | (
-        _pick(flat, (np.maximum(value3, 0),), where=mask, depth=1) < first_row
-    )
-    value4 = np.where(
-        is_first,
-        _pick(
-            _nonzero(mask3),
-            (lanes_at,),
-            where=_inside(lanes_at, value2) & mask4,
-            depth=1,
-        ),
-        value3,
-    )
-    previous = (
-        _pick(flat, (value4,), where=_inside(value4, ends_count), depth=1) - first_row
-    )
-    return (
-        call.result(lanes, 1, np.int64),
-        call.result(np.where(previous < size - 1, previous + 1, 0), 1, np.int64),
-        call.result(stops, 1, np.int64),
-        call.result(
-            stops - previous + np.where(stops <= previous, size, 0), 1, np.int64
-        ),
-    )
-
-
-@np.errstate(all="ignore")
-def stacks(
-    done: ArrayLike, ids: ArrayLike, n: ArrayLike, cursor: ArrayLike
-) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """Evaluate the doorway `stacks`.
-
-    Args (axes before these are batch axes):
-        done: [T]
-        ids: [K]
-        n: scalar, no batch axes
-        cursor: scalar
-
-    Returns:
-        int64 [K, ?]
-        bool [K, ?]
-
-    Hilbert:
-        fn stacks(done: Mask[T], ids, n, cursor) ↦ stackRows(done, ids, n, cursor)
-    """
-    call = _Call("stacks")
-    done = call.take("done", done, "T", dtype=None)
-    ids = call.take("ids", ids, "K")
-    n = call.take("n", n, "", batch="none")
-    cursor = call.take("cursor", cursor, "")
-    T, K = call.begin("T", "K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-        count = _natural(n)
-        _require(
-            count == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
-        )
-        value = _spread(0, (K, np.maximum(count, 1)))
-        return (call.result(value, 2, np.int64), call.result(value, 2, np.bool_))
-    _require(
-        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
-        "row ",
-        ids,
-        " was never written: the buffer holds rows 0 to ",
-        T - 1,
-    )
-    _require(
-        (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
-        "the cursor ",
-        cursor,
-        " is not one of ",
-        T,
-        " rows",
-    )
-    value2 = cursor + 1.0
-    count2 = _natural(value2)
-    _require(
-        count2 == value2,
-        "stacks: `range` takes a whole number from 0 to 2^50, not ",
-        value2,
-    )
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count3 = _natural(n)
-    _require(
-        count3 == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
-    )
-    counted = np.maximum(count3, 1)
-    value3 = counted - 1
-    slots = np.arange(counted)
-    windows = ids[..., None] + (slots - value3)
-    value4 = np.maximum(T, 1)
-    window = np.mod(windows, value4)
-    window_at = _whole(window)
-    padded = np.asarray(
-        _pick(
-            done,
-            (window_at,),
-            where=_inside(window_at, T) & (window_at == window),
-            depth=2,
-        ),
-        np.bool_,
-    ) | (window == _lift(count2 - 1, 2))
-    ended = padded & (slots < value3)
-    x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
-    padded2 = slots < x[..., None]
-    first_real = np.minimum(_ones_in(padded2), value3)
-    repeating = (ids - value3)[..., None] + np.maximum(slots, first_real[..., None])
-    in_ring = np.mod(repeating, value4)
-    _require(
-        _whole(in_ring) == in_ring,
-        "stacks: `stackRows` returns an Index, but ",
-        in_ring,
-        " is not whole",
-    )
-    return (call.result(in_ring, 2, np.int64), call.result(padded2, 2, np.bool_))
-
-
-@np.errstate(all="ignore")
-def lane_stacks(
-    done: ArrayLike, ids: ArrayLike, lanes: ArrayLike, n: ArrayLike, cursors: ArrayLike
-) -> tuple[NDArray[np.int64], NDArray[np.bool_]]:
-    """Evaluate the doorway `laneStacks`.
-
-    Args (axes before these are batch axes):
-        done: [T, L]
-        ids: [K]
-        lanes: [K]
-        n: scalar, no batch axes
-        cursors: [L]
-
-    Returns:
-        int64 [K, ?]
-        bool [K, ?]
-
-    Hilbert:
-        fn laneStacks(done: Mask[T, L], ids, lanes, n, cursors) ↦
-            laneStackRows(done, ids, lanes, n, cursors)
-    """
-    call = _Call("laneStacks")
-    done = call.take("done", done, "T, L", dtype=None)
-    ids = call.take("ids", ids, "K")
-    lanes = call.take("lanes", lanes, "K")
-    n = call.take("n", n, "", batch="none")
-    cursors = call.take("cursors", cursors, "L", dtype=None)
-    T, L, K = call.begin("T", "L", "K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-        count = _natural(n)
-        _require(
-            count == n,
-            "laneStacks: `range` takes a whole number from 0 to 2^50, not ",
-            n,
-        )
-        value = _spread(0, (K, np.maximum(count, 1)))
-        return (call.result(value, 2, np.int64), call.result(value, 2, np.bool_))
-    _require(
-        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
-        "row ",
-        ids,
-        " was never written: the buffer holds rows 0 to ",
-        T - 1,
-    )
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count2 = _natural(n)
-    _require(
-        count2 == n, "laneStacks: `range` takes a whole number from 0 to 2^50, not ", n
-    )
-    _require(
-        (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
-        "there is no lane ",
-        lanes,
-        ": the buffer has lanes 0 to ",
-        L - 1,
-    )
-    counted = np.maximum(count2, 1)
-    value2 = counted - 1
-    slots = np.arange(counted)
-    windows = ids[..., None] + (slots - value2)
-    value3 = np.maximum(T, 1)
-    window = np.mod(windows, value3)
-    window_at = _whole(window)
-    lanes_at = _whole(lanes)
-    ok = _inside(lanes_at, L)
-    mask = lanes_at == lanes
-    ok2 = (
-        _inside(window_at, T) & (window_at == window) & ok[..., None] & mask[..., None]
-    )
-    in_lanes = np.asarray(
-        _pick(
-            done,
-            (window_at, _spread(lanes_at[..., None], (K, counted))),
-            where=ok2,
-            depth=2,
-        ),
-        np.bool_,
-    )
-    x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask, depth=1), np.float64)
-    lane_ends = in_lanes | (window == x[..., None])
-    ended = lane_ends & (slots < value2)
-    x2 = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
-    padded = slots < x2[..., None]
-    first_real = np.minimum(_ones_in(padded), value2)
-    repeating = (ids - value2)[..., None] + np.maximum(slots, first_real[..., None])
-    in_ring = np.mod(repeating, value3)
-    _require(
-        _whole(in_ring) == in_ring,
-        "laneStacks: `laneStackRows` returns an Index, but ",
-        in_ring,
-        " is not whole",
-    )
-    return (call.result(in_ring, 2, np.int64), call.result(padded, 2, np.bool_))
-
-
-@np.errstate(all="ignore")
-def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
-    """Evaluate the doorway `padding`.
-
-    Args (axes before these are batch axes):
-        done: [T]
-        n: scalar, no batch axes
-
-    Returns:
-        bool [T, ?]
-
-    Hilbert:
-        fn padding(done: Mask[T], n) ↦ stackMask(done, n)
-    """
-    call = _Call("padding")
-    done = call.take("done", done, "T", dtype=None)
-    n = call.take("n", n, "", batch="none")
-    (T,) = call.begin("T")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-        count = _natural(n)
-        _require(
-            count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
-        )
-        return call.result(_spread(0, (T, np.maximum(count, 1))), 2, np.bool_)
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count2 = _natural(n)
-    _require(
-        count2 == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
-    )
-    counted = np.maximum(count2, 1)
-    slots = np.arange(counted)
-    value = counted - 1
-    windows = np.arange(T)[..., None] + (slots - value)
-    window = np.mod(windows, np.maximum(T, 1))
-    padded = np.asarray(
-        _pick(done, (window,), where=_spread(T > 0, (T, counted)), depth=2), np.bool_
-    ) | (window == T - 1)
-    ended = padded & (slots < value)
-    x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
-    return call.result(slots < x[..., None], 2, np.bool_)
-
-
-@np.errstate(all="ignore")
-def repeated(padded: ArrayLike) -> NDArray[np.int64]:
-    """Evaluate the doorway `repeated`.
-
-    Args (axes before these are batch axes):
-        padded: [T, N]
-
-    Returns:
-        int64 [T, N]
-
-    Hilbert:
-        fn repeated(padded: Mask[T, N]) ↦ repeatedRows(padded)
-    """
-    call = _Call("repeated")
-    padded = call.take("padded", padded, "T, N", dtype=np.bool_)
-    T, N = call.begin("T", "N")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(_spread(0, (T, N)), 2, np.int64)
-    first_real = np.minimum(_ones_in(padded), N - 1)
-    repeated_rows = (np.arange(T) - (N - 1))[..., None] + np.maximum(
-        np.arange(N), first_real[..., None]
-    )
-    return call.result(repeated_rows, 2, np.int64)
-
-
-@np.errstate(all="ignore")
-def blanked(padded: ArrayLike) -> NDArray[np.int64]:
-    """Evaluate the doorway `blanked`.
-
-    Args (axes before these are batch axes):
-        padded: [T, N]
-
-    Returns:
-        int64 [T, N]
-
-    Hilbert:
-        fn blanked(padded: Mask[T, N]) ↦ blankedRows(padded)
-    """
-    call = _Call("blanked")
-    padded = call.take("padded", padded, "T, N", dtype=np.bool_)
-    T, N = call.begin("T", "N")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(_spread(0, (T, N)), 2, np.int64)
-    windows = np.arange(T)[..., None] + (np.arange(N) - (N - 1))
-    return call.result(np.where(padded, -1, windows), 2, np.int64)
-
-
-@np.errstate(all="ignore")
-def slices(
-    lanes: ArrayLike,
-    starts: ArrayLike,
-    lengths: ArrayLike,
-    size: ArrayLike,
-    length: ArrayLike,
-    draws: ArrayLike,
-    pad: ArrayLike,
-) -> tuple[NDArray[np.int64], NDArray[np.int64], NDArray[np.bool_]]:
-    """Evaluate the doorway `slices`.
-
-    Args (axes before these are batch axes):
-        lanes: [E]
-        starts: [E]
-        lengths: [E]
-        size: scalar
-        length: scalar, no batch axes
-        draws: [K]
-        pad: scalar
-
-    Returns:
-        int64 [K]
-        int64 [K, ?]
-        bool [K, ?]
-
-    Hilbert:
-        fn slices(lanes, starts, lengths, size, length, draws, pad) ↦
-            slicesAmong(lanes, starts, lengths, size, length, draws, pad)
-    """
-    call = _Call("slices")
-    lanes = call.take("lanes", lanes, "E", batch="looped")
-    starts = call.take("starts", starts, "E", dtype=None)
-    lengths = call.take("lengths", lengths, "E")
-    size = call.take("size", size, "")
-    length = call.take("length", length, "", batch="none")
-    draws = call.take("draws", draws, "K")
-    pad = call.take("pad", pad, "", dtype=None)
-    E, K = call.begin("E", "K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-    if call.is_looped:
-        return call.one_by_one(globals()["slices"])
-
-    if 0 in call.batch:
-        _require(
-            (length >= 1) & (length == np.floor(length)),
-            length,
-            " is not a count of steps from 1 up",
-        )
-        count = _natural(length)
-        _require(
-            count == length,
-            "slices: `range` takes a whole number from 0 to 2^50, not ",
-            length,
-        )
-        value = _spread(0, (K, np.maximum(count, 1)))
-        return (
-            call.result(_spread(0, (K,)), 1, np.int64),
-            call.result(value, 2, np.int64),
-            call.result(value, 2, np.bool_),
-        )
-    _require(
-        (length >= 1) & (length == np.floor(length)),
-        length,
-        " is not a count of steps from 1 up",
-    )
-    count2 = _natural(length)
-    _require(
-        count2 == length,
-        "slices: `range` takes a whole number from 0 to 2^50, not ",
-        length,
-    )
-    pad2 = pad != 0
-    steps = np.maximum(count2, 1)
-    lengths_most = _most(lengths)
-    _require(
-        pad2 | (steps <= lengths_most),
-        "a slice of ",
-        steps,
-        " steps is longer than every episode: the longest has ",
-        lengths_most,
-    )
-    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
-    has_e = E > 0
-    mask = _spread(has_e, (K,))
-    entries = _window(lanes - -1.0, -1, E, 1) + -1.0
-    mask2 = lanes != entries
-    firsts = _nonzero(mask2)
-    width = len(firsts)
-    value2 = _cast(pad2, np.int64)
-    room = np.maximum(lengths - steps + 1.0, _lift(value2, 1))
-    up_to = _cumulate(room)
-    mask3 = _spread(True, (width,))
-    value3 = np.maximum(
-        _pick(lengths, (firsts,), where=mask3, depth=1) - steps + 1.0, _lift(value2, 1)
-    )
-    ordered = _pick(up_to, (firsts,), where=mask3, depth=1) - value3
-    picked = np.floor(draws * _lift(_pick(up_to, (E - 1,), where=has_e), 1))
-    low = _spread(0, (K,))
-    low2 = _cast(low, np.float64)
-    width2 = _cast(width, np.float64)
-    active = True
-    for _t in itertools.count():
-        active = active & np.logical_not(width2 < 1)
-        if not _any(active):
-            break
-        half = np.floor((width2 + 1.0) / 2.0)
-        value4 = low2 + _lift(half, 1) - 1.0
-        position = _whole(value4)
-        mask4 = (
-            _pick(
-                ordered,
-                (position,),
-                where=_inside(position, width) & (position == value4),
-                depth=1,
-            )
-            <= picked
-        )
-        low2, width2 = _choose(
-            active, low2 + np.where(mask4, _lift(half, 1), 0.0), low2, 1
-        ), _choose(active, width2 - half, width2, 0)
-    lane = low2 - 1.0
-    lane_at = _whole(lane)
-    ok = _inside(lane_at, width) & (lane_at == lane)
-    first = _pick(firsts, (lane_at,), where=ok, depth=1)
-    lanes_row = _pick(lanes, (first,), where=mask, depth=1)
-    _require(
-        _whole(lanes_row) == lanes_row,
-        "slices: `slicesAmong` returns an Index, but ",
-        lanes_row,
-        " is not whole",
-    )
-    lengths_row = _pick(lengths, (first,), where=mask, depth=1)
-    value5 = np.where(
-        has_e,
-        np.maximum(
-            np.where(has_e, np.where(has_e, lengths_row - steps, 0.0) + 1.0, 0.0),
-            _lift(value2, 1),
-        ),
-        0.0,
-    )
-    value6 = np.where(has_e, _pick(up_to, (first,), where=mask, depth=1) - value5, 0.0)
-    starts_row = np.asarray(_pick(starts, (first,), where=mask, depth=1), np.float64)
-    wrapping = np.where(
-        _lift(size, 1) < starts_row + lengths_row,
-        np.minimum(value5, _lift(size, 1) - starts_row),
-        0.0,
-    )
-    value7 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), where=ok, depth=1) + E
-    last = np.where(ok, value7, 0) - 1
-    value8 = np.mod(
-        picked - value6 + wrapping,
-        _pick(up_to, (last,), where=_inside(last, E), depth=1) - value6,
-    )
-    choice = value6 + value8
-    low3 = _cast(low, np.float64)
-    width3 = _cast(E, np.float64)
-    active2 = True
-    for _t2 in itertools.count():
-        active2 = active2 & np.logical_not(width3 < 1)
-        if not _any(active2):
-            break
-        half2 = np.floor((width3 + 1.0) / 2.0)
-        value9 = low3 + _lift(half2, 1) - 1.0
-        position2 = _whole(value9)
-        mask5 = (
-            _pick(
-                up_to,
-                (position2,),
-                where=_inside(position2, E) & (position2 == value9),
-                depth=1,
-            )
-            <= choice
-        )
-        low3, width3 = _choose(
-            active2, low3 + np.where(mask5, _lift(half2, 1), 0.0), low3, 1
-        ), _choose(active2, width3 - half2, width3, 0)
-    episode_at = _whole(low3)
-    ok2 = _inside(episode_at, E) & (episode_at == low3)
-    x = _pick(lengths, (episode_at,), where=ok2, depth=1)
-    value10 = np.where(ok2, np.where(ok2, x - steps, 0.0) + 1.0, 0.0)
-    value11 = np.where(
-        ok2,
-        _pick(up_to, (episode_at,), where=ok2, depth=1)
-        - np.where(ok2, np.maximum(value10, _lift(value2, 1)), 0.0),
-        0.0,
-    )
-    begins = (
-        np.asarray(_pick(starts, (episode_at,), where=ok2, depth=1), np.float64)
-        + choice
-        - value11
-    )
-    slots = np.arange(steps)
-    value12 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
-    value13 = np.mod(value12, _lift(size, 2))
-    _require(
-        _whole(value13) == value13,
-        "slices: `slicesAmong` returns an Index, but ",
-        value13,
-        " is not whole",
-    )
-    return (
-        call.result(lanes_row, 1, np.int64),
-        call.result(value13, 2, np.int64),
-        call.result(slots < x[..., None], 2, np.bool_),
-    )
-
-
-@np.errstate(all="ignore")
-def returns(
-    done: ArrayLike,
-    terminated: ArrayLike,
-    ids: ArrayLike,
-    lanes: ArrayLike,
-    n: ArrayLike,
-    gamma: ArrayLike,
-    cursors: ArrayLike,
-) -> tuple[
-    NDArray[np.int64], NDArray[np.float64], NDArray[np.int64], NDArray[np.float64]
-]:
-    """Evaluate the doorway `returns`.
-
-    Args (axes before these are batch axes):
-        done: [T, L]
-        terminated: [T, L]
-        ids: [K]
-        lanes: [K]
-        n: scalar, no batch axes
-        gamma: scalar
-        cursors: [L]
-
-    Returns:
-        int64 [K, ?]
-        float64 [K, ?]
-        int64 [K]
-        float64 [K]
-
-    Hilbert:
-        fn returns(done: Mask[T, L], terminated: Mask[T, L], ids, lanes, n, gamma,
-            cursors) ↦ returnWeights(done, terminated, ids, lanes, n, gamma,
-            cursors)
-    """
-    call = _Call("returns")
-    done = call.take("done", done, "T, L", dtype=None)
-    terminated = call.take("terminated", terminated, "T, L", dtype=None)
-    ids = call.take("ids", ids, "K")
-    lanes = call.take("lanes", lanes, "K")
-    n = call.take("n", n, "", batch="none")
-    gamma = call.take("gamma", gamma, "")
-    cursors = call.take("cursors", cursors, "L", dtype=None)
-    T, L, K = call.begin("T", "L", "K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-        count = _natural(n)
-        _require(
-            count == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
-        )
-        value = _smaller(np.maximum(count, 1), T)
-        _require(value > 0, "returns: `argmax` of an empty axis")
-        value2 = _spread(0, (K, value))
-        value3 = _spread(0, (K,))
-        return (
-            call.result(value2, 2, np.int64),
-            call.result(value2, 2, np.float64),
-            call.result(value3, 1, np.int64),
-            call.result(value3, 1, np.float64),
-        )
-    _require(
-        (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
-        "row ",
-        ids,
-        " was never written: the buffer holds rows 0 to ",
-        T - 1,
-    )
-    _require(
-        (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
-        "there is no lane ",
-        lanes,
-        ": the buffer has lanes 0 to ",
-        L - 1,
-    )
-    _require((gamma >= 0) & (gamma <= 1), "gamma must be from 0 to 1, but is ", gamma)
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count2 = _natural(n)
-    _require(
-        count2 == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
-    )
-    value4 = _smaller(np.maximum(count2, 1), T)
-    _require(value4 > 0, "returns: `argmax` of an empty axis")
-    slots = np.arange(value4)
-    ids2 = ids[..., None] + slots
-    value5 = np.maximum(T, 1)
-    window = np.mod(ids2, value5)
-    window_at = _whole(window)
-    mask = window_at == window
-    _require(
-        mask, "returns: `returnWeights` returns an Index, but ", window, " is not whole"
-    )
-    lanes_at = _whole(lanes)
-    ok = _inside(lanes_at, L)
-    mask2 = lanes_at == lanes
-    ok2 = _inside(window_at, T) & mask & ok[..., None] & mask2[..., None]
-    value6 = _spread(lanes_at[..., None], (K, value4))
-    x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask2, depth=1), np.float64)
-    lane_ends = np.asarray(
-        _pick(done, (window_at, value6), where=ok2, depth=2), np.bool_
-    ) | (window == x[..., None])
-    stops = lane_ends | np.asarray(
-        _pick(terminated, (window_at, value6), where=ok2, depth=2), np.bool_
-    )
-    value7 = _cast(stops | (slots == value4 - 1), np.int64)
-    further = _argmax(_cast(value7, np.float64))
-    last = np.mod(ids + further, value5)
-    last_at = _whole(last)
-    mask3 = last_at == last
-    _require(
-        mask3, "returns: `returnWeights` returns an Index, but ", last, " is not whole"
-    )
-    ok3 = _inside(last_at, T) & mask3 & ok & mask2
-    return (
-        call.result(window, 2, np.int64),
-        call.result(
-            np.where(
-                slots <= further[..., None],
-                np.float_power(_lift(gamma, 1), slots)[..., None, :],
-                0.0,
-            ),
-            2,
-            np.float64,
-        ),
-        call.result(last, 1, np.int64),
-        call.result(
-            np.where(
-                np.asarray(
-                    _pick(terminated, (last_at, lanes_at), where=ok3, depth=1), np.bool_
-                ),
-                0.0,
-                np.float_power(_lift(gamma, 1), further + 1),
-            ),
-            1,
-            np.float64,
-        ),
-    )
-
-
-@np.errstate(all="ignore")
-def tree(
-    size: ArrayLike, branches: ArrayLike
-) -> tuple[np.int64 | NDArray[np.int64], np.int64 | NDArray[np.int64]]:
-    """Evaluate the doorway `tree`.
-
-    Args (axes before these are batch axes):
-        size: scalar
-        branches: scalar
-
-    Returns:
-        int64 scalar
-        int64 scalar
-
-    Hilbert:
-        fn tree(size, branches) ↦ treeShape(size, branches)
-    """
-    call = _Call("tree")
-    size = call.take("size", size, "")
-    branches = call.take("branches", branches, "")
-    call.begin()
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return (call.result(0, 0, np.int64), call.result(0, 0, np.int64))
-    _require(
-        (size >= 1) & (size == np.floor(size)),
-        size,
-        " is not a count of steps from 1 up",
-    )
-    count = _natural(size)
-    _require(
-        count == size, "tree: `range` takes a whole number from 0 to 2^50, not ", size
-    )
-    n = branches - 1.0
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count2 = _natural(n)
-    _require(count2 == n, "tree: `range` takes a whole number from 0 to 2^50, not ", n)
-    counted = np.maximum(count, 1)
-    branches2 = np.maximum(count2, 1) + 1
-    first = 1.0
-    width = branches
-    active = True
-    for _t in itertools.count():
-        active = active & np.logical_not(counted <= width)
-        if not _any(active):
-            break
-        first, width = _choose(active, first + width, first, 0), _choose(
-            active, width * branches2, width, 0
-        )
-    value = np.floor(np.divide(size + branches - 1.0, branches))
-    value2 = np.divide(first - 1.0, branches) + value
-    _require(
-        _whole(value2) == value2,
-        "tree: `treeShape` returns an Index, but ",
-        value2,
-        " is not whole",
-    )
-    _require(
-        _whole(first) == first,
-        "tree: `treeShape` returns an Index, but ",
-        first,
-        " is not whole",
-    )
-    return (call.result(value2, 0, np.int64), call.result(first, 0, np.int64))
-
-
-@np.errstate(all="ignore")
-def leaves(
-    ids: ArrayLike,
-    lanes: ArrayLike,
-    priorities: ArrayLike,
-    alpha: ArrayLike,
-    size: ArrayLike,
-    count: ArrayLike,
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Evaluate the doorway `leaves`.
-
-    Args (axes before these are batch axes):
-        ids: [K]
-        lanes: [K]
-        priorities: [K2]
-        alpha: scalar
-        size: scalar
-        count: scalar
-
-    Returns:
-        int64 [K]
-        float64 [K2]
-
-    Hilbert:
-        fn leaves(ids, lanes, priorities, alpha, size, count) ↦ (stepNumbers(ids,
-            lanes, size, count), priorityMasses(priorities, alpha, size · count))
-    """
-    call = _Call("leaves")
-    ids = call.take("ids", ids, "K")
-    lanes = call.take("lanes", lanes, "K")
-    priorities = call.take("priorities", priorities, "K2")
-    alpha = call.take("alpha", alpha, "")
-    size = call.take("size", size, "")
-    count = call.take("count", count, "")
-    K, K2 = call.begin("K", "K2")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return (
-            call.result(_spread(0, (K,)), 1, np.int64),
-            call.result(_spread(0, (K2,)), 1, np.float64),
-        )
-    _require(
-        (ids >= 0) & (ids < _lift(size, 1)) & (ids == np.floor(ids)),
-        "row ",
-        ids,
-        " was never written: the buffer holds rows 0 to ",
-        _lift(size - 1.0, 1),
-    )
-    _require(
-        (lanes >= 0) & (lanes < _lift(count, 1)) & (lanes == np.floor(lanes)),
-        "there is no lane ",
-        lanes,
-        ": the buffer has lanes 0 to ",
-        _lift(count - 1.0, 1),
-    )
-    step_numbers = ids * _lift(count, 1) + lanes
-    _require(
-        _whole(step_numbers) == step_numbers,
-        "leaves: `stepNumbers` returns an Index, but ",
-        step_numbers,
-        " is not whole",
-    )
-    _require(
-        (priorities >= 0) & (priorities < np.inf),
-        "a priority must be finite and at least 0, but one is ",
-        priorities,
-    )
-    masses = np.where(priorities > 0, np.float_power(priorities, _lift(alpha, 1)), 0.0)
-    mask = masses * _lift(2.0 * (size * count), 1) < np.inf
-    _require(
-        ((masses > 0) | (priorities == 0)) & mask,
-        "the priority ",
-        priorities,
-        " to the power ",
-        _lift(alpha, 1),
-        " is too small or too large to add up",
-    )
-    return (call.result(step_numbers, 1, np.int64), call.result(masses, 1, np.float64))
-
-
-@np.errstate(all="ignore")
-def parents(
-    sums: ArrayLike, lightest: ArrayLike, nodes: ArrayLike
-) -> tuple[NDArray[np.int64], NDArray[np.float64], NDArray[np.float64]]:
-    """Evaluate the doorway `parents`.
-
-    Args (axes before these are batch axes):
-        sums: [G, B], no batch axes
-        lightest: [G, B], no batch axes
-        nodes: [K], no batch axes
-
-    Returns:
-        int64 [?]
-        float64 [?]
-        float64 [?]
-
-    Hilbert:
-        fn parents(sums, lightest, nodes) ↦ parentEntries(sums, lightest, nodes)
-    """
-    call = _Call("parents")
-    sums = call.take("sums", sums, "G, B", dtype=None, batch="none")
-    lightest = call.take("lightest", lightest, "G, B", dtype=None, batch="none")
-    nodes = call.take("nodes", nodes, "K", batch="none")
-    G, B, K = call.begin("G", "B", "K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    above = np.floor((nodes - 1.0) / B)
-    entries = _window(above - -1.0, -1, K, 1) + -1.0
-    mask = above != entries
-    value = _ones_in(mask)
-    parents = _pick(above, (_nonzero(mask),), where=_spread(True, (value,)), depth=1)
-    parents_at = _whole(parents)
-    mask2 = parents_at == parents
-    _require(
-        mask2,
-        "parents: `parentEntries` returns an Index, but ",
-        parents,
-        " is not whole",
-    )
-    ok = _inside(parents_at, G) & mask2
-    return (
-        call.result(parents, 1, np.int64),
-        call.result(
-            _einsum(
-                "pb->p",
-                np.asarray(
-                    _pick(sums, (parents_at, _ALL), where=ok, depth=1), np.float64
-                ),
-            ),
-            1,
-            np.float64,
-        ),
-        call.result(
-            _least(
-                np.asarray(
-                    _pick(lightest, (parents_at, _ALL), where=ok, depth=1), np.float64
-                )
-            ),
-            1,
-            np.float64,
-        ),
-    )
-
-
-@np.errstate(all="ignore")
-def prioritised(
-    sums: ArrayLike, lightest: ArrayLike, draws: ArrayLike, beta: ArrayLike
-) -> tuple[NDArray[np.int64], NDArray[np.float64]]:
-    """Evaluate the doorway `prioritised`.
-
-    Args (axes before these are batch axes):
-        sums: [G, B]
-        lightest: [G, B]
-        draws: [K]
-        beta: scalar
-
-    Returns:
-        int64 [K]
-        float64 [K]
-
-    Hilbert:
-        fn prioritised(sums, lightest, draws, beta) ↦ prioritisedRows(sums,
-            lightest, draws, beta)
-    """
-    call = _Call("prioritised")
-    sums = call.take("sums", sums, "G, B")
-    lightest = call.take("lightest", lightest, "G, B", dtype=None)
-    draws = call.take("draws", draws, "K")
-    beta = call.take("beta", beta, "")
-    G, B, K = call.begin("G", "B", "K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        value = _spread(0, (K,))
-        return (call.result(value, 1, np.int64), call.result(value, 1, np.float64))
-    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
-    has_g = G > 0
-    has_b = B > 0
-    total = _pick(_cumulate(_pick(sums, (0, _ALL), where=has_g)), (B - 1,), where=has_b)
-    _require(total > 0, "no row can be drawn, as every priority is 0")
-    _require(
-        (beta >= 0) & (beta < np.inf),
-        "beta must be finite and at least 0, but is ",
-        beta,
-    )
-    mask = _spread(has_b, (K,))
-    ids = np.arange(K)
-    nodes = _spread(0, (K,))
-    shares = draws * _lift(total, 1)
-    first = 0.0
-    nodes2 = _cast(nodes, np.float64)
-    left = shares
-    active = True
-    for _t in itertools.count():
-        active = active & np.logical_not(G <= first)
-        if not _any(active):
-            break
-        nodes_at = _whole(nodes2)
-        up_to = _cumulate(
-            _pick(
-                sums,
-                (nodes_at, _ALL),
-                where=_inside(nodes_at, G) & (nodes_at == nodes2),
-                depth=1,
-            )
-        )
-        total2 = _pick(up_to, (_ALL, B - 1), where=has_b)
-        child = _ones_in((up_to <= left[..., None]) & (up_to < total2[..., None]))
-        value2 = np.where(
-            child > 0,
-            _pick(up_to, (ids, np.maximum(child - 1, 0)), where=mask, depth=1),
-            0.0,
-        )
-        first, nodes2, left = (
-            _choose(active, first * B + 1.0, first, 0),
-            _choose(active, nodes2 * B + 1.0 + child, nodes2, 1),
-            _choose(active, left - value2, left, 1),
-        )
-    value3 = nodes2 - _lift(first, 1)
-    _require(
-        _whole(value3) == value3,
-        "prioritised: `prioritisedRows` returns an Index, but ",
-        value3,
-        " is not whole",
-    )
-    value4 = nodes2 - 1.0
-    parents = np.floor(value4 / B)
-    parents_at = _whole(parents)
-    value5 = value4 - parents * B
-    position = _whole(value5)
-    ok = (
-        _inside(parents_at, G)
-        & (parents_at == parents)
-        & _inside(position, B)
-        & (position == value5)
-    )
-    value6 = _lift(
-        np.log(_least(np.asarray(_pick(lightest, (0, _ALL), where=has_g), np.float64))),
-        1,
-    ) - np.log(_pick(sums, (parents_at, position), where=ok, depth=1))
-    return (
-        call.result(value3, 1, np.int64),
-        call.result(np.exp(_lift(beta, 1) * np.minimum(value6, 0.0)), 1, np.float64),
-    )
-
-
-class Doorways:
-    """The doorways of Doorways.hb."""
-
-    LaneCuts = staticmethod(lane_cuts)
-    Bounds = staticmethod(bounds)
-    Flagged = staticmethod(flagged)
-    BoundsByLane = staticmethod(bounds_by_lane)
-    Stacks = staticmethod(stacks)
-    LaneStacks = staticmethod(lane_stacks)
-    Padding = staticmethod(padding)
-    Repeated = staticmethod(repeated)
-    Blanked = staticmethod(blanked)
-    Slices = staticmethod(slices)
-    Returns = staticmethod(returns)
-    Tree = staticmethod(tree)
-    Leaves = staticmethod(leaves)
-    Parents = staticmethod(parents)
-    Prioritised = staticmethod(prioritised)

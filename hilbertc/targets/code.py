@@ -115,7 +115,7 @@ class Lines:
         self._indent = ""
 
     def add(self, *lines: str) -> None:
-        self.lines += [self._indent + part for line in lines for part in line.split("\n")]
+        self.lines += [part and self._indent + part for line in lines for part in line.split("\n")]
 
     def assign(self, pairs: Sequence[tuple[str, str]]) -> None:
         """Assign several variables at once, each value reading the old ones."""

@@ -34,12 +34,16 @@ class Namer:
         self._used = set(reserved)
         self._next: dict[str, int] = {}
 
+    def copy(self) -> "Namer":
+        """Return a namer for code that ends in `return`, whose names are free again after it."""
+        return Namer(self._used)
+
     def fresh(self, hint: str, keep_case: bool = False) -> str:
         stem = (identifier(hint) if keep_case else snake_case(hint)).strip("_")
         stem = stem if stem.isidentifier() else f"x{stem}"
         name = f"{stem}_" if stem in _TAKEN else stem
         while name in self._used:
             self._next[stem] = self._next.get(stem, 1) + 1
-            name = f"{stem}{'_' * stem[-1].isdigit()}{self._next[stem]}"
+            name = f"{stem}{'_' if stem[-1].isdigit() else ''}{self._next[stem]}"
         self._used.add(name)
         return name

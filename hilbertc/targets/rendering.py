@@ -1,5 +1,6 @@
 """Jinja and black."""
 
+import json
 import re
 import textwrap
 from functools import cache
@@ -7,13 +8,11 @@ from functools import cache
 import jinja2
 
 from hilbertc import resources
-from hilbertc.ir.operations import Op
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets.code import Precedence, parenthesise
 
 # Marks a turn that is to be repeated. `as_text` keeps this character out of what users wrote.
 _MARK = "\ue000"
-_MARKED = re.compile(rf"^( *)# {_MARK} ([^\n]*)\n(.*?)^ *# {_MARK}\n", re.MULTILINE | re.DOTALL)
 
 
 def render(template: str, **values: object) -> str:
@@ -43,38 +42,39 @@ def as_text(text: str) -> str:
     return "".join(c if c.isprintable() or c == "\n" else ascii(c)[1:-1] for c in text)
 
 
-def counted_loop(plan: Unrolling, counter: str, trip: str, count: str, turn: list[str]) -> str:
-    """Return a counted loop. A turn that repeats stands once, marked, until `repeat_turns`."""
-    if not mentions("\n".join(turn), counter):
+def counted_loop(
+    plan: Unrolling, counter: str, trip: str, count: str, turn: list[str], is_read: bool = True
+) -> str:
+    """Return a counted loop, whose turn may or may not read the counter.
+
+    A turn that repeats stands once, between marks, until `repeat_turns`.
+    """
+    if not is_read:
         counter, trip = f"_{counter}", f"_{trip}"
-    values = {Op.COUNTER: counter, "trip": trip, Op.COUNT: count, "turn": turn or ["pass"]}
-    return render(
-        "loop", plan=plan, mark=_MARK, operand=parenthesise(count, Precedence.PRODUCT), **values
-    ).rstrip("\n")
-
-
-def mentions(code: str, name: str) -> bool:
-    """Return whether code reads a variable, whatever its strings say."""
-    bare = re.sub(r"""(['"])(\\.|(?!\1).)*\1""", "", code)
-    return bool(re.search(rf"(?<![\w.]){re.escape(name)}(?!\w)", bare))
+    repeats = {"turns": plan.turns, "counter": counter if is_read else ""}
+    text = render(
+        "loop",
+        plan=plan,
+        opening=_MARK + json.dumps(repeats | {"trip": "" if plan.full else trip}),
+        closing=_MARK,
+        counter=counter,
+        trip=trip,
+        count=count,
+        operand=parenthesise(count, Precedence.PRODUCT),
+        turn=turn or ["pass"],
+    )
+    return text.rstrip("\n")
 
 
 def repeat_turns(text: str) -> str:
     """Write out the marked turns. This follows formatting, so black reads each turn only once."""
-
-    def repeated(match: re.Match[str]) -> str:
-        turns, counter, *trip = match[2].split()
-        return render(
-            "turns",
-            margin=match[1],
-            turns=int(turns),
-            counter=counter,
-            trip="".join(trip),
-            turn=match[3],
-            is_read=mentions(match[3], counter),
-        )
-
-    return _MARKED.sub(repeated, text)
+    before, *pieces = text.split(f"# {_MARK}")
+    for marked, after in zip(pieces[::2], pieces[1::2], strict=True):
+        before, _, margin = before.rpartition("\n")
+        repeats, _, turn = marked.partition("\n")
+        turns = render("turns", margin=margin, turn=turn.rstrip(" "), **json.loads(repeats))
+        before += "\n" + turns + after.removeprefix("\n")
+    return before
 
 
 def formatted(text: str) -> str:

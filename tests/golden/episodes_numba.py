@@ -17,6 +17,7 @@ import hashlib
 import itertools
 import math
 import numbers
+import operator
 import os
 import sys
 import threading
@@ -31,10 +32,133 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import cgutils
-from numba.extending import intrinsic
+from numba.core.typeconv import Conversion
+from numba.core.typing.templates import AbstractTemplate, infer_global
+from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
 from numpy.typing import ArrayLike, NDArray
 
 __all__ = ["Episodes", "episode_of", "replay_rows", "sampled_index"]
+
+
+@np.errstate(all="ignore")
+def episode_of(
+    p: ArrayLike, r: ArrayLike, pol: ArrayLike, draws: ArrayLike, tr: ArrayLike
+) -> NDArray[np.float64]:
+    """Roll out one episode. Row t of the result is the state, action, reward and
+    successor of turn t.
+
+    Args (axes before these are batch axes):
+        p: [S, A, S]
+        r: [S, A]
+        pol: [S, A]
+        draws: [T, 2]
+        tr: [T + 1, 4]
+
+    Returns:
+        float64 [T + 1, 4]
+
+    Hilbert:
+        fn episodeOf(p, r, pol, draws, tr) ↦ rollout(p, r, pol, draws, tr)
+    """
+    call = _Call("episodeOf")
+    p = call.take("p", p, "S, A, S")
+    r = call.take("r", r, "S, A")
+    pol = call.take("pol", pol, "S, A")
+    draws = call.take("draws", draws, "T, 2")
+    tr = call.take("tr", tr, "T + 1, 4")
+    S, A, T = call.begin("S", "A", "T")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (T + 1, 4)), 2, np.float64)
+
+    (tr2,) = _launch(
+        _episode_of_rolled_kernel,
+        call.batch,
+        work=1 * (T + 1) * 4 + 43 * T,
+        abreast=_Abreast(_episode_of_rolled_abreast, 16),
+        sizes=[T, A, S],
+        inputs=[(tr, 2, np.float64), (draws, 2, np.float64), (r, 2, np.float64)],
+        samplers=[(pol, 2), (p, 3)],
+        prepare=_prepared,
+        turns=1 * T,
+        outputs=[((T + 1, 4), np.float64)],
+    )
+    return call.result(tr2, 2, np.float64)
+
+
+@np.errstate(all="ignore")
+def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
+    """Sample an index from a row of probabilities with one uniform draw.
+
+    Args (axes before these are batch axes):
+        row: [K]
+        u: scalar
+
+    Returns:
+        int64 scalar
+
+    Hilbert:
+        fn sampledIndex(row, u) ↦ drawnFrom(row, u)
+    """
+    call = _Call("sampledIndex")
+    row = call.take("row", row, "K")
+    u = call.take("u", u, "")
+    (K,) = call.begin("K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(0, 0, np.int64)
+
+    row_sampler = _Sampler(row, 1)
+    return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
+
+
+@np.errstate(all="ignore")
+def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
+    """Gather a minibatch of rows from a replay buffer.
+
+    Args (axes before these are batch axes):
+        x: [N, M]
+        ids: [K]
+
+    Returns:
+        float64 [K, M]
+
+    Hilbert:
+        fn replayRows(x, ids) ↦ pickedRows(x, ids)
+    """
+    call = _Call("replayRows")
+    x = call.take("x", x, "N, M", dtype=None)
+    ids = call.take("ids", ids, "K")
+    N, M, K = call.begin("N", "M", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (K, M)), 2, np.float64)
+
+    ids_at = _whole(ids)
+    return call.result(
+        np.asarray(
+            _pick(
+                x, (ids_at, _ALL), where=_inside(ids_at, N) & (ids_at == ids), depth=1
+            ),
+            np.float64,
+        ),
+        2,
+        np.float64,
+    )
+
+
+class Episodes:
+    """The doorways of Episodes.hb."""
+
+    EpisodeOf = staticmethod(episode_of)
+    SampledIndex = staticmethod(sampled_index)
+    ReplayRows = staticmethod(replay_rows)
 
 
 # An array or a scalar, with its own axes last and any batch axes before them.
@@ -729,10 +853,6 @@ def _on_threads(
         failures.clear()
 
 
-# Instances that take their turns side by side.
-_GROUP = 8
-
-
 # The simple operations that a caller gets through in the time that a helper costs it.
 _HANDOVER = 75_000
 
@@ -827,6 +947,9 @@ _Function = TypeVar("_Function", bound=Callable[..., Any])
 _uint = np.uintp
 
 
+_llvm: Any = vars(cgutils)["ir"]  # llvmlite's, which has no types
+
+
 # Those of Numba's settings that change the machine code.
 _SETTINGS = (
     "BOUNDSCHECK DEBUG_JIT DEBUG_NRT DEBUGINFO_DEFAULT ENABLE_AVX"
@@ -877,7 +1000,7 @@ def _cached(function: Callable[..., Any], options: dict[str, Any]) -> Any:
 
 def _compiled(function: _Function, **options: Any) -> _Function:
     """Compile on first use, keeping the machine code on disk wherever that is possible."""
-    options |= {"nogil": True, "error_model": "numpy"}
+    options |= {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
     module = sys.modules.get(__name__)
     if options.pop("cache", False) and getattr(module, "__dict__", None) is globals():
         try:
@@ -898,12 +1021,7 @@ def _inlined(function: _Function) -> _Function:
 
 def _called(function: _Function) -> _Function:
     """Compile a helper that is large or seldom run, and so is not copied inline."""
-    return _compiled(function, _nrt=True, no_cpython_wrapper=True)
-
-
-def _external(name: str, signature: Any) -> Any:
-    """Return a function of C's, for kernels to call."""
-    return numba.types.ExternalFunction(name, signature)
+    return _compiled(function, _nrt=False, no_cpython_wrapper=True)
 
 
 def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
@@ -922,29 +1040,11 @@ def _usually(_context: Any, condition: Any) -> Any:
 
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         with builder.if_then(builder.not_(arguments[0]), likely=False):
-            nothing = cgutils.ir.FunctionType(cgutils.ir.VoidType(), [])
+            nothing = _llvm.FunctionType(_llvm.VoidType(), [])
             builder.asm(nothing, "", "", [], side_effect=True)
         return arguments[0]
 
     return numba.boolean(numba.boolean), generate
-
-
-@_intrinsic
-def _prefetch(_context: Any, array: Any, offset: Any) -> Any:
-    """Start fetching the entry `offset` on from an array's first. It need not exist."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        first = context.make_array(array)(context, builder, arguments[0]).data
-        entry = builder.bitcast(builder.gep(first, [arguments[1]]), cgutils.voidptr_t)
-        operands = [entry, *map(cgutils.int32_t, (0, 2, 1))]  # read, to L2, as data
-        form = cgutils.ir.FunctionType(
-            cgutils.ir.VoidType(), [x.type for x in operands]
-        )
-        fetch = cgutils.get_or_insert_function(builder.module, form, "llvm.prefetch.p0")
-        builder.call(fetch, operands)
-        return context.get_dummy_value()
-
-    return numba.void(array, offset), generate
 
 
 @_intrinsic
@@ -959,14 +1059,541 @@ def _shaped(_context: Any, array: Any, shape: Any) -> Any:
     return array(array, numba.types.UniTuple(numba.intp, len(shape))), generate
 
 
+@_intrinsic
+def _copy(_context: Any, target: Any, source: Any) -> Any:
+    """Copy a contiguous array to another of its size, or clear that if given None."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        array = context.make_array(target)(context, builder, arguments[0])
+        size = cgutils.intp_t(
+            target.dtype.bitwidth // 8 if target.dtype != numba.boolean else 1
+        )
+        for length in cgutils.unpack_tuple(builder, array.shape):
+            size = builder.mul(size, length)
+        if source == numba.none:
+            cgutils.memset(builder, array.data, size, 0)
+        else:
+            given = context.make_array(source)(context, builder, arguments[1])
+            cgutils.raw_memcpy(builder, array.data, given.data, size, 1)
+        return context.get_dummy_value()
+
+    return numba.void(target, source), generate
+
+
 @_inlined
 def _trunc(x: float) -> int:
     return int(x) if _usually(abs(x) < 2.0**62) else -1
 
 
+_REAL: Any = _llvm.DoubleType()
+
+
+_WHOLE: Any = _llvm.IntType(64)
+
+
+_MASK: Any = _llvm.IntType(1)
+
+
+# From the narrowest, each with its type in Numba.
+_KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
+
+
+_NumbaType: Any = numba.types.Type
+
+
+_Template: Any = AbstractTemplate
+
+
+def _binary(on_reals: str, on_wholes: str, swapped: bool = False) -> Any:
+    def apply(x: Any, y: Any) -> Any:
+        a, b = x.alike(y)[:: -1 if swapped else 1]
+        emit = getattr(a.builder, on_reals if a.kind == _REAL else on_wholes)
+        return a.new(emit(a.value, b.value))
+
+    return apply
+
+
+def _comparison(sign: str) -> Any:
+    def apply(x: Any, y: Any) -> Any:
+        a, b = x.alike(y)
+        compare = a.builder.fcmp_unordered if sign == "!=" else a.builder.fcmp_ordered
+        compare = compare if a.kind == _REAL else a.builder.icmp_signed
+        return a.new(compare(sign, a.value, b.value))
+
+    return apply
+
+
+class _Emitted:
+    """A number, or a vector of them, in the function that is being compiled."""
+
+    def __init__(self, builder: Any, value: Any) -> None:
+        self.builder, self.value = builder, value
+        is_vector = isinstance(value.type, _llvm.VectorType)
+        self.width: int = value.type.count if is_vector else 0
+        self.kind: Any = value.type.element if is_vector else value.type
+
+    __add__ = __radd__ = _binary("fadd", "add")
+    __mul__ = __rmul__ = _binary("fmul", "mul")
+    __sub__, __rsub__ = _binary("fsub", "sub"), _binary("fsub", "sub", True)
+    __truediv__, __rtruediv__ = _binary("fdiv", ""), _binary("fdiv", "", True)
+    __and__, __or__, __xor__ = (_binary("", name) for name in ("and_", "or_", "xor"))
+    __lshift__, __rshift__ = _binary("", "shl"), _binary("", "lshr")
+    __lt__, __le__, __gt__, __ge__ = map(_comparison, ("<", "<=", ">", ">="))
+    __eq__, __ne__ = _comparison("=="), _comparison("!=")
+
+    def __neg__(self) -> Any:
+        return (
+            self.new(self.builder.fneg(self.value)) if self.kind == _REAL else 0 - self
+        )
+
+    def new(self, value: Any) -> Any:
+        return _Emitted(self.builder, value)
+
+    def shaped(self, kind: Any) -> Any:
+        """Return the type that has this value's lanes, and another kind."""
+        return _llvm.VectorType(kind, self.width) if self.width else kind
+
+    def alike(self, *others: Any) -> list[Any]:
+        """Return this and other values or constants, with one kind and one width."""
+        kinds = {bool: _MASK, int: _WHOLE, float: _REAL}
+        given = (self.new(kinds[type(x)](x)) if type(x) in kinds else x for x in others)
+        values = [self, *given]
+        kind = max((x.kind for x in values), key=list(_KINDS).index)
+        return [x.to(kind).spread(max(x.width for x in values)) for x in values]
+
+    def to(self, kind: Any) -> Any:
+        """Convert to another kind. A real must be within the range of an integer."""
+        builder = self.builder
+        if self.kind == _MASK:
+            convert = builder.uitofp if kind == _REAL else builder.zext
+        else:
+            convert = builder.sitofp if kind == _REAL else builder.fptosi
+        if kind == self.kind:
+            return self
+        return self.new(convert(self.value, self.shaped(kind)))
+
+    def bits_as(self, kind: Any) -> Any:
+        return self.new(self.builder.bitcast(self.value, self.shaped(kind)))
+
+    def spread(self, width: int) -> Any:
+        if self.width or not width:
+            return self
+        vector = _llvm.Constant(_llvm.VectorType(self.kind, width), _llvm.Undefined)
+        first = self.builder.insert_element(vector, self.value, cgutils.int32_t(0))
+        return self.new(first).shuffled([0] * width)
+
+    def shuffled(self, lanes: Any) -> Any:
+        order = _llvm.Constant(
+            _llvm.VectorType(cgutils.int32_t, len(lanes)), list(lanes)
+        )
+        return self.new(self.builder.shuffle_vector(self.value, self.value, order))
+
+    def lane(self, number: Any) -> Any:
+        if not self.width:
+            return self
+        return self.new(self.builder.extract_element(self.value, number))
+
+    def where(self, a: Any, b: Any) -> Any:
+        """Choose, by this mask, between two values or constants."""
+        _, a, b = self.alike(a, b)
+        return self.new(self.builder.select(self.value, a.value, b.value))
+
+    def packed(self) -> Any:
+        """Return an integer with a bit for each lane of this mask."""
+        bits = self.builder.bitcast(self.value, _llvm.IntType(self.width or 1))
+        return self.new(self.builder.zext(bits, _WHOLE))
+
+    def llvm(self, name: str, *others: Any) -> Any:
+        """Apply one of LLVM's own functions of reals."""
+        values = self.alike(*others)
+        lanes = f"v{values[0].width}" if values[0].width else ""
+        return self.call(f"llvm.{name}.{lanes}f64", *values)
+
+    def call(self, name: str, *values: Any) -> Any:
+        given = [each.value for each in values]
+        form = _llvm.FunctionType(given[0].type, [each.type for each in given])
+        function = cgutils.get_or_insert_function(self.builder.module, form, name)
+        return self.new(self.builder.call(function, given))
+
+    def lane_by_lane(self, name: str, *others: Any) -> Any:
+        """Apply a function of C's library, which has no vector form."""
+        values, builder = self.alike(*others), self.builder
+        if not values[0].width:
+            return self.call(name, *values)
+        result = cgutils.alloca_once_value(builder, values[0].value)
+        lanes = builder.bitcast(result, _REAL.as_pointer())
+        with cgutils.for_range(builder, _WHOLE(values[0].width)) as loop:
+            one = self.call(name, *(each.lane(loop.index) for each in values))
+            builder.store(one.value, builder.gep(lanes, [loop.index]))
+        return self.new(builder.load(result))
+
+    def unless(self, rare: Any, mended: Callable[[], Any]) -> Any:
+        """Return this value, mended in the lanes of a mask that seldom has any."""
+        result = cgutils.alloca_once_value(self.builder, self.value)
+        with self.builder.if_then((rare.packed() != 0).value, likely=False):
+            self.builder.store(rare.where(mended(), self).value, result)
+        return self.new(self.builder.load(result))
+
+
+def _scalar_type(given: Any) -> Any:
+    """Return the kind of number that a Numba type holds, or None."""
+    classes = numba.types.Boolean, numba.types.Integer, numba.types.Float
+    pairs = zip(classes, _KINDS, strict=True)
+    return next((kind for each, kind in pairs if isinstance(given, each)), None)
+
+
+def _teach(called: Any, function: Any, types: Any, signatures: Any) -> None:
+    """Have Numba compile calls of `called` by running a function on `_Emitted` values."""
+
+    @functools.cache
+    def typed(*given: Any) -> Any:
+        held = [x.held if isinstance(x, types) else _scalar_type(x) for x in given]
+        is_ours = called is function or any(isinstance(x, types) for x in given)
+        if not is_ours or None in held:
+            return None
+        trial = _llvm.Function(
+            _llvm.Module(), _llvm.FunctionType(_llvm.VoidType(), held), "trial"
+        )
+        builder = _llvm.IRBuilder(trial.append_basic_block())
+        result = function(*(_Emitted(builder, each) for each in trial.args))
+        taken = [_KINDS.get(x, own) for x, own in zip(held, given, strict=True)]
+        if not result.width:
+            return _KINDS[result.kind](*taken)
+        vectors = [at for at, x in enumerate(given) if isinstance(x, types)]
+        shifts = {operator.add: ([0], [1]), operator.sub: ([0],)}.get(called, ())
+        is_run = (
+            vectors in shifts and result.kind == _WHOLE and given[vectors[0]].is_run
+        )
+        return types(_KINDS[result.kind], result.width, is_run)(*taken)
+
+    class Template(_Template):  # type: ignore[misc, unused-ignore]
+        key = called
+
+        def generic(self, given: Any, _: Any) -> Any:
+            return typed(*given)
+
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return function(*(_Emitted(builder, each) for each in arguments)).value
+
+    infer_global(called, numba.types.Function(Template))
+    for signature in signatures:
+        lower_builtin(called, *signature)(generate)
+
+
+def _with_operators(types: Any) -> Any:
+    """Tell Numba how lanes are held, how a number becomes lanes, and their operators."""
+    register_model(types)(lambda known, x: models.PrimitiveModel(known, x, x.held))
+
+    def cast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
+        if not isinstance(source, types):
+            value = context.cast(builder, value, source, target.dtype)
+        return _Emitted(builder, value).spread(target.width).value
+
+    def operation(name: str) -> Any:
+        return lambda x, *others: getattr(x, f"__{name}__")(*others)
+
+    numbers = numba.types.Number, numba.types.Boolean
+    literals = numba.types.IntegerLiteral, numba.types.BooleanLiteral
+    for source in (types, *numbers, *literals):
+        lower_cast(source, types)(cast)
+    signatures = [(types,), (types, types)]
+    signatures += [pair for x in numbers for pair in ((types, x), (x, types))]
+    arithmetic = "add", "sub", "mul", "truediv", "neg", "and", "or", "rshift"
+    for name in (*arithmetic, "lt", "le", "gt", "ge", "eq", "ne"):
+        _teach(getattr(operator, f"__{name}__"), operation(name), types, signatures)
+    return types
+
+
+@_with_operators
+class _Vector(_NumbaType):  # type: ignore[misc, unused-ignore]
+    """The type of lanes. Those of a run are consecutive, so can be read in one piece."""
+
+    def __init__(self, dtype: Any, width: int, is_run: bool = False) -> None:
+        self.dtype, self.width, self.is_run = dtype, width, is_run
+        self.held = _llvm.VectorType(_scalar_type(dtype), width)
+        super().__init__(f"{'run' if is_run else 'lanes'}({dtype}, {width})")
+
+    def unify(self, _: Any, other: Any) -> Any:
+        if isinstance(other, _Vector) and other.width == self.width:
+            other = other.dtype
+        is_alike = _scalar_type(other) == self.held.element
+        return _Vector(self.dtype, self.width) if is_alike else None
+
+    def can_convert_from(self, context: Any, other: Any) -> Any:
+        return Conversion.safe if self.unify(context, other) == self else None
+
+
+def _traced(function: _Function) -> _Function:
+    """Make a function of `_Emitted` values one that kernels can call."""
+    _teach(function, function, _Vector, [(numba.types.VarArg(numba.types.Any),)])
+    return function
+
+
+@_traced
+def _vwhere(condition: Any, a: Any, b: Any) -> Any:
+    return condition.where(a, b)
+
+
+@_traced
+def _vnot(mask: Any) -> Any:
+    return mask ^ True
+
+
+@_traced
+def _vfloat(x: Any) -> Any:
+    return x.to(_REAL)
+
+
+@_traced
+def _vabs(x: Any) -> Any:
+    return x.llvm("fabs") if x.kind == _REAL else (x < 0).where(-x, x)
+
+
+@_traced
+def _vmin(a: Any, b: Any) -> Any:
+    return (a != a).where(a, (a < b).where(a, b))
+
+
+@_traced
+def _vtrunc(x: Any) -> Any:
+    return (_vabs(x) < 2.0**62).where(x, -1.0).to(_WHOLE)
+
+
+@_traced
+def _vwithin(index: Any, size: Any) -> Any:
+    return (index >= 0) & (index < size)
+
+
+@_traced
+def _vany(mask: Any) -> Any:
+    return mask.packed() != 0
+
+
+@_traced
+def _vfirst(mask: Any) -> Any:
+    """Return the number of the first lane in which a mask holds. There must be one."""
+    bits = mask.packed()
+    return bits.new(bits.builder.cttz(bits.value, _MASK(False)))
+
+
+@_traced
+def _vlane(x: Any, number: Any) -> Any:
+    return x.lane(number.value)
+
+
+@_intrinsic
+def _lanes(_context: Any, first: Any, width: Any) -> Any:
+    """Return `first`, `first + 1` and so on. The width is a constant."""
+
+    def generate(_: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        steps = _llvm.Constant(
+            signature.return_type.held, list(range(width.literal_value))
+        )
+        return (_Emitted(builder, arguments[0]) + _Emitted(builder, steps)).value
+
+    if not isinstance(width, numba.types.IntegerLiteral):
+        return None  # Numba then asks again, with the constant's value
+    return _Vector(numba.int64, width.literal_value, True)(numba.int64, width), generate
+
+
+def _kind_of(table: Any) -> Any:
+    dtype = table.dtype
+    return numba.int64 if isinstance(dtype, numba.types.Integer) else dtype
+
+
+class _Cells:
+    """The entry of a table that each lane names."""
+
+    def __init__(self, context: Any, builder: Any, types: Any, values: Any) -> None:
+        self._context, self._builder = context, builder
+        table, positions = values[0], cgutils.unpack_tuple(builder, values[1])
+        array = context.make_array(types[0])(context, builder, table)
+        self.mask, self._data = _Emitted(builder, values[-1]), array.data
+        self.stored = context.get_data_type(types[0].dtype)
+        self.is_mask = _kind_of(types[0]) == numba.boolean
+        self.offset = _Emitted(builder, _WHOLE(0))
+        sizes = [
+            _Emitted(builder, x) for x in cgutils.unpack_tuple(builder, array.shape)
+        ]
+        for position, size in zip(positions, sizes, strict=True):
+            index = _Emitted(builder, position)
+            self.offset = self.offset * size + index
+            if context.enable_boundscheck:
+                self._refuse(self.mask & ((index < 0) | (index >= size)))
+        *others, last = types[1]
+        has_lanes = any(isinstance(each, _Vector) for each in others)
+        self.is_run = getattr(last, "is_run", False) and not has_lanes
+
+    def _refuse(self, outside: Any) -> None:
+        with self._builder.if_then((outside.packed() != 0).value, likely=False):
+            text = ("index is out of bounds",)
+            self._context.call_conv.return_user_exc(self._builder, IndexError, text)
+
+    def run(self) -> Any:
+        """Return the address of consecutive entries."""
+        first = self._builder.gep(self._data, [self.offset.lane(_WHOLE(0)).value])
+        return self._builder.bitcast(
+            first, self.offset.shaped(self.stored).as_pointer()
+        )
+
+    def each(self) -> list[Any]:
+        """Return each lane's address, or that of a spare zero for one outside the mask.
+
+        Plain loads beat the gather instruction, which recent microcode has made slow.
+        """
+        builder, width = self._builder, self.offset.width
+        spare = cgutils.alloca_once_value(builder, self.stored(0))
+        first, unused = (
+            _Emitted(builder, builder.ptrtoint(x, _WHOLE)) for x in (self._data, spare)
+        )
+        size = self._context.get_abi_sizeof(self.stored)
+        mask = self.mask if width else self.mask.packed() != 0
+        addresses = mask.where(first + self.offset * size, unused).value
+        if not width:
+            return [builder.inttoptr(addresses, self._data.type)]
+        # Reading them back from memory is quicker than taking a register apart.
+        listed = cgutils.alloca_once_value(builder, addresses)
+        listed = builder.bitcast(listed, _WHOLE.as_pointer())
+        found = (builder.gep(listed, [_WHOLE(lane)]) for lane in range(width))
+        read = (builder.load_atomic(each, "unordered", 8) for each in found)
+        return [builder.inttoptr(each, self._data.type) for each in read]
+
+    def masked(self, name: str, result: Any, *operands: Any) -> Any:
+        """Call LLVM's masked load or store."""
+        kind = "f64" if self.stored == _REAL else str(self.stored)
+        name = f"llvm.masked.{name}.v{self.offset.width}{kind}.p0"
+        form = _llvm.FunctionType(result, [each.type for each in operands])
+        function = cgutils.get_or_insert_function(self._builder.module, form, name)
+        return self._builder.call(function, operands)
+
+
+def _loaded(cells: _Cells) -> Any:
+    builder = cells.offset.builder
+    shaped, width = cells.offset.shaped, cells.offset.width
+    value = _llvm.Constant(shaped(cells.stored), None)
+    if cells.is_run:
+        lanes = cells.mask.spread(width).value
+        value = cells.masked(
+            "load", value.type, cells.run(), cgutils.int32_t(1), lanes, value
+        )
+    else:
+        for lane, address in enumerate(cells.each()):
+            one = builder.load(address)
+            value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
+    if cells.is_mask:
+        return builder.icmp_unsigned("!=", value, _llvm.Constant(value.type, None))
+    return (
+        value
+        if cells.stored in (_REAL, _WHOLE)
+        else builder.zext(value, shaped(_WHOLE))
+    )
+
+
+@_intrinsic
+def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
+    """Read an entry for each lane, or just one if they all name the same."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        return _loaded(_Cells(context, builder, signature.args, arguments))
+
+    at, result = numba.types.unliteral(at), _kind_of(table)
+    widths = [x.width for x in at if isinstance(x, _Vector)]
+    result = _Vector(result, widths[0]) if widths else result
+    return result(table, at, numba.types.unliteral(mask)), generate
+
+
+@_intrinsic
+def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
+    """Write an entry for each lane. No two may name the same."""
+
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        cells = _Cells(context, builder, signature.args, arguments)
+        width = cells.offset.width
+        new = _Emitted(builder, arguments[2]).spread(width)
+        if new.kind == _MASK:
+            new = new.new(builder.zext(new.value, new.shaped(cells.stored)))
+        if cells.is_run:
+            lanes = cells.mask.spread(width).value
+            cells.masked(
+                "store",
+                _llvm.VoidType(),
+                new.value,
+                cells.run(),
+                cgutils.int32_t(1),
+                lanes,
+            )
+        else:
+            for lane, address in enumerate(cells.each()):
+                builder.store(new.lane(_WHOLE(lane)).value, address)
+        return context.get_dummy_value()
+
+    return numba.void(table, *map(numba.types.unliteral, (at, value, mask))), generate
+
+
+@_intrinsic
+def _vinsert(_context: Any, x: Any, lane: Any, value: Any) -> Any:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.insert_element(arguments[0], arguments[2], arguments[1])
+
+    return x(x, numba.int64, x.dtype), generate
+
+
+@_intrinsic
+def _vrows(_context: Any, rows: Any, instance: Any, live: Any) -> Any:
+    """Return the row of an input for each instance, or 0 if it has None for rows."""
+    at = numba.types.Tuple([instance])
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        if rows == numba.none:
+            return _WHOLE(0)
+        position = context.make_tuple(builder, at, arguments[1:2])
+        given = arguments[0], position, arguments[2]
+        return _loaded(_Cells(context, builder, (rows, at), given))
+
+    result = numba.int64 if rows == numba.none else _Vector(numba.int64, instance.width)
+    return result(rows, instance, live), generate
+
+
+# Operations between looks for Ctrl-C: some tens of milliseconds.
+_FUEL = 2**26
+
+
+@_intrinsic
+def _refuel(_context: Any, watch: Any, first: Any) -> Any:
+    """Let Python handle any signal. Return more fuel, or 0 if the work is unwanted."""
+
+    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
+        python = context.get_python_api(builder)
+        form = _llvm.FunctionType(cgutils.int32_t, [])
+        handlers = cgutils.get_or_insert_function(
+            builder.module, form, "PyErr_CheckSignals"
+        )
+        state = python.gil_ensure()
+        raised = cgutils.is_not_null(builder, builder.call(handlers, []))
+        python.gil_release(state)
+        with builder.if_then(raised):
+            context.call_conv.return_exc(builder)
+        wanted = builder.load(
+            context.make_array(watch)(context, builder, arguments[0]).data
+        )
+        is_wanted = builder.icmp_signed("<", arguments[1], wanted)
+        return builder.select(is_wanted, wanted.type(_FUEL), wanted.type(0))
+
+    return numba.int64(watch, numba.int64), generate
+
+
 @_inlined
-def _within(index: int, size: int) -> bool:
-    return bool(_uint(index) < _uint(size))
+def _locate(layout: _Value, instance: int, at: _Value) -> None:
+    """Find an instance in each input. A row of `layout` is a length, then the steps."""
+    axes = layout.shape[0]
+    for column in range(at.shape[0]):
+        at[column] = 0
+    for axis in range(axes):
+        place = instance
+        if axis < axes - 1:
+            instance, place = divmod(instance, layout[axis, 0])
+        for column in range(at.shape[0]):
+            at[column] += place * layout[axis, column + 1]
 
 
 _SCAN = 255
@@ -1055,6 +1682,25 @@ def _draw(sampler: tuple[Any, ...], row: int, u: float) -> int:
     return int(count + rise * (past > 0))
 
 
+@_inlined
+def _vdraw(sampler: tuple[Any, ...], row: Any, u: Any, live: Any) -> Any:
+    """Do `_draw` for lanes. Those that their guides do not answer then go one by one."""
+    guides = sampler[3]
+    is_usual = live & (u >= 0.0) & (u < 1.0) & (guides.shape[1] > 0)
+    place = _vtrunc(u * (guides.shape[1] * 256.0))
+    guide = _vload(guides, (row, place >> 8), is_usual)
+    rise, past = guide >> 8 & 255, (place & 255) - (guide & 255)
+    count = (guide >> 16) + _vwhere(is_usual & (past > 0), rise, 0)
+    left = live & _vnot(is_usual & (past != 0) & (rise != _SCAN))
+    while not _usually(not _vany(left)):
+        lane = _vfirst(left)
+        count = _vinsert(
+            count, lane, _draw(sampler, _vlane(row, lane), _vlane(u, lane))
+        )
+        left = _vinsert(left, lane, False)
+    return count
+
+
 _NO_GUIDES = np.empty((0, 0)), np.empty((0, 0), np.uint16), np.empty((0, 0), np.uint32)
 
 
@@ -1081,51 +1727,8 @@ def _prepared(table: _Value, searches: int) -> tuple[Any, ...]:
     return weights, edges, counts, guides, answers
 
 
-# Operations between looks for Ctrl-C: some tens of milliseconds.
-_FUEL = 2**25
-
-
-_take_gil = _external("PyGILState_Ensure", numba.int32())
-
-
-_drop_gil = _external("PyGILState_Release", numba.void(numba.int32))
-
-
-_run_handlers = _external("PyErr_CheckSignals", numba.int32())
-
-
-@_intrinsic
-def _raise_if(_context: Any, raised: Any) -> Any:
-    """Leave compiled code with the exception that Python has already set."""
-
-    def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        with builder.if_then(arguments[0]):
-            context.call_conv.return_exc(builder)
-        return context.get_dummy_value()
-
-    return numba.void(raised), generate
-
-
-@_called
-def _refuel(watch: _Value, first: int) -> int:
-    """Let Python handle any signal. Return more fuel, or 0 if the work is unwanted."""
-    state = _take_gil()
-    raised = _run_handlers() < 0
-    _drop_gil(state)
-    _raise_if(raised)
-    return _FUEL if first < watch[0] else 0
-
-
-@_inlined
-def _locate(layout: _Value, lane: int, at: _Value) -> None:
-    """Find an instance in each input. A row of `layout` is a length, then the steps."""
-    axes = layout.shape[0]
-    for column in range(at.shape[0]):
-        at[column] = 0
-    for axis in range(axes):
-        lane, place = divmod(lane, layout[axis, 0]) if axis < axes - 1 else (0, lane)
-        for column in range(at.shape[0]):
-            at[column] += place * layout[axis, column + 1]
+# The shape and the dtype of a buffer, and perhaps a remark.
+_Room = tuple[Any, ...]
 
 
 @functools.lru_cache(maxsize=64)
@@ -1168,59 +1771,170 @@ def _buffer(shape: tuple[int, ...], dtype: Any, aligned: bool) -> _Value:
     return room[first : first + count].reshape(shape)
 
 
+def _scratch(room: _Room, aligned: bool) -> _Value:
+    """Allocate scratch. One that only a branch needs may be left empty: the kernel checks."""
+    shape, dtype, *is_optional = room
+    try:
+        return _buffer(shape, dtype, aligned)
+    except (MemoryError, ValueError):
+        if not is_optional:
+            raise
+        return np.empty((0,) * len(shape), dtype)
+
+
+def _parts(count: int, group: int, work: float, outputs: Sequence[_Room]) -> int:
+    """Return into how many parts to cut an instance.
+
+    The threads have no say in this, so that a sum's rounding does not depend on them.
+    """
+    parts = min(-(-count // group), work // 50_000, 256)
+    for shape, _, *join in outputs:
+        if join:
+            parts = min(parts, 2**20 // max(math.prod(shape), 1))
+    return max(int(parts), 1)
+
+
+def _joined(results: list[_Value], outputs: Sequence[_Room], parts: int) -> None:
+    """Join the parts of each total. The greatest terms of an argmax come just before it."""
+    for at, (shape, _, *join) in reversed(list(enumerate(outputs))):
+        if not join or parts == 1:
+            continue
+        rows = len(results[at]) // parts, parts, *shape
+        if join[0] is np.argmax:
+            best = results[at - 1].reshape(rows).argmax(1, keepdims=True)
+            results[at] = np.take_along_axis(results[at].reshape(rows), best, 1)[:, 0]
+        else:
+            results[at] = join[0].reduce(results[at].reshape(rows), 1)
+
+
+def _fault(fault: _Value, messages: Sequence[Any], batch: Any, whole: Any) -> Exception:
+    """Return the error that a kernel has left: a message's number, an instance, values."""
+    if fault[0] < 0:
+        return MemoryError("a branch that is taken needs more memory than there is")
+    text = messages[int(fault[0]) - 1]
+    pairs = zip(text, [*fault[2 : len(text) + 1], ""], strict=True)
+    instance = np.unravel_index(int(fault[1]), batch) if whole else ()
+    return _failure([part for pair in pairs for part in pair], whole, instance)
+
+
+class _Abreast:
+    """A second kernel, which runs `width` instances at once, with its own scratch.
+
+    It is slow if each instance has its own of an input that is `swept` from end to end.
+    """
+
+    def __init__(
+        self, kernel: Any, width: int, scratch: Sequence[_Room] = (), swept: Any = ()
+    ) -> None:
+        self.kernel, self.width, self.scratch, self._swept = (
+            kernel,
+            width,
+            scratch,
+            swept,
+        )
+
+    def pays(self, instances: int, owns: Sequence[tuple[int, ...]]) -> bool:
+        entries = sum(math.prod(room[0]) for room in self.scratch)
+        is_shared = all(math.prod(owns[at]) == 1 for at in self._swept)
+        return instances >= self.width // 2 and entries <= 2**17 and is_shared
+
+    @staticmethod
+    def rows(
+        batch: tuple[int, ...], owns: Sequence[tuple[int, ...]]
+    ) -> tuple[Any, ...]:
+        """Return each instance's row of each input, or None for one that they all share."""
+        rows = {
+            own: np.broadcast_to(
+                np.arange(math.prod(own)).reshape(own), batch
+            ).flatten()
+            for own in set(owns)
+            if math.prod(own) > 1
+        }
+        return tuple(map(rows.get, owns))
+
+
 def _launch(
     kernel: Any,
     batch: tuple[int, ...],
     work: float,
     live: _Value = True,
     guessed: bool = False,
-    turns: int = 0,
+    count: int | None = None,
+    group: int = 1,
+    abreast: _Abreast | None = None,
     sizes: Sequence[int] = (),
     inputs: Sequence[tuple[_Value, int, Any]] = (),
     samplers: Sequence[tuple[_Value, int]] = (),
-    outputs: Sequence[tuple[tuple[int, ...], Any]] = (),
-    scratch: Sequence[tuple[tuple[int, ...], Any]] = (),
-    messages: Sequence[tuple[str, ...]] = (),
     prepare: Any = None,
+    turns: int = 0,
+    outputs: Sequence[_Room] = (),
+    scratch: Sequence[_Room] = (),
+    messages: Sequence[tuple[str, ...]] = (),
     whole: tuple[int, ...] = (),
+    reporter: Callable[..., Any] | None = None,
 ) -> list[_Value]:
     """Run a kernel on every instance of a batch, each about `work` operations.
 
-    Inputs arrive contiguous, read-only and with one batch axis, so that one compiled
-    signature serves every call.
+    A kernel with a `count` of independent entries runs parts of it, in whole groups. Inputs
+    arrive contiguous, read-only and with one batch axis, so one signature serves every call.
     """
-    lanes = math.prod(batch)
-    if not (lanes and _any(live)):  # nothing will read the results, so compile nothing
-        return [np.zeros(batch + shape, dtype) for shape, dtype in outputs]
+    instances = math.prod(batch)
+    if not (
+        instances and _any(live)
+    ):  # nothing will read the results, so compile nothing
+        return [np.zeros(batch + room[0], room[1]) for room in outputs]
     flat = [_flattened(*each) for each in inputs]
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
-        flat.append((prepare(array, lanes * turns), own))
-    is_long = guessed or work > 100_000
+        flat.append((prepare(array, instances * turns), own))
+    owns, given = [own for _, own in flat], [*map(int, sizes)]
+    work, parts, is_long = 0 if reporter else work, 1, guessed or work > 100_000
+    if count is not None:
+        parts = _parts(int(count), group, work * 16 if guessed else work, outputs)
+        given, group = [parts, *given], 1
     results = [
-        _buffer((lanes, *shape), dtype, is_long and bool(shape))
-        for shape, dtype in outputs
+        _buffer(
+            (instances * (parts if join else 1), *shape), dtype, is_long and bool(shape)
+        )
+        for shape, dtype, *join in outputs
     ]
-    shared = [*map(int, sizes), *[array for array, _ in flat], *results]
-    layout, watch = _layout(batch, *[own for _, own in flat]), np.array([lanes])
+    given += [array for array, _ in flat] + results
+    if abreast and abreast.pays(instances, owns):
+        kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch
+        layout, work = abreast.rows(batch, owns), work / 4
+    else:
+        layout = _layout(batch, *owns)
+    watch = np.array([instances * parts])
 
     def new_worker(apart: bool) -> _Worker:
-        at = _buffer((_GROUP, len(flat)), np.int64, apart)
-        fault = np.zeros(1 + max(map(len, messages), default=0))
-        buffers = [_buffer(shape, dtype, apart or is_long) for shape, dtype in scratch]
+        at = _buffer((len(flat),), np.int64, apart)
+        fault = np.zeros(2 + max(map(len, messages), default=0))
+        own = [_scratch(room, apart or is_long) for room in scratch]
+        start = reporter(kernel, batch, own) if reporter else kernel
 
         def run(first: int, last: int) -> Exception | None:
-            kernel(first, last, layout, at, watch, fault, *shared, *buffers)
-            if not fault[0]:
-                return None
-            text = messages[int(fault[0]) - 1]
-            pairs = zip(text, [*fault[1 : len(text)], ""], strict=True)
-            lane = np.unravel_index(int(fault[len(text)]), batch) if whole else ()
-            return _failure([part for pair in pairs for part in pair], whole, lane)
+            failure = None
+            while first < last:
+                start(first, last, layout, at, watch, fault, *given, *own)
+                if not fault[0]:
+                    break
+                failure, fault[0] = _fault(fault, messages, batch, whole), 0
+                # An instance that was abreast of this one may have been about to fail too.
+                last = int(fault[1]) if group > 1 else first
+                first = max(first, last - group)
+            return failure
 
         return run
 
-    _share(new_worker, lanes, work, guessed, _GROUP if samplers else 1, watch)
+    _share(
+        new_worker,
+        instances * parts,
+        work / parts,
+        guessed and not reporter,
+        group,
+        watch,
+    )
+    _joined(results, outputs, parts)
     return [result.reshape(batch + result.shape[1:]) for result in results]
 
 
@@ -1244,168 +1958,138 @@ def _episode_of_rolled_kernel(
 ):
     """Run the loop `rolled` of `episodeOf` for instances `first` up to `last`."""
     fuel = _FUEL
-    for group in range(first, last, _GROUP):
-        for lane in range(group, min(group + _GROUP, last)):
-            _locate(layout, lane, at[lane - group])
-            tr = _shaped(all_tr[_uint(at[lane - group, 0])], (T + 1, 4))
-            tr2 = _shaped(all_tr2[_uint(lane)], (T + 1, 4))
-            for i in range((T + 1) * 4):
-                tr2.flat[i] = tr.flat[i]
+    for instance in range(first, last):
+        _locate(layout, instance, at)
+        tr = _shaped(all_tr[_uint(at[0])], (T + 1, 4))
+        draws = _shaped(all_draws[_uint(at[1])], (T, 2))
+        r = _shaped(all_r[_uint(at[2])], (S, A))
+        pol_sampler_row = at[3]
+        p_sampler_row = at[4]
+        tr2 = _shaped(all_tr2[_uint(instance)], (T + 1, 4))
+        _copy(tr2, tr)
         for t in range(T):
-            fuel -= _GROUP * (61)
+            fuel -= 43
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
-            for lane in range(group, min(group + _GROUP, last)):
-                draws = _shaped(all_draws[_uint(at[lane - group, 1])], (T, 2))
-                r = _shaped(all_r[_uint(at[lane - group, 2])], (S, A))
-                tr2 = _shaped(all_tr2[_uint(lane)], (T + 1, 4))
-                _prefetch(draws, (_GROUP * T + t) * 2)
-                here_of = tr2[_uint(t), 0]
-                here_of_at = _trunc(here_of)
-                ok = _within(here_of_at, S) and here_of_at == here_of
-                cell_at = draws[_uint(t), 0]
-                passed = (
-                    _draw(pol_sampler, at[lane - group, 3] * S + here_of_at, cell_at)
-                    if _usually(ok)
-                    else A * (0 <= cell_at)
+            here_of = tr2[t, 0]
+            here_of_at = _trunc(here_of)
+            ok = _vwithin(here_of_at, S) & (here_of_at == here_of)
+            cell_at = draws[t, 0]
+            passed = (
+                _draw(pol_sampler, pol_sampler_row * S + here_of_at, cell_at)
+                if _usually(ok)
+                else A if cell_at >= 0.0 else 0
+            )
+            drawn_from = min(passed, A - 1)
+            if A > 0:
+                tr2[t, 1] += float(drawn_from)
+            ok2 = ok & (A > 0)
+            reward = r[_uint(here_of_at), _uint(drawn_from)] if _usually(ok2) else 0.0
+            tr2[t, 2] += reward
+            cell_at2 = draws[t, 1]
+            passed2 = (
+                _draw(
+                    p_sampler,
+                    (p_sampler_row * S + here_of_at) * A + drawn_from,
+                    cell_at2,
                 )
-                drawn_from = min(passed, A - 1)
-                if A > 0:
-                    tr2[_uint(t), 1] += float(drawn_from)
-                ok2 = ok and A > 0
-                reward = (
-                    r[_uint(here_of_at), _uint(drawn_from)] if _usually(ok2) else 0.0
+                if _usually(ok2)
+                else S if cell_at2 >= 0.0 else 0
+            )
+            successor = min(passed2, S - 1)
+            tr2[t, 3] += float(successor)
+            tr2[_uint(t + 1), 0] += float(successor)
+
+
+@_kernel
+def _episode_of_rolled_abreast(
+    first,
+    last,
+    layout,
+    at,
+    watch,
+    fault,
+    T,
+    A,
+    S,
+    tr,
+    draws,
+    r,
+    pol_sampler,
+    p_sampler,
+    tr2,
+):
+    """Run the loop `rolled` of `episodeOf` for 16 instances at a time."""
+    fuel = _FUEL
+    for block in range(first, last, 16):
+        instance = _lanes(block, 16)
+        live = instance < last
+        tr_row = _vrows(layout[0], instance, live)
+        draws_row = _vrows(layout[1], instance, live)
+        r_row = _vrows(layout[2], instance, live)
+        pol_sampler_row = _vrows(layout[3], instance, live)
+        p_sampler_row = _vrows(layout[4], instance, live)
+        for one in range(16):
+            if _vlane(live, one):
+                _copy(tr2[_vlane(instance, one)], tr[_vlane(tr_row, one)])
+        for t in range(T):
+            fuel -= 106
+            if not _usually(fuel > 0):
+                fuel = _refuel(watch, first)
+                if not fuel:
+                    return
+            here_of = _vload(tr2, (instance, t, 0), live)
+            here_of_at = _vtrunc(here_of)
+            ok = _vwithin(here_of_at, S) & (here_of_at == here_of)
+            cell_at = _vload(draws, (draws_row, t, 0), live)
+            passed = _vwhere(
+                ok,
+                _vdraw(
+                    pol_sampler, pol_sampler_row * S + here_of_at, cell_at, live & ok
+                ),
+                _vwhere(cell_at >= 0.0, A, 0),
+            )
+            drawn_from = _vmin(passed, A - 1)
+            if A > 0:
+                _vstore(
+                    tr2,
+                    (instance, t, 1),
+                    _vload(tr2, (instance, t, 1), live) + _vfloat(drawn_from),
+                    live,
                 )
-                tr2[_uint(t), 2] += reward
-                cell_at2 = draws[_uint(t), 1]
-                passed2 = (
-                    _draw(
-                        p_sampler,
-                        (at[lane - group, 4] * S + here_of_at) * A + drawn_from,
-                        cell_at2,
-                    )
-                    if _usually(ok2)
-                    else S * (0 <= cell_at2)
-                )
-                successor = min(passed2, S - 1)
-                tr2[_uint(t), 3] += float(successor)
-                tr2[_uint(t + 1), 0] += float(successor)
-
-
-@np.errstate(all="ignore")
-def episode_of(
-    p: ArrayLike, r: ArrayLike, pol: ArrayLike, draws: ArrayLike, tr: ArrayLike
-) -> NDArray[np.float64]:
-    """Roll out one episode. Row t of the result is the state, action, reward and
-    successor of turn t.
-
-    Args (axes before these are batch axes):
-        p: [S, A, S]
-        r: [S, A]
-        pol: [S, A]
-        draws: [T, 2]
-        tr: [T + 1, 4]
-
-    Returns:
-        float64 [T + 1, 4]
-
-    Hilbert:
-        fn episodeOf(p, r, pol, draws, tr) ↦ rollout(p, r, pol, draws, tr)
-    """
-    call = _Call("episodeOf")
-    p = call.take("p", p, "S, A, S")
-    r = call.take("r", r, "S, A")
-    pol = call.take("pol", pol, "S, A")
-    draws = call.take("draws", draws, "T, 2")
-    tr = call.take("tr", tr, "T + 1, 4")
-    S, A, T = call.begin("S", "A", "T")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(_spread(0, (T + 1, 4)), 2, np.float64)
-    (tr2,) = _launch(
-        _episode_of_rolled_kernel,
-        call.batch,
-        work=61 * T,
-        prepare=_prepared,
-        turns=T,
-        sizes=[T, A, S],
-        inputs=[(tr, 2, np.float64), (draws, 2, np.float64), (r, 2, np.float64)],
-        samplers=[(pol, 2), (p, 3)],
-        outputs=[((T + 1, 4), np.float64)],
-    )
-    return call.result(tr2, 2, np.float64)
-
-
-@np.errstate(all="ignore")
-def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
-    """Sample an index from a row of probabilities with one uniform draw.
-
-    Args (axes before these are batch axes):
-        row: [K]
-        u: scalar
-
-    Returns:
-        int64 scalar
-
-    Hilbert:
-        fn sampledIndex(row, u) ↦ drawnFrom(row, u)
-    """
-    call = _Call("sampledIndex")
-    row = call.take("row", row, "K")
-    u = call.take("u", u, "")
-    (K,) = call.begin("K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(0, 0, np.int64)
-    row_sampler = _Sampler(row, 1)
-    return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
-
-
-@np.errstate(all="ignore")
-def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
-    """Gather a minibatch of rows from a replay buffer.
-
-    Args (axes before these are batch axes):
-        x: [N, M]
-        ids: [K]
-
-    Returns:
-        float64 [K, M]
-
-    Hilbert:
-        fn replayRows(x, ids) ↦ pickedRows(x, ids)
-    """
-    call = _Call("replayRows")
-    x = call.take("x", x, "N, M", dtype=None)
-    ids = call.take("ids", ids, "K")
-    N, M, K = call.begin("N", "M", "K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(_spread(0, (K, M)), 2, np.float64)
-    ids_at = _whole(ids)
-    return call.result(
-        np.asarray(
-            _pick(
-                x, (ids_at, _ALL), where=_inside(ids_at, N) & (ids_at == ids), depth=1
-            ),
-            np.float64,
-        ),
-        2,
-        np.float64,
-    )
-
-
-class Episodes:
-    """The doorways of Episodes.hb."""
-
-    EpisodeOf = staticmethod(episode_of)
-    SampledIndex = staticmethod(sampled_index)
-    ReplayRows = staticmethod(replay_rows)
+            ok2 = ok & (A > 0)
+            reward = _vwhere(
+                ok2, _vload(r, (r_row, here_of_at, drawn_from), live & ok2), 0.0
+            )
+            _vstore(
+                tr2,
+                (instance, t, 2),
+                _vload(tr2, (instance, t, 2), live) + reward,
+                live,
+            )
+            cell_at2 = _vload(draws, (draws_row, t, 1), live)
+            passed2 = _vwhere(
+                ok2,
+                _vdraw(
+                    p_sampler,
+                    (p_sampler_row * S + here_of_at) * A + drawn_from,
+                    cell_at2,
+                    live & ok2,
+                ),
+                _vwhere(cell_at2 >= 0.0, S, 0),
+            )
+            successor = _vmin(passed2, S - 1)
+            _vstore(
+                tr2,
+                (instance, t, 3),
+                _vload(tr2, (instance, t, 3), live) + _vfloat(successor),
+                live,
+            )
+            _vstore(
+                tr2,
+                (instance, t + 1, 0),
+                _vload(tr2, (instance, t + 1, 0), live) + _vfloat(successor),
+                live,
+            )

@@ -21,6 +21,169 @@ from numpy.typing import ArrayLike, NDArray
 __all__ = ["Episodes", "episode_of", "replay_rows", "sampled_index"]
 
 
+@np.errstate(all="ignore")
+def episode_of(
+    p: ArrayLike, r: ArrayLike, pol: ArrayLike, draws: ArrayLike, tr: ArrayLike
+) -> NDArray[np.float64]:
+    """Roll out one episode. Row t of the result is the state, action, reward and
+    successor of turn t.
+
+    Args (axes before these are batch axes):
+        p: [S, A, S]
+        r: [S, A]
+        pol: [S, A]
+        draws: [3, 2]
+        tr: [4, 4]
+
+    Returns:
+        float64 [4, 4]
+
+    Hilbert:
+        fn episodeOf(p, r, pol, draws, tr) ↦ rollout(p, r, pol, draws, tr)
+    """
+    call = _Call("episodeOf")
+    p = call.take("p", p, "S, A, S")
+    r = call.take("r", r, "S, A")
+    pol = call.take("pol", pol, "S, A")
+    draws = call.take("draws", draws, "3, 2")
+    tr = call.take("tr", tr, "4, 4")
+    S, A = call.begin("S", "A")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (4, 4)), 2, np.float64)
+
+    has_a = A > 0
+    pol_sampler = _Sampler(pol, 2)
+    p_sampler = _Sampler(p, 3)
+    tr = _own(tr, call.batch, 2)
+    # turn 0
+    t = 0
+    here_of = tr[..., t, 0].copy()
+    here_of_at = _whole(here_of)
+    ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    drawn_from = _smaller(
+        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
+    )
+    _add_at(tr, (t, 1), drawn_from, where=has_a)
+    ok2 = ok & has_a
+    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
+    successor = _smaller(
+        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
+    )
+    tr[..., t, 3] += successor
+    tr[..., t + 1, 0] += successor
+
+    # turn 1
+    t = 1
+    here_of = tr[..., t, 0].copy()
+    here_of_at = _whole(here_of)
+    ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    drawn_from = _smaller(
+        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
+    )
+    _add_at(tr, (t, 1), drawn_from, where=has_a)
+    ok2 = ok & has_a
+    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
+    successor = _smaller(
+        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
+    )
+    tr[..., t, 3] += successor
+    tr[..., t + 1, 0] += successor
+
+    # turn 2
+    t = 2
+    here_of = tr[..., t, 0].copy()
+    here_of_at = _whole(here_of)
+    ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    drawn_from = _smaller(
+        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
+    )
+    _add_at(tr, (t, 1), drawn_from, where=has_a)
+    ok2 = ok & has_a
+    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
+    successor = _smaller(
+        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
+    )
+    tr[..., t, 3] += successor
+    tr[..., t + 1, 0] += successor
+    return call.result(tr, 2, np.float64)
+
+
+@np.errstate(all="ignore")
+def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
+    """Sample an index from a row of probabilities with one uniform draw.
+
+    Args (axes before these are batch axes):
+        row: [K]
+        u: scalar
+
+    Returns:
+        int64 scalar
+
+    Hilbert:
+        fn sampledIndex(row, u) ↦ drawnFrom(row, u)
+    """
+    call = _Call("sampledIndex")
+    row = call.take("row", row, "K")
+    u = call.take("u", u, "")
+    (K,) = call.begin("K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(0, 0, np.int64)
+
+    row_sampler = _Sampler(row, 1)
+    return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
+
+
+@np.errstate(all="ignore")
+def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
+    """Gather a minibatch of rows from a replay buffer.
+
+    Args (axes before these are batch axes):
+        x: [N, M]
+        ids: [K]
+
+    Returns:
+        float64 [K, M]
+
+    Hilbert:
+        fn replayRows(x, ids) ↦ pickedRows(x, ids)
+    """
+    call = _Call("replayRows")
+    x = call.take("x", x, "N, M", dtype=None)
+    ids = call.take("ids", ids, "K")
+    N, M, K = call.begin("N", "M", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (K, M)), 2, np.float64)
+
+    ids_at = _whole(ids)
+    return call.result(
+        np.asarray(
+            _pick(
+                x, (ids_at, _ALL), where=_inside(ids_at, N) & (ids_at == ids), depth=1
+            ),
+            np.float64,
+        ),
+        2,
+        np.float64,
+    )
+
+
+class Episodes:
+    """The doorways of Episodes.hb."""
+
+    EpisodeOf = staticmethod(episode_of)
+    SampledIndex = staticmethod(sampled_index)
+    ReplayRows = staticmethod(replay_rows)
+
+
 # An array or a scalar, with its own axes last and any batch axes before them.
 _Value = Any
 
@@ -588,163 +751,3 @@ def _add_at(
             np.add.at(table, cells, np.broadcast_to(value, shape))
         else:
             table[cells] += value
-
-
-@np.errstate(all="ignore")
-def episode_of(
-    p: ArrayLike, r: ArrayLike, pol: ArrayLike, draws: ArrayLike, tr: ArrayLike
-) -> NDArray[np.float64]:
-    """Roll out one episode. Row t of the result is the state, action, reward and
-    successor of turn t.
-
-    Args (axes before these are batch axes):
-        p: [S, A, S]
-        r: [S, A]
-        pol: [S, A]
-        draws: [3, 2]
-        tr: [4, 4]
-
-    Returns:
-        float64 [4, 4]
-
-    Hilbert:
-        fn episodeOf(p, r, pol, draws, tr) ↦ rollout(p, r, pol, draws, tr)
-    """
-    call = _Call("episodeOf")
-    p = call.take("p", p, "S, A, S")
-    r = call.take("r", r, "S, A")
-    pol = call.take("pol", pol, "S, A")
-    draws = call.take("draws", draws, "3, 2")
-    tr = call.take("tr", tr, "4, 4")
-    S, A = call.begin("S", "A")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(_spread(0, (4, 4)), 2, np.float64)
-    has_a = A > 0
-    pol_sampler = _Sampler(pol, 2)
-    p_sampler = _Sampler(p, 3)
-    tr2 = _own(tr, call.batch, 2)
-    # turn 0
-    t = 0
-    here_of = tr2[..., t, 0].copy()
-    here_of_at = _whole(here_of)
-    ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    drawn_from = _smaller(
-        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
-    )
-    _add_at(tr2, (t, 1), drawn_from, where=has_a)
-    ok2 = ok & has_a
-    tr2[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
-    successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
-    )
-    tr2[..., t, 3] += successor
-    tr2[..., t + 1, 0] += successor
-
-    # turn 1
-    t = 1
-    here_of = tr2[..., t, 0].copy()
-    here_of_at = _whole(here_of)
-    ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    drawn_from = _smaller(
-        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
-    )
-    _add_at(tr2, (t, 1), drawn_from, where=has_a)
-    ok2 = ok & has_a
-    tr2[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
-    successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
-    )
-    tr2[..., t, 3] += successor
-    tr2[..., t + 1, 0] += successor
-
-    # turn 2
-    t = 2
-    here_of = tr2[..., t, 0].copy()
-    here_of_at = _whole(here_of)
-    ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    drawn_from = _smaller(
-        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
-    )
-    _add_at(tr2, (t, 1), drawn_from, where=has_a)
-    ok2 = ok & has_a
-    tr2[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
-    successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
-    )
-    tr2[..., t, 3] += successor
-    tr2[..., t + 1, 0] += successor
-    return call.result(tr2, 2, np.float64)
-
-
-@np.errstate(all="ignore")
-def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
-    """Sample an index from a row of probabilities with one uniform draw.
-
-    Args (axes before these are batch axes):
-        row: [K]
-        u: scalar
-
-    Returns:
-        int64 scalar
-
-    Hilbert:
-        fn sampledIndex(row, u) ↦ drawnFrom(row, u)
-    """
-    call = _Call("sampledIndex")
-    row = call.take("row", row, "K")
-    u = call.take("u", u, "")
-    (K,) = call.begin("K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(0, 0, np.int64)
-    row_sampler = _Sampler(row, 1)
-    return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
-
-
-@np.errstate(all="ignore")
-def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
-    """Gather a minibatch of rows from a replay buffer.
-
-    Args (axes before these are batch axes):
-        x: [N, M]
-        ids: [K]
-
-    Returns:
-        float64 [K, M]
-
-    Hilbert:
-        fn replayRows(x, ids) ↦ pickedRows(x, ids)
-    """
-    call = _Call("replayRows")
-    x = call.take("x", x, "N, M", dtype=None)
-    ids = call.take("ids", ids, "K")
-    N, M, K = call.begin("N", "M", "K")
-    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
-        raise AssertionError
-
-    if 0 in call.batch:
-        return call.result(_spread(0, (K, M)), 2, np.float64)
-    ids_at = _whole(ids)
-    return call.result(
-        np.asarray(
-            _pick(
-                x, (ids_at, _ALL), where=_inside(ids_at, N) & (ids_at == ids), depth=1
-            ),
-            np.float64,
-        ),
-        2,
-        np.float64,
-    )
-
-
-class Episodes:
-    """The doorways of Episodes.hb."""
-
-    EpisodeOf = staticmethod(episode_of)
-    SampledIndex = staticmethod(sampled_index)
-    ReplayRows = staticmethod(replay_rows)

@@ -241,7 +241,8 @@ class KernelPrinter:
         if loop.unrolling.turns > 1 or loop.unrolling.full:
             trip = self._namer.fresh("trip")
             count = call("max", stop, "0") if any(x.low < 0 for x in loop.counts) else stop
-            return lines.add(rendering.counted_loop(loop.unrolling, counter, trip, count, body))
+            text = rendering.counted_loop(loop.unrolling, counter, trip, count, body, is_read)
+            return lines.add(text)
         bounds = (
             [stop] if loop.start == ZERO and loop.step == 1 else [self._spell(loop.start), stop]
         )

@@ -11,7 +11,7 @@ from hilbertc.plan.steps import Policy, Repeat
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Code, Precedence, call, conjunction
-from hilbertc.targets.numpy.writer import Writer
+from hilbertc.targets.numpy.writer import ALWAYS, Writer
 
 
 class LoopWriter:
@@ -31,14 +31,17 @@ class LoopWriter:
         """Write the loop, and return where its results are, by slot."""
         writer, terms, loop = self._writer, self._terms, self._loop
         self._straighten_invariants()
-        with writer.scope(self._frame):
+        with writer.scope():
             self._start()
             names = {x: terms.names[x] for x in loop.variables}
+        with writer.scope(self._frame):
+            terms.names.update(names)
+            terms.read.discard(loop.counter)
             is_counted = loop.go is build.TRUE and loop.is_counted
             if self._live or not is_counted or not terms.is_uniform(loop.count):
                 self._active = writer.namer.fresh("active")
             terms.names[loop.counter] = writer.namer.fresh(self._counter_hint())
-            terms.names[build.apply(Op.ACTIVE, attr=loop.id)] = self._active or "True"
+            terms.names[build.apply(Op.ACTIVE, attr=loop.id)] = self._active or ALWAYS
             owned = [names[x] for x in self._owned]
             with writer.masked(owned, self._active) if self._active else nullcontext():
                 if is_counted:
@@ -68,7 +71,7 @@ class LoopWriter:
                 name = writer.own(variable, first, self._frame, first in self._step.donors)
                 self._live += [x for x in writer.storage[name].masks if x not in self._live]
             else:
-                writer.store(variable, self._terms.detached(first, variable.kind))
+                writer.store(variable, self._terms.detached(first, variable.kind), first)
 
     def _counted(self) -> None:
         loop, terms, lines, namer = self._loop, self._terms, self._lines, self._writer.namer
@@ -87,8 +90,10 @@ class LoopWriter:
             self._writer.block(self._step.test)
             self._advance()
         self._prepare_for_moves()
-        counter = terms.names[loop.counter]
-        lines.add(rendering.counted_loop(self._plan, counter, namer.fresh("trip"), count, turn))
+        names = terms.names[loop.counter], namer.fresh("trip")
+        lines.add(
+            rendering.counted_loop(self._plan, *names, count, turn, loop.counter in terms.read)
+        )
 
     def _conditional(self) -> None:
         loop, terms, lines, active = self._loop, self._terms, self._lines, self._active

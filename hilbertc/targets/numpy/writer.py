@@ -5,13 +5,16 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from hilbertc.ir import build
+from hilbertc.ir import build, walk
 from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Batching, Function, Node
+from hilbertc.ir.operations import Op
 from hilbertc.plan.steps import Block
 from hilbertc.targets.code import Lines, call
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numpy.array_terms import ArrayTerms
+
+ALWAYS = "True"  # the name of the mask of a loop that every instance runs to its end
 
 
 @dataclass(frozen=True)
@@ -41,7 +44,8 @@ class Writer(ABC):
         self.terms, self.lines = ArrayTerms(function), Lines()
         self.storage: dict[str, Storage] = {}  # by the name of its variable
         self.batched = frozenset(x.name for x in function.parameters if x.batching is Batching.FREE)
-        self._frame: Frame | None = None
+        self._frames: list[Frame] = []  # of the loops and chunks that are open
+        self._users = walk.users(function.roots)
 
     @abstractmethod
     def block(self, block: Block) -> None:
@@ -50,10 +54,20 @@ class Writer(ABC):
     def fresh_name(self, node: Node, suffix: str = "") -> str:
         return self.namer.fresh(hint_for(self.function, node) + suffix)
 
-    def store(self, node: Node, code: str) -> str:
-        name = self.terms.names[node] = self.fresh_name(node)
-        self.lines.add(f"{name} = {code}")
+    def store(self, node: Node, code: str, successor_to: Node | None = None) -> str:
+        """Assign a node's variable. It may take that of a namesake which nothing else reads."""
+        name = self._spare_name(node, successor_to) or self.fresh_name(node)
+        self.terms.names[node] = name
+        self.lines.assign([(name, code)])
         return name
+
+    def _spare_name(self, node: Node, source: Node | None) -> str | None:
+        if source is None or self._frames or len(self._users.get(source, [])) != 1:
+            return None
+        name = self.terms.names.get(source)
+        if name in self.storage or source.op == Op.SIZE:
+            return None
+        return name if hint_for(self.function, node) == hint_for(self.function, source) else None
 
     def stored(self, node: Node) -> str:
         """Return the name of a value that is to be read several times."""
@@ -62,20 +76,24 @@ class Writer(ABC):
         return self.terms.term(node)
 
     def conditions(self, live: Node) -> list[str]:
-        return [self.terms.term(each) for each in build.conjuncts(live)]
+        masks = map(self.terms.term, build.conjuncts(live))
+        return [mask for mask in masks if mask != ALWAYS]
 
     @contextmanager
     def scope(self, frame: Frame | None = None) -> Iterator[None]:
         """Forget afterwards the names that are given meanwhile. A loop or a chunk has a frame."""
-        outer = self.terms.names, self._frame
-        self.terms.names, self._frame = self.terms.names.new_child(), frame or self._frame
+        outer = self.terms.names, self._frames
+        self.terms.names = self.terms.names.new_child()
+        self._frames = [*self._frames, frame] if frame else self._frames
         yield
-        self.terms.names, self._frame = outer
+        self.terms.names, self._frames = outer
 
     def frame_of(self, *nodes: Node) -> Frame:
         if all(map(self.terms.is_uniform, nodes)):
             return Frame()
-        return self._frame or Frame(self.batched & {name for x in nodes for name in x.varies})
+        if self._frames:
+            return self._frames[-1]
+        return Frame(self.batched & {name for node in nodes for name in node.varies})
 
     def shape_of(self, frame: Frame) -> str:
         if frame.chunk:
@@ -103,10 +121,10 @@ class Writer(ABC):
             self.terms.names[node] = self.terms.term(source)
             self.terms.owned.add(node)
             return self.terms.names[node]
-        return self.store_owned(node, self.terms.term(source), frame)
+        return self.store_owned(node, self.terms.term(source), frame, source)
 
-    def store_owned(self, node: Node, code: str, frame: Frame) -> str:
-        name = self.store(node, self.copy(code, node.rank, frame))
+    def store_owned(self, node: Node, code: str, frame: Frame, source: Node | None = None) -> str:
+        name = self.store(node, self.copy(code, node.rank, frame), source)
         self.storage[name] = Storage(frame)
         self.terms.owned.add(node)
         return name

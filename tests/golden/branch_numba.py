@@ -1,0 +1,156 @@
+@np.errstate(all="ignore")
+def tallied(
+    counts: ArrayLike, visits: ArrayLike, reset: ArrayLike
+) -> NDArray[np.float64]:
+    """One arm runs a loop that updates the table in place, and the other starts it
+    afresh.
+
+    Args (axes before these are batch axes):
+        counts: [N]
+        visits: [T, K]
+        reset: [T]
+
+    Returns:
+        float64 [N]
+
+    Hilbert:
+        fn tallied(counts: Tensor[N], visits: Index[T, K], reset: Mask[T]) ↦ loop
+            counts ≔ counts for t < T do if reset[t] then zeros(counts) else loop
+            counts ≔ counts for k < K do let counts[visits[t, k]] += 1 in counts
+    """
+    call = _Call("tallied")
+    counts = call.take("counts", counts, "N")
+    visits = call.take("visits", visits, "T, K")
+    reset = call.take("reset", reset, "T", dtype=np.bool_)
+    N, T, K = call.begin("N", "T", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (N,)), 1, np.float64)
+
+    (counts2,) = _launch(
+        _tallied_tallied_kernel,
+        call.batch,
+        work=1 * N + 2 * T + 1 * T * N + 6 * T * K,
+        abreast=_Abreast(_tallied_tallied_abreast, 16),
+        sizes=[T, N, K],
+        inputs=[(counts, 1, np.float64), (reset, 1, np.bool_), (visits, 2, np.float64)],
+        outputs=[((N,), np.float64)],
+    )
+    return call.result(counts2, 1, np.float64)
+
+
+class Branch:
+    """The doorways of Branch.hb."""
+
+    Tallied = staticmethod(tallied)
+
+
+@_kernel
+def _tallied_tallied_kernel(
+    first,
+    last,
+    layout,
+    at,
+    watch,
+    fault,
+    T,
+    N,
+    K,
+    all_counts,
+    all_reset,
+    all_visits,
+    all_counts2,
+):
+    """Run the loop `tallied` of `tallied` for instances `first` up to `last`."""
+    fuel = _FUEL
+    for instance in range(first, last):
+        _locate(layout, instance, at)
+        counts = all_counts[_uint(at[0])]
+        reset = all_reset[_uint(at[1])]
+        visits = _shaped(all_visits[_uint(at[2])], (T, K))
+        counts2 = all_counts2[_uint(instance)]
+        _copy(counts2, counts)
+        for t in range(T):
+            fuel -= 2 + N
+            if not _usually(fuel > 0):
+                fuel = _refuel(watch, first)
+                if not fuel:
+                    return
+            reset_entry = reset[t]
+            if reset_entry:
+                _copy(counts2, None)
+            else:
+                mask = not reset_entry
+                if mask:
+                    for k in range(K):
+                        fuel -= 6
+                        if not _usually(fuel > 0):
+                            fuel = _refuel(watch, first)
+                            if not fuel:
+                                return
+                        visits_entry = visits[t, k]
+                        visits_entry_at = _trunc(visits_entry)
+                        ok = _vwithin(visits_entry_at, N) & (
+                            visits_entry_at == visits_entry
+                        )
+                        if ok:
+                            counts2[_uint(visits_entry_at)] += 1.0
+
+
+@_kernel
+def _tallied_tallied_abreast(
+    first, last, layout, at, watch, fault, T, N, K, counts, reset, visits, counts2
+):
+    """Run the loop `tallied` of `tallied` for 16 instances at a time."""
+    fuel = _FUEL
+    for block in range(first, last, 16):
+        instance = _lanes(block, 16)
+        live = instance < last
+        counts_row = _vrows(layout[0], instance, live)
+        reset_row = _vrows(layout[1], instance, live)
+        visits_row = _vrows(layout[2], instance, live)
+        for one in range(16):
+            if _vlane(live, one):
+                _copy(counts2[_vlane(instance, one)], counts[_vlane(counts_row, one)])
+        for t in range(T):
+            fuel -= 19 + N
+            if not _usually(fuel > 0):
+                fuel = _refuel(watch, first)
+                if not fuel:
+                    return
+            reset_entry = _vload(reset, (reset_row, t), live)
+            taken = reset_entry
+            here = live & taken
+            if _vany(here):
+                for one in range(16):
+                    if _vlane(here, one):
+                        _copy(counts2[_vlane(instance, one)], None)
+            here2 = live & _vnot(taken)
+            if _vany(here2):
+                mask = _vnot(reset_entry)
+                taken2 = mask
+                here3 = here2 & taken2
+                if _vany(here3):
+                    for k in range(K):
+                        fuel -= 40
+                        if not _usually(fuel > 0):
+                            fuel = _refuel(watch, first)
+                            if not fuel:
+                                return
+                        visits_entry = _vload(visits, (visits_row, t, k), here3)
+                        visits_entry_at = _vtrunc(visits_entry)
+                        ok = _vwithin(visits_entry_at, N) & (
+                            visits_entry_at == visits_entry
+                        )
+                        taken3 = ok
+                        here4 = here3 & taken3
+                        if _vany(here4):
+                            _vstore(
+                                counts2,
+                                (instance, visits_entry_at),
+                                _vload(counts2, (instance, visits_entry_at), here4)
+                                + 1.0,
+                                here4,
+                            )

@@ -1,0 +1,58 @@
+@np.errstate(all="ignore")
+def tallied(
+    counts: ArrayLike, visits: ArrayLike, reset: ArrayLike
+) -> NDArray[np.float64]:
+    """One arm runs a loop that updates the table in place, and the other starts it
+    afresh.
+
+    Args (axes before these are batch axes):
+        counts: [N]
+        visits: [T, K]
+        reset: [T]
+
+    Returns:
+        float64 [N]
+
+    Hilbert:
+        fn tallied(counts: Tensor[N], visits: Index[T, K], reset: Mask[T]) ↦ loop
+            counts ≔ counts for t < T do if reset[t] then zeros(counts) else loop
+            counts ≔ counts for k < K do let counts[visits[t, k]] += 1 in counts
+    """
+    call = _Call("tallied")
+    counts = call.take("counts", counts, "N")
+    visits = call.take("visits", visits, "T, K")
+    reset = call.take("reset", reset, "T", dtype=np.bool_)
+    N, T, K = call.begin("N", "T", "K")
+    if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
+        raise AssertionError
+
+    if 0 in call.batch:
+        return call.result(_spread(0, (N,)), 1, np.float64)
+
+    counts = _own(counts, call.batch, 1)
+    for t in range(T):
+        reset_entry = reset[..., t]
+        mask = np.logical_not(reset_entry)
+        turns = _where(mask, K, 0)
+        longest = _most_turns(turns)
+        for k in range(longest):
+            active = k < turns
+            visits_entry = visits[..., t, k]
+            visits_entry_at = _whole(visits_entry)
+            _add_at(
+                counts,
+                (visits_entry_at,),
+                1,
+                where=_inside(visits_entry_at, N)
+                & (visits_entry_at == visits_entry)
+                & active,
+            )
+        if _taken(reset_entry, True):
+            _overwrite(counts, 0, reset_entry, 1)
+    return call.result(counts, 1, np.float64)
+
+
+class Branch:
+    """The doorways of Branch.hb."""
+
+    Tallied = staticmethod(tallied)

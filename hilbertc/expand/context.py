@@ -9,7 +9,7 @@ from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import CompileError, Diagnostic, Label, Span, counted, error
 from hilbertc.expand.values import Tensor, Value, nesting
 from hilbertc.ir import build, walk
-from hilbertc.ir.nodes import Loop, Node
+from hilbertc.ir.nodes import Loop, Message, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
 
@@ -172,19 +172,16 @@ class Context:
             if weight > self.names.get(variable, (0, ""))[0]:
                 self.names[variable] = (weight, name)
 
-    def check(self, holds: Node, message: str | tuple[str, ...], *values: Node) -> None:
+    def check(self, holds: Node, message: str | Message, *values: Node) -> None:
         """Make the doorway raise where `holds` fails. A plain message has `{}` for each value."""
         if isinstance(message, str):
-            message = tuple(f"{self.doorway.name}: {message}".split("{}"))
+            message = Message(tuple(f"{self.doorway.name}: {message}".split("{}")))
         self.live_reads += 1
         check = build.apply(Op.CHECK, self.live, holds, *values, attr=message)
         self.effects += walk.effective([check])
 
     def expect(self, holds: Node, parts: Sequence[str], values: Sequence[Node], span: Span) -> None:
-        """Make a check of `--checked`, whose message goes on to say where it failed.
-
-        The `{}` that is left at its end is filled at run time, with the instance of the batch.
-        """
+        """Make a check of `--checked`, whose message goes on to say where it failed."""
         where, shape = f" ({self.line(span)}", widest((holds, *values))
         where += f", at [{', '.join(['{}'] * len(shape))}]" * bool(shape)
         found = [
@@ -194,9 +191,8 @@ class Context:
             where += f", {each.phrase}"
             found.append(each.position)
         first, *rest = where.split("{}")
-        pieces = [*parts[:-1], parts[-1] + first, *rest]
-        *message, last = pieces
-        self.check(holds, (*message, last + "{})"), *values, *found)
+        message = Message((*parts[:-1], parts[-1] + first, *rest), after_instance=")")
+        self.check(holds, message, *values, *found)
 
     def trace(self, parts: Sequence[str], values: Sequence[Node]) -> None:
         """Make the doorway print values between texts."""

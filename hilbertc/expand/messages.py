@@ -3,12 +3,12 @@
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Value
 from hilbertc.ir import build
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Message, Node
 
 
 def require(use: Use) -> Value:
     holds, *shown = _condition_and_values(use)
-    use.context.check(holds, tuple(use.text.split("{}")), *shown)
+    use.context.check(holds, Message(tuple(use.text.split("{}"))), *shown)
     return use.values[1]
 
 

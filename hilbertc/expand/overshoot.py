@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import FOREVER, TRUE, ZERO, apply
-from hilbertc.ir.nodes import Loop, Node
+from hilbertc.ir.nodes import Loop, Message, Node
 from hilbertc.ir.operations import Op
 
 
@@ -17,7 +17,9 @@ def guarded(loop: Loop, doorway: str) -> Loop:
                 message = f"{doorway}: `{loop.name}` can never meet its base case: a count is at "
                 live, holds = apply(Op.ACTIVE, attr=loop.id), apply(Op.NOT, lost)
                 checks.append(
-                    apply(Op.CHECK, live, holds, build.number(variable), attr=(message, ""))
+                    apply(
+                        Op.CHECK, live, holds, build.number(variable), attr=Message((message, ""))
+                    )
                 )
     return replace(loop, effects=(*walk.effective(checks), *loop.effects))
 

@@ -6,7 +6,7 @@ from hilbertc.diagnostics import CompileError, error
 from hilbertc.expand.context import Context, Demand
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, apply
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Message, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import size_text
 
@@ -126,7 +126,7 @@ class Sizes:
             f", but {'1 or ' * stretches}",
             f" is expected, to match {self._owner([*other, wanted][0])} in {demand.about}",
         )
-        return apply(Op.CHECK, build.TRUE, holds, size, wanted, attr=message)
+        return apply(Op.CHECK, build.TRUE, holds, size, wanted, attr=Message(message))
 
     def _owner(self, size: Node) -> str:
         for parameter in self._parameters:

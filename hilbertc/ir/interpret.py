@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from hilbertc import trampoline
 from hilbertc.ir import build
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Dtypes, Function, Kind, Loop, Node
+from hilbertc.ir.nodes import Dtypes, Function, Kind, Loop, Message, Node
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.primitives import PRIMITIVES, Array
 from hilbertc.ir.signature import absent_axes
@@ -134,10 +134,10 @@ def _number_text(x: Array) -> str:
     return repr(float(x) + 0.0).removesuffix(".0")
 
 
-def _check(parts: tuple[str, ...], live: Array, holds: Array, *values: Array) -> None:
+def _check(message: Message, live: Array, holds: Array, *values: Array) -> None:
     holds, *spread = np.broadcast_arrays(holds, *values)
     for at in np.ndindex(holds.shape):
         if live and not holds[at]:
             shown = [_number_text(each[at]) for each in spread]
-            message = "".join(a + b for a, b in zip(parts, [*shown, ""], strict=True))
-            raise ValueError(message.replace("{}", ""))
+            pairs = zip(message.parts, [*shown, message.after_instance or ""], strict=True)
+            raise ValueError("".join(text + value for text, value in pairs))

@@ -145,6 +145,17 @@ class Carried:
     limit: int = 0
 
 
+@dataclass(frozen=True)
+class Message:
+    """What a `check` says when it fails: its values, with one of the `parts` on either side.
+
+    If there is text `after_instance`, the message goes on to name the instance of a batch.
+    """
+
+    parts: tuple[str, ...]
+    after_instance: str | None = None
+
+
 class Batching(Enum):
     """What a call may do with a parameter's leading axes."""
 

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Message, Node
 from hilbertc.ir.primitives import picked_shape, widest
 
 
@@ -73,12 +73,12 @@ class Select(NamedTuple):
 
 
 class Check(NamedTuple):
-    """Where `live` holds, so must `holds`. The message has the `values` between its `parts`."""
+    """Where `live` holds, so must `holds`. The `message` shows the `values`."""
 
     live: Node
     holds: Node
     values: tuple[Node, ...]
-    parts: tuple[str, ...]
+    message: Message
 
     @staticmethod
     def of(node: Node) -> "Check":

@@ -388,7 +388,7 @@ PRIMITIVES = {
     ),
     # chain(*operands): an einsum that also leaves out a term where any number is 0.
     Op.CHAIN: Primitive(_einsum_type, cost=_each_term, derivative=Rule.MULTILINEAR),
-    # check(live, holds, *values): attr is the text around the values in the message.
+    # check(live, holds, *values): attr is the `Message`.
     Op.CHECK: Primitive(
         lambda _, __: Type(Kind.MASK), cost=_each_operand_entry, derivative=Rule.FLAT
     ),

@@ -69,7 +69,9 @@ def _attr(node: Node) -> str:
             return f"[{','.join(node.attr[0])}->{node.attr[1]}]"
         case Op.SCATTER:
             return f"_{'add' if node.attr[1] else 'set'}{list(node.attr[0])}"
-        case Op.CHECK | Op.TRACE:
+        case Op.CHECK:
+            return f"[{'{}'.join(node.attr.parts) + (node.attr.after_instance or '')!r}]"
+        case Op.TRACE:
             return f"[{'{}'.join(node.attr)!r}]"
         case Op.LOOP:
             return ""

@@ -289,17 +289,27 @@ class _Call:
         )
 
 
+# The place in a message that says which instance of a batch failed.
+_INSTANCE = object()
+
+
+def _is_text(part: Any) -> bool:
+    return isinstance(part, str) or part is _INSTANCE
+
+
 def _failure(
     parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
 ) -> ValueError:
     """Join text and numbers into an error. Whole numbers have no decimal point."""
-    shown = [
-        part if isinstance(part, str) else repr(float(part) + 0.0).removesuffix(".0")
-        for part in parts
-    ]
     position = ([0] * len(batch) + [int(i) for i in at])[len(at) :]
     instance = f", in instance {position} of the batch" if batch else ""
-    return ValueError("".join(shown).replace("{}", instance))
+
+    def shown(part: Any) -> str:
+        if _is_text(part):
+            return instance if part is _INSTANCE else str(part)
+        return repr(float(part) + 0.0).removesuffix(".0")
+
+    return ValueError("".join(map(shown, parts)))
 
 
 def _require(
@@ -313,7 +323,7 @@ def _require(
     """Raise, with the values among `parts` taken at the first position that fails."""
     if holds is True or holds is np.True_ or np.all(holds):
         return
-    values = [part for part in parts if not isinstance(part, str)]
+    values = [part for part in parts if not _is_text(part)]
     fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
     if not fails.any():
         return
@@ -323,5 +333,5 @@ def _require(
         cell = np.unravel_index(fails.argmax(), fails.shape)
         instance = cell[: fails.ndim - rank]
     found = iter([each[cell] for each in values])
-    shown = [x if isinstance(x, str) else next(found) for x in parts]
+    shown = [x if _is_text(x) else next(found) for x in parts]
     raise _failure(shown, batch, instance)

@@ -100,10 +100,10 @@ def _fault(fault: _Value, messages: Sequence[Any], batch: Any, whole: Any) -> Ex
     """Return the error that a kernel has left: a message's number, an instance, values."""
     if fault[0] < 0:
         return MemoryError("a branch that is taken needs more memory than there is")
-    text = messages[int(fault[0]) - 1]
-    pairs = zip(text, [*fault[2 : len(text) + 1], ""], strict=True)
+    message = messages[int(fault[0]) - 1]
+    parts = [fault[2 + x] if isinstance(x, int) else x for x in message]
     instance = np.unravel_index(int(fault[1]), batch) if whole else ()
-    return _failure([part for pair in pairs for part in pair], whole, instance)
+    return _failure(parts, whole, instance)
 
 
 class _Abreast:
@@ -158,7 +158,7 @@ def _launch(
     turns: int = 0,
     outputs: Sequence[_Room] = (),
     scratch: Sequence[_Room] = (),
-    messages: Sequence[tuple[str, ...]] = (),
+    messages: Sequence[tuple[Any, ...]] = (),
     whole: tuple[int, ...] = (),
     reporter: Callable[..., Any] | None = None,
 ) -> list[_Value]:

@@ -101,6 +101,7 @@ def multiplied(
         messages=[
             (
                 "multiplied: a bound is a whole number from 0 to 2^50, not ",
+                0,
                 " (Comprehension.hb:10)",
             )
         ],

@@ -439,17 +439,27 @@ class _Call:
         )
 
 
+# The place in a message that says which instance of a batch failed.
+_INSTANCE = object()
+
+
+def _is_text(part: Any) -> bool:
+    return isinstance(part, str) or part is _INSTANCE
+
+
 def _failure(
     parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
 ) -> ValueError:
     """Join text and numbers into an error. Whole numbers have no decimal point."""
-    shown = [
-        part if isinstance(part, str) else repr(float(part) + 0.0).removesuffix(".0")
-        for part in parts
-    ]
     position = ([0] * len(batch) + [int(i) for i in at])[len(at) :]
     instance = f", in instance {position} of the batch" if batch else ""
-    return ValueError("".join(shown).replace("{}", instance))
+
+    def shown(part: Any) -> str:
+        if _is_text(part):
+            return instance if part is _INSTANCE else str(part)
+        return repr(float(part) + 0.0).removesuffix(".0")
+
+    return ValueError("".join(map(shown, parts)))
 
 
 def _all(mask: _Value) -> bool:
@@ -1811,10 +1821,10 @@ def _fault(fault: _Value, messages: Sequence[Any], batch: Any, whole: Any) -> Ex
     """Return the error that a kernel has left: a message's number, an instance, values."""
     if fault[0] < 0:
         return MemoryError("a branch that is taken needs more memory than there is")
-    text = messages[int(fault[0]) - 1]
-    pairs = zip(text, [*fault[2 : len(text) + 1], ""], strict=True)
+    message = messages[int(fault[0]) - 1]
+    parts = [fault[2 + x] if isinstance(x, int) else x for x in message]
     instance = np.unravel_index(int(fault[1]), batch) if whole else ()
-    return _failure([part for pair in pairs for part in pair], whole, instance)
+    return _failure(parts, whole, instance)
 
 
 class _Abreast:
@@ -1869,7 +1879,7 @@ def _launch(
     turns: int = 0,
     outputs: Sequence[_Room] = (),
     scratch: Sequence[_Room] = (),
-    messages: Sequence[tuple[str, ...]] = (),
+    messages: Sequence[tuple[Any, ...]] = (),
     whole: tuple[int, ...] = (),
     reporter: Callable[..., Any] | None = None,
 ) -> list[_Value]:

@@ -6,6 +6,7 @@ from hilbertc.ir import build
 from hilbertc.ir import walk as graph
 from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Function, Loop, Node
+from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import choosing, walk
 from hilbertc.kernel.costs import counted_cost, searches
@@ -18,6 +19,7 @@ from hilbertc.targets.code import DTYPES, Precedence, call, conjunction, joined,
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numba.printer import ADDRESSES, KernelPrinter
 from hilbertc.targets.numpy.array_terms import ArrayTerms
+from hilbertc.targets.numpy.effects import spelt_message
 from hilbertc.targets.numpy.writer import Writer
 
 _JOINS = {
@@ -99,7 +101,7 @@ class _Launch:
             ]
             for x in kernel.outputs
         ]
-        names_instance = any("{}" in check.attr[-1] for check in self._checks)
+        names_instance = any(check.attr.after_instance is not None for check in self._checks)
         return call(
             "_launch",
             f"_{name}_kernel",
@@ -123,7 +125,7 @@ class _Launch:
             ),
             outputs=_listed(list(map(tuple_of, outputs))),
             scratch=self._scratch(self._single),
-            messages=_listed([repr(tuple(check.attr)) for check in self._checks]),
+            messages=_listed(list(map(_message, self._checks))),
             whole=caller.whole_batch() if names_instance else None,
             reporter=call("_reporter", *map(self._trace, traces)) if traces else None,
         )
@@ -168,6 +170,12 @@ def spelt_cost(cost: Mapping[tuple[Node, ...], int], terms: ArrayTerms) -> str:
         factors = [_most(count, terms) for count in counts if count is not build.ONE]
         products.append(joined("*", Precedence.PRODUCT, [str(times), *factors], "1"))
     return joined("+", Precedence.SUM, products, "0")
+
+
+def _message(node: Node) -> str:
+    """Spell a check's message, with the number of each value in its place."""
+    check = Check.of(node)
+    return tuple_of(spelt_message(check.message, list(map(str, range(len(check.values))))))
 
 
 def _most(count: Node, terms: ArrayTerms) -> str:

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Message, Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.primitives import widest
 from hilbertc.targets.code import call, conjunction
@@ -12,8 +12,8 @@ from hilbertc.targets.numpy.writer import Writer
 def write_check(writer: Writer, node: Node) -> None:
     check, terms, rank = Check.of(node), writer.terms, len(widest(node.args))
     live = _live(writer, check.live)
-    message = _message(check.parts, [terms.lifted(x, rank) for x in check.values])
-    names_instance = "{}" in check.parts[-1]
+    message = spelt_message(check.message, [terms.lifted(x, rank) for x in check.values])
+    names_instance = check.message.after_instance is not None
     statement = call(
         "_require",
         terms.lifted(check.holds, rank),
@@ -28,7 +28,7 @@ def write_check(writer: Writer, node: Node) -> None:
 
 def write_trace(writer: Writer, node: Node) -> None:
     live, *values = node.args
-    message = _message(node.attr, [f"({writer.terms.term(x)}, {x.rank})" for x in values])
+    message = _interleaved(node.attr, [f"({writer.terms.term(x)}, {x.rank})" for x in values])
     within = writer.terms.chunk or writer.whole_batch()
     writer.lines.add(call("_trace", within, *message, where=_live(writer, live)))
 
@@ -38,7 +38,15 @@ def _live(writer: Writer, live: Node) -> str | None:
     return conjunction(conditions) if conditions else None
 
 
-def _message(parts: Sequence[str], values: Sequence[str]) -> list[str]:
+def spelt_message(message: Message, values: Sequence[str]) -> list[str]:
+    """Spell the parts of a message, for `_failure`."""
+    items = _interleaved(message.parts, values)
+    if message.after_instance is None:
+        return items
+    return [*items, "_INSTANCE", repr(message.after_instance)]
+
+
+def _interleaved(parts: Sequence[str], values: Sequence[str]) -> list[str]:
     """Spell texts with values between them."""
     items = []
     for at, text in enumerate(parts):

@@ -10,7 +10,7 @@ from functools import partial
 from pathlib import Path
 
 from hilbertc import __version__
-from hilbertc.diagnostics import CompileError, Diagnostic, diagnostics_of, error, render
+from hilbertc.diagnostics import CompileError, Diagnostic, diagnostics_of, error, render, warning
 from hilbertc.options import TARGETS, Options, read_options
 from hilbertc.output import deliver, require_fresh, shadowed_by
 
@@ -147,7 +147,7 @@ def _compile(
     from hilbertc.pipeline import compile_module
     from hilbertc.syntax.source import read_source
 
-    text = compile_module(read_source(path), path.stem, path.parent, options)
+    text = compile_module(read_source(path), path.stem, path.parent, options, warn=_report)
     if given.output == "-":
         _print(text)
         return
@@ -163,7 +163,7 @@ def _compile(
     if hidden := shadowed_by(output):
         title = f"{output} has the name of {hidden}, so one will hide the other"
         hint = "rename the source, or choose another name with -o"
-        _report(Diagnostic("H701", title, hint=hint, is_warning=True))
+        _report(warning("H701", title, hint=hint))
     _print(f"{output}\n")
 
 

@@ -1,4 +1,4 @@
-"""Errors as data, and the one function that renders them."""
+"""Errors and warnings as data, and the one function that renders them."""
 
 from __future__ import annotations
 
@@ -53,7 +53,7 @@ class Label:
 
 @dataclass(frozen=True)
 class Diagnostic:
-    """One error. The first label is the place that the user should look at first."""
+    """One error or warning. The first label is the place that the user should look at first."""
 
     code: str
     title: str
@@ -75,8 +75,15 @@ class CompileError(Exception):
 
 def error(code: str, title: str, *places: Span | Label, hint: str = "") -> CompileError:
     """Return an error with one diagnostic, ready to raise."""
-    labels = tuple(Label(place) if isinstance(place, Span) else place for place in places)
-    return CompileError(Diagnostic(code, title, labels, hint))
+    return CompileError(Diagnostic(code, title, _labels(places), hint))
+
+
+def warning(code: str, title: str, *places: Span | Label, hint: str = "") -> Diagnostic:
+    return Diagnostic(code, title, _labels(places), hint, is_warning=True)
+
+
+def _labels(places: tuple[Span | Label, ...]) -> tuple[Label, ...]:
+    return tuple(Label(place) if isinstance(place, Span) else place for place in places)
 
 
 def diagnostics_of(*errors: CompileError) -> tuple[Diagnostic, ...]:

@@ -1,6 +1,6 @@
 """The stages in order: syntax, check, expand, optimise, unroll, emit."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path, PurePath
@@ -34,13 +34,34 @@ T = TypeVar("T")
 
 
 def compile_module(
-    source: Source, name: str, folder: Path | None, options: Options, tidy: bool = True
+    source: Source,
+    name: str,
+    folder: Path | None,
+    options: Options,
+    tidy: bool = True,
+    warn: Callable[[Diagnostic], object] = lambda _: None,
 ) -> str:
     """Return the Python module for a source that is called `name` and lies in `folder`."""
     program = check(source, name, folder, options)
     doorways = for_each_doorway(program, lambda each: plan(program, each, options))
+    for each in warnings_of(program):
+        warn(each)
     with within_means(Span(source, 0, 0)):
         return emit_module(program, PurePath(source.path).name, doorways, options, tidy)
+
+
+def findings(
+    program: Program, errors: list[CompileError], options: Options
+) -> tuple[Diagnostic, ...]:
+    """Return the errors so far and those of expanding a program, and then its warnings."""
+    errors = [*errors, *_shape_errors(program, options, errors)]
+    return (*_from_the_top(diagnostics_of(*errors), program.main.source), *warnings_of(program))
+
+
+def warnings_of(program: Program) -> list[Diagnostic]:
+    """Return what a program has been warned of so far: one warning of a kind for each place."""
+    places = {(each.code, each.labels[0].span): each for each in reversed(program.warnings)}
+    return _from_the_top(list(places.values())[::-1], program.main.source)
 
 
 def check(source: Source, name: str, folder: Path | None, options: Options) -> Program:
@@ -49,7 +70,7 @@ def check(source: Source, name: str, folder: Path | None, options: Options) -> P
     with within_means(Span(source, 0, 0)):
         program = resolve(load_modules(source, name, folders, errors), BUILTINS, errors)
     if errors:
-        raise _together([*errors, *_shape_errors(program, options, errors)], source)
+        raise CompileError(*findings(program, errors, options))
     if not program.doorways and not program.models:
         defined = [each.span for each in program.main.definitions.values()]
         hint = "Python sees only a `model`, or a `fn` such as `fn twice(x) ↦ 2 · x`"
@@ -80,9 +101,9 @@ def plan(
     program: Program, doorway: Definition, options: Options, report: Report | None = None
 ) -> Doorway:
     function = lower(program, doorway, options, report)
-    pinned = known_counts(function) if _pinned(doorway, options) else set()
-    if pinned:
-        pinned -= _known_unpinned(program, doorway, options)
+    pinned: set[Span] = set()
+    if _pinned(doorway, options):  # which can also hide a warning, by making two sizes one number
+        pinned = known_counts(function) - _known_unpinned(program, doorway, options)
     if options.optimise and (usual := _usual_case(function, doorway)):
         quick = optimise(usual.function, report)
         validate(quick, "unstretching")
@@ -114,7 +135,7 @@ def for_each_doorway(program: Program, stage: Callable[[Definition], T]) -> list
             if _is_enough(errors):
                 break
     if errors:
-        raise CompileError(*diagnostics_of(*errors))
+        raise CompileError(*diagnostics_of(*errors), *warnings_of(program))
     return results
 
 
@@ -157,17 +178,17 @@ def _shape_errors(
         if not _is_enough(errors):
             for_each_doorway(program, attempt)
     except CompileError as failure:
-        return [failure]
+        return [CompileError(*(x for x in diagnostics_of(failure) if not x.is_warning))]
     return []
 
 
-def _together(errors: list[CompileError], main: Source) -> CompileError:
-    """Join errors: those of opened files first, then the main file's from the top."""
+def _from_the_top(found: Sequence[Diagnostic], main: Source) -> list[Diagnostic]:
+    """Order what is reported: those of opened files first, then the main file's from the top."""
 
     def place(diagnostic: Diagnostic) -> int:
         return next((x.span.start for x in diagnostic.labels[:1] if x.span.source is main), -1)
 
-    return CompileError(*sorted(diagnostics_of(*errors)[:MOST_ERRORS], key=place))
+    return sorted(found[:MOST_ERRORS], key=place)
 
 
 def _is_enough(errors: list[CompileError]) -> bool:

@@ -15,11 +15,15 @@ TWICE = "fn twice(x) ↦ 2 · x"
 HALVED = "def go(0, x) ≔ x\ndef go(k, x) ≔ go(k − 1, x / 2)\nfn halved(n, x) ↦ go(n, x)"
 INTRODUCTION = """\
 <!-- Generated from tests/catalogue.py by `make golden`. -->
-# Errors
+# Errors and warnings
 
 An error has a code, the place and, where there is one, a fix. Up to 20 independent errors are \
 reported together. An error inside the prelude points at your own call first. \
 [Limits](cli.md#limits) lists the bounds behind the H5 codes.
+
+The H7 codes are warnings: the program compiles, but it nearly always hides a mistake. The command \
+line prints them and exits with 0. `load`, `loads` and `%%hilbert` issue each as a `UserWarning`, \
+from the cache too, so `-W error` refuses such a program. A generated module issues none.
 """
 
 
@@ -145,6 +149,9 @@ ENTRIES = [
     Entry("H604", "`--check` finds the output missing or stale", TWICE, "Example.hb --check"),
     Entry("H605", "The output cannot be written", TWICE, "Example.hb -o Example.hb/out/twice.py"),
     Entry("H701", "The output has another module's name", TWICE, "Example.hb -o random.py"),
+    Entry("H702", "Axes with different names meet", "fn gaps(q: Tensor[S, A]) ↦ q − most(q)"),
+    Entry("H703", "An index that no axis has", "fn last(x: Tensor[N]) ↦ x[-1]"),
+    Entry("H704", "`zeros` or `ones` is given a shape", "fn blank ↦ zeros([5, 3])"),
     Entry(
         "H900",
         "A fault in hilbertc itself",
@@ -175,8 +182,9 @@ def section(entry, report):
         parts.append(entry.described)
     elif entry.source:
         # A program that is sound by itself is refused for its flags or its neighbours.
-        is_sound = entry.source in (TWICE, HALVED)
-        parts.append(f"```hilbert{'' if is_sound else ' error'}\n{entry.source}\n```")
+        label = "hilbert warning" if report.startswith("warning") else "hilbert error"
+        label = "hilbert" if entry.source in (TWICE, HALVED) else label
+        parts.append(f"```{label}\n{entry.source}\n```")
     parts += [f"Beside it, {name} holds `{text}`." for name, text in entry.files.items()]
     return "\n\n".join([*parts, f"```text\n$ hilbertc {entry.words}\n{report}```\n"])
 

@@ -31,11 +31,18 @@ def name_of(page):
     return page.stem
 
 
+@pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("text", examples("hilbert"))
 def test_hilbert_example_compiles(text):
     has_doorway = re.search(r"^(fn|model) ", text, re.MULTILINE)
     module = hilbertc.loads(text if has_doorway else f"{text}\nfn probe ↦ 0", name="Example")
     assert module.__all__
+
+
+@pytest.mark.parametrize("text", examples("hilbert warning"))
+def test_doubtful_hilbert_example_is_warned_of(text):
+    with pytest.warns(UserWarning, match=r"warning\[H7"):
+        hilbertc.loads(text, name="Example")
 
 
 @pytest.mark.parametrize("text", examples("hilbert error"))

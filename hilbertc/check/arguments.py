@@ -1,5 +1,7 @@
 """Whether a call gives what it names the right arguments, as far as the text alone can tell."""
 
+from collections.abc import Sequence
+
 from hilbertc.check.program import Builtin, Definition, Field, Site
 from hilbertc.check.subscripts import subscripts_of
 from hilbertc.diagnostics import counted, error
@@ -17,6 +19,8 @@ def check_arguments(
         _check_terms(use.callee, terms, target)
     if isinstance(target, Site) or _is_about_a_function(use, target):
         return
+    if isinstance(target, Builtin) and target.name in ("zeros", "ones"):
+        _refuse_a_shape(use, target.name)
     _check_count(use, target)
     if isinstance(target, Builtin) and target.text is not None and isinstance(use, tree.Call):
         _check_text(use, target, use.arguments[target.text])
@@ -30,6 +34,14 @@ def miscount(name: str, wanted: int, given: int, variadic: bool = False) -> str:
     return f"{name} takes {takes}, but {given} {'was' if given == 1 else 'were'} given"
 
 
+def filled_instead(name: str, lengths: Sequence[tree.Expression]) -> str:
+    """Say how to make what NumPy's `zeros` or `ones` would make of some lengths."""
+    taken = {used for each in lengths for used in tree.names_used(each)}
+    indices = (letter for letter in "ijklmn" if letter not in taken)
+    ranges = ", ".join(f"{i} < {n.span.text}" for i, n in zip(indices, lengths, strict=False))
+    return f"to give the lengths, write `[{1 if name == 'ones' else 0} for {ranges}]`"
+
+
 def _is_about_a_function(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> bool:
     """Return whether a use names a function, or calls a constant that may hold one."""
     if not isinstance(target, Definition):
@@ -37,6 +49,15 @@ def _is_about_a_function(use: tree.Name | tree.Call, target: Definition | Builti
     if target.parameters:
         return isinstance(use, tree.Name)
     return not isinstance(target.clauses[0].body, _NO_FUNCTIONS)
+
+
+def _refuse_a_shape(use: tree.Name | tree.Call, name: str) -> None:
+    lengths = tree.children(use)
+    if len(lengths) == 1 and isinstance(lengths[0], tree.Tuple):
+        lengths = lengths[0].items
+    if len(lengths) > 1:
+        title = f"`{name}` takes one tensor, whose shape it copies"
+        raise error("H201", title, use.span, hint=filled_instead(name, lengths))
 
 
 def _check_count(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> None:

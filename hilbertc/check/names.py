@@ -3,7 +3,7 @@
 import difflib
 import graphlib
 from collections import ChainMap, Counter
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache
 from typing import Any
@@ -11,6 +11,7 @@ from typing import Any
 from hilbertc import trampoline
 from hilbertc.check import models, modules
 from hilbertc.check.arguments import check_arguments
+from hilbertc.check.indices import impossible_indices
 from hilbertc.check.program import (
     Builtin,
     Definition,
@@ -21,7 +22,7 @@ from hilbertc.check.program import (
     Role,
     Site,
 )
-from hilbertc.diagnostics import MOST_ERRORS, CompileError, Label, error
+from hilbertc.diagnostics import MOST_ERRORS, CompileError, Diagnostic, Label, error
 from hilbertc.syntax import tree
 from hilbertc.syntax.parser import parse
 from hilbertc.trampoline import Steps
@@ -70,6 +71,7 @@ def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileE
         resolver.recursion,
         frozenset(resolver.reaches_self),
         frozenset(faulty),
+        warnings=dict.fromkeys(resolver.warnings),
     )
     return replace(program, readings=models.inferred_ranks(program))
 
@@ -77,6 +79,7 @@ def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileE
 class _Resolver:
     def __init__(self, builtins: Mapping[str, Builtin], errors: list[CompileError]) -> None:
         self.builtins, self.errors = builtins, errors
+        self.warnings: list[Diagnostic] = []
         self.faulty: set[Definition] = set()
         self.targets: dict[tree.Name, Definition | Builtin | Field] = {}
         self.binders: dict[tree.Name, Site] = {}
@@ -141,6 +144,8 @@ class _Resolver:
                 if isinstance(expression, tree.Call):
                     self._note_variable(expression)
             case _:
+                if isinstance(expression, tree.Index | tree.Update):
+                    self.warnings += impossible_indices(expression)
                 for part in inside:
                     yield self._visit(part)
         if any(part in self.reaches_self for part in inside):
@@ -164,7 +169,7 @@ class _Resolver:
             title = f"`{repeats[-1].name}` is bound twice"
             self.errors.append(error("H206", title, repeats[-1].span, hint="rename one"))
 
-    def _use(self, use: tree.Name | tree.Call, tail: bool) -> list[tree.Expression]:
+    def _use(self, use: tree.Name | tree.Call, tail: bool) -> Sequence[tree.Expression]:
         """Resolve a name or a call, and return the arguments that are still to be checked."""
         name, arguments = use if isinstance(use, tree.Name) else use.callee, tree.children(use)
         unquoted = [each for each in arguments if not isinstance(each, tree.Text)]

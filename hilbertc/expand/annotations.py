@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from hilbertc.check.program import Definition
+from hilbertc.check.program import Definition, Role
 from hilbertc.diagnostics import Label, Span
 from hilbertc.expand.context import Context
-from hilbertc.expand.values import Names, Tensor, Value, nesting
+from hilbertc.expand.values import Names, Tensor, Value, nesting, tensors
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
@@ -39,10 +39,40 @@ class Signature:
                     values[at] = value
         return tuple(values)
 
+    def name_axes(self, context: Context, arguments: Sequence[Value]) -> None:
+        """Tell the call in hand what its annotations call the axes of its arguments."""
+        axes, shared = context.stack[-1].axes, shared_sizes(context, self.definition)
+        for at, value in enumerate(arguments):
+            stated = (getattr(x.parameters[at], "type", None) for x in self.definition.clauses)
+            if not (types := list(filter(None, stated))):
+                axes.doubt(length for each in tensors(value) for length in each.node.shape)
+            for length, size in (pair for each in types for pair in named_axes(value, each)):
+                axes.add(length, size)
+                if size.name in shared and len(context.stack) == 1:
+                    context.model_axes.add(length, size)
+
     def size_values(self, context: Context) -> Names:
         """Return the sizes that a body may use as numbers."""
         sizes = (context.model_sizes if self.definition.model else {}) | self.sizes
         return {name: Tensor(size) for name, (size, _) in sizes.items()}
+
+
+def shared_sizes(context: Context, definition: Definition) -> Sizes:
+    """Return the sizes that a signature takes from its model's parameters."""
+    fields = definition.model.fields.values() if definition.model else ()
+    names = (x.name for x in fields if x.role is Role.SIZE and x.name not in definition.parameters)
+    return {name: context.model_sizes[name] for name in names}
+
+
+def named_axes(value: Value, type_: tree.Type | None) -> list[tuple[Node, tree.Size]]:
+    """Pair each name in an annotation with the length that it names, in a value that fits it."""
+    if isinstance(type_, tree.TupleType) and isinstance(value, tuple):
+        parts = zip(value, type_.items, strict=True)
+        return [pair for part, item in parts for pair in named_axes(part, item)]
+    if isinstance(type_, tree.TensorType) and isinstance(value, Tensor):
+        pairs = zip(value.node.shape, type_.sizes, strict=True)
+        return [(length, size) for length, size in pairs if size.name]
+    return []
 
 
 def annotated(

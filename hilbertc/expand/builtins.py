@@ -9,6 +9,7 @@ import math
 from hilbertc.check import rank_rules as ranks
 from hilbertc.check.program import Builtin
 from hilbertc.expand import derivatives, draws, messages, models, reductions, tensors
+from hilbertc.expand.filling import filled
 from hilbertc.expand.reductions import over_index, position_over_index
 from hilbertc.ir.operations import Op, Reduction
 
@@ -102,8 +103,8 @@ _TENSORS = [
         tensors.positions,
     ),
     Builtin("range", ("n",), "The vector 0, 1, … with n entries.", ranks.range_, tensors.range_),
-    Builtin("ones", ("x",), "Ones in the shape of x.", ranks.entrywise, tensors.filled(1)),
-    Builtin("zeros", ("x",), "Zeros in the shape of x.", ranks.entrywise, tensors.filled(0)),
+    Builtin("ones", ("x",), "Ones in the shape of x.", ranks.entrywise, filled(1)),
+    Builtin("zeros", ("x",), "Zeros in the shape of x.", ranks.entrywise, filled(0)),
     Builtin(
         "marked",
         ("ids", "v"),

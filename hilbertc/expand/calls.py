@@ -6,8 +6,8 @@ from functools import partial
 from hilbertc.check.program import Definition, Recursion
 from hilbertc.check.ranks import tail_call_ranks
 from hilbertc.diagnostics import Span
-from hilbertc.expand import loops, models
-from hilbertc.expand.annotations import Signature, annotated, as_result
+from hilbertc.expand import loops
+from hilbertc.expand.annotations import Signature, annotated, as_result, shared_sizes
 from hilbertc.expand.branches import Branches, Outcome
 from hilbertc.expand.context import Context, Frame
 from hilbertc.expand.counting import count_turns
@@ -46,9 +46,10 @@ def call(
     reads, traces = context.live_reads, context.traces
     _refuse_bottomless(context, definition, arguments, at)
     enter(context, Frame(definition, at, arguments))
-    sizes = models.shared_sizes(context, definition)
+    sizes = shared_sizes(context, definition)
     signature = Signature(definition, spans, sizes)
     arguments = signature.read(context, arguments, spans)
+    signature.name_axes(context, arguments)
     if context.program.recursion[definition] is Recursion.TAIL:
         result: Value = yield _tail_calls(context, signature, arguments, at, evaluate)
     else:

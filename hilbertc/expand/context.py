@@ -1,12 +1,14 @@
 """The state of one doorway's expansion: where it is, and what it has gathered so far."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import combinations
 
 from hilbertc.check.limits import MOST_STEPS, too_large
 from hilbertc.check.program import Definition, Program, Site
 from hilbertc.check.rank_graph import MOST_AXES
-from hilbertc.diagnostics import CompileError, Diagnostic, Label, Span, counted, error
+from hilbertc.diagnostics import CompileError, Label, Span, counted, error, warning
+from hilbertc.expand.axis_names import AxisNames
 from hilbertc.expand.values import Tensor, Value, nesting
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Loop, Message, Node
@@ -53,6 +55,7 @@ class Frame:
     called_at: Span
     arguments: tuple[Value, ...]
     is_local: bool = False
+    axes: AxisNames = field(default_factory=AxisNames)
 
 
 @dataclass(frozen=True)
@@ -95,6 +98,7 @@ class Context:
     steps: int = 0
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
+    model_axes: AxisNames = field(default_factory=AxisNames)
 
     @property
     def indices(self) -> list[Repetition]:
@@ -114,16 +118,17 @@ class Context:
     def leave(self) -> None:
         self.repetitions.pop()
 
-    def mark(self) -> tuple[int, int, int]:
+    def mark(self) -> tuple[int, ...]:
         return len(self.demands), len(self.calls), len(self.bindings or ())
 
-    def forget_since(self, mark: tuple[int, int, int]) -> None:
+    def forget_since(self, mark: tuple[int, ...]) -> None:
         """Drop what was learnt from a trial expansion."""
-        del self.demands[mark[0] :]
-        while len(self.calls) > mark[1]:
+        demands, calls, bindings = mark
+        del self.demands[demands:]
+        while len(self.calls) > calls:
             self.calls.popitem()
         if self.bindings:
-            del self.bindings[mark[2] :]
+            del self.bindings[bindings:]
 
     def step(self, steps: int = 1) -> None:
         self.steps += steps
@@ -146,7 +151,7 @@ class Context:
 
     def warn(self, code: str, title: str, span: Span, *more: Label, hint: str = "") -> None:
         labels = (*self.place(span).labels(), *more)
-        self.program.warnings[Diagnostic(code, title, labels, hint, is_warning=True)] = None
+        self.program.warnings[warning(code, title, *labels, hint=hint)] = None
 
     def error(
         self, code: str, title: str, span: Span, *more: Label, hint: str = ""
@@ -228,6 +233,7 @@ class Context:
 
     def equate(self, a: Node, b: Node, about: str, first: Span, second: Span) -> None:
         if a is not b:
+            self._meet(a, b, second)
             self.demands.append(Demand(a, b, False, about, (self.place(first), self.place(second))))
 
     def common_shape(self, nodes: Sequence[Node], span: Span) -> tuple[Node, ...]:
@@ -236,6 +242,8 @@ class Context:
         for back in range(max(node.rank for node in nodes), 0, -1):
             sizes = dict.fromkeys(node.shape[-back] for node in nodes if node.rank >= back)
             shape.append(build.longest(sizes))
+            for a, b in combinations(sizes, 2):
+                self._meet(a, b, span)
             for size in sizes:
                 if size is not shape[-1] and size is not build.ONE:
                     place = self.place(span)
@@ -250,6 +258,7 @@ class Context:
             self.place(spans[1]),
         )
         for size, wanted in zip(node.shape[::-1], sizes[::-1], strict=True):
+            self._meet(wanted, size, spans[0])
             self.demands.append(Demand(size, wanted, True, about, places))
         return build.broadcast(node, sizes)
 
@@ -260,3 +269,26 @@ class Context:
 
     def entrywise(self, op: Op, nodes: Sequence[Node], span: Span) -> Node:
         return build.apply(op, *self.aligned(nodes, span))
+
+    def _meet(self, a: Node, b: Node, span: Span) -> None:
+        """Warn if two lengths that must agree have different names in one signature."""
+        if clash := next(filter(None, (each.clash(a, b) for each in self._signatures())), None):
+            x, y = (size.name for size in clash)
+            title = f"an axis of size {x} meets one of size {y}, which fits only when {x} = {y}"
+            hint = (
+                "shapes line up at their last axes; say which axis is meant with indices, as in\n"
+                "`[q[s] − most(q[s]) for s < S]`, or give both one name if they are always equal"
+            )
+            named = Label(clash[0].span, f"{x} and {y} are named in this signature")
+            self.warn("H702", title, span, named, hint=hint)
+
+    def _signatures(self) -> Iterator[AxisNames]:
+        """Yield the names that hold here. A local function has those of where it was written."""
+        home = None
+        for frame in reversed(self.stack[1:]):
+            if home in (None, frame.definition):
+                home = frame.definition if frame.is_local else None
+                if not frame.definition.module.is_prelude:
+                    yield frame.axes
+        yield from (frame.axes for frame in self.stack[:1])
+        yield self.model_axes

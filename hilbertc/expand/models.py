@@ -1,8 +1,8 @@
 """A model's members, as doorways whose leading parameters are the model's fields."""
 
-from hilbertc.check.program import Definition, Field, Role
+from hilbertc.check.program import Field, Role
 from hilbertc.diagnostics import Label, counted, error
-from hilbertc.expand.annotations import Sizes, annotated
+from hilbertc.expand.annotations import annotated, named_axes
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value
 from hilbertc.ir import build, walk
@@ -27,7 +27,10 @@ def field_parameters(context: Context) -> list[Node]:
         nodes.append(build.apply(Op.PARAM, *shape, attr=(name, Kind.REAL)))
         context.name(Tensor(nodes[-1]), field.name, 5)
         context.ranked_at[nodes[-1]] = Label(field.span, f"it has {counted(rank, 'axis', 'axes')}")
-        return annotated(context, Tensor(nodes[-1]), type_, sizes, f"`{field.name}`", field.span)
+        value = annotated(context, Tensor(nodes[-1]), type_, sizes, f"`{field.name}`", field.span)
+        for length, size in named_axes(value, type_):
+            context.model_axes.add(length, size)
+        return value
 
     for field in sorted(model.fields.values(), key=lambda each: each.role is Role.SIZE):
         if field.role is not Role.SIZE:
@@ -38,13 +41,6 @@ def field_parameters(context: Context) -> list[Node]:
             add(field, 1, tree.TensorType(field.span, "Tensor", (size,)))
         context.fields[field.name] = Tensor(sizes[field.name][0])
     return nodes
-
-
-def shared_sizes(context: Context, definition: Definition) -> Sizes:
-    """Return the sizes that a signature takes from its model's parameters."""
-    fields = definition.model.fields.values() if definition.model else ()
-    names = (x.name for x in fields if x.role is Role.SIZE and x.name not in definition.parameters)
-    return {name: context.model_sizes[name] for name in names}
 
 
 def read(context: Context, field: Field, arguments: list[Value]) -> Value:

@@ -32,10 +32,6 @@ def over_last_axis(op: Op, dtype: str = "float64") -> Expansion:
     return lambda use: Tensor(build.apply(op, build.number(use.ranked(0, 1, more=True))), dtype)
 
 
-def filled(value: float) -> Expansion:
-    return lambda use: Tensor(build.broadcast(build.const(value), use.node(0).shape))
-
-
 def rows(use: Use) -> Tensor:
     return Tensor(use.ranked(0, 1, more=True).shape[0])
 

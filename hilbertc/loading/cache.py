@@ -25,11 +25,14 @@ Places = dict[str, str | None]
 
 @dataclass(frozen=True)
 class Entry:
-    """A compiled module, and the `fingerprint` of each place where a source was looked for."""
+    """A compiled module, its warnings, and the `fingerprint` of each place where a source was
+    looked for.
+    """
 
     stem: str
     text: str
     places: Places
+    warnings: list[str]
 
     def is_fresh(self) -> bool:
         return all(fingerprint(place) == found for place, found in self.places.items())

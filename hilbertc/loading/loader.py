@@ -4,12 +4,13 @@ The compiler is imported only on a miss, as that takes longer than all the rest 
 """
 
 import os
+import warnings
 from collections.abc import Callable
 from contextlib import suppress
 from pathlib import Path
 from types import ModuleType
 
-from hilbertc.diagnostics import CompileError, Source
+from hilbertc.diagnostics import CompileError, Diagnostic, Source, render
 from hilbertc.loading import cache
 from hilbertc.loading.importing import import_text
 from hilbertc.options import Options
@@ -51,11 +52,14 @@ def _load(
 
         source = read()
         opened = _places_opened(source, [folder, *options.include])
-        text = compile_module(source, name, folder, options, tidy=False)
-        entry = cache.Entry(snake_case(name), text, places | (opened or {}))
+        found: list[Diagnostic] = []
+        text = compile_module(source, name, folder, options, tidy=False, warn=found.append)
+        entry = cache.Entry(snake_case(name), text, places | (opened or {}), [*map(render, found)])
         # Files were fingerprinted before they were compiled, and may have been saved since.
         if key and opened is not None and entry.is_fresh() and cache.is_current():
             cache.keep(key, entry)
+    for message in entry.warnings:
+        warnings.warn(message, stacklevel=4)  # at the call of `load` or `loads`
     return import_text(entry.stem, entry.text)
 
 

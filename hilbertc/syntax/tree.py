@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hilbertc.diagnostics import Span
@@ -283,16 +284,25 @@ def children(expression: Expression) -> tuple[Expression, ...]:
     return ()
 
 
-def names_used(expression: Expression) -> list[str]:
-    """Return each name that an expression reads or calls, wherever it is bound."""
-    found: dict[str, None] = {}
+def descendants(expression: Expression) -> Iterator[Expression]:
+    """Yield an expression and all that is inside it."""
     work = [expression]
     while work:
-        each = work.pop()
-        if isinstance(each, Name | Call):
-            found[each.name if isinstance(each, Name) else each.callee.name] = None
+        yield (each := work.pop())
         work += children(each)
-    return list(found)
+
+
+def names_used(expression: Expression) -> list[str]:
+    """Return each name that an expression reads or calls, wherever it is bound."""
+    uses = (each for each in descendants(expression) if isinstance(each, Name | Call))
+    return list(dict.fromkeys(x.name if isinstance(x, Name) else x.callee.name for x in uses))
+
+
+def ranges_of(expression: Expression) -> tuple[Range, ...]:
+    """Return what follows the `for` of a comprehension or a loop."""
+    if isinstance(expression, Loop) and expression.range:
+        return (expression.range,)
+    return expression.ranges if isinstance(expression, Comprehension) else ()
 
 
 def reduced_by(call: Expression) -> Comprehension | None:

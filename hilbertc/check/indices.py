@@ -1,0 +1,41 @@
+"""Warning of an index that is written as a number which no axis has."""
+
+from collections.abc import Iterator
+
+from hilbertc.diagnostics import Diagnostic, warning
+from hilbertc.syntax import tree
+
+
+def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnostic]:
+    """Yield a warning for each negative or fractional literal among some indices."""
+    effect = "reads 0" if isinstance(indexing, tree.Index) else "changes nothing"
+    table = indexing.table.name if isinstance(indexing.table, tree.Name) else "x"
+    for axis, index in enumerate(indexing.indices):
+        for number in _listed(index):
+            value = _written_value(number)
+            if value is None or (value >= 0 and value.is_integer()):
+                continue
+            hint = "positions are 0, 1, 2, …; `floor` rounds a number down to one"
+            if value.is_integer():
+                length = f"rows({table}[{', '.join('0' * axis)}])" if axis else f"rows({table})"
+                hint = f"to count from the end, write `{length} − {-value:.0f}`"
+            title = f"no axis has a position {number.span.text}, so this {effect}"
+            yield warning("H703", title, number.span, hint=hint)
+
+
+def _listed(index: tree.Expression) -> Iterator[tree.Expression]:
+    """Yield an index or, if it is a literal tensor, each of its entries."""
+    work = [index]
+    while work:
+        if isinstance(each := work.pop(), tree.Literal):
+            work += reversed(each.items)
+        else:
+            yield each
+
+
+def _written_value(index: tree.Expression) -> float | None:
+    """Return the value of a number such as `-1`, `0.5` or `1 / 2`."""
+    if isinstance(index, tree.Operation) and index.operator == "div":
+        above, below = map(tree.literal_value, index.operands)
+        return above / below if above is not None and below else None
+    return tree.literal_value(index)

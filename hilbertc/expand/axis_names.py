@@ -1,0 +1,49 @@
+"""Finding where axes meet that one signature names differently, as in `q − most(q)`.
+
+A signature's names count only in its own body and in what that calls. Outside, its caller may well
+know that the two are equal, as when a square matrix is passed for a `Tensor[M, N]`.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from hilbertc.ir import build
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
+from hilbertc.syntax import tree
+
+
+@dataclass
+class AxisNames:
+    """What one signature calls the axes of one call's arguments."""
+
+    _names: dict[Node, list[tree.Size]] = field(default_factory=dict)
+    _unknown: set[Node] = field(default_factory=set)
+
+    def add(self, length: Node, size: tree.Size) -> None:
+        for atom in _atoms(length):
+            self._names.setdefault(atom, []).append(size)
+
+    def doubt(self, lengths: Iterable[Node]) -> None:
+        """Note the axes of an argument with no annotation, which might stand for any name."""
+        self._unknown.update(atom for length in lengths for atom in _atoms(length))
+
+    def clash(self, a: Node, b: Node) -> tuple[tree.Size, tree.Size] | None:
+        """Return a name for each of two lengths, if both have names and they share none."""
+        first, second = self._of(a), self._of(b)
+        if first and second and {x.name for x in first}.isdisjoint(x.name for x in second):
+            return first[0], second[0]
+        return None
+
+    def _of(self, length: Node) -> list[tree.Size]:
+        atoms = _atoms(length)
+        if not self._unknown.isdisjoint(atoms):
+            return []
+        return [size for atom in atoms for size in self._names.get(atom, ())]
+
+
+def _atoms(length: Node) -> list[Node]:
+    """Return the lengths that one is stretched from, without what is added to them."""
+    parts = length.args if length.op == Op.LONGEST else (length,)
+    forms = (build.linear(part)[0] for part in parts)
+    return [atom for terms in forms if len(terms) == 1 for atom in terms]

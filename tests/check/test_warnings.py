@@ -1,0 +1,140 @@
+"""Programs that compile but hide a mistake are warned of, and sound ones are not."""
+
+import contextlib
+import re
+import warnings
+
+import pytest
+from harness import ROOT
+
+import hilbertc
+from hilbertc import pipeline
+from hilbertc.check.modules import load_modules
+from hilbertc.check.names import resolve
+from hilbertc.cli import main
+from hilbertc.expand.builtins import BUILTINS
+from hilbertc.expand.doorway import expand
+from hilbertc.options import Options
+from hilbertc.syntax.source import make_source
+
+HELPER = "def g(q: Tensor[S, A]) ≔ q − most(q)\n"
+GAPS = "fn f(q: Tensor[S, A]) ↦ q − most(q)"
+BOTH = "fn f(v: Tensor[S], a: Tensor[A]) ↦ "
+TIMES = 'def times(a: Tensor[M, N], x: Tensor[N]): Tensor[M] ≔ einsum("mn,n->m", a, x)\n'
+TABLE = "model M(n, m) : Learner {\n  weight q : Tensor[n, m] from 0\n  "
+
+
+def findings(text, folder=ROOT):
+    errors = []
+    modules = load_modules(make_source(text, "Test.hb"), "Test", [folder], errors)
+    return pipeline.findings(resolve(modules, BUILTINS, errors), errors, Options())
+
+
+@pytest.mark.parametrize(
+    "text, code, marked, fix",
+    [
+        (GAPS, "H702", "q − most(q)", "for s < S"),
+        (GAPS + " + q + q[0]", "H702", "q − most(q)", ""),
+        (BOTH + "v + a", "H702", "v + a", "one name"),
+        (BOTH + "max(2 · v, a)", "H702", "max(2 · v, a)", ""),
+        (BOTH + "if v > 0 then a else 0", "H702", "if v > 0 then a else 0", ""),
+        (BOTH + 'einsum("i,i->", v, a)', "H702", "a", ""),
+        (BOTH + "[v[s] for s < S] · a", "H702", "[v[s] for s < S] · a", ""),
+        (BOTH + "loop x ≔ v for t < 3 do x · a", "H702", "x · a", ""),
+        (BOTH + "(x ↦ x + a)(v)", "H702", "x + a", ""),
+        ("def g(x, y) ≔ x + y\n" + BOTH + "g(v, a)", "H702", "x + y", ""),
+        (HELPER + "fn f(q) ↦ g(q)", "H702", "q − most(q)", ""),
+        (
+            HELPER + "fn f(q: Tensor[N, N]) ↦ g(q)",
+            "H702",
+            "q − most(q)",
+            "",
+        ),
+        ("fn f(q: Tensor[S, A], v: Tensor[S]) ↦ let q[0] ≔ v in q", "H702", "v", ""),
+        ("fn f(q: Tensor[S, A]): Tensor[S] ↦ q[0]", "H702", "q[0]", ""),
+        (TABLE + "def gaps ≔ q − most(q)\n}", "H702", "q − most(q)", ""),
+        (TABLE + "def g(v: Tensor[n]) ≔ q + v\n}", "H702", "q + v", ""),
+        ("fn f(x) ↦ x[-1]", "H703", "-1", "`rows(x) − 1`"),
+        ("fn f(q) ↦ q[0, −2]", "H703", "−2", "`rows(q[0]) − 2`"),
+        ("fn f(x) ↦ x[0.5]", "H703", "0.5", "floor"),
+        ("fn f(x) ↦ x[1 / 2]", "H703", "1 / 2", "floor"),
+        ("fn f(x) ↦ x[[0, -1]]", "H703", "-1", ""),
+        ("fn f(x) ↦ let x[-1] += 1 in x", "H703", "-1", ""),
+        ("def unused(x) ≔ x[-1]", "H703", "-1", ""),
+        ("fn f ↦ zeros(5)", "H704", "zeros(5)", "`[0 for i < 5]`"),
+        ("fn f ↦ ones([5, 3])", "H704", "ones([5, 3])", "`[1 for i < 5, j < 3]`"),
+        ("fn f(i, m) ↦ ones([i, m])", "H704", "ones([i, m])", "`[1 for j < i, k < m]`"),
+        (BOTH + "zeros(S)", "H704", "zeros(S)", "`[0 for i < S]`"),
+        (BOTH + "zeros([S, A])", "H704", "zeros([S, A])", ""),
+        ("fn f(x) ↦ let n ≔ rows(x) + 1 in zeros(n)", "H704", "zeros(n)", ""),
+        ("fn f(n: Index) ↦ zeros(n)", "H704", "zeros(n)", ""),
+        ("fn f(n) ↦ loop v ≔ zeros(n) for t < n do v + 1", "H704", "zeros(n)", ""),
+    ],
+)
+def test_a_warning_has_a_code_a_place_and_the_fix(text, code, marked, fix):
+    (found,) = findings(text)
+    assert (found.is_warning, found.code, found.labels[0].span.text) == (True, code, marked)
+    assert fix in found.hint
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fn f(q: Tensor[S, A]) ↦ [q[s] − most(q[s]) for s < S] + q + q[0] + range(A)",
+        "fn f(q: Tensor[N, N]) ↦ q − most(q)",
+        "fn f(q: Tensor[S, A], other) ↦ q + other",
+        "fn f(x: Tensor[T + 1], y: Tensor[T]) ↦ x[range(T) + 1] − y",
+        TIMES + "fn f(a, x) ↦ x + times(a, times(a, x))",
+        TIMES.replace("x: Tensor[N]", "x") + "fn f(a: Tensor[K, K], x) ↦ times(a, times(a, x))",
+        "def g(h, x: Tensor[N], y: Tensor[M]) ≔ h(x)\nfn f(x, y) ↦ g(z ↦ z + y, x, y)",
+        TABLE + "def g(row: Tensor[K]) ≔ q + row\n}",
+        "fn f(x, i) ↦ x[i − 1] + x[-0] + x[2.0] + x[4 / 2] + x[rows(x) − 1] + x[−i]",
+        "def g(0, x) ≔ x[0]\ndef g(k, x) ≔ x[k − 2] + g(k − 1, x)\nfn f(x) ↦ g(2, x)",
+        "def like(x) ≔ zeros(x)\nfn f(x, v: Tensor[N]) ↦ like(5) + ones(x) + zeros(v)",
+        "fn f(v: Tensor[3]) ↦ zeros([0, 0, 0]) + ones([v, v]) + zeros(range(3))",
+        "fn f(n) ↦ loop x ≔ 0 for t < n do x + ones(x)",
+    ],
+)
+def test_a_sound_program_has_none(text):
+    assert findings(text) == ()
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("examples/**/*.hb")), ids=lambda path: path.stem)
+def test_no_example_has_one(path):
+    assert findings(path.read_text(encoding="utf-8"), path.parent) == ()
+
+
+@pytest.mark.parametrize("path", sorted(ROOT.glob("prelude/**/*.hb")), ids=lambda path: path.stem)
+def test_no_prelude_module_has_one(path):
+    """It is read as a user's file whose every definition is a doorway, where that compiles."""
+    errors = []
+    source = make_source(path.read_text(encoding="utf-8"), "Test.hb")
+    program = resolve(load_modules(source, "Test", [], errors), BUILTINS, errors)
+    assert not errors
+    for definition in program.main.definitions.values():
+        with contextlib.suppress(hilbertc.CompileError):  # it takes a function or a tuple
+            expand(program, definition, {}, checked=False)
+    assert pipeline.warnings_of(program) == []
+
+
+def test_the_command_line_prints_them_and_succeeds(tmp_path, capsys):
+    (tmp_path / "Gaps.hb").write_text(f"fn g(x) ↦ x[-1]\n{GAPS}", encoding="utf-8")
+    assert main([str(tmp_path / "Gaps.hb"), "--shape", "q=3x3"]) == 0
+    assert re.findall(r"warning\[(\w+)\]", capsys.readouterr().err) == ["H703", "H702"]
+
+
+def test_load_issues_them_from_a_warm_cache_too(tmp_path, monkeypatch):
+    (tmp_path / "Last.hb").write_text("def last(x) ≔ x[-1]", encoding="utf-8")
+    (tmp_path / "Uses.hb").write_text("open Last\nfn f(x) ↦ last(x)", encoding="utf-8")
+    for _ in ("cold", "warm"):
+        with pytest.warns(UserWarning, match=r"(?s)H703.*Last.hb:1:17.*rows\(x\)") as caught:
+            assert hilbertc.load(tmp_path / "Uses.hb").f([1, 2]) == 0
+        assert [each.filename for each in caught] == [__file__]
+        with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="H702"):
+            hilbertc.loads(GAPS)
+        monkeypatch.delattr(pipeline, "compile_module", raising=False)
+
+
+def test_a_warning_follows_the_error_that_it_explains():
+    with pytest.raises(hilbertc.CompileError, match=r"(?s)^error\[H301\].*warning\[H704\]"):
+        hilbertc.loads("fn f ↦ let v ≔ zeros(5) in let v[0] ≔ 1 in v")

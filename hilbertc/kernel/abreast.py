@@ -72,10 +72,11 @@ def instances(kernel: Kernel) -> Kernel:
     """Return a kernel that runs several instances abreast.
 
     Any input may have lanes. Where one has none in some call, Numba's types drop them again.
+    Spare lanes repeat the last instance, and write what it writes, so they need no mask.
     """
     given = [*kernel.inputs.values(), *(row for _, row in kernel.samplers.values())]
     owned = [*given, *(each.buffer for each in kernel.outputs)]
-    lanes = _Lanes(WIDEST, (x for x in given if isinstance(x, Variable)), owned)
+    lanes = _Lanes(WIDEST, ex.TRUE, (x for x in given if isinstance(x, Variable)), owned)
     body = lanes.run(kernel.body)
     return replace(
         kernel,
@@ -83,7 +84,6 @@ def instances(kernel: Kernel) -> Kernel:
         samplers={x: (table, lanes.twins[row]) for x, (table, row) in kernel.samplers.items()},
         body=body,
         width=WIDEST,
-        live=lanes.live,
     )
 
 
@@ -91,11 +91,12 @@ def iterations(loop: For, width: int) -> Code:
     """Return code that runs `width` iterations of an independent loop at a time."""
     assert loop.stop
     running = [x for total in loop.totals for x in (total.variable, total.place) if x]
-    lanes = _Lanes(width, [loop.variable, *running], ())
+    live = Variable("live", Kind.MASK, has_lanes=True)
+    lanes = _Lanes(width, live, [loop.variable, *running], ())
     body, twins = lanes.run(loop.body, running), lanes.twins
     own = [Total(x.how, twins[x.variable], x.place and twins[x.place]) for x in loop.totals]
     first, position = Variable(f"first_{loop.variable.hint}", Kind.WHOLE), twins[loop.variable]
-    head = Let(position, Lanes(first, width)), Let(lanes.live, ex.test(Op.LT, position, loop.stop))
+    head = Let(position, Lanes(first, width)), Let(live, ex.test(Op.LT, position, loop.stop))
     changes = {"variable": first, "body": head + body, "step": width, "totals": tuple(own)}
     return (
         *(each for total in own for each in totals.begun(total)),
@@ -134,16 +135,19 @@ class _Lanes:
     """Rewrites code for `width` lanes. `twins` maps each variable that needs lanes to one with."""
 
     def __init__(
-        self, width: int, varying: Iterable[Variable], owned: Iterable[Variable | Buffer]
+        self,
+        width: int,
+        live: Expression,
+        varying: Iterable[Variable],
+        owned: Iterable[Variable | Buffer],
     ) -> None:
-        self.live = Variable("live", Kind.MASK, has_lanes=True)
         self.twins: dict[Variable, Variable] = {}
         for variable in varying:
             self._give_lanes(variable)
         self._width, self._owned = width, set(owned)  # what each instance has its own of
         self._lane = Variable("lane", Kind.WHOLE, has_lanes=True)
         self._scratch: dict[Buffer, Buffer] = {}
-        self._masks = [_Mask(self.live, self.live)]
+        self._masks = [_Mask(live, live)]
         self._began: dict[Variable | Buffer, int] = {}  # under how many masks
 
     def run(self, code: Code, outer: Iterable[Variable] = ()) -> Code:
@@ -250,10 +254,7 @@ class _Lanes:
             narrowed = Let(here, ex.conjunction(self._masks[-1].all, own))
             with self._under(_Mask(own, here)):
                 masked = self._block(arm)
-            if not _is_cheap(arm):
-                code += narrowed, If(_any(here), masked)
-            else:
-                code += (narrowed, *masked) if here in walk.reads(masked) else masked
+            code += (narrowed, *masked) if _is_cheap(arm) else (narrowed, If(_any(here), masked))
         return tuple(code)
 
     def _for(self, loop: For) -> Code:
@@ -272,12 +273,10 @@ class _Lanes:
             within = ex.test(Op.LT, loop.variable, stop)
             head = Let(running, ex.conjunction(running, within) if may_part else within), narrow
             head += (BreakIf(ex.negation(_any(here))),) if may_part else ()
-            longest = Across(Reduction.MOST, ex.choice(around, stop, ex.ZERO), Kind.WHOLE)
+            longest = Across(Reduction.MOST, stop, Kind.WHOLE, around)
             loop = replace(loop, stop=longest)
         with self._under(_Mask(running, here)):
             body = self._block(loop.body)
-        if not may_part and here not in walk.reads(body):
-            head = head[:1]
         return (*before, replace(loop, body=head + body))
 
     def _break(self, condition: Expression) -> Code:

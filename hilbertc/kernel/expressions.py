@@ -100,24 +100,31 @@ class Lanes:
 
 @dataclass(frozen=True)
 class Across:
-    """One scalar from all the lanes of an operand. Of masks, the `most` is whether any holds."""
+    """One scalar from all the lanes of an operand. Of masks, the `most` is whether any holds.
+
+    With `where`, it is the longest of some counts in the lanes of that mask, which must have one.
+    """
 
     how: Reduction
     operand: Expression
     kind: Kind
+    where: Expression | None = None
 
 
 Expression = Variable | Constant | Apply | AsReal | Guarded | Load | Draw | Lanes | Across
 
-TRUE, ZERO, ONE = Constant(1, Kind.MASK), Constant(0, Kind.WHOLE), Constant(1, Kind.WHOLE)
+TRUE, FALSE = Constant(1, Kind.MASK), Constant(0, Kind.MASK)
+ZERO, ONE = Constant(0, Kind.WHOLE), Constant(1, Kind.WHOLE)
 
 
 def operands_of(value: Expression) -> tuple[Expression, ...]:
     match value:
         case Apply():
             return value.operands
-        case AsReal() | Across():
+        case AsReal():
             return (value.operand,)
+        case Across():
+            return (value.operand, value.where) if value.where else (value.operand,)
         case Guarded():
             return value.ok, value.value, value.otherwise
         case Load():
@@ -134,8 +141,11 @@ def with_operands(value: Expression, change: Callable[[Expression], Expression])
     match value:
         case Apply():
             return replace(value, operands=tuple(map(change, value.operands)))
-        case AsReal() | Across():
+        case AsReal():
             return replace(value, operand=change(value.operand))
+        case Across():
+            where = value.where and change(value.where)
+            return replace(value, operand=change(value.operand), where=where)
         case Guarded():
             return Guarded(change(value.ok), change(value.value), change(value.otherwise))
         case Load():
@@ -164,6 +174,8 @@ def has_lanes(value: Expression) -> bool:
             return value.has_lanes
         case Lanes():
             return True
+        case Load() | Draw() if value.where:
+            return True
         case Across():
             return False
     return any(map(has_lanes, operands_of(value)))
@@ -172,6 +184,9 @@ def has_lanes(value: Expression) -> bool:
 def real(value: Expression) -> Expression:
     if value.kind is Kind.REAL:
         return value
+    match value:
+        case Apply(Op.SELECT, (condition, Constant() as then, Constant() as otherwise)):
+            return choice(condition, real(then), real(otherwise))
     return Constant(value.value, Kind.REAL) if isinstance(value, Constant) else AsReal(value)
 
 

@@ -55,8 +55,12 @@ def _can_join(first: For, second: For) -> bool:
         return False
     a, b = ({each.buffer for each in _accesses(loop.body)} for loop in (first, second))
     contested = a & b & walk.writes((first, second))
-    accesses = (each for each in _accesses((first, second)) if each.buffer in contested)
-    return bool(a & b) and all(each.at[:1] == (first.variable,) for each in accesses)
+    # Then each iteration has its own slice of such a buffer, along one axis.
+    own_axes: dict[Buffer, set[int]] = {}
+    for each in (x for x in _accesses((first, second)) if x.buffer in contested):
+        axes = {axis for axis, position in enumerate(each.at) if position is first.variable}
+        own_axes[each.buffer] = own_axes.get(each.buffer, axes) & axes
+    return bool(a & b) and all(own_axes.values())
 
 
 def _can_precede(code: Code, loop: For) -> bool:

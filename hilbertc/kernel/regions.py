@@ -11,6 +11,7 @@ from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import abreast, choosing, fuel, fusing, tidying, walk
 from hilbertc.kernel.expressions import Buffer, Variable
 from hilbertc.kernel.lowering import Lowering
+from hilbertc.kernel.simplifying import simplified
 from hilbertc.kernel.statements import Code, Declare, Kernel, Output, Parts, Swap
 from hilbertc.kernel.validate import validate
 from hilbertc.kernel.writer import Place, Target
@@ -54,7 +55,8 @@ def lower_region(
             results += [(node, greatest[node], Reduction.MOST)] if node in greatest else []
             results.append((node, target, node.attr if node.op == Op.REDUCE else None))
         kernel = replace(kernel, title=hint_for(function, step.nodes[-1]))
-    body = fusing.fused(tidying.tidied(tuple(lowering.out.code), [x for _, x, _ in results]))
+    body = simplified(tuple(lowering.out.code))
+    body = fusing.fused(tidying.tidied(body, [x for _, x, _ in results]))
     swapped = {
         y for x in walk.statements_in(body) if isinstance(x, Swap) for y in walk.writes((x,))
     }
@@ -116,7 +118,8 @@ def _with_outputs(
 
 
 def _finished(kernel: Kernel) -> Kernel:
-    body = fuel.with_fuel(fusing.flattened(kernel.body), set(kernel.sizes.values()))
+    body = fusing.flattened(tidying.without_unread(kernel.body, ()))
+    body = fuel.with_fuel(body, set(kernel.sizes.values()))
     kernel = replace(kernel, body=body)
     validate(kernel)
     return kernel

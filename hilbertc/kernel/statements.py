@@ -199,4 +199,3 @@ class Kernel:
     body: Code
     parts: Parts | None = None
     width: int = 1
-    live: Variable | None = None  # with a width, the lanes that have an instance

@@ -1,7 +1,7 @@
 """Removing the variables that the lowering made needlessly."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from hilbertc.kernel import walk
@@ -9,17 +9,21 @@ from hilbertc.kernel.expressions import Variable
 from hilbertc.kernel.statements import BreakIf, Code, For, Let, Statement, Total
 
 
-def tidied(code: Code, kept: Iterable[object]) -> Code:
+def tidied(code: Code, kept: Collection[object]) -> Code:
     """Return code that does the same to all that is `kept`, and to every buffer."""
-    while unread := {x for x in walk.writes(code) if isinstance(x, Variable)} - {
-        *walk.reads(code),
-        *kept,
-        *(each.variable for each in walk.statements_in(code) if isinstance(each, For)),
-    }:
-        code = _without(code, unread)
+    code = without_unread(code, kept)
     mentions = Counter(_mentions(code))
     mentions.update(each for each in kept if isinstance(each, Variable))
     return _coalesced(code, mentions)
+
+
+def without_unread(code: Code, kept: Collection[object]) -> Code:
+    """Return code that assigns no variable in vain."""
+    while True:
+        assigned = {each.variable for each in walk.statements_in(code) if isinstance(each, Let)}
+        if not (unread := assigned.difference(walk.reads(code), kept)):
+            return code
+        code = _without(code, unread)
 
 
 def _without(code: Code, unread: set[Variable]) -> Code:

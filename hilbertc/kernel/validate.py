@@ -26,7 +26,6 @@ def validate(kernel: Kernel) -> None:
     given.update(each for pair in kernel.samplers.values() for each in pair)
     given.update(each.buffer for each in kernel.outputs)
     given.update((kernel.parts.begin, kernel.parts.end) if kernel.parts else ())
-    given.update((kernel.live,) if kernel.live else ())
     for holds, rule in _rules(kernel.body, given, in_loop=False):
         if not holds:
             raise InvalidIRError(f"the kernel for `{kernel.title}` breaks: {rule}")

@@ -127,7 +127,7 @@ _NO_GUIDES = np.empty((0, 0)), np.empty((0, 0), np.uint16), np.empty((0, 0), np.
 _NO_ANSWERS = np.empty(0, np.uint8)
 
 
-def _prepared(table: _Value, searches: int) -> tuple[Any, ...]:
+def _with_guides(table: _Value, searches: int) -> tuple[Any, ...]:
     """Return a table as `_draw` reads it, with guides if it is searched enough."""
     rows, size = math.prod(table.shape[:-1]), table.shape[-1]
     weights = table.reshape(rows, size)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numba
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import lower_builtin, lower_cast, models, register_model
@@ -26,6 +27,11 @@ _MASK: Any = _llvm.IntType(1)
 
 # From the narrowest, each with its type in Numba.
 _KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
+
+_FEATURES: str = cpu_target.target_context.codegen().magic_tuple()[2]
+
+# Before AVX-512, x86 converts between integers and reals one number at a time.
+_LACKS_CONVERSIONS = "-avx512dq" in _FEATURES
 
 _NumbaType: Any = numba.types.Type
 
@@ -92,6 +98,8 @@ class _Emitted:
     def to(self, kind: Any) -> Any:
         """Convert to another kind. A real must be within the range of an integer."""
         builder = self.builder
+        if self.width and _LACKS_CONVERSIONS and (self.kind, kind) == (_WHOLE, _REAL):
+            return self._by_halves()
         if self.kind == _MASK:
             convert = builder.uitofp if kind == _REAL else builder.zext
         else:
@@ -99,6 +107,12 @@ class _Emitted:
         if kind == self.kind:
             return self
         return self.new(convert(self.value, self.shaped(kind)))
+
+    def _by_halves(self) -> Any:
+        """Convert integers to reals, by making each half the last bits of a large real."""
+        low = (self & 0xFFFFFFFF | 0x4330000000000000).bits_as(_REAL)
+        high = (self >> 32 ^ 0x4530000080000000).bits_as(_REAL)
+        return high - (2.0**84 + 2.0**63 + 2.0**52) + low
 
     def bits_as(self, kind: Any) -> Any:
         return self.new(self.builder.bitcast(self.value, self.shaped(kind)))

@@ -130,9 +130,21 @@ def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
     return result(table, at, numba.types.unliteral(mask)), generate
 
 
+def _store_run(cells: _Cells, new: Any) -> None:
+    """Some processors are slow at a masked store, so a full mask is spared one."""
+    builder, address, lanes = new.builder, cells.run(), cells.mask.spread(new.width)
+    is_full = lanes.packed() == 2**new.width - 1
+    with builder.if_else(is_full.value, likely=True) as (whole, part):
+        with whole:
+            builder.store(new.value, address, align=1)
+        with part:
+            operands = new.value, address, cgutils.int32_t(1), lanes.value
+            cells.masked("store", _llvm.VoidType(), *operands)
+
+
 @_intrinsic
 def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
-    """Write an entry for each lane. No two may name the same."""
+    """Write an entry for each lane. Two that name the same must agree."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         cells = _Cells(context, builder, signature.args, arguments)
@@ -141,15 +153,7 @@ def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
         if new.kind == _MASK:
             new = new.new(builder.zext(new.value, new.shaped(cells.stored)))
         if cells.is_run:
-            lanes = cells.mask.spread(width).value
-            cells.masked(
-                "store",
-                _llvm.VoidType(),
-                new.value,
-                cells.run(),
-                cgutils.int32_t(1),
-                lanes,
-            )
+            _store_run(cells, new)
         else:
             for lane, address in enumerate(cells.each()):
                 builder.store(new.lane(_WHOLE(lane)).value, address)
@@ -167,7 +171,7 @@ def _vinsert(_context: Any, x: Any, lane: Any, value: Any) -> Any:
 
 
 @_intrinsic
-def _vrows(_context: Any, rows: Any, instance: Any, live: Any) -> Any:
+def _vrows(_context: Any, rows: Any, instance: Any) -> Any:
     """Return the row of an input for each instance, or 0 if it has None for rows."""
     at = numba.types.Tuple([instance])
 
@@ -175,8 +179,8 @@ def _vrows(_context: Any, rows: Any, instance: Any, live: Any) -> Any:
         if rows == numba.none:
             return _WHOLE(0)
         position = context.make_tuple(builder, at, arguments[1:2])
-        given = arguments[0], position, arguments[2]
+        given = arguments[0], position, _MASK(True)
         return _loaded(_Cells(context, builder, (rows, at), given))
 
     result = numba.int64 if rows == numba.none else _Vector(numba.int64, instance.width)
-    return result(rows, instance, live), generate
+    return result(rows, instance), generate

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .lanes import _MASK, _REAL, _WHOLE, _traced
+from .lanes import _LACKS_CONVERSIONS, _MASK, _REAL, _WHOLE, _traced
 
 
 @_traced
@@ -76,7 +76,13 @@ def _vmax(a: Any, b: Any) -> Any:
 
 @_traced
 def _vtrunc(x: Any) -> Any:
-    return (_vabs(x) < 2.0**62).where(x, -1.0).to(_WHOLE)
+    fits = _vabs(x) < 2.0**62
+    if not (x.width and _LACKS_CONVERSIONS):
+        return fits.where(x, -1.0).to(_WHOLE)
+    # Once this is added, a small whole number is the last bits of the sum.
+    shift, is_small = 1.5 * 2**52, _vabs(x) < 2.0**51
+    small = (x.llvm("trunc") + shift).bits_as(_WHOLE) - 0x4338000000000000
+    return small.unless(_vnot(is_small), lambda: fits.where(x, -1.0).to(_WHOLE))
 
 
 @_traced
@@ -186,7 +192,7 @@ def _vexp(x: Any) -> Any:
     r = high - low
     rest = r * r * _polynomial(r, [1 / math.factorial(n) for n in range(2, 14)])
     # The power is applied in halves, as it may be too large or small for a real.
-    power = k.to(_WHOLE) + 2 * 1023
+    power = (k + (2.0**52 + 2 * 1023)).bits_as(_WHOLE) & 0xFFF
     first, second = ((n << 52).bits_as(_REAL) for n in (power >> 1, (power + 1) >> 1))
     return (x != x).where(x, (1 + (high + (rest - low))) * first * second)
 
@@ -233,6 +239,11 @@ def _vmost(x: Any) -> Any:
 @_traced
 def _vleast(x: Any) -> Any:
     return _across(_vmin, x)
+
+
+@_traced
+def _vlongest(count: Any, mask: Any) -> Any:
+    return _vmost(mask.where(count, 0)) if count.width else count
 
 
 @_traced

@@ -99,8 +99,8 @@ def _vstore(table, at, value, mask):
     value = np.broadcast_to(value, mask.shape)[mask]
     assert value.dtype == table.dtype, f"{value.dtype} is stored as {table.dtype}"
     if kept:
-        assert len(set(zip(*kept, strict=True))) == len(value), "two lanes write one cell"
         table[kept] = value
+        assert np.array_equal(table[kept], value, equal_nan=True), "lanes differ about one cell"
     elif mask:
         table[()] = value[0]
 
@@ -168,7 +168,7 @@ _TWINS = {
     "_vload": _vload,
     "_vstore": _vstore,
     "_vinsert": _vinsert,
-    "_vrows": lambda rows, instance, live: 0 if rows is None else _vload(rows, (instance,), live),
+    "_vrows": lambda rows, instance: 0 if rows is None else _vload(rows, (instance,), True),
     "_vwhere": _vwhere,
     "_vnot": np.logical_not,
     "_visnan": np.isnan,
@@ -189,12 +189,28 @@ _TWINS = {
     "_vproduct": _across(np.multiply),
     "_vmost": _across(np.maximum),
     "_vleast": _across(np.minimum),
+    "_vlongest": lambda count, mask: int(np.max(np.where(mask, count, 0))),
     "_vany": lambda mask: bool(np.any(mask)),
     "_vfirst": _vfirst,
     "_vlane": lambda x, number: x[number] if np.ndim(x) else x,
     **{
         f"_v{name}": getattr(np, name)
-        for name in "abs sign floor ceil rint sqrt exp expm1 log log1p sin cos tan tanh".split()
+        for name in [
+            "abs",
+            "sign",
+            "floor",
+            "ceil",
+            "rint",
+            "sqrt",
+            "exp",
+            "expm1",
+            "log",
+            "log1p",
+            "sin",
+            "cos",
+            "tan",
+            "tanh",
+        ]
     },
 }
 

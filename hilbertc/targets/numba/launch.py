@@ -117,7 +117,7 @@ class _Launch:
                 [f"({terms.term(x)}, {x.rank}, {DTYPES[x.kind]})" for x in kernel.inputs]
             ),
             samplers=_listed([f"({terms.term(x.args[0])}, {x.rank})" for x in kernel.samplers]),
-            prepare="_prepared" if kernel.samplers else None,
+            prepare="_with_guides" if kernel.samplers else None,
             turns=(
                 spelt_cost(searches(self._region.plain, self._is_known), terms)
                 if kernel.samplers

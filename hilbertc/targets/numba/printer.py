@@ -3,7 +3,7 @@
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
-from hilbertc.kernel.expressions import ZERO, Apply, Buffer, Constant, Expression, Variable
+from hilbertc.kernel.expressions import TRUE, ZERO, Apply, Buffer, Constant, Expression, Variable
 from hilbertc.kernel.statements import (
     BreakIf,
     Burn,
@@ -57,7 +57,7 @@ class KernelPrinter:
             for buffer in self.scratch:
                 self._restate(self._name(buffer), self._name(buffer), buffer)
         with self._lines.apart() as body:
-            if kernel.live:
+            if kernel.width > 1:
                 self._bind_lanes(arrays)
             else:
                 self._bind_instance(arrays)
@@ -99,7 +99,7 @@ class KernelPrinter:
     def _array_name(self, each: Variable | Buffer) -> str:
         """Name the parameter that holds something for every instance."""
         is_sampler = any(each is table for table, _ in self._kernel.samplers.values())
-        if is_sampler or (self._kernel.live and isinstance(each, Buffer)):
+        if is_sampler or (self._kernel.width > 1 and isinstance(each, Buffer)):
             return self._name(each)
         return self._namer.fresh(f"all_{self._name(each)}")
 
@@ -132,17 +132,16 @@ class KernelPrinter:
 
     def _bind_lanes(self, arrays: dict[Variable | Buffer, str]) -> None:
         kernel, lines, rows = self._kernel, self._lines, self._speller.rows
-        assert kernel.live
-        live, needed = self._name(kernel.live), walk.reads(kernel.body)
-        lines.add(f"instance = _lanes(block, {kernel.width})", f"{live} = instance < last")
+        needed = walk.reads(kernel.body)
+        lines.add(f"instance = _vmin(_lanes(block, {kernel.width}), last - 1)")
         given = [*kernel.inputs.values(), *(row for _, row in kernel.samplers.values())]
         for column, each in enumerate(given):
-            row = f"_vrows(layout[{column}], instance, {live})"
+            row = f"_vrows(layout[{column}], instance)"
             if isinstance(each, Buffer) and each in needed:
                 rows[each] = self._namer.fresh(f"{self._name(each)}_row")
                 lines.add(f"{rows[each]} = {row}")
             elif each in needed:
-                value = f"_vload({arrays[each]}, ({row},), {live})" if each in arrays else row
+                value = f"_vload({arrays[each]}, ({row},), True)" if each in arrays else row
                 lines.add(f"{self._name(each)} = {value}")
         rows |= {each.buffer: "instance" for each in kernel.outputs}
 
@@ -198,11 +197,11 @@ class KernelPrinter:
         copy = call("_copy", own(fill.buffer), own(fill.source))
         if not fill.where:
             return self._lines.add(copy)
-        with (
-            self._lines.under(f"for one in range({self._kernel.width})"),
-            self._lines.under(f"if _vlane({self._spell(fill.where)}, one)"),
-        ):
-            self._lines.add(copy)
+        with self._lines.under(f"for one in range({self._kernel.width})"):
+            if fill.where == TRUE:
+                return self._lines.add(copy)
+            with self._lines.under(f"if _vlane({self._spell(fill.where)}, one)"):
+                self._lines.add(copy)
 
     def _declare(self, buffer: Buffer) -> None:
         """Scratch that no argument bounds might be too large, and only a branch might need it."""

@@ -19,6 +19,7 @@ from hilbertc.kernel.expressions import (
     Load,
     Variable,
     has_lanes,
+    negation,
 )
 from hilbertc.targets.code import Code, Precedence, call, filled, parenthesise, tuple_of
 
@@ -126,6 +127,8 @@ class Speller:
                 return call(function, self._name(sampler), *map(self.spell, operands))
             case Lanes(first, width):
                 return call("_lanes", self.spell(first), str(width))
+            case Across(_, operand, _, where) if where:
+                return call("_vlongest", self.spell(operand), self.spell(where))
             case Across(how, operand):
                 return call("_vany" if value.kind is Kind.MASK else f"_v{how}", self.spell(operand))
         raise AssertionError(value)
@@ -162,7 +165,11 @@ class Speller:
         op, operands = value.op, value.operands
         template, binding = _SPELLINGS[op]
         if op == Op.SELECT and not has_lanes(value):
-            return self._conditional(self.condition(operands[0]), *operands[1:])
+            condition, then, otherwise = operands
+            if _is_rare(condition):
+                usually = call("_usually", self.spell(negation(condition)))
+                return self._conditional(usually, otherwise, then)
+            return self._conditional(self.condition(condition), then, otherwise)
         if not has_lanes(value):
             special = _FOR_ONE_INTEGER.get(op) if value.kind is Kind.WHOLE else None
             template, binding = special or _FOR_ONE_NUMBER.get(op) or _SPELLINGS[op]
@@ -180,6 +187,13 @@ class Speller:
     def _conditional(self, test: str, then: Expression, otherwise: Expression) -> str:
         first, test = (parenthesise(x, Precedence.OR) for x in (self.spell(then), test))
         return Code(f"{first} if {test} else {self.spell(otherwise)}", Precedence.CONDITIONAL)
+
+
+def _is_rare(condition: Expression) -> bool:
+    """Return whether a test is for an infinity, so that a branch on it will be predicted."""
+    if not (isinstance(condition, Apply) and condition.op == Op.EQ):
+        return False
+    return any(isinstance(x, Constant) and math.isinf(x.value) for x in condition.operands)
 
 
 def _literal(constant: Constant) -> str:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from hilbertc.ir import build
 from hilbertc.ir.build import Linear
+from hilbertc.ir.draws import drawn_below
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 
@@ -51,6 +52,13 @@ def _limits(atom: Node, upper: bool, positive: Node | None) -> Iterator[list[Lin
     def last_of(size: Node) -> list[Linear]:
         return [build.combined(linear(size), ({}, 1), -1)]
 
+    def below(count: Node) -> Iterator[list[Linear]]:
+        """A count that something lies below is not 0, so it was not rounded up to 0."""
+        yield last_of(count)
+        is_clamped = count.op == Op.MAX and count.args[1] is build.ZERO
+        if (is_clamped or count.op == Op.NATURAL) and count.args[0].kind is Kind.WHOLE:
+            yield last_of(count.args[0])
+
     match atom.op:
         case Op.MIN | Op.MAX if upper == (atom.op == Op.MIN):
             yield from ([linear(arg)] for arg in args)
@@ -60,6 +68,14 @@ def _limits(atom: Node, upper: bool, positive: Node | None) -> Iterator[list[Lin
             yield [linear(arg) for arg in args[1:]]
         case Op.ADD | Op.SUB:
             yield [build.combined(linear(args[0]), linear(args[1]), 1 if atom.op == Op.ADD else -1)]
+        case Op.MUL:
+            for factor, x in (args, args[::-1]):
+                if factor.op == Op.CONST:
+                    yield [build.combined(({}, 0), linear(x), factor.low)]
+        case Op.QUOTIENT if upper and args[0].low >= 0:
+            yield [linear(args[0])]
+        case Op.TRUNC if upper and (n := drawn_below(args[0])):
+            yield last_of(n) + ([] if n is positive or n.low > 0 else [({}, 0)])
         case Op.BROADCAST | Op.GATHER:
             # These move entries about, so only a scalar limit of the source still applies.
             for limits in _limits(args[0], upper, positive):
@@ -67,9 +83,11 @@ def _limits(atom: Node, upper: bool, positive: Node | None) -> Iterator[list[Lin
                     yield limits + [({}, 0)] * (atom.op == Op.GATHER)
         case Op.COUNTER if upper and args[0].kind is Kind.WHOLE and not args[0].varies:
             # Where the count varies, an instance may sit out the turns of a longer one.
-            yield last_of(args[0])
-        case Op.IOTA | Op.INDEX | Op.MOD if upper:
-            yield last_of(args[-1])
+            yield from below(args[0])
+        case Op.IOTA | Op.INDEX if upper:
+            yield from below(args[0])
+        case Op.MOD if upper:
+            yield last_of(args[1])
         case Op.NONZERO if upper:
             yield last_of(args[0].shape[0])
         case Op.ARGMAX if upper:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from hilbertc.ir.derivatives import Formula, Rule, Slopes
+from hilbertc.ir.draws import drawn_below
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
 from hilbertc.ir.operations import Op
 
@@ -41,6 +42,11 @@ def _negation(a: Node) -> Bounds:
 
 def _remainder(_: Node, b: Node) -> Bounds:
     return (0, b.high - 1) if b.low > 0 else None
+
+
+def _truncation(x: Node) -> Bounds:
+    n = drawn_below(x)
+    return (0, max(n.high - 1, 0)) if n else (-(2**63), 2**63)
 
 
 def _truncated(x: Any) -> Any:
@@ -164,9 +170,7 @@ ENTRYWISE = {
         np.positive, 1, kind=Kind.WHOLE, bounds=lambda _: (0, 1), derivative=Rule.FLAT
     ),
     # x as an integer if it is whole, and otherwise some integer that differs from x.
-    Op.TRUNC: Entrywise(
-        _truncated, 2, kind=Kind.WHOLE, bounds=lambda _: (-(2**63), 2**63), derivative=Rule.FLAT
-    ),
+    Op.TRUNC: Entrywise(_truncated, 2, kind=Kind.WHOLE, bounds=_truncation, derivative=Rule.FLAT),
     # x if it can be a count, and otherwise 0.
     Op.NATURAL: Entrywise(
         _natural, 3, kind=Kind.WHOLE, bounds=lambda _: (0, LARGEST_COUNT), derivative=Rule.FLAT

@@ -5,59 +5,48 @@ from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import ONE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import Op
-from hilbertc.ir.primitives import free_axes, widest
+from hilbertc.ir.primitives import free_axes
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
-
-
-def _parts(gather: Node) -> tuple[Node, Node, dict[int, Node]]:
-    table, ok, *indices = gather.args
-    return table, ok, dict(zip(gather.attr, indices, strict=True))
-
-
-def _depth(gather: Node) -> int:
-    return len(widest(gather.args[2:]))
+_ALONG_ROWS = frozenset({Op.MOST, Op.LEAST, Op.ARGMAX, Op.COUNT, Op.CUMULATE})
 
 
 def _guarded(gather: Node, value: Node) -> Node:
     """Return `value` where the gather's guard holds, and 0 elsewhere."""
-    ok, depth = gather.args[1], _depth(gather)
-    mask = build.broadcast(ok, gather.shape, range(depth - ok.rank, depth))
+    read = Gather.of(gather)
+    mask = build.broadcast(read.ok, gather.shape, range(read.depth - read.ok.rank, read.depth))
     return apply(Op.SELECT, mask, value, build.zero_of(value))
 
 
 def _read(gather: Node, x: Node, places: list[int], indices: dict[int, Node]) -> Node:
     """Read x, whose axes lie at `places` of the gather's table, and spread it to the result."""
-    table, ok, _ = _parts(gather)
-    depth, rest = _depth(gather), free_axes(table, gather.attr)
+    read = Gather.of(gather)
+    depth, rest = read.depth, free_axes(read.table, gather.attr)
     own = {axis: indices[place] for axis, place in enumerate(places) if place in indices}
     laid = [depth + rest.index(place) for place in places if place not in indices]
     if own:
         own[min(own)] = build.broadcast(own[min(own)], gather.shape[:depth])
-        x, laid = build.gather(x, ok, own), [*range(depth), *laid]
+        x, laid = build.gather(x, read.ok, own), [*range(depth), *laid]
     return build.broadcast(x, gather.shape, laid)
 
 
-def _is_made_each_time(gather: Node) -> bool:
-    """A table that a loop does not change is better made once, outside it."""
-    return max(gather.args[0].loops, default=None) == max(gather.loops, default=None)
-
-
-def _reads_every_row(gather: Node) -> bool:
+def reads_every_row(gather: Node) -> bool:
     """Return whether a gather outside loops is no smaller than its table."""
-    table, _, index, *others = gather.args
+    table, _, indices = Gather.of(gather)
+    (axis, index), *others = indices.items()
     if others or gather.loops or not index.rank:
         return False
-    return at_most(table.shape[gather.attr[0]], index.shape[0])
+    return at_most(table.shape[axis], index.shape[0])
 
 
 @RULES.on(Op.GATHER)
 def read_of_positions(node: Node) -> Node | None:
     """(0, 1, 2, …)[i] = i, and nothing is read under a guard that never holds."""
-    table, ok, indices = _parts(node)
+    table, ok, indices = Gather.of(node)
     if ok is build.FALSE:
         return build.zero_of(node)
     return _guarded(node, indices[0]) if table.op == Op.IOTA else None
@@ -66,33 +55,32 @@ def read_of_positions(node: Node) -> Node | None:
 @RULES.on(Op.GATHER)
 def read_of_literal(node: Node) -> Node | None:
     """[a, b, c][1] = b."""
-    table, ok, indices = _parts(node)
+    table, ok, indices = Gather.of(node)
     if table.op != Op.STACK or 0 not in indices or indices[0].op != Op.CONST:
         return None
-    if not 0 <= (at := indices.pop(0).low) < len(table.args) - 1:
+    _, *items = table.args
+    if not 0 <= (at := indices.pop(0).low) < len(items):
         return None
-    item = table.args[1 + at]
     if indices:
-        return build.gather(item, ok, {axis - 1: index for axis, index in indices.items()})
-    return _guarded(node, item)
+        return build.gather(items[at], ok, {axis - 1: index for axis, index in indices.items()})
+    return _guarded(node, items[at])
 
 
 @RULES.on(Op.GATHER)
 def read_of_read(node: Node) -> Node | None:
     """x[i][j] = x[i, j] for a scalar i."""
-    table, ok, indices = _parts(node)
-    if table.op != Op.GATHER or _depth(table):
+    table, ok, indices = Gather.of(node)
+    if table.op != Op.GATHER or (first := Gather.of(table)).depth:
         return None
-    source, first_ok, first = _parts(table)
-    rest = free_axes(source, table.attr)
+    rest = free_axes(first.table, table.attr)
     second = {rest[axis]: index for axis, index in indices.items()}
-    return build.gather(source, build.both([first_ok, ok]), first | second)
+    return build.gather(first.table, build.both([first.ok, ok]), first.indices | second)
 
 
 @RULES.on(Op.GATHER)
 def read_of_broadcast(node: Node) -> Node | None:
     """Reading a broadcast reads its source, at 0 along an axis that was stretched."""
-    table, _, indices = _parts(node)
+    table, _, indices = Gather.of(node)
     if table.op != Op.BROADCAST:
         return None
     source = table.args[0]
@@ -102,62 +90,102 @@ def read_of_broadcast(node: Node) -> Node | None:
     return _guarded(node, _read(node, source, list(table.attr), indices))
 
 
-@RULES.on(Op.GATHER, redoes=True)
+@RULES.on(Op.GATHER)
+def read_of_one_hot(node: Node) -> Node | None:
+    """e(i)[k] = [k = i]."""
+    return _through_entrywise(node) if hot_index(Gather.of(node).table) else None
+
+
+@RULES.on(Op.GATHER, recomputes=True)
 def read_through_entrywise(node: Node) -> Node | None:
     """f(x, y)[i] = f(x[i], y[i])."""
-    table, _, indices = _parts(node)
-    saves = _is_made_each_time(node) and _depth(node) <= 1 and not _reads_every_row(node)
-    worthwhile = hot_index(table) or saves
-    if table.op not in ENTRYWISE or not worthwhile:
+    read = Gather.of(node)
+    if read.table.op not in ENTRYWISE or read.depth > 1 or reads_every_row(node):
         return None
-    args = [_read(node, x, [*range(table.rank - x.rank, table.rank)], indices) for x in table.args]
-    return _guarded(node, apply(table.op, *args))
+    return _through_entrywise(node)
 
 
-@RULES.on(Op.GATHER, redoes=True)
+def _through_entrywise(gather: Node) -> Node:
+    table, _, indices = Gather.of(gather)
+    rank = table.rank
+    args = [_read(gather, x, [*range(rank - x.rank, rank)], indices) for x in table.args]
+    return _guarded(gather, apply(table.op, *args))
+
+
+@RULES.on(Op.GATHER, recomputes=True)
 def read_through_rows(node: Node) -> Node | None:
     """most(x)[i] = most(x[i]), and likewise for all that works along the last axis."""
-    table, ok, indices = _parts(node)
-    if table.op not in (Op.MOST, Op.LEAST, Op.ARGMAX, Op.COUNT, Op.CUMULATE):
+    table, ok, indices = Gather.of(node)
+    depth = Gather.of(node).depth
+    if table.op not in _ALONG_ROWS or depth > 1:
         return None
     (source,) = table.args
-    if _depth(node) > 1 or not _is_made_each_time(node):
-        return None
     if (column := indices.pop(source.rank - 1, None)) is not None:
-        if _depth(node) or not indices:
+        if depth or not indices:
             return None
         rows = apply(table.op, build.gather(source, ok, indices))
         return build.gather(rows, ok, {rows.rank - 1: column})
     return _guarded(node, apply(table.op, build.gather(source, ok, indices)))
 
 
-@RULES.on(Op.GATHER)
+@RULES.on(Op.GATHER, recomputes=True)
 def read_through_einsum(node: Node) -> Node | None:
-    """One entry or row of an einsum that a loop remakes needs only those of its operands."""
-    table, ok, indices = _parts(node)
-    if table.op != Op.EINSUM or _depth(node) or not (node.loops and _is_made_each_time(node)):
+    """One entry or row of an einsum that is made over and over needs only those of its operands."""
+    read = Gather.of(node)
+    if read.table.op != Op.EINSUM or read.depth or not (node.loops or node.indices):
         return None
-    inputs, output = table.attr
-    at = {output[axis]: index for axis, index in indices.items()}
+    inputs, output = read.table.attr
+    at = {output[axis]: index for axis, index in read.indices.items()}
     operands = []
-    for x, letters in zip(table.args, inputs, strict=True):
+    for x, letters in zip(read.table.args, inputs, strict=True):
         own = {axis: at[letter] for axis, letter in enumerate(letters) if letter in at}
         rest = "".join(letter for letter in letters if letter not in at)
-        operands.append((build.gather(x, ok, own) if own else x, rest))
+        operands.append((build.gather(x, read.ok, own) if own else x, rest))
     return _guarded(node, build.einsum(operands, "".join(c for c in output if c not in at)))
+
+
+@RULES.on(Op.GATHER, recomputes=True)
+def read_through_update(node: Node) -> Node | None:
+    """Reading an update that is made for each index needs no copy of the table for each."""
+    table = Gather.of(node).table
+    if table.op != Op.SCATTER or not table.indices:
+        return None
+    original = table
+    while original.op == Op.SCATTER:
+        original = Scatter.of(original).table
+    is_shared = original.op != Op.CARRIED and max(table.indices) not in original.indices
+    return read_of_write(node) if is_shared else None
+
+
+def read_of_write(gather: Node) -> Node | None:
+    """(x with x[i] = v)[j] = if i = j then v else x[j], for scalar indices."""
+    read = Gather.of(gather)
+    if read.table.op != Op.SCATTER or read.depth or Scatter.of(read.table).depth:
+        return None
+    table, ok, value, places, adds = Scatter.of(read.table)
+    old = build.gather(table, read.ok, read.indices)
+    same = [apply(Op.EQ, read.indices[x], places[x]) for x in places if x in read.indices]
+    hit = build.both([read.ok, ok, *same])
+    spanned = free_axes(table, tuple(places))[table.rank - len(places) - value.rank :]
+    if own := {axis: read.indices[x] for axis, x in enumerate(spanned) if x in read.indices}:
+        value = build.gather(value, read.ok, own)
+    if not old.rank:
+        return apply(Op.SELECT, hit, apply(Op.ADD, old, value) if adds else value, old)
+    rest = free_axes(table, gather.attr)
+    left = {rest.index(axis): index for axis, index in places.items() if axis in rest}
+    return build.scatter(old, hit, value, left, adds)
 
 
 @RULES.on(Op.SELECT, Op.AND)
 def guard_already_applied(node: Node) -> Node | None:
     """ok · x[i] = x[i] where the read is guarded by ok."""
-    mask, read = node.args[:2]
-    if read.op != Op.GATHER or read.shape != node.shape:
+    mask, gather, *otherwise = node.args
+    if gather.op != Op.GATHER or gather.shape != node.shape or otherwise not in ([], [ZERO]):
         return None
-    if node.op == Op.SELECT and node.args[2] is not ZERO:
-        return None
+    read = Gather.of(gather)
     places = tuple(range(node.rank - mask.rank, node.rank))
     if mask.op == Op.BROADCAST and not build.stretches(mask):
         mask, places = mask.args[0], tuple(places[place] for place in mask.attr)
-    aligned = places == tuple(range(_depth(read) - mask.rank, _depth(read)))
-    implied = set(build.conjuncts(mask)) <= set(build.conjuncts(read.args[1]))
-    return read if aligned and implied else None
+    aligned = places == tuple(range(read.depth - mask.rank, read.depth))
+    implied = set(build.conjuncts(mask)) <= set(build.conjuncts(read.ok))
+    return gather if aligned and implied else None

@@ -5,8 +5,9 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
-from hilbertc.ir.primitives import free_axes, widest
+from hilbertc.optimise.gathers import read_of_write
 from hilbertc.optimise.narrowing import carry_positions, carry_whole_numbers
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.optimise.rules import Family
@@ -27,32 +28,12 @@ def check_that_cannot_fail(node: Node) -> Node | None:
 def exit_before_update(node: Node) -> Node | None:
     """A test that reads a few entries of an updated tensor need not make the update."""
     loop = Loop.of(node)
-    tested = walk.ordered([*loop.early_effects, loop.go], lambda x: x.args * (loop.id in x.loops))
-    for read in tested:
-        is_fresh = read.op == Op.GATHER and max(read.args[0].loops, default=None) == loop.id
-        if is_fresh and (entries := _read_of_write(read)):
+    tests = [*loop.early_effects, loop.go]
+    for read in walk.ordered(tests, lambda x: x.args if loop.id in x.loops else ()):
+        is_fresh = read.op == Op.GATHER and max(Gather.of(read).table.loops, default=-1) == loop.id
+        if is_fresh and (entries := read_of_write(read)):
             return build.loop(walk.within_turn(loop, {read: entries})[0])
     return None
-
-
-def _read_of_write(read: Node) -> Node | None:
-    """(x with x[i] = v)[j] = if i = j then v else x[j], for scalar indices."""
-    written, readable, *wanted = read.args
-    if written.op != Op.SCATTER or widest(read.args[2:]) or widest(written.args[3:]):
-        return None
-    (table, ok, value, *indices), (axes, adds) = written.args, written.attr
-    at, places = dict(zip(read.attr, wanted, strict=True)), dict(zip(axes, indices, strict=True))
-    old = build.gather(table, readable, at)
-    hit = build.both([readable, ok, *(apply(Op.EQ, at[x], places[x]) for x in axes if x in at)])
-    spanned = free_axes(table, axes)[table.rank - len(axes) - value.rank :]
-    if own := {axis: at[place] for axis, place in enumerate(spanned) if place in at}:
-        value = build.gather(value, readable, own)
-    if not old.rank:
-        return apply(Op.SELECT, hit, apply(Op.ADD, old, value) if adds else value, old)
-    rest = free_axes(table, read.attr)
-    return build.scatter(
-        old, hit, value, {rest.index(x): places[x] for x in axes if x not in at}, adds
-    )
 
 
 @RULES.on(Op.RESULT)

@@ -3,11 +3,13 @@
 from hilbertc.ir import build
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import FALSE, TRUE, ZERO, apply
+from hilbertc.ir.draws import drawn_below
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
+_DEEPEST_INTEGER = 4
 
 
 @RULES.on(Op.INSIDE)
@@ -26,8 +28,8 @@ def known_comparison(node: Node) -> Node | None:
     """A comparison of whole values that their ranges decide."""
     a, b = node.args
     if node.op in (Op.LT, Op.LE):
-        strict = node.op == Op.LT
-        return TRUE if at_most(a, b, strict) else FALSE if at_most(b, a, not strict) else None
+        gap = 1 if node.op == Op.LT else 0
+        return TRUE if at_most(a, b, gap) else FALSE if at_most(b, a, 1 - gap) else None
     if a is b and a.kind is Kind.WHOLE:
         return build.truth(node.op == Op.EQ)
     return build.truth(node.op == Op.NE) if at_most(a, b, 1) or at_most(b, a, 1) else None
@@ -42,13 +44,45 @@ def known_extreme(node: Node) -> Node | None:
     return None
 
 
-@RULES.on(Op.FLOOR, Op.NATURAL)
+@RULES.on(Op.FLOOR, Op.CEIL, Op.ROUND, Op.NATURAL)
 def already_whole(node: Node) -> Node | None:
     """Rounding a whole value, or making a count of one that is a count, changes nothing."""
     (x,) = node.args
-    if node.op == Op.FLOOR:
+    if node.op != Op.NATURAL:
         return x if x.kind is Kind.WHOLE else None
     return x if at_most(ZERO, x) and x.high <= LARGEST_COUNT else None
+
+
+@RULES.on(Op.TRUNC)
+def index_from_draw(node: Node) -> Node | None:
+    """Arithmetic on whole numbers and on floor(n · uniform(…)) can be done in integers."""
+    return _as_integer(node.args[0])
+
+
+@RULES.on(Op.EQ, Op.LE)
+def draw_is_whole(node: Node) -> Node | None:
+    """Such a value needs no test that it is whole, nor that it is in a range that holds it."""
+    a, b = map(_as_integer, node.args)
+    if not a or not b or (a, b) == node.args:
+        return None
+    return TRUE if a is b or (node.op == Op.LE and at_most(a, b)) else None
+
+
+def _as_integer(x: Node, depth: int = _DEEPEST_INTEGER) -> Node | None:
+    """Return a value as an integer, if it is sure to be one."""
+    if x.kind is not Kind.REAL:
+        return x
+    if drawn_below(x):
+        return apply(Op.TRUNC, x)
+    if x.op not in (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.SELECT) or not depth:
+        return None
+    args = []
+    for arg in x.args:
+        if not (integer := _as_integer(arg, depth - 1)):
+            return None
+        args.append(integer)
+    result = apply(x.op, *args)
+    return result if result.kind is Kind.WHOLE else None
 
 
 @RULES.on(Op.FLOOR)

@@ -146,7 +146,9 @@ def branch_to_guard(node: Node) -> Node | None:
         # Where the branch is taken, a guarded table equals the unguarded one, and can be read.
         guarded: dict[Node, Node] = {}
         for old in chain:
-            changed = walk.substituted(old.args[1:], guarded, max(old.loops, default=None))
+            # An inner binder might capture an index that only the guarded table reads.
+            safe = {was: now for was, now in guarded.items() if now.indices <= was.indices}
+            changed = walk.substituted(old.args[1:], safe, max(old.loops, default=None))
             ok, value, *indices = (changed[arg] for arg in old.args[1:])
             if value.args and not value.rank:
                 value = apply(Op.SELECT, taken, value, ZERO)  # so that it is evaluated only then

@@ -3,8 +3,9 @@
 from hilbertc.ir import build
 from hilbertc.ir.build import TRUE, apply
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operands import Gather, Search
 from hilbertc.ir.operations import Op
-from hilbertc.ir.primitives import free_axes, widest
+from hilbertc.ir.primitives import free_axes
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
@@ -19,10 +20,10 @@ def count_to_search(node: Node) -> Node | None:
     sums, u = test.args
     if sums.op == Op.CUMULATE:
         weights = sums.args[0]
-    elif sums.op == Op.GATHER and (table := sums.args[0]).op == Op.CUMULATE:
-        if table.rank - 1 in sums.attr:
+    elif sums.op == Op.GATHER and (row := Gather.of(sums)).table.op == Op.CUMULATE:
+        if row.table.rank - 1 in row.indices:
             return None
-        weights = build.rebuilt(sums, [table.args[0], *sums.args[1:]])
+        weights = build.gather(row.table.args[0], row.ok, row.indices)
     else:
         return None
     return apply(Op.SEARCH, weights, TRUE, u if test.op == Op.LE else apply(Op.BELOW, u))
@@ -30,16 +31,16 @@ def count_to_search(node: Node) -> Node | None:
 
 @RULES.on(Op.SEARCH)
 def prepare_table_once(node: Node) -> Node | None:
-    """A table that is searched on every turn, or by every instance, is prepared just once."""
-    weights, _, u, *indices = node.args
+    """A table that is searched by every iteration, index or instance is prepared just once."""
+    weights, _, u, indices = Search.of(node)
     if indices or weights.op == Op.SAMPLER:
         return None
     table, ok = weights, TRUE
-    if weights.op == Op.GATHER and not widest(weights.args[2:]):
-        table, ok, *indices = weights.args
+    if weights.op == Op.GATHER and not (row := Gather.of(weights)).depth:
+        table, ok, indices = row.table, row.ok, tuple(row.indices.values())
         order = (*weights.attr, *free_axes(table, weights.attr))
         shape = [table.shape[axis] for axis in order]
         table = build.broadcast(table, shape, [*map(order.index, range(table.rank))])
-    if node.loops and max(node.loops) in table.loops:
+    if table.indices or max(node.loops, default=None) in table.loops:
         return None
     return apply(Op.SEARCH, apply(Op.SAMPLER, table), ok, u, *indices)

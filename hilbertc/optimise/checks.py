@@ -1,0 +1,111 @@
+"""Making once a check that a loop or an `every` would repeat unchanged.
+
+Only the first effects of a body can move out of it. A later one could not raise before they had
+had their turn, and a program must keep raising the same error. But a later copy of a check that
+has passed can go, wherever it stands.
+"""
+
+from collections.abc import Iterable
+from dataclasses import replace
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import TRUE, ZERO, apply
+from hilbertc.ir.indexed import Binder
+from hilbertc.ir.nodes import Function, Loop, Node
+from hilbertc.ir.operands import Check
+from hilbertc.ir.operations import Op
+
+Effects = tuple[Node, ...]
+
+
+def check_once(function: Function) -> Function | None:
+    """Return the function with such checks moved or dropped, if it has any."""
+    before: dict[Node, Effects] = {}  # for an owner, the checks that have moved out of it
+
+    def listed(old: Iterable[Node], new: Iterable[Node]) -> Effects:
+        pairs = zip(old, new, strict=True)
+        return _distinct([each for was, now in pairs for each in (*before.get(was, ()), now)])
+
+    def change(node: Node, args: list[Node]) -> Node:
+        new = build.rebuilt(node, args)
+        if node.op == Op.EVERY:
+            binder = Binder.of(new)
+            body = listed(Binder.of(node).body, binder.body)
+            before[node], new = _out_of_every(replace(binder, body=body))
+        elif node.op == Op.LOOP:
+            old, loop = Loop.of(node), Loop.of(new)
+            early = listed(old.early_effects, loop.early_effects)
+            late = listed(old.effects, loop.effects)
+            before[node], new = _out_of_loop(replace(loop, early_effects=early, effects=late))
+        return new
+
+    changed = walk.transformed(function.roots, change)
+    effects = listed(function.effects, (changed[each] for each in function.effects))
+    if effects == function.effects:
+        return None
+    return replace(walk.updated(function, changed), effects=effects)
+
+
+def _distinct(effects: list[Node]) -> Effects:
+    """Drop each check that an earlier one has made, on a condition that was no stricter."""
+    kept = []
+    passed: dict[Node, list[set[Node]]] = {}
+    for effect in walk.effective(effects):
+        if effect.op == Op.CHECK:
+            check = Check.of(effect)
+            live = set(build.conjuncts(check.live))
+            if any(earlier <= live for earlier in passed.setdefault(check.holds, [])):
+                continue
+            passed[check.holds].append(live)
+        kept.append(effect)
+    return tuple(kept)
+
+
+def _out_of_every(binder: Binder) -> tuple[Effects, Node]:
+    """Return the checks that can be made before an `every`, and what is left of it."""
+    reached = [binder.live, apply(Op.LT, ZERO, binder.count)]
+    moved: list[Node] = []
+    for effect in binder.body:
+        if binder.level in effect.indices or not _only_checks(effect):
+            break
+        moved.append(_on_condition(effect, [*reached, effect.args[0]]))
+    return tuple(moved), build.every(binder.live, binder.index, binder.body[len(moved) :])
+
+
+def _out_of_loop(loop: Loop) -> tuple[Effects, Node]:
+    """Return the checks that can be made before a loop, and what is left of it."""
+    active = apply(Op.ACTIVE, attr=loop.id)
+    reached = [loop.live, apply(Op.LT, ZERO, loop.count)]
+
+    def movable(effects: Effects) -> Effects:
+        moved = []
+        for effect in effects:
+            live = [each for each in build.conjuncts(effect.args[0]) if each is not active]
+            if effect.op != Op.CHECK or any(loop.id in x.loops for x in (*live, *effect.args[1:])):
+                break
+            moved.append(_on_condition(effect, [*reached, *live]))
+        return tuple(moved)
+
+    early = movable(loop.early_effects)
+    is_reached = len(early) == len(loop.early_effects) and loop.go is TRUE
+    late = movable(loop.effects) if is_reached else ()
+    left = replace(
+        loop, early_effects=loop.early_effects[len(early) :], effects=loop.effects[len(late) :]
+    )
+    return early + late, build.loop(left)
+
+
+def _only_checks(effect: Node) -> bool:
+    if effect.op == Op.EVERY:
+        return all(map(_only_checks, Binder.of(effect).body))
+    return effect.op == Op.CHECK
+
+
+def _on_condition(effect: Node, conditions: list[Node]) -> Node:
+    """Return a check, or an `every` of checks, that is made only where all the conditions hold."""
+    live = build.both(conditions)
+    if effect.op == Op.CHECK:
+        return build.rebuilt(effect, [live, *effect.args[1:]])
+    binder = Binder.of(effect)
+    body = [_on_condition(each, [live, each.args[0]]) for each in binder.body]
+    return build.every(live, binder.index, body)

@@ -1,0 +1,153 @@
+"""The laws of the indexed form. Each program says what may survive, and must keep its meaning."""
+
+import pytest
+from laws import assert_keeps, planned_alike
+
+X, XY = "x: Tensor[N]", "x: Tensor[N], y: Tensor[M]"
+Q = "q: Tensor[N, M]"
+
+ENTRIES = [
+    (f"({X}, k: Scalar) ↦ [exp(x[i]) + 1 for i < N][k]", "0 build"),
+    (f"({X}, k: Scalar) ↦ [x[N − 1 − i] · 2 + mod(5, i + 1) for i < N][k]", "0 build"),
+    (f"({X}, k: Scalar) ↦ [sum(x[j] for j < i + 1) for i < N][k]", "0 build, 1 reduce"),
+    (f"({X}, k: Scalar) ↦ [x[floor(i / (i + 1))] + i for i < N][k − 2]", "0 build"),
+    (f"({Q}, k: Scalar) ↦ [q[i, j] · i + j for i < N, j < M][k]", "1 build"),
+    (
+        f'({Q}, k: Scalar) ↦ einsum("ij,j->i", [q[i, j] · i + j for i < N, j < M], range(M) = k)',
+        "1 build",
+    ),
+    (f"({X}, ids: Index[K]) ↦ [exp(x[i]) + i for i < N][ids]", "1 build, 1 exp@1"),
+    (
+        f"({XY}) ↦ let e ≔ [most(x[i] · y[j] for j < M) for i < N] in sum(e[k + 1] for k < M)",
+        "0 build",
+    ),
+    (
+        f"({X}) ↦ let u ≔ [uniform(3, t, c) for t < N, c < 2] in"
+        " loop z ≔ 0 for t < N do z · u[t, 0] + u[t, 1]",
+        "0 build, 0 check",
+    ),
+    # The inner sum's index must not capture the position.
+    (
+        f"({Q}) ↦ let e ≔ [most(q[i, j] · j for j < M) for i < N] in [e[b] + a for a < 2, b < N]",
+        "1 reduce",
+    ),
+    # Dear, and read again and again.
+    (
+        f"({X}, to: Index[K]) ↦ let e ≔ [exp(x[i]) + i for i < N] in sum(e[to[k]] for k < K)",
+        "1 build",
+    ),
+    (
+        f"({X}) ↦ let e ≔ [exp(x[i]) + i for i < N] in"
+        " loop z ≔ 0 for a < 3 do loop z ≔ z for t < N do z / 2 + e[t]",
+        "1 build",
+    ),
+    (f"({X}) ↦ let e ≔ [exp(x[i]) + i for i < N] in (e, e[0])", "1 exp"),
+    (f"({X}, k: Scalar) ↦ [loop z ≔ i for t < 2 do z · x[i] for i < N][k]", "1 build, 1 loop"),
+    (f"({X}, k: Scalar) ↦ [let x[i] += 1 in x[k] for i < N]", "0 scatter"),
+    (
+        f"({Q}, s: Index[K]) ↦ [loop q ≔ q for t < 2 do let q[t] += most(q)[s[k]] in q for k < K]",
+        "1 most@2, 2 gather",
+    ),
+]
+
+RESTATED = [
+    (f"({XY}) ↦ [y for i < N]", "0 build"),
+    (f"({XY}) ↦ [x[i] for i < N, j < M]", "0 build, 0 gather"),
+    (f"({Q}) ↦ [q[i, j] for j < M, i < N]", "0 build, 0 gather"),
+    (f"({Q}, y: Tensor[M]) ↦ [q[i] + y for i < N]", "0 build"),
+    (f"({Q}, x: Tensor[N]) ↦ [q[i] · x[i] for i < N]", "0 build"),
+    (f"({X}) ↦ [2 · i for i < N]", "0 build"),
+    ("(q: Tensor[N, N]) ↦ [q[i, i] for i < N]", "1 build"),
+    (f"({X}) ↦ [exp(x[i]) + x[i] · i for i < N]", "1 build"),
+    (f"({X}, k: Scalar) ↦ [if i = k then 5 else x[i] for i < N]", "0 build, 1 scatter"),
+    (
+        f"({Q}, s: Scalar, a: Scalar) ↦"
+        " [q[i, j] + (i = s ∧ j = a) · (3 − q[i, j]) for i < N, j < M]",
+        "0 build, 1 scatter",
+    ),
+    (
+        f"({X}) ↦"
+        " (most(x[i] for i < N), least(z for z in x), sum(x[i] for i < N), argmax(z for z in x))",
+        "0 reduce",
+    ),
+    (f"({X}, u: Scalar) ↦ sum(cumulate(x)[k] ≤ u for k < N)", "0 reduce, 1 search"),
+    (
+        "(x: Scalar, n) ↦"
+        " (sum(x for i < n), most(x for i < n), least(x for i < n), argmax(x for i < 2))",
+        "0 reduce",
+    ),
+]
+
+ONE_HOTS = [
+    (f"({X}, i: Scalar) ↦ sum((k = i) · x[k] for k < N)", "0 reduce"),
+    (f"({X}, i: Scalar) ↦ sum(if i = k ∧ x[k] > 1 then x[k] / k else 0 for k < N)", "0 reduce"),
+    (f"({Q}, i: Scalar) ↦ sum((positions(q) = i)[k] · q[k] for k < N)", "0 reduce"),
+    (f"({Q}) ↦ [sum((k = j) · q[k, j] for k < N) for j < M]", "0 reduce"),
+    (
+        f"({XY}, to: Index[N]) ↦ [sum((to[i] = k) · x[i] for i < N) for k < M]",
+        "0 reduce, 1 scatter@0",
+    ),
+    (f"({XY}) ↦ [1 + 2 · sum(x[i] = k for i < N) for k < M]", "0 reduce, 1 scatter@0"),
+    (
+        f"({Q}, to: Index[N, M], p: Tensor[M, M]) ↦"
+        " [sum((to[i, j] = k) · q[i, j] · p[j, l] for i < N, j < M) for k < N, l < M]",
+        "0 scatter",
+    ),
+    (
+        f"({Q}, to: Index[N, M], p: Tensor[M, M]) ↦"
+        " [sum((to[i, j] = k) · (q[i, j] · p[j, l]) for i < N, j < M) for k < N, l < M]",
+        "0 reduce, 1 scatter",
+    ),
+    (f"({XY}) ↦ [sum((x[i] = k) · (i + k) for i < N) for k < M]", "1 reduce, 0 scatter"),
+]
+
+BOUNDS = [
+    ("(x: Tensor[N + 1]) ↦ sum(x[k + 1] · x[k] for k < rows(x) − 1)", "0 guard"),
+    (f"({X}) ↦ [x[k + 1] − x[k] for k < N − 1]", "0 guard"),
+    (f"({X}) ↦ [sum(x[i − j] · x[j] for j < i + 1) for i < N]", "0 guard"),
+    (f"({X}) ↦ let z ≔ cumulate(range(2 · N)) in [z[2 · t + 1] / z[2 · t] for t < N]", "0 guard"),
+    (f"({X}) ↦ [x[k + 1] + k for k < N]", "1 guard"),
+    (f"({X}) ↦ [x[floor(N · uniform(1, t))] for t < 9]", "0 eq, 0 inside, 1 lt"),
+    ("(x: Tensor[7]) ↦ [x[1 + floor(6 · uniform(1, t))] for t < 30]", "0 guard"),
+    ("(x: Tensor[6]) ↦ [x[1 + floor(6 · uniform(1, t))] for t < 30]", "1 guard"),
+    (f"({X}) ↦ [uniform(floor(5 · uniform(t)), 2 · t + 1) for t < N]", "0 check, 0 every"),
+]
+
+CHECKS = [
+    (f"({X}, seed) ↦ [uniform(seed, i, j) for i < N, j < 2]", "0 every, 1 check"),
+    (
+        "(n, seed) ↦"
+        " loop z ≔ 0 for t < n do uniform(seed, t) + (if z < 1 then uniform(seed, t, 1) else 0)",
+        "0 check@1",
+    ),
+    (f'({XY}) ↦ [require(y[j] < 3, i, "{{}}", y[j]) for i < N, j < M]', "1 every, 1 check@1"),
+    (
+        f'({X}, a) ↦ [require(x[i] < 3, 1, "first") + require(a < 3, i, "second") for i < N]',
+        "1 every",
+    ),
+    (
+        '(n, a) ↦ loop z ≔ n while z < 2 do require(a < 2, z + 1, "big") + (z < 0) · inf',
+        "1 check@1",
+    ),
+    ('(n, a) ↦ loop z ≔ 0 for t < n while require(a < 2, z < 2, "big") do z + 1', "0 check@1"),
+    (f'({X}, a) ↦ [require(i < N, i, "never") · a for i < N]', "0 every, 0 check"),
+]
+
+
+@pytest.mark.parametrize(("source", "claims"), ENTRIES + RESTATED + ONE_HOTS + BOUNDS + CHECKS)
+def test_law(source, claims):
+    assert_keeps(planned_alike(f"fn f{source}"), claims)
+
+
+def test_a_guarded_update_is_not_captured_by_an_inner_index():
+    planned_alike(f"""
+def twice(x) ≔ let x[0] += 1 in let x[1] += sum(x[k] · k for k < rows(x)) in x
+fn f({X}) ↦ let y ≔ twice(x) in [if x[i] > 1 then y else x for i < N]""")
+
+
+def test_a_rollout_stores_no_draws():
+    planned = planned_alike("""
+open Prelude.Trajectories
+fn f(p, r, pol, seed, tr: Tensor[T + 1, 4]) ↦
+  rollout(p, r, pol, [uniform(seed, t, c) for t < T, c < 2], tr)""")
+    assert_keeps(planned, "0 build, 2 top@1, 0 check@1")

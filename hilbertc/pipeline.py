@@ -27,6 +27,7 @@ from hilbertc.ir.validate import validate
 from hilbertc.optimise.driver import Report, optimise
 from hilbertc.optimise.unstretching import Unstretched, unstretched, unstretched_results
 from hilbertc.options import Options
+from hilbertc.plan.storage import decide_storage
 from hilbertc.plan.unroll import known_counts, unroll
 from hilbertc.targets.numpy.commits import commits_of
 
@@ -104,11 +105,16 @@ def plan(
     pinned: set[Span] = set()
     if _pinned(doorway, options):  # which can also hide a warning, by making two sizes one number
         pinned = known_counts(function) - _known_unpinned(program, doorway, options)
-    if options.optimise and (usual := _usual_case(function, doorway)):
-        quick = optimise(usual.function, report)
-        validate(quick, "unstretching")
-        return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)
-    return Doorway(function, unroll(function, options, pinned), doorway)
+    if not options.optimise:
+        return Doorway(function, unroll(function, options, pinned), doorway)
+    usual = _usual_case(function, doorway)
+    function = decide_storage(function, None if usual else report)
+    validate(function, "planning")
+    if not usual:
+        return Doorway(function, unroll(function, options, pinned), doorway)
+    quick = decide_storage(optimise(usual.function, report), report)
+    validate(quick, "unstretching")
+    return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)
 
 
 def _usual_case(function: Function, doorway: Definition) -> Unstretched | None:

@@ -1,16 +1,15 @@
 """Resolving names, and finding how definitions call themselves."""
 
-import difflib
 import graphlib
 from collections import ChainMap, Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from functools import cache
 from typing import Any
 
 from hilbertc import trampoline
-from hilbertc.check import models, modules
+from hilbertc.check import models
 from hilbertc.check.arguments import check_arguments
+from hilbertc.check.hints import suggestion
 from hilbertc.check.indices import impossible_indices
 from hilbertc.check.program import (
     Builtin,
@@ -24,26 +23,7 @@ from hilbertc.check.program import (
 )
 from hilbertc.diagnostics import MOST_ERRORS, CompileError, Diagnostic, Label, error
 from hilbertc.syntax import tree
-from hilbertc.syntax.parser import parse
 from hilbertc.trampoline import Steps
-
-# What to write for a name from Python or NumPy.
-_INSTEAD_OF = {
-    "matmul": '`einsum("ij,jk->ik", a, b)`',
-    "len": "`rows(x)`",
-    "log": "`ln(x)`",
-    "pow": "`x^n`",
-    "pi": "`π`",
-    "e": "`exp(1)`",
-    "cumsum": "`cumulate(x)`",
-    "arange": "`range(n)`",
-    "where": "`if c then a else b`",
-    "maximum": "`max(a, b)`",
-    "minimum": "`min(a, b)`",
-    "nan": "`0 / 0`",
-    "True": "`1`",
-    "False": "`0`",
-}
 
 
 def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileError]) -> Program:
@@ -271,30 +251,13 @@ class _Resolver:
         raise error("H202", f"unknown name `{name}`", use.span, hint=self._suggestion(name))
 
     def _suggestion(self, name: str) -> str:
-        if name in _prelude_homes():
-            return f"add `open {_prelude_homes()[name]}`"
         if name == "gaussian":
             return "it exists only after a weight's `from`; elsewhere, take draws as a parameter"
-        if name in _INSTEAD_OF:
-            return f"write {_INSTEAD_OF[name]}"
         module = self._current.module
         opened = (known for each in module.opened for known in each.definitions if known[0] != "_")
-        near = difflib.get_close_matches(
-            name, [*self._locals, *self._members(), *module.definitions, *opened, *self.builtins], 1
-        )
-        return (
-            f"did you mean `{near[0]}`?" if near else "make it a parameter, or define it with `def`"
-        )
-
-
-@cache
-def _prelude_homes() -> dict[str, str]:
-    return {
-        clause.name.name: module
-        for module in modules.prelude_names()
-        for clause in parse(modules.read_prelude(module)).clauses
-        if not clause.name.name.startswith("_")
-    }
+        near = [*self._locals, *self._sizes, *self._members(), *module.definitions]
+        found = suggestion(name, [*near, *opened, *self.builtins])
+        return found or "make it a parameter, or define it with `def`"
 
 
 def _sizes_of(definition: Definition) -> dict[str, tree.Size]:

@@ -1,6 +1,5 @@
 """`hilbertc doc`: a module's signatures, shapes and comments, for a terminal or as Markdown."""
 
-import difflib
 import itertools
 import os
 import re
@@ -9,6 +8,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from hilbertc import pipeline
+from hilbertc.check.hints import prelude_homes, public_names, suggestion
 from hilbertc.check.modules import load_modules, prelude_names, read_prelude
 from hilbertc.check.names import resolve
 from hilbertc.check.program import Builtin, Definition, Model, Module
@@ -30,14 +30,14 @@ def describe(topic: str | None, include: Sequence[Path] = ()) -> str:
         return "\n".join(map(_overview, _prelude()))
     folders = [Path(), *include]
     if module := _module_called(topic, folders):
-        parts = [module.name, _introduction(module), *map(_entry, _public(module))]
+        parts = [module.name, introduction(module), *map(_entry, _public(module))]
         parts += [_model(x) for name, x in module.models.items() if name[0] != "_"]
         return "\n\n".join(filter(None, parts)) + "\n"
     home, _, name = topic.rpartition(".")
     module = _module_called(home, folders) if home else None
     if home and not module:
         raise _unknown("H204", f"module `{topic}`", name, [])
-    known = [x for each in ([module] if module else _prelude()) for x in _public(each)]
+    known = [x for each in ([module] if module else _defining(name)) for x in _public(each)]
     parts = [
         f"{x.module.name}\n\n{_entry(x)}" for x in known if name in (x.name, snake_case(x.name))
     ]
@@ -46,7 +46,8 @@ def describe(topic: str | None, include: Sequence[Path] = ()) -> str:
     if topic in _BUILTINS:
         parts.append(_builtin(_BUILTINS[topic]))
     if not parts:
-        raise _unknown("H202", f"name `{topic}`", name, [*(x.name for x in known), *_BUILTINS])
+        names = [x.name for x in known] if module else prelude_homes()
+        raise _unknown("H202", f"name `{topic}`", name, [*names, *_BUILTINS])
     return "\n\n".join(parts) + "\n"
 
 
@@ -56,18 +57,27 @@ def prelude_markdown() -> str:
     rows = [f"| [{x.name}](#{x.name.replace('.', '').lower()}) | {_summary(x)} |" for x in modules]
     parts = [_escaped_prose("\n".join(["| module | what it is for |", "| --- | --- |", *rows]))]
     for module in modules:
-        parts += [f"## {module.name}", _markdown(_introduction(module))]
+        parts += [f"## {module.name}", markdown(introduction(module))]
         if opened := [each for each in module.opened if not each.is_internal]:
             names = ", ".join(each.name.removeprefix("Prelude.") for each in opened)
             parts.append(f"Opening it also opens {names}.")
         for each in _public(module):
-            parts += [f"### {each.name}", f"```text\n{_signature(each)}\n```"]
-            parts.append(_markdown(each.comment))
+            parts += [f"### {each.name}", f"```text\n{signature(each)}\n```"]
+            parts.append(markdown(each.comment))
     return "\n\n".join(filter(None, parts)) + "\n"
 
 
 def _prelude() -> list[Module]:
     return [_read(read_prelude(name), name, []) for name in prelude_names()]
+
+
+def _defining(name: str) -> list[Module]:
+    """Parse only the prelude's modules that have a name, as Hilbert or Python spells it."""
+    return [
+        _read(read_prelude(module), module, [])
+        for module in prelude_names()
+        if any(name in (each, snake_case(each)) for each in public_names(module))
+    ]
 
 
 def _module_called(name: str, folders: list[Path]) -> Module | None:
@@ -99,7 +109,7 @@ def _public(module: Module) -> list[Definition]:
     return [each for name, each in module.definitions.items() if not name.startswith("_")]
 
 
-def _introduction(module: Module) -> str:
+def introduction(module: Module) -> str:
     """Return the comment that opens a file, unless it belongs to a definition."""
     lines = module.source.text.strip().split("\n")
     comment = list(itertools.takewhile(lambda line: line.startswith("--"), lines))
@@ -109,7 +119,7 @@ def _introduction(module: Module) -> str:
 
 
 def _summary(module: Module) -> str:
-    paragraph = _introduction(module).partition("\n\n")[0].replace("\n", " ")
+    paragraph = introduction(module).partition("\n\n")[0].replace("\n", " ")
     return paragraph.partition(". ")[0].removesuffix(".")
 
 
@@ -122,7 +132,7 @@ def _entry(definition: Definition) -> str:
     is_exported = definition.is_doorway or definition.model
     parts = [definition.comment, _shapes(definition) if is_exported else ""]
     body = textwrap.indent("\n\n".join(filter(None, parts)), "    ")
-    return f"{_signature(definition)}\n{body}".rstrip()
+    return f"{signature(definition)}\n{body}".rstrip()
 
 
 def _model(model: Model) -> str:
@@ -138,7 +148,7 @@ def _model(model: Model) -> str:
     return f"{show_model_head(syntax)}\n{body}"
 
 
-def _signature(definition: Definition) -> str:
+def signature(definition: Definition) -> str:
     """Return the head of each clause, broken only between parameters."""
     heads = (re.sub(r"(?<!,) |(?<=,) (?=[^][]*])", "\0", show_head(x)) for x in definition.clauses)
     margin = " " * len(f"def {definition.name}(")
@@ -161,17 +171,19 @@ def _shapes(doorway: Definition) -> str:
     return "\n  ".join(lines)
 
 
-def _builtin(builtin: Builtin) -> str:
+def builtin_head(builtin: Builtin) -> str:
     parameters = ", ".join([*builtin.parameters, *["…"] * builtin.variadic])
-    head = f"{builtin.name}({parameters})" if parameters else builtin.name
+    return f"{builtin.name}({parameters})" if parameters else builtin.name
+
+
+def _builtin(builtin: Builtin) -> str:
     about = f"{builtin.help} A builtin, which needs no `open`."
-    return f"{head}\n{_wrapped(about, '    ', '    ')}"
+    return f"{builtin_head(builtin)}\n{_wrapped(about, '    ', '    ')}"
 
 
 def _unknown(code: str, what: str, name: str, names: list[str]) -> CompileError:
     stems = [each.removeprefix("Prelude.") for each in prelude_names()]
-    near = difflib.get_close_matches(name, [*names, *stems], 1)
-    hint = f"did you mean `{near[0]}`?" if near else "`hilbertc doc` lists the prelude"
+    hint = suggestion(name, [*names, *stems]) or "`hilbertc doc` lists the prelude"
     return error(code, f"unknown {what}", hint=hint)
 
 
@@ -181,7 +193,7 @@ def _wrapped(text: str, first: str, rest: str) -> str:
     )
 
 
-def _markdown(comment: str) -> str:
+def markdown(comment: str) -> str:
     """Join each paragraph's lines, lest one that begins with a sign be read as a list."""
     return "\n\n".join(
         (

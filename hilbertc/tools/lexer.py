@@ -1,39 +1,51 @@
 """Syntax highlighting for Pygments, which finds this lexer by its entry point."""
 
-from pygments.lexer import RegexLexer, bygroups, words
-from pygments.token import Comment, Keyword, Name, Number, Operator, Punctuation, String, Whitespace
+from collections.abc import Iterator
+from typing import Any
 
-from hilbertc.expand.builtins import BUILTINS
+from pygments import token as styles
+from pygments.lexer import Lexer
 
-_NAME = r"[^\W\d²³][^\W²³]*"
-_END = r"(?![^\W²³])"
+_STYLES = {
+    "COMMENT": styles.Comment.Single,
+    "TEXT": styles.String,
+    "NUMBER": styles.Number,
+    "OPERATOR": styles.Operator,
+    "PUNCTUATION": styles.Punctuation,
+    "DECLARER": styles.Keyword.Declaration,
+    "KEYWORD": styles.Keyword,
+    "WORD_OPERATOR": styles.Operator.Word,
+    "TYPE": styles.Keyword.Type,
+    "NAME": styles.Name,
+    "MODULE": styles.Name.Namespace,
+    "FUNCTION": styles.Name.Function,
+    "MODEL": styles.Name.Class,
+    "WEIGHT": styles.Name,
+    "UNKNOWN": styles.Error,
+}
 
 
-class HilbertLexer(RegexLexer):
+class HilbertLexer(Lexer):
     name = "Hilbert"
     aliases = ["hilbert"]
     filenames = ["*.hb"]
     mimetypes = ["text/x-hilbert"]
 
-    tokens = {
-        "root": [
-            (r"\s+", Whitespace),
-            (r"--.*", Comment.Single),
-            (r'"[^"\n]*"', String),
-            (
-                rf"(open)([ \t]+)({_NAME}(?:\.{_NAME})*)",
-                bygroups(Keyword.Namespace, Whitespace, Name.Namespace),
-            ),
-            (rf"(def|fn)(\s+)({_NAME})", bygroups(Keyword.Declaration, Whitespace, Name.Function)),
-            (rf"(model)(\s+)({_NAME})", bygroups(Keyword.Declaration, Whitespace, Name.Class)),
-            (words(("open", "def", "fn", "model", "weight"), suffix=_END), Keyword.Declaration),
-            (words(("let", "in", "if", "then", "else", "from"), suffix=_END), Keyword),
-            (words(("and", "or", "not"), suffix=_END), Operator.Word),
-            (words(("Scalar", "Tensor", "Index", "Mask", "Learner"), suffix=_END), Keyword.Type),
-            (words(BUILTINS, suffix=_END), Name.Builtin),
-            (rf"([0-9]+(\.[0-9]*)?|\.[0-9]+)([eE][-+−]?[0-9]+)?|inf{_END}", Number),
-            (_NAME, Name),
-            (r":=|=>|[=!<>]=|[-−+*·/^²³=≠<≤>≥≔↦∧∨¬]", Operator),
-            (r"[][(){},:.]", Punctuation),
-        ]
-    }
+    def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
+        # Pygments imports this module to look up any lexer, so the compiler waits until here.
+        from hilbertc.expand.builtins import BUILTINS
+        from hilbertc.tools.tokens import Kind, tokens_of
+
+        done = 0
+        for token in tokens_of(text):
+            if done < token.start:
+                yield done, styles.Whitespace, text[done : token.start]
+            style = _STYLES[token.kind.name]
+            if token.kind is Kind.NAME and token.text in BUILTINS:
+                style = styles.Name.Builtin
+            elif token.text == "open":
+                style = styles.Keyword.Namespace
+            yield token.start, style, text[token.start : token.end]
+            done = token.end
+        if done < len(text):
+            yield done, styles.Whitespace, text[done:]

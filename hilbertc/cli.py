@@ -11,13 +11,14 @@ from pathlib import Path
 
 from hilbertc import __version__
 from hilbertc.diagnostics import CompileError, Diagnostic, diagnostics_of, error, render, warning
+from hilbertc.extras import needing
 from hilbertc.options import TARGETS, Options, read_options
 from hilbertc.output import deliver, require_fresh, shadowed_by
 
 _INTERNAL_FAULT = 70  # EX_SOFTWARE
 _OTHER_COMMANDS = (
-    "`hilbertc explain FILE.hb` shows what the optimiser did, and `hilbertc doc [Module | name]`"
-    " shows signatures, shapes and comments."
+    "`hilbertc explain FILE.hb` shows what the optimiser did, `hilbertc doc [Module | name]`"
+    " shows signatures, shapes and comments, and `hilbertc lsp` serves an editor."
 )
 
 
@@ -26,6 +27,8 @@ def main(argv: Sequence[str] | None = None) -> int:
     words = list(sys.argv[1:] if argv is None else argv)
     if words[:1] == ["doc"]:
         return _doc(words[1:])
+    if words[:1] == ["lsp"]:
+        return _lsp(words[1:])
     explaining = words[:1] == ["explain"]
     parser = _parser(explaining)
     given = parser.parse_intermixed_args(words[explaining:])
@@ -132,6 +135,28 @@ def _doc(words: list[str]) -> int:
         return 130
     except BrokenPipeError:
         return 1
+
+
+def _lsp(words: list[str]) -> int:
+    parser = argparse.ArgumentParser(
+        prog="hilbertc lsp",
+        description="Run the language server, for an editor, on standard input and output.",
+        allow_abbrev=False,
+    )
+    parser.add_argument(
+        "-I", action="append", default=[], type=Path, metavar="DIR", help="look here for modules"
+    )
+    parser.add_argument("--stdio", action="store_true", help="does nothing; some editors pass it")
+    given = parser.parse_args(words)
+    try:
+        with needing("lsp", "`hilbertc lsp`", "pygls", "lsprotocol"):
+            from hilbertc.tools.lsp.server import serve
+        return serve(given.I)
+    except ModuleNotFoundError as failure:
+        print(failure, file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
 
 
 def _explain(path: Path, options: Options) -> None:

@@ -36,8 +36,8 @@ def read_source(path: Path, shown_as: str | None = None) -> Source:
     try:
         return make_source(data.decode(encoding), name)
     except UnicodeDecodeError as failure:
-        source = Source(name, _normalised(data.decode(encoding, "replace")))
-        at = len(_normalised(data[: failure.start].decode(encoding)))
+        source = Source(name, normalised(data.decode(encoding, "replace")))
+        at = len(normalised(data[: failure.start].decode(encoding)))
         raise error(
             "H101",
             f"the file is not {encoding} text: byte 0x{data[failure.start]:02X} cannot be read",
@@ -50,14 +50,15 @@ def make_source(text: str, name: str) -> Source:
     """Return text as a source, rid of the differences that its author cannot see."""
     if len(text) > MOST_CHARACTERS:
         raise _too_long(name)
-    source = Source(name, _normalised(text))
+    source = Source(name, normalised(text))
     if (at := source.text.find("\0")) in (0, 1):
         title = "the file is not UTF-8 text: it has zero bytes, as UTF-16 without its mark does"
         raise error("H101", title, Span(source, at, at + 1), hint="save it as UTF-8")
     return source
 
 
-def _normalised(text: str) -> str:
+def normalised(text: str) -> str:
+    """Return text with one kind of line end and of space, and nothing invisible."""
     text = text.removesuffix("\x1a").replace("\r\r\n", "\n").replace("\r\n", "\n")
     text = text.replace("\r", "\n")
     if "\n" not in text:  # otherwise one of these inside a comment would turn the rest into code

@@ -11,42 +11,80 @@ from collections import Counter
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 
 from fuzz.programs import generate  # noqa: E402
-from fuzz.ways import UNJITTED, WAYS, Disagreement, check  # noqa: E402
+from fuzz.ways import JITTED, UNJITTED, WAYS, Disagreement, check  # noqa: E402
 
-_LONGEST_TEXT = 1800
-_PATIENCE = 60
+_PATIENCE = 60  # seconds for one program
+_MOST_PRUNINGS = 40
 
 
 def main():
+    options = _options()
+    signal.signal(signal.SIGVTALRM, _give_up)
+    counts, seed, end = Counter(), options.first, time.monotonic() + 60 * options.minutes
+    while counts["programs"] < options.programs and time.monotonic() < end:
+        program = _program(seed)
+        if len(program.text) <= options.longest:
+            counts["programs"] += 1
+            is_due = counts["jitted"] * options.programs < options.jitted * counts["programs"]
+            ways = options.way or UNJITTED
+            ways = random.Random(seed).sample(ways, min(options.each, len(ways)))
+            try:
+                counts += _in_time(program, ways + [JITTED[seed // 2 % len(JITTED)]] * is_due)
+            except Disagreement as failure:
+                counts["faults"] += 1
+                shown = _shrunk(seed, failure) if options.shrink else failure
+                print(f"\nFAULT at seed {seed}, {shown}\n", flush=True)
+            if not counts["programs"] % 100:
+                print(f"up to seed {seed}: {dict(counts)}", flush=True)
+        seed += 1
+    print(f"seeds {options.first} to {seed - 1}: {dict(counts)} in {time.process_time():.0f} s")
+    return bool(counts["faults"])
+
+
+def _options():
     parser = argparse.ArgumentParser(prog="fuzz", description=__doc__)
     parser.add_argument("--programs", type=int, default=20_000)
     parser.add_argument("--jitted", type=int, default=1_000, help="how many also run in Numba")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after so long")
-    options = parser.parse_args()
-    signal.signal(signal.SIGVTALRM, _give_up)
-    counts, seed, end = Counter(), options.first, time.monotonic() + 60 * options.minutes
-    while counts["programs"] < options.programs and time.monotonic() < end:
-        program = generate(random.Random(seed), with_loop=seed % 2 == 1)
-        if len(program.text) <= _LONGEST_TEXT:
-            is_due = counts["jitted"] * options.programs < options.jitted * (counts["programs"] + 1)
-            counts["programs"] += 1
-            signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE)
-            try:
-                counts += check(program, WAYS if is_due else UNJITTED)
-            except Disagreement as failure:
-                counts["faults"] += 1
-                print(f"\nFAULT at seed {seed}, {failure}\n")
-            if not counts["programs"] % 100:
-                print(f"up to seed {seed}: {dict(counts)}", flush=True)
-        seed += 1
-    signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-    print(f"seeds {options.first} to {seed - 1}: {dict(counts)}")
-    return bool(counts["faults"])
+    parser.add_argument("--longest", type=int, default=1800, help="skip a longer text")
+    parser.add_argument("--way", action="append", choices=WAYS, help="try only these ways")
+    parser.add_argument("--each", type=int, default=len(WAYS), help="ways for each program")
+    parser.add_argument("--shrink", action="store_true", help="make a failing program smaller")
+    return parser.parse_args()
+
+
+def _program(seed, pruned=()):
+    return generate(random.Random(seed), with_loop=seed % 2 == 1, pruned=pruned)
+
+
+def _in_time(program, ways):
+    signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE)
+    try:
+        return check(program, ways)
+    finally:
+        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
 
 def _give_up(*_):
     raise TimeoutError("it does not end")
+
+
+def _shrunk(seed, failure):
+    """Prune expressions, the longest first, for as long as the program fails as it did."""
+    program, pruned, tried = _program(seed), set(), set()
+    for _ in range(_MOST_PRUNINGS):
+        left = [at for at, x in enumerate(program.parts) if x and x in program.text]
+        if not (left := [at for at in left if at not in tried]):
+            break
+        tried.add(number := max(left, key=lambda at: len(program.parts[at])))
+        smaller = _program(seed, pruned | {number})
+        try:
+            _in_time(smaller, [failure.way])
+        except Disagreement as again:
+            if type(again.__cause__) is type(failure.__cause__):
+                program, pruned, failure = smaller, pruned | {number}, again
+    return failure
 
 
 if __name__ == "__main__":

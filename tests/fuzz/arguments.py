@@ -1,5 +1,6 @@
 """Calls of a generated program, each with the outcome that the reference gives it."""
 
+import itertools
 from dataclasses import dataclass
 
 import numpy as np
@@ -33,16 +34,19 @@ class Call:
     batch: tuple = ()
 
 
-def calls(program, checked=False):
-    """Return single and batched calls, on three sets of sizes."""
-    rng = np.random.default_rng(program.seed)
-    found = []
+def calls(program, checked=False, large=False):
+    """Return single and batched calls, on three sets of small sizes and perhaps a large one."""
+    found, streams = [], iter(np.random.SeedSequence(program.seed).spawn(4))
     for lengths, awkward, batches in [
-        ([2, 3, 4], 0.0, [(), (3,), (300,)]),
-        ([0, 1, 2, 3, 5], 0.2, [(), (2, 3), [(0,), (1,), (2, 0), (40,)][rng.integers(4)]]),
+        ([2, 3, 4], 0.0, [(), (3,), (300,) if large else (7,)]),
+        ([0, 1, 2, 3, 5], 0.2, [(), (2, 3), [(0,), (1,), (2, 0), (21,)][program.seed % 4]]),
         ([1, 2, 3], 0.5, [(), (3,)]),
+        *[([9, 17, 18, 33], 0.01, [(), (19,)])] * large,
     ]:
+        rng = np.random.default_rng(next(streams))
         n, m = map(int, rng.choice(lengths, 2))
+        if n > 5:
+            n, m = [(n, 3), (2, n)][rng.integers(2) * ("M" in program.text)]
         pool = _Pool(program, {"N": n, "M": m, "L": n + 1}, checked, awkward, rng)
         for batch in batches:
             try:
@@ -118,7 +122,7 @@ class _Pool:
 
     def _outcome(self, choice):
         if choice not in self._outcomes:
-            env = self._sizes | {"checked": self._checked}
+            env = self._sizes | {"checked": self._checked, "steps": itertools.count()}
             for x, values, at in zip(self._program.parameters, self._values, choice, strict=True):
                 env[x.text] = np.asarray(
                     values[at] != 0 if x.is_mask else values[at], None if x.is_mask else float

@@ -3,15 +3,26 @@
 A mask is a bool array and a number is a float64 one.
 """
 
+import itertools
+import math
+
 import numpy as np
+
+_MOST_STEPS = 800
 
 
 class Raises(Exception):
-    """The program must raise `ValueError`, with this message if there is one."""
+    """The program must raise `ValueError`, with one of these messages if there are any."""
 
 
 class Unspecified(Exception):
     """The language promises no exact answer for these arguments."""
+
+
+def spend(env):
+    """Count a turn or an entry, and give up on arguments that would take long."""
+    if next(env["steps"]) > _MOST_STEPS:
+        raise Unspecified
 
 
 def number(x):
@@ -54,6 +65,14 @@ UNARY = {
     "floor(3 · sin({}))": _numeric(lambda x: np.floor(3 * np.sin(x))),
     "ones({})": _numeric(np.ones_like),
     "zeros({})": _numeric(np.zeros_like),
+    "round({})": _numeric(np.rint),
+    "ceil({})": _numeric(np.ceil),
+    "sign({})": _numeric(np.sign),
+    "floor(3.3 · tanh({}))": _numeric(lambda x: np.floor(3.3 * np.tanh(x))),
+    "floor(log1p({}))": _numeric(lambda x: np.floor(np.log1p(x))),
+    "floor(min(expm1({}), 9) + 0.3)": _numeric(
+        lambda x: np.floor(np.minimum(np.expm1(x), 9) + 0.3)
+    ),
 }
 BINARY = {
     "({} + {})": _numeric(np.add),
@@ -87,6 +106,51 @@ def argmax(x):
     return number(np.argmax(x, -1))
 
 
+def argmin(x):
+    return argmax(-number(x))
+
+
+def total(x):
+    """Sum over the last axis, unless the order could matter."""
+    x = number(x)
+    if np.max(np.sum(x != 0, -1), initial=0) > 2:
+        summand(x)
+    return x.sum(-1)
+
+
+def product(x):
+    """Multiply along the last axis, unless the order could matter."""
+    x = number(x)
+    for row in x.reshape(-1, x.shape[-1]) if x.size else ():
+        factors = [abs(each).as_integer_ratio() for each in row if each and np.isfinite(each)]
+        if len(factors) > 2 and math.prod(max(each) for each in factors) >= 2**53:
+            raise Unspecified
+    return x.prod(-1)
+
+
+def argsort(x):
+    return number(np.argsort(number(x), -1, kind="stable"))
+
+
+def subseed(*arguments):
+    def one(*wholes):
+        h = 0
+        for x in wholes:
+            if not (0 <= x <= 2**53 and x % 1 == 0):
+                raise Raises
+            h = (h + (int(x) + 1) * 0x9E3779B97F4A7C15) % 2**64
+            h = (h ^ h >> 30) * 0xBF58476D1CE4E5B9 % 2**64
+            h = (h ^ h >> 27) * 0x94D049BB133111EB % 2**64
+            h ^= h >> 31
+        return h >> 11
+
+    for each in arguments:  # even where another is empty
+        for x in number(each).flat:
+            one(x)
+    cells = np.broadcast(*map(number, arguments))
+    return number([one(*each) for each in cells]).reshape(cells.shape)
+
+
 def positions(x):
     return number(np.arange(len(x)))
 
@@ -103,23 +167,47 @@ def least(x):
     return number(x).min(-1, initial=np.inf)
 
 
-def range_of(n):
-    if not (0 <= n < 2**50 and n == np.floor(n)):
+def count(n):
+    if not (0 <= n <= 2**50 and n == np.floor(n)):
         raise Raises
-    return number(np.arange(n))
+    if n > _MOST_STEPS:
+        raise Unspecified
+    return int(n)
+
+
+def range_of(n):
+    return number(np.arange(count(n)))
+
+
+def _cells(checked, table, indices):
+    """Return the shape of what indices pick, and each place in it whose cell exists, with that."""
+    found = np.broadcast(*map(number, indices))
+    cells = []
+    for at, cell in zip(itertools.product(*map(range, found.shape)), found, strict=True):
+        if all(0 <= i < n and i % 1 == 0 for i, n in zip(cell, table.shape, strict=False)):
+            cells.append((at, tuple(map(int, cell))))
+        elif checked:
+            raise Raises
+    if checked and not found.size:
+        raise Unspecified
+    return found.shape + table.shape[len(indices) :], cells
 
 
 def index(checked, table, *indices):
-    indices = np.broadcast_arrays(*map(number, indices))
-    result = np.zeros(indices[0].shape + table.shape[len(indices) :], table.dtype)
-    for at in np.ndindex(indices[0].shape):
-        cell = [each[at] for each in indices]
-        if all(i in range(size) for i, size in zip(cell, table.shape, strict=False)):
-            result[at] = table[tuple(map(int, cell))]
-        elif checked:
-            raise Raises
-    if checked and not indices[0].size:
-        raise Unspecified
+    shape, cells = _cells(checked, table, indices)
+    result = np.zeros(shape, table.dtype)
+    for at, cell in cells:
+        result[at] = table[cell]
+    return result
+
+
+def update(checked, adds, table, value, *indices):
+    shape, cells = _cells(checked, table, indices)
+    result, value = number(table).copy(), np.broadcast_to(number(value), shape)
+    if adds and len({cell for _, cell in cells}) < len(cells):
+        summand(result), summand(value)
+    for at, cell in cells:
+        result[cell] = result[cell] + value[at] if adds else value[at]
     return result
 
 

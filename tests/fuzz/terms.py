@@ -57,9 +57,20 @@ def indexed(table, indices, shape):
     return Term(f"{table.text}[{', '.join(x.text for x in indices)}]", run, shape, table.is_mask)
 
 
+def lengths(shape, env):
+    return tuple(env.get(size, size) for size in shape)
+
+
+def stacked(rows, like, env):
+    """Return a tensor with these rows, each fitted to a term."""
+    rows = np.array([fitted(row, like, env) for row in rows], bool if like.is_mask else float)
+    return rows.reshape(len(rows), *lengths(like.shape, env))
+
+
 def fitted(value, like, env):
     """Give a value the shape and kind of a term."""
-    value = np.broadcast_to(value, [env.get(size, size) for size in like.shape])
+    if np.shape(value) != (shape := lengths(like.shape, env)):
+        value = np.broadcast_to(value, shape)
     return value if like.is_mask else reference.number(value)
 
 
@@ -82,13 +93,17 @@ def tupled(items):
     return Term(text, lambda env: tuple(each.run(env) for each in items))
 
 
+def unpacked(variables, value):
+    """Return what a pattern of variables binds."""
+    names = [each.text for each in variables]
+    return dict(zip(names, value if names[1:] else [value], strict=True))
+
+
 def bound(variables, value, body):
     """Return `let variables ≔ value in body`, without parentheses."""
-    names = [each.text for each in variables]
 
     def run(env):
-        values = value.run(env)
-        return body.run(env | dict(zip(names, values if names[1:] else [values], strict=True)))
+        return body.run(env | unpacked(variables, value.run(env)))
 
     text = f"let {tupled(variables).text} ≔ {value.text} in\n  {body.text}"
     return Term(text, run, body.shape, body.is_mask)

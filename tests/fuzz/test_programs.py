@@ -1,48 +1,44 @@
 """Random programs agree with the reference in every way, and a broken rewrite does not."""
 
 import random
+import re
+from collections import Counter
 from dataclasses import replace
 from itertools import accumulate
 
 import pytest
-from hypothesis import HealthCheck, Phase, given, settings
-from hypothesis import strategies as st
+from harness import ROOT
 
+from fuzz import forcing
 from fuzz.programs import generate
-from fuzz.ways import Disagreement, check
+from fuzz.ways import JITTED, UNJITTED, Disagreement, check
 from hilbertc.ir.build import ZERO
 from hilbertc.optimise import driver, ranges, scatters
 
-QUICK = settings(
-    derandomize=True,
-    database=None,
-    deadline=None,
-    phases=[Phase.generate],  # shrinking a program takes minutes, and gains little
-    suppress_health_check=list(HealthCheck),
-)
+
+def programs(seeds, longest, notation=True):
+    made = (generate(random.Random(x), with_loop=x % 2 == 1, notation=notation) for x in seeds)
+    return (program for program in made if len(program.text) < longest)
 
 
-def programs(with_loop):
-    made = st.builds(generate, st.randoms(use_true_random=False), with_loop=st.just(with_loop))
-    return made.filter(lambda program: len(program.text) < 1500)
+@pytest.mark.parametrize("way", UNJITTED)
+def test_programs(way):
+    first = 100 * UNJITTED.index(way)
+    compared = sum((check(x, [way]) for x in programs(range(first, first + 36), 1200)), Counter())
+    assert compared["values"] > 30
 
 
-@settings(QUICK, max_examples=50)
-@given(programs(with_loop=False))
-def test_any_program(program):
-    check(program)
+@pytest.mark.parametrize("way", JITTED)
+def test_jitted_programs(way):
+    assert 2 in accumulate(check(x, [way])["jitted"] for x in programs(range(40), 600))
 
 
-@settings(QUICK, max_examples=25)
-@given(programs(with_loop=True))
-def test_loops(program):
-    check(program)
-
-
-def test_jitted_loops():
-    programs = (generate(random.Random(seed), with_loop=True) for seed in range(40))
-    jitted = accumulate(check(program, ["numba"])["jitted"] for program in programs)
-    assert 3 in jitted
+@pytest.mark.parametrize("force", forcing.ALL)
+def test_what_is_forced_exists(force):
+    """A helper that was renamed would leave its way with nothing to force."""
+    runtime = "".join(x.read_text("utf-8") for x in (ROOT / "templates/runtime").glob("*.py"))
+    for name in force(random.Random(0))[1]:
+        assert re.search(rf"^(def |class )?{name}\b", runtime, re.MULTILINE)
 
 
 def _times_zero_is_zero(monkeypatch):
@@ -76,8 +72,6 @@ def _scaled_updates_spill_nothing(monkeypatch):
 def test_a_broken_rewrite_is_caught(breakage, monkeypatch):
     with monkeypatch.context() as patch, pytest.raises(Disagreement):
         breakage(patch)
-        for seed in range(400):
-            program = generate(random.Random(seed))
-            if len(program.text) < 600:
-                check(program, ["default"])
+        for program in programs(range(0, 1600, 2), 600, notation=False):
+            check(program, ["default"])
     check(program, ["default"])

@@ -193,25 +193,9 @@ _TWINS = {
     "_vany": lambda mask: bool(np.any(mask)),
     "_vfirst": _vfirst,
     "_vlane": lambda x, number: x[number] if np.ndim(x) else x,
-    **{
-        f"_v{name}": getattr(np, name)
-        for name in [
-            "abs",
-            "sign",
-            "floor",
-            "ceil",
-            "rint",
-            "sqrt",
-            "exp",
-            "expm1",
-            "log",
-            "log1p",
-            "sin",
-            "cos",
-            "tan",
-            "tanh",
-        ]
-    },
+    "_vabs": np.abs,
+    **{f"_v{x.__name__}": x for x in (np.sign, np.floor, np.ceil, np.rint, np.sqrt, np.tanh)},
+    **{f"_v{x.__name__}": x for x in (np.exp, np.expm1, np.log, np.log1p, np.sin, np.cos, np.tan)},
 }
 
 

@@ -1,12 +1,16 @@
 """Running a generated program in every way, and holding each to the reference."""
 
+import traceback
 import warnings
 from collections import Counter
-from functools import partial
+from dataclasses import dataclass, replace
+from functools import cache, partial
+from pathlib import Path
 from unittest import mock
 
 import numpy as np
 
+from fuzz import forcing
 from fuzz.arguments import calls
 from fuzz.reference import Raises
 from fuzz.unjitted import run_module
@@ -16,23 +20,46 @@ from hilbertc.ir.interpret import interpret
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
 
-# "kernels" runs the Numba target's code as plain Python, which is a hundred times quicker to try.
+
+@dataclass(frozen=True)
+class Way:
+    """Kernels run as plain Python unless `is_jitted`, as that is far quicker to try."""
+
+    options: Options
+    forces: tuple = ()
+    is_jitted: bool = False
+
+
+_NUMBA = Options(target="numba")
 WAYS = {
-    "interpreter": Options(optimise=False),
-    "optimised interpreter": Options(),
-    "literal": Options(optimise=False, unroll=1),
-    "default": Options(),
-    "pinned": Options(),
-    "checked": Options(checked=True, unroll=3),
-    "kernels": Options(target="numba"),
-    "literal kernels": Options(target="numba", optimise=False, unroll=2),
-    "numba": Options(target="numba"),
+    "interpreter": Way(Options(optimise=False)),
+    "optimised interpreter": Way(Options()),
+    "literal": Way(Options(optimise=False, unroll=1)),
+    "default": Way(Options()),
+    "chunks": Way(Options(), (forcing.chunks,)),
+    "pinned": Way(Options()),
+    "checked": Way(Options(checked=True, unroll=3)),
+    "kernels": Way(_NUMBA),
+    "literal kernels": Way(replace(_NUMBA, optimise=False, unroll=2), (forcing.abreast,)),
+    "checked kernels": Way(replace(_NUMBA, checked=True), (forcing.abreast,)),
+    "pinned kernels": Way(_NUMBA),
+    "abreast kernels": Way(_NUMBA, (forcing.abreast,)),
+    "threaded kernels": Way(_NUMBA, (forcing.abreast, forcing.threads, forcing.hosted)),
+    "numba": Way(_NUMBA, (forcing.threads,), is_jitted=True),
+    "abreast numba": Way(_NUMBA, (forcing.abreast, forcing.threads), is_jitted=True),
 }
-UNJITTED = [way for way in WAYS if way != "numba"]
+JITTED = [name for name, way in WAYS.items() if way.is_jitted]
+UNJITTED = [name for name in WAYS if name not in JITTED]
 
 
 class Disagreement(AssertionError):
     """One way of running a program does not give what the language promises."""
+
+    def __init__(self, way, failure, program, call):
+        place = traceback.extract_tb(failure.__traceback__)[-1]
+        where = f"{Path(place.filename).name}:{place.lineno} in {place.name}"
+        super().__init__(f"{way}: {failure!r} at {where}\n{program.text}\n{call}")
+        self.way = way
 
 
 def check(program, ways=UNJITTED):
@@ -44,6 +71,7 @@ def check(program, ways=UNJITTED):
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("error", category=RuntimeWarning)
+        warnings.filterwarnings("ignore", category=UserWarning)  # of what is legal but unusual
         return _check(program, ways)
 
 
@@ -59,48 +87,68 @@ def _once(stage, key):
 
 
 def _check(program, ways):
-    plain, compared = calls(program), Counter()
-    for way in ways:
-        tried = calls(program, checked=True) if WAYS[way].checked else plain
-        if "interpreter" in way:
+    calls_for, compared = cache(partial(calls, program)), Counter()
+    for name in ways:
+        way = WAYS[name]
+        tried = calls_for(way.options.checked, way.is_jitted or name == "default")
+        if "interpreter" in name:
             tried = [call for call in tried if not call.batch]
-        elif "kernels" in way:
-            tried = [call for call in tried if np.prod(call.batch) < 100]
-        elif way == "pinned":
+        elif "pinned" in name:
             tried = [call for call in tried if call.sizes is tried[-1].sizes]
-        if not tried or ("kernels" in way and "Loop" not in program.text):
+        if not tried:
             continue
         call = None
         try:
-            doorway = _doorway(program, way, tried[0])
+            doorway, names = _doorway(program, name, tried[0])
             for call in tried:
                 _compare(doorway, call)
+                if forcing.threads in way.forces and "_usable_threads" in names:
+                    _compare_thread_counts(doorway, names, call)
         except Exception as failure:
-            raise Disagreement(f"{way}: {failure!r}\n{program.text}\n{call}") from failure
-        compared.update(calls=len(tried), jitted=int(way == "numba" and _has_kernels(doorway)))
+            raise Disagreement(name, failure, program, call) from failure
+        compared.update(calls=len(tried), jitted=int(way.is_jitted and _has_jitted(names)))
+        compared.update(values=sum(not isinstance(call.expected, Raises) for call in tried))
     return compared
 
 
-def _doorway(program, way, call):
-    source, options = make_source(program.text, "Fuzz.hb"), WAYS[way]
-    if "interpreter" in way:
+def _doorway(program, name, call):
+    """Return the function to call, and its module's globals."""
+    source, way = make_source(program.text, "Fuzz.hb"), WAYS[name]
+    options = way.options
+    if "interpreter" in name:
         checked = pipeline.check(source, "Fuzz", None, options)
-        return partial(interpret, pipeline.lower(checked, checked.doorways[0], options))
-    if way == "pinned":
+        return partial(interpret, pipeline.lower(checked, checked.doorways[0], options)), {}
+    if "pinned" in name:
         pairs = list(zip(program.parameters, call.arguments, strict=True))[:: 1 + program.seed % 2]
-        options = Options(
-            shapes=tuple((x.text, y.shape[y.ndim - len(x.shape) :]) for x, y in pairs)
-        )
-    text = pipeline.compile_module(source, "Fuzz", None, options, tidy=False)
-    if way == "numba":
+        shapes = tuple((x.text, y.shape[y.ndim - len(x.shape) :]) for x, y in pairs)
+        options = replace(options, shapes=shapes)
+    with forcing.forced(way.forces, program.seed) as change:
+        text = pipeline.compile_module(source, "Fuzz", None, options, tidy=False)
+    if way.is_jitted:
         exec(text, names := {"__name__": "fuzzed"})
     else:
         names = run_module(text)
-    return names[snake_case(program.name)]
+    change(names)
+    return names[snake_case(program.name)], names
 
 
-def _has_kernels(doorway):
-    return "_launch" in doorway.__wrapped__.__globals__
+def _has_jitted(names):
+    return any(getattr(x, "signatures", None) for x in names.values() if hasattr(x, "py_func"))
+
+
+def _compare_thread_counts(doorway, names, call):
+    """Sums that round must round alike on one thread, so give the values many more bits."""
+    arguments = [x * 1.1 if x.ndim > len(call.batch) else x for x in call.arguments]
+
+    def outcome(threads):
+        with mock.patch.dict(names, _usable_threads=lambda: threads):
+            try:
+                results = doorway(*arguments)
+            except ValueError as failure:
+                return str(failure)
+        return [x.tobytes() for x in (results if isinstance(results, tuple) else (results,))]
+
+    assert outcome(1) == outcome(3), "the number of threads matters"
 
 
 def _compare(doorway, call):
@@ -110,7 +158,7 @@ def _compare(doorway, call):
     except ValueError as failure:
         if not isinstance(call.expected, Raises) or not _is_deliberate(failure):
             raise
-        assert call.expected.args in ((), failure.args), f"{failure} is not {call.expected}"
+        assert str(failure) in (call.expected.args or [str(failure)]), "it is another error"
         results = ()
     else:
         assert not isinstance(call.expected, Raises), "it does not raise"

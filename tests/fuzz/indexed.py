@@ -1,0 +1,324 @@
+"""Random uses of index notation: comprehensions, reductions, updates, draws and sorting."""
+
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from fuzz import reference
+from fuzz.blocks import Blocks
+from fuzz.expressions import ADD, MIN, MOD, SIZES, SUBTRACT, TIMES
+from fuzz.reference import Raises
+from fuzz.terms import (
+    Term,
+    applied,
+    binary,
+    constant,
+    enclosed,
+    indexed,
+    stacked,
+    tupled,
+    unpacked,
+    variable,
+)
+
+_DEEPEST = 3
+_REDUCTIONS = {
+    "sum": reference.total,
+    "product": reference.product,
+    "most": reference.most,
+    "least": reference.least,
+    "argmax": reference.argmax,
+    "argmin": reference.argmin,
+}
+_LIKELIER = ["sum", "sum", "sum", "most", *_REDUCTIONS]
+
+
+@dataclass(frozen=True)
+class Range:
+    """What follows a `for`. `run` lists what it binds each time. An index suits axes of `size`."""
+
+    text: str
+    run: object
+    variables: list
+    size: object
+
+
+class Indexed(Blocks):
+    def __init__(self, *arguments):
+        super().__init__(*arguments)
+        self._ranges = []
+        self._has_sizes = self.percent and self._sizes_are_shared
+        self.captured += ["N", "M"] if self._has_sizes else []
+
+    def value(self, shape, depth):
+        if depth <= 0 or not self.chance(2 * self.percent):
+            return super().value(shape, depth)
+        forms = [self._draw, self._over_last_axis]
+        forms += [self._updated_copy, self._updated_copy, self._sorted] if shape else []
+        if self.repeats < _DEEPEST:
+            forms += [self._reduction] * (2 if shape else 6)
+            forms += [self.comprehension] * 6 if shape else []
+        return self.pick(forms)(shape, depth - 1)
+
+    def mask(self, shape, depth):
+        if shape and depth > 0 and self.repeats < _DEEPEST and self.chance(self.percent // 2):
+            return self.comprehension(shape, depth - 1, self.mask)
+        return super().mask(shape, depth)
+
+    def whole(self, shape, depth):
+        if depth > 0 and self.repeats < _DEEPEST and self.chance(self.percent // 2):
+            make = self.comprehension if shape else self._reduction
+            return make(shape, depth - 1, self.whole)
+        return super().whole(shape, depth)
+
+    def known(self, shape, role="value"):
+        """Within a `for`, most often read an entry at its indices."""
+        if not self._ranges or len(shape) > 2 or not self.chance(65):
+            return super().known(shape, role)
+        ranges = [self._ranges[-1], self.pick(self._ranges)][: self.pick([1, 1, 2, 2])]
+        ranges = ranges[: 3 - len(shape)][:: self.pick([1, -1])]
+        ranges = [self.pick(self._ranges)] if self.chance(25) else ranges
+        table = super().known((*(each.size for each in ranges), *shape), role)
+        indices = [each.variables[0] for each in ranges]
+        if self.chance(20):
+            shift = self.pick([self.small(), self.pick(self._ranges).variables[0]])
+            indices[-1] = binary(self.pick([ADD, SUBTRACT]), indices[-1], shift)
+        return indexed(table, indices, shape)
+
+    def rows(self, size):
+        if not (self._has_sizes and size in SIZES and self.chance(70)):
+            return super().rows(size)
+        if not isinstance(size, str):
+            return constant(size)
+        if not any(size in x.shape and x.role != "short" for x in self.parameters):
+            self.parameter((size,))
+        return Term(size.replace("L", "(N + 1)"), lambda env: np.float64(env[size]))
+
+    def over(self, size):
+        """Return a range of the given length."""
+        if self.chance(75):
+            return self.below(self.rows(size), size)
+        rests = [self.pick([(), (), (self.size(),)]) for _ in range(self.pick([1, 1, 2]))]
+        tables = [self.value((size, *rest), self.pick([0, 0, 1])) for rest in rests]
+        names = [variable(self.name("v"), x.shape[1:], x.is_mask) for x in tables]
+
+        def run(env):
+            values = [x.run(env) for x in tables]
+            rows = zip(*values, strict=True) if values[1:] else values[0]
+            return [unpacked(names, row) for row in rows]
+
+        return Range(f"{tupled(names).text} in {tupled(tables).text}", run, names, None)
+
+    def below(self, bound, size):
+        name = variable(self.name("i"), (), role="whole")
+
+        def run(env):
+            return [{name.text: i} for i in reference.range_of(bound.run(env))]
+
+        return Range(f"{name.text} < {bound.text}", run, [name], size)
+
+    def any_range(self):
+        """Return a range whose length may differ from one entry, turn or instance to the next."""
+        if self.chance(55):
+            return self.over(self.size())
+        outer = [each.variables[0] for each in self._ranges]
+        match self.random.randrange(5):
+            case 0 if outer:
+                bound = binary(ADD, self.pick(outer), constant(self.pick([0, 1])))
+            case 1 | 2:
+                bound = self.known((), "count") if outer else self.parameter((), "count")
+                bound = binary(MIN, bound, constant(6)) if self.scope else bound
+            case 3:
+                bound = binary(MOD, self.whole((), 1), constant(self.pick([3, 4])))
+            case _:
+                bound = self._count()
+        return self.below(bound, self.size())
+
+    @contextmanager
+    def within(self, each):
+        outer, self.repeats = self._ranges, self.repeats + 1
+        self._ranges = outer if each.size is None else [*outer, each]
+        with self.seeing(each.variables):
+            yield
+        self._ranges, self.repeats = outer, self.repeats - 1
+
+    def _entry(self, shape, depth, make):
+        if not make and self.chance(30):
+            return self._formula(shape, self.pick([1, 1, 2]))
+        if make or not self.chance(25):
+            return (make or self.value)(shape, depth + self.chance(50))
+        return enclosed(self.block(1, depth, lambda: self.value(shape, depth)))
+
+    def _formula(self, shape, depth):
+        """Return sums and products of entries, as a textbook has, and as BLAS can compute."""
+        if not depth:
+            return self.mask(shape, 0) if self.chance(15) else self.known(shape)
+        if self.repeats < _DEEPEST and self.chance(35):
+            return self._reduction(shape, 0, lambda own, _: self._formula(own, depth))
+        form = self.pick([TIMES, TIMES, TIMES, ADD, SUBTRACT])
+        pair = [self._formula(shape, depth - 1), self._formula(self.narrower(shape), depth - 1)]
+        return binary(form, *pair[:: self.pick([1, -1])], shape)
+
+    def _nest(self, makers, finish):
+        """Return some ranges, each inside the last, and what `finish` makes inside them all."""
+        if not makers:
+            return [], finish()
+        with self.within(first := makers[0]()):
+            rest, body = self._nest(makers[1:], finish)
+        return [first, *rest], body
+
+    def comprehension(self, shape, depth, make=None):
+        cut = self.pick([1, len(shape)])
+        makers = [lambda size=size: self.over(size) for size in shape[:cut]]
+        ranges, body = self._nest(makers, lambda: self._entry(shape[cut:], depth, make))
+
+        def run(env, level=0):
+            if level == cut:
+                return body.run(env)
+            rows = each_entry(ranges[level], lambda inner: run(inner, level + 1), env)
+            return stacked(rows, replace(body, shape=shape[level + 1 :]), env)
+
+        return Term(f"[{_generator(body, ranges)}]", run, shape, body.is_mask)
+
+    def _reduction(self, shape, depth, make=None):
+        name = self.pick(_LIKELIER)
+        makers = [self.any_range] * (1 if name.startswith("arg") else self.pick([1, 1, 1, 2]))
+        ranges, body = self._nest(makers, lambda: self._entry(shape, depth, make))
+
+        def terms(env, level=0):
+            if level == len(ranges):
+                return [body.run(env)]
+            return sum(each_entry(ranges[level], lambda inner: terms(inner, level + 1), env), [])
+
+        def run(env):
+            return _REDUCTIONS[name](np.moveaxis(stacked(terms(env), body, env), 0, -1))
+
+        return Term(f"{name}({_generator(body, ranges)})", run, shape)
+
+    def _over_last_axis(self, shape, depth):
+        if len(shape) > 2:
+            return self.value(shape, depth)
+        name, operand = self.pick(_LIKELIER), self.value((*shape, self.size()), depth)
+        return applied(name + "({})", _REDUCTIONS[name], [operand], shape)
+
+    def _sorted(self, shape, depth):
+        if self.chance(50):
+            return applied("argsort({})", reference.argsort, [self.value(shape, depth)], shape)
+        operand = self.value(shape, depth)
+        return applied("sorted({})", lambda x: np.sort(reference.number(x)), [operand], shape)
+
+    def _draw(self, shape, depth):
+        def argument(own):
+            whole = self.index(own, min(depth, 1))
+            return applied("abs({})", reference.UNARY["abs({})"], [whole], own)
+
+        arguments = [argument(self.narrower(shape)) for _ in range(self.pick([0, 1, 1, 2]))]
+        arguments.insert(self.random.randrange(len(arguments) + 1), argument(shape))
+        holes = ", ".join(["{}"] * len(arguments))
+        seed = applied(f"subseed({holes})", reference.subseed, arguments, shape)
+        if self.chance(30):
+            return binary(MOD, seed, constant(self.pick([3, 4])), shape)
+        if self.chance(25):
+            holes, arguments = "{}, {}", [seed, argument(())]
+        draw = applied(
+            f"uniform({holes})", lambda *x: reference.subseed(*x) / 2**53, arguments, shape
+        )
+        scaled = binary(TIMES, constant(4), draw, shape)
+        return draw if self.chance(15) else applied("floor({})", np.floor, [scaled], shape)
+
+    def updated(self, table, depth):
+        if not (table.shape and self.chance(3 * self.percent)):
+            return super().updated(table, depth)
+        name = variable(self.name("v"), table.shape, table.is_mask)
+        changed = replace(name, is_mask=False)
+
+        def rest():
+            return self._assigned(changed, depth, lambda: changed) if self.chance(30) else changed
+
+        if table.text.isalnum() and not (table.is_mask or self.in_definition):
+            changed = table
+            return enclosed(self._assigned(table, depth, rest))
+        return enclosed(self._let([name], table, lambda: self._assigned(name, depth, rest)))
+
+    def _updated_copy(self, shape, depth):
+        return self.updated(self.value(shape, depth), depth)
+
+    def _assigned(self, table, depth, rest):
+        """Return `let table[…] ≔ … in …`, for a variable."""
+        axes = self.random.randrange(len(table.shape)) + 1
+        picked = self.shape()[: 3 - len(table.shape) + axes] if self.chance(35) else ()
+        shapes = [picked, *(self.narrower(picked) for _ in range(axes - 1))][:: self.pick([1, -1])]
+        indices = [self.index(each, min(depth, 1)) for each in shapes]
+        shape, adds = picked + table.shape[axes:], self.chance(50)
+        value = self.value(self.narrower(shape), depth)
+        if self.chance(25):  # it reads what it changes
+            others = [self.index(each, 0) for each in shapes]
+            value = binary(ADD, indexed(table, others, shape), value, shape)
+        outer = self.scope
+        self.scope = [replace(x, is_mask=False) if x.text == table.text else x for x in outer]
+        body, self.scope = rest(), outer
+
+        def run(env):
+            operands = [x.run(env) for x in (table, value, *indices)]
+            return body.run(env | {table.text: reference.update(env["checked"], adds, *operands)})
+
+        place = indexed(table, indices, shape).text
+        text = f"let {place} {'+=' if adds else '≔'} {value.text} in\n  {body.text}"
+        return Term(text, run, body.shape, body.is_mask)
+
+    def block(self, count, depth, finish):
+        if not (count and self.chance(2 * self.percent)):
+            return super().block(count, depth, finish)
+
+        def rest():
+            return self.block(count - 1, depth, finish)
+
+        tables = [x for x in self.scope + self.parameters if x.shape and not x.is_mask]
+        tables = [x for x in tables if x.role != "short"]
+        # A definition hands on its free names, so they must keep their meaning.
+        if tables and not self.in_definition and self.chance(50):
+            table = self.pick(tables)
+            old = variable(self.name("v"), table.shape)
+            if self.chance(50):
+                return self._assigned(table, depth - 1, rest)
+            return self._let([old], table, lambda: self._assigned(table, depth - 1, rest))
+        if self.repeats >= _DEEPEST:
+            return super().block(count, depth, finish)
+        return self._several(depth - 1, rest)
+
+    def _several(self, depth, rest):
+        """Take apart the tensors that a comprehension of tuples gives."""
+        size, items = self.size(), []
+
+        def finish():
+            items.extend(self.value(self.shape()[:1], depth) for _ in range(2))
+            return tupled(items)
+
+        with self.within(each := self.over(size)):
+            body = enclosed(self.block(self.pick([0, 1, 1]), depth + 1, finish))
+
+        def run(env):
+            rows = each_entry(each, body.run, env)
+            return tuple(stacked([row[at] for row in rows], x, env) for at, x in enumerate(items))
+
+        names = [variable(self.name("v"), (size, *x.shape), x.is_mask) for x in items]
+        return self._let(names, Term(f"[{_generator(body, [each])}]", run), rest)
+
+
+def _generator(body, ranges):
+    return f"{body.text} for {', '.join(each.text for each in ranges)}"
+
+
+def each_entry(each, run, env):
+    """Run every entry of a range. Entries are independent, so any one's error may come first."""
+    results, failures = [], []
+    for names in each.run(env):
+        reference.spend(env)
+        try:
+            results.append(run(env | names))
+        except Raises as failure:
+            failures.append(failure.args)
+    if failures:
+        raise Raises(*sum(failures, ()) if all(failures) else ())
+    return results

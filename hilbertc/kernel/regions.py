@@ -41,7 +41,8 @@ def lower_region(
     kernel = _interface(lowering, defined(step), policy)
     results: list[tuple[Node, Target, Reduction | None]] = []
     if isinstance(step, Repeat):
-        loop, ends = Loop.of(step.node), lowering.repeat(step)
+        # The host may have first values to spare, but a kernel only reads its inputs.
+        loop, ends = Loop.of(step.node), lowering.repeat(replace(step, donors=set()))
         kernel = replace(kernel, title=loop.name)
         results = [(x, ends[x.attr.slot], None) for x in loop.variables if x.attr.slot in wanted]
     else:

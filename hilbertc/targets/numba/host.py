@@ -32,7 +32,12 @@ class HostLowering(ArrayLowering):
         self._kernels = Kernels(function, plans, kernel_names, self.kernels)
 
     def each(self, step: Each) -> None:
-        self.terms.names.update(self._kernels.launch(self, step))
+        for node, name in self._kernels.launch(self, step).items():
+            self.terms.names[node] = name
+            if self.shape_of(self.frame_of(*step.nodes)) != self.batch(node):
+                self.lines.assign(
+                    [(name, call("_narrowed", name, self.batch(node), str(node.rank)))]
+                )
 
     def repeat(self, step: Repeat) -> dict[int, str]:
         loop = Loop.of(step.node)

@@ -4,6 +4,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
+from fuzz.unjitted import run_module
 
 import hilbertc
 from hilbertc import pipeline
@@ -23,6 +24,8 @@ COMPILED = {
     "numba": {"target": "numba"},
 }
 WAYS = ["interpreter", *COMPILED]
+# For breadth: the Numba target's kernels run as plain Python, which saves seconds for each.
+QUICK_WAYS = ["interpreter", "literal", "default", "unjitted"]
 
 
 @cache
@@ -39,6 +42,20 @@ def doorway(text, name, way):
     if way == "interpreter":
         return partial(interpret, lowered(text, name, optimise=False))
     return getattr(hilbertc.loads(text, name="Test", **COMPILED[way]), snake_case(name))
+
+
+@cache
+def module_for(text, way, checked=False):
+    """Return a program's doorways by name, for one of the `QUICK_WAYS`."""
+    if way == "interpreter":
+        options = Options(optimise=False, checked=checked)
+        program = pipeline.check(make_source(text, "Test.hb"), "Test", None, options)
+        functions = (pipeline.lower(program, each, options) for each in program.doorways)
+        return {snake_case(each.name): partial(interpret, each) for each in functions}
+    if way == "unjitted":
+        source, options = make_source(text, "Test.hb"), Options(target="numba", checked=checked)
+        return run_module(pipeline.compile_module(source, "Test", None, options, tidy=False))
+    return vars(hilbertc.loads(text, name="Test", checked=checked, **COMPILED[way]))
 
 
 def operations(text, name, in_loop=False):

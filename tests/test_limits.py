@@ -7,6 +7,8 @@ import pytest
 
 import hilbertc
 from hilbertc.cli import main
+from hilbertc.syntax.oversize import oversized
+from hilbertc.syntax.source import make_source
 
 HALVED = "def go(0, x) ≔ x\ndef go(k, x) ≔ go(k − 1, x + 0.5)\n"
 
@@ -74,6 +76,34 @@ def test_past_a_limit_the_way_out_is_named(tmp_path, capsys, name):
     message = capsys.readouterr().err
     assert message.startswith(f"error[{code}]") and len(message) < 2000
     assert "= help: " in message or "axes" in message
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x" + "+x" * 490_000,
+        "[" + "0.5,\n" * 190_000 + "1]",
+        "let x ≔ x · x in " * 50_000 + "x",
+        "if x then 1 else " * 50_000 + "x",
+        "−" * 900_000 + "x",
+        "x" + "[0]" * 300_000,
+    ],
+    ids=lambda body: body[:9],
+)
+def test_an_oversized_declaration_is_refused_unparsed(monkeypatch, body):
+    monkeypatch.delattr("hilbertc.syntax.parser._feed")
+    with pytest.raises(hilbertc.CompileError, match=r"H502.*`long`"):
+        hilbertc.loads(f"def long(x) ≔ {body}\nfn f(x) ↦ long(x)")
+
+
+def test_long_comments_and_many_declarations_are_no_oversized_one():
+    lets = "let (a, b) ≔ (x, 1e-9) in let x ≔ a in "  # four operations
+    for text in [
+        "fn f(x) ↦ x -- " + "+ x " * 99_000,
+        "def g ≔ 1 + 1\n" * 60_000,
+        "fn f(x) ↦ " + lets * 24_999,
+    ]:
+        assert oversized(make_source(text, "Test.hb"), text) is None
 
 
 def test_a_huge_file_is_refused_unread(tmp_path):

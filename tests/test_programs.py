@@ -9,6 +9,11 @@ are Python expressions, and a result is float64 unless it is wrapped in `int64` 
     -- > batch f([1, 2]) gives [2, 4]       any of those, except on the interpreter
     -- > f keeps 1 gather, 0 einsum         operations that survive; may end `in its loop`
 
+The files in programs/notation/ and programs/checked/ are run in the harness's `QUICK_WAYS`, and the
+latter with `--checked`. There a claim may also be about what is printed:
+
+    -- > f(1) prints "a\\nb\\n"               all that it writes to standard error
+
 Each paragraph of a file in programs/refused/ is a program that must not compile. Its comment
 `--  ^ H202 text` gives the code, part of the message and, by the caret, the place. With `!` for
 the caret, any place in the program will do.
@@ -19,16 +24,17 @@ import re
 
 import numpy as np
 import pytest
-from harness import COMPILED, ROOT, WAYS, assert_same, doorway, operations
+from harness import QUICK_WAYS, ROOT, WAYS, assert_same, doorway, module_for, operations
 
 import hilbertc
+from hilbertc.emit.naming import snake_case
 from hilbertc.ir.primitives import PRIMITIVES
 
 FOLDER = ROOT / "tests" / "programs"
 NAMES = vars(math) | {
     name: getattr(np, name) for name in ["arange", "bool_", "eye", "int64", "ones", "zeros"]
 }
-CALL = re.compile(r"(batch )?(\w+)\((.*)\) (gives|nears|raises) (.+)")
+CALL = re.compile(r"(batch )?(\w+)\((.*)\) (gives|nears|raises|prints) (.+)")
 KEEPS = re.compile(r"(\w+) keeps (\d+ \w+(?:, \d+ \w+)*)( in its loop)?")
 MARK = re.compile(r"^(-- *)([!^]) (H\d+) ?(.*)$", re.MULTILINE)
 
@@ -36,19 +42,19 @@ MARK = re.compile(r"^(-- *)([!^]) (H\d+) ?(.*)$", re.MULTILINE)
 def read_claims():
     """Return the calls, gathered by doorway and way, and the counts of operations."""
     calls, counts = {}, []
-    for path in sorted(FOLDER.glob("*.hb")):
-        text = path.read_text(encoding="utf-8")
+    for path in sorted({*FOLDER.rglob("*.hb")} - {*FOLDER.glob("refused/*")}):
+        text, ways = path.read_text(encoding="utf-8"), WAYS if path.parent == FOLDER else QUICK_WAYS
         for claim in re.findall(r"^-- > (.*)$", text, re.MULTILINE):
             if call := CALL.fullmatch(claim):
-                for way in COMPILED if call[1] else WAYS:
-                    calls.setdefault((path.stem, text, call[2], way), []).append(call)
+                for way in (x for x in ways if x != "interpreter" or not call[1]):
+                    calls.setdefault((path, text, call[2], way), []).append(call)
             else:
                 kept = KEEPS.fullmatch(claim)
                 assert kept, f"{path.name}: cannot read the claim {claim!r}"
                 counts.append(pytest.param(text, *kept.groups(), id=f"{path.stem}-{kept[1]}"))
     return [
-        pytest.param(text, name, way, found, id=f"{stem}-{name}-{way}")
-        for (stem, text, name, way), found in calls.items()
+        pytest.param(path.parent, text, name, way, found, id=f"{path.stem}-{name}-{way}")
+        for (path, text, name, way), found in calls.items()
     ], counts
 
 
@@ -72,15 +78,22 @@ def assert_typed(actual, expected):
 # Some claims are about a batch of vectors with one entry, and some about what is warned of.
 @pytest.mark.filterwarnings(r"ignore:warning.H7")
 @pytest.mark.filterwarnings("ignore:.*is read as .* as a batch")
-@pytest.mark.parametrize(("text", "name", "way", "calls"), CALLS)
-def test_calls(text, name, way, calls):
-    function = doorway(text, name, way)
+@pytest.mark.parametrize(("folder", "text", "name", "way", "calls"), CALLS)
+def test_calls(folder, text, name, way, calls, capsys):
+    if folder == FOLDER:
+        function = doorway(text, name, way)
+    else:
+        function = module_for(text, way, folder.name == "checked")[snake_case(name)]
     for call in calls:
         print(call[0])  # pytest shows it if the claim fails
         arguments, expected = eval(f"[{call[3]}], {call[5]}", NAMES)
         if call[4] == "raises":
             with pytest.raises(ValueError, match=re.escape(expected)):
                 function(*arguments)
+        elif call[4] == "prints":
+            capsys.readouterr()
+            function(*arguments)
+            assert capsys.readouterr().err == expected, call[0]
         else:
             actual = function(*arguments)
             assert_same(actual, expected, rtol=1e-12 if call[4] == "nears" else 0)

@@ -7,10 +7,11 @@ from typing import Any, cast
 
 from hilbertc import trampoline
 from hilbertc.check.functions import Closure, Named, captured_by
-from hilbertc.check.limits import MOST_STEPS, bounded, too_large
+from hilbertc.check.limits import bounded
 from hilbertc.check.program import Builtin, Definition, Field, Program, Recursion, Role
 from hilbertc.check.rank_graph import Rank, RankGraph, Reading, Rule
 from hilbertc.syntax import tree
+from hilbertc.syntax.oversize import MOST_STEPS, too_large
 from hilbertc.trampoline import Steps
 
 
@@ -233,7 +234,7 @@ class Walk:
     def _visit(self, expression: tree.Expression, names: Names) -> Steps[Ranks]:
         self._steps += 1
         if self._steps > 2 * MOST_STEPS:
-            raise too_large(self.root)
+            raise too_large(self.root.name, self.root.span)
         if isinstance(expression, tree.Let):
             names = dict(names)
         while isinstance(expression, tree.Let):

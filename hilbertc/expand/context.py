@@ -4,16 +4,17 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from hilbertc.check.limits import MOST_STEPS, too_large
 from hilbertc.check.program import Definition, Program, Site
 from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import CompileError, Label, Span, counted, error, warning
 from hilbertc.expand.axis_names import AxisNames
+from hilbertc.expand.checked_reads import ReadMessage
 from hilbertc.expand.values import Tensor, Value, nesting
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Loop, Message, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
+from hilbertc.syntax.oversize import MOST_STEPS, too_large
 
 DEEPEST_LOOPS = 8
 DEEPEST_REPETITIONS = 12  # loops and indices together; Python nests at most 20 blocks
@@ -92,6 +93,7 @@ class Context:
     size_names: list[tuple[Node, str, int]] = field(default_factory=list)
     ranked_at: dict[Node, Label] = field(default_factory=dict)
     measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
+    dropped: list[Node] = field(default_factory=list)  # by constant masks, under `--checked`
     loop_spans: dict[int, Span] = field(default_factory=dict)
     repetitions: list[Repetition] = field(default_factory=list)
     traces: int = 0
@@ -133,7 +135,7 @@ class Context:
     def step(self, steps: int = 1) -> None:
         self.steps += steps
         if self.steps > MOST_STEPS:
-            raise too_large(self.doorway)
+            raise too_large(self.doorway.name, self.doorway.span)
 
     def place(self, span: Span) -> Place:
         call = None
@@ -177,7 +179,7 @@ class Context:
             if weight > self.names.get(variable, (0, ""))[0]:
                 self.names[variable] = (weight, name)
 
-    def check(self, holds: Node, message: str | Message, *values: Node) -> None:
+    def check(self, holds: Node, message: str | Message | ReadMessage, *values: Node) -> None:
         """Make the doorway raise where `holds` fails. A plain message has `{}` for each value."""
         if isinstance(message, str):
             message = Message(tuple(f"{self.doorway.name}: {message}".split("{}")))
@@ -185,10 +187,21 @@ class Context:
         check = build.apply(Op.CHECK, self.live, holds, *values, attr=message)
         self.effects += walk.effective([check])
 
-    def expect(self, holds: Node, parts: Sequence[str], values: Sequence[Node], span: Span) -> None:
-        """Make a check of `--checked`, whose message goes on to say where it failed."""
+    def expect(
+        self,
+        holds: Node,
+        parts: Sequence[str],
+        values: Sequence[Node],
+        span: Span,
+        read: Node | None = None,
+    ) -> None:
+        """Make a check of `--checked`, whose message goes on to say where it failed.
+
+        The check of a `read` is excused later, wherever what it gave is dropped.
+        """
         where, shape = f" ({self.line(span)}", widest((holds, *values))
-        where += f", at [{', '.join(['{}'] * len(shape))}]" * bool(shape)
+        if shape:
+            where += f", at [{', '.join(['{}'] * len(shape))}]"
         found = [
             build.broadcast(build.apply(Op.IOTA, n), shape, [at]) for at, n in enumerate(shape)
         ]
@@ -197,7 +210,10 @@ class Context:
             found.append(each.position)
         first, *rest = where.split("{}")
         message = Message((*parts[:-1], parts[-1] + first, *rest), after_instance=")")
-        self.check(holds, message, *values, *found)
+        if read:
+            self.check(holds, ReadMessage(message, len(self.loop_spans)), *values, *found, read)
+        else:
+            self.check(holds, message, *values, *found)
 
     def trace(self, parts: Sequence[str], values: Sequence[Node]) -> None:
         """Make the doorway print values between texts."""
@@ -268,7 +284,11 @@ class Context:
         return [build.broadcast(node, shape[len(shape) - node.rank :]) for node in nodes]
 
     def entrywise(self, op: Op, nodes: Sequence[Node], span: Span) -> Node:
-        return build.apply(op, *self.aligned(nodes, span))
+        operands = self.aligned(nodes, span)
+        result = build.apply(op, *operands)
+        if self.checked and op in (Op.SELECT, Op.AND, Op.OR) and result.args != tuple(operands):
+            self.dropped += operands
+        return result
 
     def _meet(self, a: Node, b: Node, span: Span) -> None:
         """Warn if two lengths that must agree have different names in one signature."""

@@ -7,7 +7,7 @@ from hilbertc.expand.context import Context
 from hilbertc.expand.overshoot import guarded
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import FOREVER, TRUE, ZERO, apply, const
-from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Loop, Node
+from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 
 _LARGEST_STEP = 2**20
@@ -49,25 +49,27 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
     ]
     if only_stops and len(usable) < len(stops):
         usable = [stop for stop in usable if not stop.exact]
+    # Where something else can end the loop, a count is a cap, which may be as large as `inf`.
+    caps = [] if only_stops else [stop for stop in usable if _may_be_huge(stop)]
     if only_stops and stops and not any(not stop.exact for stop in usable):
-        _refuse_endless(context, loop, stops)
+        _refuse_endless(context, loop, stops, caps)
     elif usable and all(stop.exact for stop in usable):
-        _refuse_endless(context, loop, usable)
+        _refuse_endless(context, loop, usable, caps)
     elif loop.id not in loop.go.loops and not loop.early_effects and not loop.effects:
         message = f"`{loop.name}` can never meet its base case: nothing that it tests changes"
         context.check(apply(Op.NOT, loop.go), message)
     elif not usable:
         loop = guarded(loop, context.doorway.name)
-    count = _count(usable)
+    count = _count(usable, caps)
     counter = apply(Op.COUNTER, count, attr=loop.id)
     mapping = {stop.test: TRUE for stop in usable}
     finals = {}
     for variable, step in steps.items():
         first = firsts[variable]
-        if len(usable) == 1 and usable[0].variable is variable and _lands(usable[0]):
+        if len(usable) == 1 and not caps and usable[0].variable is variable and _lands(usable[0]):
             mapping[variable] = _moved(usable[0].bound, -step, apply(Op.SUB, count, counter))
             finals[variable] = usable[0].bound
-        elif first.kind is Kind.WHOLE and abs(step) == 1:
+        elif abs(step) == 1 and _stays_exact(first):
             mapping[variable] = _moved(first, step, counter)
             finals[variable] = _moved(first, step, count)
     mapping[loop.counter] = counter  # which a check's message may name
@@ -121,6 +123,15 @@ def _is_whole(stop: _Stop) -> bool:
     return abs(stop.step) == 1 and _distance(stop).kind is Kind.WHOLE
 
 
+def _may_be_huge(stop: _Stop) -> bool:
+    return stop.exact and _distance(stop).kind is not Kind.WHOLE
+
+
+def _stays_exact(start: Node) -> bool:
+    """Return whether counting by ones from or to a value stays below 2^53, where it would stick."""
+    return start.kind is Kind.WHOLE and max(-start.low, start.high) <= EXACT - 2 * LARGEST_COUNT
+
+
 def _lands(stop: _Stop) -> bool:
     return stop.exact and stop.bound.kind is Kind.WHOLE
 
@@ -150,18 +161,27 @@ def _arrives(stop: _Stop) -> Node:
         return apply(Op.NOT, build.both(tests))
     if distance.kind is Kind.WHOLE:
         return apply(Op.LE, ZERO, distance)
-    return apply(Op.EQ, apply(Op.NATURAL, distance), distance)
+    is_count = apply(Op.EQ, apply(Op.NATURAL, distance), distance)
+    if abs(stop.step) > 1 or _stays_exact(stop.bound):
+        return is_count
+    furthest = apply(Op.MAX, apply(Op.ABS, stop.first), apply(Op.ABS, stop.bound))
+    moves = apply(Op.OR, apply(Op.LE, furthest, const(EXACT)), apply(Op.EQ, distance, ZERO))
+    return apply(Op.AND, is_count, moves)
 
 
-def _refuse_endless(context: Context, loop: Loop, stops: list[_Stop]) -> None:
-    arrives = reduce(lambda a, b: apply(Op.OR, a, b), map(_arrives, stops))
+def _is_huge(stop: _Stop) -> Node:
+    return apply(Op.LT, const(LARGEST_COUNT), _distance(stop))
+
+
+def _refuse_endless(context: Context, loop: Loop, stops: list[_Stop], caps: list[_Stop]) -> None:
+    arrives = reduce(lambda a, b: apply(Op.OR, a, b), [*map(_arrives, stops), *map(_is_huge, caps)])
     stop = stops[0]
     message = f"`{loop.name}` can never meet its base case: its count starts at {{}} "
     message += f"and moves by {stop.step} towards {{}}"
     context.check(arrives, message, stop.first, stop.bound)
 
 
-def _count(stops: list[_Stop]) -> Node:
+def _count(stops: list[_Stop], caps: list[_Stop]) -> Node:
     counts = []
     for stop in stops:
         distance = _distance(stop)
@@ -171,5 +191,7 @@ def _count(stops: list[_Stop]) -> Node:
             distance = apply(Op.MAX, distance, ZERO)
         if stop.exact and len(stops) > 1:
             distance = apply(Op.SELECT, _arrives(stop), distance, const(LARGEST_COUNT))
+        elif stop in caps:
+            distance = apply(Op.SELECT, _is_huge(stop), const(LARGEST_COUNT), distance)
         counts.append(distance)
     return reduce(lambda a, b: apply(Op.MIN, a, b), counts) if counts else FOREVER

@@ -8,7 +8,7 @@ from hilbertc.check.program import Definition, Program, Site
 from hilbertc.check.rank_graph import MOST_AXES, Reading
 from hilbertc.check.ranks import parameter_ranks
 from hilbertc.diagnostics import Label, counted, error
-from hilbertc.expand import calls, models
+from hilbertc.expand import calls, checked_reads, models
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
 from hilbertc.expand.sizes import Sizes
@@ -48,7 +48,11 @@ def expand(
     results = [leaf.node for leaf in tensors(value)]
     sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
-    solved = sizes.resolved([*fields, *nodes, *context.effects, *results])
+    solved = sizes.resolved([*fields, *nodes, *context.effects, *context.dropped, *results])
+    if checked:
+        roots = context.effects, results, context.dropped
+        excused = checked_reads.excused(*([solved[x] for x in each] for each in roots))
+        solved = {old: excused.get(new, new) for old, new in solved.items()}
     effects = walk.effective([*checks, *(solved[effect] for effect in context.effects)])
     results = [solved[result] for result in results]
     if bindings is not None:

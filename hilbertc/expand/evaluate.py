@@ -112,7 +112,6 @@ def apply(
     context: Context, function: Value, values: list[Value], spans: list[Span], use: tree.Expression
 ) -> Steps[Value]:
     """Expand a call of a function value, with arguments that stand at `spans`."""
-    result: Value
     match function:
         case Named(target=Builtin() as builtin):
             if builtin.text is None:
@@ -133,7 +132,7 @@ def apply(
             context.stack.pop()
         case _:
             raise _no_function(context, function, use)
-    return result
+    return cast(Value, result)
 
 
 def _count_arguments(

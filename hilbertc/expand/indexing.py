@@ -36,11 +36,13 @@ def _cells(
     places = [each.span for each in indexing.indices]
     table = context.ranked(values[0], len(places), "what is indexed", indexing.table.span, True)
     given = [context.node(value, at) for value, at in zip(values[1:], places, strict=True)]
-    indices, guards = {}, []
-    for axis, node in enumerate(context.aligned(given, span)):
-        indices[axis], ok = build.position(node, table.shape[axis])
-        guards.append(ok)
-        if context.checked:
-            parts = ("index ", " is not a position of an axis of size ", "")
-            context.expect(ok, parts, [node, table.shape[axis]], span)
-    return table, build.both(guards), indices
+    given, indices, guards = context.aligned(given, span), {}, {}
+    for axis, node in enumerate(given):
+        indices[axis], guards[axis] = build.position(node, table.shape[axis])
+    ok = build.both(guards.values())
+    if context.checked:
+        cells = build.gather(table, ok, indices) if isinstance(indexing, tree.Index) else None
+        parts = ("index ", " is not a position of an axis of size ", "")
+        for axis, node in enumerate(given):
+            context.expect(guards[axis], parts, [node, table.shape[axis]], span, cells)
+    return table, ok, indices

@@ -10,6 +10,7 @@ from dataclasses import dataclass, field, replace
 from typing import cast
 
 from hilbertc.diagnostics import Span
+from hilbertc.expand import standstill
 from hilbertc.expand.context import Context, Repetition
 from hilbertc.expand.lengths import KEEP_ONE_LENGTH
 from hilbertc.expand.values import Tensor, Value, functions, refilled, shared_dtype, tensors
@@ -127,6 +128,9 @@ def run(context: Context, loop: Loop, state: State, known: dict[Node, Node]) -> 
 
     `known` holds those that are known without running it.
     """
+    if context.checked:
+        line = context.line(context.loop_spans[loop.id])
+        loop = standstill.guarded(loop, context.doorway.name, line)
     node = build.loop(loop)
     context.effects += walk.effective([node])
     lasts = []

@@ -14,6 +14,7 @@ from hilbertc.syntax import lookalikes, mistakes, tree
 from hilbertc.syntax.builder import Builder
 from hilbertc.syntax.keywords import with_keywords
 from hilbertc.syntax.layout import STARTERS, laid_out
+from hilbertc.syntax.oversize import oversized
 
 GRAMMAR = Path(__file__).with_name("grammar.lark")
 _FIRST_WORD = re.compile(r"^[ \t]*(?:(?:def|fn|model)[ \t]+)?(\w+)", re.MULTILINE)
@@ -37,6 +38,8 @@ def parse(source: Source) -> tree.File:
 def parse_leniently(source: Source) -> tuple[tree.File, list[CompileError]]:
     """Return the declarations that parse, and an error for each that does not."""
     text, builder = lookalikes.as_code(source.text), Builder(source)
+    if refusal := oversized(source, text):
+        return tree.File((), (), frozenset(_FIRST_WORD.findall(text))), [refusal]
     declarations: list[tree.Declaration] = []
     errors: list[CompileError] = []
     unread: set[str] = set()

@@ -1,0 +1,109 @@
+"""Under `--checked`, excusing a read of no position if a mask or a condition drops what it gave.
+
+That is known only once the whole doorway is expanded. Until then the check of a read holds the read
+itself as one more value, and its message is a `ReadMessage`.
+"""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+
+from hilbertc.expand import needs
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import FALSE, TRUE, ZERO, apply
+from hilbertc.ir.indexed import Binder
+from hilbertc.ir.nodes import Loop, Message, Node
+from hilbertc.ir.operations import Op, Reduction
+
+
+@dataclass(frozen=True)
+class ReadMessage:
+    message: Message
+    loops_before: int  # how many loops had begun when the read was made
+
+
+@dataclass(frozen=True)
+class _Scope:
+    """The loops and indices around a check."""
+
+    loops: frozenset[int] = frozenset()
+    indices: tuple[Node, ...] = ()
+
+
+def excused(
+    effects: Sequence[Node], results: Sequence[Node], dropped: Iterable[Node]
+) -> dict[Node, Node]:
+    """Map each node to itself with the checks of its reads finished.
+
+    `dropped` holds the values that constant masks have already removed.
+    """
+    scopes = _read_checks(effects)
+    roots = dict.fromkeys(dropped, FALSE) | dict.fromkeys([*effects, *results], TRUE)
+    reads = {check.args[-1] for check, _ in scopes}
+    wanted = needs.needs_of(reads, roots, lambda x: () if _checks_a_read(x) else x.args)
+    excuses: dict[Node, Node] = {}
+    for check, scope in scopes:
+        excuse = _excuse(check, wanted.get(check.args[-1], TRUE), scope)
+        excuses[check] = excuse if excuses.get(check, excuse) is excuse else FALSE
+    return _finished([*effects, *results], excuses)
+
+
+def _checks_a_read(node: Node) -> bool:
+    return node.op == Op.CHECK and isinstance(node.attr, ReadMessage)
+
+
+def _read_checks(effects: Sequence[Node]) -> list[tuple[Node, _Scope]]:
+    found, work = [], [(each, _Scope()) for each in effects]
+    for effect, scope in work:
+        if effect.op == Op.LOOP:
+            loop = Loop.of(effect)
+            inside = _Scope(scope.loops | {loop.id}, scope.indices)
+            work += [(each, inside) for each in (*loop.early_effects, *loop.effects)]
+        elif effect.op == Op.EVERY:
+            binder = Binder.of(effect)
+            inside = _Scope(scope.loops, (*scope.indices, binder.index))
+            work += [(each, inside) for each in binder.body]
+        elif _checks_a_read(effect):
+            found.append((effect, scope))
+    return found
+
+
+def _excuse(check: Node, need: Node, scope: _Scope) -> Node:
+    """Return where a check's read is not needed, as far as that can be told where it stands."""
+    live, holds, *_, read = check.args
+    known = build.conjuncts(live)
+    need = build.both(x for x in build.conjuncts(need) if x not in known)
+    need = needs.of_indices(read, need, holds)
+    while max(need.indices, default=-1) >= len(scope.indices):
+        index, *others = _indices_at(max(need.indices), need)
+        if others:
+            return FALSE
+        need = apply(Op.LT, ZERO, build.reduced(Reduction.MOST, index, need))
+    is_in_scope = need.loops <= scope.loops and all(
+        _indices_at(level, need) == [scope.indices[level]] for level in need.indices
+    )
+    # A later loop might be endless but for a check that comes between.
+    loops = (x.attr.id for x in walk.ordered([need]) if x.op == Op.LOOP)
+    is_ready = all(each < check.attr.loops_before for each in loops)
+    return apply(Op.NOT, need) if is_in_scope and is_ready else FALSE
+
+
+def _indices_at(level: int, node: Node) -> list[Node]:
+    """Return the indices of a level that a node reads and does not bind."""
+    reached = walk.ordered([node], lambda x: x.args if level in x.indices else ())
+    return [x for x in reached if x.op == Op.INDEX and x.attr == level]
+
+
+def _finished(roots: list[Node], excuses: dict[Node, Node]) -> dict[Node, Node]:
+    def inputs(node: Node) -> Sequence[Node]:
+        return (*node.args[:-1], excuses.get(node, FALSE)) if _checks_a_read(node) else node.args
+
+    changed: dict[Node, Node] = {}
+    for node in walk.ordered(roots, inputs):
+        args = [changed[each] for each in inputs(node)]
+        if _checks_a_read(node):
+            live, holds, *values, excuse = args
+            holds = apply(Op.OR, holds, excuse)
+            changed[node] = apply(Op.CHECK, live, holds, *values, attr=node.attr.message)
+        else:
+            changed[node] = build.rebuilt(node, args)
+    return changed

@@ -1,0 +1,127 @@
+"""Which entries of a value can matter to a doorway, given the masks and conditions after it.
+
+A value's *need* is a mask whose shape ends the value's. A result is needed everywhere, and each
+operation hands its own need back to its operands: in `m · x[i]`, the read is needed only where `m`
+holds. Where an operation has no exact rule, all of an operand is needed if any of the result is.
+"""
+
+import string
+from collections.abc import Callable, Iterator, Sequence
+from functools import reduce
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import ONE, TRUE, apply
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operands import Gather, Select
+from hilbertc.ir.operations import EFFECTS, Op
+
+_ALONG_LAST_AXIS = (Op.CUMULATE, Op.ARGSORT, Op.MOST, Op.LEAST, Op.ARGMAX)
+_OTHER = "?"  # the letter of an axis that the need says nothing of
+
+Factor = tuple[Node, str]  # a mask, and a letter for each of its axes
+
+
+def needs_of(
+    sources: set[Node], roots: dict[Node, Node], inputs: Callable[[Node], Sequence[Node]]
+) -> dict[Node, Node]:
+    """Return the need of each source that some roots, with the given needs, reach by `inputs`."""
+    order, derived = walk.ordered(roots, inputs), set(sources)
+    for node in order:
+        if not derived.isdisjoint(inputs(node)):
+            derived.add(node)
+    needs = dict(roots)
+    for node in filter(derived.__contains__, reversed(order)):
+        for at, operand in enumerate(inputs(node)):
+            if operand in derived and needs.get(operand) is not TRUE:
+                need = TRUE if node.op in EFFECTS else _handed_back(node, needs[node], at, derived)
+                needs[operand] = _either(needs.get(operand, need), need)
+    return {node: need for node, need in needs.items() if node in sources}
+
+
+def of_indices(read: Node, need: Node, indices: Node) -> Node:
+    """Return where a read's indices, or a mask on them, are needed."""
+    letters = _letters(read.rank)
+    return _onto([_factor(need, letters)], indices, letters[: Gather.of(read).depth])
+
+
+def _handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
+    """Return the need that a node makes of its operand at a position."""
+    operand, letters = node.args[at], _letters(node.rank)
+    if node.op in ENTRYWISE:
+        kept = build.both([need, *_conditions(node, at, derived)])
+        return _onto([_factor(kept, letters)], operand, letters)
+    if node.op == Op.EINSUM:
+        inputs, output = node.attr
+        masks = [(node.args[k], inputs[k]) for k in _masks_of(node, at, derived)]
+        return _onto([_factor(need, output), *masks], operand, inputs[at])
+    if node.op == Op.GATHER and at > 0:
+        return of_indices(node, need, operand)
+    if node.op == Op.BROADCAST and at == 0:
+        for size, place in zip(operand.shape, node.attr, strict=True):
+            need = _unstretched(need, need.rank - node.rank + place, size)
+        own = "".join(letters[place] for place in node.attr)
+        return _onto([_factor(need, letters)], operand, own)
+    if node.op in (Op.BUILD, Op.STACK) and at > 0 and need.rank == node.rank:
+        row = node.args[0] if node.op == Op.BUILD else build.const(at - 1)
+        return build.gather(need, TRUE, {0: row})
+    if node.op in (Op.BUILD, Op.STACK, Op.REDUCE) and at > 0:
+        return need
+    if node.op in _ALONG_LAST_AXIS:
+        return _onto([_factor(need, letters)], operand, letters[: operand.rank - 1] + _OTHER)
+    return _onto([_factor(need, letters)], operand, _OTHER * operand.rank)
+
+
+def _conditions(node: Node, at: int, derived: set[Node]) -> Iterator[Node]:
+    """Yield what must hold for an operation that works entry by entry to use an operand."""
+    if node.op == Op.SELECT and at > 0:
+        condition = Select.of(node).condition
+        yield condition if at == 1 else apply(Op.NOT, condition)
+    elif node.op in (Op.AND, Op.OR):
+        for other in (node.args[k] for k in _masks_of(node, at, derived)):
+            yield other if node.op == Op.AND else apply(Op.NOT, other)
+
+
+def _masks_of(node: Node, at: int, derived: set[Node]) -> Iterator[int]:
+    """Yield the positions of the masks that drop an operand. No two may excuse each other."""
+    is_mask = node.args[at].kind is Kind.MASK
+    for k, other in enumerate(node.args):
+        if k != at and other.kind is Kind.MASK and (k < at or not is_mask or other not in derived):
+            yield k
+
+
+def _onto(factors: list[Factor], operand: Node, letters: str) -> Node:
+    """Return where all of some masks hold, for any value of the letters that an operand lacks."""
+    letters = letters[len(letters) - operand.rank :]
+    factors = [factor for factor in factors if factor[0] is not TRUE]
+    if all(letters.endswith(own) for _, own in factors):
+        return build.both(mask for mask, _ in factors)
+    kept = "".join(x for x in dict.fromkeys(letters) if any(x in own for _, own in factors))
+    anywhere = build.mask(build.einsum(factors, kept))
+    if not kept:
+        return anywhere
+    return build.broadcast(anywhere, operand.shape, [letters.index(x) for x in kept])
+
+
+def _unstretched(need: Node, axis: int, size: Node) -> Node:
+    """Bring one axis of a need, if it has it, back to a size that is the same or 1."""
+    if axis < 0 or need.shape[axis] is size:
+        return need
+    others = [x for x in range(need.rank) if x != axis]
+    shape, letters = [*need.shape[:axis], size, *need.shape[axis + 1 :]], _letters(need.rank)
+    anywhere = build.mask(build.einsum([(need, letters)], "".join(letters[x] for x in others)))
+    index, ok = build.position(apply(Op.IOTA, size), need.shape[axis])
+    same = build.broadcast(build.gather(need, ok, {axis: index}), shape, [axis, *others])
+    return apply(Op.SELECT, apply(Op.EQ, size, ONE), build.broadcast(anywhere, shape, others), same)
+
+
+def _either(*needs: Node) -> Node:
+    return TRUE if TRUE in needs else reduce(lambda a, b: apply(Op.OR, a, b), dict.fromkeys(needs))
+
+
+def _factor(need: Node, letters: str) -> Factor:
+    return need, letters[len(letters) - need.rank :]
+
+
+def _letters(rank: int) -> str:
+    return string.ascii_letters[:rank]

@@ -1,0 +1,67 @@
+-- A read of no position is an error only where its value can matter.
+
+-- > before([5, 6, 7]) gives ([0, 5, 6], [-1, 5, 6], [0, 5, 6], [0, 6, 7])
+fn before(x: Tensor[N]) ↦
+  let i ≔ positions(x) in
+  let earlier ≔ x[i − 1] in
+  ((i > 0) · earlier, if i = 0 then −1 else earlier, [(k > 0) · x[k − 1] for k < N],
+   (x[i − 1] + 1) · (i > 0))
+
+-- > tooFew([5, 6, 7]) raises "index 3 is not a position of an axis of size 3 (Test.hb:11, at [1])"
+fn tooFew(x: Tensor[N]) ↦ (positions(x) > 0) · x[4 · positions(x) − 1]
+
+-- A weight of 0 is no mask, and one use without a mask is enough.
+-- > weighted([5, 6]) raises "index -1 "
+fn weighted(x: Tensor[N]) ↦ (1 − (positions(x) = 0)) · x[positions(x) − 1]
+
+-- > usedTwice([5, 6], -1) raises "index -1 "
+fn usedTwice(x: Tensor[N], i) ↦ let y ≔ x[i] in ((i ≥ 0) · y, y)
+
+-- > unused([5, 6], 2) raises "index 2 "
+fn unused(x: Tensor[N], i) ↦ let y ≔ x[i] in i
+
+-- > tests([5, 6], 2) gives (0, 1, 0)
+fn tests(x: Tensor[N], i) ↦ (i < N ∧ x[i] > 0, i ≥ N ∨ x[i] > 0, (x[i] = 0) · (i < N))
+
+-- Two reads do not excuse each other.
+-- > both([5, 6], 2, 3) raises "index 2 "
+-- > both([0, 6], 0, 3) gives 0
+fn both(x: Tensor[N], i, j) ↦ x[i] > 0 ∧ x[j] > 0
+
+-- > padded([[1, 2], [3, 4]], [1, -1, 0]) gives ([4, 6], 10, [7, 0, 3])
+-- > padded([[1, 2], [3, 4]], [1, -1, 2]) raises "index 2 "
+-- > batch padded([[1, 2], [3, 4]], [[-1, 0], [-1, 5]]) raises "at [1], in instance [1]"
+fn padded(x: Tensor[N, M], ids: Index[K]) ↦
+  (einsum("k,km->m", ids ≥ 0, x[ids]), sum((ids ≥ 0) · sum(x[ids])),
+   [(ids[k] ≥ 0) · sum(x[ids[k], m] for m < M) for k < K])
+
+-- The mask may lie outside the `for` that reads, or inside one that the read is outside.
+-- > outside([5, 6], 1) gives [0, 5]
+-- > outside([5, 6], 0) raises "where k = 0"
+fn outside(x: Tensor[N], least) ↦ (range(N) ≥ least) · [x[k − 1] for k < N]
+
+-- > inside([5, 6], 2, 0) gives [0, 0]
+-- > inside([5, 6], 2, 1) raises "index 2 "
+fn inside(x: Tensor[N], i, n) ↦ let y ≔ x[i] in [(k < n) · y for k < N]
+
+-- > stretched([5, 6], [0, 9], [1, 0]) gives [5, 0]
+-- > stretched([5, 6], [9], [0, 0]) gives [0, 0]
+-- > stretched([5, 6], [9], [0, 1]) raises "index 9 "
+-- > stretched([5, 6], [0, 9], [1]) raises "index 9 "
+fn stretched(x: Tensor[N], ids: Index[K], keep) ↦ (keep ≠ 0) · x[ids]
+
+-- > chained([5, 6], [1], 1) gives 0
+-- > chained([5, 6], [2], 0) raises "index 2 "
+fn chained(x: Tensor[N], ids: Index[K], k) ↦ (k < K) · x[ids[k]]
+
+-- > inLoop([5, 6, 7], 3) gives 11
+-- > inLoop([5, 6, 7], 5) raises "in turn 4"
+fn inLoop(x: Tensor[N], n) ↦ loop total ≔ 0 for t < n do total + (t > 0) · x[t − 1]
+
+-- > constant([5, 6]) gives 5
+fn constant(x: Tensor[N]) ↦ lagged(x, 0) + lagged(x, 1)
+def lagged(x, k) ≔ (k > 0) · x[k − 1]
+
+-- An update of no position is always an error.
+-- > updated([5, 6], 2) raises "index 2 "
+fn updated(x: Tensor[N], i) ↦ let x[i] += (i < N) · 1 in x

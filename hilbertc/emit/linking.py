@@ -16,7 +16,7 @@ from hilbertc import resources
 # Put before a name that is the user's own, so that it is never taken for a global of ours.
 PUBLIC = "_public_name_"
 _RUNTIME = ["calls", "arithmetic", "indexing", "contraction", "sampling"]
-_RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "tracing"]
+_RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
 _RUNTIME += ["pool", "threads", "jit", "scalars", "lanes", "vectors", "vector_memory", "running"]
 _RUNTIME += ["matrices", "sorting", "guides", "reporting", "launch"]
 _RUNTIME += ["models"]

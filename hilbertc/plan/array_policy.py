@@ -3,9 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import BINDERS, Op
+from hilbertc.ir.scopes import is_bound_in
 from hilbertc.plan.in_place import changed_in_place, tables_under
 from hilbertc.plan.inputs import OWNERS, live_inputs
 from hilbertc.plan.steps import Policy
@@ -44,7 +46,8 @@ class ArrayPolicy:
         if users[0] is node:
             return False
         is_named = node in self._names and depth > 1
-        return is_named or node.op == Op.SAMPLER or users[0].op in OWNERS
+        is_hoisted = users[0].op in OWNERS and not _is_body_of(users[0], node)
+        return is_named or is_hoisted or node.op == Op.SAMPLER or _is_worth_keeping(node, users[0])
 
     def is_branch(self, select: Node) -> bool:
         _, *arms = Select.of(select)
@@ -69,3 +72,13 @@ class ArrayPolicy:
     def turn_policy(self, owner: Node) -> Policy:
         is_hosted = owner.op == Op.LOOP and Loop.of(owner).id in self.hosted
         return self if is_hosted else self.inner or self
+
+
+def _is_body_of(owner: Node, node: Node) -> bool:
+    return owner.op in BINDERS and node in Binder.of(owner).body and is_bound_in(node, owner)
+
+
+def _is_worth_keeping(node: Node, user: Node) -> bool:
+    """Return whether a value in a binder is the same in each turn of a loop, and its user not."""
+    is_shift = node.linear is not None and any(arg.op == Op.INDEX for arg in node.args)
+    return bool(node.indices) and not user.loops <= node.loops and not is_shift

@@ -655,14 +655,12 @@ def slices(
     mask2 = lanes != entries
     firsts = _nonzero(mask2)
     width = len(firsts)
-    value = _cast(pad2, np.int64)
-    room = np.maximum(lengths - steps + 1.0, _lift(value, 1))
+    room = np.maximum(lengths - steps + 1.0, _lift(_cast(pad2, np.int64), 1))
     up_to = _cumulate(room)
     mask3 = _spread(True, (width,))
-    value2 = np.maximum(
-        _pick(lengths, (firsts,), where=mask3, depth=1) - steps + 1.0, _lift(value, 1)
+    ordered = _pick(up_to, (firsts,), where=mask3, depth=1) - _pick(
+        room, (firsts,), where=mask3, depth=1
     )
-    ordered = _pick(up_to, (firsts,), where=mask3, depth=1) - value2
     picked = np.floor(draws * _lift(_pick(up_to, (E - 1,), where=has_e), 1))
     low = _spread(0, (K,))
     low2 = _cast(low, np.float64)
@@ -673,13 +671,13 @@ def slices(
         if not _any(active):
             break
         half = np.floor((width2 + 1.0) / 2.0)
-        value3 = low2 + _lift(half, 1) - 1.0
-        position = _whole(value3)
+        value = low2 + _lift(half, 1) - 1.0
+        position = _whole(value)
         mask4 = (
             _pick(
                 ordered,
                 (position,),
-                where=_inside(position, width) & (position == value3),
+                where=_inside(position, width) & (position == value),
                 depth=1,
             )
             <= picked
@@ -698,29 +696,23 @@ def slices(
         lanes_row,
         " is not whole",
     )
-    lengths_row = _pick(lengths, (first,), where=mask, depth=1)
-    value4 = np.where(
-        has_e,
-        np.maximum(
-            np.where(has_e, np.where(has_e, lengths_row - steps, 0.0) + 1.0, 0.0),
-            _lift(value, 1),
-        ),
-        0.0,
+    room_row = _pick(room, (first,), where=mask, depth=1)
+    value2 = np.where(
+        has_e, _pick(up_to, (first,), where=mask, depth=1) - room_row, 0.0
     )
-    value5 = np.where(has_e, _pick(up_to, (first,), where=mask, depth=1) - value4, 0.0)
     starts_row = np.asarray(_pick(starts, (first,), where=mask, depth=1), np.float64)
     wrapping = np.where(
-        _lift(size, 1) < starts_row + lengths_row,
-        np.minimum(value4, _lift(size, 1) - starts_row),
+        _lift(size, 1) < starts_row + _pick(lengths, (first,), where=mask, depth=1),
+        np.minimum(room_row, _lift(size, 1) - starts_row),
         0.0,
     )
-    value6 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), where=ok, depth=1) + E
-    last = np.where(ok, value6, 0) - 1
-    value7 = np.mod(
-        picked - value5 + wrapping,
-        _pick(up_to, (last,), where=_inside(last, E), depth=1) - value5,
+    value3 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), where=ok, depth=1) + E
+    last = np.where(ok, value3, 0) - 1
+    value4 = np.mod(
+        picked - value2 + wrapping,
+        _pick(up_to, (last,), where=_inside(last, E), depth=1) - value2,
     )
-    choice = value5 + value7
+    choice = value2 + value4
     low3 = _cast(low, np.float64)
     width3 = _cast(E, np.float64)
     active2 = True
@@ -729,13 +721,13 @@ def slices(
         if not _any(active2):
             break
         half2 = np.floor((width3 + 1.0) / 2.0)
-        value8 = low3 + _lift(half2, 1) - 1.0
-        position2 = _whole(value8)
+        value5 = low3 + _lift(half2, 1) - 1.0
+        position2 = _whole(value5)
         mask5 = (
             _pick(
                 up_to,
                 (position2,),
-                where=_inside(position2, E) & (position2 == value8),
+                where=_inside(position2, E) & (position2 == value5),
                 depth=1,
             )
             <= choice
@@ -745,31 +737,29 @@ def slices(
         ), _choose(active2, width3 - half2, width3, 0)
     episode_at = _whole(low3)
     ok2 = _inside(episode_at, E) & (episode_at == low3)
-    x = _pick(lengths, (episode_at,), where=ok2, depth=1)
-    value9 = np.where(ok2, np.where(ok2, x - steps, 0.0) + 1.0, 0.0)
-    value10 = np.where(
-        ok2,
-        _pick(up_to, (episode_at,), where=ok2, depth=1)
-        - np.where(ok2, np.maximum(value9, _lift(value, 1)), 0.0),
-        0.0,
-    )
     begins = (
         np.asarray(_pick(starts, (episode_at,), where=ok2, depth=1), np.float64)
         + choice
-        - value10
+        - np.where(
+            ok2,
+            _pick(up_to, (episode_at,), where=ok2, depth=1)
+            - _pick(room, (episode_at,), where=ok2, depth=1),
+            0.0,
+        )
     )
     slots = np.arange(steps)
-    value11 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
-    value12 = np.mod(value11, _lift(size, 2))
+    x = _pick(lengths, (episode_at,), where=ok2, depth=1)
+    value6 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
+    value7 = np.mod(value6, _lift(size, 2))
     _require(
-        _whole(value12) == value12,
+        _whole(value7) == value7,
         "slices: `slicesAmong` returns an Index, but ",
-        value12,
+        value7,
         " is not whole",
     )
     return (
         call.result(lanes_row, 1, np.int64),
-        call.result(value12, 2, np.int64),
+        call.result(value7, 2, np.int64),
         call.result(slots < x[..., None], 2, np.bool_),
     )
 
@@ -1301,6 +1291,13 @@ def _as_numbers(value: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def _owner(x: _Value) -> _Value:
+    """Return the array whose memory a view shares, and anything else as it is."""
+    while isinstance(x, np.ndarray) and isinstance(x.base, np.ndarray):
+        x = x.base
+    return x
+
+
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
@@ -1377,6 +1374,10 @@ class _Call:
         shapes = [self._arguments[name][1] for name in names]
         return np.broadcast_shapes(*shapes) if self.batch else ()
 
+    def argument_bytes(self) -> int:
+        """Return the size of the arguments, as numbers of 8 bytes."""
+        return sum(8 * given.size for given, _ in self._arguments.values())
+
     def result(
         self, value: _Value, rank: int, dtype: Any, optional: Sequence[list[str]] = ()
     ) -> Any:
@@ -1413,9 +1414,7 @@ class _Call:
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
-        owner = array
-        while isinstance(owner.base, np.ndarray):
-            owner = owner.base
+        owner = _owner(array)
         is_known = id(owner) in self._owners
         self._owners[id(owner)] = owner
         return is_known or owner.nbytes > 2 * array.nbytes

@@ -56,6 +56,13 @@ def _as_numbers(value: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def _owner(x: _Value) -> _Value:
+    """Return the array whose memory a view shares, and anything else as it is."""
+    while isinstance(x, np.ndarray) and isinstance(x.base, np.ndarray):
+        x = x.base
+    return x
+
+
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
@@ -132,6 +139,10 @@ class _Call:
         shapes = [self._arguments[name][1] for name in names]
         return np.broadcast_shapes(*shapes) if self.batch else ()
 
+    def argument_bytes(self) -> int:
+        """Return the size of the arguments, as numbers of 8 bytes."""
+        return sum(8 * given.size for given, _ in self._arguments.values())
+
     def result(
         self, value: _Value, rank: int, dtype: Any, optional: Sequence[list[str]] = ()
     ) -> Any:
@@ -168,9 +179,7 @@ class _Call:
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
-        owner = array
-        while isinstance(owner.base, np.ndarray):
-            owner = owner.base
+        owner = _owner(array)
         is_known = id(owner) in self._owners
         self._owners[id(owner)] = owner
         return is_known or owner.nbytes > 2 * array.nbytes

@@ -44,6 +44,7 @@ class _Chunk:
     ) -> None:
         self.outer, self.start, self.stop = outer, start, stop
         self.rows, self.counts = rows, counts
+        self.kept: tuple[_Value, ...] = ()  # what is the same in each turn of a loop
         self.around: tuple[int, ...] = rows.shape if rows else _shape_of(outer)
         self.has_axis = stop - start > 1
         self.shape = (stop - start, *self.around) if self.has_axis else self.around
@@ -61,13 +62,18 @@ class _Chunk:
     @functools.cached_property
     def indices(self) -> dict["_Chunk", _Value]:
         """The indices around this one, outermost first, and then its own."""
-        outer = {} if isinstance(self.outer, tuple) else self.outer.indices
+        outer: Any = {} if isinstance(self.outer, tuple) else self.outer.indices
         return {chunk: self.of(x) for chunk, x in outer.items()} | {self: self.index}
+
+    def held(self) -> list[_Value]:
+        """Return the values that this chunk keeps alive."""
+        cached = [vars(self).get("index"), *vars(self).get("indices", {}).values()]
+        return [*self.kept, *cached, self.rows and self.rows.flat]
 
     def instance(self) -> list[_Value]:
         """Return each entry's position along each axis of the call's batch."""
         if isinstance(self.outer, tuple):
-            return [self.of(x) for x in np.indices(self.outer, sparse=True)]
+            return list(map(self.of, np.indices(self.outer, sparse=True)))
         return [self.of(x) for x in self.outer.instance()]
 
     def first(self, mask: _Value, rank: int) -> tuple[Any, list[int]]:
@@ -131,9 +137,8 @@ def _view(table: _Value, index: tuple[Any, ...]) -> _Value:
     """Slice a table for `_Chunk.read`, or return None if no slice will do."""
     batch = table.ndim - len(index)
     cuts: list[Any] = []
-    depths: list[int] = (
-        []
-    )  # of the axes that remain: a chunk's, or 0 for the table's own
+    # The depth of each axis that remains: a chunk's, or 0 for the table's own.
+    depths: list[int] = []
     for item in index:
         chunk, offset = item if type(item) is tuple else (item, 0)
         if type(chunk) is np.ndarray or type(offset) is np.ndarray:

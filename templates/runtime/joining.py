@@ -6,7 +6,7 @@ import numpy as np
 
 from .arithmetic import _lift
 from .calls import _Value
-from .chunks import _Chunk
+from .chunks import _Chunk, _shape_of
 
 
 def _along(chunk: _Chunk, x: _Value, rank: int) -> _Value:
@@ -51,27 +51,44 @@ class _Reduction:
     """The values joined by a ufunc, from its identity."""
 
     def __init__(self, join: Any, identity: float, shape: tuple[int, ...] = ()) -> None:
-        self._join, self._identity, self._rank = join, identity, len(shape)
-        self._total: _Value = np.full(shape, identity)
+        self._join, self._identity, self._shape = join, identity, shape
+        self._totals: _Value = np.full(shape, identity) if shape else np.array(identity)
+        self._rows: Any = None  # those that outlast the shortest, and their totals
+        self._longer: _Value = None
 
     def add(self, chunk: _Chunk, x: _Value) -> None:
         if chunk.has_axis:
-            x = _along(chunk, x, self._rank)
+            x = _along(chunk, x, len(self._shape))
             if chunk.counts is not None:
-                is_term = _lift(chunk.unclamped() < chunk.counts, self._rank)
+                is_term = _lift(chunk.unclamped() < chunk.counts, len(self._shape))
                 x = np.where(is_term, x, self._identity)
             x = self._join.reduce(x, 0)
-        total = self._total
-        if chunk.rows:
-            joined = self._join(chunk.of(total, self._rank), x)
-            self._total = chunk.rows.put(total, joined, self._rank)
-        elif total.ndim and total.shape == np.shape(x):
-            self._join(total, x, out=total)
+        self.include(chunk, x)
+
+    def include(self, chunk: _Chunk, x: _Value) -> None:
+        """Join in one value for each entry around a chunk."""
+        totals = self.so_far(chunk)
+        if chunk.rows or totals.shape == np.shape(x):
+            self._join(totals, x, out=totals)
         else:
-            self._total = self._join(total, x)
+            self._totals = np.asarray(self._join(totals, x))
+
+    def so_far(self, chunk: _Chunk) -> _Value:
+        """Return a view of the totals of the entries around a chunk."""
+        if not chunk.rows:
+            return self._totals
+        if not self._rows:
+            shape = _shape_of(chunk.outer) + self._shape
+            if self._totals.shape != shape:
+                self._totals = np.broadcast_to(self._totals, shape).copy()
+            self._rows = chunk.rows
+            self._longer = chunk.of(self._totals, len(self._shape))
+        return self._longer[chunk.rows.prefix]
 
     def result(self) -> _Value:
-        return self._total[()]
+        if self._rows:
+            self._rows.put(self._totals, self._longer)
+        return self._totals[()]
 
 
 class _Argmax:
@@ -79,25 +96,20 @@ class _Argmax:
 
     def __init__(self, shape: tuple[int, ...] = ()) -> None:
         self._rank = len(shape)
-        self._best: _Value = np.full(shape, -np.inf)
-        self._at: _Value = np.zeros(shape, np.int64)
+        self._best = _Reduction(np.maximum, -np.inf, shape)
+        self._at = _Reduction(np.maximum, 0, shape)  # the last to beat all before it
 
     def add(self, chunk: _Chunk, x: _Value) -> None:
         at: _Value = chunk.start
         if chunk.has_axis:  # a repeated last value is never the first of equals
             x = _along(chunk, x, self._rank)
             x, at = x.max(0), at + x.argmax(0)
-        best = chunk.of(self._best, self._rank)
-        stays = (x <= best) | np.isnan(best)
-        best = np.maximum(best, x)
-        at = np.where(stays, chunk.of(self._at, self._rank), at)
-        if chunk.rows:
-            best = chunk.rows.put(self._best, best, self._rank)
-            at = chunk.rows.put(self._at, at, self._rank)
-        self._best, self._at = best, at
+        best = self._best.so_far(chunk)
+        self._at.include(chunk, ~((x <= best) | np.isnan(best)) * at)
+        self._best.include(chunk, x)
 
     def result(self) -> _Value:
-        return self._at[()]
+        return self._at.result()
 
 
 def _narrowed(x: _Value, batch: tuple[int, ...], rank: int) -> _Value:

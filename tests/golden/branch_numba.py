@@ -82,21 +82,19 @@ def _tallied_tallied_kernel(
             if reset_entry:
                 _copy(counts2, None)
             else:
-                mask = not reset_entry
-                if mask:
-                    for k in range(K):
-                        fuel -= 6
-                        if not _usually(fuel > 0):
-                            fuel = _refuel(watch, first)
-                            if not fuel:
-                                return
-                        visits_entry = visits[t, k]
-                        visits_entry_at = _trunc(visits_entry)
-                        ok = _vwithin(visits_entry_at, N) & (
-                            visits_entry_at == visits_entry
-                        )
-                        if ok:
-                            counts2[_uint(visits_entry_at)] += 1.0
+                for k in range(K):
+                    fuel -= 6
+                    if not _usually(fuel > 0):
+                        fuel = _refuel(watch, first)
+                        if not fuel:
+                            return
+                    visits_entry = visits[t, k]
+                    visits_entry_at = _trunc(visits_entry)
+                    ok = _vwithin(visits_entry_at, N) & (
+                        visits_entry_at == visits_entry
+                    )
+                    if ok:
+                        counts2[_uint(visits_entry_at)] += 1.0
 
 
 @_kernel
@@ -106,51 +104,44 @@ def _tallied_tallied_abreast(
     """Run the loop `tallied` of `tallied` for 16 instances at a time."""
     fuel = _FUEL
     for block in range(first, last, 16):
-        instance = _lanes(block, 16)
-        live = instance < last
-        counts_row = _vrows(layout[0], instance, live)
-        reset_row = _vrows(layout[1], instance, live)
-        visits_row = _vrows(layout[2], instance, live)
+        instance = _vmin(_lanes(block, 16), last - 1)
+        counts_row = _vrows(layout[0], instance)
+        reset_row = _vrows(layout[1], instance)
+        visits_row = _vrows(layout[2], instance)
         for one in range(16):
-            if _vlane(live, one):
-                _copy(counts2[_vlane(instance, one)], counts[_vlane(counts_row, one)])
+            _copy(counts2[_vlane(instance, one)], counts[_vlane(counts_row, one)])
         for t in range(T):
-            fuel -= 19 + N
+            fuel -= 11 + N
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
-            reset_entry = _vload(reset, (reset_row, t), live)
+            reset_entry = _vload(reset, (reset_row, t), True)
             taken = reset_entry
-            here = live & taken
+            here = taken
             if _vany(here):
                 for one in range(16):
                     if _vlane(here, one):
                         _copy(counts2[_vlane(instance, one)], None)
-            here2 = live & _vnot(taken)
+            here2 = _vnot(taken)
             if _vany(here2):
-                mask = _vnot(reset_entry)
-                taken2 = mask
-                here3 = here2 & taken2
-                if _vany(here3):
-                    for k in range(K):
-                        fuel -= 40
-                        if not _usually(fuel > 0):
-                            fuel = _refuel(watch, first)
-                            if not fuel:
-                                return
-                        visits_entry = _vload(visits, (visits_row, t, k), here3)
-                        visits_entry_at = _vtrunc(visits_entry)
-                        ok = _vwithin(visits_entry_at, N) & (
-                            visits_entry_at == visits_entry
+                for k in range(K):
+                    fuel -= 40
+                    if not _usually(fuel > 0):
+                        fuel = _refuel(watch, first)
+                        if not fuel:
+                            return
+                    visits_entry = _vload(visits, (visits_row, t, k), here2)
+                    visits_entry_at = _vtrunc(visits_entry)
+                    ok = _vwithin(visits_entry_at, N) & (
+                        visits_entry_at == visits_entry
+                    )
+                    taken2 = ok
+                    here3 = here2 & taken2
+                    if _vany(here3):
+                        _vstore(
+                            counts2,
+                            (instance, visits_entry_at),
+                            _vload(counts2, (instance, visits_entry_at), here3) + 1.0,
+                            here3,
                         )
-                        taken3 = ok
-                        here4 = here3 & taken3
-                        if _vany(here4):
-                            _vstore(
-                                counts2,
-                                (instance, visits_entry_at),
-                                _vload(counts2, (instance, visits_entry_at), here4)
-                                + 1.0,
-                                here4,
-                            )

@@ -37,8 +37,9 @@ def backup(
             most_terms = _Reduction(np.maximum, -np.inf)
             for k in _chunks(N, j):
                 eaten = value - k.read(wealth, k)
-                value2 = _where(eaten > 0, np.log(eaten) + k.read(later, j, k), -np.inf)
-                most_terms.add(k, value2)
+                most_terms.add(
+                    k, _where(eaten > 0, np.log(eaten) + k.read(later, j, k), -np.inf)
+                )
             most = most_terms.result()
             table_rows2.add(j, most)
         table = table_rows2.result()

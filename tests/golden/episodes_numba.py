@@ -32,6 +32,7 @@ from typing import TYPE_CHECKING, Any, TypeVar, cast
 import numba
 import numpy as np
 from numba.core import cgutils
+from numba.core.registry import cpu_target
 from numba.core.typeconv import Conversion
 from numba.core.typing.templates import AbstractTemplate, infer_global
 from numba.extending import intrinsic, lower_builtin, lower_cast, models, register_model
@@ -81,7 +82,7 @@ def episode_of(
         sizes=[T, A, S],
         inputs=[(tr, 2, np.float64), (draws, 2, np.float64), (r, 2, np.float64)],
         samplers=[(pol, 2), (p, 3)],
-        prepare=_prepared,
+        prepare=_with_guides,
         turns=1 * T,
         outputs=[((T + 1, 4), np.float64)],
     )
@@ -206,6 +207,13 @@ def _as_numbers(value: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def _owner(x: _Value) -> _Value:
+    """Return the array whose memory a view shares, and anything else as it is."""
+    while isinstance(x, np.ndarray) and isinstance(x.base, np.ndarray):
+        x = x.base
+    return x
+
+
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
@@ -282,6 +290,10 @@ class _Call:
         shapes = [self._arguments[name][1] for name in names]
         return np.broadcast_shapes(*shapes) if self.batch else ()
 
+    def argument_bytes(self) -> int:
+        """Return the size of the arguments, as numbers of 8 bytes."""
+        return sum(8 * given.size for given, _ in self._arguments.values())
+
     def result(
         self, value: _Value, rank: int, dtype: Any, optional: Sequence[list[str]] = ()
     ) -> Any:
@@ -318,9 +330,7 @@ class _Call:
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
-        owner = array
-        while isinstance(owner.base, np.ndarray):
-            owner = owner.base
+        owner = _owner(array)
         is_known = id(owner) in self._owners
         self._owners[id(owner)] = owner
         return is_known or owner.nbytes > 2 * array.nbytes
@@ -1108,6 +1118,13 @@ _MASK: Any = _llvm.IntType(1)
 _KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
 
 
+_FEATURES: str = cpu_target.target_context.codegen().magic_tuple()[2]
+
+
+# Before AVX-512, x86 converts between integers and reals one number at a time.
+_LACKS_CONVERSIONS = "-avx512dq" in _FEATURES
+
+
 _NumbaType: Any = numba.types.Type
 
 
@@ -1174,6 +1191,8 @@ class _Emitted:
     def to(self, kind: Any) -> Any:
         """Convert to another kind. A real must be within the range of an integer."""
         builder = self.builder
+        if self.width and _LACKS_CONVERSIONS and (self.kind, kind) == (_WHOLE, _REAL):
+            return self._by_halves()
         if self.kind == _MASK:
             convert = builder.uitofp if kind == _REAL else builder.zext
         else:
@@ -1181,6 +1200,12 @@ class _Emitted:
         if kind == self.kind:
             return self
         return self.new(convert(self.value, self.shaped(kind)))
+
+    def _by_halves(self) -> Any:
+        """Convert integers to reals, by making each half the last bits of a large real."""
+        low = (self & 0xFFFFFFFF | 0x4330000000000000).bits_as(_REAL)
+        high = (self >> 32 ^ 0x4530000080000000).bits_as(_REAL)
+        return high - (2.0**84 + 2.0**63 + 2.0**52) + low
 
     def bits_as(self, kind: Any) -> Any:
         return self.new(self.builder.bitcast(self.value, self.shaped(kind)))
@@ -1366,7 +1391,13 @@ def _vmin(a: Any, b: Any) -> Any:
 
 @_traced
 def _vtrunc(x: Any) -> Any:
-    return (_vabs(x) < 2.0**62).where(x, -1.0).to(_WHOLE)
+    fits = _vabs(x) < 2.0**62
+    if not (x.width and _LACKS_CONVERSIONS):
+        return fits.where(x, -1.0).to(_WHOLE)
+    # Once this is added, a small whole number is the last bits of the sum.
+    shift, is_small = 1.5 * 2**52, _vabs(x) < 2.0**51
+    small = (x.llvm("trunc") + shift).bits_as(_WHOLE) - 0x4338000000000000
+    return small.unless(_vnot(is_small), lambda: fits.where(x, -1.0).to(_WHOLE))
 
 
 @_traced
@@ -1512,9 +1543,21 @@ def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
     return result(table, at, numba.types.unliteral(mask)), generate
 
 
+def _store_run(cells: _Cells, new: Any) -> None:
+    """Some processors are slow at a masked store, so a full mask is spared one."""
+    builder, address, lanes = new.builder, cells.run(), cells.mask.spread(new.width)
+    is_full = lanes.packed() == 2**new.width - 1
+    with builder.if_else(is_full.value, likely=True) as (whole, part):
+        with whole:
+            builder.store(new.value, address, align=1)
+        with part:
+            operands = new.value, address, cgutils.int32_t(1), lanes.value
+            cells.masked("store", _llvm.VoidType(), *operands)
+
+
 @_intrinsic
 def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
-    """Write an entry for each lane. No two may name the same."""
+    """Write an entry for each lane. Two that name the same must agree."""
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         cells = _Cells(context, builder, signature.args, arguments)
@@ -1523,15 +1566,7 @@ def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
         if new.kind == _MASK:
             new = new.new(builder.zext(new.value, new.shaped(cells.stored)))
         if cells.is_run:
-            lanes = cells.mask.spread(width).value
-            cells.masked(
-                "store",
-                _llvm.VoidType(),
-                new.value,
-                cells.run(),
-                cgutils.int32_t(1),
-                lanes,
-            )
+            _store_run(cells, new)
         else:
             for lane, address in enumerate(cells.each()):
                 builder.store(new.lane(_WHOLE(lane)).value, address)
@@ -1549,7 +1584,7 @@ def _vinsert(_context: Any, x: Any, lane: Any, value: Any) -> Any:
 
 
 @_intrinsic
-def _vrows(_context: Any, rows: Any, instance: Any, live: Any) -> Any:
+def _vrows(_context: Any, rows: Any, instance: Any) -> Any:
     """Return the row of an input for each instance, or 0 if it has None for rows."""
     at = numba.types.Tuple([instance])
 
@@ -1557,11 +1592,11 @@ def _vrows(_context: Any, rows: Any, instance: Any, live: Any) -> Any:
         if rows == numba.none:
             return _WHOLE(0)
         position = context.make_tuple(builder, at, arguments[1:2])
-        given = arguments[0], position, arguments[2]
+        given = arguments[0], position, _MASK(True)
         return _loaded(_Cells(context, builder, (rows, at), given))
 
     result = numba.int64 if rows == numba.none else _Vector(numba.int64, instance.width)
-    return result(rows, instance, live), generate
+    return result(rows, instance), generate
 
 
 # Operations between looks for Ctrl-C: some tens of milliseconds.
@@ -1717,7 +1752,7 @@ _NO_GUIDES = np.empty((0, 0)), np.empty((0, 0), np.uint16), np.empty((0, 0), np.
 _NO_ANSWERS = np.empty(0, np.uint8)
 
 
-def _prepared(table: _Value, searches: int) -> tuple[Any, ...]:
+def _with_guides(table: _Value, searches: int) -> tuple[Any, ...]:
     """Return a table as `_draw` reads it, with guides if it is searched enough."""
     rows, size = math.prod(table.shape[:-1]), table.shape[-1]
     weights = table.reshape(rows, size)
@@ -2034,31 +2069,27 @@ def _episode_of_rolled_abreast(
     """Run the loop `rolled` of `episodeOf` for 16 instances at a time."""
     fuel = _FUEL
     for block in range(first, last, 16):
-        instance = _lanes(block, 16)
-        live = instance < last
-        tr_row = _vrows(layout[0], instance, live)
-        draws_row = _vrows(layout[1], instance, live)
-        r_row = _vrows(layout[2], instance, live)
-        pol_sampler_row = _vrows(layout[3], instance, live)
-        p_sampler_row = _vrows(layout[4], instance, live)
+        instance = _vmin(_lanes(block, 16), last - 1)
+        tr_row = _vrows(layout[0], instance)
+        draws_row = _vrows(layout[1], instance)
+        r_row = _vrows(layout[2], instance)
+        pol_sampler_row = _vrows(layout[3], instance)
+        p_sampler_row = _vrows(layout[4], instance)
         for one in range(16):
-            if _vlane(live, one):
-                _copy(tr2[_vlane(instance, one)], tr[_vlane(tr_row, one)])
+            _copy(tr2[_vlane(instance, one)], tr[_vlane(tr_row, one)])
         for t in range(T):
-            fuel -= 106
+            fuel -= 103
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
-            here_of = _vload(tr2, (instance, t, 0), live)
+            here_of = _vload(tr2, (instance, t, 0), True)
             here_of_at = _vtrunc(here_of)
             ok = _vwithin(here_of_at, S) & (here_of_at == here_of)
-            cell_at = _vload(draws, (draws_row, t, 0), live)
+            cell_at = _vload(draws, (draws_row, t, 0), True)
             passed = _vwhere(
                 ok,
-                _vdraw(
-                    pol_sampler, pol_sampler_row * S + here_of_at, cell_at, live & ok
-                ),
+                _vdraw(pol_sampler, pol_sampler_row * S + here_of_at, cell_at, ok),
                 _vwhere(cell_at >= 0.0, A, 0),
             )
             drawn_from = _vmin(passed, A - 1)
@@ -2066,27 +2097,25 @@ def _episode_of_rolled_abreast(
                 _vstore(
                     tr2,
                     (instance, t, 1),
-                    _vload(tr2, (instance, t, 1), live) + _vfloat(drawn_from),
-                    live,
+                    _vload(tr2, (instance, t, 1), True) + _vfloat(drawn_from),
+                    True,
                 )
             ok2 = ok & (A > 0)
-            reward = _vwhere(
-                ok2, _vload(r, (r_row, here_of_at, drawn_from), live & ok2), 0.0
-            )
+            reward = _vwhere(ok2, _vload(r, (r_row, here_of_at, drawn_from), ok2), 0.0)
             _vstore(
                 tr2,
                 (instance, t, 2),
-                _vload(tr2, (instance, t, 2), live) + reward,
-                live,
+                _vload(tr2, (instance, t, 2), True) + reward,
+                True,
             )
-            cell_at2 = _vload(draws, (draws_row, t, 1), live)
+            cell_at2 = _vload(draws, (draws_row, t, 1), True)
             passed2 = _vwhere(
                 ok2,
                 _vdraw(
                     p_sampler,
                     (p_sampler_row * S + here_of_at) * A + drawn_from,
                     cell_at2,
-                    live & ok2,
+                    ok2,
                 ),
                 _vwhere(cell_at2 >= 0.0, S, 0),
             )
@@ -2094,12 +2123,12 @@ def _episode_of_rolled_abreast(
             _vstore(
                 tr2,
                 (instance, t, 3),
-                _vload(tr2, (instance, t, 3), live) + _vfloat(successor),
-                live,
+                _vload(tr2, (instance, t, 3), True) + _vfloat(successor),
+                True,
             )
             _vstore(
                 tr2,
                 (instance, t + 1, 0),
-                _vload(tr2, (instance, t + 1, 0), live) + _vfloat(successor),
-                live,
+                _vload(tr2, (instance, t + 1, 0), True) + _vfloat(successor),
+                True,
             )

@@ -37,17 +37,10 @@ def solved(
             call.result(0, 0, np.float64),
         )
 
-    (u,) = _launch(
-        _solved_u_kernel,
-        (),
-        work=2 * S,
-        count=S,
-        group=16,
-        sizes=[S],
-        outputs=[((S,), np.int64)],
-    )
     if _has_large_turns(call.batch, 7 * S + 4 * S * A + 9 * S * A * K + 9 * S * K):
+        has_s = S > 0
         has_a = A > 0
+        u = _spread(0, (S,))
         v2 = _cast(u, np.float64)
         gap2 = np.inf
         active = True
@@ -56,23 +49,25 @@ def solved(
             if not _any(active):
                 break
             mask = tol < gap2
+            _require(
+                has_a,
+                "solved: `argmax` of an empty axis (Solver.hb:5)",
+                where=active & mask & has_s,
+            )
             (policy,) = _launch(
                 _solved_policy_kernel,
                 call.batch,
-                work=3 * S + 4 * S * A + 7 * S * A * K,
+                work=2 * S + 4 * S * A + 7 * S * A * K,
                 count=S,
                 group=16,
                 sizes=[S, A, K],
                 inputs=[
-                    (active, 0, np.bool_),
-                    (mask, 0, np.bool_),
                     (r, 2, np.float64),
                     (chance, 3, np.float64),
                     (v2, 1, np.float64),
                     (next_, 3, np.float64),
                 ],
                 outputs=[((S,), np.int64)],
-                messages=[("solved: `argmax` of an empty axis (Solver.hb:5)",)],
             )
             if _has_large_turns(call.batch, 6 * S + 9 * S * K):
                 u3 = v2
@@ -130,8 +125,8 @@ def solved(
         v, gap = _launch(
             _solved_solved_kernel,
             call.batch,
-            work=128
-            + 579 * S
+            work=192
+            + 513 * S
             + 256 * S * A
             + 448 * S * A * K
             + 320 * 20 * S
@@ -147,12 +142,11 @@ def solved(
                     ((S, 16), np.float64),
                     ((S, 16), np.float64),
                 ],
-                swept=[2, 3, 4],
+                swept=[1, 2, 3],
             ),
             sizes=[S, A, K],
             inputs=[
                 (tol, 0, np.float64),
-                (u, 1, np.int64),
                 (r, 2, np.float64),
                 (chance, 3, np.float64),
                 (next_, 3, np.float64),
@@ -176,26 +170,6 @@ class Solver:
 
 
 @_kernel
-def _solved_u_kernel(first, last, layout, at, watch, fault, parts, S, all_u):
-    """Work out `u` of `solved`, for parts `first` up to `last`."""
-    fuel = _FUEL
-    for unit in range(first, last):
-        instance = unit // parts
-        _locate(layout, instance, at)
-        u = all_u[_uint(instance)]
-        begin, end = _part_of(S, parts, unit % parts, 16)
-        for first_s in range(begin, end, 16):
-            fuel -= 17
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
-                    return
-            s = _lanes(first_s, 16)
-            live = s < end
-            _vstore(u, (s,), 0, live)
-
-
-@_kernel
 def _solved_solved_kernel(
     first,
     last,
@@ -207,7 +181,6 @@ def _solved_solved_kernel(
     A,
     K,
     all_tol,
-    all_u,
     all_r,
     all_chance,
     all_next,
@@ -215,7 +188,7 @@ def _solved_solved_kernel(
     all_final_gap,
     v,
     policy,
-    u2,
+    u,
     table,
 ):
     """Run the loop `solved` of `solved` for instances `first` up to `last`."""
@@ -223,32 +196,29 @@ def _solved_solved_kernel(
     for instance in range(first, last):
         _locate(layout, instance, at)
         tol = all_tol[_uint(at[0])]
-        u = all_u[_uint(at[1])]
-        r = _shaped(all_r[_uint(at[2])], (S, A))
-        chance = _shaped(all_chance[_uint(at[3])], (S, A, K))
-        next_ = _shaped(all_next[_uint(at[4])], (S, A, K))
+        r = _shaped(all_r[_uint(at[1])], (S, A))
+        chance = _shaped(all_chance[_uint(at[2])], (S, A, K))
+        next_ = _shaped(all_next[_uint(at[3])], (S, A, K))
         final_v = all_final_v[_uint(instance)]
-        for i in range(S):
-            v[i] = float(u[i])
+        _copy(v, None)
         gap = np.inf
         for _t in range(_FOREVER):
-            fuel -= 2 + 5 * S
+            fuel -= 3 + 5 * S
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
             if not tol < gap:
                 break
-            mask = tol < gap
+            if S > 0 and not A > 0:
+                fault[0], fault[1] = 1, instance
+                return
             for s in range(S):
-                fuel -= 3
+                fuel -= 2
                 if not _usually(fuel > 0):
                     fuel = _refuel(watch, first)
                     if not fuel:
                         return
-                if mask and not A > 0:
-                    fault[0], fault[1] = 1, instance
-                    return
                 best = -np.inf
                 argmax = 0
                 for a in range(A):
@@ -304,84 +274,81 @@ def _solved_solved_kernel(
                         best = entry
                         argmax = a
                 policy[s] = argmax
-            _copy(u2, v)
-            if mask:
-                for _sweep in range(20):
-                    fuel -= 1
+            _copy(u, v)
+            for _sweep in range(20):
+                fuel -= 1
+                if not _usually(fuel > 0):
+                    fuel = _refuel(watch, first)
+                    if not fuel:
+                        return
+                for s2 in range(S):
+                    fuel -= 9 + 48 * K
                     if not _usually(fuel > 0):
                         fuel = _refuel(watch, first)
                         if not fuel:
                             return
-                    for s2 in range(S):
-                        fuel -= 9 + 48 * K
-                        if not _usually(fuel > 0):
-                            fuel = _refuel(watch, first)
-                            if not fuel:
-                                return
-                        a2 = policy[s2]
-                        mask2 = a2 < A
-                        r_entry2 = r[s2, _uint(a2)] if _usually(mask2) else 0.0
-                        total3 = 0.0
-                        if K >= 32:
-                            total4 = 0.0
-                            for first_k2 in range(0, K, 8):
-                                k3 = _lanes(first_k2, 8)
-                                live2 = k3 < K
-                                chance_entry3 = (
-                                    _vload(chance, (s2, a2, k3), live2)
-                                    if _usually(mask2)
-                                    else 0.0
-                                )
-                                next_entry3 = (
-                                    _vload(next_, (s2, a2, k3), live2)
-                                    if _usually(mask2)
-                                    else 0.0
-                                )
-                                next_entry_at3 = _vtrunc(next_entry3)
-                                u_entry = _vwhere(
-                                    _vwithin(next_entry_at3, S)
-                                    & (next_entry_at3 == next_entry3),
-                                    _vload(
-                                        u2,
-                                        (next_entry_at3,),
-                                        live2
-                                        & (
-                                            _vwithin(next_entry_at3, S)
-                                            & (next_entry_at3 == next_entry3)
-                                        ),
+                    a2 = policy[s2]
+                    mask = a2 < A
+                    r_entry2 = r[s2, _uint(a2)] if _usually(mask) else 0.0
+                    total3 = 0.0
+                    if K >= 32:
+                        total4 = 0.0
+                        for first_k2 in range(0, K, 8):
+                            k3 = _lanes(first_k2, 8)
+                            live2 = k3 < K
+                            chance_entry3 = (
+                                _vload(chance, (s2, a2, k3), live2)
+                                if _usually(mask)
+                                else 0.0
+                            )
+                            next_entry3 = (
+                                _vload(next_, (s2, a2, k3), live2)
+                                if _usually(mask)
+                                else 0.0
+                            )
+                            next_entry_at3 = _vtrunc(next_entry3)
+                            u_entry = _vwhere(
+                                _vwithin(next_entry_at3, S)
+                                & (next_entry_at3 == next_entry3),
+                                _vload(
+                                    u,
+                                    (next_entry_at3,),
+                                    live2
+                                    & (
+                                        _vwithin(next_entry_at3, S)
+                                        & (next_entry_at3 == next_entry3)
                                     ),
-                                    0.0,
+                                ),
+                                0.0,
+                            )
+                            total4 = _vwhere(
+                                live2, total4 + chance_entry3 * u_entry, total4
+                            )
+                        total3 += _vsum(total4)
+                    else:
+                        for k4 in range(K):
+                            chance_entry4 = (
+                                chance[s2, _uint(a2), k4] if _usually(mask) else 0.0
+                            )
+                            next_entry4 = (
+                                next_[s2, _uint(a2), k4] if _usually(mask) else 0.0
+                            )
+                            next_entry_at4 = _trunc(next_entry4)
+                            u_entry2 = (
+                                u[_uint(next_entry_at4)]
+                                if _usually(
+                                    _vwithin(next_entry_at4, S)
+                                    & (next_entry_at4 == next_entry4)
                                 )
-                                total4 = _vwhere(
-                                    live2, total4 + chance_entry3 * u_entry, total4
-                                )
-                            total3 += _vsum(total4)
-                        else:
-                            for k4 in range(K):
-                                chance_entry4 = (
-                                    chance[s2, _uint(a2), k4]
-                                    if _usually(mask2)
-                                    else 0.0
-                                )
-                                next_entry4 = (
-                                    next_[s2, _uint(a2), k4] if _usually(mask2) else 0.0
-                                )
-                                next_entry_at4 = _trunc(next_entry4)
-                                u_entry2 = (
-                                    u2[_uint(next_entry_at4)]
-                                    if _usually(
-                                        _vwithin(next_entry_at4, S)
-                                        & (next_entry_at4 == next_entry4)
-                                    )
-                                    else 0.0
-                                )
-                                total3 += chance_entry4 * u_entry2
-                        table[s2] = r_entry2 + 0.95 * total3
-                    u2, table = table, u2
+                                else 0.0
+                            )
+                            total3 += chance_entry4 * u_entry2
+                    table[s2] = r_entry2 + 0.95 * total3
+                u, table = table, u
             gap = -np.inf
-            for i2 in range(S):
-                gap = _greater(abs(u2[i2] - v[i2]), gap)
-            v, u2 = u2, v
+            for i in range(S):
+                gap = _greater(abs(u[i] - v[i]), gap)
+            v, u = u, v
         _copy(final_v, v)
         all_final_gap[_uint(instance)] = gap
 
@@ -398,7 +365,6 @@ def _solved_solved_abreast(
     A,
     K,
     all_tol,
-    u,
     r,
     chance,
     next_,
@@ -406,31 +372,29 @@ def _solved_solved_abreast(
     final_gap,
     v,
     policy,
-    u2,
+    u,
     table,
 ):
     """Run the loop `solved` of `solved` for 16 instances at a time."""
     fuel = _FUEL
     v = _shaped(v, (S, 16))
     policy = _shaped(policy, (S, 16))
-    u2 = _shaped(u2, (S, 16))
+    u = _shaped(u, (S, 16))
     table = _shaped(table, (S, 16))
     for block in range(first, last, 16):
-        instance = _lanes(block, 16)
-        live = instance < last
-        tol = _vload(all_tol, (_vrows(layout[0], instance, live),), live)
-        u_row = _vrows(layout[1], instance, live)
-        r_row = _vrows(layout[2], instance, live)
-        chance_row = _vrows(layout[3], instance, live)
-        next__row = _vrows(layout[4], instance, live)
+        instance = _vmin(_lanes(block, 16), last - 1)
+        tol = _vload(all_tol, (_vrows(layout[0], instance),), True)
+        r_row = _vrows(layout[1], instance)
+        chance_row = _vrows(layout[2], instance)
+        next__row = _vrows(layout[3], instance)
         lane = _lanes(0, 16)
         for i in range(S):
-            _vstore(v, (i, lane), _vfloat(_vload(u, (u_row, i), live)), True)
+            _vstore(v, (i, lane), 0.0, True)
         gap = np.inf
         running = True
-        here = live & running
+        here = running
         for _t in range(_FOREVER):
-            fuel -= 15 + 79 * S
+            fuel -= 10 + 79 * S
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
@@ -439,19 +403,16 @@ def _solved_solved_abreast(
             here = here & running
             if not _vany(here):
                 break
-            mask = tol < gap
+            if S > 0 and not A > 0:
+                one = _vfirst(here)
+                fault[0], fault[1] = 1, _vlane(instance, one)
+                return
             for s in range(S):
-                fuel -= 22
+                fuel -= 16
                 if not _usually(fuel > 0):
                     fuel = _refuel(watch, first)
                     if not fuel:
                         return
-                taken = mask
-                here2 = here & taken
-                if _vany(here2) and not A > 0:
-                    one = _vfirst(here2)
-                    fault[0], fault[1] = 1, _vlane(instance, one)
-                    return
                 best = -np.inf
                 argmax = 0
                 for a in range(A):
@@ -481,81 +442,78 @@ def _solved_solved_abreast(
                         )
                         total = total + chance_entry * v_entry
                     entry = r_entry + 0.95 * total
-                    taken2 = _vnot(entry <= best)
-                    taken3 = _vnot(_visnan(best))
-                    best = _vwhere(taken2 & taken3, entry, best)
-                    argmax = _vwhere(taken2 & taken3, a, argmax)
+                    taken = _vnot(entry <= best)
+                    taken2 = _vnot(_visnan(best))
+                    best = _vwhere(taken & taken2, entry, best)
+                    argmax = _vwhere(taken & taken2, a, argmax)
                 _vstore(policy, (s, lane), argmax, True)
             for i2 in range(S):
-                _vstore(u2, (i2, lane), _vload(v, (i2, lane), True), True)
-            taken4 = mask
-            here3 = here & taken4
-            if _vany(here3):
-                for _sweep in range(20):
-                    fuel -= 1 + 26 * S
+                _vstore(u, (i2, lane), _vload(v, (i2, lane), True), True)
+            for _sweep in range(20):
+                fuel -= 1 + 26 * S
+                if not _usually(fuel > 0):
+                    fuel = _refuel(watch, first)
+                    if not fuel:
+                        return
+                for s2 in range(S):
+                    fuel -= 43 + 50 * K
                     if not _usually(fuel > 0):
                         fuel = _refuel(watch, first)
                         if not fuel:
                             return
-                    for s2 in range(S):
-                        fuel -= 43 + 50 * K
-                        if not _usually(fuel > 0):
-                            fuel = _refuel(watch, first)
-                            if not fuel:
-                                return
-                        a2 = _vload(policy, (s2, lane), True)
-                        mask2 = a2 < A
-                        r_entry2 = _vwhere(
-                            mask2, _vload(r, (r_row, s2, a2), here3 & mask2), 0.0
+                    a2 = _vload(policy, (s2, lane), True)
+                    mask = a2 < A
+                    r_entry2 = _vwhere(
+                        mask, _vload(r, (r_row, s2, a2), here & mask), 0.0
+                    )
+                    total2 = 0.0
+                    for k2 in range(K):
+                        chance_entry2 = _vwhere(
+                            mask,
+                            _vload(chance, (chance_row, s2, a2, k2), here & mask),
+                            0.0,
                         )
-                        total2 = 0.0
-                        for k2 in range(K):
-                            chance_entry2 = _vwhere(
-                                mask2,
-                                _vload(chance, (chance_row, s2, a2, k2), here3 & mask2),
-                                0.0,
-                            )
-                            next_entry2 = _vwhere(
-                                mask2,
-                                _vload(next_, (next__row, s2, a2, k2), here3 & mask2),
-                                0.0,
-                            )
-                            next_entry_at2 = _vtrunc(next_entry2)
-                            u_entry = _vwhere(
-                                _vwithin(next_entry_at2, S)
-                                & (next_entry_at2 == next_entry2),
-                                _vload(
-                                    u2,
-                                    (next_entry_at2, lane),
-                                    here3
-                                    & (
-                                        _vwithin(next_entry_at2, S)
-                                        & (next_entry_at2 == next_entry2)
-                                    ),
+                        next_entry2 = _vwhere(
+                            mask,
+                            _vload(next_, (next__row, s2, a2, k2), here & mask),
+                            0.0,
+                        )
+                        next_entry_at2 = _vtrunc(next_entry2)
+                        u_entry = _vwhere(
+                            _vwithin(next_entry_at2, S)
+                            & (next_entry_at2 == next_entry2),
+                            _vload(
+                                u,
+                                (next_entry_at2, lane),
+                                here
+                                & (
+                                    _vwithin(next_entry_at2, S)
+                                    & (next_entry_at2 == next_entry2)
                                 ),
-                                0.0,
-                            )
-                            total2 = total2 + chance_entry2 * u_entry
-                        _vstore(table, (s2, lane), r_entry2 + 0.95 * total2, True)
-                    for i3 in range(S):
-                        _vstore(u2, (i3, lane), _vload(table, (i3, lane), True), here3)
+                            ),
+                            0.0,
+                        )
+                        total2 = total2 + chance_entry2 * u_entry
+                    _vstore(table, (s2, lane), r_entry2 + 0.95 * total2, True)
+                for i3 in range(S):
+                    _vstore(u, (i3, lane), _vload(table, (i3, lane), True), True)
             gap = _vwhere(running, -np.inf, gap)
             for i4 in range(S):
                 gap = _vwhere(
                     running,
                     _vmax(
                         _vabs(
-                            _vload(u2, (i4, lane), True) - _vload(v, (i4, lane), True)
+                            _vload(u, (i4, lane), True) - _vload(v, (i4, lane), True)
                         ),
                         gap,
                     ),
                     gap,
                 )
             for i5 in range(S):
-                _vstore(v, (i5, lane), _vload(u2, (i5, lane), True), here)
+                _vstore(v, (i5, lane), _vload(u, (i5, lane), True), here)
         for i6 in range(S):
-            _vstore(final_v, (instance, i6), _vload(v, (i6, lane), True), live)
-        _vstore(final_gap, (instance,), gap, live)
+            _vstore(final_v, (instance, i6), _vload(v, (i6, lane), True), True)
+        _vstore(final_gap, (instance,), gap, True)
 
 
 @_kernel
@@ -570,8 +528,6 @@ def _solved_policy_kernel(
     S,
     A,
     K,
-    all_mask,
-    all_mask2,
     all_r,
     all_chance,
     all_v,
@@ -583,26 +539,20 @@ def _solved_policy_kernel(
     for unit in range(first, last):
         instance = unit // parts
         _locate(layout, instance, at)
-        mask = all_mask[_uint(at[0])]
-        mask2 = all_mask2[_uint(at[1])]
-        r = _shaped(all_r[_uint(at[2])], (S, A))
-        chance = _shaped(all_chance[_uint(at[3])], (S, A, K))
-        v = all_v[_uint(at[4])]
-        next_ = _shaped(all_next[_uint(at[5])], (S, A, K))
+        r = _shaped(all_r[_uint(at[0])], (S, A))
+        chance = _shaped(all_chance[_uint(at[1])], (S, A, K))
+        v = all_v[_uint(at[2])]
+        next_ = _shaped(all_next[_uint(at[3])], (S, A, K))
         policy = all_policy[_uint(instance)]
         begin, end = _part_of(S, parts, unit % parts, 16)
         for first_s in range(begin, end, 16):
-            fuel -= 18
+            fuel -= 17
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
             s = _lanes(first_s, 16)
             live = s < end
-            if mask and mask2 and not A > 0:
-                one = _vfirst(live)
-                fault[0], fault[1] = 1, _vlane(instance, one)
-                return
             best = -np.inf
             argmax = 0
             for a in range(A):
@@ -775,20 +725,19 @@ def _solved_solved2_abreast(
     u = _shaped(u, (S, 16))
     table = _shaped(table, (S, 16))
     for block in range(first, last, 16):
-        instance = _lanes(block, 16)
-        live = instance < last
-        mask = _vload(all_mask, (_vrows(layout[0], instance, live),), live)
-        mask2 = _vload(all_mask2, (_vrows(layout[1], instance, live),), live)
-        v_row = _vrows(layout[2], instance, live)
-        r_row = _vrows(layout[3], instance, live)
-        policy_row = _vrows(layout[4], instance, live)
-        chance_row = _vrows(layout[5], instance, live)
-        next__row = _vrows(layout[6], instance, live)
+        instance = _vmin(_lanes(block, 16), last - 1)
+        mask = _vload(all_mask, (_vrows(layout[0], instance),), True)
+        mask2 = _vload(all_mask2, (_vrows(layout[1], instance),), True)
+        v_row = _vrows(layout[2], instance)
+        r_row = _vrows(layout[3], instance)
+        policy_row = _vrows(layout[4], instance)
+        chance_row = _vrows(layout[5], instance)
+        next__row = _vrows(layout[6], instance)
         lane = _lanes(0, 16)
         for i in range(S):
-            _vstore(u, (i, lane), _vload(v, (v_row, i), live), True)
+            _vstore(u, (i, lane), _vload(v, (v_row, i), True), True)
         taken = mask & mask2
-        here = live & taken
+        here = taken
         if _vany(here):
             for _sweep in range(20):
                 fuel -= 1 + 26 * S
@@ -838,7 +787,7 @@ def _solved_solved2_abreast(
                 for i2 in range(S):
                     _vstore(u, (i2, lane), _vload(table, (i2, lane), True), here)
         for i3 in range(S):
-            _vstore(final_u, (instance, i3), _vload(u, (i3, lane), True), live)
+            _vstore(final_u, (instance, i3), _vload(u, (i3, lane), True), True)
 
 
 @_kernel

@@ -37,68 +37,82 @@ def solved(
             call.result(0, 0, np.float64),
         )
 
+    has_s = S > 0
     has_a = A > 0
-    u_rows = _Table(S, (), np.int64)
-    for s in _chunks(S, ()):
-        u_rows.add(s, 0)
-    u = u_rows.result()
+    u = _spread(0, (S,))
     v = _cast(u, np.float64)
     gap = np.inf
     active = True
+    memo = _Memo(call)
     for _t in itertools.count():
         active = active & (tol < gap)
         if not _any(active):
             break
         mask = tol < gap
+        _require(
+            has_a,
+            "solved: `argmax` of an empty axis (Solver.hb:5)",
+            where=active & mask & has_s,
+        )
         policy_rows = _Table(S, (), np.int64)
-        for s2 in _chunks(S, call.batch, inner=max(K, A), row=A * K):
-            _require(
-                has_a,
-                "solved: `argmax` of an empty axis (Solver.hb:5)",
-                where=active & mask,
-                within=s2,
-            )
+        for s in memo.chunks(
+            "s", call.batch, _chunks(S, call.batch, inner=max(K, A), row=A * K)
+        ):
             argmax_terms = _Argmax()
-            for a in _chunks(A, s2, inner=K, row=K):
+            for a in memo.chunks("a", s, _chunks(A, s, inner=K, row=K)):
+                if not a.kept:
+                    r_entry = a.read(r, s, a)
+                    memo.keep(a, r_entry)
+                (r_entry,) = a.kept
                 total_terms = _Reduction(np.add, 0.0)
-                for k in _chunks(K, a):
-                    next_entry = k.read(next_, s2, a, k)
-                    next_entry_at = _whole(next_entry)
-                    value = k.read(chance, s2, a, k) * _pick(
-                        v,
-                        (next_entry_at,),
-                        where=_inside(next_entry_at, S) & (next_entry_at == next_entry),
+                for k in memo.chunks("k", a, _chunks(K, a)):
+                    if not k.kept:
+                        chance_entry = k.read(chance, s, a, k)
+                        next_entry = k.read(next_, s, a, k)
+                        next_entry_at = _whole(next_entry)
+                        ok = _inside(next_entry_at, S) & (next_entry_at == next_entry)
+                        memo.keep(k, chance_entry, next_entry_at, ok)
+                    chance_entry, next_entry_at, ok = k.kept
+                    total_terms.add(
+                        k, chance_entry * _pick(v, (next_entry_at,), where=ok)
                     )
-                    total_terms.add(k, value)
                 total = total_terms.result()
-                value2 = a.read(r, s2, a) + 0.95 * total
-                argmax_terms.add(a, value2)
+                argmax_terms.add(a, r_entry + 0.95 * total)
             argmax = argmax_terms.result()
-            policy_rows.add(s2, argmax)
+            policy_rows.add(s, argmax)
         policy = policy_rows.result()
         u2 = v
         turns = _where(active & mask, 20, 0)
         longest = _most_turns(turns)
+        memo2 = _Memo(call)
         for sweep in range(longest):
             active2 = sweep < turns
             table_rows = _Table(S, (), np.float64)
-            for s3 in _chunks(S, call.batch, inner=K, row=K):
-                a2 = s3.read(policy, s3)
-                mask2 = a2 < A
+            for s2 in memo2.chunks(
+                "s2", call.batch, _chunks(S, call.batch, inner=K, row=K)
+            ):
+                if not s2.kept:
+                    a2 = s2.read(policy, s2)
+                    mask2 = a2 < A
+                    r_entry2 = s2.read(r, s2, a2, where=mask2)
+                    memo2.keep(s2, a2, mask2, r_entry2)
+                a2, mask2, r_entry2 = s2.kept
                 total_terms2 = _Reduction(np.add, 0.0)
-                for k2 in _chunks(K, s3):
-                    next_entry2 = k2.read(next_, s3, a2, k2, where=mask2)
-                    next_entry_at2 = _whole(next_entry2)
-                    value3 = k2.read(chance, s3, a2, k2, where=mask2) * _pick(
-                        u2,
-                        (next_entry_at2,),
-                        where=_inside(next_entry_at2, S)
-                        & (next_entry_at2 == next_entry2),
+                for k2 in memo2.chunks("k2", s2, _chunks(K, s2)):
+                    if not k2.kept:
+                        chance_entry2 = k2.read(chance, s2, a2, k2, where=mask2)
+                        next_entry2 = k2.read(next_, s2, a2, k2, where=mask2)
+                        next_entry_at2 = _whole(next_entry2)
+                        ok2 = _inside(next_entry_at2, S) & (
+                            next_entry_at2 == next_entry2
+                        )
+                        memo2.keep(k2, chance_entry2, next_entry_at2, ok2)
+                    chance_entry2, next_entry_at2, ok2 = k2.kept
+                    total_terms2.add(
+                        k2, chance_entry2 * _pick(u2, (next_entry_at2,), where=ok2)
                     )
-                    total_terms2.add(k2, value3)
                 total2 = total_terms2.result()
-                value4 = s3.read(r, s3, a2, where=mask2) + 0.95 * total2
-                table_rows.add(s3, value4)
+                table_rows.add(s2, r_entry2 + 0.95 * total2)
             table = table_rows.result()
             u2 = _choose(active2, table, u2, 1)
         v, gap = _choose(active, u2, v, 1), _choose(active, _most(abs(u2 - v)), gap, 0)

@@ -1,6 +1,7 @@
 """Comprehensions and reductions on NumPy agree with the interpreter, however they are chunked."""
 
 import itertools
+import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -41,6 +42,20 @@ BODIES = {
     "draws": "[sum(uniform(c, i, k) for k < n[i]) for i < N]",
     "sorted": "[argsort(floor(3 · m[i])) + sorted(m[i]) for i < N]",
 }
+# Each of these has a part that is the same in every turn, for its chunks to remember.
+SWEEPS = {
+    "sweep": "[most(m[i, k] + 0.5 · v[n[i] + k] for k < K) for i < N]",
+    "ragged sweep": "[most(sum(m[j, k] · v[n[j]] for j < n[i] + k) for k < K) for i < N]",
+    "ragged choice": "[argmax(floor(3 · v[n[j]]) − t · j for j < n[i] + 1) / 3 for i < N]",
+    "tensors": "[sum(sum(cumulate(m[n[j]]) · v[j]) for j < n[i]) / 9 for i < N]",
+    "masks": "[sum(if m[i] < 2 then m[i] · v[n[i]] else 0) for i < N]",
+    "steady inside": "[v[i] · most(x[n[j]] − x[i] for j < n[i] + 1) for i < N]",
+    "count by turn": "[sum(sum(x[n[j]] · m[i, k] + v[j] for k < K) for j < t) / 9 for i < N]",
+    "changed in place": "[sum(let x[n[i]] += 1 in let x[t] += v[i] in x) / 9 for i < N]",
+    "taken now and then": "[if v[i] > 0.5 then sum(v[n[j]] for j < n[i]) / 9 else 1 for i < N]",
+    "loop inside": "[loop y ≔ v[i] for u < 2 do sum(x[n[j]] · y + x[i] for j < i) / 4 for i < N]",
+}
+BODIES |= {name: f"loop v ≔ x for t < c do {body}" for name, body in SWEEPS.items()}
 BATCHES = [((), (), (), ()), ((2,), (2,), (2,), (2,)), ((2,), (), (2, 1), (2, 2))]
 
 
@@ -80,12 +95,45 @@ def chunked(monkeypatch):
 
 
 @pytest.mark.parametrize("way", ["literal", "default"])
-@pytest.mark.parametrize("name", BODIES)
+@pytest.mark.parametrize("name", [name for name in BODIES if name not in SWEEPS])
 def test_chunks_of_any_size_give_the_meaning(name, way, chunked):
     cases = [(batches, 5) for batches in BATCHES] + [(BATCHES[0], 0)]
     for sizes, (batches, rows) in itertools.product([(1, 1), (14, 6), (2**15, 2**11)], cases):
         f = chunked(doorway(HEAD + BODIES[name], "f", way), *sizes)
         assert_same(f(*arguments(batches, rows)), expected(name, batches, rows), 1e-12)
+
+
+@pytest.mark.parametrize("name", SWEEPS)
+def test_a_loop_gives_the_meaning_however_much_it_remembers(name, chunked, monkeypatch):
+    cases = itertools.product([(3, 1), (14, 6), (2**15, 2**11)], [2_000, 2**25], BATCHES[:2])
+    for sizes, room, batches in cases:
+        f = chunked(doorway(HEAD + BODIES[name], "f", "default"), *sizes)
+        monkeypatch.setitem(f.__wrapped__.__globals__, "_MEMO_BYTES", room)
+        assert_same(f(*arguments(batches, 4)), expected(name, batches, 4), 1e-12)
+
+
+def test_a_sweep_works_out_its_positions_once(monkeypatch):
+    f = doorway(HEAD + BODIES["sweep"], "f", "default")
+    space, calls = f.__wrapped__.__globals__, []
+    whole = space["_whole"]
+    monkeypatch.setitem(space, "_whole", lambda x: calls.append(x) or whole(x))
+    given = arguments(BATCHES[0], 5)[:3]
+    f(*given, 1)
+    for_one_turn = len(calls)
+    f(*given, 30)
+    assert len(calls) == 2 * for_one_turn
+
+
+def test_what_a_loop_remembers_is_bounded():
+    text = "loop v ≔ x for t < 2 do [most(v[mod(i · j, N)] for j < N) for i < N]"
+    f = hilbertc.loads(f"fn f(x: Tensor[N]) ↦ {text}").f
+    tracemalloc.start()
+    try:
+        f(np.zeros(3_000))  # the positions would take 72 MB
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 40e6
 
 
 @pytest.mark.parametrize("entries", [1, 4, 2**15])

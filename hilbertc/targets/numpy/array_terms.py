@@ -5,7 +5,8 @@ batched calls. A scalar may be an array, a NumPy scalar or a Python number.
 """
 
 from collections import ChainMap
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 from hilbertc.ir import build
 from hilbertc.ir.entrywise import ENTRYWISE
@@ -58,6 +59,14 @@ class ArrayTerms:
             return self.fresh(node)
         self.read.add(node)
         return self.names[node]
+
+    @contextmanager
+    def noting_reads(self) -> Iterator[set[Node]]:
+        """Collect the nodes whose names are used meanwhile."""
+        outer, self.read = self.read, set()
+        yield self.read
+        outer |= self.read
+        self.read = outer
 
     def of_kind(self, node: Node, kind: Kind) -> str:
         """Spell a number as a real if `kind` asks for one."""

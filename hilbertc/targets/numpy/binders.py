@@ -6,6 +6,7 @@ See `templates/runtime/chunks.py` for how a chunk lies among the batch axes.
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from enum import Enum, auto
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.indexed import Binder
@@ -15,7 +16,8 @@ from hilbertc.ir.operations import BINDERS, Op, Reduction
 from hilbertc.plan.inputs import live_inputs
 from hilbertc.plan.steps import Each
 from hilbertc.plan.windows import window_of
-from hilbertc.targets.code import DTYPES, Precedence, call, conjunction, joined
+from hilbertc.targets.code import DTYPES, Precedence, call, conjunction, joined, tuple_of
+from hilbertc.targets.numpy.memo import Memo
 from hilbertc.targets.numpy.writer import Frame, Writer
 
 _JOINS = {
@@ -24,6 +26,15 @@ _JOINS = {
     Reduction.MOST: ("np.maximum", "-np.inf"),
     Reduction.LEAST: ("np.minimum", "np.inf"),
 }
+
+
+class _Need(Enum):
+    """What a value from outside is to a ragged body, which holds only some rows at a time."""
+
+    INDEX = auto()
+    SAMPLER = auto()
+    TABLE = auto()  # only picked from, and so not copied
+    VALUE = auto()
 
 
 class BinderWriter:
@@ -46,6 +57,9 @@ class BinderWriter:
         self._inside = [x for x in reached if x not in self._visible]
         self._traces = any(x.op == Op.TRACE for x in self._inside)
         self._is_ragged = not self._terms.is_uniform(self._binder.count)
+        memo = writer.memo
+        is_steady = memo and memo.is_steady(self._binder.count) and not self._traces
+        self._memo = memo if is_steady else None
         self._frame = writer.frame_of(*step.nodes)
         if self._traces:  # every instance prints, even if all print the same
             self._frame = Frame(chunk=self._terms.chunk or "", parameters=writer.batched)
@@ -77,18 +91,58 @@ class BinderWriter:
         return call("_Reduction", *_JOINS[node.attr], *own)
 
     def _loop(self, joiners: dict[Node, str]) -> None:
-        writer, terms = self._writer, self._terms
-        chunk = writer.fresh_name(self._binder.index)
-        with self._lines.under(f"for {chunk} in {self._chunks()}"), self._entered(chunk):
-            if self._is_ragged:
-                self._select_rows(chunk)
-            writer.block(self._step.body)
+        writer, memo = self._writer, self._memo
+        chunk, chunks = writer.fresh_name(self._binder.index), self._chunks()
+        within, uses = self._within(), memo.uses if memo else 0
+        with self._lines.apart() as body, self._entered(chunk), writer.remembering(memo):
+            self._body(chunk, joiners)
+        if memo and (self._is_ragged or memo.uses > uses):
+            chunks = call(f"{self._use(memo)}.chunks", repr(chunk), within, chunks)
+        with self._lines.under(f"for {chunk} in {chunks}"):
+            self._lines.add(*body)
+
+    def _body(self, chunk: str, joiners: dict[Node, str]) -> None:
+        writer, terms, lines, memo = self._writer, self._terms, self._lines, self._memo
+        once, always = memo.divide(self._step.body) if memo else ([], self._step.body)
+        rows = self._rows_needed() if self._is_ragged else {}
+        steady = [x for x, how in rows.items() if once and self._can_keep_rows(x, how)]
+        self._select_rows(chunk, {x: how for x, how in rows.items() if x not in steady})
+        before = dict(terms.names)
+        with lines.apart() as first, writer.remembering(None):
+            self._select_rows(chunk, {x: rows[x] for x in steady})
+            writer.block(once)
+        made = [node for node, name in terms.names.items() if name != before.get(node)]
+        with lines.apart() as rest, terms.noting_reads() as read:
+            writer.block(always)
             for node, name in joiners.items():
                 (body,) = Binder.of(node).body
-                self._lines.add(call(f"{name}.add", chunk, terms.of_kind(body, node.kind)))
+                lines.add(call(f"{name}.add", chunk, terms.of_kind(body, node.kind)))
+        if memo and (kept := [node for node in made if node in read]):
+            self._keep(memo, chunk, first, kept)
+        else:
+            lines.add(*first)
+        lines.add(*rest)
+
+    def _keep(self, memo: Memo, chunk: str, first: list[str], kept: list[Node]) -> None:
+        """Write the lines that only the first turn runs, and recall the values that they give."""
+        scalars = [self._terms.term(x) for x in kept if not x.rank]
+        tensors = [self._terms.term(x) for x in kept if x.rank]
+        listed = tuple_of(tensors) if tensors else None
+        with self._lines.under(f"if not {chunk}.kept"):
+            self._lines.add(*first)
+            self._lines.add(call(f"{self._use(memo)}.keep", chunk, *scalars, tensors=listed))
+        self._lines.add(f"{tuple_of([*scalars, *tensors])} = {chunk}.kept")
+
+    def _use(self, memo: Memo) -> str:
+        memo.name = memo.name or self._writer.namer.fresh("memo")
+        memo.uses += 1
+        return memo.name
+
+    def _within(self) -> str:
+        return self._frame.chunk or self._writer.shape_of(self._frame)
 
     def _chunks(self) -> str:
-        within = self._frame.chunk or self._writer.shape_of(self._frame)
+        within = self._within()
         function = "_ragged_chunks" if self._is_ragged else "_chunks"
         count = self._terms.term(self._binder.count)
         if self._traces:
@@ -153,21 +207,35 @@ class BinderWriter:
             yield
         terms.chunk, terms.chunks, terms.shared, terms.owned = outer
 
-    def _select_rows(self, chunk: str) -> None:
-        """Rebind all that the body reads from outside, to just the rows that a chunk holds."""
-        terms = self._terms
+    def _rows_needed(self) -> dict[Node, _Need]:
+        """Return what the body reads from outside that differs between the rows of a chunk."""
         whole = set(self._roots)
         for node in self._inside:
             is_picked = node.op == Op.GATHER and not window_of(node)
             whole.update(node.args[1:] if is_picked else live_inputs(node))
-        for node in self._outside:
-            if node in terms.chunks:
+
+        def need(node: Node) -> _Need:
+            if node in self._terms.chunks:
+                return _Need.INDEX
+            if node.op == Op.SAMPLER:
+                return _Need.SAMPLER
+            return _Need.VALUE if node in whole else _Need.TABLE
+
+        varying = [x for x in self._outside if not self._terms.is_uniform(x)]
+        return {x: need(x) for x in varying if x.op != Op.COUNTER}
+
+    def _can_keep_rows(self, node: Node, need: _Need) -> bool:
+        return need is _Need.VALUE and self._memo is not None and self._memo.is_steady(node)
+
+    def _select_rows(self, chunk: str, needs: dict[Node, _Need]) -> None:
+        """Rebind values from outside, to just the rows that a chunk holds."""
+        terms = self._terms
+        for node, need in needs.items():
+            if need is _Need.INDEX:
                 terms.names[node] = f"{chunk}.indices[{terms.chunks[node]}]"
-            elif terms.is_uniform(node) or node.op == Op.COUNTER:
-                continue
-            elif node.op == Op.SAMPLER:
+            elif need is _Need.SAMPLER:
                 self._rebind(node, call(f"{terms.term(node)}.of", f"{chunk}.of"))
-            elif node not in whole:
+            elif need is _Need.TABLE:
                 self._rebind(node, call(f"{chunk}.shared", terms.term(node), str(node.rank)))
                 terms.shared.add(node)
             else:

@@ -11,6 +11,7 @@ from hilbertc.plan.steps import Policy, Repeat
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Code, Precedence, call, conjunction
+from hilbertc.targets.numpy.memo import Memo
 from hilbertc.targets.numpy.writer import ALWAYS, Writer
 
 
@@ -22,6 +23,7 @@ class LoopWriter:
         self._terms, self._lines = writer.terms, writer.lines
         self._loop, self._frame = Loop.of(step.node), writer.frame_of(step.node)
         self._owned = [x for x in self._loop.variables if policy.owns(x)]
+        self._memo = Memo(self._loop.id)
         self._live = writer.conditions(self._loop.live)
         self._active = ""  # the mask of the instances that go on, if any may stop early
         self._moved: list[Node] = []  # the tensors that change places, in such a loop
@@ -34,7 +36,7 @@ class LoopWriter:
         with writer.scope():
             self._start()
             names = {x: terms.names[x] for x in loop.variables}
-        with writer.scope(self._frame):
+        with writer.scope(self._frame), writer.remembering(self._memo):
             terms.names.update(names)
             terms.read.discard(loop.counter)
             is_counted = loop.go is build.TRUE and loop.is_counted
@@ -89,7 +91,7 @@ class LoopWriter:
                 lines.add(f"{self._active} = {terms.term(loop.counter)} < {turns}")
             self._writer.block(self._step.test)
             self._advance()
-        self._prepare_for_moves()
+        self._prepare()
         names = terms.names[loop.counter], namer.fresh("trip")
         lines.add(
             rendering.counted_loop(self._plan, *names, count, turn, loop.counter in terms.read)
@@ -108,7 +110,7 @@ class LoopWriter:
             with lines.under(f"if not _any({active})"):
                 lines.add("break")
             self._advance()
-        self._prepare_for_moves()
+        self._prepare()
         is_bounded = loop.is_counted and not is_ragged
         turns = f"range({terms.term(loop.count)})" if is_bounded else "itertools.count()"
         counter = terms.names[loop.counter]
@@ -159,7 +161,10 @@ class LoopWriter:
             code = call("_choose", self._active, code, name, str(variable.rank))
         return self._writer.copy(code, variable.rank, self._frame) if is_owned else code
 
-    def _prepare_for_moves(self) -> None:
+    def _prepare(self) -> None:
+        """Make what the turn, which is written by now, has turned out to need."""
+        if self._memo.name:
+            self._lines.add(f"{self._memo.name} = _Memo({self._writer.call})")
         if self._moved:
             ranks = [str(x.rank) for x in self._moved]
             batch = self._writer.shape_of(self._frame)

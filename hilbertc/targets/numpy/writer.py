@@ -13,6 +13,7 @@ from hilbertc.plan.steps import Block
 from hilbertc.targets.code import Lines, call
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numpy.array_terms import ArrayTerms
+from hilbertc.targets.numpy.memo import Memo
 
 ALWAYS = "True"  # the name of the mask of a loop that every instance runs to its end
 
@@ -44,6 +45,7 @@ class Writer(ABC):
         self.terms, self.lines = ArrayTerms(function), Lines()
         self.storage: dict[str, Storage] = {}  # by the name of its variable
         self.batched = frozenset(x.name for x in function.parameters if x.batching is Batching.FREE)
+        self.memo: Memo | None = None  # of the innermost loop, if its chunks stay the same
         self._frames: list[Frame] = []  # of the loops and chunks that are open
         self._users = walk.users(function.roots)
 
@@ -87,6 +89,12 @@ class Writer(ABC):
         self._frames = [*self._frames, frame] if frame else self._frames
         yield
         self.terms.names, self._frames = outer
+
+    @contextmanager
+    def remembering(self, memo: Memo | None) -> Iterator[None]:
+        outer, self.memo = self.memo, memo
+        yield
+        self.memo = outer
 
     def frame_of(self, *nodes: Node) -> Frame:
         if all(map(self.terms.is_uniform, nodes)):

@@ -33,3 +33,14 @@ class Named:
 def captured_by(expression: tree.Expression, names: Mapping[str, V]) -> dict[str, V]:
     """Return the names in scope that an expression may read."""
     return {name: names[name] for name in tree.names_used(expression) if name in names}
+
+
+def axes_taken(function: object, given: int) -> list[int]:
+    """Return how many axes a function's annotations give each argument, or 0 where it has none."""
+    axes = [0] * given
+    if isinstance(function, Named) and isinstance(function.target, Definition):
+        for clause in function.target.clauses:
+            for at, each in enumerate(clause.parameters[:given]):
+                if isinstance(each, tree.Parameter) and isinstance(each.type, tree.TensorType):
+                    axes[at] = len(each.type.sizes)
+    return axes

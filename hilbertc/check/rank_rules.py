@@ -6,10 +6,12 @@ generator, which yields `walk.apply(…)`. The table in `expand/builtins.py` nam
 
 from typing import cast
 
+from hilbertc.check.functions import axes_taken
 from hilbertc.check.rank_graph import Rank, Rule
 from hilbertc.check.ranks import Ranks, Walk, mapped
 from hilbertc.check.subscripts import subscripts_of
 from hilbertc.syntax import tree
+from hilbertc.trampoline import Steps
 
 
 def entrywise(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
@@ -22,6 +24,17 @@ def first(_: Walk, parts: list[Ranks], __: tree.Expression) -> Ranks:
 
 def second(_: Walk, parts: list[Ranks], __: tree.Expression) -> Ranks:
     return parts[1]
+
+
+def batched(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ranks]:
+    """The axes in front of those that the function takes meet entry by entry, and lead."""
+    function, *arguments = parts
+    own, fronts = axes_taken(function, len(arguments)), []
+    for argument, axes in zip(arguments, own, strict=True):
+        walk.graph.at_least(walk.largest([argument]), axes)
+        fronts.append(walk.largest([argument], offset=-axes))
+    result = yield walk.apply(function, [walk.fixed(axes) for axes in own], call)
+    return mapped(result, lambda rank: walk.largest(fronts, offset=rank.low))
 
 
 def einsum(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Ranks:

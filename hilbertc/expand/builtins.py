@@ -8,7 +8,7 @@ import math
 
 from hilbertc.check import rank_rules as ranks
 from hilbertc.check.program import Builtin
-from hilbertc.expand import derivatives, draws, messages, models, reductions, tensors
+from hilbertc.expand import batches, derivatives, draws, messages, models, reductions, tensors
 from hilbertc.expand.filling import filled
 from hilbertc.expand.reductions import over_index, position_over_index
 from hilbertc.ir.operations import Op, Reduction
@@ -149,6 +149,15 @@ _TENSORS = [
         tensors.einsum,
         variadic=True,
         text=0,
+    ),
+    Builtin(
+        "batched",
+        ("f", "x"),
+        "f(x, …) for each instance of a batch. As at a doorway, the batch axes are those in front "
+        "of the ones that f's annotations name; a parameter with none takes one number.",
+        ranks.batched,
+        batches.batched,
+        variadic=True,
     ),
     Builtin(
         "solveLinear",

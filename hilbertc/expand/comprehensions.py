@@ -1,7 +1,9 @@
 """`[e for i < n]` and `sum(e for i < n)`: the body is expanded once, with a node for the index."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 
+from hilbertc.diagnostics import Span
 from hilbertc.expand import ranges
 from hilbertc.expand.binding import bind
 from hilbertc.expand.context import Context, Repetition
@@ -40,12 +42,19 @@ def expand(
     index, names = build.index(len(context.indices), extent.count), dict(names)
     name = tree.bound_names(range_.binder)[0].name
     place = f"at row {{}} of `{name}`" if range_.over_rows else f"where {name} = {{}}"
-    context.enter(Repetition(index, name, place), range_.span)
+    with opened(context, Repetition(index, name, place), range_.span):
+        bind(context, range_.binder, extent.element(index), names, range_.source.span, 4)
+        body = yield expand(context, terms, join, names, evaluate, position + 1)
+    return mapped(body, lambda each: join(context, terms, index, each))
+
+
+@contextmanager
+def opened(context: Context, repetition: Repetition, span: Span) -> Iterator[None]:
+    """Open an index. The effects that are met meanwhile happen for each of its values."""
+    context.enter(repetition, span)
     outside, context.effects = context.effects, []
-    bind(context, range_.binder, extent.element(index), names, range_.source.span, 4)
-    body = yield expand(context, terms, join, names, evaluate, position + 1)
+    yield
     inside, context.effects = walk.effective(context.effects), outside
     context.leave()
     if inside:
-        context.effects += walk.effective([build.every(context.live, index, inside)])
-    return mapped(body, lambda each: join(context, terms, index, each))
+        context.effects += walk.effective([build.every(context.live, repetition.position, inside)])

@@ -116,7 +116,9 @@ def apply(
         case Named(target=Builtin() as builtin):
             if builtin.text is None:
                 _count_arguments(context, builtin, len(values), use)
-            made = builtin.expand(Use(context, builtin, use, values, spans))
+            made = builtin.expand(
+                Use(context, builtin, use, values, spans, partial(apply, context))
+            )
             result = (yield made) if isinstance(made, Generator) else made
         case Named(target=Definition() as definition):
             _count_arguments(context, definition, len(values), use)

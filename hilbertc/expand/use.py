@@ -1,5 +1,6 @@
 """One use of a builtin, as its expansion sees it."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import cast
 
@@ -9,6 +10,7 @@ from hilbertc.expand.context import Context
 from hilbertc.expand.values import Value
 from hilbertc.ir.nodes import Node
 from hilbertc.syntax import tree
+from hilbertc.trampoline import Steps
 
 
 @dataclass(frozen=True)
@@ -20,6 +22,7 @@ class Use:
     syntax: tree.Expression
     values: list[Value]
     spans: list[Span]
+    call: Callable[[Value, list[Value], list[Span], tree.Expression], Steps[Value]]
 
     @property
     def span(self) -> Span:
@@ -29,6 +32,10 @@ class Use:
     def text(self) -> str:
         """The quoted argument."""
         return cast(tree.Text, tree.children(self.syntax)[self.builtin.text or 0]).value
+
+    def apply(self, position: int, argument: Value) -> Steps[Value]:
+        """Expand a call of an argument that is a function."""
+        return self.call(self.values[position], [argument], [self.spans[position]], self.syntax)
 
     def node(self, position: int) -> Node:
         return self.context.node(self.values[position], self.spans[position])

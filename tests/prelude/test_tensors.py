@@ -1,0 +1,130 @@
+"""Prelude.Tensors against NumPy and SciPy."""
+
+import math
+
+import numpy as np
+import pytest
+from harness import assert_same, doorway
+from numpy import inf, nan
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy import special
+
+import hilbertc
+
+PROGRAM = """
+open Prelude.Tensors
+fn grid(first, last, n) ↦ spaced(first, last, n)
+fn arranged(x: Tensor[N, C], y: Tensor[M, C]) ↦ (joined(x, y), reversed(x), identity(N))
+fn bounded(x: Tensor[N], low, high) ↦ clipped(x, low, high)
+fn line(xs, ys, x: Tensor[M]) ↦ interpolated(xs, ys, x)
+fn smooth(x: Tensor[B, N, K]) ↦ (logSumExp(x), softmax(x))
+fn smoothOne(x) ↦ (logSumExp(x), softmax(x))
+fn special(x: Tensor[N]) ↦ (lnGamma(x), normalBelow(x))
+fn inKernel(xs, ys, x: Tensor[N]) ↦
+  [[interpolated(xs, ys, y), lnGamma(y), normalBelow(y), logSumExp(y · xs), softmax(y · xs)[1]]
+   for y in x]
+"""
+rng = np.random.default_rng(0)
+
+
+def the(name, way="default"):
+    return doorway(PROGRAM, name, way)
+
+
+@pytest.mark.parametrize("given", [(0, 1, 11), (0.1, -0.7, 50), (3, 4, 1), (3, 4, 0), (2, 2, 3)])
+def test_spaced_is_linspace(given):
+    assert_same(the("grid")(*given), np.linspace(*given))
+
+
+@pytest.mark.parametrize(("n", "m"), [(3, 2), (0, 2), (1, 0)])
+def test_arranging_rows(n, m):
+    x, y = rng.random((n, 2)), np.full((m, 2), inf)
+    expected = np.concatenate([x, y]), x[::-1], np.eye(n)
+    assert_same(the("arranged")(x, y), expected)
+    assert_same(hilbertc.loads(PROGRAM, checked=True).arranged(x, y), expected)
+
+
+def test_clipped_is_clip():
+    x = np.array([-inf, -1, 0.5, 2, nan])
+    assert_same(the("bounded")(x, 0, 1), np.clip(x, 0, 1))
+    assert_same(the("bounded")(x, 1, 0), np.clip(x, 1, 0))
+
+
+@pytest.mark.parametrize(
+    ("xs", "ys"),
+    [
+        *((np.sort(rng.normal(size=n)), rng.random(n)) for n in (2, 3, 8, 101)),
+        ([0, 1, 1, 1, 2, 2], [0, 1, 5, 3, 4, 9]),
+        ([-2, -1, 0, 1, 2], [-inf, -inf, 1, inf, nan]),
+        ([-inf, 0, inf], [1, 2, 3]),
+        ([1], [7]),
+    ],
+)
+def test_interpolated_is_interp(xs, ys):
+    x = np.concatenate([xs, rng.normal(0, 2, 200), [-inf, inf], [nan][: len(xs) - 1]])
+    assert_same(the("line")(xs, ys, x), np.interp(x, xs, ys), rtol=1e-15)
+
+
+def test_interpolation_needs_points_in_order():
+    with pytest.raises(ValueError, match="no points"):
+        the("line")([], [], [1])
+    with pytest.raises(ValueError, match="xs must not fall"):
+        hilbertc.loads(PROGRAM, checked=True).line([0, 2, 1], [0, 0, 0], [1])
+
+
+def test_smooth_maxima_over_the_last_axis():
+    x = rng.normal(size=(3, 4, 4)) * [[[1]], [[30]], [[1e4]]]
+    x[:, 1, 2] = -inf
+    total, chances = the("smooth")(x)
+    assert_allclose(total, special.logsumexp(x, -1), rtol=1e-15)
+    assert_allclose(chances, special.softmax(x, -1), rtol=1e-15)
+
+
+@pytest.mark.parametrize(
+    ("x", "total", "chances"),
+    [
+        ([0, -50], math.exp(-50), [1, math.exp(-50)]),
+        ([1e308, 1e308, -1e308], 1e308, [0.5, 0.5, 0]),
+        ([inf, 3, inf], inf, [0.5, 0, 0.5]),
+        ([-inf, -inf], -inf, [nan, nan]),
+        ([1, nan], nan, [nan, nan]),
+        ([], -inf, []),
+    ],
+)
+def test_smooth_maxima_at_the_extremes(x, total, chances):
+    found = the("smoothOne")(x)
+    assert_allclose(found[0], total, rtol=1e-15)
+    assert_allclose(found[1], chances, rtol=1e-15)
+
+
+def test_ln_gamma_keeps_its_digits():
+    x = np.concatenate([10 ** rng.uniform(-300, 300, 500), rng.uniform(0, 14, 3000)])
+    # Near 1 and 2 SciPy has only an absolute accuracy.
+    assert_allclose(the("special")(x)[0], special.gammaln(x), rtol=2e-15, atol=5e-16)
+    negative = -np.concatenate([rng.uniform(0, 200, 500), [1e-300]])
+    assert_allclose(the("special")(negative)[0], special.gammaln(negative), rtol=5e-15, atol=5e-15)
+    # Next to its zeros, the slopes are −γ and 1 − γ.
+    step = 2.0**-50
+    slopes = the("special")([1 + step, 2 - step])[0] / [step, -step]
+    assert_allclose(slopes, [-np.euler_gamma, 1 - np.euler_gamma], rtol=1e-14)
+    exact = the("special")([1, 2, 0, -3, inf, -inf, nan])[0]
+    assert_array_equal(exact, [0, 0, inf, inf, inf, inf, nan])
+
+
+def test_normal_below_keeps_its_digits():
+    x = rng.uniform(-3, 10, 2000)
+    assert_allclose(the("special")(x)[1], special.ndtr(x), rtol=3e-15)
+    # These square exactly, so the peer loses nothing in the tail.
+    x = -np.arange(37 * 64) / 64
+    expected = special.erfcx(-x / math.sqrt(2)) / 2 * np.exp(-(x**2) / 2)
+    assert_allclose(the("special")(x)[1], expected, rtol=3e-15)
+    exact = the("special")([0, -inf, inf, -1e300, 9, nan])[1]
+    assert_array_equal(exact, [0.5, 0, 1, 0, 1, nan])
+
+
+def test_inside_a_kernel():
+    xs, ys, x = np.sort(rng.normal(size=9)), rng.random(9), rng.normal(0, 8, 45)
+    scores = np.outer(x, xs)
+    expected = np.interp(x, xs, ys), special.gammaln(x), special.ndtr(x)
+    expected += special.logsumexp(scores, 1), special.softmax(scores, 1)[:, 1]
+    assert_allclose(the("inKernel", "numba")(xs, ys, x).T, expected, rtol=2e-13)

@@ -1,4 +1,4 @@
-"""The stages in order: syntax, check, expand, optimise, unroll, emit."""
+"""The stages in order: syntax, check, expand, differentiate, optimise, unroll, emit."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -18,14 +18,21 @@ from hilbertc.diagnostics import (
     diagnostics_of,
     error,
 )
+from hilbertc.differentiate.driver import differentiate
 from hilbertc.emit.doorway import Doorway
 from hilbertc.emit.module import emit_module
 from hilbertc.expand.builtins import BUILTINS
 from hilbertc.expand.doorway import expand
 from hilbertc.ir.nodes import Function
+from hilbertc.ir.signature import guessed_sizes
 from hilbertc.ir.validate import validate
 from hilbertc.optimise.driver import Report, optimise
-from hilbertc.optimise.unstretching import Unstretched, unstretched, unstretched_results
+from hilbertc.optimise.unstretching import (
+    Unstretched,
+    unstretched,
+    unstretched_results,
+    with_scalars,
+)
 from hilbertc.options import Options
 from hilbertc.plan.storage import decide_storage
 from hilbertc.plan.unroll import known_counts, unroll
@@ -92,6 +99,8 @@ def lower(
     """Return a doorway's IR, optimised unless the options say otherwise."""
     function = expand(program, doorway, _pinned(doorway, options), options.checked)
     validate(function, "expansion")
+    function = differentiate(function)
+    validate(function, "differentiation")
     if options.optimise:
         function = optimise(function, report)
         validate(function, "optimisation")
@@ -107,7 +116,7 @@ def plan(
         pinned = known_counts(function) - _known_unpinned(program, doorway, options)
     if not options.optimise:
         return Doorway(function, unroll(function, options, pinned), doorway)
-    usual = _usual_case(function, doorway)
+    usual = _usual_case(program, function, doorway, options)
     function = decide_storage(function, None if usual else report)
     validate(function, "planning")
     if not usual:
@@ -117,12 +126,19 @@ def plan(
     return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)
 
 
-def _usual_case(function: Function, doorway: Definition) -> Unstretched | None:
-    """Return a second version, if stretching hides a one-hot or an update in place."""
+def _usual_case(
+    program: Program, function: Function, doorway: Definition, options: Options
+) -> Unstretched | None:
+    """Return a second version, if stretching hides a one-hot, an update in place or a scalar."""
 
     def in_place(version: Function) -> int:
         return sum(each.updates is not None for each in commits_of(version, doorway))
 
+    # A derivative by one number is worked out in another way than one by a tensor.
+    if not function.variable_sizes.isdisjoint(guessed_sizes(function)):
+        literal = expand(program, doorway, _pinned(doorway, options), options.checked)
+        if usual := with_scalars(literal):
+            return replace(usual, function=differentiate(usual.function))
     if (usual := unstretched(function)) or not doorway.assigns:
         return usual
     usual = unstretched_results(function)

@@ -109,6 +109,11 @@ ENTRIES = [
     Entry("H403", "A loop that never ends", "def go(x) ≔ go(x + 1)\nfn f(x) ↦ go(x)"),
     Entry("H404", "Full unrolling of an unknown count", HALVED, "Example.hb --unroll full"),
     Entry(
+        "H405",
+        "A derivative is fed back into what it differentiates",
+        "fn f(x, n) ↦ loop y ≔ x for t < n do y · ∂ y / ∂ x",
+    ),
+    Entry(
         "H501",
         "Too deep or too wide",
         "fn f(x) ↦ " + "(\n" * 1001 + "x" + ")" * 1001,
@@ -152,6 +157,7 @@ ENTRIES = [
     Entry("H702", "Axes with different names meet", "fn gaps(q: Tensor[S, A]) ↦ q − most(q)"),
     Entry("H703", "An index that no axis has", "fn last(x: Tensor[N]) ↦ x[-1]"),
     Entry("H704", "`zeros` or `ones` is given a shape", "fn blank ↦ zeros([5, 3])"),
+    Entry("H705", "A derivative by an Index or a Mask", "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"),
     Entry(
         "H900",
         "A fault in hilbertc itself",

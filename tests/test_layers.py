@@ -8,7 +8,8 @@ import sys
 import pytest
 from harness import ROOT
 
-STAGES = ["syntax", "check", "expand", "optimise", "plan", "kernel", "targets", "emit"]
+STAGES = ["syntax", "check", "expand", "differentiate", "optimise"]
+STAGES += ["plan", "kernel", "targets", "emit"]
 # Leaves that any stage may use, because they import no stage.
 SHARED = ["ir", "diagnostics", "options", "resources", "trampoline"]
 

@@ -102,6 +102,12 @@ def derivative(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
     return mapped(e, lambda of: mapped(x, lambda by: walk.graph.new(Rule.JOINED, [of, by])))
 
 
+def fixed_point(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ranks]:
+    function, start, tolerance = parts
+    walk.exactly(tolerance, 0)
+    return walk.repeated(function, start, call)
+
+
 def _all_exactly(walk: Walk, parts: list[Ranks], axes: int) -> None:
     for part in (walk.largest(parts), *parts):
         walk.exactly(part, axes)

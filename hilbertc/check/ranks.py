@@ -76,6 +76,15 @@ def loop_ranks(
     return [rank.low for rank in _leaves(carried)]
 
 
+def fixed_point_ranks(
+    program: Program, home: Definition, function: Any, first: Any, at: tree.Expression
+) -> list[int]:
+    """Return the same for a function that is applied again and again."""
+    walk = Walk(program, home)
+    carried = trampoline.run(walk.repeated(walk.known(function), walk.known(first), at))
+    return [rank.low for rank in _leaves(carried)]
+
+
 @dataclass
 class _Recursion:
     """A call of a recursive definition that is under way."""
@@ -186,6 +195,12 @@ class Walk:
                 result = yield self._visit(syntax.body, names)
                 self._recurring.discard(syntax)
         return result
+
+    def repeated(self, function: Ranks, first: Ranks, at: tree.Expression) -> Steps[Ranks]:
+        """Follow a function that is fed its own result."""
+        carried = self.carried(first)
+        self.feed(carried, (yield self.apply(function, [carried], at)))
+        return carried
 
     def iterations(self, loop: tree.Loop, carried: tuple[Ranks, ...], names: Names) -> Steps[Ranks]:
         """Follow a loop's test and body, and return the ranks of the loop's result."""

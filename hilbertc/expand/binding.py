@@ -1,9 +1,14 @@
 """Giving names their values."""
 
-from hilbertc.check.program import Site
+from dataclasses import replace
+
+from hilbertc.check.program import Field, Site
 from hilbertc.diagnostics import Span
 from hilbertc.expand.context import Context
-from hilbertc.expand.values import Names, Value, nesting
+from hilbertc.expand.values import Names, Tensor, Value, mapped, nesting
+from hilbertc.ir import build
+from hilbertc.ir.nodes import Kind
+from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 
 
@@ -11,7 +16,25 @@ def bound(context: Context, site: Site, value: Value) -> Value:
     """Return what a name stands for. Every parameter, `let` and carried value passes here."""
     if context.bindings is not None:
         context.bindings.append((site, value))
-    return value
+    return marked(context, site, value)
+
+
+def marked(context: Context, site: Site | Field, value: Value) -> Value:
+    """If a derivative is taken by a name, make this binding of it differ from every other value."""
+    if site not in context.program.differentiated:
+        return value
+    loops = [x.position.attr for x in context.repetitions if x.position.op == Op.COUNTER]
+    iteration = build.apply(Op.ACTIVE, attr=loops[-1]) if loops else build.TRUE
+    context.live_reads += 1
+
+    def mark(x: Tensor) -> Tensor:
+        if x.node.kind is Kind.MASK:  # as a number, it would no longer drop the terms that it masks
+            return x
+        context.marks += 1
+        node = build.apply(Op.MARK, iteration, x.node, attr=(site.name, context.marks))
+        return replace(x, node=node)
+
+    return mapped(value, mark)
 
 
 def bind(

@@ -8,7 +8,16 @@ import math
 
 from hilbertc.check import rank_rules as ranks
 from hilbertc.check.program import Builtin
-from hilbertc.expand import batches, derivatives, draws, messages, models, reductions, tensors
+from hilbertc.expand import (
+    batches,
+    derivatives,
+    draws,
+    fixed_points,
+    messages,
+    models,
+    reductions,
+    tensors,
+)
 from hilbertc.expand.filling import filled
 from hilbertc.expand.reductions import over_index, position_over_index
 from hilbertc.ir.operations import Op, Reduction
@@ -200,6 +209,22 @@ _DERIVATIVES = [
         ranks.derivative,
         derivatives.derivative,
         names_variable=True,
+    ),
+    Builtin("frozen", ("x",), "x, with derivative 0.", ranks.first, derivatives.frozen),
+    Builtin(
+        "slopedAs",
+        ("x", "f"),
+        "x, with the derivative of f(frozen(x)). f is run only for the sake of a derivative.",
+        ranks.first,
+        derivatives.sloped_as,
+    ),
+    Builtin(
+        "fixedPoint",
+        ("f", "x", "tol"),
+        "Applies f from x until no entry moves by more than tol. Its derivative is that of the "
+        "true fixed point. A NaN, or a million iterations, is an error.",
+        ranks.fixed_point,
+        fixed_points.fixed_point,
     ),
 ]
 

@@ -12,7 +12,7 @@ from hilbertc.expand.branches import Branches, Outcome
 from hilbertc.expand.context import Context, Frame
 from hilbertc.expand.counting import count_turns
 from hilbertc.expand.loops import Settled, Start, State, Turn
-from hilbertc.expand.values import Evaluate, Value, nesting, tensors
+from hilbertc.expand.values import Evaluate, Value, functions, nesting, tensors
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps
@@ -43,7 +43,7 @@ def call(
     if here in context.calls:
         context.live_reads += 1
         return context.calls[here]
-    reads, traces = context.live_reads, context.traces
+    reads, traces, marks = context.live_reads, context.traces, context.marks
     _refuse_bottomless(context, definition, arguments, at)
     enter(context, Frame(definition, at, arguments))
     sizes = shared_sizes(context, definition)
@@ -67,7 +67,8 @@ def call(
         context.calls[anywhere] = result
     else:
         context.step(_GUARDED_CALL_STEPS)
-        if context.traces == traces:  # otherwise each call must print
+        # Each call must print, and give its own bindings to a function that may differentiate.
+        if context.traces == traces and (context.marks == marks or not functions(result)):
             context.calls[here] = result
     return result
 

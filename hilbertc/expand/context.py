@@ -97,6 +97,7 @@ class Context:
     loop_spans: dict[int, Span] = field(default_factory=dict)
     repetitions: list[Repetition] = field(default_factory=list)
     traces: int = 0
+    marks: int = 0  # how many tensors have been bound to a name that a derivative is taken by
     steps: int = 0
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)

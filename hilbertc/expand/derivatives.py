@@ -1,8 +1,114 @@
-"""`∂ e / ∂ x`."""
+"""`∂ e / ∂ x`, `frozen` and `slopedAs`: the nodes that ask `hilbertc.differentiate` for work."""
 
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import cast
+
+from hilbertc.check.program import Field
 from hilbertc.expand.use import Use
-from hilbertc.expand.values import Value
+from hilbertc.expand.values import (
+    Tensor,
+    Value,
+    functions,
+    mapped,
+    nesting,
+    refilled,
+    tensors,
+)
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
+from hilbertc.syntax import tree
+from hilbertc.trampoline import Steps
 
 
 def derivative(use: Use) -> Value:
-    raise use.context.error("H106", "hilbertc does not support derivatives yet", use.span)
+    """The result nests as e does, and within that as x does."""
+    context, (value, variable) = use.context, use.values
+    if functions(variable):
+        title = "a derivative cannot be taken by a function"
+        hint = "differentiate by a name that the function captures, or by its argument"
+        raise context.error("H306", title, use.spans[1], hint=hint)
+    if functions(value):
+        hint = "call it, as in `∂ f(x) / ∂ x`"
+        raise context.error("H306", "expected a tensor, found a function", use.spans[0], hint=hint)
+    _warn_if_discrete(use)
+
+    def slope(of: Tensor, by: Tensor) -> Tensor:
+        if by.node.op != Op.MARK:  # a mask
+            node = build.broadcast(build.ZERO, of.node.shape + by.node.shape)
+        else:
+            node = build.apply(Op.DERIVATIVE, build.number(of.node), by.node)
+        return Tensor(context.not_too_wide(node, use.span))
+
+    return _each(value, lambda of: mapped(variable, lambda by: slope(of, by)))
+
+
+def _each(value: Value, change: Callable[[Tensor], Value]) -> Value:
+    if isinstance(value, tuple):
+        return tuple(_each(item, change) for item in value)
+    return change(tensors(value)[0])
+
+
+def _warn_if_discrete(use: Use) -> None:
+    name, program = cast(tree.Name, tree.children(use.syntax)[-1]), use.context.program
+    site = program.binders.get(name) or program.targets[name]
+    stated = site.type if isinstance(site, tree.Parameter | Field) else None
+    leaves = tensors(use.values[1])
+    if any(each.node.kind is Kind.MASK for each in leaves):
+        title = f"`{name.name}` is a Mask, so the derivative by it is 0"
+    elif any(each.dtype == "int64" for each in leaves) or getattr(stated, "element", "") == "Index":
+        title = f"`{name.name}` is an Index, and what is read by it has derivative 0"
+    else:
+        return
+    hint = "differentiate by the numbers that it picks, or by chances of picking each"
+    use.context.warn("H705", title, name.span, hint=hint)
+
+
+def frozen(use: Use) -> Value:
+    if functions(use.values[0]):
+        title, hint = "a function cannot be frozen", "freeze what it gives: `x ↦ frozen(f(x))`"
+        raise use.context.error("H306", title, use.spans[0], hint=hint)
+    return mapped(use.values[0], _constant) if use.context.marks else use.values[0]
+
+
+def sloped_as(use: Use) -> Steps[Value]:
+    """The surrogate costs nothing, and makes no check, unless a derivative could pass it."""
+    context, value = use.context, use.values[0]
+    if not context.marks:
+        return value
+    held, effects, known = frozen(use), len(context.effects), context.mark()
+    surrogate: Value = yield use.apply(1, held)
+    if nesting(surrogate) != nesting(value):
+        title = f"the value is {nesting(value)}, but the function gives {nesting(surrogate)}"
+        raise context.error("H304", title, use.spans[1])
+    if not _may_vary([each.node for each in tensors(surrogate)]):
+        del context.effects[effects:]
+        context.forget_since(known)
+        return held
+    pairs = zip(tensors(value), tensors(surrogate), strict=True)
+    return refilled(value, (_with_slope(use, own, like.node) for own, like in pairs))
+
+
+def _constant(x: Tensor) -> Tensor:
+    if x.node.kind is not Kind.REAL or x.node.op == Op.CONST:
+        return x
+    flat = build.broadcast(build.ZERO, x.node.shape)
+    return replace(x, node=build.apply(Op.FROZEN, x.node, flat))
+
+
+def _may_vary(nodes: Sequence[Node]) -> bool:
+    """Return whether a change may reach some nodes, from a mark or from an earlier iteration."""
+    reached = walk.ordered(nodes, lambda x: x.args[-1:] if x.op == Op.FROZEN else x.args)
+    return any(x.loops for x in nodes) or any(x.op == Op.MARK for x in reached)
+
+
+def _with_slope(use: Use, own: Tensor, like: Node) -> Tensor:
+    if own.node.kind is Kind.MASK:
+        return own
+    about = "the surrogate of `slopedAs`"
+    if like.rank > own.rank:
+        use.context.ranked(Tensor(like), own.rank, about, use.spans[1])
+    like = use.context.stretched(build.number(like), own.node.shape, about, *use.spans[::-1])
+    like = build.broadcast(like, own.node.shape)
+    return replace(own, node=build.apply(Op.FROZEN, own.node, like))

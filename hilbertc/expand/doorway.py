@@ -73,6 +73,7 @@ def expand(
         walk.renamed({node: name for node, (_, name) in weighted}, solved),
         context.loop_spans,
         {at: _least_rank(x) for at, x in enumerate(results) if any(r.broadcasts for r in readings)},
+        _variable_sizes([*effects, *results]) if context.marks else frozenset(),
     )
 
 
@@ -161,6 +162,10 @@ def _least_rank(result: Node) -> int:
 
     origins = [x for x in walk.ordered([result], sources) if x.op != Op.BROADCAST]
     return max((x.rank for x in origins if x.shape[:1] == (build.ONE,)), default=0)
+
+
+def _variable_sizes(roots: list[Node]) -> frozenset[Node]:
+    return frozenset(size for x in walk.ordered(roots) if x.op == Op.MARK for size in x.shape)
 
 
 def _dtypes(value: Value) -> Dtypes:

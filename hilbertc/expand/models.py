@@ -3,6 +3,7 @@
 from hilbertc.check.program import Field, Role
 from hilbertc.diagnostics import Label, counted, error
 from hilbertc.expand.annotations import annotated, named_axes
+from hilbertc.expand.binding import marked
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value
 from hilbertc.ir import build, walk
@@ -40,6 +41,8 @@ def field_parameters(context: Context) -> list[Node]:
             size = tree.Size(field.span, field.name, 0)
             add(field, 1, tree.TensorType(field.span, "Tensor", (size,)))
         context.fields[field.name] = Tensor(sizes[field.name][0])
+    for field in model.fields.values():
+        context.fields[field.name] = marked(context, field, context.fields[field.name])
     return nodes
 
 

@@ -48,11 +48,9 @@ def interpret(function: Function, *arguments: ArrayLike) -> Any:
         values = [trampoline.run(_value(root, [_Frame(known)])) for root in function.roots]
     results = []
     for node, value in zip(function.results, values[len(function.effects) :], strict=True):
-        for sizes in absent_axes(function, node):
-            if not padded.issuperset(sizes):
-                break
-            value = value[0]
-        results.append(value)
+        axes = enumerate(absent_axes(function, node))
+        absent = tuple(axis for axis, sizes in axes if sizes and padded.issuperset(sizes))
+        results.append(value.squeeze(absent))
     return _packed(function.dtypes, iter(results))
 
 

@@ -19,6 +19,7 @@ from hilbertc.ir.operations import Op
 EXACT = 2**53
 LARGEST_SIZE = 2**48
 LARGEST_COUNT = 2**50
+MOST_FIXED_POINT_TURNS = 1_000_000
 IN_LOOP = "*"
 IN_INDEX = "#"
 
@@ -192,6 +193,8 @@ class Function:
     loop_spans: dict[int, Span] = field(repr=False)
     # By position: how many axes a result keeps however short the arguments that broadcast are.
     least_ranks: dict[int, int] = field(default_factory=dict, repr=False)
+    # The sizes of what derivatives are taken by, whose axes come last in their results.
+    variable_sizes: frozenset[Node] = field(default=frozenset(), repr=False)
 
     @property
     def roots(self) -> tuple[Node, ...]:

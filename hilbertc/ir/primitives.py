@@ -79,7 +79,7 @@ def _const_type(_: Nodes, attr: tuple[Kind, str]) -> Type:
     return Type(attr[0], (), value, value)
 
 
-def _einsum_type(args: Nodes, attr: tuple[tuple[str, ...], str]) -> Type:
+def _einsum_type(args: Nodes, attr: tuple[Any, ...]) -> Type:
     sizes = letter_sizes(args, attr[0])
     is_mask = len(sizes) == len(attr[1]) and all(arg.kind is Kind.MASK for arg in args)
     return Type(Kind.MASK if is_mask else Kind.REAL, tuple(sizes[letter] for letter in attr[1]))
@@ -370,8 +370,8 @@ PRIMITIVES = {
     Op.GAUSSIAN: Primitive(
         lambda args, _: Type(Kind.REAL, args[1:]), _gaussian, cost=_each_entry, derivative=Rule.FLAT
     ),
-    # mark(active, x): x, as one binding of a name that a derivative is taken by. attr numbers the
-    # binding, and `active` is that of the loop in whose turn it is made, or true.
+    # mark(active, x): x, as one binding of a name that a derivative is taken by. attr is the name
+    # and a number. `active` is that of the loop in whose turn the binding is made, or true.
     Op.MARK: Primitive(
         lambda args, _: Type(Kind.REAL, args[1].shape),
         lambda _, __, x: x,
@@ -386,7 +386,8 @@ PRIMITIVES = {
         cost=_each_entry,
         derivative=Rule.PENDING,
     ),
-    # chain(*operands): an einsum that also leaves out a term where any number is 0.
+    # chain(*operands): an einsum that also leaves out a term where an operand with gaps is 0.
+    # attr is the subscripts, and whether each operand has gaps.
     Op.CHAIN: Primitive(_einsum_type, cost=_each_term, derivative=Rule.MULTILINEAR),
     # check(live, holds, *values): attr is the `Message`.
     Op.CHECK: Primitive(

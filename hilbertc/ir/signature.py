@@ -24,19 +24,28 @@ def leaves(dtypes: Dtypes) -> list[str]:
     return [dtypes] if isinstance(dtypes, str) else [x for each in dtypes for x in leaves(each)]
 
 
+def guessed_sizes(function: Function) -> list[Node]:
+    """Return the sizes that only parameters with a guessed rank have."""
+    exact = {size for x in function.parameters if not x.broadcasts for size in x.node.shape}
+    return [size for x in function.parameters for size in x.node.shape if size not in exact]
+
+
 def absent_axes(function: Function, result: Node) -> list[tuple[Node, ...]]:
-    """Return, for each leading axis of a result that may not exist, the sizes that give it.
+    """Return the sizes that give each axis of a result, up to the last that may not exist.
 
     A parameter that broadcasts is padded with axes of length 1. An axis of a result that comes
-    from padding alone was never there, and is dropped.
+    from padding alone was never there, and is dropped. It is a leading one, or one that a
+    derivative adds. An axis that always exists is given by no sizes.
     """
-    optional = {size for each in function.parameters if each.broadcasts for size in each.node.shape}
-    optional -= {s for each in function.parameters if not each.broadcasts for s in each.node.shape}
-    axes = []
+    optional = guessed_sizes(function)
+    axes: list[tuple[Node, ...]] = []
     kept = function.least_ranks.get(function.results.index(result), 0)
     for size in result.shape[: result.rank - kept]:
         sources = size.args if size.op == Op.LONGEST else (size,)
-        if not all(each.op == Op.SIZE and each in optional for each in sources):
-            break
-        axes.append(sources)
+        is_optional = all(each.op == Op.SIZE and each in optional for each in sources)
+        axes.append(
+            sources if is_optional and (all(axes) or size in function.variable_sizes) else ()
+        )
+    while axes and not axes[-1]:
+        axes.pop()
     return axes

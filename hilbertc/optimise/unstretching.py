@@ -10,6 +10,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operations import Op
+from hilbertc.ir.signature import guessed_sizes
 from hilbertc.optimise.onehots import factors, hot_index
 
 
@@ -29,9 +30,7 @@ def unstretched(function: Function) -> Unstretched | None:
     if not any(map(_holds_one_hot, stretched)):
         return None
     # A parameter that broadcasts only because its rank was guessed is most likely a scalar.
-    exact = {size for x in function.parameters if not x.broadcasts for size in x.node.shape}
-    guessed = [size for x in function.parameters for size in x.node.shape if size not in exact]
-    return _assuming(function, stretched, guessed)
+    return _assuming(function, stretched, guessed_sizes(function))
 
 
 def unstretched_results(function: Function) -> Unstretched | None:
@@ -43,6 +42,11 @@ def unstretched_results(function: Function) -> Unstretched | None:
     exact = {size for x in function.parameters if not x.broadcasts for size in x.node.shape}
     guessed = [size for x in stretched for size in x.args[0].shape if size not in exact]
     return _assuming(function, stretched, guessed)
+
+
+def with_scalars(function: Function) -> Unstretched | None:
+    """Return a version in which each parameter whose rank was guessed is one number."""
+    return _assuming(function, [], guessed_sizes(function))
 
 
 def _assuming(function: Function, stretched: list[Node], ones: list[Node]) -> Unstretched | None:

@@ -154,11 +154,10 @@ class _Call:
             return array[()]
         if array.shape != shape or not array.flags.carray or self._borrows(array):
             array = np.broadcast_to(array, shape).copy()
-        for sizes in optional:  # an axis that came only from padding was never there
-            if not self._padded.issuperset(sizes):
-                break
-            own = own[1:]
-            array = array.reshape(self.batch + own)
+        for axis, sizes in enumerate(optional):
+            # An axis that came only from padding was never there.
+            if sizes and self._padded.issuperset(sizes):
+                array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
 
     def one_by_one(self, doorway: Callable[..., Any]) -> Any:

@@ -96,6 +96,14 @@ def _joined(results: list[_Value], outputs: Sequence[_Room], parts: int) -> None
             results[at] = join[0].reduce(results[at].reshape(rows), 1)
 
 
+def _own_batch(x: _Value, rank: int, batch: tuple[int, ...]) -> _Value:
+    """Return a result with just its own batch axes, not those of its kernel's others."""
+    extra = x.ndim - rank - len(batch)
+    if 0 in x.shape[: x.ndim - rank]:
+        return np.zeros(batch + x.shape[x.ndim - rank :], x.dtype)
+    return x[(0,) * extra + tuple(map(slice, batch))]
+
+
 def _fault(fault: _Value, messages: Sequence[Any], batch: Any, whole: Any) -> Exception:
     """Return the error that a kernel has left: a message's number, an instance, values."""
     if fault[0] < 0:

@@ -60,6 +60,10 @@ class Kernels:
         targets = [results[each.node] if last[each.node] is each else "_" for each in outputs]
         text = launch.call(name)
         caller.lines.add(f"{tuple_of(targets)} = {text}" if targets else text)
+        for node in owners:
+            if node in results and caller.frame_of(node) != caller.frame_of(*owners):
+                narrowed = call("_own_batch", results[node], str(node.rank), caller.batch(node))
+                caller.lines.add(f"{results[node]} = {narrowed}")
         return results
 
 

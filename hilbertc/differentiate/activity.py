@@ -1,0 +1,76 @@
+"""Which values need a derivative: those that change with a source, and that a root changes with."""
+
+from collections.abc import Iterable, Sequence
+
+from hilbertc.ir import walk
+from hilbertc.ir.derivatives import Rule
+from hilbertc.ir.nodes import Kind, Loop, Node
+from hilbertc.ir.operations import Op
+from hilbertc.ir.primitives import PRIMITIVES
+
+
+class Activity:
+    """Follows changes from `sources` to `roots`, and round the loops that lie between them.
+
+    `around` holds the loops whose turns the roots stand in, but the sources do not. What any other
+    enclosing loop carries is constant.
+    """
+
+    def __init__(
+        self, roots: Sequence[Node], sources: Iterable[Node], around: Sequence[Node] = ()
+    ) -> None:
+        self._known = dict.fromkeys(sources, True)
+        self._given: dict[Node, list[Node]] = {}  # all the values that each variable is given
+        for node in walk.ordered([*roots, *around]):
+            if node.op == Op.LOOP:
+                self._note(Loop.of(node))
+        readers: dict[Node, list[Node]] = {}
+        for node in walk.ordered(roots, self._feeders):
+            for each in self._feeders(node):
+                readers.setdefault(each, []).append(node)
+        changing = walk.ordered(self._known, lambda node: readers.get(node, ()))
+        self.variables = {node for node in changing if node.op == Op.CARRIED}
+
+    def _note(self, loop: Loop) -> None:
+        for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
+            given = [following] if loop.is_fixed_point else [first, following]
+            self._given.setdefault(variable, []).extend(given)
+
+    def _feeders(self, node: Node) -> Sequence[Node]:
+        if node.op == Op.CARRIED and node.kind is Kind.REAL:
+            return self._given.get(node, ())
+        return _operands(node)
+
+    def varies(self, node: Node) -> bool:
+        """Return whether a node changes with the sources. It may be newer than this analysis."""
+        known = self._known
+        if node not in known:
+            for each in walk.ordered([node], lambda x: () if x in known else _operands(x)):
+                if each not in known:
+                    known[each] = each in self.variables or any(known[x] for x in _operands(each))
+        return known[node]
+
+    def hold(self, nodes: Iterable[Node]) -> None:
+        """Take some new nodes for constants."""
+        self._known |= dict.fromkeys(nodes, False)
+
+    def positions(self, node: Node) -> list[int]:
+        """Return the position of each operand through which a node changes."""
+        first = len(node.args) - 1 if PRIMITIVES[node.op].derivative is Rule.LAST else 0
+        return [at for at in range(first, len(node.args)) if self.varies(node.args[at])]
+
+    def carried_by(self, loop: Loop) -> list[int]:
+        """Return the position of each of a loop's variables that needs a derivative."""
+        return [at for at, variable in enumerate(loop.variables) if variable in self.variables]
+
+
+def _operands(node: Node) -> Sequence[Node]:
+    """Return the nodes that a change can reach a node from, within one turn."""
+    rule = PRIMITIVES[node.op].derivative
+    assert rule, f"{node.op} has no derivative"
+    if node.kind is not Kind.REAL or rule is Rule.FLAT:
+        return ()
+    if node.op == Op.RESULT:
+        loop = Loop.of(node.args[0])
+        return [loop.variables[loop.position(node.attr)]]
+    return node.args[-1:] if rule is Rule.LAST else node.args

@@ -1,0 +1,76 @@
+"""The pieces of cotangent that have reached each node of one scope, and whose turn is next."""
+
+import heapq
+from collections.abc import Iterator
+from itertools import count
+
+from hilbertc.differentiate.pieces import Piece, joined
+from hilbertc.differentiate.supply import Supply
+from hilbertc.ir import walk
+from hilbertc.ir.build import TRUE
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
+
+
+def reads(node: Node, scope: Node) -> bool:
+    """Return whether a node lies in a scope, which is named by its `index` or its `active`."""
+    return scope.attr in (node.indices if scope.op == Op.INDEX else node.loops)
+
+
+class Ledger:
+    """`scopes` are the comprehensions and turns that are being reversed, the outermost first.
+
+    Pieces for nodes outside the last of them wait, for whoever opened it to carry them out.
+    """
+
+    def __init__(
+        self, supply: Supply, scopes: tuple[Node, ...] = (), heights: dict[Node, int] | None = None
+    ) -> None:
+        self.scopes = scopes
+        self.pieces: dict[Node, list[Piece]] = {}
+        self.totals: dict[Node, Node] = {}  # in a turn: the variable that sums each outside node's
+        self._supply = supply
+        self._heights = {} if heights is None else heights
+        self._waiting: list[tuple[int, int, Node]] = []
+        self._arrivals = count()
+
+    def inner(self, scope: Node) -> "Ledger":
+        return Ledger(self._supply, (*self.scopes, scope), self._heights)
+
+    def holds(self, node: Node) -> bool:
+        return not self.scopes or reads(node, self.scopes[-1])
+
+    def add(self, node: Node, piece: Piece) -> None:
+        if node not in self.pieces and self.holds(node):
+            heapq.heappush(self._waiting, (-self._height(node), next(self._arrivals), node))
+        self.pieces.setdefault(node, []).append(piece)
+
+    def due(self) -> Iterator[Node]:
+        """Yield the nodes that have pieces, each after all that read it."""
+        while self._waiting:
+            node = heapq.heappop(self._waiting)[-1]
+            if node in self.pieces:
+                yield node
+
+    def is_beyond_index(self, node: Node) -> bool:
+        """Return whether a node's pieces must leave a comprehension to reach it."""
+        for scope in reversed(self.scopes):
+            if reads(node, scope) or scope.op == Op.INDEX:
+                return not reads(node, scope)
+        return False
+
+    def take(self, node: Node) -> Node:
+        """Remove a node's pieces and return their sum, which includes that of later turns."""
+        pieces = self.pieces.pop(node, [])
+        if not self.holds(node) and node not in self.totals:
+            variable = self._supply.variable(self.scopes[-1].attr, node.shape)
+            self.totals[node] = self._supply.named(variable, "by_{}", node)
+            pieces.insert(0, Piece(variable))
+        return joined(node.shape, pieces, TRUE).value
+
+    def _height(self, node: Node) -> int:
+        heights = self._heights
+        for each in walk.ordered([node], lambda x: () if x in heights else x.args):
+            if each not in heights:
+                heights[each] = 1 + max((heights[arg] for arg in each.args), default=0)
+        return heights[node]

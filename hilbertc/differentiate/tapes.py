@@ -1,0 +1,207 @@
+"""Running a loop's turns backwards.
+
+The backward turn recomputes what it needs from the values that the loop carried, so those are
+taped. A table that a turn only updates is not: the tape holds the cells that were overwritten, and
+the backward loop starts from the last table and puts them back.
+
+A tape's length is a size, so it must be known before the loop, and before any loop around it. Where
+no bound is, the tape is a window of fixed length, and the loop is run again up to the end of each
+window, from the last window to the first.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from hilbertc.differentiate.ceilings import ceiling
+from hilbertc.differentiate.pieces import inside
+from hilbertc.differentiate.supply import (
+    Addition,
+    Supply,
+    active,
+    counted_loop,
+    extended,
+    moved,
+    result,
+)
+from hilbertc.differentiate.terms import zeros
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import ONE, TRUE, ZERO, apply, const
+from hilbertc.ir.nodes import EXACT, Kind, Loop, Node
+from hilbertc.ir.operands import Scatter
+from hilbertc.ir.operations import Op
+
+_WINDOW = 256
+# A loop that may stop early is given a tape for all its turns only if they are this few.
+_MODEST_COUNT = 4096
+
+
+class Rewinding:
+    """A loop that is to be run backwards.
+
+    The caller writes the backward turn in terms of `copy`, which restates values of the loop's turn
+    as values of a new loop, `id`. Its `turn` counts as the loop's own counter did.
+    """
+
+    def __init__(self, supply: Supply, loop: Loop) -> None:
+        self._supply, self._loop = supply, loop
+        self._turns = _turns_of(supply, loop)
+        self.size = _tape_size(loop, self._turns)
+        self.id = supply.loop_id(loop.id)
+        self.turn = apply(Op.COUNTER, self._turns, attr=self.id)
+        self._copies = {x: moved(x, self.id, x.args) for x in (*loop.variables, active(loop.id))}
+        self._copies[loop.counter] = self.turn
+
+    def copy(self, nodes: Sequence[Node]) -> list[Node]:
+        return self._supply.replaced(nodes, self._copies)
+
+    def run(self, when: Node, state: Sequence[Addition]) -> dict[Node, Node]:
+        """Return the last value of each variable of the backward loop."""
+        live, needed = build.both([self._loop.live, when]), self._needed(state)
+        if self.size or not needed:
+            return self._stretch(self._loop, live, ZERO, self._turns, self.size, needed, state)
+        return self._by_windows(live, needed, state)
+
+    def _needed(self, state: Sequence[Addition]) -> list[int]:
+        """Return the position of each of the loop's variables that the backward turn reads."""
+        nexts = [following for _, _, following in state]
+        read = set(walk.ordered(nexts, lambda x: x.args if self.id in x.loops else ()))
+        return [at for at, x in enumerate(self._loop.variables) if self._copies[x] in read]
+
+    def _by_windows(
+        self, live: Node, needed: list[int], state: Sequence[Addition]
+    ) -> dict[Node, Node]:
+        supply, loop, window = self._supply, self._loop, const(_WINDOW)
+        count = apply(Op.QUOTIENT, apply(Op.ADD, self._turns, const(_WINDOW - 1)), window)
+        outer = counted_loop(supply.loop_id(loop.id), loop.name, live, count)
+        stop = apply(Op.NATURAL, apply(Op.SUB, self._turns, apply(Op.MUL, outer.counter, window)))
+        start = apply(Op.MAX, apply(Op.SUB, stop, window), ZERO)
+        again = counted_loop(loop.id, loop.name, active(outer.id), stop)
+        nexts = supply.replaced(loop.nexts, {loop.counter: again.counter})
+        again = replace(again, variables=loop.variables, firsts=loop.firsts, nexts=tuple(nexts))
+        kept = {x: supply.named(supply.variable(outer.id, x.shape), "{}", x) for x, _, _ in state}
+        inner = [(x, kept[x], following) for x, _, following in state]
+        lasts = self._stretch(again, active(outer.id), start, stop, window, needed, inner)
+        node = build.loop(extended(outer, [(kept[x], first, lasts[x]) for x, first, _ in state]))
+        return {x: result(node, variable) for x, variable in kept.items()}
+
+    def _stretch(
+        self,
+        loop: Loop,
+        live: Node,
+        start: Node,
+        stop: Node,
+        size: Node | None,
+        needed: list[int],
+        state: Sequence[Addition],
+    ) -> dict[Node, Node]:
+        """Tape the turns of `loop` from `start` to `stop`, its end, and go back over them."""
+        supply = self._supply
+        recalled: dict[Node, Node] = {}
+        state = list(state)
+        if needed:
+            assert size
+            recalled, tables = self._recalled(loop, start, size, needed)
+            state += tables
+        back = counted_loop(self.id, f"{loop.name}, backwards", live, _less(stop, start))
+        turn = apply(Op.MAX, apply(Op.SUB, apply(Op.SUB, stop, ONE), back.counter), ZERO)
+        nexts = supply.replaced([following for _, _, following in state], recalled)
+        nexts = supply.replaced(nexts, {self.turn: turn})
+        state = [(x, first, new) for (x, first, _), new in zip(state, nexts, strict=True)]
+        node = build.loop(extended(back, state))
+        return {variable: result(node, variable) for variable, _, _ in state}
+
+    def _recalled(
+        self, loop: Loop, start: Node, size: Node, needed: list[int]
+    ) -> tuple[dict[Node, Node], list[Addition]]:
+        """Return how the backward turn gets what it reads, and the tables that it restores."""
+        supply = self._supply
+        writes = {at: _writes(loop.variables[at], loop.nexts[at]) for at in needed}
+        saved = [loop.variables[at] for at in needed if not writes[at]]
+        for write in (Scatter.of(node) for chain in writes.values() for node in chain):
+            places = (write.ok, *write.indices.values())
+            saved += [_overwritten(write), *(x for x in places if _reads_state(x, loop))]
+        tapes = {x: self._tape(loop, x, start, size) for x in dict.fromkeys(saved)}
+        taped = build.loop(extended(loop, list(tapes.values())))
+        copies = self._copies | {loop.counter: self.turn}
+
+        def recall(x: Node) -> Node:
+            if x not in tapes:
+                return supply.replaced([x], copies)[0]
+            row = {0: _less(self.turn, start)}
+            read = build.gather(result(taped, tapes[x][0]), inside(row, [size]), row)
+            return supply.named(held_as(read, x), "{}", x)
+
+        recalled, tables = {}, []
+        for at, chain in writes.items():
+            variable = loop.variables[at]
+            if not chain:
+                recalled[copies[variable]] = recall(variable)
+                continue
+            table = last = supply.named(supply.variable(self.id, variable.shape), "{}", variable)
+            for node in chain:
+                recalled[recall(node)] = table
+                write = Scatter.of(node)
+                indices = {axis: recall(index) for axis, index in write.indices.items()}
+                ok = build.both([recall(write.ok), inside(indices, table.shape)])
+                table = build.scatter(table, ok, recall(_overwritten(write)), indices, adds=False)
+            recalled[copies[variable]] = table
+            tables.append((last, result(taped, variable), table))
+        return recalled, tables
+
+    def _tape(self, loop: Loop, x: Node, start: Node, size: Node) -> Addition:
+        tape = self._supply.variable(loop.id, (size, *x.shape))
+        return record(self._supply.named(tape, "{}_tape", x), _less(loop.counter, start), x)
+
+
+def record(tape: Node, row: Node, x: Node) -> Addition:
+    """Return a variable that starts as zeros, and has x written into a row in each turn."""
+    written = build.scatter(tape, inside({0: row}, tape.shape), x, {0: row}, adds=False)
+    return tape, zeros(tape.shape), written
+
+
+def held_as(read: Node, like: Node) -> Node:
+    """Return what was read from a tape of reals as the kind of value that was written."""
+    if like.kind is not Kind.WHOLE:
+        return build.mask(read) if like.kind is Kind.MASK else read
+    whole = apply(Op.TRUNC, read)
+    if max(-like.low, like.high) > EXACT:
+        return whole
+    return apply(Op.MAX, apply(Op.MIN, whole, const(like.high)), const(like.low))
+
+
+def _turns_of(supply: Supply, loop: Loop) -> Node:
+    """Return how many turns a loop makes if it is live."""
+    if loop.go is TRUE and loop.is_counted:
+        return loop.count if loop.count.low >= 0 else apply(Op.MAX, loop.count, ZERO)
+    turns = supply.variable(loop.id, ())
+    supply.names[turns] = "turns"
+    counting = extended(loop, [(turns, ZERO, apply(Op.ADD, turns, ONE))])
+    return apply(Op.NATURAL, result(build.loop(counting), turns))
+
+
+def _tape_size(loop: Loop, turns: Node) -> Node | None:
+    if loop.is_counted and (loop.count.high <= _MODEST_COUNT or loop.count.op == Op.SIZE):
+        return ceiling(loop.count)
+    return ceiling(turns)
+
+
+def _writes(variable: Node, following: Node) -> list[Node]:
+    """Return the updates that make a table's next value, the last first, if that is all it gets."""
+    chain = []
+    while following.op == Op.SCATTER and Scatter.of(following).indices:
+        chain.append(following)
+        following = Scatter.of(following).table
+    return chain if following is variable else []
+
+
+def _overwritten(write: Scatter) -> Node:
+    return build.gather(write.table, write.ok, write.indices)
+
+
+def _reads_state(x: Node, loop: Loop) -> bool:
+    reached = walk.ordered([x], lambda node: node.args if loop.id in node.loops else ())
+    return not set(loop.variables).isdisjoint(reached)
+
+
+def _less(a: Node, b: Node) -> Node:
+    return a if b is ZERO else apply(Op.SUB, a, b)

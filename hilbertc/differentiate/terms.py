@@ -1,0 +1,142 @@
+"""The arithmetic of the chain rule.
+
+A change that has passed a branch, a mask or an index has *gaps*: zeros that stand for no dependence
+at all. They must stay 0 when they meet an infinite or NaN slope, so such a change is multiplied by
+`chain`, in which a zero wins. A change without gaps is multiplied plainly, and so the derivative of
+a smooth program is the one that would be written by hand.
+"""
+
+import math
+import string
+from collections.abc import Sequence
+from functools import reduce
+from typing import NamedTuple, cast
+
+from hilbertc.ir import build
+from hilbertc.ir.build import ZERO, apply
+from hilbertc.ir.derivatives import Formula
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
+from hilbertc.ir.primitives import PRIMITIVES, widest
+
+LETTERS = string.ascii_letters
+
+
+class Change(NamedTuple):
+    """A tangent or a cotangent."""
+
+    value: Node
+    has_gaps: bool = False
+
+
+class Operand(NamedTuple):
+    """One factor of a contraction."""
+
+    value: Node
+    letters: str
+    has_gaps: bool = False
+
+
+def zeros(shape: Sequence[Node]) -> Node:
+    return build.broadcast(ZERO, shape)
+
+
+def masked(mask: Node, x: Node) -> Node:
+    return apply(Op.SELECT, mask, x, ZERO)
+
+
+def added(terms: Sequence[Node]) -> Node:
+    def plus(a: Node, b: Node) -> Node:
+        return apply(Op.SUB, a, *b.args) if b.op == Op.NEG else apply(Op.ADD, a, b)
+
+    return reduce(plus, sorted(terms, key=lambda term: term.op == Op.NEG))
+
+
+def summed(x: Node, kept: Sequence[int]) -> Node:
+    """Sum x over all its axes but some, which come out in the order given."""
+    if list(kept) == list(range(x.rank)):
+        return x
+    return build.einsum([(x, LETTERS[: x.rank])], "".join(LETTERS[axis] for axis in kept))
+
+
+def summed_to(x: Node, rank: int) -> Node:
+    """Sum x over its leading axes, until so many are left."""
+    return summed(x, range(x.rank - rank, x.rank))
+
+
+def permuted(x: Node, places: Sequence[int]) -> Node:
+    """Move each axis of x to its place."""
+    return build.broadcast(x, [x.shape[places.index(at)] for at in range(x.rank)], places)
+
+
+def greatest(x: Node) -> Node:
+    while x.rank:
+        x = apply(Op.MOST, x)
+    return x
+
+
+def operands_of(node: Node) -> list[Operand]:
+    """Return the factors of an `einsum` or a `chain`."""
+    gaps = node.attr[2] if node.op == Op.CHAIN else [False] * len(node.args)
+    return [Operand(*each) for each in zip(node.args, node.attr[0], gaps, strict=True)]
+
+
+def contracted(operands: Sequence[Operand], output: str) -> Change:
+    """Return an `einsum`, which keeps the gaps of its operands."""
+    nodes, inputs, gaps = zip(*operands, strict=True)
+    numbers = [x for x in operands if x.value.kind is not Kind.MASK]
+    if len(numbers) > 1 and any(x.has_gaps for x in numbers):
+        return Change(apply(Op.CHAIN, *nodes, attr=(inputs, output, gaps)), True)
+    has_gaps = any(gaps) or len(numbers) < len(operands)
+    return Change(apply(Op.EINSUM, *nodes, attr=(inputs, output)), has_gaps)
+
+
+def slope_factors(node: Node, position: int) -> list[Formula]:
+    """Return the factors of an entrywise node's partial derivative in one operand."""
+    slopes = PRIMITIVES[node.op].derivative
+    assert callable(slopes)
+    slope = slopes(node, *node.args)[position]
+    if isinstance(slope, tuple) and slope[0] == Op.MUL:
+        return list(cast(tuple[Formula, ...], slope[1:]))
+    return [slope]
+
+
+def built(formula: Formula) -> Node:
+    if isinstance(formula, tuple):
+        op, *operands = formula
+        return apply(cast(Op, op), *(built(cast(Formula, each)) for each in operands))
+    return formula if isinstance(formula, Node) else build.const(formula)
+
+
+def scaled(change: Change, factor: Formula) -> Change:
+    """Multiply a change by one factor of a slope, entry by entry."""
+    value, slope = change.value, built(factor)
+    if slope.kind is Kind.MASK:
+        return Change(masked(slope, value), True)
+    if slope.constant in (1, -1):
+        return change._replace(value=value if slope.constant == 1 else apply(Op.NEG, value))
+    is_finite = slope.kind is Kind.WHOLE or math.isfinite(slope.constant or math.inf)
+    if change.has_gaps and not is_finite:
+        letters = LETTERS[: len(widest((value, slope)))]
+        own, others = (letters[len(letters) - x.rank :] for x in (value, slope))
+        return contracted([Operand(value, own, True), Operand(slope, others)], letters)
+    if isinstance(factor, tuple) and slope.op == Op.DIV:
+        above, below = slope.args
+        return change._replace(value=apply(Op.DIV, scaled(change, above).value, below))
+    return change._replace(value=apply(Op.MUL, value, slope))
+
+
+def unchained(chain: Node) -> Node:
+    """Return a `chain` in terms of the primitives that targets know.
+
+    One that sums is tried as a plain `einsum`, which BLAS can do, and is done again term by term
+    only if that was not finite.
+    """
+    (inputs, output, _), operands = chain.attr, operands_of(chain)
+    given = [(x.value, x.letters) for x in operands]
+    present = [(build.mask(x.value), x.letters) for x in operands if x.has_gaps]
+    plain, careful = build.einsum(given, output), build.einsum([*given, *present], output)
+    if set("".join(inputs)) == set(output):
+        return careful
+    total = summed(plain, ())
+    return apply(Op.SELECT, apply(Op.EQ, apply(Op.SUB, total, total), ZERO), plain, careful)

@@ -1,0 +1,158 @@
+"""Reverse mode for the primitives that bind nothing: what each sends back to one operand."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from hilbertc.differentiate.pieces import Piece
+from hilbertc.differentiate.stand_ins import positions_along
+from hilbertc.differentiate.terms import (
+    Operand,
+    built,
+    contracted,
+    masked,
+    operands_of,
+    permuted,
+    scaled,
+    slope_factors,
+    summed,
+    summed_to,
+)
+from hilbertc.ir import build
+from hilbertc.ir.build import ONE, TRUE, ZERO, apply
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operands import Gather, Scatter
+from hilbertc.ir.operations import Op
+
+
+def sent_back(node: Node, position: int, cotangent: Piece) -> Piece:
+    """Return the piece that a node's cotangent gives to the operand at a position."""
+    rule = _entrywise if node.op in ENTRYWISE else _TRANSPOSES[node.op]
+    return rule(node, position, cotangent)
+
+
+def _entrywise(node: Node, position: int, cotangent: Piece) -> Piece:
+    change, when, rank = cotangent.change, cotangent.when, node.args[position].rank
+    factors = slope_factors(node, position)
+    for at, factor in enumerate(factors):
+        if all(built(later).rank <= rank for later in factors[at:]):
+            change = change._replace(value=summed_to(change.value, rank))
+        if (slope := built(factor)).kind is Kind.MASK and not slope.rank:
+            when = build.both([when, slope])
+        else:
+            change = scaled(change, factor)
+    return Piece(summed_to(change.value, rank), when, change.has_gaps)
+
+
+def _broadcast(node: Node, _: int, cotangent: Piece) -> Piece:
+    x = summed(cotangent.value, node.attr)
+    for axis, size in enumerate(node.args[0].shape):
+        if size is not x.shape[axis]:
+            x = _unstretched(x, axis, size)
+    return replace(cotangent, value=x)
+
+
+def _unstretched(x: Node, axis: int, size: Node) -> Node:
+    """Bring an axis back to a size that is either 1 or the axis's own."""
+    others = [each for each in range(x.rank) if each != axis]
+    shape = [*x.shape[:axis], size, *x.shape[axis + 1 :]]
+    total = build.broadcast(summed(x, others), shape, others)
+    if size is ONE:
+        return total
+    is_kept = apply(Op.EQ, size, x.shape[axis])
+    kept = permuted(build.gather(x, is_kept, {axis: apply(Op.IOTA, size)}), [axis, *others])
+    return apply(Op.SELECT, is_kept, kept, total)
+
+
+def _stack(_: Node, position: int, cotangent: Piece) -> Piece:
+    item = build.gather(cotangent.value, TRUE, {0: build.const(position - 1)})
+    return replace(cotangent, value=item)
+
+
+def _einsum(node: Node, position: int, cotangent: Piece) -> Piece:
+    output, others = node.attr[1], operands_of(node)
+    operand, own, _ = others.pop(position)
+    operands = [Operand(cotangent.value, output, cotangent.has_gaps), *others]
+    distinct = "".join(dict.fromkeys(own))
+    kept = "".join(c for c in distinct if any(c in x.letters for x in operands))
+    if others:
+        value, has_gaps = contracted(operands, kept)
+    else:
+        value = summed(cotangent.value, [output.index(letter) for letter in kept])
+        has_gaps = cotangent.has_gaps
+    shape = tuple(operand.shape[own.index(letter)] for letter in distinct)
+    value = build.broadcast(value, shape, [distinct.index(letter) for letter in kept])
+    # A repeated letter reads a diagonal.
+    diagonal = {axis: positions_along(shape, distinct.index(c)) for axis, c in enumerate(own)}
+    return Piece(value, cotangent.when, has_gaps, TRUE, diagonal if own != distinct else {})
+
+
+def _cumulate(node: Node, _: int, cotangent: Piece) -> Piece:
+    last, size = node.rank - 1, node.shape[-1]
+    backwards = apply(Op.SUB, apply(Op.SUB, size, ONE), apply(Op.IOTA, size))
+
+    def flipped(x: Node) -> Node:
+        return permuted(build.gather(x, TRUE, {last: backwards}), [last, *range(last)])
+
+    return replace(cotangent, value=flipped(apply(Op.CUMULATE, flipped(cotangent.value))))
+
+
+def _solve(node: Node, position: int, cotangent: Piece) -> Piece:
+    by_right = apply(Op.SOLVE, permuted(node.args[0], [1, 0]), cotangent.value)
+    if position == 1:
+        return replace(cotangent, value=by_right)
+    operands = [
+        Operand(apply(Op.NEG, by_right), "ik"[: node.rank], cotangent.has_gaps),
+        Operand(node, "jk"[: node.rank]),
+    ]
+    return replace(cotangent, value=contracted(operands, "ij").value)
+
+
+def _gather(node: Node, _: int, cotangent: Piece) -> Piece:
+    gather = Gather.of(node)
+    if not gather.indices:
+        return replace(cotangent, when=build.both([cotangent.when, gather.ok]))
+    return replace(cotangent, ok=gather.ok, indices=gather.indices)
+
+
+def _scatter(node: Node, position: int, cotangent: Piece) -> Piece:
+    write, table = Scatter.of(node), cotangent.value
+    if write.depth and not write.adds:
+        table, is_last = _last_writes(write, table)
+    if position == 0:
+        if write.adds:
+            return cotangent
+        cleared = build.scatter(table, write.ok, ZERO, write.indices, adds=False)
+        return Piece(cleared, cotangent.when, True)
+    if not write.indices:
+        value = summed_to(table, write.value.rank)
+        return Piece(value, build.both([cotangent.when, write.ok]), cotangent.has_gaps)
+    value = build.gather(cotangent.value, write.ok, write.indices)
+    if write.depth and not write.adds:
+        value = masked(is_last, value)
+    return Piece(summed_to(value, write.value.rank), cotangent.when, True)
+
+
+def _last_writes(write: Scatter, table: Node) -> tuple[Node, Node]:
+    """Find the writes that no later one overwrites, by writing their numbers into a table.
+
+    Returns that table too: the cells that were spoilt are just those that the caller clears.
+    """
+    shape, numbers = write.written[: write.depth], ZERO
+    for axis, size in enumerate(shape):
+        numbers = apply(Op.ADD, apply(Op.MUL, numbers, size), positions_along(shape, axis))
+    numbers = build.broadcast(numbers, write.written, range(write.depth))
+    table = build.scatter(table, write.ok, numbers, write.indices, adds=False)
+    return table, apply(Op.EQ, build.gather(table, write.ok, write.indices), numbers)
+
+
+_TRANSPOSES: dict[Op, Callable[[Node, int, Piece], Piece]] = {
+    Op.BROADCAST: _broadcast,
+    Op.STACK: _stack,
+    Op.EINSUM: _einsum,
+    Op.CHAIN: _einsum,
+    Op.CUMULATE: _cumulate,
+    Op.SOLVE: _solve,
+    Op.GATHER: _gather,
+    Op.SCATTER: _scatter,
+}

@@ -170,6 +170,25 @@ def test_returns_and_lanes_read_only_near_the_sampled_rows(shape, order, dtype):
     assert peak < 100_000
 
 
+def test_with_no_cursor_only_a_lane_with_no_flag_at_all_is_cut():
+    rows = 20_000
+    done = np.zeros((rows, 3), bool)
+    done[10, 0] = done[rows - 10, 1] = True
+    frames = np.repeat(np.arange(rows)[:, None], 3, 1)
+    stacks = stacked_batch(frames, done, [[0, 0], [0, 1], [0, 2]], 2, at_capacity=True)
+    assert stacks.tolist() == [[rows - 1, 0], [rows - 1, 0], [0, 0]]
+
+
+def test_with_no_cursor_the_search_for_a_flag_stops_early():
+    done = np.arange(4_000_000) % 500 == 499
+    tracemalloc.start()
+    _, last, _ = step_returns(done, done, done, [len(done) - 2], 3, 0.5, at_capacity=True)
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert last.tolist() == [len(done) - 1]
+    assert peak < done.nbytes / 10
+
+
 def test_a_reward_counts_only_within_the_sum():
     rewards, done = [1, -np.inf, np.nan, 2], [0, 1, 0, 0]
     sums, _, _ = step_returns(rewards, done, done, [0, 1, 3], 3, 0.5, at_capacity=False)

@@ -14,6 +14,8 @@ from hilbertc.replay._tensors import Tensor
 
 Index = tuple[NDArray[np.int64], ...]
 
+_FIRST_ROWS_SEARCHED = 1024
+
 
 class Ids(NamedTuple):
     """Some steps, as two vectors, and the shape in which the caller laid them out."""
@@ -62,8 +64,14 @@ class Ring:
         """Return each lane's cut, for reads that may or may not wrap round the ring."""
         if self.cursor != _arguments.NO_CURSOR or not wraps:
             return np.full(self.done.shape[1], self.cursor)
-        # This reads every flag, which is why it waits for a read that wraps.
-        return _generated.lane_cuts(np.any([self.done, *other_flags], 0), self.cursor)
+        # One flag is enough to spare a lane its cut, so read no further than that takes.
+        rows = _FIRST_ROWS_SEARCHED
+        while True:
+            flags = np.any([each[:rows] for each in (self.done, *other_flags)], 0)
+            cuts = _generated.lane_cuts(flags, self.cursor)
+            if rows >= self.size or (cuts == _arguments.NO_CURSOR).all():
+                return cuts
+            rows *= 8
 
     def index(self, rows: NDArray[np.int64], lanes: NDArray[Any], shape: tuple[int, ...]) -> Index:
         """Return rows [K, ...] and their lanes [K] as an index, with `shape` in place of K."""

@@ -14,12 +14,12 @@
 -- where that is known. A ring with neither cursor nor flag is one episode, cut at its last row.
 def cutRow(done: Mask[T], cursor: Scalar): Index ≔
   let known ≔ _cursorIn(done, cursor) in
-  if known ≥ 0 then known else if einsum("t->", done) > 0 then −1 else rows(done) − 1
+  if known ≥ 0 then known else if sum(done) > 0 then −1 else T − 1
 
 -- The `cutRow` of each lane.
 def cutRows(done: Mask[T, L], cursor: Scalar): Index[L] ≔
   let known ≔ _cursorIn(done, cursor) in
-  if known ≥ 0 then known else if einsum("tl->l", done) > 0 then −1 else rows(done) − 1
+  if known ≥ 0 then known else if einsum("tl->l", done) > 0 then −1 else T − 1
 
 -- The first row, last row and length of every episode, in order of last row. An episode that wraps
 -- round the ring starts at a higher row than it stops.
@@ -29,7 +29,7 @@ def episodeBounds(done: Mask[T], cursor: Scalar): (Index[E], Index[E], Index[E])
   -- The first episode follows the last one, round the ring.
   let last ≔ stops[rows(stops) − 1] in
   let starts ≔ _entries(stops + 1, before, _inRing(last + 1, done)) in
-  (starts, stops, stops − _entries(stops, before, last − rows(done)))
+  (starts, stops, stops − _entries(stops, before, last − T))
 
 -- `done` with a flag added at `cutRow`: exactly the rows at which episodes stop.
 def episodeEnds(done: Mask[T], cursor: Scalar): Mask[T] ≔
@@ -49,24 +49,24 @@ def laneBounds(ends: Mask[R], steps: Scalar): (Index[E], Index[E], Index[E], Ind
   let isFirst ≔ at = 0 ∨ flat[max(at − 1, 0)] < firstRow in
   let previous ≔ flat[if isFirst then lasts[lanes] else at − 1] − firstRow in
   let (starts, lengths) ≔ _spans(previous, stops, size) in
-  require(rows(lasts) · size = rows(ends), (lanes, starts, stops, lengths),
-          "{} rows are not lanes of {} with an end in each", rows(ends), size)
+  require(rows(lasts) · size = R, (lanes, starts, stops, lengths),
+          "{} rows are not lanes of {} with an end in each", R, size)
 
 -- A stack shows the n frames up to a row, oldest first. For each row in `ids`, this gives the row
 -- that fills each slot, and which slots are padding because they fall before the episode began.
 -- Those repeat its first row. Only n flags are read for a stack, however large the buffer, so with
 -- no cursor and perhaps no flag, pass `cutRow` as the cursor.
 def stackRows(done: Mask[T], ids: Index[K], n: Scalar, cursor: Scalar): (Index[K, N], Mask[K, N]) ≔
-  let newest ≔ _written(ids, rows(done)) in
+  let newest ≔ _written(ids, T) in
   let padded ≔ _padding(done, newest, n, _cursorIn(done, cursor)) in
   (_inRing(_repeating(newest, padded), done), padded)
 
 -- `stackRows` for parallel environments. Each stack stays in its lane.
 def laneStackRows(done: Mask[T, L], ids: Index[K], lanes: Index[K], n: Scalar,
                   cursors: Index[L]): (Index[K, N], Mask[K, N]) ≔
-  let newest ≔ _written(ids, rows(done)) in
+  let newest ≔ _written(ids, T) in
   let window ≔ _inRing(_windows(newest, range(_counted(n))), done) in
-  let padded ≔ _beforeAnEnd(_laneEnds(done, window, _lane(lanes, rows(cursors)), cursors)) in
+  let padded ≔ _beforeAnEnd(_laneEnds(done, window, _lane(lanes, L), cursors)) in
   (_inRing(_repeating(newest, padded), done), padded)
 
 -- Each step's number in a buffer of `size` rows and `count` lanes, counting along each row in turn.
@@ -75,7 +75,7 @@ def stepNumbers(ids: Index[K], lanes: Index[K], size: Scalar, count: Scalar): In
 
 -- Which slots are padding in the stack of every step, where `done` is in order of time and no ring.
 def stackMask(done: Mask[T], n: Scalar): Mask[T, N] ≔
-  _padding(done, positions(done), n, rows(done) − 1)
+  _padding(done, positions(done), n, T − 1)
 
 -- The step that fills each slot of every stack, where padding repeats the first real frame. Only
 -- the number of padded slots in a stack matters. A step before the first is negative.
@@ -90,8 +90,7 @@ def blankedRows(padded: Mask[T, N]): Index[T, N] ≔
 -- episode is equally likely: of the m rows where one can begin, u picks number floor(u · m).
 def sliceRows(done: Mask[T], length: Scalar, draws: Tensor[K], cursor: Scalar): Index[K, L] ≔
   let (starts, stops, lengths) ≔ episodeBounds(done, cursor) in
-  let (lanes, found, real) ≔
-    slicesAmong(zeros(starts), starts, lengths, rows(done), length, draws, 0) in
+  let (_, found, _) ≔ slicesAmong(zeros(starts), starts, lengths, T, length, draws, 0) in
   found
 
 -- `sliceRows` among the episodes that `laneBounds` finds in rings of `size` rows. Slices are
@@ -106,11 +105,11 @@ def slicesAmong(lanes: Index[E], starts: Index[E], lengths: Index[E], size: Scal
                      steps, most(lengths)) in
   let upTo ≔ cumulate(room) in
   let before ≔ upTo − room in
-  let picked ≔ floor(_uniform(draws) · upTo[rows(upTo) − 1]) in
+  let picked ≔ floor(_uniform(draws) · upTo[E − 1]) in
   let firsts ≔ _changes(lanes) in
   let lane ≔ _countUpTo(before[firsts], picked) − 1 in
   let first ≔ firsts[lane] in
-  let last ≔ _entries(firsts, positions(firsts) + 1, rows(lanes))[lane] − 1 in
+  let last ≔ _entries(firsts, positions(firsts) + 1, E)[lane] − 1 in
   -- A lane's first episode may wrap, and then some of its slices begin at the highest rows of all.
   let wrapping ≔ (starts[first] + lengths[first] > size) · min(room[first], size − starts[first]) in
   let choice ≔ before[first] + mod(picked − before[first] + wrapping, upTo[last] − before[first]) in
@@ -137,10 +136,10 @@ def ringReturns(rewards: Tensor[T, L], done: Mask[T, L], terminated: Mask[T, L],
 def returnWeights(done: Mask[T, L], terminated: Mask[T, L], ids: Index[K], lanes: Index[K],
                   n: Scalar, gamma: Scalar,
                   cursors: Index[L]): (Index[K, N], Tensor[K, N], Index[K], Tensor[K]) ≔
-  let (first, lane) ≔ (_written(ids, rows(done)), _lane(lanes, rows(cursors))) in
+  let (first, lane) ≔ (_written(ids, T), _lane(lanes, L)) in
   let decay ≔ require(0 ≤ gamma ∧ gamma ≤ 1, gamma,
                       "gamma must be from 0 to 1, but is {}", gamma) in
-  let slots ≔ range(min(_counted(n), rows(done))) in
+  let slots ≔ range(min(_counted(n), T)) in
   let window ≔ _inRing(_beside(first, slots) + slots, done) in
   let stops ≔ _laneEnds(done, window, lane, cursors) ∨ _inLanes(terminated, window, lane) in
   let further ≔ argmax(stops ∨ slots = rows(slots) − 1) in
@@ -163,8 +162,10 @@ def priorityMasses(priorities: Tensor[K], alpha: Scalar, size: Scalar): Tensor[K
 -- row for each node and an entry for each of its children: `sums` holds the total mass below the
 -- child, and `lightest` the least that is not 0, or inf. This gives G, and the leaf of row 0.
 def treeShape(size: Scalar, branches: Scalar): (Index, Index) ≔
-  let leaf ≔ _firstLeaf(_counted(size), _counted(branches − 1) + 1, 1, branches) in
-  ((leaf − 1) / branches + floor((size + branches − 1) / branches), leaf)
+  let (leaves, fan) ≔ (_counted(size), _counted(branches − 1) + 1) in
+  let (leaf, _) ≔
+    loop first ≔ 1, width ≔ fan while width < leaves do (first + width, width · fan) in
+  ((leaf − 1) / fan + ceil(leaves / fan), leaf)
 
 -- One level of a change's way up the tree: the parents of some nodes of one level, given in order,
 -- and the entries that they should now have. Each is added up afresh, so rounding never builds up.
@@ -172,41 +173,36 @@ def parentEntries(sums: Tensor[G, B], lightest: Tensor[G, B],
                   nodes: Index[K]): (Index[P], Tensor[P], Tensor[P]) ≔
   let above ≔ _parents(nodes, sums) in
   let parents ≔ above[_changes(above)] in
-  (parents, einsum("pb->p", sums[parents]), least(lightest[parents]))
+  (parents, sum(sums[parents]), least(lightest[parents]))
 
 -- For each uniform draw u, the first row at which the running sum of the masses exceeds u times
 -- their total, and its importance weight. That is (least mass / its mass)^beta, so at most 1, and
 -- with beta = 1 it undoes the bias of drawing some rows more often than others.
 def prioritisedRows(sums: Tensor[G, B], lightest: Tensor[G, B], draws: Tensor[K],
                     beta: Scalar): (Index[K], Tensor[K]) ≔
-  let total ≔ cumulate(sums[0])[rows(sums[0]) − 1] in
+  let total ≔ cumulate(sums[0])[B − 1] in
   let shares ≔ require(total > 0, _uniform(draws) · total,
                        "no row can be drawn, as every priority is 0") in
   let power ≔ require(0 ≤ beta ∧ beta < inf, beta,
                       "beta must be finite and at least 0, but is {}", beta) in
-  let (leaves, first) ≔ _descended(sums, 0, zeros(draws), shares) in
+  let (first, leaves, _) ≔ _descended(sums, shares) in
   let parents ≔ _parents(leaves, sums) in
-  let masses ≔ sums[parents, leaves − 1 − parents · rows(sums[0])] in
+  let masses ≔ sums[parents, leaves − 1 − parents · B] in
   -- The ratio itself could underflow.
   (leaves − first, exp(power · min(ln(least(lightest[0])) − ln(masses), 0)))
 
 -- Go down to the child whose share of the mass holds `left`. `first` is the level's first node.
 -- Rounding can leave `left` beyond the last share. Then the child taken is the one that completes
 -- the total, which cannot be one of mass 0.
-def _descended(sums, first, nodes, left) ≔
-  if first ≥ rows(sums) then (nodes, first)
-  else
-    let branches ≔ positions(sums[0]) in
+def _descended(sums: Tensor[G, B], shares: Tensor[K]) ≔
+  loop first ≔ 0, nodes ≔ zeros(shares), left ≔ shares while first < G do
     let upTo ≔ cumulate(sums[nodes]) in
-    let total ≔ einsum("kb,b->k", upTo, branches = rows(branches) − 1) in
-    let child ≔ einsum("kb->k", upTo ≤ _beside(left, branches) ∧ upTo < _beside(total, branches)) in
-    _descended(sums, first · rows(branches) + 1, nodes · rows(branches) + 1 + child,
-               left − (child > 0) · upTo[positions(nodes), max(child − 1, 0)])
+    let total ≔ einsum("kb,b->k", upTo, range(B) = B − 1) in
+    let child ≔ sum(upTo ≤ _beside(left, range(B)) ∧ upTo < _beside(total, range(B))) in
+    let passed ≔ (child > 0) · upTo[range(K), max(child − 1, 0)] in
+    (first · B + 1, nodes · B + 1 + child, left − passed)
 
-def _parents(nodes, sums) ≔ floor((nodes − 1) / rows(sums[0]))
-
-def _firstLeaf(size, branches, first, width) ≔
-  if width ≥ size then first else _firstLeaf(size, branches, first + width, width · branches)
+def _parents(nodes, sums: Tensor[G, B]) ≔ floor((nodes − 1) / B)
 
 def _laneEnds(done, window, lanes, cursors) ≔
   _inLanes(done, window, lanes) ∨ window = _beside(cursors[lanes], _slots(window))
@@ -238,31 +234,28 @@ def _padding(done, ids, n, cursor) ≔
 
 -- A slot is padding if an episode ends at it or at a later one. The newest slot does not count:
 -- that end is the stack's own.
-def _beforeAnEnd(ends) ≔
-  let slots ≔ _slots(ends) in
-  let ended ≔ ends ∧ slots < rows(slots) − 1 in
-  slots < _beside(most(ended · (slots + 1)), slots)
+def _beforeAnEnd(ends: Mask[K, N]) ≔
+  let slots ≔ range(N) in
+  slots < _beside(most((ends ∧ slots < N − 1) · (slots + 1)), slots)
 
-def _repeating(ids, padded) ≔
-  let slots ≔ _slots(padded) in
-  let firstReal ≔ min(einsum("kn->k", padded), rows(slots) − 1) in
-  _beside(ids, slots) − (rows(slots) − 1) + max(slots, _beside(firstReal, slots))
+def _repeating(ids, padded: Mask[K, N]) ≔
+  let slots ≔ range(N) in
+  let firstReal ≔ min(sum(padded), N − 1) in
+  _beside(ids, slots) − (N − 1) + max(slots, _beside(firstReal, slots))
 
 def _windows(ids, slots) ≔ _beside(ids, slots) + (slots − (rows(slots) − 1))
 
--- How many entries of `ordered` are at most each x.
-def _countUpTo(ordered, x) ≔ _bisected(ordered, x, zeros(x), rows(ordered))
+-- How many entries of `ordered` are at most each x. That count is from `low` to `low + width`.
+def _countUpTo(ordered: Tensor[E], x) ≔
+  let (count, _) ≔
+    loop low ≔ zeros(x), width ≔ E while width ≥ 1 do
+      let half ≔ ceil(width / 2) in
+      (low + (ordered[low + half − 1] ≤ x) · half, width − half) in
+  count
 
--- That count is from `low` to `low + width`.
-def _bisected(ordered, x, low, width) ≔
-  if width < 1 then low
-  else
-    let half ≔ floor((width + 1) / 2) in
-    _bisected(ordered, x, low + (ordered[low + half − 1] ≤ x) · half, width − half)
+def _slots(padded: Tensor[K, N]) ≔ range(N)
 
-def _slots(padded) ≔ positions(einsum("kn->n", padded))
-
--- x[k] in every column of row k.
+-- x[k] in every column of row k. On NumPy, broadcasting with this is quicker than `for`.
 def _beside(x, columns) ≔ einsum("k,n->kn", x, ones(columns))
 
 def _inRing(ids, done) ≔ mod(ids, max(rows(done), 1))

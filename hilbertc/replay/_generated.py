@@ -338,7 +338,7 @@ def stacks(
     value3 = np.maximum(T, 1)
     window = np.mod(windows, value3)
     window_at = _whole(window)
-    padded = np.asarray(
+    ends = np.asarray(
         _pick(
             done,
             (window_at,),
@@ -347,10 +347,9 @@ def stacks(
         ),
         np.bool_,
     ) | (window == _lift(count - 1, 2))
-    ended = padded & (slots < value2)
-    x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
-    padded2 = slots < x[..., None]
-    first_real = np.minimum(_ones_in(padded2), value2)
+    x = _most(_cast(np.where(ends & (slots < value2), slots + 1, 0), np.float64))
+    padded = slots < x[..., None]
+    first_real = np.minimum(_ones_in(padded), value2)
     repeating = (ids - value2)[..., None] + np.maximum(slots, first_real[..., None])
     in_ring = np.mod(repeating, value3)
     _require(
@@ -359,7 +358,7 @@ def stacks(
         in_ring,
         " is not whole",
     )
-    return (call.result(in_ring, 2, np.int64), call.result(padded2, 2, np.bool_))
+    return (call.result(in_ring, 2, np.int64), call.result(padded, 2, np.bool_))
 
 
 @np.errstate(all="ignore")
@@ -447,8 +446,7 @@ def lane_stacks(
     )
     x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask, depth=1), np.float64)
     lane_ends = in_lanes | (window == x[..., None])
-    ended = lane_ends & (slots < value)
-    x2 = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
+    x2 = _most(_cast(np.where(lane_ends & (slots < value), slots + 1, 0), np.float64))
     padded = slots < x2[..., None]
     first_real = np.minimum(_ones_in(padded), value)
     repeating = (ids - value)[..., None] + np.maximum(slots, first_real[..., None])
@@ -501,11 +499,10 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
     value = counted - 1
     windows = np.arange(T)[..., None] + (slots - value)
     window = np.mod(windows, np.maximum(T, 1))
-    padded = np.asarray(
+    ends = np.asarray(
         _pick(done, (window,), where=_spread(T > 0, (T, counted)), depth=2), np.bool_
     ) | (window == T - 1)
-    ended = padded & (slots < value)
-    x = _most(_cast(np.where(ended, slots + 1, 0), np.float64))
+    x = _most(_cast(np.where(ends & (slots < value), slots + 1, 0), np.float64))
     return call.result(slots < x[..., None], 2, np.bool_)
 
 
@@ -667,10 +664,10 @@ def slices(
     width2 = _cast(width, np.float64)
     active = True
     for _t in itertools.count():
-        active = active & np.logical_not(width2 < 1)
+        active = active & (width2 >= 1)
         if not _any(active):
             break
-        half = np.floor((width2 + 1.0) / 2.0)
+        half = np.ceil(width2 / 2.0)
         value = low2 + _lift(half, 1) - 1.0
         position = _whole(value)
         mask4 = (
@@ -717,10 +714,10 @@ def slices(
     width3 = _cast(E, np.float64)
     active2 = True
     for _t2 in itertools.count():
-        active2 = active2 & np.logical_not(width3 < 1)
+        active2 = active2 & (width3 >= 1)
         if not _any(active2):
             break
-        half2 = np.floor((width3 + 1.0) / 2.0)
+        half2 = np.ceil(width3 / 2.0)
         value5 = low3 + _lift(half2, 1) - 1.0
         position2 = _whole(value5)
         mask5 = (
@@ -945,24 +942,25 @@ def tree(
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
     count2 = _natural(n)
     _require(count2 == n, "tree: `range` takes a whole number from 0 to 2^50, not ", n)
-    counted = np.maximum(count, 1)
-    branches2 = np.maximum(count2, 1) + 1
+    leaves = np.maximum(count, 1)
+    width = np.maximum(count2, 1) + 1
     first = 1.0
-    width = branches
+    width2 = _cast(width, np.float64)
     active = True
     for _t in itertools.count():
-        active = active & np.logical_not(counted <= width)
+        active = active & (width2 < leaves)
         if not _any(active):
             break
-        first, width = _choose(active, first + width, first, 0), _choose(
-            active, width * branches2, width, 0
+        first, width2 = _choose(active, first + width2, first, 0), _choose(
+            active, width2 * width, width2, 0
         )
-    value = np.floor(np.divide(size + branches - 1.0, branches))
-    value2 = np.divide(first - 1.0, branches) + value
+    value = np.divide(first - 1.0, width) + np.ceil(
+        np.divide(_cast(leaves, np.float64), width)
+    )
     _require(
-        _whole(value2) == value2,
+        _whole(value) == value,
         "tree: `treeShape` returns an Index, but ",
-        value2,
+        value,
         " is not whole",
     )
     _require(
@@ -971,7 +969,7 @@ def tree(
         first,
         " is not whole",
     )
-    return (call.result(value2, 0, np.int64), call.result(first, 0, np.int64))
+    return (call.result(value, 0, np.int64), call.result(first, 0, np.int64))
 
 
 @np.errstate(all="ignore")
@@ -1102,7 +1100,7 @@ def parents(
         call.result(parents, 1, np.int64),
         call.result(
             _einsum(
-                "pb->p",
+                "ab->a",
                 np.asarray(
                     _pick(sums, (parents_at, _ALL), where=ok, depth=1), np.float64
                 ),
@@ -1168,13 +1166,12 @@ def prioritised(
     mask = _spread(has_b, (K,))
     ids = np.arange(K)
     nodes = _spread(0, (K,))
-    shares = draws * _lift(total, 1)
+    left = draws * _lift(total, 1)
     first = 0.0
     nodes = _cast(nodes, np.float64)
-    left = shares
     active = True
     for _t in itertools.count():
-        active = active & np.logical_not(G <= first)
+        active = active & (first < G)
         if not _any(active):
             break
         nodes_at = _whole(nodes)
@@ -1188,7 +1185,7 @@ def prioritised(
         )
         total2 = _pick(up_to, (_ALL, B - 1), where=has_b)
         child = _ones_in((up_to <= left[..., None]) & (up_to < total2[..., None]))
-        value = np.where(
+        passed = np.where(
             child > 0,
             _pick(up_to, (ids, np.maximum(child - 1, 0)), where=mask, depth=1),
             0.0,
@@ -1196,33 +1193,33 @@ def prioritised(
         first, nodes, left = (
             _choose(active, first * B + 1.0, first, 0),
             _choose(active, nodes * B + 1.0 + child, nodes, 1),
-            _choose(active, left - value, left, 1),
+            _choose(active, left - passed, left, 1),
         )
-    value2 = nodes - _lift(first, 1)
+    value = nodes - _lift(first, 1)
     _require(
-        _whole(value2) == value2,
+        _whole(value) == value,
         "prioritised: `prioritisedRows` returns an Index, but ",
-        value2,
+        value,
         " is not whole",
     )
-    value3 = nodes - 1.0
-    parents = np.floor(value3 / B)
+    value2 = nodes - 1.0
+    parents = np.floor(value2 / B)
     parents_at = _whole(parents)
-    value4 = value3 - parents * B
-    position = _whole(value4)
+    value3 = value2 - parents * B
+    position = _whole(value3)
     ok = (
         _inside(parents_at, G)
         & (parents_at == parents)
         & _inside(position, B)
-        & (position == value4)
+        & (position == value3)
     )
-    value5 = _lift(
+    value4 = _lift(
         np.log(_least(np.asarray(_pick(lightest, (0, _ALL), where=has_g), np.float64))),
         1,
     ) - np.log(_pick(sums, (parents_at, position), where=ok, depth=1))
     return (
-        call.result(value2, 1, np.int64),
-        call.result(np.exp(_lift(beta, 1) * np.minimum(value5, 0.0)), 1, np.float64),
+        call.result(value, 1, np.int64),
+        call.result(np.exp(_lift(beta, 1) * np.minimum(value4, 0.0)), 1, np.float64),
     )
 
 
@@ -1389,11 +1386,10 @@ class _Call:
             return array[()]
         if array.shape != shape or not array.flags.carray or self._borrows(array):
             array = np.broadcast_to(array, shape).copy()
-        for sizes in optional:  # an axis that came only from padding was never there
-            if not self._padded.issuperset(sizes):
-                break
-            own = own[1:]
-            array = array.reshape(self.batch + own)
+        for axis, sizes in enumerate(optional):
+            # An axis that came only from padding was never there.
+            if sizes and self._padded.issuperset(sizes):
+                array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
 
     def one_by_one(self, doorway: Callable[..., Any]) -> Any:

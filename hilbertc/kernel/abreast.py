@@ -91,18 +91,32 @@ def iterations(loop: For, width: int) -> Code:
     """Return code that runs `width` iterations of an independent loop at a time."""
     assert loop.stop
     running = [x for total in loop.totals for x in (total.variable, total.place) if x]
-    live = Variable("live", Kind.MASK, has_lanes=True)
-    lanes = _Lanes(width, live, [loop.variable, *running], ())
+    live = None if _repeats_the_last(loop) else Variable("live", Kind.MASK, has_lanes=True)
+    lanes = _Lanes(width, live or ex.TRUE, [loop.variable, *running], ())
     body, twins = lanes.run(loop.body, running), lanes.twins
     own = [Total(x.how, twins[x.variable], x.place and twins[x.place]) for x in loop.totals]
     first, position = Variable(f"first_{loop.variable.hint}", Kind.WHOLE), twins[loop.variable]
-    head = Let(position, Lanes(first, width)), Let(live, ex.test(Op.LT, position, loop.stop))
+    run, last = Lanes(first, width), ex.whole(Op.SUB, loop.stop, ex.ONE)
+    head: Code = (Let(position, ex.whole(Op.MIN, run, last)),)
+    if live:
+        head = Let(position, run), Let(live, ex.test(Op.LT, position, loop.stop))
     changes = {"variable": first, "body": head + body, "step": width, "totals": tuple(own)}
     return (
         *(each for total in own for each in totals.begun(total)),
         replace(loop, order=Order.ABREAST, **changes),  # type: ignore[arg-type]
         *(each for pair in zip(loop.totals, own, strict=True) for each in _gathered(*pair)),
     )
+
+
+def _repeats_the_last(loop: For) -> bool:
+    """Return whether spare lanes should repeat the last iteration, rather than be masked.
+
+    That spares the inner loops a mask, but the lanes' own entries are no longer read in one piece.
+    """
+    inner = tuple(each for each in walk.statements_in(loop.body) if isinstance(each, For))
+    last_positions = (each.at[-1] for each in walk.accesses(inner) if each.at)
+    reads_runs = any(loop.variable in ex.parts_of(each) for each in last_positions)
+    return bool(inner) and not loop.totals and not reads_runs
 
 
 def _gathered(total: Total, own: Total) -> Code:
@@ -244,8 +258,13 @@ class _Lanes:
     def _if(self, branch: If) -> Code:
         condition, code = self._value(branch.condition), list[Statement]()
         results = [x for x in _assigned(branch.then) if x in _assigned(branch.otherwise)]
-        for variable in (each for each in results if each not in self._began):
-            code.append(self._let(variable, Constant(0, variable.kind)))
+        results = [each for each in results if each not in self._began]
+        if has_lanes(condition) and (default := _default_arm(branch, results)):
+            rest = If(
+                branch.condition, *(() if x is default else x for x in walk.blocks_of(branch))
+            )
+            return (*self._block(default), *self._if(rest))
+        code += [self._let(variable, Constant(0, variable.kind)) for variable in results]
         if not has_lanes(condition):
             return (*code, If(condition, self._block(branch.then), self._block(branch.otherwise)))
         code.append(Let(taken := Variable("taken", Kind.MASK, has_lanes=True), condition))
@@ -254,7 +273,8 @@ class _Lanes:
             narrowed = Let(here, ex.conjunction(self._masks[-1].all, own))
             with self._under(_Mask(own, here)):
                 masked = self._block(arm)
-            code += (narrowed, *masked) if _is_cheap(arm) else (narrowed, If(_any(here), masked))
+            wanted = _any(own if _is_arithmetic(arm) else here)
+            code += (narrowed, *masked) if _is_cheap(arm) else (narrowed, If(wanted, masked))
         return tuple(code)
 
     def _for(self, loop: For) -> Code:
@@ -300,11 +320,19 @@ def _assigned(code: Code) -> dict[Variable, None]:
     return {each.variable: None for each in walk.statements_in(code) if isinstance(each, Let)}
 
 
-def _is_cheap(arm: Code) -> bool:
-    if not all(isinstance(each, Let | If) for each in walk.statements_in(arm)):
-        return False
+def _is_arithmetic(arm: Code) -> bool:
     loads = any(isinstance(each, Load | Draw) for each in walk.parts_in(arm))
-    return not loads and typical_cost(arm) < _CHEAP_ARM
+    return not loads and all(isinstance(each, Let | If) for each in walk.statements_in(arm))
+
+
+def _is_cheap(arm: Code) -> bool:
+    return _is_arithmetic(arm) and typical_cost(arm) < _CHEAP_ARM
+
+
+def _default_arm(branch: If, results: list[Variable]) -> Code:
+    """Return an arm that every lane may run first, as the other overwrites all that it assigns."""
+    arms = (each for each in walk.blocks_of(branch) if each and _is_cheap(each))
+    return next((each for each in arms if set(_assigned(each)) <= set(results)), ())
 
 
 def _entry_by_entry(statement: Fill | Swap) -> Code:

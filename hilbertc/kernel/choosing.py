@@ -5,8 +5,8 @@ from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import abreast, walk
 from hilbertc.kernel import expressions as ex
 from hilbertc.kernel.costs import typical_cost
-from hilbertc.kernel.expressions import Apply, Buffer, Constant, Load, Variable
-from hilbertc.kernel.statements import Code, For, If, Kernel, Order, Statement, Store
+from hilbertc.kernel.expressions import Apply, Buffer, Constant, Variable
+from hilbertc.kernel.statements import Code, For, If, Kernel, Order, Statement
 
 _INNER_WIDTH = 8
 _LONG_REDUCTION = 32
@@ -104,9 +104,4 @@ def swept_buffers(code: Code) -> set[Variable | Buffer]:
     turns = [each for loop in loops if loop.order is Order.TURNS for each in loop.body]
     axes = {x.variable for x in walk.statements_in(tuple(turns)) if isinstance(x, For)}
     axes -= {loop.variable for loop in loops if loop.order is Order.TURNS}
-    accesses = [*walk.parts_in(tuple(turns)), *walk.statements_in(tuple(turns))]
-    return {
-        each.buffer
-        for each in accesses
-        if isinstance(each, Load | Store) and each.at and axes.issuperset(each.at)
-    }
+    return {x.buffer for x in walk.accesses(tuple(turns)) if x.at and axes.issuperset(x.at)}

@@ -85,6 +85,8 @@ class Entries:
                 return self._of_select(node, at)
             case Op.NOT:
                 return ex.negation(self.entry(node.args[0], at))
+            case Op.AND:
+                return self._of_conjunction(node, at)
             case Op.EINSUM:
                 return self._of_einsum(node, at)
             case Op.BUILD:
@@ -154,6 +156,29 @@ class Entries:
             return self.entry(gather.table, cell)
 
         return self.guarded(self.entry(gather.ok, at[: gather.depth]), node.kind, read)
+
+    def _of_conjunction(self, node: Node, at: Position) -> Expression:
+        """A real whose truncation is in range is whole if it is its own floor, which is quicker."""
+        parts = self._conjuncts(node)
+        in_range = {each.args[0] for each in parts if each.op == Op.INSIDE}
+
+        def tested(part: Node) -> Expression:
+            whole = next((x for x in part.args if x.op == Op.TRUNC and x in in_range), None)
+            if (
+                whole
+                and part not in self._out.known
+                and part is build.apply(Op.EQ, whole, *whole.args)
+            ):
+                x = self._out.bound(self.real(whole.args[0], at), "index")
+                return ex.test(Op.EQ, Apply(Op.FLOOR, (x,), Kind.REAL), x)
+            return self.entry(part, at)
+
+        return ex.conjunction(*map(tested, parts))
+
+    def _conjuncts(self, node: Node) -> list[Node]:
+        is_open = [x.op == Op.AND and x not in self._out.known for x in node.args]
+        pairs = zip(node.args, is_open, strict=True)
+        return [y for x, opens in pairs for y in (self._conjuncts(x) if opens else [x])]
 
     def _of_select(self, node: Node, at: Position) -> Expression:
         select = Select.of(node)

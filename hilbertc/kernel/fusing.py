@@ -1,6 +1,5 @@
 """Making fewer and longer loops of those that fill buffers entry by entry."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from hilbertc.kernel import walk
@@ -43,21 +42,16 @@ def _is_plain(loop: For) -> bool:
     )
 
 
-def _accesses(code: Code) -> Iterator[Load | Store]:
-    yield from (each for each in walk.parts_in(code) if isinstance(each, Load))
-    yield from (each for each in walk.statements_in(code) if isinstance(each, Store))
-
-
 def _can_join(first: For, second: For) -> bool:
     if (first.start, first.stop) != (second.start, second.stop):
         return False
     if not (_is_plain(first) and _is_plain(second)):
         return False
-    a, b = ({each.buffer for each in _accesses(loop.body)} for loop in (first, second))
+    a, b = ({each.buffer for each in walk.accesses(loop.body)} for loop in (first, second))
     contested = a & b & walk.writes((first, second))
     # Then each iteration has its own slice of such a buffer, along one axis.
     own_axes: dict[Buffer, set[int]] = {}
-    for each in (x for x in _accesses((first, second)) if x.buffer in contested):
+    for each in (x for x in walk.accesses((first, second)) if x.buffer in contested):
         axes = {axis for axis, position in enumerate(each.at) if position is first.variable}
         own_axes[each.buffer] = own_axes.get(each.buffer, axes) & axes
     return bool(a & b) and all(own_axes.values())

@@ -90,6 +90,11 @@ def parts_in(code: Code) -> Iterator[Expression]:
             yield from parts_of(value)
 
 
+def accesses(code: Code) -> Iterator[Load | Store]:
+    yield from (each for each in parts_in(code) if isinstance(each, Load))
+    yield from (each for each in statements_in(code) if isinstance(each, Store))
+
+
 def reads(code: Code) -> set[Variable | Buffer]:
     found: set[Variable | Buffer] = set()
     for part in parts_in(code):

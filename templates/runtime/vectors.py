@@ -79,10 +79,9 @@ def _vtrunc(x: Any) -> Any:
     fits = _vabs(x) < 2.0**62
     if not (x.width and _LACKS_CONVERSIONS):
         return fits.where(x, -1.0).to(_WHOLE)
-    # Once this is added, a small whole number is the last bits of the sum.
-    shift, is_small = 1.5 * 2**52, _vabs(x) < 2.0**51
-    small = (x.llvm("trunc") + shift).bits_as(_WHOLE) - 0x4338000000000000
-    return small.unless(_vnot(is_small), lambda: fits.where(x, -1.0).to(_WHOLE))
+    # A whole number from 0 to 2**52 becomes the last bits of this sum.
+    small = (_vfloor(x) + 2.0**52).bits_as(_WHOLE) ^ 0x4330000000000000
+    return small.unless(small >> 52 != 0, lambda: fits.where(x, -1.0).to(_WHOLE))
 
 
 @_traced
@@ -92,7 +91,10 @@ def _vcount(x: Any) -> Any:
 
 @_traced
 def _vwithin(index: Any, size: Any) -> Any:
-    return (index >= 0) & (index < size)
+    index, size = index.alike(
+        _vmax(size, size * 0)
+    )  # as unsigned, a negative index is too great
+    return index.new(index.builder.icmp_unsigned("<", index.value, size.value))
 
 
 @_traced

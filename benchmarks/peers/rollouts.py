@@ -81,6 +81,18 @@ def numba_by_hand(p: Array, r: Array, pol: Array, draws: Array, tr: Array) -> Ar
     return out
 
 
+def jax_drawn(cum: Any, row: Any, u: Any) -> Any:
+    """Search a row of running sums, with no branch."""
+    import jax.numpy as jnp
+
+    size, below = cum.shape[-1], 0
+    for step in (1 << bit for bit in reversed(range(size.bit_length()))):
+        probe = below + step
+        passed = (probe <= size) & (cum[(*row, jnp.minimum(probe, size) - 1)] <= u)
+        below = jnp.where(passed, probe, below)
+    return jnp.minimum(below, size - 1)
+
+
 @functools.cache
 def _jax_kernel() -> Any:
     import jax
@@ -88,18 +100,10 @@ def _jax_kernel() -> Any:
 
     jax.config.update("jax_enable_x64", True)
 
-    def drawn(cum: Any, row: Any, u: Any) -> Any:
-        size, below = cum.shape[-1], 0
-        for step in (1 << bit for bit in reversed(range(size.bit_length()))):
-            probe = below + step
-            passed = (probe <= size) & (cum[(*row, jnp.minimum(probe, size) - 1)] <= u)
-            below = jnp.where(passed, probe, below)
-        return jnp.minimum(below, size - 1)
-
     def episode(cum_p: Any, r: Any, cum_pol: Any, draws: Any, start: Any) -> Any:
         def turn(s: Any, u: Any) -> Any:
-            a = drawn(cum_pol, (s,), u[0])
-            landed = drawn(cum_p, (s, a), u[1])
+            a = jax_drawn(cum_pol, (s,), u[0])
+            landed = jax_drawn(cum_p, (s, a), u[1])
             return landed, jnp.stack([s * 1.0, a * 1.0, r[s, a], landed * 1.0])
 
         last, rows = jax.lax.scan(turn, start, draws)

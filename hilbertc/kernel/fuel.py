@@ -1,7 +1,8 @@
 """Making every long loop count its work, so that a kernel can be interrupted.
 
 A loop burns fuel in each iteration unless it is a short one: over a tensor's axis, with no
-reduction inside. The work of those is charged to the loop around them, so they stay plain.
+reduction inside, so that memory bounds it. The work of those is charged to the loop around
+them, so they stay plain.
 """
 
 from collections import Counter
@@ -12,20 +13,34 @@ from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.costs import own_cost
-from hilbertc.kernel.expressions import ZERO, Constant, Expression, Variable, volume, whole
+from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, volume, whole
 from hilbertc.kernel.statements import Burn, Call, Code, Fill, For, If, Order, Statement
+
+_SHORT = 4096
 
 
 def with_fuel(code: Code, sizes: Collection[Variable]) -> Code:
     """Return code that burns fuel. `sizes` are the variables that no instance changes."""
+    shapes = {each.buffer.shape for each in walk.accesses(code)}
+    axes, volumes = {size for shape in shapes for size in shape}, set(map(volume, shapes))
+    lengths = {x for size in axes for x in walk.reads_of(size)}.intersection(sizes)
+
+    def is_length(count: Expression | None) -> bool:
+        match count:
+            case Constant(value):
+                return value <= _SHORT or count in axes
+            case Apply(Op.MUL):
+                return count in volumes and walk.reads_of(count) <= lengths
+            case Apply(_, operands):
+                return all(map(is_length, operands))
+        return count in lengths
 
     def is_short(loop: For) -> bool:
-        inner = (each for each in walk.statements_in(loop.body) if isinstance(each, For))
-        return (
-            loop.order is not Order.TURNS
-            and walk.reads((replace(loop, body=()),)).issubset(sizes)
-            and all(not each.totals and is_short(each) for each in inner)
-        )
+        inner = [each for each in walk.statements_in(loop.body) if isinstance(each, For)]
+        if loop.order is Order.TURNS or loop.start != ZERO or not is_length(loop.stop):
+            return False
+        is_one_table = not (loop.totals or walk.declared(loop.body))
+        return all(is_one_table and not each.totals and is_short(each) for each in inner)
 
     def work(block: Code) -> Counter[tuple[Expression, ...]]:
         """Return a block's cost as the factor of each product of sizes."""

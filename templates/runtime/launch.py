@@ -123,12 +123,8 @@ class _Abreast:
     def __init__(
         self, kernel: Any, width: int, scratch: Sequence[_Room] = (), swept: Any = ()
     ) -> None:
-        self.kernel, self.width, self.scratch, self._swept = (
-            kernel,
-            width,
-            scratch,
-            swept,
-        )
+        self.kernel, self.width = kernel, width
+        self.scratch, self._swept = scratch, swept
 
     def pays(self, instances: int, owns: Sequence[tuple[int, ...]]) -> bool:
         entries = sum(math.prod(room[0]) for room in self.scratch)
@@ -139,15 +135,16 @@ class _Abreast:
     def rows(
         batch: tuple[int, ...], owns: Sequence[tuple[int, ...]]
     ) -> tuple[Any, ...]:
-        """Return each instance's row of each input, or None for one that they all share."""
-        rows = {
-            own: np.broadcast_to(
-                np.arange(math.prod(own)).reshape(own), batch
-            ).flatten()
-            for own in set(owns)
-            if math.prod(own) > 1
-        }
-        return tuple(map(rows.get, owns))
+        """Return each instance's row of each input, as `_vrows` reads them."""
+        return tuple(_Abreast._rows_of(own, batch) for own in owns)
+
+    @staticmethod
+    def _rows_of(own: tuple[int, ...], batch: tuple[int, ...]) -> Any:
+        if (count := math.prod(own)) == 1:
+            return None
+        if count == math.prod(batch):
+            return ()
+        return np.broadcast_to(np.arange(count).reshape(own), batch).flatten()
 
 
 def _launch(

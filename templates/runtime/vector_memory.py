@@ -172,12 +172,14 @@ def _vinsert(_context: Any, x: Any, lane: Any, value: Any) -> Any:
 
 @_intrinsic
 def _vrows(_context: Any, rows: Any, instance: Any) -> Any:
-    """Return the row of an input for each instance, or 0 if it has None for rows."""
+    """Return each instance's row: 0 if `rows` is None, and its own number if it is ()."""
     at = numba.types.Tuple([instance])
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         if rows == numba.none:
             return _WHOLE(0)
+        if isinstance(rows, numba.types.BaseTuple):
+            return arguments[1]
         position = context.make_tuple(builder, at, arguments[1:2])
         given = arguments[0], position, _MASK(True)
         return _loaded(_Cells(context, builder, (rows, at), given))

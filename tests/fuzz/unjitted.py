@@ -105,6 +105,12 @@ def _vstore(table, at, value, mask):
         table[()] = value[0]
 
 
+def _vrows(rows, instance):
+    if rows is None:
+        return 0
+    return rows[instance] if len(rows) else instance
+
+
 def _vinsert(x, lane, value):
     x = x.copy()
     x[lane] = value
@@ -168,7 +174,7 @@ _TWINS = {
     "_vload": _vload,
     "_vstore": _vstore,
     "_vinsert": _vinsert,
-    "_vrows": lambda rows, instance: 0 if rows is None else _vload(rows, (instance,), True),
+    "_vrows": _vrows,
     "_vwhere": _vwhere,
     "_vnot": np.logical_not,
     "_visnan": np.isnan,

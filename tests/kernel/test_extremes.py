@@ -1,4 +1,4 @@
-"""The vectorised max-plus product against NumPy, around its width and on awkward values."""
+"""Extremes down columns against NumPy, around the lanes' width and on awkward values."""
 
 import numpy as np
 import pytest
@@ -14,13 +14,15 @@ fn f(m: Tensor[I, J], v: Tensor[I]) ↦ stepped(2, m, v, 0, 0, 0)
 
 
 @pytest.mark.parametrize("rows", [1, 2, 7])
-@pytest.mark.parametrize("columns", [0, 1, 3, 4, 5, 8, 11])
-def test_it_finds_the_first_best_of_each_column(rows, columns):
+@pytest.mark.parametrize("columns", [0, 1, 3, 4, 5, 8, 11, 35])
+@pytest.mark.parametrize("instances", [3, 50], ids=["columns abreast", "instances abreast"])
+def test_it_finds_the_first_best_of_each_column(instances, rows, columns):
     rng = np.random.default_rng(0)
     values = [0, 1, 1, 2, -3, 0.5, np.inf, -np.inf, -np.inf, np.nan]
-    m, v = rng.choice(values, (50, rows, columns)), rng.choice(values[:-1], (50, rows))
+    m, v = rng.choice(values, (instances, rows, columns)), rng.choice(
+        values[:-1], (instances, rows)
+    )
     with np.errstate(invalid="ignore"):
         ways = m + (v + 1)[..., None]
     f = doorway(PROGRAM, "f", "numba")
     assert_same(f(m, v), (ways.max(1), ways.argmax(1), ways.min(1)))
-    assert "_max_plus" in f.__wrapped__.__globals__

@@ -37,6 +37,9 @@ fn conditional(goal, x) ↦ sought(goal, x, 0)
 def resought(0, goal, x, total) ≔ total
 def resought(k, goal, x, total) ≔ resought(k − 1, goal, x, total + sought(goal, x + k − 1, 0))
 fn conditionalInside(goal, x) ↦ resought(floor(x), goal, x, 0)
+
+fn summed(n, x) ↦ sum(sum(mod(j, 5) · x for j < n) for i < 3)
+fn squared(n, x) ↦ sum(sum(sum(mod(i + j, 2) · x for j < 10^14) for i < 2) for k < n − 6)
 """
 
 posix_only = pytest.mark.skipif(os.name != "posix", reason="needs `fork` and SIGINT")
@@ -211,6 +214,8 @@ for lanes in (), (100,):
         ("nested", 1e15, mixed(12, 1)),
         ("conditional", -1, 1),
         ("conditional_inside", -1, 1),
+        ("summed", 1e15, 30),
+        ("squared", 7, 0),
     ],
 )
 def test_ctrl_c_stops_a_call_and_the_module_still_works(folder, target, name, forever, answer):

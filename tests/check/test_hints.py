@@ -38,13 +38,15 @@ def advised(name):
     ("text", "advice"),
     [
         ("fn f(x) ↦ sort(x)", "write `sorted(x)`"),
+        ("fn f(x) ↦ softmax(x)", "add `open Prelude.Tensors`"),
+        ("fn f(x) ↦ clip(x)", "write `clipped(x, low, high)` that needs `open Prelude.Tensors`"),
         ("fn f(x) ↦ sinh(x)", "write `(expm1(x) − expm1(−x)) / 2`"),
         ("fn f(x) ↦ where(x, 1, 2)", "write `if c then a else b`"),
         ("fn f(x) ↦ zeros_like(x)", "write `zeros(x)`"),
         ("fn f(x) ↦ True", "write `1`"),
         ("fn f(x) ↦ mean(x)", "add `open Prelude.Statistics`"),
-        ("fn f(x) ↦ var(x)", "write `variance(x)` that needs `open Prelude.Statistics`"),
-        ("open Prelude.Statistics\nfn f(x) ↦ var(x)", "write `variance(x)`"),
+        ("fn f(x) ↦ avg(x)", "write `mean(x)` that needs `open Prelude.Statistics`"),
+        ("open Prelude.Statistics\nfn f(x) ↦ avg(x)", "write `mean(x)`"),
         ("fn f(x) ↦ solve_linear(x, x)", "did you mean `solveLinear`?"),
         ("fn f(x) ↦ varience(x)", "did you mean `variance`? that needs `open Prelude.Statistics`"),
         ("fn f(γ) ↦ gamma", "did you mean `γ`?"),
@@ -96,7 +98,8 @@ PEERS = {
     **{name: getattr(np, name) for name in ["sinh", "cosh", "arctanh", "arcsinh", "arccosh"]},
     **{name: getattr(np, name) for name in ["any", "all", "count_nonzero", "diff", "prod"]},
     **{name: getattr(special, name) for name in ["expit", "logit"]},
-    **{name: getattr(np, name) for name in ["ptp", "unique", "nanmean"]},
+    **{name: getattr(np, name) for name in ["ptp", "median", "unique", "flip", "nanmean"]},
+    **{name: getattr(special, name) for name in ["erf", "ndtr", "log_softmax"]},
     "norm": np.linalg.norm,
     "softplus": lambda x: np.logaddexp(x, 0),
 }
@@ -109,3 +112,33 @@ def test_a_formula_gives_what_the_name_does(name):
     x = np.array([0.9, -2.5, 0, -0.3, 0.4, 3, 0.9, 0.1])
     with np.errstate(all="ignore"):
         np.testing.assert_allclose(ours(x), PEERS[name](x), rtol=1e-12)
+
+
+X, Y = np.array([0.9, -2.5, 0, -0.3, 0.4, 3]), np.array([1.0, 4, 2, 2, 0, 7])
+EDGES, SQUARE = np.array([-3, 0, 0.4, 5]), np.array([[2.0, 1], [5, 3]])
+# A name, the values of its formula's free names, and what NumPy gives.
+IDIOMS = [
+    ("quantile", {"x": X, "q": 0.3}, np.quantile(X, 0.3)),
+    ("cov", {"x": X, "y": Y}, np.cov(X, Y)[0, 1]),
+    ("isin", {"x": X, "ys": EDGES}, np.isin(X, EDGES)),
+    ("searchsorted", {"x": 0.4, "xs": EDGES}, np.searchsorted(EDGES, 0.4)),
+    ("digitize", {"x": 0.4, "xs": EDGES}, np.digitize(0.4, EDGES)),
+    ("histogram", {"x": X, "xs": EDGES}, np.histogram(X, EDGES)[0]),
+    ("bincount", {"x": Y, "n": 8}, np.bincount(Y.astype(int))),
+    ("roll", {"x": X, "k": 2}, np.roll(X, 2)),
+    ("reshape", {"x": X, "n": 2, "m": 3}, X.reshape(2, 3)),
+    ("ravel", {"x": X.reshape(2, 3), "n": 2, "m": 3}, X),
+    ("pad", {"x": X, "n": 2}, np.pad(X, (0, 2))),
+    ("correlate", {"x": X, "y": EDGES, "n": 6, "m": 4}, np.correlate(X, EDGES)),
+    ("matrix_power", {"a": SQUARE, "n": 3}, np.linalg.matrix_power(SQUARE, 3)),
+    ("tril", {"x": SQUARE, "n": 2, "m": 2}, np.tril(SQUARE)),
+    ("take_along_axis", {"x": SQUARE, "i": [1, 0]}, [1, 5]),
+]
+
+
+@pytest.mark.parametrize(("name", "given", "expected"), IDIOMS, ids=[each[0] for each in IDIOMS])
+def test_an_idiom_gives_what_the_name_does(name, given, expected):
+    opens, (formula,) = advised(name)
+    lets = "".join(f"let {x} ≔ {np.asarray(value).tolist()} in " for x, value in given.items())
+    ours = doorway(f"{opens}fn f ↦ {lets}{formula}", "f", "interpreter")
+    np.testing.assert_allclose(ours(), expected, rtol=1e-12)

@@ -13,7 +13,9 @@ _LONG_REDUCTION = 32
 # How much dearer than it looks an inner axis is, as it is often too short to fill the lanes.
 _SHORT_AXIS = 1.25
 _WORTHWHILE = 0.9
-_NOT_VECTORISED_BY_LLVM = frozenset({Op.EXP, Op.LN, Op.MIX, Op.MOD})
+_NOT_VECTORISED_BY_LLVM = frozenset(
+    {Op.EXP, Op.EXPM1, Op.TANH, Op.LN, Op.LOG1P, Op.POW, Op.MIX, Op.MOD}
+)
 
 
 def with_lanes(code: Code, outermost: bool) -> Code:

@@ -46,6 +46,7 @@ _CYCLES_A_WEIGHT = 0.5
 _REGISTER = 8  # the lanes that the costs below are for
 _VECTOR_CYCLES = {Op.DIV: 14, Op.SQRT: 18, Op.MOD: 20, Op.QUOTIENT: 18, Op.EXP: 22, Op.LN: 34}
 _VECTOR_CYCLES |= {Op.MIX: 9, Op.TRUNC: 3, Op.NATURAL: 4, Op.MIN: 2, Op.MAX: 2}
+_VECTOR_CYCLES |= {Op.POW: 80, Op.EXPM1: 26, Op.TANH: 42, Op.LOG1P: 50}
 _LANE_BY_LANE = 20  # the weight from which an operation has no vector form unless listed above
 _GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 11, 15, 25, 10, 2, 4
 

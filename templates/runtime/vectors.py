@@ -1,6 +1,5 @@
 """Arithmetic for kernels, on one number or on lanes of them."""
 
-import math
 from collections.abc import Callable
 from typing import Any
 
@@ -137,11 +136,7 @@ def _vtop(state: Any) -> Any:
     return state >> 11
 
 
-@_traced
-def _vpow(a: Any, b: Any) -> Any:
-    return a.lane_by_lane("pow", b)
-
-
+# These stay C's, as NumPy's do, so that a chaotic motion is the same on both targets.
 @_traced
 def _vsin(x: Any) -> Any:
     return x.lane_by_lane("sin")
@@ -155,64 +150,6 @@ def _vcos(x: Any) -> Any:
 @_traced
 def _vtan(x: Any) -> Any:
     return x.lane_by_lane("tan")
-
-
-@_traced
-def _vtanh(x: Any) -> Any:
-    return x.lane_by_lane("tanh")
-
-
-@_traced
-def _vlog1p(x: Any) -> Any:
-    return x.lane_by_lane("log1p")
-
-
-@_traced
-def _vexpm1(x: Any) -> Any:
-    return x.lane_by_lane("expm1")
-
-
-# ln 2 in two parts. The first has 21 zeros at its end, so its multiples are exact.
-_LN2 = float.fromhex("0x1.62e42feep-1"), float.fromhex("0x1.a39ef35793c76p-33")
-
-
-def _polynomial(x: Any, factors: list[Any]) -> Any:
-    """Sum factors[k] * x**k in pairs, so that few steps wait for one another."""
-    while len(factors) > 1:
-        pairs = zip(factors[::2], factors[1::2], strict=False)
-        odd = factors[len(factors) // 2 * 2 :]
-        factors, x = [x.llvm("fmuladd", b, a) for a, b in pairs] + odd, x * x
-    return factors[0]
-
-
-@_traced
-def _vexp(x: Any) -> Any:
-    """Return 2**k * exp(r), where |r| <= ln(2) / 2, to within one unit in the last place."""
-    near = (x > -746.0).where((x < 710.0).where(x, 710.0), -746.0)
-    k = _vrint(near * (1 / math.log(2)))
-    high, low = near - k * _LN2[0], k * _LN2[1]
-    r = high - low
-    rest = r * r * _polynomial(r, [1 / math.factorial(n) for n in range(2, 14)])
-    # The power is applied in halves, as it may be too large or small for a real.
-    power = (k + (2.0**52 + 2 * 1023)).bits_as(_WHOLE) & 0xFFF
-    first, second = ((n << 52).bits_as(_REAL) for n in (power >> 1, (power + 1) >> 1))
-    return (x != x).where(x, (1 + (high + (rest - low))) * first * second)
-
-
-@_traced
-def _vlog(x: Any) -> Any:
-    """Return k ln 2 + ln(1 + f), by the series of 2 atanh(f / (2 + f)), as for exp."""
-    is_tiny = x < 2.0**-1022
-    bits = is_tiny.where(x * 2.0**54, x).bits_as(_WHOLE)
-    # Adding this carries into the exponent just where the fraction passes sqrt(2).
-    exponent = (bits + 0x95F619980C433) >> 52
-    f = (bits - ((exponent - 1023) << 52)).bits_as(_REAL) - 1
-    k = exponent.to(_REAL) - is_tiny.where(1077.0, 1023.0)
-    s, half = f / (2 + f), 0.5 * f * f
-    rest = s * s * _polynomial(s * s, [2 / n for n in range(3, 25, 2)])
-    result = k * _LN2[0] + (f - (half - (s * (half + rest) + k * _LN2[1])))
-    extreme = (x == 0).where(-np.inf, (x > 0).where(x, np.nan))
-    return ((x > 0) & (x < np.inf)).where(result, extreme)
 
 
 def _across(join: Callable[[Any, Any], Any], x: Any) -> Any:

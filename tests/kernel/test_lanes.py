@@ -11,7 +11,7 @@ PROGRAM = """
 fn each(x: Tensor[N], y: Tensor[N], table: Tensor[K]) ↦
   [let (a, b) ≔ (x[i], y[i]) in
    (exp(a), ln(a), mod(a, b), min(a, b), max(a, b), sign(a), round(a), table[a],
-    sum(k · (a > k) for k < 3))
+    sum(k · (a > k) for k < 3), a^b, expm1(a), tanh(a), log1p(a))
    for i < N]
 fn seeds(x: Tensor[N]) ↦ [sum(subseed(x[i], k) / 2 for k < 2) for i < N]
 """
@@ -31,8 +31,9 @@ def test_awkward_values_give_what_numpy_gives():
         read = np.where(is_position, TABLE[np.where(is_position, a, 0).astype(int)], 0)
         expected = np.exp(a), np.log(a), np.mod(a, b), np.minimum(a, b), np.maximum(a, b)
         expected += np.sign(a), np.rint(a), read, (a > 1) + 2.0 * (a > 2)
+        expected += np.float_power(a, b), np.expm1(a), np.tanh(a), np.log1p(a)
     for actual, wanted in zip(each(a, b), expected, strict=True):
-        np.testing.assert_allclose(actual, wanted, rtol=3e-16, atol=5e-324)
+        np.testing.assert_allclose(actual, wanted, rtol=5e-16, atol=5e-324)
 
 
 @pytest.mark.parametrize(("result", "exact"), [(0, "exp"), (1, "ln")])
@@ -44,6 +45,28 @@ def test_exp_and_ln_are_within_one_unit_in_the_last_place(result, exact):
         for given, got in zip(x, each(x, x)[result], strict=True):
             error = decimal.Decimal(got) - getattr(decimal.Decimal(given), exact)()
             assert abs(error) < math.ulp(got)
+
+
+@pytest.mark.parametrize(
+    ("result", "function"), [(10, math.expm1), (11, math.tanh), (12, math.log1p)]
+)
+def test_their_kin_are_within_a_few(result, function):
+    rng = np.random.default_rng(0)
+    x = np.r_[rng.uniform(-1, 1, 5000), rng.uniform(0, 709, 1000), 2.0 ** -np.arange(1070)]
+    x = x if function is math.log1p else np.r_[x, -x]
+    np.testing.assert_array_max_ulp(each(x, x)[result], np.array([*map(function, x)]), 4)
+
+
+def test_a_power_is_within_one_unit_and_exact_where_it_can_be():
+    rng = np.random.default_rng(0)
+    a = np.exp(rng.normal(size=3000) * rng.choice([1e-9, 0.3, 3, 100], 3000))
+    b = rng.uniform(-700, 700, 3000) * rng.choice([1, 1e-3], 3000) / np.log(a)
+    np.testing.assert_array_max_ulp(each(a, b)[9], np.array([*map(math.pow, a, b)]), 1)
+    cases = [(n, k, n**k) for n in range(-99, 3000) for k in range(54) if abs(n**k) < 2**53]
+    cases += [(n**k, 1 / k, n) for n in range(3000) for k in (2, 4)]
+    cases += [(2, k, 2.0**k) for k in range(-1074, 1024)]
+    a, b, powers = np.array(cases, float).T
+    np.testing.assert_array_equal(each(a, b)[9], powers)
 
 
 def test_large_whole_numbers_pass_through_lanes_exactly():

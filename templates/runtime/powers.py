@@ -1,0 +1,151 @@
+"""Exponentials, logarithms and powers, on one number or on lanes of them.
+
+C's library has no vector forms. One number takes the same steps as a lane, so a result's bits
+do not depend on what ran beside it.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from .lanes import _REAL, _WHOLE, _traced
+from .vectors import _vabs, _vfloor, _vnot, _vrint
+
+# ln 2 in two parts. The first has 21 zeros at its end, so its multiples are exact.
+_LN2 = float.fromhex("0x1.62e42feep-1"), float.fromhex("0x1.a39ef35793c76p-33")
+
+
+def _polynomial(x: Any, factors: list[Any]) -> Any:
+    """Sum factors[k] * x**k in pairs, so that few steps wait for one another."""
+    while len(factors) > 1:
+        pairs = zip(factors[::2], factors[1::2], strict=False)
+        odd = factors[len(factors) // 2 * 2 :]
+        factors, x = [x.llvm("fmuladd", b, a) for a, b in pairs] + odd, x * x
+    return factors[0]
+
+
+def _exp_parts(x: Any, extra: Any = None) -> tuple[Any, Any, Any]:
+    """Return k, r and a small rest, where exp(x + extra) = 2**k * (1 + r + rest)."""
+    near = (x > -746.0).where((x < 710.0).where(x, 710.0), -746.0)
+    k = _vrint(near * (1 / math.log(2)))
+    high, low = near - k * _LN2[0], k * _LN2[1]
+    if extra is not None:
+        low = low - (near == x).where(extra, 0.0)
+    r = high - low
+    series = _polynomial(r, [1 / math.factorial(n) for n in range(2, 14)])
+    return k, high, r * r * series - low
+
+
+def _scaled(x: Any, k: Any) -> Any:
+    """Multiply by 2**k in halves, as that may be too large or small for a real."""
+    power = (k + (2.0**52 + 2 * 1023)).bits_as(_WHOLE) & 0xFFF
+    first, second = ((n << 52).bits_as(_REAL) for n in (power >> 1, (power + 1) >> 1))
+    return x * first * second
+
+
+def _sum_and_error(larger: Any, smaller: Any) -> tuple[Any, Any]:
+    total = larger + smaller
+    return total, smaller - (total - larger)
+
+
+def _product_and_error(a: Any, b: Any) -> tuple[Any, Any]:
+    product = a * b
+    return product, a.llvm("fma", b, -product)
+
+
+def _exp_of_sum(x: Any, extra: Any = None) -> Any:
+    k, r, rest = _exp_parts(x, extra)
+    total, error = _sum_and_error(1.0, r)
+    return _scaled(total + (error + rest), k)
+
+
+@_traced
+def _vexp(x: Any) -> Any:
+    return (x != x).where(x, _exp_of_sum(x))
+
+
+@_traced
+def _vexpm1(x: Any) -> Any:
+    k, r, rest = _exp_parts((x > -40.0).where(x, -40.0))
+    one = _scaled(1.0, -k)
+    result = _scaled((1 - one + r) + rest, k)
+    return (_vabs(x) > 0).where(result, x)
+
+
+@_traced
+def _vtanh(x: Any) -> Any:
+    rise = _vexpm1((_vabs(x) > 20).where(40.0, 2 * _vabs(x)))
+    return (rise / (rise + 2)).llvm("copysign", x)
+
+
+def _log_parts(x: Any) -> tuple[Any, Any]:
+    """Return k and f, where x = 2**k * (1 + f), and 1 + f is within sqrt(2) of 1."""
+    is_tiny = x < 2.0**-1022
+    bits = is_tiny.where(x * 2.0**54, x).bits_as(_WHOLE)
+    # Adding this carries into the exponent just where the fraction passes sqrt(2).
+    exponent = (bits + 0x95F619980C433) >> 52
+    f = (bits - ((exponent - 1023) << 52)).bits_as(_REAL) - 1
+    shifted = (exponent | 0x4330000000000000).bits_as(_REAL)
+    return shifted - is_tiny.where(2.0**52 + 1077, 2.0**52 + 1023), f
+
+
+@_traced
+def _vlog(x: Any) -> Any:
+    """ln(1 + f) is 2 atanh(s), where s = f / (2 + f), whose series soon converges."""
+    k, f = _log_parts(x)
+    s, half = f / (2 + f), 0.5 * f * f
+    rest = s * s * _polynomial(s * s, [2 / n for n in range(3, 25, 2)])
+    result = k * _LN2[0] + (f - (half - (s * (half + rest) + k * _LN2[1])))
+    extreme = (x == 0).where(-np.inf, (x > 0).where(x, np.nan))
+    return ((x > 0) & (x < np.inf)).where(result, extreme)
+
+
+@_traced
+def _vlog1p(x: Any) -> Any:
+    total, error = _sum_and_error(1.0, x)
+    logarithm = _vlog(total)
+    result = (_vabs(logarithm) < np.inf).where(logarithm + error / total, logarithm)
+    return (x == 0).where(x, result)
+
+
+def _long_log(x: Any) -> tuple[Any, Any]:
+    """Return the logarithm of a finite x above 0 as a sum, good to about 64 bits."""
+    k, f = _log_parts(x)
+    divisor, divisor_error = _sum_and_error(2.0, f)
+    inverse = 1 / divisor
+    s = f * inverse
+    s_error = ((-s).llvm("fma", divisor, f) - s * divisor_error) * inverse
+    square, square_error = _product_and_error(s, s)
+    cube, cube_error = _product_and_error(square, s)
+    term, term_error = _product_and_error(cube, 2 / 3)
+    # What each rounding lost, that of 2 / 3 included, and then the later terms.
+    rest = (
+        term_error + (cube_error + s * square_error) * (2 / 3) + cube * (2.0**-53 / 3)
+    )
+    rest = rest + 2 * s_error * (1 + square * (1 + square))
+    rest = rest + cube * square * _polynomial(square, [2 / n for n in range(5, 27, 2)])
+    series, series_error = _sum_and_error(2 * s, term)
+    total, error = _sum_and_error(k * _LN2[0], series)
+    return _sum_and_error(total, error + (series_error + rest) + k * _LN2[1])
+
+
+@_traced
+def _vpow(a: Any, b: Any) -> Any:
+    """exp(b ln a), with enough bits that a power which a real can hold is exact."""
+    a, b = a.alike(b)
+    high, low = _long_log(_vabs(a))
+    exponent, error = _product_and_error(b, high)
+    size = _exp_of_sum(exponent, error + b * low)
+    is_finite = (_vabs(a) < np.inf) & (_vabs(b) < 2.0**900)
+
+    def of_any() -> Any:
+        signed = (b == 2 * _vfloor(0.5 * b)).where(size, -size)
+        of_zero = (b > 0).where(0.0, (b < 0).where(np.inf, 1.0))
+        result = (a == 0).where(of_zero, (b == _vfloor(b)).where(signed, np.nan))
+        is_plain = is_finite & (
+            a.bits_as(_WHOLE) != -(2**63)
+        )  # those are the bits of -0
+        return result.unless(_vnot(is_plain), lambda: a.lane_by_lane("pow", b))
+
+    return size.unless(_vnot(is_finite & (a > 0)), of_any)

@@ -30,9 +30,10 @@ def expand(
     """Return the literal meaning of a doorway, some of whose parameters have a `pinned` shape.
 
     If there is a list of `bindings`, it is given the value of each name, and of each call.
+    After an error it has those that came before, with their sizes unsolved.
     """
     readings = parameter_ranks(program, doorway, {name: len(x) for name, x in pinned.items()})
-    context = Context(program, doorway, checked, None if bindings is None else [])
+    context = Context(program, doorway, checked, bindings)
     spans = [each.span for each in doorway.clauses[-1].parameters]
     fields = models.field_parameters(context)
     known = _pinned_sizes(doorway, pinned)
@@ -56,7 +57,7 @@ def expand(
     effects = walk.effective([*checks, *(solved[effect] for effect in context.effects)])
     results = [solved[result] for result in results]
     if bindings is not None:
-        bindings += _solved_bindings(context.bindings or [], sizes)
+        bindings[:] = _solved_bindings(bindings, sizes)
     batching = _batching(doorway, readings, [*effects, *results], results)
     weighted = sorted(context.names.items(), key=lambda item: -item[1][0])
     return Function(

@@ -148,6 +148,11 @@ def test_the_prelude_has_no_problems(editor):
         ("fn f(q: Tensor[S, A]) ↦ let p ≔ (q, most(q)) in ‸p", ["`([S, A], [S])`"]),
         ("fn f(q: Tensor[S, A]) ↦ [most(‸row) for row in q]", ["Shape: `[A]`"]),
         ("fn f(q: Tensor[S, A]) ↦ loop v ≔ q[0] for t < 3 do ‸v / 2", ["Shape: `[A]`"]),
+        ("fn f(q: Tensor[S, A]) ↦ scan v ≔ q[0] for ‸r in q do (v + r, v)", ["Shape: `[A]`"]),
+        ("fn f(q: Tensor[S, A]) ↦ let g ≔ ‸x ↦ most(x) in g(q)", ["Shape: `[S, A]`"]),
+        ("fn f(q: Tensor[S, A]) ↦ let q[0, 1] += 2 in ‸q", ["Shape: `[S, A]`"]),
+        ("fn f(w: Tensor[A]) ↦ let ‸g ≔ ∂ w² / ∂ w in g", ["Shape: `[A, A]`"]),
+        ("fn f(q: Tensor[S, A], w: Tensor[A]) ↦ let ‸t ≔ q · w in t[0, 0, 0]", ["`[S, A]`"]),
         ("fn f(q: Tensor[S, A]) ↦ q / ‸A", ["The length of an axis."]),
         ("def g(‸x) ≔ 2 · x\nfn f(q: Tensor[S, A]) ↦ g(q) + g(q[0])", ["`[S, A]`; `[A]`"]),
         ("def g(x: Tensor[N, 3]) ≔ let ‸y ≔ most(x) in y", ["Shape: `[N]`"]),
@@ -369,6 +374,8 @@ def odd_texts():
     yield from ["open Main", "open ..", "model M {", "fn f ↦ " + "(" * 2_000, "x" * 1_000_001]
     yield "fn f(x) ↦ " + " + ".join(["x"] * 1_500)
     yield "def f(x) ≔ f(x) + 1\nfn g(x) ↦ f(x)"
+    yield "fn f(x) ↦ " + "[" * 400 + "x" + " for i < 2]" * 400
+    yield "def g(n) ≔ g(n + 1)\nfn f ↦ g(0)"
     yield "def a ≔ b\ndef b ≔ a\ndef a ≔ b\n" * 15
     rng = random.Random(0)
     whole = MODEL + (ROOT / "examples" / "Inventory.hb").read_text(encoding="utf-8")

@@ -1,9 +1,12 @@
 """Carrying whole numbers as integers, so that an index needs no converting or testing."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Carried, Function, Kind, Loop, Node
+from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import Op
 
 # A value that starts within ±_START and grows by _GROWTH a turn stays within ±_LIMIT for as many
@@ -66,8 +69,27 @@ def _limits(loop: Loop) -> dict[Node, int]:
             return {
                 x: _LIMIT if far[x] > _START else max(far[x], _magnitude(firsts[x])) for x in slow
             }
-        hopeful = slow
+        spoilt = _made_real_by(set(hopeful).difference(slow), loop)
+        hopeful = [variable for variable in slow if variable not in spoilt]
     return {}
+
+
+def _made_real_by(reals: set[Node], loop: Loop) -> set[Node]:
+    """Return all that is real because some carried values are, in this turn or a later one."""
+    following = dict(zip(loop.variables, loop.nexts, strict=True))
+
+    def sources(node: Node) -> Sequence[Node]:
+        if node in following:
+            return [following[node]]
+        if node.op not in ENTRYWISE or node.kind is not Kind.REAL or loop.id not in node.loops:
+            return ()
+        return node.args
+
+    readers: dict[Node, list[Node]] = {}
+    for node in walk.ordered(following, sources):
+        for source in sources(node):
+            readers.setdefault(source, []).append(node)
+    return set(walk.ordered(reals, lambda node: readers.get(node, ())))
 
 
 def carry_positions(function: Function) -> Function | None:
@@ -88,7 +110,7 @@ def carry_positions(function: Function) -> Function | None:
         for at, variable in enumerate(loop.variables):
             if variable.rank or variable.kind is not Kind.REAL or variable.attr.slot in ends:
                 continue
-            choices = walk.ordered([loop.nexts[at]], lambda x: x.args[1:] * (x.op == Op.SELECT))
+            choices = walk.ordered([loop.nexts[at]], _arms)
             fresh = [x for x in choices if x.op != Op.SELECT and loop.id in x.loops]
             is_cheap = all(x.kind is Kind.WHOLE or _converted(x)[0] in readers for x in fresh)
             if is_cheap and readers.get(variable) == set(_converted(variable)):
@@ -100,6 +122,10 @@ def carry_positions(function: Function) -> Function | None:
                 kept = {each: each for each in names}
                 return walk.updated(replace(function, names=names), kept | changed)
     return None
+
+
+def _arms(node: Node) -> Sequence[Node]:
+    return Select.of(node)[1:] if node.op == Op.SELECT else ()
 
 
 def _converted(x: Node) -> tuple[Node, Node]:

@@ -56,7 +56,18 @@ def body_at(binder: Binder, position: Node, ok: Node = TRUE) -> Node:
         position = apply(Op.MAX, position, ZERO)
     if position.high > binder.index.high and ok is not TRUE:
         position = apply(Op.MIN, position, build.const(binder.index.high))
-    shift = max(level_above([position, ok]) - binder.level - 1, 0)
+    return _moved(binder, position, ok, max(level_above([position, ok]) - binder.level - 1, 0))
+
+
+def lowest_table(index: Node, term: Node) -> Node:
+    """Return the table of a term's values. It is one node, however deep the index stood."""
+    level = level_above([build.tabulated(index, term)])
+    own = build.index(level, *index.args)
+    return build.tabulated(own, _moved(Binder(TRUE, index, (term,)), own, TRUE, level - index.attr))
+
+
+def _moved(binder: Binder, position: Node, ok: Node, shift: int) -> Node:
+    """Put a position for the index, and add `shift` to the levels of the binders inside."""
 
     def is_inside(node: Node) -> bool:
         return max(node.indices, default=-1) >= binder.level

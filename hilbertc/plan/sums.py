@@ -1,9 +1,11 @@
-"""Giving BLAS the sums, written with indices, that are products of matrices.
+"""Making einsums of the sums, written with indices, that are products of matrices.
 
 `sum(p[j, l] · v[k, l] for l < Y)` under j and k is entry (j, k) of an einsum. The einsum takes the
 indices around the sum from the innermost outwards, for as long as each belongs to just one factor
 and the result stays no larger than a tensor that is held anyway. Any others pick slices.
 A sum that leaves it no index, such as `sum(w[s, k] · v[to[s, k]] for k < K)`, is better fused.
+
+Which einsums BLAS then takes is decided in `products.py`, for these and written ones alike.
 """
 
 import string
@@ -37,14 +39,13 @@ def sums_as_einsums(function: Function) -> Function | None:
 def _as_einsum(nest: Nest, held: Collection[Shape], node: Node) -> Node | None:
     binder = Binder.of(node)
     (term,) = binder.body
-    factors = _factors(term)
-    matrices = [x for x in factors if x.op == Op.GATHER and as_slice(x, [binder.index])]
-    if term.rank or not matrices or len(factors) < 2:
+    if term.rank or not (halves := _halves(_factors(term), nest, binder.index)):
         return None
-    matrix = max(matrices, key=lambda x: len(x.indices))
-    factors.remove(matrix)
-    other = reduce(lambda a, b: build.apply(Op.MUL, a, b), factors)
-    if binder.level not in other.indices or not (kept := _kept(nest, held, binder, matrix, other)):
+    matrix, other = halves
+    kept = _kept(nest, held, binder, matrix, other)
+    matrices = [half for half in halves if any(changes_with(half, index) for index in kept)]
+    # Making a matrix only to multiply it by a vector would cost more than the product.
+    if len(matrices) < 2 and not any(_is_slice(x, [*kept, binder.index]) for x in matrices):
         return None
     indices = [*kept, binder.index]
     letter = dict(zip(indices, string.ascii_lowercase, strict=False))
@@ -62,6 +63,29 @@ def _factors(term: Node) -> list[Node]:
     return factors
 
 
+def _halves(factors: list[Node], nest: Nest, summed: Node) -> tuple[Node, Node] | None:
+    """Group factors into two that both read the summed index. The first is a slice, if any is."""
+    if slices := [x for x in factors if _is_slice(x, [summed])]:
+        first = [max(slices, key=lambda x: len(x.indices))]
+    else:
+        first = [x for x in factors if nest and changes_with(x, nest[-1])]
+    second = list(factors)
+    for factor in first:
+        second.remove(factor)
+    if not all(any(changes_with(x, summed) for x in half) for half in (first, second)):
+        return None
+    return _product(first), _product(second)
+
+
+def _product(factors: list[Node]) -> Node:
+    return reduce(partial(build.apply, Op.MUL), factors)
+
+
+def _is_slice(factor: Node, indices: list[Node]) -> bool:
+    own = [index for index in indices if changes_with(factor, index)]
+    return factor.op == Op.GATHER and as_slice(factor, own) is not None
+
+
 def _kept(
     nest: Nest, held: Collection[Shape], binder: Binder, matrix: Node, other: Node
 ) -> list[Node]:
@@ -75,9 +99,8 @@ def _kept(
             break
         wider = [scope, *kept]
         own = [x for x in (*wider, binder.index) if changes_with(readers[0], x)]
-        is_slice = readers[0].op == Op.GATHER and as_slice(readers[0], own)
-        is_tabulable = readers == [other] and not any(x.args[0].varies or x.loops for x in own)
-        if not (is_slice or (is_tabulable and is_covered(_shape(own), held))):
+        is_tabulable = not any(x.args[0].varies or x.loops for x in own)
+        if not (_is_slice(readers[0], own) or (is_tabulable and is_covered(_shape(own), held))):
             break
         if kept and not is_covered(_shape(wider), held):
             break

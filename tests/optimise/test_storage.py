@@ -43,6 +43,15 @@ PRODUCTS = [
         "(a: Tensor[N, K], b: Tensor[N, K]) ↦ [sum(a[i, k] · b[i, k] for k < K) for i < N]",
         "0 einsum",
     ),
+    (
+        "(x: Tensor[T, K], m: Tensor[K]) ↦"
+        " [sum((x[t, i] − m[i]) · (x[t, j] − m[j]) for t < T) for i < K, j < K]",
+        "1 einsum@0, 0 reduce",
+    ),
+    (
+        "(x: Tensor[T, K], y: Tensor[T]) ↦ [sum(exp(x[t, i]) · y[t] for t < T) for i < K]",
+        "0 einsum",
+    ),
     # Each row has a vector of its own, so no product can serve them all.
     (
         "(a: Tensor[N, K]) ↦"
@@ -52,6 +61,17 @@ PRODUCTS = [
 ]
 
 TABLES = [
+    (f"({XY}) ↦ [exp(x[j] + 1) / sum(exp(x[l] + 1) for l < N) for j < N]", "1 exp"),
+    (
+        f"({XY}) ↦ let e(i, j) ≔ if y[j] > 1 then most(z · y[j] + i for z in x) else 0 in"
+        " [e(i, j) / sum(e(i, l) for l < M) for i < N, j < M]",
+        "2 reduce",
+    ),
+    # These two share a loop, and so need no table.
+    (
+        f"({XY}) ↦ (most(exp(x[j]) + j for j < N), least(exp(x[j]) − j for j < N))",
+        "0 build, 1 exp@1",
+    ),
     (f"({XY}) ↦ [most(x[i] + exp(y[j]) · j for j < M) for i < N]", "1 exp, 0 exp@2"),
     (f"({XY}) ↦ [most(x[i] + 2 · y[j] for j < M) for i < N]", "1 build"),
     (

@@ -86,7 +86,7 @@ def choice_by_cells(node: Node) -> Node | None:
 
 
 def _names_cells(mask: Node) -> bool:
-    parts = walk.ordered([mask], lambda x: x.args * (x.op == Op.OR))
+    parts = walk.ordered([mask], lambda x: x.args if x.op == Op.OR else ())
     return all(x.op == Op.OR or cell_of(x, x.rank) for x in parts)
 
 

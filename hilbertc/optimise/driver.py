@@ -12,10 +12,12 @@ from hilbertc.optimise import (
     comprehensions,
     contractions,
     gathers,
+    lists,
     loops,
     ranges,
     scatters,
     searches,
+    selective_sums,
 )
 from hilbertc.optimise.checks import check_once
 from hilbertc.optimise.entries import compute_entries
@@ -24,12 +26,24 @@ from hilbertc.optimise.restating import restate
 from hilbertc.optimise.rules import Rule, in_place_of, rebuilt
 from hilbertc.trampoline import Steps
 
-_FAMILIES = (algebra, ranges, contractions, gathers, scatters, searches, comprehensions, loops)
+_FAMILIES = (
+    algebra,
+    ranges,
+    contractions,
+    gathers,
+    lists,
+    scatters,
+    searches,
+    comprehensions,
+    selective_sums,
+    loops,
+)
 RULES: list[Rule] = [rule for family in _FAMILIES for rule in family.RULES]
 # These need to see the whole function. Each returns None once it has nothing left to change.
 _PASSES = {
     "check made once": check_once,
     "entry computed where it is read": compute_entries,
+    "mask widened over its term": selective_sums.widen_masks,
     "comprehension as array operations": restate,
     **loops.PASSES,
 }

@@ -108,14 +108,19 @@ def scaled_update_to_scatter(node: Node) -> Node | None:
         new = apply(node.op, _at(table, cell, node.shape), _at(on, cell, node.shape))
         if node.op == Op.MUL and off is ONE:
             return build.scatter(table, cell.ok, new, cell.indices, adds=False)
-        if node.op != Op.MUL and _is_scaled_zero(off):
-            spilt = off if node.op == Op.ADD else apply(Op.NEG, off)
-            table = build.scatter(table, apply(Op.NE, off, ZERO), spilt, {}, adds=True)
-            return build.scatter(table, cell.ok, new, cell.indices, adds=False)
+        if node.op != Op.MUL and is_scaled_zero(off):
+            rest = with_spill(table, node.op, off)
+            return build.scatter(rest, cell.ok, new, cell.indices, adds=False)
     return None
 
 
-def _is_scaled_zero(x: Node) -> bool:
+def with_spill(table: Node, op: Op, zero: Node) -> Node:
+    """Add or subtract a scaled zero, which takes work only in the rare case that it is NaN."""
+    spilt = zero if op == Op.ADD else apply(Op.NEG, zero)
+    return build.scatter(table, apply(Op.NE, zero, ZERO), spilt, {}, adds=True)
+
+
+def is_scaled_zero(x: Node) -> bool:
     scalings = walk.ordered(
         [x], lambda each: each.args if each.op in (Op.MUL, Op.DIV, Op.NEG) else ()
     )

@@ -54,7 +54,9 @@ def _redone(mask: Node, old: Node, numbers: Node, most: int) -> Node | None:
             return apply(Op.SELECT, condition, then, otherwise)
         if otherwise and cell_of(condition, old.rank):
             return apply(Op.SELECT, condition, build.number(arms[0]), otherwise)
-    for rest, other in (mask.args, mask.args[::-1]) * (mask.op in (Op.AND, Op.OR)):
+    if mask.op not in (Op.AND, Op.OR):
+        return None
+    for rest, other in (mask.args, mask.args[::-1]):
         cell = other if mask.op == Op.OR else _opposite(other)
         if cell_of(cell, old.rank) and (table := _redone(rest, old, numbers, most - 1)):
             return apply(Op.SELECT, cell, build.const(mask.op == Op.OR), table)

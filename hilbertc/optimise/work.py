@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operands import Scatter
 from hilbertc.ir.operations import Op
 
 DIVISION = 4
@@ -30,4 +31,6 @@ def _work(node: Node) -> float:
         return TRANSCENDENTAL
     if node.op in _DIVISIONS:
         return DIVISION
+    if node.op == Op.SCATTER and Scatter.of(node).depth:
+        return math.inf
     return 1 if node.op in _CHEAP else math.inf

@@ -90,11 +90,6 @@ ONE_HOTS = [
     (f"({XY}) ↦ [1 + 2 · sum(x[i] = k for i < N) for k < M]", "0 reduce, 1 scatter@0"),
     (
         f"({Q}, to: Index[N, M], p: Tensor[M, M]) ↦"
-        " [sum((to[i, j] = k) · q[i, j] · p[j, l] for i < N, j < M) for k < N, l < M]",
-        "0 scatter",
-    ),
-    (
-        f"({Q}, to: Index[N, M], p: Tensor[M, M]) ↦"
         " [sum((to[i, j] = k) · (q[i, j] · p[j, l]) for i < N, j < M) for k < N, l < M]",
         "0 reduce, 1 scatter",
     ),

@@ -1,0 +1,92 @@
+"""Keeping hoisted work under the `if` that it came from.
+
+In a loop, `if n < 100 then f(range(n), x) else 1` has an invariant `range(n)`, which is hoisted out
+of the loop and so out of the branch. Where the condition is invariant too, it goes along: the
+length becomes `if n < 100 then n else 0`, and a large hoisted value gets the same guard.
+"""
+
+from collections.abc import Iterator
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import ZERO, apply
+from hilbertc.ir.nodes import Batching, Function, Kind, Node
+from hilbertc.ir.operands import Select
+from hilbertc.ir.operations import BINDERS, EFFECTS, Op
+from hilbertc.optimise.rules import rebuilt
+
+# The masks that hold wherever a node is needed, in the order in which they were met.
+Conditions = tuple[Node, ...]
+_GROWING = frozenset({Op.EINSUM, Op.SOLVE, Op.LOOP, *BINDERS})
+
+
+def guard_hoisted(function: Function) -> Function | None:
+    """Return the function with such guards, if it needs any."""
+    needed = _conditions(function)
+    users = walk.users(function.roots)
+    sizes = {size for node in users for size in node.shape if size.op == Op.NATURAL}
+    uniform = {x.name for x in function.parameters if x.batching is not Batching.FREE}
+    guards: dict[Node, list[Node]] = {}
+    for node, conditions in needed.items():
+        usable = [each for each in conditions if not _is_deeper(each, node)]
+        if node in sizes:  # a size is the same for a whole batch
+            guards[node] = [each for each in usable if each.varies <= uniform]
+        elif usable and _is_hoisted(node, users[node]) and _is_large(node, needed):
+            guards[node] = usable
+    if not any(guards.values()):
+        return None
+
+    changed: dict[Node, Node] = {}
+
+    def renewed(mask: Node) -> Node:
+        """A condition is met before what it guards, but its negation may be no node at all."""
+        return changed.get(mask) or apply(Op.NOT, changed[mask.args[0]])
+
+    for node in walk.ordered(function.roots):
+        new = rebuilt(node, [changed[arg] for arg in node.args])
+        guard = build.both(map(renewed, guards.get(node, ())))
+        changed[node] = new if guard is build.TRUE else apply(Op.SELECT, guard, new, ZERO)
+    return walk.updated(function, changed)
+
+
+def _conditions(function: Function) -> dict[Node, Conditions]:
+    found: dict[Node, Conditions] = dict.fromkeys(function.roots, ())
+    for node in reversed(walk.ordered(function.roots)):
+        for arg, own in _operands(node):
+            held = tuple(dict.fromkeys((*found[node], *own)))
+            found[arg] = tuple(each for each in found.get(arg, held) if each in held)
+    return found
+
+
+def _operands(node: Node) -> Iterator[tuple[Node, list[Node]]]:
+    """Yield each operand, with the conditions under which this node needs it."""
+
+    def invariant(mask: Node) -> list[Node]:
+        return [each for each in build.conjuncts(mask) if _is_deeper(node, each)]
+
+    if node.op == Op.SELECT and not (select := Select.of(node)).condition.rank:
+        yield select.condition, []
+        yield select.then, invariant(select.condition)
+        yield select.otherwise, invariant(apply(Op.NOT, select.condition))
+    elif node.op in EFFECTS:
+        live, *rest = node.args
+        own = build.conjuncts(live) if node.op in (Op.CHECK, Op.TRACE) else invariant(live)
+        yield live, []
+        yield from ((arg, own) for arg in rest)
+    else:
+        yield from ((arg, []) for arg in node.args)
+
+
+def _is_deeper(node: Node, other: Node) -> bool:
+    return not (node.loops <= other.loops and node.indices <= other.indices)
+
+
+def _is_hoisted(node: Node, users: list[Node]) -> bool:
+    """Only a real is guarded, as reads may rely on what is proved of a whole number or a mask."""
+    is_value = node.kind is Kind.REAL and node.op not in (Op.SAMPLER, Op.BROADCAST)
+    return is_value and any(_is_deeper(user, node) for user in users)
+
+
+def _is_large(hoisted: Node, needed: dict[Node, Conditions]) -> bool:
+    """Return whether a value, or what only its branch needs for it, can dwarf the arguments."""
+    own = walk.ordered([hoisted], lambda x: [arg for arg in x.args if needed[arg]])
+    return any(x.op in _GROWING or any(size.varies for size in x.shape) for x in own)

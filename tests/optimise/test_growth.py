@@ -1,0 +1,104 @@
+"""Costs that must not grow faster than the source says, by structure and by counts."""
+
+import numpy as np
+import pytest
+from laws import assert_keeps, planned_alike, versions
+
+import hilbertc
+from hilbertc.ir import build
+from hilbertc.ir.nests import nests
+from hilbertc.ir.nodes import Kind
+from hilbertc.ir.operations import Op
+from hilbertc.ir.primitives import PRIMITIVES
+
+TILES = 'einsum("if->f", marked(positions(w), ids[t]))'
+COLUMN = 'einsum("if,a->fa", marked(positions(w), ids[t]), range(3) = 1)'
+
+
+def steps_in_loops(function):
+    """Yield the sizes whose product is what each node in a loop costs in one turn."""
+    for node, nest in nests(function.roots).items():
+        is_spill = node.op == Op.SCATTER and not node.attr[0]  # only where a factor is inf or NaN
+        if node.loops and not is_spill:
+            counts = [scope.args[0] for scope in nest if scope.op == Op.INDEX]
+            yield [*counts, *PRIMITIVES[node.op].cost(node)]
+
+
+@pytest.mark.parametrize(
+    ("shape", "update"),
+    [
+        ("F, 3", f"w + d[t] · {COLUMN}"),
+        ("F", f"w + {TILES}"),
+        ("F", f"w − {TILES} · d[t] / 3"),
+        ("F", 'w + d[t] · einsum("if,i->f", marked(positions(w), ids[t]), exp(ids[t]))'),
+    ],
+)
+def test_tiles_cost_the_rows_that_change(shape, update):
+    planned = planned_alike(f"""fn f(w: Tensor[{shape}], ids: Index[T, 4], d: Tensor[T]) ↦
+  loop w ≔ w for t < T do {update}""")
+    rows = planned.parameters[0].node.shape[0]
+    assert not any(rows in sizes for sizes in steps_in_loops(planned))
+
+
+def test_any_number_of_tiles_are_compared_in_pairs_only_if_they_are_few():
+    planned = planned_alike(f"""fn f(w: Tensor[F], ids: Index[T, K], d: Tensor[T]) ↦
+  loop w ≔ w for t < T do w + d[t] · {TILES}""")
+    assert_keeps(planned, "1 le@0, 1 select@1")
+
+
+@pytest.mark.parametrize(
+    "pushed",
+    [
+        'einsum("ij,ijk,jl->kl", w, einsum("ij,k->ijk", to, ones(range(N))) = range(N), p)',
+        "[sum((to[i, j] = k) · (w[i, j] · p[j, l]) for i < N, j < Y) for k < N, l < Y]",
+        "[sum((to[i, j] = k) · w[i, j] · p[j, l] for i < N, j < Y) for k < N, l < Y]",
+        "[sum(w[i, j] · p[j, l] · (to[i, j] = k) for i < N, j < Y) for k < N, l < Y]",
+    ],
+)
+def test_pushing_a_distribution_through_a_policy_is_linear(pushed):
+    planned = planned_alike(f"""fn f(w: Tensor[N, Y], to: Index[N, Y], p: Tensor[Y, Y]) ↦
+  loop w ≔ w for t < 2 do {pushed}""")
+    states = planned.parameters[0].node.shape[0]
+    assert max(sizes.count(states) for sizes in steps_in_loops(planned)) == 1
+
+
+def test_compiling_a_loop_is_linear_in_what_it_carries(monkeypatch):
+    make, made = build._make, []
+    monkeypatch.setattr(build, "_make", lambda *parts: made.append(None) or make(*parts))
+
+    def nodes_made(n):
+        made.clear()
+        firsts = ", ".join(f"a{i} ≔ 0" for i in range(n))
+        nexts = ", ".join(f"a{i} + 1" for i in range(1, n))
+        _, planned = versions(f"fn f(k) ↦ loop {firsts} for t < k do ({nexts}, 2 · a0)")
+        assert all(result.kind is Kind.REAL for result in planned.results)
+        return len(made)
+
+    assert nodes_made(60) < 5 * nodes_made(15)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "if n < 3 then most(cumulate(range(n) + x)) else 1",
+        "if n ≥ 3 then 1 else most(cumulate(range(n))) · x",
+        "if n < 3 ∧ x < 9 then [exp(i) · i for i < n][x] + sum(sorted(−range(n))) else 1",
+    ],
+)
+def test_an_untaken_branch_in_a_loop_allocates_nothing(body):
+    text = f"fn f(k, n) ↦ loop x ≔ 0 for t < k do x + ({body})"
+    planned_alike(text)
+    assert hilbertc.loads(text).f(2, 1e13) == 2
+
+
+def test_an_untaken_branch_for_each_entry_allocates_nothing():
+    text = "fn f(x: Tensor[N], n) ↦ [if n < 3 then most(cumulate(range(n)) · z) else z for z in x]"
+    planned_alike(text)
+    assert np.array_equal(hilbertc.loads(text).f([1, 2], 1e13), [1, 2])
+
+
+def test_an_untaken_branch_in_a_loop_solves_nothing():
+    planned = planned_alike("""open Prelude.LinearAlgebra
+fn f(a: Tensor[N, N], b: Tensor[N], exact: Scalar) ↦
+  loop x ≔ b for t < 3 do if exact > 1 then x / 2 + solve(a, b) else x + 1""")
+    assert_keeps(planned, "1 solve@0, 1 select@0")

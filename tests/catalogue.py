@@ -50,13 +50,31 @@ ENTRIES = [
     Entry("H102", "A character that Hilbert does not use", "fn twice(x) ↦ 2 · x  # doubled"),
     Entry("H103", "`--` touches a value", "fn f(a, b) ↦ a--b"),
     Entry("H104", "Brackets do not pair", "fn f(a, b) ↦ (a + b · 2"),
-    Entry("H105", "A word or sign is out of place", "fn f(x) ↦ if x > 0 then x"),
+    Entry(
+        "H105",
+        "A word or sign is out of place",
+        "fn f(x) ↦ if x > 0 then x\nfn g(n) ↦ loop s ≔ 0 for t < n: s + t",
+    ),
     Entry("H106", "A construct that is not supported", "model M : Frame { }"),
     Entry("H107", "A type that does not exist", "fn f(x: Matrix[N, M]) ↦ x"),
     Entry("H108", "A dash that may have been a comment", f"– Doubles a number.\n{TWICE}"),
-    Entry("H109", "Python's spelling, not Hilbert's", "def f(x): return x\nfn g(x) ↦ x ** 2"),
+    Entry(
+        "H109",
+        "Another language's spelling",
+        "def f(x): return x\nfn g(x) ↦ x ** 2\nfn h(x, T) ↦\n  for t in range(T):\n    x = x / 2\n"
+        "fn k(x, i, v) ↦\n  x[i] = v\n  x",
+    ),
+    Entry(
+        "H110",
+        "A `for`, a loop or a function is malformed",
+        "fn f(n) ↦ sum(i for i ≤ n)\nfn g(x) ↦ scan x ≔ x while x > 1 do (x / 2, x)",
+    ),
     Entry("H201", "The wrong number of arguments", "def gap(a, b) ≔ a − b\nfn f(x) ↦ gap(x)"),
-    Entry("H202", "An unknown name", "fn f(row, u) ↦ drawnFrom(cumulat(row), u)"),
+    Entry(
+        "H202",
+        "An unknown name, or one outside its scope",
+        "fn f(row, u) ↦ drawnFrom(cumulat(row), u)\nfn g(x: Tensor[N]) ↦ sum(x[i] for i < N) · x[i]",
+    ),
     Entry("H203", "A value is called", "fn f(x, i) ↦ x(i)"),
     Entry("H204", "An unknown module", f"open Prelude.Trajectory\n{TWICE}"),
     Entry(
@@ -82,6 +100,7 @@ ENTRIES = [
         "model Mean : Learner {\n  weight total : Scalar from 0\n"
         "  def train(x) {\n    totl ≔ total + x\n  }\n}",
     ),
+    Entry("H213", "A derivative by something that is no name", "fn f(x) ↦ derivative(x², 2 · x)"),
     Entry("H301", "The wrong number of axes", 'fn f(x: Tensor[N]) ↦ einsum("ij->i", x)'),
     Entry(
         "H302",
@@ -91,9 +110,23 @@ ENTRIES = [
     Entry("H304", "A tuple and a tensor are confused", "fn f(x) ↦ (x, x) + 1"),
     Entry(
         "H305",
-        "A length changes inside a loop",
-        'def go(0, s) ≔ s\ndef go(k, s) ≔ go(k − 1, s + einsum("i->", range(k)))\n'
-        "fn f(n) ↦ go(n, 0)",
+        "A stored length is ragged, or changes inside a loop",
+        "fn f(x: Tensor[N]) ↦ [x[j] for i < N, j < i]\n"
+        "fn g(n) ↦ loop s ≔ 0 for t < n do s + most(range(t))",
+    ),
+    Entry(
+        "H306",
+        "A function would have to exist at run time",
+        "fn chosen(c, x) ↦ (if c then exp else ln)(x)\nfn crossing(a) ↦ x ↦ a · x\n"
+        "fn changing(n) ↦ (loop g ≔ exp for t < n do x ↦ g(x) + 1)(0)",
+    ),
+    Entry(
+        "H307", "A bad bound", "fn f(x: Tensor[N]) ↦ [x[i] for i < x]\nfn g ↦ sum(i for i < 2.5)"
+    ),
+    Entry(
+        "H308",
+        "A body does not give what its loop carries",
+        "fn f(n) ↦ loop a ≔ 0, b ≔ 1 for t < n do a + b",
     ),
     Entry(
         "H401",
@@ -158,6 +191,11 @@ ENTRIES = [
     Entry("H703", "An index that no axis has", "fn last(x: Tensor[N]) ↦ x[-1]"),
     Entry("H704", "`zeros` or `ones` is given a shape", "fn blank ↦ zeros([5, 3])"),
     Entry("H705", "A derivative by an Index or a Mask", "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"),
+    Entry(
+        "H705",
+        "`=` where a loop's next value belongs",
+        "fn f(n) ↦ loop s ≔ 0 for t < n do s = s + t",
+    ),
     Entry(
         "H900",
         "A fault in hilbertc itself",

@@ -73,6 +73,8 @@ def _check_count(use: tree.Name | tree.Call, target: Definition | Builtin | Fiel
         hint = f"over an axis, write `{_OVER_AN_AXIS[name]}(x)`"
     elif isinstance(target, Builtin) and target.reduce and given == 2:
         hint = f"it works on the last axis; for another, write `{name}(x[i] for i < n)`"
+    elif isinstance(target, Builtin) and name == "range" and given > 1:
+        hint = "it counts from 0; from a up to b, write `a + range(b − a)`"
     elif isinstance(use, tree.Name) and isinstance(target, Builtin) and target.text is None:
         hint += f"; as a function to hand on, write `({listed}) ↦ {name}({listed})`"
     raise error("H201", title, use.span, hint=hint)
@@ -97,7 +99,7 @@ def _check_terms(
 def _check_text(call: tree.Call, builtin: Builtin, text: tree.Expression) -> None:
     if not isinstance(text, tree.Text):
         title = f"`{builtin.name}` takes its {builtin.parameters[builtin.text or 0]}"
-        hint = "write the text here, not a name for it"
+        hint = f"write the text itself as argument {(builtin.text or 0) + 1}, not a name for it"
         raise error("H208", f"{title} in double quotes", text.span, hint=hint)
     values = len(call.arguments) - len(builtin.parameters)
     if builtin.name == "einsum":

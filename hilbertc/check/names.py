@@ -7,10 +7,9 @@ from dataclasses import replace
 from typing import Any
 
 from hilbertc import trampoline
-from hilbertc.check import models
+from hilbertc.check import models, slips
 from hilbertc.check.arguments import check_arguments
 from hilbertc.check.hints import suggestion
-from hilbertc.check.indices import impossible_indices
 from hilbertc.check.program import (
     Builtin,
     Definition,
@@ -21,9 +20,20 @@ from hilbertc.check.program import (
     Role,
     Site,
 )
+from hilbertc.check.scopes import out_of_scope
 from hilbertc.diagnostics import MOST_ERRORS, CompileError, Diagnostic, Label, error
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
+
+# Words that mean something only elsewhere, or in another language.
+_OUT_OF_PLACE = {
+    "gaussian": "it exists only after a weight's `from`; elsewhere, draw from a seed",
+    "break": "stop a loop with a test, as in `loop x ≔ 0 for t < n while x < 3 do …`",
+    "continue": "give the carried values as they are, as in `if c then x else …`",
+    "end": "the last row is `x[rows(x) − 1]`",
+    "Σ": "write `sum(e for i < n)`",
+    "Π": "write `product(e for i < n)`",
+}
 
 
 def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileError]) -> Program:
@@ -105,6 +115,7 @@ class _Resolver:
             case tree.Loop(range=range_, carried=carried):
                 for part in (*expression.firsts, *([range_.source] if range_ else [])):
                     yield self._visit(part)
+                self.warnings += slips.comparisons_as_assignments(expression)
                 bound = (*carried, range_.binder) if range_ else carried
                 self._open(bound)
                 for part in filter(None, (expression.condition, expression.body)):
@@ -125,7 +136,7 @@ class _Resolver:
                     self._note_variable(expression)
             case _:
                 if isinstance(expression, tree.Index | tree.Update):
-                    self.warnings += impossible_indices(expression)
+                    self.warnings += slips.impossible_indices(expression)
                 for part in inside:
                     yield self._visit(part)
         if any(part in self.reaches_self for part in inside):
@@ -248,11 +259,13 @@ class _Resolver:
         if name == "gaussian" and self._current.is_start:
             (weight,) = self._current.assigns
             return Field(weight.name, Role.NOISE, weight.type, use.span)
+        if failure := out_of_scope(use, self._current):
+            raise failure
         raise error("H202", f"unknown name `{name}`", use.span, hint=self._suggestion(name))
 
     def _suggestion(self, name: str) -> str:
-        if name == "gaussian":
-            return "it exists only after a weight's `from`; elsewhere, take draws as a parameter"
+        if name in _OUT_OF_PLACE:
+            return _OUT_OF_PLACE[name]
         module = self._current.module
         opened = (known for each in module.opened for known in each.definitions if known[0] != "_")
         near = [*self._locals, *self._sizes, *self._members(), *module.definitions]

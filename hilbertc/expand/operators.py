@@ -1,5 +1,6 @@
 """Operators, choices and literals, in terms of the IR's primitives."""
 
+from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import Span
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value, nesting, shared_dtype
@@ -47,6 +48,10 @@ def choose(context: Context, condition: Node, a: Value, b: Value, span: Span) ->
 def literal(context: Context, listing: tree.Literal, values: list[Value]) -> Node:
     spans = [item.span for item in listing.items]
     items = [build.number(context.node(x, span)) for x, span in zip(values, spans, strict=True)]
+    if items and items[0].rank >= MOST_AXES and context.repetitions:
+        title = "this literal would gain an axis in each iteration"
+        hint = "a loop cannot append; record a value in each iteration with `scan`"
+        raise context.error("H305", title, listing.span, hint=hint)
     for value, item, span in zip(values, items, spans, strict=True):
         context.ranked(value, items[0].rank, "like the first, this item", span)
         for a, b in zip(items[0].shape, item.shape, strict=True):

@@ -241,7 +241,10 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
             return tree.Apply(span, callee, arguments)
         if not isinstance(callee, tree.Name):
             both = Span(self._source, callee.span.end - 1, self._span(parts[0]).end)
-            raise error("H109", "a product needs its sign", both, hint="write `a · (b)` (or `*`)")
+            hint = "write `a · (b)` (or `*`)"
+            if isinstance(callee, tree.Index):
+                hint += "; an index cannot choose a function, so choose between results with `if`"
+            raise error("H109", "a product needs its sign", both, hint=hint)
         if callee.name == "einsum" and arguments and isinstance(text := arguments[0], tree.Text):
             arguments = (replace(text, value=lookalikes.as_subscripts(text.value)), *arguments[1:])
         return tree.Call(span, callee, arguments)

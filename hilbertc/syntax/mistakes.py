@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from lark import Token
 
 from hilbertc.diagnostics import CompileError, Source, Span, error
-from hilbertc.syntax import tree
+from hilbertc.syntax import habits, tree
 from hilbertc.syntax.layout import span_of
 from hilbertc.syntax.lookalikes import DASHES, LONG_DASHES
 
@@ -16,7 +16,11 @@ RESERVED = frozenset(
     + ["and", "or", "not"]
 )
 TYPES = ("Scalar", "Tensor", "Index", "Mask")
-_UNSUPPORTED = ("law", "process", "match")
+_UNSUPPORTED = {
+    "law": 'laws are not supported; to check a condition, write `require(c, x, "message")`',
+    "process": "write the steps as a `loop` or a `scan`",
+    "match": "write `if … then … else …`, or a `def` with a clause for each number",
+}
 _EXPECTED = {
     "_BIND": "`≔` (or `:=`)",
     "_MAPS": "`↦` (or `=>`)",
@@ -35,27 +39,29 @@ _EXPECTED = {
     "_NEXT": "the end of the line",
 }
 _COMMENT = "a comment starts with `--`"
-_LOOP = "a loop is a definition that calls itself last, as in `def go(k, x) ≔ go(k − 1, x / 2)`"
 _NO_RETURN = "there is no `:` or `return`: write `def f(x) ≔ x`, or `fn f(x) ↦ x` to export it"
 _MODEL = "a model begins as in `model Name(size) : Learner {`"
 _INSTEAD_OF = {
     "#": _COMMENT,
-    "'‘’`": 'text goes in double quotes, as in "ij,j->i"',
-    "%": "write `mod(a, b)`",
-    "@": 'write a matrix product as `einsum("ij,jk->ik", a, b)`',
+    "'‘’`": 'text goes in double quotes, as in "ij,j->i"; a transpose is `einsum("ij->ji", x)`',
+    "%": f"write `mod(a, b)`; {_COMMENT}",
+    "@": 'write a matrix product as `einsum("ij,jk->ik", a, b)`, and a function as `x ↦ e`',
     "&": "write `∧` (or `and`)",
     "|": "write `∨` (or `or`), or `abs(x)` for a magnitude",
     "!~": "write `¬` (or `not`)",
-    ";": "a declaration ends with its line; name a step with `let x ≔ … in …`",
+    ";": "a declaration ends with its line; name a step with `let x ≔ … in …`,\n"
+    "update an entry with `let x[i] ≔ v in …`, and write a matrix as `[[1, 2], [3, 4]]`",
     "{}": "group with `( )`; a body is one expression, after `≔` or `↦`",
     "\\": "to continue a declaration, indent the next line further than its first",
     "?": "write `if c then a else b`",
-    "→⇒⟶": "write `↦` (or `=>`) after the head of a `fn`",
+    "→⇒⟶": "write `↦` (or `=>`) after the head of a `fn`, or a function's parameters",
+    "∈": "write `for x in xs`, or `for i < n`",
     "←≝≡≜": "write `≔` (or `:=`)",
     "\x1b": "it starts a terminal's colour code: copy the text again without colours",
     "√": "write `sqrt(x)`",
     "∞": "write `inf`",
-    "∑Σ": 'write a sum as `einsum("i->", x)`',
+    "∑Σ": "write `sum(x)`, or `sum(e for i < n)`",
+    "∏": "write `product(x)`, or `product(e for i < n)`",
     "⁰¹⁴⁵⁶⁷⁸⁹⁻": "only ² and ³ are powers; write others as `x^4`",
     "\xad\v\x85\u2028\u2029": "it is invisible in most editors: delete it, or retype the line",
 }
@@ -87,12 +93,14 @@ def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Com
         if suspect in _UNSUPPORTED:
             return _unsupported(span_of(source, suspect))
     span = span_of(source, token)
-    if token.type in ("LBRACE", "RBRACE") and not in_model:
+    if token.type in ("LBRACE", "RBRACE") and not in_model and "DO" not in accepts:
         return bad_character(source, span.start)
     dashes = [x for x in tokens[:-1] if span_of(source, x).text in tuple(DASHES)]
     if dashes and token.type == "NAME" and span_of(source, dashes[-1]).line == span.line:
         return bad_character(source, span_of(source, dashes[-1]).start)  # prose follows it
     is_head = in_model and not starts
+    if is_head and token.type == "LBRACE" and (law := _first_law(source, span.end)):
+        return _unsupported(law)
     if len(tokens) > 1 and not is_head and (mistake := _habit(source, tokens, accepts)):
         return mistake
     is_end = token.type in ("_END", "_NEXT")
@@ -110,12 +118,13 @@ def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Com
         hint = hint or "a weight is declared as in `weight w : Tensor[n] from 0`"
     elif "STRING" in accepts:
         expected = "an expression"
-        if token.type in ("LET", "IF"):
+        if token.type in ("LET", "IF", "LOOP", "SCAN"):
             hint = f"as an operand, `{token}` needs parentheses around it"
     elif "NAME" in accepts:
         expected = "a name"
     else:
-        choices = [text for kind, text in _EXPECTED.items() if kind in accepts]
+        awaited = accepts - {"_MAPS"} if "TIMES" in accepts else accepts
+        choices = [text for kind, text in _EXPECTED.items() if kind in awaited]
         expected = " or ".join(["an operator"] * ("TIMES" in accepts) + choices) or "a number"
     if token in RESERVED and "NAME" in accepts and not hint:
         hint = f"`{token}` is a reserved word"
@@ -150,10 +159,12 @@ def _at_margin(span: Span) -> str:
     rest = span.source.text[span.start : span.start + 200]
     if span.text in ("import", "from"):
         return "nothing of Python's can be imported; `open Name` opens the Hilbert file Name.hb"
+    if span.text == "function":
+        return "write `def f(x) ≔ …`, or `fn f(x) ↦ …` to export it"
     if span.text == "weight":
         return "a `weight` belongs between the braces of a `model`"
     if span.text in ("for", "while"):
-        return _LOOP
+        return habits.LOOP
     if span.text.lower() in ("def", "fn", "open", "model"):
         return f"write `{span.text.lower()}` in lower case"
     if re.match(r'""|//|/\*', rest):
@@ -183,9 +194,13 @@ def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Compil
                 break
     if last == "return":
         return mistake("Hilbert has no `return`", "a body is its own result: drop the word", both)
+    if known := habits.recognised(source, tokens, accepts):
+        return known
     for kind, whose in (("_BIND", "a `def` or a `let`"), ("_MAPS", "a `fn`")):
-        if kind in accepts and (
-            token == "=" or kinds[-1] in ("_BIND", "_MAPS") or rest[:2] == "->"
+        if (
+            kind in accepts
+            and "TIMES" not in accepts
+            and (token == "=" or kinds[-1] in ("_BIND", "_MAPS") or rest[:2] == "->")
         ):
             found = "->" if rest[:2] == "->" else token
             title = f"{whose} is bound with {_EXPECTED[kind]}, not `{found}`"
@@ -194,10 +209,6 @@ def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Compil
         return mistake("`**` is not an operator", "write a power as `x^2` or `x²`", both)
     if touching and last == token == "/":
         return mistake("`//` is not an operator", f"write `floor(a / b)`; {_COMMENT}", both)
-    if token in ("for", "while") or last in ("for", "while"):
-        return mistake("Hilbert has no `for` or `while`", _LOOP)
-    if last == "lambda" and kinds[-1] in ("NAME", "COLON"):
-        return mistake("Hilbert has no `lambda`", "give the function a name with `def`", both)
     if last == "," and kinds[-1] in ("RPAR", "RSQB"):
         return mistake("nothing follows this comma", "remove it", span_of(source, last))
     if token == ":" and kinds.count("LSQB") > kinds.count("RSQB"):
@@ -206,7 +217,9 @@ def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Compil
     if "TIMES" not in accepts or kinds[-2] == "STRING":
         return None
     if token == "." and kinds[-2] != "NUMBER":
-        hint = 'call functions by bare name: `exp(x)`, `rows(x)`, and `einsum("i->", x)` for a sum'
+        hint = "call functions by bare name, as in `exp(x)`, `rows(x)` and `sum(x)`"
+        if rest.startswith(".at["):
+            hint = habits.UPDATE
         return mistake("Hilbert has no modules, methods or attributes after `.`", hint, both)
     if kinds[-1] == "COMPARE":
         return mistake("comparisons are not chained", "write `a < b ∧ b < c` (or `and`)")
@@ -223,5 +236,13 @@ def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Compil
     return None
 
 
+def _first_law(source: Source, start: int) -> Span | None:
+    """Find a `law` in the model whose members begin at `start`."""
+    members = re.split(r"\n(?=[ \t]*(?:model|fn|open)\b)", source.text[start:], maxsplit=1)[0]
+    found = re.search(r"^[ \t]*(law)[ \t]+\w", members, re.MULTILINE)
+    return Span(source, start + found.start(1), start + found.end(1)) if found else None
+
+
 def _unsupported(span: Span) -> CompileError:
-    return error("H106", f"hilbertc does not support `{span.text}` yet", span)
+    title = f"hilbertc does not support `{span.text}` yet"
+    return error("H106", title, span, hint=_UNSUPPORTED[span.text])

@@ -1,4 +1,4 @@
-"""Warning of an index that is written as a number which no axis has."""
+"""The warnings that the text alone gives: an index that no axis has, and `=` meant to assign."""
 
 from collections.abc import Iterator
 
@@ -21,6 +21,31 @@ def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnosti
                 hint = f"to count from the end, write `{length} − {-value:.0f}`"
             title = f"no axis has a position {number.span.text}, so this {effect}"
             yield warning("H703", title, number.span, hint=hint)
+
+
+def comparisons_as_assignments(loop: tree.Loop) -> Iterator[Diagnostic]:
+    """Yield a warning wherever the next value of a carried `x` is `x = …` or `x[i] = …`."""
+    ends = [loop.body]
+    while ends:
+        end = ends.pop()
+        if isinstance(end, tree.Let | tree.If):
+            ends += tree.children(end)[1:]
+            continue
+        values = end.items if isinstance(end, tree.Tuple) else (end,)
+        for name, value in zip(loop.carried, values, strict=False):
+            if _looks_like_assigning(value, name.name):
+                title = f"this compares, so the next `{name.name}` is made of ones and zeros"
+                hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
+                yield warning("H705", title, value.span, hint=hint + "`==` says that it is meant")
+
+
+def _looks_like_assigning(value: tree.Expression, name: str) -> bool:
+    if not isinstance(value, tree.Operation) or value.operator != "eq":
+        return False
+    left, right = value.operands
+    target = left.table if isinstance(left, tree.Index) else left
+    sign = left.span.source.text[left.span.end : right.span.start]
+    return isinstance(target, tree.Name) and target.name == name and "==" not in sign
 
 
 def _listed(index: tree.Expression) -> Iterator[tree.Expression]:

@@ -1,0 +1,228 @@
+"""Recognising how Python, Julia or MATLAB would have written a loop, an update or a function.
+
+Each habit is a row. Its `before` is matched against the end of what was read, as `_outline` spells
+that, and its `found` against the text from the token that the grammar refused.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from lark import Token
+
+from hilbertc.diagnostics import CompileError, Source, error
+from hilbertc.syntax.layout import span_of
+from hilbertc.syntax.lookalikes import as_code
+
+LOOP = (
+    "a loop names what it carries, and its body gives the next value:\n"
+    "`loop x ≔ 0 for t < n do x + t`, or `loop x ≔ 1 while x < 100 do 2 · x`"
+)
+_SEVERAL = "write `loop a ≔ 0, b ≔ 1 for t < n do (b, a + b)`"
+_FROM_ZERO = "write `for i < n`, which counts from 0; to start from a, use `a + i`"
+_FOR_EACH = "write `[e for i < n]` for a tensor, or `sum(e for i < n)`"
+UPDATE = "write `let x[i] ≔ v in …`, or `let x[i] += v in …`; what follows `in` sees the new x"
+_FUNCTION = "write `x ↦ e` (or `x => e`), or `(s, a) ↦ e`"
+_SPELLINGS = {"_BIND": "≔", "_MAPS": "↦", "MINUS": "-", "TIMES": "*"}
+_MOST_READ = 200
+
+
+class _Habit(NamedTuple):
+    before: str
+    found: str
+    title: str
+    hint: str
+    awaited: str = ""  # a kind of token that the grammar would have taken
+    marked: str = ""  # an earlier token to mark in place of the refused one
+    code: str = "H109"
+
+
+_STARTS = r"(≔|↦|DO|in|then|else|\(|\[|,)"  # what an expression can follow
+_BOUND = r"(:=|≔|=(?![=>]))"
+_SAME_LEVEL = r"(\(\)|\[\]|(?!DO )[^(\[])*"  # anything that opens no bracket or body
+_RANGE = r"FOR( \S+ (<|in) [^,]+ ,)*"  # a `for`, up to the start of its last range
+
+_LOOPS = [
+    _Habit(
+        rf"{_STARTS} (for|while)", r"[\w(]", "a loop begins with `loop`", LOOP, marked="for|while"
+    ),
+    _Habit(
+        rf"{_STARTS} (for|while) \(\)", "", "a loop begins with `loop`", LOOP, marked="for|while"
+    ),
+    _Habit("(loop|scan)", r"(for|while)\b", "this loop carries nothing", LOOP),
+    _Habit("(loop|scan)", r"\w+ *=(?![=>])", "a first value is bound with `≔`, not `=`", LOOP),
+    _Habit(r"(loop|scan)( \(\))?", r"\w|≔|:=", "each carried name needs its first value", _SEVERAL),
+    _Habit("", rf"\w+ *{_BOUND}", "a comma goes between carried names", _SEVERAL, "WHILE"),
+    _Habit("", r"do\b", "a loop needs a `for` or a `while`", LOOP, "FOR", code="H110"),
+    _Habit(
+        "WHILE .*",
+        r"for\b",
+        "the `for` comes before the `while`",
+        "write `loop x ≔ … for t < n while … do …`",
+        "DO",
+        code="H110",
+    ),
+    _Habit(
+        "FOR .*",
+        r"(,|for\b)",
+        "a loop has one index",
+        "put a second `loop` in its body, or count `k < n · m`",
+        "DO",
+        code="H110",
+    ),
+    _Habit(
+        "DO .*",
+        r"end(for|while)?\b",
+        "a loop has no `end`",
+        "its body takes all that follows; to end it sooner, put the whole loop in parentheses",
+    ),
+    _Habit(
+        f"DO {_SAME_LEVEL}",
+        ",",
+        "several values need parentheses",
+        "end the body with a tuple, as in `(b, a + b)`",
+    ),
+    _Habit(
+        r"DO \w+",
+        r"≔|:=|\+=",
+        "a loop's body assigns nothing",
+        "it is the next value, as in `loop x ≔ 0 for t < n do x + t`",
+    ),
+]
+
+_RANGES = [
+    _Habit(rf"{_RANGE} \w+ (in|=) [\d.]+", r"\.|: *[\w(]", "a range has no start", _FROM_ZERO),
+    _Habit(rf"{_RANGE} \w+", r"from\b", "a range has no start", _FROM_ZERO),
+    _Habit("FOR", r"[\d.]+ *[<≤]", "a range has no start", _FROM_ZERO),
+    _Habit(r"FOR \( \w+", r"<|=|in\b", "a range has no parentheses", "write `for i < n`"),
+    _Habit(
+        rf"{_RANGE} \w+",
+        ",",
+        "each index has a range of its own",
+        "write `for i < n, j < m`, or `for (x, y) in (xs, ys)` to pair rows",
+        code="H110",
+    ),
+    _Habit(rf"{_RANGE} \w+", "", "this index has no range", "add `< n` or `in xs`", code="H110"),
+    _Habit(
+        f"FOR {_SAME_LEVEL}",
+        r"(if|while|and|where)\b|∧",
+        "a `for` has no filter",
+        "mask the terms, as in `sum((x[i] > 0) · x[i] for i < n)`, or keep `x[nonzero(x > 0)]`",
+        "COMMA",
+    ),
+    _Habit(
+        f"FOR {_SAME_LEVEL}",
+        r"for\b",
+        "one `for` serves every index",
+        "write `for i < n, j < m`",
+        "COMMA",
+    ),
+    _Habit(
+        rf"\[ {_SAME_LEVEL}, {_SAME_LEVEL}",
+        r"for\b",
+        "several values need parentheses",
+        "write `[(a, b) for i < n]`, which is a tuple of tensors",
+    ),
+    _Habit("", r"for\b", "this `for` stands in no brackets or reduction", _FOR_EACH),
+]
+
+_UPDATES = [
+    _Habit(r"let \w+", r"[-+−*·/]=", "only an entry is updated in place", "write `let x ≔ x + 1`"),
+    _Habit(
+        r"let \w+ \[\]",
+        r"[-−*·/]=",
+        "an update is `≔` or `+=`",
+        "write `let x[i] += −v`, or `let x[i] ≔ x[i] · v`",
+    ),
+    _Habit(r"let \w+ \[\]", r"\[", "an update takes its indices together", "write `let x[i, j] ≔`"),
+    _Habit(r"let \w+", ",", "a pattern needs parentheses", "write `let (a, b) ≔ … in`"),
+    _Habit(
+        r"(\{|_NEXT) \w+",
+        r"\[|\+=",
+        "a block assigns whole weights, with `≔`",
+        "write `w ≔ let w[i] += v in w`, which costs only the entries that change",
+    ),
+    _Habit(rf"{_STARTS} \w+ \[\]", r"≔|:=|\+=", "an update begins with `let`", UPDATE),
+    _Habit(rf"{_STARTS} \w+ \[\] [-*/]", "=", "an update begins with `let`", UPDATE),
+    _Habit(
+        r"(≔|↦|DO|in|then|else) \w+ \[\] = [^≔]*",
+        r"\w|\(",
+        "`x[i] = v` compares, and changes nothing",
+        UPDATE,
+        "TIMES",
+        marked="=",
+    ),
+]
+
+_FUNCTIONS = [
+    _Habit("lambda", r"\w|:", "Hilbert has no `lambda`", _FUNCTION, marked="lambda"),
+    _Habit(r"(\w+|\(\)) -", ">", "a function is written with `↦`", _FUNCTION, marked="[-−]"),
+    _Habit(rf"(≔|↦) .*{_STARTS}", r"fn\b", "a function in an expression has no `fn`", _FUNCTION),
+    _Habit("let", r"(def|fn)\b", "a local function has only `let`", "write `let f(x) ≔ e in …`"),
+    _Habit(
+        r"let \w+ \([^(]*",
+        ":",
+        "a local function has no annotations",
+        "remove them, or make it a `def`",
+    ),
+    _Habit(r"let \w+ \(", r"\)", "a function needs a parameter", "write `let name ≔ e in …`"),
+]
+
+_OTHERS = [
+    _Habit("", r"(elseif|elsif)\b", "a further case takes two words", "write `else if`"),
+    _Habit("", r"\.[*/^]", "every operator works entry by entry", "drop the `.`"),
+    _Habit(r"\[ [\d.]+", r"[\d.]", "a comma goes between entries", "write `[1, 2, 3]`"),
+    _Habit("f", '"', "Hilbert has no f-strings", 'write `trace(x, "x is {}", x)`', marked="f"),
+]
+
+# These come last, since many of the habits above also lack a `do` or an `in`.
+_MISSING = [
+    _Habit(
+        "",
+        "",
+        "expected `do` before the loop's body",
+        "write `loop x ≔ … for t < n do …`, with no `:` or braces",
+        "DO",
+        code="H105",
+    ),
+    _Habit(
+        "let .*≔ .*",
+        r"\w|\n|$",
+        "expected `in` after the value of a `let`",
+        "write `let x ≔ … in …`; a new line does not end a `let`",
+        "IN",
+        code="H105",
+    ),
+]
+
+
+def recognised(source: Source, tokens: Sequence[Token], accepts: set[str]) -> CompileError | None:
+    """Explain the last of some tokens, which the grammar refused, if a known habit put it there."""
+    start = tokens[-1].start_pos or 0
+    before, rest = _outline(tokens[-_MOST_READ:-1]), source.text[start : start + _MOST_READ]
+    for habit in (*_LOOPS, *_RANGES, *_UPDATES, *_FUNCTIONS, *_OTHERS, *_MISSING):
+        if (
+            (not habit.awaited or habit.awaited in accepts)
+            and re.match(habit.found, as_code(rest))
+            and re.search(f"(?:^| ){habit.before}$" if habit.before else "", before)
+        ):
+            earlier = (x for x in tokens[-2::-1] if habit.marked and re.fullmatch(habit.marked, x))
+            place = span_of(source, next(earlier, tokens[-1]))
+            return error(habit.code, habit.title, place, hint=habit.hint)
+    return None
+
+
+def _outline(tokens: Sequence[Token]) -> str:
+    """Spell tokens with spaces between, loops' keywords in capitals, and closed brackets empty."""
+    words: list[str] = []
+    opened: list[int] = []
+    for token in tokens:
+        if token.type in ("RPAR", "RSQB") and opened:
+            start = opened.pop()
+            words[start:] = [words[start] + token]
+            continue
+        if token.type in ("LPAR", "LSQB"):
+            opened.append(len(words))
+        is_keyword = token.type in ("LOOP", "SCAN", "FOR", "WHILE", "DO", "_NEXT")
+        words.append(token.type if is_keyword else _SPELLINGS.get(token.type, str(token)))
+    return " ".join(words)

@@ -1,6 +1,6 @@
 """`[e for i < n]` and `sum(e for i < n)`: the body is expanded once, with a node for the index."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence, Iterator
 from contextlib import contextmanager
 
 from hilbertc.diagnostics import Span
@@ -11,6 +11,7 @@ from hilbertc.expand.ranges import Bound
 from hilbertc.expand.values import Evaluate, Names, Tensor, Value, functions, mapped
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
@@ -20,6 +21,17 @@ Join = Callable[[Context, tree.Comprehension, Node, Tensor], Tensor]
 
 def tabulate(context: Context, terms: tree.Comprehension, index: Node, row: Tensor) -> Tensor:
     return Tensor(context.not_too_wide(build.tabulated(index, row.node), terms.span), row.dtype)
+
+
+def _for_every(live: Node, index: Node, effects: Sequence[Node]) -> Iterator[Node]:
+    """Yield the effects of a `for`. Those that do not read its index come first, and run once."""
+    has_any = build.apply(Op.LT, build.ZERO, index.args[0])
+    for effect in (each for each in effects if index.attr not in each.indices):
+        if effect.op == Op.LOOP:  # which was made with that condition
+            yield effect
+        else:
+            yield build.rebuilt(effect, [build.both([effect.args[0], has_any]), *effect.args[1:]])
+    yield build.every(live, index, (each for each in effects if index.attr in each.indices))
 
 
 def expand(
@@ -56,5 +68,4 @@ def opened(context: Context, repetition: Repetition, span: Span) -> Iterator[Non
     yield
     inside, context.effects = walk.effective(context.effects), outside
     context.leave()
-    if inside:
-        context.effects += walk.effective([build.every(context.live, repetition.position, inside)])
+    context.effects += walk.effective(_for_every(context.live, repetition.position, inside))

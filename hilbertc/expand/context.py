@@ -220,7 +220,11 @@ class Context:
         """Make the doorway print values between texts."""
         self.live_reads += 1
         self.traces += 1
-        trace = build.apply(Op.TRACE, self.live, *values, attr=_Texts(parts))
+        # Neither it nor a loop around it may run just once for a whole `for`. So it reads each open
+        # index, in a test that always holds and that no law sees through.
+        roots = (build.apply(Op.SQRT, each.position) for each in self.indices)
+        reads = (build.apply(Op.LE, build.ZERO, root) for root in roots)
+        trace = build.apply(Op.TRACE, build.both([self.live, *reads]), *values, attr=_Texts(parts))
         self.effects += walk.effective([trace])
 
     def node(self, value: Value, span: Span) -> Node:

@@ -23,6 +23,7 @@ class _Frame(NamedTuple):
     known: dict[Node, Any]
     loop: int | None = None
     level: int | None = None
+    is_quiet: bool = False  # a loop in a `build` or a `reduce` has printed already, in an `every`
 
 
 # What is known everywhere, and then a frame for each loop and index under way.
@@ -68,6 +69,8 @@ def _value(node: Node, frames: Frames) -> Steps[Any]:
             known[node] = yield _run(Loop.of(node), frames)
         elif node.op in BINDERS:
             known[node] = yield _for_each(node, frames)
+        elif node.op == Op.TRACE and any(each.is_quiet for each in frames):
+            return None
         else:
             args = yield trampoline.each([_value(arg, frames) for arg in node.args])
             known[node] = _applied(node, args)
@@ -112,7 +115,8 @@ def _for_each(node: Node, frames: Frames) -> Steps[Any]:
     outside = (binder.live, binder.count, *binder.body[0].shape)
     live, count, *sizes = yield trampoline.each([_value(each, frames) for each in outside])
     for position in range(int(count) if live else 0):
-        inner = [*frames, _Frame({binder.index: np.array(float(position))}, level=binder.level)]
+        known = {binder.index: np.array(float(position))}
+        inner = [*frames, _Frame(known, level=binder.level, is_quiet=node.op != Op.EVERY)]
         rows.append((yield trampoline.each([_value(each, inner) for each in binder.body]))[0])
     if node.op == Op.EVERY:
         return None

@@ -237,7 +237,9 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
 
     def call(self, callee: Expression, *parts: Any) -> tree.Call | tree.Apply:
         span, arguments = self._span(callee, parts[-1]), parts[1:-1]
-        if isinstance(callee, tree.Call | tree.Apply | tree.Lambda | tree.Let | tree.If):
+        if isinstance(
+            callee, tree.Call | tree.Apply | tree.Lambda | tree.Let | tree.If | tree.Loop
+        ):
             return tree.Apply(span, callee, arguments)
         if not isinstance(callee, tree.Name):
             both = Span(self._source, callee.span.end - 1, self._span(parts[0]).end)

@@ -137,10 +137,11 @@ _UPDATES = [
     _Habit(r"let \w+ \[\]", r"\[", "an update takes its indices together", "write `let x[i, j] ≔`"),
     _Habit(r"let \w+", ",", "a pattern needs parentheses", "write `let (a, b) ≔ … in`"),
     _Habit(
-        r"(\{|_NEXT) \w+",
+        r"^\w+",
         r"\[|\+=",
         "a block assigns whole weights, with `≔`",
         "write `w ≔ let w[i] += v in w`, which costs only the entries that change",
+        "_BIND",
     ),
     _Habit(rf"{_STARTS} \w+ \[\]", r"≔|:=|\+=", "an update begins with `let`", UPDATE),
     _Habit(rf"{_STARTS} \w+ \[\] [-*/]", "=", "an update begins with `let`", UPDATE),
@@ -223,6 +224,6 @@ def _outline(tokens: Sequence[Token]) -> str:
             continue
         if token.type in ("LPAR", "LSQB"):
             opened.append(len(words))
-        is_keyword = token.type in ("LOOP", "SCAN", "FOR", "WHILE", "DO", "_NEXT")
+        is_keyword = token.type in ("LOOP", "SCAN", "FOR", "WHILE", "DO")
         words.append(token.type if is_keyword else _SPELLINGS.get(token.type, str(token)))
     return " ".join(words)

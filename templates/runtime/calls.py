@@ -1,5 +1,6 @@
 """Entering and leaving a doorway."""
 
+import contextvars
 import functools
 import itertools
 import numbers
@@ -13,6 +14,8 @@ from numpy.typing import ArrayLike, NDArray
 
 # An array or a scalar, with its own axes last and any batch axes before them.
 _Value = Any
+# Where an instance that runs alone stands in its batch.
+_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
 
 
 @functools.cache
@@ -172,9 +175,13 @@ class _Call:
             np.broadcast_to(given, self.batch + given.shape[len(leading) :])
             for given, leading in self._arguments.values()
         ]
-        return joined(
-            [doorway(*(x[at] for x in arrays)) for at in np.ndindex(self.batch)]
-        )
+
+        def alone(at: tuple[int, ...]) -> Any:
+            _ALONE.set(at)
+            return doorway(*(x[at] for x in arrays))
+
+        run = contextvars.copy_context().run
+        return joined([run(alone, at) for at in np.ndindex(self.batch)])
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
@@ -309,8 +316,8 @@ def _failure(
     parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
 ) -> ValueError:
     """Join text and numbers into an error. Whole numbers have no decimal point."""
-    position = ([0] * len(batch) + [int(i) for i in at])[len(at) :]
-    instance = f", in instance {position} of the batch" if batch else ""
+    position = [*_ALONE.get()] or ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    instance = f", in instance {position} of the batch" if position else ""
 
     def shown(part: Any) -> str:
         if _is_text(part):

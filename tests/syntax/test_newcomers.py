@@ -57,7 +57,7 @@ MISTAKES = [
     ("let x[n]⟦[⟧0] ≔ 1 in x", "H109", "x[i, j]"),
     ("let x[n] ≔ 1\n  ⟦x⟧", "H105", "expected `in`"),
     ("let a⟦,⟧ b ≔ (1, 2) in a", "H109", "let (a, b)"),
-    ("let x[n] ≔ ⟦x⟧ in x", "H301", "fewer indices"),
+    ("let x[0] ≔ ⟦x⟧ in x", "H301", "fewer indices"),
     ("⟦x.⟧at[n].set(1)", "H109", "let x[i] ≔ v in"),
     (MODEL % "w⟦[⟧i] ≔ 1", "H109", "w ≔ let w[i]"),
     # For each

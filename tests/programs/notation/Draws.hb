@@ -8,7 +8,7 @@ fn constant ↦ (subseed(0), subseed(7, 3), subseed(2026, 5, 1), uniform(7, 0))
 
 -- > everywhere(7) gives (1067217616574547,) * 4
 -- > batch everywhere([7, 7]) gives ([1067217616574547] * 2,) * 4
-fn everywhere(seed) ↦
+fn everywhere(seed: Scalar) ↦
   (subseed(seed, range(4))[3], [subseed(seed, i) for i < 4][3], uniform(seed, 3) · 2^53,
    loop h ≔ 0 for t < 4 do subseed(seed, t))
 

@@ -62,6 +62,13 @@ fn triangles(n) ↦
 -- > mixed([1, inf]) gives ((1, 2), [[0, 1], [0, 1]], [1, 0])
 fn mixed(x: Tensor[N]) ↦ (sum((i, 1) for i < N), [[i for i < N] for i < N], [i = 0 for i < N] · x)
 
+-- What does not read the index fails only if there is an entry.
+-- > invariant(2, 5) gives [2, 2]
+-- > invariant(2, 1) raises "past 1"
+-- > invariant(0, -1) gives []
+fn invariant(n, top) ↦
+  [require(top > 0, loop y ≔ 0 for t < 2 do require(y < top, y + 1, "past {}", top), "no") for i < n]
+
 -- A bound in a branch that is not taken is not checked.
 -- > guarded(-1) gives 0
 -- > guarded(3) gives 3

@@ -32,6 +32,9 @@ fn twoForEach(n) ↦ [trace(i, "a {}", i) + trace(i, "b {}", i) for i < n]
 -- > unchanging(2, 1) prints "1\n1\n1\n1\n"
 fn unchanging(n, x) ↦ sum(shown(x) for i < n) + sum(loop y ≔ 0 for t < 1 do shown(x) for i < n)
 
+-- > loopForEach(2) prints "1 0\n2 0\n2 1\n"
+fn loopForEach(n) ↦ [loop y ≔ 0 for t < i do trace(y + 1, "{} {}", i, t) for i < n + 1]
+
 -- > instances(1) prints "1\n"
 -- > batch instances([[1, -1, 2]]) prints "instance [0, 0]: 1\ninstance [0, 2]: 2\n"
 -- > batch instances([]) prints ""

@@ -73,7 +73,8 @@ ENTRIES = [
     Entry(
         "H202",
         "An unknown name, or one outside its scope",
-        "fn f(row, u) ↦ drawnFrom(cumulat(row), u)\nfn g(x: Tensor[N]) ↦ sum(x[i] for i < N) · x[i]",
+        "fn f(row, u) ↦ drawnFrom(cumulat(row), u)\n"
+        "fn g(x: Tensor[N]) ↦ sum(x[i] for i < N) · x[i]",
     ),
     Entry("H203", "A value is called", "fn f(x, i) ↦ x(i)"),
     Entry("H204", "An unknown module", f"open Prelude.Trajectory\n{TWICE}"),

@@ -1,6 +1,6 @@
 """`[e for i < n]` and `sum(e for i < n)`: the body is expanded once, with a node for the index."""
 
-from collections.abc import Callable, Iterator, Sequence, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 
 from hilbertc.diagnostics import Span

@@ -23,6 +23,7 @@ def filled(value: float) -> Callable[[Use], Tensor]:
 
 def _warn_of_a_shape(use: Use, argument: tree.Expression, like: Node) -> None:
     name = use.builtin.name
+    lengths: tuple[tree.Expression, ...]
     if not like.rank and _is_a_length(use, argument, like):
         lengths, result = (argument,), "one number"
     elif like.rank == 1 and isinstance(argument, tree.Literal) and _is_a_shape(like):

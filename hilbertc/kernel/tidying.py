@@ -13,7 +13,10 @@ def tidied(code: Code, kept: Collection[object]) -> Code:
     """Return code that does the same to all that is `kept`, and to every buffer."""
     code = without_unread(code, kept)
     mentions = Counter(_mentions(code))
-    mentions.update(each for each in kept if isinstance(each, Variable))
+    # What is kept is mentioned once more after the code, and what it is given once more before.
+    assigned = {x.variable for x in walk.statements_in(code) if isinstance(x, Let | For)}
+    given = [each for each in mentions if each not in assigned]
+    mentions.update([*given, *(each for each in kept if isinstance(each, Variable))])
     return _coalesced(code, mentions)
 
 

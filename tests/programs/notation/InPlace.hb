@@ -31,6 +31,10 @@ fn nested(n) ↦
   (loop a ≔ 0 for i < n do loop b ≔ a for j < i do b + 1,
    loop a ≔ 1 for i < n do a + n, 1 + (loop n ≔ n for i < n do n + 1))
 
+-- A next value may be a parameter that nothing outside the loop reads.
+-- > replaced(2, 5) gives (10, 5)
+fn replaced(n, x) ↦ loop total ≔ 0, y ≔ 0 for t < n do (total + x, x)
+
 -- > set([[1, 2], [3, nan]], 1, 1) gives ([[1, 2], [3, 7]], [[1, 2], [7, 7]], [[1, 2], [3, nan]])
 -- > set([[1, inf], [3, 4]], 0, 1) gives ([[1, 7], [3, 4]], [[7, 7], [3, 4]], [[1, inf], [3, 4]])
 -- > set([[1, 2]], -1, 0) gives ([[1, 2]], [[1, 2]], [[1, 2]])

@@ -15,7 +15,7 @@ _TABLES = ("chance", "successor", "reward", "ends")
 
 
 class Lists(NamedTuple):
-    """The arguments of `sparseWorld`: counts[S, A], and the outcomes by state and then action."""
+    """The tables of a sparse world: counts[S, A], and the outcomes by state and then action."""
 
     counts: Integers
     chance: Array
@@ -61,7 +61,7 @@ class World:
             return vars(self)[name]
 
     def sparse(self) -> tuple[Integers, Array, Integers, Array, Flags]:
-        """Return (counts, chance, successor, reward, ends), for `sparseWorld`."""
+        """Return (counts, chance, successor, reward, ends), the sparse form of `Prelude.Worlds`."""
         # Once there are tables they are the truth, since the caller may have edited them.
         if "chance" not in vars(self):
             lists: Lists = vars(self)["_lists"]

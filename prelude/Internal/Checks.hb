@@ -1,0 +1,45 @@
+-- Checks of the arguments that decision processes have in common.
+
+def _discount(gamma) ≔
+  require(0 ≤ gamma ∧ gamma ≤ 1, gamma, "gamma must be from 0 to 1, but is {}", gamma)
+
+def _tolerance(tol) ≔ require(tol > 0, tol, "tol must be above 0, but is {}", tol)
+
+def _horizon(steps) ≔
+  require(_isBelow(steps, inf), steps, "the horizon must be a whole number from 0, not {}", steps)
+
+-- Whether i is one of the whole numbers 0 … n − 1.
+def _isBelow(i, n) ≔ 0 ≤ i ∧ i < n ∧ i = floor(i)
+
+-- The tolerance admits chances that were rounded to float32.
+def _isDistribution(mass, lowest) ≔ abs(mass − 1) ≤ 1e-5 ∧ lowest ≥ 0
+
+def _checkedStart(start) ≔
+  require(_isDistribution(sum(start), least(start)), start / sum(start),
+          "start is no distribution: it sums to {} and its least entry is {}",
+          sum(start), least(start))
+
+-- The factor that makes each needed row of p sum to 1. Applying it to results spares a copy of p.
+def _rescaling(p, needed) ≔
+  let mass ≔ einsum("sat->sa", p) in
+  require(¬needed ∨ _isDistribution(mass, least(p)), needed · (1 / mass),
+          "p for state {}, action {} is no distribution: it sums to {} and its least entry is {}",
+          _stateOf(mass), _actionOf(mass), mass, least(p))
+
+-- The state and the action of each cell of a table, for messages.
+def _stateOf(table: Tensor[S, A]) ≔ einsum("s,sa->sa", range(S), ones(table))
+
+def _actionOf(table: Tensor[S, A]) ≔ range(A)
+
+-- The least q that ties with the best, where no state's value is larger than `size`. A value near
+-- 0 may carry the rounding of larger ones. That allowance is capped, lest a huge penalty in one
+-- state hide real differences in all the others.
+def _tying(best, size) ≔ best − 1e-13 · abs(best) − min(1e-14 · size, 1e-11)
+
+-- A world's sizes are numbers, so no annotation can hold a tensor to them.
+def _fitting(x: Tensor[N], states) ≔
+  require(N = states, x, "a vector has {} entries, but the world has {} states", N, states)
+
+def _fittingTable(x: Tensor[S, A], states, actions) ≔
+  require(S = states ∧ A = actions, x,
+          "a table is {} × {}, but the world has {} states and {} actions", S, A, states, actions)

@@ -1,0 +1,30 @@
+-- The choice of a method for the best total reward of a world.
+open Prelude.Internal.Checks
+open Prelude.Internal.Processes
+open Prelude.Internal.Sweeps
+open Prelude.Internal.Totals
+
+-- Returns (v, actions, bound), where the bound is true but may exceed tol. Sweeps take time in
+-- proportion to the horizon, 1 / (1 − gamma), so a long one is treated as a chance of ending.
+def _solved(world, gamma, tol) ≔
+  let (S, A, count, outcome, sweeperAt) ≔ world in
+  let (sweeper, within) ≔ (sweeperAt(_discount(gamma)), _tolerance(tol)) in
+  if gamma ≤ 0.999 then _discounted(S, sweeper, gamma, within)
+  else
+    let (allowed, unpaid, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
+    let process ≔ _processOf(S, A, count, outcome, allowed) in
+    let (v, actions, bound) ≔
+      _bestTotals(_leaking(process, (1 − gamma) / gamma, (s, reward) ↦ reward), unpaid,
+                  gamma = 1 ∧ gains > 0, within) in
+    (v[range(S)], actions[range(S)], bound)
+
+-- x, once the bound is no more than the limit.
+def _certified(x, bound, limit) ≔
+  require(bound ≤ limit, x,
+          "rounding, or the limit of a million sweeps, leaves an error of up to {}: raise tol",
+          bound)
+
+-- The limit for a solver that returns its bound. That may exceed a tol which asks for the last few
+-- digits of the values.
+def _attainable(v, gamma, tol) ≔
+  if gamma ≤ 0.999 then inf else max(tol, 1e-12 · most((v > −inf) · abs(v)))

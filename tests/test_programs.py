@@ -1,4 +1,4 @@
-"""Runs the self-describing programs in tests/programs/.
+"""Runs the self-describing programs in tests/programs/, and those in the manual.
 
 A comment that starts with `-- >` is a claim about a doorway of its file. Arguments and results
 are Python expressions, and a result is float64 unless it is wrapped in `int64` or `bool_`.
@@ -39,11 +39,19 @@ KEEPS = re.compile(r"(\w+) keeps (\d+ \w+(?:, \d+ \w+)*)( in its loop)?")
 MARK = re.compile(r"^(-- *)([!^]) (H\d+) ?(.*)$", re.MULTILINE)
 
 
+def programs():
+    """Yield each program's path and text, with the ways of running it."""
+    for path in sorted({*FOLDER.rglob("*.hb")} - {*FOLDER.glob("refused/*")}):
+        yield path, path.read_text(encoding="utf-8"), WAYS if path.parent == FOLDER else QUICK_WAYS
+    for page in sorted(ROOT.glob("docs/*.md")):
+        for text in re.findall(r"(?ms)^```hilbert\n(.*?)^```$", page.read_text(encoding="utf-8")):
+            yield page, text, ["default"]
+
+
 def read_claims():
     """Return the calls, gathered by doorway and way, and the counts of operations."""
     calls, counts = {}, []
-    for path in sorted({*FOLDER.rglob("*.hb")} - {*FOLDER.glob("refused/*")}):
-        text, ways = path.read_text(encoding="utf-8"), WAYS if path.parent == FOLDER else QUICK_WAYS
+    for path, text, ways in programs():
         for claim in re.findall(r"^-- > (.*)$", text, re.MULTILINE):
             if call := CALL.fullmatch(claim):
                 for way in (x for x in ways if x != "interpreter" or not call[1]):

@@ -55,6 +55,7 @@ class RankGraph:
         self._demands: list[tuple[Rank, int]] = []
         self._indices: list[Rank] = []
         self._leading: list[Rank] = []
+        self._entries: list[tuple[Rank, Rank]] = []
 
     def new(self, rule: Rule, parts: Iterable[Rank] = (), offset: int = 0) -> Rank:
         rank = Rank(rule, offset=offset, low=offset if rule is Rule.FIXED else 0)
@@ -80,6 +81,14 @@ class RankGraph:
         if leading:
             self._leading.append(rank)
 
+    def stores(self, entry: Rank, room: Rank) -> None:
+        """Note a value that is put inside a tensor, in a place that has the rank of `room`.
+
+        No guess may give it more axes. A guessed parameter is padded with axes of length 1, which
+        are dropped from the front of a result, but would stay for good in the middle of one.
+        """
+        self._entries.append((entry, room))
+
     def is_scalar(self, rank: Rank) -> bool:
         """Return whether a rank is 0 so far, and follows from no parameter that is still open."""
         sources = self._reach([rank], lambda each: each.parts)
@@ -100,13 +109,18 @@ class RankGraph:
             if rank.low and any(each in free for each in self._reach([rank], _entrywise_parts)):
                 rank.high = min(rank.high, rank.low)
         self._lower_highs()
+        unpadded = {each: each.high for each in demanded if each in leading}
+        for entry, room in self._entries:
+            entry.high = min(entry.high, max(entry.low, room.low))
+        self._lower_highs()
         readings = []
         for each in parameters:
-            axes = max(each.low, min(self._met(each), each.high))
+            high = unpadded.get(each, each.high)
+            axes = max(each.low, min(self._met(each), high))
             if each not in demanded:
                 readings.append(Reading(axes, broadcasts=axes > 0))
             elif each in leading:  # padding would change what `rows` and `x[i]` mean
-                readings.append(Reading(axes, least=axes < each.high))
+                readings.append(Reading(axes, least=axes < high))
             else:
                 readings.append(Reading(axes, broadcasts=axes > demanded[each]))
         return readings

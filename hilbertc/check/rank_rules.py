@@ -34,6 +34,7 @@ def batched(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Rank
         walk.graph.at_least(walk.largest([argument]), axes)
         fronts.append(walk.largest([argument], offset=-axes))
     result = yield walk.apply(function, [walk.fixed(axes) for axes in own], call)
+    walk.stores(result)
     return mapped(result, lambda rank: walk.largest(fronts, offset=rank.low))
 
 

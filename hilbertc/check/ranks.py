@@ -123,6 +123,11 @@ class Walk:
         if isinstance(ranks, Rank):
             self.graph.exactly(ranks, axes)
 
+    def stores(self, entries: Ranks) -> None:
+        """Note values that become the entries of a tensor."""
+        for entry in _leaves(entries):
+            self.graph.stores(entry, entry)
+
     def known(self, value: Any) -> Ranks:
         """Return the ranks of one of the expander's values."""
         if isinstance(value, tuple):
@@ -321,6 +326,8 @@ class Walk:
             _bind(range_.binder, self.fixed(0), names)
 
     def _stacked(self, entries: Ranks, axes: int) -> Ranks:
+        if axes:
+            self.stores(entries)
         return mapped(entries, lambda rank: self.largest([rank], offset=axes))
 
     def _read(self, table: Ranks, indices: list[Ranks]) -> Rank:
@@ -349,6 +356,7 @@ class Walk:
                 place = self._read(table, indices)
                 self.graph.at_least(place, self.largest([value]).low)
                 self.largest([place, value])  # they meet entry by entry
+                self.graph.stores(self.largest([value]), place)
                 return table
             case tree.Operation(operator=operator):
                 rank = self.largest(parts)

@@ -18,7 +18,13 @@ from hilbertc.diagnostics import (
     diagnostics_of,
     error,
 )
-from hilbertc.differentiate.driver import differentiate
+from hilbertc.differentiate.driver import (
+    differentiate,
+    erased,
+    has_derivative,
+    has_indexed_variable,
+    with_batching_for,
+)
 from hilbertc.emit.doorway import Doorway
 from hilbertc.emit.module import emit_module
 from hilbertc.expand.builtins import BUILTINS
@@ -34,7 +40,7 @@ from hilbertc.optimise.unstretching import (
     with_scalars,
 )
 from hilbertc.options import Options
-from hilbertc.plan.storage import decide_storage
+from hilbertc.plan.storage import decide_storage, with_matrix_products
 from hilbertc.plan.unroll import known_counts, unroll
 from hilbertc.targets.numpy.commits import commits_of
 
@@ -97,49 +103,68 @@ def lower(
     program: Program, doorway: Definition, options: Options, report: Report | None = None
 ) -> Function:
     """Return a doorway's IR, optimised unless the options say otherwise."""
+    return _differentiated(_expanded(program, doorway, options, report), options, report)
+
+
+def _expanded(
+    program: Program, doorway: Definition, options: Options, report: Report | None
+) -> Function:
     function = expand(program, doorway, _pinned(doorway, options), options.checked)
     validate(function, "expansion")
-    function = differentiate(function)
-    validate(function, "differentiation")
+    return _optimised(function if has_derivative(function) else erased(function), options, report)
+
+
+def _optimised(function: Function, options: Options, report: Report | None) -> Function:
     if options.optimise:
         function = optimise(function, report)
         validate(function, "optimisation")
     return function
 
 
+def _differentiated(function: Function, options: Options, report: Report | None) -> Function:
+    """Derivatives follow the optimised program, and so keep its updates and its BLAS."""
+    if not has_derivative(function):
+        return function
+    if options.optimise and not has_indexed_variable(function):
+        function = with_matrix_products(function, report)
+    function = differentiate(function, has_quick_loops=options.target == "numba")
+    validate(function, "differentiation")
+    return _optimised(function, options, report)
+
+
 def plan(
     program: Program, doorway: Definition, options: Options, report: Report | None = None
 ) -> Doorway:
-    function = lower(program, doorway, options, report)
+    expanded = _expanded(program, doorway, options, report)
+    function = _differentiated(expanded, options, report)
     pinned: set[Span] = set()
     if _pinned(doorway, options):  # which can also hide a warning, by making two sizes one number
         pinned = known_counts(function) - _known_unpinned(program, doorway, options)
     if not options.optimise:
         return Doorway(function, unroll(function, options, pinned), doorway)
-    usual = _usual_case(program, function, doorway, options)
+    usual = _usual_case(expanded, doorway)
     function = decide_storage(function, None if usual else report)
     validate(function, "planning")
     if not usual:
         return Doorway(function, unroll(function, options, pinned), doorway)
-    quick = decide_storage(optimise(usual.function, report), report)
+    quick = _differentiated(optimise(usual.function, report), options, report)
+    quick = decide_storage(quick, report)
     validate(quick, "unstretching")
+    function = with_batching_for(function, quick)
     return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)
 
 
-def _usual_case(
-    program: Program, function: Function, doorway: Definition, options: Options
-) -> Unstretched | None:
+def _usual_case(function: Function, doorway: Definition) -> Unstretched | None:
     """Return a second version, if stretching hides a one-hot, an update in place or a scalar."""
 
     def in_place(version: Function) -> int:
         return sum(each.updates is not None for each in commits_of(version, doorway))
 
+    usual = unstretched(function)
     # A derivative by one number is worked out in another way than one by a tensor.
-    if not function.variable_sizes.isdisjoint(guessed_sizes(function)):
-        literal = expand(program, doorway, _pinned(doorway, options), options.checked)
-        if usual := with_scalars(literal):
-            return replace(usual, function=differentiate(usual.function))
-    if (usual := unstretched(function)) or not doorway.assigns:
+    if not usual and not function.variable_sizes.isdisjoint(guessed_sizes(function)):
+        usual = with_scalars(function)
+    if usual or not doorway.assigns:
         return usual
     usual = unstretched_results(function)
     return usual if usual and in_place(optimise(usual.function)) > in_place(function) else None

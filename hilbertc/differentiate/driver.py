@@ -32,14 +32,22 @@ def has_derivative(function: Function) -> bool:
     return any(node.op == Op.DERIVATIVE for node in walk.ordered(function.roots))
 
 
-def differentiate(function: Function) -> Function:
+def has_indexed_variable(function: Function) -> bool:
+    """Return whether a derivative is taken by a value that reads an index.
+
+    A term that is computed from that value must then stay within the scope of the index.
+    """
+    return any(node.op == Op.MARK and node.indices for node in walk.ordered(function.roots))
+
+
+def differentiate(function: Function, has_quick_loops: bool) -> Function:
     """Return a function made only of the primitives that targets know."""
-    if not has_derivative(function):
-        return _erased(function)
     function = renumbered(function)
     while has_derivative(function):
-        function = _without_repeated_effects(renumbered(_Round(function).done()))
-    return _with_batching(_erased(function))
+        function = _Round(function, Supply(function, has_quick_loops)).done()
+        function = _without_repeated_effects(renumbered(function))
+    function = erased(function)
+    return with_batching_for(function, function)
 
 
 @dataclass(frozen=True)
@@ -61,8 +69,8 @@ class _Request:
 class _Round:
     """Works out the derivatives that need no other worked out first."""
 
-    def __init__(self, function: Function) -> None:
-        self._function, self._supply = function, Supply(function)
+    def __init__(self, function: Function, supply: Supply) -> None:
+        self._function, self._supply = function, supply
         nodes = walk.ordered(function.roots)
         self._loops = {node.attr.id: node for node in nodes if node.op == Op.LOOP}
         self._pending: set[Node] = set()  # all that reads a derivative
@@ -237,7 +245,9 @@ def _without_repeated_effects(function: Function) -> Function:
     return walk.updated(function, walk.transformed(function.roots, change))
 
 
-def _erased(function: Function) -> Function:
+def erased(function: Function) -> Function:
+    """Return a function without the nodes that only guide its derivatives."""
+
     def change(node: Node, args: list[Node]) -> Node:
         if node.op == Op.CHAIN:
             return unchained(build.rebuilt(node, args))
@@ -250,9 +260,9 @@ def _erased(function: Function) -> Function:
     return walk.updated(function, walk.transformed(function.roots, change))
 
 
-def _with_batching(function: Function) -> Function:
-    """A parameter that decides the length of a tape has its instances run one by one."""
-    nodes = walk.ordered(function.roots)
+def with_batching_for(function: Function, version: Function) -> Function:
+    """Run one by one the instances of a parameter that decides a size, as of a version's tape."""
+    nodes = walk.ordered(version.roots)
     deciding = {name for node in nodes for size in node.shape for name in size.varies}
     parameters = tuple(
         (

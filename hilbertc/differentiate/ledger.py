@@ -4,7 +4,8 @@ import heapq
 from collections.abc import Iterator
 from itertools import count
 
-from hilbertc.differentiate.pieces import Piece, joined
+from hilbertc.differentiate.pieces import Piece
+from hilbertc.differentiate.scattering import joined
 from hilbertc.differentiate.supply import Supply
 from hilbertc.ir import walk
 from hilbertc.ir.build import TRUE
@@ -66,7 +67,7 @@ class Ledger:
             variable = self._supply.variable(self.scopes[-1].attr, node.shape)
             self.totals[node] = self._supply.named(variable, "by_{}", node)
             pieces.insert(0, Piece(variable))
-        return joined(node.shape, pieces, TRUE).value
+        return joined(self._supply, node.shape, pieces, TRUE).value
 
     def _height(self, node: Node) -> int:
         heights = self._heights

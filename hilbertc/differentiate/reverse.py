@@ -10,22 +10,17 @@ from dataclasses import replace
 
 from hilbertc.differentiate import fixed_points, stand_ins
 from hilbertc.differentiate.activity import Activity
-from hilbertc.differentiate.ceilings import ceiling, is_size
+from hilbertc.differentiate.ceilings import is_size
 from hilbertc.differentiate.ledger import Ledger, reads
-from hilbertc.differentiate.pieces import (
-    Piece,
-    inside,
-    is_placed_by,
-    joined,
-    lifted,
-    shared_condition,
-)
+from hilbertc.differentiate.lifting import lifted
+from hilbertc.differentiate.pieces import Piece, inside, shared_condition
+from hilbertc.differentiate.scattering import joined, listed
 from hilbertc.differentiate.supply import Addition, Supply, active, result
 from hilbertc.differentiate.tapes import Rewinding, record
 from hilbertc.differentiate.terms import scaled, zeros
 from hilbertc.differentiate.transposes import sent_back
 from hilbertc.ir import build
-from hilbertc.ir.build import ONE, TRUE, apply
+from hilbertc.ir.build import TRUE, apply
 from hilbertc.ir.derivatives import Rule
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Loop, Node
@@ -45,7 +40,7 @@ def cotangents(
     for node, piece in seeds:
         reverse.send(ledger, node, piece)
     reverse.settle(ledger)
-    return [joined(x.shape, reverse.received[x], TRUE).value for x in sources]
+    return [joined(supply, x.shape, reverse.received[x], TRUE).value for x in sources]
 
 
 class _Reverse:
@@ -71,7 +66,9 @@ class _Reverse:
             elif stand_ins.is_extreme(node):
                 self._pass_on(ledger, node, stand_ins.winner(self._supply, node))
             else:
-                self._through(ledger, node, joined(node.shape, ledger.pieces.pop(node)))
+                self._through(
+                    ledger, node, joined(self._supply, node.shape, ledger.pieces.pop(node))
+                )
 
     def _pass_on(self, ledger: Ledger, node: Node, other: Node) -> None:
         pieces = ledger.pieces.pop(node)
@@ -100,29 +97,9 @@ class _Reverse:
         inner = ledger.inner(index)
         self.send(inner, body, seed)
         self.settle(inner)
-        owed = [(x, piece) for x, pieces in inner.pieces.items() for piece in pieces]
-        size = ceiling(index.args[0])
-        if size is None and any(is_placed_by(piece, index) for _, piece in owed):
-            # With no bound on the terms, there is no table to list them in.
-            weight = stand_ins.other_factors(*node.args) if node.attr is Reduction.PRODUCT else ONE
-            serial = stand_ins.as_loop(self._supply, node, weight)
-            self._activity.variables.update(Loop.of(serial.args[0]).variables)
-            ledger.add(serial, cotangent)
-            return
-        for x, piece in owed:
-            if size and is_placed_by(piece, index) and not is_size(index.args[0]):
-                padded = self._supply.index(size)
-                ledger.add(x, lifted(self._padded(piece, index, padded), padded, x.shape))
-            else:
-                ledger.add(x, lifted(piece, index, x.shape))
-
-    def _padded(self, piece: Piece, index: Node, longer: Node) -> Piece:
-        """Restate a piece for an index with a greater count, past whose own count it is 0."""
-        is_term = apply(Op.LT, longer, index.args[0])
-        parts = [piece.value, piece.when, piece.ok, *piece.indices.values()]
-        value, when, ok, *indices = self._supply.replaced(parts, {index: longer}, is_term)
-        places = dict(zip(piece.indices, indices, strict=True))
-        return Piece(value, build.both([when, is_term]), True, ok, places)
+        for x, pieces in inner.pieces.items():
+            for piece in pieces:
+                ledger.add(x, lifted(self._supply, piece, index, x.shape))
 
     def _through_loop(self, ledger: Ledger, node: Node) -> None:
         loop = Loop.of(node)
@@ -130,7 +107,10 @@ class _Reverse:
         ends = [result(node, loop.variables[at]) for at in positions]
         owed = [ledger.pieces.pop(end, []) for end in ends]
         when = shared_condition(piece for pieces in owed for piece in pieces)
-        lasts = [joined(x.shape, pieces, when) for x, pieces in zip(ends, owed, strict=True)]
+        lasts = [
+            joined(self._supply, x.shape, pieces, when)
+            for x, pieces in zip(ends, owed, strict=True)
+        ]
         if loop.is_fixed_point:
             self._through_fixed_point(ledger, node, positions, lasts)
             return
@@ -171,7 +151,7 @@ class _Reverse:
             for following, cotangent, has_gaps in zip(nexts, carried, gaps, strict=True):
                 self.send(turn, following, Piece(cotangent, has_gaps=has_gaps))
             self.settle(turn)
-            earlier = [joined(x.shape, turn.pieces.pop(x, []), TRUE) for x in variables]
+            earlier = [joined(supply, x.shape, turn.pieces.pop(x, []), TRUE) for x in variables]
             wider = [had or piece.has_gaps for had, piece in zip(gaps, earlier, strict=True)]
             if wider == gaps:
                 break
@@ -190,20 +170,20 @@ class _Reverse:
         if size is None:
             return []
 
-        def listed(x: Node, shape: Sequence[Node]) -> Node:
+        def taped(x: Node, shape: Sequence[Node]) -> Node:
             variable = self._supply.variable(rewinding.id, (size, *shape))
             state.append(record(variable, rewinding.turn, build.broadcast(x, shape)))
             return variable
 
         for x in [x for x in turn.pieces if ledger.is_beyond_index(x)]:
-            pieces = turn.pieces.pop(x)
-            for piece in pieces:
-                if not piece.indices:
+            for given in turn.pieces.pop(x):
+                piece = listed(self._supply, given, x.shape)
+                if piece.over or not piece.indices:
                     turn.add(x, piece)
                     continue
                 piece, shape = piece.given(TRUE), piece.index_shape
-                indices = {axis: listed(each, shape) for axis, each in piece.indices.items()}
-                value, ok = listed(piece.value, piece.value.shape), listed(piece.ok, shape)
+                indices = {axis: taped(each, shape) for axis, each in piece.indices.items()}
+                value, ok = taped(piece.value, piece.value.shape), taped(piece.ok, shape)
                 records.append((x, Piece(value, ok=ok, indices=indices)))
         return records
 

@@ -1,7 +1,7 @@
 """Simpler nodes with the same derivative, so that both modes need rules for little but sums."""
 
-from hilbertc.differentiate.supply import Supply, counted_loop, extended, result
-from hilbertc.differentiate.terms import masked, zeros
+from hilbertc.differentiate.supply import Supply
+from hilbertc.differentiate.terms import masked
 from hilbertc.ir import build
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply
@@ -53,19 +53,6 @@ def other_factors(index: Node, factor: Node) -> Node:
     all_zeros = over(Reduction.PRODUCT, apply(Op.SELECT, is_zero, factor, ONE))
     nonzero = apply(Op.DIV, over(Reduction.PRODUCT, divisor), divisor)
     return apply(Op.MUL, nonzero, apply(Op.SELECT, is_zero, beside_zero, all_zeros))
-
-
-def as_loop(supply: Supply, node: Node, weight: Node) -> Node:
-    """Return a `reduce` as a loop that adds up its terms, each times a constant weight."""
-    binder = Binder.of(node)
-    loop = counted_loop(supply.loop_id(), "sum", TRUE, binder.count)
-    (term,) = binder.body
-    if weight is not ONE:
-        term = apply(Op.MUL, apply(Op.FROZEN, weight, zeros(weight.shape)), term)
-    (term,) = supply.replaced([term], {binder.index: loop.counter})
-    total = supply.variable(loop.id, node.shape)
-    loop = extended(loop, [(total, zeros(node.shape), apply(Op.ADD, total, term))])
-    return result(build.loop(loop), total)
 
 
 def positions_along(shape: tuple[Node, ...], axis: int) -> Node:

@@ -18,9 +18,13 @@ LOOP_STATE = frozenset({Op.CARRIED, Op.COUNTER, Op.ACTIVE})
 
 
 class Supply:
-    """Hands out unused numbers, and keeps the names and the spans of what is made with them."""
+    """Hands out unused numbers, and keeps the names and the spans of what is made with them.
 
-    def __init__(self, function: Function) -> None:
+    `has_quick_loops` says that a turn of a loop costs no more than an entry of a tensor.
+    """
+
+    def __init__(self, function: Function, has_quick_loops: bool) -> None:
+        self.has_quick_loops = has_quick_loops
         self.names = dict(function.names)
         self.loop_spans = dict(function.loop_spans)
         nodes = walk.ordered(function.roots)

@@ -1,5 +1,7 @@
 """Deciding what is stored, what is recomputed and what goes to BLAS, before anything is hoisted."""
 
+from collections.abc import Callable, Sequence
+
 from hilbertc.ir.nodes import Function
 from hilbertc.optimise.driver import Report, simplify
 from hilbertc.optimise.restating import restate
@@ -9,6 +11,7 @@ from hilbertc.plan.sharing import share_terms
 from hilbertc.plan.sums import sums_as_einsums
 from hilbertc.plan.tables import tabulate
 
+_Pass = tuple[str, Callable[[Function], Function | None]]
 _PASSES = (
     ("expansion fused", fuse_expansions),
     ("sum as matrix product", sums_as_einsums),
@@ -21,8 +24,16 @@ _PASSES = (
 
 def decide_storage(function: Function, report: Report | None = None) -> Function:
     """Return an equal function that follows the cost model."""
-    report = report or Report()
-    for name, change in _PASSES:
+    return _after(_PASSES, function, report or Report())
+
+
+def with_matrix_products(function: Function, report: Report | None = None) -> Function:
+    """Return an equal function in which only what goes to BLAS is decided."""
+    return _after(_PASSES[-1:], function, report or Report())
+
+
+def _after(passes: Sequence[_Pass], function: Function, report: Report) -> Function:
+    for name, change in passes:
         if changed := change(function):
             report.fired[name] += 1
             function = simplify(changed, report)

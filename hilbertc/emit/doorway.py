@@ -11,6 +11,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
 from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import absent_axes, leaves, size_text
+from hilbertc.plan.positions import tables_of_positions
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.syntax import tree
 from hilbertc.targets import rendering
@@ -59,6 +60,9 @@ class _DoorwayWriter:
         shapes = walk.ordered(size for each in function.parameters for size in each.node.shape)
         self._sizes = {x: namer.fresh(x.attr, keep_case=True) for x in shapes if x.op == Op.SIZE}
         self._unconverted = _only_gathered(doorway.function) & _only_gathered(function)
+        self._positions: set[str] = set()
+        if target == "numba":
+            self._positions = tables_of_positions(doorway.function) & tables_of_positions(function)
         self._kernels: list[str] = []
         self._read: set[Node] = set()
 
@@ -132,7 +136,9 @@ class _DoorwayWriter:
 
     def _named(self, terms: ArrayTerms, version: Function) -> ArrayTerms:
         terms.names.update({x.node: self._local[x.name] for x in version.parameters} | self._sizes)
-        terms.unconverted = {x.node for x in version.parameters if x.name in self._unconverted}
+        terms.unconverted = {
+            x.node for x in version.parameters if x.name in self._unconverted | self._positions
+        }
         terms.read = self._read
         return terms
 
@@ -155,6 +161,8 @@ class _DoorwayWriter:
         options = []
         if name in self._unconverted:
             options.append("dtype=None")
+        elif name in self._positions:
+            options.append("keeps=(np.int64, np.int32)")
         elif parameter.node.kind is Kind.MASK:
             options.append("dtype=np.bool_")
         if parameter.batching is not Batching.FREE and not (is_field or source.assigns):

@@ -17,17 +17,8 @@ from hilbertc import resources
 PUBLIC = "_public_name_"
 _RUNTIME = ["calls", "arithmetic", "indexing", "contraction", "sampling"]
 _RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
-_RUNTIME += [
-    "pool",
-    "threads",
-    "jit",
-    "scalars",
-    "lanes",
-    "vectors",
-    "powers",
-    "vector_memory",
-    "running",
-]
+_RUNTIME += ["pool", "threads", "jit", "lanes", "vectors", "powers", "scalars"]
+_RUNTIME += ["vector_memory", "running"]
 _RUNTIME += ["matrices", "sorting", "guides", "reporting", "launch"]
 _RUNTIME += ["models"]
 

@@ -20,6 +20,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from hilbertc.ir import build
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import EXACT, Kind
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import expressions as ex
@@ -87,19 +88,26 @@ def instances(kernel: Kernel) -> Kernel:
     )
 
 
-def iterations(loop: For, width: int) -> Code:
-    """Return code that runs `width` iterations of an independent loop at a time."""
+def iterations(loop: For, width: int, full_blocks: bool = False) -> Code:
+    """Return code that runs `width` iterations of an independent loop at a time.
+
+    With `full_blocks`, it leaves out the last few if they would not fill the lanes.
+    """
     assert loop.stop
     running = [x for total in loop.totals for x in (total.variable, total.place) if x]
-    live = None if _repeats_the_last(loop) else Variable("live", Kind.MASK, has_lanes=True)
-    lanes = _Lanes(width, live or ex.TRUE, [loop.variable, *running], ())
+    is_masked = not (full_blocks or _repeats_the_last(loop))
+    live = Variable("live", Kind.MASK, has_lanes=True)
+    lanes = _Lanes(width, live if is_masked else ex.TRUE, [loop.variable, *running], ())
     body, twins = lanes.run(loop.body, running), lanes.twins
     own = [Total(x.how, twins[x.variable], x.place and twins[x.place]) for x in loop.totals]
     first, position = Variable(f"first_{loop.variable.hint}", Kind.WHOLE), twins[loop.variable]
-    run, last = Lanes(first, width), ex.whole(Op.SUB, loop.stop, ex.ONE)
-    head: Code = (Let(position, ex.whole(Op.MIN, run, last)),)
-    if live:
-        head = Let(position, run), Let(live, ex.test(Op.LT, position, loop.stop))
+    head: Code = (Let(position, run := Lanes(first, width)),)
+    if full_blocks:
+        loop = replace(loop, stop=ex.whole(Op.SUB, loop.stop, Constant(width - 1, Kind.WHOLE)))
+    elif is_masked:
+        head += (Let(live, ex.test(Op.LT, position, loop.stop)),)
+    else:
+        head = (Let(position, ex.whole(Op.MIN, run, ex.whole(Op.SUB, loop.stop, ex.ONE))),)
     changes = {"variable": first, "body": head + body, "step": width, "totals": tuple(own)}
     return (
         *(each for total in own for each in totals.begun(total)),
@@ -274,7 +282,8 @@ class _Lanes:
             with self._under(_Mask(own, here)):
                 masked = self._block(arm)
             wanted = _any(own if _is_arithmetic(arm) else here)
-            code += (narrowed, *masked) if _is_cheap(arm) else (narrowed, If(wanted, masked))
+            is_skipped = not (_is_cheap(arm) or _is_quick_and_masked(masked))
+            code += (narrowed, If(wanted, masked)) if is_skipped else (narrowed, *masked)
         return tuple(code)
 
     def _for(self, loop: For) -> Code:
@@ -329,6 +338,18 @@ def _is_cheap(arm: Code) -> bool:
     return _is_arithmetic(arm) and typical_cost(arm) < _CHEAP_ARM
 
 
+def _is_quick_and_masked(arm: Code) -> bool:
+    """Return whether an arm that has been given lanes may as well run when it has none."""
+    loads = [each for each in walk.parts_in(arm) if isinstance(each, Load | Draw)]
+    is_masked = all(isinstance(x, Load) and x.where not in (None, ex.TRUE) for x in loads)
+    is_plain = all(isinstance(each, Let) for each in arm)
+    return is_plain and is_masked and len(loads) == 1 and not any(map(_is_dear, walk.parts_in(arm)))
+
+
+def _is_dear(value: Expression) -> bool:
+    return isinstance(value, ex.Apply) and ENTRYWISE[value.op].weight >= _CHEAP_ARM * 2
+
+
 def _default_arm(branch: If, results: list[Variable]) -> Code:
     """Return an arm that every lane may run first, as the other overwrites all that it assigns."""
     arms = (each for each in walk.blocks_of(branch) if each and _is_cheap(each))
@@ -338,12 +359,10 @@ def _default_arm(branch: If, results: list[Variable]) -> Code:
 def _entry_by_entry(statement: Fill | Swap) -> Code:
     """Return loops that do what a statement does to whole buffers, and so can be masked."""
     buffer = statement.buffer
-    at = tuple(Variable("ijk"[axis % 3], Kind.WHOLE) for axis in range(len(buffer.shape)))
+    at = ex.positions_in(buffer)
     source = statement.other if isinstance(statement, Swap) else statement.source
     code: Code = (Store(buffer, at, Load(source, at) if source else Constant(0, buffer.kind)),)
     if isinstance(statement, Swap) and statement.mutual:
         old = Variable("old", buffer.kind)
         code = (Let(old, Load(buffer, at)), *code, Store(statement.other, at, old))
-    for position, stop, size in reversed([*zip(at, buffer.shape, buffer.sizes, strict=True)]):
-        code = (For(position, stop, code, Order.SERIAL, (size,)),)
-    return code
+    return walk.over_entries(buffer, at, code)

@@ -1,18 +1,22 @@
 """Choosing what runs abreast, by trying each way and comparing their costs."""
 
+from dataclasses import replace
+
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import abreast, walk
 from hilbertc.kernel import expressions as ex
 from hilbertc.kernel.costs import typical_cost
-from hilbertc.kernel.expressions import Apply, Buffer, Constant, Variable
-from hilbertc.kernel.statements import Code, For, If, Kernel, Order, Statement
+from hilbertc.kernel.expressions import Apply, Buffer, Constant, Draw, Guarded, Variable
+from hilbertc.kernel.rows import with_rows_at_hand
+from hilbertc.kernel.statements import Code, For, If, Kernel, Let, Order, Statement, Store
 
 _INNER_WIDTH = 8
-_LONG_REDUCTION = 32
+_LONG_REDUCTION, _LONG_ROW = 32, 16
 # How much dearer than it looks an inner axis is, as it is often too short to fill the lanes.
 _SHORT_AXIS = 1.25
 _WORTHWHILE = 0.9
+_BRANCHING = frozenset({Op.MIN, Op.MAX, Op.TRUNC})  # for one number
 _NOT_VECTORISED_BY_LLVM = frozenset(
     {Op.EXP, Op.EXPM1, Op.TANH, Op.LN, Op.LOG1P, Op.POW, Op.MIX, Op.MOD}
 )
@@ -45,17 +49,35 @@ def _best(statement: Statement, outermost: bool, in_turns: bool) -> tuple[Code, 
     cost = plain * after / before
     if not isinstance(statement, For) or not _is_candidate(statement, outermost, in_turns):
         return (kept,), cost
-    lanes = abreast.iterations(statement, _width(statement, outermost))
+    lanes = abreast.iterations(with_rows_at_hand(statement), _width(statement, outermost))
     estimate = typical_cost(lanes) * (1 if outermost else _SHORT_AXIS)
     if estimate >= min(cost, _WORTHWHILE * plain):
         return (kept,), cost
-    if statement.totals and not outermost and not isinstance(statement.stop, Constant):
-        assert statement.stop
-        is_long = ex.test(Op.LE, Constant(_LONG_REDUCTION, Kind.WHOLE), statement.stop)
-        if _is_leaf(statement) and not _is_dear(statement):
-            # Only a long one gains, so an outer axis that gains as much is to be preferred.
-            return (If(is_long, lanes, (statement,)),), (estimate + plain) / 2
-    return lanes, estimate
+    if outermost or not _is_leaf(statement) or _is_dear(statement):
+        return lanes, estimate
+    return _leaf(statement, lanes, plain, estimate)
+
+
+def _leaf(loop: For, lanes: Code, plain: float, estimate: float) -> tuple[Code, float]:
+    """Return the form and the cost of a cheap innermost loop, which gains only if it is long."""
+    assert loop.stop
+    if not loop.totals and _suits_llvm(loop):
+        return (loop,), estimate
+    if isinstance(loop.stop, Constant):
+        is_long = bool(loop.totals) or loop.stop.value >= _LONG_ROW
+        return (lanes, estimate) if is_long else ((loop,), plain)
+    shortest = Constant(_LONG_REDUCTION if loop.totals else _LONG_ROW, Kind.WHOLE)
+    done = Variable("done", Kind.WHOLE)
+    left = ex.whole(Op.MOD, loop.stop, Constant(_INNER_WIDTH, Kind.WHOLE))
+    blocks = abreast.iterations(loop, _INNER_WIDTH, full_blocks=True)
+    blocks += (Let(done, ex.whole(Op.SUB, loop.stop, left)),)
+    code = (
+        Let(done, ex.ZERO),
+        If(ex.test(Op.LE, shortest, loop.stop), blocks),
+        replace(loop, start=done),
+    )
+    # Rows are often long, but an outer axis that gains as much is a better bet than a sum's.
+    return code, (estimate + plain) / 2 if loop.totals else estimate
 
 
 def _is_candidate(loop: For, outermost: bool, in_turns: bool) -> bool:
@@ -66,11 +88,18 @@ def _is_candidate(loop: For, outermost: bool, in_turns: bool) -> bool:
     # Every lane has its own scratch, which only a whole kernel's work can repay.
     if any(size.constant is None for each in walk.declared(loop.body) for size in each.sizes):
         return False
-    if not _is_leaf(loop):
-        return True
-    # LLVM vectorises a plain leaf by itself, and the extreme of a row is seldom long.
-    is_sum = any(total.how is Reduction.SUM for total in loop.totals)
-    return bool(loop.totals) and (is_sum or not in_turns)
+    # In a turn, the extreme of a row is seldom long.
+    is_extreme = bool(loop.totals) and all(x.how is not Reduction.SUM for x in loop.totals)
+    return not (_is_leaf(loop) and is_extreme and in_turns)
+
+
+def _suits_llvm(loop: For) -> bool:
+    """Return whether a leaf is so plain that LLVM will vectorise it by itself."""
+    branches = any(not isinstance(each, Let | Store) for each in loop.body)
+    return not branches and not any(
+        isinstance(each, Guarded | Draw) or (isinstance(each, Apply) and each.op in _BRANCHING)
+        for each in walk.parts_in(loop.body)
+    )
 
 
 def _is_leaf(loop: For) -> bool:

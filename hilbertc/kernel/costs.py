@@ -9,7 +9,7 @@ from collections.abc import Callable, Collection
 
 from hilbertc.ir import build
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import (
@@ -48,7 +48,7 @@ _VECTOR_CYCLES = {Op.DIV: 14, Op.SQRT: 18, Op.MOD: 20, Op.QUOTIENT: 18, Op.EXP: 
 _VECTOR_CYCLES |= {Op.MIX: 9, Op.TRUNC: 3, Op.NATURAL: 4, Op.MIN: 2, Op.MAX: 2}
 _VECTOR_CYCLES |= {Op.POW: 80, Op.EXPM1: 26, Op.TANH: 42, Op.LOG1P: 50}
 _LANE_BY_LANE = 20  # the weight from which an operation has no vector form unless listed above
-_GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 11, 15, 25, 10, 2, 4
+_GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 18, 20, 25, 10, 2, 3
 
 
 def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = ()) -> float:
@@ -57,13 +57,15 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
 
     def access(each: Load | Store, scattered: float) -> float:
         if not any(map(has_lanes, each.at)):
-            return 1
+            return 0.5
         is_run = _is_run(each.at[-1], runs) and not any(map(has_lanes, each.at[:-1]))
         return registers * (1 if is_run else scattered)
 
     def cost(value: Expression) -> float:
         own = 0.0
         match value:
+            case Apply(Op.TRUNC | Op.FLOOR, (operand,)) if operand.kind is Kind.WHOLE:
+                pass
             case Apply() if has_lanes(value):
                 weight = ENTRYWISE[value.op].weight
                 otherwise = _REGISTER * _CYCLES_A_WEIGHT * weight if weight >= _LANE_BY_LANE else 1
@@ -85,6 +87,8 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
 
 
 def _is_run(value: Expression, runs: Collection[Variable]) -> bool:
+    if isinstance(value, Apply) and value.op == Op.TRUNC:  # of an integer, as given
+        return _is_run(value.operands[0], runs)
     if isinstance(value, Apply) and value.op in (Op.ADD, Op.SUB):
         a, b = value.operands
         if value.op == Op.ADD and not has_lanes(a):

@@ -46,8 +46,8 @@ class Entries:
         return self.of_kind(node, at, Kind.REAL)
 
     def of_kind(self, node: Node, at: Position, kind: Kind) -> Expression:
-        value = self.entry(node, at)
-        return ex.real(value) if kind is Kind.REAL else value
+        value, is_small = self.entry(node, at), max(-node.low, node.high) < 2**51
+        return ex.real(value, is_small) if kind is Kind.REAL else value
 
     def condition(self, live: Node) -> Expression:
         """Return the condition on an effect."""

@@ -20,12 +20,16 @@ class Variable:
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
-    """A tensor in memory, row-major. Whoever launches the kernel allocates it, from `sizes`."""
+    """A tensor in memory, row-major. Whoever launches the kernel allocates it, from `sizes`.
+
+    One that `is_as_given` counts as whole, but holds reals if that is what the caller gave.
+    """
 
     hint: str
     kind: Kind
     sizes: tuple[Node, ...]
     shape: tuple[Expression, ...]
+    is_as_given: bool = False
 
 
 @dataclass(frozen=True)
@@ -45,7 +49,10 @@ class Apply:
 
 @dataclass(frozen=True)
 class AsReal:
+    """One that `is_small` is within ±2⁵¹, which some processors convert more quickly."""
+
     operand: Expression
+    is_small: bool = False
     kind: Kind = Kind.REAL
 
 
@@ -181,13 +188,20 @@ def has_lanes(value: Expression) -> bool:
     return any(map(has_lanes, operands_of(value)))
 
 
-def real(value: Expression) -> Expression:
+def real(value: Expression, is_small: bool = False) -> Expression:
     if value.kind is Kind.REAL:
         return value
     match value:
         case Apply(Op.SELECT, (condition, Constant() as then, Constant() as otherwise)):
             return choice(condition, real(then), real(otherwise))
-    return Constant(value.value, Kind.REAL) if isinstance(value, Constant) else AsReal(value)
+        case Constant(number):
+            return Constant(number, Kind.REAL)
+    return AsReal(value, is_small and value.kind is Kind.WHOLE)
+
+
+def positions_in(buffer: Buffer) -> tuple[Variable, ...]:
+    """Return a new variable for each axis."""
+    return tuple(Variable("ijk"[axis % 3], Kind.WHOLE) for axis in range(len(buffer.shape)))
 
 
 def test(op: Op, *operands: Expression) -> Expression:

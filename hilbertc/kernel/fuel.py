@@ -37,7 +37,7 @@ def with_fuel(code: Code, sizes: Collection[Variable]) -> Code:
 
     def is_short(loop: For) -> bool:
         inner = [each for each in walk.statements_in(loop.body) if isinstance(each, For)]
-        if loop.order is Order.TURNS or loop.start != ZERO or not is_length(loop.stop):
+        if loop.order is Order.TURNS or not is_length(loop.stop):
             return False
         is_one_table = not (loop.totals or walk.declared(loop.body))
         return all(is_one_table and not each.totals and is_short(each) for each in inner)

@@ -11,6 +11,7 @@ from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import abreast, choosing, fuel, fusing, tidying, walk
 from hilbertc.kernel.expressions import Buffer, Variable
 from hilbertc.kernel.lowering import Lowering
+from hilbertc.kernel.positions import with_given_positions
 from hilbertc.kernel.simplifying import simplified
 from hilbertc.kernel.statements import Code, Declare, Kernel, Output, Parts, Swap
 from hilbertc.kernel.validate import validate
@@ -35,10 +36,11 @@ def lower_region(
     wanted: Collection[int],
     plans: Mapping[int, Unrolling],
     policy: Policy,
+    as_given: Collection[Node] = (),
 ) -> Region:
     """Return the kernels of a step. A loop keeps the carried values in the `wanted` slots."""
     lowering = Lowering(function, plans, policy)
-    kernel = _interface(lowering, defined(step), policy)
+    kernel = _interface(lowering, defined(step), policy, as_given)
     results: list[tuple[Node, Target, Reduction | None]] = []
     if isinstance(step, Repeat):
         # The host may have first values to spare, but a kernel only reads its inputs.
@@ -56,7 +58,7 @@ def lower_region(
             results += [(node, greatest[node], Reduction.MOST)] if node in greatest else []
             results.append((node, target, node.attr if node.op == Op.REDUCE else None))
         kernel = replace(kernel, title=hint_for(function, step.nodes[-1]))
-    body = simplified(tuple(lowering.out.code))
+    body = with_given_positions(simplified(tuple(lowering.out.code)))
     body = fusing.fused(tidying.tidied(body, [x for _, x, _ in results]))
     swapped = {
         y for x in walk.statements_in(body) if isinstance(x, Swap) for y in walk.writes((x,))
@@ -71,7 +73,9 @@ def lower_region(
     return Region(_finished(single), several and _finished(several), body)
 
 
-def _interface(lowering: Lowering, owners: list[Node], policy: Policy) -> Kernel:
+def _interface(
+    lowering: Lowering, owners: list[Node], policy: Policy, as_given: Collection[Node]
+) -> Kernel:
     """Give the lowering all that a region reads from outside, and return an empty kernel."""
     given = list(dict.fromkeys(x for owner in owners for x in invariants(owner, policy, True)))
     function, known = lowering.out.function, lowering.out.known
@@ -87,6 +91,8 @@ def _interface(lowering: Lowering, owners: list[Node], policy: Policy) -> Kernel
             inputs[node] = variable
     for node in (each for each in given if each.rank):
         buffer = lowering.tensors.buffer(hint_for(function, node), node.kind, node.shape)
+        if node in as_given:
+            buffer = replace(buffer, kind=Kind.WHOLE, is_as_given=True)
         if node.op == Op.SAMPLER:
             lowering.samplers[node] = buffer, Variable(f"{buffer.hint}_row", Kind.WHOLE)
         else:

@@ -23,6 +23,7 @@ from hilbertc.kernel.statements import (
     For,
     If,
     Let,
+    Order,
     Statement,
     Store,
     Swap,
@@ -166,6 +167,13 @@ def with_values(statement: Statement, change: Callable[[Expression], Expression]
         case Call():
             return replace(statement, scalars=tuple(map(change, statement.scalars)))
     return statement
+
+
+def over_entries(buffer: Buffer, at: tuple[Variable, ...], code: Code) -> Code:
+    """Return loops that run some code with `at` at each entry of a buffer."""
+    for position, stop, size in reversed([*zip(at, buffer.shape, buffer.sizes, strict=True)]):
+        code = (For(position, stop, code, Order.SERIAL, (size,)),)
+    return code
 
 
 def substituted(code: Code, mapping: Mapping[Variable, Expression]) -> Code:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Function, Kind, Node
-from hilbertc.kernel.expressions import TRUE, Buffer, Constant, Expression, Load, Variable
+from hilbertc.kernel.expressions import TRUE, AsReal, Buffer, Constant, Expression, Load, Variable
 from hilbertc.kernel.statements import For, If, Let, Order, Statement, Store, Total
 
 Position = tuple[Expression, ...]
@@ -58,7 +58,10 @@ class Writer:
 
     @staticmethod
     def get(source: Expression | Place, at: Position) -> Expression:
-        return Load(source.buffer, (*source.leading, *at)) if isinstance(source, Place) else source
+        if not isinstance(source, Place):
+            return source
+        load = Load(source.buffer, (*source.leading, *at))
+        return AsReal(load) if source.buffer.is_as_given else load
 
     @contextmanager
     def apart(self) -> Iterator[list[Statement]]:

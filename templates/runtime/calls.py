@@ -88,8 +88,12 @@ class _Call:
         dtype: type[Any] | None = np.float64,
         batch: str = "free",
         broadcasts: bool = False,
+        keeps: tuple[type[Any], ...] = (),
     ) -> _Value:
-        """Return an argument as an array whose last axes have the given shape."""
+        """Return an argument as an array whose last axes have the given shape.
+
+        It is converted to `dtype`, unless it has one of those that it `keeps`.
+        """
         given = array = self._numbers(name, value)
         self._borrows(given)
         axes = _axes(shape)
@@ -117,7 +121,7 @@ class _Call:
             if batch == "looped":
                 self.is_looped = 0 not in self.batch
                 array = np.zeros(array.shape[extra:])
-        if dtype is not None and array.dtype != dtype:
+        if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
             array = array.astype(dtype)
         return array if array.ndim else array[()]
 

@@ -98,7 +98,7 @@ def _external(name: str, signature: Any) -> Any:
 
 def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
     """Define an operation in LLVM's terms. Kernels call it without the first argument."""
-    operation: Any = intrinsic(define)
+    operation: Any = intrinsic(prefer_literal=True)(define)
     return cast(Callable[..., Any], operation)
 
 

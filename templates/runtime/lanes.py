@@ -203,9 +203,8 @@ def _teach(called: Any, function: Any, types: Any, signatures: Any) -> None:
             return _KINDS[result.kind](*taken)
         vectors = [at for at, x in enumerate(given) if isinstance(x, types)]
         shifts = {operator.add: ([0], [1]), operator.sub: ([0],)}.get(called, ())
-        is_run = (
-            vectors in shifts and result.kind == _WHOLE and given[vectors[0]].is_run
-        )
+        is_shifted = vectors in shifts or result.value is trial.args[0]
+        is_run = is_shifted and result.kind == _WHOLE and given[vectors[0]].is_run
         return types(_KINDS[result.kind], result.width, is_run)(*taken)
 
     class Template(_Template):  # type: ignore[misc, unused-ignore]

@@ -3,11 +3,12 @@
 import math
 
 from .jit import _apart, _inlined, _usually
+from .vectors import _vfits
 
 
 @_inlined
 def _trunc(x: float) -> int:
-    return int(x) if _usually(abs(x) < 2.0**62) else -1
+    return int(x) if _usually(_vfits(x)) else -1
 
 
 @_inlined

@@ -29,6 +29,17 @@ def _kind_of(table: Any) -> Any:
     return numba.int64 if isinstance(dtype, numba.types.Integer) else dtype
 
 
+def _apart_lanes(x: Any) -> list[Any]:
+    """Return each lane's integer. Going through memory beats taking a register apart."""
+    if not x.width:
+        return [x.value]
+    builder = x.builder
+    listed = cgutils.alloca_once_value(builder, x.value)
+    listed = builder.bitcast(listed, _WHOLE.as_pointer())
+    found = (builder.gep(listed, [_WHOLE(lane)]) for lane in range(x.width))
+    return [builder.load_atomic(each, "unordered", 8) for each in found]
+
+
 class _Cells:
     """The entry of a table that each lane names."""
 
@@ -39,15 +50,21 @@ class _Cells:
         self.mask, self._data = _Emitted(builder, values[-1]), array.data
         self.stored = context.get_data_type(types[0].dtype)
         self.is_mask = _kind_of(types[0]) == numba.boolean
-        self.offset = _Emitted(builder, _WHOLE(0))
-        sizes = [
-            _Emitted(builder, x) for x in cgutils.unpack_tuple(builder, array.shape)
-        ]
-        for position, size in zip(positions, sizes, strict=True):
-            index = _Emitted(builder, position)
-            self.offset = self.offset * size + index
+        self.is_signed = getattr(types[0].dtype, "signed", False)
+        # What all lanes share goes into the address, and the rest into their offsets.
+        self.offset = shared = _Emitted(builder, _WHOLE(0))
+        step, sizes = shared + 1, cgutils.unpack_tuple(builder, array.shape)
+        for position, length in zip(positions[::-1], sizes[::-1], strict=True):
+            index, size = _Emitted(builder, position), _Emitted(builder, length)
+            if index.width:
+                self.offset = self.offset + index * step
+            else:
+                shared = shared + index * step
+            step = step * size
             if context.enable_boundscheck:
                 self._refuse(self.mask & ((index < 0) | (index >= size)))
+        self._data = builder.gep(self._data, [shared.value])
+        self._is_unmasked = getattr(types[-1], "literal_value", False)
         *others, last = types[1]
         has_lanes = any(isinstance(each, _Vector) for each in others)
         self.is_run = getattr(last, "is_run", False) and not has_lanes
@@ -70,21 +87,18 @@ class _Cells:
         Plain loads beat the gather instruction, which recent microcode has made slow.
         """
         builder, width = self._builder, self.offset.width
+        if self._is_unmasked:
+            return [
+                builder.gep(self._data, [each]) for each in _apart_lanes(self.offset)
+            ]
         spare = cgutils.alloca_once_value(builder, self.stored(0))
         first, unused = (
             _Emitted(builder, builder.ptrtoint(x, _WHOLE)) for x in (self._data, spare)
         )
         size = self._context.get_abi_sizeof(self.stored)
         mask = self.mask if width else self.mask.packed() != 0
-        addresses = mask.where(first + self.offset * size, unused).value
-        if not width:
-            return [builder.inttoptr(addresses, self._data.type)]
-        # Reading them back from memory is quicker than taking a register apart.
-        listed = cgutils.alloca_once_value(builder, addresses)
-        listed = builder.bitcast(listed, _WHOLE.as_pointer())
-        found = (builder.gep(listed, [_WHOLE(lane)]) for lane in range(width))
-        read = (builder.load_atomic(each, "unordered", 8) for each in found)
-        return [builder.inttoptr(each, self._data.type) for each in read]
+        addresses = _apart_lanes(mask.where(first + self.offset * size, unused))
+        return [builder.inttoptr(each, self._data.type) for each in addresses]
 
     def masked(self, name: str, result: Any, *operands: Any) -> Any:
         """Call LLVM's masked load or store."""
@@ -110,11 +124,8 @@ def _loaded(cells: _Cells) -> Any:
             value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
     if cells.is_mask:
         return builder.icmp_unsigned("!=", value, _llvm.Constant(value.type, None))
-    return (
-        value
-        if cells.stored in (_REAL, _WHOLE)
-        else builder.zext(value, shaped(_WHOLE))
-    )
+    widen = builder.sext if cells.is_signed else builder.zext
+    return value if cells.stored in (_REAL, _WHOLE) else widen(value, shaped(_WHOLE))
 
 
 @_intrinsic
@@ -127,7 +138,7 @@ def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
     at, result = numba.types.unliteral(at), _kind_of(table)
     widths = [x.width for x in at if isinstance(x, _Vector)]
     result = _Vector(result, widths[0]) if widths else result
-    return result(table, at, numba.types.unliteral(mask)), generate
+    return result(table, at, mask), generate
 
 
 def _store_run(cells: _Cells, new: Any) -> None:
@@ -159,7 +170,7 @@ def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
                 builder.store(new.lane(_WHOLE(lane)).value, address)
         return context.get_dummy_value()
 
-    return numba.void(table, *map(numba.types.unliteral, (at, value, mask))), generate
+    return numba.void(table, *map(numba.types.unliteral, (at, value)), mask), generate
 
 
 @_intrinsic

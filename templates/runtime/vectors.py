@@ -34,6 +34,13 @@ def _vfloat(x: Any) -> Any:
 
 
 @_traced
+def _vsmall_float(x: Any) -> Any:
+    if not (x.width and _LACKS_CONVERSIONS):
+        return x.to(_REAL)
+    return (x + 0x4338000000000000).bits_as(_REAL) - 1.5 * 2**52  # which has those bits
+
+
+@_traced
 def _vabs(x: Any) -> Any:
     return x.llvm("fabs") if x.kind == _REAL else (x < 0).where(-x, x)
 
@@ -45,7 +52,7 @@ def _vsign(x: Any) -> Any:
 
 @_traced
 def _vfloor(x: Any) -> Any:
-    return x.llvm("floor")
+    return x.llvm("floor") if x.kind == _REAL else x
 
 
 @_traced
@@ -74,8 +81,16 @@ def _vmax(a: Any, b: Any) -> Any:
 
 
 @_traced
+def _vfits(x: Any) -> Any:
+    """Return whether a number can be made an integer."""
+    return _vabs(x) < 2.0**62 if x.kind == _REAL else x == x
+
+
+@_traced
 def _vtrunc(x: Any) -> Any:
-    fits = _vabs(x) < 2.0**62
+    if x.kind == _WHOLE:
+        return x
+    fits = _vfits(x)
     if not (x.width and _LACKS_CONVERSIONS):
         return fits.where(x, -1.0).to(_WHOLE)
     # A whole number from 0 to 2**52 becomes the last bits of this sum.
@@ -85,7 +100,7 @@ def _vtrunc(x: Any) -> Any:
 
 @_traced
 def _vcount(x: Any) -> Any:
-    return ((x >= 0) & (x <= 2.0**50) & (x == _vfloor(x))).where(x, 0.0).to(_WHOLE)
+    return ((x >= 0) & (x <= 2**50) & (x == _vfloor(x))).where(x, 0).to(_WHOLE)
 
 
 @_traced

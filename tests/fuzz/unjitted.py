@@ -125,6 +125,10 @@ def _vint(x):
     return np.asarray(x).astype(np.int64)[()]
 
 
+def _vsmall_float(x):
+    return np.where(np.abs(x) < 2**51, x, _RUBBISH["f"])[()]
+
+
 def _vtrunc(x):
     return _vint(np.where(np.abs(x) < 2.0**62, x, -1.0))
 
@@ -180,6 +184,8 @@ _TWINS = {
     "_visnan": np.isnan,
     "_vint": _vint,
     "_vfloat": lambda x: np.asarray(x, np.float64)[()],
+    "_vsmall_float": _vsmall_float,
+    "_vfits": lambda x: np.abs(x) < 2.0**62,
     "_vmin": np.minimum,
     "_vmax": np.maximum,
     "_vtrunc": _vtrunc,

@@ -49,7 +49,9 @@ class Kernels:
         """
         function, owners = self._function, defined(step)
         wanted = {x.attr for x in self._read if x.args[0] in owners}
-        region = lower_region(function, step, wanted, self._plans, self._policy)
+        region = lower_region(
+            function, step, wanted, self._plans, self._policy, caller.terms.unconverted
+        )
         name = self._names.fresh(f"{function.name}_{region.single.title}")
         launch = _Launch(caller, step, region)
         self._sources += launch.sources(name)
@@ -117,9 +119,7 @@ class _Launch:
             group=self._group if self._group > 1 else None,
             abreast=self._abreast(f"_{name}_abreast"),
             sizes=_listed(sizes),
-            inputs=_listed(
-                [f"({terms.term(x)}, {x.rank}, {DTYPES[x.kind]})" for x in kernel.inputs]
-            ),
+            inputs=_listed([self._input(x) for x in kernel.inputs]),
             samplers=_listed([f"({terms.term(x.args[0])}, {x.rank})" for x in kernel.samplers]),
             prepare="_with_guides" if kernel.samplers else None,
             turns=(
@@ -133,6 +133,10 @@ class _Launch:
             whole=caller.whole_batch() if names_instance else None,
             reporter=call("_reporter", *map(self._trace, traces)) if traces else None,
         )
+
+    def _input(self, node: Node) -> str:
+        dtype = "None" if node in self._terms.unconverted else DTYPES[node.kind]
+        return f"({self._terms.term(node)}, {node.rank}, {dtype})"
 
     def _is_known(self, count: Node) -> bool:
         """Return whether the caller has a count to hand."""

@@ -89,6 +89,10 @@ _FOR_ONE_NUMBER = {
     Op.TRUNC: _function("_trunc"),
 }
 _FOR_ONE_INTEGER = {Op.MIN: _function("min", 2), Op.MAX: _function("max", 2)}
+_BY_A_CONSTANT = {
+    Op.MOD: _operator("%", Precedence.PRODUCT),
+    Op.QUOTIENT: _operator("//", Precedence.PRODUCT),
+}
 _MIRRORED = {Op.LT: "{} > {}", Op.LE: "{} >= {}", Op.EQ: "{} == {}", Op.NE: "{} != {}"}
 
 
@@ -110,6 +114,8 @@ class Speller:
                 return _literal(value)
             case Apply():
                 return self._applied(value)
+            case AsReal(operand, is_small=True) if has_lanes(operand):
+                return call("_vsmall_float", self.spell(operand))
             case AsReal(operand) if has_lanes(operand) or operand.kind is Kind.MASK:
                 return call("_vfloat", self.spell(operand))
             case AsReal(operand):
@@ -172,6 +178,8 @@ class Speller:
             return self._conditional(self.condition(condition), then, otherwise)
         if not has_lanes(value):
             special = _FOR_ONE_INTEGER.get(op) if value.kind is Kind.WHOLE else None
+            if value.kind is Kind.WHOLE and isinstance(operands[-1], Constant):
+                special = _BY_A_CONSTANT.get(op, special)
             template, binding = special or _FOR_ONE_NUMBER.get(op) or _SPELLINGS[op]
         texts = [self.spell(each) for each in operands]
         if op in (Op.EQ, Op.NE) and operands[0] == operands[1]:

@@ -50,7 +50,25 @@ def chunks(choices):
     }
 
 
-ALL = [abreast, threads, hosted, chunks]
+def tables(choices):
+    """Make tables of cheap terms, under budgets that only some fit, and fuse any expansion."""
+    least = choices.choice([2, 3])
+    compiler = {
+        "plan.tables.BUDGET": choices.choice([2, 8, 1000]),
+        "plan.tables.CACHED_ENTRIES": choices.choice([2, 8, 1000]),
+        "plan.tables._MANY_CHEAP_STEPS": choices.choice([1, 2]),
+        "plan.tables.is_covered": lambda *_: False,
+        "plan.expansions.is_covered": lambda shape, _: len(shape) < least,
+    }
+    return compiler, {}
+
+
+def blas(_):
+    """Give BLAS every product that is not empty. This one needs kernels to be unjitted."""
+    return {}, {"_suits_blas": lambda _: lambda routine, *lengths: routine and all(lengths)}
+
+
+ALL = [abreast, threads, hosted, chunks, tables, blas]
 
 
 @contextmanager

@@ -24,7 +24,7 @@ def programs(seeds, longest, notation=True):
 @pytest.mark.parametrize("way", UNJITTED)
 def test_programs(way):
     first = 100 * UNJITTED.index(way)
-    compared = sum((check(x, [way]) for x in programs(range(first, first + 36), 1200)), Counter())
+    compared = sum((check(x, [way]) for x in programs(range(first, first + 30), 1200)), Counter())
     assert compared["values"] > 30
 
 

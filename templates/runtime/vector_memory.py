@@ -175,10 +175,15 @@ def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
 
 @_intrinsic
 def _vinsert(_context: Any, x: Any, lane: Any, value: Any) -> Any:
+    """Change one lane. What is one number in this call is the same in all, so changes whole."""
+    has_lanes = isinstance(x, _Vector)
+
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        if not has_lanes:
+            return arguments[2]
         return builder.insert_element(arguments[0], arguments[2], arguments[1])
 
-    return x(x, numba.int64, x.dtype), generate
+    return x(x, numba.int64, x.dtype if has_lanes else x), generate
 
 
 @_intrinsic

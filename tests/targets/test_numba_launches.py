@@ -1,7 +1,8 @@
 """What passes between the Python of a Numba module and its kernels."""
 
+import numpy as np
 from fuzz.unjitted import run_module
-from harness import assert_same
+from harness import assert_same, doorway
 
 from hilbertc import pipeline
 from hilbertc.options import Options
@@ -28,3 +29,22 @@ fn f(x: Tensor[N], y: Tensor[N]) ↦
   let (a, b) ≔ [(x[i] · i, y[i] · i) for i < N] in let b[0] ≔ 3 in (a, b)
 """)["f"]
     assert_same(f([[1, 2], [3, 4]], [5, 6]), ([[0, 2], [0, 4]], [[3, 6], [3, 6]]))
+
+
+def test_an_input_is_read_before_an_inner_loop_starts_from_it():
+    f = unjitted("""
+fn f(x: Tensor[N], n: Scalar) ↦
+  loop total ≔ 0 for i < N do
+    require(x[i] > 0, total, "{} is too small", n) + (loop k ≔ n while k < x[i] do 2 · k)
+""")["f"]
+    assert_same(f([5, 20], 3), 6 + 24)
+
+
+def test_instances_abreast_may_share_their_table_and_their_draws():
+    text = """
+fn f(p: Tensor[S, S], u: Tensor[T], rate: Scalar) ↦
+  loop s ≔ 0, total ≔ 0 for t < T do (sum(cumulate(p[s]) ≤ u[t]), rate · total + s)
+"""
+    rates = np.arange(20.0)
+    states, totals = doorway(text, "f", "numba")([[0.5, 0.5], [1, 0]], [0.7, 0.2, 0.6], rates)
+    assert_same((states, totals), (np.ones(20), rates))

@@ -13,7 +13,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 from fuzz.programs import generate  # noqa: E402
 from fuzz.ways import JITTED, UNJITTED, WAYS, Disagreement, check  # noqa: E402
 
-_PATIENCE = 60  # seconds for one program
+_PATIENCE = 5, 60  # seconds for one way of running a program, and for one that is jitted
 _MOST_PRUNINGS = 40
 
 
@@ -36,8 +36,10 @@ def main():
                 print(f"\nFAULT at seed {seed}, {shown}\n", flush=True)
             if not counts["programs"] % 100:
                 print(f"up to seed {seed}: {dict(counts)}", flush=True)
-        seed += 1
-    print(f"seeds {options.first} to {seed - 1}: {dict(counts)} in {time.process_time():.0f} s")
+        seed += options.step
+    print(
+        f"seeds {options.first} to {seed - options.step}: {dict(counts)} in {time.process_time():.0f} s"
+    )
     return bool(counts["faults"])
 
 
@@ -46,6 +48,7 @@ def _options():
     parser.add_argument("--programs", type=int, default=20_000)
     parser.add_argument("--jitted", type=int, default=1_000, help="how many also run in Numba")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
+    parser.add_argument("--step", type=int, default=1, help="5 tries only derivatives")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after so long")
     parser.add_argument("--longest", type=int, default=1800, help="skip a longer text")
     parser.add_argument("--way", action="append", choices=WAYS, help="try only these ways")
@@ -55,11 +58,13 @@ def _options():
 
 
 def _program(seed, pruned=()):
-    return generate(random.Random(seed), with_loop=seed % 2 == 1, pruned=pruned)
+    with_loop, is_smooth = seed % 2 == 1, seed % 5 == 0
+    return generate(random.Random(seed), with_loop=with_loop, is_smooth=is_smooth, pruned=pruned)
 
 
 def _in_time(program, ways):
-    signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE)
+    plain, jitted = _PATIENCE
+    signal.setitimer(signal.ITIMER_VIRTUAL, sum(jitted if x in JITTED else plain for x in ways))
     try:
         return check(program, ways)
     finally:

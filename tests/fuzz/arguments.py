@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from fuzz import reference
 from fuzz.reference import Raises, Unspecified
 
 _ORDINARY = {
@@ -22,32 +23,38 @@ _AWKWARD = {
     "mask": [0.5, -2, np.nan, -0.0],
 }
 _VARIANTS = 3
+_SMOOTH_TRIALS = [([2, 3], 0.0, [(), (5,)]), ([1, 2, 3, 4], 0.0, [()]), ([0, 1, 2], 0.0, [()])]
 
 
 @dataclass(frozen=True)
 class Call:
-    """`expected` is a tuple of arrays, or the `Raises` that the reference gave."""
+    """`expected` is a tuple of arrays, or the `Raises` that the reference gave.
+
+    If it `misses`, some index is no position, which `--checked` may refuse.
+    """
 
     arguments: list
     expected: object
     sizes: dict
-    batch: tuple = ()
+    batch: tuple
+    misses: bool
 
 
-def calls(program, checked=False, large=False):
+def calls(program, large=False):
     """Return single and batched calls, on three sets of small sizes and perhaps a large one."""
     found, streams = [], iter(np.random.SeedSequence(program.seed).spawn(4))
-    for lengths, awkward, batches in [
+    trials = [
         ([2, 3, 4], 0.0, [(), (3,), (300,) if large else (7,)]),
         ([0, 1, 2, 3, 5], 0.2, [(), (2, 3), [(0,), (1,), (2, 0), (21,)][program.seed % 4]]),
         ([1, 2, 3], 0.5, [(), (3,)]),
         *[([9, 17, 18, 33], 0.01, [(), (19,)])] * large,
-    ]:
+    ]
+    for lengths, awkward, batches in _SMOOTH_TRIALS if program.is_smooth else trials:
         rng = np.random.default_rng(next(streams))
         n, m = map(int, rng.choice(lengths, 2))
         if n > 5:
             n, m = [(n, 3), (2, n)][rng.integers(2) * ("M" in program.text)]
-        pool = _Pool(program, {"N": n, "M": m, "L": n + 1}, checked, awkward, rng)
+        pool = _Pool(program, {"N": n, "M": m, "L": n + 1}, awkward, rng)
         for batch in batches:
             try:
                 found.append(pool.call(batch if program.parameters else ()))
@@ -59,17 +66,21 @@ def calls(program, checked=False, large=False):
 class _Pool:
     """A few values for each parameter, from which instances are put together."""
 
-    def __init__(self, program, sizes, checked, awkward, rng):
-        self._program, self._sizes, self._checked, self._rng = program, sizes, checked, rng
-        self._outcomes = {}
+    def __init__(self, program, sizes, awkward, rng):
+        self._program, self._sizes, self._rng = program, sizes, rng
+        self._outcomes, self._misses = {}, {}
         self._values = []
         for parameter in program.parameters:
             shape = [sizes.get(size, size) for size in parameter.shape]
             if parameter.role == "short":
                 shape = [1 if rng.random() < 0.6 else size for size in shape]
-            role, shape = parameter.role.replace("short", "value"), (_VARIANTS, *shape)
+            role = parameter.role if parameter.role in _ORDINARY else "value"
+            shape = (_VARIANTS, *shape)
             odd = rng.random(shape) < (awkward / 3 if role in ("count", "index") else awkward)
             fresh = np.where(odd, *(rng.choice(x[role], shape) for x in (_AWKWARD, _ORDINARY)))
+            if program.is_smooth and role in ("value", "weights"):
+                self._values.append(rng.uniform(-1.5 if role == "value" else 0, 1.5, shape))
+                continue
             twins = [
                 values
                 for values, other in zip(self._values, program.parameters, strict=False)
@@ -92,8 +103,9 @@ class _Pool:
             arguments.append(made.setdefault(key, self._disguised(values[choice])))
         instances = list(np.broadcast(*choices, 0, 0)) if len(choices) < 60 else []
         outcomes = [self._outcome(each[:-2]) for each in instances]
+        misses = not outcomes or any(self._misses[each[:-2]] for each in instances)
         if failure := next((x for x in outcomes if isinstance(x, Raises)), None):
-            return Call(arguments, Raises() if batch else failure, self._sizes, batch)
+            return Call(arguments, Raises() if batch else failure, self._sizes, batch, misses)
         sample = outcomes[0] if outcomes else self._outcome((0,) * len(choices))
         if isinstance(sample, Raises):
             raise Unspecified
@@ -101,7 +113,7 @@ class _Pool:
             np.reshape([each[at] for each in outcomes], batch + np.shape(result))
             for at, result in enumerate(sample)
         )
-        return Call(arguments, expected, self._sizes, batch)
+        return Call(arguments, expected, self._sizes, batch, misses)
 
     def _choices(self, batch):
         """Say which value a parameter has in each instance. It may lack axes, or have 1 for one."""
@@ -122,13 +134,15 @@ class _Pool:
 
     def _outcome(self, choice):
         if choice not in self._outcomes:
-            env = self._sizes | {"checked": self._checked, "steps": itertools.count()}
+            self._misses[choice] = misses = []
+            env = self._sizes | {"misses": misses, "steps": itertools.count()}
             for x, values, at in zip(self._program.parameters, self._values, choice, strict=True):
                 env[x.text] = np.asarray(
                     values[at] != 0 if x.is_mask else values[at], None if x.is_mask else float
                 )
             try:
-                with np.errstate(all="ignore"):
+                is_smooth = self._program.is_smooth
+                with reference.approximately() if is_smooth else np.errstate(all="ignore"):
                     outcome = self._program.body.run(env)
                 self._outcomes[choice] = outcome if isinstance(outcome, tuple) else (outcome,)
             except Raises as failure:

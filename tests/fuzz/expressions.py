@@ -32,6 +32,7 @@ class Expressions:
         self.random = random
         self.parameters = []
         self.scope = []
+        self.unary, self.binary, self.constants = UNARY, BINARY, _CONSTANTS
         self._names = 0
         # With a single size any tensor can stand for any other, so storage is shared most.
         self.is_square = self.chance(45)
@@ -100,7 +101,7 @@ class Expressions:
     def value(self, shape, depth):
         if depth <= 0:
             is_literal = not shape and self.chance(30)
-            return constant(self.pick(_CONSTANTS)) if is_literal else self.known(shape)
+            return constant(self.pick(self.constants)) if is_literal else self.known(shape)
         forms = [self.value, self._binary, self._binary, self._unary, self.choice, self.gather]
         forms += [self.gather, self._einsum, self._einsum, self._along_rows, self.whole, self.mask]
         forms += [self._rare, self.nested, self._idiom, self.mixed]
@@ -120,12 +121,14 @@ class Expressions:
         return pair[::-1] if self.chance(50) else pair
 
     def _binary(self, shape, depth):
-        form = self.pick([ADD, SUBTRACT, TIMES, TIMES, *BINARY])
-        return binary(form, *self._pair(self.value, shape, depth), shape)
+        form = self.pick([ADD, SUBTRACT, TIMES, TIMES, *self.binary])
+        pair = self._pair(self.value, shape, depth)
+        is_mask = form == TIMES and all(each.is_mask for each in pair)
+        return applied(form, self.binary[form], pair, shape, is_mask)
 
     def _unary(self, shape, depth):
-        form = self.pick(list(UNARY))
-        return applied(form, UNARY[form], [self.value(shape, depth)], shape)
+        form = self.pick(list(self.unary))
+        return applied(form, self.unary[form], [self.value(shape, depth)], shape)
 
     def condition(self, depth):
         return self.pick([self.mask, self.mask, self.mask, self.value])((), depth)

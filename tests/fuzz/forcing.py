@@ -52,13 +52,12 @@ def chunks(choices):
 
 def tables(choices):
     """Make tables of cheap terms, under budgets that only some fit, and fuse any expansion."""
-    least = choices.choice([2, 3])
     compiler = {
         "plan.tables.BUDGET": choices.choice([2, 8, 1000]),
         "plan.tables.CACHED_ENTRIES": choices.choice([2, 8, 1000]),
         "plan.tables._MANY_CHEAP_STEPS": choices.choice([1, 2]),
-        "plan.tables.is_covered": lambda *_: False,
-        "plan.expansions.is_covered": lambda shape, _: len(shape) < least,
+        "plan.tables.held_shapes": lambda _: set(),
+        "plan.expansions.held_shapes": lambda _: set(),
     }
     return compiler, {}
 

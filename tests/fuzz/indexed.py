@@ -261,7 +261,7 @@ class Indexed(Blocks):
 
         def run(env):
             operands = [x.run(env) for x in (table, value, *indices)]
-            return body.run(env | {table.text: reference.update(env["checked"], adds, *operands)})
+            return body.run(env | {table.text: reference.update(env["misses"], adds, *operands)})
 
         place = indexed(table, indices, shape).text
         text = f"let {place} {'+=' if adds else '≔'} {value.text} in\n  {body.text}"

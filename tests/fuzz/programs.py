@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from fuzz.derivatives import Derivatives
 from fuzz.expressions import SIZES
-from fuzz.functions import Functions
 from fuzz.terms import Term, tupled, variable
 
 
@@ -17,12 +17,13 @@ class Program:
     body: Term
     seed: int
     parts: tuple[str, ...]  # the text of each expression, by its number
+    is_smooth: bool  # whether it takes derivatives
 
     def __repr__(self):
         return f"\n{self.text}"
 
 
-class _Pruning(Functions):
+class _Pruning(Derivatives):
     """Numbers the expressions, so that a program can be made again without some of them."""
 
     def __init__(self, random, doorway, notation, pruned):
@@ -53,11 +54,12 @@ class _Pruning(Functions):
         return self.stand_ins[-1]
 
 
-def generate(random, name="f", with_loop=False, notation=True, pruned=()):
+def generate(random, name="f", with_loop=False, notation=True, is_smooth=False, pruned=()):
     """Return a well-shaped program, taking every choice from `random.randrange`.
 
-    Without `notation`, it has no `for`, update or function as a value. The expressions whose
-    numbers are in `pruned` give way to parameters, and all else stays as it would be.
+    Without `notation`, it has no `for`, update or function as a value. A smooth one takes
+    derivatives. The expressions whose numbers are in `pruned`
+    give way to parameters, and all else stays as it would be.
     """
     builder = _Pruning(random, name, notation, pruned)
     depth = builder.pick([1, 2, 2, 3])
@@ -75,8 +77,12 @@ def generate(random, name="f", with_loop=False, notation=True, pruned=()):
             min(depth, 2), lambda: builder.block(builder.pick([0, 0, 1]), 1, results)
         )
 
-    body = builder.block(builder.pick([0, 0, 1]), 1, looped) if with_loop else rest()
+    if is_smooth:
+        builder.be_smooth()
+        body = builder.differentiated(min(depth, 2), with_loop)
+    else:
+        body = builder.block(builder.pick([0, 0, 1]), 1, looped) if with_loop else rest()
     seed, parameters = random.randrange(2**16), (*builder.parameters, *builder.stand_ins)
     head = ", ".join(map(builder.declared, parameters))
     text = "\n".join([*builder.definitions, f"fn {name}({head}) ↦\n  {body.text}\n"])
-    return Program(name, text, parameters, body, seed, tuple(builder.parts))
+    return Program(name, text, parameters, body, seed, tuple(builder.parts), is_smooth)

@@ -5,10 +5,13 @@ A mask is a bool array and a number is a float64 one.
 
 import itertools
 import math
+from contextlib import contextmanager
+from contextvars import ContextVar
 
 import numpy as np
 
 _MOST_STEPS = 800
+_IS_EXACT = ContextVar("is exact", default=True)
 
 
 class Raises(Exception):
@@ -17,6 +20,19 @@ class Raises(Exception):
 
 class Unspecified(Exception):
     """The language promises no exact answer for these arguments."""
+
+
+@contextmanager
+def approximately():
+    """Meanwhile sums may round, and nothing is promised of a value that meets inf or NaN."""
+    token = _IS_EXACT.set(False)
+    try:
+        with np.errstate(all="raise", under="ignore"):
+            yield
+    except FloatingPointError:
+        raise Unspecified from None
+    finally:
+        _IS_EXACT.reset(token)
 
 
 def spend(env):
@@ -121,7 +137,7 @@ def total(x):
 def product(x):
     """Multiply along the last axis, unless the order could matter."""
     x = number(x)
-    for row in x.reshape(-1, x.shape[-1]) if x.size else ():
+    for row in x.reshape(-1, x.shape[-1]) if x.size and _IS_EXACT.get() else ():
         factors = [abs(each).as_integer_ratio() for each in row if each and np.isfinite(each)]
         if len(factors) > 2 and math.prod(max(each) for each in factors) >= 2**53:
             raise Unspecified
@@ -160,11 +176,13 @@ def cumulate(x):
 
 
 def most(x):
+    if not (x.shape[-1] or _IS_EXACT.get()):
+        raise Unspecified
     return number(x).max(-1, initial=-np.inf)
 
 
 def least(x):
-    return number(x).min(-1, initial=np.inf)
+    return -most(-number(x))
 
 
 def count(n):
@@ -179,30 +197,31 @@ def range_of(n):
     return number(np.arange(count(n)))
 
 
-def _cells(checked, table, indices):
-    """Return the shape of what indices pick, and each place in it whose cell exists, with that."""
+def _cells(misses, table, indices):
+    """Return the shape of what indices pick, and each place in it whose cell exists, with that.
+
+    Any other is added to `misses`. Under `--checked` it is an error, unless it is then dropped.
+    """
     found = np.broadcast(*map(number, indices))
     cells = []
     for at, cell in zip(itertools.product(*map(range, found.shape)), found, strict=True):
         if all(0 <= i < n and i % 1 == 0 for i, n in zip(cell, table.shape, strict=False)):
             cells.append((at, tuple(map(int, cell))))
-        elif checked:
-            raise Raises
-    if checked and not found.size:
-        raise Unspecified
+    if len(cells) < max(found.size, 1):
+        misses.append(indices)
     return found.shape + table.shape[len(indices) :], cells
 
 
-def index(checked, table, *indices):
-    shape, cells = _cells(checked, table, indices)
+def index(misses, table, *indices):
+    shape, cells = _cells(misses, table, indices)
     result = np.zeros(shape, table.dtype)
     for at, cell in cells:
         result[at] = table[cell]
     return result
 
 
-def update(checked, adds, table, value, *indices):
-    shape, cells = _cells(checked, table, indices)
+def update(misses, adds, table, value, *indices):
+    shape, cells = _cells(misses, table, indices)
     result, value = number(table).copy(), np.broadcast_to(number(value), shape)
     if adds and len({cell for _, cell in cells}) < len(cells):
         summand(result), summand(value)
@@ -255,5 +274,7 @@ def summand(x):
 
 def _is_dyadic(x):
     """Return whether the finite entries have so few bits that sums of products are exact."""
+    if not _IS_EXACT.get():
+        return True
     finite = np.asarray(x)[np.isfinite(x)]
     return np.all((np.abs(finite) <= 256) & (finite * 64 % 1 == 0))

@@ -52,7 +52,7 @@ def contracted(operands, inputs, output, shape):
 
 def indexed(table, indices, shape):
     def run(env):
-        return reference.index(env["checked"], *(x.run(env) for x in (table, *indices)))
+        return reference.index(env["misses"], *(x.run(env) for x in (table, *indices)))
 
     return Term(f"{table.text}[{', '.join(x.text for x in indices)}]", run, shape, table.is_mask)
 

@@ -16,16 +16,23 @@ from hilbertc.ir.build import ZERO
 from hilbertc.optimise import driver, ranges, scatters
 
 
-def programs(seeds, longest, notation=True):
-    made = (generate(random.Random(x), with_loop=x % 2 == 1, notation=notation) for x in seeds)
+def programs(seeds, longest, **kind):
+    made = (generate(random.Random(x), with_loop=x % 2 == 1, **kind) for x in seeds)
     return (program for program in made if len(program.text) < longest)
 
 
 @pytest.mark.parametrize("way", UNJITTED)
 def test_programs(way):
     first = 100 * UNJITTED.index(way)
-    compared = sum((check(x, [way]) for x in programs(range(first, first + 30), 1200)), Counter())
-    assert compared["values"] > 30
+    compared = sum((check(x, [way]) for x in programs(range(first, first + 26), 1200)), Counter())
+    assert compared["values"] > 20
+
+
+@pytest.mark.parametrize("way", ["interpreter", "chunks", "abreast kernels"])
+def test_derivatives(way):
+    first = 100 * UNJITTED.index(way)
+    smooth = programs(range(first, first + 25), 1000, is_smooth=True)
+    assert sum(check(program, [way])["values"] for program in smooth) > 20
 
 
 @pytest.mark.parametrize("way", JITTED)

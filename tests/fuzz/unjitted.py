@@ -112,6 +112,8 @@ def _vrows(rows, instance):
 
 
 def _vinsert(x, lane, value):
+    if not np.ndim(x):
+        return value
     x = x.copy()
     x[lane] = value
     return x

@@ -92,7 +92,7 @@ def _check(program, ways):
     calls_for, compared = cache(partial(calls, program)), Counter()
     for name in ways:
         way = WAYS[name]
-        tried = calls_for(way.options.checked, way.is_jitted or name == "default")
+        tried = calls_for(way.is_jitted or name == "default")
         if "interpreter" in name:
             tried = [call for call in tried if not call.batch]
         elif "pinned" in name:
@@ -103,7 +103,7 @@ def _check(program, ways):
         try:
             doorway, names = _doorway(program, name, tried[0])
             for call in tried:
-                _compare(doorway, call)
+                _compare(doorway, call, way.options.checked and call.misses, program.is_smooth)
                 if forcing.threads in way.forces and "_usable_threads" in names:
                     _compare_thread_counts(doorway, names, call)
         except Exception as failure:
@@ -153,21 +153,26 @@ def _compare_thread_counts(doorway, names, call):
     assert outcome(1) == outcome(3), "the number of threads matters"
 
 
-def _compare(doorway, call):
+def _compare(doorway, call, may_refuse, is_smooth):
     before = [each.tobytes() for each in call.arguments]
     try:
         results = doorway(*call.arguments)
     except ValueError as failure:
+        if may_refuse and str(failure).startswith("index "):
+            return
         if not isinstance(call.expected, Raises) or not _is_deliberate(failure):
             raise
-        assert str(failure) in (call.expected.args or [str(failure)]), "it is another error"
+        messages = () if is_smooth else call.expected.args
+        assert not messages or str(failure) in messages, f"{failure} is not {messages}"
         results = ()
     else:
         assert not isinstance(call.expected, Raises), "it does not raise"
         results = results if isinstance(results, tuple) else (results,)
         for result, expected in zip(results, call.expected, strict=True):
             assert result.shape == expected.shape, f"{result.shape} is not {expected.shape}"
-            assert np.array_equal(result, expected, equal_nan=True), f"{result} is not {expected}"
+            tolerance = 1e-5 if is_smooth else 0
+            is_right = np.allclose(result, expected, tolerance, tolerance, equal_nan=True)
+            assert is_right, f"{result} is not {expected}"
     assert before == [each.tobytes() for each in call.arguments], "an argument has changed"
     for at, result in enumerate(results):
         others = [*call.arguments, *results[:at]]

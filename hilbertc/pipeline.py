@@ -143,12 +143,12 @@ def plan(
     if not options.optimise:
         return Doorway(function, unroll(function, options, pinned), doorway)
     usual = _usual_case(expanded, doorway)
-    function = decide_storage(function, None if usual else report)
+    function = decide_storage(function, options.target, None if usual else report)
     validate(function, "planning")
     if not usual:
         return Doorway(function, unroll(function, options, pinned), doorway)
     quick = _differentiated(optimise(usual.function, report), options, report)
-    quick = decide_storage(quick, report)
+    quick = decide_storage(quick, options.target, report)
     validate(quick, "unstretching")
     function = with_batching_for(function, quick)
     return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)

@@ -17,11 +17,11 @@ AWKWARD = [np.inf, -np.inf, np.nan, -1, 0.5, 7]
 TRIALS = 24
 
 
-def versions(text):
+def versions(text, target="numba"):
     """Return the IR of the doorway `f`, as it is written and as it is planned."""
     program = pipeline.check(make_source(text, "Test.hb"), "Test", None, Options())
     doorway = program.main.definitions["f"]
-    planned = pipeline.plan(program, doorway, Options())
+    planned = pipeline.plan(program, doorway, Options(target=target))
     literal = pipeline.lower(program, doorway, Options(optimise=False))
     return literal, planned.general or planned.function
 
@@ -49,9 +49,9 @@ def outcome(function, given):
         return str(error)
 
 
-def planned_alike(text):
+def planned_alike(text, target="numba"):
     """Return the planned IR of `f`, once it has given the literal results and errors."""
-    literal, planned = versions(text)
+    literal, planned = versions(text, target)
     rng, results = np.random.default_rng(0), 0
     for trial in range(TRIALS):
         given = arguments(literal, rng, 0.2 if trial % 2 else 0)

@@ -43,6 +43,14 @@ def reads_every_row(gather: Node) -> bool:
     return at_most(table.shape[axis], index.shape[0])
 
 
+@RULES.on(Op.GATHER, Op.SCATTER)
+def guard_that_always_holds(node: Node) -> Node | None:
+    """A guard that is proved for every entry is no guard."""
+    table, ok, *rest = node.args
+    is_proved = ok.op == Op.BROADCAST and ok.args[0] is build.TRUE
+    return build.rebuilt(node, [table, build.TRUE, *rest]) if is_proved else None
+
+
 @RULES.on(Op.GATHER)
 def read_of_positions(node: Node) -> Node | None:
     """(0, 1, 2, …)[i] = i, and nothing is read under a guard that never holds."""

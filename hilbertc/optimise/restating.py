@@ -1,8 +1,10 @@
 """Turning a comprehension that merely restates array operations into them.
 
 `[x[j, i] for i < N, j < M]` is a transpose, and `[if i = k then v else x[i] for i < N]` an update,
-whose laws then apply. A comprehension with more work in it stays, since it is made in one pass.
+whose laws then apply. One with more work in it stays, since a kernel makes it in one pass.
 """
+
+from functools import partial
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, apply
@@ -17,14 +19,14 @@ from hilbertc.optimise.rules import Rewrite, rewritten
 _OVER_LAST_AXIS = {Reduction.MOST: Op.MOST, Reduction.LEAST: Op.LEAST, Reduction.ARGMAX: Op.ARGMAX}
 
 
-def restate(function: Function) -> Function | None:
+def restate(function: Function, most_operations: int = 1) -> Function | None:
     """Return the function with such comprehensions replaced, if it has any."""
     rewrites: dict[Node, Rewrite] = {}
     for node, users in walk.users(function.roots).items():
         if node.op == Op.REDUCE:
             rewrites[node] = _reduction_as_array
         elif node.op == Op.BUILD and any(x is node or x.op != Op.BUILD for x in users):
-            rewrites[node] = _builds_as_array
+            rewrites[node] = partial(_builds_as_array, most_operations)
     return rewritten(function, rewrites)
 
 
@@ -58,7 +60,7 @@ def as_slice(gather: Node, indices: list[Node]) -> tuple[Node, list[Node]] | Non
     return (build.gather(read.table, TRUE, fixed) if fixed else read.table), order
 
 
-def _builds_as_array(node: Node) -> Node | None:
+def _builds_as_array(most_operations: int, node: Node) -> Node | None:
     indices, body = [], node
     while body.op == Op.BUILD:
         binder = Binder.of(body)
@@ -66,9 +68,8 @@ def _builds_as_array(node: Node) -> Node | None:
         (body,) = binder.body
     if any(a.attr >= b.attr for a, b in zip(indices, indices[1:], strict=False)):
         return None
-    return (
-        _as_array(indices, body) if _operations(indices, _elsewhere(indices, body)) <= 1 else None
-    )
+    is_plain = _operations(indices, _elsewhere(indices, body)) <= most_operations
+    return _as_array(indices, body) if is_plain else None
 
 
 def _reduction_as_array(node: Node) -> Node | None:
@@ -79,11 +80,22 @@ def _reduction_as_array(node: Node) -> Node | None:
     if node.attr is Reduction.SUM and _tests_running_sums(term):
         tests = _as_array([binder.index], term.args[0])
         return tests and apply(Op.COUNT, tests)
+    if node.attr is Reduction.SUM and not node.indices and (vectors := _dotted(binder)):
+        return build.einsum([(vector, "k") for vector in vectors], "")
     if node.indices or term.op != Op.GATHER or not (terms := _as_array([binder.index], term)):
         return None
     if node.attr is Reduction.SUM:
         return build.einsum([(terms, "k")], "")
     return apply(_OVER_LAST_AXIS[node.attr], terms) if node.attr in _OVER_LAST_AXIS else None
+
+
+def _dotted(binder: Binder) -> list[Node]:
+    """Return two vectors, if a sum's term is the product of their entries."""
+    (term,) = binder.body
+    reads = term.args if term.op == Op.MUL else ()
+    slices = [as_slice(x, [binder.index]) for x in reads if x.op == Op.GATHER]
+    vectors = [found[0] for found in slices if found]
+    return vectors if len(vectors) == 2 else []
 
 
 def _tests_running_sums(term: Node) -> bool:

@@ -20,9 +20,11 @@ _PASSES = (
     ("term stored in a table", tabulate),
     ("sum as matrix product", sums_as_einsums),  # a factor may now be a table
 )
+# NumPy makes a pass for each operation anyway, and for so few, cutting into chunks gains nothing.
+_FEW_OPERATIONS = 4
 
 
-def decide_storage(function: Function, report: Report | None = None) -> Function:
+def decide_storage(function: Function, target: str, report: Report | None = None) -> Function:
     """Return an equal function that follows the cost model."""
     return _after(_PASSES, function, report or Report())
 
@@ -39,4 +41,6 @@ def _after(passes: Sequence[_Pass], function: Function, report: Report) -> Funct
             function = simplify(changed, report)
             if restated := restate(function):
                 function = simplify(restated, report)
+    if target == "numpy" and (restated := restate(function, _FEW_OPERATIONS)):
+        function = simplify(restated, report)
     return function

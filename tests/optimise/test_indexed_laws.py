@@ -51,6 +51,8 @@ ENTRIES = [
 ]
 
 RESTATED = [
+    (f"({Q}) ↦ sum(q[0, j] · q[1, j] for j < M)", "1 reduce"),
+    (f"({X}, y: Tensor[N]) ↦ sum(x[i] · y[i] for i < N)", "0 reduce, 1 einsum"),
     (f"({XY}) ↦ [y for i < N]", "0 build"),
     (f"({XY}) ↦ [x[i] for i < N, j < M]", "0 build, 0 gather"),
     (f"({Q}) ↦ [q[i, j] for j < M, i < N]", "0 build, 0 gather"),
@@ -132,6 +134,13 @@ CHECKS = [
 @pytest.mark.parametrize(("source", "claims"), ENTRIES + RESTATED + ONE_HOTS + BOUNDS + CHECKS)
 def test_law(source, claims):
     assert_keeps(planned_alike(f"fn f{source}"), claims)
+
+
+def test_numpy_gets_a_short_body_as_array_operations():
+    text = """fn f(d: Tensor[N, N]) ↦
+  loop d ≔ d for k < N do [min(d[i, j], d[i, k] + d[k, j]) for i < N, j < N]"""
+    assert_keeps(planned_alike(text, "numpy"), "0 build")
+    assert_keeps(planned_alike(text, "numba"), "2 build")
 
 
 def test_a_guarded_update_is_not_captured_by_an_inner_index():

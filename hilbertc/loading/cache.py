@@ -13,6 +13,8 @@ from dataclasses import asdict, dataclass
 from functools import cache
 from pathlib import Path
 
+import platformdirs
+
 import hilbertc
 from hilbertc import resources
 from hilbertc.output import write_atomically
@@ -103,11 +105,10 @@ def as_file(name: str, text: str) -> Path | None:
 def _folder() -> Path:
     if chosen := os.environ.get("HILBERT_CACHE"):
         return Path(chosen).absolute()
-    try:
-        home = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache")
-    except RuntimeError as failure:
-        raise OSError("there is no home folder") from failure
-    return home.absolute() / "hilbertc"
+    folder = platformdirs.user_cache_path("hilbertc", appauthor=False)
+    if not folder.is_absolute():
+        raise OSError("there is no home folder")
+    return folder
 
 
 def _write(path: Path, data: bytes) -> None:

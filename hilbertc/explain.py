@@ -10,7 +10,8 @@ from hilbertc.ir import printer, walk
 from hilbertc.ir.hints import hint_for
 from hilbertc.ir.nodes import Batching, Function, Loop, Node
 from hilbertc.ir.operations import Op
-from hilbertc.ir.signature import leaves, shape_text, size_text
+from hilbertc.ir.signature import shape_text, size_text
+from hilbertc.nesting import leaves
 from hilbertc.optimise.driver import Report
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.options import Options

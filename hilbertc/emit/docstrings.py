@@ -6,7 +6,8 @@ from collections.abc import Iterable
 from hilbertc.check.program import Definition
 from hilbertc.emit.naming import snake_case
 from hilbertc.ir.nodes import Batching, Function, Parameter
-from hilbertc.ir.signature import leaves, shape_text
+from hilbertc.ir.signature import shape_text
+from hilbertc.nesting import leaves
 from hilbertc.syntax.printer import show_clause
 
 _WIDTH = 80

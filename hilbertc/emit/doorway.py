@@ -1,6 +1,5 @@
 """The Python function for one doorway: its signature, docstring, entry checks and body."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 
 from hilbertc.check.program import Definition
@@ -8,14 +7,15 @@ from hilbertc.emit.docstrings import doorway_docstring
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, method_name, parameter_locals, snake_case
 from hilbertc.ir import build, walk
-from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Node, Parameter
+from hilbertc.ir.nodes import Batching, Function, Kind, Node, Parameter
 from hilbertc.ir.operations import Op
-from hilbertc.ir.signature import absent_axes, leaves, size_text
 from hilbertc.plan.positions import tables_of_positions
+from hilbertc.ir.signature import absent_axes, size_text
+from hilbertc.nesting import leaves, nested_like
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.syntax import tree
 from hilbertc.targets import rendering
-from hilbertc.targets.code import Lines, call
+from hilbertc.targets.code import Lines, call, tuple_of
 from hilbertc.targets.numba.host import HostLowering
 from hilbertc.targets.numpy import commits
 from hilbertc.targets.numpy.array import ArrayLowering
@@ -72,7 +72,7 @@ class _DoorwayWriter:
         name = method_name(source) if source.model else snake_case(function.name)
         opening, itself = f'_Call("{source.title}")', f'globals()["{name}"]'
         annotations = map(_annotation, function.results, leaves(function.dtypes))
-        returns = _nested(function.dtypes, annotations, "tuple[{}]")
+        returns = nested_like(function.dtypes, annotations, lambda x: f"tuple[{', '.join(x)}]")
         if source.model:
             itself = f"lambda *given: {receiver}.{name}(*given[{len(self._fields)}:])"
         if source.assigns:
@@ -152,7 +152,7 @@ class _DoorwayWriter:
 
         dtypes = self._function.dtypes
         results = map(result, version.results, self._function.results, leaves(dtypes))
-        return _nested(dtypes, results, "({})")
+        return str(nested_like(dtypes, results, tuple_of))
 
     def _taken(self, parameter: Parameter) -> dict[str, object]:
         name, source = parameter.name, self._source
@@ -213,12 +213,6 @@ def _only_gathered(function: Function) -> set[str]:
         is_once = not node.loops and not node.indices
         whole.update(node.args[1:] if is_once and (is_flag or node.op == Op.GATHER) else node.args)
     return {each.name for each in function.parameters if each.node not in whole}
-
-
-def _nested(dtypes: Dtypes, items: Iterator[str], form: str) -> str:
-    if isinstance(dtypes, str):
-        return next(items)
-    return form.format(", ".join(_nested(each, items, form) for each in dtypes))
 
 
 def _annotation(result: Node, dtype: str) -> str:

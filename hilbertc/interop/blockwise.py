@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import inspect
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -13,6 +13,7 @@ import numpy as np
 from hilbertc.extras import needing
 from hilbertc.interop.interface import Parameter, interface_of
 from hilbertc.interop.shipping import Shipped, shipped
+from hilbertc.nesting import leaves, nested_like
 
 if TYPE_CHECKING:
     from dask.array import Array
@@ -68,7 +69,7 @@ def blockwise(doorway: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
             token=f"{task.name}_result",
         )
 
-    return _nested(like, (picked(*each) for each in enumerate(_leaves(like))))
+    return nested_like(like, (picked(*each) for each in enumerate(leaves(like))))
 
 
 def _batch_chunks(
@@ -105,7 +106,7 @@ def _chunked(x: Any, axes: range, chunks: dict[int, tuple[int, ...]]) -> Array:
 
 def _results(doorway: Shipped, *blocks: Any) -> tuple[Any, ...]:
     try:
-        return tuple(_leaves(doorway(*blocks)))
+        return tuple(leaves(doorway(*blocks)))
     except ValueError as failure:
         failure.add_note("Under blockwise, an instance is numbered within its chunk.")
         raise
@@ -146,7 +147,7 @@ def _probed(doorway: Callable[..., Any], parameters: list[Parameter], arrays: li
         except ValueError:
             pass  # a module of release 0.1.0 may fail with no instances, so one must be run
     results = doorway(*(np.asarray(x[(0,) * (x.ndim - each.rank)]) for each, x in pairs))
-    return _nested(results, (np.asarray(each)[None][:0] for each in _leaves(results)))
+    return nested_like(results, (np.asarray(each)[None][:0] for each in leaves(results)))
 
 
 def _can_be_emptied(parameter: Parameter, x: Any) -> bool:
@@ -158,15 +159,3 @@ def _probe(parameter: Parameter, x: Any) -> Any:
     if _can_be_emptied(parameter, x):
         return np.zeros((0, *x.shape[x.ndim - parameter.rank :]), x.dtype)
     return np.asarray(x) if parameter.batch == "none" else np.zeros(x.shape, x.dtype)
-
-
-def _leaves(results: Any) -> list[Any]:
-    if isinstance(results, tuple):
-        return [leaf for each in results for leaf in _leaves(each)]
-    return [results]
-
-
-def _nested(like: Any, leaves: Iterator[Any]) -> Any:
-    if isinstance(like, tuple):
-        return tuple(_nested(each, leaves) for each in like)
-    return next(leaves)

@@ -1,7 +1,7 @@
 """What a function looks like from outside: its sizes, shapes and results."""
 
 from hilbertc.ir import build
-from hilbertc.ir.nodes import Dtypes, Function, Node
+from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operations import Op
 
 
@@ -18,10 +18,6 @@ def size_text(size: Node) -> str:
 
 def shape_text(node: Node) -> str:
     return f"[{', '.join(map(size_text, node.shape))}]" if node.shape else "scalar"
-
-
-def leaves(dtypes: Dtypes) -> list[str]:
-    return [dtypes] if isinstance(dtypes, str) else [x for each in dtypes for x in leaves(each)]
 
 
 def guessed_sizes(function: Function) -> list[Node]:

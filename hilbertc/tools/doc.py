@@ -15,7 +15,8 @@ from hilbertc.check.program import Builtin, Definition, Model, Module
 from hilbertc.diagnostics import CompileError, Source, Span, diagnostics_of, error
 from hilbertc.emit.naming import capitalised, snake_case
 from hilbertc.expand.builtins import BUILTINS, GAUSSIAN
-from hilbertc.ir.signature import leaves, shape_text
+from hilbertc.ir.signature import shape_text
+from hilbertc.nesting import leaves
 from hilbertc.options import Options
 from hilbertc.syntax.printer import show_head, show_model_head, show_weight
 from hilbertc.syntax.source import read_source

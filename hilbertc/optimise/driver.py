@@ -20,6 +20,7 @@ from hilbertc.optimise import (
     selective_sums,
 )
 from hilbertc.optimise.checks import check_once
+from hilbertc.optimise.copies import read_past_copies
 from hilbertc.optimise.entries import compute_entries
 from hilbertc.optimise.recomputing import Tables
 from hilbertc.optimise.restating import restate
@@ -44,6 +45,7 @@ _PASSES = {
     "check made once": check_once,
     "entry computed where it is read": compute_entries,
     "mask widened over its term": selective_sums.widen_masks,
+    "update read without a copy": read_past_copies,
     "comprehension as array operations": restate,
     **loops.PASSES,
 }

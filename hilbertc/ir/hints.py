@@ -6,7 +6,9 @@ from hilbertc.ir.operations import Op, Reduction
 # What to call a value that the source leaves unnamed, after its first operand or else alone.
 _DERIVED = {Op.TRUNC: "{}_at", Op.SAMPLER: "{}_sampler", Op.SCATTER: "{}", Op.GATHER: "{}_entry"}
 _DERIVED |= {op: "{}_" + op for op in (Op.ARGMAX, Op.MOST, Op.LEAST, Op.COUNT)}
+_DERIVED |= {Op.CUMULATE: "{}_sums", Op.NATURAL: "{}_count"}
 _GENERIC = {
+    Op.EINSUM: "product",
     Op.TRUNC: "position",
     Op.NATURAL: "count",
     Op.INSIDE: "ok",

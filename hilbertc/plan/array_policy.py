@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Sequence
 
+from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Loop, Node
@@ -27,6 +28,7 @@ class ArrayPolicy:
         self, function: Function, inner: Policy | None = None, hosted: frozenset[int] = frozenset()
     ) -> None:
         self._names, self.inner, self.hosted = function.names, inner, hosted
+        self._binders = _binders_under(function.roots)
         self._owned = changed_in_place(function.roots, lambda loop: not inner or loop.id in hosted)
 
     def inputs(self, node: Node) -> list[Node]:
@@ -50,11 +52,13 @@ class ArrayPolicy:
         return is_named or is_hoisted or node.op == Op.SAMPLER or _is_worth_keeping(node, users[0])
 
     def is_branch(self, select: Node) -> bool:
-        _, *arms = Select.of(select)
+        condition, *arms = Select.of(select)
         if select.rank and all(arm.rank for arm in arms):
             return True
         operands = [x for arm in arms if arm.op != Op.GATHER for x in arm.args]
-        return any(x.rank for x in operands) or any(x.op in BINDERS for x in (*arms, *operands))
+        return any(x.rank for x in operands) or bool(
+            self._binders[select] - self._binders[condition]
+        )
 
     def donors(self, node: Node, is_inline: Callable[[Node], bool]) -> Sequence[Node]:
         return [x for x in tables_under(node) if x.kind is node.kind] if self.owns(node) else ()
@@ -72,6 +76,20 @@ class ArrayPolicy:
     def turn_policy(self, owner: Node) -> Policy:
         is_hosted = owner.op == Op.LOOP and Loop.of(owner).id in self.hosted
         return self if is_hosted else self.inner or self
+
+
+def _binders_under(roots: Sequence[Node]) -> dict[Node, frozenset[Node]]:
+    """Return, for each node, the nearest binders that it reads and that are not hoisted from it."""
+    found: dict[Node, frozenset[Node]] = {}
+    for node in walk.ordered(roots):
+        inside = (x for x in node.args if _depth(x) == _depth(node) and x.op != Op.LOOP)
+        below = frozenset[Node]().union(*(found[x] for x in inside))
+        found[node] = frozenset([node]) if node.op in BINDERS else below
+    return found
+
+
+def _depth(node: Node) -> tuple[int, int]:
+    return max(node.loops, default=-1), max(node.indices, default=-1)
 
 
 def _is_body_of(owner: Node, node: Node) -> bool:

@@ -95,6 +95,8 @@ def literal(node: Node, kind: Kind | None = None) -> Code:
     assert value is not None
     if math.isnan(value):
         return Code("np.nan")
+    if (kind or node.kind) is Kind.REAL and abs(value) == 2.0**-53:
+        return Code(f"{math.copysign(2, value)}**-53", Precedence.UNARY)
     if (kind or node.kind) is not Kind.REAL:
         text = str(bool(value) if node.kind is Kind.MASK else int(abs(value)))
     else:

@@ -173,7 +173,7 @@ def _chunk_length(
     For one value, the largest temporary has so many `entries`, and the longest index
     inside has `inner` values. Those that run along a table's `row` are left room.
     """
-    room = int(entries) * (int(row) if row >= _SHORT else 1)
+    room = max(int(entries), int(row) if row >= _SHORT else 1)
     length = min(count, _CHUNK // max(around * room, 1))
     if length < _SHORT and around == 1 and inner >= _ENOUGH:
         return 1

@@ -35,7 +35,11 @@ class _Table:
             batch = x.shape[: last - 1]
         else:
             at, batch = chunk.start, np.shape(x)[: np.ndim(x) - self._rank]
-        if self._rows is None:
+        if self._rows is None and not self._rank and isinstance(chunk.outer, _Chunk):
+            # Laid out as the chunks are, it is quick both to fill and to read.
+            rows = np.empty(self._own + batch, self._dtype)
+            self._rows = rows.transpose(*range(1, rows.ndim), 0)
+        elif self._rows is None:
             self._rows = np.empty(batch + self._own, self._dtype)
         elif self._rows.shape != batch + self._own:
             shape = np.broadcast_shapes(self._rows.shape, batch + self._own)

@@ -12,6 +12,7 @@ from typing import Any
 
 import numpy as np
 
+from .arithmetic import _all
 from .calls import _Value
 from .chunks import _ENOUGH, _Chunk, _chunk_length, _chunks, _shape_of
 
@@ -108,3 +109,13 @@ def _longest_first(counts: _Value, done: int, longest: int) -> _Value:
     (going,) = (counts > done).nonzero()
     keys = (longest - counts.take(going)).astype(np.min_scalar_type(longest))
     return going.take(keys.argsort(kind="stable"))
+
+
+def _wanted(count: _Value, mask: _Value) -> _Value:
+    """Return a count, with 0 where the mask holds for none of the entries that share it."""
+    if not np.ndim(count) or _all(mask):
+        return count
+    mask = np.asarray(mask)
+    mask = mask.any(tuple(range(max(mask.ndim - count.ndim, 0))))
+    shared = [axis for axis in range(-mask.ndim, 0) if count.shape[axis] == 1]
+    return count * mask.any(tuple(shared), keepdims=True)

@@ -38,6 +38,8 @@ BODIES = {
     "updates": "[sum(loop y ≔ x for t < k do let y[t] += i in y for k < n[i]) for i < N]",
     "product": '[sum(einsum("nk,k->n", m, m[k] + i) for k < n[i]) for i < N]',
     "search": "[sum(sum(cumulate(m[k]) ≤ x[i]) for k < n[i]) for i < N]",
+    "ragged arm": "[if x[i] < c / 5 then 1 + 2 · sum(x[k] for k < n[i]) else 3 for i < N]",
+    "arm by instance": "if x[0] < 0.5 then 1 + 2 · sum(m[k, 0] for k < c) else 3",
     "check": '[sum(require(k < n[i], k, "past {}", k) for k < n[i]) for i < N]',
     "draws": "[sum(uniform(c, i, k) for k < n[i]) for i < N]",
     "sorted": "[argsort(floor(3 · m[i])) + sorted(m[i]) for i < N]",
@@ -53,6 +55,8 @@ SWEEPS = {
     "count by turn": "[sum(sum(x[n[j]] · m[i, k] + v[j] for k < K) for j < t) / 9 for i < N]",
     "changed in place": "[sum(let x[n[i]] += 1 in let x[t] += v[i] in x) / 9 for i < N]",
     "taken now and then": "[if v[i] > 0.5 then sum(v[n[j]] for j < n[i]) / 9 else 1 for i < N]",
+    "inner loop": "loop u ≔ v for w < 2 do [sum(u[n[j]] · x[j] for j < n[i]) / 4 for i < N]",
+    "new in each inner loop": "loop u ≔ v for w < 2 do [most(u[j] · v[n[j]] for j < i + 1) for i < N]",
     "loop inside": "[loop y ≔ v[i] for u < 2 do sum(x[n[j]] · y + x[i] for j < i) / 4 for i < N]",
 }
 BODIES |= {name: f"loop v ≔ x for t < c do {body}" for name, body in SWEEPS.items()}
@@ -112,8 +116,9 @@ def test_a_loop_gives_the_meaning_however_much_it_remembers(name, chunked, monke
         assert_same(f(*arguments(batches, 4)), expected(name, batches, 4), 1e-12)
 
 
-def test_a_sweep_works_out_its_positions_once(monkeypatch):
-    f = doorway(HEAD + BODIES["sweep"], "f", "default")
+@pytest.mark.parametrize("name", ["sweep", "inner loop"])
+def test_a_sweep_works_out_its_positions_once(name, monkeypatch):
+    f = doorway(HEAD + BODIES[name], "f", "default")
     space, calls = f.__wrapped__.__globals__, []
     whole = space["_whole"]
     monkeypatch.setitem(space, "_whole", lambda x: calls.append(x) or whole(x))
@@ -125,7 +130,7 @@ def test_a_sweep_works_out_its_positions_once(monkeypatch):
 
 
 def test_what_a_loop_remembers_is_bounded():
-    text = "loop v ≔ x for t < 2 do [most(v[mod(i · j, N)] for j < N) for i < N]"
+    text = "loop v ≔ x for t < 2 do [most(v[max(i, j)] for j < N) for i < N]"
     f = hilbertc.loads(f"fn f(x: Tensor[N]) ↦ {text}").f
     tracemalloc.start()
     try:
@@ -134,6 +139,19 @@ def test_what_a_loop_remembers_is_bounded():
     finally:
         tracemalloc.stop()
     assert peak < 40e6
+
+
+@pytest.mark.parametrize(
+    ("body", "wanted"),
+    [
+        ("if k < 9 then 1 + 2 · product(i + 1 for i < k) else 0", [5, 0, 13]),
+        ("if k < 9 then sum(product(i + j for i < k) for j < 3) else 0", [8, 0, 30]),
+        ("loop z ≔ 0 for t < 2 do if k < 9 + t then sum(z + 1 for i < k) else 0", [6, 0, 12]),
+        ("loop z ≔ k while z < 9 do sum(z for i < z)", [16, 1e13, 9]),
+    ],
+)
+def test_an_instance_runs_no_terms_that_it_does_not_reach(body, wanted):
+    assert_same(hilbertc.loads(f"fn f(k: Scalar) ↦ {body}").f([2, 1e13, 3]), wanted)
 
 
 @pytest.mark.parametrize("entries", [1, 4, 2**15])

@@ -5,7 +5,7 @@ See `templates/runtime/chunks.py` for how a chunk lies among the batch axes.
 
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 from enum import Enum, auto
 
 from hilbertc.ir import build, walk
@@ -17,7 +17,7 @@ from hilbertc.plan.inputs import live_inputs
 from hilbertc.plan.steps import Each
 from hilbertc.plan.windows import window_of
 from hilbertc.targets.code import DTYPES, Precedence, call, conjunction, joined, tuple_of
-from hilbertc.targets.numpy.memo import Memo
+from hilbertc.targets.numpy.memo import Memo, longest_lived
 from hilbertc.targets.numpy.writer import Frame, Writer
 
 _JOINS = {
@@ -57,12 +57,24 @@ class BinderWriter:
         self._inside = [x for x in reached if x not in self._visible]
         self._traces = any(x.op == Op.TRACE for x in self._inside)
         self._is_ragged = not self._terms.is_uniform(self._binder.count)
-        memo = writer.memo
-        is_steady = memo and memo.is_steady(self._binder.count) and not self._traces
-        self._memo = memo if is_steady else None
+        self._guards = list(filter(self._can_spare, writer.guards)) if self._is_ragged else []
+        self._memo = self._chosen_memo()
         self._frame = writer.frame_of(*step.nodes)
         if self._traces:  # every instance prints, even if all print the same
             self._frame = Frame(chunk=self._terms.chunk or "", parameters=writer.batched)
+
+    def _can_spare(self, guard: Node) -> bool:
+        """Return whether a mask might rule out rows whose counts are far too large to run."""
+        if guard.op == Op.ACTIVE:  # a count that the loop leaves alone was run before it stopped
+            return guard.attr in self._binder.count.loops
+        test = guard.args[0] if guard not in self._visible and guard.op == Op.NOT else guard
+        return test in self._visible and not self._terms.is_uniform(test)
+
+    def _chosen_memo(self) -> Memo | None:
+        """Return the memo that is to keep the chunks, if they are the same in each turn."""
+        deciding = [self._binder.index, *self._guards]
+        memos = [memo for memo in self._writer.memos if all(map(memo.is_steady, deciding))]
+        return longest_lived(memos, self._inside) if memos and not self._traces else None
 
     def write(self) -> None:
         writer, lines = self._writer, self._lines
@@ -94,7 +106,12 @@ class BinderWriter:
         writer, memo = self._writer, self._memo
         chunk, chunks = writer.fresh_name(self._binder.index), self._chunks()
         within, uses = self._within(), memo.uses if memo else 0
-        with self._lines.apart() as body, self._entered(chunk), writer.remembering(memo):
+        with (
+            self._lines.apart() as body,
+            self._entered(chunk),
+            writer.remembering(memo) if memo else writer.remembering(),
+            writer.guarded() if self._is_ragged else nullcontext(),
+        ):
             self._body(chunk, joiners)
         if memo and (self._is_ragged or memo.uses > uses):
             chunks = call(f"{self._use(memo)}.chunks", repr(chunk), within, chunks)
@@ -108,7 +125,7 @@ class BinderWriter:
         steady = [x for x, how in rows.items() if once and self._can_keep_rows(x, how)]
         self._select_rows(chunk, {x: how for x, how in rows.items() if x not in steady})
         before = dict(terms.names)
-        with lines.apart() as first, writer.remembering(None):
+        with lines.apart() as first, writer.remembering():
             self._select_rows(chunk, {x: rows[x] for x in steady})
             writer.block(once)
         made = [node for node, name in terms.names.items() if name != before.get(node)]
@@ -145,6 +162,8 @@ class BinderWriter:
         within = self._within()
         function = "_ragged_chunks" if self._is_ragged else "_chunks"
         count = self._terms.term(self._binder.count)
+        if self._guards:
+            count = call("_wanted", count, conjunction([*map(self._terms.term, self._guards)]))
         if self._traces:
             return call(function, count, within, singly="True")
         made = [x.shape for x in self._inside if x.op != Op.BROADCAST or x in self._roots]

@@ -7,6 +7,7 @@ each arm writes just the rows of its own instances, and so never disturbs what t
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operands import Select
+from hilbertc.ir.operations import Op
 from hilbertc.plan.steps import Block, Branch
 from hilbertc.targets.code import DTYPES, call, conjunction
 from hilbertc.targets.numpy.writer import Writer
@@ -39,7 +40,8 @@ def _write_arm(
 ) -> dict[Node, str]:
     """Write one arm, and return its values for the selects that are not `kept` in place."""
     terms, lines = writer.terms, writer.lines
-    condition = terms.term(Select.of(step.selects[0]).condition)
+    test = Select.of(step.selects[0]).condition
+    condition = terms.term(test)
     arms = {x: Select.of(x).then if wanted else Select.of(x).otherwise for x in step.selects}
     plain = [select for select in step.selects if select not in kept]
 
@@ -56,6 +58,7 @@ def _write_arm(
     with (
         writer.scope(),
         writer.masked(list(kept.values()), mask),
+        writer.guarded(*writer.guards, test if wanted else build.apply(Op.NOT, test)),
         lines.under(f"if _taken({condition}, {wanted})"),
     ):
         writer.block(block)

@@ -1,5 +1,7 @@
 """The array lowering's loops. All instances go on until the last stops; the rest are masked."""
 
+from collections import Counter
+from collections.abc import Iterator
 from contextlib import nullcontext
 
 from hilbertc.ir import build, walk
@@ -23,7 +25,7 @@ class LoopWriter:
         self._terms, self._lines = writer.terms, writer.lines
         self._loop, self._frame = Loop.of(step.node), writer.frame_of(step.node)
         self._owned = [x for x in self._loop.variables if policy.owns(x)]
-        self._memo = Memo(self._loop.id)
+        self._memo = Memo(step.node)
         self._live = writer.conditions(self._loop.live)
         self._active = ""  # the mask of the instances that go on, if any may stop early
         self._moved: list[Node] = []  # the tensors that change places, in such a loop
@@ -36,16 +38,20 @@ class LoopWriter:
         with writer.scope():
             self._start()
             names = {x: terms.names[x] for x in loop.variables}
-        with writer.scope(self._frame), writer.remembering(self._memo):
+        with writer.scope(self._frame), writer.remembering(*writer.memos, self._memo):
             terms.names.update(names)
             terms.read.discard(loop.counter)
             is_counted = loop.go is build.TRUE and loop.is_counted
             if self._live or not is_counted or not terms.is_uniform(loop.count):
                 self._active = writer.namer.fresh("active")
             terms.names[loop.counter] = writer.namer.fresh(self._counter_hint())
-            terms.names[build.apply(Op.ACTIVE, attr=loop.id)] = self._active or ALWAYS
+            active = build.apply(Op.ACTIVE, attr=loop.id)
+            terms.names[active] = self._active or ALWAYS
             owned = [names[x] for x in self._owned]
-            with writer.masked(owned, self._active) if self._active else nullcontext():
+            with (
+                writer.masked(owned, self._active) if self._active else nullcontext(),
+                writer.guarded(*writer.guards, active) if self._active else nullcontext(),
+            ):
                 if is_counted:
                     self._counted()
                 else:
@@ -79,10 +85,12 @@ class LoopWriter:
         loop, terms, lines, namer = self._loop, self._terms, self._lines, self._writer.namer
         count = terms.term(loop.count)
         if self._active:
-            turns, longest = namer.fresh("turns"), namer.fresh("longest")
+            is_named = loop.count in terms.names and not self._live
+            turns, longest = count if is_named else namer.fresh("turns"), namer.fresh("longest")
             if self._live:
                 count = call("_where", conjunction(self._live), count, "0")
-            lines.add(f"{turns} = {count}", f"{longest} = _most_turns({turns})")
+            lines.assign([(turns, count)])
+            lines.add(f"{longest} = _most_turns({turns})")
             count = longest
         elif loop.count.low < 0 and self._plan.turns > 1:
             count = call("max", count, "0")
@@ -135,8 +143,13 @@ class LoopWriter:
             moved = [terms.names[x] for x in self._moved]
             lines.add(call(f"{self._stopped}.keep", self._active, *moved))
         lines.add(*body)
-        pairs = zip(loop.variables, loop.nexts, strict=True)
-        lines.assign([(terms.names[x], self._next(x, value, x in taken)) for x, value in pairs])
+        codes, reads = {}, {}
+        for variable, following in zip(loop.variables, loop.nexts, strict=True):
+            with terms.noting_reads() as read:
+                codes[terms.names[variable]] = self._next(variable, following, variable in taken)
+            reads[terms.names[variable]] = {terms.names[x] for x in read}
+        for names in _one_at_a_time(reads):
+            lines.assign([(name, codes[name]) for name in names])
 
     def _taken_storage(self) -> set[Node]:
         """Return the owned variables that can take the storage of their next values as it is."""
@@ -169,6 +182,21 @@ class LoopWriter:
             ranks = [str(x.rank) for x in self._moved]
             batch = self._writer.shape_of(self._frame)
             self._lines.add(f"{self._stopped} = {call('_Stopped', batch, *ranks)}")
+
+
+def _one_at_a_time(reads: dict[str, set[str]]) -> Iterator[list[str]]:
+    """Order variables so that each changes after all that read it. A ring must change at once."""
+    readers = Counter(name for own, read in reads.items() for name in read - {own})
+    waiting = dict.fromkeys(reads)
+    ready = [name for name in reads if not readers[name]]
+    for name in ready:
+        yield [name]
+        del waiting[name]
+        for other in sorted(reads[name] - {name}):
+            readers[other] -= 1
+            if other in waiting and not readers[other]:
+                ready.append(other)
+    yield list(waiting)
 
 
 def _is_transposed(node: Node) -> bool:

@@ -4,6 +4,7 @@ Hoisting cannot take such a value out of the loop, as it reads the binder's inde
 keeps it from the first turn on: see `templates/runtime/memo.py`.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from hilbertc.ir import walk
@@ -19,12 +20,12 @@ _NEVER_KEPT = EFFECTS | {Op.SCATTER, Op.SAMPLER}
 class Memo:
     """The `_Memo` of a loop. It gets a name once some index has a use for it."""
 
-    loop: int
+    loop: Node
     name: str = ""
     uses: int = 0
 
     def is_steady(self, node: Node) -> bool:
-        return self.loop not in node.loops
+        return node.loops <= self.loop.loops
 
     def divide(self, block: Block) -> tuple[Block, Block]:
         """Return the steps that need run only in the first turn, and the rest."""
@@ -46,3 +47,9 @@ class Memo:
         if not all(map(self.is_steady, defined(step))):
             return False
         return fresh.isdisjoint(walk.ordered(nodes, lambda x: x.args if x.indices else ()))
+
+
+def longest_lived(memos: Sequence[Memo], nodes: Sequence[Node]) -> Memo:
+    """Of the memos of nested loops, return the outermost that can keep all that the last can."""
+    steady = [node for node in nodes if node.indices and memos[-1].is_steady(node)]
+    return next(memo for memo in memos if all(map(memo.is_steady, steady)))

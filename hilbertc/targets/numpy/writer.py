@@ -1,7 +1,7 @@
 """What the array lowering knows as it writes: names, batch shapes, and who owns which storage."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -45,7 +45,8 @@ class Writer(ABC):
         self.terms, self.lines = ArrayTerms(function), Lines()
         self.storage: dict[str, Storage] = {}  # by the name of its variable
         self.batched = frozenset(x.name for x in function.parameters if x.batching is Batching.FREE)
-        self.memo: Memo | None = None  # of the innermost loop, if its chunks stay the same
+        self.memos: Sequence[Memo] = ()  # of the open loops in which chunks stay the same
+        self.guards: Sequence[Node] = ()  # the masks outside which no value is wanted here
         self._frames: list[Frame] = []  # of the loops and chunks that are open
         self._users = walk.users(function.roots)
 
@@ -91,10 +92,16 @@ class Writer(ABC):
         self.terms.names, self._frames = outer
 
     @contextmanager
-    def remembering(self, memo: Memo | None) -> Iterator[None]:
-        outer, self.memo = self.memo, memo
+    def remembering(self, *memos: Memo) -> Iterator[None]:
+        outer, self.memos = self.memos, memos
         yield
-        self.memo = outer
+        self.memos = outer
+
+    @contextmanager
+    def guarded(self, *masks: Node) -> Iterator[None]:
+        outer, self.guards = self.guards, masks
+        yield
+        self.guards = outer
 
     def frame_of(self, *nodes: Node) -> Frame:
         if all(map(self.terms.is_uniform, nodes)):

@@ -56,7 +56,7 @@ SWEEPS = {
     "changed in place": "[sum(let x[n[i]] += 1 in let x[t] += v[i] in x) / 9 for i < N]",
     "taken now and then": "[if v[i] > 0.5 then sum(v[n[j]] for j < n[i]) / 9 else 1 for i < N]",
     "inner loop": "loop u ≔ v for w < 2 do [sum(u[n[j]] · x[j] for j < n[i]) / 4 for i < N]",
-    "new in each inner loop": "loop u ≔ v for w < 2 do [most(u[j] · v[n[j]] for j < i + 1) for i < N]",
+    "outer turn": "loop u ≔ v for w < 2 do [most(u[j] · v[n[j]] for j < i + 1) for i < N]",
     "loop inside": "[loop y ≔ v[i] for u < 2 do sum(x[n[j]] · y + x[i] for j < i) / 4 for i < N]",
 }
 BODIES |= {name: f"loop v ≔ x for t < c do {body}" for name, body in SWEEPS.items()}

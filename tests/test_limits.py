@@ -113,6 +113,13 @@ def test_a_huge_file_is_refused_unread(tmp_path):
         hilbertc.load(tmp_path / "Huge.hb")
 
 
+def test_the_deepest_loops_do_not_double_the_work_at_each_level():
+    """With two passes at each level, this body would be expanded past the limit on operations."""
+    heads = "".join(f"loop x ≔ x for t{at} < n do " for at in range(8))
+    text = f"fn f(n, x) ↦ {heads}{' + '.join(['x'] * 250)}"
+    assert hilbertc.loads(text, unroll=1).f(1, 2) == 500
+
+
 def test_full_unrolling_up_to_its_limit():
     assert hilbertc.loads(HALVED + "fn f(x) ↦ go(10000, x)", unroll="full").f(1) == 5001
     with pytest.raises(hilbertc.CompileError, match="(?s)H504.*--unroll 4"):

@@ -95,6 +95,7 @@ class Context:
     measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
     dropped: list[Node] = field(default_factory=list)  # by constant masks, under `--checked`
     loop_spans: dict[int, Span] = field(default_factory=dict)
+    changing_slots: dict[tuple[Span, ...], set[int]] = field(default_factory=dict)  # by call path
     repetitions: list[Repetition] = field(default_factory=list)
     traces: int = 0
     marks: int = 0  # how many tensors have been bound to a name that a derivative is taken by

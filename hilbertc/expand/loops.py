@@ -73,7 +73,10 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     context.loop_spans[loop_id] = context.place(at).call or at
     context.enter(Repetition(counter, start.name, f"in turn {{}} of `{start.name}`"), at)
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
-    changing = doubted = {slot for slot, x in enumerate(state) if _absorbs_steps(x.node)}
+    doubted = {slot for slot, x in enumerate(state) if _absorbs_steps(x.node)}
+    # Each pass of an outer loop comes here again. Starting afresh would double the work each level.
+    path = (*(frame.called_at for frame in context.stack), at)
+    changing = doubted = doubted | context.changing_slots.get(path, set())
     mark = context.mark()
     widenings: Counter[int] = Counter()
     while True:
@@ -98,6 +101,7 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
         state, changing, doubted = wider, moved, set()
         context.forget_since(mark)
     effects, slots = context.effects, sorted(changing)
+    context.changing_slots[path] = changing
     context.live, context.effects = outer_live, outer_effects
     context.leave()
     for slot in slots:

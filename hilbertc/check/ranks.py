@@ -1,11 +1,18 @@
-"""Inferring ranks: a doorway is run with a rank in place of every value."""
+"""Inferring ranks: a doorway is run with a rank in place of every value.
+
+This follows the same syntax as `expand/evaluate.py`, but cannot be the same walk. The expander
+needs each parameter's rank before it can make a node, goes forwards only, and refuses what does not
+fit. This walk runs while ranks are unknown, gathers demands that flow backwards, enters a recursion
+once however deep it is, and refuses nothing. What the two can share is in `functions.py`,
+`limits.py` and the table of builtins, which has both rules for each.
+"""
 
 from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import reduce
 from typing import Any, cast
 
-from hilbertc import trampoline
+from hilbertc import nesting, trampoline
 from hilbertc.check.functions import Closure, Named, captured_by
 from hilbertc.check.limits import bounded
 from hilbertc.check.program import Builtin, Definition, Field, Program, Recursion, Role
@@ -62,7 +69,7 @@ def tail_call_ranks(program: Program, loop: Definition, arguments: tuple[Any, ..
     walk = Walk(program, loop)
     carried = walk.carried(walk.known(arguments))
     trampoline.run(walk.recursion(loop, cast(tuple[Ranks, ...], carried)))
-    return [rank.low for rank in _leaves(carried)]
+    return [rank.low for rank in nesting.leaves_of(Rank, carried)]
 
 
 def loop_ranks(
@@ -73,7 +80,7 @@ def loop_ranks(
     carried = walk.carried(walk.known(firsts))
     known = {name: walk.known(value) for name, value in captured_by(loop, names).items()}
     trampoline.run(walk.iterations(loop, cast(tuple[Ranks, ...], carried), known))
-    return [rank.low for rank in _leaves(carried)]
+    return [rank.low for rank in nesting.leaves_of(Rank, carried)]
 
 
 def fixed_point_ranks(
@@ -82,7 +89,7 @@ def fixed_point_ranks(
     """Return the same for a function that is applied again and again."""
     walk = Walk(program, home)
     carried = trampoline.run(walk.repeated(walk.known(function), walk.known(first), at))
-    return [rank.low for rank in _leaves(carried)]
+    return [rank.low for rank in nesting.leaves_of(Rank, carried)]
 
 
 @dataclass
@@ -125,7 +132,7 @@ class Walk:
 
     def stores(self, entries: Ranks) -> None:
         """Note values that become the entries of a tensor."""
-        for entry in _leaves(entries):
+        for entry in nesting.leaves_of(Rank, entries):
             self.graph.stores(entry, entry)
 
     def known(self, value: Any) -> Ranks:
@@ -367,15 +374,7 @@ class Walk:
 
 def mapped(ranks: Ranks, change: Callable[[Rank], Ranks]) -> Ranks:
     """Change the rank of each tensor in a value."""
-    if isinstance(ranks, tuple):
-        return tuple(mapped(item, change) for item in ranks)
-    return change(ranks) if isinstance(ranks, Rank) else ranks
-
-
-def _leaves(ranks: Ranks) -> list[Rank]:
-    if isinstance(ranks, tuple):
-        return [leaf for item in ranks for leaf in _leaves(item)]
-    return [ranks] if isinstance(ranks, Rank) else []
+    return cast(Ranks, nesting.mapped(ranks, Rank, change))
 
 
 def _items(ranks: Ranks) -> Iterator[Rank]:

@@ -9,9 +9,9 @@ from hilbertc.emit.naming import Namer, method_name, parameter_locals, snake_cas
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Batching, Function, Kind, Node, Parameter
 from hilbertc.ir.operations import Op
-from hilbertc.plan.positions import tables_of_positions
 from hilbertc.ir.signature import absent_axes, size_text
 from hilbertc.nesting import leaves, nested_like
+from hilbertc.plan.positions import tables_of_positions
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.syntax import tree
 from hilbertc.targets import rendering

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from functools import partial
 
-from hilbertc import trampoline
+from hilbertc import nesting, trampoline
 from hilbertc.check.program import Definition, Program, Site
 from hilbertc.check.rank_graph import MOST_AXES, Reading
 from hilbertc.check.ranks import parameter_ranks
@@ -15,7 +15,7 @@ from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, functions, mapped, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Batching, Dtypes, Function, Kind, Loop, Node, Parameter
+from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node, Parameter
 from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 
@@ -70,7 +70,7 @@ def expand(
         ),
         effects,
         tuple(results),
-        _dtypes(value),
+        nesting.mapped(value, Tensor, lambda leaf: leaf.dtype),
         walk.renamed({node: name for node, (_, name) in weighted}, solved),
         context.loop_spans,
         {at: _least_rank(x) for at, x in enumerate(results) if any(r.broadcasts for r in readings)},
@@ -167,7 +167,3 @@ def _least_rank(result: Node) -> int:
 
 def _variable_sizes(roots: list[Node]) -> frozenset[Node]:
     return frozenset(size for x in walk.ordered(roots) if x.op == Op.MARK for size in x.shape)
-
-
-def _dtypes(value: Value) -> Dtypes:
-    return tuple(map(_dtypes, value)) if isinstance(value, tuple) else tensors(value)[0].dtype

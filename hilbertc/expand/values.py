@@ -2,7 +2,9 @@
 
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
+from typing import cast
 
+from hilbertc import nesting as tuples
 from hilbertc.check.functions import Closure, Named
 from hilbertc.ir.nodes import Node
 from hilbertc.syntax import tree
@@ -29,11 +31,11 @@ Evaluate = Callable[[tree.Expression, Names], Steps[Value]]
 
 def leaves(value: Value) -> list[Tensor | Function]:
     """Return the tensors and functions in a value, left to right."""
-    return [x for item in value for x in leaves(item)] if isinstance(value, tuple) else [value]
+    return tuples.leaves(value)
 
 
 def tensors(value: Value) -> list[Tensor]:
-    return [each for each in leaves(value) if isinstance(each, Tensor)]
+    return tuples.leaves_of(Tensor, value)
 
 
 def functions(value: Value) -> list[Function]:
@@ -42,13 +44,11 @@ def functions(value: Value) -> list[Function]:
 
 def refilled(like: Value, others: Iterator[Tensor]) -> Value:
     """Return a value that nests as `like` does, with other tensors and the same functions."""
-    if isinstance(like, tuple):
-        return tuple(refilled(item, others) for item in like)
-    return next(others) if isinstance(like, Tensor) else like
+    return mapped(like, lambda _: next(others))
 
 
 def mapped(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
-    return refilled(value, map(change, tensors(value)))
+    return cast(Value, tuples.mapped(value, Tensor, change))
 
 
 def nesting(value: Value) -> str:

@@ -1,16 +1,15 @@
 """The reference meaning of the IR: one instance, all in float64, with no regard for speed."""
 
 import sys
-from collections.abc import Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-from hilbertc import trampoline
+from hilbertc import nesting, trampoline
 from hilbertc.ir import build
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Dtypes, Function, Kind, Loop, Message, Node
+from hilbertc.ir.nodes import Function, Kind, Loop, Message, Node
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.primitives import PRIMITIVES, Array
 from hilbertc.ir.signature import absent_axes
@@ -52,13 +51,8 @@ def interpret(function: Function, *arguments: ArrayLike) -> Any:
         axes = enumerate(absent_axes(function, node))
         absent = tuple(axis for axis, sizes in axes if sizes and padded.issuperset(sizes))
         results.append(value.squeeze(absent))
-    return _packed(function.dtypes, iter(results))
-
-
-def _packed(dtypes: Dtypes, values: Iterator[Array]) -> Any:
-    if isinstance(dtypes, tuple):
-        return tuple(_packed(each, values) for each in dtypes)
-    return np.array(next(values), dtypes)[()]
+    typed = map(np.array, results, nesting.leaves(function.dtypes))
+    return nesting.nested_like(function.dtypes, (each[()] for each in typed))
 
 
 def _value(node: Node, frames: Frames) -> Steps[Any]:

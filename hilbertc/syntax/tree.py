@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from hilbertc import nesting
 from hilbertc.diagnostics import Span
 
 
@@ -330,6 +331,4 @@ def named_sizes(type_: Type | None) -> list[Size]:
 
 def bound_names(binder: Binder) -> list[Name]:
     """Return the names in a pattern."""
-    if isinstance(binder, Name):
-        return [binder]
-    return [name for item in binder for name in bound_names(item)]
+    return nesting.leaves_of(Name, binder)

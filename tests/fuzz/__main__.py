@@ -37,9 +37,8 @@ def main():
             if not counts["programs"] % 100:
                 print(f"up to seed {seed}: {dict(counts)}", flush=True)
         seed += options.step
-    print(
-        f"seeds {options.first} to {seed - options.step}: {dict(counts)} in {time.process_time():.0f} s"
-    )
+    last, spent = seed - options.step, time.process_time()
+    print(f"seeds {options.first} to {last}: {dict(counts)} in {spent:.0f} s")
     return bool(counts["faults"])
 
 

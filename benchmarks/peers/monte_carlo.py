@@ -13,7 +13,7 @@ from peers.rollouts import jax_drawn
 def _played(cum_p: Any, r: Any, cum_pol: Any, start: int, steps: int, episodes: int) -> Any:
     out, (states, actions) = np.empty(episodes), r.shape
     for b in numba.prange(episodes):
-        s, discount, earned = start, 1.0, 0.0
+        s, discount, earned = np.int64(start), 1.0, 0.0
         for _ in range(steps):
             a = min(np.searchsorted(cum_pol[s], np.random.random(), side="right"), actions - 1)
             earned += discount * r[s, a]

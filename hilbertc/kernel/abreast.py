@@ -95,6 +95,7 @@ def iterations(loop: For, width: int, full_blocks: bool = False) -> Code:
     """
     assert loop.stop
     running = [x for total in loop.totals for x in (total.variable, total.place) if x]
+    assert loop.stop
     is_masked = not (full_blocks or _repeats_the_last(loop))
     live = Variable("live", Kind.MASK, has_lanes=True)
     lanes = _Lanes(width, live if is_masked else ex.TRUE, [loop.variable, *running], ())

@@ -5,6 +5,7 @@ Source: Doorways.hb
 Options: --target numpy
 """
 
+import contextvars
 import functools
 import itertools
 import math
@@ -205,9 +206,9 @@ def bounds_by_lane(
         steps,
         " is not a count of steps from 1 up",
     )
-    count = _natural(steps)
+    steps_count = _natural(steps)
     _require(
-        count == steps,
+        steps_count == steps,
         "boundsByLane: `range` takes a whole number from 0 to 2^50, not ",
         steps,
     )
@@ -215,7 +216,7 @@ def bounds_by_lane(
     ends_count = len(flat)
     at = np.arange(ends_count)
     value = ends_count - 1
-    size = np.maximum(count, 1)
+    size = np.maximum(steps_count, 1)
     stops = np.mod(flat, size)
     first_row = flat - stops
     mask = _spread(ends_count > 0, (ends_count,))
@@ -327,11 +328,11 @@ def stacks(
         value,
     )
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count2 = _natural(n)
+    n_count = _natural(n)
     _require(
-        count2 == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
+        n_count == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
     )
-    counted = np.maximum(count2, 1)
+    counted = np.maximum(n_count, 1)
     value2 = counted - 1
     slots = np.arange(counted)
     windows = ids[..., None] + (slots - value2)
@@ -411,9 +412,9 @@ def lane_stacks(
         T - 1,
     )
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count = _natural(n)
+    n_count = _natural(n)
     _require(
-        count == n, "laneStacks: `range` takes a whole number from 0 to 2^50, not ", n
+        n_count == n, "laneStacks: `range` takes a whole number from 0 to 2^50, not ", n
     )
     _require(
         (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
@@ -422,7 +423,7 @@ def lane_stacks(
         ": the buffer has lanes 0 to ",
         L - 1,
     )
-    counted = np.maximum(count, 1)
+    counted = np.maximum(n_count, 1)
     value = counted - 1
     slots = np.arange(counted)
     windows = ids[..., None] + (slots - value)
@@ -490,11 +491,11 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
         return call.result(_spread(0, (T, np.maximum(count, 1))), 2, np.bool_)
 
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count = _natural(n)
+    n_count = _natural(n)
     _require(
-        count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
+        n_count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
     )
-    counted = np.maximum(count, 1)
+    counted = np.maximum(n_count, 1)
     slots = np.arange(counted)
     value = counted - 1
     windows = np.arange(T)[..., None] + (slots - value)
@@ -629,14 +630,14 @@ def slices(
         length,
         " is not a count of steps from 1 up",
     )
-    count = _natural(length)
+    length_count = _natural(length)
     _require(
-        count == length,
+        length_count == length,
         "slices: `range` takes a whole number from 0 to 2^50, not ",
         length,
     )
     pad2 = pad != 0
-    steps = np.maximum(count, 1)
+    steps = np.maximum(length_count, 1)
     lengths_most = _most(lengths)
     _require(
         pad2 | (steps <= lengths_most),
@@ -654,10 +655,7 @@ def slices(
     width = len(firsts)
     room = np.maximum(lengths - steps + 1.0, _lift(_cast(pad2, np.int64), 1))
     up_to = _cumulate(room)
-    mask3 = _spread(True, (width,))
-    ordered = _pick(up_to, (firsts,), where=mask3, depth=1) - _pick(
-        room, (firsts,), where=mask3, depth=1
-    )
+    ordered = _pick(up_to, (firsts,), depth=1) - _pick(room, (firsts,), depth=1)
     picked = np.floor(draws * _lift(_pick(up_to, (E - 1,), where=has_e), 1))
     low = _spread(0, (K,))
     low2 = _cast(low, np.float64)
@@ -670,7 +668,7 @@ def slices(
         half = np.ceil(width2 / 2.0)
         value = low2 + _lift(half, 1) - 1.0
         position = _whole(value)
-        mask4 = (
+        mask3 = (
             _pick(
                 ordered,
                 (position,),
@@ -679,9 +677,8 @@ def slices(
             )
             <= picked
         )
-        low2, width2 = _choose(
-            active, low2 + np.where(mask4, _lift(half, 1), 0.0), low2, 1
-        ), _choose(active, width2 - half, width2, 0)
+        low2 = _choose(active, low2 + np.where(mask3, _lift(half, 1), 0.0), low2, 1)
+        width2 = _choose(active, width2 - half, width2, 0)
     lane = low2 - 1.0
     lane_at = _whole(lane)
     ok = _inside(lane_at, width) & (lane_at == lane)
@@ -720,7 +717,7 @@ def slices(
         half2 = np.ceil(width3 / 2.0)
         value5 = low3 + _lift(half2, 1) - 1.0
         position2 = _whole(value5)
-        mask5 = (
+        mask4 = (
             _pick(
                 up_to,
                 (position2,),
@@ -729,9 +726,8 @@ def slices(
             )
             <= choice
         )
-        low3, width3 = _choose(
-            active2, low3 + np.where(mask5, _lift(half2, 1), 0.0), low3, 1
-        ), _choose(active2, width3 - half2, width3, 0)
+        low3 = _choose(active2, low3 + np.where(mask4, _lift(half2, 1), 0.0), low3, 1)
+        width3 = _choose(active2, width3 - half2, width3, 0)
     episode_at = _whole(low3)
     ok2 = _inside(episode_at, E) & (episode_at == low3)
     begins = (
@@ -840,11 +836,11 @@ def returns(
     )
     _require((gamma >= 0) & (gamma <= 1), "gamma must be from 0 to 1, but is ", gamma)
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count = _natural(n)
+    n_count = _natural(n)
     _require(
-        count == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
+        n_count == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
     )
-    value = _smaller(np.maximum(count, 1), T)
+    value = _smaller(np.maximum(n_count, 1), T)
     _require(value > 0, "returns: `argmax` of an empty axis")
     slots = np.arange(value)
     ids2 = ids[..., None] + slots
@@ -934,16 +930,18 @@ def tree(
         size,
         " is not a count of steps from 1 up",
     )
-    count = _natural(size)
+    size_count = _natural(size)
     _require(
-        count == size, "tree: `range` takes a whole number from 0 to 2^50, not ", size
+        size_count == size,
+        "tree: `range` takes a whole number from 0 to 2^50, not ",
+        size,
     )
     n = branches - 1.0
     _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-    count2 = _natural(n)
-    _require(count2 == n, "tree: `range` takes a whole number from 0 to 2^50, not ", n)
-    leaves = np.maximum(count, 1)
-    width = np.maximum(count2, 1) + 1
+    n_count = _natural(n)
+    _require(n_count == n, "tree: `range` takes a whole number from 0 to 2^50, not ", n)
+    leaves = np.maximum(size_count, 1)
+    width = np.maximum(n_count, 1) + 1
     first = 1.0
     width2 = _cast(width, np.float64)
     active = True
@@ -951,9 +949,8 @@ def tree(
         active = active & (width2 < leaves)
         if not _any(active):
             break
-        first, width2 = _choose(active, first + width2, first, 0), _choose(
-            active, width2 * width, width2, 0
-        )
+        first = _choose(active, first + width2, first, 0)
+        width2 = _choose(active, width2 * width, width2, 0)
     value = np.divide(first - 1.0, width) + np.ceil(
         np.divide(_cast(leaves, np.float64), width)
     )
@@ -1085,8 +1082,8 @@ def parents(
     above = np.floor((nodes - 1.0) / B)
     entries = _window(above - -1.0, -1, K, 1) + -1.0
     mask = above != entries
-    value = _ones_in(mask)
-    parents = _pick(above, (_nonzero(mask),), where=_spread(True, (value,)), depth=1)
+    changes = _nonzero(mask)
+    parents = _pick(above, (changes,), depth=1)
     parents_at = _whole(parents)
     mask2 = parents_at == parents
     _require(
@@ -1190,11 +1187,9 @@ def prioritised(
             _pick(up_to, (ids, np.maximum(child - 1, 0)), where=mask, depth=1),
             0.0,
         )
-        first, nodes, left = (
-            _choose(active, first * B + 1.0, first, 0),
-            _choose(active, nodes * B + 1.0 + child, nodes, 1),
-            _choose(active, left - passed, left, 1),
-        )
+        first = _choose(active, first * B + 1.0, first, 0)
+        nodes = _choose(active, nodes * B + 1.0 + child, nodes, 1)
+        left = _choose(active, left - passed, left, 1)
     value = nodes - _lift(first, 1)
     _require(
         _whole(value) == value,
@@ -1245,6 +1240,10 @@ class Doorways:
 
 # An array or a scalar, with its own axes last and any batch axes before them.
 _Value = Any
+
+
+# Where an instance that runs alone stands in its batch.
+_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
 
 
 @functools.cache
@@ -1317,8 +1316,12 @@ class _Call:
         dtype: type[Any] | None = np.float64,
         batch: str = "free",
         broadcasts: bool = False,
+        keeps: tuple[type[Any], ...] = (),
     ) -> _Value:
-        """Return an argument as an array whose last axes have the given shape."""
+        """Return an argument as an array whose last axes have the given shape.
+
+        It is converted to `dtype`, unless it has one of those that it `keeps`.
+        """
         given = array = self._numbers(name, value)
         self._borrows(given)
         axes = _axes(shape)
@@ -1346,7 +1349,7 @@ class _Call:
             if batch == "looped":
                 self.is_looped = 0 not in self.batch
                 array = np.zeros(array.shape[extra:])
-        if dtype is not None and array.dtype != dtype:
+        if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
             array = array.astype(dtype)
         return array if array.ndim else array[()]
 
@@ -1404,9 +1407,13 @@ class _Call:
             np.broadcast_to(given, self.batch + given.shape[len(leading) :])
             for given, leading in self._arguments.values()
         ]
-        return joined(
-            [doorway(*(x[at] for x in arrays)) for at in np.ndindex(self.batch)]
-        )
+
+        def alone(at: tuple[int, ...]) -> Any:
+            _ALONE.set(at)
+            return doorway(*(x[at] for x in arrays))
+
+        run = contextvars.copy_context().run
+        return joined([run(alone, at) for at in np.ndindex(self.batch)])
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
@@ -1541,8 +1548,8 @@ def _failure(
     parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
 ) -> ValueError:
     """Join text and numbers into an error. Whole numbers have no decimal point."""
-    position = ([0] * len(batch) + [int(i) for i in at])[len(at) :]
-    instance = f", in instance {position} of the batch" if batch else ""
+    position = [*_ALONE.get()] or ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    instance = f", in instance {position} of the batch" if position else ""
 
     def shown(part: Any) -> str:
         if _is_text(part):

@@ -20,7 +20,7 @@ def tallied(
     """
     call = _Call("tallied")
     counts = call.take("counts", counts, "N")
-    visits = call.take("visits", visits, "T, K")
+    visits = call.take("visits", visits, "T, K", keeps=(np.int64, np.int32))
     reset = call.take("reset", reset, "T", dtype=np.bool_)
     N, T, K = call.begin("N", "T", "K")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
@@ -32,10 +32,9 @@ def tallied(
     (counts2,) = _launch(
         _tallied_tallied_kernel,
         call.batch,
-        work=1 * N + 2 * T + 1 * T * N + 6 * T * K,
-        abreast=_Abreast(_tallied_tallied_abreast, 16),
+        work=1 * N + 1 * T * N + 3 * T * K + 1 * T,
         sizes=[T, N, K],
-        inputs=[(counts, 1, np.float64), (reset, 1, np.bool_), (visits, 2, np.float64)],
+        inputs=[(counts, 1, np.float64), (reset, 1, np.bool_), (visits, 2, None)],
         outputs=[((N,), np.float64)],
     )
     return call.result(counts2, 1, np.float64)
@@ -73,7 +72,7 @@ def _tallied_tallied_kernel(
         counts2 = all_counts2[_uint(instance)]
         _copy(counts2, counts)
         for t in range(T):
-            fuel -= 2 + N
+            fuel -= N + 1
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
@@ -83,7 +82,7 @@ def _tallied_tallied_kernel(
                 _copy(counts2, None)
             else:
                 for k in range(K):
-                    fuel -= 6
+                    fuel -= 3
                     if not _usually(fuel > 0):
                         fuel = _refuel(watch, first)
                         if not fuel:
@@ -91,57 +90,7 @@ def _tallied_tallied_kernel(
                     visits_entry = visits[t, k]
                     visits_entry_at = _trunc(visits_entry)
                     ok = _vwithin(visits_entry_at, N) & (
-                        visits_entry_at == visits_entry
+                        _vfloor(visits_entry) == visits_entry
                     )
                     if ok:
                         counts2[_uint(visits_entry_at)] += 1.0
-
-
-@_kernel
-def _tallied_tallied_abreast(
-    first, last, layout, at, watch, fault, T, N, K, counts, reset, visits, counts2
-):
-    """Run the loop `tallied` of `tallied` for 16 instances at a time."""
-    fuel = _FUEL
-    for block in range(first, last, 16):
-        instance = _vmin(_lanes(block, 16), last - 1)
-        counts_row = _vrows(layout[0], instance)
-        reset_row = _vrows(layout[1], instance)
-        visits_row = _vrows(layout[2], instance)
-        for one in range(16):
-            _copy(counts2[_vlane(instance, one)], counts[_vlane(counts_row, one)])
-        for t in range(T):
-            fuel -= 11 + N
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
-                    return
-            reset_entry = _vload(reset, (reset_row, t), True)
-            taken = reset_entry
-            here = taken
-            if _vany(here):
-                for one in range(16):
-                    if _vlane(here, one):
-                        _copy(counts2[_vlane(instance, one)], None)
-            here2 = _vnot(taken)
-            if _vany(here2):
-                for k in range(K):
-                    fuel -= 40
-                    if not _usually(fuel > 0):
-                        fuel = _refuel(watch, first)
-                        if not fuel:
-                            return
-                    visits_entry = _vload(visits, (visits_row, t, k), here2)
-                    visits_entry_at = _vtrunc(visits_entry)
-                    ok = _vwithin(visits_entry_at, N) & (
-                        visits_entry_at == visits_entry
-                    )
-                    taken2 = ok
-                    here3 = here2 & taken2
-                    if _vany(here3):
-                        _vstore(
-                            counts2,
-                            (instance, visits_entry_at),
-                            _vload(counts2, (instance, visits_entry_at), here3) + 1.0,
-                            here3,
-                        )

@@ -31,7 +31,7 @@ def backup(
     (table,) = _launch(
         _backup_table_kernel,
         call.batch,
-        work=2 * N + 3 * N * Y + 22 * N * Y * N,
+        work=20 * N * Y * N + 1 * N * Y + 1 * N,
         count=N,
         group=16,
         sizes=[N, Y],
@@ -71,9 +71,9 @@ def multiplied(
             + k]] for k < count[s]) for s < S]
     """
     call = _Call("multiplied")
-    first = call.take("first", first, "S")
-    count = call.take("count", count, "S")
-    column = call.take("column", column, "E")
+    first = call.take("first", first, "S", keeps=(np.int64, np.int32))
+    count = call.take("count", count, "S", keeps=(np.int64, np.int32))
+    column = call.take("column", column, "E", keeps=(np.int64, np.int32))
     entry = call.take("entry", entry, "E")
     v = call.take("v", v, "S")
     S, E = call.begin("S", "E")
@@ -86,16 +86,16 @@ def multiplied(
     (table,) = _launch(
         _multiplied_table_kernel,
         call.batch,
-        work=86 * S,
+        work=51 * S,
         guessed=True,
         count=S,
         sizes=[S, E],
         inputs=[
-            (count, 1, np.float64),
+            (count, 1, None),
             (entry, 1, np.float64),
-            (first, 1, np.float64),
+            (first, 1, None),
             (v, 1, np.float64),
-            (column, 1, np.float64),
+            (column, 1, None),
         ],
         outputs=[((S,), np.float64)],
         messages=[
@@ -143,16 +143,15 @@ def _backup_table_kernel(
         table = _shaped(all_table[_uint(instance)], (N, Y))
         begin, end = _part_of(N, parts, unit % parts, 16)
         for first_i in range(begin, end, 16):
-            fuel -= 13
+            fuel -= 21
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
-            i = _lanes(first_i, 16)
-            live = i < end
-            wealth_entry = _vload(wealth, (i,), live)
+            i = _vmin(_lanes(first_i, 16), end - 1)
+            wealth_entry = _vload(wealth, (i,), True)
             for i2 in range(Y):
-                fuel -= 18 + 49 * N
+                fuel -= 22 + 44 * N
                 if not _usually(fuel > 0):
                     fuel = _refuel(watch, first)
                     if not fuel:
@@ -163,16 +162,15 @@ def _backup_table_kernel(
                 for k in range(N):
                     wealth_entry2 = wealth[k]
                     eaten = value - wealth_entry2
-                    value2 = 0.0
+                    value2 = -np.inf
                     taken = eaten > 0
-                    here = live & taken
+                    here = taken
                     if _vany(here):
                         value3 = _vlog(eaten)
                         later_entry = later[i2, k]
                         value2 = _vwhere(taken, value3 + later_entry, value2)
-                    value2 = _vwhere(_vnot(taken), -np.inf, value2)
                     most = _vmax(value2, most)
-                _vstore(table, (i, i2), most, live)
+                _vstore(table, (i, i2), most, True)
 
 
 @_kernel
@@ -206,34 +204,36 @@ def _multiplied_table_kernel(
         table = all_table[_uint(instance)]
         begin, end = _part_of(S, parts, unit % parts, 1)
         for s in range(begin, end):
-            fuel -= 6
+            fuel -= 3
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
             count_entry = count[_uint(s)]
-            count2 = _vcount(count_entry)
-            if count2 != count_entry:
-                fault[0], fault[1], fault[2] = 1, instance, count_entry
+            count_entry2 = float(count_entry)
+            count_entry_count = _vcount(count_entry)
+            if count_entry_count != count_entry:
+                fault[0], fault[1], fault[2] = 1, instance, count_entry2
                 return
             first_entry = first2[_uint(s)]
             total = 0.0
-            for k in range(count2):
-                fuel -= 10
+            for k in range(count_entry_count):
+                fuel -= 6
                 if not _usually(fuel > 0):
                     fuel = _refuel(watch, first)
                     if not fuel:
                         return
-                value = first_entry + float(k)
+                value = first_entry + k
                 position = _trunc(value)
-                ok = _vwithin(position, E) & (position == value)
+                ok = _vwithin(position, E) & (_vfloor(value) == value)
                 entry_entry = entry[_uint(position)] if _usually(ok) else 0.0
-                column_entry = column[_uint(position)] if _usually(ok) else 0.0
+                column_entry = column[_uint(position)] if _usually(ok) else 0
                 column_entry_at = _trunc(column_entry)
                 v_entry = (
                     v[_uint(column_entry_at)]
                     if _usually(
-                        _vwithin(column_entry_at, S) & (column_entry_at == column_entry)
+                        _vwithin(column_entry_at, S)
+                        & (_vfloor(column_entry) == column_entry)
                     )
                     else 0.0
                 )

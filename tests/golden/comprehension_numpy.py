@@ -89,9 +89,9 @@ def multiplied(
     table_rows = _Table(S, (), np.float64)
     for s in _chunks(S, call.batch):
         count_entry = s.read(count, s)
-        count2 = _natural(count_entry)
+        count_entry_count = _natural(count_entry)
         _require(
-            count2 == count_entry,
+            count_entry_count == count_entry,
             "multiplied: a bound is a whole number from 0 to 2^50, not ",
             count_entry,
             " (Comprehension.hb:10)",
@@ -99,7 +99,7 @@ def multiplied(
         )
         first_entry = s.read(first, s)
         total_terms = _Reduction(np.add, 0.0)
-        for k in _ragged_chunks(count2, s):
+        for k in _ragged_chunks(count_entry_count, s):
             entry_here = k.shared(entry, 1)
             first_entry_here = k.of(first_entry)
             v_here = k.shared(v, 1)

@@ -11,6 +11,7 @@ Options: --target numba
 # pyright: analyzeUnannotatedFunctions=false, reportPrivateImportUsage=false
 
 import contextlib
+import contextvars
 import copy
 import functools
 import hashlib
@@ -77,7 +78,7 @@ def episode_of(
     (tr2,) = _launch(
         _episode_of_rolled_kernel,
         call.batch,
-        work=1 * (T + 1) * 4 + 43 * T,
+        work=1 * (T + 1) * 4 + 35 * T,
         abreast=_Abreast(_episode_of_rolled_abreast, 16),
         sizes=[T, A, S],
         inputs=[(tr, 2, np.float64), (draws, 2, np.float64), (r, 2, np.float64)],
@@ -166,6 +167,10 @@ class Episodes:
 _Value = Any
 
 
+# Where an instance that runs alone stands in its batch.
+_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
+
+
 @functools.cache
 def _axes(shape: str) -> tuple[tuple[str, int], ...]:
     """Read "T + 1, 4" as a name, which may be empty, and an offset for each axis."""
@@ -236,8 +241,12 @@ class _Call:
         dtype: type[Any] | None = np.float64,
         batch: str = "free",
         broadcasts: bool = False,
+        keeps: tuple[type[Any], ...] = (),
     ) -> _Value:
-        """Return an argument as an array whose last axes have the given shape."""
+        """Return an argument as an array whose last axes have the given shape.
+
+        It is converted to `dtype`, unless it has one of those that it `keeps`.
+        """
         given = array = self._numbers(name, value)
         self._borrows(given)
         axes = _axes(shape)
@@ -265,7 +274,7 @@ class _Call:
             if batch == "looped":
                 self.is_looped = 0 not in self.batch
                 array = np.zeros(array.shape[extra:])
-        if dtype is not None and array.dtype != dtype:
+        if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
             array = array.astype(dtype)
         return array if array.ndim else array[()]
 
@@ -305,11 +314,10 @@ class _Call:
             return array[()]
         if array.shape != shape or not array.flags.carray or self._borrows(array):
             array = np.broadcast_to(array, shape).copy()
-        for sizes in optional:  # an axis that came only from padding was never there
-            if not self._padded.issuperset(sizes):
-                break
-            own = own[1:]
-            array = array.reshape(self.batch + own)
+        for axis, sizes in enumerate(optional):
+            # An axis that came only from padding was never there.
+            if sizes and self._padded.issuperset(sizes):
+                array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
 
     def one_by_one(self, doorway: Callable[..., Any]) -> Any:
@@ -324,9 +332,13 @@ class _Call:
             np.broadcast_to(given, self.batch + given.shape[len(leading) :])
             for given, leading in self._arguments.values()
         ]
-        return joined(
-            [doorway(*(x[at] for x in arrays)) for at in np.ndindex(self.batch)]
-        )
+
+        def alone(at: tuple[int, ...]) -> Any:
+            _ALONE.set(at)
+            return doorway(*(x[at] for x in arrays))
+
+        run = contextvars.copy_context().run
+        return joined([run(alone, at) for at in np.ndindex(self.batch)])
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
@@ -461,8 +473,8 @@ def _failure(
     parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
 ) -> ValueError:
     """Join text and numbers into an error. Whole numbers have no decimal point."""
-    position = ([0] * len(batch) + [int(i) for i in at])[len(at) :]
-    instance = f", in instance {position} of the batch" if batch else ""
+    position = [*_ALONE.get()] or ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    instance = f", in instance {position} of the batch" if position else ""
 
     def shown(part: Any) -> str:
         if _is_text(part):
@@ -1046,7 +1058,7 @@ def _called(function: _Function) -> _Function:
 
 def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
     """Define an operation in LLVM's terms. Kernels call it without the first argument."""
-    operation: Any = intrinsic(define)
+    operation: Any = intrinsic(prefer_literal=True)(define)
     return cast(Callable[..., Any], operation)
 
 
@@ -1098,11 +1110,6 @@ def _copy(_context: Any, target: Any, source: Any) -> Any:
         return context.get_dummy_value()
 
     return numba.void(target, source), generate
-
-
-@_inlined
-def _trunc(x: float) -> int:
-    return int(x) if _usually(abs(x) < 2.0**62) else -1
 
 
 _REAL: Any = _llvm.DoubleType()
@@ -1296,9 +1303,8 @@ def _teach(called: Any, function: Any, types: Any, signatures: Any) -> None:
             return _KINDS[result.kind](*taken)
         vectors = [at for at, x in enumerate(given) if isinstance(x, types)]
         shifts = {operator.add: ([0], [1]), operator.sub: ([0],)}.get(called, ())
-        is_run = (
-            vectors in shifts and result.kind == _WHOLE and given[vectors[0]].is_run
-        )
+        is_shifted = vectors in shifts or result.value is trial.args[0]
+        is_run = is_shifted and result.kind == _WHOLE and given[vectors[0]].is_run
         return types(_KINDS[result.kind], result.width, is_run)(*taken)
 
     class Template(_Template):  # type: ignore[misc, unused-ignore]
@@ -1375,8 +1381,10 @@ def _vnot(mask: Any) -> Any:
 
 
 @_traced
-def _vfloat(x: Any) -> Any:
-    return x.to(_REAL)
+def _vsmall_float(x: Any) -> Any:
+    if not (x.width and _LACKS_CONVERSIONS):
+        return x.to(_REAL)
+    return (x + 0x4338000000000000).bits_as(_REAL) - 1.5 * 2**52  # which has those bits
 
 
 @_traced
@@ -1385,24 +1393,44 @@ def _vabs(x: Any) -> Any:
 
 
 @_traced
+def _vfloor(x: Any) -> Any:
+    return x.llvm("floor") if x.kind == _REAL else x
+
+
+@_traced
 def _vmin(a: Any, b: Any) -> Any:
     return (a != a).where(a, (a < b).where(a, b))
 
 
 @_traced
+def _vmax(a: Any, b: Any) -> Any:
+    return (a != a).where(a, (a > b).where(a, b))
+
+
+@_traced
+def _vfits(x: Any) -> Any:
+    """Return whether a number can be made an integer."""
+    return _vabs(x) < 2.0**62 if x.kind == _REAL else x == x
+
+
+@_traced
 def _vtrunc(x: Any) -> Any:
-    fits = _vabs(x) < 2.0**62
+    if x.kind == _WHOLE:
+        return x
+    fits = _vfits(x)
     if not (x.width and _LACKS_CONVERSIONS):
         return fits.where(x, -1.0).to(_WHOLE)
-    # Once this is added, a small whole number is the last bits of the sum.
-    shift, is_small = 1.5 * 2**52, _vabs(x) < 2.0**51
-    small = (x.llvm("trunc") + shift).bits_as(_WHOLE) - 0x4338000000000000
-    return small.unless(_vnot(is_small), lambda: fits.where(x, -1.0).to(_WHOLE))
+    # A whole number from 0 to 2**52 becomes the last bits of this sum.
+    small = (_vfloor(x) + 2.0**52).bits_as(_WHOLE) ^ 0x4330000000000000
+    return small.unless(small >> 52 != 0, lambda: fits.where(x, -1.0).to(_WHOLE))
 
 
 @_traced
 def _vwithin(index: Any, size: Any) -> Any:
-    return (index >= 0) & (index < size)
+    index, size = index.alike(
+        _vmax(size, size * 0)
+    )  # as unsigned, a negative index is too great
+    return index.new(index.builder.icmp_unsigned("<", index.value, size.value))
 
 
 @_traced
@@ -1420,6 +1448,11 @@ def _vfirst(mask: Any) -> Any:
 @_traced
 def _vlane(x: Any, number: Any) -> Any:
     return x.lane(number.value)
+
+
+@_inlined
+def _trunc(x: float) -> int:
+    return int(x) if _usually(_vfits(x)) else -1
 
 
 @_intrinsic
@@ -1442,6 +1475,17 @@ def _kind_of(table: Any) -> Any:
     return numba.int64 if isinstance(dtype, numba.types.Integer) else dtype
 
 
+def _apart_lanes(x: Any) -> list[Any]:
+    """Return each lane's integer. Going through memory beats taking a register apart."""
+    if not x.width:
+        return [x.value]
+    builder = x.builder
+    listed = cgutils.alloca_once_value(builder, x.value)
+    listed = builder.bitcast(listed, _WHOLE.as_pointer())
+    found = (builder.gep(listed, [_WHOLE(lane)]) for lane in range(x.width))
+    return [builder.load_atomic(each, "unordered", 8) for each in found]
+
+
 class _Cells:
     """The entry of a table that each lane names."""
 
@@ -1452,15 +1496,21 @@ class _Cells:
         self.mask, self._data = _Emitted(builder, values[-1]), array.data
         self.stored = context.get_data_type(types[0].dtype)
         self.is_mask = _kind_of(types[0]) == numba.boolean
-        self.offset = _Emitted(builder, _WHOLE(0))
-        sizes = [
-            _Emitted(builder, x) for x in cgutils.unpack_tuple(builder, array.shape)
-        ]
-        for position, size in zip(positions, sizes, strict=True):
-            index = _Emitted(builder, position)
-            self.offset = self.offset * size + index
+        self.is_signed = getattr(types[0].dtype, "signed", False)
+        # What all lanes share goes into the address, and the rest into their offsets.
+        self.offset = shared = _Emitted(builder, _WHOLE(0))
+        step, sizes = shared + 1, cgutils.unpack_tuple(builder, array.shape)
+        for position, length in zip(positions[::-1], sizes[::-1], strict=True):
+            index, size = _Emitted(builder, position), _Emitted(builder, length)
+            if index.width:
+                self.offset = self.offset + index * step
+            else:
+                shared = shared + index * step
+            step = step * size
             if context.enable_boundscheck:
                 self._refuse(self.mask & ((index < 0) | (index >= size)))
+        self._data = builder.gep(self._data, [shared.value])
+        self._is_unmasked = getattr(types[-1], "literal_value", False)
         *others, last = types[1]
         has_lanes = any(isinstance(each, _Vector) for each in others)
         self.is_run = getattr(last, "is_run", False) and not has_lanes
@@ -1483,21 +1533,18 @@ class _Cells:
         Plain loads beat the gather instruction, which recent microcode has made slow.
         """
         builder, width = self._builder, self.offset.width
+        if self._is_unmasked:
+            return [
+                builder.gep(self._data, [each]) for each in _apart_lanes(self.offset)
+            ]
         spare = cgutils.alloca_once_value(builder, self.stored(0))
         first, unused = (
             _Emitted(builder, builder.ptrtoint(x, _WHOLE)) for x in (self._data, spare)
         )
         size = self._context.get_abi_sizeof(self.stored)
         mask = self.mask if width else self.mask.packed() != 0
-        addresses = mask.where(first + self.offset * size, unused).value
-        if not width:
-            return [builder.inttoptr(addresses, self._data.type)]
-        # Reading them back from memory is quicker than taking a register apart.
-        listed = cgutils.alloca_once_value(builder, addresses)
-        listed = builder.bitcast(listed, _WHOLE.as_pointer())
-        found = (builder.gep(listed, [_WHOLE(lane)]) for lane in range(width))
-        read = (builder.load_atomic(each, "unordered", 8) for each in found)
-        return [builder.inttoptr(each, self._data.type) for each in read]
+        addresses = _apart_lanes(mask.where(first + self.offset * size, unused))
+        return [builder.inttoptr(each, self._data.type) for each in addresses]
 
     def masked(self, name: str, result: Any, *operands: Any) -> Any:
         """Call LLVM's masked load or store."""
@@ -1523,11 +1570,8 @@ def _loaded(cells: _Cells) -> Any:
             value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
     if cells.is_mask:
         return builder.icmp_unsigned("!=", value, _llvm.Constant(value.type, None))
-    return (
-        value
-        if cells.stored in (_REAL, _WHOLE)
-        else builder.zext(value, shaped(_WHOLE))
-    )
+    widen = builder.sext if cells.is_signed else builder.zext
+    return value if cells.stored in (_REAL, _WHOLE) else widen(value, shaped(_WHOLE))
 
 
 @_intrinsic
@@ -1540,7 +1584,7 @@ def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
     at, result = numba.types.unliteral(at), _kind_of(table)
     widths = [x.width for x in at if isinstance(x, _Vector)]
     result = _Vector(result, widths[0]) if widths else result
-    return result(table, at, numba.types.unliteral(mask)), generate
+    return result(table, at, mask), generate
 
 
 def _store_run(cells: _Cells, new: Any) -> None:
@@ -1572,25 +1616,32 @@ def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
                 builder.store(new.lane(_WHOLE(lane)).value, address)
         return context.get_dummy_value()
 
-    return numba.void(table, *map(numba.types.unliteral, (at, value, mask))), generate
+    return numba.void(table, *map(numba.types.unliteral, (at, value)), mask), generate
 
 
 @_intrinsic
 def _vinsert(_context: Any, x: Any, lane: Any, value: Any) -> Any:
+    """Change one lane. What is one number in this call is the same in all, so changes whole."""
+    has_lanes = isinstance(x, _Vector)
+
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        if not has_lanes:
+            return arguments[2]
         return builder.insert_element(arguments[0], arguments[2], arguments[1])
 
-    return x(x, numba.int64, x.dtype), generate
+    return x(x, numba.int64, x.dtype if has_lanes else x), generate
 
 
 @_intrinsic
 def _vrows(_context: Any, rows: Any, instance: Any) -> Any:
-    """Return the row of an input for each instance, or 0 if it has None for rows."""
+    """Return each instance's row: 0 if `rows` is None, and its own number if it is ()."""
     at = numba.types.Tuple([instance])
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         if rows == numba.none:
             return _WHOLE(0)
+        if isinstance(rows, numba.types.BaseTuple):
+            return arguments[1]
         position = context.make_tuple(builder, at, arguments[1:2])
         given = arguments[0], position, _MASK(True)
         return _loaded(_Cells(context, builder, (rows, at), given))
@@ -1871,12 +1922,8 @@ class _Abreast:
     def __init__(
         self, kernel: Any, width: int, scratch: Sequence[_Room] = (), swept: Any = ()
     ) -> None:
-        self.kernel, self.width, self.scratch, self._swept = (
-            kernel,
-            width,
-            scratch,
-            swept,
-        )
+        self.kernel, self.width = kernel, width
+        self.scratch, self._swept = scratch, swept
 
     def pays(self, instances: int, owns: Sequence[tuple[int, ...]]) -> bool:
         entries = sum(math.prod(room[0]) for room in self.scratch)
@@ -1887,15 +1934,16 @@ class _Abreast:
     def rows(
         batch: tuple[int, ...], owns: Sequence[tuple[int, ...]]
     ) -> tuple[Any, ...]:
-        """Return each instance's row of each input, or None for one that they all share."""
-        rows = {
-            own: np.broadcast_to(
-                np.arange(math.prod(own)).reshape(own), batch
-            ).flatten()
-            for own in set(owns)
-            if math.prod(own) > 1
-        }
-        return tuple(map(rows.get, owns))
+        """Return each instance's row of each input, as `_vrows` reads them."""
+        return tuple(_Abreast._rows_of(own, batch) for own in owns)
+
+    @staticmethod
+    def _rows_of(own: tuple[int, ...], batch: tuple[int, ...]) -> Any:
+        if (count := math.prod(own)) == 1:
+            return None
+        if count == math.prod(batch):
+            return ()
+        return np.broadcast_to(np.arange(count).reshape(own), batch).flatten()
 
 
 def _launch(
@@ -2013,14 +2061,14 @@ def _episode_of_rolled_kernel(
         tr2 = _shaped(all_tr2[_uint(instance)], (T + 1, 4))
         _copy(tr2, tr)
         for t in range(T):
-            fuel -= 43
+            fuel -= 35
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
             here_of = tr2[t, 0]
             here_of_at = _trunc(here_of)
-            ok = _vwithin(here_of_at, S) & (here_of_at == here_of)
+            ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
             cell_at = draws[t, 0]
             passed = (
                 _draw(pol_sampler, pol_sampler_row * S + here_of_at, cell_at)
@@ -2078,14 +2126,14 @@ def _episode_of_rolled_abreast(
         for one in range(16):
             _copy(tr2[_vlane(instance, one)], tr[_vlane(tr_row, one)])
         for t in range(T):
-            fuel -= 103
+            fuel -= 104
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
             here_of = _vload(tr2, (instance, t, 0), True)
             here_of_at = _vtrunc(here_of)
-            ok = _vwithin(here_of_at, S) & (here_of_at == here_of)
+            ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
             cell_at = _vload(draws, (draws_row, t, 0), True)
             passed = _vwhere(
                 ok,
@@ -2097,7 +2145,7 @@ def _episode_of_rolled_abreast(
                 _vstore(
                     tr2,
                     (instance, t, 1),
-                    _vload(tr2, (instance, t, 1), True) + _vfloat(drawn_from),
+                    _vload(tr2, (instance, t, 1), True) + _vsmall_float(drawn_from),
                     True,
                 )
             ok2 = ok & (A > 0)
@@ -2123,12 +2171,12 @@ def _episode_of_rolled_abreast(
             _vstore(
                 tr2,
                 (instance, t, 3),
-                _vload(tr2, (instance, t, 3), True) + _vfloat(successor),
+                _vload(tr2, (instance, t, 3), True) + _vsmall_float(successor),
                 True,
             )
             _vstore(
                 tr2,
                 (instance, t + 1, 0),
-                _vload(tr2, (instance, t + 1, 0), True) + _vfloat(successor),
+                _vload(tr2, (instance, t + 1, 0), True) + _vsmall_float(successor),
                 True,
             )

@@ -5,6 +5,7 @@ Source: Episodes.hb
 Options: --target numpy
 """
 
+import contextvars
 import copy
 import functools
 import itertools
@@ -221,6 +222,10 @@ class Episodes:
 _Value = Any
 
 
+# Where an instance that runs alone stands in its batch.
+_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
+
+
 @functools.cache
 def _axes(shape: str) -> tuple[tuple[str, int], ...]:
     """Read "T + 1, 4" as a name, which may be empty, and an offset for each axis."""
@@ -291,8 +296,12 @@ class _Call:
         dtype: type[Any] | None = np.float64,
         batch: str = "free",
         broadcasts: bool = False,
+        keeps: tuple[type[Any], ...] = (),
     ) -> _Value:
-        """Return an argument as an array whose last axes have the given shape."""
+        """Return an argument as an array whose last axes have the given shape.
+
+        It is converted to `dtype`, unless it has one of those that it `keeps`.
+        """
         given = array = self._numbers(name, value)
         self._borrows(given)
         axes = _axes(shape)
@@ -320,7 +329,7 @@ class _Call:
             if batch == "looped":
                 self.is_looped = 0 not in self.batch
                 array = np.zeros(array.shape[extra:])
-        if dtype is not None and array.dtype != dtype:
+        if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
             array = array.astype(dtype)
         return array if array.ndim else array[()]
 
@@ -360,11 +369,10 @@ class _Call:
             return array[()]
         if array.shape != shape or not array.flags.carray or self._borrows(array):
             array = np.broadcast_to(array, shape).copy()
-        for sizes in optional:  # an axis that came only from padding was never there
-            if not self._padded.issuperset(sizes):
-                break
-            own = own[1:]
-            array = array.reshape(self.batch + own)
+        for axis, sizes in enumerate(optional):
+            # An axis that came only from padding was never there.
+            if sizes and self._padded.issuperset(sizes):
+                array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
 
     def one_by_one(self, doorway: Callable[..., Any]) -> Any:
@@ -379,9 +387,13 @@ class _Call:
             np.broadcast_to(given, self.batch + given.shape[len(leading) :])
             for given, leading in self._arguments.values()
         ]
-        return joined(
-            [doorway(*(x[at] for x in arrays)) for at in np.ndindex(self.batch)]
-        )
+
+        def alone(at: tuple[int, ...]) -> Any:
+            _ALONE.set(at)
+            return doorway(*(x[at] for x in arrays))
+
+        run = contextvars.copy_context().run
+        return joined([run(alone, at) for at in np.ndindex(self.batch)])
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""

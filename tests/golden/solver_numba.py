@@ -24,7 +24,7 @@ def solved(
     """
     call = _Call("solved")
     chance = call.take("chance", chance, "S, A, K")
-    next_ = call.take("next", next, "S, A, K")
+    next_ = call.take("next", next, "S, A, K", keeps=(np.int64, np.int32))
     r = call.take("r", r, "S, A")
     tol = call.take("tol", tol, "")
     S, A, K = call.begin("S", "A", "K")
@@ -57,15 +57,14 @@ def solved(
             (policy,) = _launch(
                 _solved_policy_kernel,
                 call.batch,
-                work=2 * S + 4 * S * A + 7 * S * A * K,
+                work=3 * S * A + 4 * S * A * K + 1 * S,
                 count=S,
-                group=16,
                 sizes=[S, A, K],
                 inputs=[
                     (r, 2, np.float64),
                     (chance, 3, np.float64),
                     (v2, 1, np.float64),
-                    (next_, 3, np.float64),
+                    (next_, 3, None),
                 ],
                 outputs=[((S,), np.int64)],
             )
@@ -78,7 +77,7 @@ def solved(
                     (table,) = _launch(
                         _solved_table_kernel,
                         call.batch,
-                        work=5 * S + 7 * S * K,
+                        work=3 * S + 4 * S * K,
                         count=S,
                         sizes=[S, A, K],
                         inputs=[
@@ -86,7 +85,7 @@ def solved(
                             (policy, 1, np.int64),
                             (chance, 3, np.float64),
                             (u3, 1, np.float64),
-                            (next_, 3, np.float64),
+                            (next_, 3, None),
                         ],
                         outputs=[((S,), np.float64)],
                     )
@@ -96,14 +95,8 @@ def solved(
                 (u2,) = _launch(
                     _solved_solved2_kernel,
                     call.batch,
-                    work=1 * S + 5 * 20 * S + 7 * 20 * S * K + 1 * 20,
+                    work=1 * S + 3 * 20 * S + 4 * 20 * S * K + 1 * 20,
                     live=active & mask,
-                    abreast=_Abreast(
-                        _solved_solved2_abreast,
-                        16,
-                        scratch=[((S, 16), np.float64), ((S, 16), np.float64)],
-                        swept=[4],
-                    ),
                     sizes=[S, A, K],
                     inputs=[
                         (active, 0, np.bool_),
@@ -112,44 +105,32 @@ def solved(
                         (r, 2, np.float64),
                         (policy, 1, np.int64),
                         (chance, 3, np.float64),
-                        (next_, 3, np.float64),
+                        (next_, 3, None),
                     ],
                     outputs=[((S,), np.float64)],
                     scratch=[((S,), np.float64), ((S,), np.float64)],
                 )
-            v2, gap2 = _choose(active, u2, v2, 1), _choose(
-                active, _most(abs(u2 - v2)), gap2, 0
-            )
+            gap2 = _choose(active, _most(abs(u2 - v2)), gap2, 0)
+            v2 = _choose(active, u2, v2, 1)
         v, gap = v2, gap2
     else:
         v, gap = _launch(
             _solved_solved_kernel,
             call.batch,
             work=192
-            + 513 * S
-            + 256 * S * A
-            + 448 * S * A * K
-            + 320 * 20 * S
-            + 448 * 20 * S * K
+            + 385 * S
+            + 192 * S * A
+            + 256 * S * A * K
+            + 192 * 20 * S
+            + 256 * 20 * S * K
             + 64 * 20,
             guessed=True,
-            abreast=_Abreast(
-                _solved_solved_abreast,
-                16,
-                scratch=[
-                    ((S, 16), np.float64),
-                    ((S, 16), np.int64),
-                    ((S, 16), np.float64),
-                    ((S, 16), np.float64),
-                ],
-                swept=[1, 2, 3],
-            ),
             sizes=[S, A, K],
             inputs=[
                 (tol, 0, np.float64),
                 (r, 2, np.float64),
                 (chance, 3, np.float64),
-                (next_, 3, np.float64),
+                (next_, 3, None),
             ],
             outputs=[((S,), np.float64), ((), np.float64)],
             scratch=[
@@ -203,7 +184,7 @@ def _solved_solved_kernel(
         _copy(v, None)
         gap = np.inf
         for _t in range(_FOREVER):
-            fuel -= 3 + 5 * S
+            fuel -= 3 + 4 * S
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
@@ -214,7 +195,7 @@ def _solved_solved_kernel(
                 fault[0], fault[1] = 1, instance
                 return
             for s in range(S):
-                fuel -= 2
+                fuel -= 1
                 if not _usually(fuel > 0):
                     fuel = _refuel(watch, first)
                     if not fuel:
@@ -222,53 +203,26 @@ def _solved_solved_kernel(
                 best = -np.inf
                 argmax = 0
                 for a in range(A):
-                    fuel -= 8 + 48 * K
+                    fuel -= 3 + 3 * K
                     if not _usually(fuel > 0):
                         fuel = _refuel(watch, first)
                         if not fuel:
                             return
                     r_entry = r[s, a]
                     total = 0.0
-                    if K >= 32:
-                        total2 = 0.0
-                        for first_k in range(0, K, 8):
-                            k = _lanes(first_k, 8)
-                            live = k < K
-                            chance_entry = _vload(chance, (s, a, k), live)
-                            next_entry = _vload(next_, (s, a, k), live)
-                            next_entry_at = _vtrunc(next_entry)
-                            v_entry = _vwhere(
+                    for k in range(K):
+                        chance_entry = chance[s, a, k]
+                        next_entry = next_[s, a, k]
+                        next_entry_at = _trunc(next_entry)
+                        v_entry = (
+                            v[_uint(next_entry_at)]
+                            if _usually(
                                 _vwithin(next_entry_at, S)
-                                & (next_entry_at == next_entry),
-                                _vload(
-                                    v,
-                                    (next_entry_at,),
-                                    live
-                                    & (
-                                        _vwithin(next_entry_at, S)
-                                        & (next_entry_at == next_entry)
-                                    ),
-                                ),
-                                0.0,
+                                & (_vfloor(next_entry) == next_entry)
                             )
-                            total2 = _vwhere(
-                                live, total2 + chance_entry * v_entry, total2
-                            )
-                        total += _vsum(total2)
-                    else:
-                        for k2 in range(K):
-                            chance_entry2 = chance[s, a, k2]
-                            next_entry2 = next_[s, a, k2]
-                            next_entry_at2 = _trunc(next_entry2)
-                            v_entry2 = (
-                                v[_uint(next_entry_at2)]
-                                if _usually(
-                                    _vwithin(next_entry_at2, S)
-                                    & (next_entry_at2 == next_entry2)
-                                )
-                                else 0.0
-                            )
-                            total += chance_entry2 * v_entry2
+                            else 0.0
+                        )
+                        total += chance_entry * v_entry
                     entry = r_entry + 0.95 * total
                     if not entry <= best and _vnot(_visnan(best)):
                         best = entry
@@ -282,7 +236,7 @@ def _solved_solved_kernel(
                     if not fuel:
                         return
                 for s2 in range(S):
-                    fuel -= 9 + 48 * K
+                    fuel -= 3 + 3 * K
                     if not _usually(fuel > 0):
                         fuel = _refuel(watch, first)
                         if not fuel:
@@ -290,60 +244,23 @@ def _solved_solved_kernel(
                     a2 = policy[s2]
                     mask = a2 < A
                     r_entry2 = r[s2, _uint(a2)] if _usually(mask) else 0.0
-                    total3 = 0.0
-                    if K >= 32:
-                        total4 = 0.0
-                        for first_k2 in range(0, K, 8):
-                            k3 = _lanes(first_k2, 8)
-                            live2 = k3 < K
-                            chance_entry3 = (
-                                _vload(chance, (s2, a2, k3), live2)
-                                if _usually(mask)
-                                else 0.0
+                    total2 = 0.0
+                    for k2 in range(K):
+                        chance_entry2 = (
+                            chance[s2, _uint(a2), k2] if _usually(mask) else 0.0
+                        )
+                        next_entry2 = next_[s2, _uint(a2), k2] if _usually(mask) else 0
+                        next_entry_at2 = _trunc(next_entry2)
+                        u_entry = (
+                            u[_uint(next_entry_at2)]
+                            if _usually(
+                                _vwithin(next_entry_at2, S)
+                                & (_vfloor(next_entry2) == next_entry2)
                             )
-                            next_entry3 = (
-                                _vload(next_, (s2, a2, k3), live2)
-                                if _usually(mask)
-                                else 0.0
-                            )
-                            next_entry_at3 = _vtrunc(next_entry3)
-                            u_entry = _vwhere(
-                                _vwithin(next_entry_at3, S)
-                                & (next_entry_at3 == next_entry3),
-                                _vload(
-                                    u,
-                                    (next_entry_at3,),
-                                    live2
-                                    & (
-                                        _vwithin(next_entry_at3, S)
-                                        & (next_entry_at3 == next_entry3)
-                                    ),
-                                ),
-                                0.0,
-                            )
-                            total4 = _vwhere(
-                                live2, total4 + chance_entry3 * u_entry, total4
-                            )
-                        total3 += _vsum(total4)
-                    else:
-                        for k4 in range(K):
-                            chance_entry4 = (
-                                chance[s2, _uint(a2), k4] if _usually(mask) else 0.0
-                            )
-                            next_entry4 = (
-                                next_[s2, _uint(a2), k4] if _usually(mask) else 0.0
-                            )
-                            next_entry_at4 = _trunc(next_entry4)
-                            u_entry2 = (
-                                u[_uint(next_entry_at4)]
-                                if _usually(
-                                    _vwithin(next_entry_at4, S)
-                                    & (next_entry_at4 == next_entry4)
-                                )
-                                else 0.0
-                            )
-                            total3 += chance_entry4 * u_entry2
-                    table[s2] = r_entry2 + 0.95 * total3
+                            else 0.0
+                        )
+                        total2 += chance_entry2 * u_entry
+                    table[s2] = r_entry2 + 0.95 * total2
                 u, table = table, u
             gap = -np.inf
             for i in range(S):
@@ -351,169 +268,6 @@ def _solved_solved_kernel(
             v, u = u, v
         _copy(final_v, v)
         all_final_gap[_uint(instance)] = gap
-
-
-@_kernel
-def _solved_solved_abreast(
-    first,
-    last,
-    layout,
-    at,
-    watch,
-    fault,
-    S,
-    A,
-    K,
-    all_tol,
-    r,
-    chance,
-    next_,
-    final_v,
-    final_gap,
-    v,
-    policy,
-    u,
-    table,
-):
-    """Run the loop `solved` of `solved` for 16 instances at a time."""
-    fuel = _FUEL
-    v = _shaped(v, (S, 16))
-    policy = _shaped(policy, (S, 16))
-    u = _shaped(u, (S, 16))
-    table = _shaped(table, (S, 16))
-    for block in range(first, last, 16):
-        instance = _vmin(_lanes(block, 16), last - 1)
-        tol = _vload(all_tol, (_vrows(layout[0], instance),), True)
-        r_row = _vrows(layout[1], instance)
-        chance_row = _vrows(layout[2], instance)
-        next__row = _vrows(layout[3], instance)
-        lane = _lanes(0, 16)
-        for i in range(S):
-            _vstore(v, (i, lane), 0.0, True)
-        gap = np.inf
-        running = True
-        here = running
-        for _t in range(_FOREVER):
-            fuel -= 10 + 79 * S
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
-                    return
-            running = running & (tol < gap)
-            here = here & running
-            if not _vany(here):
-                break
-            if S > 0 and not A > 0:
-                one = _vfirst(here)
-                fault[0], fault[1] = 1, _vlane(instance, one)
-                return
-            for s in range(S):
-                fuel -= 16
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
-                        return
-                best = -np.inf
-                argmax = 0
-                for a in range(A):
-                    fuel -= 11 + 26 * K
-                    if not _usually(fuel > 0):
-                        fuel = _refuel(watch, first)
-                        if not fuel:
-                            return
-                    r_entry = _vload(r, (r_row, s, a), here)
-                    total = 0.0
-                    for k in range(K):
-                        chance_entry = _vload(chance, (chance_row, s, a, k), here)
-                        next_entry = _vload(next_, (next__row, s, a, k), here)
-                        next_entry_at = _vtrunc(next_entry)
-                        v_entry = _vwhere(
-                            _vwithin(next_entry_at, S) & (next_entry_at == next_entry),
-                            _vload(
-                                v,
-                                (next_entry_at, lane),
-                                here
-                                & (
-                                    _vwithin(next_entry_at, S)
-                                    & (next_entry_at == next_entry)
-                                ),
-                            ),
-                            0.0,
-                        )
-                        total = total + chance_entry * v_entry
-                    entry = r_entry + 0.95 * total
-                    taken = _vnot(entry <= best)
-                    taken2 = _vnot(_visnan(best))
-                    best = _vwhere(taken & taken2, entry, best)
-                    argmax = _vwhere(taken & taken2, a, argmax)
-                _vstore(policy, (s, lane), argmax, True)
-            for i2 in range(S):
-                _vstore(u, (i2, lane), _vload(v, (i2, lane), True), True)
-            for _sweep in range(20):
-                fuel -= 1 + 26 * S
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
-                        return
-                for s2 in range(S):
-                    fuel -= 43 + 50 * K
-                    if not _usually(fuel > 0):
-                        fuel = _refuel(watch, first)
-                        if not fuel:
-                            return
-                    a2 = _vload(policy, (s2, lane), True)
-                    mask = a2 < A
-                    r_entry2 = _vwhere(
-                        mask, _vload(r, (r_row, s2, a2), here & mask), 0.0
-                    )
-                    total2 = 0.0
-                    for k2 in range(K):
-                        chance_entry2 = _vwhere(
-                            mask,
-                            _vload(chance, (chance_row, s2, a2, k2), here & mask),
-                            0.0,
-                        )
-                        next_entry2 = _vwhere(
-                            mask,
-                            _vload(next_, (next__row, s2, a2, k2), here & mask),
-                            0.0,
-                        )
-                        next_entry_at2 = _vtrunc(next_entry2)
-                        u_entry = _vwhere(
-                            _vwithin(next_entry_at2, S)
-                            & (next_entry_at2 == next_entry2),
-                            _vload(
-                                u,
-                                (next_entry_at2, lane),
-                                here
-                                & (
-                                    _vwithin(next_entry_at2, S)
-                                    & (next_entry_at2 == next_entry2)
-                                ),
-                            ),
-                            0.0,
-                        )
-                        total2 = total2 + chance_entry2 * u_entry
-                    _vstore(table, (s2, lane), r_entry2 + 0.95 * total2, True)
-                for i3 in range(S):
-                    _vstore(u, (i3, lane), _vload(table, (i3, lane), True), True)
-            gap = _vwhere(running, -np.inf, gap)
-            for i4 in range(S):
-                gap = _vwhere(
-                    running,
-                    _vmax(
-                        _vabs(
-                            _vload(u, (i4, lane), True) - _vload(v, (i4, lane), True)
-                        ),
-                        gap,
-                    ),
-                    gap,
-                )
-            for i5 in range(S):
-                _vstore(v, (i5, lane), _vload(u, (i5, lane), True), here)
-        for i6 in range(S):
-            _vstore(final_v, (instance, i6), _vload(v, (i6, lane), True), True)
-        _vstore(final_gap, (instance,), gap, True)
 
 
 @_kernel
@@ -544,49 +298,41 @@ def _solved_policy_kernel(
         v = all_v[_uint(at[2])]
         next_ = _shaped(all_next[_uint(at[3])], (S, A, K))
         policy = all_policy[_uint(instance)]
-        begin, end = _part_of(S, parts, unit % parts, 16)
-        for first_s in range(begin, end, 16):
-            fuel -= 17
+        begin, end = _part_of(S, parts, unit % parts, 1)
+        for s in range(begin, end):
+            fuel -= 1
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
                     return
-            s = _lanes(first_s, 16)
-            live = s < end
             best = -np.inf
             argmax = 0
             for a in range(A):
-                fuel -= 21 + 46 * K
+                fuel -= 3 + 3 * K
                 if not _usually(fuel > 0):
                     fuel = _refuel(watch, first)
                     if not fuel:
                         return
-                r_entry = _vload(r, (s, a), live)
+                r_entry = r[_uint(s), a]
                 total = 0.0
                 for k in range(K):
-                    chance_entry = _vload(chance, (s, a, k), live)
-                    next_entry = _vload(next_, (s, a, k), live)
-                    next_entry_at = _vtrunc(next_entry)
-                    v_entry = _vwhere(
-                        _vwithin(next_entry_at, S) & (next_entry_at == next_entry),
-                        _vload(
-                            v,
-                            (next_entry_at,),
-                            live
-                            & (
-                                _vwithin(next_entry_at, S)
-                                & (next_entry_at == next_entry)
-                            ),
-                        ),
-                        0.0,
+                    chance_entry = chance[_uint(s), a, k]
+                    next_entry = next_[_uint(s), a, k]
+                    next_entry_at = _trunc(next_entry)
+                    v_entry = (
+                        v[_uint(next_entry_at)]
+                        if _usually(
+                            _vwithin(next_entry_at, S)
+                            & (_vfloor(next_entry) == next_entry)
+                        )
+                        else 0.0
                     )
-                    total = total + chance_entry * v_entry
+                    total += chance_entry * v_entry
                 entry = r_entry + 0.95 * total
-                taken = _vnot(entry <= best)
-                taken2 = _vnot(_visnan(best))
-                best = _vwhere(taken & taken2, entry, best)
-                argmax = _vwhere(taken & taken2, a, argmax)
-            _vstore(policy, (s,), argmax, live)
+                if not entry <= best and _vnot(_visnan(best)):
+                    best = entry
+                    argmax = a
+            policy[_uint(s)] = argmax
 
 
 @_kernel
@@ -632,7 +378,7 @@ def _solved_solved2_kernel(
                     if not fuel:
                         return
                 for s in range(S):
-                    fuel -= 9 + 48 * K
+                    fuel -= 3 + 3 * K
                     if not _usually(fuel > 0):
                         fuel = _refuel(watch, first)
                         if not fuel:
@@ -641,153 +387,24 @@ def _solved_solved2_kernel(
                     mask3 = a < A
                     r_entry = r[s, _uint(a)] if _usually(mask3) else 0.0
                     total = 0.0
-                    if K >= 32:
-                        total2 = 0.0
-                        for first_k in range(0, K, 8):
-                            k = _lanes(first_k, 8)
-                            live = k < K
-                            chance_entry = (
-                                _vload(chance, (s, a, k), live)
-                                if _usually(mask3)
-                                else 0.0
-                            )
-                            next_entry = (
-                                _vload(next_, (s, a, k), live)
-                                if _usually(mask3)
-                                else 0.0
-                            )
-                            next_entry_at = _vtrunc(next_entry)
-                            u_entry = _vwhere(
+                    for k in range(K):
+                        chance_entry = (
+                            chance[s, _uint(a), k] if _usually(mask3) else 0.0
+                        )
+                        next_entry = next_[s, _uint(a), k] if _usually(mask3) else 0
+                        next_entry_at = _trunc(next_entry)
+                        u_entry = (
+                            u[_uint(next_entry_at)]
+                            if _usually(
                                 _vwithin(next_entry_at, S)
-                                & (next_entry_at == next_entry),
-                                _vload(
-                                    u,
-                                    (next_entry_at,),
-                                    live
-                                    & (
-                                        _vwithin(next_entry_at, S)
-                                        & (next_entry_at == next_entry)
-                                    ),
-                                ),
-                                0.0,
+                                & (_vfloor(next_entry) == next_entry)
                             )
-                            total2 = _vwhere(
-                                live, total2 + chance_entry * u_entry, total2
-                            )
-                        total += _vsum(total2)
-                    else:
-                        for k2 in range(K):
-                            chance_entry2 = (
-                                chance[s, _uint(a), k2] if _usually(mask3) else 0.0
-                            )
-                            next_entry2 = (
-                                next_[s, _uint(a), k2] if _usually(mask3) else 0.0
-                            )
-                            next_entry_at2 = _trunc(next_entry2)
-                            u_entry2 = (
-                                u[_uint(next_entry_at2)]
-                                if _usually(
-                                    _vwithin(next_entry_at2, S)
-                                    & (next_entry_at2 == next_entry2)
-                                )
-                                else 0.0
-                            )
-                            total += chance_entry2 * u_entry2
+                            else 0.0
+                        )
+                        total += chance_entry * u_entry
                     table[s] = r_entry + 0.95 * total
                 u, table = table, u
         _copy(final_u, u)
-
-
-@_kernel
-def _solved_solved2_abreast(
-    first,
-    last,
-    layout,
-    at,
-    watch,
-    fault,
-    S,
-    A,
-    K,
-    all_mask,
-    all_mask2,
-    v,
-    r,
-    policy,
-    chance,
-    next_,
-    final_u,
-    u,
-    table,
-):
-    """Run the loop `solved` of `solved` for 16 instances at a time."""
-    fuel = _FUEL
-    u = _shaped(u, (S, 16))
-    table = _shaped(table, (S, 16))
-    for block in range(first, last, 16):
-        instance = _vmin(_lanes(block, 16), last - 1)
-        mask = _vload(all_mask, (_vrows(layout[0], instance),), True)
-        mask2 = _vload(all_mask2, (_vrows(layout[1], instance),), True)
-        v_row = _vrows(layout[2], instance)
-        r_row = _vrows(layout[3], instance)
-        policy_row = _vrows(layout[4], instance)
-        chance_row = _vrows(layout[5], instance)
-        next__row = _vrows(layout[6], instance)
-        lane = _lanes(0, 16)
-        for i in range(S):
-            _vstore(u, (i, lane), _vload(v, (v_row, i), True), True)
-        taken = mask & mask2
-        here = taken
-        if _vany(here):
-            for _sweep in range(20):
-                fuel -= 1 + 26 * S
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
-                        return
-                for s in range(S):
-                    fuel -= 33 + 50 * K
-                    if not _usually(fuel > 0):
-                        fuel = _refuel(watch, first)
-                        if not fuel:
-                            return
-                    a = _vload(policy, (policy_row, s), here)
-                    mask3 = a < A
-                    r_entry = _vwhere(
-                        mask3, _vload(r, (r_row, s, a), here & mask3), 0.0
-                    )
-                    total = 0.0
-                    for k in range(K):
-                        chance_entry = _vwhere(
-                            mask3,
-                            _vload(chance, (chance_row, s, a, k), here & mask3),
-                            0.0,
-                        )
-                        next_entry = _vwhere(
-                            mask3,
-                            _vload(next_, (next__row, s, a, k), here & mask3),
-                            0.0,
-                        )
-                        next_entry_at = _vtrunc(next_entry)
-                        u_entry = _vwhere(
-                            _vwithin(next_entry_at, S) & (next_entry_at == next_entry),
-                            _vload(
-                                u,
-                                (next_entry_at, lane),
-                                here
-                                & (
-                                    _vwithin(next_entry_at, S)
-                                    & (next_entry_at == next_entry)
-                                ),
-                            ),
-                            0.0,
-                        )
-                        total = total + chance_entry * u_entry
-                    _vstore(table, (s, lane), r_entry + 0.95 * total, True)
-                for i2 in range(S):
-                    _vstore(u, (i2, lane), _vload(table, (i2, lane), True), here)
-        for i3 in range(S):
-            _vstore(final_u, (instance, i3), _vload(u, (i3, lane), True), True)
 
 
 @_kernel
@@ -822,7 +439,7 @@ def _solved_table_kernel(
         table = all_table[_uint(instance)]
         begin, end = _part_of(S, parts, unit % parts, 1)
         for s in range(begin, end):
-            fuel -= 9 + 48 * K
+            fuel -= 3 + 3 * K
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
@@ -831,49 +448,16 @@ def _solved_table_kernel(
             mask = a < A
             r_entry = r[_uint(s), _uint(a)] if _usually(mask) else 0.0
             total = 0.0
-            if K >= 32:
-                total2 = 0.0
-                for first_k in range(0, K, 8):
-                    k = _lanes(first_k, 8)
-                    live = k < K
-                    chance_entry = (
-                        _vload(chance, (s, a, k), live) if _usually(mask) else 0.0
+            for k in range(K):
+                chance_entry = chance[_uint(s), _uint(a), k] if _usually(mask) else 0.0
+                next_entry = next_[_uint(s), _uint(a), k] if _usually(mask) else 0
+                next_entry_at = _trunc(next_entry)
+                u_entry = (
+                    u[_uint(next_entry_at)]
+                    if _usually(
+                        _vwithin(next_entry_at, S) & (_vfloor(next_entry) == next_entry)
                     )
-                    next_entry = (
-                        _vload(next_, (s, a, k), live) if _usually(mask) else 0.0
-                    )
-                    next_entry_at = _vtrunc(next_entry)
-                    u_entry = _vwhere(
-                        _vwithin(next_entry_at, S) & (next_entry_at == next_entry),
-                        _vload(
-                            u,
-                            (next_entry_at,),
-                            live
-                            & (
-                                _vwithin(next_entry_at, S)
-                                & (next_entry_at == next_entry)
-                            ),
-                        ),
-                        0.0,
-                    )
-                    total2 = _vwhere(live, total2 + chance_entry * u_entry, total2)
-                total += _vsum(total2)
-            else:
-                for k2 in range(K):
-                    chance_entry2 = (
-                        chance[_uint(s), _uint(a), k2] if _usually(mask) else 0.0
-                    )
-                    next_entry2 = (
-                        next_[_uint(s), _uint(a), k2] if _usually(mask) else 0.0
-                    )
-                    next_entry_at2 = _trunc(next_entry2)
-                    u_entry2 = (
-                        u[_uint(next_entry_at2)]
-                        if _usually(
-                            _vwithin(next_entry_at2, S)
-                            & (next_entry_at2 == next_entry2)
-                        )
-                        else 0.0
-                    )
-                    total += chance_entry2 * u_entry2
+                    else 0.0
+                )
+                total += chance_entry * u_entry
             table[_uint(s)] = r_entry + 0.95 * total

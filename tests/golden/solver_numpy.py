@@ -115,7 +115,8 @@ def solved(
                 table_rows.add(s2, r_entry2 + 0.95 * total2)
             table = table_rows.result()
             u2 = _choose(active2, table, u2, 1)
-        v, gap = _choose(active, u2, v, 1), _choose(active, _most(abs(u2 - v)), gap, 0)
+        gap = _choose(active, _most(abs(u2 - v)), gap, 0)
+        v = _choose(active, u2, v, 1)
     return (call.result(v, 1, np.float64), call.result(gap, 0, np.float64))
 
 

@@ -26,7 +26,11 @@ _FEW_OPERATIONS = 4
 
 def decide_storage(function: Function, target: str, report: Report | None = None) -> Function:
     """Return an equal function that follows the cost model."""
-    return _after(_PASSES, function, report or Report())
+    report = report or Report()
+    function = _after(_PASSES, function, report)
+    if target == "numpy" and (restated := restate(function, _FEW_OPERATIONS)):
+        function = simplify(restated, report)
+    return function
 
 
 def with_matrix_products(function: Function, report: Report | None = None) -> Function:
@@ -41,6 +45,4 @@ def _after(passes: Sequence[_Pass], function: Function, report: Report) -> Funct
             function = simplify(changed, report)
             if restated := restate(function):
                 function = simplify(restated, report)
-    if target == "numpy" and (restated := restate(function, _FEW_OPERATIONS)):
-        function = simplify(restated, report)
     return function

@@ -50,8 +50,9 @@ fn decoded(v, i) ↦ einsum("n,n->", positions(v), positions(v) = i)
 -- > added keeps 1 scatter, 0 iota
 fn added(v: Tensor[N], i, x: Scalar) ↦ v + x · (positions(v) = i)
 
+-- One scatter sums what each cell gains, and one adds that to it, so the rounding is the source's.
 -- > tallied([0, 0, 0], [2, 0, 2, 5], [1, 2, 4, nan]) gives [2, 0, 5]
--- > tallied keeps 1 scatter, 0 einsum
+-- > tallied keeps 2 scatter, 0 einsum
 fn tallied(v, ids, x) ↦ v + einsum("nk,n->k", marked(positions(v), ids), x)
 
 -- > oldAndNew([1, 2], 0) gives ([1, 2], [2, 2], [3, 2])

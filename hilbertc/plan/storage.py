@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from hilbertc.ir.nodes import Function
 from hilbertc.optimise.driver import Report, simplify
 from hilbertc.optimise.restating import restate
+from hilbertc.plan.chains import fuse_chains
 from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.guards import guard_hoisted
 from hilbertc.plan.sharing import share_terms
@@ -30,6 +31,9 @@ def decide_storage(function: Function, target: str, report: Report | None = None
     function = _after(_PASSES, function, report)
     if target == "numpy" and (restated := restate(function, _FEW_OPERATIONS)):
         function = simplify(restated, report)
+    if target == "numba" and (fused := fuse_chains(function)):
+        report.fired["chain of array operations fused"] += 1
+        function = fused
     return function
 
 

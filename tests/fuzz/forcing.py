@@ -62,12 +62,17 @@ def tables(choices):
     return compiler, {}
 
 
+def chains(choices):
+    """Fuse short chains of array operations, on small tensors."""
+    return {"plan.chains._FEWEST_STEPS": 2, "plan.chains._LARGE": choices.choice([0, 3])}, {}
+
+
 def blas(_):
     """Give BLAS every product that is not empty. This one needs kernels to be unjitted."""
     return {}, {"_suits_blas": lambda _: lambda routine, *lengths: routine and all(lengths)}
 
 
-ALL = [abreast, threads, hosted, chunks, tables, blas]
+ALL = [abreast, threads, hosted, chunks, tables, chains, blas]
 
 
 @contextmanager

@@ -45,9 +45,10 @@ WAYS = {
     "checked kernels": Way(replace(_NUMBA, checked=True), (forcing.abreast,)),
     "pinned kernels": Way(_NUMBA, (forcing.blas,)),
     "tabled kernels": Way(_NUMBA, (forcing.tables, forcing.blas, forcing.hosted)),
+    "chained kernels": Way(_NUMBA, (forcing.chains,)),
     "abreast kernels": Way(_NUMBA, (forcing.abreast,)),
     "threaded kernels": Way(_NUMBA, (forcing.abreast, forcing.threads, forcing.hosted)),
-    "numba": Way(_NUMBA, (forcing.threads,), is_jitted=True),
+    "numba": Way(_NUMBA, (forcing.threads, forcing.chains), is_jitted=True),
     "abreast numba": Way(_NUMBA, (forcing.abreast, forcing.threads), is_jitted=True),
 }
 JITTED = [name for name, way in WAYS.items() if way.is_jitted]

@@ -90,6 +90,15 @@ def marked(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
     return walk.fixed(2)
 
 
+def flattened(walk: Walk, _: list[Ranks], __: tree.Expression) -> Ranks:
+    return walk.fixed(1)
+
+
+def reshaped(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    walk.exactly(parts[0], 1)
+    return walk.largest(parts[1:])
+
+
 def solve(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
     result = walk.largest(parts[1:])
     walk.exactly(parts[0], 2)

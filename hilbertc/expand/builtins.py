@@ -16,6 +16,7 @@ from hilbertc.expand import (
     messages,
     models,
     reductions,
+    reshaping,
     tensors,
 )
 from hilbertc.expand.filling import filled
@@ -148,6 +149,20 @@ _TENSORS = [
         "The positions that put the last axis in rising order. Equals keep theirs; NaN is last.",
         ranks.along_last_axis,
         tensors.over_last_axis(Op.ARGSORT, "int64"),
+    ),
+    Builtin(
+        "flattened",
+        ("x",),
+        "The vector of all the entries of x, row by row. A scalar gives a vector of one.",
+        ranks.flattened,
+        reshaping.flattened,
+    ),
+    Builtin(
+        "reshaped",
+        ("v", "like"),
+        "The entries of the vector v, row by row, in the shape of `like`.",
+        ranks.reshaped,
+        reshaping.reshaped,
     ),
     Builtin(
         "einsum",

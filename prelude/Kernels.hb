@@ -6,22 +6,13 @@
 -- rather than expanding the square, so it is never negative, is exactly 0 between equal points,
 -- and stays accurate far from the origin.
 def distances(z: Tensor[M, P], x: Tensor[N, P]): Tensor[M, N] ≔
-  let across ≔ einsum("np->pn", x) in
-  if rows(across) ≤ 8 then _byCoordinate(rows(across), einsum("mp->pm", z), across, 0)
-  else _byQuery(rows(z), z, x, 0)
+  -- Neither way makes an [M, N, P] tensor. The first is the quicker for few coordinates.
+  if P ≤ 8 then loop table ≔ 0 for p < P do table + [z[m, p] − x[n, p] for m < M, n < N]²
+  else
+    loop table ≔ [0 for m < M, n < N] for m < M do
+      let gaps ≔ x − z[m] in
+      let table[m] ≔ einsum("np,np->n", gaps, gaps) in table
 
 -- A mask of the least entries in each row. Entries that tie are all marked.
-def lowest(z: Tensor[M, N]): Tensor[M, N] ≔ z = einsum("m,mn->mn", least(z), ones(z))
-
--- Two ways to add up the squares without an [M, N, P] tensor. The first is the quicker for points
--- with few coordinates.
-def _byCoordinate(0, z, x, sum) ≔ sum
-def _byCoordinate(k, z, x, sum) ≔
-  let p ≔ rows(x) − k in
-  _byCoordinate(k − 1, z, x, sum + (einsum("m,n->mn", z[p], ones(x[p])) − x[p])²)
-
-def _byQuery(0, z, x, table) ≔ table
-def _byQuery(k, z, x, table) ≔
-  let gap ≔ x − z[k − 1] in
-  _byQuery(k − 1, z, x,
-           table + einsum("m,n->mn", positions(z) = k − 1, einsum("np,np->n", gap, gap)))
+def lowest(z: Tensor[M, N]): Tensor[M, N] ≔
+  let bottom ≔ least(z) in [z[m, n] = bottom[m] for m < M, n < N]

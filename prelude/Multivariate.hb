@@ -22,8 +22,7 @@ def coefficients(x: Tensor[N, P], y: Tensor[N]): Tensor[P] ≔
   -- Beyond these lengths, products might overflow or underflow.
   let ordinary ≔ least(1e-30 < lengths ∧ lengths < 1e30) > 0 in
   -- The ridge makes every matrix invertible. The refinement below removes its effect.
-  let inverse ≔ solve((if ordinary then cosines else 0) + 1e-11 · _identity(lengths),
-                      _identity(lengths)) in
+  let inverse ≔ solve((if ordinary then cosines else 0) + 1e-11 · _identity(P), _identity(P)) in
   -- The diagonal holds each column's variance inflation, which is large if others resemble it.
   if ordinary ∧ total(abs(_diagonal(inverse))) < 1e5 then
     let inverse ≔ inverse / outer(lengths, lengths) in
@@ -36,7 +35,7 @@ def fitted(x: Tensor[N, P], y: Tensor[N]): Tensor[N] ≔ apply(x, coefficients(x
 -- What the fit leaves unexplained: y minus `fitted`.
 def residuals(x: Tensor[N, P], y: Tensor[N]): Tensor[N] ≔ y − fitted(x, y)
 
-def _identity(v) ≔ marked(positions(v), positions(v))
+def _identity(n) ≔ [i = j for i < n, j < n]
 
 def _diagonal(a) ≔ einsum("pp->p", a)
 
@@ -50,23 +49,22 @@ def _byFactoring(columns, y) ≔
   let largest ≔ most(abs(columns)) in
   let scales ≔ require(largest < inf, if largest > 0 then largest else 1,
                        "column {} of x is not finite", positions(columns)) in
-  let scaled ≔ transpose(transpose(columns) / scales) in
-  let q ≔ _orthonormal(rows(scaled), scaled, zeros(scaled)) in
+  let scaled ≔ [columns[p] / scales[p] for p < rows(columns)] in
+  let q ≔ _orthonormal(scaled) in
   let r ≔ mul(q, transpose(scaled)) in
-  let inverse ≔ solve(r, _identity(r)) in
+  let inverse ≔ solve(r, _identity(rows(r))) in
   let apart ≔ 1 / (most(abs(inverse)) · sqrt(_diagonal(gram(r)))) in
   _independent(apart > 1e-11, solve(r, apply(q, y)) / scales, positions(r))
 
--- Gram-Schmidt over the last k columns. Projecting twice removes what rounding left behind.
-def _orthonormal(0, columns, q) ≔ q
-def _orthonormal(k, columns, q) ≔
-  let p ≔ rows(columns) − k in
-  let rest ≔ _outside(q, _outside(q, columns[p])) in
-  let unit ≔ _independent(_length(rest) > 1e-11 · _length(columns[p]), rest / _length(rest), p) in
-  _orthonormal(k − 1, columns, q + einsum("p,n->pn", positions(q) = p, unit))
+-- Gram-Schmidt. Projecting twice removes what rounding left behind.
+def _orthonormal(columns: Tensor[P, N]) ≔
+  loop q ≔ zeros(columns) for p < P do
+    let rest ≔ _outside(q, _outside(q, columns[p])) in
+    let q[p] ≔ _independent(_length(rest) > 1e-11 · _length(columns[p]), rest / _length(rest), p) in
+    q
 
 -- The part of v that is at right angles to the rows of q.
-def _outside(q, v) ≔ v − einsum("pn,p->n", q, apply(q, v))
+def _outside(q, v) ≔ v − moment(q, apply(q, v))
 
 def _length(v) ≔ sqrt(dot(v, v))
 

@@ -14,7 +14,7 @@ def knnShares(z: Tensor[M, P], x: Tensor[N, P], g: Tensor[N, K], k: Scalar): Ten
 
 -- For each query, the commonest class among its k nearest examples, as a one-hot.
 def knnClassify(z: Tensor[M, P], x: Tensor[N, P], g: Tensor[N, K], k: Scalar): Tensor[M, K] ≔
-  _winner(knnShares(z, x, g, k), g)
+  marked(range(K), argmax(knnShares(z, x, g, k)))
 
 -- For each query, the mean target of its k nearest examples.
 def knnRegress(z: Tensor[M, P], x: Tensor[N, P], y: Tensor[N], k: Scalar): Tensor[M] ≔
@@ -23,16 +23,15 @@ def knnRegress(z: Tensor[M, P], x: Tensor[N, P], y: Tensor[N], k: Scalar): Tenso
 -- For each query, the class whose examples have the nearest mean, as a one-hot. A class with no
 -- examples is never chosen.
 def centroidPredict(z: Tensor[M, P], x: Tensor[N, P], g: Tensor[N, K]): Tensor[M, K] ≔
-  let sizes ≔ einsum("nk->k", g) in
-  let centroids ≔ einsum("pk->kp", einsum("np,nk->pk", x, g) / sizes) in
+  let sizes ≔ sum(row for row in g) in
+  let centroids ≔ [sum(x[n, p] · g[n, c] for n < N) / sizes[c] for c < K, p < P] in
   let d ≔ if sizes > 0 then distances(z, centroids) else inf in
-  _winner(−require(least(d) < inf, d, "query {} is at distance {} from the nearest centroid",
-                   positions(z), least(d)), g)
-
-def _winner(scores, g) ≔ marked(positions(einsum("nk->k", g)), argmax(scores))
+  let d ≔ require(least(d) < inf, d, "query {} is at distance {} from the nearest centroid",
+                  positions(z), least(d)) in
+  marked(range(K), argmin(d))
 
 -- One value for each row of d, repeated along that row.
-def _along(v, d) ≔ einsum("m,mn->mn", v, ones(d))
+def _along(v, d: Tensor[M, N]) ≔ [v[m] for m < M, n < N]
 
 -- The mask [M, N] of each query's k nearest examples: all that are nearer than the k-th, and as
 -- many of those at its distance as there is room for.
@@ -45,17 +44,18 @@ def _nearest(z, x, k) ≔
   let kth ≔ _kthLeast(d, k, low, most(d)) in
   let edge ≔ _along(require(kth < inf, kth, "query {} has a neighbour at infinite distance",
                             positions(z)), d) in
-  let room ≔ k − einsum("mn->m", d < edge) in
+  let room ≔ k − sum(d < edge) in
   d < edge ∨ (d = edge ∧ cumulate(d = edge) ≤ _along(room, d))
 
--- The k-th least entry of each row, which lies between its entries `low` and `high`. Each turn
+-- The k-th least entry of each row, which lies between its entries `low` and `high`. Each step
 -- moves one of them across a cut. A small k steps up from `low`, and a large k halves the range.
 def _kthLeast(d, k, low, high) ≔
-  if most(low < high) ≤ 0 then low else
-  let middle ≔ low + (high − low) / 2 in
-  let cut ≔ if k > 16 ∧ middle < high then middle else low in
-  let within ≔ d ≤ _along(cut, d) in
-  let enough ≔ einsum("mn->m", within) ≥ k in
-  let below ≔ if k > 16 then most(within · d) else low in
-  _kthLeast(d, k, if enough then low else least(if within then inf else d),
-            if enough then below else high)
+  let (low, high) ≔
+    loop low ≔ low, high ≔ high while most(low < high) > 0 do
+      let middle ≔ low + (high − low) / 2 in
+      let cut ≔ if k > 16 ∧ middle < high then middle else low in
+      let within ≔ d ≤ _along(cut, d) in
+      let enough ≔ sum(within) ≥ k in
+      let below ≔ if k > 16 then most(within · d) else low in
+      (if enough then low else least(if within then inf else d), if enough then below else high)
+  in low

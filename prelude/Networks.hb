@@ -10,8 +10,10 @@ def relu(x) ≔ max(x, 0)
 -- Each row of scores as probabilities, in proportion to exp(score). The row's greatest score is
 -- subtracted first, so nothing overflows. A score of −inf gets probability 0.
 def softmaxRows(z: Tensor[N, K]): Tensor[N, K] ≔
-  let odds ≔ exp(einsum("nk->kn", z) − most(z)) in
-  einsum("kn->nk", odds / einsum("kn->n", odds))
+  let top ≔ most(z) in
+  let odds ≔ exp([z[n, k] − top[n] for n < N, k < K]) in
+  let totals ≔ sum(odds) in
+  [odds[n, k] / totals[n] for n < N, k < K]
 
 -- What the network predicts for each row: relu(x w1) w2.
 def outputs(x: Tensor[N, P], w1: Tensor[P, H], w2: Tensor[H, K]): Tensor[N, K] ≔
@@ -22,11 +24,11 @@ def outputs(x: Tensor[N, P], w1: Tensor[P, H], w2: Tensor[H, K]): Tensor[N, K] �
 def stepFirst(rate: Scalar, x: Tensor[N, P], y: Tensor[N, K], w1: Tensor[P, H],
               w2: Tensor[H, K]): Tensor[P, H] ≔
   let blame ≔ (_hidden(x, w1) > 0) · einsum("nk,hk->nh", outputs(x, w1, w2) − y, w2) in
-  w1 − rate · einsum("np,nh->ph", x, blame) / rows(x)
+  w1 − rate · einsum("np,nh->ph", x, blame) / N
 
 -- The new w2 after one step of descent. Give it the same old weights as `stepFirst`.
 def stepSecond(rate: Scalar, x: Tensor[N, P], y: Tensor[N, K], w1: Tensor[P, H],
                w2: Tensor[H, K]): Tensor[H, K] ≔
-  w2 − rate · einsum("nh,nk->hk", _hidden(x, w1), outputs(x, w1, w2) − y) / rows(x)
+  w2 − rate · einsum("nh,nk->hk", _hidden(x, w1), outputs(x, w1, w2) − y) / N
 
 def _hidden(x, w1) ≔ relu(einsum("np,ph->nh", x, w1))

@@ -15,7 +15,7 @@
 def stateIds(q: Tensor[S, A]): Tensor[S] ≔ positions(q)
 
 -- The action numbers 0 … A − 1.
-def actionIds(q: Tensor[S, A]): Tensor[A] ≔ positions(einsum("sa->a", q))
+def actionIds(q: Tensor[S, A]): Tensor[A] ≔ range(A)
 
 -- The maximum of each row: what each state is worth to a greedy policy.
 def rowMost(q: Tensor[S, A]): Tensor[S] ≔ most(q)
@@ -29,7 +29,7 @@ def greedyOf(q: Tensor[S, A]): Tensor[S, A] ≔ _shares(q = _across(_best(q), q)
 -- The ε-greedy policy: with chance eps any allowed action, and otherwise the best.
 def exploring(q: Tensor[S, A], eps: Scalar): Tensor[S, A] ≔
   require(0 ≤ eps ∧ eps ≤ 1,
-          (1 − eps) · greedyOf(q) + (q ≠ −inf) · _across(eps / einsum("sa->s", q ≠ −inf), q),
+          (1 − eps) · greedyOf(q) + (q ≠ −inf) · _across(eps / sum(q ≠ −inf), q),
           "eps must be from 0 to 1, but is {}", eps)
 
 -- The softmax policy, with chances in proportion to exp(q / temperature). It is greedy at
@@ -46,17 +46,17 @@ def softened(q: Tensor[S, A], temperature: Scalar): Tensor[S, A] ≔
 def confident(q: Tensor[S, A], c: Scalar, counts: Tensor[S, A]): Tensor[S, A] ≔
   if q = −inf then q
   else if counts = 0 then inf
-  else q + c · sqrt(_across(ln(einsum("sa->s", counts)), q) / counts)
+  else q + c · sqrt(_across(ln(sum(counts)), q) / counts)
 
 -- The gradient, in theta, of Σ ln pol[s, a] over N steps, where pol is `softened(theta, 1)`: the
 -- direction that makes those actions likelier. For REINFORCE, scale each row of ha by its return.
 def scoreOf(theta: Tensor[S, A], hs: Tensor[N, S], ha: Tensor[N, A]): Tensor[S, A] ≔
   let pol ≔ softened(einsum("ns,ns,sa->na", hs ≠ 0, hs, theta), 1) in
-  einsum("ns,na->sa", hs, ha − _across(einsum("na->n", ha), ha) · pol)
+  einsum("ns,na->sa", hs, ha − _across(sum(ha), ha) · pol)
 
 def _best(q) ≔ require(most(q) ≠ −inf, most(q), "row {} of q has no allowed action", positions(q))
 
 -- The matrix shaped as `like` whose row s is all x[s].
-def _across(x, like) ≔ einsum("s,sa->sa", x, ones(like))
+def _across(x, like: Tensor[S, A]) ≔ [x[s] for s < S, a < A]
 
-def _shares(weights) ≔ weights / _across(einsum("sa->s", weights), weights)
+def _shares(weights) ≔ weights / _across(sum(weights), weights)

@@ -12,12 +12,12 @@
 
 -- The discounted sum of one episode's rewards: Σ gamma^t · rewards[t].
 def returnOf(rewards: Tensor[T], gamma: Scalar): Scalar ≔
-  einsum("t,t->", _discount(gamma)^positions(rewards), rewards)
+  einsum("t,t->", _discount(gamma)^range(T), rewards)
 
 -- The reward to go: at each step, the discounted sum of the rest of its episode. It never
 -- bootstraps, so an episode that the record cuts short counts only what was recorded.
 def episodeReturns(rewards: Tensor[T], done: Mask[T], gamma: Scalar): Tensor[T] ≔
-  _summed(rows(rewards), rewards, done, _discount(gamma), 0, zeros(rewards))
+  _summed(rewards, done, _discount(gamma))
 
 -- Generalised advantage estimation: how much better each step turned out than its value foretold.
 -- A step's surprise is reward + gamma · next value − value, and its advantage is the sum of the
@@ -27,7 +27,7 @@ def advantagesOf(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], d
                  terminated: Mask[T], gamma: Scalar, lam: Scalar): Tensor[T] ≔
   let surprises ≔ rewards + _discount(gamma) · ((¬terminated) · nextValues) − values in
   let decay ≔ require(0 ≤ lam ∧ lam ≤ 1, gamma · lam, "lam must be from 0 to 1, but is {}", lam) in
-  _summed(rows(rewards), surprises, done ∨ terminated, decay, 0, zeros(rewards))
+  _summed(surprises, done ∨ terminated, decay)
 
 -- The λ-return, which is the value plus its advantage: the target towards which to train values.
 def lambdaReturns(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], done: Mask[T],
@@ -39,28 +39,33 @@ def lambdaReturns(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], 
 -- for `lambdaReturns`.
 def stepReturns(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], done: Mask[T],
                 terminated: Mask[T], gamma: Scalar, n: Scalar): Tensor[T] ≔
-  let steps ≔ require(n ≥ 1 ∧ n = floor(n), min(n, rows(rewards)),
-                      "n must be a whole number from 1, but is {}", n) in
-  let stops ≔ done ∨ terminated ∨ positions(rewards) = rows(rewards) − 1 in
-  let one ≔ (rewards, _discount(gamma) · ones(rewards), positions(rewards)) in
-  let (sum, discount, last) ≔ _lengthened(steps − 1, stops, one, one) in
+  let steps ≔ require(n ≥ 1 ∧ n = floor(n), min(n, T), "n must be a whole number from 1, but is {}", n) in
+  let stops ≔ done ∨ terminated ∨ range(T) = T − 1 in
+  let one ≔ (rewards, _discount(gamma) · ones(rewards), range(T)) in
+  let (sum, discount, last) ≔ _lengthened(one, steps − 1, stops) in
   sum + discount · ((¬terminated) · nextValues)[last]
 
 def _discount(gamma) ≔
   require(0 ≤ gamma ∧ gamma ≤ 1, gamma, "gamma must be from 0 to 1, but is {}", gamma)
 
--- Fill in sums[t] = x[t] + decay · sums[t + 1] for the first k steps, last first.
-def _summed(0, x, stops, decay, later, sums) ≔ sums
-def _summed(k, x, stops, decay, later, sums) ≔
-  let sum ≔ if stops[k − 1] then x[k − 1] else x[k − 1] + decay · later in
-  _summed(k − 1, x, stops, decay, sum, if positions(x) = k − 1 then sum else sums)
+-- sums[t] = x[t] + decay · sums[t + 1], or just x[t] at a stop, filled in from the last step.
+def _summed(x: Tensor[T], stops, decay) ≔
+  let (sums, later) ≔
+    loop sums ≔ zeros(x), later ≔ 0 for k < T do
+      let t ≔ T − 1 − k in
+      let here ≔ if stops[t] then x[t] else x[t] + decay · later in
+      let sums[t] ≔ here in
+      (sums, here)
+  in sums
 
 -- Every step has a window: a sum of rewards, the discount after them, and the last step covered.
--- Add k blocks to each window, doubling the block each time, as one raises to a power by squaring.
-def _lengthened(k, stops, window, block) ≔
-  if k ≤ 0 then window
-  else _lengthened(floor(k / 2), stops, if mod(k, 2) then _joined(stops, window, block) else window,
-                   _joined(stops, block, block))
+-- Add k steps to each window, in blocks that double each time, as one raises to a power by squaring.
+def _lengthened(one, k, stops) ≔
+  let (window, block, k) ≔
+    loop window ≔ one, block ≔ one, k ≔ k while k > 0 do
+      (if mod(k, 2) then _joined(stops, window, block) else window, _joined(stops, block, block),
+       floor(k / 2))
+  in window
 
 def _joined(stops, window, block) ≔
   let (sum, discount, last) ≔ window in

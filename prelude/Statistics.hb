@@ -4,17 +4,17 @@
 -- variance of fewer than two.
 
 -- The sum of the values.
-def total(x: Tensor[N]): Scalar ≔ einsum("n->", x)
+def total(x: Tensor[N]): Scalar ≔ sum(x)
 
 -- The number of values.
-def count(x: Tensor[N]): Scalar ≔ rows(x)
+def count(x: Tensor[N]): Scalar ≔ N
 
 -- The average value.
-def mean(x: Tensor[N]): Scalar ≔ total(x) / count(x)
+def mean(x: Tensor[N]): Scalar ≔ sum(x) / N
 
 -- The sample variance, with divisor n − 1. It subtracts the mean before squaring, so it stays
 -- accurate for data far from 0.
-def variance(x: Tensor[N]): Scalar ≔ total((x − mean(x))²) / max(count(x) − 1, 0)
+def variance(x: Tensor[N]): Scalar ≔ sum((x − mean(x))²) / max(N − 1, 0)
 
 -- The sample standard deviation: the square root of `variance`.
 def std(x: Tensor[N]): Scalar ≔ sqrt(variance(x))

@@ -28,7 +28,7 @@ def sarsaTarget(q: Tensor[S, A], hs2: Tensor[N, S], ha2: Tensor[N, A], reward: T
 def expectedTarget(q: Tensor[S, A], pol: Tensor[S, A], hs2: Tensor[N, S], reward: Tensor[N],
                    gamma: Scalar, done: Mask[N]): Tensor[N] ≔
   let chances ≔ _rowsOf(pol, hs2) in
-  _target(reward, gamma, done, einsum("na->n", (chances ≠ 0) · (chances · _rowsOf(q, hs2))))
+  _target(reward, gamma, done, _mean(chances, _rowsOf(q, hs2)))
 
 -- q with each q[s, a] moved a fraction `rate` of the way to its target. Every step reads the old
 -- q, and the moves of a cell that is named twice add up. A forbidden action's −inf stays as it is.
@@ -43,22 +43,41 @@ def nudged(q: Tensor[S, A], hs: Tensor[N, S], ha: Tensor[N, A], target: Tensor[N
 def qLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
              ends: Mask[S, A, K], q: Tensor[S, A], draws: Tensor[T, 2], start: Scalar,
              gamma: Scalar, rate: Scalar, eps: Scalar): (Tensor[S, A], Tensor[T], Mask[T]) ≔
-  let world ≔ (chance, successor, reward, ends) in
-  let blank ≔ zeros(positions(draws)) in
-  _qSteps(rows(draws), world, draws, start, _settings(gamma, rate, eps), checkedStart(start, q),
-          _prepared(world, q), blank, blank)
+  let (gamma, rate, eps) ≔ _settings(gamma, rate, eps) in
+  let (s, q, rewards, done) ≔
+    scan s ≔ checkedStart(start, q), q ≔ _forbidding(chance, successor, reward, ends, q)
+    for t < T do
+      let a ≔ sampledFrom(_chances(q[s], eps), draws[t, 0]) in
+      let (landed, pay, ended) ≔ outcomeOf(chance, successor, reward, ends, s, a, draws[t, 1]) in
+      let s2 ≔ if ended then start else landed in
+      let q[s, a] += rate · (_target(pay, gamma, ended, most(q[s2])) − q[s, a]) in
+      (s2, q, pay, ended)
+  in (q, rewards, done)
 
 -- T steps of SARSA, called as `qLearned` is. Each action is drawn before the update that it feeds.
 -- The last step has no draw for a next action, so it takes the policy's mean.
 def sarsaLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                  ends: Mask[S, A, K], q: Tensor[S, A], draws: Tensor[T, 2], start: Scalar,
                  gamma: Scalar, rate: Scalar, eps: Scalar): (Tensor[S, A], Tensor[T], Mask[T]) ≔
-  let world ≔ (chance, successor, reward, ends) in
-  let blank ≔ zeros(positions(draws)) in
-  _sarsaSteps(rows(draws), world, draws, start, _settings(gamma, rate, eps), checkedStart(start, q),
-              −1, _prepared(world, q), blank, blank)
+  let (gamma, rate, eps) ≔ _settings(gamma, rate, eps) in
+  -- `drawn` is the action that the previous step drew for this one, or −1 as an episode begins.
+  let (s, drawn, q, rewards, done) ≔
+    scan s ≔ checkedStart(start, q), drawn ≔ −1, q ≔ _forbidding(chance, successor, reward, ends, q)
+    for t < T do
+      let a ≔ if drawn < 0 then sampledFrom(_chances(q[s], eps), draws[t, 0]) else drawn in
+      let (landed, pay, ended) ≔ outcomeOf(chance, successor, reward, ends, s, a, draws[t, 1]) in
+      let s2 ≔ if ended then start else landed in
+      let chances ≔ _chances(q[s2], eps) in
+      let a2 ≔ sampledFrom(chances, draws[min(t + 1, T − 1), 0]) in
+      let later ≔ if t < T − 1 then q[s2, a2] else _mean(chances, q[s2]) in
+      let q[s, a] += rate · (_target(pay, gamma, ended, later) − q[s, a]) in
+      (s2, if ended then −1 else a2, q, pay, ended)
+  in (q, rewards, done)
 
 def _target(reward, gamma, done, later) ≔ if done then reward else reward + gamma · later
+
+-- An action with no chance adds nothing, even if its value is −inf.
+def _mean(chances, values) ≔ sum((chances ≠ 0) · (chances · values))
 
 -- One-hots that come from Python are numbers. The masks keep their zeros from meeting a q of −inf.
 def _rowsOf(q, hs) ≔ einsum("ns,ns,sa->na", hs ≠ 0, hs, q)
@@ -71,8 +90,7 @@ def _settings(gamma, rate, eps) ≔
    require(0 ≤ eps ∧ eps ≤ 1, eps, "eps must be from 0 to 1, but is {}", eps))
 
 -- Check the world, and mark its forbidden actions in q. A q of −inf forbids an action too.
-def _prepared(world, q) ≔
-  let (chance, successor, reward, ends) ≔ world in
+def _forbidding(chance, successor, reward, ends, q) ≔
   let first ≔ if allowedActions(meanRewards(chance, successor, reward, ends)) then q else −inf in
   require(abs(most(first)) < inf, first, "q must be finite, but its maximum in state {} is {}",
           positions(q), most(first))
@@ -80,38 +98,4 @@ def _prepared(world, q) ≔
 -- One row of `exploring`, over the allowed actions.
 def _chances(values, eps) ≔
   let (best, allowed) ≔ (values = most(values), values > −inf) in
-  best · ((1 − eps) · (1 / einsum("a->", best))) + allowed · (eps / einsum("a->", allowed))
-
-def _outcome(world, s, a, u) ≔
-  let (chance, successor, reward, ends) ≔ world in
-  outcomeOf(chance, successor, reward, ends, s, a, u)
-
-def _moved(q, s, a, target, rate) ≔ cellPut(q, s, a, rate · (target − q[s, a]))
-
-def _logged(log, t, x) ≔ if positions(log) = t then x else log
-
-def _qSteps(0, world, draws, start, settings, s, q, rewards, done) ≔ (q, rewards, done)
-def _qSteps(k, world, draws, start, settings, s, q, rewards, done) ≔
-  let (gamma, rate, eps) ≔ settings in
-  let t ≔ rows(draws) − k in
-  let a ≔ sampledFrom(_chances(q[s], eps), draws[t, 0]) in
-  let (landed, pay, ended) ≔ _outcome(world, s, a, draws[t, 1]) in
-  let s2 ≔ if ended then start else landed in
-  _qSteps(k − 1, world, draws, start, settings, s2,
-          _moved(q, s, a, _target(pay, gamma, ended, most(q[s2])), rate),
-          _logged(rewards, t, pay), _logged(done, t, ended))
-
--- `drawn` is the action that the previous step drew for this one, or −1 as an episode begins.
-def _sarsaSteps(0, world, draws, start, settings, s, drawn, q, rewards, done) ≔ (q, rewards, done)
-def _sarsaSteps(k, world, draws, start, settings, s, drawn, q, rewards, done) ≔
-  let (gamma, rate, eps) ≔ settings in
-  let t ≔ rows(draws) − k in
-  let a ≔ if drawn < 0 then sampledFrom(_chances(q[s], eps), draws[t, 0]) else drawn in
-  let (landed, pay, ended) ≔ _outcome(world, s, a, draws[t, 1]) in
-  let s2 ≔ if ended then start else landed in
-  let chances ≔ _chances(q[s2], eps) in
-  let a2 ≔ sampledFrom(chances, draws[min(t + 1, rows(draws) − 1), 0]) in
-  let later ≔ if k > 1 then q[s2, a2] else einsum("a->", (chances > 0) · (chances · q[s2])) in
-  _sarsaSteps(k − 1, world, draws, start, settings, s2, if ended then −1 else a2,
-              _moved(q, s, a, _target(pay, gamma, ended, later), rate),
-              _logged(rewards, t, pay), _logged(done, t, ended))
+  best · ((1 − eps) · (1 / sum(best))) + allowed · (eps / sum(allowed))

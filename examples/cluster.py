@@ -16,7 +16,7 @@ from distributed import Client, LocalCluster, progress
 from toy_worlds import Array, lake
 
 import hilbertc
-from hilbertc.interop import blockwise, uniform_draws
+from hilbertc.interop import blockwise
 
 SOURCE = Path(__file__).with_name("Value.hb")
 CHUNK = 50_000  # episodes: enough work to hide the few milliseconds that Dask spends on a task
@@ -60,11 +60,11 @@ def main(argv: Sequence[str] | None = None) -> None:
 
     p, r = lake("FrozenLake-v1")
     pol, episodes = np.eye(4)[BEST_ACTIONS], max(int(given.turns) // TURNS, 2)
-    total_reward = hilbertc.load(SOURCE, target=given.target).total_reward
+    seeded_reward = hilbertc.load(SOURCE, target=given.target).seeded_reward
 
-    # Nothing runs yet. Each worker will make the draws for its own chunks, and drop them after.
-    draws = uniform_draws(0, (episodes, TURNS, 2), chunks=CHUNK)
-    totals = blockwise(total_reward, p, r, pol, draws, np.zeros((TURNS + 1, 4)))
+    # Nothing runs yet. An episode's number is its seed, so no draws are made ahead or sent.
+    seeds = da.arange(episodes, chunks=CHUNK)
+    totals = blockwise(seeded_reward, p, r, pol, seeds, np.zeros((TURNS + 1, 4)))
     summary = da.stack([totals.mean(), totals.std(ddof=1)])
 
     with ExitStack() as stack:

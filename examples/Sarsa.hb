@@ -8,23 +8,21 @@ def ε ≔ 0.1
 
 -- An ε-greedy action, from one state's action values and a uniform draw. A value of −inf forbids an
 -- action, and the best is taken in its place.
-def chosen(values, u) ≔
-  let drawn ≔ drawnFrom(ε / rows(values) + (1 − ε) · (positions(values) = argmax(values)), u) in
-  if values[drawn] = −inf then argmax(values) else drawn
+def chosen(values: Tensor[A], u) ≔
+  let best ≔ argmax(values) in
+  let drawn ≔ drawnFrom([ε / A + (1 − ε) · (a = best) for a < A], u) in
+  if values[drawn] = −inf then best else drawn
 
--- The table and the total reward after k more steps, of which the first takes action a in state s.
-def learnt(0, next, r, ends, start, draws, q, trace, s, a, paid) ≔ (q, paid)
-def learnt(k, next, r, ends, start, draws, q, trace, s, a, paid) ≔
-  let s2 ≔ if ends[s, a] then start else next[s, a] in
-  let a2 ≔ chosen(q[s2], draws[rows(draws) − k]) in
-  let discount ≔ γ · (1 − ends[s, a]) in
-  let δ ≔ r[s, a] + discount · q[s2, a2] − q[s, a] in
-  let visited ≔ cellPut(trace, s, a, 1 − trace[s, a]) in
-  learnt(k − 1, next, r, ends, start, draws,
-         q + α · δ · visited, discount · λ · visited, s2, a2, paid + r[s, a])
-
--- Learn for T steps. Each draw chooses one action, the last of which is never taken.
+-- The table and the total reward after T steps. Each draw chooses one action, the last of which is
+-- never taken.
 fn sarsa(next: Tensor[S, A], r: Tensor[S, A], ends: Tensor[S, A], start: Scalar,
          draws: Tensor[T + 1], q: Tensor[S, A]) ↦
-  learnt(rows(draws) − 1, next, r, ends, start, draws, q, zeros(q),
-         start, chosen(q[start], draws[0]), 0)
+  let (q, traces, s, a, paid) ≔
+    loop q ≔ q, traces ≔ zeros(q), s ≔ start, a ≔ chosen(q[start], draws[0]), paid ≔ 0 for t < T do
+      let s2 ≔ if ends[s, a] then start else next[s, a] in
+      let a2 ≔ chosen(q[s2], draws[t + 1]) in
+      let discount ≔ γ · (1 − ends[s, a]) in
+      let δ ≔ r[s, a] + discount · q[s2, a2] − q[s, a] in
+      let traces[s, a] ≔ 1 in
+      (q + α · δ · traces, discount · λ · traces, s2, a2, paid + r[s, a])
+  in (q, paid)

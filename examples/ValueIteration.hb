@@ -1,14 +1,13 @@
 -- Value iteration (Sutton and Barto, section 4.4).
 
-def actionValues(p, r, γ, v) ≔ r + γ · einsum("sat,t->sa", p, v)
+def actionValues(p: Tensor[S, A, S], r, γ, v) ≔
+  r + γ · [sum(p[s, a, t] · v[t] for t < S) for s < S, a < A]
 
--- Sweep until no value moves by as much as `tolerance`, and count the sweeps.
-def swept(p, r, γ, tolerance, v, sweeps) ≔
-  let better ≔ most(actionValues(p, r, γ, v)) in
-  if most(abs(better − v)) < tolerance then (better, sweeps + 1)
-  else swept(p, r, γ, tolerance, better, sweeps + 1)
-
--- The optimal values, a greedy policy, and the number of sweeps that they took.
+-- Sweep until no value moves by as much as `tolerance`. Returns the optimal values, a greedy
+-- policy, and the number of sweeps.
 fn solved(p: Tensor[S, A, S], r: Tensor[S, A], discount: Scalar, tolerance: Scalar) ↦
-  let (v, sweeps) ≔ swept(p, r, discount, tolerance, zeros(most(r)), 0) in
-  (v, argmax(actionValues(p, r, discount, v)), sweeps)
+  let (v, moved, sweeps) ≔
+    loop v ≔ [0 for s < S], moved ≔ inf, sweeps ≔ 0 while moved ≥ tolerance do
+      let better ≔ most(actionValues(p, r, discount, v)) in
+      (better, most(abs(better − v)), sweeps + 1)
+  in (v, argmax(actionValues(p, r, discount, v)), sweeps)

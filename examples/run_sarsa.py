@@ -26,7 +26,7 @@ def by_hand(
         a2 = chosen(q[s2], u)
         discount = 0.0 if ends[s, a] else DISCOUNT
         error = r[s, a] + discount * q[s2, a2] - q[s, a]
-        trace[s, a] += 1 - trace[s, a]
+        trace[s, a] = 1
         q += RATE * error * trace
         trace *= discount * DECAY
         paid += r[s, a]

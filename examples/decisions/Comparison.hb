@@ -1,9 +1,9 @@
 open Prelude.Outcomes
 
 -- The best policy for a discount.
-fn policyFor(chance, successor, reward, ends, gamma) ↦
+fn policyFor(chance: Tensor[S, A, K], successor, reward, ends, gamma) ↦
   let (v, actions, bound) ≔ solvedOutcomes(chance, successor, reward, ends, gamma, 1e-9) in
-  marked(colIds(meanRewards(chance, successor, reward, ends)), actions)
+  [a = actions[s] for s < S, a < A]
 
 -- One episode's total reward, from state 0.
 fn played(chance, successor, reward, ends, pol, draws) ↦

@@ -1,7 +1,7 @@
 open Prelude.Decisions
 
 -- The values of moving at random.
-fn wandering(p, r, gamma) ↦ evaluated(p, r, ones(r) / rows(colIds(r)), gamma)
+fn wandering(p, r: Tensor[S, A], gamma) ↦ evaluated(p, r, ones(r) / A, gamma)
 
 -- The optimal values, and every action that earns them.
 fn solved(p, r, gamma) ↦

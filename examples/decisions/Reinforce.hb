@@ -6,25 +6,17 @@ open Prelude.Returns
 def γ ≔ 0.95
 def rate ≔ 0.5
 
--- theta after one update, from the experience that `draws` gives.
-def improved(world, theta, draws) ≔
-  let (chance, successor, reward, ends) ≔ world in
-  let (states, actions, rewards, done) ≔
-    episodeFrom(chance, successor, reward, ends, softened(theta, 1), draws, 0) in
-  let credit ≔ einsum("t,ta->ta", episodeReturns(rewards, done, γ),
-                      marked(actionIds(theta), actions)) in
-  theta + rate · scoreOf(theta, marked(stateIds(theta), states), credit)
-
-def trained(0, world, draws, theta, policies) ≔ policies
-def trained(k, world, draws, theta, policies) ≔
-  let n ≔ rows(draws) − k in
-  trained(k − 1, world, draws, improved(world, theta, draws[n]),
-          policies + einsum("n,sa->nsa", positions(draws) = n, softened(theta, 1)))
-
 -- The policy before each of N updates, which take T steps of experience each.
 fn learned(chance, successor, reward, ends, theta: Tensor[S, A], draws: Tensor[N, T, 2]) ↦
-  trained(rows(draws), (chance, successor, reward, ends), draws, theta,
-          zeros(einsum("n,sa->nsa", positions(draws), theta)))
+  let (theta, policies) ≔
+    scan theta ≔ theta for n < N do
+      let pol ≔ softened(theta, 1) in
+      let (states, actions, rewards, done) ≔
+        episodeFrom(chance, successor, reward, ends, pol, draws[n], 0) in
+      let returns ≔ episodeReturns(rewards, done, γ) in
+      let credit ≔ [(a = actions[t]) · returns[t] for t < T, a < A] in
+      (theta + rate · scoreOf(theta, marked(stateIds(theta), states), credit), pol)
+  in policies
 
 -- The value of a policy from state 0.
 fn worth(chance, successor, reward, ends, pol) ↦

@@ -13,11 +13,11 @@ model Bandit(arms, eps) : Learner {
   def choice(u) ≔
     let allowed ≔ values > −inf in
     let greedy ≔ range(arms) = argmax(values) in
-    sampledFrom(allowed · (eps / einsum("a->", allowed)) + (1 − eps) · greedy, u)
+    sampledFrom(allowed · (eps / sum(allowed)) + (1 − eps) · greedy, u)
 
   -- Record N pulls.
   def train(arm: Index[N], reward: Tensor[N]) {
-    pulls ≔ pulls + einsum("na->a", marked(range(arms), arm))
-    paid ≔ paid + einsum("na,n->a", marked(range(arms), arm), reward)
+    pulls ≔ let pulls[arm] += 1 in pulls
+    paid ≔ let paid[arm] += reward in paid
   }
 }

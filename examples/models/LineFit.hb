@@ -3,7 +3,7 @@
 open Prelude.Multivariate
 
 -- The predictors: a column of ones for the intercept, and t for the slope.
-def design(t) ≔ outer(ones(t), [1, 0]) + outer(t, [0, 1])
+def design(t) ≔ [[1, x] for x in t]
 
 -- The intercept, the slope, and the share of y's variance that the line explains.
 fn line(t: Tensor[N], y: Tensor[N]) ↦

@@ -12,7 +12,7 @@ model QTable(states, actions, gamma) : Learner {
   def choice(s, eps: Scalar, u) ≔
     let allowed ≔ q[s] > −inf in
     let best ≔ actionIds(q) = greedy(s) in
-    sampledFrom(allowed · (eps / einsum("a->", allowed)) + (1 − eps) · best, u)
+    sampledFrom(allowed · (eps / sum(allowed)) + (1 − eps) · best, u)
 
   -- Learn from N steps, each from state s by action a to state s2.
   def train(s, a, reward, s2, terminated, rate) {

@@ -8,7 +8,7 @@ model Network(inputs, hidden, seed) : Learner {
   def predict(x) ≔ outputs(x, w1, w2)
 
   -- Half the mean squared error.
-  def loss(x, y: Tensor[N, 1]) ≔ einsum("nk->", (predict(x) − y)²) / (2 · rows(x))
+  def loss(x, y: Tensor[N, 1]) ≔ sum(sum((predict(x) − y)²)) / (2 · N)
 
   -- One step of gradient descent. Both lines read the old weights.
   def train(x, y, rate) {

@@ -10,7 +10,7 @@ def relu(x) ≔ max(x, 0)
 -- Each row of scores as probabilities, in proportion to exp(score). The row's greatest score is
 -- subtracted first, so nothing overflows. A score of −inf gets probability 0.
 def softmaxRows(z: Tensor[N, K]): Tensor[N, K] ≔
-  let top ≔ most(z) in
+  let top ≔ frozen(most(z)) in
   let odds ≔ exp([z[n, k] − top[n] for n < N, k < K]) in
   let totals ≔ sum(odds) in
   [odds[n, k] / totals[n] for n < N, k < K]

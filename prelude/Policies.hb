@@ -36,8 +36,10 @@ def exploring(q: Tensor[S, A], eps: Scalar): Tensor[S, A] ≔
 -- temperature 0 and tends to uniform as that rises. Each row's maximum is taken off first, so
 -- nothing overflows.
 def softened(q: Tensor[S, A], temperature: Scalar): Tensor[S, A] ≔
-  let best ≔ _across(_best(q), q) in
-  let weights ≔ if q = best then 1 else (q ≠ −inf) · exp((q − best) / abs(temperature)) in
+  let best ≔ frozen(_across(_best(q), q)) in
+  let gap ≔ (q − best) / abs(temperature) in
+  -- The best action's gap is NaN at temperature 0, or if its value is inf.
+  let weights ≔ if q = best ∧ gap ≠ 0 then 1 else (q ≠ −inf) · exp(gap) in
   require(temperature ≥ 0, _shares(weights),
           "the temperature must be at least 0, but is {}", temperature)
 

@@ -76,8 +76,9 @@ def sarsaLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Te
 
 def _target(reward, gamma, done, later) ≔ if done then reward else reward + gamma · later
 
--- An action with no chance adds nothing, even if its value is −inf.
-def _mean(chances, values) ≔ sum((chances ≠ 0) · (chances · values))
+-- An action with no chance adds nothing, even if its value is −inf. Otherwise its chance still has
+-- a derivative.
+def _mean(chances, values) ≔ sum((chances ≠ 0 ∨ abs(values) < inf) · (chances · values))
 
 -- One-hots that come from Python are numbers. The masks keep their zeros from meeting a q of −inf.
 def _rowsOf(q, hs) ≔ einsum("ns,ns,sa->na", hs ≠ 0, hs, q)

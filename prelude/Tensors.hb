@@ -73,13 +73,13 @@ def _between(xs: Tensor[N], ys, j, x) ≔
 
 -- The greatest entry's term is 1. Leaving it to `log1p` keeps the digits of the others.
 def _logSumExp(x: Tensor[N]) ≔
-  let top ≔ most(x) in
+  let top ≔ frozen(most(x)) in
   if abs(top) < inf then
     let best ≔ argmax(x) in top + log1p(sum(exp(x[k] − top) − (k = best) for k < N))
-  else top
+  else most(x)
 
 def _softmax(x: Tensor[N]) ≔
-  let odds ≔ if most(x) = inf then x = inf else exp(x − most(x)) in odds / sum(odds)
+  let odds ≔ if most(x) = inf then x = inf else exp(x − frozen(most(x))) in odds / sum(odds)
 
 -- Taylor's series gives lnGamma(2 + e) for |e| ≤ 1/2, and Γ(x + 1) = x · Γ(x) leads on to x.
 def _lnGammaSmall(x) ≔

@@ -26,7 +26,7 @@ from hilbertc.differentiate.supply import (
 from hilbertc.differentiate.terms import zeros
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply, const
-from hilbertc.ir.nodes import EXACT, Kind, Loop, Node
+from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operands import Scatter
 from hilbertc.ir.operations import Op
 
@@ -161,12 +161,9 @@ def record(tape: Node, row: Node, x: Node) -> Addition:
 
 def held_as(read: Node, like: Node) -> Node:
     """Return what was read from a tape of reals as the kind of value that was written."""
-    if like.kind is not Kind.WHOLE:
-        return build.mask(read) if like.kind is Kind.MASK else read
-    whole = apply(Op.TRUNC, read)
-    if max(-like.low, like.high) > EXACT:
-        return whole
-    return apply(Op.MAX, apply(Op.MIN, whole, const(like.high)), const(like.low))
+    if like.kind is Kind.WHOLE:
+        return apply(Op.TRUNC, read)
+    return build.mask(read) if like.kind is Kind.MASK else read
 
 
 def _turns_of(supply: Supply, loop: Loop) -> Node:

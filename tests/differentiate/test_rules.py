@@ -45,6 +45,8 @@ CASES = {
           let q[ids[t], 1] += a · (w[t, 0] − q[ids[t], 1]) in
           (q, total + ln(sum(exp(logits))) − logits[1])
         in total""",
+    "a carried index": """let (i, j, s) ≔ loop i ≔ 0, j ≔ −1, s ≔ a for t < K do
+        (i, max(if s > 0 then j else 2, i), sin(s · x[j]) − m[j, i]) in s""",
     "a branch in a loop": """loop s ≔ a for t < K do
         if s > 0.8 then sqrt(s − 0.8) · x[0] else s + most(w[t]) · m[0, 0]""",
     "loops in a sum": "sum((loop s ≔ x[0] for t < ids[k] do sin(s · w[k, t]) + a) for k < K)",

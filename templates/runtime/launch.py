@@ -152,6 +152,7 @@ def _launch(
     batch: tuple[int, ...],
     work: float,
     live: _Value = True,
+    firsts: Sequence[_Value] = (),
     guessed: bool = False,
     count: int | None = None,
     group: int = 1,
@@ -173,10 +174,11 @@ def _launch(
     arrive contiguous, read-only and with one batch axis, so one signature serves every call.
     """
     instances = math.prod(batch)
-    if not (
-        instances and _any(live)
-    ):  # nothing will read the results, so compile nothing
-        return [np.zeros(batch + room[0], room[1]) for room in outputs]
+    if not (instances and _any(live)):  # then nothing need be compiled
+        unchanged = [np.empty(batch + room[0], room[1]) for room in outputs]
+        for result, first in zip(unchanged, firsts, strict=False):
+            result[...] = first
+        return unchanged
     flat = [_flattened(*each) for each in inputs]
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)

@@ -48,3 +48,14 @@ fn f(p: Tensor[S, S], u: Tensor[T], rate: Scalar) ↦
     rates = np.arange(20.0)
     states, totals = doorway(text, "f", "numba")([[0.5, 0.5], [1, 0]], [0.7, 0.2, 0.6], rates)
     assert_same((states, totals), (np.ones(20), rates))
+
+
+def test_a_loop_that_no_instance_runs_gives_its_first_values():
+    f = unjitted("""
+fn f(x: Scalar, on: Scalar) ↦
+  let y ≔ x · x + (if on > 0 then (loop z ≔ x for t < on do z · x) else 0) in ∂ y / ∂ x
+fn g(x: Tensor[N], on: Scalar) ↦
+  let y ≔ sum(x · x) + (if on > 0 then sum(loop z ≔ x for t < on do z · x) else 0) in ∂ y / ∂ x
+""")
+    assert_same((f["f"](3, 0), f["f"](3, 2)), (6, 6 + 27))
+    assert_same((f["g"]([3, 1], 0), f["g"]([3, 1], 2)), ([6, 2], [6 + 27, 2 + 3]))

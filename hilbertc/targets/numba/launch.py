@@ -114,6 +114,7 @@ class _Launch:
             caller.whole_batch() if traces else caller.shape_of(caller.frame_of(*owners)),
             work=spelt_cost(cost, terms),
             live=conjunction(live) if live else None,
+            firsts=self._firsts() if live else None,
             guessed=None if is_exact else "True",
             count=_most(kernel.parts.count, terms) if kernel.parts else None,
             group=self._group if self._group > 1 else None,
@@ -133,6 +134,12 @@ class _Launch:
             whole=caller.whole_batch() if names_instance else None,
             reporter=call("_reporter", *map(self._trace, traces)) if traces else None,
         )
+
+    def _firsts(self) -> str | None:
+        """Spell what a loop gives if no instance runs it."""
+        loop = Loop.of(defined(self._step)[0])
+        firsts = dict(zip(loop.variables, loop.firsts, strict=True))
+        return _listed([self._terms.term(firsts[each.node]) for each in self._kernel.outputs])
 
     def _input(self, node: Node) -> str:
         dtype = "None" if node in self._terms.unconverted else DTYPES[node.kind]

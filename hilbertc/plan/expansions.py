@@ -5,7 +5,6 @@
 than any that the function holds anyway, and whose readers all reduce it. The rest stay as they are.
 """
 
-
 from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder, level_above

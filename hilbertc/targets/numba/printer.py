@@ -25,6 +25,7 @@ from hilbertc.kernel.statements import (
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Lines, Precedence, call, parenthesise, tuple_of
 from hilbertc.targets.names import Namer
+from hilbertc.targets.numba.predicting import with_predicted_argmaxes
 from hilbertc.targets.numba.spelling import Speller
 
 # Each routine's addresses: the library that has them, and their names there.
@@ -66,7 +67,7 @@ class KernelPrinter:
                     "_part_of", self._spell(parts.stop), "parts", "unit % parts", str(group)
                 )
                 self._lines.add(f"{self._name(parts.begin)}, {self._name(parts.end)} = {span}")
-            self._block(kernel.body)
+            self._block(with_predicted_argmaxes(kernel.body))
         return rendering.render(
             "kernel",
             name=name,

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test oldest lint bench fuzz golden replay torchrl clean
+.PHONY: demo test oldest lint bench fuzz worlds golden replay torchrl clean
 
 demo: $(VENV)/.has-examples
 	$(BIN)/hilbertc examples/Episodes.hb
@@ -32,6 +32,11 @@ bench: $(VENV)/.has-bench
 
 fuzz: $(VENV)/.has-test
 	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
+
+# The solvers on thousands of small worlds, and on both targets. It takes about an hour of one core.
+worlds: $(VENV)/.has-test
+	HILBERT_WORLDS=2000 $(BIN)/python -m pytest -n auto --dist loadfile tests/test_outcomes.py \
+		tests/prelude/test_world*.py tests/prelude/test_solver_derivatives.py
 
 golden: $(VENV)/.has-test replay
 	$(BIN)/python tests/refresh_golden.py

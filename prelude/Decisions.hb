@@ -11,7 +11,10 @@
 --
 -- With gamma = 1 the sum is finite only if the rewards stop. An episode *ends* on reaching states
 -- that pay nothing and that the policy never leaves, usually one absorbing state.
+--
+-- Values and shares have derivatives. Those of optimal values are those of the policy found.
 open Prelude.Internal.Chains
+open Prelude.Internal.Checks
 open Prelude.Trajectories
 
 -- One backup: the worth q[s, a] of taking action a in state s, if successors are worth v.
@@ -25,10 +28,11 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
   let chances ≔ checkedPolicy(pol, allowed) in
   let pay ≔ (pol > 0) · r in
   let (chain, mean) ≔ (_chain(p, chances, allowed), einsum("sa,sa->s", chances, pay)) in
-  if _isShort(_discount(gamma)) then solveLinear(_diagonal(mean) − gamma · chain, mean)
-  else
-    let (v, error, gaps, blur) ≔
-      _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in v
+  let v ≔ if _isShort(_discount(gamma)) then solveLinear(_diagonal(mean) − gamma · chain, mean)
+          else
+            let (v, error, gaps, blur) ≔
+              _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in v in
+  slopedAs(v, v ↦ _plainValues(_plainChain(p, chances, allowed), sum(chances · (allowed · r)), gamma))
 
 -- Value iteration: back up every state, again and again. Returns (v, actions, bound), where v is
 -- within bound ≤ tol of the optimal values everywhere. The bound exceeds tol only if tol is finer
@@ -37,22 +41,26 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
 def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
                   tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
   let scale ≔ _rescaling(p, allowedActions(r)) in
-  let within ≔ require(tol > 0, tol, "tol must be above 0, but is {}", tol) in
-  if _discount(gamma) < 1 then
-    let (v, q, bound) ≔ _swept(p, r, gamma · scale, gamma, within, zeros(most(r)), r, 1) in
-    (v, argmax(bestActions(q)), bound)
-  else
-    let (v, actions) ≔ _carefulOptimum(p, r, scale, 1) in (v, actions, inf)
+  let within ≔ _tolerance(tol) in
+  let (v, actions, bound) ≔ frozen(
+    if _discount(gamma) < 1 then
+      let (v, q, bound) ≔ _swept(p, r, gamma · scale, gamma, within, zeros(most(r)), r, 1) in
+      (v, argmax(bestActions(q)), bound)
+    else
+      let (v, actions) ≔ _carefulOptimum(p, r, scale, 1) in (v, actions, inf)) in
+  (_enveloped(v, p, r, scale, gamma, actions), actions, bound)
 
 -- Policy iteration: solve for a policy's values, switch to actions that beat them, and repeat
 -- until none does. Returns the optimal (v, actions), exact to rounding. Prefer it to
 -- `valueIterated` when gamma is near 1.
 def policyIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar): (Tensor[S], Index[S]) ≔
   let scale ≔ _rescaling(p, allowedActions(r)) in
-  if _isShort(_discount(gamma)) then
-    let (v, q) ≔ _improved(p, r, scale, gamma, zeros(most(r)) − 1, r, zeros(most(r)) − inf, 0) in
-    (v, argmax(bestActions(q)))
-  else _carefulOptimum(p, r, scale, gamma)
+  let (v, actions) ≔ frozen(
+    if _isShort(_discount(gamma)) then
+      let (v, q) ≔ _improved(p, r, scale, gamma, zeros(most(r)) − 1, r, zeros(most(r)) − inf, 0) in
+      (v, argmax(bestActions(q)))
+    else _carefulOptimum(p, r, scale, gamma)) in
+  (_enveloped(v, p, r, scale, gamma, actions), actions)
 
 -- Backward induction for an episode of exactly `horizon` turns. Returns (v, actions): v[t, s] is
 -- the most that can still be earned from state s at turn t, by taking actions[t, s]. The last row
@@ -60,8 +68,7 @@ def policyIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar): (Tensor[
 def plannedFor(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
                horizon: Scalar): (Tensor[H + 1, S], Index[H, S]) ≔
   let discounts ≔ _discount(gamma) · _rescaling(p, allowedActions(r)) in
-  let turns ≔ rows(range(require(horizon ≥ 0 ∧ mod(horizon, 1) = 0, horizon,
-                                 "the horizon must be a whole number from 0, not {}", horizon))) in
+  let turns ≔ rows(range(_horizon(horizon))) in
   let blank ≔ zeros(most(r)) in
   _planned(turns, p, r, discounts, blank, _repeated(turns + 1, blank), _repeated(turns, blank))
 
@@ -72,22 +79,24 @@ def stationaryOf(p: Tensor[S, A, S], pol: Tensor[S, A]): Tensor[S] ≔
   let together ≔ _classes(chain) in
   let recurrent ≔ most(together) > 0 in
   let first ≔ argmax(recurrent) in
-  _occupancy(chain, together, require(
+  let start ≔ require(
     together[first] ∨ ¬recurrent, positions(p) = first,
     "states {} and {} never reach each other, so the long run depends on the start",
-    first, positions(p)), 1)
+    first, positions(p)) in
+  slopedAs(_occupancy(chain, together, start, 1), shares ↦
+    _solvedSafely(_diagonal(shares) − _inflows(p, pol) + 1 / S, ones(shares) / S))
 
 -- The discounted share of its time that a policy spends in each state, when the first state is
 -- drawn from the distribution `start`: (1 − gamma) Σ gamma^t Pr(state at turn t). With gamma = 1
 -- it is the limit of that, the long-run share from this start.
 def occupancyOf(p: Tensor[S, A, S], pol: Tensor[S, A], start: Tensor[S], gamma: Scalar): Tensor[S] ≔
   let chain ≔ _chainOf(p, pol) in
-  let mass ≔ einsum("s->", start) in
-  let first ≔ require(_isDistribution(mass, least(start)), start / mass,
-                      "start is no distribution: it sums to {} and its least entry is {}",
-                      mass, least(start)) in
+  let first ≔ _checkedStart(start) in
   let together ≔ if _discount(gamma) < 1 then zeros(chain) > 0 else _classes(chain) in
-  _occupancy(chain, together, first, gamma)
+  slopedAs(_occupancy(chain, together, first, gamma), shares ↦
+    let below ≔ require(gamma < 1, gamma,
+                        "with gamma = 1, `occupancyOf` has no derivative: use `stationaryOf`") in
+    _solvedSafely(_diagonal(shares) − below · _inflows(p, pol), (1 − below) · first))
 
 -- The actions that a reward of −inf does not forbid. A state with none is an error, and so is a
 -- reward of NaN or +inf.
@@ -110,10 +119,7 @@ def checkedPolicy(pol: Tensor[S, A], allowed: Mask[S, A]): Tensor[S, A] ≔
 -- The actions whose q is the best of their state's, to within rounding. Its `argmax` is the lowest
 -- of them, which is the one that the solvers choose.
 def bestActions(q: Tensor[S, A]): Mask[S, A] ≔
-  -- A value near 0 may carry the rounding of larger ones. That allowance is capped, lest a huge
-  -- penalty in one state hide real differences in all the others.
-  let best ≔ most(q) in
-  q ≥ _across(best − 1e-13 · abs(best) − min(1e-14 · most(abs(best)), 1e-11), q)
+  q ≥ _across(_tying(most(q), most(abs(most(q)))), q)
 
 -- McQueen's bounds, for gamma < 1. If a sweep changed every value by between `low` and `high`, the
 -- next changes each by between gamma · low and gamma · high, and so on. The limit is therefore
@@ -131,20 +137,6 @@ def extrapolated(v: Tensor[S], low: Scalar, high: Scalar, gamma: Scalar, tol: Sc
   require(bound < inf ∧ (enough ∨ sweeps < 1e6), (gamma / (1 − gamma) · middle, bound, enough),
           "after {} sweeps the values are known only to within {}: lower gamma or raise tol",
           sweeps, bound)
-
--- Checks ------------------------------------------------------------------------------------------
-
-def _discount(gamma) ≔
-  require(0 ≤ gamma ∧ gamma ≤ 1, gamma, "gamma must be from 0 to 1, but is {}", gamma)
-
-def _isDistribution(mass, lowest) ≔ abs(mass − 1) ≤ 1e-5 ∧ lowest ≥ 0
-
--- The factor that makes each needed row of p sum to 1. Applying it to results spares a copy of p.
-def _rescaling(p, needed) ≔
-  let mass ≔ einsum("sat->sa", p) in
-  require(¬needed ∨ _isDistribution(mass, least(p)), needed · (1 / mass),
-          "p for state {}, action {} is no distribution: it sums to {} and its least entry is {}",
-          _across(positions(p), mass), colIds(mass), mass, least(p))
 
 -- Rounding grows with the horizon, 1 / (1 − gamma). Up to this one it needs no watching.
 def _isShort(gamma) ≔ gamma ≤ 0.9999
@@ -184,6 +176,19 @@ def _chain(p, chances, needed) ≔
 -- With no rewards to say what is forbidden, an empty row will do if the policy never takes it.
 def _chainOf(p, pol) ≔
   _chain(p, checkedPolicy(pol, ones(pol)), pol > 0 ∨ einsum("sat->sa", p) > 0)
+
+-- Derivatives -------------------------------------------------------------------------------------
+
+-- A slight change leaves the best actions as they are, so the optimal values change as theirs do.
+def _enveloped(v: Tensor[S], p, r, scale, gamma, actions) ≔
+  let (s, a) ≔ (range(S), actions) in
+  slopedAs(v, v ↦ _plainValues(_byRow(scale[s, a]) · p[s, a], r[s, a], gamma))
+
+-- As `_chain`, but an action of chance 0 is not left out, since it has a derivative.
+def _plainChain(p, chances, known) ≔ einsum("sa,sa,sat->st", known, chances / sum(p), p)
+
+def _inflows(p, pol) ≔
+  einsum("st->ts", _plainChain(p, pol / _across(sum(pol), pol), sum(p) > 0))
 
 -- Policy iteration --------------------------------------------------------------------------------
 

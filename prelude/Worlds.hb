@@ -11,6 +11,9 @@
 --
 -- Every answer is within its `tol` or `bound` of the truth, or the call raises and says why. A
 -- bound exceeds tol only if tol is finer than rounding allows.
+--
+-- Values, gains and shares have derivatives, by anything that the world or the policy was made
+-- from. They are those of the policy found, and take no record of the sweeps.
 open Prelude.Decisions
 open Prelude.Policies
 open Prelude.Internal.Backups
@@ -18,6 +21,7 @@ open Prelude.Internal.Checks
 open Prelude.Internal.Gains
 open Prelude.Internal.Processes
 open Prelude.Internal.Shares
+open Prelude.Internal.Slopes
 open Prelude.Internal.Solving
 open Prelude.Internal.Sweeps
 open Prelude.Internal.Totals
@@ -59,14 +63,14 @@ def sparseWorld(counts: Tensor[S, A], chance: Tensor[E], successor: Tensor[E], r
 -- state that cannot avoid endless loss is worth −inf, and spoils no other. A cycle that gains is an
 -- error, and so is a state that cannot end if its rewards may cancel for ever.
 def optimum(world, gamma: Scalar, tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
-  let (v, actions, bound) ≔ _solved(world, gamma, tol) in
-  (v, actions, _certified(bound, bound, _attainable(v, gamma, tol)))
+  let (v, actions, bound) ≔ frozen(_solved(world, gamma, tol)) in
+  (_slopedValues(v, world, actions, _stepBy(world, actions), gamma), actions,
+   _certified(bound, bound, _attainable(v, gamma, tol)))
 
 -- The value of each state, to within tol, under the policy that takes action a with chance
 -- pol[s, a]. With gamma = 1 the rules are those of `optimum`.
 def worthOf(world, pol: Tensor[S, A], gamma: Scalar, tol: Scalar): Tensor[S] ≔
-  let (v, actions, bound) ≔ _solved(_mixedWorld(world, pol), gamma, tol) in
-  _certified(v, bound, tol)
+  let (v, bound) ≔ _followedIn(world, pol, gamma, tol) in _certified(v, bound, tol)
 
 -- The most that can be earned a step in the long run. Returns (gain, bias, actions, bound), where
 -- the gain is within the bound of the truth, and bias[s] is how much better it is to start in s
@@ -75,18 +79,20 @@ def worthOf(world, pol: Tensor[S, A], gamma: Scalar, tol: Scalar): Tensor[S] ≔
 def averageOptimum(world, tol: Scalar): (Scalar, Tensor[S], Index[S], Scalar) ≔
   let (S, A, count, outcome, sweeperAt) ≔ world in
   let (sweeper, within) ≔ (sweeperAt(1), _tolerance(tol)) in
-  let (allowed, unpaid, backup, following, facts) ≔ sweeper in
+  let (allowed, unpaid, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
   let (bias, actions, low, high) ≔ _averaged(S, sweeper, within, 300) in
-  let (bias, actions, low, high, rounding) ≔
-    if high − low ≤ within then (bias, actions, low, high, 0)
+  let (bias, actions, low, high) ≔ frozen(
+    if high − low ≤ within then (bias, actions, low, high)
     else
-      let (bias, actions, low, high, rounding) ≔
+      let (bias, actions, low, high) ≔
         _bestGain(_processOf(S, A, count, outcome, allowed),
                   [if s < S then actions[s] else −1 for s < S + 1], within) in
-      (bias[range(S)], actions[range(S)], low, high, rounding) in
-  require(high − low ≤ max(2 · within, 400 · rounding) ∧ high − low < inf,
-          ((low + high) / 2, bias, actions, (high − low) / 2 + 2.3e-16 · max(high, −low)),
-          "the gain depends on the start, or settles too slowly to tell: it is from {} to {}",
+      (bias[range(S)], actions[range(S)], low, high)) in
+  let size ≔ max(high, −low) in
+  let (gain, bias) ≔ _slopedGain((low + high) / 2, bias, world, actions) in
+  require(high − low ≤ max(2 · within, 1e-12 · (size + gains)) ∧ size < inf,
+          (gain, bias, actions, (high − low) / 2 + 2.3e-16 · size),
+          "the gain depends on the start, or cannot be found to within tol: it is from {} to {}",
           low, high)
 
 -- Backward induction over `horizon` steps, where worldAt(t) is the world of step t, and last[s] is
@@ -110,12 +116,16 @@ def reachOptimum(world, goal: Mask[S], tol: Scalar): (Tensor[S], Index[S], Scala
   let (states, A, count, outcome, sweeperAt) ≔ world in
   let (allowed, unpaid, backup, following, facts) ≔ sweeperAt(1) in
   let wins ≔ _fitting(goal, states) in
-  let process ≔ _processOf(S, A, count, (s, a, k) ↦
+  let scored(s, a, k) ≔
     let (chance, t, reward, ends) ≔ outcome(s, a, k) in
-    let won ≔ wins[s] ∨ wins[t] in (chance, t, won, ends ∨ won), allowed) in
+    let won ≔ wins[s] ∨ (_isBelow(t, S) ∧ wins[t]) in (chance, t, won, ends ∨ won) in
+  let game ≔ raggedWorld(S, A, count, scored) in
+  let process ≔ _processOf(S, A, count, scored, allowed) in
   let hopeless(s, a) ≔ _summed(process, s, a, (chance, t, won) ↦ won) = 0 in
-  let (v, actions, bound) ≔ _bestTotals(process, hopeless, 0, _tolerance(tol)) in
-  (min(max(v[range(S)], 0), 1), actions[range(S)], _certified(bound, bound, _attainable(v, 1, tol)))
+  let (v, actions, bound) ≔ frozen(_bestTotals(process, hopeless, 0, _tolerance(tol))) in
+  let (chances, actions) ≔ (min(max(v[range(S)], 0), 1), actions[range(S)]) in
+  (_slopedValues(chances, game, actions, _stepBy(game, actions), 1), actions,
+   _certified(bound, bound, _attainable(v, 1, tol)))
 
 -- The share of its time that the policy pol[S, A] spends in each state in the long run, each to
 -- within tol. It is an error if that depends on the start, or if the policy can end.
@@ -129,7 +139,7 @@ def longRunOf(world, pol: Tensor[S, A], tol: Scalar): Tensor[S] ≔
   let (shares, bound) ≔
     _longRun((counts, (s, k) ↦ let (chance, t, reward) ≔ move(s, 0, k) in (chance, (t < S) · t)),
              _tolerance(tol)) in
-  _certified(shares, bound, tol)
+  _slopedShares(_certified(shares, bound, tol), _mixedStepBy(world, pol))
 
 -- What happens when action a is taken in state s, by the draw uniform(seed): (successor, reward,
 -- ends). It reads and checks that action's outcomes alone, so the world may be of any size.

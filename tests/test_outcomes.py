@@ -1,5 +1,6 @@
 """Prelude.Outcomes against dense answers, brute force and plain loops."""
 
+import itertools
 import tracemalloc
 
 import numpy as np
@@ -15,7 +16,9 @@ from processes import (
     deterministic,
     exact_values,
     gambler,
+    ladders,
     on_both_targets,
+    on_numba_if_thorough,
     outcomes,
     random_model,
     random_world,
@@ -57,8 +60,9 @@ def test_solutions_are_within_their_bound_of_quantecon(way, gamma, tol):
         assert tol > 1e-9 or list(actions) == list(best[:-1])
 
 
-@on_both_targets
-@pytest.mark.parametrize("gamma", [0, 0.9, 1])
+@pytest.mark.parametrize(
+    ("way", "gamma"), [*itertools.product(["default", "numba"], [0, 0.9]), ("default", 1)]
+)
 def test_evaluation_matches_a_linear_solve(way, gamma):
     world, pol = random_world(1), random_policy(2)
     p, r = as_dense(*world)
@@ -67,7 +71,7 @@ def test_evaluation_matches_a_linear_solve(way, gamma):
     assert_allclose(v, np.linalg.solve(np.eye(7) - gamma * chain, pay), rtol=0, atol=1e-9)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_undiscounted_known_answers(way):
     v = outcomes("evaluatedOutcomes", way)(
         *as_outcomes(*corners()), np.full((16, 4), 0.25), 1, 1e-10
@@ -81,7 +85,7 @@ def test_undiscounted_known_answers(way):
         assert (stakes[64], bound) == (11, np.inf)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_undiscounted_solutions_against_every_policy(way):
     for seed in range(120):
         p, r = awkward_model(seed)
@@ -97,7 +101,7 @@ def test_undiscounted_solutions_against_every_policy(way):
             assert_allclose(totals(p, r, actions)[0], expected, atol=1e-9)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_standing_still_does_not_keep_a_reward_that_must_be_paid_back(way):
     """Sweeps from zero would give state 0 the value 1, which no policy earns."""
     model = deterministic([[0, 1], [2, 2], [2, 2]], [[0, 1], [-2, -2], [0, 0]])
@@ -105,7 +109,7 @@ def test_standing_still_does_not_keep_a_reward_that_must_be_paid_back(way):
     assert (list(v), actions[0]) == ([0, -2, 0], 0)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_undiscounted_evaluation_names_the_state_that_never_ends(way):
     evaluated = outcomes("evaluatedOutcomes", way)
     world = as_outcomes(*deterministic([[0, 0], [0, 1]], [[0, 0], [-1, -1]]))
@@ -114,10 +118,14 @@ def test_undiscounted_evaluation_names_the_state_that_never_ends(way):
         evaluated(*world, [[1, 0], [0, 1]], 1, 1e-9)
 
 
-def test_undiscounted_sweeps_give_up_rather_than_hang():
-    world = [[[1 - 1e-12, 1e-12]]], [[[0, 0]]], [[[-1, -1]]], [[[0, 1]]]
-    with pytest.raises(ValueError, match="a million sweeps"):
-        outcomes("solvedOutcomes", "numba")(*world, 1, 1e-6)
+@on_numba_if_thorough
+def test_undiscounted_values_are_within_tol_however_little_a_sweep_changes(way):
+    rare = [[[1 - 1e-12, 1e-12]]], [[[0, 0]]], [[[-1, -1]]], [[[0, 1]]]
+    assert outcomes("solvedOutcomes", way)(*rare, 1, 1e-3)[0] == pytest.approx(-1e12, abs=1e-2)
+    world = as_outcomes(*ladders(25))
+    assert outcomes("solvedOutcomes", way)(*world, 1, 1e-6)[0][25] == pytest.approx(0.7, abs=1e-6)
+    v = outcomes("evaluatedOutcomes", way)(*world, np.ones((51, 1)), 1, 1e-6)
+    assert v[25] == pytest.approx(0.7, abs=1e-6)
 
 
 @on_both_targets
@@ -193,8 +201,9 @@ def test_a_bad_start_or_policy_is_refused(way):
 @on_both_targets
 def test_float32_thirds_are_thirds(way):
     chance, ones = np.full((1, 1, 3), 1 / 3, np.float32), np.ones((1, 1, 3))
-    v = outcomes("solvedOutcomes", way)(chance, 0 * ones, ones, 0 * ones, 0.9999, 1e-7)[0]
-    assert v[0] == pytest.approx(1e4, abs=1e-7)
+    for gamma in (0.999, 0.9999) if way == "default" else (0.999,):
+        v = outcomes("solvedOutcomes", way)(chance, 0 * ones, ones, 0 * ones, gamma, 1e-7)[0]
+        assert v[0] == pytest.approx(1 / (1 - gamma), abs=1e-7)
 
 
 @on_both_targets

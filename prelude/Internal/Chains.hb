@@ -89,6 +89,18 @@ def _meaningful(v, error, pay) ≔
           "the rewards from state {} are too large, or cancel too nearly, for float64 to sum them",
           positions(v))
 
+-- The plain way, for derivatives ------------------------------------------------------------------
+
+-- With gamma = 1, the states that recur are held at 0, since any reward there would go on for ever.
+def _plainValues(chain, pay, gamma) ≔
+  let moving ≔ if gamma < 1 then ones(pay) > 0 else ¬most(_classes(chain)) in
+  _solvedSafely(_diagonal(pay) − gamma · einsum("s,st->st", moving, chain), moving · pay)
+
+def _solvedSafely(system, b) ≔
+  let inverse ≔ frozen(solveLinear(system + 1e-14 · _diagonal(b), 1 · _diagonal(b))) in
+  solveLinear(require(most(sum(abs(inverse))) < 1e9, system,
+                      "the policy ends or mixes too slowly for a derivative to be found"), b)
+
 -- Paths -------------------------------------------------------------------------------------------
 
 -- The states from which the chain can reach the goal.

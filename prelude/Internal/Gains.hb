@@ -10,7 +10,7 @@
 open Prelude.Internal.Brackets
 open Prelude.Internal.Processes
 
--- Returns (bias, actions, low, high, rounding), where every state's gain is from low to high.
+-- Returns (bias, actions, low, high), where every state's gain is from low to high.
 def _bestGain(process, actions, tol) ≔
   let blank ≔ zeros(actions) in
   let (u, actions, ranked, hopeful) ≔
@@ -26,7 +26,7 @@ def _bestGain(process, actions, tol) ≔
        ∧ (round < 4 ∨ highest − lowest < 0.95 · (high − low)))
   in
   let ((coarse, fine), (best, low, high, rounding)) ≔ (u, ranked) in
-  ((coarse − coarse[0]) + (fine − fine[0]), best, low, high, rounding)
+  ((coarse − coarse[0]) + (fine − fine[0]), best, low, high)
 
 -- Returns (actions, low, high, rounding). The end is one more state, whose gain is 0.
 def _odoni(process, u) ≔

@@ -1,6 +1,8 @@
 -- The choice of a method for the best total reward of a world.
+open Prelude.Internal.Backups
 open Prelude.Internal.Checks
 open Prelude.Internal.Processes
+open Prelude.Internal.Slopes
 open Prelude.Internal.Sweeps
 open Prelude.Internal.Totals
 
@@ -17,6 +19,12 @@ def _solved(world, gamma, tol) ≔
       _bestTotals(_leaking(process, (1 − gamma) / gamma, (s, reward) ↦ reward), unpaid,
                   gamma = 1 ∧ gains > 0, within) in
     (v[range(S)], actions[range(S)], bound)
+
+-- Returns (v, bound) for the policy pol[S, A].
+def _followedIn(world, pol, gamma, tol) ≔
+  let mixed ≔ _mixedWorld(world, pol) in
+  let (v, actions, bound) ≔ frozen(_solved(mixed, gamma, tol)) in
+  (_slopedValues(v, mixed, actions, _mixedStepBy(world, pol), gamma), bound)
 
 -- x, once the bound is no more than the limit.
 def _certified(x, bound, limit) ≔

@@ -1,0 +1,135 @@
+"""The derivatives of the solvers, against finite differences of plain NumPy."""
+
+import numpy as np
+import pytest
+from harness import doorway
+from numpy.testing import assert_allclose
+from processes import THOROUGH, on_numba_if_thorough, only_if_thorough, random_model
+
+S, A = 4, 2
+WEIGHTS = np.array([1, -2, 0.5, 3])
+POLICY = np.array([[0.3, 0.7], [1, 0], [0.5, 0.5], [0, 1]])
+EVERY = list(np.ndindex((A,) * S))
+FORMULAS = "worldOf(S, A, S, (s, a, t) ↦ (p[s, a, t], t, r[s, a], 0))"
+LISTS = "p, [t for s < S, a < A, t < S], [r[s, a] for s < S, a < A, t < S], zeros(p)"
+
+
+def program(body, gamma="g"):
+    return f"""open Prelude.Outcomes
+fn f(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], g: Scalar, w: Tensor[S]) ↦
+  let given ≔ (p, r, pol, g) in
+  let (p, r, pol, g) ≔ given in
+  let gamma ≔ {gamma} in
+  ∂ sum(w · ({body})) / ∂ given"""
+
+
+def first(call, results=3):
+    return f"let ({', '.join('xyzu'[:results])}) ≔ {call} in x"
+
+
+def chain_of(p, r, pol):
+    pol = pol / pol.sum(-1, keepdims=True)
+    return np.einsum("sa,sat->st", pol, p / p.sum(-1, keepdims=True)), (pol * r).sum(-1)
+
+
+def worth(p, r, pol, gamma, moving=(1,) * S):
+    chain, pay = chain_of(p, r, pol)
+    return np.linalg.solve(np.eye(S) - gamma * np.array(moving)[:, None] * chain, pay * moving)
+
+
+def best(of):
+    return lambda p, r, _, gamma: np.max([of(p, r, np.eye(A)[[*x]], gamma) for x in EVERY], 0)
+
+
+def ending(p, r, pol, gamma):
+    """The last state is the end."""
+    return worth(p, r, pol, gamma, np.arange(S) < S - 1)
+
+
+def reached(p, r, pol, gamma):
+    """State 0 is the goal, and the last state is the end."""
+    return np.linalg.inv(np.eye(S) - np.c_[[0, 1, 1, 0]] * chain_of(p, r, pol)[0])[:, 0]
+
+
+def shares(p, r, pol, gamma):
+    return np.linalg.matrix_power(chain_of(p, r, pol)[0], 64)[0]
+
+
+def gain(p, r, pol, gamma):
+    return np.full(S, shares(p, r, pol, gamma) @ chain_of(p, r, pol)[1])
+
+
+def occupancy(p, r, pol, gamma):
+    return (1 - gamma) * np.linalg.inv(np.eye(S) - gamma * chain_of(p, r, pol)[0])[0]
+
+
+def assert_slopes(f, expected, gamma):
+    p, r = random_model(0, S, A)
+    p[0, :, 1] = 0
+    p /= p.sum(-1, keepdims=True)
+    if gamma == 1:
+        p[-1], r[-1] = np.eye(S)[-1], 0
+    given = [p, r, POLICY, np.array(float(gamma))]
+    for at, found in enumerate(f(*given, WEIGHTS)):
+        for cell in np.ndindex(given[at].shape):
+            moved, totals = [x.copy() for x in given], []
+            for step in (1e-6, -1e-6):
+                moved[at][cell] = given[at][cell] + step
+                totals.append(WEIGHTS @ expected(*moved))
+            slope = (totals[0] - totals[1]) / 2e-6
+            assert_allclose(found[cell], slope, rtol=1e-6, atol=1e-6, err_msg=f"{at} {cell}")
+
+
+@on_numba_if_thorough
+@pytest.mark.parametrize(
+    ("body", "optimal"),
+    [
+        (first("policyIterated(p, r, gamma)", 2), True),
+        ("evaluated(p, r, pol, gamma)", False),
+    ]
+    + THOROUGH * [(first("optimum(denseWorld(p, r), gamma, 1e-9)"), True)],
+)
+def test_values_with_a_discount_and_without(way, body, optimal):
+    f = doorway(program(body), "f", way)
+    for gamma, expected in ((0.9, worth), (1, ending)):
+        assert_slopes(f, best(expected) if optimal else expected, gamma)
+
+
+@on_numba_if_thorough
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        (first(f"solvedOutcomes({LISTS}, gamma, 1e-9)"), best(worth)),
+        (f"worthOf({FORMULAS}, pol, gamma, 1e-9)", worth),
+        ("stationaryOf(p, pol)", shares),
+    ]
+    + THOROUGH
+    * [
+        (first("valueIterated(p, r, gamma, 1e-9)"), best(worth)),
+        (f"evaluatedOutcomes({LISTS}, pol, gamma, 1e-9)", worth),
+        ("occupancyOf(p, pol, range(S) = 0, gamma)", occupancy),
+        (f"longRunOf({FORMULAS}, pol, 1e-9)", shares),
+        (first(f"averageOptimum({FORMULAS}, 1e-9)", 4), best(gain)),
+    ],
+)
+def test_other_solvers(way, body, expected):
+    f = doorway(program(body, "0.9"), "f", way)
+    assert_slopes(f, lambda p, r, pol, _: expected(p, r, pol, 0.9), 0.9)
+
+
+@only_if_thorough
+@on_numba_if_thorough
+def test_the_chance_of_reaching_a_goal(way):
+    body = first(f"reachOptimum({FORMULAS}, range(S) = 0, 1e-9)")
+    assert_slopes(doorway(program(body), "f", way), best(reached), 1)
+
+
+@pytest.mark.parametrize(
+    ("body", "way"),
+    [("stationaryOf(p, pol)", "default")]
+    + [(f"longRunOf({FORMULAS}, pol, 1e-9)", "numba")] * THOROUGH,
+)
+def test_a_chain_that_hardly_mixes_has_no_derivative(body, way):
+    p, ones = np.kron([[1, 1e-30], [1e-30, 1]], np.full((2, 2), 0.5))[:, None], np.ones((S, 1))
+    with pytest.raises(ValueError, match="too slowly for a derivative"):
+        doorway(program(body, "0.9"), "f", way)(p, ones, ones, 0.9, WEIGHTS)

@@ -81,9 +81,9 @@ def _excuse(check: Node, need: Node, scope: _Scope) -> Node:
     is_in_scope = need.loops <= scope.loops and all(
         _indices_at(level, need) == [scope.indices[level]] for level in need.indices
     )
-    # A later loop might be endless but for a check that comes between.
+    # A later loop might be endless but for a check that comes between, and one around is not done.
     loops = (x.attr.id for x in walk.ordered([need]) if x.op == Op.LOOP)
-    is_ready = all(each < check.attr.loops_before for each in loops)
+    is_ready = all(each < check.attr.loops_before and each not in scope.loops for each in loops)
     return apply(Op.NOT, need) if is_in_scope and is_ready else FALSE
 
 

@@ -65,3 +65,9 @@ def lagged(x, k) ≔ (k > 0) · x[k − 1]
 -- An update of no position is always an error.
 -- > updated([5, 6], 2) raises "index 2 "
 fn updated(x: Tensor[N], i) ↦ let x[i] += (i < N) · 1 in x
+
+-- A read in a loop may also be needed after it, on a condition that the loop decides.
+-- > after([5, 6], 1, 2) gives 6
+-- > after([5, 6], 2, 2) raises "index 2 "
+fn after(x: Tensor[N], i, n) ↦
+  let total ≔ loop total ≔ 0 for t < n do total + (t > 0) · x[i] in if total > 0 then x[i] else 0

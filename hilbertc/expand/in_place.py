@@ -43,6 +43,9 @@ def expand(context: Context, syntax: tree.Loop, names: Names, evaluate: Evaluate
     if syntax.is_scan:
         return _scanned(context, syntax, settled)
     loop, known = (settled.loop, {}) if syntax.range else count_turns(context, settled.loop, set())
+    if not syntax.range and loop.is_counted and loop.early_effects:
+        # A count would spare the last test, and so lose its checks and traces.
+        loop, known = settled.loop, {}
     lasts = loops.run(context, loop, settled.state, known)
     return lasts if len(lasts) > 1 else lasts[0]
 

@@ -170,3 +170,9 @@ def lowered(k, stop) ≔ if k · k ≤ stop then k else lowered(k − 1, stop)
 fn reported(k, top) ↦ bounded(k, top, 0)
 def bounded(0, top, n) ≔ n
 def bounded(k, top, n) ≔ bounded(k − 1, top, require(k ≤ top, n + 1, "even: {}", mod(k, 2) = 0))
+
+-- The test that ends a `while` makes its checks too, even if it is the first.
+-- > tested(2, 3) gives 2
+-- > tested(2, 2) raises "2 is too far"
+-- > tested(0, 0) raises "0 is too far"
+fn tested(n, limit) ↦ loop k ≔ 0 while require(k < limit, k, "{} is too far", k) < n do k + 1

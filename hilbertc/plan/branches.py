@@ -72,11 +72,14 @@ def divide(
 ) -> tuple[list[Node], list[list[Node]]]:
     """Return the nodes needed whichever way branches go, and the selects of each branch.
 
-    Selects share a branch only if as many branches lie above each, so none needs another.
+    Selects share a branch only if as many branches lie above each, so none needs another. An
+    effect lies above the one before it, as it must wait for that.
     """
     arm_of: dict[Node, object] = dict.fromkeys(roots)
     heights: dict[Node, int] = dict.fromkeys(roots, 0)
     groups: dict[tuple[Node, int], list[Node]] = {}
+    effects = [each for each in roots if each.op in EFFECTS or each in moved]
+    before = dict(zip(effects[1:], effects, strict=False))
     for node in reversed(nodes):
         arm, height = arm_of[node], heights[node]
         uses = [(each, arm) for each in inputs(node)]
@@ -86,6 +89,8 @@ def divide(
             groups.setdefault(key, []).insert(0, node)
             uses = [(node.args[0], arm)]
             uses += [(each, (key, at)) for at in (1, 2) for each in arm_roots([node], at, moved)]
+        if node in before:
+            uses.append((before[node], None))
         for each, own in uses:
             arm_of[each] = own if arm_of.get(each, own) == own else None
             heights[each] = max(heights.get(each, 0), height)

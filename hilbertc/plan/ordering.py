@@ -110,6 +110,7 @@ def _patiently(
                 waiting.append(later)
         while waiting:
             heapq.heappush(ready, waiting.pop())
+    assert len(block) == len(tasks), "some steps wait for one another"
     return block
 
 

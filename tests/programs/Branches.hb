@@ -67,3 +67,13 @@ fn twiceChecked(way, x) ↦
   if way = 1 then vetted(x) + rootOf(x) else if way = 0 then rootOf(x) else 0
 def vetted(x) ≔ require(x ≥ 0, x, "negative")
 def rootOf(x) ≔ sqrt(vetted(x))
+
+-- Two choices by one test, with checks between them that must keep their order.
+-- > staged([1, 2], 1) gives 8
+-- > staged([1, 2], 0) gives 7
+-- > staged([-1, -2], 1) raises "first"
+fn staged(x: Tensor[N], c) ↦
+  let a ≔ if c then sum(x[i] · (i + 1) for i < N) else most(x) in
+  let a ≔ require(a > 0, x, "first") in
+  let y ≔ loop y ≔ x for t < 2 do require(y > 0, y + 1, "second") in
+  (if c then sum(y) else most(y + 2)) + 1

@@ -2,10 +2,12 @@
 
 `most(u + v)`, where broadcasting makes the sum [N, Y, N], needs no tensor of that size: it is
 `[most(u[i, j] + v[j, k] for k < N) for i < N, j < Y]`. That is done for a tensor that is larger
-than any that the function holds anyway, and whose readers all reduce it. The rest stay as they are.
+than any that the function holds anyway, and whose readers all reduce it. The rest stay as they are,
+and so does a comprehension that is a factor of a matrix product, if it fits the budget.
 """
 
-from hilbertc.ir import walk
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder, level_above
 from hilbertc.ir.nests import nests
@@ -14,8 +16,9 @@ from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.entries import can_move, entry_of
 from hilbertc.optimise.rules import rebuilt, with_kind
+from hilbertc.plan.tables import BUDGET
 from hilbertc.plan.unstored import REDUCTIONS, Unstored
-from hilbertc.plan.volumes import held_shapes, is_covered
+from hilbertc.plan.volumes import held_shapes, is_covered, volume
 
 
 def fuse_expansions(function: Function) -> Function | None:
@@ -32,7 +35,7 @@ def fuse_expansions(function: Function) -> Function | None:
         elif any(x in unstored and x.op != Op.BROADCAST for x in node.args):
             level = level_above([node, *around[node]])
             if node.op != Op.GATHER:
-                return with_kind(entries.tensor(new, level), node)
+                return _unless_for_blas(new, with_kind(entries.tensor(new, level), node), entries)
             table, ok, positions = Gather.of(new)
             return with_kind(entry_of(entries.tensor(table, level), ok, positions), node)
         return new
@@ -42,6 +45,24 @@ def fuse_expansions(function: Function) -> Function | None:
     fused = walk.updated(function, changed)
     fused.names.update({x: names[of] for x, of in entries.sources.items() if of in names})
     return fused
+
+
+def _unless_for_blas(reader: Node, fused: Node, entries: Unstored) -> Node:
+    """Return a reader's fused form, or a choice of its own where that gives BLAS a matrix."""
+    made = walk.ordered([reader], lambda x: [arg for arg in x.args if arg in entries.tensors])
+    factors = [arg for x in made if _multiplies_matrices(x) for arg in x.args]
+    if not any(x.op == Op.BUILD and x in entries.tensors for x in factors):
+        return fused
+    shapes = dict.fromkeys(x.shape for x in made if x is not reader)
+    fits = build.both(apply(Op.LE, volume(shape), build.const(BUDGET)) for shape in shapes)
+    return apply(Op.SELECT, fits, reader, fused)
+
+
+def _multiplies_matrices(node: Node) -> bool:
+    if node.op != Op.EINSUM or len(node.args) != 2:
+        return False
+    (first, second), output = map(set, node.attr[0]), set(node.attr[1])
+    return all([(first & second) - output, (first - second) & output, (second - first) & output])
 
 
 def _unstored(function: Function) -> set[Node]:

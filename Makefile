@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 
 .PHONY: demo test oldest lint bench fuzz worlds golden replay torchrl clean
 
-demo: $(VENV)/.has-examples
+demo: $(VENV)/.has-examples $(VENV)/.has-numba
 	$(BIN)/hilbertc examples/Episodes.hb
 	$(BIN)/python examples/demo.py
 

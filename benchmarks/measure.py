@@ -20,7 +20,7 @@ ROOT = Path(__file__).resolve().parent.parent
 EXAMPLES = ROOT / "examples"
 PROGRAMS = ROOT / "benchmarks" / "programs"
 
-# Where a suite saves a plot: docs/ under --write.
+# Where a suite saves a plot: benchmarks/ under --write.
 pictures = ROOT / "build"
 
 Row = Sequence[str]
@@ -144,6 +144,13 @@ def table(
     header: Row = ("case", "ours", "against", "theirs", "ratio", "target", "verdict"),
 ) -> str:
     return "\n".join(f"| {' | '.join(row)} |" for row in (header, ["---"] * len(header), *rows))
+
+
+def fill(page: Path, name: str, text: str) -> None:
+    """Put text between `<!-- bench:NAME -->` and `<!-- /bench -->` in a page."""
+    between = f"(?s)(?<=<!-- bench:{name} -->).*?(?=<!-- /bench -->)"
+    filled = re.sub(between, lambda _: f"\n{text}\n", page.read_text(encoding="utf-8"))
+    page.write_text(filled, encoding="utf-8")
 
 
 def machine() -> str:

@@ -2,20 +2,20 @@
 
 A suite is a file in suites/ whose `run()` returns Markdown, and whose docstring opens with its
 title. With --write, that Markdown replaces the text between `<!-- bench:NAME -->` and
-`<!-- /bench -->` in docs/performance.md. A suite that has no markers gets a section at the end.
+`<!-- /bench -->` in benchmarks/README.md. A suite that has no markers gets a section at the end.
 """
 
 import argparse
 import importlib
 import multiprocessing
-import re
 import sys
 import traceback
 from concurrent.futures import ProcessPoolExecutor
 
 import measure
+import summary
 
-PAGE = measure.ROOT / "docs" / "performance.md"
+PAGE = measure.ROOT / "benchmarks" / "README.md"
 SUITES = sorted(path.stem for path in (measure.ROOT / "benchmarks" / "suites").glob("[!_]*.py"))
 
 
@@ -28,16 +28,18 @@ def run_suite(name: str, writing: bool) -> tuple[str, str]:
 
 
 def write(name: str, title: str, text: str) -> None:
-    page = PAGE.read_text(encoding="utf-8")
-    block = f"<!-- bench:{name} -->\n{text}\n<!-- /bench -->"
-    page, found = re.subn(f"(?s)<!-- bench:{name} -->.*?<!-- /bench -->", lambda _: block, page)
-    PAGE.write_text(page if found else f"{page}\n## {title}\n\n{block}\n", encoding="utf-8")
+    if f"<!-- bench:{name} -->" not in (page := PAGE.read_text(encoding="utf-8")):
+        section = f"\n## {title}\n\n<!-- bench:{name} -->\n<!-- /bench -->\n"
+        PAGE.write_text(page + section, encoding="utf-8")
+    measure.fill(PAGE, name, text)
 
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Run benchmark suites and print their tables.")
     parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
-    parser.add_argument("--write", action="store_true", help="update docs/performance.md")
+    parser.add_argument(
+        "--write", action="store_true", help="update benchmarks/README.md, and its summaries"
+    )
     given = parser.parse_args()
     if unknown := set(given.suites) - set(SUITES):
         parser.error(f"there is no suite {min(unknown)!r}; there are {', '.join(SUITES)}")
@@ -57,6 +59,8 @@ def main() -> int:
         print(f"\n## {title}\n\n{text}", flush=True)
         if given.write:
             write(name, title, text)
+    if given.write:
+        summary.write(PAGE.read_text(encoding="utf-8"))
     return status
 
 

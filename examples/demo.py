@@ -1,15 +1,19 @@
 """Run the compiled Episodes module: three small results, then a Monte Carlo estimate.
 
-Compile it first, with `hilbertc examples/Episodes.hb`.
+Compile it first, with `hilbertc examples/Episodes.hb`. The fast path follows: the same estimate
+from seeds, as machine code.
 """
 
 import importlib
 import time
+from pathlib import Path
 from typing import Any
 
 import gymnasium
 import numpy as np
 from numpy.typing import NDArray
+
+import hilbertc
 
 Array = NDArray[np.float64]
 
@@ -29,6 +33,24 @@ def frozen_lake() -> tuple[Array, Array]:
     return p, r
 
 
+def report(wins: int, played: int, seconds: float) -> None:
+    chance, turns = wins / played, played * TURNS
+    margin = 1.96 * np.sqrt(chance * (1 - chance) / played)
+    print(f"{wins:,} of {played:,} episodes reach the goal within {TURNS} turns,")
+    print(f"so the chance of success is {chance:.4f} ± {margin:.4f} (95% confidence).")
+    print(f"{turns:,} turns took {seconds * 1e3:.0f} ms: {seconds / turns * 1e9:.1f} ns a turn.")
+
+
+def fast_path(p: Array) -> None:
+    print("\nFrom seeds, on the Numba target (the first run makes machine code):", flush=True)
+    reached = hilbertc.load(Path(__file__).with_name("Reaching.hb"), target="numba").reached
+    seeds = np.arange(100 * EPISODES)
+    reached(p, BEST_ACTIONS, GOAL, TURNS, seeds[:EPISODES])
+    began = time.perf_counter()
+    wins = reached(p, BEST_ACTIONS, GOAL, TURNS, seeds).sum()
+    report(wins, len(seeds), time.perf_counter() - began)
+
+
 def main() -> None:
     episodes = importlib.import_module("episodes").Episodes
 
@@ -46,13 +68,9 @@ def main() -> None:
     began = time.perf_counter()
     logs = episodes.EpisodeOf(p, r, np.eye(4)[BEST_ACTIONS], draws, np.zeros((TURNS + 1, 4)))
     seconds = time.perf_counter() - began
-    wins = np.count_nonzero(logs[:, TURNS, 0] == GOAL)
-    chance = wins / EPISODES
-    margin = 1.96 * np.sqrt(chance * (1 - chance) / EPISODES)
-    print(f"\nFrozenLake: {wins:,} of {EPISODES:,} episodes reach the goal within {TURNS} turns,")
-    print(f"so the chance of success is {chance:.4f} ± {margin:.4f} (95% confidence).")
-    turns = EPISODES * TURNS
-    print(f"{turns:,} turns took {seconds * 1e3:.0f} ms: {seconds / turns * 1e9:.0f} ns a turn.")
+    print("\nFrozenLake: ", end="")
+    report(int(np.count_nonzero(logs[:, TURNS, 0] == GOAL)), EPISODES, seconds)
+    fast_path(p)
 
 
 if __name__ == "__main__":

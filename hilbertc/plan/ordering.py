@@ -2,7 +2,8 @@
 
 An update is cheap only if it may take its operand's storage, which it can once every other reader
 of that operand has run. So a step that would like to overwrite a value waits while any other step
-is ready. Binders that share an index are first joined into one step, unless one needs the other.
+is ready. If all are waiting, one that would not have to copy goes first. Binders that share an
+index are first joined into one step, unless one needs the other.
 """
 
 import heapq
@@ -10,6 +11,7 @@ from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
 from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
 from hilbertc.plan.steps import Block, Branch, Compute, Each, Repeat, Step, defined
 
 # A node that a step evaluates, and an owned value whose storage it could take.
@@ -95,11 +97,14 @@ def _patiently(
     waiting: list[int] = []
     block = []
     while ready or waiting:
-        at = heapq.heappop(ready) if ready else waiting.pop(0)
-        can_wait = bool(ready) or (bool(waiting) and at > waiting[0])
-        if can_wait and any(readers[donor] - {at, _AFTER_THE_BLOCK} for _, donor in wished[at]):
-            waiting.append(at)
-            continue
+        if ready:
+            at = heapq.heappop(ready)
+            if any(readers[donor] - {at, _AFTER_THE_BLOCK} for _, donor in wished[at]):
+                waiting.append(at)
+                continue
+        else:
+            at = min(waiting, key=lambda each: (_would_copy(tasks[each].step), each))
+            waiting.remove(at)
         _grant(tasks[at].step, [wish for wish in wished[at] if readers[wish[1]] == {at}])
         block.append(tasks[at].step)
         for each in tasks[at].reads:
@@ -112,6 +117,11 @@ def _patiently(
             heapq.heappush(ready, waiting.pop())
     assert len(block) == len(tasks), "some steps wait for one another"
     return block
+
+
+def _would_copy(step: Step) -> bool:
+    """Return whether a step that gets no storage must copy, rather than just write elsewhere."""
+    return not isinstance(step, Compute) or step.node.op == Op.SCATTER
 
 
 def _grant(step: Step, wishes: list[Wish]) -> None:

@@ -160,7 +160,7 @@ def _lsp(words: list[str]) -> int:
 
 
 def _explain(path: Path, options: Options) -> None:
-    from hilbertc.explain import explain_file
+    from hilbertc.tools.explain import explain_file
 
     _print(explain_file(path, options))
 

@@ -51,6 +51,13 @@ def tabulate(function: Function) -> Function | None:
     return _Tabulator(function).run()
 
 
+def budget_test(table: Node) -> Node | None:
+    """Return the test on which a `build` has rows, if it is a table that may not fit."""
+    count = Binder.of(table).count
+    is_tested = count.op == Op.SELECT and count.args[0].op == Op.LE and count.args[2] is ZERO
+    return count.args[0] if is_tested else None
+
+
 class _Tabulator:
     def __init__(self, function: Function) -> None:
         self._function, self._names = function, dict(function.names)

@@ -1,26 +1,24 @@
 """`hilbertc explain`: what the compiler made of each doorway, and where it may be slow."""
 
 import textwrap
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 from pathlib import Path
 
 from hilbertc import pipeline
 from hilbertc.check.program import Definition, Program
-from hilbertc.ir import printer, walk
-from hilbertc.ir.hints import hint_for
-from hilbertc.ir.nodes import Batching, Function, Loop, Node
-from hilbertc.ir.operations import Op
-from hilbertc.ir.signature import shape_text, size_text
+from hilbertc.ir import printer
+from hilbertc.ir.nodes import Batching, Function, Node
+from hilbertc.ir.signature import size_text
 from hilbertc.nesting import leaves
 from hilbertc.optimise.driver import Report
-from hilbertc.optimise.onehots import hot_index
 from hilbertc.options import Options
-from hilbertc.plan.array_policy import ArrayPolicy
-from hilbertc.plan.schedule import schedule
-from hilbertc.plan.steps import Block, Branch, Compute, Repeat, nested
 from hilbertc.syntax.source import read_source
-from hilbertc.targets.numba.host import host_policy
 from hilbertc.targets.numpy.commits import Commit, before_commits, commits_of
+from hilbertc.tools.explain import parallel, storage
+from hilbertc.tools.explain.layout import Layout
+from hilbertc.tools.explain.notes import growing_costs
+from hilbertc.tools.explain.wording import Wording
 
 
 def explain_file(path: Path, options: Options) -> str:
@@ -33,13 +31,12 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     planned = pipeline.plan(program, doorway, options, report)
     function = planned.function
     changes = commits_of(function, doorway)
-    needed = before_commits(function, changes)
-    steps = schedule(
-        needed.roots, (host_policy if options.target == "numba" else ArrayPolicy)(needed)
-    )
-    notes = list(dict.fromkeys(_notes(function, steps)))
+    layout, words = Layout(before_commits(function, changes), options.target), Wording(function)
+    launches = parallel.launches_of(layout, planned.plans)
+    literal = pipeline.lower(program, doorway, replace(options, optimise=False))
+    notes = list(growing_costs(layout, words))
     if changes and not doorway.is_start:
-        notes += _block_notes(changes, steps)
+        notes += _block_notes(changes, layout)
     if planned.assumed:
         tests = ", ".join(f"{size_text(a)} = {size_text(b)}" for a, b in planned.assumed.items())
         notes.append(
@@ -49,17 +46,30 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
         notes.append(f"rewriting ran out of budget at `{report.exhausted_by}`, and stopped there")
     sections = {
         "shapes": list(_shapes(planned.general or function, doorway)),
+        "stored": _distinct(storage.stored(layout, words)),
+        "recomputed": _distinct(storage.recomputed(layout, words, literal)),
+        "vectorised": _distinct(parallel.vectorised(layout, words, launches)),
+        "threaded": _distinct(parallel.threaded(layout, words, launches)),
         "rewrites": [f"{times} × {name}" for name, times in sorted(report.fired.items())],
         "IR": printer.show(function).split("\n"),
-        "notes": notes,
+        "notes": _distinct(notes),
     }
-    text = f"{doorway.title}{' from' * doorway.is_start}\n"
+    text = f"{doorway.title} from\n" if doorway.is_start else f"{doorway.title}\n"
     for title, lines in sections.items():
         text += f"  {title}:\n" + textwrap.indent("\n".join(lines or ["none"]), "    ") + "\n"
     return text
 
 
+def _distinct(lines: Iterable[str]) -> list[str]:
+    return list(dict.fromkeys(lines))
+
+
 def _shapes(function: Function, source: Definition) -> Iterator[str]:
+    words = Wording(function)
+
+    def shape_text(node: Node) -> str:
+        return words.shape(node.shape) if node.rank else "scalar"
+
     for each in function.parameters:
         remarks = ["rank guessed, so shorter arguments broadcast"] * each.broadcasts
         if each.name in source.parameters and not source.assigns:
@@ -71,45 +81,12 @@ def _shapes(function: Function, source: Definition) -> Iterator[str]:
         yield f"{verb} {shape_text(node)}"
 
 
-def _block_notes(changes: list[Commit], steps: Block) -> Iterator[str]:
+def _block_notes(changes: list[Commit], layout: Layout) -> Iterator[str]:
     for each in changes:
         if each.updates is None and each.value.rank:
             yield f"`{each.weight}` is replaced whole, which costs its size on every call"
         elif each.updates:
             yield f"`{each.weight}` is updated in place"
-            made = {x.node for x in nested(steps) if isinstance(x, Compute)}
+            made = {x.node for x in layout.placed}
             if any(x.scatter in made for x in each.updates):
                 yield f"an update of `{each.weight}` is also read, which costs the weight's size"
-
-
-def _notes(function: Function, steps: Block) -> Iterator[str]:
-    for step in nested(steps):
-        if isinstance(step, Repeat):
-            span = function.loop_spans[step.node.attr.id]
-            place = f"in the loop `{step.node.attr.name}` ({span.source.path}:{span.line})"
-            yield from (f"{place}: {note}" for note in _slow_spots(function, step))
-
-
-def _slow_spots(function: Function, repeat: Repeat) -> Iterator[str]:
-    def named(node: Node) -> str:
-        return f"`{hint_for(function, node)}` {shape_text(node)}"
-
-    loop = Loop.of(repeat.node)
-    for node in walk.ordered(loop.turn):
-        if max(node.loops, default=None) == loop.id and hot_index(node):
-            yield f"a one-hot of shape {shape_text(node)} survives, and costs its size every turn"
-    work = repeat.test + repeat.body
-    for step in work:
-        if isinstance(step, Branch):
-            work += step.arms[0] + step.arms[1]
-        elif isinstance(step, Compute) and step.node.op == Op.SCATTER and not step.donor:
-            table = step.node.args[0]
-            if table.op in (Op.CARRIED, Op.SCATTER, Op.RESULT) or loop.id not in table.loops:
-                yield f"a copy of {named(table)} is made for an update: its old value is needed too"
-        elif isinstance(step, Repeat):
-            for first in Loop.of(step.node).firsts:
-                if first.rank and first.op in (Op.CARRIED, Op.SCATTER) and first not in step.donors:
-                    yield f"a copy of {named(first)} may be made for `{step.node.attr.name}`"
-    for variable, following in zip(loop.variables, loop.nexts, strict=True):
-        if variable.rank and following.op == Op.CARRIED:
-            yield f"a copy of {named(following)} is made to be the next {named(variable)}"

@@ -9,25 +9,35 @@ from collections import Counter
 from collections.abc import Sequence
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.primitives import PRIMITIVES
 from hilbertc.ir.scopes import outside_inputs
+from hilbertc.plan.products import product_of
 
 _RAGGED_TERMS = 3  # a guess at a count that differs from entry to entry
+_ARRAY_OPERATIONS = frozenset({*ENTRYWISE, Op.EINSUM, Op.GATHER})
 
 
 def always_hosted(roots: Sequence[Node]) -> frozenset[int]:
-    """Return the loops that solve linear systems until some test holds. Their turns are few."""
+    """Return the loops that do much in each turn until some test holds. Their turns are few."""
     loops = [node for node in walk.ordered(roots) if node.op == Op.LOOP and not node.indices]
     hosted: set[int] = set()
     for node in reversed(loops):  # outer loops come first
         loop = Loop.of(node)
-        solves = any(each.op == Op.SOLVE for each in _turn_of(loop))
-        if solves and loop.go is not build.TRUE and node.loops <= hosted:
+        if loop.go is not build.TRUE and node.loops <= hosted and _does_much(loop):
             hosted.add(loop.id)
     return frozenset(hosted)
+
+
+def _does_much(loop: Loop) -> bool:
+    """Return whether a turn solves a linear system, or runs several iterations over tables."""
+    turn = _turn_of(loop)
+    inner = [Loop.of(each) for each in turn if each.op == Op.LOOP and not each.indices]
+    sweeps = [each for each in inner if each.go is not build.TRUE and shareable_work(each)]
+    return len(sweeps) > 1 or any(each.op == Op.SOLVE for each in turn)
 
 
 def shareable_work(loop: Loop) -> Counter[tuple[Node, ...]]:
@@ -37,6 +47,16 @@ def shareable_work(loop: Loop) -> Counter[tuple[Node, ...]]:
         if node.op in BINDERS and not node.indices and not Binder.of(node).count.loops:
             work += _work_of(Binder.of(node))
     return Counter({counts: n for counts, n in work.items() if any(map(_may_be_large, counts))})
+
+
+def array_work(loop: Loop) -> Counter[tuple[Node, ...]]:
+    """Return the operations in a turn that Python would leave to NumPy, at a pass for each."""
+    return Counter(
+        PRIMITIVES[node.op].cost(node)
+        for node in _turn_of(loop)
+        if max(node.loops) == loop.id and not node.indices
+        if node.op in _ARRAY_OPERATIONS and not product_of(node)
+    )
 
 
 def _may_be_large(count: Node) -> bool:

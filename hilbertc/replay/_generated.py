@@ -1698,6 +1698,15 @@ def _least(x: _Value) -> _Value:
 def _argmax(x: _Value) -> _Value:
     if x.ndim == 1 and len(x):
         return int(x.argmax())
+    if x.size >= 16_384 and x.shape[-1] <= 6:
+        best = _folded(np.maximum, x)
+        if not np.isnan(best).any():  # count the columns before the first that is best
+            misses = x[..., 0] != best
+            count = misses.astype(np.uint8)
+            for column in range(1, x.shape[-1] - 1):
+                misses &= x[..., column] != best
+                count += misses.view(np.uint8)
+            return count.astype(np.int64)
     return x.argmax(-1) if x.shape[-1] else np.zeros(x.shape[:-1], np.int64)
 
 

@@ -66,9 +66,12 @@ def _scratch(room: _Room, aligned: bool) -> _Value:
         return np.empty((0,) * len(shape), dtype)
 
 
-def _has_large_turns(batch: tuple[int, ...], work: float) -> bool:
-    """Return whether threads gain more within a turn of a loop than among its instances."""
-    return work > 400_000 and math.prod(batch) < 4
+def _has_large_turns(batch: tuple[int, ...], work: float, serial: float) -> bool:
+    """Return whether threads gain more within a turn of a loop than among its instances.
+
+    They can share the `work`. The `serial` rest is slower in NumPy than in a kernel.
+    """
+    return work > max(400_000, serial) and math.prod(batch) < 4
 
 
 def _parts(count: int, group: int, work: float, outputs: Sequence[_Room]) -> int:

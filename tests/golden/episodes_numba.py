@@ -143,13 +143,24 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
         return call.result(_spread(0, (K, M)), 2, np.float64)
 
     ids_at = _whole(ids)
+    mask = K >= 65536
+    if _taken(mask, True):
+        (table,) = _launch(
+            _replay_rows_table_kernel,
+            call.batch_of("ids"),
+            work=3 * K,
+            count=K,
+            group=16,
+            sizes=[K, N],
+            inputs=[(ids_at, 1, np.int64), (ids, 1, np.float64)],
+            outputs=[((K,), np.bool_)],
+        )
+        mask_then = table
+    else:
+        mask_then = _blank((K,), np.bool_)
+    mask2 = _choose(mask, mask_then, _inside(ids_at, N) & (ids_at == ids), 1)
     return call.result(
-        np.asarray(
-            _pick(
-                x, (ids_at, _ALL), where=_inside(ids_at, N) & (ids_at == ids), depth=1
-            ),
-            np.float64,
-        ),
+        np.asarray(_pick(x, (ids_at, _ALL), where=mask2, depth=1), np.float64),
         2,
         np.float64,
     )
@@ -495,9 +506,26 @@ def _any(mask: _Value) -> bool:
     return bool(np.count_nonzero(mask) if isinstance(mask, np.ndarray) else mask)
 
 
+def _taken(condition: _Value, wanted: bool) -> bool:
+    """Return whether some instance takes the branch for `wanted`."""
+    return _any(condition) if wanted else not _all(condition)
+
+
 def _lift(x: _Value, axes: int) -> _Value:
     """Give each instance's scalar some axes of length 1."""
     return x.reshape(x.shape + (1,) * axes) if isinstance(x, np.ndarray) else x
+
+
+def _choose(condition: _Value, a: _Value, b: _Value, rank: int) -> _Value:
+    """Return, for each instance, the whole of `a` or the whole of `b`."""
+    if _all(condition):
+        return a
+    return np.where(_lift(condition, rank), a, b) if _any(condition) else b
+
+
+def _blank(shape: tuple[int, ...], dtype: type[Any]) -> _Value:
+    """Return zeros that take no memory."""
+    return np.ndarray(shape, dtype, bytes(8), strides=(0,) * len(shape))
 
 
 def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:
@@ -1692,6 +1720,17 @@ def _locate(layout: _Value, instance: int, at: _Value) -> None:
             at[column] += place * layout[axis, column + 1]
 
 
+@_inlined
+def _part_of(count: int, parts: int, part: int, group: int) -> tuple[int, int]:
+    """Return where one of some even parts of a count begins and ends."""
+    if parts == 1:
+        return 0, count
+    groups = (count + group - 1) // group
+    return part * groups // parts * group, min(
+        (part + 1) * groups // parts * group, count
+    )
+
+
 _SCAN = 255
 
 
@@ -1951,6 +1990,7 @@ def _launch(
     batch: tuple[int, ...],
     work: float,
     live: _Value = True,
+    firsts: Sequence[_Value] = (),
     guessed: bool = False,
     count: int | None = None,
     group: int = 1,
@@ -1972,10 +2012,11 @@ def _launch(
     arrive contiguous, read-only and with one batch axis, so one signature serves every call.
     """
     instances = math.prod(batch)
-    if not (
-        instances and _any(live)
-    ):  # nothing will read the results, so compile nothing
-        return [np.zeros(batch + room[0], room[1]) for room in outputs]
+    if not (instances and _any(live)):  # then nothing need be compiled
+        unchanged = [np.empty(batch + room[0], room[1]) for room in outputs]
+        for result, first in zip(unchanged, firsts, strict=False):
+            result[...] = first
+        return unchanged
     flat = [_flattened(*each) for each in inputs]
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
@@ -2180,3 +2221,29 @@ def _episode_of_rolled_abreast(
                 _vload(tr2, (instance, t + 1, 0), True) + _vsmall_float(successor),
                 True,
             )
+
+
+@_kernel
+def _replay_rows_table_kernel(
+    first, last, layout, at, watch, fault, parts, K, N, all_ids_at, all_ids, all_table
+):
+    """Work out `table` of `replayRows`, for parts `first` up to `last`."""
+    fuel = _FUEL
+    for unit in range(first, last):
+        instance = unit // parts
+        _locate(layout, instance, at)
+        ids_at = all_ids_at[_uint(at[0])]
+        ids = all_ids[_uint(at[1])]
+        table = all_table[_uint(instance)]
+        begin, end = _part_of(K, parts, unit % parts, 16)
+        for first_i in range(begin, end, 16):
+            fuel -= 61
+            if not _usually(fuel > 0):
+                fuel = _refuel(watch, first)
+                if not fuel:
+                    return
+            i = _lanes(first_i, 16)
+            live = i < end
+            entry = _vload(ids_at, (i,), live)
+            ids_entry = _vload(ids, (i,), live)
+            _vstore(table, (i,), _vwithin(entry, N) & (entry == ids_entry), live)

@@ -769,6 +769,7 @@ def _add_at(
             # Left to spread the values itself, `np.add.at` can read past their end.
             indices = cells if isinstance(cells, tuple) else (cells,)
             shape = np.broadcast(*indices).shape + table.shape[len(indices) :]
+            value = np.asarray(value, table.dtype)  # or it is thirty times slower
             np.add.at(table, cells, np.broadcast_to(value, shape))
         else:
             table[cells] += value

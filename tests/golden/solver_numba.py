@@ -37,7 +37,9 @@ def solved(
             call.result(0, 0, np.float64),
         )
 
-    if _has_large_turns(call.batch, 7 * S + 4 * S * A + 9 * S * A * K + 9 * S * K):
+    if _has_large_turns(
+        call.batch, 7 * S + 4 * S * A + 9 * S * A * K + 9 * S * K, 3 + 2 * S
+    ):
         has_s = S > 0
         has_a = A > 0
         u = _spread(0, (S,))
@@ -68,7 +70,7 @@ def solved(
                 ],
                 outputs=[((S,), np.int64)],
             )
-            if _has_large_turns(call.batch, 6 * S + 9 * S * K):
+            if _has_large_turns(call.batch, 6 * S + 9 * S * K, 0):
                 u3 = v2
                 turns = _where(active & mask, 20, 0)
                 longest = _most_turns(turns)
@@ -97,6 +99,7 @@ def solved(
                     call.batch,
                     work=1 * S + 3 * 20 * S + 4 * 20 * S * K + 1 * 20,
                     live=active & mask,
+                    firsts=[v2],
                     sizes=[S, A, K],
                     inputs=[
                         (active, 0, np.bool_),

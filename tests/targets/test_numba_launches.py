@@ -1,9 +1,12 @@
 """What passes between the Python of a Numba module and its kernels."""
 
+import inspect
+
 import numpy as np
 from fuzz.unjitted import run_module
 from harness import assert_same, doorway
 
+import hilbertc
 from hilbertc import pipeline
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
@@ -59,3 +62,19 @@ fn g(x: Tensor[N], on: Scalar) ↦
 """)
     assert_same((f["f"](3, 0), f["f"](3, 2)), (6, 6 + 27))
     assert_same((f["g"]([3, 1], 0), f["g"]([3, 1], 2)), ([6, 2], [6 + 27, 2 + 3]))
+
+
+def test_a_loop_of_iterations_over_tables_builds_only_the_one_that_runs():
+    module = hilbertc.loads(
+        """
+fn f(x: Tensor[N], up: Scalar) ↦
+  loop x ≔ x while most(x) < 1 ∨ most(x) > 9 do
+    if up then (loop y ≔ x while most(y) < 1 do [y[i] + y[N − 1 − i] for i < N])
+    else (loop y ≔ x while most(y) > 9 do [y[N − 1 − i] / 2 for i < N])
+""",
+        target="numba",
+    )
+    assert_same(module.f([40, 4], 0), [0.5, 5])
+    kernels = [x for name, x in vars(module).items() if name.endswith("_kernel") and "_f_" in name]
+    (built,) = [inspect.getsource(each.py_func) for each in kernels if each.overloads]
+    assert "/ 2.0" in built and "< 1" not in built

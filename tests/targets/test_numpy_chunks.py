@@ -190,3 +190,11 @@ def test_seeds_give_the_published_numbers_alone_and_in_a_batch():
     f = hilbertc.loads("fn f(a, b) ↦ (subseed(a, b), uniform(a, 0))").f
     assert f(7, 3) == (1067217616574547, 0.9153980962857293)
     assert_same(f([7, 7], [3, 3]), ([1067217616574547] * 2, [0.9153980962857293] * 2))
+
+
+@pytest.mark.parametrize("width", [1, 2, 6])
+def test_argmax_of_many_short_rows_takes_the_first_of_equals_or_a_nan(width):
+    f = doorway("fn f(x: Tensor[N, A]) ↦ argmax(x)", "f", "default")
+    for values in ([-np.inf, 0, 1], [0, 1, np.nan]):
+        x = np.random.default_rng(0).choice(values, (20_000, width))
+        assert_same(f(x), x.argmax(-1))

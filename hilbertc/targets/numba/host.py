@@ -1,8 +1,10 @@
 """The Python around kernels: array statements, which launch a kernel for each region."""
 
+from collections.abc import Mapping
+
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.plan.array_policy import ArrayPolicy
-from hilbertc.plan.hosting import always_hosted, shareable_work
+from hilbertc.plan.hosting import always_hosted, array_work, shareable_work
 from hilbertc.plan.kernel_policy import KernelPolicy
 from hilbertc.plan.schedule import schedule
 from hilbertc.plan.steps import Each, Repeat
@@ -46,8 +48,8 @@ class HostLowering(ArrayLowering):
         work = shareable_work(loop)
         if not work:
             return self._launched(step)
-        known = {counts: n for counts, n in work.items() if all(map(self.is_at_hand, counts))}
-        test = call("_has_large_turns", self.batch(step.node), spelt_cost(known, self.terms))
+        costs = map(self._known_cost, (work, array_work(loop)))
+        test = call("_has_large_turns", self.batch(step.node), *costs)
         with self.lines.apart() as launch, self.scope():
             results = self._launched(step)
         with self.lines.under(f"if {test}"), self.scope():
@@ -56,6 +58,10 @@ class HostLowering(ArrayLowering):
         with self.lines.under("else"):
             self.lines.add(*launch)
         return results
+
+    def _known_cost(self, work: Mapping[tuple[Node, ...], int]) -> str:
+        known = {counts: n for counts, n in work.items() if all(map(self.is_at_hand, counts))}
+        return spelt_cost(known, self.terms)
 
     def is_at_hand(self, count: Node) -> bool:
         if count in self.terms.names or count.constant is not None:

@@ -32,7 +32,8 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
           else
             let (v, error, gaps, blur) ≔
               _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in v in
-  slopedAs(v, v ↦ _plainValues(_plainChain(p, chances, allowed), sum(chances · (allowed · r)), gamma))
+  slopedAs(v, v ↦
+    _plainValues(_plainChain(p, chances, allowed), sum(chances · (allowed · r)), gamma))
 
 -- Value iteration: back up every state, again and again. Returns (v, actions, bound), where v is
 -- within bound ≤ tol of the optimal values everywhere. The bound exceeds tol only if tol is finer

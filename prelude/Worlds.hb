@@ -52,9 +52,10 @@ def listedWorld(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Ten
 def sparseWorld(counts: Tensor[S, A], chance: Tensor[E], successor: Tensor[E], reward: Tensor[E],
                 ends: Mask[E]) ≔
   let first ≔ _firsts(counts, E) in
-  (S, A, (s, a) ↦ counts[s, a],
-   (s, a, k) ↦ let e ≔ first[s, a] + k in (chance[e], successor[e], reward[e], ends[e]),
-   gamma ↦ _sparseSweeper(counts, first, chance, successor, reward, ends, gamma))
+  let outcome(s, a, k) ≔
+    let e ≔ first[s, a] + k in (chance[e], successor[e], reward[e], ends[e]) in
+  (S, A, (s, a) ↦ counts[s, a], outcome,
+   gamma ↦ _sparseSweeper(counts, first, chance, successor, reward, ends, outcome, gamma))
 
 -- The most that can be earned from each state, when each reward counts gamma times as much as the
 -- one before. Returns (v, actions, bound), where v is within the bound of the truth everywhere.

@@ -62,13 +62,13 @@ def _checkedMean(S, s, a, forbidden, mass, lowest, lost, total) ≔
 
 -- later(v) is the table of what each action leads to, already discounted.
 def _tableSweeper(r, later, following, facts) ≔
-  ((s, a) ↦ r[s, a] > −inf, (s, a) ↦ r[s, a] = 0, v ↦ let q ≔ r + later(v) in s ↦ q[s], following,
-   facts)
+  ((s, a) ↦ r[s, a] > −inf, (s, a) ↦ r[s, a] = 0,
+   v ↦ let q ≔ if most(v ≠ 0) then r + later(v) else r in s ↦ q[s], following, facts)
 
 def _denseSweeper(p, r: Tensor[S, A], gamma) ≔
   let discounts ≔ gamma · _rescaling(p, allowedActions(r)) in
   _tableSweeper(
-    r, v ↦ if most(v ≠ 0) then (r > −inf) · (discounts · einsum("sat,t->sa", p, v)) else zeros(r),
+    r, v ↦ (r > −inf) · (discounts · einsum("sat,t->sa", p, v)),
     actions ↦
       let (chain, discount, pay) ≔
         (p[range(S), actions], discounts[range(S), actions], r[range(S), actions]) in
@@ -81,19 +81,26 @@ def _listedMeans(chance: Tensor[S, A, K], successor, reward, ends) ≔
   _checkedMean(S, _stateOf(mass), _actionOf(mass), total = −inf ∨ (mass = 0 ∧ least(reward) = −inf),
                mass, least(chance), most(chance > 0 ∧ ¬ends ∧ ¬_isBelow(successor, S)), total)
 
--- States come last in the copies, so that a sweep runs along one long axis.
+-- Outcome k of every action lies in layer k, so that a sweep runs along long axes. `going` holds
+-- the discounted chances of going on. Any outcomes that the layers have no room for are added by
+-- withAll(q, v), and those of some actions by withChosen(actions)(values, v).
+def _layeredSweeper(r: Tensor[S, A], going: Tensor[K, S, A], next, withAll, withChosen, facts) ≔
+  _tableSweeper(
+    r, v ↦ withAll(einsum("ksa,ksa->sa", going, v[next]), v),
+    actions ↦
+      let chosen(table) ≔ table[range(S), actions] in
+      let (weights, nexts) ≔ [(chosen(going[k]), chosen(next[k])) for k < K] in
+      let (pay, withRest) ≔ (chosen(r), withChosen(actions)) in
+      v ↦ withRest(pay + einsum("ks,ks->s", weights, v[nexts]), v),
+    facts)
+
 def _listedSweeper(chance: Tensor[S, A, K], successor, reward, ends, gamma) ≔
   let r ≔ _listedMeans(chance, successor, reward, ends) in
   let happens ≔ einsum("sak,sa->sak", chance > 0, allowedActions(r)) in
-  let scale ≔ gamma / einsum("sak->sa", chance) in
-  let going ≔ einsum("sak,sak,sa->kas", happens ∧ ¬ends, chance, scale) in
-  let next ≔ einsum("sak->kas", (happens ∧ ¬ends) · successor) in
-  _tableSweeper(
-    r, v ↦ einsum("kas,kas->sa", going, v[next]),
-    actions ↦
-      let (weights, nexts) ≔ [(going[k, actions[s], s], next[k, actions[s], s]) for k < K, s < S] in
-      let pay ≔ r[range(S), actions] in
-      v ↦ pay + einsum("ks,ks->s", weights, v[nexts]),
+  _layeredSweeper(
+    r, einsum("sak,sak,sa->ksa", happens ∧ ¬ends, chance, gamma / einsum("sak->sa", chance)),
+    einsum("sak->ksa", (happens ∧ ¬ends) · successor), (q, v) ↦ q,
+    actions ↦ (values, v) ↦ values,
     (einsum("sak->", happens ∧ ends) > 0, K,
      K · most(most(most(happens · max(chance · reward, 0))))))
 
@@ -106,36 +113,49 @@ def _firsts(counts: Tensor[S, A], E) ≔
   require(sum(sum(whole)) = E, ends − whole, "the counts add up to {}, but there are {} outcomes",
           sum(sum(whole)), E)
 
--- A policy's rows are copied into a table of the usual width, and a list of what overflows it.
-def _sparseSweeper(counts: Tensor[S, A], first, chance: Tensor[E], successor, reward, ends, gamma) ≔
-  let pair ≔ _owners(counts[floor(range(S · A) / A), mod(range(S · A), A)], E) in
-  let totals(x) ≔
-    let sums ≔ zeros(range(S · A)) in
-    let sums[pair] += x in sums[einsum("s,sa->sa", A · range(S), ones(counts)) + range(A)] in
-  let (mass, pay) ≔ (totals(chance), (chance > 0) · (chance · reward)) in
-  let anywhere(x) ≔ if most(x ≠ 0) then totals(x) else zeros(mass) in
-  let forbidden ≔ counts = 0 ∨ totals(pay) = −inf ∨ (mass = 0 ∧ anywhere(reward = −inf) > 0) in
-  let r ≔ _checkedMean(S, _stateOf(mass), _actionOf(mass), forbidden, mass,
-                       anywhere(min(chance, 0)),
-                       anywhere(chance > 0 ∧ ¬ends ∧ ¬_isBelow(successor, S)), totals(pay)) in
+-- There are as many layers as an action usually has outcomes. Most worlds have nothing odd in any
+-- outcome, and are spared the full check of each action.
+def _sparseSweeper(counts: Tensor[S, A], first, chance: Tensor[E], successor, reward, ends, outcome,
+                   gamma) ≔
+  let K ≔ min(round(E / max(sum(sum(counts > 0)), 1)), ceil(2 · E / max(S · A, 1))) in
+  let (mass, total, going, next) ≔
+    scan mass ≔ zeros(counts), total ≔ zeros(counts) for k < K do
+      let (has, e) ≔ (k < counts, min(first + k, E − 1)) in
+      let (share, goes) ≔ (has · chance[e], has ∧ ¬ends[e]) in
+      (mass + share, total + share · reward[e], goes · share, goes · successor[e]) in
+  let wide ≔ nonzero(most(counts) > K) in
+  let spare ≔ max(counts[wide] − K, 0) in
+  let (cell, place) ≔ _places(flattened(spare)) in
+  let (s, a) ≔ (wide[floor(cell / A)], mod(cell, A)) in
+  let rest ≔ first[s, a] + K + place in
+  let mass[s, a] += chance[rest] in
+  let total[s, a] += chance[rest] · reward[rest] in
+  let (top, count) ≔ (most(reward), (s, a) ↦ counts[s, a]) in
+  let isPlain ≔ least(chance) ≥ 0 ∧ top − least(reward) < inf ∧ least(_isBelow(successor, S)) in
+  let (r, gains) ≔
+    if isPlain
+    then (_checkedMean(S, _stateOf(mass), _actionOf(mass), counts = 0, mass, 0, 0, total), top)
+    else
+      let (r, mayEnd, terms, gains) ≔ [_checkedAction(S, count, outcome, s, a) for s < S, a < A] in
+      (r, most(most(gains))) in
   let discounts ≔ allowedActions(r) · (gamma / mass) in
-  let going ≔ (¬ends) · chance in
-  let K ≔ round(sum(most(counts)) / S) in
-  let spare ≔ max(most(counts) − K, 0) in
-  let owner ≔ _owners(spare, sum(spare)) in
-  let place ≔ K + positions(owner) − (cumulate(spare) − spare)[owner] in
-  _tableSweeper(
-    r, v ↦ (¬forbidden) · (discounts · totals(going · v[successor])),
+  let onward(s, a, k) ≔
+    let e ≔ min(first[s, a] + k, E − 1) in
+    let goes ≔ k < counts[s, a] ∧ r[s, a] > −inf ∧ chance[e] > 0 ∧ ¬ends[e] in
+    (goes · (discounts[s, a] · chance[e]), goes · successor[e]) in
+  let (row, slot) ≔ _places(most(spare)) in
+  _layeredSweeper(
+    r, (r > −inf) · (discounts · going), if isPlain then next else _isBelow(next, S) · next,
+    (q, v) ↦ let (share, t) ≔ onward(s, a, K + place) in let q[s, a] += share · v[t] in q,
     actions ↦
-      let (start, n, discount, pay) ≔ (first[range(S), actions], counts[range(S), actions],
-                                       discounts[range(S), actions], r[range(S), actions]) in
-      let entry(s, k) ≔ ((k < n[s]) · (discount[s] · going[start[s] + k]),
-                         (k < n[s]) · successor[start[s] + k]) in
-      let (weights, nexts) ≔ [entry(s, k) for k < K, s < S] in
-      let (extra, others) ≔ [entry(owner[i], place[i]) for i < rows(owner)] in
-      v ↦ let next ≔ pay + einsum("ks,ks->s", weights, v[nexts]) in
-          let next[owner] += extra · v[others] in next,
-    (most(chance > 0 ∧ ends) > 0, most(most(counts)), most(most(counts)) · max(most(pay), 0)))
+      let (share, t) ≔ onward(wide[row], actions[wide[row]], K + slot) in
+      (values, v) ↦ let values[wide[row]] += share · v[t] in values,
+    (most(ends), most(most(counts)), max(gains, 0)))
+
+-- Lay rows of these lengths end to end. Returns each place's row, and how far along it lies.
+def _places(lengths) ≔
+  let row ≔ _owners(lengths, sum(lengths)) in
+  (row, positions(row) − (cumulate(lengths) − lengths)[row])
 
 -- Policies ----------------------------------------------------------------------------------------
 

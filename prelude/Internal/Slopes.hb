@@ -56,8 +56,8 @@ def _slopedShares(shares: Tensor[S], step) ≔
     let pushed(x) ≔ let v ≔ zeros(x) in ∂ sum(x · step(v)) / ∂ v in
     _settledFrom(shares, x ↦ (x + pushed(x)) / 2 + (1 − sum(x)) / S, 0))
 
--- The fixed point of an affine step. Iteration would seem to settle on a chain that hardly moves, so
--- unless the step is known to be `quick`, see first that it makes a disturbance die away.
+-- The fixed point of an affine step. Iteration would seem to settle on a chain that hardly moves,
+-- so unless the step is known to be `quick`, see first that it makes a disturbance die away.
 def _settledFrom(x: Tensor[N], step, quick) ≔
   let size ≔ most(abs(x)) + 1e-100 in
   let (base, push) ≔ (frozen(step(x)), 1 + size) in

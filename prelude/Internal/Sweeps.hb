@@ -25,21 +25,31 @@ def _discounted(S, sweeper, gamma, tol) ≔
       else
         -- The fewer actions have changed, the further it pays to trust them.
         let unsure ≔ sum(greedy ≠ actions) / S in
-        let enough ≔ max(spread · max(unsure / 4, 1e-3), max(tol / horizon / 2, rounding / 8)) in
-        (_followed(following(greedy), better, enough, if unsure > 0.01 then 2 else 12, facts),
+        let enough ≔ max(spread · max(unsure, 1e-4), max(tol / horizon / 2, rounding / 8)) in
+        (_followed(following(greedy), better, enough, if unsure > 0.01 then 3 else 30, round < 100,
+                   facts),
          greedy, tied, bound, 0)
   in
   require(bound < inf, (v, tied, bound), "the values overflow, and are known only to within {}",
           bound)
 
--- Take steps, four at a time, until the changes are alike enough.
-def _followed(step, v, enough, batches, facts) ≔
-  let (v, spread) ≔
-    loop v ≔ v, spread ≔ inf for batch < batches while spread > enough do
-      let (before, v) ≔ loop before ≔ v, v ≔ v for i < 4 do (v, step(v)) in
+-- Take steps, six at a time, until the changes are alike enough. What is left after a few steps
+-- fades slowly and steadily, so if `leaps`, begin each batch where the last two were heading
+-- (Anderson's extrapolation). A leap may miss, so return the values that changed most alike. The
+-- bounds hold for any values, and only plain steps are sure to converge.
+def _followed(step, v: Tensor[S], enough, batches, leaps, facts) ≔
+  let (best, spread, start, ended, moved) ≔
+    loop best ≔ v, spread ≔ inf, start ≔ v, ended ≔ v, moved ≔ v
+    for batch < batches while spread > enough do
+      let (before, v) ≔ loop before ≔ start, v ≔ start for i < 6 do (v, step(v)) in
       let (low, high, rounding) ≔ _changes(before, v, facts) in
-      (v, if low > 0 ∨ high < 0 then (high − low) / 2 else max(high, −low))
-  in v
+      let now ≔ if low > 0 ∨ high < 0 then (high − low) / 2 else max(high, −low) in
+      let move ≔ v − start in
+      let turn ≔ (move − moved) − sum(move − moved) / S in
+      let back ≔ sum(move · turn) / sum(turn²) in
+      (if now < spread ∨ ¬leaps then v else best, min(now, spread),
+       if leaps ∧ batch > 0 ∧ abs(back) < 1000 then v − back · (v − ended) else v, v, move)
+  in best
 
 -- Relative value iteration, for the reward a step in the long run. Every state's gain lies between
 -- the least and the greatest change in a sweep. Taking only part of each change keeps a periodic

@@ -29,6 +29,8 @@ from small_worlds import (
     every_chain,
 )
 
+import hilbertc
+
 SEEDS = range(int(os.environ.get("HILBERT_WORLDS", 42)))
 TOL = 1e-6
 
@@ -105,11 +107,8 @@ def test_the_optimum_is_within_its_bound(way, gamma):
             assert distance(v, earned) <= (bound if gamma == 1 else 2 * TOL / (1 - gamma)), seed
 
 
-@pytest.mark.parametrize(
-    ("kind", "way"),
-    [("sparse", "default"), ("formula", "default"), ("dense", "default"), ("sparse", "numba")]
-    + [("formula", "numba"), ("dense", "numba")] * THOROUGH,
-)
+@on_numba_if_thorough
+@pytest.mark.parametrize("kind", ["sparse", "formula", "dense"])
 def test_each_kind_of_world_has_the_same_optimum(kind, way):
     solve = solver("optimum(world, 0.9, tol)", "tol", way, kind)
     for seed in SEEDS[::3]:
@@ -286,7 +285,8 @@ def test_a_bad_world_is_refused(kind, table, row, message):
         solver("optimum(world, 0.9, tol)", "tol", "default", kind)(world, TOL)
 
 
-def test_rows_of_very_different_lengths():
+@on_numba_if_thorough
+def test_rows_of_very_different_lengths(way):
     rng = np.random.default_rng(0)
     chance = rng.random((60, 3, 40)) * (np.arange(40) < rng.choice([0, 2, 3, 3, 40], (60, 3, 1)))
     chance[:, 0, 0] = 1
@@ -296,6 +296,32 @@ def test_rows_of_very_different_lengths():
     for _ in range(400):
         q = (chance * (reward + 0.9 * ~ends * v[successor])).sum(-1)
         v = np.where(chance.any(-1), q, -np.inf).max(-1)
-    for way in ("default", "numba"):
-        solve = solver("optimum(world, 0.9, tol)", "tol", way, "sparse")
-        assert_allclose(solve((chance, successor, reward, ends), 1e-9)[0], v, rtol=0, atol=1e-9)
+    solve = solver("optimum(world, 0.9, tol)", "tol", way, "sparse")
+    assert_allclose(solve((chance, successor, reward, ends), 1e-9)[0], v, rtol=0, atol=1e-9)
+
+
+@pytest.mark.parametrize("moves", [(1, 2), (0, 4), (-5, 6)])
+def test_leaping_ahead_converges_on_cycles_and_slow_walks(moves):
+    rng, shape, s = np.random.default_rng(0), (200, 2, 3), np.arange(200)
+    chance, reward = rng.dirichlet(np.ones(3), shape[:2]), rng.random(shape)
+    successor = (s[:, None, None] + rng.integers(*moves, shape)) % 200
+    v, actions, bound = optimum("default")((chance, successor, reward, 0 * chance), 0.999, 1e-7)
+    p = np.einsum("sak,sakt->sat", chance, np.eye(200)[successor])
+    r = (chance * reward).sum(-1)
+    earned = np.linalg.solve(np.eye(200) - 0.999 * p[s, actions], r[s, actions])
+    assert_allclose((r + 0.999 * p @ earned).max(-1), earned, rtol=0, atol=1e-10)
+    assert abs(v - earned).max() <= bound + 1e-10 <= 1.01e-7
+
+
+@pytest.mark.parametrize("kind", ["sparse", "listed"] if THOROUGH else ["sparse"])
+def test_junk_that_never_happens_is_not_read(kind):
+    tables, world = KINDS[kind]
+    text = f"open Prelude.Worlds\nfn f({tables}) ↦ optimum({world}, 0.5, 1e-9)"
+    chance = np.array([[[0.5, 0, 0.5], [np.nan, 1, 0]], [[1, 0, 0], [1, 0, 0]]])
+    successor = np.array([[[0, 7, -1], [9, 0, 0]], [[0, 0, 0], [1, 0, 0]]])
+    reward = np.array([[[2, np.nan, 4], [0, -np.inf, 0]], [[0, 0, 0], [-1, 0, 0]]])
+    given = [chance, successor, reward, successor == -1]
+    if kind == "sparse":
+        counts = np.array([[3, 2], [1, 1]])
+        given = [counts, *(x[np.arange(3) < counts[..., None]] for x in given)]
+    assert_allclose(hilbertc.loads(text, checked=True).f(*given)[0], [4, 2])

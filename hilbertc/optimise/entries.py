@@ -15,23 +15,27 @@ from hilbertc.ir.nests import Nest, changes_with, nests
 from hilbertc.ir.nodes import EXACT, Function, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
+from hilbertc.optimise.draws import as_comprehension, holds_draws
 from hilbertc.optimise.gathers import reads_every_row
 from hilbertc.optimise.rules import Rewrite, rebuilt, rewritten
 from hilbertc.optimise.work import TRANSCENDENTAL, work_of
 
 _MOST_READS = 16  # each is a copy of the body
+_ONWARD = frozenset({Op.COUNTER, Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.TRUNC})
 
 
 def compute_entries(function: Function) -> Function | None:
     """Return the function with such reads computed in place, if it has any."""
     users = walk.users(function.roots)
-    tables = [x for x in users if x.op == Op.BUILD and can_move(Binder.of(x))]
+    tables = {x: x for x in users if x.op == Op.BUILD and can_move(Binder.of(x))}
+    picked = (x for x in users if all(y.op == Op.GATHER and y.args[0] is x for y in users[x]))
+    tables |= {x: written for x in picked if (written := as_comprehension(x))}
     around = nests(function.roots) if tables else {}
     rewrites: dict[Node, Rewrite] = {}
-    for table in tables:
+    for table, written in tables.items():
         readers = list(dict.fromkeys(users[table]))
         reads = [x for x in readers if x.op == Op.GATHER and Gather.of(x).table is table]
-        work = _entry_work(table)
+        work = _entry_work(written)
         if work <= 1:  # no dearer than the read itself
             rewrites |= {x: _computed for x in reads if not Gather.of(x).depth}
         if reads == readers and _is_spared(table, reads, work, around):
@@ -124,9 +128,22 @@ def _takes_each_entry_once(gather: Node, repeats: Nest) -> bool:
     if read.depth:
         is_list = read.depth == 1 and set(read.indices) == {0}
         return is_list and not repeats and not reads_every_row(gather)
+    if holds_draws(read.table) and _follows_counters(read, repeats):
+        return True
     return all(
         any(map(partial(_steps, scope, repeats), read.indices.values())) for scope in repeats
     )
+
+
+def _follows_counters(read: Gather, repeats: Nest) -> bool:
+    """Return whether the counters of some loops, all of them, decide where a read falls.
+
+    `u[min(t + 1, last)]` and `u[n · e + t]` repeat a draw too seldom to repay storing them all.
+    """
+    parts = walk.ordered(read.indices.values(), lambda x: x.args if x.loops else ())
+    operations = {x.op for x in parts if x.loops}
+    is_onward = operations <= _ONWARD and (len(repeats) < 2 or Op.MUL in operations)
+    return is_onward and all(x.op == Op.COUNTER and x in parts for x in repeats)
 
 
 def _steps(scope: Node, repeats: Nest, position: Node) -> bool:
@@ -145,6 +162,7 @@ def _are_apart(a: Node, b: Node) -> bool:
 
 def _computed(gather: Node) -> Node | None:
     read = Gather.of(gather)
+    read = read._replace(table=as_comprehension(read.table) or read.table)
     if read.table.op != Op.BUILD:
         return None
     if not read.depth:

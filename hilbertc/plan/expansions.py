@@ -14,6 +14,7 @@ from hilbertc.ir.nests import nests
 from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
+from hilbertc.optimise.draws import holds_draws
 from hilbertc.optimise.entries import can_move, entry_of
 from hilbertc.optimise.rules import rebuilt, with_kind
 from hilbertc.plan.tables import BUDGET
@@ -70,7 +71,7 @@ def _unstored(function: Function) -> set[Node]:
     nodes, users = walk.ordered(function.roots), walk.users(function.roots)
     held = held_shapes(function)
     while True:
-        shapes = {x.shape for x in nodes if x.rank > 1}
+        shapes = {x.shape for x in nodes if x.rank > 1 or _is_drawn_once(x)}
         large_shapes = {shape for shape in shapes if not is_covered(shape, held)}
         large = [node for node in nodes if node.shape in large_shapes]
         fusible: set[Node] = set()
@@ -82,10 +83,15 @@ def _unstored(function: Function) -> set[Node]:
             if node in fusible and all(x in unstored or _consumes(x, node) for x in users[node]):
                 unstored.add(node)
         # Once one tensor of a shape must be made, there is little to gain by sparing the others.
-        made = {node.shape for node in large if node not in unstored and node.op != Op.BROADCAST}
+        made = {x.shape for x in large if x not in unstored and x.op not in (Op.BROADCAST, Op.IOTA)}
         if not made:
             return unstored
         held |= made
+
+
+def _is_drawn_once(node: Node) -> bool:
+    """A vector of draws may be far longer than any argument."""
+    return node.rank == 1 and not (node.loops or node.indices) and holds_draws(node)
 
 
 def _can_fuse(node: Node, fusible: set[Node]) -> bool:

@@ -191,12 +191,13 @@ ENTRIES = [
     Entry("H702", "Axes with different names meet", "fn gaps(q: Tensor[S, A]) ↦ q − most(q)"),
     Entry("H703", "An index that no axis has", "fn last(x: Tensor[N]) ↦ x[-1]"),
     Entry("H704", "`zeros` or `ones` is given a shape", "fn blank ↦ zeros([5, 3])"),
-    Entry("H705", "A derivative by an Index or a Mask", "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"),
     Entry(
         "H705",
         "`=` where a loop's next value belongs",
         "fn f(n) ↦ loop s ≔ 0 for t < n do s = s + t",
     ),
+    Entry("H706", "A derivative by an Index or a Mask", "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"),
+    Entry("H707", "`uniform` is given a range", "fn noisy(x) ↦ x + uniform(0, 1)"),
     Entry(
         "H900",
         "A fault in hilbertc itself",

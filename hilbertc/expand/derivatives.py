@@ -62,7 +62,7 @@ def _warn_if_discrete(use: Use) -> None:
     else:
         return
     hint = "differentiate by the numbers that it picks, or by chances of picking each"
-    use.context.warn("H705", title, name.span, hint=hint)
+    use.context.warn("H706", title, name.span, hint=hint)
 
 
 def frozen(use: Use) -> Value:

@@ -6,6 +6,7 @@ from hilbertc.ir import bounds, build
 from hilbertc.ir.build import ZERO, apply
 from hilbertc.ir.nodes import EXACT, Kind, Node
 from hilbertc.ir.operations import Op
+from hilbertc.syntax import tree
 
 
 def subseed(use: Use) -> Tensor:
@@ -17,7 +18,19 @@ def subseed(use: Use) -> Tensor:
 
 
 def uniform(use: Use) -> Tensor:
+    _warn_of_a_range(use)
     return Tensor(apply(Op.MUL, subseed(use).node, build.const(1 / EXACT)))
+
+
+def _warn_of_a_range(use: Use) -> None:
+    """Other languages' `uniform` takes its two ends. Few seeds and counters look like those."""
+    ends = [tree.literal_value(each) for each in tree.children(use.syntax)]
+    if len(ends) != 2 or (low := ends[0]) is None or (high := ends[1]) is None or low >= high:
+        return
+    if (low, high) == (0, 1) or low < 0 or not (low.is_integer() and high.is_integer()):
+        title = "`uniform` takes a seed and counters, not the ends of a range"
+        hint = "with a parameter `seed`, draw i from a to b is `a + (b − a) · uniform(seed, i)`"
+        use.context.warn("H707", title, use.span, hint=hint)
 
 
 def _whole(use: Use, x: Node) -> Node:

@@ -63,6 +63,9 @@ def findings(text, folder=ROOT):
         ("def unused(x) ≔ x[-1]", "H703", "-1", ""),
         ("fn f(n) ↦ loop s ≔ 0 for t < n do s = s + t", "H705", "s = s + t", "next value"),
         ("fn f(x, n) ↦ scan x ≔ x for t < n do (x[t] = 1, t)", "H705", "x[t] = 1", "let x[i] ≔"),
+        ("fn f(x) ↦ x + uniform(0, 1)", "H707", "uniform(0, 1)", "uniform(seed, i)"),
+        ("fn f(x) ↦ x + uniform(-1, 1)", "H707", "uniform(-1, 1)", ""),
+        ("fn f(x) ↦ x · uniform(0.5, 2)", "H707", "uniform(0.5, 2)", ""),
         ("fn f ↦ zeros(5)", "H704", "zeros(5)", "`[0 for i < 5]`"),
         ("fn f ↦ ones([5, 3])", "H704", "ones([5, 3])", "`[1 for i < 5, j < 3]`"),
         ("fn f(i, m) ↦ ones([i, m])", "H704", "ones([i, m])", "`[1 for j < i, k < m]`"),
@@ -84,6 +87,7 @@ def test_a_warning_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     [
         "fn f(q: Tensor[S, A]) ↦ [q[s] − most(q[s]) for s < S] + q + q[0] + range(A)",
         "fn f(q: Tensor[N, N]) ↦ q − most(q)",
+        "fn f(t) ↦ uniform(7, 0) + uniform(0, 3) + uniform(0, t) + uniform(0, 1, t)",
         "fn f(q: Tensor[S, A], other) ↦ q + other",
         "fn f(x: Tensor[T + 1], y: Tensor[T]) ↦ x[range(T) + 1] − y",
         TIMES + "fn f(a, x) ↦ x + times(a, times(a, x))",

@@ -118,7 +118,7 @@ def test_a_fixed_point_that_is_not_found_is_an_error(slope, start, tolerance, me
     [("i: Index", "x[i]", 0), ("i: Mask", "i · x[1]", 0), ("i: Index", "i · x[1]", 5)],
 )
 def test_a_derivative_by_an_index_or_a_mask_is_a_warning(parameter, expression, expected):
-    with pytest.warns(UserWarning, match="H705.*`i` is an? (Index|Mask)"):
+    with pytest.warns(UserWarning, match="H706.*`i` is an? (Index|Mask)"):
         module = hilbertc.loads(f"fn f(x: Tensor[N], {parameter}) ↦ ∂ ({expression}) / ∂ i")
     assert module.f([3, 5], 1) == expected
 

@@ -34,10 +34,10 @@ def share_terms(function: Function) -> Function | None:
         for node in passes:
             for term in _dear_terms(Binder.of(node)):
                 readers.setdefault(lowest_table(Binder.of(node).index, term), {})[node] = term
-        for table, terms in readers.items():
+        for terms in readers.values():
             if not _can_share_a_loop(list(terms)):
                 for node, term in terms.items():
-                    rewrites[term] = partial(_read, table, Binder.of(node).index)
+                    rewrites[term] = partial(_read, Binder.of(node).index)
     return rewritten(function, rewrites)
 
 
@@ -66,5 +66,6 @@ def _can_share_a_loop(passes: list[Node]) -> bool:
     return set(passes).isdisjoint(walk.ordered(arg for node in passes for arg in node.args))
 
 
-def _read(table: Node, index: Node, _: Node) -> Node:
-    return build.gather(table, build.TRUE, {0: index})
+def _read(index: Node, term: Node) -> Node:
+    """The table is of the term as rewritten, or all that it reads would be there twice."""
+    return build.gather(lowest_table(index, term), build.TRUE, {0: index})

@@ -17,7 +17,7 @@ from hilbertc.differentiate.pieces import Piece, inside, shared_condition
 from hilbertc.differentiate.scattering import joined, listed
 from hilbertc.differentiate.supply import Addition, Supply, active, result
 from hilbertc.differentiate.tapes import Rewinding, record
-from hilbertc.differentiate.terms import scaled, zeros
+from hilbertc.differentiate.terms import entry_of_own_table, scaled, zeros
 from hilbertc.differentiate.transposes import sent_back
 from hilbertc.ir import build
 from hilbertc.ir.build import TRUE, apply
@@ -219,7 +219,4 @@ def _entry_of_table(node: Node, scopes: Sequence[Node]) -> Node | None:
     indices = [scope for scope in scopes[unread[0] :] if reads(node, scope)] if unread else []
     if not indices or not all(x.op == Op.INDEX and is_size(x.args[0]) for x in indices):
         return None
-    table = node
-    for index in reversed(indices):
-        table = build.tabulated(index, table)
-    return build.gather(table, TRUE, dict(enumerate(indices)))
+    return entry_of_own_table(node, indices)

@@ -12,7 +12,7 @@ from hilbertc.differentiate.ceilings import ceiling, is_size
 from hilbertc.differentiate.lifting import padded, without_last_index
 from hilbertc.differentiate.pieces import Piece, inside, shared_condition
 from hilbertc.differentiate.supply import Supply, active, counted_loop, extended, result
-from hilbertc.differentiate.terms import added, summed, zeros
+from hilbertc.differentiate.terms import added, entry_of_own_table, summed, zeros
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, TRUE, apply
 from hilbertc.ir.nodes import Node
@@ -25,12 +25,40 @@ def joined(
     """Return the sum of some pieces, as one with no indices."""
     when = when or shared_condition(pieces)
     pieces = [piece.given(when) for piece in pieces]
-    if not supply.has_quick_loops:
+    if supply.has_quick_loops:
+        pieces = [_with_steady_tables(supply, piece) for piece in pieces]
+    else:
         pieces = [listed(supply, piece, shape) for piece in pieces]
     whole = [piece for piece in pieces if not piece.indices]
     table = added([piece.value for piece in whole]) if whole else zeros(shape)
     table = _scattered(supply, table, [piece for piece in pieces if piece.indices], when)
     return Piece(table, when, all(piece.has_gaps for piece in whole))
+
+
+def _with_steady_tables(supply: Supply, piece: Piece) -> Piece:
+    """Tabulate the reductions that no turn of a loop around changes, such as a policy's argmax.
+
+    Once the indices have become loops, the planner could no longer hoist them.
+    """
+    loops = frozenset[int]().union(*(part.loops for part in piece.parts))
+    levels = {index.attr for index in piece.over}
+    free = frozenset[int]().union(*(part.indices for part in piece.parts))
+
+    def own(node: Node) -> list[Node]:
+        return [index for index in piece.over if index.attr in node.indices]
+
+    def is_steady(node: Node) -> bool:
+        is_dear = node.op in (Op.REDUCE, Op.EINSUM) and not node.rank and node.indices <= free
+        return is_dear and node.loops < loops and all(is_size(x.args[0]) for x in own(node))
+
+    reached = walk.ordered(
+        piece.parts, lambda x: x.args if x.indices & levels and not is_steady(x) else ()
+    )
+    mapping = {index: index for index in piece.over}
+    for node in reached:
+        if node.indices & levels and is_steady(node):
+            mapping[node] = entry_of_own_table(node, own(node))
+    return piece.with_parts(supply.replaced(piece.parts, mapping))
 
 
 def _scattered(supply: Supply, table: Node, pieces: Sequence[Piece], live: Node) -> Node:

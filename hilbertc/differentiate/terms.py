@@ -69,6 +69,14 @@ def permuted(x: Node, places: Sequence[int]) -> Node:
     return build.broadcast(x, [x.shape[places.index(at)] for at in range(x.rank)], places)
 
 
+def entry_of_own_table(node: Node, indices: Sequence[Node]) -> Node:
+    """Return a node as a read of the table of all its values over some indices."""
+    table = node
+    for index in reversed(indices):
+        table = build.tabulated(index, table)
+    return build.gather(table, build.TRUE, dict(enumerate(indices)))
+
+
 def greatest(x: Node) -> Node:
     while x.rank:
         x = apply(Op.MOST, x)

@@ -16,9 +16,11 @@ from hilbertc.differentiate.lifting import lifted
 from hilbertc.differentiate.pieces import Piece, inside, shared_condition
 from hilbertc.differentiate.scattering import joined, listed
 from hilbertc.differentiate.supply import Addition, Supply, active, result
-from hilbertc.differentiate.tapes import Rewinding, record
+from hilbertc.differentiate.tapes import Rewinding
 from hilbertc.differentiate.terms import entry_of_own_table, scaled, zeros
 from hilbertc.differentiate.transposes import sent_back
+from hilbertc.differentiate.turns import Sizes
+from hilbertc.differentiate.undoing import record
 from hilbertc.ir import build
 from hilbertc.ir.build import TRUE, apply
 from hilbertc.ir.derivatives import Rule
@@ -46,6 +48,7 @@ def cotangents(
 class _Reverse:
     def __init__(self, supply: Supply, activity: Activity, sources: Sequence[Node]) -> None:
         self._supply, self._activity = supply, activity
+        self._sizes: list[Sizes] = [{}]  # for each loop whose turn is being reversed
         self.received: dict[Node, list[Piece]] = {source: [] for source in sources}
 
     def send(self, ledger: Ledger, node: Node, piece: Piece) -> None:
@@ -114,8 +117,10 @@ class _Reverse:
         if loop.is_fixed_point:
             self._through_fixed_point(ledger, node, positions, lasts)
             return
-        rewinding = Rewinding(self._supply, loop)
+        rewinding = Rewinding(self._supply, loop, self._sizes[-1])
+        self._sizes.append(rewinding.sizes)
         turn, state, has_gaps = self._through_turn(ledger, rewinding, loop, positions, lasts)
+        self._sizes.pop()
         records = self._recorded(ledger, turn, rewinding, state)
         for x in list(turn.pieces):
             following = turn.take(x)

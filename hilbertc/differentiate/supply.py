@@ -27,6 +27,7 @@ class Supply:
         self.has_quick_loops = has_quick_loops
         self.names = dict(function.names)
         self.loop_spans = dict(function.loop_spans)
+        self.restored: dict[Node, Node] = {}  # for a table, the equal one that a rewinding leaves
         nodes = walk.ordered(function.roots)
         used = [number for node in nodes for number in (*node.loops, *node.indices)]
         used += [node.attr.id for node in nodes if node.op == Op.LOOP]

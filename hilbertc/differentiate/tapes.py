@@ -2,7 +2,8 @@
 
 The backward turn recomputes what it needs from the values that the loop carried, so those are
 taped. A table that a turn only updates is not: the tape holds the cells that were overwritten, and
-the backward loop starts from the last table and puts them back.
+the backward loop starts from the last table and puts them back. That goes for the updates of an
+inner loop too.
 
 A tape's length is a size, so it must be known before the loop, and before any loop around it. Where
 no bound is, the tape is a window of fixed length, and the loop is run again up to the end of each
@@ -12,7 +13,6 @@ window, from the last window to the first.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hilbertc.differentiate.ceilings import ceiling
 from hilbertc.differentiate.pieces import inside
 from hilbertc.differentiate.supply import (
     Addition,
@@ -23,16 +23,14 @@ from hilbertc.differentiate.supply import (
     moved,
     result,
 )
-from hilbertc.differentiate.terms import zeros
+from hilbertc.differentiate.turns import Sizes, inner_sizes, tape_size, turns_of
+from hilbertc.differentiate.undoing import changes_of, held_as, record
 from hilbertc.ir import build, walk
-from hilbertc.ir.build import ONE, TRUE, ZERO, apply, const
-from hilbertc.ir.nodes import Kind, Loop, Node
-from hilbertc.ir.operands import Scatter
+from hilbertc.ir.build import ONE, ZERO, apply, const
+from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import Op
 
 _WINDOW = 256
-# A loop that may stop early is given a tape for all its turns only if they are this few.
-_MODEST_COUNT = 4096
 
 
 class Rewinding:
@@ -42,10 +40,12 @@ class Rewinding:
     as values of a new loop, `id`. Its `turn` counts as the loop's own counter did.
     """
 
-    def __init__(self, supply: Supply, loop: Loop) -> None:
+    def __init__(self, supply: Supply, loop: Loop, sizes: Sizes) -> None:
+        """`sizes` are those of the loop around this one, if that is being run backwards."""
         self._supply, self._loop = supply, loop
-        self._turns = _turns_of(supply, loop)
-        self.size = _tape_size(loop, self._turns)
+        self._turns = turns_of(supply, loop)
+        self.size = tape_size(loop, self._turns) or sizes.get(loop.id)
+        self.sizes = {**sizes, **inner_sizes(supply, loop)}
         self.id = supply.loop_id(loop.id)
         self.turn = apply(Op.COUNTER, self._turns, attr=self.id)
         self._copies = {x: moved(x, self.id, x.args) for x in (*loop.variables, active(loop.id))}
@@ -63,9 +63,23 @@ class Rewinding:
 
     def _needed(self, state: Sequence[Addition]) -> list[int]:
         """Return the position of each of the loop's variables that the backward turn reads."""
-        nexts = [following for _, _, following in state]
-        read = set(walk.ordered(nexts, lambda x: x.args if self.id in x.loops else ()))
+        read = self._read_by(state)
         return [at for at, x in enumerate(self._loop.variables) if self._copies[x] in read]
+
+    def _read_by(self, state: Sequence[Addition]) -> set[Node]:
+        nexts = [following for _, _, following in state]
+        return set(walk.ordered(nexts, lambda x: x.args if self.id in x.loops else ()))
+
+    def _rewound(self, table: Node, state: Sequence[Addition]) -> Node | None:
+        """Return a table as an inner loop of the backward turn leaves it, once run and rewound.
+
+        To carry that rather than the table itself spares a copy in every turn.
+        """
+        rewound = self._supply.restored.get(table)
+        if not rewound or rewound.args[0] not in self._read_by(state):
+            return None
+        is_here = any(rewound.loops <= x.loops and rewound.indices <= x.indices for *_, x in state)
+        return rewound if is_here else None
 
     def _by_windows(
         self, live: Node, needed: list[int], state: Sequence[Addition]
@@ -97,29 +111,30 @@ class Rewinding:
         """Tape the turns of `loop` from `start` to `stop`, its end, and go back over them."""
         supply = self._supply
         recalled: dict[Node, Node] = {}
-        state = list(state)
+        tables: dict[Node, Addition] = {}
         if needed:
             assert size
-            recalled, tables = self._recalled(loop, start, size, needed)
-            state += tables
+            recalled, tables = self._recalled(loop, start, size, needed, state)
+        state = [*state, *tables.values()]
         back = counted_loop(self.id, f"{loop.name}, backwards", live, _less(stop, start))
         turn = apply(Op.MAX, apply(Op.SUB, apply(Op.SUB, stop, ONE), back.counter), ZERO)
         nexts = supply.replaced([following for _, _, following in state], recalled)
         nexts = supply.replaced(nexts, {self.turn: turn})
         state = [(x, first, new) for (x, first, _), new in zip(state, nexts, strict=True)]
         node = build.loop(extended(back, state))
+        if live is self._loop.live and start is ZERO:
+            supply.restored |= {first: result(node, x) for first, (x, _, _) in tables.items()}
         return {variable: result(node, variable) for variable, _, _ in state}
 
     def _recalled(
-        self, loop: Loop, start: Node, size: Node, needed: list[int]
-    ) -> tuple[dict[Node, Node], list[Addition]]:
-        """Return how the backward turn gets what it reads, and the tables that it restores."""
+        self, loop: Loop, start: Node, size: Node, needed: list[int], state: Sequence[Addition]
+    ) -> tuple[dict[Node, Node], dict[Node, Addition]]:
+        """Return how the backward turn gets what it reads, and by first value what it restores."""
         supply = self._supply
-        writes = {at: _writes(loop.variables[at], loop.nexts[at]) for at in needed}
-        saved = [loop.variables[at] for at in needed if not writes[at]]
-        for write in (Scatter.of(node) for chain in writes.values() for node in chain):
-            places = (write.ok, *write.indices.values())
-            saved += [_overwritten(write), *(x for x in places if _reads_state(x, loop))]
+        changes = {at: changes_of(supply, loop, at, self.sizes) for at in needed}
+        saved = [loop.variables[at] for at in needed if not changes[at]]
+        for change in (each for chain in changes.values() for each in chain):
+            saved += [x for x in change.notes if _reads_state(x, loop)]
         tapes = {x: self._tape(loop, x, start, size) for x in dict.fromkeys(saved)}
         taped = build.loop(extended(loop, list(tapes.values())))
         copies = self._copies | {loop.counter: self.turn}
@@ -131,68 +146,24 @@ class Rewinding:
             read = build.gather(result(taped, tapes[x][0]), inside(row, [size]), row)
             return supply.named(held_as(read, x), "{}", x)
 
-        recalled, tables = {}, []
-        for at, chain in writes.items():
+        recalled, tables = {}, {}
+        for at, chain in changes.items():
             variable = loop.variables[at]
             if not chain:
                 recalled[copies[variable]] = recall(variable)
                 continue
             table = last = supply.named(supply.variable(self.id, variable.shape), "{}", variable)
-            for node in chain:
-                recalled[recall(node)] = table
-                write = Scatter.of(node)
-                indices = {axis: recall(index) for axis, index in write.indices.items()}
-                ok = build.both([recall(write.ok), inside(indices, table.shape)])
-                table = build.scatter(table, ok, recall(_overwritten(write)), indices, adds=False)
+            for change in chain:
+                recalled[recall(change.table)] = table
+                table = change.undone(table, [*map(recall, change.notes)], active(self.id))
             recalled[copies[variable]] = table
-            tables.append((last, result(taped, variable), table))
+            earlier = self._rewound(copies[variable], state) or table
+            tables[loop.firsts[at]] = last, result(taped, variable), earlier
         return recalled, tables
 
     def _tape(self, loop: Loop, x: Node, start: Node, size: Node) -> Addition:
         tape = self._supply.variable(loop.id, (size, *x.shape))
         return record(self._supply.named(tape, "{}_tape", x), _less(loop.counter, start), x)
-
-
-def record(tape: Node, row: Node, x: Node) -> Addition:
-    """Return a variable that starts as zeros, and has x written into a row in each turn."""
-    written = build.scatter(tape, inside({0: row}, tape.shape), x, {0: row}, adds=False)
-    return tape, zeros(tape.shape), written
-
-
-def held_as(read: Node, like: Node) -> Node:
-    """Return what was read from a tape of reals as the kind of value that was written."""
-    if like.kind is Kind.WHOLE:
-        return apply(Op.TRUNC, read)
-    return build.mask(read) if like.kind is Kind.MASK else read
-
-
-def _turns_of(supply: Supply, loop: Loop) -> Node:
-    """Return how many turns a loop makes if it is live."""
-    if loop.go is TRUE and loop.is_counted:
-        return loop.count if loop.count.low >= 0 else apply(Op.MAX, loop.count, ZERO)
-    turns = supply.variable(loop.id, ())
-    supply.names[turns] = "turns"
-    counting = extended(loop, [(turns, ZERO, apply(Op.ADD, turns, ONE))])
-    return apply(Op.NATURAL, result(build.loop(counting), turns))
-
-
-def _tape_size(loop: Loop, turns: Node) -> Node | None:
-    if loop.is_counted and (loop.count.high <= _MODEST_COUNT or loop.count.op == Op.SIZE):
-        return ceiling(loop.count)
-    return ceiling(turns)
-
-
-def _writes(variable: Node, following: Node) -> list[Node]:
-    """Return the updates that make a table's next value, the last first, if that is all it gets."""
-    chain = []
-    while following.op == Op.SCATTER and Scatter.of(following).indices:
-        chain.append(following)
-        following = Scatter.of(following).table
-    return chain if following is variable else []
-
-
-def _overwritten(write: Scatter) -> Node:
-    return build.gather(write.table, write.ok, write.indices)
 
 
 def _reads_state(x: Node, loop: Loop) -> bool:

@@ -45,6 +45,25 @@ CASES = {
           let q[ids[t], 1] += a · (w[t, 0] − q[ids[t], 1]) in
           (q, total + ln(sum(exp(logits))) − logits[1])
         in total""",
+    "a table in nested loops": """let (q, total) ≔ loop q ≔ m, total ≔ 0 for e < 3 do
+          let before ≔ q[e, 0] in
+          let (q, total) ≔ loop q ≔ q, total ≔ total for t < K while t < 2 + q[e, 1] do
+            let q[ids[t], 1] += a · sin(q[e, 1] · w[t, e]) in
+            let q[2] ≔ cos(q[ids[t]] · x) in (q, total + q[2, 1]²)
+          in let q[e, 1] ≔ before · q[2, 2] in (q, total · before)
+        in total + sum(sum(q²))""",
+    "a table three loops deep": """sum(sum(loop q ≔ m for e < 2 do loop q ≔ q for i < N do
+        loop q ≔ q for j < i + 1 do let q[i, j] ≔ sin(q[j, e] · x[j] + q[i, j] · a) in q))""",
+    "a table tried out in a sum": """sum(sum(loop q ≔ m for e < 3 do
+        let tried(k) ≔
+          (loop q ≔ q for t < 2 do let q[t, e] ≔ sin(q[e, t] · w[k, t] · a) in q)[1, e] in
+        let q[e, 0] += sum(tried(k) for k < K) · x[e] in q))""",
+    "episodes of any length": """let (q, s) ≔ loop q ≔ m, s ≔ a for e < 3 do
+          let (q, s, u) ≔ loop q ≔ q, s ≔ s, u ≔ 1 while u < 3 + 4 · e do
+            let s ≔ loop s ≔ s + 3 while s > 1 do s · x[0] − 0.3 in
+            let q[e, 1] += sin(q[1, e] · s) in (q, s + q[e, 1], u · 2)
+          in (q, s)
+        in s + q[2, 1]""",
     "a carried index": """let (i, j, s) ≔ loop i ≔ 0, j ≔ −1, s ≔ a for t < K do
         (i, max(if s > 0 then j else 2, i), sin(s · x[j]) − m[j, i]) in s""",
     "a branch in a loop": """loop s ≔ a for t < K do

@@ -130,6 +130,8 @@ class _Reverse:
         steady = {x: first for x, first, following in state if following is x}
         state = [each for each in state if each[0] not in steady]
         nexts = self._supply.replaced([following for _, _, following in state], steady)
+        restored = self._supply.restored
+        restored |= zip(restored, self._supply.replaced([*restored.values()], steady), strict=True)
         carried = [(x, first, new) for (x, first, _), new in zip(state, nexts, strict=True)]
         finals = steady | rewinding.run(when, carried)
         for at, (variable, gaps) in zip(positions, has_gaps.items(), strict=True):

@@ -26,12 +26,18 @@ def tabulate(context: Context, terms: tree.Comprehension, index: Node, row: Tens
 def _for_every(live: Node, index: Node, effects: Sequence[Node]) -> Iterator[Node]:
     """Yield the effects of a `for`. Those that do not read its index come first, and run once."""
     has_any = build.apply(Op.LT, build.ZERO, index.args[0])
-    for effect in (each for each in effects if index.attr not in each.indices):
-        if effect.op == Op.LOOP:  # which was made with that condition
-            yield effect
-        else:
-            yield build.rebuilt(effect, [build.both([effect.args[0], has_any]), *effect.args[1:]])
+    yield from (_provided(has_any, each) for each in effects if index.attr not in each.indices)
     yield build.every(live, index, (each for each in effects if index.attr in each.indices))
+
+
+def _provided(condition: Node, effect: Node) -> Node:
+    """An `every` may be run where its own condition fails, so each effect in it has one too."""
+    if effect.op == Op.LOOP:  # which was made with that condition
+        return effect
+    live, *rest = effect.args
+    if effect.op == Op.EVERY:
+        rest[1:] = [_provided(condition, each) for each in rest[1:]]
+    return build.rebuilt(effect, [build.both([live, condition]), *rest])
 
 
 def expand(

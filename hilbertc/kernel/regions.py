@@ -78,6 +78,7 @@ def _interface(
 ) -> Kernel:
     """Give the lowering all that a region reads from outside, and return an empty kernel."""
     given = list(dict.fromkeys(x for owner in owners for x in invariants(owner, policy, True)))
+    given = [x for x in given if x.op != Op.LOOP]  # one that only makes checks has been run
     function, known = lowering.out.function, lowering.out.known
     lengths = {size for node in graph.ordered(owners) for size in node.shape}
     sizes: dict[Node, Variable] = {}

@@ -176,3 +176,17 @@ def bounded(k, top, n) ≔ bounded(k − 1, top, require(k ≤ top, n + 1, "even
 -- > tested(2, 2) raises "2 is too far"
 -- > tested(0, 0) raises "0 is too far"
 fn tested(n, limit) ↦ loop k ≔ 0 while require(k < limit, k, "{} is too far", k) < n do k + 1
+
+-- With no terms, an inner `for` makes no check, even beside another pass over its range.
+-- > unreached([1, -2], 0) gives (0, 5)
+-- > unreached([1, -2], 1) raises "negative"
+fn unreached(x: Tensor[N], n) ↦
+  (sum(require(x[j] > 0, x[j], "negative") for i < n, j < N),
+   sum((loop y ≔ x[j] for t < 1 do y²) for j < N))
+
+-- A loop that only makes checks, and is the same for each entry.
+-- > onlyChecks([1, 2], [3, 4]) gives [4, 9]
+-- > onlyChecks([1, 2], [3, -4]) raises "negative"
+fn onlyChecks(x: Tensor[N], y: Tensor[M]) ↦
+  [require(x[i] > 0, (x[i] + 1)², "first") + (loop z ≔ 0 for e in y do require(e > 0, z, "negative"))
+   for i < N]

@@ -770,6 +770,12 @@ def _add_at(
             indices = cells if isinstance(cells, tuple) else (cells,)
             shape = np.broadcast(*indices).shape + table.shape[len(indices) :]
             value = np.asarray(value, table.dtype)  # or it is thirty times slower
-            np.add.at(table, cells, np.broadcast_to(value, shape))
+            value = np.broadcast_to(value, shape)
+            if table.ndim > 1 and not isinstance(cells, tuple):
+                # It is quick only for single numbers.
+                row = np.arange(math.prod(table.shape[1:]))
+                cells = np.add.outer(cells * row.size, row).ravel()
+                table, value = table.reshape(-1), value.ravel()
+            np.add.at(table, cells, value)
         else:
             table[cells] += value

@@ -131,7 +131,8 @@ class _Round:
     def _reversed(self, value: Node, requests: list[_Request]) -> dict[Node, Node]:
         rows = self._positions(value)
         seed = Piece(ONE, indices=dict(enumerate(rows)))
-        found = cotangents(self._supply, [(value, seed)], [x.source for x in requests])
+        sources = [x.source for x in requests]
+        found = cotangents(self._supply, Activity([value], sources), [(value, seed)], sources)
         return {
             x.node: self._supply.named(_tabulated(rows, each), "by_{}", x.source)
             for x, each in zip(requests, found, strict=True)

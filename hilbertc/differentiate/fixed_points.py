@@ -10,6 +10,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from hilbertc.differentiate.activity import Activity
 from hilbertc.differentiate.supply import Supply, active, counted_loop, extended, result
 from hilbertc.differentiate.terms import greatest, masked
 from hilbertc.ir import build
@@ -28,18 +29,30 @@ class Equation:
     loop: Loop
     unknowns: list[Node]
     images: list[Node]
+    found: list[Node]  # all the loop's results
+
+    def activity(self) -> Activity:
+        """Return how the images change with the unknowns alone."""
+        activity = Activity(self.images, self.unknowns)
+        # A loop inside f shares its variables with its original, which seems to change these.
+        activity.hold(self.found)
+        return activity
 
 
 def equation_of(supply: Supply, node: Node, positions: Sequence[int]) -> Equation:
     """Return the equation for some of the values that a fixed point's loop carries."""
     loop = Loop.of(node)
-    mapping = {variable: result(node, variable) for variable in loop.variables}
+    found = [result(node, variable) for variable in loop.variables]
+    mapping = dict(zip(loop.variables, found, strict=True))
     for variable in (loop.variables[at] for at in positions):
         mark = apply(Op.MARK, TRUE, mapping[variable], attr=("unknown", -supply.number()))
         mapping[variable] = supply.named(mark, "{}", variable)
     unknowns = [mapping[loop.variables[at]] for at in positions]
     mapping |= {active(loop.id): loop.live, loop.counter: build.ZERO}
-    return Equation(loop, unknowns, supply.replaced([loop.nexts[at] for at in positions], mapping))
+    # The loop has stopped there, but any loop inside f must run once more.
+    mapping |= dict.fromkeys(build.conjuncts(loop.go), TRUE)
+    images = supply.replaced([loop.nexts[at] for at in positions], mapping)
+    return Equation(loop, unknowns, images, found)
 
 
 def solved(

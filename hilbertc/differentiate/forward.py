@@ -92,7 +92,7 @@ class Forward:
 
         def linear_part(tangents: Sequence[Node]) -> list[Node]:
             seeds = {x: Change(t, True) for x, t in zip(equation.unknowns, tangents, strict=True)}
-            inner = Forward(self._supply, Activity(equation.images, seeds), seeds, self._form)
+            inner = Forward(self._supply, equation.activity(), seeds, self._form)
             return [inner.of(image) for image in equation.images]
 
         constants = [change.value for change in held]

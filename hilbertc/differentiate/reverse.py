@@ -34,10 +34,10 @@ _DEAR = frozenset({Op.REDUCE, Op.EINSUM, Op.CHAIN, Op.SOLVE, Op.RESULT})
 
 
 def cotangents(
-    supply: Supply, seeds: Sequence[tuple[Node, Piece]], sources: Sequence[Node]
+    supply: Supply, activity: Activity, seeds: Sequence[tuple[Node, Piece]], sources: Sequence[Node]
 ) -> list[Node]:
     """Return the cotangent of each source, given those of some nodes computed from them."""
-    reverse = _Reverse(supply, Activity([node for node, _ in seeds], sources), sources)
+    reverse = _Reverse(supply, activity, sources)
     ledger = Ledger(supply)
     for node, piece in seeds:
         reverse.send(ledger, node, piece)
@@ -209,7 +209,7 @@ class _Reverse:
                 (y, Piece(w, has_gaps=has_gaps))
                 for y, w in zip(equation.images, weights, strict=True)
             ]
-            return cotangents(self._supply, seeds, equation.unknowns)
+            return cotangents(self._supply, equation.activity(), seeds, equation.unknowns)
 
         constants = [last.value for last in lasts]
         weights = fixed_points.solved(self._supply, equation, constants, linear_part, "by_{}")

@@ -77,6 +77,9 @@ CASES = {
     "a pair's fixed point": """let (u, v) ≔ fixedPoint(
           pair ↦ let (u, v) ≔ pair in (cos(sum(v)) · 0.3 · a, x · u + 0.1), (0, x), 1e-13)
         in u + v[1]""",
+    "loops in a fixed point": """sum(fixedPoint(v ↦
+        let u ≔ loop u ≔ v for t < 2 do sin(u · w[t] + a) / 2 in
+        fixedPoint(y ↦ x + u / 2 + cos(y · m[0, 1]) / 4, u, 1e-14), x, 1e-13)²)""",
     "a Hessian": "∂ sum(x³ · a + times(m, x)²) / ∂ x",
     "through a tape": "sum((∂ sum(loop v ≔ x for t < K do sin(v · w[t] + a)) / ∂ x)²)",
     "through a descent": "sum(loop v ≔ x for t < 3 do v − a · ∂ sum(sin(times(w, v))) / ∂ v)",

@@ -80,6 +80,13 @@ def test_a_ridge_logistic_fit_moves_with_its_penalty(way):
     assert_same(the(text, way)(x, y, 2), (w, -np.linalg.solve(hessian, w)), 1e-8)
 
 
+def test_a_search_may_hold_another():
+    text = """fn f(a) ↦ let root ≔ rootOf(x ↦ rootOf(y ↦ y³ − x, 1, 1e-13) − a, 1, 1e-11) in
+        let best ≔ minimised(x ↦ (fixedPoint(v ↦ x + v / 2, 0, 1e-14) − a)², 0, 1e-9) in
+        (root, ∂ root / ∂ a, best, ∂ best / ∂ a)"""
+    assert_same(the(text)(2), (8, 12, 1, 0.5), 1e-7)
+
+
 def test_a_minimum_need_not_be_isolated():
     text = """fn f(counts: Tensor[N]) ↦
         softmax(minimised(x ↦ sum(counts · (logSumExp(x) − x)), zeros(counts), 1e-9))"""

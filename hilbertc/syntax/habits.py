@@ -169,6 +169,43 @@ _FUNCTIONS = [
     _Habit(r"let \w+ \(", r"\)", "a function needs a parameter", "write `let name ≔ e in …`"),
 ]
 
+_DERIVATIVES = [
+    _Habit(
+        "∂",
+        r"[²³^]",
+        "`∂` has no powers",
+        "nest it, as in `∂ (∂ e / ∂ x) / ∂ x`",
+    ),
+    _Habit(
+        r"/ ∂ \w+",
+        r"\[",
+        "a derivative is taken by a whole name",
+        "index the result, as in `(∂ e / ∂ x)[i]`",
+        code="H213",
+    ),
+    _Habit(
+        r"/ ∂ \w+",
+        r"[²³^(]",
+        "a derivative is taken by a name",
+        "bind one with `let`, or put the derivative in parentheses: `(∂ e / ∂ x)²`",
+        code="H213",
+    ),
+    _Habit(
+        "/ ∂",
+        r"[(\[\d]",
+        "a derivative is taken by a name",
+        "bind one first, as in `let p ≔ (x, y) in …`, and compute e from that name",
+        code="H213",
+    ),
+    _Habit(
+        r"(?<!/ )∂ [^∂]+",
+        r"[-−+·*]",
+        "`∂` takes one factor",
+        "use parentheses, as in `∂ (a · x + b) / ∂ x`",
+        "SLASH",
+    ),
+]
+
 _OTHERS = [
     _Habit("", r"(elseif|elsif)\b", "a further case takes two words", "write `else if`"),
     _Habit("", r"\.[*/^]", "every operator works entry by entry", "drop the `.`"),
@@ -201,7 +238,7 @@ def recognised(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Co
     """Explain the last of some tokens, which the grammar refused, if a known habit put it there."""
     start = tokens[-1].start_pos or 0
     before, rest = _outline(tokens[-_MOST_READ:-1]), source.text[start : start + _MOST_READ]
-    for habit in (*_LOOPS, *_RANGES, *_UPDATES, *_FUNCTIONS, *_OTHERS, *_MISSING):
+    for habit in (*_LOOPS, *_RANGES, *_UPDATES, *_FUNCTIONS, *_DERIVATIVES, *_OTHERS, *_MISSING):
         if (
             (not habit.awaited or habit.awaited in accepts)
             and re.match(habit.found, as_code(rest))

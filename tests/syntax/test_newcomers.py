@@ -90,6 +90,13 @@ MISTAKES = [
     ("let g ≔ ⟦loop g ≔ exp for t < T do y ↦ g(y)⟧ in g(x)", "H306", "would change"),
     ("[⟦exp⟧ for i < n]", "H306", "cannot hold functions"),
     (HANDED + "fn f(x) ↦ h(⟦sum⟧, x)", "H201", "(x) ↦ sum(x)"),
+    # Derivatives
+    ("∂⟦²⟧ n³ / ∂ n²", "H109", "∂ (∂ e / ∂ x) / ∂ x"),
+    ("∂ sum(x) / ∂ x⟦[⟧0]", "H213", "(∂ e / ∂ x)[i]"),
+    ("∂ n³ / ∂ n⟦²⟧", "H213", "parentheses"),
+    ("∂ (n · T) / ∂ ⟦(⟧n, T)", "H213", "let p ≔ (x, y)"),
+    ("∂ n ⟦·⟧ T / ∂ n", "H109", "one factor"),
+    ("∂ sum(x) ⟦+⟧ T / ∂ n", "H109", "one factor"),
     # The rest
     ("⟦zeros(3, 4)⟧", "H201", "[0 for i < 3, j < 4]"),
     ("⟦ones((N, N))⟧", "H201", "[1 for i < N, j < N]"),

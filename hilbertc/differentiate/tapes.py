@@ -111,7 +111,7 @@ class Rewinding:
         """Tape the turns of `loop` from `start` to `stop`, its end, and go back over them."""
         supply = self._supply
         recalled: dict[Node, Node] = {}
-        tables: dict[Node, Addition] = {}
+        tables: dict[int, Addition] = {}
         if needed:
             assert size
             recalled, tables = self._recalled(loop, start, size, needed, state)
@@ -123,13 +123,13 @@ class Rewinding:
         state = [(x, first, new) for (x, first, _), new in zip(state, nexts, strict=True)]
         node = build.loop(extended(back, state))
         if live is self._loop.live and start is ZERO:
-            supply.restored |= {first: result(node, x) for first, (x, _, _) in tables.items()}
+            supply.restored |= {loop.firsts[at]: result(node, x[0]) for at, x in tables.items()}
         return {variable: result(node, variable) for variable, _, _ in state}
 
     def _recalled(
         self, loop: Loop, start: Node, size: Node, needed: list[int], state: Sequence[Addition]
-    ) -> tuple[dict[Node, Node], dict[Node, Addition]]:
-        """Return how the backward turn gets what it reads, and by first value what it restores."""
+    ) -> tuple[dict[Node, Node], dict[int, Addition]]:
+        """Return how the backward turn gets what it reads, and by position the tables restored."""
         supply = self._supply
         changes = {at: changes_of(supply, loop, at, self.sizes) for at in needed}
         saved = [loop.variables[at] for at in needed if not changes[at]]
@@ -158,7 +158,7 @@ class Rewinding:
                 table = change.undone(table, [*map(recall, change.notes)], active(self.id))
             recalled[copies[variable]] = table
             earlier = self._rewound(copies[variable], state) or table
-            tables[loop.firsts[at]] = last, result(taped, variable), earlier
+            tables[at] = last, result(taped, variable), earlier
         return recalled, tables
 
     def _tape(self, loop: Loop, x: Node, start: Node, size: Node) -> Addition:

@@ -64,6 +64,9 @@ CASES = {
             let q[e, 1] += sin(q[1, e] · s) in (q, s + q[e, 1], u · 2)
           in (q, s)
         in s + q[2, 1]""",
+    "two tables that start alike": """let (p, q) ≔ loop p ≔ x, q ≔ x for t < K do
+          let p[ids[t]] += sin(p[0] · q[1]) in let q[1] ≔ a · cos(q[ids[t]] · p[2]) in (p, q)
+        in sum(p · q)""",
     "a carried index": """let (i, j, s) ≔ loop i ≔ 0, j ≔ −1, s ≔ a for t < K do
         (i, max(if s > 0 then j else 2, i), sin(s · x[j]) − m[j, i]) in s""",
     "a branch in a loop": """loop s ≔ a for t < K do

@@ -58,7 +58,7 @@ class Derivatives(Functions):
         if len(self._by) < 2 and len(shape) < 2 and self.chance(10):
             return self._by_new_name(shape, depth - 1)
         if self.chance(2):
-            return self._fixed_point(shape, depth - 1)
+            return self.pick([self._fixed_point, self._any_fixed_point])(shape, depth - 1)
         if self.chance(25):
             return self.pick([self._unary, self._binary])(shape, depth - 1)
         return super().value(shape, depth)
@@ -142,6 +142,27 @@ class Derivatives(Functions):
 
         text = f"(let {name} ≔ {{}} in fixedPoint(y ↦ sin(y + {name}) / 3, {name}, 1e-14))"
         return applied(text, settled, [shift], shape)
+
+    def _any_fixed_point(self, shape, depth):
+        """Return the fixed point of a random function, scaled down until it should contract."""
+        shift = binary(ADD, self.number(shape, 0), self.parameter(shape), shape)
+        point = variable(self.name("v"), shape)
+        self._by.append([point])
+        with self.seeing([point]):
+            body = enclosed(self.block(1, depth + 1, lambda: self.number(shape, depth + 1)))
+        self._by.pop()
+
+        def run(env):
+            start = y = number(shift.run(env))
+            for _ in range(12):
+                reference.spend(env)
+                y, last = start + np.sin(number(body.run(env | {point.text: y}))) / 200, y
+                if np.all(np.abs(y - last) <= 1e-14):
+                    return y
+            raise Unspecified
+
+        image = f"{shift.text} + sin({body.text}) / 200"
+        return Term(f"fixedPoint({point.text} ↦ {image}, {shift.text}, 1e-13)", run, shape)
 
 
 def _slope(value, env, moves):

@@ -43,8 +43,9 @@ def _reread(loop: For, code: Code, around: tuple[For, ...]) -> Iterator[Buffer]:
             is_own = each.at[:1] == (loop.variable,) and loop.variable not in each.at[1:]
             if is_own and is_swept and 1 < len(each.at) == len(set(each.at)) <= len(around):
                 yield each.buffer
-        if isinstance(statement, For):
-            yield from _reread(loop, statement.body, (*around, statement))
+        inside = (*around, statement) if isinstance(statement, For) else around
+        for block in walk.blocks_of(statement):
+            yield from _reread(loop, block, inside)
 
 
 def _copied(table: Buffer, position: Variable, row: Buffer) -> tuple[Statement, ...]:

@@ -133,6 +133,17 @@ def _apart(_context: Any, x: Any) -> Any:
 
 
 @_intrinsic
+def _length(_context: Any, size: Any) -> Any:
+    """Return a size. One that comes as a tuple of that length is a constant to LLVM."""
+
+    def generate(_: Any, __: Any, ___: Any, arguments: Any) -> Any:
+        is_fixed = isinstance(size, numba.types.BaseTuple)
+        return _llvm.IntType(64)(len(size)) if is_fixed else arguments[0]
+
+    return numba.int64(size), generate
+
+
+@_intrinsic
 def _shaped(_context: Any, array: Any, shape: Any) -> Any:
     """Restate an array's shape, so that LLVM sees which sizes are constant or equal."""
 

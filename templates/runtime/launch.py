@@ -66,6 +66,24 @@ def _scratch(room: _Room, aligned: bool) -> _Value:
         return np.empty((0,) * len(shape), dtype)
 
 
+# For each kernel, the short lengths that this process has machine code for.
+_FIXED: dict[Any, list[list[Any]]] = {}
+
+
+def _fixed(kernel: Any, lengths: list[int]) -> list[Any]:
+    """Give short loops constant lengths, as `_length` reads them, so that LLVM unrolls them.
+
+    That changes no result, but takes new machine code, so a kernel gets two such forms
+    at most.
+    """
+    form = [(0,) * length if 0 < length <= 8 else length for length in lengths]
+    key = [isinstance(each, tuple) and each for each in form]
+    known = _FIXED.setdefault(kernel, [])
+    if any(key) and key not in known and len(known) < 2:
+        known.append(key)
+    return form if key in known else lengths
+
+
 def _has_large_turns(batch: tuple[int, ...], work: float, serial: float) -> bool:
     """Return whether threads gain more within a turn of a loop than among its instances.
 
@@ -161,6 +179,7 @@ def _launch(
     group: int = 1,
     abreast: _Abreast | None = None,
     sizes: Sequence[int] = (),
+    inner: Sequence[int] = (),
     inputs: Sequence[tuple[_Value, int, Any]] = (),
     samplers: Sequence[tuple[_Value, int]] = (),
     prepare: Any = None,
@@ -173,8 +192,9 @@ def _launch(
 ) -> list[_Value]:
     """Run a kernel on every instance of a batch, each about `work` operations.
 
-    A kernel with a `count` of independent entries runs parts of it, in whole groups. Inputs
-    arrive contiguous, read-only and with one batch axis, so one signature serves every call.
+    A kernel with a `count` of independent entries runs parts of it, in whole groups.
+    `inner` are the sizes that bound its inner loops. Inputs arrive contiguous, read-only
+    and with one batch axis, so that their layout never calls for new machine code.
     """
     instances = math.prod(batch)
     if not (instances and _any(live)):  # then nothing need be compiled
@@ -186,8 +206,16 @@ def _launch(
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
         flat.append((prepare(array, instances * turns), own))
-    owns, given = [own for _, own in flat], [*map(int, sizes)]
+    owns = [own for _, own in flat]
     work, parts, is_long = 0 if reporter else work, 1, guessed or work > 100_000
+    is_large = instances * work > 300_000
+    if abreast and abreast.pays(instances, owns):
+        kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch
+        layout, work = abreast.rows(batch, owns), work / 4
+    else:
+        layout = _layout(batch, *owns)
+    lengths = [*map(int, inner)]
+    given = [*map(int, sizes), *(_fixed(kernel, lengths) if is_large else lengths)]
     if count is not None:
         parts = _parts(int(count), group, work * 16 if guessed else work, outputs)
         given, group = [parts, *given], 1
@@ -198,11 +226,6 @@ def _launch(
         for shape, dtype, *join in outputs
     ]
     given += [array for array, _ in flat] + results
-    if abreast and abreast.pays(instances, owns):
-        kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch
-        layout, work = abreast.rows(batch, owns), work / 4
-    else:
-        layout = _layout(batch, *owns)
     watch = np.array([instances * parts])
 
     def new_worker(apart: bool) -> _Worker:

@@ -173,11 +173,13 @@ _TWINS = {
     "_apart": lambda x: x,
     "_uint": lambda x: int(x) % 2**64,  # as machine integers wrap round
     "_refuel": lambda watch, first: 2**26 if first < watch[0] else 0,
+    "_length": lambda size: len(size) if isinstance(size, tuple) else size,
     "_shaped": _shaped,
     "_copy": _copy,
     "_call_at": _call_at,
     "_lanes": lambda first, width: first + np.arange(width),
     "_vload": _vload,
+    "_vload_run": _vload,
     "_vstore": _vstore,
     "_vinsert": _vinsert,
     "_vrows": _vrows,

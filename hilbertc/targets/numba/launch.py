@@ -11,7 +11,7 @@ from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import choosing, walk
 from hilbertc.kernel.costs import counted_cost, searches
 from hilbertc.kernel.regions import Region, lower_region
-from hilbertc.kernel.statements import Call, For, Trace
+from hilbertc.kernel.statements import Call, Code, For, Kernel, Trace
 from hilbertc.plan.kernel_policy import KernelPolicy
 from hilbertc.plan.steps import Each, Repeat, defined
 from hilbertc.plan.unroll import Unrolling
@@ -81,14 +81,15 @@ class _Launch:
         self._several = region.abreast and KernelPrinter(
             region.abreast, self._checks, self._routines
         )
+        self._inner = inner_sizes(self._kernel, region.plain)
         outermost = (each for each in self._kernel.body if isinstance(each, For))
         self._group = max((each.step for each in outermost), default=1) if self._kernel.parts else 1
 
     def sources(self, name: str) -> list[str]:
         doorway = self._caller.function.name
-        found = [self._single.source(f"_{name}_kernel", doorway, self._group)]
+        found = [self._single.source(f"_{name}_kernel", doorway, self._group, self._inner)]
         if self._several:
-            found.append(self._several.source(f"_{name}_abreast", doorway, 1))
+            found.append(self._several.source(f"_{name}_abreast", doorway, 1, self._inner))
         return found
 
     def call(self, name: str) -> str:
@@ -96,7 +97,7 @@ class _Launch:
         cost, is_exact = counted_cost(self._region.plain, self._is_known)
         traces, owners = self._single.traces, defined(self._step)
         live = caller.conditions(Loop.of(owners[0]).live) if not kernel.parts else []
-        sizes = [terms.term(size) for size in kernel.sizes]
+        sizes = [terms.term(size) for size in kernel.sizes if size not in self._inner]
         for library, routines in map(ADDRESSES.__getitem__, self._routines):
             sizes += [call("_routine", repr(library), repr(each)) for each in routines]
         outputs = [
@@ -120,6 +121,7 @@ class _Launch:
             group=self._group if self._group > 1 else None,
             abreast=self._abreast(f"_{name}_abreast"),
             sizes=_listed(sizes),
+            inner=_listed([terms.term(size) for size in self._inner]),
             inputs=_listed([self._input(x) for x in kernel.inputs]),
             samplers=_listed([f"({terms.term(x.args[0])}, {x.rank})" for x in kernel.samplers]),
             prepare="_with_guides" if kernel.samplers else None,
@@ -176,6 +178,14 @@ class _Launch:
         first, *texts = trace.trace.attr
         values = (self._single.scratch.index(each) for each in trace.values)
         return repr([first, *(x for pair in zip(values, texts, strict=True) for x in pair)])
+
+
+def inner_sizes(kernel: Kernel, code: Code) -> list[Node]:
+    """Return the sizes that bound loops within loops, and are the same in every launch."""
+    loops = (each for each in walk.statements_in(code) if isinstance(each, For))
+    inner = (x for loop in loops for x in walk.statements_in(loop.body) if isinstance(x, For))
+    bounds = {each.stop for each in inner}
+    return [node for node, size in kernel.sizes.items() if size in bounds and not node.loops]
 
 
 def spelt_cost(cost: Mapping[tuple[Node, ...], int], terms: ArrayTerms) -> str:

@@ -1,5 +1,7 @@
 """A kernel as a Python function, for Numba."""
 
+from collections.abc import Collection
+
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
@@ -48,13 +50,16 @@ class KernelPrinter:
         self.optional: set[Buffer] = set()  # scratch that need exist only if a branch is taken
         self.traces: list[Trace] = []
 
-    def source(self, name: str, doorway: str, group: int) -> str:
+    def source(self, name: str, doorway: str, group: int, inner: Collection[Node]) -> str:
+        """Return the function. Its `inner` sizes come last, and may be constants."""
         kernel, parts = self._kernel, self._kernel.parts
-        sizes = [self._name(each) for each in kernel.sizes.values()]
+        sizes = [self._name(y) for x, y in kernel.sizes.items() if x not in inner]
+        lengths = [self._name(kernel.sizes[each]) for each in inner]
         given = [*kernel.inputs.values(), *(table for table, _ in kernel.samplers.values())]
         results = [each.buffer for each in kernel.outputs]
         arrays = {each: self._array_name(each) for each in (*given, *results)}
         with self._lines.apart() as shapes:
+            self._lines.add(*(f"{each} = _length({each})" for each in lengths))
             for buffer in self.scratch:
                 self._restate(self._name(buffer), self._name(buffer), buffer)
         with self._lines.apart() as body:
@@ -77,6 +82,7 @@ class KernelPrinter:
                 *(["parts"] if parts else []),
                 *sizes,
                 *(name for each in self._routines for name in ADDRESSES[each][1]),
+                *lengths,
                 *arrays.values(),
                 *map(self._name, self.scratch),
                 *(["report", "stop"] if self.traces else []),

@@ -18,12 +18,12 @@ from hilbertc.kernel.expressions import (
     Constant,
     Draw,
     Expression,
-    Lanes,
     Load,
     Variable,
     has_lanes,
     operands_of,
 )
+from hilbertc.kernel.runs import is_usually_run
 from hilbertc.kernel.statements import (
     Call,
     Code,
@@ -58,7 +58,7 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
     def access(each: Load | Store, scattered: float) -> float:
         if not any(map(has_lanes, each.at)):
             return 0.5
-        is_run = _is_run(each.at[-1], runs) and not any(map(has_lanes, each.at[:-1]))
+        is_run = is_usually_run(each.at[-1], runs) and not any(map(has_lanes, each.at[:-1]))
         return registers * (1 if is_run else scattered)
 
     def cost(value: Expression) -> float:
@@ -86,24 +86,13 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
     return own + sum(map(cost, walk.expressions_of(statement)))
 
 
-def _is_run(value: Expression, runs: Collection[Variable]) -> bool:
-    if isinstance(value, Apply) and value.op == Op.TRUNC:  # of an integer, as given
-        return _is_run(value.operands[0], runs)
-    if isinstance(value, Apply) and value.op in (Op.ADD, Op.SUB):
-        a, b = value.operands
-        if value.op == Op.ADD and not has_lanes(a):
-            a, b = b, a
-        return _is_run(a, runs) and not has_lanes(b)
-    return isinstance(value, Lanes) or (isinstance(value, Variable) and value in runs)
-
-
 def typical_cost(code: Code, width: int = 1, runs: set[Variable] | None = None) -> float:
     """Return the cost of some code if every length that is not known is a typical one."""
     runs, total = set() if runs is None else runs, 0.0
     for statement in code:
         total += own_cost(statement, width, runs)
         match statement:
-            case Let() if _is_run(statement.value, runs):
+            case Let() if is_usually_run(statement.value, runs):
                 runs.add(statement.variable)
             case If() if not any(isinstance(each, Fail) for each in statement.then):
                 then, otherwise = (typical_cost(x, width, runs) for x in walk.blocks_of(statement))

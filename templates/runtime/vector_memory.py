@@ -109,36 +109,68 @@ class _Cells:
         return self._builder.call(function, operands)
 
 
-def _loaded(cells: _Cells) -> Any:
+def _in_one_piece(cells: _Cells) -> Any:
+    zeros = _llvm.Constant(cells.offset.shaped(cells.stored), None)
+    lanes = cells.mask.spread(cells.offset.width).value
+    address, alignment = cells.run(), cgutils.int32_t(1)
+    return cells.masked("load", zeros.type, address, alignment, lanes, zeros)
+
+
+def _one_by_one(cells: _Cells) -> Any:
+    builder, width = cells.offset.builder, cells.offset.width
+    value = _llvm.Constant(cells.offset.shaped(cells.stored), None)
+    for lane, address in enumerate(cells.each()):
+        one = builder.load(address)
+        value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
+    return value
+
+
+def _in_one_piece_if_it_can(cells: _Cells) -> Any:
+    offset, builder = cells.offset, cells.offset.builder
+    if not offset.width:
+        return _one_by_one(cells)
+    steps = _llvm.Constant(offset.value.type, list(range(offset.width)))
+    strays = (offset != offset.lane(_WHOLE(0)) + offset.new(steps)) & cells.mask
+    result = cgutils.alloca_once(builder, offset.shaped(cells.stored))
+    with builder.if_else((strays.packed() == 0).value, likely=True) as (run, apart):
+        with run:
+            builder.store(_in_one_piece(cells), result)
+        with apart:
+            builder.store(_one_by_one(cells), result)
+    return builder.load(result)
+
+
+def _loaded(cells: _Cells, read: Any = _one_by_one) -> Any:
     builder = cells.offset.builder
-    shaped, width = cells.offset.shaped, cells.offset.width
-    value = _llvm.Constant(shaped(cells.stored), None)
-    if cells.is_run:
-        lanes = cells.mask.spread(width).value
-        value = cells.masked(
-            "load", value.type, cells.run(), cgutils.int32_t(1), lanes, value
-        )
-    else:
-        for lane, address in enumerate(cells.each()):
-            one = builder.load(address)
-            value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
+    value = _in_one_piece(cells) if cells.is_run else read(cells)
     if cells.is_mask:
         return builder.icmp_unsigned("!=", value, _llvm.Constant(value.type, None))
+    if cells.stored in (_REAL, _WHOLE):
+        return value
     widen = builder.sext if cells.is_signed else builder.zext
-    return value if cells.stored in (_REAL, _WHOLE) else widen(value, shaped(_WHOLE))
+    return widen(value, cells.offset.shaped(_WHOLE))
 
 
-@_intrinsic
-def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
-    """Read an entry for each lane, or just one if they all name the same."""
-
+def _load_by(read: Any, table: Any, at: Any, mask: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _loaded(_Cells(context, builder, signature.args, arguments))
+        return _loaded(_Cells(context, builder, signature.args, arguments), read)
 
     at, result = numba.types.unliteral(at), _kind_of(table)
     widths = [x.width for x in at if isinstance(x, _Vector)]
     result = _Vector(result, widths[0]) if widths else result
     return result(table, at, mask), generate
+
+
+@_intrinsic
+def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
+    """Read an entry for each lane, or just one if they all name the same."""
+    return _load_by(_one_by_one, table, at, mask)
+
+
+@_intrinsic
+def _vload_run(_context: Any, table: Any, at: Any, mask: Any) -> Any:
+    """Do as `_vload` does, for lanes that usually name consecutive entries."""
+    return _load_by(_in_one_piece_if_it_can, table, at, mask)
 
 
 def _store_run(cells: _Cells, new: Any) -> None:

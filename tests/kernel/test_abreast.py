@@ -91,3 +91,27 @@ def test_a_row_that_each_lane_reads_often_is_read_from_scratch():
     names = module_for(program, "unjitted")
     assert_same(names["f"](x, c), np.abs(x[:, None] - c).sum(-1).argmin(-1))
     assert "x_row" in names["_f_table_kernel"].__wrapped__.__code__.co_varnames
+
+
+def test_lanes_that_are_only_usually_consecutive():
+    f = doorway(
+        """fn f(x: Tensor[N], by: Scalar) ↦
+  [x[i − by] + 2 · x[max(i − 20, 0)] + 4 · x[mod(i + 5, N)] + exp(0 · x[i]) for i < N]""",
+        "f",
+        "numba",
+    )
+    x, i = np.arange(1.0, 71.0) ** 2, np.arange(70)
+    rest = 2 * x[np.maximum(i - 20, 0)] + 4 * np.roll(x, -5) + 1
+    padded = np.concatenate([np.zeros(70), x, np.zeros(70)])
+    for by in (0, 3, -19, 70):
+        assert_same(f(x, by), padded[70 + i - by] + rest)
+    assert_same(f(x, 0.5), rest)
+
+
+def test_short_lengths_are_fixed_in_two_forms_at_most():
+    f = doorway("fn f(x: Tensor[N, K]) ↦ [most(x[i, k] − k for k < K) for i < N]", "f", "numba")
+    for width in (2, 3, 4, 5, 2):
+        x = np.random.default_rng(width).normal(size=(100_000, width))
+        assert_same(f(x), (x - np.arange(width)).max(1))
+    (kernel,) = (y for x, y in f.__wrapped__.__globals__.items() if x.startswith("_f_"))
+    assert len(kernel.signatures) == 3

@@ -6,6 +6,7 @@ from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import TRUE, ZERO, Apply, Buffer, Constant, Expression, Variable
+from hilbertc.kernel.runs import usual_runs
 from hilbertc.kernel.statements import (
     BreakIf,
     Burn,
@@ -45,6 +46,7 @@ class KernelPrinter:
         self._namer, self._lines = Namer(_RESERVED.split()), Lines()
         self._names: dict[Variable | Buffer, str] = {}
         self._speller = Speller(self._name)
+        self._speller.runs = usual_runs(kernel.body)
         self._branches = 0
         self.scratch = walk.declared(kernel.body)
         self.optional: set[Buffer] = set()  # scratch that need exist only if a branch is taken

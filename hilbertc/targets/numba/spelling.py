@@ -21,6 +21,7 @@ from hilbertc.kernel.expressions import (
     has_lanes,
     negation,
 )
+from hilbertc.kernel.runs import is_usually_run
 from hilbertc.targets.code import Code, Precedence, call, filled, parenthesise, tuple_of
 
 
@@ -105,6 +106,7 @@ class Speller:
         self.rows: dict[Buffer, str] = {}
         self.scalars: dict[Buffer, str] = {}  # where each output of no axes is
         self.counters: set[Variable] = set()  # known not to be negative
+        self.runs: set[Variable] = set()  # whose lanes are usually consecutive
 
     def spell(self, value: Expression) -> str:
         match value:
@@ -126,7 +128,9 @@ class Speller:
                 return self.cell(buffer, at)
             case Load(buffer, at, where):
                 assert where
-                return call("_vload", *self.cells(buffer, at), self.spell(where))
+                is_run = bool(at) and is_usually_run(at[-1], self.runs)
+                function = "_vload_run" if is_run and not any(map(has_lanes, at[:-1])) else "_vload"
+                return call(function, *self.cells(buffer, at), self.spell(where))
             case Draw(sampler, row, draw, where):
                 operands = [row, draw, where] if where else [row, draw]
                 function = "_vdraw" if where else "_draw"

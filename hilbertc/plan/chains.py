@@ -11,7 +11,7 @@ from collections.abc import Mapping, Sequence
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import letter_sizes
 from hilbertc.optimise.rules import rebuilt, with_kind
@@ -63,9 +63,14 @@ def _chains(function: Function) -> dict[Node, list[Node]]:
     return {
         end: inner
         for end, inner in chains.items()
-        if 1 + sum(x.op != Op.BROADCAST for x in inner) >= _FEWEST_STEPS
+        if sum(map(_is_a_pass, (end, *inner))) >= _FEWEST_STEPS
         and _is_large(inner[0]) is not build.FALSE
     }
+
+
+def _is_a_pass(step: Node) -> bool:
+    """A mask is an eighth the size of numbers, and costs NumPy little."""
+    return step.op != Op.BROADCAST and step.kind is not Kind.MASK
 
 
 def _is_step(node: Node) -> bool:

@@ -228,7 +228,8 @@ def _with_operators(types: Any) -> Any:
     def cast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
         if not isinstance(source, types):
             value = context.cast(builder, value, source, target.dtype)
-        return _Emitted(builder, value).spread(target.width).value
+        lanes = _Emitted(builder, value).to(target.held.element)
+        return lanes.spread(target.width).value
 
     def operation(name: str) -> Any:
         return lambda x, *others: getattr(x, f"__{name}__")(*others)
@@ -255,10 +256,13 @@ class _Vector(_NumbaType):  # type: ignore[misc, unused-ignore]
         super().__init__(f"{'run' if is_run else 'lanes'}({dtype}, {width})")
 
     def unify(self, _: Any, other: Any) -> Any:
+        """Integers may meet reals, since a table of positions is read as it was given."""
         if isinstance(other, _Vector) and other.width == self.width:
             other = other.dtype
-        is_alike = _scalar_type(other) == self.held.element
-        return _Vector(self.dtype, self.width) if is_alike else None
+        kinds = {_scalar_type(other), self.held.element}
+        if kinds == {_WHOLE, _REAL}:
+            return _Vector(numba.float64, self.width)
+        return _Vector(self.dtype, self.width) if len(kinds) == 1 else None
 
     def can_convert_from(self, context: Any, other: Any) -> Any:
         return Conversion.safe if self.unify(context, other) == self else None

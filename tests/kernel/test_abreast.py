@@ -115,3 +115,12 @@ def test_short_lengths_are_fixed_in_two_forms_at_most():
         assert_same(f(x), (x - np.arange(width)).max(1))
     (kernel,) = (y for x, y in f.__wrapped__.__globals__.items() if x.startswith("_f_"))
     assert len(kernel.signatures) == 3
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.float64])
+def test_each_instance_may_have_its_own_positions_of_any_dtype(dtype):
+    text = """fn f(x: Tensor[N], at: Index[K], n: Scalar) ↦
+  loop total ≔ 0 for t < n do total / 2 + x[at[t]]"""
+    x, at = np.array([1.0, 2, 4]), np.random.default_rng(0).integers(3, size=(20, 2))
+    expected = x[at[:, 0]] / 4 + x[at[:, 1]] / 2 + x[0]
+    assert_same(doorway(text, "f", "numba")(x, at.astype(dtype), 3), expected)

@@ -16,8 +16,8 @@ test: $(VENV)/.has-test
 # The core tests, on the oldest version of each package that pyproject.toml allows. Those have
 # wheels for Python 3.11 and 3.12 only.
 OLDEST := $(VENV)-oldest
-CORE := tests/release tests/test_arguments.py tests/test_golden.py tests/test_models.py \
-	tests/test_programs.py tests/test_replay.py tests/test_returns.py tests/test_rollouts.py
+CORE := tests/release tests/emit/test_arguments.py tests/emit/test_golden.py tests/emit/test_models.py \
+	tests/programs tests/rollouts tests/replay/test_replay.py tests/prelude/test_returns.py
 oldest: $(OLDEST)/.has-oldest
 	$(OLDEST)/bin/python -m pytest -n auto --dist loadfile -ra $(CORE)
 
@@ -35,7 +35,7 @@ fuzz: $(VENV)/.has-test
 
 # The solvers on thousands of small worlds, and on both targets. It takes about an hour of one core.
 worlds: $(VENV)/.has-test
-	HILBERT_WORLDS=2000 $(BIN)/python -m pytest -n auto --dist loadfile tests/test_outcomes.py \
+	HILBERT_WORLDS=2000 $(BIN)/python -m pytest -n auto --dist loadfile tests/prelude/test_outcomes.py \
 		tests/prelude/test_world*.py tests/prelude/test_solver_derivatives.py
 
 golden: $(VENV)/.has-test replay

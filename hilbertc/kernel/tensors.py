@@ -207,7 +207,7 @@ class Tensors:
             out.add(Let(below, _sum(below, self._entries.real(row, at))))
             is_passed = ex.test(Op.LE, below, draw)
             if stops:
-                out.add(BreakIf(ex.negation(is_passed)), Let(target, _sum(target, ex.ONE)))
+                out.add(BreakIf(ex.negation(is_passed)), Let(target, _sum(at[0], ex.ONE)))
             else:
                 out.add(Let(target, _sum(target, Apply(Op.NUMBER, (is_passed,), Kind.WHOLE))))
 

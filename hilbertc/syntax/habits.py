@@ -204,6 +204,13 @@ _DERIVATIVES = [
         "use parentheses, as in `∂ (a · x + b) / ∂ x`",
         "SLASH",
     ),
+    _Habit(
+        r"(?<!/ )∂ [^∂]+",
+        r" *([\w),\]}\n]|$)",
+        "`∂` does not say what to differentiate by",
+        "write `∂ e / ∂ x`",
+        "SLASH",
+    ),
 ]
 
 _OTHERS = [

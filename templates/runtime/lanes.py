@@ -80,6 +80,9 @@ class _Emitted:
             self.new(self.builder.fneg(self.value)) if self.kind == _REAL else 0 - self
         )
 
+    def is_nan(self) -> Any:
+        return self != self  # noqa: PLR0124
+
     def new(self, value: Any) -> Any:
         return _Emitted(self.builder, value)
 

@@ -62,7 +62,7 @@ def _exp_of_sum(x: Any, extra: Any = None) -> Any:
 
 @_traced
 def _vexp(x: Any) -> Any:
-    return (x != x).where(x, _exp_of_sum(x))
+    return x.is_nan().where(x, _exp_of_sum(x))
 
 
 @_traced

@@ -1,5 +1,7 @@
 """Sorting inside kernels, which may not allocate."""
 
+import math
+
 from .calls import _Value
 from .jit import _called
 
@@ -18,7 +20,7 @@ def _sort_positions(order: _Value, spare: _Value, x: _Value) -> None:
                 takes_right = left == middle
                 if left < middle and right < high:
                     a, b = x[order[left]], x[order[right]]
-                    takes_right = b < a or (a != a and b == b)
+                    takes_right = b < a or (math.isnan(a) and not math.isnan(b))
                 if takes_right:
                     spare[i], right = order[right], right + 1
                 else:

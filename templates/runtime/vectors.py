@@ -20,7 +20,7 @@ def _vnot(mask: Any) -> Any:
 
 @_traced
 def _visnan(x: Any) -> Any:
-    return x != x
+    return x.is_nan()
 
 
 @_traced
@@ -72,18 +72,18 @@ def _vsqrt(x: Any) -> Any:
 
 @_traced
 def _vmin(a: Any, b: Any) -> Any:
-    return (a != a).where(a, (a < b).where(a, b))
+    return a.is_nan().where(a, (a < b).where(a, b))
 
 
 @_traced
 def _vmax(a: Any, b: Any) -> Any:
-    return (a != a).where(a, (a > b).where(a, b))
+    return a.is_nan().where(a, (a > b).where(a, b))
 
 
 @_traced
 def _vfits(x: Any) -> Any:
     """Return whether a number can be made an integer."""
-    return _vabs(x) < 2.0**62 if x.kind == _REAL else x == x
+    return _vabs(x) < 2.0**62 if x.kind == _REAL else x.new(_MASK(True)).spread(x.width)
 
 
 @_traced

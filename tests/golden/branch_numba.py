@@ -33,7 +33,8 @@ def tallied(
         _tallied_tallied_kernel,
         call.batch,
         work=1 * N + 1 * T * N + 3 * T * K + 1 * T,
-        sizes=[T, N, K],
+        sizes=[T, N],
+        inner=[K],
         inputs=[(counts, 1, np.float64), (reset, 1, np.bool_), (visits, 2, None)],
         outputs=[((N,), np.float64)],
     )
@@ -64,6 +65,7 @@ def _tallied_tallied_kernel(
 ):
     """Run the loop `tallied` of `tallied` for instances `first` up to `last`."""
     fuel = _FUEL
+    K = _length(K)
     for instance in range(first, last):
         _locate(layout, instance, at)
         counts = all_counts[_uint(at[0])]

@@ -34,7 +34,7 @@ def backup(
         work=20 * N * Y * N + 1 * N * Y + 1 * N,
         count=N,
         group=16,
-        sizes=[N, Y],
+        inner=[N, Y],
         inputs=[
             (wealth, 1, np.float64),
             (income, 1, np.float64),
@@ -134,6 +134,8 @@ def _backup_table_kernel(
 ):
     """Work out `table` of `backup`, for parts `first` up to `last`."""
     fuel = _FUEL
+    N = _length(N)
+    Y = _length(Y)
     for unit in range(first, last):
         instance = unit // parts
         _locate(layout, instance, at)
@@ -149,7 +151,7 @@ def _backup_table_kernel(
                 if not fuel:
                     return
             i = _vmin(_lanes(first_i, 16), end - 1)
-            wealth_entry = _vload(wealth, (i,), True)
+            wealth_entry = _vload_run(wealth, (i,), True)
             for i2 in range(Y):
                 fuel -= 22 + 44 * N
                 if not _usually(fuel > 0):

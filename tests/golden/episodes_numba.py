@@ -143,24 +143,13 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
         return call.result(_spread(0, (K, M)), 2, np.float64)
 
     ids_at = _whole(ids)
-    mask = K >= 65536
-    if _taken(mask, True):
-        (table,) = _launch(
-            _replay_rows_table_kernel,
-            call.batch_of("ids"),
-            work=3 * K,
-            count=K,
-            group=16,
-            sizes=[K, N],
-            inputs=[(ids_at, 1, np.int64), (ids, 1, np.float64)],
-            outputs=[((K,), np.bool_)],
-        )
-        mask_then = table
-    else:
-        mask_then = _blank((K,), np.bool_)
-    mask2 = _choose(mask, mask_then, _inside(ids_at, N) & (ids_at == ids), 1)
     return call.result(
-        np.asarray(_pick(x, (ids_at, _ALL), where=mask2, depth=1), np.float64),
+        np.asarray(
+            _pick(
+                x, (ids_at, _ALL), where=_inside(ids_at, N) & (ids_at == ids), depth=1
+            ),
+            np.float64,
+        ),
         2,
         np.float64,
     )
@@ -506,26 +495,9 @@ def _any(mask: _Value) -> bool:
     return bool(np.count_nonzero(mask) if isinstance(mask, np.ndarray) else mask)
 
 
-def _taken(condition: _Value, wanted: bool) -> bool:
-    """Return whether some instance takes the branch for `wanted`."""
-    return _any(condition) if wanted else not _all(condition)
-
-
 def _lift(x: _Value, axes: int) -> _Value:
     """Give each instance's scalar some axes of length 1."""
     return x.reshape(x.shape + (1,) * axes) if isinstance(x, np.ndarray) else x
-
-
-def _choose(condition: _Value, a: _Value, b: _Value, rank: int) -> _Value:
-    """Return, for each instance, the whole of `a` or the whole of `b`."""
-    if _all(condition):
-        return a
-    return np.where(_lift(condition, rank), a, b) if _any(condition) else b
-
-
-def _blank(shape: tuple[int, ...], dtype: type[Any]) -> _Value:
-    """Return zeros that take no memory."""
-    return np.ndarray(shape, dtype, bytes(8), strides=(0,) * len(shape))
 
 
 def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:
@@ -1208,6 +1180,9 @@ class _Emitted:
             self.new(self.builder.fneg(self.value)) if self.kind == _REAL else 0 - self
         )
 
+    def is_nan(self) -> Any:
+        return self != self  # noqa: PLR0124
+
     def new(self, value: Any) -> Any:
         return _Emitted(self.builder, value)
 
@@ -1356,7 +1331,8 @@ def _with_operators(types: Any) -> Any:
     def cast(context: Any, builder: Any, source: Any, target: Any, value: Any) -> Any:
         if not isinstance(source, types):
             value = context.cast(builder, value, source, target.dtype)
-        return _Emitted(builder, value).spread(target.width).value
+        lanes = _Emitted(builder, value).to(target.held.element)
+        return lanes.spread(target.width).value
 
     def operation(name: str) -> Any:
         return lambda x, *others: getattr(x, f"__{name}__")(*others)
@@ -1383,10 +1359,13 @@ class _Vector(_NumbaType):  # type: ignore[misc, unused-ignore]
         super().__init__(f"{'run' if is_run else 'lanes'}({dtype}, {width})")
 
     def unify(self, _: Any, other: Any) -> Any:
+        """Integers may meet reals, since a table of positions is read as it was given."""
         if isinstance(other, _Vector) and other.width == self.width:
             other = other.dtype
-        is_alike = _scalar_type(other) == self.held.element
-        return _Vector(self.dtype, self.width) if is_alike else None
+        kinds = {_scalar_type(other), self.held.element}
+        if kinds == {_WHOLE, _REAL}:
+            return _Vector(numba.float64, self.width)
+        return _Vector(self.dtype, self.width) if len(kinds) == 1 else None
 
     def can_convert_from(self, context: Any, other: Any) -> Any:
         return Conversion.safe if self.unify(context, other) == self else None
@@ -1427,18 +1406,18 @@ def _vfloor(x: Any) -> Any:
 
 @_traced
 def _vmin(a: Any, b: Any) -> Any:
-    return (a != a).where(a, (a < b).where(a, b))
+    return a.is_nan().where(a, (a < b).where(a, b))
 
 
 @_traced
 def _vmax(a: Any, b: Any) -> Any:
-    return (a != a).where(a, (a > b).where(a, b))
+    return a.is_nan().where(a, (a > b).where(a, b))
 
 
 @_traced
 def _vfits(x: Any) -> Any:
     """Return whether a number can be made an integer."""
-    return _vabs(x) < 2.0**62 if x.kind == _REAL else x == x
+    return _vabs(x) < 2.0**62 if x.kind == _REAL else x.new(_MASK(True)).spread(x.width)
 
 
 @_traced
@@ -1583,36 +1562,47 @@ class _Cells:
         return self._builder.call(function, operands)
 
 
-def _loaded(cells: _Cells) -> Any:
+def _in_one_piece(cells: _Cells) -> Any:
+    zeros = _llvm.Constant(cells.offset.shaped(cells.stored), None)
+    lanes = cells.mask.spread(cells.offset.width).value
+    address, alignment = cells.run(), cgutils.int32_t(1)
+    return cells.masked("load", zeros.type, address, alignment, lanes, zeros)
+
+
+def _one_by_one(cells: _Cells) -> Any:
+    builder, width = cells.offset.builder, cells.offset.width
+    value = _llvm.Constant(cells.offset.shaped(cells.stored), None)
+    for lane, address in enumerate(cells.each()):
+        one = builder.load(address)
+        value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
+    return value
+
+
+def _loaded(cells: _Cells, read: Any = _one_by_one) -> Any:
     builder = cells.offset.builder
-    shaped, width = cells.offset.shaped, cells.offset.width
-    value = _llvm.Constant(shaped(cells.stored), None)
-    if cells.is_run:
-        lanes = cells.mask.spread(width).value
-        value = cells.masked(
-            "load", value.type, cells.run(), cgutils.int32_t(1), lanes, value
-        )
-    else:
-        for lane, address in enumerate(cells.each()):
-            one = builder.load(address)
-            value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
+    value = _in_one_piece(cells) if cells.is_run else read(cells)
     if cells.is_mask:
         return builder.icmp_unsigned("!=", value, _llvm.Constant(value.type, None))
+    if cells.stored in (_REAL, _WHOLE):
+        return value
     widen = builder.sext if cells.is_signed else builder.zext
-    return value if cells.stored in (_REAL, _WHOLE) else widen(value, shaped(_WHOLE))
+    return widen(value, cells.offset.shaped(_WHOLE))
 
 
-@_intrinsic
-def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
-    """Read an entry for each lane, or just one if they all name the same."""
-
+def _load_by(read: Any, table: Any, at: Any, mask: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        return _loaded(_Cells(context, builder, signature.args, arguments))
+        return _loaded(_Cells(context, builder, signature.args, arguments), read)
 
     at, result = numba.types.unliteral(at), _kind_of(table)
     widths = [x.width for x in at if isinstance(x, _Vector)]
     result = _Vector(result, widths[0]) if widths else result
     return result(table, at, mask), generate
+
+
+@_intrinsic
+def _vload(_context: Any, table: Any, at: Any, mask: Any) -> Any:
+    """Read an entry for each lane, or just one if they all name the same."""
+    return _load_by(_one_by_one, table, at, mask)
 
 
 def _store_run(cells: _Cells, new: Any) -> None:
@@ -1718,17 +1708,6 @@ def _locate(layout: _Value, instance: int, at: _Value) -> None:
             instance, place = divmod(instance, layout[axis, 0])
         for column in range(at.shape[0]):
             at[column] += place * layout[axis, column + 1]
-
-
-@_inlined
-def _part_of(count: int, parts: int, part: int, group: int) -> tuple[int, int]:
-    """Return where one of some even parts of a count begins and ends."""
-    if parts == 1:
-        return 0, count
-    groups = (count + group - 1) // group
-    return part * groups // parts * group, min(
-        (part + 1) * groups // parts * group, count
-    )
 
 
 _SCAN = 255
@@ -1917,6 +1896,24 @@ def _scratch(room: _Room, aligned: bool) -> _Value:
         return np.empty((0,) * len(shape), dtype)
 
 
+# For each kernel, the short lengths that this process has machine code for.
+_FIXED: dict[Any, list[list[Any]]] = {}
+
+
+def _fixed(kernel: Any, lengths: list[int]) -> list[Any]:
+    """Give short loops constant lengths, as `_length` reads them, so that LLVM unrolls them.
+
+    That changes no result, but takes new machine code, so a kernel gets two such forms
+    at most.
+    """
+    form = [(0,) * length if 0 < length <= 8 else length for length in lengths]
+    key = [isinstance(each, tuple) and each for each in form]
+    known = _FIXED.setdefault(kernel, [])
+    if any(key) and key not in known and len(known) < 2:
+        known.append(key)
+    return form if key in known else lengths
+
+
 def _parts(count: int, group: int, work: float, outputs: Sequence[_Room]) -> int:
     """Return into how many parts to cut an instance.
 
@@ -1996,6 +1993,7 @@ def _launch(
     group: int = 1,
     abreast: _Abreast | None = None,
     sizes: Sequence[int] = (),
+    inner: Sequence[int] = (),
     inputs: Sequence[tuple[_Value, int, Any]] = (),
     samplers: Sequence[tuple[_Value, int]] = (),
     prepare: Any = None,
@@ -2008,8 +2006,9 @@ def _launch(
 ) -> list[_Value]:
     """Run a kernel on every instance of a batch, each about `work` operations.
 
-    A kernel with a `count` of independent entries runs parts of it, in whole groups. Inputs
-    arrive contiguous, read-only and with one batch axis, so one signature serves every call.
+    A kernel with a `count` of independent entries runs parts of it, in whole groups.
+    `inner` are the sizes that bound its inner loops. Inputs arrive contiguous, read-only
+    and with one batch axis, so that their layout never calls for new machine code.
     """
     instances = math.prod(batch)
     if not (instances and _any(live)):  # then nothing need be compiled
@@ -2021,8 +2020,16 @@ def _launch(
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
         flat.append((prepare(array, instances * turns), own))
-    owns, given = [own for _, own in flat], [*map(int, sizes)]
+    owns = [own for _, own in flat]
     work, parts, is_long = 0 if reporter else work, 1, guessed or work > 100_000
+    is_large = instances * work > 300_000
+    if abreast and abreast.pays(instances, owns):
+        kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch
+        layout, work = abreast.rows(batch, owns), work / 4
+    else:
+        layout = _layout(batch, *owns)
+    lengths = [*map(int, inner)]
+    given = [*map(int, sizes), *(_fixed(kernel, lengths) if is_large else lengths)]
     if count is not None:
         parts = _parts(int(count), group, work * 16 if guessed else work, outputs)
         given, group = [parts, *given], 1
@@ -2033,11 +2040,6 @@ def _launch(
         for shape, dtype, *join in outputs
     ]
     given += [array for array, _ in flat] + results
-    if abreast and abreast.pays(instances, owns):
-        kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch
-        layout, work = abreast.rows(batch, owns), work / 4
-    else:
-        layout = _layout(batch, *owns)
     watch = np.array([instances * parts])
 
     def new_worker(apart: bool) -> _Worker:
@@ -2221,29 +2223,3 @@ def _episode_of_rolled_abreast(
                 _vload(tr2, (instance, t + 1, 0), True) + _vsmall_float(successor),
                 True,
             )
-
-
-@_kernel
-def _replay_rows_table_kernel(
-    first, last, layout, at, watch, fault, parts, K, N, all_ids_at, all_ids, all_table
-):
-    """Work out `table` of `replayRows`, for parts `first` up to `last`."""
-    fuel = _FUEL
-    for unit in range(first, last):
-        instance = unit // parts
-        _locate(layout, instance, at)
-        ids_at = all_ids_at[_uint(at[0])]
-        ids = all_ids[_uint(at[1])]
-        table = all_table[_uint(instance)]
-        begin, end = _part_of(K, parts, unit % parts, 16)
-        for first_i in range(begin, end, 16):
-            fuel -= 61
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
-                    return
-            i = _lanes(first_i, 16)
-            live = i < end
-            entry = _vload(ids_at, (i,), live)
-            ids_entry = _vload(ids, (i,), live)
-            _vstore(table, (i,), _vwithin(entry, N) & (entry == ids_entry), live)

@@ -61,7 +61,8 @@ def solved(
                 call.batch,
                 work=3 * S * A + 4 * S * A * K + 1 * S,
                 count=S,
-                sizes=[S, A, K],
+                sizes=[S],
+                inner=[A, K],
                 inputs=[
                     (r, 2, np.float64),
                     (chance, 3, np.float64),
@@ -81,7 +82,8 @@ def solved(
                         call.batch,
                         work=3 * S + 4 * S * K,
                         count=S,
-                        sizes=[S, A, K],
+                        sizes=[S, A],
+                        inner=[K],
                         inputs=[
                             (r, 2, np.float64),
                             (policy, 1, np.int64),
@@ -100,7 +102,8 @@ def solved(
                     work=1 * S + 3 * 20 * S + 4 * 20 * S * K + 1 * 20,
                     live=active & mask,
                     firsts=[v2],
-                    sizes=[S, A, K],
+                    sizes=[A],
+                    inner=[S, K],
                     inputs=[
                         (active, 0, np.bool_),
                         (mask, 0, np.bool_),
@@ -128,7 +131,7 @@ def solved(
             + 256 * 20 * S * K
             + 64 * 20,
             guessed=True,
-            sizes=[S, A, K],
+            inner=[S, A, K],
             inputs=[
                 (tol, 0, np.float64),
                 (r, 2, np.float64),
@@ -177,6 +180,9 @@ def _solved_solved_kernel(
 ):
     """Run the loop `solved` of `solved` for instances `first` up to `last`."""
     fuel = _FUEL
+    S = _length(S)
+    A = _length(A)
+    K = _length(K)
     for instance in range(first, last):
         _locate(layout, instance, at)
         tol = all_tol[_uint(at[0])]
@@ -293,6 +299,8 @@ def _solved_policy_kernel(
 ):
     """Work out `policy` of `solved`, for parts `first` up to `last`."""
     fuel = _FUEL
+    A = _length(A)
+    K = _length(K)
     for unit in range(first, last):
         instance = unit // parts
         _locate(layout, instance, at)
@@ -346,8 +354,8 @@ def _solved_solved2_kernel(
     at,
     watch,
     fault,
-    S,
     A,
+    S,
     K,
     all_mask,
     all_mask2,
@@ -362,6 +370,8 @@ def _solved_solved2_kernel(
 ):
     """Run the loop `solved` of `solved` for instances `first` up to `last`."""
     fuel = _FUEL
+    S = _length(S)
+    K = _length(K)
     for instance in range(first, last):
         _locate(layout, instance, at)
         mask = all_mask[_uint(at[0])]
@@ -431,6 +441,7 @@ def _solved_table_kernel(
 ):
     """Work out `table` of `solved`, for parts `first` up to `last`."""
     fuel = _FUEL
+    K = _length(K)
     for unit in range(first, last):
         instance = unit // parts
         _locate(layout, instance, at)

@@ -25,3 +25,6 @@ fn f(x) ↦ frozen(y ↦ x)
 
 fn f(x) ↦ ∂ slopedAs(x, y ↦ (x, y)) / ∂ x
 --                      ^ H304 the function gives (tensor, tensor)
+
+fn f(w) ↦ w − ∂ w
+--               ^ H109 does not say what to differentiate by

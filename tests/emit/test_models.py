@@ -433,7 +433,7 @@ def inside(members):
     [
         ("model M : Frame {\n  column x ∈ ℝ\n  def f ≔ $\n}", "H106", "`: Frame` models"),
         (inside("law positive(x) ≔ x > 0"), "H106", "`law`"),
-        (inside("def train(x) { w ≔ w − ∂ w }"), "H106", "`∂`"),
+        (inside("def train(x) { w ≔ w − ∂ w }"), "H109", "`∂ e / ∂ x`"),
         (inside("process p { }"), "H106", "`process`"),
         (inside("def f(x) ≔ match x { 0 ↦ 1 }"), "H106", "`match`"),
         ("fn f(x) ↦ match (x + 1) { 0 ↦ 1 }", "H106", "`match`"),

@@ -148,8 +148,10 @@ class Derivatives(Functions):
         shift = binary(ADD, self.number(shape, 0), self.parameter(shape), shape)
         point = variable(self.name("v"), shape)
         self._by.append([point])
+        self.repeats += 1  # no length may depend on the point
         with self.seeing([point]):
             body = enclosed(self.block(1, depth + 1, lambda: self.number(shape, depth + 1)))
+        self.repeats -= 1
         self._by.pop()
 
         def run(env):

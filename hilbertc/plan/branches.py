@@ -15,7 +15,8 @@ def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], Arm
     """Move each run of effects that one condition guards into a select on that condition.
 
     The select takes the run's place among the roots. Nothing up to there may need it, so effects
-    keep their order.
+    keep their order. Other selects may read the same loops, as when the arms give tuples. They
+    follow it with no effects of their own, so that all share one branch.
     """
     selects = [
         node
@@ -28,6 +29,13 @@ def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], Arm
 
     def reach(nodes: Sequence[Node]) -> list[Node]:
         return walk.ordered(nodes, lambda node: () if node in seen else inputs(node))
+
+    def followers(select: Node, run: list[Node]) -> list[Node]:
+        alike = [x for x in selects if x.args[0] is select.args[0] and x not in seen]
+        earlier = set(reach([*run, select]))
+        later = {*alike, *(each for each in pending if each.op in EFFECTS)}
+        needs = {x: set(reach([x])) - {x} for x in alike if x not in earlier}
+        return [x for x, own in needs.items() if own.isdisjoint(later) and own.intersection(run)]
 
     while pending:
         run, select = pending[:1], None
@@ -42,9 +50,11 @@ def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], Arm
         if select:
             then, otherwise = ([x for x in run if _arm(x, select) == arm] for arm in (1, 2))
             moved[select] = then, otherwise
-        kept.append(select or run[0])
-        seen.update(reach([*run, kept[-1]]))
         del pending[: len(run)]
+        family = [select, *followers(select, run)] if select else run
+        moved |= {each: ([], []) for each in family[1:]}
+        kept += family
+        seen.update(reach([*run, *family]))
     return kept, moved
 
 
@@ -78,10 +88,18 @@ def divide(
     arm_of: dict[Node, object] = dict.fromkeys(roots)
     heights: dict[Node, int] = dict.fromkeys(roots, 0)
     groups: dict[tuple[Node, int], list[Node]] = {}
-    effects = [each for each in roots if each.op in EFFECTS or each in moved]
+    families: dict[Node, list[Node]] = {}
+    effects: list[Node] = []
+    for each in dict.fromkeys(roots):
+        if each in moved and not any(moved[each]):
+            families[each] = families[effects[-1]]
+            families[each].append(each)
+        elif each.op in EFFECTS or each in moved:
+            families[each] = [each]
+            effects.append(each)
     before = dict(zip(effects[1:], effects, strict=False))
     for node in reversed(nodes):
-        arm, height = arm_of[node], heights[node]
+        arm, height = arm_of[node], max(heights[x] for x in families.get(node, [node]))
         uses = [(each, arm) for each in inputs(node)]
         is_choice = arm is None and node.op == Op.SELECT and not node.args[0].rank
         if is_choice and (node in moved or is_branch(node)):

@@ -1,6 +1,10 @@
 """The cost model: what is stored, what is recomputed, and what goes to BLAS."""
 
+import tracemalloc
+
+import numpy as np
 import pytest
+from harness import doorway
 from laws import assert_keeps, greatest_rank, planned_alike, versions
 
 from hilbertc.ir import walk
@@ -168,3 +172,29 @@ def test_a_stretched_expansion_keeps_its_meaning():
 )
 def test_other_array_operations_stay(body):
     assert_keeps(planned_alike(GAPS + body), "0 build, 0 reduce")
+
+
+def test_an_untaken_arm_that_gives_a_tuple_builds_nothing_for_its_checked_loop():
+    f = doorway(
+        """
+fn f(x: Tensor[N], on: Scalar) ↦
+  let (a, b) ≔
+    if on > 0 then
+      let table ≔ cumulate([exp(x[i] · x[j]) for i < N, j < N]) in
+      loop a ≔ x, b ≔ 0 while b < on do
+        require(b ≥ 0, (a + table[b] + table[N − 1 − b], b + sum(a)), "b fell to {}", b)
+    else (x, 7) in
+  (a, require(b < 9, b, "b is {}", b))
+""",
+        "f",
+        "default",
+    )
+    x = np.zeros(2000)
+    tracemalloc.start()
+    try:
+        assert f(x, 0)[1] == 7
+        assert tracemalloc.get_traced_memory()[1] < 1e6
+    finally:
+        tracemalloc.stop()
+    a, b = f([1], 1)
+    np.testing.assert_allclose([*a, b], [1 + 2 * np.e, 1])

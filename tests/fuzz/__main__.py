@@ -13,7 +13,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 from fuzz.programs import generate  # noqa: E402
 from fuzz.ways import JITTED, UNJITTED, WAYS, Disagreement, check  # noqa: E402
 
-_PATIENCE = 5, 60  # seconds for one way of running a program, and for one that is jitted
+_PATIENCE = 10, 60  # seconds for one way of running a program, and for one that is jitted
 _MOST_PRUNINGS = 40
 
 

@@ -14,13 +14,13 @@ import numpy as np
 _RUBBISH = {"f": -7777.125, "i": 2**29 + 77, "u": 77, "b": True}
 # Top-level definitions that only speak to LLVM, and have a twin if a kernel calls them.
 _FOR_LLVM = re.compile(r"^(@_intrinsic|@_traced|@_with_operators|def _traced)\b", re.MULTILINE)
-_TOP_LEVEL = re.compile(r"(?<=\n\n\n)(?=\S)")
+TOP_LEVEL = re.compile(r"(?<=\n\n\n)(?=\S)")
 
 
 def run_module(source, name="unjitted"):
     """Return the globals of a generated module of either target, with nothing jitted."""
     names = {"__name__": name, "_ONE": np.float64(1), **_TWINS}
-    for piece in _TOP_LEVEL.split(source):
+    for piece in TOP_LEVEL.split(source):
         exec(_code(piece), names)
         names.update(_TWINS)
     for helper, stricter in _STRICTER.items():
@@ -78,11 +78,10 @@ def _call_at(address, given):
 def _cells(table, at, mask):
     """Return the mask, with as many lanes as any position has, and the cells that it keeps."""
     assert len(at) == table.ndim, "lanes name a cell by all its axes"
-    if not any(map(np.ndim, at)):
-        mask = np.any(mask)
-    mask, *at = np.broadcast_arrays(mask, *at)
-    kept = tuple(each[mask] for each in at)
-    if any((each < 0).any() for each in kept):
+    lanes = next((each for each in at if isinstance(each, np.ndarray) and each.ndim), None)
+    mask = np.asarray(np.any(mask)) if lanes is None else np.full(lanes.shape, mask)
+    kept = tuple(np.full(mask.shape, each)[mask] for each in at)
+    if any(each.size and each.min() < 0 for each in kept):
         raise IndexError("a lane's index is negative")
     return mask, kept
 
@@ -96,7 +95,7 @@ def _vload(table, at, mask):
 
 def _vstore(table, at, value, mask):
     mask, kept = _cells(table, at, mask)
-    value = np.broadcast_to(value, mask.shape)[mask]
+    value = np.full(mask.shape, value)[mask]
     assert value.dtype == table.dtype, f"{value.dtype} is stored as {table.dtype}"
     if kept:
         table[kept] = value

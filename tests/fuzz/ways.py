@@ -10,7 +10,7 @@ from unittest import mock
 
 import numpy as np
 
-from fuzz import forcing
+from fuzz import forcing, jitted
 from fuzz.arguments import calls
 from fuzz.reference import Raises
 from fuzz.unjitted import run_module
@@ -109,7 +109,7 @@ def _check(program, ways):
                     _compare_thread_counts(doorway, names, call)
         except Exception as failure:
             raise Disagreement(name, failure, program, call) from failure
-        compared.update(calls=len(tried), jitted=int(way.is_jitted and _has_jitted(names)))
+        compared.update(calls=len(tried), jitted=int(way.is_jitted and jitted.has_compiled()))
         compared.update(values=sum(not isinstance(call.expected, Raises) for call in tried))
     return compared
 
@@ -127,16 +127,9 @@ def _doorway(program, name, call):
         options = replace(options, shapes=shapes)
     with forcing.forced(way.forces, program.seed) as change:
         text = pipeline.compile_module(source, "Fuzz", None, options, tidy=False)
-    if way.is_jitted:
-        exec(text, names := {"__name__": "fuzzed"})
-    else:
-        names = run_module(text)
+    names = jitted.run_module(text) if way.is_jitted else run_module(text)
     change(names)
     return names[snake_case(program.name)], names
-
-
-def _has_jitted(names):
-    return any(getattr(x, "signatures", None) for x in names.values() if hasattr(x, "py_func"))
 
 
 def _compare_thread_counts(doorway, names, call):

@@ -6,12 +6,16 @@ open Prelude.Internal.Slopes
 open Prelude.Internal.Sweeps
 open Prelude.Internal.Totals
 
--- Returns (v, actions, bound), where the bound is true but may exceed tol. Sweeps take time in
--- proportion to the horizon, 1 / (1 − gamma), so a long one is treated as a chance of ending.
+-- Returns (v, actions, bound), where the bound is true but may exceed tol. Sweeps can take time
+-- in proportion to the horizon, 1 / (1 − gamma). So a long one gets only a few, and if they do not
+-- suffice it is treated as a chance of ending.
 def _solved(world, gamma, tol) ≔
   let (S, A, count, outcome, sweeperAt) ≔ world in
   let (sweeper, within) ≔ (sweeperAt(_discount(gamma)), _tolerance(tol)) in
-  if gamma ≤ 0.999 then _discounted(S, sweeper, gamma, within)
+  let (v, actions, bound) ≔
+    if gamma < 1 then _discounted(S, sweeper, gamma, within, if gamma ≤ 0.999 then 1e6 else 40)
+    else (zeros(range(S)), zeros(range(S)), inf) in
+  if gamma ≤ 0.999 ∨ (gamma < 1 ∧ bound ≤ within) then (v, actions, bound)
   else
     let (allowed, unpaid, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
     let process ≔ _processOf(S, A, count, outcome, allowed) in

@@ -7,13 +7,13 @@ open Prelude.Internal.Checks
 -- It stops by McQueen's bounds. If a sweep changed every value by between `low` and `high`, the
 -- next would change each by between gamma · low and gamma · high, and so on. The limit is therefore
 -- known as soon as the changes are *alike*, long before they are small.
-def _discounted(S, sweeper, gamma, tol) ≔
+def _discounted(S, sweeper, gamma, tol, rounds) ≔
   let (allowed, unpaid, backup, following, facts) ≔ sweeper in
   let horizon ≔ gamma / (1 − gamma) in
   let blank ≔ zeros(range(S)) in
   let (v, actions, tied, bound, finished) ≔
     loop v ≔ blank, actions ≔ blank − 1, tied ≔ blank, bound ≔ inf, finished ≔ 0
-    for round < 1e6 while ¬finished do
+    for round < rounds while ¬finished do
       let (better, greedy, tied) ≔ _greedy(S, backup(v), most(abs(v))) in
       let (low, high, rounding) ≔ _changes(v, better, facts) in
       -- Where the changes straddle 0, shifting gains little and would spoil terminal zeros.

@@ -201,9 +201,8 @@ def test_a_bad_start_or_policy_is_refused(way):
 @on_both_targets
 def test_float32_thirds_are_thirds(way):
     chance, ones = np.full((1, 1, 3), 1 / 3, np.float32), np.ones((1, 1, 3))
-    for gamma in (0.999, 0.9999) if way == "default" else (0.999,):
-        v = outcomes("solvedOutcomes", way)(chance, 0 * ones, ones, 0 * ones, gamma, 1e-7)[0]
-        assert v[0] == pytest.approx(1 / (1 - gamma), abs=1e-7)
+    v = outcomes("solvedOutcomes", way)(chance, 0 * ones, ones, 0 * ones, 0.9999, 1e-7)[0]
+    assert v[0] == pytest.approx(1e4, abs=1e-7)
 
 
 @on_both_targets

@@ -1,5 +1,6 @@
 """Prelude.Worlds against exact fractions, on small worlds that are hard to solve."""
 
+import itertools
 import os
 import re
 from contextlib import contextmanager
@@ -90,7 +91,7 @@ def rarely_refused(refused):
 
 
 @on_numba_if_thorough
-@pytest.mark.parametrize("gamma", [0, 0.9, 0.999, 1 - 1e-7, 1])
+@pytest.mark.parametrize("gamma", [0, 0.9, 0.999, 0.9999, 1 - 1e-7, 1])
 def test_the_optimum_is_within_its_bound(way, gamma):
     refused = []
     for seed in SEEDS if gamma == 1 else SEEDS[::7]:
@@ -125,6 +126,14 @@ def test_a_trap_spoils_no_other_state(way):
     world = as_outcomes(*deterministic([[2, 1], [1, 1], [2, 2]], [[-3, -1], [-1, -1], [0, 0]]))
     v, actions, _ = optimum(way)(world, 1, TOL)
     assert (list(v), actions[0]) == ([-3, -np.inf, 0], 0)
+
+
+def test_a_batch_may_mix_worlds_and_discounts():
+    seeds = [x for x in range(12) if not isinstance(best_totals(case(x)[2]), str)][:3]
+    tables = [np.stack(each) for each in zip(*(case(x)[0] for x in seeds), strict=True)]
+    v, _, bound = optimum("default")(tables, [[0.5], [1]], TOL)
+    for (row, gamma), (column, seed) in itertools.product(enumerate([0.5, 1]), enumerate(seeds)):
+        assert distance(v[row, column], best_totals(case(seed)[2], gamma)) <= bound[row, column]
 
 
 @on_numba_if_thorough

@@ -121,7 +121,9 @@ def import_row() -> Row:
     best = best_seconds(
         {"ours": lambda: from_table(frame), "theirs": lambda: pd.read_csv(io.StringIO(text))}
     )
-    return within("`from_table`, 10⁶ shuffled rows", "`read_csv`", best["ours"], best["theirs"], 1.5)
+    return within(
+        "`from_table`, 10⁶ shuffled rows", "`read_csv`", best["ours"], best["theirs"], 1.5
+    )
 
 
 def first_call_rows() -> Iterator[Row]:

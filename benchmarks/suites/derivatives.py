@@ -85,8 +85,10 @@ def against_values() -> Iterator[Row]:
 def tapes() -> Iterator[Row]:
     rate, sharpness, q0, *record = jobs.arguments("Choices")
     peak = partial(peak_bytes, slopes().surprise_sloped, rate, sharpness)
-    small, large = peak(q0, *record), peak(np.tile(q0, (20, 1)), *record)
-    yield within("memory, 20 times the table", "the table as it was", large, small, 1.1, size)
+    halved = [each[: len(each) // 2] for each in record]
+    small, large = (peak(q, *record) - peak(q, *halved) for q in (q0, np.tile(q0, (1000, 1))))
+    case = f"tape of {len(halved[0]):,} more turns, 1,000 times the table"
+    yield within(case, "the table as it was", large, small, 1.1, size)
     few, many = (peak_bytes(slopes().soft_sloped, *world(gamma)) for gamma in (0.5, 0.99))
     yield within("memory, `fixedPoint` at γ = 0.99", "at γ = 0.5", many, few, 1.1, size)
 

@@ -51,7 +51,12 @@ def _write_arm(
     def is_in_place(select: Node) -> bool:
         return terms.names.get(arms[select]) == kept[select]
 
-    if not block and all(map(is_in_place, kept)):
+    def is_wasted(arm: Node) -> bool:
+        """Spelt out in the choice, a tensor is worked out even if the whole batch passes it by."""
+        is_work = arm not in terms.names and arm.op != Op.BROADCAST
+        return bool(arm.rank) and is_work and not test.varies
+
+    if not block and all(map(is_in_place, kept)) and not any(map(is_wasted, arms.values())):
         return {select: value(select) for select in plain}
     names = {x: writer.fresh_name(x, "_then" if wanted else "_else") for x in plain}
     mask = condition if wanted else f"np.logical_not({condition})"

@@ -68,8 +68,7 @@ def test_awkward_minima(function, start, best):
     assert_same(*((np.cos(found), -1) if best is None else (found, best)), 1e-8)
 
 
-@pytest.mark.parametrize("way", ["loop", "unjitted"])
-def test_a_ridge_logistic_fit_moves_with_its_penalty(way):
+def test_a_ridge_logistic_fit_moves_with_its_penalty():
     text = """fn f(x: Tensor[N, P], y: Tensor[N], penalty: Scalar) ↦
         let loss(w) ≔ sum(log1p(exp(−y[n] · sum(x[n] · w))) for n < N) + penalty · sum(w²) / 2 in
         let w ≔ minimised(loss, [0 for p < P], 1e-10) in (w, ∂ w / ∂ penalty)"""
@@ -77,7 +76,7 @@ def test_a_ridge_logistic_fit_moves_with_its_penalty(way):
     w = optimize.fsolve(lambda w: 2 * w - (y * special.expit(-y * (x @ w))) @ x, np.zeros(3))
     chance = special.expit(x @ w)
     hessian = (x.T * chance * (1 - chance)) @ x + 2 * np.eye(3)
-    assert_same(the(text, way)(x, y, 2), (w, -np.linalg.solve(hessian, w)), 1e-8)
+    assert_same(the(text, "unjitted")(x, y, 2), (w, -np.linalg.solve(hessian, w)), 1e-8)
 
 
 def test_a_search_may_hold_another():

@@ -12,8 +12,12 @@ def spaced(first: Scalar, last: Scalar, n: Scalar) ≔
 -- The n × n matrix with ones on its diagonal, as a mask.
 def identity(n: Scalar) ≔ [i = j for i < n, j < n]
 
--- The rows of x, and then the rows of y.
-def joined(x, y) ≔ [if i < rows(x) then x[i] else y[i − rows(x)] for i < rows(x) + rows(y)]
+-- The rows of x, and then the rows of y, which must be as long. To add one row, pass `[row]`.
+def joined(x, y) ≔
+  let both ≔ [if i < rows(x) then x[i] else y[i − rows(x)] for i < rows(x) + rows(y)] in
+  let size(z) ≔ rows(flattened(z)) in
+  require(size(both) = size(x) + size(y), both,
+          "joined: the rows of x and y differ in shape; to add one row, write `joined(x, [row])`")
 
 -- The rows of x, last first.
 def reversed(x) ≔ [x[rows(x) − 1 − i] for i < rows(x)]

@@ -44,6 +44,14 @@ def test_arranging_rows(n, m):
     assert_same(hilbertc.loads(PROGRAM, checked=True).arranged(x, y), expected)
 
 
+@pytest.mark.parametrize(("x", "y"), [("[[1, 2]]", "z"), ("z", "[[1, 2]]"), ("[[1]]", "[z]")])
+def test_joining_stretches_no_row(x, y):
+    """`np.concatenate` refuses each of these too."""
+    join = hilbertc.loads(f"open Prelude.Tensors\nfn f(z: Tensor[N]) ↦ joined({x}, {y})").f
+    with pytest.raises(ValueError, match=r"differ in shape.*joined\(x, \[row\]\)"):
+        join([3, 4])
+
+
 def test_clipped_is_clip():
     x = np.array([-inf, -1, 0.5, 2, nan])
     assert_same(the("bounded")(x, 0, 1), np.clip(x, 0, 1))

@@ -91,11 +91,6 @@ def _called(function: _Function) -> _Function:
     return _compiled(function, _nrt=False, no_cpython_wrapper=True)
 
 
-def _external(name: str, signature: Any) -> Any:
-    """Return a function of C's, for kernels to call."""
-    return numba.types.ExternalFunction(name, signature)
-
-
 def _intrinsic(define: Callable[..., Any]) -> Callable[..., Any]:
     """Define an operation in LLVM's terms. Kernels call it without the first argument."""
     operation: Any = intrinsic(prefer_literal=True)(define)

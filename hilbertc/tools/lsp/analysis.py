@@ -48,7 +48,7 @@ class Analysis:
         self.document, self._others, self._units = document, others, units
         self.errors: list[CompileError] = []
         self._files: dict[Source, File] = {}
-        self._places: dict[Source, tuple[File, int, Piece]] = {}
+        self._places: dict[Source, tuple[File, int]] = {}
         self._looked_for: dict[Path, object] = {}
         self.file = self._read(Document(document.uri, document.path, ""))
         try:
@@ -78,9 +78,6 @@ class Analysis:
             text = Text(source.text, source.path, self._units)
             self._files[source] = File(Path(os.path.abspath(path)).as_uri(), text)
         return self._files[source]
-
-    def piece_of(self, span: Span) -> Piece:
-        return self._places[span.source][2]
 
     def location(self, span: Span) -> types.Location:
         file = self.file_of(span.source)
@@ -120,7 +117,7 @@ class Analysis:
     def _parse(self, source: Source) -> tuple[tree.File, list[CompileError]]:
         file = self.file_of(source)
         pieces = self.pieces if file is self.file else pieces_of(source.text, self._places)
-        self._places |= {piece.source: (file, start, piece) for start, piece in pieces}
+        self._places |= {piece.source: (file, start) for start, piece in pieces}
         return joined(pieces)
 
 

@@ -212,7 +212,7 @@ def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Compil
     if last == "," and kinds[-1] in ("RPAR", "RSQB"):
         return mistake("nothing follows this comma", "remove it", span_of(source, last))
     if token == ":" and kinds.count("LSQB") > kinds.count("RSQB"):
-        hint = '`x[i]` is a row, `einsum("ij->ji", x)[j]` a column, and `x[range(n)]` the first n'
+        hint = "`x[i]` is a row, `[r[j] for r in x]` a column, and `[x[a + k] for k < n]` a run"
         return mistake("Hilbert has no slices", hint)
     if "TIMES" not in accepts or kinds[-2] == "STRING":
         return None

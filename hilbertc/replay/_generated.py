@@ -1165,18 +1165,18 @@ def prioritised(
     nodes = _spread(0, (K,))
     left = draws * _lift(total, 1)
     first = 0.0
-    nodes = _cast(nodes, np.float64)
+    nodes2 = _cast(nodes, np.float64)
     active = True
     for _t in itertools.count():
         active = active & (first < G)
         if not _any(active):
             break
-        nodes_at = _whole(nodes)
+        nodes_at = _whole(nodes2)
         up_to = _cumulate(
             _pick(
                 sums,
                 (nodes_at, _ALL),
-                where=_inside(nodes_at, G) & (nodes_at == nodes),
+                where=_inside(nodes_at, G) & (nodes_at == nodes2),
                 depth=1,
             )
         )
@@ -1188,16 +1188,16 @@ def prioritised(
             0.0,
         )
         first = _choose(active, first * B + 1.0, first, 0)
-        nodes = _choose(active, nodes * B + 1.0 + child, nodes, 1)
+        nodes2 = _choose(active, nodes2 * B + 1.0 + child, nodes2, 1)
         left = _choose(active, left - passed, left, 1)
-    value = nodes - _lift(first, 1)
+    value = nodes2 - _lift(first, 1)
     _require(
         _whole(value) == value,
         "prioritised: `prioritisedRows` returns an Index, but ",
         value,
         " is not whole",
     )
-    value2 = nodes - 1.0
+    value2 = nodes2 - 1.0
     parents = np.floor(value2 / B)
     parents_at = _whole(parents)
     value3 = value2 - parents * B

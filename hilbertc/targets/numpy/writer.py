@@ -68,7 +68,8 @@ class Writer(ABC):
         if source is None or self._frames or len(self._users.get(source, [])) != 1:
             return None
         name = self.terms.names.get(source)
-        if name in self.storage or source.op == Op.SIZE:
+        # A branch spreads its scalar arms and negates its test, so those nodes have unseen readers.
+        if name in self.storage or source.op in (Op.SIZE, Op.BROADCAST, Op.NOT):
             return None
         return name if hint_for(self.function, node) == hint_for(self.function, source) else None
 

@@ -16,10 +16,16 @@ def is_size(count: Node) -> bool:
     return not (count.loops or count.indices)
 
 
+def from_zero(count: Node) -> Node:
+    """Return a count, or 0 if it is negative, as a whole number however little is proved of it."""
+    raised = count if count.low >= 0 else apply(Op.MAX, count, ZERO)
+    return raised if raised.kind is Kind.WHOLE else apply(Op.NATURAL, count)
+
+
 def ceiling(count: Node) -> Node | None:
     """Return a size that is at least a count wherever that is evaluated, if one can be found."""
     if is_size(count):
-        return count if count.low >= 0 else apply(Op.MAX, count, ZERO)
+        return from_zero(count)
     bound = _above(count, _DEEPEST)
     return bound and apply(Op.NATURAL, bound if bound.kind is Kind.WHOLE else apply(Op.CEIL, bound))
 

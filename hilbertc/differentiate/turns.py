@@ -6,7 +6,7 @@ keeps the greatest count, since no size may change from turn to turn.
 
 from collections.abc import Mapping
 
-from hilbertc.differentiate.ceilings import ceiling
+from hilbertc.differentiate.ceilings import ceiling, from_zero
 from hilbertc.differentiate.supply import Supply, extended, result
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply
@@ -21,7 +21,7 @@ _MODEST_COUNT = 4096
 def turns_of(supply: Supply, loop: Loop) -> Node:
     """Return how many turns a loop makes if it is live."""
     if loop.go is TRUE and loop.is_counted:
-        return loop.count if loop.count.low >= 0 else apply(Op.MAX, loop.count, ZERO)
+        return from_zero(loop.count)
     turns = supply.variable(loop.id, ())
     supply.names[turns] = "turns"
     counting = extended(loop, [(turns, ZERO, apply(Op.ADD, turns, ONE))])

@@ -67,6 +67,8 @@ CASES = {
     "two tables that start alike": """let (p, q) ≔ loop p ≔ x, q ≔ x for t < K do
           let p[ids[t]] += sin(p[0] · q[1]) in let q[1] ≔ a · cos(q[ids[t]] · p[2]) in (p, q)
         in sum(p · q)""",
+    "a count from a search": """sum(loop v ≔ x
+        for t < min(argmax(ids[0] + 2 = positions(x) + 2), 4) do sin(v · w[t] · a))""",
     "a carried index": """let (i, j, s) ≔ loop i ≔ 0, j ≔ −1, s ≔ a for t < K do
         (i, max(if s > 0 then j else 2, i), sin(s · x[j]) − m[j, i]) in s""",
     "a branch in a loop": """loop s ≔ a for t < K do

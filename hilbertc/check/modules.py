@@ -3,6 +3,7 @@
 import difflib
 import os
 from collections.abc import Callable, Sequence
+from functools import cache
 from pathlib import Path
 
 from hilbertc import resources
@@ -43,9 +44,14 @@ def prelude_names() -> list[str]:
     return sorted(f"Prelude.{path.stem}" for path in resources.folder("prelude").glob("*.hb"))
 
 
+@cache
 def read_prelude(name: str) -> Source:
     stem = name.removeprefix("Prelude.").replace(".", "/")
     return read_source(resources.folder("prelude") / f"{stem}.hb", f"Prelude/{stem}.hb")
+
+
+# Trees never change, so every program in a process can share those of the prelude.
+_parsed_prelude = cache(parse_leniently)
 
 
 class _Loader:
@@ -57,7 +63,7 @@ class _Loader:
         self._opening: list[str] = []
 
     def module(self, name: str, source: Source, is_prelude: bool) -> Module:
-        file, errors = self._parse(source)
+        file, errors = _parsed_prelude(source) if is_prelude else self._parse(source)
         self._errors += errors
         direct, unread = [], set(file.unread)
         self._opening.append(name)

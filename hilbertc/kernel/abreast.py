@@ -95,7 +95,6 @@ def iterations(loop: For, width: int, full_blocks: bool = False) -> Code:
     """
     assert loop.stop
     running = [x for total in loop.totals for x in (total.variable, total.place) if x]
-    assert loop.stop
     is_masked = not (full_blocks or _repeats_the_last(loop))
     live = Variable("live", Kind.MASK, has_lanes=True)
     lanes = _Lanes(width, live if is_masked else ex.TRUE, [loop.variable, *running], ())
@@ -111,10 +110,18 @@ def iterations(loop: For, width: int, full_blocks: bool = False) -> Code:
         head = (Let(position, ex.whole(Op.MIN, run, ex.whole(Op.SUB, loop.stop, ex.ONE))),)
     changes = {"variable": first, "body": head + body, "step": width, "totals": tuple(own)}
     return (
-        *(each for total in own for each in totals.begun(total)),
+        *(_in_every_lane(each, width) for total in own for each in totals.begun(total)),
         replace(loop, order=Order.ABREAST, **changes),  # type: ignore[arg-type]
         *(each for pair in zip(loop.totals, own, strict=True) for each in _gathered(*pair)),
     )
+
+
+def _in_every_lane(start: Statement, width: int) -> Let:
+    """Start a total in all its lanes. Its terms may have none, and yet must count in each."""
+    assert isinstance(start, Let)
+    everywhere = ex.test(Op.LE, ex.ZERO, Lanes(ex.ZERO, width))
+    value = ex.Apply(Op.SELECT, (everywhere, start.value, start.value), start.value.kind)
+    return Let(start.variable, value)
 
 
 def _repeats_the_last(loop: For) -> bool:

@@ -4,6 +4,8 @@ import numpy as np
 import pytest
 from harness import assert_same, doorway, module_for
 
+import hilbertc
+
 COLLATZ = """
 fn walked(start, counts: Tensor[K]) ↦
   let (x, steps, seen) ≔
@@ -124,3 +126,9 @@ def test_each_instance_may_have_its_own_positions_of_any_dtype(dtype):
     x, at = np.array([1.0, 2, 4]), np.random.default_rng(0).integers(3, size=(20, 2))
     expected = x[at[:, 0]] / 4 + x[at[:, 1]] / 2 + x[0]
     assert_same(doorway(text, "f", "numba")(x, at.astype(dtype), 3), expected)
+
+
+def test_a_term_that_is_the_same_in_every_lane_counts_once_for_each():
+    text = "fn f(x: Tensor[N], y: Tensor[M]) ↦ loop z ≔ 1 for i < N do sum(z + x[i] for j < M)"
+    f = hilbertc.loads(text, target="numba", optimise=False).f
+    assert f([1, 2], np.ones(40)) == 40 * (40 * (1 + 1) + 2)

@@ -3,7 +3,7 @@ import os
 
 # Kernels raise on an index out of bounds, rather than read past an array.
 os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
-# Both compilers make many small objects, and looking for cycles among them took a fifth of the time.
+# The compilers make many small objects, and looking for cycles among them took a fifth of the time.
 gc.set_threshold(50_000)
 
 import pytest  # noqa: E402

@@ -11,7 +11,7 @@ def demand(most: int = 100) -> NDArray[np.float64]:
     """Return the chances of a gamma variable of shape 4, rounded, with its tail added at `most`."""
     x = np.maximum(np.arange(most + 1) - 0.5, 0)
     above = np.exp(-x) * (1 + x + x**2 / 2 + x**3 / 6)
-    return np.diff(-above, append=0)
+    return np.asarray(np.diff(-above, append=0), np.float64)
 
 
 def main() -> None:

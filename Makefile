@@ -35,8 +35,8 @@ fuzz: $(VENV)/.has-test
 
 # The solvers on thousands of small worlds, and on both targets. It takes about an hour of one core.
 worlds: $(VENV)/.has-test
-	HILBERT_WORLDS=2000 $(BIN)/python -m pytest -n auto --dist loadfile tests/prelude/test_outcomes.py \
-		tests/prelude/test_world*.py tests/prelude/test_solver_derivatives.py
+	HILBERT_WORLDS=2000 $(BIN)/python -m pytest -n auto --dist loadfile tests/prelude \
+		tests/rollouts tests/interop/test_gymnasium.py
 
 golden: $(VENV)/.has-test replay
 	$(BIN)/python tests/refresh_golden.py

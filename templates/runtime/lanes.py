@@ -28,7 +28,9 @@ _MASK: Any = _llvm.IntType(1)
 # From the narrowest, each with its type in Numba.
 _KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
 
-_FEATURES: str = cpu_target.target_context.codegen().magic_tuple()[2]
+_TARGET: Any = cpu_target
+
+_FEATURES: str = _TARGET.target_context.codegen().magic_tuple()[2]
 
 # Before AVX-512, x86 converts between integers and reals one number at a time.
 _LACKS_CONVERSIONS = "-avx512dq" in _FEATURES

@@ -74,7 +74,7 @@ def test_the_catalogue_and_the_page_have_every_code_and_no_other():
         ("fn f(x) ↦ np.sum(x)", "np.", "sum(x)"),
         ("fn f(x) ↦ log(x)", "log", "ln(x)"),
         ("fn f(x) ↦ max(x)", "max(x)", "most(x)"),
-        ("fn f(x) ↦ x[1:3]", ":", "range(n)"),
+        ("fn f(x) ↦ x[1:3]", ":", "for k < n"),
         ("fn f(x) ↦ [x, x,]", ",", "remove it"),
         ("fn f(x) ↦ 1 if x else 0", "if", "if c then a else b"),
         ("fn f(x) ↦ einsum('i->', x)", "'", "double quotes"),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from harness import ROOT, doorway
 from numpy.testing import assert_allclose, assert_array_equal
-from processes import as_dense, decisions, on_both_targets, outcomes
+from processes import as_dense, decisions, on_both_targets, on_numba_if_thorough, outcomes
 
 from hilbertc.interop import from_gymnasium
 
@@ -39,7 +39,7 @@ def test_the_tables_are_the_environments(name, options):
         assert_array_equal(ours, expected)
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize(("name", "options"), ENVIRONMENTS)
 @pytest.mark.parametrize("gamma", [0.99, 1])
 def test_lists_and_dense_tables_give_one_answer(way, name, options, gamma):
@@ -53,7 +53,7 @@ def test_lists_and_dense_tables_give_one_answer(way, name, options, gamma):
         assert_allclose(earned, exact, rtol=0, atol=1e-7)
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize(
     ("name", "discounted", "undiscounted", "never_ending"),
     [

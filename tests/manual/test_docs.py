@@ -31,11 +31,27 @@ def name_of(page):
     return page.stem
 
 
+@pytest.fixture(scope="module")
+def shown_files(tmp_path_factory):
+    """A folder with the tutorial's files, which open one another."""
+    folder = tmp_path_factory.mktemp("shown")
+    save_files(ROOT / "docs" / "tutorial.md", folder)
+    return folder
+
+
+def save_files(page, folder):
+    for label, text in fences(page):
+        if " file=" in label:
+            (folder / label.split(" file=")[1]).write_text(text, encoding="utf-8")
+
+
 @pytest.mark.filterwarnings("error::UserWarning")
 @pytest.mark.parametrize("text", examples("hilbert"))
-def test_hilbert_example_compiles(text):
+def test_hilbert_example_compiles(text, shown_files):
     has_doorway = re.search(r"^(fn|model) ", text, re.MULTILINE)
-    module = hilbertc.loads(text if has_doorway else f"{text}\nfn probe ↦ 0", name="Example")
+    module = hilbertc.loads(
+        text if has_doorway else f"{text}\nfn probe ↦ 0", name="Example", include=[shown_files]
+    )
     assert module.__all__
 
 
@@ -57,9 +73,7 @@ def test_bad_hilbert_example_is_refused(text):
 def test_python_examples_run(page, tmp_path):
     """A page's Python is one script, run beside examples/ and the files that the page shows."""
     (tmp_path / "examples").symlink_to(ROOT / "examples")
-    for label, text in fences(page):
-        if " file=" in label:
-            (tmp_path / label.split(" file=")[1]).write_text(text, encoding="utf-8")
+    save_files(page, tmp_path)
     script = "\n".join(text for label, text in fences(page) if label == "python")
     (tmp_path / "page.py").write_text(script, encoding="utf-8")
     done = subprocess.run(

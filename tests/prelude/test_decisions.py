@@ -13,6 +13,7 @@ from processes import (
     gambler,
     gridworld,
     on_both_targets,
+    on_numba_if_thorough,
     random_model,
     totals,
 )
@@ -34,7 +35,7 @@ def peer(p, r, gamma):
     return DiscreteDP(r, p, gamma)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_a_huge_penalty_in_one_state_hides_no_choice_in_another(way):
     p, r = np.eye(2)[[[0, 0], [1, 1]]], [[0, 1e-4], [-1e9, -1e9]]
     for solver in solvers(way):
@@ -172,7 +173,7 @@ def test_undiscounted_ties_lead_to_an_end(way):
         assert list(solve(p, r, 1)[1]) == [1, 2, 0]
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_undiscounted_solvers_against_every_policy(way):
     refused = 0
     for seed in range(120):
@@ -278,7 +279,7 @@ def test_periodic_and_reducible_chains(way):
         decisions("stationaryOf", way)(p, pol)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_a_batch_may_mix_discounted_and_undiscounted(way):
     p, r = corners()
     gammas, distances = np.array([[0.0], [0.5], [1.0]]), np.array([1, 2, 3])

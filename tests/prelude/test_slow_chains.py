@@ -4,7 +4,14 @@ import exact
 import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
-from processes import corridor, decisions, ladders, nearly_decomposable, on_both_targets
+from processes import (
+    corridor,
+    decisions,
+    ladders,
+    nearly_decomposable,
+    on_both_targets,
+    on_numba_if_thorough,
+)
 
 
 def assert_right(actual, expected):
@@ -23,7 +30,7 @@ def with_an_end(p):
     return p, r
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize(("states", "pull"), [(6, 0.9), (20, 0.9), (40, 0.9), (90, 1 - 2**-30)])
 def test_each_half_of_a_corridor_holds_half(way, states, pull):
     p = corridor(states, pull)
@@ -48,7 +55,7 @@ def test_occupancy_of_nearly_decomposable_chains(way, gamma):
         assert_right(decisions("occupancyOf", way)(p, only(p), start, gamma), expected)
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize(("rungs", "climb"), [(3, 0.5), (25, 0.5), (60, 0.5), (30, 1e-20)])
 def test_the_chance_of_the_left_top(way, rungs, climb):
     p, r = ladders(rungs, climb=climb)

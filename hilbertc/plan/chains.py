@@ -76,6 +76,8 @@ def _is_a_pass(step: Node) -> bool:
 def _is_step(node: Node) -> bool:
     if node.op in REDUCTIONS:
         return not product_of(node)
+    if node.op == Op.SELECT and not node.args[0].rank:  # a branch, of which one arm runs
+        return False
     return bool(node.rank) and (node.op in ENTRYWISE or node.op == Op.BROADCAST)
 
 

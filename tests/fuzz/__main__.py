@@ -1,6 +1,7 @@
 """The long run: `python -m fuzz --programs 20000 --jitted 1000`. A seed names one program."""
 
 import argparse
+import gc
 import os
 import random
 import signal
@@ -19,6 +20,7 @@ _MOST_PRUNINGS = 40
 
 def main():
     options = _options()
+    gc.set_threshold(50_000)  # as in conftest.py
     signal.signal(signal.SIGVTALRM, _give_up)
     counts, seed, end = Counter(), options.first, time.monotonic() + 60 * options.minutes
     while counts["programs"] < options.programs and time.monotonic() < end:

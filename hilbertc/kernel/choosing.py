@@ -88,9 +88,10 @@ def _is_candidate(loop: For, outermost: bool, in_turns: bool) -> bool:
     # Every lane has its own scratch, which only a whole kernel's work can repay.
     if any(size.constant is None for each in walk.declared(loop.body) for size in each.sizes):
         return False
-    # In a turn, the extreme of a row is seldom long.
+    # In a turn, the extreme of a table's row is seldom long, where that of a vector often is.
+    is_of_row = any(len(each.at) > 1 for each in walk.accesses(loop.body))
     is_extreme = bool(loop.totals) and all(x.how is not Reduction.SUM for x in loop.totals)
-    return not (_is_leaf(loop) and is_extreme and in_turns)
+    return not (_is_leaf(loop) and is_extreme and in_turns and (is_of_row or loop.totals[0].place))
 
 
 def _suits_llvm(loop: For) -> bool:

@@ -53,7 +53,7 @@ def _add_at(
     """Add to the table in place. Values for one cell add up."""
     if (where is True or _all(where)) and _is_single(index):
         table[index if table.ndim == len(index) else (..., *index)] += value
-    elif _any(where):
+    elif np.size(value) and _any(where):
         table, cells, value = _cells(table, index, value, where, depth)
         if depth:
             # Left to spread the values itself, `np.add.at` can read past their end.

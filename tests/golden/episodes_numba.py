@@ -1125,7 +1125,10 @@ _MASK: Any = _llvm.IntType(1)
 _KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
 
 
-_FEATURES: str = cpu_target.target_context.codegen().magic_tuple()[2]
+_TARGET: Any = cpu_target
+
+
+_FEATURES: str = _TARGET.target_context.codegen().magic_tuple()[2]
 
 
 # Before AVX-512, x86 converts between integers and reals one number at a time.

@@ -193,7 +193,7 @@ def _solved_solved_kernel(
         _copy(v, None)
         gap = np.inf
         for _t in range(_FOREVER):
-            fuel -= 3 + 4 * S
+            fuel -= 18 + 4 * S + 41 * (S - 7)
             if not _usually(fuel > 0):
                 fuel = _refuel(watch, first)
                 if not fuel:
@@ -272,8 +272,25 @@ def _solved_solved_kernel(
                     table[s2] = r_entry2 + 0.95 * total2
                 u, table = table, u
             gap = -np.inf
-            for i in range(S):
-                gap = _greater(abs(u[i] - v[i]), gap)
+            done = 0
+            if S >= 32:
+                gap2 = _vwhere(_lanes(0, 8) >= 0, -np.inf, -np.inf)
+                for first_i in range(0, S - 7, 8):
+                    i = _lanes(first_i, 8)
+                    gap2 = _vwhere(
+                        True,
+                        _vmax(
+                            _vabs(
+                                _vload_run(u, (i,), True) - _vload_run(v, (i,), True)
+                            ),
+                            gap2,
+                        ),
+                        gap2,
+                    )
+                gap = _greater(_vmost(gap2), gap)
+                done = S - S % 8
+            for i2 in range(done, S):
+                gap = _greater(abs(u[_uint(i2)] - v[_uint(i2)]), gap)
             v, u = u, v
         _copy(final_v, v)
         all_final_gap[_uint(instance)] = gap

@@ -93,7 +93,8 @@ def iterations(loop: For, width: int, full_blocks: bool = False) -> Code:
 
     With `full_blocks`, it leaves out the last few if they would not fill the lanes.
     """
-    assert loop.stop
+    stop = loop.stop
+    assert stop
     running = [x for total in loop.totals for x in (total.variable, total.place) if x]
     is_masked = not (full_blocks or _repeats_the_last(loop))
     live = Variable("live", Kind.MASK, has_lanes=True)
@@ -103,11 +104,11 @@ def iterations(loop: For, width: int, full_blocks: bool = False) -> Code:
     first, position = Variable(f"first_{loop.variable.hint}", Kind.WHOLE), twins[loop.variable]
     head: Code = (Let(position, run := Lanes(first, width)),)
     if full_blocks:
-        loop = replace(loop, stop=ex.whole(Op.SUB, loop.stop, Constant(width - 1, Kind.WHOLE)))
+        loop = replace(loop, stop=ex.whole(Op.SUB, stop, Constant(width - 1, Kind.WHOLE)))
     elif is_masked:
-        head += (Let(live, ex.test(Op.LT, position, loop.stop)),)
+        head += (Let(live, ex.test(Op.LT, position, stop)),)
     else:
-        head = (Let(position, ex.whole(Op.MIN, run, ex.whole(Op.SUB, loop.stop, ex.ONE))),)
+        head = (Let(position, ex.whole(Op.MIN, run, ex.whole(Op.SUB, stop, ex.ONE))),)
     changes = {"variable": first, "body": head + body, "step": width, "totals": tuple(own)}
     return (
         *(_in_every_lane(each, width) for total in own for each in totals.begun(total)),

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 from harness import ROOT, doorway
 from numpy.testing import assert_allclose, assert_array_equal
-from processes import as_dense, decisions, on_both_targets, on_numba_if_thorough, outcomes
+from processes import as_dense, decisions, on_numba_if_thorough, outcomes
 
 from hilbertc.interop import from_gymnasium
 
@@ -72,7 +72,7 @@ def test_known_values(way, name, discounted, undiscounted, never_ending):
     assert world.start @ v == pytest.approx(never_ending, abs=1e-6)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_monte_carlo_on_the_lake(way):
     world = from_gymnasium(gymnasium.make("FrozenLake-v1"))
     draws = np.random.default_rng(0).random((10_000, 100, 2))

@@ -55,7 +55,7 @@ def test_gridworld(way):
         assert list(actions) == [1, 0, 3, 0, 3, 0, 0, 0, 3, 3] + [0] * 15
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_undiscounted_gridworld(way):
     p, r = corners()
     assert_allclose(decisions("evaluated", way)(p, r, uniform(r), 1)[:4], [0, -14, -20, -22])

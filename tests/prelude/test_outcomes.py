@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import (
+    THOROUGH,
     as_dense,
     as_outcomes,
     awkward_model,
@@ -43,7 +44,7 @@ def plain_episode(world, pol, draws, start):
     return tuple(map(np.array, zip(*steps, strict=True)))
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize("tol", [1, 1e-3, 1e-9])
 @pytest.mark.parametrize("gamma", [0, 0.6, 0.99])
 def test_solutions_are_within_their_bound_of_quantecon(way, gamma, tol):
@@ -61,7 +62,8 @@ def test_solutions_are_within_their_bound_of_quantecon(way, gamma, tol):
 
 
 @pytest.mark.parametrize(
-    ("way", "gamma"), [*itertools.product(["default", "numba"], [0, 0.9]), ("default", 1)]
+    ("way", "gamma"),
+    [*itertools.product(["default"] + ["numba"] * THOROUGH, [0, 0.9]), ("default", 1)],
 )
 def test_evaluation_matches_a_linear_solve(way, gamma):
     world, pol = random_world(1), random_policy(2)

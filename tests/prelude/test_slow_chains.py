@@ -9,7 +9,6 @@ from processes import (
     decisions,
     ladders,
     nearly_decomposable,
-    on_both_targets,
     on_numba_if_thorough,
 )
 
@@ -43,7 +42,7 @@ def test_each_half_of_a_corridor_holds_half(way, states, pull):
         assert_right(decisions("occupancyOf", way)(mixed, only(p), start, 1), expected[order])
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize("gamma", [0.5, 1 - 1e-6, 1 - 1e-14, 1])
 def test_occupancy_of_nearly_decomposable_chains(way, gamma):
     start = np.array([0.25, 0, 0.75, 0, 0, 0])
@@ -64,7 +63,7 @@ def test_the_chance_of_the_left_top(way, rungs, climb):
     assert_right(decisions("valueIterated", way)(p, r, 1, 1e-6)[0][rungs], 0.7)
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize("rungs", [5, 70])
 def test_an_advantage_below_the_last_digit_still_decides(way, rungs):
     p, r = ladders(rungs, lefts=(0.2, 0.7, 0.6))
@@ -78,7 +77,7 @@ def test_an_advantage_below_the_last_digit_still_decides(way, rungs):
     assert_array_equal(actions[1 : rungs + 1], 1)
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize("gamma", [1 - 1e-10, 1])
 def test_values_of_nearly_decomposable_processes(way, gamma):
     for seed in range(12):
@@ -91,7 +90,7 @@ def test_values_of_nearly_decomposable_processes(way, gamma):
         assert_right(decisions("evaluated", way)(p, r, np.eye(2)[actions], gamma), v)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_the_cost_of_a_long_climb(way):
     p, r = with_an_end(corridor(80)[:40, :, :40])
     expected = exact.total_pay(exact.distributions(p[:, 0]), exact.fractions(r[:, 0]))
@@ -99,7 +98,7 @@ def test_the_cost_of_a_long_climb(way):
     assert_right(decisions("evaluated", way)(p, r, only(p), 1), expected)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_a_sum_that_float64_cannot_form_is_refused(way):
     p = np.array([[[0, 1, 0]], [[1, 0, 1e-30]], [[0, 0, 1]]])
     for r in ([[1], [-1], [0]], [[1e300], [0], [0]]):

@@ -43,7 +43,7 @@ BUILDS = [("prelude", setting) for setting in ["interpreter", *SETTINGS]] + [
     (program, setting)
     for program in OWN
     for setting in ["interpreter", "O0", "default", "unroll1", "unroll7", "pinned", "numba"]
-    if setting != "numba" or program == "WholeRows" or THOROUGH
+    if setting != "numba" or THOROUGH
 ]
 
 

@@ -60,6 +60,42 @@ def shortened_broadcast(distance: Array) -> Array:
     return (distance[:, :, None] + distance).min(1)
 
 
+@threaded
+def smoothed_looped(u: Array) -> Array:
+    out, (rows, columns) = np.empty(u.shape), u.shape
+    for i in prange(rows):
+        for j in range(columns):
+            above = u[i - 1, j] if i > 0 else 0.0
+            below = u[i + 1, j] if i + 1 < rows else 0.0
+            left = u[i, j - 1] if j > 0 else 0.0
+            right = u[i, j + 1] if j + 1 < columns else 0.0
+            out[i, j] = (above + below + left + right) / 4
+    return out
+
+
+def smoothed_broadcast(u: Array) -> Array:
+    padded = np.pad(u, 1)
+    return (padded[:-2, 1:-1] + padded[2:, 1:-1] + padded[1:-1, :-2] + padded[1:-1, 2:]) / 4
+
+
+@threaded
+def gathered_looped(chance: Array, successor: Array, v: Array) -> Array:
+    out = np.empty(len(v))
+    for s in prange(len(v)):
+        best = -np.inf
+        for a in range(chance.shape[1]):
+            total = 0.0
+            for k in range(chance.shape[2]):
+                total += chance[s, a, k] * v[successor[s, a, k]]
+            best = max(best, total)
+        out[s] = best
+    return out
+
+
+def gathered_broadcast(chance: Array, successor: Array, v: Array) -> Array:
+    return (chance * v[successor]).sum(-1).max(-1)
+
+
 def swept(p: Any, r: Array, sweeps: int) -> Array:
     """`p` has a row for each state and action, and is dense or one of SciPy's sparse matrices."""
     v = np.zeros(len(r))

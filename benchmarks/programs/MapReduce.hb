@@ -13,3 +13,11 @@ fn shortened(distance: Tensor[N, N]) ↦
 -- The sum of each row, where the rows lie end to end in one vector.
 fn rowSums(first: Index[S], count: Index[S], terms: Tensor[E]) ↦
   [sum(terms[first[s] + k] for k < count[s]) for s < S]
+
+-- Each cell becomes the mean of its four neighbours, and those beyond the edge count as 0.
+fn smoothed(u: Tensor[N, M]) ↦
+  [(u[i − 1, j] + u[i + 1, j] + u[i, j − 1] + u[i, j + 1]) / 4 for i < N, j < M]
+
+-- The best mean of v over each state's actions, whose successors lie anywhere.
+fn gathered(chance: Tensor[S, A, K], next: Index[S, A, K], v: Tensor[S]) ↦
+  [most(sum(chance[s, a, k] · v[next[s, a, k]] for k < K) for a < A) for s < S]

@@ -35,11 +35,14 @@ def ours(file: str, doorway: str, *args: Any) -> dict[str, Function]:
 
 
 def speed_rows() -> Iterator[Row]:
-    random = np.random.default_rng(0).random
+    rng, moves = np.random.default_rng(0), (100_000, 4, 3)
+    random = rng.random
     workloads = {
         "nearest": (random((20_000, 8)), random((32, 8))),
         "potential": (random(2000), random(2000), random(2000)),
         "shortened": (random((250, 250)),),
+        "smoothed": (random((1000, 1000)),),
+        "gathered": (random(moves), rng.integers(moves[0], size=moves), random(moves[0])),
     }
     for name, args in workloads.items():
         theirs = {

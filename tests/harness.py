@@ -1,5 +1,6 @@
 """Runs one Hilbert program in every way that there is."""
 
+import tracemalloc
 from functools import cache, partial
 from pathlib import Path
 
@@ -62,6 +63,16 @@ def operations(text, name, in_loop=False):
     """Return the operations that survive optimisation, or just those inside loops."""
     nodes = walk.ordered(lowered(text, name).roots)
     return [node.op for node in nodes if node.loops or not in_loop]
+
+
+def peak_bytes(function, *args):
+    function(*args)
+    tracemalloc.start()
+    try:
+        function(*args)
+        return tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
 
 
 def assert_same(actual, expected, rtol=0.0):

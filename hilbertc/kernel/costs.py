@@ -23,7 +23,7 @@ from hilbertc.kernel.expressions import (
     has_lanes,
     operands_of,
 )
-from hilbertc.kernel.runs import is_usually_run
+from hilbertc.kernel.runs import is_usually_run, names_a_run
 from hilbertc.kernel.statements import (
     Call,
     Code,
@@ -58,8 +58,7 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
     def access(each: Load | Store, scattered: float) -> float:
         if not any(map(has_lanes, each.at)):
             return 0.5
-        is_run = is_usually_run(each.at[-1], runs) and not any(map(has_lanes, each.at[:-1]))
-        return registers * (1 if is_run else scattered)
+        return registers * (1 if names_a_run(each.at, runs) else scattered)
 
     def cost(value: Expression) -> float:
         own = 0.0

@@ -20,13 +20,7 @@ from hilbertc.kernel import totals
 from hilbertc.kernel.expressions import Apply, Constant, Expression, Guarded, Variable
 from hilbertc.kernel.statements import If, Let, Order, Total
 from hilbertc.kernel.writer import Position, Writer
-
-ALONG_THE_LAST_AXIS = {
-    Op.MOST: Reduction.MOST,
-    Op.LEAST: Reduction.LEAST,
-    Op.ARGMAX: Reduction.ARGMAX,
-    Op.COUNT: Reduction.SUM,
-}
+from hilbertc.plan.unstored import OVER_LAST_AXIS
 
 
 class Entries:
@@ -93,7 +87,7 @@ class Entries:
                 binder = Binder.of(node)
                 with self.inside(node, self._out.bound(at[0], "row")):
                     return self.entry(binder.body[0], at[1:])
-            case op if op in ALONG_THE_LAST_AXIS:
+            case op if op in OVER_LAST_AXIS:
                 total = self.along_last_axis(node, at)
                 return total.place or total.variable
         assert node.op in ENTRYWISE, node
@@ -104,7 +98,7 @@ class Entries:
     def along_last_axis(self, node: Node, at: Position) -> Total:
         """Write the loop for one entry of an extreme, an argmax or a count."""
         (operand,), hint = node.args, hint_for(self._out.function, node)
-        total = totals.new_total(ALONG_THE_LAST_AXIS[node.op], hint, node.kind)
+        total = totals.new_total(OVER_LAST_AXIS[node.op], hint, node.kind)
         self._out.add(*totals.begun(total))
         size = operand.shape[-1]
         with self._out.loop(size, self.entry(size), Order.INDEPENDENT, [total]) as position:

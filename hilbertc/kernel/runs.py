@@ -31,6 +31,11 @@ def is_usually_run(value: Expression, runs: Collection[Variable]) -> bool:
     return is_shift and len(moving) == 1 and is_usually_run(moving[0], runs)
 
 
+def names_a_run(at: tuple[Expression, ...], runs: Collection[Variable]) -> bool:
+    """Return whether the lanes at some positions usually name consecutive entries."""
+    return bool(at) and is_usually_run(at[-1], runs) and not any(map(has_lanes, at[:-1]))
+
+
 def usual_runs(code: Code) -> set[Variable]:
     runs: set[Variable] = set()
     for each in walk.statements_in(code):

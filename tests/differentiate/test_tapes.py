@@ -1,10 +1,8 @@
 """How much memory a derivative holds."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
-from harness import module_for
+from harness import module_for, peak_bytes
 
 PROGRAM = """
 fn learnt(q0: Tensor[S, A], s: Index[T], a: Index[T]) ↦
@@ -20,16 +18,6 @@ fn inEpisodes(q0: Tensor[S, A], s: Index[E, T], a: Index[E, T]) ↦
 fn settled(r: Tensor[S], γ: Scalar) ↦ ∂ sum(fixedPoint(v ↦ r + γ · v, r, 1e-9)) / ∂ r
 """
 ways = pytest.mark.parametrize("way", ["default", "unjitted"])
-
-
-def peak_bytes(function, *args):
-    function(*args)
-    tracemalloc.start()
-    try:
-        function(*args)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @ways

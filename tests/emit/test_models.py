@@ -6,12 +6,11 @@ import pickle
 import re
 import subprocess
 import sys
-import tracemalloc
 from functools import cache
 
 import numpy as np
 import pytest
-from harness import COMPILED, ROOT, assert_same
+from harness import COMPILED, ROOT, assert_same, peak_bytes
 
 import hilbertc
 from hilbertc.cli import main
@@ -63,16 +62,6 @@ def table(way="default", states=5):
     learner = module(TABLE, way).Table(states, 3, 0.5)
     learner.Q = np.random.default_rng(0).random((states, 3))
     return learner
-
-
-def peak_bytes(function, *args):
-    function(*args)
-    tracemalloc.start()
-    try:
-        function(*args)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @every_way

@@ -21,7 +21,7 @@ from hilbertc.kernel.expressions import (
     has_lanes,
     negation,
 )
-from hilbertc.kernel.runs import is_usually_run
+from hilbertc.kernel.runs import names_a_run
 from hilbertc.targets.code import Code, Precedence, call, filled, parenthesise, tuple_of
 
 
@@ -128,8 +128,7 @@ class Speller:
                 return self.cell(buffer, at)
             case Load(buffer, at, where):
                 assert where
-                is_run = bool(at) and is_usually_run(at[-1], self.runs)
-                function = "_vload_run" if is_run and not any(map(has_lanes, at[:-1])) else "_vload"
+                function = "_vload_run" if names_a_run(at, self.runs) else "_vload"
                 return call(function, *self.cells(buffer, at), self.spell(where))
             case Draw(sampler, row, draw, where):
                 operands = [row, draw, where] if where else [row, draw]

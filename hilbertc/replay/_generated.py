@@ -1668,7 +1668,12 @@ def _smaller(i: _Value, j: _Value) -> _Value:
 
 
 def _cumulate(x: _Value) -> _Value:
-    return np.add.accumulate(x, -1)
+    if not (_is_tall(x) and x.shape[-1] <= 6):
+        return np.add.accumulate(x, -1)
+    sums = x.copy()
+    for column in range(1, x.shape[-1]):
+        sums[..., column] += sums[..., column - 1]
+    return sums
 
 
 def _is_tall(x: _Value) -> bool:
@@ -1677,8 +1682,8 @@ def _is_tall(x: _Value) -> bool:
 
 
 def _folded(combine: Any, x: _Value) -> _Value:
-    result = x[..., 0].copy()
-    for column in range(1, x.shape[-1]):
+    result = combine(x[..., 0], x[..., 1]) if x.shape[-1] > 1 else x[..., 0].copy()
+    for column in range(2, x.shape[-1]):
         combine(result, x[..., column], out=result)
     return result
 
@@ -1696,9 +1701,11 @@ def _least(x: _Value) -> _Value:
 
 
 def _argmax(x: _Value) -> _Value:
+    """x may be a mask."""
     if x.ndim == 1 and len(x):
         return int(x.argmax())
     if x.size >= 16_384 and x.shape[-1] <= 6:
+        x = np.asfortranarray(x) if x.ndim == 2 else x  # each column is read twice
         best = _folded(np.maximum, x)
         if not np.isnan(best).any():  # count the columns before the first that is best
             misses = x[..., 0] != best
@@ -1813,6 +1820,8 @@ def _einsum(subscripts: str, *operands: _Value) -> _Value:
     layout = _matrix_layout(subscripts)
     if layout and numbers[0].size + numbers[1].size > 256:
         result = _matrix_product(numbers[0], numbers[1], *layout)
+    elif _sums_short_rows(inputs, output, numbers):
+        result = _folded(np.add, functools.reduce(np.multiply, numbers))
     else:
         batched = ",".join(f"...{letters}" for letters in inputs) + f"->...{output}"
         large = len(numbers) > 2 and max(each.size for each in numbers) > 4096
@@ -1833,6 +1842,15 @@ def _einsum(subscripts: str, *operands: _Value) -> _Value:
         x = x[(..., *(slice(None) if letter in own else None for letter in order))]
         term, kept = (term, kept & (x != 0)) if is_mask else (term * x, kept)
     return np.where(kept, term, 0.0).sum(tuple(range(len(output) - len(order), 0)))
+
+
+def _sums_short_rows(inputs: list[str], output: str, numbers: list[_Value]) -> bool:
+    """Return whether to add up the columns of a product, as `np.einsum` is slow at that."""
+    first = numbers[0]
+    if not (_is_tall(first) and first.shape[-1] <= 5 and first.size <= 2**20):
+        return False
+    is_alike = len({*inputs}) == 1 and len({each.shape for each in numbers}) == 1
+    return is_alike and inputs[0][:-1] == output and inputs[0][-1:] not in output
 
 
 @functools.cache

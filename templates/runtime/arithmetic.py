@@ -114,7 +114,12 @@ def _just_below(x: _Value) -> _Value:
 
 
 def _cumulate(x: _Value) -> _Value:
-    return np.add.accumulate(x, -1)
+    if not (_is_tall(x) and x.shape[-1] <= 6):
+        return np.add.accumulate(x, -1)
+    sums = x.copy()
+    for column in range(1, x.shape[-1]):
+        sums[..., column] += sums[..., column - 1]
+    return sums
 
 
 def _is_tall(x: _Value) -> bool:
@@ -123,8 +128,8 @@ def _is_tall(x: _Value) -> bool:
 
 
 def _folded(combine: Any, x: _Value) -> _Value:
-    result = x[..., 0].copy()
-    for column in range(1, x.shape[-1]):
+    result = combine(x[..., 0], x[..., 1]) if x.shape[-1] > 1 else x[..., 0].copy()
+    for column in range(2, x.shape[-1]):
         combine(result, x[..., column], out=result)
     return result
 
@@ -141,10 +146,20 @@ def _least(x: _Value) -> _Value:
     return _folded(np.minimum, x) if _is_tall(x) else x.min(-1, initial=np.inf)
 
 
+def _extreme_flag(combine: Any, mask: _Value, of_none: float) -> _Value:
+    """Return the `most` or the `least` of a mask, without making numbers of it."""
+    if not mask.shape[-1]:
+        return np.full(mask.shape[:-1], of_none)[()]
+    found = _folded(combine, mask) if _is_tall(mask) else combine.reduce(mask, -1)
+    return _cast(found, np.float64)
+
+
 def _argmax(x: _Value) -> _Value:
+    """x may be a mask."""
     if x.ndim == 1 and len(x):
         return int(x.argmax())
     if x.size >= 16_384 and x.shape[-1] <= 6:
+        x = np.asfortranarray(x) if x.ndim == 2 else x  # each column is read twice
         best = _folded(np.maximum, x)
         if not np.isnan(best).any():  # count the columns before the first that is best
             misses = x[..., 0] != best

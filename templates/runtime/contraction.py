@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from .arithmetic import _permuted
+from .arithmetic import _folded, _is_tall, _permuted
 from .calls import _Value
 
 
@@ -19,6 +19,8 @@ def _einsum(subscripts: str, *operands: _Value) -> _Value:
     layout = _matrix_layout(subscripts)
     if layout and numbers[0].size + numbers[1].size > 256:
         result = _matrix_product(numbers[0], numbers[1], *layout)
+    elif _sums_short_rows(inputs, output, numbers):
+        result = _folded(np.add, functools.reduce(np.multiply, numbers))
     else:
         batched = ",".join(f"...{letters}" for letters in inputs) + f"->...{output}"
         large = len(numbers) > 2 and max(each.size for each in numbers) > 4096
@@ -39,6 +41,15 @@ def _einsum(subscripts: str, *operands: _Value) -> _Value:
         x = x[(..., *(slice(None) if letter in own else None for letter in order))]
         term, kept = (term, kept & (x != 0)) if is_mask else (term * x, kept)
     return np.where(kept, term, 0.0).sum(tuple(range(len(output) - len(order), 0)))
+
+
+def _sums_short_rows(inputs: list[str], output: str, numbers: list[_Value]) -> bool:
+    """Return whether to add up the columns of a product, as `np.einsum` is slow at that."""
+    first = numbers[0]
+    if not (_is_tall(first) and first.shape[-1] <= 5 and first.size <= 2**20):
+        return False
+    is_alike = len({*inputs}) == 1 and len({each.shape for each in numbers}) == 1
+    return is_alike and inputs[0][:-1] == output and inputs[0][-1:] not in output
 
 
 @functools.cache

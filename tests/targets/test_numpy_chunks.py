@@ -198,3 +198,18 @@ def test_argmax_of_many_short_rows_takes_the_first_of_equals_or_a_nan(width):
     for values in ([-np.inf, 0, 1], [0, 1, np.nan]):
         x = np.random.default_rng(0).choice(values, (20_000, width))
         assert_same(f(x), x.argmax(-1))
+
+
+@pytest.mark.parametrize("shape", [(3, 0), (3, 4), (9_000, 1), (9_000, 3), (2, 5_000, 2)])
+def test_short_rows_of_a_tall_table(shape):
+    """Tall tables are reduced a column at a time, and masks without becoming numbers."""
+    text = """fn f(x: Tensor[N, K], y: Tensor[N, K]) ↦
+      (most(x > y), least(x > y), argmax(x > y), cumulate(x), einsum("nk,nk->n", x, y))"""
+    x, y = np.random.default_rng(0).normal(size=(2, *shape))
+    above = 1.0 * (x > y)
+    if not shape[-1]:
+        text = text.replace("argmax(x > y)", "0 · sum(x)")
+    first = above.argmax(-1) if shape[-1] else x.sum(-1)
+    extremes = above.max(-1, initial=-np.inf), above.min(-1, initial=np.inf)
+    expected = (*extremes, first, x.cumsum(-1), (x * y).sum(-1))
+    assert_same(doorway(text, "f", "default")(x, y), expected, 1e-13)

@@ -35,6 +35,11 @@ _OF_REALS = {
     Op.ARGSORT: 'np.argsort({}, kind="stable")',
     Op.CUMULATE: "_cumulate({})",
 }
+_OF_MASKS = {
+    Op.MOST: "_extreme_flag(np.logical_or, {}, -np.inf)",
+    Op.LEAST: "_extreme_flag(np.logical_and, {}, np.inf)",
+    Op.ARGMAX: "_argmax({})",
+}
 
 
 class ArrayTerms:
@@ -116,6 +121,8 @@ class ArrayTerms:
         args = node.args
         if node.op in ENTRYWISE:
             return self._entrywise(node)
+        if node.op in _OF_MASKS and args[0].op == Op.NUMBER and args[0] not in self.names:
+            return _OF_MASKS[node.op].format(self.term(args[0].args[0]))
         if node.op in _OF_REALS:
             return _OF_REALS[node.op].format(self.real(args[0]))
         match node.op:

@@ -1,4 +1,4 @@
-"""Making fewer and longer loops of those that fill buffers entry by entry."""
+"""Making fewer and longer loops of those that fill buffers, or reduce them, entry by entry."""
 
 from dataclasses import replace
 
@@ -24,13 +24,37 @@ def fused(code: Code) -> Code:
             at -= 1
         first, between = result[at] if at >= 0 else None, tuple(result[at + 1 :])
         if isinstance(first, For) and isinstance(statement, For):
-            body = walk.substituted(statement.body, {statement.variable: first.variable})
-            second = replace(statement, variable=first.variable, body=body)
-            if _can_join(first, second) and _can_precede(between, first):
-                result[at:] = [*between, replace(first, body=first.body + body)]
+            joined = _joined(first, between, statement)
+            if joined:
+                result[at:] = joined
                 continue
         result.append(statement)
     return tuple(walk.with_blocks(each, fused) for each in result)
+
+
+def _joined(first: For, between: Code, second: For) -> Code | None:
+    """Return one loop for two, with what stood between them moved to either side of it."""
+    if (first.start, first.stop) != (second.start, second.stop):
+        return None
+    if not any(all(map(suits, (first, second))) for suits in (_is_plain, _sweeps_vectors)):
+        return None
+    body = walk.substituted(second.body, {second.variable: first.variable})
+    if not _can_join(first, replace(second, variable=first.variable, body=body)):
+        return None
+    before: Code = ()
+    after: Code = ()
+    for each in between:
+        if _are_independent((each,), (first, *after)):
+            before += (each,)
+        else:
+            after += (each,)
+    if not _are_independent(after, (second,)):
+        return None
+    return (
+        *before,
+        replace(first, body=first.body + body, totals=first.totals + second.totals),
+        *after,
+    )
 
 
 def _is_plain(loop: For) -> bool:
@@ -42,11 +66,17 @@ def _is_plain(loop: For) -> bool:
     )
 
 
+def _sweeps_vectors(loop: For) -> bool:
+    """Return whether a loop only stores entries of vectors, and joins terms into totals."""
+    is_flat = loop.order is Order.INDEPENDENT and all(isinstance(x, Let | Store) for x in loop.body)
+    return is_flat and all(each.at == (loop.variable,) for each in walk.accesses(loop.body))
+
+
 def _can_join(first: For, second: For) -> bool:
-    if (first.start, first.stop) != (second.start, second.stop):
-        return False
-    if not (_is_plain(first) and _is_plain(second)):
-        return False
+    for one, other in ((first, second), (second, first)):
+        touched = walk.reads(other.body) | walk.writes(other.body)
+        if any(total.variable in touched for total in one.totals):
+            return False
     a, b = ({each.buffer for each in walk.accesses(loop.body)} for loop in (first, second))
     contested = a & b & walk.writes((first, second))
     # Then each iteration has its own slice of such a buffer, along one axis.
@@ -57,9 +87,9 @@ def _can_join(first: For, second: For) -> bool:
     return bool(a & b) and all(own_axes.values())
 
 
-def _can_precede(code: Code, loop: For) -> bool:
-    written = walk.writes((loop,))
-    return not (walk.reads(code) & written or walk.writes(code) & (written | walk.reads((loop,))))
+def _are_independent(code: Code, other: Code) -> bool:
+    written = walk.writes(other)
+    return not (walk.reads(code) & written or walk.writes(code) & (written | walk.reads(other)))
 
 
 def flattened(code: Code) -> Code:

@@ -1,5 +1,6 @@
 """Lowering a schedule's steps to a kernel's statements."""
 
+from collections import Counter
 from collections.abc import Mapping
 
 from hilbertc.ir import build
@@ -41,6 +42,7 @@ class Lowering:
         self.tensors = Tensors(self.out, self.entries, self.samplers)
         self._plans = plans
         self._ends: dict[Node, dict[int, Target]] = {}  # of each loop, by slot
+        self._rows: dict[Node, Place] = {}  # where inner tables go, as rows of outer ones
 
     def block(self, block: Block) -> None:
         computed = {step.node for step in block if isinstance(step, Compute)}
@@ -179,7 +181,7 @@ class Lowering:
         """Write binders that share an index. Return where each argmax has its greatest terms."""
         out, entries, count = self.out, self.entries, Binder.of(step.nodes[0]).count
         values = [node for node in step.nodes if node.op != Op.EVERY]
-        targets = {node: self.tensors.storage(node) for node in values if node.rank}
+        targets = {x: self._rows.pop(x, None) or self.tensors.storage(x) for x in values if x.rank}
         scalars = {
             node: totals.new_total(node.attr, hint_for(out.function, node))
             for node in values
@@ -190,6 +192,9 @@ class Lowering:
         position = Variable(out.function.names.get(step.index, "i"), Kind.WHOLE)
         with out.apart() as body:
             out.enter(step.index, position)
+            for node in _filled_in_place(step):
+                assert isinstance(table := targets[node], Place)
+                self._rows[Binder.of(node).body[0]] = table.row(position)
             self.block(step.body)
             for node in values:
                 (term,), target = Binder.of(node).body, targets.get(node)
@@ -229,3 +234,15 @@ class Lowering:
             with out.provided(ex.conjunction(*totals.beats(term, so_far))):
                 out.put(running, at, term)
                 out.put(target, at, position)
+
+
+def _filled_in_place(step: Each) -> list[Node]:
+    """Return the tables whose rows the body builds for them alone, and so needs no scratch for."""
+    built = {x for each in step.body if isinstance(each, Each) for x in each.nodes}
+    rows = {x: Binder.of(x).body[0] for x in step.nodes if x.op == Op.BUILD}
+    rows = {x: row for x, row in rows.items() if row in built and row.op == Op.BUILD}
+    if not rows:
+        return []
+    readers = {x for node in step.nodes for x in (node, *Binder.of(node).dependants())}
+    times = Counter(arg for x in readers for arg in x.args)
+    return [x for x, row in rows.items() if times[row] == 1]

@@ -87,9 +87,9 @@ def _fixed(kernel: Any, lengths: list[int]) -> list[Any]:
 def _has_large_turns(batch: tuple[int, ...], work: float, serial: float) -> bool:
     """Return whether threads gain more within a turn of a loop than among its instances.
 
-    They can share the `work`. The `serial` rest is slower in NumPy than in a kernel.
+    They can share the `work`. The `serial` rest is far slower in NumPy than in a kernel.
     """
-    return work > max(400_000, serial) and math.prod(batch) < 4
+    return work > max(400_000, 2 * serial) and math.prod(batch) < 4
 
 
 def _parts(count: int, group: int, work: float, outputs: Sequence[_Room]) -> int:

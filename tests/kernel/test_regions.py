@@ -60,3 +60,34 @@ def test_neighbouring_passes_over_whole_tables_become_one_flat_loop():
     assert pipeline.compile_module(source, "Test", None, options).count("in range(S * A)") == 1
     ones = np.ones((2, 3))
     assert_same(module_for(program, "unjitted")["f"](ones, 4 * ones, 3), (8 * ones, ones / 2))
+
+
+def test_reductions_of_one_vector_share_a_pass():
+    program = """fn f(v: Tensor[S], n) ↦
+      loop v ≔ v for t < n do
+        let w ≔ v / 2 + 1 in w + most(w − v) − least(w − v) / sum(abs(v))"""
+    v = given = np.random.default_rng(0).normal(size=37)
+    for _ in range(3):
+        w = v / 2 + 1
+        v = w + (w - v).max() - (w - v).min() / abs(v).sum()
+    assert_same(module_for(program, "unjitted")["f"](given, 3), v, 1e-13)
+
+
+def test_a_total_is_finished_before_the_next_pass_reads_it():
+    program = """fn f(v: Tensor[S], n) ↦
+      loop v ≔ v for t < n do v / most(v − sum(v) · v) + least(v − most(v))"""
+    v = given = np.random.default_rng(0).normal(size=37)
+    for _ in range(2):
+        v = v / (v - v.sum() * v).max() + (v - v.max()).min()
+    assert_same(module_for(program, "unjitted")["f"](given, 2), v, 1e-13)
+
+
+@pytest.mark.parametrize("rest", ["0", "sum(row)"], ids=["read once", "read twice"])
+def test_the_rows_of_a_nested_table(rest):
+    program = f"""fn f(x: Tensor[N], n) ↦
+      loop m ≔ [0 for i < N, k < 3], total ≔ x for t < n do
+        [let row ≔ [max(m[mod(i + 1, N), k], x[i] · k) + t for k < 3] in (row, {rest}) for i < N]"""
+    x, m = np.random.default_rng(0).normal(size=19), np.zeros((19, 3))
+    for t in range(3):
+        m = np.maximum(np.roll(m, -1, 0), np.outer(x, range(3))) + t
+    assert_same(module_for(program, "unjitted")["f"](x, 3), (m, m.sum(1) * (rest != "0")), 1e-13)

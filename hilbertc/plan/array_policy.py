@@ -79,12 +79,12 @@ class ArrayPolicy:
 
 
 def _binders_under(roots: Sequence[Node]) -> dict[Node, frozenset[Node]]:
-    """Return, for each node, the nearest binders that it reads and that are not hoisted from it."""
+    """Return, for each node, the nearest binders and loops that it reads, and are not hoisted."""
     found: dict[Node, frozenset[Node]] = {}
     for node in walk.ordered(roots):
-        inside = (x for x in node.args if _depth(x) == _depth(node) and x.op != Op.LOOP)
+        inside = (x for x in node.args if _depth(x) == _depth(node))
         below = frozenset[Node]().union(*(found[x] for x in inside))
-        found[node] = frozenset([node]) if node.op in BINDERS else below
+        found[node] = frozenset([node]) if node.op in OWNERS else below
     return found
 
 

@@ -3,12 +3,16 @@
 from collections.abc import Callable, Sequence
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import EFFECTS, Op
+from hilbertc.optimise.work import work_of
 
 Inputs = Callable[[Node], Sequence[Node]]
 # The checks and loops that a select's two arms run, before they give their values.
 ArmEffects = dict[Node, tuple[list[Node], list[Node]]]
+_VALUE_BINDERS = (Op.BUILD, Op.REDUCE)
+_REDUCTIONS = (Op.REDUCE, Op.MOST, Op.LEAST, Op.ARGMAX)
 
 
 def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], ArmEffects]:
@@ -113,6 +117,31 @@ def divide(
             arm_of[each] = own if arm_of.get(each, own) == own else None
             heights[each] = max(heights.get(each, 0), height)
     return [node for node in nodes if arm_of[node] is None], list(groups.values())
+
+
+def riders(nodes: Sequence[Node], here: Sequence[Node], inputs: Inputs) -> list[Node]:
+    """Return the binders that only an arm needs, but that cost little in a pass made anyway.
+
+    Such is the `argmax` of terms whose `most` is always wanted. In the arm it would repeat them.
+    """
+    passes: dict[Node, list[Node]] = {}
+    for node in (each for each in here if each.op in _VALUE_BINDERS):
+        passes.setdefault(Binder.of(node).index, []).append(node)
+    in_arms = set(nodes).difference(here)
+
+    def rides(node: Node, other: Node) -> bool:
+        own, theirs = (set(Binder.of(each).dependants()) for each in (node, other))
+        # One more reduction of the same terms is no dearer than a step.
+        steps = [x for x in own - theirs if not (x.op in _REDUCTIONS and x.args[-1] in theirs)]
+        is_cheap = work_of(steps) < len(own & theirs) - 1
+        return is_cheap and other not in walk.ordered([node], inputs)
+
+    return [
+        node
+        for node in nodes
+        if node.op in _VALUE_BINDERS and node in in_arms and in_arms.isdisjoint(inputs(node))
+        if any(rides(node, other) for other in passes.get(Binder.of(node).index, ()))
+    ]
 
 
 def arm_roots(selects: Sequence[Node], arm: int, moved: ArmEffects) -> list[Node]:

@@ -87,6 +87,9 @@ class _Scheduler:
 
         moved = self._moved
         here, groups = branches.divide(self._roots, self._nodes, self._inputs, is_branch, moved)
+        if riders := branches.riders(self._nodes, here, self._inputs):
+            roots = [*self._roots, *riders]
+            here, groups = branches.divide(roots, self._nodes, self._inputs, is_branch, moved)
         self._here = set(here)
         for selects in groups:
             if any(arms := self._arms(selects)):

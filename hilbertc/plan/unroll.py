@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from hilbertc.diagnostics import Span, error
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Loop
-from hilbertc.ir.operations import Op
+from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.options import Options
 
 DEFAULT_TURNS = 4
@@ -49,7 +49,8 @@ def unroll(function: Function, options: Options, pinned: Collection[Span]) -> di
         elif counted and isinstance(options.unroll, int):
             plan = Unrolling(options.unroll)
         else:
-            plan = Unrolling(DEFAULT_TURNS if counted and automatic else 1)
+            is_straight = not any(node.op in BINDERS for node in body)
+            plan = Unrolling(DEFAULT_TURNS if counted and automatic and is_straight else 1)
         operations += plan.turns * len(body)
         if plan.turns > MOST_TURNS or operations > MOST_OPERATIONS:
             title = f"`{loop.name}` would unroll to {plan.turns:,} turns of {len(body)} operations"

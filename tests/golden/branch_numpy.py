@@ -32,23 +32,25 @@ def tallied(
     counts = _own(counts, call.batch, 1)
     for t in range(T):
         reset_entry = reset[..., t]
-        mask = np.logical_not(reset_entry)
-        turns = _where(mask, K, 0)
-        longest = _most_turns(turns)
-        for k in range(longest):
-            active = k < turns
-            visits_entry = visits[..., t, k]
-            visits_entry_at = _whole(visits_entry)
-            _add_at(
-                counts,
-                (visits_entry_at,),
-                1,
-                where=_inside(visits_entry_at, N)
-                & (visits_entry_at == visits_entry)
-                & active,
-            )
         if _taken(reset_entry, True):
             _overwrite(counts, 0, reset_entry, 1)
+        if _taken(reset_entry, False):
+            mask = np.logical_not(reset_entry)
+            turns = _where(mask & np.logical_not(reset_entry), K, 0)
+            longest = _most_turns(turns)
+            for k in range(longest):
+                active = k < turns
+                visits_entry = visits[..., t, k]
+                visits_entry_at = _whole(visits_entry)
+                _add_at(
+                    counts,
+                    (visits_entry_at,),
+                    1,
+                    where=_inside(visits_entry_at, N)
+                    & (visits_entry_at == visits_entry)
+                    & np.logical_not(reset_entry)
+                    & active,
+                )
     return call.result(counts, 1, np.float64)
 
 

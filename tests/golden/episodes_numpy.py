@@ -564,7 +564,12 @@ def _smaller(i: _Value, j: _Value) -> _Value:
 
 
 def _cumulate(x: _Value) -> _Value:
-    return np.add.accumulate(x, -1)
+    if not (_is_tall(x) and x.shape[-1] <= 6):
+        return np.add.accumulate(x, -1)
+    sums = x.copy()
+    for column in range(1, x.shape[-1]):
+        sums[..., column] += sums[..., column - 1]
+    return sums
 
 
 def _is_tall(x: _Value) -> bool:
@@ -573,8 +578,8 @@ def _is_tall(x: _Value) -> bool:
 
 
 def _folded(combine: Any, x: _Value) -> _Value:
-    result = x[..., 0].copy()
-    for column in range(1, x.shape[-1]):
+    result = combine(x[..., 0], x[..., 1]) if x.shape[-1] > 1 else x[..., 0].copy()
+    for column in range(2, x.shape[-1]):
         combine(result, x[..., column], out=result)
     return result
 

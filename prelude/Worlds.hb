@@ -80,7 +80,7 @@ def worthOf(world, pol: Tensor[S, A], gamma: Scalar, tol: Scalar): Tensor[S] ≔
 def averageOptimum(world, tol: Scalar): (Scalar, Tensor[S], Index[S], Scalar) ≔
   let (S, A, count, outcome, sweeperAt) ≔ world in
   let (sweeper, within) ≔ (sweeperAt(1), _tolerance(tol)) in
-  let (allowed, unpaid, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
+  let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
   let (bias, actions, low, high) ≔ _averaged(S, sweeper, within, 300) in
   let (bias, actions, low, high) ≔ frozen(
     if high − low ≤ within then (bias, actions, low, high)
@@ -101,21 +101,15 @@ def averageOptimum(world, tol: Scalar): (Scalar, Tensor[S], Index[S], Scalar) �
 -- earned from s at step t, by taking actions[t, s]. A last value of −inf forbids finishing there.
 def horizonOptimum(worldAt, gamma: Scalar, horizon: Scalar,
                    last: Tensor[S]): (Tensor[H + 1, S], Index[H, S]) ≔
-  let H ≔ rows(range(_horizon(horizon))) in
   let final ≔ require(last < inf, last, "the last value of state {} is {}", range(S), last) in
   let discount ≔ _discount(gamma) in
-  loop v ≔ [final for t < H + 1], actions ≔ [0 for t < H, s < S] for step < H do
-    let t ≔ H − 1 − step in
-    let (best, action) ≔ _induced(worldAt(t), discount, v[t + 1]) in
-    let v[t] ≔ best in
-    let actions[t] ≔ action in
-    (v, actions)
+  _backwards(horizon, final, (t, later) ↦ _induced(worldAt(t), discount, later))
 
 -- The best chance of ever reaching a state of the mask `goal`, if only by an outcome that ends.
 -- Returns (chances, actions, bound). Rewards play no part, except to forbid actions.
 def reachOptimum(world, goal: Mask[S], tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
   let (states, A, count, outcome, sweeperAt) ≔ world in
-  let (allowed, unpaid, backup, following, facts) ≔ sweeperAt(1) in
+  let (allowed, pay, backup, following, facts) ≔ sweeperAt(1) in
   let wins ≔ _fitting(goal, states) in
   let scored(s, a, k) ≔
     let (chance, t, reward, ends) ≔ outcome(s, a, k) in
@@ -132,7 +126,7 @@ def reachOptimum(world, goal: Mask[S], tol: Scalar): (Tensor[S], Index[S], Scala
 -- within tol. It is an error if that depends on the start, or if the policy can end.
 def longRunOf(world, pol: Tensor[S, A], tol: Scalar): Tensor[S] ≔
   let (states, one, count, outcome, sweeperAt) ≔ _mixedWorld(world, pol) in
-  let (allowed, unpaid, backup, following, facts) ≔ sweeperAt(1) in
+  let (allowed, pay, backup, following, facts) ≔ sweeperAt(1) in
   let process ≔ _processOf(S, 1, count, outcome, allowed) in
   let (usable, counted, move) ≔ process in
   let counts ≔ [require(_chanceOf(process, s, 0, t ↦ t = S) = 0, count(s, 0),
@@ -160,7 +154,7 @@ def stepOf(world, s: Scalar, a: Scalar, seed: Scalar): (Index, Scalar, Mask) ≔
 def qLearnedOn(world, q: Tensor[S, A], start: Tensor[S], steps: Scalar, seed: Scalar, gamma: Scalar,
                rate, eps): (Tensor[S, A], Tensor[T], Mask[T]) ≔
   let (states, choices, count, outcome, sweeperAt) ≔ world in
-  let (allowed, unpaid, backup, following, facts) ≔ sweeperAt(_discount(gamma)) in
+  let (allowed, pay, backup, following, facts) ≔ sweeperAt(_discount(gamma)) in
   let given ≔ _fittingTable(q, states, choices) in
   let first ≔ [if allowed(s, a) then given[s, a] else −inf for s < S, a < A] in
   let first ≔ require(abs(most(first)) < inf, first,
@@ -180,7 +174,7 @@ def qLearnedOn(world, q: Tensor[S, A], start: Tensor[S], steps: Scalar, seed: Sc
 -- One step of backward induction. An action that can lead to a value of −inf is worth that.
 def _induced(world, gamma, later: Tensor[S]) ≔
   let (states, A, count, outcome, sweeperAt) ≔ world in
-  let (allowed, unpaid, backup, following, (mayEnd, terms, gains)) ≔ sweeperAt(gamma) in
+  let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeperAt(gamma) in
   let finite ≔ (_fitting(later, states) > −inf) · later in
   let (q, size) ≔ (backup(finite), most(abs(finite)) + gains) in
   let process ≔ _processOf(S, A, count, outcome, allowed) in

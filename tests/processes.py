@@ -63,6 +63,17 @@ def gridworld():
     return p, r
 
 
+def slippery(side):
+    """Return a grid on which a step costs 1 until the far corner, and one in five goes sideways.
+
+    On its diagonal, right and down mirror each other.
+    """
+    p, r = grid(side)[0], np.full((side**2, 4), -1.0)
+    p = 0.8 * p + 0.1 * np.roll(p, 1, 1) + 0.1 * np.roll(p, -1, 1)
+    p[-1], r[-1] = np.eye(side**2)[-1], 0
+    return p, r
+
+
 def corners():
     """Sutton and Barto's example 4.1."""
     p, r = grid(4)[0], np.full((16, 4), -1.0)

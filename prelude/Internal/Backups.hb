@@ -1,10 +1,10 @@
 -- How each kind of world is checked, and how it is swept most quickly.
 --
 -- Every solver begins by asking its world for a *sweeper* at some gamma. That checks the world, and
--- gives (allowed, unpaid, backup, following, facts):
+-- gives (allowed, pay, backup, following, facts):
 --
 --   allowed(s, a)          whether an action is allowed
---   unpaid(s, a)           whether its mean reward is 0
+--   pay(s, a)              its mean reward
 --   backup(v)(s)           the worth of each action in state s, if successors are worth v
 --   following(actions)(v)  the worth of each state's given action
 --   facts                  (mayEnd, terms, gains): whether any outcome ends, the most outcomes that
@@ -12,7 +12,6 @@
 --
 -- A world of formulas keeps nothing, and works out each outcome afresh. A world of tables keeps
 -- its mean rewards, and copies a policy's rows out to lie together.
-open Prelude.Decisions
 open Prelude.Internal.Checks
 open Prelude.Internal.Processes
 
@@ -30,7 +29,7 @@ def _formulaSweeper(S, A, count, outcome, gamma) ≔
              "state {} has no allowed action", s)
      for s < S] in
   ((s, a) ↦ worth(s, a, t ↦ 0) > −inf,
-   (s, a) ↦ worth(s, a, t ↦ 0) = 0,
+   (s, a) ↦ worth(s, a, t ↦ 0),
    v ↦ s ↦ [worth(s, a, t ↦ gamma · v[t]) for a < A],
    actions ↦ v ↦ [worth(s, actions[s], t ↦ gamma · v[t]) for s < S],
    (most(mayEnd) > 0, most(terms), most(gains)))
@@ -60,20 +59,17 @@ def _checkedMean(S, s, a, forbidden, mass, lowest, lost, total) ≔
 
 -- Tables ------------------------------------------------------------------------------------------
 
--- later(v) is the table of what each action leads to, already discounted.
-def _tableSweeper(r, later, following, facts) ≔
-  ((s, a) ↦ r[s, a] > −inf, (s, a) ↦ r[s, a] = 0,
-   v ↦ let q ≔ if most(v ≠ 0) then r + later(v) else r in s ↦ q[s], following, facts)
-
 def _denseSweeper(p, r: Tensor[S, A], gamma) ≔
-  let discounts ≔ gamma · _rescaling(p, allowedActions(r)) in
-  _tableSweeper(
-    r, v ↦ (r > −inf) · (discounts · einsum("sat,t->sa", p, v)),
-    actions ↦
-      let (chain, discount, pay) ≔
-        (p[range(S), actions], discounts[range(S), actions], r[range(S), actions]) in
-      v ↦ pay + discount · einsum("st,t->s", chain, v),
-    (1 = 0, S, max(most(most(r)), 0)))
+  let discounts ≔ gamma · _rescaling(p, _allowed(r)) in
+  ((s, a) ↦ r[s, a] > −inf, (s, a) ↦ r[s, a],
+   v ↦ let q ≔ if most(abs(v)) ≠ 0 then _denseBackup(p, r, discounts, v) else r in s ↦ q[s],
+   actions ↦
+     let (chain, discount, pay) ≔
+       (p[range(S), actions], discounts[range(S), actions], r[range(S), actions]) in
+     v ↦ pay + discount · einsum("st,t->s", chain, v),
+   (1 = 0, S, max(most(most(r)), 0)))
+
+def _denseBackup(p, r, discounts, v) ≔ r + (discounts > 0) · (discounts · einsum("sat,t->sa", p, v))
 
 def _listedMeans(chance: Tensor[S, A, K], successor, reward, ends) ≔
   let mass ≔ einsum("sak->sa", chance) in
@@ -81,28 +77,30 @@ def _listedMeans(chance: Tensor[S, A, K], successor, reward, ends) ≔
   _checkedMean(S, _stateOf(mass), _actionOf(mass), total = −inf ∨ (mass = 0 ∧ least(reward) = −inf),
                mass, least(chance), most(chance > 0 ∧ ¬ends ∧ ¬_isBelow(successor, S)), total)
 
--- Outcome k of every action lies in layer k, so that a sweep runs along long axes. `going` holds
--- the discounted chances of going on. Any outcomes that the layers have no room for are added by
+-- The first K outcomes of each action are kept in tables. onward(s, a, k) gives the discounted
+-- chance of going on, and the successor. Any outcomes that the tables have no room for are added by
 -- withAll(q, v), and those of some actions by withChosen(actions)(values, v).
-def _layeredSweeper(r: Tensor[S, A], going: Tensor[K, S, A], next, withAll, withChosen, facts) ≔
-  _tableSweeper(
-    r, v ↦ withAll(einsum("ksa,ksa->sa", going, v[next]), v),
-    actions ↦
-      let chosen(table) ≔ table[range(S), actions] in
-      let (weights, nexts) ≔ [(chosen(going[k]), chosen(next[k])) for k < K] in
-      let (pay, withRest) ≔ (chosen(r), withChosen(actions)) in
-      v ↦ withRest(pay + einsum("ks,ks->s", weights, v[nexts]), v),
-    facts)
+def _tableSweeper(r: Tensor[S, A], K, onward, withAll, withChosen, facts) ≔
+  let (going, next) ≔ [onward(s, a, k) for s < S, a < A, k < K] in
+  ((s, a) ↦ r[s, a] > −inf, (s, a) ↦ r[s, a],
+   v ↦ let q ≔ withAll(r + sum(going · v[next]), v) in s ↦ q[s],
+   actions ↦
+     let (pay, weights, nexts) ≔
+       (r[range(S), actions], going[range(S), actions], next[range(S), actions]) in
+     let withRest ≔ withChosen(actions) in
+     v ↦ withRest(pay + sum(weights · v[nexts]), v),
+   facts)
 
 def _listedSweeper(chance: Tensor[S, A, K], successor, reward, ends, gamma) ≔
   let r ≔ _listedMeans(chance, successor, reward, ends) in
-  let happens ≔ einsum("sak,sa->sak", chance > 0, allowedActions(r)) in
-  _layeredSweeper(
-    r, einsum("sak,sak,sa->ksa", happens ∧ ¬ends, chance, gamma / einsum("sak->sa", chance)),
-    einsum("sak->ksa", (happens ∧ ¬ends) · successor), (q, v) ↦ q,
-    actions ↦ (values, v) ↦ values,
-    (einsum("sak->", happens ∧ ends) > 0, K,
-     K · most(most(most(happens · max(chance · reward, 0))))))
+  let happens ≔ einsum("sak,sa->sak", chance > 0, _allowed(r)) in
+  let discounts ≔ gamma / einsum("sak->sa", chance) in
+  let onward(s, a, k) ≔
+    let goes ≔ happens[s, a, k] ∧ ¬ends[s, a, k] in
+    (goes · (discounts[s, a] · chance[s, a, k]), goes · successor[s, a, k]) in
+  _tableSweeper(r, K, onward, (q, v) ↦ q, actions ↦ (values, v) ↦ values,
+                  (einsum("sak->", happens ∧ ends) > 0, K,
+                   K · most(most(most(happens · max(chance · reward, 0))))))
 
 -- Where the outcomes of each action begin.
 def _firsts(counts: Tensor[S, A], E) ≔
@@ -118,34 +116,29 @@ def _firsts(counts: Tensor[S, A], E) ≔
 def _sparseSweeper(counts: Tensor[S, A], first, chance: Tensor[E], successor, reward, ends, outcome,
                    gamma) ≔
   let K ≔ min(round(E / max(sum(sum(counts > 0)), 1)), ceil(2 · E / max(S · A, 1))) in
-  let (mass, total, going, next) ≔
-    scan mass ≔ zeros(counts), total ≔ zeros(counts) for k < K do
-      let (has, e) ≔ (k < counts, min(first + k, E − 1)) in
-      let (share, goes) ≔ (has · chance[e], has ∧ ¬ends[e]) in
-      (mass + share, total + share · reward[e], goes · share, goes · successor[e]) in
+  let count(s, a) ≔ counts[s, a] in
+  let (mass, total) ≔
+    [sum(let e ≔ first[s, a] + k in (chance[e], chance[e] · reward[e]) for k < counts[s, a])
+     for s < S, a < A] in
+  let (r, gains) ≔
+    if least(chance) ≥ 0 ∧ most(most(abs(total))) < inf ∧ least(_isBelow(successor, S))
+    then (_checkedMean(S, _stateOf(mass), _actionOf(mass), counts = 0, mass, 0, 0, total),
+          most(reward))
+    else
+      let (r, mayEnd, terms, gains) ≔ [_checkedAction(S, count, outcome, s, a) for s < S, a < A] in
+      (r, most(most(gains))) in
+  let discounts ≔ _allowed(r) · (gamma / mass) in
+  let onward(s, a, k) ≔
+    let e ≔ min(first[s, a] + k, E − 1) in
+    let share ≔ discounts[s, a] · chance[e] in
+    let goes ≔ k < counts[s, a] ∧ share > 0 ∧ ¬ends[e] in (goes · share, goes · successor[e]) in
   let wide ≔ nonzero(most(counts) > K) in
   let spare ≔ max(counts[wide] − K, 0) in
   let (cell, place) ≔ _places(flattened(spare)) in
   let (s, a) ≔ (wide[floor(cell / A)], mod(cell, A)) in
-  let rest ≔ first[s, a] + K + place in
-  let mass[s, a] += chance[rest] in
-  let total[s, a] += chance[rest] · reward[rest] in
-  let (top, count) ≔ (most(reward), (s, a) ↦ counts[s, a]) in
-  let isPlain ≔ least(chance) ≥ 0 ∧ top − least(reward) < inf ∧ least(_isBelow(successor, S)) in
-  let (r, gains) ≔
-    if isPlain
-    then (_checkedMean(S, _stateOf(mass), _actionOf(mass), counts = 0, mass, 0, 0, total), top)
-    else
-      let (r, mayEnd, terms, gains) ≔ [_checkedAction(S, count, outcome, s, a) for s < S, a < A] in
-      (r, most(most(gains))) in
-  let discounts ≔ allowedActions(r) · (gamma / mass) in
-  let onward(s, a, k) ≔
-    let e ≔ min(first[s, a] + k, E − 1) in
-    let goes ≔ k < counts[s, a] ∧ r[s, a] > −inf ∧ chance[e] > 0 ∧ ¬ends[e] in
-    (goes · (discounts[s, a] · chance[e]), goes · successor[e]) in
   let (row, slot) ≔ _places(most(spare)) in
-  _layeredSweeper(
-    r, (r > −inf) · (discounts · going), if isPlain then next else _isBelow(next, S) · next,
+  _tableSweeper(
+    r, K, onward,
     (q, v) ↦ let (share, t) ≔ onward(s, a, K + place) in let q[s, a] += share · v[t] in q,
     actions ↦
       let (share, t) ≔ onward(wide[row], actions[wide[row]], K + slot) in
@@ -160,7 +153,8 @@ def _places(lengths) ≔
 -- Policies ----------------------------------------------------------------------------------------
 
 -- The world that has one action, which is to draw from pol. Its outcomes are those of the actions
--- that pol uses, each padded to the longest.
+-- that pol uses, each padded to the longest. Its pay is 0 only if all of theirs are, since a mean
+-- could round to 0.
 def _mixedWorld(world, pol: Tensor[S, A]) ≔
   let (states, choices, count, outcome, sweeper) ≔ world in
   let fits ≔ _fittingTable(pol, states, choices) in
@@ -175,11 +169,11 @@ def _mixedWorld(world, pol: Tensor[S, A]) ≔
      else
        let (chance, t, reward, ends) ≔ outcome(s, a, k) in (share[s, a] · chance, t, reward, ends),
    gamma ↦
-     let (allowed, unpaid, backup, following, (mayEnd, terms, gains)) ≔ sweeper(gamma) in
-     let chances ≔ checkedPolicy(pol, [allowed(s, a) for s < S, a < A]) in
+     let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper(gamma) in
+     let chances ≔ _checkedPolicy(pol, [allowed(s, a) for s < S, a < A]) in
      let followed(v) ≔
        let q ≔ backup(v) in [sum((chances[s] > 0) · (chances[s] · q(s))) for s < S] in
-     ((s, a) ↦ 1 = 1, (s, only) ↦ least(pol[s, a] = 0 ∨ unpaid(s, a) for a < A),
+     ((s, a) ↦ 1 = 1, (s, only) ↦ sum((pol[s, a] > 0) · abs(pay(s, a)) for a < A),
       v ↦ let next ≔ followed(v) in s ↦ [next[s]], actions ↦ followed,
       (mayEnd, terms + A, gains)))
 

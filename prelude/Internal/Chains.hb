@@ -3,6 +3,7 @@
 -- Their linear systems can be too ill-conditioned for `solveLinear`, which then returns nonsense.
 -- So its answer is tested, and if it fails the test the slower elimination is used instead.
 open Prelude.Internal.Elimination
+open Prelude.Internal.Paths
 
 -- The expected total pay from each state, where a row of the chain lacks the chance exit[s] of
 -- stopping. `paid` marks the states that pay anything, even if it averages 0. Returns (v, error,
@@ -104,13 +105,7 @@ def _solvedSafely(system, b) ≔
 -- Paths -------------------------------------------------------------------------------------------
 
 -- The states from which the chain can reach the goal.
-def _reaching(chain, goal) ≔ _widened(chain, goal, 1)
-
-def _widened(chain, goal, grew) ≔
-  if ¬grew then goal
-  else
-    let wider ≔ goal ∨ einsum("st,t->s", chain, 1 · goal) > 0 in
-    _widened(chain, wider, most(wider ≠ goal))
+def _reaching(chain, goal) ≔ _closed(goal, set ↦ set ∨ einsum("st,t->s", chain, 1 · set) > 0)
 
 -- Each squaring doubles the length of the paths found.
 def _closure(leads, grew) ≔

@@ -19,6 +19,20 @@ def _checkedStart(start) ≔
           "start is no distribution: it sums to {} and its least entry is {}",
           sum(start), least(start))
 
+def _allowed(r) ≔
+  let allowed ≔ require(r < inf, r > −inf, "the reward of state {}, action {} is {}",
+                        _stateOf(r), _actionOf(r), r) in
+  require(most(allowed) > 0, allowed, "state {} has no allowed action", positions(r))
+
+def _checkedPolicy(pol, allowed) ≔
+  let mass ≔ sum(pol) in
+  let chances ≔ require(
+    _isDistribution(mass, least(pol)), pol / _across(mass, pol),
+    "the policy in state {} is no distribution: it sums to {}, and action {} has chance {}",
+    positions(pol), mass, argmin(pol), least(pol)) in
+  require(allowed ∨ pol = 0, chances, "in state {} the policy takes action {}, which is forbidden",
+          _stateOf(pol), _actionOf(pol))
+
 -- The factor that makes each needed row of p sum to 1. Applying it to results spares a copy of p.
 def _rescaling(p, needed) ≔
   let mass ≔ einsum("sat->sa", p) in
@@ -26,8 +40,11 @@ def _rescaling(p, needed) ≔
           "p for state {}, action {} is no distribution: it sums to {} and its least entry is {}",
           _stateOf(mass), _actionOf(mass), mass, least(p))
 
+-- The matrix shaped as `like` whose row s is all x[s].
+def _across(x, like) ≔ einsum("s,sa->sa", x, ones(like))
+
 -- The state and the action of each cell of a table, for messages.
-def _stateOf(table: Tensor[S, A]) ≔ einsum("s,sa->sa", range(S), ones(table))
+def _stateOf(table) ≔ _across(positions(table), table)
 
 def _actionOf(table: Tensor[S, A]) ≔ range(A)
 
@@ -35,6 +52,8 @@ def _actionOf(table: Tensor[S, A]) ≔ range(A)
 -- 0 may carry the rounding of larger ones. That allowance is capped, lest a huge penalty in one
 -- state hide real differences in all the others.
 def _tying(best, size) ≔ best − 1e-13 · abs(best) − min(1e-14 · size, 1e-11)
+
+def _nearBest(q) ≔ q ≥ _across(_tying(most(q), most(abs(most(q)))), q)
 
 -- A world's sizes are numbers, so no annotation can hold a tensor to them.
 def _fitting(x: Tensor[N], states) ≔

@@ -13,16 +13,22 @@ def _solved(world, gamma, tol) ≔
   let (S, A, count, outcome, sweeperAt) ≔ world in
   let (sweeper, within) ≔ (sweeperAt(_discount(gamma)), _tolerance(tol)) in
   let (v, actions, bound) ≔
-    if gamma < 1 then _discounted(S, sweeper, gamma, within, if gamma ≤ 0.999 then 1e6 else 40)
+    if gamma < 1 then _bounded(S, sweeper, gamma, within, if gamma ≤ 0.999 then inf else 5000)
     else (zeros(range(S)), zeros(range(S)), inf) in
   if gamma ≤ 0.999 ∨ (gamma < 1 ∧ bound ≤ within) then (v, actions, bound)
   else
-    let (allowed, unpaid, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
+    let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
     let process ≔ _processOf(S, A, count, outcome, allowed) in
     let (v, actions, bound) ≔
-      _bestTotals(_leaking(process, (1 − gamma) / gamma, (s, reward) ↦ reward), unpaid,
-                  gamma = 1 ∧ gains > 0, within) in
+      _bestTotals(_leaking(process, (1 − gamma) / gamma, (s, reward) ↦ reward),
+                  (s, a) ↦ pay(s, a) = 0, gamma = 1 ∧ gains > 0, within) in
     (v[range(S)], actions[range(S)], bound)
+
+def _bounded(S, sweeper, gamma, tol, limit) ≔
+  let (v, actions, changes, sweeps) ≔ _discounted(S, sweeper, gamma, tol, limit) in
+  let (shift, spread, bound) ≔ _limitOf(changes, gamma) in
+  require(bound < inf, (v + shift, actions, bound),
+          "the values overflow, and are known only to within {}", bound)
 
 -- Returns (v, bound) for the policy pol[S, A].
 def _followedIn(world, pol, gamma, tol) ≔

@@ -2,77 +2,116 @@
 open Prelude.Internal.Checks
 
 -- Modified policy iteration, for gamma < 1. A sweep that tries every action is dear, so between two
--- of them the best actions are followed for a while. Returns (v, actions, bound).
---
--- It stops by McQueen's bounds. If a sweep changed every value by between `low` and `high`, the
--- next would change each by between gamma · low and gamma · high, and so on. The limit is therefore
--- known as soon as the changes are *alike*, long before they are small.
-def _discounted(S, sweeper, gamma, tol, rounds) ≔
-  let (allowed, unpaid, backup, following, facts) ≔ sweeper in
-  let horizon ≔ gamma / (1 − gamma) in
+-- of them the best actions are followed for a while. It stops once `_limitOf` meets tol and the
+-- ties are known, or rounding stalls it, or it has made `limit` sweeps. Returns (v, actions,
+-- changes, sweeps), where the changes are those of the sweep that gave v.
+def _discounted(S, sweeper, gamma, tol, limit) ≔
+  let (allowed, pay, backup, following, facts) ≔ sweeper in
   let blank ≔ zeros(range(S)) in
-  let (v, actions, tied, bound, finished) ≔
-    loop v ≔ blank, actions ≔ blank − 1, tied ≔ blank, bound ≔ inf, finished ≔ 0
-    for round < rounds while ¬finished do
-      let (better, greedy, tied) ≔ _greedy(S, backup(v), most(abs(v))) in
-      let (low, high, rounding) ≔ _changes(v, better, facts) in
-      -- Where the changes straddle 0, shifting gains little and would spoil terminal zeros.
-      let middle ≔ (low > 0 ∨ high < 0) · (low + high) / 2 in
-      let spread ≔ max(high − middle, middle − low) in
-      let bound ≔ horizon · spread + (rounding + 5e-16 · abs(middle)) / (1 − gamma) in
-      if ¬(bound > tol ∧ spread > rounding / 4)
-      then (better + horizon · middle, greedy, tied, bound, 1)
-      else
-        -- The fewer actions have changed, the further it pays to trust them.
-        let unsure ≔ sum(greedy ≠ actions) / S in
-        let enough ≔ max(spread · max(unsure, 1e-4), max(tol / horizon / 2, rounding / 8)) in
-        (_followed(following(greedy), better, enough, if unsure > 0.01 then 3 else 30, round < 100,
-                   facts),
-         greedy, tied, bound, 0)
-  in
-  require(bound < inf, (v, tied, bound), "the values overflow, and are known only to within {}",
-          bound)
+  let (v, actions, changes, sweeps, pace, finished) ≔
+    loop v ≔ blank, actions ≔ blank − 1, changes ≔ (0, 0, 0), sweeps ≔ 0, pace ≔ (inf, 0, 0),
+         finished ≔ 0
+    for round < inf while ¬finished do
+      let (q, size, (record, stalls, resume)) ≔ (backup(v), most(abs(v)), pace) in
+      let (better, greedy) ≔ [let row ≔ q(s) in (most(row), argmax(row)) for s < S] in
+      let changes ≔ _changes(v, better, facts) in
+      let ((low, high, rounding), (shift, spread, bound)) ≔ (changes, _limitOf(changes, gamma)) in
+      let stalls ≔ (record ≤ spread ∧ spread ≤ rounding / (1 − gamma)) · (stalls + 1) in
+      let hopeful ≔ 0 < spread ∧ bound < inf ∧ stalls < 4 ∧ sweeps < limit in
+      let tied ≔ if hopeful ∧ bound > tol then blank − 1
+                 else _lowestBest(S, q, pay, size, hopeful · (2 · bound)) in
+      let finished ≔ least(tied) ≥ 0 in
+      let (next, steps, resume) ≔
+        if finished ∨ (round < resume ∧ spread > record / 2 ∧ stalls = 0) then (better, 0, resume)
+        else
+          -- The fewer actions have changed, the further it pays to trust them.
+          let unsure ≔ sum(greedy ≠ actions) / S in
+          let aim ≔ max((bound > tol) · tol · (1 − gamma) / gamma / 2, 2e-16 · size) in
+          -- Rounding can keep values swinging round a cycle. Half a step damps that.
+          let (next, steps) ≔
+            _followed(following(greedy), better − (stalls > 0) / 2 · (better − v),
+                      max(spread · max(unsure, 1e-4), aim), if unsure > 0.01 then 3 else 30,
+                      round < 100, facts) in
+          -- While news of a far goal spreads one state a sweep, following moves nothing. So pause.
+          let isIdle ≔ most(next − better) − least(next − better) ≤ 2 · spread in
+          (next, steps, isIdle · (1.5 · round + 1)) in
+      (next, if finished then tied else greedy, changes, sweeps + steps + 1,
+       (min(spread, record), stalls, resume), finished)
+  in (v, actions, changes, sweeps)
+
+-- McQueen's bounds. If a sweep changed every value by between `low` and `high`, the next would
+-- change each by between gamma · low and gamma · high, and so on. The limit is therefore known as
+-- soon as the changes are *alike*, long before they are small. Returns (shift, spread, bound): the
+-- limit is within the bound of the values plus the shift.
+def _limitOf(changes, gamma) ≔
+  let (low, high, rounding) ≔ changes in
+  -- Where the changes straddle 0, shifting gains little and would spoil terminal zeros.
+  let middle ≔ (low > 0 ∨ high < 0) · (low + high) / 2 in
+  let spread ≔ max(high − middle, middle − low) in
+  (gamma / (1 − gamma) · middle, spread, gamma / (1 − gamma) · spread + rounding / (1 − gamma))
+
+-- The lowest of each state's best actions, or −1 if that is not yet known. Following one of two
+-- actions that mirror each other gives it a lead, which fades only as the values converge. So a
+-- lower action that pays the same, and trails by no more than the doubt, may yet turn out to tie.
+def _lowestBest(S, q, pay, size, doubt) ≔
+  [let row ≔ q(s) in
+   let tie ≔ _tying(most(row), size) in
+   let (a, close) ≔ (argmax(row ≥ tie), row ≥ tie − doubt) in
+   let rivals ≔ sum(close[b] ∧ abs(pay(s, b) − pay(s, a)) ≤ 1e-13 · abs(pay(s, a))
+                    for b < (argmax(close) < a) · a) in
+   if rivals > 0 then −1 else a for s < S]
 
 -- Take steps, six at a time, until the changes are alike enough. What is left after a few steps
 -- fades slowly and steadily, so if `leaps`, begin each batch where the last two were heading
 -- (Anderson's extrapolation). A leap may miss, so return the values that changed most alike. The
--- bounds hold for any values, and only plain steps are sure to converge.
+-- bounds hold for any values, and only plain steps are sure to converge. Returns (v, steps).
 def _followed(step, v: Tensor[S], enough, batches, leaps, facts) ≔
-  let (best, spread, start, ended, moved) ≔
-    loop best ≔ v, spread ≔ inf, start ≔ v, ended ≔ v, moved ≔ v
+  let (best, spread, start, ended, moved, steps) ≔
+    loop best ≔ v, spread ≔ inf, start ≔ v, ended ≔ v, moved ≔ v, steps ≔ 0
     for batch < batches while spread > enough do
       let (before, v) ≔ loop before ≔ start, v ≔ start for i < 6 do (v, step(v)) in
-      let (low, high, rounding) ≔ _changes(before, v, facts) in
-      let now ≔ if low > 0 ∨ high < 0 then (high − low) / 2 else max(high, −low) in
+      let (shift, now, bound) ≔ _limitOf(_changes(before, v, facts), 0) in
       let move ≔ v − start in
       let turn ≔ (move − moved) − sum(move − moved) / S in
       let back ≔ sum(move · turn) / sum(turn²) in
       (if now < spread ∨ ¬leaps then v else best, min(now, spread),
-       if leaps ∧ batch > 0 ∧ abs(back) < 1000 then v − back · (v − ended) else v, v, move)
-  in best
+       if leaps ∧ batch > 0 ∧ abs(back) < 1000 then v − back · (v − ended) else v, v, move,
+       steps + 6)
+  in (best, steps)
 
 -- Relative value iteration, for the reward a step in the long run. Every state's gain lies between
 -- the least and the greatest change in a sweep. Taking only part of each change keeps a periodic
 -- chain from swinging for ever. Returns (bias, actions, low, high).
 def _averaged(S, sweeper, tol, sweeps) ≔
-  let (allowed, unpaid, backup, following, facts) ≔ sweeper in
+  let (allowed, pay, backup, following, facts) ≔ sweeper in
   let blank ≔ zeros(range(S)) in
   let (bias, next, actions, low, high) ≔
     loop bias ≔ blank, next ≔ blank, actions ≔ blank, low ≔ −inf, high ≔ inf
     for sweep < sweeps while high − low > tol do
-      let (better, greedy, tied) ≔ _greedy(S, backup(next), most(abs(next))) in
+      let (better, tied) ≔ _greedy(S, backup(next), most(abs(next))) in
       let (low, high, rounding) ≔ _changes(next, better, facts) in
       (next, next + 0.75 · (better − next), tied, low − rounding, high + rounding)
   in (bias − bias[0], actions, low, high)
 
--- For each state: the best of q(s), the action that gives it, and the lowest that ties with that.
-def _greedy(S, q, size) ≔
-  [let row ≔ q(s) in (most(row), argmax(row), argmax(row ≥ _tying(most(row), size))) for s < S]
+-- Backward induction from the values `last`, where best(t, later) gives the values and the actions
+-- of step t. Returns (v[H + 1, S], actions[H, S]).
+def _backwards(horizon, last: Tensor[S], best) ≔
+  let H ≔ rows(range(_horizon(horizon))) in
+  loop v ≔ [last for t < H + 1], actions ≔ [0 for t < H, s < S] for step < H do
+    let t ≔ H − 1 − step in
+    let (values, chosen) ≔ best(t, v[t + 1]) in
+    let v[t] ≔ values in
+    let actions[t] ≔ chosen in
+    (v, actions)
 
--- The least and the greatest change from v, and the most that rounding can have added to one. The
--- end is one more state, whose value never changes.
+-- For each state: the best of q(s), and the lowest action that ties with that.
+def _greedy(S, q, size) ≔
+  [let row ≔ q(s) in (most(row), argmax(row ≥ _tying(most(row), size))) for s < S]
+
+-- The least and the greatest change from v, and the most that rounding can have added to one, or to
+-- the shift that they call for. The end is one more state, whose value never changes.
 def _changes(v, better, facts) ≔
   let (mayEnd, terms, gains) ≔ facts in
   let (low, high) ≔ (least(better − v), most(better − v)) in
   (if mayEnd then min(low, 0) else low, if mayEnd then max(high, 0) else high,
-   1.12e-16 · (terms + 4) · (2 · most(abs(v)) + max(high, −low) + 2 · gains))
+   2.24e-16 · (terms + 4) · (most(abs(v)) + max(high, −low) + gains))

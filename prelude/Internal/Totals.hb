@@ -13,8 +13,8 @@ open Prelude.Internal.Processes
 -- that an action's mean reward is 0, and `mixed` that there may be rewards of both signs.
 def _bestTotals(whole, unpaid, mixed, tol) ≔
   let (allowed, count, move) ≔ whole in
-  let rests ≔ _staying(_restricted(whole, _tableOf(whole, (s, a) ↦
-    if allowed[s, a] then unpaid(s, a) else 1 = 0))) in
+  let rests ≔ _stayingIn(whole, _tableOf(whole, (s, a) ↦
+    if allowed[s, a] then unpaid(s, a) else 1 = 0)) in
   let stops ≔ most(rests) ∨ ¬most(allowed) in
   let (first, safe) ≔ _surelyStopping(whole, stops) in
   let process ≔ _restricted(whole, if least(safe) then allowed else ¬_straying(whole, safe)) in
@@ -52,8 +52,9 @@ def _bracketed(process, first: Tensor[N], stops, mixed) ≔
           "with gamma = 1, a cycle gains, so state {} never ends: its rewards go on for ever",
           range(N)) in
         let ties ≔ _restricted(process, _ties(process, u)) in
-        (u, u, found, _preferred(ties, _rounded(u), found, stops), earned,
-         if mixed then _cycling(ties) else free, evaluated, evaluated)
+        let moves ≔ _straying(ties, range(N)) in
+        (u, u, found, _preferred(_entering(process)(moves), moves, _rounded(u), found, stops),
+         earned, if mixed then _cycling(ties) else free, evaluated, evaluated)
       else (lower, if stage = 1 then u else upper, found, tidy, _rounded(u), free, evaluated, 1)
   in
   let (upper, proved) ≔ if sound then _ceiling(process, upward(free), upper) else (upper, 0) in
@@ -66,16 +67,6 @@ def _ties(process, u) ≔
   _tableOf(process, (s, a) ↦
     let (surplus, rounding, leaving) ≔ _surplus(process, u, s, a) in
     surplus ≥ −rounding − leaving · slack[s])
-
--- Standing still loses no value, so it always ties with the best move. Take the lowest best action
--- that moves; failing that, any best action that gets nearer a stop; failing that, stop.
-def _preferred(ties, v, found, stops) ≔
-  let moves ≔ _straying(ties, positions(v)) in
-  let lowest ≔ argmax(moves) in
-  let (actions, chosen) ≔
-    _grown(ties, (s, a, chance) ↦ a ≠ lowest[s],
-           if stops ∧ v ≤ 1e-13 · most(abs(v)) then 2 · most(moves) else inf) in
-  if least(chosen) then actions else found
 
 -- The most by which v differs from the pair u, among some states.
 def _distance(u, v, among) ≔

@@ -15,6 +15,7 @@ from processes import (
     on_both_targets,
     on_numba_if_thorough,
     random_model,
+    slippery,
     totals,
 )
 
@@ -151,6 +152,16 @@ def test_actions_that_tie_to_rounding_go_to_the_lowest(way):
     assert list(decisions("plannedFor", way)(p, r, 1, 2)[1][:, 0]) == [1, 1]
     r[0, 2] += 1e-10
     assert [solve(p, r, 0.5)[1][0] for solve in solvers(way)] == [2, 2]
+
+
+@on_both_targets
+@pytest.mark.parametrize("side", [4, 15])
+def test_actions_that_mirror_each_other_tie(way, side):
+    p, r = slippery(side)
+    for solve in solvers(way):
+        v, actions = solve(p, r, 0.95)
+        assert_allclose(v, peer(p, r, 0.95).solve("policy_iteration").v, rtol=0, atol=1e-10)
+        assert list(actions[:: side + 1]) == [1] * (side - 1) + [0]
 
 
 @on_both_targets

@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 from contextlib import contextmanager
+from fractions import Fraction
 from functools import cache
 
 import exact
@@ -19,6 +20,7 @@ from processes import (
     gambler,
     ladders,
     on_numba_if_thorough,
+    slippery,
 )
 from small_worlds import (
     as_fractions,
@@ -126,6 +128,25 @@ def test_a_trap_spoils_no_other_state(way):
     world = as_outcomes(*deterministic([[2, 1], [1, 1], [2, 2]], [[-3, -1], [-1, -1], [0, 0]]))
     v, actions, _ = optimum(way)(world, 1, TOL)
     assert (list(v), actions[0]) == ([-3, -np.inf, 0], 0)
+
+
+@on_numba_if_thorough
+@pytest.mark.parametrize("side", [4, 9, 20])
+def test_actions_that_mirror_each_other_tie(way, side):
+    for gamma, tol in itertools.product([0.9, 0.99], [1e-3, 1e-9]):
+        actions = optimum(way)(as_outcomes(*slippery(side)), gamma, tol)[1]
+        assert list(actions[:: side + 1]) == [1] * (side - 1) + [0]
+
+
+@on_numba_if_thorough
+@pytest.mark.parametrize("length", [2, 3, 7])
+def test_a_tolerance_finer_than_rounding_ends_on_a_cycle(way, length):
+    s, gamma = np.arange(length), Fraction(0.99)
+    pay = np.random.default_rng(0).normal(size=length) * 1e6
+    world = as_outcomes(*deterministic((s[:, None] + 1) % length, pay[:, None]))
+    laps = [sum(gamma**t * Fraction(pay[(i + t) % length]) for t in range(length)) for i in s]
+    v, _, bound = optimum(way)(world, 0.99, 1e-300)
+    assert distance(v, [x / (1 - gamma**length) for x in laps]) <= bound <= 1e-10 * abs(v).max()
 
 
 def test_a_batch_may_mix_worlds_and_discounts():

@@ -2,7 +2,9 @@
 
 import subprocess
 import sys
+import sysconfig
 import tracemalloc
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -45,10 +47,10 @@ def test_importing_loads_only_numpy_and_no_compiler():
         "import sys; old = {*sys.modules}; import hilbertc.replay; print(*{*sys.modules} - old)"
     )
     loaded = python("-c", script).stdout.split()
-    assert {name.split(".")[0] for name in loaded} - sys.stdlib_module_names == {
-        "hilbertc",
-        "numpy",
-    }
+    # Some of the standard library's private modules are missing from its list of names.
+    private = {each.stem for each in Path(sysconfig.get_path("stdlib")).glob("_*.py")}
+    packages = {name.split(".")[0] for name in loaded} - sys.stdlib_module_names - private
+    assert packages == {"hilbertc", "numpy"}
     assert "hilbertc.pipeline" not in loaded
 
 
@@ -297,7 +299,7 @@ REFUSED = [
     (stacked_batch, {"cursor": 8}, IndexError, "outside a buffer"),
     (stacked_batch, {"cursor": np.timedelta64(2, "ns")}, TypeError, "must be an integer"),
     (stacked_batch, {"ids": np.array([3], "m8[D]")}, TypeError, "its dtype is timedelta64"),
-    (stacked_batch, {"N": np.timedelta64(3)}, TypeError, "`N` must be an integer"),
+    (stacked_batch, {"N": np.timedelta64(3, "s")}, TypeError, "`N` must be an integer"),
     (done_to_mask, {"done": DONE.astype("M8[D]")}, TypeError, "its dtype is datetime64"),
     (done_to_mask, {"done": [np.ma.array(DONE, mask=DONE)] * 2}, ValueError, "masked entries"),
     (done_to_mask, {"done": [[0, np.ma.masked]]}, ValueError, "masked entries"),

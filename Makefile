@@ -9,8 +9,10 @@ demo: $(VENV)/.has-examples $(VENV)/.has-numba
 	$(BIN)/hilbertc examples/Episodes.hb
 	$(BIN)/python examples/demo.py
 
-# One worker takes a whole file, so that no kernel is compiled twice.
+# One worker takes a whole file, so that no kernel is compiled twice. Many tests start a process,
+# which needs the bytecode even where Python is set not to write it.
 test: $(VENV)/.has-test
+	$(BIN)/python -m compileall -q hilbertc
 	$(BIN)/python -m pytest -n auto --dist loadfile -ra
 
 # The core tests, on the oldest version of each package that pyproject.toml allows. Those have

@@ -1,6 +1,5 @@
 """The text of a whole module."""
 
-import ast
 from collections.abc import Callable, Sequence
 
 from hilbertc.check.program import Definition, Model, Program
@@ -107,7 +106,7 @@ def _refuse_collisions(names: list[_Name], class_name: str = "") -> None:
 
 def _refuse_uncompilable(source: str, span: Span) -> None:
     try:
-        compile(ast.parse(source), "<generated>", "exec")
+        compile(source, "<generated>", "exec")
     except SyntaxError as failure:
         if "too many" not in failure.msg:
             raise

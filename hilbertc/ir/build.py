@@ -29,8 +29,11 @@ def _make(op: Op, args: tuple[Node, ...], attr: Any = None) -> Node:
     if (node := _interned.get(identity)) is not None:
         return node
     type_ = PRIMITIVES[op].type(args, attr)
-    loops = frozenset[int]().union(*(arg.loops for arg in args))
-    varies = frozenset[str]().union(*(arg.varies for arg in args))
+    loops: frozenset[int] = frozenset()
+    indices: frozenset[int] = frozenset()
+    varies: frozenset[str] = frozenset()
+    for arg in args:
+        loops, indices, varies = loops | arg.loops, indices | arg.indices, varies | arg.varies
     if op == Op.PARAM:
         varies = frozenset([attr[0]])
     elif op == Op.COUNTER:
@@ -40,7 +43,6 @@ def _make(op: Op, args: tuple[Node, ...], attr: Any = None) -> Node:
     elif op == Op.LOOP:
         loops -= {attr.id}
         varies = varies | {IN_LOOP} if loops else varies - {IN_LOOP}
-    indices = frozenset[int]().union(*(arg.indices for arg in args))
     if op == Op.INDEX:
         indices |= {attr}
     elif op in BINDERS:

@@ -1,7 +1,8 @@
 """Walking and rebuilding graphs of nodes, without recursion."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from operator import attrgetter
 
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Function, Loop, Node
@@ -9,21 +10,25 @@ from hilbertc.ir.operations import Op
 
 
 def ordered(
-    roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = lambda node: node.args
+    roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = attrgetter("args")
 ) -> list[Node]:
     """Return every node in reach once, each after its inputs."""
     found: list[Node] = []
     seen: set[Node] = set()
-    work = [(root, False) for root in roots][::-1]
-    while work:
-        node, finished = work.pop()
-        if finished:
+    path: list[tuple[Node, Iterator[Node]]] = []  # each with what is left of its siblings
+    pending = iter(roots)
+    while True:
+        for node in pending:
+            if node not in seen:
+                seen.add(node)
+                path.append((node, pending))
+                pending = iter(inputs(node))
+                break
+        else:
+            if not path:
+                return found
+            node, pending = path.pop()
             found.append(node)
-        elif node not in seen:
-            seen.add(node)
-            work.append((node, True))
-            work += [(each, False) for each in reversed(inputs(node)) if each not in seen]
-    return found
 
 
 def users(roots: Sequence[Node]) -> dict[Node, list[Node]]:

@@ -32,6 +32,8 @@ def invariants(owner: Node, policy: Policy, with_start: bool = False) -> list[No
     def inputs(node: Node) -> list[Node]:
         if not is_inside(node):
             return list(node.shape)
+        if node.op in OWNERS and policy.turn_policy(node) is not policy:
+            return [*owner_inputs(node, policy), *node.shape]
         if node.op in OWNERS:
             return [*invariants(node, policy, with_start=True), *node.shape]
         return [*live_inputs(node), *node.shape]

@@ -1,7 +1,9 @@
 """How kernels and their helpers are compiled, and the hints that they give LLVM."""
 
+import functools
 import hashlib
 import sys
+import threading
 from collections.abc import Callable
 from typing import Any, TypeVar, cast
 
@@ -77,9 +79,33 @@ def _compiled(function: _Function, **options: Any) -> _Function:
     return cast(_Function, numba.njit(**options)(function))
 
 
+def _interruptibly(build: Callable[[Any], Any], signature: Any) -> Any:
+    """Let Ctrl-C stop a build even in a callback from LLVM, which drops exceptions."""
+    if threading.current_thread() is not threading.main_thread():
+        return build(signature)
+    report, dropped = sys.unraisablehook, []
+
+    def keep(event: Any) -> None:
+        if isinstance(event.exc_value, KeyboardInterrupt):
+            dropped.append(event.exc_value)
+        else:
+            report(event)
+
+    sys.unraisablehook = keep
+    try:
+        return build(signature)
+    finally:
+        sys.unraisablehook = report
+        if dropped:
+            raise dropped[0]
+
+
 def _kernel(function: _Function) -> _Function:
     """Compile without Numba's allocator, which also spares views their reference counts."""
-    return _compiled(function, cache=True, _nrt=False)
+    kernel: Any = _compiled(function, cache=True, _nrt=False)
+    if kernel is not function:
+        kernel.compile = functools.partial(_interruptibly, kernel.compile)
+    return cast(_Function, kernel)
 
 
 def _inlined(function: _Function) -> _Function:

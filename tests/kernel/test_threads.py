@@ -1,5 +1,6 @@
 """A Numba module inside a process: its threads, `fork`, Ctrl-C and the cache of machine code."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -12,6 +13,7 @@ from contextlib import contextmanager
 import numpy as np
 import pytest
 from harness import ROOT, assert_same
+from numba.core import event
 
 import hilbertc
 from hilbertc.cli import main
@@ -226,6 +228,22 @@ def test_ctrl_c_stops_a_call_and_the_module_still_works(folder, target, name, fo
             process.send_signal(signal.SIGINT)
             assert process.stdout.readline() == "True\n"
             assert process.stdout.readline() == f"{answer}\n"
+
+
+def test_ctrl_c_is_not_lost_in_a_callback_from_llvm():
+    def press():
+        raise KeyboardInterrupt
+
+    class Impatient(event.TimingListener):
+        def on_end(self, _):
+            ctypes.CFUNCTYPE(None)(press)()
+
+    counted = hilbertc.loads(LOOPS, name="Stopped", target="numba").counted
+    hook = sys.unraisablehook
+    with event.install_listener("numba:compile", Impatient()), pytest.raises(KeyboardInterrupt):
+        counted(6, 1)
+    assert sys.unraisablehook is hook
+    assert counted(6, 1) == mixed(6, 1)
 
 
 COMPILES = """

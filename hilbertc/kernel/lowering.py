@@ -177,11 +177,14 @@ class Lowering:
                 sources = {x: source if y is buffer else y for x, y in sources.items()}
         self.out.add(*(Let(target, value) for target, value in scalars.items()))
 
+    def _place_for(self, table: Node) -> Target:
+        return self._rows.pop(table) if table in self._rows else self.tensors.storage(table)
+
     def each(self, step: Each, parts: Parts | None = None) -> dict[Node, Target]:
         """Write binders that share an index. Return where each argmax has its greatest terms."""
         out, entries, count = self.out, self.entries, Binder.of(step.nodes[0]).count
         values = [node for node in step.nodes if node.op != Op.EVERY]
-        targets = {x: self._rows.pop(x, None) or self.tensors.storage(x) for x in values if x.rank}
+        targets = {x: self._place_for(x) for x in values if x.rank}
         scalars = {
             node: totals.new_total(node.attr, hint_for(out.function, node))
             for node in values

@@ -1,6 +1,7 @@
 """Runs one Hilbert program in every way that there is."""
 
 import tracemalloc
+from contextlib import contextmanager
 from functools import cache, partial
 from pathlib import Path
 
@@ -65,14 +66,29 @@ def operations(text, name, in_loop=False):
     return [node.op for node in nodes if node.loops or not in_loop]
 
 
-def peak_bytes(function, *args):
+@contextmanager
+def allocating_under(limit):
+    """Fail if the block ever holds `limit` new bytes."""
+    tracemalloc.start()
+    try:
+        yield
+        assert tracemalloc.get_traced_memory()[1] < limit
+    finally:
+        tracemalloc.stop()
+
+
+def measured(function, *args):
+    """Return a call's result and its peak allocation, after a first call that may compile."""
     function(*args)
     tracemalloc.start()
     try:
-        function(*args)
-        return tracemalloc.get_traced_memory()[1]
+        return function(*args), tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
+
+
+def peak_bytes(function, *args):
+    return measured(function, *args)[1]
 
 
 def assert_same(actual, expected, rtol=0.0):

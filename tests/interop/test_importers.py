@@ -3,11 +3,11 @@
 import dataclasses
 import io
 import pickle
-import tracemalloc
 
 import numpy as np
 import pandas as pd
 import pytest
+from harness import allocating_under
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import random_model
 from scipy import sparse
@@ -156,12 +156,8 @@ def test_every_form_of_a_world_agrees():
 def test_one_wide_row_pads_nothing():
     p = sparse.eye(5000, format="lil")
     p[0] = np.ones(5000) / 5000
-    tracemalloc.start()
-    try:
+    with allocating_under(5e6):
         assert from_matrices([p], np.ones(5000)).sparse()[0].sum() == 9999
-        assert tracemalloc.get_traced_memory()[1] < 5e6
-    finally:
-        tracemalloc.stop()
 
 
 def model_with_a_forbidden_action():

@@ -3,7 +3,6 @@
 import importlib
 import itertools
 import sys
-import tracemalloc
 from functools import cache
 
 import numpy as np
@@ -15,7 +14,7 @@ import run_sarsa
 import run_value_iteration
 import run_viterbi
 import toy_worlds
-from harness import ROOT, assert_same
+from harness import ROOT, assert_same, peak_bytes
 from numba.core import event
 
 import hilbertc
@@ -36,15 +35,6 @@ def example(name, target):
 def stacked(results):
     """Turn one result an instance into the result of a batch."""
     return tuple(map(np.array, zip(*results, strict=True)))
-
-
-def peak_bytes(function, *args):
-    tracemalloc.start()
-    try:
-        function(*args)
-        return tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @on_both_targets
@@ -149,7 +139,6 @@ def test_viterbi_finds_the_best_of_all_paths(target, length):
 def test_learning_takes_constant_memory(target, steps):
     q_learning = example("QLearning", target).q_learning
     draws = np.random.default_rng(6).random((steps, 2))
-    q_learning(*cliff(), draws[:100], BLANK)
     short, long = (peak_bytes(q_learning, *cliff(), x, BLANK) for x in (draws[:100], draws))
     assert long < short + 4_000
 

@@ -5,20 +5,10 @@ import tracemalloc
 import numpy as np
 import pytest
 import worlds
-from harness import ROOT, assert_same, doorway
+from harness import ROOT, assert_same, doorway, measured
 
 EPISODES = (ROOT / "examples" / "Episodes.hb").read_text(encoding="utf-8")
 tuned = pytest.mark.parametrize("way", ["default", "loop", "numba"])
-
-
-def measured(function, *arguments):
-    """Return a call's result and its peak allocation, after a first call that may compile."""
-    function(*arguments)
-    tracemalloc.start()
-    try:
-        return function(*arguments), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
 
 
 @tuned

@@ -1,10 +1,8 @@
 """The cost model: what is stored, what is recomputed, and what goes to BLAS."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
-from harness import doorway
+from harness import allocating_under, doorway
 from laws import assert_keeps, greatest_rank, planned_alike, versions
 
 from hilbertc.ir import walk
@@ -190,11 +188,7 @@ fn f(x: Tensor[N], on: Scalar) ↦
         "default",
     )
     x = np.zeros(2000)
-    tracemalloc.start()
-    try:
+    with allocating_under(1e6):
         assert f(x, 0)[1] == 7
-        assert tracemalloc.get_traced_memory()[1] < 1e6
-    finally:
-        tracemalloc.stop()
     a, b = f([1], 1)
     np.testing.assert_allclose([*a, b], [1 + 2 * np.e, 1])

@@ -1,13 +1,12 @@
 """The prelude's general mathematics, against NumPy, SciPy, scikit-learn and exact arithmetic."""
 
 import re
-import tracemalloc
 from collections import Counter
 from fractions import Fraction
 
 import numpy as np
 import pytest
-from harness import ROOT, assert_same, doorway
+from harness import ROOT, assert_same, doorway, peak_bytes
 from scipy.spatial.distance import cdist
 from scipy.special import softmax
 from sklearn.datasets import load_diabetes, load_wine
@@ -252,14 +251,7 @@ def test_centroids_skip_an_empty_class_and_tie_to_the_first(way):
 def test_neighbours_hold_only_a_few_tables_of_distances(width, rng):
     x = rng.normal(size=(500, width))
     args = "knn", "default", x, x, np.eye(20)[rng.integers(20, size=500)], x[:, 0], 30
-    call(*args)
-    tracemalloc.start()
-    try:
-        call(*args)
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < 7 * 500 * 500 * 8
+    assert peak_bytes(call, *args) < 7 * 500 * 500 * 8
 
 
 @on_both_targets

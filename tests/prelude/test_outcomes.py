@@ -1,10 +1,10 @@
 """Prelude.Outcomes against dense answers, brute force and plain loops."""
 
 import itertools
-import tracemalloc
 
 import numpy as np
 import pytest
+from harness import measured
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import (
     THOROUGH,
@@ -212,13 +212,7 @@ def test_many_states_take_little_memory(way):
     rng, shape = np.random.default_rng(0), (20_000, 4, 3)
     world = rng.dirichlet(np.ones(3), shape[:2]), rng.integers(20_000, size=shape)
     world += rng.random(shape), np.zeros(shape, bool)
-    solve = outcomes("solvedOutcomes", way)
-    solve(*random_world(0), 0.95, 1e-6)
-    tracemalloc.start()
-    try:
-        v = solve(*world, 0.95, 1e-6)[0]
-        assert tracemalloc.get_traced_memory()[1] < 100e6
-    finally:
-        tracemalloc.stop()
+    (v, _, _), peak = measured(outcomes("solvedOutcomes", way), *world, 0.95, 1e-6)
+    assert peak < 100e6
     backup = (world[0] * (world[2] + 0.95 * v[world[1]])).sum(-1).max(-1)
     assert_allclose(backup, v, rtol=0, atol=2e-6)

@@ -1,9 +1,8 @@
 """Prelude.Returns against known answers and the definitions written as plain loops."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
+from harness import allocating_under
 from numpy.testing import assert_allclose
 from processes import definitions, on_both_targets
 
@@ -114,12 +113,8 @@ def test_a_long_record_takes_linear_memory(way):
         ("stepReturns", [ones, *[zeros] * 4], [0.99, 50_000]),
     ]:
         the(name, way)(*(x[:5] for x in tables), *settings)
-        tracemalloc.start()
-        try:
+        with allocating_under(50 * ones.nbytes):
             assert np.ravel(the(name, way)(*tables, *settings))[0] == pytest.approx(100)
-            assert tracemalloc.get_traced_memory()[1] < 50 * ones.nbytes
-        finally:
-            tracemalloc.stop()
 
 
 @on_both_targets

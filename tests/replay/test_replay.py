@@ -3,12 +3,11 @@
 import subprocess
 import sys
 import sysconfig
-import tracemalloc
 from pathlib import Path
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import ROOT, allocating_under
 
 from hilbertc import cli
 from hilbertc.replay import (
@@ -147,13 +146,10 @@ def test_a_minibatch_copies_nothing_of_the_size_of_the_buffer(tmp_path, layout, 
     frames = frames[:, ::2] if layout == "strided" else frames
     done = np.zeros(rows, flags)
     done[500] = 1
-    tracemalloc.start()
-    stacks = stacked_batch(frames, done, [503], 4, at_capacity=True, cursor=7)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with allocating_under(rows / 10):
+        stacks = stacked_batch(frames, done, [503], 4, at_capacity=True, cursor=7)
     assert type(stacks) is np.ndarray
     assert stacks[0, :, 0].tolist() == [2, 2, 3, 4]
-    assert peak < rows / 10
 
 
 @pytest.mark.parametrize("shape", [(1_000_000,), (1_000_000, 1), (250_000, 4), (250_000, 4, 1)])
@@ -163,13 +159,10 @@ def test_returns_and_lanes_read_only_near_the_sampled_rows(shape, order, dtype):
     rewards, done = np.ones(shape, np.float32, order), np.zeros(shape, dtype, order)
     done[700] = 1
     ids = [[501, 3]] if 4 in shape else [501]
-    tracemalloc.start()
-    sums = [step_returns(rewards, done, done, ids, n, 1, **FULL)[0] for n in (3, 10**30)]
-    stacked_batch(rewards, done, ids, 4, **FULL)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with allocating_under(100_000):
+        sums = [step_returns(rewards, done, done, ids, n, 1, **FULL)[0] for n in (3, 10**30)]
+        stacked_batch(rewards, done, ids, 4, **FULL)
     assert np.ravel(sums).tolist() == [3, 200]
-    assert peak < 100_000
 
 
 def test_with_no_cursor_only_a_lane_with_no_flag_at_all_is_cut():
@@ -183,12 +176,9 @@ def test_with_no_cursor_only_a_lane_with_no_flag_at_all_is_cut():
 
 def test_with_no_cursor_the_search_for_a_flag_stops_early():
     done = np.arange(4_000_000) % 500 == 499
-    tracemalloc.start()
-    _, last, _ = step_returns(done, done, done, [len(done) - 2], 3, 0.5, at_capacity=True)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with allocating_under(done.nbytes / 10):
+        _, last, _ = step_returns(done, done, done, [len(done) - 2], 3, 0.5, at_capacity=True)
     assert last.tolist() == [len(done) - 1]
-    assert peak < done.nbytes / 10
 
 
 def test_a_reward_counts_only_within_the_sum():

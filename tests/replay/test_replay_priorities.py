@@ -5,12 +5,12 @@ import copy
 import itertools
 import pickle
 import threading
-import tracemalloc
 from fractions import Fraction
 
 import harness
 import numpy as np
 import pytest
+from harness import allocating_under
 
 from hilbertc.replay import Priorities, _generated
 
@@ -203,13 +203,10 @@ def test_a_long_run_of_updates_with_no_draw():
 
 def test_nothing_of_the_size_of_the_buffer_is_made():
     priorities = Priorities(1_000_001, 0.5)
-    tracemalloc.start()
-    priorities.update([1_000_000, 3], [9, 1])
-    ids, _ = priorities.sample([0.2, 0.3], 1)
-    peak = tracemalloc.get_traced_memory()[1]
-    tracemalloc.stop()
+    with allocating_under(50_000):
+        priorities.update([1_000_000, 3], [9, 1])
+        ids, _ = priorities.sample([0.2, 0.3], 1)
     assert ids.tolist() == [3, 1_000_000]
-    assert peak < 50_000
 
 
 PROGRAM = """

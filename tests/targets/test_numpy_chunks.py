@@ -1,12 +1,11 @@
 """Comprehensions and reductions on NumPy agree with the interpreter, however they are chunked."""
 
 import itertools
-import tracemalloc
 from functools import cache
 
 import numpy as np
 import pytest
-from harness import assert_same, doorway
+from harness import allocating_under, assert_same, doorway
 
 import hilbertc
 
@@ -132,13 +131,8 @@ def test_a_sweep_works_out_its_positions_once(name, monkeypatch):
 def test_what_a_loop_remembers_is_bounded():
     text = "loop v ≔ x for t < 2 do [most(v[max(i, j)] for j < N) for i < N]"
     f = hilbertc.loads(f"fn f(x: Tensor[N]) ↦ {text}").f
-    tracemalloc.start()
-    try:
+    with allocating_under(40e6):
         f(np.zeros(3_000))  # the positions would take 72 MB
-        peak = tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
-    assert peak < 40e6
 
 
 @pytest.mark.parametrize(

@@ -1,11 +1,10 @@
 """`hilbertc explain`."""
 
 import re
-import tracemalloc
 
 import numpy as np
 import pytest
-from harness import ROOT
+from harness import ROOT, peak_bytes
 
 import hilbertc
 from hilbertc.cli import main
@@ -204,10 +203,7 @@ def test_draws_are_said_to_be_stored_just_if_they_take_memory(explain, optimise)
   loop x ≔ 0 for t < steps do x + draws[t, 7]"""
     found = explain(text, *([] if optimise else ["-O0"]))["f"]
     f = hilbertc.loads(text, optimise=optimise).f
-    tracemalloc.start()
-    f(500, 1)
-    is_stored = tracemalloc.get_traced_memory()[1] > np.zeros((500, 500)).nbytes
-    tracemalloc.stop()
+    is_stored = peak_bytes(f, 500, 1) > np.zeros((500, 500)).nbytes
     assert is_stored != optimise
     assert ("[steps, 500] once: `draws`" in found["stored"]) == is_stored
     assert ("never made: `draws` [steps, 500]" in found["recomputed"]) != is_stored

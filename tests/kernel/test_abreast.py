@@ -119,6 +119,17 @@ def test_short_lengths_are_fixed_in_two_forms_at_most():
     assert len(kernel.signatures) == 3
 
 
+def test_nested_searches_over_small_tables_are_built_once():
+    text = """fn f(x: Tensor[N, K]) ↦
+      loop y ≔ x[0] while most(y) < 50 do
+        loop z ≔ y + 1 while mod(z[0], 5) > 0 do [z[k] + most(x[i, k] for i < N) for k < K]"""
+    f = doorway(text, "f", "numba")
+    for width in (2, 3, 4):
+        assert_same(f(np.ones((50, width))), np.full(width, 50))
+    kernels = [y for x, y in f.__wrapped__.__globals__.items() if x.startswith("_f_")]
+    assert max(len(each.signatures) for each in kernels) == 1
+
+
 @pytest.mark.parametrize("dtype", [np.int32, np.float64])
 def test_each_instance_may_have_its_own_positions_of_any_dtype(dtype):
     text = """fn f(x: Tensor[N], at: Index[K], n: Scalar) ↦

@@ -4,6 +4,7 @@ Python looks at each distinct value of a column once, and NumPy does the rest.
 """
 
 import math
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from numbers import Number
@@ -15,6 +16,7 @@ from numpy.typing import NDArray
 from hilbertc.interop.world import Array, Flags, Integers
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
 
 
 class Names:
@@ -39,13 +41,19 @@ def numbered(*columns: Names) -> tuple[list[Any], list[Integers]]:
         return merged.tolist(), [merged.searchsorted(x.distinct)[x.codes] for x in columns]
     found = [each.distinct.tolist() for each in columns]
     kinds = {kind for names in found for kind in map(type, names)}
-    if kinds & {int, float}:
+    if kinds & {int, float} or _has_twins({each for names in found for each in names}):
         # One word in a column makes pandas read all its numbers as text.
         found = [[_as_number(each) for each in names] for names in found]
     merged_names = sorted({each for names in found for each in names} - {None}, key=_rank)
     position = {name: at for at, name in enumerate(merged_names)}
     tables = [np.array([position.get(each, -1) for each in names], np.int64) for names in found]
     return merged_names, [table[x.codes] for table, x in zip(tables, columns, strict=True)]
+
+
+def _has_twins(names: set[Any]) -> bool:
+    """Return whether some number is written both as "1" and as "1.0"."""
+    floats = (_WHOLE_FLOAT.fullmatch(each) for each in names if isinstance(each, str))
+    return any(each[1] in names for each in floats if each)
 
 
 def numbers(column: Any) -> tuple[Array, Flags]:

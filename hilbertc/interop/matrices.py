@@ -53,6 +53,8 @@ def _is_sparse(x: Any) -> bool:
 
 
 def _matrix(x: Any, name: str) -> Any:
+    if np.ma.is_masked(x):
+        raise ValueError(f"from_matrices: `{name}` has masked entries; fill them first")
     try:
         matrix = x if _is_sparse(x) else np.asarray(x)
         if matrix.dtype.kind == "c":

@@ -3,6 +3,7 @@
 import difflib
 import itertools
 import math
+import re
 import warnings
 from collections.abc import Hashable
 from typing import Any
@@ -11,7 +12,7 @@ import numpy as np
 
 from hilbertc.interop.columns import Names, flags, numbered, numbers
 from hilbertc.interop.outcomes import Outcomes, world_of
-from hilbertc.interop.world import Flags, Integers, World
+from hilbertc.interop.world import Flags, World
 
 _OPTIONAL = ("reward", "ends")
 
@@ -36,7 +37,9 @@ def from_table(
     headings = {"state": state, "action": action, "successor": successor, "chance": chance}
     sheet = _Sheet(table, headings | {"reward": reward, "ends": ends})
     outcomes, states, actions = sheet.read()
-    _refuse_near_misses(states, outcomes.state)
+    terminal = np.flatnonzero(np.bincount(outcomes.state, minlength=len(states)) == 0).tolist()
+    _refuse_near_misses(states, terminal)
+    _warn_of_misspellings(states, terminal)
     return world_of("from_table", _merged(outcomes, len(states), len(actions)), states, actions)
 
 
@@ -130,16 +133,41 @@ def _listed(cells: Any) -> list[Any]:
     return list(cells.values() if isinstance(cells, dict) else cells)
 
 
-def _refuse_near_misses(states: list[Any], acting: Integers) -> None:
+def _refuse_near_misses(states: list[Any], terminal: list[int]) -> None:
     """Refuse a successor that only rounding keeps from being a state, lest it pass as terminal."""
-    for at in np.flatnonzero(np.bincount(acting, minlength=len(states)) == 0).tolist():
+    for at in terminal:
         for other in states[max(at - 1, 0) : at] + states[at + 1 : at + 2]:
             kinds = {type(states[at]), type(other)}
-            if kinds in ({float}, {float, int}) and math.isclose(states[at], other, rel_tol=1e-12):
+            if kinds in ({float}, {float, int}) and _differ_by_rounding(states[at], other):
                 raise ValueError(
                     f"from_table: successor {states[at]!r} is nearly {other!r}, but not quite;"
                     " round both columns"
                 )
+
+
+def _differ_by_rounding(a: float, b: float) -> bool:
+    if not math.isclose(a, b, rel_tol=1e-7):
+        return False
+    return (
+        math.isclose(a, b, rel_tol=1e-12) or float(np.float32(a)) == b or float(np.float32(b)) == a
+    )
+
+
+def _warn_of_misspellings(states: list[Any], terminal: list[int]) -> None:
+    """Warn of a terminal state whose name is another state's but for case, spaces or last zeros."""
+
+    def gist(name: str) -> str:
+        plain = "".join(name.split()).casefold()
+        return plain.rstrip("0") if re.fullmatch(r"-?\d*\.\d+", plain) else plain
+
+    ends = {states[at] for at in terminal if isinstance(states[at], str)}
+    acting = {gist(x): x for x in states if ends and isinstance(x, str) and x not in ends}
+    if suspect := min((each for each in ends if gist(each) in acting), default=None):
+        warnings.warn(
+            f"from_table: successor {suspect!r} has no rows, so it is terminal; if it means"
+            f" {acting[gist(suspect)]!r}, spell it so",
+            stacklevel=3,
+        )
 
 
 def _merged(outcomes: Outcomes, states: int, actions: int) -> Outcomes:

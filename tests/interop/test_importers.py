@@ -3,6 +3,7 @@
 import dataclasses
 import io
 import pickle
+import re
 
 import numpy as np
 import pandas as pd
@@ -54,6 +55,7 @@ UNTIDY = {
         CLEAN.replace("2,fix", ",,,,,\n \n2,fix") + " , ,,,,", skip_blank_lines=False
     ),
     "floats": read(CLEAN).astype({"successor": float, "ends": float}),
+    "floats as text": read(re.sub(r"(run|fix),(\d+)", r"\1,\2.0", CLEAN) + " , , , , , "),
     "nullable": read(CLEAN + ",,,,,", dtype_backend="numpy_nullable"),
     "categories": read(CLEAN).astype("category"),
     "yes and no": read(CLEAN.replace("False", "no").replace("True", "Yes")),
@@ -77,6 +79,7 @@ def test_a_table_as_people_keep_it(how):
         [-(10**17), 10**17, 10**17 + 1],
         [0.5, 1, 2.25],
         ["1", "2", "10"],
+        ["01", "1", "1.10"],
         ["good", "poor", "scrap"],
         [(0, "b"), (1, "a"), (10, "a")],
         [1, 2, "scrap"],
@@ -96,6 +99,24 @@ def test_one_word_among_the_successors_leaves_the_others_numbers():
     world = from_table(read(CLEAN.replace("run,10", "run,scrap")))
     assert_is_the_machine(world)
     assert world.states == [1, 2, "scrap"]
+
+
+@pytest.mark.parametrize(
+    ("state", "successor"), [("low", "Low"), ("(0, 1)", "(0,1)"), (".5", ".50")]
+)
+def test_a_misspelt_successor_is_not_terminal_in_silence(state, successor):
+    with pytest.warns(UserWarning, match=re.escape(f"{successor!r} has no rows")):
+        from_table({"state": [state], "action": [0], "successor": [successor], "chance": [1]})
+
+
+def test_states_in_two_precisions_are_refused():
+    with pytest.raises(ValueError, match="successor 0.1 is nearly 0.10000000149"):
+        from_table({"state": np.float32([0.1]), "action": [0], "successor": [0.1], "chance": [1]})
+
+
+def test_masked_rewards_are_refused():
+    with pytest.raises(ValueError, match="`r` has masked entries"):
+        from_matrices(np.ones((2, 1, 1)), np.ma.masked_equal([[1, 99]], 99))
 
 
 def test_columns_by_other_names():

@@ -48,8 +48,10 @@ def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
   let within ≔ _tolerance(tol) in
   let (v, actions, bound) ≔ frozen(
     if _discount(gamma) < 1 then
+      -- `extrapolated` allows for the usual rounding of a sum, which does not grow with its terms.
+      let (allowed, pay, backup, following, facts) ≔ _denseSweeper(p, r, gamma) in
       let (v, actions, (low, high, rounding), sweeps) ≔
-        _discounted(S, _denseSweeper(p, r, gamma), gamma, within, 1e6) in
+        _discounted(S, (allowed, pay, backup, following, (1 = 0, 0, 0)), gamma, within, 1e6) in
       let (shift, bound, enough) ≔ extrapolated(v, low, high, gamma, within, min(sweeps, 1e6)) in
       (v + shift, actions, bound)
     else

@@ -133,7 +133,7 @@ def longRunOf(world, pol: Tensor[S, A], tol: Scalar): Tensor[S] ≔
                         "the policy can end in state {}, so it has no long run", s) for s < S] in
   let (shares, bound) ≔
     _longRun((counts, (s, k) ↦ let (chance, t, reward) ≔ move(s, 0, k) in (chance, (t < S) · t)),
-             _tolerance(tol)) in
+             _unlessEmpty(S, _tolerance(tol))) in
   _slopedShares(_certified(shares, bound, tol), _mixedStepBy(world, pol))
 
 -- What happens when action a is taken in state s, by the draw uniform(seed): (successor, reward,

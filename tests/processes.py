@@ -120,6 +120,14 @@ def awkward_model(seed):
     return p, r
 
 
+def coin_model(seed):
+    """Return a small process of fair coins and whole rewards. Its sweeps soon repeat exactly."""
+    rng = np.random.default_rng(seed)
+    states = rng.choice([5, 6, 10, 30])
+    p = np.eye(states)[rng.integers(states, size=(states, 2, 2))].mean(2)
+    return p, 1.0 * rng.integers(-9, 10, (states, 2))
+
+
 def as_outcomes(p, r):
     """List the outcomes of a dense model, none of which ends."""
     successor = np.argsort(-p, -1, kind="stable")[..., : np.count_nonzero(p, -1).max()]

@@ -17,7 +17,8 @@ def _totals(chain, exit, pay, paid, withGaps) ≔
   let moves ≔ einsum("s,t->st", live, live) · _moves(chain) in
   let stops ≔ if live then exit + einsum("st,t->s", chain, 1 − live) else 1 in
   let (quick, slip, longest) ≔ _totalsBySolving(moves, stops, pay) in
-  let (v, error, gaps, blur) ≔ (live · quick, slip, _gaps(live · quick), _sums(abs(quick))) in
+  let (v, error, gaps, blur) ≔
+    (live · quick, slip, _gaps(live · quick), _sums(abs(quick) + 1e13 · slip)) in
   let (imbalance, scale) ≔
     _balance(moves, stops, pay, v, if withGaps then _apart(gaps, blur) · gaps else gaps) in
   let allowed ≔ 1e-11 · scale + (¬withGaps) · 1e-15 · abs(v) · (stops + einsum("st->s", moves)) in
@@ -112,7 +113,7 @@ def _closure(leads, grew) ≔
   if ¬grew then leads
   else
     let further ≔ einsum("st,tu->su", leads, leads) > 0 in
-    _closure(further, most(most(further ≠ leads)))
+    _closure(further, most(most(further ≠ leads)) > 0)
 
 -- Small tensors -----------------------------------------------------------------------------------
 

@@ -5,6 +5,8 @@ def _discount(gamma) ≔
 
 def _tolerance(tol) ≔ require(tol > 0, tol, "tol must be above 0, but is {}", tol)
 
+def _unlessEmpty(S, x) ≔ require(S > 0, x, "the world has no states")
+
 def _horizon(steps) ≔
   require(_isBelow(steps, inf), steps, "the horizon must be a whole number from 0, not {}", steps)
 

@@ -33,7 +33,7 @@ def _grown(into, toStep, toStop: Tensor[N]) ≔
          for s < N] in
       let price ≔ if chosen then inf else min(step, toStop) in
       let takes ≔ price < least(price) + 1 in
-      (if takes ∧ step < toStop then action else actions, chosen ∨ takes, most(takes))
+      (if takes ∧ step < toStop then action else actions, chosen ∨ takes, most(takes) > 0)
   in (actions, chosen)
 
 -- Standing still loses no value, so it always ties with the best move. Take the lowest best action
@@ -87,12 +87,12 @@ def _cycling(process) ≔
 -- Apply f to a vector until it changes nothing.
 def _closed(start, f) ≔
   let (x, changed) ≔
-    loop x ≔ start, changed ≔ 1 while changed do let next ≔ f(x) in (next, most(next ≠ x))
+    loop x ≔ start, changed ≔ 1 while changed do let next ≔ f(x) in (next, most(next ≠ x) > 0)
   in x
 
 -- Drop the actions that f says stray, until none does.
 def _pruned(allowed, f) ≔
   let (kept, changed) ≔
     loop kept ≔ allowed, changed ≔ 1 while changed do
-      let strays ≔ f(kept) in (kept ∧ ¬strays, most(most(strays)))
+      let strays ≔ f(kept) in (kept ∧ ¬strays, most(most(strays)) > 0)
   in kept

@@ -38,7 +38,9 @@ def _followedIn(world, pol, gamma, tol) ≔
 
 -- x, once the bound is no more than the limit.
 def _certified(x, bound, limit) ≔
-  require(bound ≤ limit, x,
+  let known ≔ require(bound < inf, bound,
+                      "no bound can be proved in float64: the process ends or mixes too slowly") in
+  require(known ≤ limit, x,
           "rounding, or the limit of a million sweeps, leaves an error of up to {}: raise tol",
           bound)
 

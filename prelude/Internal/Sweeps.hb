@@ -7,7 +7,7 @@ open Prelude.Internal.Checks
 -- changes, sweeps), where the changes are those of the sweep that gave v.
 def _discounted(S, sweeper, gamma, tol, limit) ≔
   let (allowed, pay, backup, following, facts) ≔ sweeper in
-  let blank ≔ zeros(range(S)) in
+  let blank ≔ _unlessEmpty(S, zeros(range(S))) in
   let (v, actions, changes, sweeps, pace, finished) ≔
     loop v ≔ blank, actions ≔ blank − 1, changes ≔ (0, 0, 0), sweeps ≔ 0, pace ≔ (inf, 0, 0),
          finished ≔ 0
@@ -16,28 +16,39 @@ def _discounted(S, sweeper, gamma, tol, limit) ≔
       let (better, greedy) ≔ [let row ≔ q(s) in (most(row), argmax(row)) for s < S] in
       let changes ≔ _changes(v, better, facts) in
       let ((low, high, rounding), (shift, spread, bound)) ≔ (changes, _limitOf(changes, gamma)) in
-      let stalls ≔ (record ≤ spread ∧ spread ≤ rounding / (1 − gamma)) · (stalls + 1) in
-      let hopeful ≔ 0 < spread ∧ bound < inf ∧ stalls < 4 ∧ sweeps < limit in
+      let (stalls, isAdrift, isSpent) ≔
+        _stalling(better, size, changes, gamma, (record ≤ spread) · (stalls + 1)) in
+      let hopeful ≔ ¬isSpent ∧ bound < inf ∧ sweeps < limit in
       let tied ≔ if hopeful ∧ bound > tol then blank − 1
                  else _lowestBest(S, q, pay, size, hopeful · (2 · bound)) in
       let finished ≔ least(tied) ≥ 0 in
       let (next, steps, resume) ≔
-        if finished ∨ (round < resume ∧ spread > record / 2 ∧ stalls = 0) then (better, 0, resume)
+        if finished ∨ isAdrift ∨ stalls > 0 ∨ (round < resume ∧ spread > record / 2) then
+          -- Rounding can keep values swinging round a cycle. Half a step damps that.
+          (better + (¬finished) · (isAdrift · shift − (stalls > 0) / 2 · (better − v)), 0, resume)
         else
           -- The fewer actions have changed, the further it pays to trust them.
           let unsure ≔ sum(greedy ≠ actions) / S in
-          let aim ≔ max((bound > tol) · tol · (1 − gamma) / gamma / 2, 2e-16 · size) in
-          -- Rounding can keep values swinging round a cycle. Half a step damps that.
+          let aim ≔ max((bound > tol) · tol · (1 − gamma) / gamma / 2, rounding) in
           let (next, steps) ≔
-            _followed(following(greedy), better − (stalls > 0) / 2 · (better − v),
-                      max(spread · max(unsure, 1e-4), aim), if unsure > 0.01 then 3 else 30,
-                      round < 100, facts) in
+            _followed(following(greedy), better, max(spread · max(unsure, 1e-4), aim),
+                      if unsure > 0.01 then 3 else 30, (round < 100) / (1 − gamma), facts) in
           -- While news of a far goal spreads one state a sweep, following moves nothing. So pause.
           let isIdle ≔ most(next − better) − least(next − better) ≤ 2 · spread in
           (next, steps, isIdle · (1.5 · round + 1)) in
       (next, if finished then tied else greedy, changes, sweeps + steps + 1,
-       (min(spread, record), stalls, resume), finished)
+       (if isAdrift then inf else min(spread, record), stalls, resume), finished)
   in (v, actions, changes, sweeps)
+
+-- What to make of so many sweeps that set no record. They are *stalls* if rounding may be the
+-- cause, and prove it once they are so many that exact ones must have set a record. But leaps may
+-- have carried all the values far from their limit alike. The rounding of such values is no reason
+-- to stop, as a shift will bring them back. Returns (stalls, isAdrift, isSpent).
+def _stalling(v, size, changes, gamma, sweeps) ≔
+  let ((low, high, rounding), (shift, spread, bound)) ≔ (changes, _limitOf(changes, gamma)) in
+  if spread > rounding / (1 − gamma) then (0, 0, 0)
+  else if shift ≠ 0 ∧ size > 2 · most(abs(v + shift)) then (0, 1, 0)
+  else (sweeps, 0, spread = 0 ∨ sweeps ≥ (if spread ≤ rounding then 4 else 30 / (1 − gamma)))
 
 -- McQueen's bounds. If a sweep changed every value by between `low` and `high`, the next would
 -- change each by between gamma · low and gamma · high, and so on. The limit is therefore known as
@@ -62,20 +73,22 @@ def _lowestBest(S, q, pay, size, doubt) ≔
    if rivals > 0 then −1 else a for s < S]
 
 -- Take steps, six at a time, until the changes are alike enough. What is left after a few steps
--- fades slowly and steadily, so if `leaps`, begin each batch where the last two were heading
--- (Anderson's extrapolation). A leap may miss, so return the values that changed most alike. The
--- bounds hold for any values, and only plain steps are sure to converge. Returns (v, steps).
-def _followed(step, v: Tensor[S], enough, batches, leaps, facts) ≔
+-- fades slowly and steadily, so begin each batch where the last two were heading (Anderson's
+-- extrapolation), if that is less than `reach` batches on. A leap may miss, so return the values
+-- that changed most alike. The bounds hold for any values, and only plain steps are sure to
+-- converge. Returns (v, steps).
+def _followed(step, v: Tensor[S], enough, batches, reach, facts) ≔
   let (best, spread, start, ended, moved, steps) ≔
     loop best ≔ v, spread ≔ inf, start ≔ v, ended ≔ v, moved ≔ v, steps ≔ 0
     for batch < batches while spread > enough do
       let (before, v) ≔ loop before ≔ start, v ≔ start for i < 6 do (v, step(v)) in
-      let (shift, now, bound) ≔ _limitOf(_changes(before, v, facts), 0) in
+      let (shift, seen, rounding) ≔ _limitOf(_changes(before, v, facts), 0) in
+      let now ≔ max(seen, rounding) in
       let move ≔ v − start in
       let turn ≔ (move − moved) − sum(move − moved) / S in
       let back ≔ sum(move · turn) / sum(turn²) in
-      (if now < spread ∨ ¬leaps then v else best, min(now, spread),
-       if leaps ∧ batch > 0 ∧ abs(back) < 1000 then v − back · (v − ended) else v, v, move,
+      (if now < spread ∨ reach = 0 then v else best, min(now, spread),
+       if batch > 0 ∧ abs(back) < reach then v − back · (v − ended) else v, v, move,
        steps + 6)
   in (best, steps)
 
@@ -84,7 +97,7 @@ def _followed(step, v: Tensor[S], enough, batches, leaps, facts) ≔
 -- chain from swinging for ever. Returns (bias, actions, low, high).
 def _averaged(S, sweeper, tol, sweeps) ≔
   let (allowed, pay, backup, following, facts) ≔ sweeper in
-  let blank ≔ zeros(range(S)) in
+  let blank ≔ _unlessEmpty(S, zeros(range(S))) in
   let (bias, next, actions, low, high) ≔
     loop bias ≔ blank, next ≔ blank, actions ≔ blank, low ≔ −inf, high ≔ inf
     for sweep < sweeps while high − low > tol do

@@ -24,7 +24,7 @@ def _bestTotals(whole, unpaid, mixed, tol) ≔
   let middle ≔ (_rounded(lower) + _rounded(upper)) / 2 in
   let (v, actions) ≔ if evaluated ∧ farthest(earned) ≤ max(tol, 2 · farthest(middle))
                      then (earned, tidy) else (middle, found) in
-  (require(safe ∨ ¬most(free), if safe then v else −inf,
+  (require(safe ∨ ¬(most(free) ∨ (mixed ∧ ¬proved)), if safe then v else −inf,
            "with gamma = 1, state {} never ends: its rewards go on for ever, and may cancel",
            positions(v)),
    if ¬safe then argmax(allowed) else if actions < 0 then argmax(rests) else actions,

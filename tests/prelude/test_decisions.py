@@ -4,8 +4,11 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import (
+    THOROUGH,
+    as_outcomes,
     awkward_model,
     best_totals,
+    coin_model,
     corners,
     decisions,
     deterministic,
@@ -14,6 +17,7 @@ from processes import (
     gridworld,
     on_both_targets,
     on_numba_if_thorough,
+    outcomes,
     random_model,
     slippery,
     totals,
@@ -139,8 +143,56 @@ def test_a_tolerance_finer_than_rounding_gets_the_bound_that_holds(way):
         assert abs(v - exact_values(p, r, actions, 0.9)).max() <= bound <= 1e-13 * abs(v).max()
 
 
+@on_numba_if_thorough
+def test_leaps_that_raise_every_value_alike_do_not_end_the_search(way):
+    for seed in range(10_000) if THOROUGH else range(680, 730):
+        p, r = coin_model(seed)
+        by_lists = outcomes("solvedOutcomes", way)(*as_outcomes(p, r), 0.99, 1e-6)
+        for v, _, bound in (decisions("valueIterated", way)(p, r, 0.99, 1e-6), by_lists):
+            assert bound <= 1e-6, seed
+            assert abs((r + 0.99 * p @ v).max(-1) - v).max() <= 2e-6, seed
+
+
+def test_a_huge_penalty_costs_only_its_own_rounding():
+    s = np.arange(300)
+    steps = np.eye(300)[np.clip(s[:, None] + [-1, 1], 0, 299)]
+    p, r = 0.9 * steps + 0.1 * steps[:, ::-1], np.full((300, 2), -1.0)
+    p[0], r[0], r[-1] = np.eye(300)[0], -1e9, 0
+    v, actions, bound = decisions("valueIterated", "default")(p, r, 0.99, 1e-9)
+    assert abs(v - exact_values(p, r, actions, 0.99)).max() <= bound <= 2e-15 * 1e11 / 0.01
+
+
+@on_numba_if_thorough
+def test_a_cycle_whose_rewards_cancel_is_left_by_a_free_way_out(way):
+    p, r = deterministic([[1, 1], [2, 3], [0, 3], [3, 3]], [[-1, -1], [0, 0], [1, -1], [0, 0]])
+    p[0, 1] = 0, 0.1, 0.9, 0
+    for solve in solvers(way):
+        v, actions = solve(p, r, 1)
+        assert_allclose(v, [-1, 0, 0, 0], atol=1e-15)
+        assert list(actions) == [0, 1, 0, 0]
+
+
+@pytest.mark.parametrize("gamma", [0.9, 0.99999, 1])
+def test_a_process_with_no_states(gamma):
+    p, r = np.zeros((0, 2, 0)), np.zeros((0, 2))
+    assert decisions("policyIterated", "default")(p, r, gamma)[0].shape == (0,)
+    assert decisions("evaluated", "default")(p, r, r, gamma).shape == (0,)
+    with pytest.raises(ValueError, match="has no states"):
+        decisions("valueIterated", "default")(p, r, gamma / 2, 1e-6)
+
+
+def test_a_leap_crosses_a_very_long_horizon():
+    p, r, gamma = *deterministic([[0], [1]], [[1], [0]]), 1 - 1e-12
+    v, _, bound = decisions("valueIterated", "numba")(p, r, gamma, 1e-6)
+    assert abs(v - [1 / (1 - gamma), 0]).max() <= bound <= 2e-15 / (1 - gamma) ** 2
+
+
 def test_value_iteration_gives_up_rather_than_hang():
-    p, r = deterministic([[0], [1]], [[1], [0]])
+    """Each state is left at another slow rate, so no leap suits them all."""
+    leaks = np.append(np.geomspace(1e-7, 1e-12, 20), 0)
+    p, r = (np.diag(1 - leaks) + np.outer(leaks, np.eye(21)[-1]))[:, None], 1.0 * (leaks > 0)[
+        :, None
+    ]
     with pytest.raises(ValueError, match="after 1000000 sweeps"):
         decisions("valueIterated", "numba")(p, r, 1 - 1e-12, 1e-6)
 

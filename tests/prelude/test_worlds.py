@@ -88,7 +88,9 @@ def rarely_refused(refused):
         yield
     except ValueError as error:
         refused.append(str(error))
-        assert re.search("raise tol|cannot be found to within tol", refused[-1])
+        assert re.search(
+            "raise tol|no bound can be proved|cannot be found to within tol", refused[-1]
+        )
         assert len(refused) <= len(SEEDS) // 200, refused
 
 
@@ -184,7 +186,7 @@ def test_more_states_than_can_be_solved_directly(way):
 def test_a_policys_worth_is_within_tol(way, gamma):
     worth = solver("worthOf(world, pol, gamma, tol)", "pol, gamma, tol", way)
     refused = []
-    for seed in SEEDS[::2]:
+    for seed in [1290, *SEEDS[::2]]:
         world, model, _ = case(seed)
         pol = random_policy(seed, model)
         expected = best_totals([chain_of(model, pol)], gamma)
@@ -220,14 +222,16 @@ def test_the_gain_is_within_its_bound(way):
 @on_numba_if_thorough
 def test_the_chance_of_reaching_a_goal_is_within_its_bound(way):
     reach = solver("reachOptimum(world, goal, tol)", "goal, tol", way)
+    refused = []
     for seed in SEEDS[::2]:
         chance, successor, reward, ends = world = awkward_world(seed)
         goal = np.arange(4) == seed % 5
         won = goal[successor] | goal[:, None, None]
         model = as_fractions(chance, successor, np.where(reward > -np.inf, won, reward), ends | won)
-        chances, actions, bound = reach(world, goal, TOL)
-        assert distance(chances, best_totals(every_chain(model))) <= bound <= TOL, seed
-        assert distance(chances, chain_of(model, actions).totals()[:-1]) <= bound + 1e-15, seed
+        with rarely_refused(refused):
+            chances, actions, bound = reach(world, goal, TOL)
+            assert distance(chances, best_totals(every_chain(model))) <= bound <= TOL, seed
+            assert distance(chances, chain_of(model, actions).totals()[:-1]) <= bound + 1e-15, seed
 
 
 @on_numba_if_thorough

@@ -44,10 +44,11 @@ def evaluatedOutcomes(chance: Tensor[S, A, K], successor: Tensor[S, A, K], rewar
 def episodeFrom(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                 ends: Mask[S, A, K], pol: Tensor[S, A], draws: Tensor[T, 2],
                 start: Scalar): (Index[T], Index[T], Tensor[T], Mask[T]) ≔
-  let world ≔ (chance, successor, reward, ends) in
-  let blank ≔ zeros(positions(draws)) in
-  _played(rows(draws), world, _playable(world, pol), draws, start, checkedStart(start, pol),
-          (blank, blank, blank, blank))
+  let play ≔ _player(chance, successor, reward, ends, pol) in
+  let (s, states, actions, rewards, done) ≔ scan s ≔ checkedStart(start, pol) for t < T do
+    let (a, (next, pay, ended)) ≔ play(s, draws[t, 0], draws[t, 1]) in
+    (if ended then start else next, s, a, pay, ended)
+  in (states, actions, rewards, done)
 
 -- The discounted return of the first episode that `episodeFrom` plays, or of all T steps if it
 -- does not end. It stores nothing and stops at the end. Give `draws` a batch axis and average the
@@ -55,9 +56,13 @@ def episodeFrom(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Ten
 def returnFrom(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                ends: Mask[S, A, K], pol: Tensor[S, A], draws: Tensor[T, 2], start: Scalar,
                gamma: Scalar): Scalar ≔
-  let world ≔ (chance, successor, reward, ends) in
-  _earned(rows(draws), world, _playable(world, pol), draws, _discount(gamma),
-          checkedStart(start, pol), 1, 0, 1 = 0)
+  let (play, factor) ≔ (_player(chance, successor, reward, ends, pol), _discount(gamma)) in
+  let (s, discount, total, over) ≔
+    loop s ≔ checkedStart(start, pol), discount ≔ 1, total ≔ 0, over ≔ 1 = 0
+    for t < T while ¬over do
+      let (a, (next, pay, ended)) ≔ play(s, draws[t, 0], draws[t, 1]) in
+      (next, discount · factor, total + discount · pay, ended)
+  in total
 
 -- What happens when action a is taken in state s, by the uniform draw u: (successor, reward,
 -- ends). It checks nothing, so that it is cheap inside a loop of your own.
@@ -70,31 +75,10 @@ def checkedStart(start: Scalar, table: Tensor[S, A]): Scalar ≔
   require(_isBelow(start, rows(table)), start,
           "start must be a state, a whole number from 0 to {}, but is {}", rows(table) − 1, start)
 
--- Playing -----------------------------------------------------------------------------------------
-
--- The policy as given, so that its draws are those of `sampledFrom`, once it and the world pass.
-def _playable(world, pol) ≔
-  let (chance, successor, reward, ends) ≔ world in
+-- Check the world and the policy. Returns the function that takes a step from state s by two draws,
+-- and gives (action, (successor, reward, ends)). The draws are those of `sampledFrom`, so it reads
+-- the policy as it was given.
+def _player(chance, successor, reward, ends, pol) ≔
   let checked ≔ checkedPolicy(pol, allowedActions(meanRewards(chance, successor, reward, ends))) in
-  pol
-
-def _step(world, pol, draws, t, s) ≔
-  let (chance, successor, reward, ends) ≔ world in
-  let a ≔ sampledFrom(pol[s], draws[t, 0]) in
-  (a, outcomeOf(chance, successor, reward, ends, s, a, draws[t, 1]))
-
-def _played(0, world, pol, draws, start, s, log) ≔ log
-def _played(k, world, pol, draws, start, s, log) ≔
-  let (states, actions, rewards, done) ≔ log in
-  let (a, (next, pay, ended)) ≔ _step(world, pol, draws, rows(draws) − k, s) in
-  let now ≔ positions(draws) = rows(draws) − k in
-  _played(k − 1, world, pol, draws, start, if ended then start else next,
-          (if now then s else states, if now then a else actions, if now then pay else rewards,
-           if now then ended else done))
-
-def _earned(0, world, pol, draws, gamma, s, discount, total, over) ≔ total
-def _earned(k, world, pol, draws, gamma, s, discount, total, over) ≔
-  if over then total
-  else
-    let (a, (next, pay, ended)) ≔ _step(world, pol, draws, rows(draws) − k, s) in
-    _earned(k − 1, world, pol, draws, gamma, next, discount · gamma, total + discount · pay, ended)
+  (s, u, w) ↦
+    let a ≔ sampledFrom(pol[s], u) in (a, outcomeOf(chance, successor, reward, ends, s, a, w))

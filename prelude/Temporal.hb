@@ -10,6 +10,7 @@
 -- hs2 and ha2 for what came next. Set `done` only where an episode ended for good, and not at a
 -- time limit; the target there is the reward alone.
 open Prelude.Policies
+open Prelude.Internal.Checks
 open Prelude.Outcomes
 
 -- The Q-learning target, reward + gamma · max q[s2]. It learns the values of the best policy,
@@ -86,15 +87,12 @@ def _rowsOf(q, hs) ≔ einsum("ns,ns,sa->na", hs ≠ 0, hs, q)
 def _cellsOf(q, hs, ha) ≔ einsum("ns,na,ns,na,sa->n", hs ≠ 0, ha ≠ 0, hs, ha, q)
 
 def _settings(gamma, rate, eps) ≔
-  (require(0 ≤ gamma ∧ gamma ≤ 1, gamma, "gamma must be from 0 to 1, but is {}", gamma),
-   require(0 ≤ rate ∧ rate ≤ 1, rate, "rate must be from 0 to 1, but is {}", rate),
+  (_discount(gamma), _rate(rate),
    require(0 ≤ eps ∧ eps ≤ 1, eps, "eps must be from 0 to 1, but is {}", eps))
 
 -- Check the world, and mark its forbidden actions in q. A q of −inf forbids an action too.
 def _forbidding(chance, successor, reward, ends, q) ≔
-  let first ≔ if allowedActions(meanRewards(chance, successor, reward, ends)) then q else −inf in
-  require(abs(most(first)) < inf, first, "q must be finite, but its maximum in state {} is {}",
-          positions(q), most(first))
+  _learnable(if allowedActions(meanRewards(chance, successor, reward, ends)) then q else −inf)
 
 -- One row of `exploring`, over the allowed actions.
 def _chances(values, eps) ≔

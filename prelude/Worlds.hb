@@ -156,18 +156,14 @@ def qLearnedOn(world, q: Tensor[S, A], start: Tensor[S], steps: Scalar, seed: Sc
   let (states, choices, count, outcome, sweeperAt) ≔ world in
   let (allowed, pay, backup, following, facts) ≔ sweeperAt(_discount(gamma)) in
   let given ≔ _fittingTable(q, states, choices) in
-  let first ≔ [if allowed(s, a) then given[s, a] else −inf for s < S, a < A] in
-  let first ≔ require(abs(most(first)) < inf, first,
-                      "q must be finite, but its maximum in state {} is {}",
-                      range(S), most(first)) in
+  let first ≔ _learnable([if allowed(s, a) then given[s, a] else −inf for s < S, a < A]) in
   let starts ≔ _checkedStart(start) in
   let (q, s, rewards, done) ≔
     scan q ≔ first, s ≔ sampledFrom(starts, uniform(seed, 0, 2)) for t < steps do
       let a ≔ sampledFrom(exploring([q[s]], eps(t))[0], uniform(seed, t, 0)) in
       let (next, reward, ends) ≔ _sampled(count, outcome, s, a, uniform(seed, t, 1)) in
       let target ≔ if ends then reward else reward + gamma · most(q[next]) in
-      let q[s, a] += require(0 ≤ rate(t) ∧ rate(t) ≤ 1, rate(t) · (target − q[s, a]),
-                             "rate must be from 0 to 1, but is {}", rate(t)) in
+      let q[s, a] += _rate(rate(t)) · (target − q[s, a]) in
       (q, if ends then sampledFrom(starts, uniform(seed, t + 1, 2)) else next, reward, ends)
   in (q, rewards, done)
 

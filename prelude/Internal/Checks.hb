@@ -5,6 +5,8 @@ def _discount(gamma) ≔
 
 def _tolerance(tol) ≔ require(tol > 0, tol, "tol must be above 0, but is {}", tol)
 
+def _rate(rate) ≔ require(0 ≤ rate ∧ rate ≤ 1, rate, "rate must be from 0 to 1, but is {}", rate)
+
 def _unlessEmpty(S, x) ≔ require(S > 0, x, "the world has no states")
 
 def _horizon(steps) ≔
@@ -25,6 +27,10 @@ def _allowed(r) ≔
   let allowed ≔ require(r < inf, r > −inf, "the reward of state {}, action {} is {}",
                         _stateOf(r), _actionOf(r), r) in
   require(most(allowed) > 0, allowed, "state {} has no allowed action", positions(r))
+
+def _learnable(q) ≔
+  require(abs(most(q)) < inf, q, "q must be finite, but its maximum in state {} is {}",
+          positions(q), most(q))
 
 def _checkedPolicy(pol, allowed) ≔
   let mass ≔ sum(pol) in

@@ -101,7 +101,8 @@ def _averaged(S, sweeper, tol, sweeps) ≔
   let (bias, next, actions, low, high) ≔
     loop bias ≔ blank, next ≔ blank, actions ≔ blank, low ≔ −inf, high ≔ inf
     for sweep < sweeps while high − low > tol do
-      let (better, tied) ≔ _greedy(S, backup(next), most(abs(next))) in
+      let (q, size) ≔ (backup(next), most(abs(next))) in
+      let (better, tied) ≔ [(most(q(s)), argmax(q(s) ≥ _tying(most(q(s)), size))) for s < S] in
       let (low, high, rounding) ≔ _changes(next, better, facts) in
       (next, next + 0.75 · (better − next), tied, low − rounding, high + rounding)
   in (bias − bias[0], actions, low, high)
@@ -116,10 +117,6 @@ def _backwards(horizon, last: Tensor[S], best) ≔
     let v[t] ≔ values in
     let actions[t] ≔ chosen in
     (v, actions)
-
--- For each state: the best of q(s), and the lowest action that ties with that.
-def _greedy(S, q, size) ≔
-  [let row ≔ q(s) in (most(row), argmax(row ≥ _tying(most(row), size))) for s < S]
 
 -- The least and the greatest change from v, and the most that rounding can have added to one, or to
 -- the shift that they call for. The end is one more state, whose value never changes.

@@ -209,7 +209,7 @@ def _launch(
     owns = [own for _, own in flat]
     work, parts, is_long = 0 if reporter else work, 1, guessed or work > 100_000
     # Guesses multiply in nested loops, so on small inputs only a huge one is believed.
-    is_doubtful = guessed and instances + sum(np.size(x[0]) for x in inputs) < 4096
+    is_doubtful = guessed and instances + sum(np.size(x[0]) for x in inputs) < 2**14
     is_large = instances * work > (1e9 if is_doubtful else 300_000)
     if abreast and abreast.pays(instances, owns):
         kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch

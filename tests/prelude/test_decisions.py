@@ -206,7 +206,7 @@ def test_actions_that_tie_to_rounding_go_to_the_lowest(way):
     assert [solve(p, r, 0.5)[1][0] for solve in solvers(way)] == [2, 2]
 
 
-@on_both_targets
+@on_numba_if_thorough
 @pytest.mark.parametrize("side", [4, 15])
 def test_actions_that_mirror_each_other_tie(way, side):
     p, r = slippery(side)

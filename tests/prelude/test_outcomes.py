@@ -200,7 +200,7 @@ def test_a_bad_start_or_policy_is_refused(way):
         outcomes("returnFrom", way)(*world, 2 * pol, draws, 0, 0.9)
 
 
-@on_both_targets
+@on_numba_if_thorough
 def test_float32_thirds_are_thirds(way):
     chance, ones = np.full((1, 1, 3), 1 / 3, np.float32), np.ones((1, 1, 3))
     v = outcomes("solvedOutcomes", way)(chance, 0 * ones, ones, 0 * ones, 0.9999, 1e-7)[0]

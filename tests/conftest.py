@@ -6,7 +6,7 @@ os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
 # Each worker has one core, and BLAS's idle threads would spin on the others'.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # The compilers make many small objects, and looking for cycles among them took a fifth of the time.
-gc.set_threshold(50_000)
+gc.set_threshold(500_000)
 
 import pytest  # noqa: E402
 

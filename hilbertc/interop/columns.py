@@ -5,7 +5,7 @@ Python looks at each distinct value of a column once, and NumPy does the rest.
 
 import math
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Hashable, Set
 from contextlib import suppress
 from numbers import Number
 from typing import Any
@@ -16,15 +16,21 @@ from numpy.typing import NDArray
 from hilbertc.interop.world import Array, Flags, Integers
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
-_WHOLE_FLOAT = re.compile(r"(-?\d+)\.0+")
+_LARGE = np.float64(2**62)
+_TRUTHS = {"true": True, "false": False}
+_NUMBER = re.compile(r"[+-]?(?:(\d+)|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(inf))", re.ASCII)
 
 
 class Names:
-    """A column of names. `distinct` holds each once, and `codes` where, or -1 for a blank."""
+    """A column of names. `distinct` holds each once, and `codes` where, or -1 for a blank.
+
+    `has_blank_text` says whether any blank is a string, as a cell of spaces is.
+    """
 
     def __init__(self, column: Any) -> None:
         self.distinct: NDArray[Any]
         self.codes: Integers
+        self.has_blank_text = False
         if isinstance(getattr(column, "dtype", None), np.dtype) and _is_numbers(column):
             self.codes, self.distinct = _distinct_numbers(np.asarray(column))
         else:
@@ -32,28 +38,52 @@ class Names:
             self.distinct = _objects([_tidied(each) for each in values])
             is_blank = np.array([*(each is None for each in self.distinct), True])
             self.codes = np.where(is_blank[codes], -1, codes)
+            self.has_blank_text = any(
+                isinstance(values[at], str) for at in np.flatnonzero(is_blank[:-1])
+            )
 
 
-def numbered(*columns: Names) -> tuple[list[Any], list[Integers]]:
-    """Return the names that any of the columns hold, sorted, and each column as positions there."""
+def numbered(headed: list[tuple[Hashable, Names]]) -> tuple[list[Any], list[Integers]]:
+    """Return the names that any of the columns hold, sorted, and each column as positions there.
+
+    One word, or one cell of spaces, makes pandas read a whole column as text. So text is read as
+    numbers if any column holds numbers, or would but for its blanks; and likewise as truth values.
+    """
+    columns = [column for _, column in headed]
     if all(each.distinct.dtype.kind == "i" for each in columns):
         merged = np.unique(np.concatenate([each.distinct for each in columns]))
         return merged.tolist(), [merged.searchsorted(x.distinct)[x.codes] for x in columns]
     found = [each.distinct.tolist() for each in columns]
-    kinds = {kind for names in found for kind in map(type, names)}
-    if kinds & {int, float} or _has_twins({each for names in found for each in names}):
-        # One word in a column makes pandas read all its numbers as text.
-        found = [[_as_number(each) for each in names] for names in found]
+    for parse, kinds in ((as_number, {int, float}), (_as_truth, {bool})):
+        if any(_holds(each, parse, kinds) for each in columns):
+            found = [_parsed(x, names, parse) for (x, _), names in zip(headed, found, strict=True)]
     merged_names = sorted({each for names in found for each in names} - {None}, key=_rank)
     position = {name: at for at, name in enumerate(merged_names)}
     tables = [np.array([position.get(each, -1) for each in names], np.int64) for names in found]
     return merged_names, [table[x.codes] for table, x in zip(tables, columns, strict=True)]
 
 
-def _has_twins(names: set[Any]) -> bool:
-    """Return whether some number is written both as "1" and as "1.0"."""
-    floats = (_WHOLE_FLOAT.fullmatch(each) for each in names if isinstance(each, str))
-    return any(each[1] in names for each in floats if each)
+def _holds(column: Names, parse: Callable[[Any], Any], kinds: Set[type]) -> bool:
+    """Return whether a column has a name of these types, or spells only such names and blanks."""
+    if not kinds.isdisjoint(map(type, column.distinct.tolist())):
+        return True
+    return column.has_blank_text and all(
+        type(parse(each)) in kinds for each in column.distinct if each is not None
+    )
+
+
+def _parsed(heading: Hashable, names: list[Any], parse: Callable[[Any], Any]) -> list[Any]:
+    """Parse a column's names. Refuse to make one of two that it spells differently."""
+    values = list(map(parse, names))
+    spellings: dict[Any, str] = {}
+    for name, value in zip(names, values, strict=True):
+        if isinstance(name, str) and spellings.setdefault(value, name) != name:
+            raise ValueError(
+                f"from_table: column {heading!r} has both {spellings[value]!r} and {name!r}, which"
+                f" read as {value!r}; if they are one name, spell it one way, and if they are two,"
+                " keep every name as text and drop any rows of spaces"
+            )
+    return values
 
 
 def numbers(column: Any) -> tuple[Array, Flags]:
@@ -83,7 +113,7 @@ def _is_numbers(column: Any) -> bool:
 def _distinct_numbers(values: NDArray[Any]) -> tuple[Integers, NDArray[Any]]:
     filled = values == values
     given = values if filled.all() else values[filled]
-    if given.dtype.kind == "i" or ((given == given.round()) & (abs(given) < 2.0**62)).all():
+    if given.dtype.kind == "i" or ((given == given.round()) & (abs(given) < _LARGE)).all():
         given = given.astype(np.int64, copy=False)
     if given.dtype.kind == "i" and len(given) and int(given.max()) - int(given.min()) < 2**22:
         # Counting is far quicker than sorting.
@@ -139,21 +169,24 @@ def _float(value: Any) -> float:
         return math.nan
 
 
-def _as_number(name: Any) -> Any:
+def as_number(name: Any) -> Any:
     """Return the number that a name spells, or else the name."""
-    if not isinstance(name, str) or not (name[-1].isdigit() and "_" not in name):
+    if not isinstance(name, str) or not (match := _NUMBER.fullmatch(name)):
         return name
-    if name.isdecimal():
+    whole, infinite = match.groups()
+    if whole:
         return int(name)
-    return (
-        _tidied(float(name)) if name[0] in "+-.0123456789" and math.isfinite(_float(name)) else name
-    )
+    return _tidied(float(name)) if infinite or math.isfinite(float(name)) else name
+
+
+def _as_truth(name: Any) -> Any:
+    return _TRUTHS.get(name.lower(), name) if isinstance(name, str) else name
 
 
 def _rank(name: Any) -> tuple[Any, ...]:
     """Sort numbers first, even those kept as text, then other text, and then tuples."""
-    number = _as_number(name)
-    if isinstance(number, str):
+    number = as_number(name)
+    if isinstance(number, str) or name == "inf":
         return 1, name
     if isinstance(number, Number):
         return 0, number, str(name)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbertc.interop.outcomes import Outcomes, world_of
+from hilbertc.interop.outcomes import Outcomes, refuse_masked, world_of
 from hilbertc.interop.world import Array, World
 
 __all__ = ["World", "from_gymnasium"]
@@ -104,6 +104,7 @@ def _start(name: str, given: Any, states: dict[Any, int]) -> Array | None:
         return None
     if isinstance(given, Mapping) and given.keys() <= states.keys():
         given = [given.get(each, 0) for each in states]
+    refuse_masked("from_gymnasium", f"{name}'s `initial_state_distrib` or `isd`", given)
     if np.shape(given) != (len(states),):
         raise ValueError(
             f"from_gymnasium: {name} has {len(states)} states, but its `initial_state_distrib` or"

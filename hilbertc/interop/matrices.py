@@ -4,7 +4,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbertc.interop.outcomes import Outcomes, world_of
+from hilbertc.interop.outcomes import Outcomes, refuse_masked, world_of
 from hilbertc.interop.world import Array, Integers, World
 
 
@@ -28,10 +28,13 @@ def from_matrices(p: Any, r: Any) -> World:
 def from_quantecon(ddp: Any) -> World:
     """Read a `DiscreteDP`, in product form or as pairs of state and action.
 
-    Its `beta` is no part of a world: pass that to the solver as gamma.
+    Its `beta` is no part of a world: pass that to the solver as gamma. `DiscreteDP` itself drops
+    the mask of an array that it is given, so fill a masked `R` with -inf before building one.
     """
     if not all(hasattr(ddp, name) for name in ("R", "Q", "s_indices", "a_indices")):
         raise TypeError(f"from_quantecon: expected a DiscreteDP, not {type(ddp).__name__}")
+    for name in ("R", "Q"):
+        refuse_masked("from_quantecon", f"`{name}`", getattr(ddp, name))
     rewards, states = np.asarray(ddp.R, float), ddp.Q.shape[-1]
     if ddp.s_indices is None:
         s, a = np.indices(rewards.shape).reshape(2, -1)
@@ -53,8 +56,7 @@ def _is_sparse(x: Any) -> bool:
 
 
 def _matrix(x: Any, name: str) -> Any:
-    if np.ma.is_masked(x):
-        raise ValueError(f"from_matrices: `{name}` has masked entries; fill them first")
+    refuse_masked("from_matrices", f"`{name}`", x)
     try:
         matrix = x if _is_sparse(x) else np.asarray(x)
         if matrix.dtype.kind == "c":

@@ -1,5 +1,6 @@
 """From a source's outcomes, in any order, to a checked `World`."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -22,6 +23,21 @@ class Outcomes(NamedTuple):
 
     def at(self, chosen: Integers | Flags) -> "Outcomes":
         return Outcomes._make(column[chosen] for column in self)
+
+
+def refuse_masked(importer: str, name: str, given: Any) -> None:
+    """Refuse masked entries at any depth, since `np.asarray` would read what lies under them."""
+    if _is_masked(given):
+        raise ValueError(f"{importer}: {name} has masked entries; fill them first")
+
+
+def _is_masked(x: Any) -> bool:
+    if isinstance(x, np.ndarray):
+        return bool(np.ma.is_masked(x)) or (x.dtype == object and _is_masked(x.tolist()))
+    if not isinstance(x, Sequence) or isinstance(x, str):
+        return False
+    is_nested = any(issubclass(kind, np.ndarray | Sequence) for kind in set(map(type, x)))
+    return is_nested and any(map(_is_masked, x))
 
 
 def world_of(

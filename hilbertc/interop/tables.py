@@ -2,8 +2,6 @@
 
 import difflib
 import itertools
-import math
-import re
 import warnings
 from collections.abc import Hashable
 from typing import Any
@@ -11,8 +9,9 @@ from typing import Any
 import numpy as np
 
 from hilbertc.interop.columns import Names, flags, numbered, numbers
+from hilbertc.interop.lookalikes import check_terminals
 from hilbertc.interop.outcomes import Outcomes, world_of
-from hilbertc.interop.world import Flags, World
+from hilbertc.interop.world import Flags, Integers, World
 
 _OPTIONAL = ("reward", "ends")
 
@@ -32,14 +31,14 @@ def from_table(
     without `ends` only a terminal state ends an episode: one that is only ever a successor.
     States and actions may be numbers, strings or tuples, and are put in sorted order. The chances
     of an outcome that is listed twice add up. Raises `ValueError`, naming the row or the state and
-    action, for a table that is incomplete or whose chances are no distributions.
+    action, for a table that is incomplete, whose chances are no distributions, or in which it is
+    unclear whether two names are one.
     """
     headings = {"state": state, "action": action, "successor": successor, "chance": chance}
     sheet = _Sheet(table, headings | {"reward": reward, "ends": ends})
     outcomes, states, actions = sheet.read()
     terminal = np.flatnonzero(np.bincount(outcomes.state, minlength=len(states)) == 0).tolist()
-    _refuse_near_misses(states, terminal)
-    _warn_of_misspellings(states, terminal)
+    check_terminals(states, terminal)
     return world_of("from_table", _merged(outcomes, len(states), len(actions)), states, actions)
 
 
@@ -80,10 +79,13 @@ class _Sheet:
         )
         self._require("reward", ~filled | (reward < np.inf), "a finite number or -inf")
         self._require("ends", ~filled | (ends == 0) | (ends == 1), "true or false, or 1 or 0")
-        states, (s, t) = numbered(names["state"], names["successor"])
-        actions, (a,) = numbered(names["action"])
+        states, (s, t) = self._numbered(names, "state", "successor")
+        actions, (a,) = self._numbered(names, "action")
         outcomes = Outcomes(s, a, chance, t, reward, ends == 1)
         return outcomes if filled.all() else outcomes.at(filled), states, actions
+
+    def _numbered(self, names: dict[str, Names], *roles: str) -> tuple[list[Any], list[Integers]]:
+        return numbered([(self._headings[role], names[role]) for role in roles])
 
     def _require(self, role: str, holds: Flags, wanted: str) -> None:
         if not holds.all():
@@ -131,43 +133,6 @@ def _column(table: Any, role: str, wanted: Hashable) -> tuple[Hashable, Any] | N
 def _listed(cells: Any) -> list[Any]:
     """Return the cells in order. `DataFrame.to_dict` keys them by row."""
     return list(cells.values() if isinstance(cells, dict) else cells)
-
-
-def _refuse_near_misses(states: list[Any], terminal: list[int]) -> None:
-    """Refuse a successor that only rounding keeps from being a state, lest it pass as terminal."""
-    for at in terminal:
-        for other in states[max(at - 1, 0) : at] + states[at + 1 : at + 2]:
-            kinds = {type(states[at]), type(other)}
-            if kinds in ({float}, {float, int}) and _differ_by_rounding(states[at], other):
-                raise ValueError(
-                    f"from_table: successor {states[at]!r} is nearly {other!r}, but not quite;"
-                    " round both columns"
-                )
-
-
-def _differ_by_rounding(a: float, b: float) -> bool:
-    if not math.isclose(a, b, rel_tol=1e-7):
-        return False
-    return (
-        math.isclose(a, b, rel_tol=1e-12) or float(np.float32(a)) == b or float(np.float32(b)) == a
-    )
-
-
-def _warn_of_misspellings(states: list[Any], terminal: list[int]) -> None:
-    """Warn of a terminal state whose name is another state's but for case, spaces or last zeros."""
-
-    def gist(name: str) -> str:
-        plain = "".join(name.split()).casefold()
-        return plain.rstrip("0") if re.fullmatch(r"-?\d*\.\d+", plain) else plain
-
-    ends = {states[at] for at in terminal if isinstance(states[at], str)}
-    acting = {gist(x): x for x in states if ends and isinstance(x, str) and x not in ends}
-    if suspect := min((each for each in ends if gist(each) in acting), default=None):
-        warnings.warn(
-            f"from_table: successor {suspect!r} has no rows, so it is terminal; if it means"
-            f" {acting[gist(suspect)]!r}, spell it so",
-            stacklevel=3,
-        )
 
 
 def _merged(outcomes: Outcomes, states: int, actions: int) -> Outcomes:

@@ -127,6 +127,13 @@ def test_a_table_and_a_start_that_only_a_wrapper_has():
     assert (world.states, list(world.start), list(world.reward.flat)) == ([0, 1], [0, 1], [0, 5])
 
 
+def test_a_masked_start_is_refused():
+    env = gymnasium.Wrapper(gymnasium.make("CartPole-v1"))
+    env.P, env.isd = [[[(1, 0, 0, True)]]], np.ma.masked_equal([1], 1)
+    with pytest.raises(ValueError, match="`isd` has masked entries"):
+        from_gymnasium(env)
+
+
 def test_chances_that_do_not_sum_to_one_are_named():
     with pytest.raises(ValueError, match=r"state \(0, 1\), action 'go' sum to 0.5"):
         from_gymnasium({(0, 1): {"go": [(0.5, (0, 1), 0, False)]}})

@@ -101,22 +101,121 @@ def test_one_word_among_the_successors_leaves_the_others_numbers():
     assert world.states == [1, 2, "scrap"]
 
 
+def moves(state, successor):
+    ones = [1] * len(state)
+    return {"state": state, "action": ones, "successor": successor, "chance": ones}
+
+
+@pytest.mark.parametrize("blank", ["", ",,,", " , , , ", " ,,,", ",, ,"])
 @pytest.mark.parametrize(
-    ("state", "successor"), [("low", "Low"), ("(0, 1)", "(0,1)"), (".5", ".50")]
+    ("rows", "states"),
+    [
+        ("01,7,2,1\n02,7,1,1", "[1, 2]"),
+        ("01,7,02,1\n02,7,01,1", "[1, 2]"),
+        ("1,7,2.0e+00,1\n2,7,1.,1", "[1, 2]"),
+        ("-0.5,7,+.5,1\n0.5,7,-.50,1", "[-0.5, 0.5]"),
+        ("1,7,inf,1\ninf,7,1.0,1", "[1, inf]"),
+        ("False,7,TRUE,1\nTrue,7,FALSE,1", "[False, True]"),
+        ("01,7,a,1\na,7,01,1", "['01', 'a']"),
+    ],
 )
-def test_a_misspelt_successor_is_not_terminal_in_silence(state, successor):
-    with pytest.warns(UserWarning, match=re.escape(f"{successor!r} has no rows")):
-        from_table({"state": [state], "action": [0], "successor": [successor], "chance": [1]})
+def test_a_blank_row_changes_no_name(rows, states, blank):
+    world = from_table(read(f"state,action,successor,chance\n{rows}\n{blank}"))
+    assert (repr(world.states), world.actions) == (states, [7])
+    assert world.sparse()[2].tolist() == [1, 0]
 
 
-def test_states_in_two_precisions_are_refused():
-    with pytest.raises(ValueError, match="successor 0.1 is nearly 0.10000000149"):
-        from_table({"state": np.float32([0.1]), "action": [0], "successor": [0.1], "chance": [1]})
+def test_a_row_of_spaces_hides_no_near_miss():
+    with pytest.raises(ValueError, match="successor 0.3000000000001 is nearly 0.3,"):
+        from_table(read("state,action,successor,chance\n0.3,a,0.3000000000001,1\n , , , "))
 
 
-def test_masked_rewards_are_refused():
-    with pytest.raises(ValueError, match="`r` has masked entries"):
-        from_matrices(np.ones((2, 1, 1)), np.ma.masked_equal([[1, 99]], 99))
+def test_one_word_among_the_successors_leaves_the_others_truth_values():
+    world = from_table(read("state,action,successor,chance\nTrue,a,False,1\nFalse,a,end,1"))
+    assert repr(world.states) == "[False, True, 'end']"
+    assert world.sparse()[2].tolist() == [2, 0, 2]
+
+
+def test_two_spellings_in_a_column_are_never_merged():
+    versions = ["1.1", "1.10", "2"]
+    assert from_table(moves(versions, ["1.10", "2", "1.1"])).states == versions
+    with pytest.raises(ValueError, match="successor '2.0' is nearly '2',"):
+        from_table(moves(versions, ["1.10", "2.0", "1.1"]))
+    with pytest.raises(ValueError, match="column 'state' has both '1.1' and '1.10'"):
+        from_table(moves(versions, [2, 2, 2]))
+    # pandas guesses the type of each chunk of a long file afresh.
+    assert from_table(moves([1, 2, 3], [2, "2", "end"])).states == [1, 2, 3, "end"]
+
+
+GRID = np.float32([0.6, 0.7, 0.8])
+
+
+@pytest.mark.parametrize(
+    ("state", "successor", "message"),
+    [
+        (np.float32([0.1]), [0.1], "0.1 is nearly 0.10000000149"),
+        (GRID, np.minimum(GRID + np.float32(0.1), GRID[-1]), "0.70000004"),
+        ([0, 0.1], [0.1, 0.1 + 0.2 - 0.3], "e-17 is nearly 0,"),
+        ([0], [0.3 - 0.2 - 0.1], "e-17 is nearly 0,"),
+        ([-0.1, 0, 0.1], [0, 0.1, -1.5e-8], "-1.5e-08 is nearly 0,"),
+        ([(0, 0.3), (1, 0.1 + 0.2)], [(0, 0.1 + 0.2)] * 2, "04) is nearly (0, 0.3),"),
+        ([("a", (1, 0.3))], [("a", (1, 0.1 + 0.2))], "is nearly ('a', (1, 0.3)),"),
+        (["(0, 0.3)"], ["(0, 0.30000000000000004)"], "is nearly '(0, 0.3)',"),
+        ([(0, "a")], ["(0, 'a')"], "is nearly (0, 'a'),"),
+        (["(0, 1)"], ["(0,1)"], "'(0,1)' is nearly '(0, 1)',"),
+        (["01"], ["1"], "'1' is nearly '01',"),
+        ([".5"], [".50"], "'.50' is nearly '.5',"),
+        ([pd.Timestamp("2020-01-01")], ["2020-01-01"], "'2020-01-01' is nearly Timestamp"),
+    ],
+)
+def test_a_near_miss_is_no_terminal_state(state, successor, message):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        from_table(moves(state, successor))
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        [0.5, 10**17, 10**17 + 1],
+        [0.5, 1.5, 10**400],
+        [1e9 + 0.5, 1e9 + 1.5, 1e9 + 2.5],
+        [1e-9, 2e-9, 3e-9],
+        [0, 0.5, 1e9],
+        [10.0**-k for k in range(20)],
+        [(0, 0.3), (1, 0.1), (1, 0.1 + 0.2)],
+        [0, 1, "true"],
+    ],
+)
+def test_a_terminal_state_that_is_merely_close_is_kept(names):
+    assert set(from_table(moves(names[:-1], names[1:])).states) == set(names)
+
+
+def test_a_misspelt_successor_is_not_terminal_in_silence():
+    with pytest.warns(UserWarning, match="'Low' has no rows") as caught:
+        from_table(moves(["low"], ["Low"]))
+    assert caught[0].filename == __file__
+
+
+def test_masked_entries_are_refused_at_any_depth():
+    row, p = np.ma.masked_equal([0.25, 0.75], 0.75), [np.eye(2)] * 2
+    boxed = np.fromiter([row, row], object)
+    for r in (row, [row, row], boxed, [np.ma.vstack([row, row])] * 2, [1, np.ma.masked]):
+        with pytest.raises(ValueError, match="`r` has masked entries"):
+            from_matrices(p, r)
+    with pytest.raises(ValueError, match=r"`p\[1\]` has masked entries"):
+        from_matrices([np.eye(2), ([1, 0], row)], [1, 2])
+    with pytest.raises(ValueError, match=r"`r\[1\]` has masked entries"):
+        from_matrices(p, [sparse.eye(2), [row, row]])
+    assert from_matrices(p, [np.ma.array([1, 2])] * 2).sparse()[3].tolist() == [1, 2, 1, 2]
+
+
+def test_a_mask_that_a_discrete_dp_holds_is_refused():
+    from quantecon.markov import DiscreteDP
+
+    ddp = DiscreteDP([[1, 99]], np.ones((1, 2, 1)), 0.9)
+    ddp.R = np.ma.masked_equal(ddp.R, 99)
+    with pytest.raises(ValueError, match="`R` has masked entries"):
+        from_quantecon(ddp)
 
 
 def test_columns_by_other_names():

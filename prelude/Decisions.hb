@@ -34,7 +34,8 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
   let v ≔ if _isShort(_discount(gamma)) then solveLinear(_diagonal(mean) − gamma · chain, mean)
           else
             let (v, error, gaps, blur) ≔
-              _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in v in
+              _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in
+            _meaningful(v, error, mean) in
   slopedAs(v, v ↦
     _plainValues(_plainChain(p, chances, allowed), sum(chances · (allowed · r)), gamma))
 
@@ -48,12 +49,12 @@ def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
   let within ≔ _tolerance(tol) in
   let (v, actions, bound) ≔ frozen(
     if _discount(gamma) < 1 then
-      -- `extrapolated` allows for the usual rounding of a sum, which does not grow with its terms.
       let (allowed, pay, backup, following, facts) ≔ _denseSweeper(p, r, gamma) in
-      let (v, actions, (low, high, rounding), sweeps) ≔
-        _discounted(S, (allowed, pay, backup, following, (1 = 0, 0, 0)), gamma, within, 1e6) in
-      let (shift, bound, enough) ≔ extrapolated(v, low, high, gamma, within, min(sweeps, 1e6)) in
-      (v + shift, actions, bound)
+      let facts ≔ (1 = 0, _termsOf(p, r, gamma, within), 0) in
+      let (v, actions, changes, sweeps) ≔
+        _discounted(S, (allowed, pay, backup, following, facts), gamma, within, 1e6) in
+      let (shift, spread, bound) ≔ _limitOf(changes, gamma) in
+      (v + shift, actions, _unlessGivenUp(bound, bound, bound ≤ within, sweeps))
     else
       let (v, actions) ≔ _carefulOptimum(p, r, scale, 1) in (v, actions, inf)) in
   (_enveloped(v, p, r, scale, gamma, actions), actions, bound)
@@ -121,15 +122,25 @@ def bestActions(q: Tensor[S, A]): Mask[S, A] ≔ _nearBest(q)
 -- next changes each by between gamma · low and gamma · high, and so on. The limit is therefore
 -- known as soon as the changes are *alike*, long before they are small. Returns (shift, bound,
 -- enough): the limit is within bound of v + shift, and `enough` says that this meets tol, or that
--- rounding lets it get no closer. `sweeps` counts those so far; a million is an error.
+-- rounding lets it get no closer. `sweeps` counts those so far; a million is an error. The bound
+-- allows each value a few roundings a sweep, and a sum of hundreds of terms may make more.
 def extrapolated(v: Tensor[S], low: Scalar, high: Scalar, gamma: Scalar, tol: Scalar,
                  sweeps: Scalar): (Scalar, Scalar, Mask) ≔
   let rounding ≔ 4.4e-16 · (most(abs(v)) + max(high, −low)) in
   let (shift, spread, bound) ≔ _limitOf((low, high, rounding), gamma) in
   let enough ≔ bound ≤ tol ∨ gamma · spread ≤ rounding / 16 ∨ gamma^sweeps < 1e-17 · (1 − gamma) in
-  require(bound < inf ∧ (enough ∨ sweeps < 1e6), (shift, bound, enough),
+  _unlessGivenUp((shift, bound, enough), bound, enough, sweeps)
+
+def _unlessGivenUp(x, bound, enough, sweeps) ≔
+  require(bound < inf ∧ (enough ∨ sweeps < 1e6), x,
           "after {} sweeps the values are known only to within {}: lower gamma or raise tol",
-          sweeps, bound)
+          min(sweeps, 1e6), bound)
+
+-- At least as many terms as any backup adds. Counting them takes a pass over p, so it is done only
+-- if the rounding of S terms could come near tol.
+def _termsOf(p, r: Tensor[S, A], gamma, tol) ≔
+  if 1e-14 · S · most(abs(most(r))) < tol · (1 − gamma)² then S
+  else most(most((r > −inf) · sum(p > 0)))
 
 -- Rounding grows with the horizon, 1 / (1 − gamma). Up to this one it needs no watching.
 def _isShort(gamma) ≔ gamma ≤ 0.9999

@@ -227,3 +227,23 @@ def nearly_decomposable(seed, states=6, actions=1):
         (block[:, None] == block)[:, None], 1, rare
     )
     return p / p.sum(-1, keepdims=True)
+
+
+def uphill(seed):
+    """Return (p, r) for a ladder whose rungs are seldom climbed, in shuffled order.
+
+    One action climbs or falls back. The other moves for free, or takes a gamble that ends.
+    """
+    rng = np.random.default_rng(seed)
+    rungs, climb = rng.integers(4, 7), rng.choice([1e-2, 1e-4, 1e-7])
+    p, r = np.zeros((rungs + 1, 2, rungs + 1)), np.zeros((rungs + 1, 2))
+    p[-1, :, -1] = 1
+    for s in range(rungs):
+        p[s, 0, s + 1], p[s, 0, rng.integers(s + 1)] = climb, 1 - climb
+        if rng.random() < 0.5:
+            p[s, 1, -1], r[s, 1] = 1, rng.choice([0.1, 0.3])
+        else:
+            p[s, 1, rng.integers(rungs)] = 1
+    r[rungs - 1, 0] = 0.7 * climb
+    order, sides = rng.permutation(rungs + 1), rng.permuted(np.tile([0, 1], (rungs + 1, 1)), axis=1)
+    return p[order[:, None], sides][..., order], r[order[:, None], sides]

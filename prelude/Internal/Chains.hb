@@ -8,7 +8,7 @@ open Prelude.Internal.Paths
 -- The expected total pay from each state, where a row of the chain lacks the chance exit[s] of
 -- stopping. `paid` marks the states that pay anything, even if it averages 0. Returns (v, error,
 -- gaps, blur). v is right to within `error`. If `withGaps`, gaps[s, t] is v[t] − v[s] to within
--- 1e-13 · blur[s, t], and 0 if it is no more than that.
+-- 1e-13 · blur[s, t].
 def _totals(chain, exit, pay, paid, withGaps) ≔
   let unfinished ≔ _reaching(chain, paid) in
   let live ≔ require(_reaching(chain, ¬unfinished ∨ exit > 0), unfinished,
@@ -17,17 +17,14 @@ def _totals(chain, exit, pay, paid, withGaps) ≔
   let moves ≔ einsum("s,t->st", live, live) · _moves(chain) in
   let stops ≔ if live then exit + einsum("st,t->s", chain, 1 − live) else 1 in
   let (quick, slip, longest) ≔ _totalsBySolving(moves, stops, pay) in
-  let (v, error, gaps, blur) ≔
-    (live · quick, slip, _gaps(live · quick), _sums(abs(quick) + 1e13 · slip)) in
-  let (imbalance, scale) ≔
-    _balance(moves, stops, pay, v, if withGaps then _apart(gaps, blur) · gaps else gaps) in
+  let (v, blur) ≔ (live · quick, _sums(abs(quick) + 1e13 · slip)) in
+  let gaps ≔ (¬withGaps ∨ abs(_gaps(v)) > 1e-13 · blur) · _gaps(v) in
+  let (imbalance, scale) ≔ _balance(moves, stops, pay, v, gaps) in
   let allowed ≔ 1e-11 · scale + (¬withGaps) · 1e-15 · abs(v) · (stops + einsum("st->s", moves)) in
-  let (v, error, gaps, blur) ≔
-    if longest < 1e7 ∧ least(abs(imbalance) ≤ allowed) then (v, error, gaps, blur)
-    else
-      let (v, size, gaps, blur) ≔ _totalsByElimination(moves, stops, pay) in
-      (v, 1e-13 · size, gaps, blur) in
-  (_meaningful(v, error, pay), error, _apart(gaps, blur) · gaps, _apart(gaps, blur) · blur)
+  if longest < 1e7 ∧ least(abs(imbalance) ≤ allowed) then (v, slip, gaps, _moves(blur))
+  else
+    let (v, size, gaps, blur) ≔ _totalsByElimination(moves, stops, pay) in
+    (v, 1e-13 · size, gaps, blur)
 
 -- The discounted share of its time that the chain spends in each state. With gamma = 1, find how
 -- much of the start enters each class, and share that out as are the visits of one round trip
@@ -126,5 +123,3 @@ def _moves(chain) ≔ (¬_diagonal(chain)) · chain
 def _gaps(v) ≔ v − _byRow(v)
 
 def _sums(v) ≔ v + _byRow(v)
-
-def _apart(gaps, blur) ≔ abs(gaps) > 1e-13 · blur

@@ -40,27 +40,92 @@ def _carefulOptimum(p, r: Tensor[S, A], scale, gamma) ≔
         _grown(entering(r > −inf), (s, a, chance) ↦ 1, if most(rests) then 0 else inf) in
       require(ends, if actions < 0 then argmax(rests) else actions,
               "with gamma = 1, state {} never ends, whatever the actions", range(S)) in
-  let (v, found, best) ≔ _refined(p, r, scale, gamma, first, zeros(first), zeros(r) > 0, 0, 0) in
+  let (v, found, best) ≔ _refined(p, r, gamma · scale, gamma, first) in
   let moves ≔ best ∧ einsum("sat,st->sa", p, 1 − _diagonal(v)) > 0 in
   let actions ≔ if gamma < 1 then argmax(best)
-                else _preferred(entering(moves), moves, v, found, most(rests)) in
+                else
+                  let tidy ≔ _preferred(entering(moves), moves, v, found, most(rests)) in
+                  if _endsSoon(p, scale, tidy) then tidy else found in
   (v, if actions < 0 then argmax(rests) else actions)
 
-def _refined(p, r, scale, gamma, actions, v, best, rounds, finished) ≔
-  if finished then (v, actions, best)
-  else
-    let (s, a, going) ≔ (positions(r), actions, gamma · scale) in
-    let (v, error, gaps, blur) ≔
-      _totals(_byRow(going[s, a]) · p[s, a], zeros(s) + (1 − gamma), r[s, a], r[s, a] ≠ 0, 1) in
-    let lost ≔ _across((1 − gamma) · v, r) in
-    let ahead ≔ r − lost + (going > 0) · (going · einsum("sat,st->sa", p, gaps)) in
-    let noise ≔
-      (r > −inf) · (1e-13 · (abs(r) + abs(lost) + going · einsum("sat,st->sa", p, blur))) in
-    let taken ≔ marked(_actionOf(r), a) in
-    let better ≔ _pursued(rows(r), p, if taken then 0 else ahead − noise, going, a, zeros(s)) in
-    _refined(p, r, scale, gamma, better, v, taken ∨ ahead ≥ −noise,
-             require(rounds < 1000 + rows(r), rounds + 1,
-                     "rounding keeps policy iteration from settling"), least(better = a))
+-- Whether a policy, in which −1 is to stop, takes too few steps for what its ties lose to add up.
+def _endsSoon(p, scale, actions) ≔
+  let (s, a) ≔ (positions(actions), max(actions, 0)) in
+  let chain ≔ _byRow((actions ≥ 0) · scale[s, a]) · p[s, a] in
+  most(abs(solveLinear((1 + 1e-14) · _diagonal(s) − chain, ones(s)))) < 1e6
+
+-- An advantage can lie below the last digit of the values, as when two gambles are worth the same
+-- and a long climb leads from one to the other. So while a tie is open, take the values out of the
+-- rewards and solve for what is left. If that gains anything, start afresh from the new actions.
+-- Returns (v, actions, ties).
+def _refined(p, r: Tensor[S, A], going, gamma, first) ≔
+  let (pay, a, depth, (v, error, actions, ties), finished) ≔
+    loop pay ≔ r, a ≔ first, depth ≔ 0, best ≔ _noAnswer(r), finished ≔ 0 while ¬finished do
+      let (answer, isOpen) ≔ _improved(p, pay, r ≠ 0 ∨ pay ≠ 0, going, gamma, a, depth > 0) in
+      let ((w, slip, found, foundTies), (v, error, actions, ties)) ≔ (answer, best) in
+      let rises ≔ depth = 0 ∧ _beats(answer, best) in
+      let best ≔ if rises then answer else best in
+      if depth > 0 ∧ most(w − slip > error + 1e-11 · abs(v)) then (r, found, 0, best, 0)
+      else if ¬isOpen ∨ depth = 3 ∨ (depth = 0 ∧ ¬rises) then (pay, found, depth, best, 1)
+      else (_shaped(p, pay, going, gamma, w), found, depth + 1, best, 0)
+  in (_meaningful(v, error, r[range(S), actions]), actions, ties)
+
+-- An answer is (v, error, actions, ties). One that has overflowed is kept, to be refused.
+def _beats(answer, best) ≔
+  let ((v, error, actions, ties), (record, slip, chosen, tied)) ≔ (answer, best) in
+  ¬least(v − error ≤ record + slip)
+
+def _noAnswer(r) ≔ (zeros(most(r)) − inf, zeros(most(r)), zeros(most(r)), zeros(r) > 0)
+
+-- The rewards under which every policy is worth about v less. Values that differ by rounding alone
+-- are taken out alike, and a reward that is rounding alone is 0.
+def _shaped(p, r, going, gamma, v) ≔
+  let level ≔ v[argmax(abs(_gaps(v)) ≤ 1e-13 · abs(v))] in
+  let (ahead, doubt, rounding) ≔
+    _advantages(p, r, going, (1 − gamma) · level, _gaps(level), zeros(_gaps(level))) in
+  (abs(ahead) > rounding) · ahead
+
+-- Switch actions while any advantage is beyond doubt. But the gap between two sets of states that
+-- seldom meet is known only as well as their values, and may hide a cycle through both that gains.
+-- So then make trials of doubtful actions, which join the sets and make their gap plain. Trials may
+-- lose, and could go on for ever, so keep the best answer and stop after 20 that do not beat it.
+-- Returns (answer, isOpen), where a tie is open if its doubt could matter.
+def _improved(p, r: Tensor[S, A], paid, going, gamma, first, isShaped) ≔
+  let s ≔ range(S) in
+  let chainOf(a) ≔ _byRow(going[s, a]) · p[s, a] in
+  let (a, (best, isOpen), trials, finished) ≔
+    loop a ≔ first, kept ≔ (_noAnswer(r), 0), trials ≔ 0, finished ≔ 0
+    for round < 1000 + S while ¬finished do
+      let (v, error, gaps, blur) ≔
+        _totals(chainOf(a), zeros(s) + (1 − gamma), r[s, a], paid[s, a], 1) in
+      let (ahead, doubt, rounding) ≔ _advantages(p, r, going, (1 − gamma) · v, gaps, blur) in
+      let other ≔ ¬marked(_actionOf(r), a) in
+      let isSure ≔ most(most(other ∧ ahead > doubt)) in
+      let advantage ≔ if other then ahead − (if isSure then doubt else rounding) else 0 in
+      let better ≔ _pursued(S, p, advantage, going, a, zeros(s)) in
+      -- Only a sure advantage in the true rewards proves that a cycle gains.
+      let better ≔ if (isSure ∧ ¬isShaped) ∨ gamma < 1 then better
+                   else _stillEnding(chainOf, paid[s, a], a, better) in
+      -- A tie may be taken at every step, so it must lose next to nothing of a step's worth.
+      let slight ≔ min(doubt, 1e5 · rounding) in
+      let (answer, (best, isOpen)) ≔ ((v, error, a, ¬other ∨ ahead ≥ −slight), kept) in
+      let rises ≔ (¬isSure ∨ least(better = a)) ∧ _beats(answer, best) in
+      let trials ≔ if rises then 0 else trials + (¬isSure) in
+      (better, if rises then (answer, most(most(other ∧ ahead ≥ −doubt ∧ doubt > slight)))
+               else kept,
+       trials, least(better = a) ∨ trials ≥ 20)
+  in require(finished, (best, isOpen), "rounding keeps policy iteration from settling")
+
+-- Returns (ahead, doubt, rounding): how much more each action is worth than its state, the most
+-- that this can be wrong by, and the most if the gaps were right.
+def _advantages(p, r, going, lost, gaps, blur) ≔
+  let onward(x) ≔ (going > 0) · (going · einsum("sat,st->sa", p, x)) in
+  let noise(x) ≔ (r > −inf) · (1e-13 · (abs(r) + _across(abs(lost), r) + onward(x))) in
+  (r − _across(lost, r) + onward(gaps), noise(blur), noise(abs(gaps)))
+
+-- The new actions, but for the states that would then never end.
+def _stillEnding(chainOf, paid, old, new) ≔
+  if _reaching(chainOf(new), new = old ∧ ¬_reaching(chainOf(old), paid)) then new else old
 
 -- Switch to actions that have an advantage, and then to those that lead to them, and so on.
 def _pursued(k, p, advantage, going, actions, gain) ≔

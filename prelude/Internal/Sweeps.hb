@@ -24,8 +24,10 @@ def _discounted(S, sweeper, gamma, tol, limit) ≔
       let finished ≔ least(tied) ≥ 0 in
       let (next, steps, resume) ≔
         if finished ∨ isAdrift ∨ stalls > 0 ∨ (round < resume ∧ spread > record / 2) then
-          -- Rounding can keep values swinging round a cycle. Half a step damps that.
-          (better + (¬finished) · (isAdrift · shift − (stalls > 0) / 2 · (better − v)), 0, resume)
+          -- Values can swing round a cycle for as long as the horizon, or with rounding for ever.
+          -- Half a step damps that. It would slow the news of a goal, so wait until that is known.
+          let damps ≔ stalls > 0 ∨ (round > S ∧ mod(round, 4) = 0) in
+          (better + (¬finished) · (isAdrift · shift − damps / 2 · (better − v)), 0, resume)
         else
           -- The fewer actions have changed, the further it pays to trust them.
           let unsure ≔ sum(greedy ≠ actions) / S in
@@ -36,9 +38,15 @@ def _discounted(S, sweeper, gamma, tol, limit) ≔
           -- While news of a far goal spreads one state a sweep, following moves nothing. So pause.
           let isIdle ≔ most(next − better) − least(next − better) ≤ 2 · spread in
           (next, steps, isIdle · (1.5 · round + 1)) in
-      (next, if finished then tied else greedy, changes, sweeps + steps + 1,
+      let (next, actions) ≔ if finished then (next, tied) else (_centred(next, facts), greedy) in
+      (next, actions, changes, sweeps + steps + 1,
        (if isAdrift then inf else min(spread, record), stalls, resume), finished)
   in (v, actions, changes, sweeps)
+
+-- Where nothing ends, adding a constant to the values alters only their rounding, which grows with
+-- their size. So bring the nearest to 0.
+def _centred(v, facts) ≔
+  let (mayEnd, terms, gains) ≔ facts in v − (¬mayEnd) · (max(least(v), 0) + min(most(v), 0))
 
 -- What to make of so many sweeps that set no record. They are *stalls* if rounding may be the
 -- cause, and prove it once they are so many that exact ones must have set a record. But leaps may

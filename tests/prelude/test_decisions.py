@@ -144,6 +144,32 @@ def test_a_tolerance_finer_than_rounding_gets_the_bound_that_holds(way):
 
 
 @on_numba_if_thorough
+@pytest.mark.parametrize("pay", [0.7, 1.1])
+def test_the_bound_allows_for_the_rounding_of_long_rows(way, pay):
+    p, r = np.full((1000, 1, 1000), 1e-3), np.full((1000, 1), pay)
+    r[::2] = 0.9
+    v, _, bound = decisions("valueIterated", way)(p, r, 0.99, 1e-9)
+    expected = r[:, 0] + 0.99 / (1 - np.longdouble(0.99)) * r.astype(np.longdouble).mean()
+    assert abs(v - expected).max() <= bound <= 1e-9
+
+
+@on_numba_if_thorough
+def test_large_values_that_are_alike_do_not_cost_the_tolerance(way):
+    for seed in range(5):
+        p, r = random_model(seed, 12, 2, reach=1)
+        r = 100 * r + 1000
+        v, actions, bound = decisions("valueIterated", way)(p, r, 0.99999, 1e-4)
+        assert abs(v - exact_values(p, r, actions, 0.99999)).max() <= bound <= 1e-4
+
+
+@on_numba_if_thorough
+def test_values_that_swing_round_a_cycle_settle(way):
+    p, r = deterministic([[(s + 1) % 14] for s in range(14)] + [[0]], [[2]] + [[1]] * 13 + [[5]])
+    v, actions, bound = decisions("valueIterated", way)(p, r, 0.999999, 1e-3)
+    assert abs(v - exact_values(p, r, actions, 0.999999)).max() <= bound <= 1e-3
+
+
+@on_numba_if_thorough
 def test_leaps_that_raise_every_value_alike_do_not_end_the_search(way):
     for seed in range(10_000) if THOROUGH else range(680, 730):
         p, r = coin_model(seed)

@@ -5,16 +5,28 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import (
+    THOROUGH,
     corridor,
     decisions,
+    deterministic,
     ladders,
     nearly_decomposable,
     on_numba_if_thorough,
+    uphill,
 )
 
 
 def assert_right(actual, expected):
     assert_allclose(actual, np.array(expected, float), rtol=1e-9, atol=1e-290)
+
+
+def assert_optimal(p, r, gamma, way):
+    """Hold both the values and what the chosen actions earn to the best of all policies."""
+    best, s = exact.best_values(p, r, gamma), np.arange(len(r))
+    v, actions = decisions("policyIterated", way)(p, r, gamma)
+    assert_right(v, best)
+    chain, pay = exact.distributions(p[s, actions]), exact.fractions(r[s, actions])
+    assert_right(exact.total_pay(chain, pay, gamma).astype(float), best)
 
 
 def only(p):
@@ -64,9 +76,10 @@ def test_the_chance_of_the_left_top(way, rungs, climb):
 
 
 @on_numba_if_thorough
+@pytest.mark.parametrize("climb", [0.3, 0.5, 0.6, 0.75])
 @pytest.mark.parametrize("rungs", [5, 70])
-def test_an_advantage_below_the_last_digit_still_decides(way, rungs):
-    p, r = ladders(rungs, lefts=(0.2, 0.7, 0.6))
+def test_an_advantage_below_the_last_digit_still_decides(way, rungs, climb):
+    p, r = ladders(rungs, lefts=(0.2, 0.7, 0.6), climb=climb)
     v, actions = decisions("policyIterated", way)(p, r, 1)
     assert (v[rungs], actions[rungs]) == (pytest.approx(0.7), 1)
     # Now the first action takes a sure 0.3 from the foot, and climbs down the left ladder.
@@ -75,6 +88,29 @@ def test_an_advantage_below_the_last_digit_still_decides(way, rungs):
     v, actions = decisions("policyIterated", way)(p, r, 1)
     assert v[rungs] == pytest.approx(0.7)
     assert_array_equal(actions[1 : rungs + 1], 1)
+
+
+@on_numba_if_thorough
+def test_long_climbs_against_every_policy(way):
+    for seed in range(2000 if THOROUGH else 40):
+        assert_optimal(*uphill(seed), 1, way)
+
+
+@on_numba_if_thorough
+@pytest.mark.parametrize(
+    ("bonus", "gamma", "leaves"), [(1e-6, 1 - 1e-7, 0), (0.1, 1 - 1e-12, 0), (0.1, 1, 1e-12)]
+)
+def test_a_tour_that_gains_beats_standing_still(way, bonus, gamma, leaves):
+    successors = [[2, 2], [1, 0], [1, 1], [3, 3]]
+    p, r = deterministic(successors, [[1 + bonus, 1], [1, 1], [1, 1], [0, 0]])
+    assert_optimal((1 - leaves) * p + leaves * np.eye(4)[3], r, gamma, way)
+
+
+@on_numba_if_thorough
+def test_slight_bonuses_behind_rare_moves(way):
+    p, r = deterministic([[0, 2], [0, 1], [1, 3], [0, 1]], [[1, 0], [0, 1], [1, 1], [0, 0]])
+    p[0], p[1, 1] = [[1 - 1e-6, 0, 1e-6, 0], [0, 0, 0.5, 0.5]], [0, 0.999, 0, 0.001]
+    assert_optimal(p, 1 + 1e-6 * r, 0.99999, way)
 
 
 @on_numba_if_thorough

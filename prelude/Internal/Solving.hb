@@ -47,4 +47,5 @@ def _certified(x, bound, limit) ≔
 -- The limit for a solver that returns its bound. That may exceed a tol which asks for the last few
 -- digits of the values.
 def _attainable(v, gamma, tol) ≔
-  if gamma ≤ 0.999 then inf else max(tol, 1e-12 · most((v > −inf) · abs(v)))
+  if gamma ≤ 0.999 then inf
+  else max(tol, (if gamma < 1 then 1e-9 else 1e-12) · most((v > −inf) · abs(v)))

@@ -74,6 +74,13 @@ def test_evaluation_matches_a_linear_solve(way, gamma):
 
 
 @on_numba_if_thorough
+def test_a_tolerance_finer_than_rounding_gets_the_bound_that_holds(way):
+    p, r = random_model(0, 100, 1)
+    v, actions, bound = outcomes("solvedOutcomes", way)(*as_outcomes(p, r), 0.9999, 1e-11)
+    assert abs(v - exact_values(p, r, actions, 0.9999)).max() <= bound <= 1e-9 * abs(v).max()
+
+
+@on_numba_if_thorough
 def test_undiscounted_known_answers(way):
     v = outcomes("evaluatedOutcomes", way)(
         *as_outcomes(*corners()), np.full((16, 4), 0.25), 1, 1e-10

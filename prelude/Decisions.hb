@@ -17,6 +17,7 @@ open Prelude.Internal.Backups
 open Prelude.Internal.Chains
 open Prelude.Internal.Checks
 open Prelude.Internal.Improving
+open Prelude.Internal.Proving
 open Prelude.Internal.Sweeps
 open Prelude.Trajectories
 
@@ -65,9 +66,13 @@ def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
 def policyIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar): (Tensor[S], Index[S]) ≔
   let scale ≔ _rescaling(p, allowedActions(r)) in
   let (v, actions) ≔ frozen(
-    if _isShort(_discount(gamma)) then
-      let (v, q) ≔ _quickOptimum(p, r, scale, gamma) in (v, argmax(bestActions(q)))
-    else _carefulOptimum(p, r, scale, gamma)) in
+    let (v, actions, isProved) ≔
+      if _discount(gamma) > 1 − 1e-14 then (zeros(range(S)), zeros(range(S)), 0)
+      else
+        let (v, q) ≔ _quickOptimum(p, r, scale, gamma) in
+        let actions ≔ argmax(bestActions(q)) in
+        if _isShort(gamma) then (v, actions, 1) else _proved(p, r, gamma · scale, v, actions) in
+    if _isShort(gamma) ∨ isProved then (v, actions) else _carefulOptimum(p, r, scale, gamma)) in
   (_enveloped(v, p, r, scale, gamma, actions), actions)
 
 -- Backward induction for an episode of exactly `horizon` turns. Returns (v, actions): v[t, s] is

@@ -242,6 +242,15 @@ def test_actions_that_mirror_each_other_tie(way, side):
         assert list(actions[:: side + 1]) == [1] * (side - 1) + [0]
 
 
+@on_numba_if_thorough
+def test_mirrored_actions_tie_at_a_long_horizon_too(way):
+    p, r = slippery(10)
+    r[:-1] = p[:-1, :, -1]
+    v, actions = decisions("policyIterated", way)(p, r, 1 - 1e-9)
+    assert_allclose(v[:-1], exact_values(p, r, actions, 1 - 1e-9)[:-1], rtol=1e-12)
+    assert list(actions[::11]) == [1] * 9 + [0]
+
+
 @on_both_targets
 def test_undiscounted_evaluation_names_the_state_that_never_ends(way):
     evaluated = decisions("evaluated", way)

@@ -91,9 +91,10 @@ def test_an_advantage_below_the_last_digit_still_decides(way, rungs, climb):
 
 
 @on_numba_if_thorough
-def test_long_climbs_against_every_policy(way):
-    for seed in range(2000 if THOROUGH else 40):
-        assert_optimal(*uphill(seed), 1, way)
+@pytest.mark.parametrize("gamma", [1 - 1e-6, 1 - 1e-13, 1])
+def test_long_climbs_against_every_policy(way, gamma):
+    for seed in range(1000 if THOROUGH else 40):
+        assert_optimal(*uphill(seed), gamma, way)
 
 
 @on_numba_if_thorough
@@ -140,3 +141,5 @@ def test_a_sum_that_float64_cannot_form_is_refused(way):
     for r in ([[1], [-1], [0]], [[1e300], [0], [0]]):
         with pytest.raises(ValueError, match="too large, or cancel too nearly"):
             decisions("evaluated", way)(p, r, only(p), 1)
+    with pytest.raises(ValueError, match="too large, or cancel too nearly"):
+        decisions("policyIterated", way)(p, [[1e305], [0], [0]], 1 - 1e-9)

@@ -15,7 +15,9 @@ def _proved(p, r: Tensor[S, A], going, rough, actions) ≔
   let v ≔ _reaching(chainOf(actions), r[s, actions] ≠ 0) · rough in
   let rounding ≔ 2e-15 · _denseBackup(p, _across(abs(v), r), going, abs(v)) in
   let ahead ≔ _denseBackup(p, r, going, v) − _across(v, r) in
-  let slip ≔ (if marked(_actionOf(r), actions) then abs(ahead) else ahead) + rounding in
+  let miss ≔ if marked(_actionOf(r), actions) then abs(ahead) else ahead in
+  -- Rounding seldom uses its allowance, but what lies beyond it is really lost, so count that more.
+  let slip ≔ miss + rounding + 10 · max(miss − rounding, 0) in
   let (a, isSmall, covers) ≔
     loop a ≔ actions, isSmall ≔ 1, covers ≔ 0 for round < 8 while isSmall ∧ ¬covers do
       let error ≔ _totalOf(chainOf(a), max(slip[s, a] + rounding[s, a], 0)) in

@@ -28,6 +28,7 @@ lint: $(VENV)/.has-test $(VENV)/.has-lint
 	$(BIN)/black --check --quiet .
 	$(BIN)/black --check --quiet --config /dev/null templates/runtime
 	$(BIN)/mypy
+	$(BIN)/pyright --pythonpath $(BIN)/python --level warning
 
 bench: $(VENV)/.has-bench
 	$(BIN)/python benchmarks/run.py $(SUITES)

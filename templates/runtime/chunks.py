@@ -85,7 +85,7 @@ class _Chunk:
         order = np.lexsort([np.ravel(key[wide]) for key in keys[::-1]])
         cell = tuple(cells[order[0]])
         own = np.minimum(cell[wide.ndim - mask.ndim :], np.subtract(mask.shape, 1))
-        return tuple(own), [key[cell] for key in keys[: len(instance)]]
+        return tuple(own), [int(key[cell]) for key in keys[: len(instance)]]
 
     def unclamped(self) -> _Value:
         return _lift(np.arange(self.start, self.stop), len(self.around))

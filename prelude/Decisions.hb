@@ -61,18 +61,19 @@ def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
   (_enveloped(v, p, r, scale, gamma, actions), actions, bound)
 
 -- Policy iteration: solve for a policy's values, switch to actions that beat them, and repeat
--- until none does. Returns the optimal (v, actions), exact to rounding. Prefer it to
--- `valueIterated` when gamma is near 1.
+-- until none does. Returns the optimal (v, actions), right to 1e-7 however long the horizon, and
+-- usually to rounding. Prefer it to `valueIterated` when gamma is near 1.
 def policyIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar): (Tensor[S], Index[S]) ≔
   let scale ≔ _rescaling(p, allowedActions(r)) in
   let (v, actions) ≔ frozen(
     let (v, actions, isProved) ≔
+      -- So near 1, rounding can make the plain system singular.
       if _discount(gamma) > 1 − 1e-14 then (zeros(range(S)), zeros(range(S)), 0)
       else
         let (v, q) ≔ _quickOptimum(p, r, scale, gamma) in
         let actions ≔ argmax(bestActions(q)) in
         if _isShort(gamma) then (v, actions, 1) else _proved(p, r, gamma · scale, v, actions) in
-    if _isShort(gamma) ∨ isProved then (v, actions) else _carefulOptimum(p, r, scale, gamma)) in
+    if isProved then (v, actions) else _carefulOptimum(p, r, scale, gamma)) in
   (_enveloped(v, p, r, scale, gamma, actions), actions)
 
 -- Backward induction for an episode of exactly `horizon` turns. Returns (v, actions): v[t, s] is
@@ -163,8 +164,7 @@ def _checkedChain(p, pol) ≔
 
 -- A slight change leaves the best actions as they are, so the optimal values change as theirs do.
 def _enveloped(v: Tensor[S], p, r, scale, gamma, actions) ≔
-  let (s, a) ≔ (range(S), actions) in
-  slopedAs(v, v ↦ _plainValues(_byRow(scale[s, a]) · p[s, a], r[s, a], gamma))
+  slopedAs(v, v ↦ _plainValues(_denseChain(p, scale, actions), r[range(S), actions], gamma))
 
 -- As `_chain`, but an action of chance 0 is not left out, since it has a derivative.
 def _plainChain(p, chances, known) ≔ einsum("sa,sa,sat->st", known, chances / sum(p), p)

@@ -102,6 +102,12 @@ def _solvedSafely(system, b) ≔
 
 -- Paths -------------------------------------------------------------------------------------------
 
+-- The chain of the actions a, where `weights` multiplies each row of p.
+def _denseChain(p, weights, a) ≔ let s ≔ positions(a) in _byRow(weights[s, a]) · p[s, a]
+
+-- The total pay from each state, unchecked. A chain that never stops gives huge ones, and no error.
+def _roughTotals(chain, pay) ≔ solveLinear((1 + 1e-14) · _diagonal(pay) − chain, pay)
+
 -- The states from which the chain can reach the goal.
 def _reaching(chain, goal) ≔ _closed(goal, set ↦ set ∨ einsum("st,t->s", chain, 1 · set) > 0)
 

@@ -20,6 +20,7 @@ def _quickOptimum(p, r: Tensor[S, A], scale, gamma) ≔
   let s ≔ range(S) in
   let (v, q, actions, finished) ≔
     loop v ≔ zeros(s) − inf, q ≔ r, a ≔ first, finished ≔ 0 while ¬finished do
+      -- Not `_denseChain`: on NumPy a named chain outlives its use, which slows this loop.
       let values ≔ solveLinear(_diagonal(s) − _byRow(gamma · scale[s, a]) · p[s, a], r[s, a]) in
       let q ≔ _denseBackup(p, r, gamma · scale, values) in
       let kept ≔ _nearBest(q)[s, a] in
@@ -50,9 +51,8 @@ def _carefulOptimum(p, r: Tensor[S, A], scale, gamma) ≔
 
 -- Whether a policy, in which −1 is to stop, takes too few steps for what its ties lose to add up.
 def _endsSoon(p, scale, actions) ≔
-  let (s, a) ≔ (positions(actions), max(actions, 0)) in
-  let chain ≔ _byRow((actions ≥ 0) · scale[s, a]) · p[s, a] in
-  most(abs(solveLinear((1 + 1e-14) · _diagonal(s) − chain, ones(s)))) < 1e6
+  let chain ≔ _byRow(actions ≥ 0) · _denseChain(p, scale, max(actions, 0)) in
+  most(abs(_roughTotals(chain, ones(actions)))) < 1e6
 
 -- An advantage can lie below the last digit of the values, as when two gambles are worth the same
 -- and a long climb leads from one to the other. So while a tie is open, take the values out of the
@@ -92,7 +92,7 @@ def _shaped(p, r, going, gamma, v) ≔
 -- Returns (answer, isOpen), where a tie is open if its doubt could matter.
 def _improved(p, r: Tensor[S, A], paid, going, gamma, first, isShaped) ≔
   let s ≔ range(S) in
-  let chainOf(a) ≔ _byRow(going[s, a]) · p[s, a] in
+  let chainOf(a) ≔ _denseChain(p, going, a) in
   let (a, (best, isOpen), trials, finished) ≔
     loop a ≔ first, kept ≔ (_noAnswer(r), 0), trials ≔ 0, finished ≔ 0
     for round < 1000 + S while ¬finished do

@@ -11,8 +11,7 @@ open Prelude.Internal.Checks
 -- action. Those that tie differ in how long they take, and a few rounds find the longest.
 def _proved(p, r: Tensor[S, A], going, rough, actions) ≔
   let s ≔ range(S) in
-  let chainOf(a) ≔ _byRow(going[s, a]) · p[s, a] in
-  let v ≔ _reaching(chainOf(actions), r[s, actions] ≠ 0) · rough in
+  let v ≔ _reaching(_denseChain(p, going, actions), r[s, actions] ≠ 0) · rough in
   let rounding ≔ 2e-15 · _denseBackup(p, _across(abs(v), r), going, abs(v)) in
   let ahead ≔ _denseBackup(p, r, going, v) − _across(v, r) in
   let miss ≔ if marked(_actionOf(r), actions) then abs(ahead) else ahead in
@@ -20,7 +19,7 @@ def _proved(p, r: Tensor[S, A], going, rough, actions) ≔
   let slip ≔ miss + rounding + 10 · max(miss − rounding, 0) in
   let (a, isSmall, covers) ≔
     loop a ≔ actions, isSmall ≔ 1, covers ≔ 0 for round < 8 while isSmall ∧ ¬covers do
-      let error ≔ _totalOf(chainOf(a), max(slip[s, a] + rounding[s, a], 0)) in
+      let error ≔ _totalOf(_denseChain(p, going, a), max(slip[s, a] + rounding[s, a], 0)) in
       let q ≔ _denseBackup(p, slip, going, error) in
       (if most(q) > error then argmax(q) else a, least(abs(error) ≤ 1e-8 · abs(v) ∧ abs(v) < inf),
        least(most(q) ≤ error))
@@ -29,4 +28,4 @@ def _proved(p, r: Tensor[S, A], going, rough, actions) ≔
 -- The total pay from each state, which is exactly 0 where none can be reached.
 def _totalOf(chain, pay) ≔
   let live ≔ _reaching(chain, pay ≠ 0) in
-  live · solveLinear((1 + 1e-14) · _diagonal(pay) − live · chain, pay)
+  live · _roughTotals(live · chain, pay)

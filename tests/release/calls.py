@@ -1,4 +1,4 @@
-"""A use of each of the release's examples. Each takes the module, and returns its results."""
+"""A use of each of the releases' programs. Each takes the module, and returns its results."""
 
 import numpy as np
 
@@ -106,6 +106,25 @@ CALLS = {
     ),
     "WholeRows": lambda m: m.simulate(*ROLLOUT),
     "Xor": xor,
+}
+
+SEEDS = [0, 7, 2**40]
+CALLS_618BCC4 = {
+    "Drawing": lambda m: (m.plain(SEEDS), m.continuous(SEEDS), m.counted(SEEDS)),
+    "Fitting": lambda m: (
+        m.descended(np.arange(4), uniform(4)),
+        m.solved([2, 5]),
+        m.filtered(uniform(5), 0.3),
+        m.tallied([2, 0, 2, 1], uniform(4)),
+        m.shaped([2.5, 0.5, 1.5]),
+    ),
+    "Planning": lambda m: (
+        m.solved(0.7),
+        m.judged(0.7),
+        m.planned(0.7),
+        m.played(SEEDS),
+        m.learned(7),
+    ),
 }
 
 

@@ -1,4 +1,4 @@
-"""Modules and pickles that the release wrote."""
+"""Modules and pickles that the releases wrote."""
 
 import importlib
 import pickle
@@ -65,6 +65,15 @@ def test_a_module_runs_through_blockwise(module_file, target):
 @on_both_targets
 def test_a_pickle_that_carries_its_module_opens(target):
     assert_whole(pickle.loads((STORED / f"loaded_{target}.pickle").read_bytes()))
+
+
+def test_a_pickle_whose_methods_are_kernels_opens_and_runs_them():
+    planner = pickle.loads((STORED / "618bcc4" / "loaded_numba.pickle").read_bytes())
+    assert_same(planner.V, [4, 0, 4])
+    planner.Train([1, 3])
+    assert_same(pickle.loads(pickle.dumps(planner)).Gaps(), [0, 4, 4])
+    module = sys.modules[type(planner).__module__]
+    assert sum(bool(getattr(each, "signatures", ())) for each in vars(module).values()) >= 2
 
 
 @pytest.mark.parametrize(("target", "protocol"), [(None, 5), ("numpy", 2), ("numba", 5)])

@@ -1,4 +1,4 @@
-"""The release's prelude names, Python names and flags are all still there."""
+"""The releases' prelude names, Python names and flags are all still there."""
 
 import json
 from pathlib import Path
@@ -8,10 +8,19 @@ import pytest
 import hilbertc
 from release import surface
 
-PRELUDE, PYTHON, FLAGS = (
-    json.loads((Path(__file__).parent / "stored" / f"{name}.json").read_text())
-    for name in ("prelude", "python", "flags")
-)
+STORED = Path(__file__).parent / "stored"
+
+
+def recorded(name):
+    """Return what either release had. Where both had an entry, the later one's holds more."""
+    first, later = (json.loads((x / name).read_text()) for x in (STORED, STORED / "618bcc4"))
+    return {
+        key: first.get(key, {}) | value if isinstance(value, dict) else value
+        for key, value in (first | later).items()
+    }
+
+
+PRELUDE, PYTHON, FLAGS = map(recorded, ("prelude.json", "python.json", "flags.json"))
 
 
 def using(modules):

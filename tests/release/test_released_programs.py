@@ -1,4 +1,4 @@
-"""The release's programs compile, and give what they gave."""
+"""The releases' programs compile, and give what they gave."""
 
 import json
 import math
@@ -10,7 +10,7 @@ import pytest
 from harness import assert_same
 
 import hilbertc
-from release.calls import CALLS, described
+from release.calls import CALLS, CALLS_618BCC4, described
 
 HERE = Path(__file__).parent
 RESULTS = json.loads((HERE / "stored" / "results.json").read_text())
@@ -41,6 +41,14 @@ def dtypes(results):
 def test_an_example_gives_the_same_results(path):
     actual = described(CALLS[path.stem](hilbertc.load(path)))
     assert_described(actual, RESULTS[path.stem], TOLERANCES.get(path.stem, 1e-11))
+
+
+@pytest.mark.parametrize("name", CALLS_618BCC4)
+def test_a_program_of_618bcc4_gives_the_same_results(name):
+    folder = HERE / "stored" / "618bcc4"
+    actual = described(CALLS_618BCC4[name](hilbertc.load(folder / f"{name}.hb")))
+    expected = json.loads((folder / "results.json").read_text())[name]
+    assert_described(actual, expected, 1e-9 if name == "Planning" else 1e-11)
 
 
 # Some claims are about a batch of vectors with one entry.

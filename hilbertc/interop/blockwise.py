@@ -141,11 +141,7 @@ def _probed(doorway: Callable[..., Any], parameters: list[Parameter], arrays: li
     """Return the results for a batch of no instances, which tell their shapes and dtypes."""
     pairs = list(zip(parameters, arrays, strict=True))
     if any(map(_can_be_emptied, parameters, arrays)):
-        probes = [_probe(each, x) for each, x in pairs]
-        try:
-            return doorway(*probes)
-        except ValueError:
-            pass  # a module of release 0.1.0 may fail with no instances, so one must be run
+        return doorway(*(_probe(each, x) for each, x in pairs))
     results = doorway(*(np.asarray(x[(0,) * (x.ndim - each.rank)]) for each, x in pairs))
     return nested_like(results, (np.asarray(each)[None][:0] for each in leaves(results)))
 

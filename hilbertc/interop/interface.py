@@ -1,7 +1,7 @@
 """A doorway's parameters, as it describes them itself on entry.
 
-Every doorway, of any release, begins by telling its module's `_Call` about each parameter. So a
-copy of it is run with a listener in that place, which stops it before it computes anything.
+Every doorway begins by telling its module's `_Call` about each parameter. So a copy of it is run
+with a listener in that place, which stops it before it computes anything.
 """
 
 import contextlib

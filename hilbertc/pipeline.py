@@ -33,10 +33,10 @@ from hilbertc.ir.nodes import Function
 from hilbertc.ir.signature import guessed_sizes
 from hilbertc.ir.validate import validate
 from hilbertc.optimise.driver import Report, optimise
-from hilbertc.optimise.unstretching import (
-    Unstretched,
-    unstretched,
-    unstretched_results,
+from hilbertc.optimise.equal_sizes import (
+    EqualSizes,
+    equal_size_results,
+    equal_sizes,
     with_scalars,
 )
 from hilbertc.options import Options
@@ -149,24 +149,24 @@ def plan(
         return Doorway(function, unroll(function, options, pinned), doorway)
     quick = _differentiated(optimise(usual.function, report), options, report)
     quick = decide_storage(quick, options.target, report)
-    validate(quick, "unstretching")
+    validate(quick, "equating sizes")
     function = with_batching_for(function, quick)
     return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)
 
 
-def _usual_case(function: Function, doorway: Definition) -> Unstretched | None:
-    """Return a second version, if stretching hides a one-hot, an update in place or a scalar."""
+def _usual_case(function: Function, doorway: Definition) -> EqualSizes | None:
+    """Return a second version, if broadcasting hides a one-hot, an update in place or a scalar."""
 
     def in_place(version: Function) -> int:
         return sum(each.updates is not None for each in commits_of(version, doorway))
 
-    usual = unstretched(function)
+    usual = equal_sizes(function)
     # A derivative by one number is worked out in another way than one by a tensor.
     if not usual and not function.variable_sizes.isdisjoint(guessed_sizes(function)):
         usual = with_scalars(function)
     if usual or not doorway.assigns:
         return usual
-    usual = unstretched_results(function)
+    usual = equal_size_results(function)
     return usual if usual and in_place(optimise(usual.function)) > in_place(function) else None
 
 

@@ -2,7 +2,7 @@
 
 `JOBS` maps a program to its doorway and its peer. A peer takes the doorway's `arguments`, at a
 scale from 0 to 1, and returns the same values unless its docstring says otherwise.
-The `abreast` versions are tuned by hand for vector units, as few users would.
+The `vectorised` versions are tuned by hand for vector units, as few users would.
 """
 
 from functools import partial
@@ -45,7 +45,7 @@ def _savings(w: Any, y: Any, later: Any) -> Any:
 
 
 @threaded
-def _savings_abreast(w: Any, y: Any, later: Any) -> Any:
+def _savings_vectorised(w: Any, y: Any, later: Any) -> Any:
     out = np.full((len(y), len(w)), -np.inf)
     for j in prange(len(y)):
         best, income = out[j], y[j]
@@ -118,7 +118,7 @@ def _compacted(weights: Any) -> Any:
 
 
 @threaded
-def _played_abreast(
+def _played_vectorised(
     p_edges: Any,
     p_at: Any,
     p_row: Any,
@@ -167,7 +167,7 @@ def restock(low: float, high: float, days: int, seeds: Any) -> Any:
 
 
 @threaded
-def _restock_abreast(low: float, high: float, days: int, seeds: Any) -> Any:
+def _restock_vectorised(low: float, high: float, days: int, seeds: Any) -> Any:
     out = np.zeros(len(seeds))
     for block in prange(len(seeds) // 32):
         h, stock, spent = np.empty(32, U), np.empty(32), np.empty(32)
@@ -345,10 +345,10 @@ JOBS: dict[str, tuple[str, Any]] = {
     "Hidden": ("likelihood", hidden),
 }
 
-ABREAST: dict[str, Any] = {
-    "Savings": partial(savings, kernel=_savings_abreast),
-    "MonteCarlo": lambda p, r, pol, *rest: _played_abreast(
+VECTORISED: dict[str, Any] = {
+    "Savings": partial(savings, kernel=_savings_vectorised),
+    "MonteCarlo": lambda p, r, pol, *rest: _played_vectorised(
         *_compacted(p), *_compacted(pol), r.ravel(), r.shape[1], *rest
     ),
-    "Restock": _restock_abreast,
+    "Restock": _restock_vectorised,
 }

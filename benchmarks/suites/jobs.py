@@ -23,12 +23,12 @@ def ours(job: str, target: str = "numba") -> Function:
 def equal_to_their_peers() -> Iterator[Row]:
     for job, (target, rtol) in TARGETS.items():
         functions = {"peer": jobs.JOBS[job][1], "ours": ours(job)}
-        if job in jobs.ABREAST:
-            functions["abreast"] = jobs.ABREAST[job]
+        if job in jobs.VECTORISED:
+            functions["vectorised"] = jobs.VECTORISED[job]
         best = race(functions, *jobs.arguments(job), rtol=rtol)
         yield faster(f"{job}.hb", "Numba by hand", best["ours"], best["peer"], target)
-        if "abreast" in best:
-            yield faster(f"{job}.hb", "Numba by hand, abreast", best["ours"], best["abreast"])
+        if "vectorised" in best:
+            yield faster(f"{job}.hb", "Numba by hand, vectorised", best["ours"], best["abreast"])
 
 
 def assert_same_mean(ours: Any, theirs: Any, name: str) -> None:
@@ -51,7 +51,7 @@ def played(world: str) -> Iterator[Row]:
         args = (*rollouts.world(world), 261 if world == "taxi" else 0, *args[4:])
     functions = {"Numba by hand": jobs.played, "ours": ours("MonteCarlo")}
     if world != "dense":  # it would compile a loop over 256 successors for each draw
-        functions["Numba by hand, abreast"] = jobs.ABREAST["MonteCarlo"]
+        functions["Numba by hand, vectorised"] = jobs.VECTORISED["MonteCarlo"]
     others = {"Numba with `np.random`": monte_carlo.with_numbas_generator}
     if find_spec("jax"):
         others["JAX with its generator"] = monte_carlo.with_jaxs_generator

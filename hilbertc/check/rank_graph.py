@@ -132,9 +132,9 @@ class RankGraph:
             progress = False
             for rank, axes in self._demands:
                 progress |= self._demand(rank, axes, guess)
-                # The first turn meets a demand too, whatever rank the next values have. A lower
-                # bound leaves a first value free to broadcast, unless it has axes already.
-                first, wanted = _in_first_turn(rank, axes)
+                # The first iteration meets a demand too, whatever rank the next values have. A
+                # lower bound leaves a first value free to broadcast, unless it has axes already.
+                first, wanted = _in_first_iteration(rank, axes)
                 if first is not rank and (first.low or rank.high == axes):
                     progress |= self._demand(first, wanted, guess)
 
@@ -206,8 +206,8 @@ class RankGraph:
         return seen
 
 
-def _in_first_turn(rank: Rank, axes: int) -> tuple[Rank, int]:
-    """Return the one value that a rank follows from before any loop turns, and its axes."""
+def _in_first_iteration(rank: Rank, axes: int) -> tuple[Rank, int]:
+    """Return the one value that a rank follows from before any loop iterations, and its axes."""
     while rank.rule is Rule.LARGEST and rank.parts and (rank.is_carried or len(rank.parts) == 1):
         rank, axes = rank.parts[0], axes - rank.offset
     return rank, axes

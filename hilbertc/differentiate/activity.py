@@ -12,8 +12,8 @@ from hilbertc.ir.primitives import PRIMITIVES
 class Activity:
     """Follows changes from `sources` to `roots`, and round the loops that lie between them.
 
-    `around` holds the loops whose turns the roots stand in, but the sources do not. What any other
-    enclosing loop carries is constant.
+    `around` holds the loops whose iterations the roots stand in, but the sources do not. What any
+    other enclosing loop carries is constant.
     """
 
     def __init__(
@@ -65,7 +65,7 @@ class Activity:
 
 
 def _operands(node: Node) -> Sequence[Node]:
-    """Return the nodes that a change can reach a node from, within one turn."""
+    """Return the nodes that a change can reach a node from, within one iteration."""
     rule = PRIMITIVES[node.op].derivative
     assert rule, f"{node.op} has no derivative"
     if node.kind is not Kind.REAL or rule is Rule.FLAT:

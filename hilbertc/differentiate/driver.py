@@ -12,9 +12,9 @@ from functools import reduce
 
 from hilbertc.diagnostics import CompileError, error
 from hilbertc.differentiate.activity import Activity
+from hilbertc.differentiate.cotangents import CotangentTerm
 from hilbertc.differentiate.forward import Forward
 from hilbertc.differentiate.numbering import renumbered
-from hilbertc.differentiate.pieces import Piece
 from hilbertc.differentiate.reverse import cotangents
 from hilbertc.differentiate.sharing import shared
 from hilbertc.differentiate.supply import Addition, Supply, extended
@@ -130,7 +130,7 @@ class _Round:
 
     def _reversed(self, value: Node, requests: list[_Request]) -> dict[Node, Node]:
         rows = self._positions(value)
-        seed = Piece(ONE, indices=dict(enumerate(rows)))
+        seed = CotangentTerm(ONE, indices=dict(enumerate(rows)))
         sources = [x.source for x in requests]
         found = cotangents(self._supply, Activity([value], sources), [(value, seed)], sources)
         return {

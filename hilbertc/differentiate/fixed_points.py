@@ -1,8 +1,8 @@
 """The implicit function theorem.
 
 Where x = f(x), a derivative of x solves a linear equation of the same form, t = b + J t, in which J
-is the slope of f or its transpose. That is solved by iteration too, which converges as f did. Its
-loop is itself marked as a fixed point, so no derivative of any order keeps a tape.
+is the derivative of f or its transpose. That is solved by iteration too, which converges as f did.
+Its loop is itself marked as a fixed point, so no derivative of any order keeps a tape.
 """
 
 import math
@@ -15,7 +15,7 @@ from hilbertc.differentiate.supply import Supply, active, counted_loop, extended
 from hilbertc.differentiate.terms import greatest, masked
 from hilbertc.ir import build
 from hilbertc.ir.build import TRUE, apply, const
-from hilbertc.ir.nodes import MOST_FIXED_POINT_TURNS, Kind, Loop, Node
+from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 
 # A derivative is sought as closely as the point was found, within these limits.
@@ -65,7 +65,7 @@ def solved(
     """Return the t for which t = `constants` + `linear_part`(t), or NaN if it does not settle."""
     origin = equation.loop
     loop = counted_loop(
-        supply.loop_id(origin.id), origin.name, origin.live, const(MOST_FIXED_POINT_TURNS)
+        supply.loop_id(origin.id), origin.name, origin.live, const(MOST_FIXED_POINT_ITERATIONS)
     )
     guesses = [supply.named(supply.variable(loop.id, x.shape), form, x) for x in equation.unknowns]
     better = [apply(Op.ADD, *pair) for pair in zip(constants, linear_part(guesses), strict=True)]

@@ -15,9 +15,9 @@ from hilbertc.differentiate.terms import (
     Operand,
     added,
     contracted,
+    derivative_factors,
     operands_of,
     scaled,
-    slope_factors,
     zeros,
 )
 from hilbertc.ir import build
@@ -164,7 +164,7 @@ def _entrywise(node: Node, changes: dict[int, Change]) -> Change:
         return Change(apply(Op.SELECT, node.args[0], *arms), has_gaps)
     terms = []
     for at, change in changes.items():
-        for factor in slope_factors(node, at):
+        for factor in derivative_factors(node, at):
             change = scaled(change, factor)
         terms.append(change)
     return Change(added([x.value for x in terms]), all(x.has_gaps for x in terms))

@@ -2,7 +2,7 @@
 
 Equal comprehensions then become one node again, and each loop's id is above those that it reads.
 A loop's variables count as reading the indices that the loop reads, so that what was computed
-outside a turn can stand for one of them anywhere in the turn without being captured.
+outside an iteration can stand for one of them anywhere in the iteration without being captured.
 """
 
 from collections.abc import Mapping

@@ -11,7 +11,7 @@ from hilbertc.ir.operations import Op
 
 
 def shared(supply: Supply, roots: Sequence[Node], around: tuple[int, ...] = ()) -> list[Node]:
-    """Return roots with such loops joined, in the turn of the last loop `around` them, if any."""
+    """Return roots with such loops joined, inside the last loop `around` them, if any."""
 
     def inputs(node: Node) -> Sequence[Node]:
         return node.args if not around or around[-1] in node.loops else ()

@@ -20,7 +20,7 @@ LOOP_STATE = frozenset({Op.CARRIED, Op.COUNTER, Op.ACTIVE})
 class Supply:
     """Hands out unused numbers, and keeps the names and the spans of what is made with them.
 
-    `has_quick_loops` says that a turn of a loop costs no more than an entry of a tensor.
+    `has_quick_loops` says that an iteration of a loop costs no more than an entry of a tensor.
     """
 
     def __init__(self, function: Function, has_quick_loops: bool) -> None:
@@ -60,7 +60,7 @@ class Supply:
     def replaced(
         self, roots: Sequence[Node], mapping: Mapping[Node, Node], where: Node = build.TRUE
     ) -> list[Node]:
-        """Return roots with some indices, or values of a loop's turn, replaced.
+        """Return roots with some indices, or values of a loop's iteration, replaced.
 
         If the replacements may be out of range, `where` says when they are not, and guards all
         that reads or writes by them.
@@ -91,7 +91,7 @@ def _rebuilt(node: Node, args: list[Node], where: Node) -> Node:
         args[guard] = build.both([where, args[guard]])
     new = build.rebuilt(node, args)
     # A replacement may have looser bounds, which must not stop an index from being an integer.
-    return build.apply(Op.TRUNC, new) if node.kind is Kind.WHOLE else new
+    return build.apply(Op.TRUNC, new) if node.kind is Kind.INTEGER else new
 
 
 def owner_of(state: Node) -> int:
@@ -109,10 +109,10 @@ def active(loop_id: int) -> Node:
     return build.apply(Op.ACTIVE, attr=loop_id)
 
 
-def counted_loop(loop_id: int, name: str, live: Node, turns: Node) -> Loop:
+def counted_loop(loop_id: int, name: str, live: Node, iterations: Node) -> Loop:
     """Return a loop that carries nothing yet."""
-    counter = build.apply(Op.COUNTER, turns, attr=loop_id)
-    return Loop(loop_id, name, live, turns, counter, build.TRUE, (), (), (), (), ())
+    counter = build.apply(Op.COUNTER, iterations, attr=loop_id)
+    return Loop(loop_id, name, live, iterations, counter, build.TRUE, (), (), (), (), ())
 
 
 def extended(loop: Loop, additions: Sequence[Addition]) -> Loop:

@@ -1,9 +1,9 @@
-"""Running a loop's turns backwards.
+"""Running a loop's iterations backwards.
 
-The backward turn recomputes what it needs from the values that the loop carried, so those are
-taped. A table that a turn only updates is not: the tape holds the cells that were overwritten, and
-the backward loop starts from the last table and puts them back. That goes for the updates of an
-inner loop too.
+The backward iteration recomputes what it needs from the values that the loop carried, so those are
+taped. A table that an iteration only updates is not: the tape holds the cells that were
+overwritten, and the backward loop starts from the last table and puts them back. That goes for the
+updates of an inner loop too.
 
 A tape's length is a size, so it must be known before the loop, and before any loop around it. Where
 no bound is, the tape is a window of fixed length, and the loop is run again up to the end of each
@@ -13,7 +13,8 @@ window, from the last window to the first.
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hilbertc.differentiate.pieces import inside
+from hilbertc.differentiate.cotangents import inside
+from hilbertc.differentiate.iterations import Sizes, inner_sizes, iterations_of, tape_size
 from hilbertc.differentiate.supply import (
     Addition,
     Supply,
@@ -23,7 +24,6 @@ from hilbertc.differentiate.supply import (
     moved,
     result,
 )
-from hilbertc.differentiate.turns import Sizes, inner_sizes, tape_size, turns_of
 from hilbertc.differentiate.undoing import changes_of, held_as, record
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, ZERO, apply, const
@@ -36,20 +36,20 @@ _WINDOW = 256
 class Rewinding:
     """A loop that is to be run backwards.
 
-    The caller writes the backward turn in terms of `copy`, which restates values of the loop's turn
-    as values of a new loop, `id`. Its `turn` counts as the loop's own counter did.
+    The caller writes the backward iteration in terms of `copy`, which restates values of the loop's
+    iteration as values of a new loop, `id`. Its `iteration` counts as the loop's own counter did.
     """
 
     def __init__(self, supply: Supply, loop: Loop, sizes: Sizes) -> None:
         """`sizes` are those of the loop around this one, if that is being run backwards."""
         self._supply, self._loop = supply, loop
-        self._turns = turns_of(supply, loop)
-        self.size = tape_size(loop, self._turns) or sizes.get(loop.id)
+        self._iterations = iterations_of(supply, loop)
+        self.size = tape_size(loop, self._iterations) or sizes.get(loop.id)
         self.sizes = {**sizes, **inner_sizes(supply, loop)}
         self.id = supply.loop_id(loop.id)
-        self.turn = apply(Op.COUNTER, self._turns, attr=self.id)
+        self.iteration = apply(Op.COUNTER, self._iterations, attr=self.id)
         self._copies = {x: moved(x, self.id, x.args) for x in (*loop.variables, active(loop.id))}
-        self._copies[loop.counter] = self.turn
+        self._copies[loop.counter] = self.iteration
 
     def copy(self, nodes: Sequence[Node]) -> list[Node]:
         return self._supply.replaced(nodes, self._copies)
@@ -58,11 +58,11 @@ class Rewinding:
         """Return the last value of each variable of the backward loop."""
         live, needed = build.both([self._loop.live, when]), self._needed(state)
         if self.size or not needed:
-            return self._stretch(self._loop, live, ZERO, self._turns, self.size, needed, state)
+            return self._stretch(self._loop, live, ZERO, self._iterations, self.size, needed, state)
         return self._by_windows(live, needed, state)
 
     def _needed(self, state: Sequence[Addition]) -> list[int]:
-        """Return the position of each of the loop's variables that the backward turn reads."""
+        """Return the position of each of the loop's variables that the backward iteration reads."""
         read = self._read_by(state)
         return [at for at, x in enumerate(self._loop.variables) if self._copies[x] in read]
 
@@ -71,9 +71,9 @@ class Rewinding:
         return set(walk.ordered(nexts, lambda x: x.args if self.id in x.loops else ()))
 
     def _rewound(self, table: Node, state: Sequence[Addition]) -> Node | None:
-        """Return a table as an inner loop of the backward turn leaves it, once run and rewound.
+        """Return a table as an inner loop of the backward pass leaves it, once run and rewound.
 
-        To carry that rather than the table itself spares a copy in every turn.
+        To carry that rather than the table itself spares a copy in every iteration.
         """
         rewound = self._supply.restored.get(table)
         if not rewound or rewound.args[0] not in self._read_by(state):
@@ -85,9 +85,11 @@ class Rewinding:
         self, live: Node, needed: list[int], state: Sequence[Addition]
     ) -> dict[Node, Node]:
         supply, loop, window = self._supply, self._loop, const(_WINDOW)
-        count = apply(Op.QUOTIENT, apply(Op.ADD, self._turns, const(_WINDOW - 1)), window)
+        count = apply(Op.QUOTIENT, apply(Op.ADD, self._iterations, const(_WINDOW - 1)), window)
         outer = counted_loop(supply.loop_id(loop.id), loop.name, live, count)
-        stop = apply(Op.NATURAL, apply(Op.SUB, self._turns, apply(Op.MUL, outer.counter, window)))
+        stop = apply(
+            Op.NATURAL, apply(Op.SUB, self._iterations, apply(Op.MUL, outer.counter, window))
+        )
         start = apply(Op.MAX, apply(Op.SUB, stop, window), ZERO)
         again = counted_loop(loop.id, loop.name, active(outer.id), stop)
         nexts = supply.replaced(loop.nexts, {loop.counter: again.counter})
@@ -108,7 +110,7 @@ class Rewinding:
         needed: list[int],
         state: Sequence[Addition],
     ) -> dict[Node, Node]:
-        """Tape the turns of `loop` from `start` to `stop`, its end, and go back over them."""
+        """Tape the iterations of `loop` from `start` to `stop`, its end, and go back over them."""
         supply = self._supply
         recalled: dict[Node, Node] = {}
         tables: dict[int, Addition] = {}
@@ -117,9 +119,9 @@ class Rewinding:
             recalled, tables = self._recalled(loop, start, size, needed, state)
         state = [*state, *tables.values()]
         back = counted_loop(self.id, f"{loop.name}, backwards", live, _less(stop, start))
-        turn = apply(Op.MAX, apply(Op.SUB, apply(Op.SUB, stop, ONE), back.counter), ZERO)
+        iteration = apply(Op.MAX, apply(Op.SUB, apply(Op.SUB, stop, ONE), back.counter), ZERO)
         nexts = supply.replaced([following for _, _, following in state], recalled)
-        nexts = supply.replaced(nexts, {self.turn: turn})
+        nexts = supply.replaced(nexts, {self.iteration: iteration})
         state = [(x, first, new) for (x, first, _), new in zip(state, nexts, strict=True)]
         node = build.loop(extended(back, state))
         if live is self._loop.live and start is ZERO:
@@ -129,7 +131,7 @@ class Rewinding:
     def _recalled(
         self, loop: Loop, start: Node, size: Node, needed: list[int], state: Sequence[Addition]
     ) -> tuple[dict[Node, Node], dict[int, Addition]]:
-        """Return how the backward turn gets what it reads, and by position the tables restored."""
+        """Return how the backward iteration gets what it reads, and the tables that it restores."""
         supply = self._supply
         changes = {at: changes_of(supply, loop, at, self.sizes) for at in needed}
         saved = [loop.variables[at] for at in needed if not changes[at]]
@@ -137,12 +139,12 @@ class Rewinding:
             saved += [x for x in change.notes if _reads_state(x, loop)]
         tapes = {x: self._tape(loop, x, start, size) for x in dict.fromkeys(saved)}
         taped = build.loop(extended(loop, list(tapes.values())))
-        copies = self._copies | {loop.counter: self.turn}
+        copies = self._copies | {loop.counter: self.iteration}
 
         def recall(x: Node) -> Node:
             if x not in tapes:
                 return supply.replaced([x], copies)[0]
-            row = {0: _less(self.turn, start)}
+            row = {0: _less(self.iteration, start)}
             read = build.gather(result(taped, tapes[x][0]), inside(row, [size]), row)
             return supply.named(held_as(read, x), "{}", x)
 

@@ -1,9 +1,9 @@
 """The arithmetic of the chain rule.
 
 A change that has passed a branch, a mask or an index has *gaps*: zeros that stand for no dependence
-at all. They must stay 0 when they meet an infinite or NaN slope, so such a change is multiplied by
-`chain`, in which a zero wins. A change without gaps is multiplied plainly, and so the derivative of
-a smooth program is the one that would be written by hand.
+at all. They must stay 0 when they meet an infinite or NaN derivative, so such a change is
+multiplied by `chain`, in which a zero wins. A change without gaps is multiplied plainly, and so the
+derivative of a smooth program is the one that would be written by hand.
 """
 
 import math
@@ -99,14 +99,14 @@ def contracted(operands: Sequence[Operand], output: str) -> Change:
     return Change(apply(Op.EINSUM, *nodes, attr=(inputs, output)), has_gaps)
 
 
-def slope_factors(node: Node, position: int) -> list[Formula]:
+def derivative_factors(node: Node, position: int) -> list[Formula]:
     """Return the factors of an entrywise node's partial derivative in one operand."""
-    slopes = PRIMITIVES[node.op].derivative
-    assert callable(slopes)
-    slope = slopes(node, *node.args)[position]
-    if isinstance(slope, tuple) and slope[0] == Op.MUL:
-        return list(cast(tuple[Formula, ...], slope[1:]))
-    return [slope]
+    partials = PRIMITIVES[node.op].derivative
+    assert callable(partials)
+    derivative = partials(node, *node.args)[position]
+    if isinstance(derivative, tuple) and derivative[0] == Op.MUL:
+        return list(cast(tuple[Formula, ...], derivative[1:]))
+    return [derivative]
 
 
 def built(formula: Formula) -> Node:
@@ -117,21 +117,21 @@ def built(formula: Formula) -> Node:
 
 
 def scaled(change: Change, factor: Formula) -> Change:
-    """Multiply a change by one factor of a slope, entry by entry."""
-    value, slope = change.value, built(factor)
-    if slope.kind is Kind.MASK:
-        return Change(masked(slope, value), True)
-    if slope.constant in (1, -1):
-        return change._replace(value=value if slope.constant == 1 else apply(Op.NEG, value))
-    is_finite = slope.kind is Kind.WHOLE or math.isfinite(slope.constant or math.inf)
+    """Multiply a change by one factor of a derivative, entry by entry."""
+    value, derivative = change.value, built(factor)
+    if derivative.kind is Kind.MASK:
+        return Change(masked(derivative, value), True)
+    if derivative.constant in (1, -1):
+        return change._replace(value=value if derivative.constant == 1 else apply(Op.NEG, value))
+    is_finite = derivative.kind is Kind.INTEGER or math.isfinite(derivative.constant or math.inf)
     if change.has_gaps and not is_finite:
-        letters = LETTERS[: len(widest((value, slope)))]
-        own, others = (letters[len(letters) - x.rank :] for x in (value, slope))
-        return contracted([Operand(value, own, True), Operand(slope, others)], letters)
-    if isinstance(factor, tuple) and slope.op == Op.DIV:
-        above, below = slope.args
+        letters = LETTERS[: len(widest((value, derivative)))]
+        own, others = (letters[len(letters) - x.rank :] for x in (value, derivative))
+        return contracted([Operand(value, own, True), Operand(derivative, others)], letters)
+    if isinstance(factor, tuple) and derivative.op == Op.DIV:
+        above, below = derivative.args
         return change._replace(value=apply(Op.DIV, scaled(change, above).value, below))
-    return change._replace(value=apply(Op.MUL, value, slope))
+    return change._replace(value=apply(Op.MUL, value, derivative))
 
 
 def unchained(chain: Node) -> Node:

@@ -3,17 +3,17 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from hilbertc.differentiate.pieces import Piece
+from hilbertc.differentiate.cotangents import CotangentTerm
 from hilbertc.differentiate.stand_ins import positions_along
 from hilbertc.differentiate.terms import (
     Operand,
     built,
     contracted,
+    derivative_factors,
     masked,
     operands_of,
     permuted,
     scaled,
-    slope_factors,
     summed,
     summed_to,
 )
@@ -25,34 +25,34 @@ from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import Op
 
 
-def sent_back(node: Node, position: int, cotangent: Piece) -> Piece:
-    """Return the piece that a node's cotangent gives to the operand at a position."""
+def sent_back(node: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
+    """Return the term that a node's cotangent gives to the operand at a position."""
     rule = _entrywise if node.op in ENTRYWISE else _TRANSPOSES[node.op]
     return rule(node, position, cotangent)
 
 
-def _entrywise(node: Node, position: int, cotangent: Piece) -> Piece:
+def _entrywise(node: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
     change, when, rank = cotangent.change, cotangent.when, node.args[position].rank
-    factors = slope_factors(node, position)
+    factors = derivative_factors(node, position)
     for at, factor in enumerate(factors):
         if all(built(later).rank <= rank for later in factors[at:]):
             change = change._replace(value=summed_to(change.value, rank))
-        if (slope := built(factor)).kind is Kind.MASK and not slope.rank:
-            when = build.both([when, slope])
+        if (derivative := built(factor)).kind is Kind.MASK and not derivative.rank:
+            when = build.both([when, derivative])
         else:
             change = scaled(change, factor)
-    return Piece(summed_to(change.value, rank), when, change.has_gaps)
+    return CotangentTerm(summed_to(change.value, rank), when, change.has_gaps)
 
 
-def _broadcast(node: Node, _: int, cotangent: Piece) -> Piece:
+def _broadcast(node: Node, _: int, cotangent: CotangentTerm) -> CotangentTerm:
     x = summed(cotangent.value, node.attr)
     for axis, size in enumerate(node.args[0].shape):
         if size is not x.shape[axis]:
-            x = _unstretched(x, axis, size)
+            x = _equal_sizes(x, axis, size)
     return replace(cotangent, value=x)
 
 
-def _unstretched(x: Node, axis: int, size: Node) -> Node:
+def _equal_sizes(x: Node, axis: int, size: Node) -> Node:
     """Bring an axis back to a size that is either 1 or the axis's own."""
     others = [each for each in range(x.rank) if each != axis]
     shape = [*x.shape[:axis], size, *x.shape[axis + 1 :]]
@@ -64,12 +64,12 @@ def _unstretched(x: Node, axis: int, size: Node) -> Node:
     return apply(Op.SELECT, is_kept, kept, total)
 
 
-def _stack(_: Node, position: int, cotangent: Piece) -> Piece:
+def _stack(_: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
     item = build.gather(cotangent.value, TRUE, {0: build.const(position - 1)})
     return replace(cotangent, value=item)
 
 
-def _einsum(node: Node, position: int, cotangent: Piece) -> Piece:
+def _einsum(node: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
     output, others = node.attr[1], operands_of(node)
     operand, own, _ = others.pop(position)
     operands = [Operand(cotangent.value, output, cotangent.has_gaps), *others]
@@ -84,10 +84,10 @@ def _einsum(node: Node, position: int, cotangent: Piece) -> Piece:
     value = build.broadcast(value, shape, [distinct.index(letter) for letter in kept])
     # A repeated letter reads a diagonal.
     diagonal = {axis: positions_along(shape, distinct.index(c)) for axis, c in enumerate(own)}
-    return Piece(value, cotangent.when, has_gaps, TRUE, diagonal if own != distinct else {})
+    return CotangentTerm(value, cotangent.when, has_gaps, TRUE, diagonal if own != distinct else {})
 
 
-def _cumulate(node: Node, _: int, cotangent: Piece) -> Piece:
+def _cumulate(node: Node, _: int, cotangent: CotangentTerm) -> CotangentTerm:
     last, size = node.rank - 1, node.shape[-1]
     backwards = apply(Op.SUB, apply(Op.SUB, size, ONE), apply(Op.IOTA, size))
 
@@ -97,7 +97,7 @@ def _cumulate(node: Node, _: int, cotangent: Piece) -> Piece:
     return replace(cotangent, value=flipped(apply(Op.CUMULATE, flipped(cotangent.value))))
 
 
-def _solve(node: Node, position: int, cotangent: Piece) -> Piece:
+def _solve(node: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
     by_right = apply(Op.SOLVE, permuted(node.args[0], [1, 0]), cotangent.value)
     if position == 1:
         return replace(cotangent, value=by_right)
@@ -108,14 +108,14 @@ def _solve(node: Node, position: int, cotangent: Piece) -> Piece:
     return replace(cotangent, value=contracted(operands, "ij").value)
 
 
-def _gather(node: Node, _: int, cotangent: Piece) -> Piece:
+def _gather(node: Node, _: int, cotangent: CotangentTerm) -> CotangentTerm:
     gather = Gather.of(node)
     if not gather.indices:
         return replace(cotangent, when=build.both([cotangent.when, gather.ok]))
     return replace(cotangent, ok=gather.ok, indices=gather.indices)
 
 
-def _scatter(node: Node, position: int, cotangent: Piece) -> Piece:
+def _scatter(node: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
     write, table = Scatter.of(node), cotangent.value
     if write.depth and not write.adds:
         table, is_last = _last_writes(write, table)
@@ -123,14 +123,14 @@ def _scatter(node: Node, position: int, cotangent: Piece) -> Piece:
         if write.adds:
             return cotangent
         cleared = build.scatter(table, write.ok, ZERO, write.indices, adds=False)
-        return Piece(cleared, cotangent.when, True)
+        return CotangentTerm(cleared, cotangent.when, True)
     if not write.indices:
         value = summed_to(table, write.value.rank)
-        return Piece(value, build.both([cotangent.when, write.ok]), cotangent.has_gaps)
+        return CotangentTerm(value, build.both([cotangent.when, write.ok]), cotangent.has_gaps)
     value = build.gather(cotangent.value, write.ok, write.indices)
     if write.depth and not write.adds:
         value = masked(is_last, value)
-    return Piece(summed_to(value, write.value.rank), cotangent.when, True)
+    return CotangentTerm(summed_to(value, write.value.rank), cotangent.when, True)
 
 
 def _last_writes(write: Scatter, table: Node) -> tuple[Node, Node]:
@@ -146,7 +146,7 @@ def _last_writes(write: Scatter, table: Node) -> tuple[Node, Node]:
     return table, apply(Op.EQ, build.gather(table, write.ok, write.indices), numbers)
 
 
-_TRANSPOSES: dict[Op, Callable[[Node, int, Piece], Piece]] = {
+_TRANSPOSES: dict[Op, Callable[[Node, int, CotangentTerm], CotangentTerm]] = {
     Op.BROADCAST: _broadcast,
     Op.STACK: _stack,
     Op.EINSUM: _einsum,

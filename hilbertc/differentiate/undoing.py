@@ -1,13 +1,13 @@
-"""Noting the cells that a turn overwrites, and putting them back."""
+"""Noting the cells that an iteration overwrites, and putting them back."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
 from typing import NamedTuple
 
-from hilbertc.differentiate.pieces import inside
+from hilbertc.differentiate.cotangents import inside
+from hilbertc.differentiate.iterations import Sizes, iterations_of, tape_size
 from hilbertc.differentiate.supply import Addition, Supply, active, counted_loop, extended, result
 from hilbertc.differentiate.terms import zeros
-from hilbertc.differentiate.turns import Sizes, tape_size, turns_of
 from hilbertc.ir import build
 from hilbertc.ir.build import ONE, apply
 from hilbertc.ir.nodes import Kind, Loop, Node
@@ -16,20 +16,20 @@ from hilbertc.ir.operations import Op
 
 
 def record(tape: Node, row: Node, x: Node) -> Addition:
-    """Return a variable that starts as zeros, and has x written into a row in each turn."""
+    """Return a variable that starts as zeros, and has x written into a row in each iteration."""
     written = build.scatter(tape, inside({0: row}, tape.shape), x, {0: row}, adds=False)
     return tape, zeros(tape.shape), written
 
 
 def held_as(read: Node, like: Node) -> Node:
     """Return what was read from a tape of reals as the kind of value that was written."""
-    if like.kind is Kind.WHOLE:
+    if like.kind is Kind.INTEGER:
         return apply(Op.TRUNC, read)
     return build.mask(read) if like.kind is Kind.MASK else read
 
 
 class Update(NamedTuple):
-    """One step by which a turn comes to a `table`.
+    """One step by which an iteration comes to a `table`.
 
     `undone(table, notes, live)` gives the table as it was before, from the values of the `notes`.
     """
@@ -65,10 +65,10 @@ def _put_back(axes: list[int], table: Node, notes: Sequence[Node], _: Node) -> N
 
 
 def _inner_changes(supply: Supply, table: Node, sizes: Sizes) -> Update | None:
-    """Return a loop that only updates a table as one change, whose notes are its turns' tapes."""
+    """Return a loop that only updates a table as one change, whose notes are its tapes."""
     loop = Loop.of(table.args[0])
     chain = changes_of(supply, loop, loop.position(table.attr), sizes)
-    size = tape_size(loop, turns_of(supply, loop)) or sizes.get(loop.id)
+    size = tape_size(loop, iterations_of(supply, loop)) or sizes.get(loop.id)
     if not chain or not size:
         return None
     notes = list(dict.fromkeys(x for change in chain for x in change.notes))

@@ -105,7 +105,7 @@ class _DoorwayWriter:
         if doorway.general:
             terms = self._named(ArrayTerms(doorway.function), doorway.function)
             tests = [f"{terms.term(a)} == {terms.term(b)}" for a, b in doorway.assumed.items()]
-            body.add("# The usual case, in which no axis is stretched to fit another.")
+            body.add("# The usual case, in which no axis is broadcast to fit another.")
             with body.under(f"if {' and '.join(tests)}"):
                 body.add(*self._version(doorway.function, doorway.plans, self._namer.copy()))
                 if self._source.assigns:

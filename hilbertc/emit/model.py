@@ -48,7 +48,7 @@ def emit_model(
 
 
 def _shape(program: Program, field: Field) -> str | None:
-    """Spell a shape as `_Model` reads it."""
+    """Print a shape as `_Model` reads it."""
     if field.role is Role.SIZE:
         return None
     if field.type:

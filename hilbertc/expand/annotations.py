@@ -111,8 +111,8 @@ def as_result(context: Context, value: Value, type_: tree.Type | None, name: str
             return Tensor(value.node, "bool")
         if type_.element == "Index":
             number = build.number(value.node)
-            if number.kind is not Kind.WHOLE:
-                whole = build.apply(Op.EQ, build.apply(Op.TRUNC, number), number)
-                context.check(whole, f"`{name}` returns an Index, but {{}} is not whole", number)
+            if number.kind is not Kind.INTEGER:
+                integer = build.apply(Op.EQ, build.apply(Op.TRUNC, number), number)
+                context.check(integer, f"`{name}` returns an Index, but {{}} is not whole", number)
             return Tensor(value.node, "int64")
     return value

@@ -43,7 +43,7 @@ class AxisNames:
 
 
 def _atoms(length: Node) -> list[Node]:
-    """Return the lengths that one is stretched from, without what is added to them."""
+    """Return the lengths that one is broadcast from, without what is added to them."""
     parts = length.args if length.op == Op.LONGEST else (length,)
     forms = (build.linear(part)[0] for part in parts)
     return [atom for terms in forms if len(terms) == 1 for atom in terms]

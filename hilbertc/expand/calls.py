@@ -10,8 +10,8 @@ from hilbertc.expand import loops
 from hilbertc.expand.annotations import Signature, annotated, as_result, shared_sizes
 from hilbertc.expand.branches import Branches, Outcome
 from hilbertc.expand.context import Context, Frame
-from hilbertc.expand.counting import count_turns
-from hilbertc.expand.loops import Settled, Start, State, Turn
+from hilbertc.expand.counting import count_iterations
+from hilbertc.expand.loops import Iteration, Settled, Start, State
 from hilbertc.expand.values import Evaluate, Value, functions, nesting, tensors
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
@@ -103,9 +103,9 @@ def _tail_calls(
     definition = signature.definition
     ranks = tail_call_ranks(context.program, definition, arguments)
     start = Start(definition.name, at, definition.parameters, arguments, ranks)
-    follow = partial(_turn, context, signature, at, evaluate)
+    follow = partial(_iteration, context, signature, at, evaluate)
     settled: Settled = yield loops.settle(context, start, follow)
-    loop, known = count_turns(context, settled.loop, settled.turn.matched)
+    loop, known = count_iterations(context, settled.loop, settled.iteration.matched)
     lasts = loops.run(context, loop, settled.state, known)
     outcome: Outcome = yield Branches(context, evaluate, onward=False).clauses(signature, lasts)
     if outcome is None:
@@ -114,13 +114,13 @@ def _tail_calls(
     return outcome[1]
 
 
-def _turn(
+def _iteration(
     context: Context, signature: Signature, at: Span, evaluate: Evaluate, state: State, _: Node
-) -> Steps[Turn]:
+) -> Steps[Iteration]:
     own = replace(signature, sizes=dict(signature.sizes))
     branches = Branches(context, evaluate, onward=True, signature=own)
     goes_on, following = yield branches.clauses(own, state)
     if nesting(following) != nesting(state):
         title = f"`{signature.definition.name}` is called with {nesting(state)}"
         raise context.error("H304", f"{title}, but calls itself with {nesting(following)}", at)
-    return Turn(goes_on, following, branches.decided, branches.matched)
+    return Iteration(goes_on, following, branches.decided, branches.matched)

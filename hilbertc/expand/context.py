@@ -39,11 +39,11 @@ class Place:
 
 @dataclass(frozen=True)
 class Demand:
-    """Two sizes must be equal or, if `stretches`, the first may be 1 instead."""
+    """Two sizes must be equal or, if `may_be_one`, the first may be 1 instead."""
 
     a: Node
     b: Node
-    stretches: bool
+    may_be_one: bool
     about: str
     places: tuple[Place, Place]
 
@@ -273,8 +273,8 @@ class Context:
                     self.demands.append(Demand(size, shape[-1], True, about, (place, place)))
         return tuple(shape)
 
-    def stretched(self, node: Node, shape: Sequence[Node], about: str, *spans: Span) -> Node:
-        """Stretch a node to the last axes of a shape. The spans are the node's and the shape's."""
+    def broadcast(self, node: Node, shape: Sequence[Node], about: str, *spans: Span) -> Node:
+        """Broadcast a node to the last axes of a shape. There is a span for each of the two."""
         sizes, places = shape[len(shape) - node.rank :], (
             self.place(spans[0]),
             self.place(spans[1]),
@@ -285,7 +285,7 @@ class Context:
         return build.broadcast(node, sizes)
 
     def aligned(self, nodes: Sequence[Node], span: Span) -> list[Node]:
-        """Stretch nodes so that each one's shape ends their common shape."""
+        """Broadcast nodes so that each one's shape ends their common shape."""
         shape = self.common_shape(nodes, span)
         return [build.broadcast(node, shape[len(shape) - node.rank :]) for node in nodes]
 

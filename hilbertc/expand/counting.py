@@ -26,7 +26,9 @@ class _Stop:
     inclusive: bool  # it goes on at the bound itself
 
 
-def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop, dict[Node, Node]]:
+def count_iterations(
+    context: Context, loop: Loop, matched: set[Node]
+) -> tuple[Loop, dict[Node, Node]]:
     """Give a loop a count where it has one, and say which values then end at a known value.
 
     `matched` holds the values that a clause compares with a number.
@@ -45,7 +47,7 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
     usable = [
         stop
         for stop in stops
-        if (only_stops or stop.variable in matched if stop.exact else _is_whole(stop))
+        if (only_stops or stop.variable in matched if stop.exact else _is_integer(stop))
     ]
     if only_stops and len(usable) < len(stops):
         usable = [stop for stop in usable if not stop.exact]
@@ -73,7 +75,7 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
             mapping[variable] = _moved(first, step, counter)
             finals[variable] = _moved(first, step, count)
     mapping[loop.counter] = counter  # which a check's message may name
-    loop, changed = walk.within_turn(replace(loop, count=count, counter=counter), mapping)
+    loop, changed = walk.within_iteration(replace(loop, count=count, counter=counter), mapping)
     for old, new in changed.items():
         if old in context.names:
             context.names.setdefault(new, context.names[old])
@@ -81,7 +83,7 @@ def count_turns(context: Context, loop: Loop, matched: set[Node]) -> tuple[Loop,
 
 
 def _step(variable: Node, following: Node) -> int:
-    """Return the whole step by which a scalar moves in every branch, or 0."""
+    """Return the integer step by which a scalar moves in every branch, or 0."""
     while following.op == Op.SELECT and following.args[1] is following.args[2]:
         following = following.args[1]
     if following.op == Op.SELECT:
@@ -95,7 +97,7 @@ def _step(variable: Node, following: Node) -> int:
         if following.op == Op.ADD and following.args[1] is variable
         else following.args
     )
-    if a is not variable or b.op != Op.CONST or b.kind is not Kind.WHOLE:
+    if a is not variable or b.op != Op.CONST or b.kind is not Kind.INTEGER:
         return 0
     return (b.low if following.op == Op.ADD else -b.low) if abs(b.low) <= _LARGEST_STEP else 0
 
@@ -119,25 +121,25 @@ def _stop(test: Node, loop: int, steps: dict[Node, int], firsts: dict[Node, Node
     return stop if approaches else None
 
 
-def _is_whole(stop: _Stop) -> bool:
-    return abs(stop.step) == 1 and _distance(stop).kind is Kind.WHOLE
+def _is_integer(stop: _Stop) -> bool:
+    return abs(stop.step) == 1 and _distance(stop).kind is Kind.INTEGER
 
 
 def _may_be_huge(stop: _Stop) -> bool:
-    return stop.exact and _distance(stop).kind is not Kind.WHOLE
+    return stop.exact and _distance(stop).kind is not Kind.INTEGER
 
 
 def _stays_exact(start: Node) -> bool:
     """Return whether counting by ones from or to a value stays below 2^53, where it would stick."""
-    return start.kind is Kind.WHOLE and max(-start.low, start.high) <= EXACT - 2 * LARGEST_COUNT
+    return start.kind is Kind.INTEGER and max(-start.low, start.high) <= EXACT - 2 * LARGEST_COUNT
 
 
 def _lands(stop: _Stop) -> bool:
-    return stop.exact and stop.bound.kind is Kind.WHOLE
+    return stop.exact and stop.bound.kind is Kind.INTEGER
 
 
-def _moved(start: Node, step: int, turns: Node) -> Node:
-    distance = turns if abs(step) == 1 else apply(Op.MUL, const(abs(step)), turns)
+def _moved(start: Node, step: int, iterations: Node) -> Node:
+    distance = iterations if abs(step) == 1 else apply(Op.MUL, const(abs(step)), iterations)
     return apply(Op.ADD if step > 0 else Op.SUB, start, distance)
 
 
@@ -159,7 +161,7 @@ def _arrives(stop: _Stop) -> Node:
             walk.substituted([stop.test], {stop.variable: x})[stop.test] for x in (stop.first, far)
         )
         return apply(Op.NOT, build.both(tests))
-    if distance.kind is Kind.WHOLE:
+    if distance.kind is Kind.INTEGER:
         return apply(Op.LE, ZERO, distance)
     is_count = apply(Op.EQ, apply(Op.NATURAL, distance), distance)
     if abs(stop.step) > 1 or _stays_exact(stop.bound):
@@ -185,7 +187,7 @@ def _count(stops: list[_Stop], caps: list[_Stop]) -> Node:
     counts = []
     for stop in stops:
         distance = _distance(stop)
-        if distance.kind is not Kind.WHOLE:
+        if distance.kind is not Kind.INTEGER:
             distance = apply(Op.NATURAL, distance)
         elif not stop.exact:
             distance = apply(Op.MAX, distance, ZERO)

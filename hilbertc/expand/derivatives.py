@@ -34,14 +34,14 @@ def derivative(use: Use) -> Value:
         raise context.error("H306", "expected a tensor, found a function", use.spans[0], hint=hint)
     _warn_if_discrete(use)
 
-    def slope(of: Tensor, by: Tensor) -> Tensor:
+    def derivative_of(of: Tensor, by: Tensor) -> Tensor:
         if by.node.op != Op.MARK:  # a mask
             node = build.broadcast(build.ZERO, of.node.shape + by.node.shape)
         else:
             node = build.apply(Op.DERIVATIVE, build.number(of.node), by.node)
         return Tensor(context.not_too_wide(node, use.span))
 
-    return _each(value, lambda of: mapped(variable, lambda by: slope(of, by)))
+    return _each(value, lambda of: mapped(variable, lambda by: derivative_of(of, by)))
 
 
 def _each(value: Value, change: Callable[[Tensor], Value]) -> Value:
@@ -87,7 +87,7 @@ def sloped_as(use: Use) -> Steps[Value]:
         context.forget_since(known)
         return held
     pairs = zip(tensors(value), tensors(surrogate), strict=True)
-    return refilled(value, (_with_slope(use, own, like.node) for own, like in pairs))
+    return refilled(value, (_with_derivative(use, own, like.node) for own, like in pairs))
 
 
 def _constant(x: Tensor) -> Tensor:
@@ -103,12 +103,12 @@ def _may_vary(nodes: Sequence[Node]) -> bool:
     return any(x.loops for x in nodes) or any(x.op == Op.MARK for x in reached)
 
 
-def _with_slope(use: Use, own: Tensor, like: Node) -> Tensor:
+def _with_derivative(use: Use, own: Tensor, like: Node) -> Tensor:
     if own.node.kind is Kind.MASK:
         return own
     about = "the surrogate of `slopedAs`"
     if like.rank > own.rank:
         use.context.ranked(Tensor(like), own.rank, about, use.spans[1])
-    like = use.context.stretched(build.number(like), own.node.shape, about, *use.spans[::-1])
+    like = use.context.broadcast(build.number(like), own.node.shape, about, *use.spans[::-1])
     like = build.broadcast(like, own.node.shape)
     return replace(own, node=build.apply(Op.FROZEN, own.node, like))

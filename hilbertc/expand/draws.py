@@ -10,9 +10,9 @@ from hilbertc.syntax import tree
 
 
 def subseed(use: Use) -> Tensor:
-    wholes = [_whole(use, build.number(each)) for each in use.nodes()]
+    integers = [_integer(use, build.number(each)) for each in use.nodes()]
     state = ZERO
-    for each in use.context.aligned(wholes, use.span):
+    for each in use.context.aligned(integers, use.span):
         state = apply(Op.MIX, state, each)
     return Tensor(apply(Op.TOP, state))
 
@@ -33,14 +33,14 @@ def _warn_of_a_range(use: Use) -> None:
         use.context.warn("H707", title, use.span, hint=hint)
 
 
-def _whole(use: Use, x: Node) -> Node:
+def _integer(use: Use, x: Node) -> Node:
     """Return an argument as an integer, once it is checked, unless its range is known."""
-    whole, tests = apply(Op.TRUNC, x), []
-    if x.kind is not Kind.WHOLE:
-        tests += [apply(Op.EQ, whole, x), apply(Op.LE, x, build.const(EXACT))]
+    integer, tests = apply(Op.TRUNC, x), []
+    if x.kind is not Kind.INTEGER:
+        tests += [apply(Op.EQ, integer, x), apply(Op.LE, x, build.const(EXACT))]
     if not bounds.at_most(ZERO, x):
         tests.append(apply(Op.LE, ZERO, x))
     if tests:
         complaint = f"`{use.builtin.name}` takes whole numbers from 0 to 2^53, not {{}}"
         use.context.check(build.both(tests), f"{complaint} ({use.context.line(use.span)})", x)
-    return whole
+    return integer

@@ -41,7 +41,7 @@ def _is_a_length(use: Use, argument: tree.Expression, number: Node) -> bool:
         return site.type is not None or _is_a_bound(use, site)
     if isinstance(site, tree.Name) and use.context.repetitions:
         return False  # it may be the first value of what a loop carries
-    return number.kind is Kind.WHOLE and not number.loops and not number.indices
+    return number.kind is Kind.INTEGER and not number.loops and not number.indices
 
 
 def _is_a_bound(use: Use, parameter: tree.Parameter) -> bool:
@@ -60,4 +60,4 @@ def _is_a_shape(vector: Node) -> bool:
     """`zeros([0, 0, 0])` and `ones([0.5, 0.5])` are meant as they are written."""
     entries = vector.args[1:]
     numbers = (x for x in entries if x.op == Op.CONST)
-    return bool(entries) and all(x.kind is Kind.WHOLE and x.low > 0 for x in numbers)
+    return bool(entries) and all(x.kind is Kind.INTEGER and x.low > 0 for x in numbers)

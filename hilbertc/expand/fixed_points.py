@@ -5,12 +5,12 @@ from functools import partial, reduce
 
 from hilbertc.check.ranks import fixed_point_ranks
 from hilbertc.expand import loops
-from hilbertc.expand.loops import Settled, Start, State, Turn
+from hilbertc.expand.loops import Iteration, Settled, Start, State
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, functions, nesting, tensors
 from hilbertc.ir import build
 from hilbertc.ir.build import apply
-from hilbertc.ir.nodes import MOST_FIXED_POINT_TURNS, Node
+from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Node
 from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps
 
@@ -30,18 +30,18 @@ def fixed_point(use: Use) -> Steps[Value]:
     )
     home = context.stack[-1].definition
     ranks = fixed_point_ranks(context.program, home, function, first, use.syntax)
-    firsts, most = (first, Tensor(build.FOREVER)), build.const(MOST_FIXED_POINT_TURNS)
+    firsts, most = (first, Tensor(build.FOREVER)), build.const(MOST_FIXED_POINT_ITERATIONS)
     start = Start("fixedPoint", use.span, ("point", "gap"), firsts, [*ranks, 0], most)
     settled: Settled = yield loops.settle(context, start, partial(_iteration, use, tolerance))
     point, last = loops.run(context, replace(settled.loop, is_fixed_point=True), settled.state, {})
     gap = context.node(last, use.span)
     context.check(apply(Op.EQ, gap, gap), f"{place} met a NaN, or ran off to infinity")
-    message = f"{place} still moved by {{}} after {MOST_FIXED_POINT_TURNS:,} iterations"
+    message = f"{place} still moved by {{}} after {MOST_FIXED_POINT_ITERATIONS:,} iterations"
     context.check(apply(Op.LE, gap, tolerance), message, gap)
     return point
 
 
-def _iteration(use: Use, tolerance: Node, state: State, _: Node) -> Steps[Turn]:
+def _iteration(use: Use, tolerance: Node, state: State, _: Node) -> Steps[Iteration]:
     context, (point, gap) = use.context, state
     goes_on = apply(Op.LT, tolerance, context.node(gap, use.span))
     context.live = apply(Op.AND, context.live, goes_on)
@@ -51,7 +51,7 @@ def _iteration(use: Use, tolerance: Node, state: State, _: Node) -> Steps[Turn]:
         raise context.error("H308", title, use.spans[0], hint="f must give what it takes")
     triples = zip(tensors(use.values[1]), tensors(point), tensors(image), strict=True)
     moves = [_greatest_move(use, *(each.node for each in triple)) for triple in triples]
-    return Turn(goes_on, (image, Tensor(reduce(partial(apply, Op.MAX), moves))), 0)
+    return Iteration(goes_on, (image, Tensor(reduce(partial(apply, Op.MAX), moves))), 0)
 
 
 def _greatest_move(use: Use, first: Node, old: Node, new: Node) -> Node:

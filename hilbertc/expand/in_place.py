@@ -9,8 +9,8 @@ from hilbertc.diagnostics import counted
 from hilbertc.expand import loops, ranges
 from hilbertc.expand.binding import bind
 from hilbertc.expand.context import Context
-from hilbertc.expand.counting import count_turns
-from hilbertc.expand.loops import Settled, Start, State, Turn
+from hilbertc.expand.counting import count_iterations
+from hilbertc.expand.loops import Iteration, Settled, Start, State
 from hilbertc.expand.ranges import Bound, Extent
 from hilbertc.expand.values import (
     Evaluate,
@@ -42,7 +42,9 @@ def expand(context: Context, syntax: tree.Loop, names: Names, evaluate: Evaluate
     settled: Settled = yield loops.settle(context, start, follow)
     if syntax.is_scan:
         return _scanned(context, syntax, settled)
-    loop, known = (settled.loop, {}) if syntax.range else count_turns(context, settled.loop, set())
+    loop, known = (
+        (settled.loop, {}) if syntax.range else count_iterations(context, settled.loop, set())
+    )
     if not syntax.range and loop.is_counted and loop.early_effects:
         # A count would spare the last test, and so lose its checks and traces.
         loop, known = settled.loop, {}
@@ -64,7 +66,7 @@ def _iteration(
     evaluate: Evaluate,
     state: State,
     counter: Node,
-) -> Steps[Turn]:
+) -> Steps[Iteration]:
     names, goes_on = dict(outside), build.TRUE
     bind(context, syntax.carried, state, names, syntax.span)
     if syntax.range:
@@ -74,7 +76,7 @@ def _iteration(
         context.live = build.apply(Op.AND, context.live, goes_on)
     early_effects = len(context.effects)
     given = _taken_apart(context, syntax, state, (yield evaluate(syntax.body, names)))
-    return Turn(goes_on, given[: len(state)], early_effects, records=given[len(state) :])
+    return Iteration(goes_on, given[: len(state)], early_effects, records=given[len(state) :])
 
 
 def _test(context: Context, condition: tree.Expression, value: Value) -> Node:
@@ -127,7 +129,7 @@ def _last_part(body: tree.Expression) -> tree.Expression:
 
 def _scanned(context: Context, syntax: tree.Loop, settled: Settled) -> State:
     """Run a `scan`. Each record is one more carried tensor, of which an iteration sets one row."""
-    loop, rows = settled.loop, tensors(settled.turn.records)
+    loop, rows = settled.loop, tensors(settled.iteration.records)
     tables = []
     for slot, row in enumerate(rows, len(tensors(settled.state))):
         table = build.carried(loop.id, slot, Kind.REAL, (loop.count, *row.node.shape))
@@ -140,7 +142,7 @@ def _scanned(context: Context, syntax: tree.Loop, settled: Settled) -> State:
         replace(table, node=build.mask(table.node)) if row.node.kind is Kind.MASK else table
         for table, row in zip(tensors(filled), rows, strict=True)
     )
-    return (*lasts, *cast(State, refilled(settled.turn.records, records)))
+    return (*lasts, *cast(State, refilled(settled.iteration.records, records)))
 
 
 def _recording(loop: Loop, table: Node, row: Node) -> Loop:

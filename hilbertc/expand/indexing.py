@@ -25,7 +25,7 @@ def update(context: Context, update: tree.Update, values: list[Value]) -> Node:
         hint = "give fewer indices to update whole rows, or a vector of them for several entries"
         raise context.error("H301", title, update.value.span, Label(place), hint=hint)
     about = f"the update of `{update.table.name}`"
-    value = context.stretched(value, shape, about, update.value.span, place)
+    value = context.broadcast(value, shape, about, update.value.span, place)
     return build.scatter(table, ok, value, indices, update.adds)
 
 

@@ -23,7 +23,7 @@ def count(context: Context, n: Node, complaint: str) -> Node:
     """Return a number as a count of terms or iterations, which may differ each time."""
     if bounds.at_most(ZERO, n):
         return n
-    if n.kind is not Kind.WHOLE or n.high > LARGEST_COUNT:
+    if n.kind is not Kind.INTEGER or n.high > LARGEST_COUNT:
         return _natural(context, n, complaint)
     context.check(build.apply(Op.LE, ZERO, n), complaint, n)
     return build.apply(Op.MAX, n, ZERO)  # unlike `natural`, bounds can be proved through this

@@ -37,7 +37,7 @@ class Start:
 
 
 @dataclass(frozen=True)
-class Turn:
+class Iteration:
     """What one iteration does: whether it goes on, and then the next state."""
 
     goes_on: Node
@@ -52,12 +52,12 @@ class Settled:
     """A loop's parts, the pass that gave them, and its state with a variable for what changes."""
 
     loop: Loop
-    turn: Turn
+    iteration: Iteration
     state: State
 
 
 # Expands one iteration, given the state and the counter.
-Follow = Callable[[State, Node], Steps[Turn]]
+Follow = Callable[[State, Node], Steps[Iteration]]
 
 
 def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
@@ -71,7 +71,7 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     outer_live, outer_effects = context.live, context.effects
     context.live_reads += 1
     context.loop_spans[loop_id] = context.place(at).call or at
-    context.enter(Repetition(counter, start.name, f"in turn {{}} of `{start.name}`"), at)
+    context.enter(Repetition(counter, start.name, f"in iteration {{}} of `{start.name}`"), at)
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
     doubted = {slot for slot, x in enumerate(state) if _absorbs_steps(x.node)}
     # Each pass of an outer loop comes here again. Starting afresh would double the work each level.
@@ -85,9 +85,9 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
             _variable(loop_id, slot, x) if slot in changing else x for slot, x in enumerate(state)
         ]
         given = cast(State, refilled(start.firsts, iter(inside)))
-        turn: Turn = yield follow(given, counter)
-        _refuse_changing_functions(context, start, turn)
-        nexts = tensors(turn.following)
+        iteration: Iteration = yield follow(given, counter)
+        _refuse_changing_functions(context, start, iteration)
+        nexts = tensors(iteration.following)
         moved = {slot for slot, x in enumerate(nexts) if x.node is not inside[slot].node}
         moved |= changing - doubted
         wider = [_widened(context, old, new, at) for old, new in zip(state, nexts, strict=True)]
@@ -117,14 +117,14 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
         live,
         start.count,
         counter,
-        turn.goes_on,
+        iteration.goes_on,
         tuple(inside[slot].node for slot in slots),
         tuple(_fitted(context, firsts[slot].node, inside[slot].node, at) for slot in slots),
         tuple(_fitted(context, nexts[slot].node, inside[slot].node, at) for slot in slots),
-        tuple(effects[: turn.early_effects]),
-        tuple(effects[turn.early_effects :]),
+        tuple(effects[: iteration.early_effects]),
+        tuple(effects[iteration.early_effects :]),
     )
-    return Settled(loop, turn, given)
+    return Settled(loop, iteration, given)
 
 
 def run(context: Context, loop: Loop, state: State, known: dict[Node, Node]) -> State:
@@ -159,8 +159,8 @@ def _reached(context: Context) -> Node:
     return live
 
 
-def _refuse_changing_functions(context: Context, start: Start, turn: Turn) -> None:
-    for name, old, new in zip(start.carried, start.firsts, turn.following, strict=True):
+def _refuse_changing_functions(context: Context, start: Start, iteration: Iteration) -> None:
+    for name, old, new in zip(start.carried, start.firsts, iteration.following, strict=True):
         if functions(old) != functions(new):
             title = f"the function `{name}` would change from one iteration to the next"
             hint = "carry the numbers that it depends on, and make the function in the body"
@@ -172,7 +172,7 @@ def _absorbs_steps(node: Node) -> bool:
 
 
 def _is_unsized(context: Context, variable: Node, nexts: list[Tensor]) -> bool:
-    """Return whether a turn takes the positions of an axis whose length 1 is only padding."""
+    """Return whether an iteration takes the positions of an axis whose length 1 is only padding."""
     if variable not in context.measured or variable.shape[0] is not build.ONE:
         return False
     sources = (x for x in walk.ordered(x.node for x in nexts) if x.op in (Op.PARAM, Op.STACK))

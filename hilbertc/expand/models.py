@@ -78,7 +78,7 @@ def assigned(context: Context, value: Value) -> Value:
         if node.rank > weight.rank:
             context.ranked(item, weight.rank, f"the weight `{field.name}`", expression.span)
         about = f"the value for the weight `{field.name}`"
-        node = context.stretched(node, weight.shape, about, expression.span, field.span)
+        node = context.broadcast(node, weight.shape, about, expression.span, field.span)
         results.append(Tensor(build.broadcast(node, weight.shape)))
     return tuple(results)
 

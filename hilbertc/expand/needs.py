@@ -59,7 +59,7 @@ def _handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
         return of_indices(node, need, operand)
     if node.op == Op.BROADCAST and at == 0:
         for size, place in zip(operand.shape, node.attr, strict=True):
-            need = _unstretched(need, need.rank - node.rank + place, size)
+            need = _equal_sizes(need, need.rank - node.rank + place, size)
         own = "".join(letters[place] for place in node.attr)
         return _onto([_factor(need, letters)], operand, own)
     if node.op in (Op.BUILD, Op.STACK) and at > 0 and need.rank == node.rank:
@@ -103,7 +103,7 @@ def _onto(factors: list[Factor], operand: Node, letters: str) -> Node:
     return build.broadcast(anywhere, operand.shape, [letters.index(x) for x in kept])
 
 
-def _unstretched(need: Node, axis: int, size: Node) -> Node:
+def _equal_sizes(need: Node, axis: int, size: Node) -> Node:
     """Bring one axis of a need, if it has it, back to a size that is the same or 1."""
     if axis < 0 or need.shape[axis] is size:
         return need

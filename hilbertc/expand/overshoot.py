@@ -9,7 +9,7 @@ from hilbertc.ir.operations import Op
 
 
 def guarded(loop: Loop, doorway: str) -> Loop:
-    """Add checks that fail only in a turn after which the loop would certainly never end."""
+    """Add checks that fail only in an iteration after which the loop would certainly never end."""
     checks = []
     for variable in loop.variables:
         for op in (Op.SUB, Op.ADD) * (not variable.rank):

@@ -56,7 +56,7 @@ def extent(
     complaint = f"a bound is a whole number from 0 to 2^50, not {{}} ({context.line(limit.span)})"
     if use is Bound.LENGTH:
         return Extent(lengths.length(context, n, complaint, limit.span))
-    if use is Bound.CAP and not (n.kind is Kind.WHOLE and n.high <= LARGEST_COUNT):
+    if use is Bound.CAP and not (n.kind is Kind.INTEGER and n.high <= LARGEST_COUNT):
         n = build.apply(Op.MIN, n, build.const(LARGEST_COUNT))  # which no run will reach
     return Extent(lengths.count(context, n, complaint))
 

@@ -47,7 +47,7 @@ class Sizes:
             if own.op == Op.LONGEST and value not in own.args:
                 found.append(self._check(own, value, False, demand))
         for demand in self._context.demands:
-            if demand.stretches:
+            if demand.may_be_one:
                 found.append(self._check(self._size(demand.a), self._size(demand.b), True, demand))
         return [check for check in dict.fromkeys(found) if check]
 
@@ -56,7 +56,7 @@ class Sizes:
 
     def _solve(self) -> None:
         equal = list(
-            {(d.a, d.b): d for d in self._context.demands[::-1] if not d.stretches}.values()
+            {(d.a, d.b): d for d in self._context.demands[::-1] if not d.may_be_one}.values()
         )
         equal.reverse()
         for derived in (False, True):
@@ -111,11 +111,11 @@ class Sizes:
         keys = walk.substituted(derived, renaming)
         self._mapping |= {keys[atom]: self._mapping[atom] for atom in derived} | renaming
 
-    def _check(self, size: Node, wanted: Node, stretches: bool, demand: Demand) -> Node | None:
-        if size is wanted or (stretches and size is ONE):
+    def _check(self, size: Node, wanted: Node, may_be_one: bool, demand: Demand) -> Node | None:
+        if size is wanted or (may_be_one and size is ONE):
             return None
         holds = apply(Op.EQ, size, wanted)
-        holds = apply(Op.OR, holds, apply(Op.EQ, size, ONE)) if stretches else holds
+        holds = apply(Op.OR, holds, apply(Op.EQ, size, ONE)) if may_be_one else holds
         if holds is build.FALSE:
             raise self._conflict(demand)
         other = (
@@ -123,7 +123,7 @@ class Sizes:
         )
         message = (
             f"{self._context.doorway.name}: {self._owner(size)} has length ",
-            f", but {'1 or ' * stretches}",
+            f", but {'1 or ' * may_be_one}",
             f" is expected, to match {self._owner([*other, wanted][0])} in {demand.about}",
         )
         return apply(Op.CHECK, build.TRUE, holds, size, wanted, attr=Message(message))

@@ -16,8 +16,8 @@ from hilbertc.ir.operations import Op
 def guarded(loop: Loop, doorway: str, line: str) -> Loop:
     """Add the check to a loop, unless a count will end it or its iterations differ anyway."""
     is_unlimited = apply(Op.LE, build.const(LARGEST_COUNT), loop.count)
-    turn = walk.ordered([loop.go, *loop.nexts], lambda x: x.args if loop.id in x.loops else ())
-    if is_unlimited is FALSE or loop.go is TRUE or loop.counter in turn:
+    iteration = walk.ordered([loop.go, *loop.nexts], lambda x: x.args if loop.id in x.loops else ())
+    if is_unlimited is FALSE or loop.go is TRUE or loop.counter in iteration:
         return loop
     is_still = is_unlimited
     pairs = zip(loop.variables, loop.nexts, strict=True)
@@ -25,7 +25,7 @@ def guarded(loop: Loop, doorway: str, line: str) -> Loop:
         is_still = apply(Op.SELECT, is_still, _is_unchanged(old, new), FALSE)
     text = (
         f"{doorway}: a loop in `{loop.name}` would never end: an iteration changed nothing, and"
-        f" its test still says to go on, as it may when a value is NaN ({line}, in turn "
+        f" its test still says to go on, as it may when a value is NaN ({line}, in iteration "
     )
     message = Message((text, ""), after_instance=")")
     live, holds = apply(Op.ACTIVE, attr=loop.id), apply(Op.NOT, is_still)

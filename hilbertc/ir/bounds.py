@@ -1,4 +1,4 @@
-"""Proving inequalities between whole values, so that bounds checks can go."""
+"""Proving inequalities between integer values, so that bounds checks can go."""
 
 from collections.abc import Iterator
 
@@ -13,7 +13,7 @@ _DEPTH = 6
 
 def at_most(a: Node, b: Node, slack: int = 0, positive: Node | None = None) -> bool:
     """Return whether a + slack ≤ b in every entry, given that size `positive` is at least 1."""
-    if a.kind is not Kind.WHOLE or b.kind is not Kind.WHOLE:
+    if a.kind is not Kind.INTEGER or b.kind is not Kind.INTEGER:
         return False
     terms, constant = build.combined(build.linear(b), build.linear(a), -1)
     return _not_negative((terms, constant - slack), positive, _DEPTH)
@@ -56,7 +56,7 @@ def _limits(atom: Node, upper: bool, positive: Node | None) -> Iterator[list[Lin
         """A count that something lies below is not 0, so it was not rounded up to 0."""
         yield last_of(count)
         is_clamped = count.op == Op.MAX and count.args[1] is build.ZERO
-        if (is_clamped or count.op == Op.NATURAL) and count.args[0].kind is Kind.WHOLE:
+        if (is_clamped or count.op == Op.NATURAL) and count.args[0].kind is Kind.INTEGER:
             yield last_of(count.args[0])
 
     match atom.op:
@@ -81,8 +81,8 @@ def _limits(atom: Node, upper: bool, positive: Node | None) -> Iterator[list[Lin
             for limits in _limits(args[0], upper, positive):
                 if not any(each.rank for terms, _ in limits for each in terms):
                     yield limits + [({}, 0)] * (atom.op == Op.GATHER)
-        case Op.COUNTER if upper and args[0].kind is Kind.WHOLE and not args[0].varies:
-            # Where the count varies, an instance may sit out the turns of a longer one.
+        case Op.COUNTER if upper and args[0].kind is Kind.INTEGER and not args[0].varies:
+            # Where the count varies, an instance may sit out the iterations of a longer one.
             yield from below(args[0])
         case Op.IOTA | Op.INDEX if upper:
             yield from below(args[0])
@@ -95,7 +95,7 @@ def _limits(atom: Node, upper: bool, positive: Node | None) -> Iterator[list[Lin
             yield last_of(size) + ([] if size is positive else [({}, 0)])
         case Op.ARGSORT if upper:
             yield last_of(atom.shape[-1])
-        case Op.REDUCE if upper:  # only an argmax is whole
+        case Op.REDUCE if upper:  # only an argmax is integer
             size = args[0].args[0]
             yield last_of(size) + ([] if size is positive else [({}, 0)])
         case Op.COUNT | Op.SEARCH if upper:

@@ -1,4 +1,4 @@
-"""Making nodes. Constants fold and whole sums take one form, so equal sizes are one node."""
+"""Making nodes. Constants fold and integer sums take one form, so equal sizes are one node."""
 
 import math
 import threading
@@ -49,7 +49,7 @@ def _make(op: Op, args: tuple[Node, ...], attr: Any = None) -> Node:
         indices -= {args[1 if op == Op.EVERY else 0].attr}
     varies = varies | {IN_INDEX} if indices else varies - {IN_INDEX}
     key = hash((zlib.crc32(f"{op}{attr}".encode()), *(arg.key for arg in args)))
-    form = _linear_form(op, args) if type_.kind is Kind.WHOLE and not type_.shape else None
+    form = _linear_form(op, args) if type_.kind is Kind.INTEGER and not type_.shape else None
     typed = (type_.kind, type_.shape, type_.low, type_.high)
     node = Node(op, args, attr, *typed, loops, indices, varies, key, form)
     with _interning:
@@ -58,8 +58,8 @@ def _make(op: Op, args: tuple[Node, ...], attr: Any = None) -> Node:
 
 def const(value: float) -> Node:
     value = float(value)
-    whole = abs(value) <= EXACT and value.is_integer() and value.hex() != "-0x0.0p+0"
-    return _make(Op.CONST, (), (Kind.WHOLE if whole else Kind.REAL, value.hex()))
+    integer = abs(value) <= EXACT and value.is_integer() and value.hex() != "-0x0.0p+0"
+    return _make(Op.CONST, (), (Kind.INTEGER if integer else Kind.REAL, value.hex()))
 
 
 def truth(value: object) -> Node:
@@ -67,7 +67,7 @@ def truth(value: object) -> Node:
 
 
 def linear(node: Node) -> Linear:
-    """Return a whole scalar as Σ factor · atom + constant."""
+    """Return an integer scalar as Σ factor · atom + constant."""
     return ({}, node.low) if node.op == Op.CONST else node.linear or ({node: 1}, 0)
 
 
@@ -100,7 +100,7 @@ def _from_linear(form: Linear) -> Node | None:
         total = _make(Op.ADD if terms[atom] > 0 else Op.SUB, (total, atom))
     if constant:
         total = _make(Op.ADD if constant > 0 else Op.SUB, (total, const(abs(constant))))
-    return total if total.kind is Kind.WHOLE else None
+    return total if total.kind is Kind.INTEGER else None
 
 
 TRUE, FALSE, ZERO, ONE, FOREVER = truth(True), truth(False), const(0), const(1), const(math.inf)
@@ -142,7 +142,7 @@ def _entrywise(op: Op, args: tuple[Node, ...]) -> Node:
             return truth(value)
         if op != Op.TRUNC or abs(value) <= EXACT:
             return const(value)
-    if op == Op.TRUNC and args[0].kind is Kind.WHOLE:
+    if op == Op.TRUNC and args[0].kind is Kind.INTEGER:
         return args[0]
     node = _make(op, args)
     return (node.linear and _from_linear(node.linear)) or node
@@ -193,7 +193,7 @@ def broadcast(x: Node, shape: Sequence[Node], places: Sequence[int] | None = Non
     return _make(Op.BROADCAST, (x, *shape), places)
 
 
-def stretches(node: Node) -> bool:
+def may_lengthen(node: Node) -> bool:
     """Return whether a `broadcast` may lengthen an axis of size 1."""
     return node.args[0].shape != tuple(node.shape[place] for place in node.attr)
 
@@ -210,9 +210,11 @@ def longest(sizes: Iterable[Node]) -> Node:
 def position(index: Node, size: Node) -> tuple[Node, Node]:
     """Return an index as an integer, and whether it names a position of an axis."""
     index = number(index)
-    whole = apply(Op.TRUNC, index)
-    inside = apply(Op.INSIDE, whole, size)
-    return whole, inside if whole is index else apply(Op.AND, inside, apply(Op.EQ, whole, index))
+    integer = apply(Op.TRUNC, index)
+    inside = apply(Op.INSIDE, integer, size)
+    return integer, (
+        inside if integer is index else apply(Op.AND, inside, apply(Op.EQ, integer, index))
+    )
 
 
 def gather(table: Node, ok: Node, indices: dict[int, Node]) -> Node:

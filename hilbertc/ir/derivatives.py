@@ -9,12 +9,12 @@ from hilbertc.ir.operations import Op
 # An expression to build: a node, a number, or an entrywise operation and its operands.
 Formula = Node | float | tuple["Op | Formula", ...]
 # The partial derivative of an entrywise result in each operand, given the result and the operands.
-# A slope that is a mask passes or blocks a change, and multiplies nothing.
-Slopes = Callable[..., tuple[Formula, ...]]
+# A derivative that is a mask passes or blocks a change, and multiplies nothing.
+Partials = Callable[..., tuple[Formula, ...]]
 
 
 class Rule(Enum):
-    """How a primitive without `Slopes` is differentiated."""
+    """How a primitive without `Partials` is differentiated."""
 
     FLAT = "its derivative is 0 wherever it has one"
     LINEAR = "it is linear in its real operands together"

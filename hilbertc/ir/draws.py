@@ -13,7 +13,7 @@ def drawn_below(x: Node) -> Node | None:
     if x.op != Op.FLOOR or x.args[0].op != Op.MUL:
         return None
     for n, u in (x.args[0].args, x.args[0].args[::-1]):
-        is_count = n.kind is Kind.WHOLE and not n.rank and n.low >= 0 and n.high <= EXACT
+        is_count = n.kind is Kind.INTEGER and not n.rank and n.low >= 0 and n.high <= EXACT
         if is_count and u.op == Op.MUL and u.args[0].op == Op.TOP:
             return n if u.args[1].constant == 1 / EXACT else None
     return None

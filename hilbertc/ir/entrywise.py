@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbertc.ir.derivatives import Formula, Rule, Slopes
+from hilbertc.ir.derivatives import Formula, Partials, Rule
 from hilbertc.ir.draws import drawn_below
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
 from hilbertc.ir.operations import Op
@@ -16,17 +16,17 @@ Bounds = tuple[int, int] | None
 
 @dataclass(frozen=True)
 class Entrywise:
-    """`weight` is about how many additions it costs.
+    """`cost` is about how many additions it costs.
 
-    `bounds` gives the range of the result from whole operands, or None where it may not be whole.
-    A result that could be −0 is not whole, since `1 / −0` would show the difference.
+    `bounds` gives the range of the result from integer operands, or None where it may not be an
+    integer. A result that could be −0 is no integer, since `1 / −0` would show the difference.
     """
 
     meaning: Callable[..., Any]
-    weight: int
+    cost: int
     kind: Kind = Kind.REAL
     bounds: Callable[..., Bounds] | None = None
-    derivative: Slopes | Rule | None = None
+    derivative: Partials | Rule | None = None
 
 
 def _product(a: Node, b: Node) -> Bounds:
@@ -73,7 +73,7 @@ def _top_bits(state: Any) -> Any:
     return np.asarray(state).view(np.uint64) >> np.uint64(11)
 
 
-def _power_slopes(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
+def _power_partials(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
     """At a = 0 these avoid 0 · inf: a⁰ is flat in a, and 0ᵇ is flat in b."""
     is_zero = (Op.EQ, a, 0)
     lower: Formula = (Op.SUB, b, 1)
@@ -82,7 +82,7 @@ def _power_slopes(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
     return (Op.MUL, b, (Op.POW, a, lower)), (Op.MUL, y, (Op.LN, (Op.SELECT, is_zero, 1, a)))
 
 
-def _choice_slopes(takes_second: Formula) -> tuple[Formula, ...]:
+def _choice_partials(takes_second: Formula) -> tuple[Formula, ...]:
     return (Op.NOT, takes_second), takes_second
 
 
@@ -109,7 +109,7 @@ ENTRYWISE = {
     ),
     Op.NEG: Entrywise(np.negative, 1, bounds=_negation, derivative=lambda y, a: (-1,)),
     # Unlike np.power, this takes no short cut at an exponent of 0.5, which is wrong for −inf.
-    Op.POW: Entrywise(np.float_power, 80, derivative=_power_slopes),
+    Op.POW: Entrywise(np.float_power, 80, derivative=_power_partials),
     Op.MOD: Entrywise(
         np.mod,
         16,
@@ -139,13 +139,13 @@ ENTRYWISE = {
         np.minimum,
         2,
         bounds=lambda a, b: (min(a.low, b.low), min(a.high, b.high)),
-        derivative=lambda y, a, b: _choice_slopes((Op.LT, b, a)),
+        derivative=lambda y, a, b: _choice_partials((Op.LT, b, a)),
     ),
     Op.MAX: Entrywise(
         np.maximum,
         2,
         bounds=lambda a, b: (max(a.low, b.low), max(a.high, b.high)),
-        derivative=lambda y, a, b: _choice_slopes((Op.LT, a, b)),
+        derivative=lambda y, a, b: _choice_partials((Op.LT, a, b)),
     ),
     Op.EQ: _test(np.equal),
     Op.NE: _test(np.not_equal),
@@ -158,7 +158,7 @@ ENTRYWISE = {
     Op.SELECT: Entrywise(
         lambda c, a, b: np.where(c != 0, a, b), 1, derivative=lambda y, c, a, b: (0, c, (Op.NOT, c))
     ),
-    # floor(i / n) for whole i and n, where n > 0.
+    # floor(i / n) for integer i and n, where n > 0.
     Op.QUOTIENT: Entrywise(
         np.floor_divide,
         12,
@@ -167,24 +167,24 @@ ENTRYWISE = {
     ),
     # A mask as the number 0 or 1.
     Op.NUMBER: Entrywise(
-        np.positive, 1, kind=Kind.WHOLE, bounds=lambda _: (0, 1), derivative=Rule.FLAT
+        np.positive, 1, kind=Kind.INTEGER, bounds=lambda _: (0, 1), derivative=Rule.FLAT
     ),
-    # x as an integer if it is whole, and otherwise some integer that differs from x.
-    Op.TRUNC: Entrywise(_truncated, 2, kind=Kind.WHOLE, bounds=_truncation, derivative=Rule.FLAT),
+    # x as an integer if it is an integer, and otherwise some integer that differs from x.
+    Op.TRUNC: Entrywise(_truncated, 2, kind=Kind.INTEGER, bounds=_truncation, derivative=Rule.FLAT),
     # x if it can be a count, and otherwise 0.
     Op.NATURAL: Entrywise(
-        _natural, 3, kind=Kind.WHOLE, bounds=lambda _: (0, LARGEST_COUNT), derivative=Rule.FLAT
+        _natural, 3, kind=Kind.INTEGER, bounds=lambda _: (0, LARGEST_COUNT), derivative=Rule.FLAT
     ),
-    # Whether whole i is a position of an axis of size n.
+    # Whether integer i is a position of an axis of size n.
     Op.INSIDE: Entrywise(lambda i, n: (i >= 0) & (i < n), 1, kind=Kind.MASK, derivative=Rule.FLAT),
-    # mix(state, x): a step of SplitMix64 on whole x, from the state 0 or another `mix`. Its 64 bits
-    # are no number: targets hold them as an int64, and the interpreter as a float64's bits.
+    # mix(state, x): a step of SplitMix64 on integer x, from the state 0 or another `mix`. Its 64
+    # bits are no number: targets hold them as an int64, and the interpreter as a float64's bits.
     Op.MIX: Entrywise(
-        _mixed, 7, kind=Kind.WHOLE, bounds=lambda *_: (-(2**63), 2**63), derivative=Rule.FLAT
+        _mixed, 7, kind=Kind.INTEGER, bounds=lambda *_: (-(2**63), 2**63), derivative=Rule.FLAT
     ),
     # The top 53 bits of a `mix`.
     Op.TOP: Entrywise(
-        _top_bits, 1, kind=Kind.WHOLE, bounds=lambda _: (0, EXACT - 1), derivative=Rule.FLAT
+        _top_bits, 1, kind=Kind.INTEGER, bounds=lambda _: (0, EXACT - 1), derivative=Rule.FLAT
     ),
     # The y for which `c ≤ y` means `c < x`.
     Op.BELOW: Entrywise(_below, 20, derivative=Rule.FLAT),

@@ -52,7 +52,7 @@ def level_above(nodes: Iterable[Node]) -> int:
 
 
 def body_at(binder: Binder, position: Node) -> list[Node]:
-    """Return a binder's body with a whole scalar in place of its index.
+    """Return a binder's body with an integer scalar in place of its index.
 
     The position must be in range wherever the result is evaluated, since the body's bounds checks
     may have been proved away, and it may read no loop newer than one that reads the index.

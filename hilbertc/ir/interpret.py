@@ -17,7 +17,7 @@ from hilbertc.trampoline import Steps
 
 
 class _Frame(NamedTuple):
-    """What is known in the current turn of a loop, or for the current value of an index."""
+    """What is known in the current iteration of a loop, or for the current value of an index."""
 
     known: dict[Node, Any]
     loop: int | None = None
@@ -89,10 +89,10 @@ def _run(loop: Loop, frames: Frames) -> Steps[list[Array]]:
     start = [_value(each, frames) for each in (loop.live, loop.count, *loop.firsts)]
     given: list[Array] = yield trampoline.each(start)
     live, count, *state = given
-    turn = 0
-    while live and turn < count:
+    iteration = 0
+    while live and iteration < count:
         known = {
-            loop.counter: np.array(float(turn)),
+            loop.counter: np.array(float(iteration)),
             **dict(zip(loop.variables, state, strict=True)),
         }
         inner = [*frames, _Frame(known, loop=loop.id)]
@@ -100,7 +100,7 @@ def _run(loop: Loop, frames: Frames) -> Steps[list[Array]]:
         if not go:
             break
         values = yield trampoline.each([_value(x, inner) for x in (*loop.effects, *loop.nexts)])
-        state, turn = values[len(loop.effects) :], turn + 1
+        state, iteration = values[len(loop.effects) :], iteration + 1
     return state
 
 

@@ -15,11 +15,11 @@ from typing import Any
 from hilbertc.diagnostics import Span
 from hilbertc.ir.operations import Op
 
-# Whole values are held as int64 only while float64 would hold them exactly too.
+# Integer values are held as int64 only while float64 would hold them exactly too.
 EXACT = 2**53
 LARGEST_SIZE = 2**48
 LARGEST_COUNT = 2**50
-MOST_FIXED_POINT_TURNS = 1_000_000
+MOST_FIXED_POINT_ITERATIONS = 1_000_000
 IN_LOOP = "*"
 IN_INDEX = "#"
 
@@ -28,13 +28,13 @@ class Kind(Enum):
     """How a value is held. Every value means a float64; the kind records what is proved of it."""
 
     REAL = "real"
-    WHOLE = "whole"
+    INTEGER = "integer"
     MASK = "mask"
 
 
 @dataclass(frozen=True)
 class Type:
-    """A kind and a shape, whose sizes are whole scalar nodes. `low … high` bounds whole values."""
+    """A kind and a shape, whose sizes are integer scalar nodes. `low … high` bounds integers."""
 
     kind: Kind
     shape: tuple[Node, ...] = ()
@@ -58,7 +58,7 @@ class Node:
     # The parameters it reads, with IN_LOOP if it reads a loop's state and IN_INDEX if an index.
     varies: frozenset[str]
     key: int  # orders nodes the same way in every run
-    linear: tuple[dict[Node, int], int] | None  # a whole scalar as Σ factor · atom + constant
+    linear: tuple[dict[Node, int], int] | None  # an integer scalar as Σ factor · atom + constant
 
     @property
     def rank(self) -> int:
@@ -120,16 +120,16 @@ class Loop:
 
     @property
     def is_counted(self) -> bool:
-        return self.count.kind is Kind.WHOLE
+        return self.count.kind is Kind.INTEGER
 
     @property
     def is_idle(self) -> bool:
-        """Whether it is known to make no turn."""
+        """Whether it is known to make no iteration."""
         return self.live.constant == 0 or (self.is_counted and self.count.high <= 0)
 
     @property
-    def turn(self) -> tuple[Node, ...]:
-        """All that one turn computes, in order."""
+    def iteration(self) -> tuple[Node, ...]:
+        """All that one iteration computes, in order."""
         return (*self.early_effects, self.go, *self.effects, *self.nexts)
 
     def position(self, slot: int) -> int:
@@ -138,7 +138,7 @@ class Loop:
 
 @dataclass(frozen=True)
 class Carried:
-    """Which value of which loop a `carried` node stands for. A whole one lies within ±`limit`."""
+    """Which value of which loop a `carried` node stands for. An integer lies within ±`limit`."""
 
     loop: int
     slot: int

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hilbertc.ir.derivatives import Rule, Slopes
+from hilbertc.ir.derivatives import Partials, Rule
 from hilbertc.ir.entrywise import ENTRYWISE, Entrywise
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, LARGEST_SIZE, Kind, Loop, Node, Type
 from hilbertc.ir.operations import Op, Reduction
@@ -24,14 +24,15 @@ Nodes = tuple[Node, ...]
 class Primitive:
     """`type(args, attr)` and `meaning(node, *arrays)`. The interpreter supplies the rest.
 
-    `cost(node)` gives sizes whose product is its number of steps, leaving out any body or turn.
+    `cost(node)` gives sizes whose product is its number of steps, leaving out any body or
+    iteration.
     """
 
     type: Callable[[Nodes, Any], Type]
     meaning: Callable[..., Any] | None = None
     _: KW_ONLY
     cost: Callable[[Node], Nodes]
-    derivative: Slopes | Rule | None = None
+    derivative: Partials | Rule | None = None
 
 
 def widest(nodes: Nodes) -> Nodes:
@@ -59,12 +60,12 @@ def letter_sizes(operands: Nodes, inputs: tuple[str, ...]) -> dict[str, Node]:
 
 
 def _entrywise_type(record: Entrywise, args: Nodes, _: None) -> Type:
-    whole = all(arg.kind is Kind.WHOLE for arg in args)
+    integer = all(arg.kind is Kind.INTEGER for arg in args)
     bounds = (
-        record.bounds(*args) if record.bounds and (whole or record.kind is Kind.WHOLE) else None
+        record.bounds(*args) if record.bounds and (integer or record.kind is Kind.INTEGER) else None
     )
-    if bounds and (record.kind is Kind.WHOLE or max(map(abs, bounds)) <= EXACT):
-        return Type(Kind.WHOLE, widest(args), *bounds)
+    if bounds and (record.kind is Kind.INTEGER or max(map(abs, bounds)) <= EXACT):
+        return Type(Kind.INTEGER, widest(args), *bounds)
     return Type(record.kind, widest(args))
 
 
@@ -75,7 +76,7 @@ def _select_type(args: Nodes, _: None) -> Type:
 
 
 def _const_type(_: Nodes, attr: tuple[Kind, str]) -> Type:
-    value = int(float.fromhex(attr[1])) if attr[0] is Kind.WHOLE else 0
+    value = int(float.fromhex(attr[1])) if attr[0] is Kind.INTEGER else 0
     return Type(attr[0], (), value, value)
 
 
@@ -98,11 +99,11 @@ def _result_type(args: Nodes, slot: int) -> Type:
 
 
 def _position(shape: Nodes) -> Type:
-    return Type(Kind.WHOLE, shape, 0, LARGEST_SIZE)
+    return Type(Kind.INTEGER, shape, 0, LARGEST_SIZE)
 
 
 def _index_type(args: Nodes, _: int) -> Type:
-    return Type(Kind.WHOLE, (), 0, max(min(args[0].high, 2 * LARGEST_COUNT) - 1, 0))
+    return Type(Kind.INTEGER, (), 0, max(min(args[0].high, 2 * LARGEST_COUNT) - 1, 0))
 
 
 def _build_type(args: Nodes, _: None) -> Type:
@@ -113,7 +114,7 @@ def _build_type(args: Nodes, _: None) -> Type:
 def _reduce_type(args: Nodes, how: Reduction) -> Type:
     index, body = args
     if how is Reduction.ARGMAX:
-        return Type(Kind.WHOLE, body.shape, 0, index.high)
+        return Type(Kind.INTEGER, body.shape, 0, index.high)
     return Type(Kind.REAL, body.shape)
 
 
@@ -262,7 +263,7 @@ PRIMITIVES = {
     ),
     # longest(*sizes): the size that they broadcast to.
     Op.LONGEST: Primitive(
-        lambda a, _: Type(Kind.WHOLE, (), 0, max(x.high for x in a)),
+        lambda a, _: Type(Kind.INTEGER, (), 0, max(x.high for x in a)),
         _longest,
         cost=_no_steps,
         derivative=Rule.FLAT,
@@ -371,7 +372,7 @@ PRIMITIVES = {
         lambda args, _: Type(Kind.REAL, args[1:]), _gaussian, cost=_each_entry, derivative=Rule.FLAT
     ),
     # mark(active, x): x, as one binding of a name that a derivative is taken by. attr is the name
-    # and a number. `active` is that of the loop in whose turn the binding is made, or true.
+    # and a number. `active` is that of the loop in whose iteration the binding is made, or true.
     Op.MARK: Primitive(
         lambda args, _: Type(Kind.REAL, args[1].shape),
         lambda _, __, x: x,
@@ -415,7 +416,7 @@ PRIMITIVES = {
     # instance that has ended while others of its batch go on.
     Op.LOOP: Primitive(lambda _, __: Type(Kind.MASK), cost=_no_steps, derivative=Rule.RECURRENCE),
     Op.COUNTER: Primitive(
-        lambda _, __: Type(Kind.WHOLE, (), 0, 2 * LARGEST_COUNT),
+        lambda _, __: Type(Kind.INTEGER, (), 0, 2 * LARGEST_COUNT),
         cost=_no_steps,
         derivative=Rule.FLAT,
     ),

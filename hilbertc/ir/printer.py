@@ -1,4 +1,4 @@
-"""The IR as text, one operation a line, with each turn and each body indented under its owner."""
+"""The IR as text, one operation a line, with each body indented under its owner."""
 
 from collections.abc import Sequence
 
@@ -36,7 +36,7 @@ def show(function: Function) -> str:
                 head = f"loop {loop.name}, for {names[loop.counter]} < {names[loop.count]}"
                 head += f" if {names[loop.live]}:"
                 inside = [f"carry {listed(loop.variables)} from {listed(loop.firsts)}"]
-                inside += block(loop.turn, inputs(node))
+                inside += block(loop.iteration, inputs(node))
                 inside.append(f"while {names[loop.go]}, next {listed(loop.nexts)}")
             elif node.op in BINDERS:
                 binder = Binder.of(node)

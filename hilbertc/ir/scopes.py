@@ -27,8 +27,8 @@ def start_of(owner: Node) -> tuple[Node, ...]:
 
 
 def body_of(owner: Node) -> tuple[Node, ...]:
-    """Return what a loop evaluates in each turn, or a binder for each value of its index."""
-    return Loop.of(owner).turn if owner.op == Op.LOOP else Binder.of(owner).body
+    """Return what a loop evaluates in each iteration, or a binder for each value of its index."""
+    return Loop.of(owner).iteration if owner.op == Op.LOOP else Binder.of(owner).body
 
 
 def outside_inputs(owner: Node) -> list[Node]:

@@ -32,7 +32,9 @@ def _fits(node: Node, shape: tuple[Node, ...]) -> bool:
 
 def _rules(node: Node) -> Iterator[tuple[bool, str]]:
     args = node.args
-    yield all(s.kind is Kind.WHOLE and not s.shape for s in node.shape), "sizes are whole scalars"
+    yield all(
+        s.kind is Kind.INTEGER and not s.shape for s in node.shape
+    ), "sizes are integer scalars"
     yield not any(s.loops or s.indices for s in node.shape), "no loop or index changes a size"
     if node.op in BINDERS:
         yield from _binder_rules(node)
@@ -45,7 +47,7 @@ def _rules(node: Node) -> Iterator[tuple[bool, str]]:
             yield args[0].kind is Kind.MASK, "the condition is a mask"
             yield all(_fits(arg, widest(args)) for arg in args), "operands' shapes agree"
         case Op.INSIDE | Op.INDEX | Op.MIX | Op.TOP:
-            yield all(arg.kind is Kind.WHOLE for arg in args), "operands are whole"
+            yield all(arg.kind is Kind.INTEGER for arg in args), "operands are integers"
         case Op.BROADCAST:
             yield len(set(node.attr)) == args[0].rank, "each axis has its own place"
         case Op.STACK:
@@ -79,7 +81,7 @@ def _binder_rules(node: Node) -> Iterator[tuple[bool, str]]:
 
 def _index_rules(ok: Node, indices: tuple[Node, ...]) -> Iterator[tuple[bool, str]]:
     yield ok.kind is Kind.MASK, "the guard is a mask"
-    yield all(index.kind is Kind.WHOLE for index in indices), "indices are whole"
+    yield all(index.kind is Kind.INTEGER for index in indices), "indices are integers"
     yield all(_fits(each, widest(indices)) for each in (ok, *indices)), "indices' shapes agree"
 
 

@@ -65,9 +65,9 @@ def substituted(
     return changed
 
 
-def within_turn(loop: Loop, mapping: Mapping[Node, Node]) -> tuple[Loop, dict[Node, Node]]:
-    """Apply a mapping to all that a loop's turn computes, and say what became of each node."""
-    changed = substituted(loop.turn, mapping, loop.id)
+def within_iteration(loop: Loop, mapping: Mapping[Node, Node]) -> tuple[Loop, dict[Node, Node]]:
+    """Apply a mapping to all that a loop's iteration computes, and say what became of each node."""
+    changed = substituted(loop.iteration, mapping, loop.id)
     new = replace(
         loop,
         go=changed[loop.go],

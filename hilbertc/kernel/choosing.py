@@ -1,11 +1,11 @@
-"""Choosing what runs abreast, by trying each way and comparing their costs."""
+"""Choosing what runs in lanes, by trying each way and comparing their costs."""
 
 from dataclasses import replace
 
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op, Reduction
-from hilbertc.kernel import abreast, walk
 from hilbertc.kernel import expressions as ex
+from hilbertc.kernel import vectorising, walk
 from hilbertc.kernel.costs import typical_cost
 from hilbertc.kernel.expressions import Apply, Buffer, Constant, Draw, Guarded, Variable
 from hilbertc.kernel.rows import with_rows_at_hand
@@ -13,7 +13,8 @@ from hilbertc.kernel.statements import Code, For, If, Kernel, Let, Order, Statem
 
 _INNER_WIDTH = 8
 _LONG_REDUCTION, _LONG_ROW = 32, 16
-# How much dearer than it looks an inner axis is, as it is often too short to fill the lanes.
+# How much more expensive than it looks an inner axis is, as it is often too short to fill the
+# lanes.
 _SHORT_AXIS = 1.25
 _WORTHWHILE = 0.9
 _BRANCHING = frozenset({Op.MIN, Op.MAX, Op.TRUNC})  # for one number
@@ -23,16 +24,16 @@ _NOT_VECTORISED_BY_LLVM = frozenset(
 
 
 def with_lanes(code: Code, outermost: bool) -> Code:
-    """Return code in which each nest of independent loops runs its best axis abreast, if any."""
-    return _chosen(code, outermost, in_turns=not outermost)[0]
+    """Return code in which each nest of independent loops runs its best axis in lanes, if any."""
+    return _chosen(code, outermost, in_iterations=not outermost)[0]
 
 
-def _chosen(code: Code, outermost: bool, in_turns: bool) -> tuple[Code, float]:
-    choices = [_best(statement, outermost, in_turns) for statement in code]
+def _chosen(code: Code, outermost: bool, in_iterations: bool) -> tuple[Code, float]:
+    choices = [_best(statement, outermost, in_iterations) for statement in code]
     return tuple(x for each, _ in choices for x in each), sum(cost for _, cost in choices)
 
 
-def _best(statement: Statement, outermost: bool, in_turns: bool) -> tuple[Code, float]:
+def _best(statement: Statement, outermost: bool, in_iterations: bool) -> tuple[Code, float]:
     """Return the cheapest form of a statement, and its cost as a share of the plain one's."""
     is_loop = isinstance(statement, For)
     is_independent = isinstance(statement, For) and statement.order is Order.INDEPENDENT
@@ -40,20 +41,20 @@ def _best(statement: Statement, outermost: bool, in_turns: bool) -> tuple[Code, 
     shares = []
 
     def inside(block: Code) -> Code:
-        new, cost = _chosen(block, outermost and not is_loop, in_turns and not is_independent)
+        new, cost = _chosen(block, outermost and not is_loop, in_iterations and not is_independent)
         shares.append((cost, typical_cost(block)))
         return new
 
     kept = walk.with_blocks(statement, inside)
     after, before = (sum(each) for each in zip((1.0, 1.0), *shares, strict=True))
     cost = plain * after / before
-    if not isinstance(statement, For) or not _is_candidate(statement, outermost, in_turns):
+    if not isinstance(statement, For) or not _is_candidate(statement, outermost, in_iterations):
         return (kept,), cost
-    lanes = abreast.iterations(with_rows_at_hand(statement), _width(statement, outermost))
+    lanes = vectorising.iterations(with_rows_at_hand(statement), _width(statement, outermost))
     estimate = typical_cost(lanes) * (1 if outermost else _SHORT_AXIS)
     if estimate >= min(cost, _WORTHWHILE * plain):
         return (kept,), cost
-    if outermost or not _is_leaf(statement) or _is_dear(statement):
+    if outermost or not _is_leaf(statement) or _is_expensive(statement):
         return lanes, estimate
     return _leaf(statement, lanes, plain, estimate)
 
@@ -66,11 +67,11 @@ def _leaf(loop: For, lanes: Code, plain: float, estimate: float) -> tuple[Code, 
     if isinstance(loop.stop, Constant):
         is_long = bool(loop.totals) or loop.stop.value >= _LONG_ROW
         return (lanes, estimate) if is_long else ((loop,), plain)
-    shortest = Constant(_LONG_REDUCTION if loop.totals else _LONG_ROW, Kind.WHOLE)
-    done = Variable("done", Kind.WHOLE)
-    left = ex.whole(Op.MOD, loop.stop, Constant(_INNER_WIDTH, Kind.WHOLE))
-    blocks = abreast.iterations(loop, _INNER_WIDTH, full_blocks=True)
-    blocks += (Let(done, ex.whole(Op.SUB, loop.stop, left)),)
+    shortest = Constant(_LONG_REDUCTION if loop.totals else _LONG_ROW, Kind.INTEGER)
+    done = Variable("done", Kind.INTEGER)
+    left = ex.integer(Op.MOD, loop.stop, Constant(_INNER_WIDTH, Kind.INTEGER))
+    blocks = vectorising.iterations(loop, _INNER_WIDTH, full_blocks=True)
+    blocks += (Let(done, ex.integer(Op.SUB, loop.stop, left)),)
     code = (
         Let(done, ex.ZERO),
         If(ex.test(Op.LE, shortest, loop.stop), blocks),
@@ -80,18 +81,20 @@ def _leaf(loop: For, lanes: Code, plain: float, estimate: float) -> tuple[Code, 
     return code, (estimate + plain) / 2 if loop.totals else estimate
 
 
-def _is_candidate(loop: For, outermost: bool, in_turns: bool) -> bool:
-    if loop.order is not Order.INDEPENDENT or not abreast.can_run_abreast(loop.body):
+def _is_candidate(loop: For, outermost: bool, in_iterations: bool) -> bool:
+    if loop.order is not Order.INDEPENDENT or not vectorising.can_vectorise(loop.body):
         return False
-    if outermost or _is_dear(loop):
+    if outermost or _is_expensive(loop):
         return True
     # Every lane has its own scratch, which only a whole kernel's work can repay.
     if any(size.constant is None for each in walk.declared(loop.body) for size in each.sizes):
         return False
-    # In a turn, the extreme of a table's row is seldom long, where that of a vector often is.
+    # In an iteration, the extreme of a table's row is seldom long, where that of a vector often is.
     is_of_row = any(len(each.at) > 1 for each in walk.accesses(loop.body))
     is_extreme = bool(loop.totals) and all(x.how is not Reduction.SUM for x in loop.totals)
-    return not (_is_leaf(loop) and is_extreme and in_turns and (is_of_row or loop.totals[0].place))
+    return not (
+        _is_leaf(loop) and is_extreme and in_iterations and (is_of_row or loop.totals[0].place)
+    )
 
 
 def _suits_llvm(loop: For) -> bool:
@@ -107,7 +110,7 @@ def _is_leaf(loop: For) -> bool:
     return not any(isinstance(each, For) for each in walk.statements_in(loop.body))
 
 
-def _is_dear(loop: For) -> bool:
+def _is_expensive(loop: For) -> bool:
     parts = walk.parts_in(loop.body)
     return _is_leaf(loop) and any(
         isinstance(each, Apply) and each.op in _NOT_VECTORISED_BY_LLVM for each in parts
@@ -115,25 +118,25 @@ def _is_dear(loop: For) -> bool:
 
 
 def _width(loop: For, outermost: bool) -> int:
-    width = abreast.WIDEST if outermost else _INNER_WIDTH
+    width = vectorising.WIDEST if outermost else _INNER_WIDTH
     while isinstance(loop.stop, Constant) and width > 2 and width >= 2 * loop.stop.value:
         width //= 2
     return width
 
 
 def pays(several: Kernel, single: Kernel) -> bool:
-    """Return whether running instances abreast looks quicker than running one at a time."""
+    """Return whether running instances in lanes looks quicker than running one at a time."""
     each = typical_cost(several.body, several.width) / several.width
     return each < _WORTHWHILE * typical_cost(single.body)
 
 
 def swept_buffers(code: Code) -> set[Variable | Buffer]:
-    """Return the buffers that a loop's turns run through from end to end.
+    """Return the buffers that a loop's iterations run through from end to end.
 
-    Instances abreast read such a buffer slowly, unless their entries lie side by side.
+    Instances in lanes read such a buffer slowly, unless their entries lie side by side.
     """
     loops = [each for each in walk.statements_in(code) if isinstance(each, For)]
-    turns = [each for loop in loops if loop.order is Order.TURNS for each in loop.body]
-    axes = {x.variable for x in walk.statements_in(tuple(turns)) if isinstance(x, For)}
-    axes -= {loop.variable for loop in loops if loop.order is Order.TURNS}
-    return {x.buffer for x in walk.accesses(tuple(turns)) if x.at and axes.issuperset(x.at)}
+    iterations = [each for loop in loops if loop.order is Order.ITERATIONS for each in loop.body]
+    axes = {x.variable for x in walk.statements_in(tuple(iterations)) if isinstance(x, For)}
+    axes -= {loop.variable for loop in loops if loop.order is Order.ITERATIONS}
+    return {x.buffer for x in walk.accesses(tuple(iterations)) if x.at and axes.issuperset(x.at)}

@@ -1,6 +1,6 @@
 """Rough costs of a kernel's code, in processor cycles.
 
-They choose what runs abreast, when threads pay, and how often to look for Ctrl-C. None affects a
+They choose what runs in lanes, when threads pay, and how often to look for Ctrl-C. None affects a
 result other than by that choice, and they are the same on every machine.
 """
 
@@ -40,14 +40,14 @@ from hilbertc.kernel.statements import (
 
 # Σ factor · Π counts
 Cost = Counter[tuple[Node, ...]]
-UNKNOWN_TURNS = 64
+UNKNOWN_ITERATIONS = 64
 _TYPICAL_LENGTH = 32
-_CYCLES_A_WEIGHT = 0.5
+_CYCLES_AN_ADDITION = 0.5
 _REGISTER = 8  # the lanes that the costs below are for
 _VECTOR_CYCLES = {Op.DIV: 14, Op.SQRT: 18, Op.MOD: 20, Op.QUOTIENT: 18, Op.EXP: 22, Op.LN: 34}
 _VECTOR_CYCLES |= {Op.MIX: 9, Op.TRUNC: 3, Op.NATURAL: 4, Op.MIN: 2, Op.MAX: 2}
 _VECTOR_CYCLES |= {Op.POW: 80, Op.EXPM1: 26, Op.TANH: 42, Op.LOG1P: 50}
-_LANE_BY_LANE = 20  # the weight from which an operation has no vector form unless listed above
+_LANE_BY_LANE = 20  # the cost from which an operation has no vector form unless listed above
 _GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 18, 20, 25, 10, 2, 3
 
 
@@ -63,14 +63,14 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
     def cost(value: Expression) -> float:
         own = 0.0
         match value:
-            case Apply(Op.TRUNC | Op.FLOOR, (operand,)) if operand.kind is Kind.WHOLE:
+            case Apply(Op.TRUNC | Op.FLOOR, (operand,)) if operand.kind is Kind.INTEGER:
                 pass
             case Apply() if has_lanes(value):
-                weight = ENTRYWISE[value.op].weight
-                otherwise = _REGISTER * _CYCLES_A_WEIGHT * weight if weight >= _LANE_BY_LANE else 1
+                each = ENTRYWISE[value.op].cost
+                otherwise = _REGISTER * _CYCLES_AN_ADDITION * each if each >= _LANE_BY_LANE else 1
                 own = registers * _VECTOR_CYCLES.get(value.op, otherwise)
             case Apply():
-                own = _CYCLES_A_WEIGHT * ENTRYWISE[value.op].weight
+                own = _CYCLES_AN_ADDITION * ENTRYWISE[value.op].cost
             case Load():
                 own = access(value, _GATHER)
             case Draw():
@@ -97,7 +97,7 @@ def typical_cost(code: Code, width: int = 1, runs: set[Variable] | None = None) 
                 then, otherwise = (typical_cost(x, width, runs) for x in walk.blocks_of(statement))
                 total += _BRANCH + max(then, otherwise)
             case For():
-                inner = statement.step if statement.order is Order.ABREAST else width
+                inner = statement.step if statement.order is Order.VECTORISED else width
                 each = 1 + typical_cost(statement.body, inner, runs)
                 total += _iterations(statement) * max(
                     each, _WAIT_FOR_A_TOTAL * bool(statement.totals)
@@ -125,7 +125,7 @@ def searches(code: Code, is_known: Callable[[Node], bool]) -> Cost:
             is_counted = bool(counts) and all(map(is_known, counts))
             for rest, times in searches(block, is_known).items():
                 found[(*counts, *rest) if is_counted else rest] += (
-                    times if is_counted else times * UNKNOWN_TURNS**2
+                    times if is_counted else times * UNKNOWN_ITERATIONS**2
                 )
     return +found
 
@@ -146,8 +146,8 @@ def counted_cost(code: Code, is_known: Callable[[Node], bool]) -> tuple[Cost, bo
                 if counts and all(map(is_known, counts)):
                     cost.update({(*counts, *rest): times for rest, times in each.items()})
                 else:
-                    is_ragged = bool(counts) and statement.order is not Order.TURNS
-                    guess = _REGISTER if is_ragged else UNKNOWN_TURNS
+                    is_ragged = bool(counts) and statement.order is not Order.ITERATIONS
+                    guess = _REGISTER if is_ragged else UNKNOWN_ITERATIONS
                     cost.update({rest: times * guess for rest, times in each.items()})
                     is_exact = False
             case Fill():

@@ -103,7 +103,7 @@ class Entries:
         size = operand.shape[-1]
         with self._out.loop(size, self.entry(size), Order.INDEPENDENT, [total]) as position:
             term = self.entry(operand, (*at, position))
-            term = Apply(Op.NUMBER, (term,), Kind.WHOLE) if node.op == Op.COUNT else ex.real(term)
+            term = Apply(Op.NUMBER, (term,), Kind.INTEGER) if node.op == Op.COUNT else ex.real(term)
             self._out.add(*totals.with_term(total, term, position))
         return total
 
@@ -136,8 +136,8 @@ class Entries:
             elif size is build.ONE:
                 positions.append(ex.ZERO)
             else:  # the axis has the full length, or length 1
-                last = ex.whole(Op.SUB, self.entry(size), ex.ONE)
-                positions.append(ex.whole(Op.MIN, at[place], last))
+                last = ex.integer(Op.SUB, self.entry(size), ex.ONE)
+                positions.append(ex.integer(Op.MIN, at[place], last))
         return self.entry(source, tuple(positions))
 
     def _of_gather(self, node: Node, at: Position) -> Expression:
@@ -152,18 +152,18 @@ class Entries:
         return self.guarded(self.entry(gather.ok, at[: gather.depth]), node.kind, read)
 
     def _of_conjunction(self, node: Node, at: Position) -> Expression:
-        """A real whose truncation is in range is whole if it is its own floor, which is quicker."""
+        """A real whose truncation is in range is an integer if it equals its floor."""
         parts = self._conjuncts(node)
         in_range = {each.args[0] for each in parts if each.op == Op.INSIDE}
 
         def tested(part: Node) -> Expression:
-            whole = next((x for x in part.args if x.op == Op.TRUNC and x in in_range), None)
+            integer = next((x for x in part.args if x.op == Op.TRUNC and x in in_range), None)
             if (
-                whole
+                integer
                 and part not in self._out.known
-                and part is build.apply(Op.EQ, whole, *whole.args)
+                and part is build.apply(Op.EQ, integer, *integer.args)
             ):
-                x = self._out.bound(self.real(whole.args[0], at), "index")
+                x = self._out.bound(self.real(integer.args[0], at), "index")
                 return ex.test(Op.EQ, Apply(Op.FLOOR, (x,), Kind.REAL), x)
             return self.entry(part, at)
 

@@ -1,4 +1,4 @@
-"""A kernel's values. Each is one scalar or, after `abreast.py`, perhaps one for each lane."""
+"""A kernel's values. Each is one scalar or, after `vectorising.py`, perhaps one for each lane."""
 
 from __future__ import annotations
 
@@ -93,7 +93,7 @@ class Draw:
     row: Expression
     draw: Expression
     where: Expression | None = None
-    kind: Kind = Kind.WHOLE
+    kind: Kind = Kind.INTEGER
 
 
 @dataclass(frozen=True)
@@ -102,7 +102,7 @@ class Lanes:
 
     first: Expression
     width: int
-    kind: Kind = Kind.WHOLE
+    kind: Kind = Kind.INTEGER
 
 
 @dataclass(frozen=True)
@@ -121,7 +121,7 @@ class Across:
 Expression = Variable | Constant | Apply | AsReal | Guarded | Load | Draw | Lanes | Across
 
 TRUE, FALSE = Constant(1, Kind.MASK), Constant(0, Kind.MASK)
-ZERO, ONE = Constant(0, Kind.WHOLE), Constant(1, Kind.WHOLE)
+ZERO, ONE = Constant(0, Kind.INTEGER), Constant(1, Kind.INTEGER)
 
 
 def operands_of(value: Expression) -> tuple[Expression, ...]:
@@ -196,12 +196,12 @@ def real(value: Expression, is_small: bool = False) -> Expression:
             return choice(condition, real(then), real(otherwise))
         case Constant(number):
             return Constant(number, Kind.REAL)
-    return AsReal(value, is_small and value.kind is Kind.WHOLE)
+    return AsReal(value, is_small and value.kind is Kind.INTEGER)
 
 
 def positions_in(buffer: Buffer) -> tuple[Variable, ...]:
     """Return a new variable for each axis."""
-    return tuple(Variable("ijk"[axis % 3], Kind.WHOLE) for axis in range(len(buffer.shape)))
+    return tuple(Variable("ijk"[axis % 3], Kind.INTEGER) for axis in range(len(buffer.shape)))
 
 
 def test(op: Op, *operands: Expression) -> Expression:
@@ -225,18 +225,18 @@ def conjunction(*masks: Expression) -> Expression:
     return result
 
 
-def whole(op: Op, a: Expression, b: Expression) -> Expression:
+def integer(op: Op, a: Expression, b: Expression) -> Expression:
     """Return arithmetic on positions and sizes, with no needless 0 or 1."""
     neutral = {Op.ADD: ZERO, Op.MUL: ONE}.get(op)
     if neutral in (a, b):
         return b if a == neutral else a
-    return Apply(op, (a, b), Kind.WHOLE)
+    return Apply(op, (a, b), Kind.INTEGER)
 
 
 def volume(sizes: tuple[Expression, ...]) -> Expression:
     result: Expression = ONE
     for size in sizes:
-        result = whole(Op.MUL, result, size)
+        result = integer(Op.MUL, result, size)
     return result
 
 

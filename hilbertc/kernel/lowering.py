@@ -137,8 +137,8 @@ class Lowering:
             self.tensors.copy(state[variable], first)
         with out.provided(entries.condition(loop.live)):
             stop = entries.entry(loop.count) if loop.is_counted else None
-            counter = Variable(out.function.names.get(loop.counter, "t"), Kind.WHOLE)
-            with out.apart() as turn:
+            counter = Variable(out.function.names.get(loop.counter, "t"), Kind.INTEGER)
+            with out.apart() as iteration:
                 out.known.update({**state, loop.counter: counter})
                 self.block(step.test)
                 if loop.go is not build.TRUE:
@@ -147,7 +147,9 @@ class Lowering:
                 self._advance(loop, state)
             counts = (loop.count,) if loop.is_counted and loop.go is build.TRUE else ()
             unrolling = self._plans.get(loop.id, Unrolling())
-            out.add(For(counter, stop, tuple(turn), Order.TURNS, counts, unrolling=unrolling))
+            out.add(
+                For(counter, stop, tuple(iteration), Order.ITERATIONS, counts, unrolling=unrolling)
+            )
         return {variable.attr.slot: target for variable, target in state.items()}
 
     def _advance(self, loop: Loop, state: dict[Node, Target]) -> None:
@@ -192,7 +194,7 @@ class Lowering:
         }
         tensors = {x: self._begun(x, targets[x]) for x in targets if x.op == Op.REDUCE}
         out.add(*(each for total in scalars.values() for each in totals.begun(total)))
-        position = Variable(out.function.names.get(step.index, "i"), Kind.WHOLE)
+        position = Variable(out.function.names.get(step.index, "i"), Kind.INTEGER)
         with out.apart() as body:
             out.enter(step.index, position)
             for node in _filled_in_place(step):
@@ -208,7 +210,7 @@ class Lowering:
                 elif isinstance(target, Place):
                     self.tensors.copy(target.row(position), term)
         start, stop = (parts.begin, parts.end) if parts else (ex.ZERO, entries.entry(count))
-        order = Order.TURNS if tensors else Order.INDEPENDENT
+        order = Order.ITERATIONS if tensors else Order.INDEPENDENT
         live = ex.TRUE if values else entries.condition(Binder.of(step.nodes[0]).live)
         with out.provided(live):
             joined = tuple(scalars.values())

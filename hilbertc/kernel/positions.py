@@ -34,7 +34,7 @@ class _Rewriter:
                 case Let(variable, value) if self._lets[variable] == 1 and (
                     given := self._as_given(value)
                 ):
-                    twin = self._twins[variable] = Variable(variable.hint, Kind.WHOLE)
+                    twin = self._twins[variable] = Variable(variable.hint, Kind.INTEGER)
                     is_read = not isinstance(value, Apply)
                     result += Let(twin, given), Let(variable, AsReal(twin) if is_read else value)
                 case _:
@@ -51,9 +51,12 @@ class _Rewriter:
             case Guarded(ok, AsReal(Load(buffer) as load), Constant(0)) if buffer.is_as_given:
                 return Guarded(ok, load, ex.ZERO)
             case Apply(Op.ADD | Op.SUB, (a, b)):
-                for x, y in (self._as_given(a), _as_whole(b)), (_as_whole(a), self._as_given(b)):
+                for x, y in (self._as_given(a), _as_integer(b)), (
+                    _as_integer(a),
+                    self._as_given(b),
+                ):
                     if x and y:
-                        return Apply(value.op, (x, y), Kind.WHOLE)
+                        return Apply(value.op, (x, y), Kind.INTEGER)
         return None
 
     def _changed(self, value: Expression) -> Expression:
@@ -64,18 +67,18 @@ class _Rewriter:
             case Apply(Op.EQ, (Apply(Op.FLOOR, (x,)), y)) if x == y and (
                 given := self._as_given(x)
             ):
-                return ex.test(Op.EQ, Apply(Op.FLOOR, (given,), Kind.WHOLE), given)
-            case Apply(Op.EQ | Op.NE | Op.LT | Op.LE, (a, b)) if Kind.WHOLE in (a.kind, b.kind):
+                return ex.test(Op.EQ, Apply(Op.FLOOR, (given,), Kind.INTEGER), given)
+            case Apply(Op.EQ | Op.NE | Op.LT | Op.LE, (a, b)) if Kind.INTEGER in (a.kind, b.kind):
                 return ex.test(value.op, self._as_given(a) or a, self._as_given(b) or b)
         return value
 
 
-def _as_whole(value: Expression) -> Expression | None:
+def _as_integer(value: Expression) -> Expression | None:
     match value:
         case AsReal(Load(buffer)) if buffer.is_as_given:
             return None
-        case AsReal(operand) if operand.kind is Kind.WHOLE:
+        case AsReal(operand) if operand.kind is Kind.INTEGER:
             return operand
         case Constant(number) if abs(number) <= LARGEST_COUNT and number % 1 == 0:
-            return Constant(number, Kind.WHOLE)
+            return Constant(number, Kind.INTEGER)
     return None

@@ -8,7 +8,7 @@ from hilbertc.ir.hints import hint_for
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operations import Op, Reduction
-from hilbertc.kernel import abreast, choosing, fuel, fusing, tidying, walk
+from hilbertc.kernel import choosing, fusing, polling, tidying, vectorising, walk
 from hilbertc.kernel.expressions import Buffer, Variable
 from hilbertc.kernel.lowering import Lowering
 from hilbertc.kernel.positions import with_given_positions
@@ -23,11 +23,11 @@ from hilbertc.plan.unroll import Unrolling
 
 @dataclass(frozen=True)
 class Region:
-    """A kernel for one instance at a time and, if that could pay, one for several abreast."""
+    """A kernel for one instance at a time and, if that could pay, one for several in lanes."""
 
     single: Kernel
-    abreast: Kernel | None
-    plain: Code  # what both do, before any lanes or fuel
+    vectorised: Kernel | None
+    plain: Code  # what both do, before any lanes or polls
 
 
 def lower_region(
@@ -49,7 +49,7 @@ def lower_region(
         results = [(x, ends[x.attr.slot], None) for x in loop.variables if x.attr.slot in wanted]
     else:
         count = Binder.of(step.nodes[0]).count
-        names = (Variable(name, Kind.WHOLE) for name in ("begin", "end"))
+        names = (Variable(name, Kind.INTEGER) for name in ("begin", "end"))
         kernel = replace(kernel, parts=Parts(count, lowering.entries.entry(count), *names))
         greatest = lowering.each(step, kernel.parts)
         for node in (each for each in step.nodes if each.op != Op.EVERY):
@@ -66,9 +66,9 @@ def lower_region(
     single = _with_outputs(kernel, body, results, swapped, lowering)
     single = replace(single, body=choosing.with_lanes(single.body, outermost=bool(kernel.parts)))
     several = None
-    if isinstance(step, Repeat) and step.node.varies and abreast.can_run_abreast(body):
+    if isinstance(step, Repeat) and step.node.varies and vectorising.can_vectorise(body):
         apart = swapped | choosing.swept_buffers(body)
-        several = abreast.instances(_with_outputs(kernel, body, results, apart, lowering))
+        several = vectorising.instances(_with_outputs(kernel, body, results, apart, lowering))
         several = several if choosing.pays(several, single) else None
     return Region(_finished(single), several and _finished(several), body)
 
@@ -86,16 +86,16 @@ def _interface(
     for node in (each for each in given if not each.rank):
         hint = node.attr if node.op == Op.SIZE else hint_for(function, node)
         known[node] = variable = Variable(hint, node.kind)
-        if node in lengths or (node.kind is Kind.WHOLE and not node.varies):
+        if node in lengths or (node.kind is Kind.INTEGER and not node.varies):
             sizes[node] = variable
         else:
             inputs[node] = variable
     for node in (each for each in given if each.rank):
         buffer = lowering.tensors.buffer(hint_for(function, node), node.kind, node.shape)
         if node in as_given:
-            buffer = replace(buffer, kind=Kind.WHOLE, is_as_given=True)
+            buffer = replace(buffer, kind=Kind.INTEGER, is_as_given=True)
         if node.op == Op.SAMPLER:
-            lowering.samplers[node] = buffer, Variable(f"{buffer.hint}_row", Kind.WHOLE)
+            lowering.samplers[node] = buffer, Variable(f"{buffer.hint}_row", Kind.INTEGER)
         else:
             inputs[node], known[node] = buffer, Place(buffer)
     return Kernel("", sizes, inputs, lowering.samplers, (), ())
@@ -127,7 +127,7 @@ def _with_outputs(
 
 def _finished(kernel: Kernel) -> Kernel:
     body = fusing.flattened(tidying.without_unread(kernel.body, ()))
-    body = fuel.with_fuel(body, set(kernel.sizes.values()))
+    body = polling.with_polls(body, set(kernel.sizes.values()))
     kernel = replace(kernel, body=body)
     validate(kernel)
     return kernel

@@ -1,6 +1,6 @@
 """Copying to scratch each row that an iteration reads again and again.
 
-Where iterations run abreast, their own rows of a table lie far apart, and each lane must fetch its
+Where iterations run in lanes, their own rows of a table lie far apart, and each lane must fetch its
 entry. In scratch the lanes lie side by side, so that is done once.
 """
 

@@ -63,10 +63,10 @@ class If:
 class Order(Enum):
     """What the iterations of a `For` have to do with one another."""
 
-    TURNS = auto()  # each needs the last, and they may be any number
+    ITERATIONS = auto()  # each needs the last, and they may be any number
     SERIAL = auto()  # each needs the last, and they are no more than a tensor's entries
     INDEPENDENT = auto()  # they write different entries, and share only the loop's `totals`
-    ABREAST = auto()  # each does `step` independent ones at once
+    VECTORISED = auto()  # each does `step` independent ones at once
 
 
 @dataclass(frozen=True)
@@ -127,7 +127,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Burn:
+class Poll:
     """Count some operations as done. When enough are, look for an interruption."""
 
     cost: Expression
@@ -159,7 +159,7 @@ class Call:
     otherwise: Code = ()
 
 
-Statement = Let | Store | Fill | Swap | Declare | If | For | BreakIf | Fail | Trace | Burn | Call
+Statement = Let | Store | Fill | Swap | Declare | If | For | BreakIf | Fail | Trace | Poll | Call
 Code = tuple[Statement, ...]
 
 

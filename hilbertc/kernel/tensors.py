@@ -87,7 +87,7 @@ class Tensors:
                 self._argsort(target, node.args[0])
             case Op.STACK:
                 for position, item in enumerate(node.args[1:]):
-                    self.copy(target.row(Constant(position, Kind.WHOLE)), item)
+                    self.copy(target.row(Constant(position, Kind.INTEGER)), item)
             case _:
                 self.copy(target, node)
 
@@ -159,7 +159,7 @@ class Tensors:
         out, entries = self._out, self._entries
         (n,), columns = a.shape[:1], b.shape[1:] or (build.ONE,)
         work, x = (self.scratch("work", Kind.REAL, (*rows, n)) for rows in ((n,), columns))
-        pivots = self.scratch("pivots", Kind.WHOLE, (build.apply(Op.ADD, n, build.ONE),))
+        pivots = self.scratch("pivots", Kind.INTEGER, (build.apply(Op.ADD, n, build.ONE),))
 
         def transposed(at: Position) -> Position:
             return at[::-1] if at[1:] else (ex.ZERO, *at)
@@ -173,7 +173,7 @@ class Tensors:
             out.put(target, at, out.get(x, transposed(at)))
 
     def _argsort(self, target: Place, x: Node) -> None:
-        spare, size = self.scratch("spare", Kind.WHOLE, x.shape[-1:]), x.shape[-1]
+        spare, size = self.scratch("spare", Kind.INTEGER, x.shape[-1:]), x.shape[-1]
         buffers = (target.buffer, spare.buffer, self._whole(x))
         with self._entries.over(x.shape[:-1]) as row:
             self._out.add(Call(Routine.ARGSORT, buffers, row, ((size, self._entries.entry(size)),)))
@@ -191,7 +191,7 @@ class Tensors:
         # The sums have stopped at the first above the draw, but a negative weight could lower them.
         out, is_negative = self._out, Variable("is_negative", Kind.MASK)
         out.add(Let(is_negative, Constant(0, Kind.MASK)))
-        later = Variable("later", Kind.WHOLE)
+        later = Variable("later", Kind.INTEGER)
         with out.apart() as body:
             test = ex.test(Op.LT, self._entries.real(row, (later,)), _NOTHING)
             out.add(Let(is_negative, ex.test(Op.OR, is_negative, test)))
@@ -209,14 +209,14 @@ class Tensors:
             if stops:
                 out.add(BreakIf(ex.negation(is_passed)), Let(target, _sum(at[0], ex.ONE)))
             else:
-                out.add(Let(target, _sum(target, Apply(Op.NUMBER, (is_passed,), Kind.WHOLE))))
+                out.add(Let(target, _sum(target, Apply(Op.NUMBER, (is_passed,), Kind.INTEGER))))
 
     def _draw(self, target: Variable, search: Search, draw: Expression) -> None:
         entry, out = self._entries.entry, self._out
         sampler, base = self._samplers[search.table]
         row: Expression = base
         for size, index in zip(search.table.shape, search.indices, strict=False):
-            row = ex.whole(Op.ADD, ex.whole(Op.MUL, row, entry(size)), entry(index))
+            row = ex.integer(Op.ADD, ex.integer(Op.MUL, row, entry(size)), entry(index))
         if search.ok is build.TRUE:
             return out.add(Let(target, Draw(sampler, row, draw)))
         # A row of zeros is passed whole by any draw from 0 up.
@@ -240,6 +240,6 @@ def _is_never_negative(weights: Node) -> bool:
     def is_plainly_so(node: Node) -> bool:
         if node.constant is not None:
             return node.constant >= 0
-        return node.op in (Op.ABS, Op.EXP, Op.SQRT) or (node.kind is Kind.WHOLE and node.low >= 0)
+        return node.op in (Op.ABS, Op.EXP, Op.SQRT) or (node.kind is Kind.INTEGER and node.low >= 0)
 
     return all(inputs(x) or is_plainly_so(x) for x in walk.ordered([weights], inputs))

@@ -54,7 +54,7 @@ def _own_rules(statement: Statement, in_loop: bool) -> Iterator[tuple[bool, str]
     for access in (statement, *(part for value in values for part in parts_of(value))):
         if isinstance(access, Load | Store):
             yield len(access.at) in (1, len(access.buffer.shape)), "an entry has a full position"
-            yield all(each.kind is Kind.WHOLE for each in access.at), "positions are whole"
+            yield all(each.kind is Kind.INTEGER for each in access.at), "positions are integers"
             yield bool(access.where) or not any(map(has_lanes, access.at)), "lanes have a mask"
     match statement:
         case Let(variable, value):

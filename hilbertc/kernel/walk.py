@@ -14,7 +14,6 @@ from hilbertc.kernel.expressions import (
 )
 from hilbertc.kernel.statements import (
     BreakIf,
-    Burn,
     Call,
     Code,
     Declare,
@@ -24,6 +23,7 @@ from hilbertc.kernel.statements import (
     If,
     Let,
     Order,
+    Poll,
     Statement,
     Store,
     Swap,
@@ -77,7 +77,7 @@ def expressions_of(statement: Statement) -> list[Expression]:
             found = (statement.start, statement.stop)
         case Fail():
             found = (*statement.values, statement.where)
-        case Burn():
+        case Poll():
             found = (statement.cost,)
         case Call():
             found = statement.scalars
@@ -162,8 +162,8 @@ def with_values(statement: Statement, change: Callable[[Expression], Expression]
         case Fail():
             values, where = tuple(map(change, statement.values)), statement.where
             return replace(statement, values=values, where=where and change(where))
-        case Burn():
-            return Burn(change(statement.cost))
+        case Poll():
+            return Poll(change(statement.cost))
         case Call():
             return replace(statement, scalars=tuple(map(change, statement.scalars)))
     return statement

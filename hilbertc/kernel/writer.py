@@ -92,7 +92,7 @@ class Writer:
         self, count: Node, stop: Expression, order: Order, totals: Sequence[Total] = ()
     ) -> Iterator[Variable]:
         """Put what is written meanwhile in a loop over an axis."""
-        position = Variable("ijk"[self._depth % 3], Kind.WHOLE)
+        position = Variable("ijk"[self._depth % 3], Kind.INTEGER)
         self._depth += 1
         with self.apart() as body:
             yield position

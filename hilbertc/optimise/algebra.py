@@ -16,7 +16,7 @@ def broadcast_last(node: Node) -> Node | None:
     """f(broadcast x) = broadcast f(x), and an operand need not be spread over leading axes."""
 
     def bare(arg: Node) -> Node:
-        if arg.op != Op.BROADCAST or build.stretches(arg):
+        if arg.op != Op.BROADCAST or build.may_lengthen(arg):
             return arg
         trailing = arg.attr == tuple(range(arg.rank - len(arg.attr), arg.rank))
         return arg.args[0] if trailing else arg
@@ -36,8 +36,8 @@ def neutral_operand(node: Node) -> Node | None:
     """x · 1 = x / 1 = x¹ = x − 0 = x, and x + 0 = x where x cannot be −0."""
     a, b = node.args
     if node.op == Op.ADD:
-        whole = node.kind is Kind.WHOLE
-        return a if whole and b is ZERO else b if whole and a is ZERO else None
+        integer = node.kind is Kind.INTEGER
+        return a if integer and b is ZERO else b if integer and a is ZERO else None
     if b is (ZERO if node.op == Op.SUB else ONE):
         return a
     return b if node.op == Op.MUL and a is ONE else None
@@ -92,16 +92,16 @@ def _names_cells(mask: Node) -> bool:
 
 @RULES.on(Op.EQ, Op.NE)
 def shifted_one_hot(node: Node) -> Node | None:
-    """[k − i = 0] = [k = i], and [k + c = i] = [k = i − c] for whole c and i."""
+    """[k − i = 0] = [k = i], and [k + c = i] = [k = i − c] for integer c and i."""
     for ids, index in (node.args, node.args[::-1]):
         if ids.op not in (Op.ADD, Op.SUB) or ids.args[0].op != Op.IOTA or index.rank:
             continue
         k, c = ids.args
         if not c.rank and ids.op == Op.SUB and index is ZERO:
             return apply(node.op, k, c)
-        if not c.rank and ids.kind is Kind.WHOLE:
+        if not c.rank and ids.kind is Kind.INTEGER:
             back = apply(Op.SUB if ids.op == Op.ADD else Op.ADD, index, c)
-            if index.kind is not Kind.WHOLE:  # a tiny fraction must not be rounded away
+            if index.kind is not Kind.INTEGER:  # a tiny fraction must not be rounded away
                 back = apply(
                     Op.SELECT, apply(Op.EQ, apply(Op.FLOOR, index), index), back, const(-1)
                 )
@@ -122,8 +122,8 @@ def argmax_of_one_hot(node: Node) -> Node | None:
     (x,) = node.args
     if x.op != Op.NUMBER or not (index := hot_index(x.args[0])):
         return None
-    whole, ok = build.position(index, x.shape[-1])
-    return apply(Op.SELECT, ok, whole, ZERO)
+    integer, ok = build.position(index, x.shape[-1])
+    return apply(Op.SELECT, ok, integer, ZERO)
 
 
 @RULES.on(Op.SELECT)
@@ -159,7 +159,7 @@ def running_count(node: Node) -> Node | None:
 
 @RULES.on(Op.ADD, Op.SUB)
 def cancelled_shift(node: Node) -> Node | None:
-    """(i + a) − a = i for a whole tensor i."""
+    """(i + a) − a = i for an integer tensor i."""
     x, a = node.args
     undone = {x.op, node.op} == {Op.ADD, Op.SUB} and x.args[1] is a
-    return x.args[0] if undone and node.kind is Kind.WHOLE else None
+    return x.args[0] if undone and node.kind is Kind.INTEGER else None

@@ -1,8 +1,8 @@
 """Making once a check that a loop or an `every` would repeat unchanged.
 
 Only the first effects of a body can move out of it. A later one could not raise before they had
-had their turn, and a program must keep raising the same error. But a later copy of a check that
-has passed can go, wherever it stands.
+had their iteration, and a program must keep raising the same error. But a later copy of a check
+that has passed can go, wherever it stands.
 """
 
 from collections.abc import Iterable

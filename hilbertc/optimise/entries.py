@@ -36,7 +36,7 @@ def compute_entries(function: Function) -> Function | None:
         readers = list(dict.fromkeys(users[table]))
         reads = [x for x in readers if x.op == Op.GATHER and Gather.of(x).table is table]
         work = _entry_work(written)
-        if work <= 1:  # no dearer than the read itself
+        if work <= 1:  # no more expensive than the read itself
             rewrites |= {x: _computed for x in reads if not Gather.of(x).depth}
         if reads == readers and _is_spared(table, reads, work, around):
             rewrites |= dict.fromkeys(reads, _computed)
@@ -49,7 +49,7 @@ def can_move(binder: Binder) -> bool:
 
 
 def body_at(binder: Binder, position: Node, ok: Node = TRUE) -> Node:
-    """Return a body with a whole scalar for its index, which is in range where `ok` holds.
+    """Return a body with an integer scalar for its index, which is in range where `ok` holds.
 
     Elsewhere the result means nothing. But the body's bounds checks may have been proved away from
     the range of its index, so `ok` guards its reads, and empties its ragged reductions.

@@ -87,7 +87,7 @@ def read_of_read(node: Node) -> Node | None:
 
 @RULES.on(Op.GATHER)
 def read_of_broadcast(node: Node) -> Node | None:
-    """Reading a broadcast reads its source, at 0 along an axis that was stretched."""
+    """Reading a broadcast reads its source, at 0 along an axis that was broadcast."""
     table, _, indices = Gather.of(node)
     if table.op != Op.BROADCAST:
         return None
@@ -192,7 +192,7 @@ def guard_already_applied(node: Node) -> Node | None:
         return None
     read = Gather.of(gather)
     places = tuple(range(node.rank - mask.rank, node.rank))
-    if mask.op == Op.BROADCAST and not build.stretches(mask):
+    if mask.op == Op.BROADCAST and not build.may_lengthen(mask):
         mask, places = mask.args[0], tuple(places[place] for place in mask.attr)
     aligned = places == tuple(range(read.depth - mask.rank, read.depth))
     implied = set(build.conjuncts(mask)) <= set(build.conjuncts(read.ok))

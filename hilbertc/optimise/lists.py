@@ -55,7 +55,7 @@ def _listed(x: Node, depth: int) -> _Listed | None:
     if x.op == Op.SELECT:
         return _masked(x, depth)
     tensors = [arg for arg in x.args if arg.rank]
-    is_spread = x.op == Op.BROADCAST and not build.stretches(x)
+    is_spread = x.op == Op.BROADCAST and not build.may_lengthen(x)
     if len(tensors) != 1 or not (is_spread or x.op in _SCALINGS):
         return None
     if not (inner := _listed(tensors[0], depth - 1)):

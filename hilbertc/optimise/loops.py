@@ -8,7 +8,7 @@ from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.gathers import read_of_write
-from hilbertc.optimise.narrowing import carry_positions, carry_whole_numbers
+from hilbertc.optimise.narrowing import carry_integers, carry_positions
 from hilbertc.optimise.onehots import hot_index
 from hilbertc.optimise.rules import Family
 from hilbertc.optimise.sets import carry_sets
@@ -32,13 +32,13 @@ def exit_before_update(node: Node) -> Node | None:
     for read in walk.ordered(tests, lambda x: x.args if loop.id in x.loops else ()):
         is_fresh = read.op == Op.GATHER and max(Gather.of(read).table.loops, default=-1) == loop.id
         if is_fresh and (entries := read_of_write(read)):
-            return build.loop(walk.within_turn(loop, {read: entries})[0])
+            return build.loop(walk.within_iteration(loop, {read: entries})[0])
     return None
 
 
 @RULES.on(Op.RESULT)
-def loop_of_no_turns(node: Node) -> Node | None:
-    """A loop that makes no turn leaves its first values."""
+def loop_of_no_iterations(node: Node) -> Node | None:
+    """A loop that makes no iteration leaves its first values."""
     loop = Loop.of(node.args[0])
     return loop.firsts[loop.position(node.attr)] if loop.is_idle else None
 
@@ -69,7 +69,7 @@ def _carry_indices(function: Function) -> Function | None:
                 firsts[at], nexts[at], found = first, following, True
                 mapping[variable] = one_hot(variable.shape[0], variables[at])
         loop = replace(loop, variables=tuple(variables), firsts=tuple(firsts), nexts=tuple(nexts))
-        return build.loop(walk.within_turn(loop, mapping)[0])
+        return build.loop(walk.within_iteration(loop, mapping)[0])
 
     sizes: dict[Node, Node] = {}
     changed = walk.transformed(function.roots, change)
@@ -121,6 +121,6 @@ PASSES = {
     "one hot carried as index": _carry_indices,
     "set carried as numbers": carry_sets,
     "unused carried value": _drop_unused,
-    "carried value kept whole": carry_whole_numbers,
+    "carried value kept whole": carry_integers,
     "index carried as an integer": carry_positions,
 }

@@ -9,13 +9,13 @@ from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Carried, Function, Kind, Loo
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import Op
 
-# A value that starts within ±_START and grows by _GROWTH a turn stays within ±_LIMIT for as many
-# turns as a loop can make.
+# A value that starts within ±_START and grows by _GROWTH an iteration stays within ±_LIMIT for as
+# many iterations as a loop can make.
 _START, _GROWTH, _LIMIT = LARGEST_COUNT, 3, EXACT // 2
 
 
-def carry_whole_numbers(function: Function) -> Function | None:
-    """A carried scalar that starts whole, stays whole and cannot grow large is an integer."""
+def carry_integers(function: Function) -> Function | None:
+    """A carried scalar that always holds an integer, and cannot grow large, is of that kind."""
     found = False
 
     def change(node: Node, args: list[Node]) -> Node:
@@ -37,16 +37,16 @@ def carry_whole_numbers(function: Function) -> Function | None:
 def _narrowed(loop: Loop, limits: dict[Node, int]) -> tuple[Loop, dict[Node, Node]]:
     mapping = {
         variable: build.apply(
-            Op.CARRIED, attr=Carried(loop.id, variable.attr.slot, Kind.WHOLE, limit)
+            Op.CARRIED, attr=Carried(loop.id, variable.attr.slot, Kind.INTEGER, limit)
         )
         for variable, limit in limits.items()
     }
     variables = tuple(mapping.get(variable, variable) for variable in loop.variables)
-    return walk.within_turn(replace(loop, variables=variables), mapping)
+    return walk.within_iteration(replace(loop, variables=variables), mapping)
 
 
 def _magnitude(node: Node) -> int:
-    return max(-node.low, node.high) if node.kind is Kind.WHOLE else 2 * EXACT
+    return max(-node.low, node.high) if node.kind is Kind.INTEGER else 2 * EXACT
 
 
 def _limits(loop: Loop) -> dict[Node, int]:
@@ -75,7 +75,7 @@ def _limits(loop: Loop) -> dict[Node, int]:
 
 
 def _made_real_by(reals: set[Node], loop: Loop) -> set[Node]:
-    """Return all that is real because some carried values are, in this turn or a later one."""
+    """Return all that is real because some carried values are, in this iteration or a later one."""
     following = dict(zip(loop.variables, loop.nexts, strict=True))
 
     def sources(node: Node) -> Sequence[Node]:
@@ -93,14 +93,16 @@ def _made_real_by(reals: set[Node], loop: Loop) -> set[Node]:
 
 
 def carry_positions(function: Function) -> Function | None:
-    """A real that is read only as an index can be carried as an integer, and whether it is whole.
+    """A real that is read only as an index can be carried as an integer, and a mask.
 
-    That spares converting it again, if the turn has already converted what it comes from.
+    That spares converting it again, if the iteration has already converted what it comes from.
     """
     nodes = walk.ordered(function.roots)
     readers: dict[Node, set[Node]] = {}
     for node in nodes:
-        for arg in node.args if node.op != Op.LOOP else Loop.of(node).turn + Loop.of(node).firsts:
+        for arg in (
+            node.args if node.op != Op.LOOP else Loop.of(node).iteration + Loop.of(node).firsts
+        ):
             readers.setdefault(arg, set()).add(node)
     for node in nodes:
         if node.op != Op.LOOP:
@@ -112,12 +114,12 @@ def carry_positions(function: Function) -> Function | None:
                 continue
             choices = walk.ordered([loop.nexts[at]], _arms)
             fresh = [x for x in choices if x.op != Op.SELECT and loop.id in x.loops]
-            is_cheap = all(x.kind is Kind.WHOLE or _converted(x)[0] in readers for x in fresh)
+            is_cheap = all(x.kind is Kind.INTEGER or _converted(x)[0] in readers for x in fresh)
             if is_cheap and readers.get(variable) == set(_converted(variable)):
                 new, inside = _with_position(loop, at, choices)
                 names = function.names | walk.renamed(function.names, inside)
                 stem = function.names.get(variable, "index")
-                names |= zip(new.variables[at:], (f"{stem}_at", f"{stem}_is_whole"), strict=False)
+                names |= zip(new.variables[at:], (f"{stem}_at", f"{stem}_is_integer"), strict=False)
                 changed = walk.substituted(function.roots, {node: build.loop(new)})
                 kept = {each: each for each in names}
                 return walk.updated(replace(function, names=names), kept | changed)
@@ -129,8 +131,8 @@ def _arms(node: Node) -> Sequence[Node]:
 
 
 def _converted(x: Node) -> tuple[Node, Node]:
-    whole = build.apply(Op.TRUNC, x)
-    return whole, build.apply(Op.EQ, whole, x)
+    integer = build.apply(Op.TRUNC, x)
+    return integer, build.apply(Op.EQ, integer, x)
 
 
 def _with_position(loop: Loop, at: int, choices: list[Node]) -> tuple[Loop, dict[Node, Node]]:
@@ -141,7 +143,7 @@ def _with_position(loop: Loop, at: int, choices: list[Node]) -> tuple[Loop, dict
             arms = zip(converted[node.args[1]], converted[node.args[2]], strict=True)
             converted[node] = tuple(build.apply(Op.SELECT, node.args[0], *pair) for pair in arms)
     slot = loop.variables[at].attr.slot
-    labels = Carried(loop.id, slot, Kind.WHOLE, 2**63), Carried(loop.id, -1 - slot, Kind.MASK)
+    labels = Carried(loop.id, slot, Kind.INTEGER, 2**63), Carried(loop.id, -1 - slot, Kind.MASK)
     pair = tuple(build.apply(Op.CARRIED, attr=label) for label in labels)
     new = replace(
         loop,
@@ -149,4 +151,4 @@ def _with_position(loop: Loop, at: int, choices: list[Node]) -> tuple[Loop, dict
         firsts=loop.firsts[:at] + _converted(loop.firsts[at]) + loop.firsts[at + 1 :],
         nexts=loop.nexts[:at] + converted[loop.nexts[at]] + loop.nexts[at + 1 :],
     )
-    return walk.within_turn(new, dict(zip(_converted(loop.variables[at]), pair, strict=True)))
+    return walk.within_iteration(new, dict(zip(_converted(loop.variables[at]), pair, strict=True)))

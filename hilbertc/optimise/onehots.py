@@ -26,7 +26,7 @@ def hot_index(mask: Node) -> Node | None:
     for ids, index in (mask.args, mask.args[::-1]):
         if ids.op == Op.IOTA and not index.rank:
             return index
-        spread = index.op == Op.BROADCAST and index.attr == (0,) and not build.stretches(index)
+        spread = index.op == Op.BROADCAST and index.attr == (0,) and not build.may_lengthen(index)
         if ids.op == Op.IOTA and index.rank == 2 and spread:
             return index.args[0]
     return None
@@ -43,7 +43,7 @@ def factors(mask: Node, axes: Sequence[Axis]) -> list[tuple[Node, tuple[Axis, ..
         seen.add(item)
         if node.op == Op.AND:
             work += [(arg, own[len(own) - arg.rank :]) for arg in node.args[::-1]]
-        elif node.op == Op.BROADCAST and not build.stretches(node):
+        elif node.op == Op.BROADCAST and not build.may_lengthen(node):
             work.append((node.args[0], tuple(own[place] for place in node.attr)))
         else:
             found[item] = None

@@ -1,4 +1,4 @@
-"""Rewrites that follow from a value being whole and from its range."""
+"""Rewrites that follow from a value being an integer and from its range."""
 
 from hilbertc.ir import build
 from hilbertc.ir.bounds import at_most
@@ -25,12 +25,12 @@ def index_in_range(node: Node) -> Node | None:
 
 @RULES.on(Op.EQ, Op.NE, Op.LT, Op.LE)
 def known_comparison(node: Node) -> Node | None:
-    """A comparison of whole values that their ranges decide."""
+    """A comparison of integer values that their ranges decide."""
     a, b = node.args
     if node.op in (Op.LT, Op.LE):
         gap = 1 if node.op == Op.LT else 0
         return TRUE if at_most(a, b, gap) else FALSE if at_most(b, a, 1 - gap) else None
-    if a is b and a.kind is Kind.WHOLE:
+    if a is b and a.kind is Kind.INTEGER:
         return build.truth(node.op == Op.EQ)
     return build.truth(node.op == Op.NE) if at_most(a, b, 1) or at_most(b, a, 1) else None
 
@@ -45,11 +45,11 @@ def known_extreme(node: Node) -> Node | None:
 
 
 @RULES.on(Op.FLOOR, Op.CEIL, Op.ROUND, Op.NATURAL)
-def already_whole(node: Node) -> Node | None:
-    """Rounding a whole value, or making a count of one that is a count, changes nothing."""
+def already_integer(node: Node) -> Node | None:
+    """Rounding an integer value, or making a count of one that is a count, changes nothing."""
     (x,) = node.args
     if node.op != Op.NATURAL:
-        return x if x.kind is Kind.WHOLE else None
+        return x if x.kind is Kind.INTEGER else None
     return x if at_most(ZERO, x) and x.high <= LARGEST_COUNT else None
 
 
@@ -60,8 +60,8 @@ def index_from_draw(node: Node) -> Node | None:
 
 
 @RULES.on(Op.EQ, Op.LE)
-def draw_is_whole(node: Node) -> Node | None:
-    """Such a value needs no test that it is whole, nor that it is in a range that holds it."""
+def draw_is_integer(node: Node) -> Node | None:
+    """Such a value needs no test that it is an integer, nor that it is in a range that holds it."""
     a, b = map(_as_integer, node.args)
     if not a or not b or (a, b) == node.args:
         return None
@@ -82,14 +82,14 @@ def _as_integer(x: Node, depth: int = _DEEPEST_INTEGER) -> Node | None:
             return None
         args.append(integer)
     result = apply(x.op, *args)
-    return result if result.kind is Kind.WHOLE else None
+    return result if result.kind is Kind.INTEGER else None
 
 
 @RULES.on(Op.FLOOR)
-def whole_division(node: Node) -> Node | None:
+def integer_division(node: Node) -> Node | None:
     """floor(i / n) is a division of integers, where rounding cannot carry i / n to the next."""
     if node.args[0].op != Op.DIV:
         return None
     i, n = node.args[0].args
-    exact = i.kind is n.kind is Kind.WHOLE and n.low > 0 and max(-i.low, i.high) < EXACT
+    exact = i.kind is n.kind is Kind.INTEGER and n.low > 0 and max(-i.low, i.high) < EXACT
     return apply(Op.QUOTIENT, i, n) if exact else None

@@ -44,7 +44,7 @@ def with_kind(new: Node, old: Node) -> Node:
     if old.kind is Kind.MASK:
         return build.mask(new)
     new = build.number(new)
-    return build.apply(Op.TRUNC, new) if old.kind is Kind.WHOLE else new
+    return build.apply(Op.TRUNC, new) if old.kind is Kind.INTEGER else new
 
 
 def in_place_of(new: Node, old: Node) -> Node:

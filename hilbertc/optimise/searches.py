@@ -1,4 +1,4 @@
-"""Rewrites that turn counting running sums into a search."""
+"""Rewrites that iteration counting running sums into a search."""
 
 from hilbertc.ir import build
 from hilbertc.ir.build import TRUE, apply

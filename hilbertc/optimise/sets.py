@@ -1,4 +1,4 @@
-"""Carrying a mask that gains or loses a cell each turn as numbers, which can change in place."""
+"""Carrying a mask that gains or loses one cell at a time as numbers, which change in place."""
 
 from dataclasses import replace
 
@@ -40,7 +40,7 @@ def _as_numbers(loop: Loop, at: int) -> Loop | None:
     variables, firsts, nexts = map(list, (loop.variables, loop.firsts, loop.nexts))
     variables[at], firsts[at], nexts[at] = numbers, build.number(firsts[at]), following
     loop = replace(loop, variables=tuple(variables), firsts=tuple(firsts), nexts=tuple(nexts))
-    return walk.within_turn(loop, {old: build.mask(numbers)})[0]
+    return walk.within_iteration(loop, {old: build.mask(numbers)})[0]
 
 
 def _redone(mask: Node, old: Node, numbers: Node, most: int) -> Node | None:

@@ -37,7 +37,7 @@ class ArrayPolicy:
     def is_free(self, node: Node) -> bool:
         if node.linear is None or not all(arg.op in _PLAIN_NUMBERS for arg in node.args):
             return node.op == Op.CONST
-        # A shifted index is left for its reader to spell, which may then take a slice.
+        # A shifted index is left for its reader to printed, which may then take a slice.
         return len(node.linear[0]) == 1 or bool(node.indices)
 
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
@@ -73,7 +73,7 @@ class ArrayPolicy:
     def fuses_binders(self) -> bool:
         return False
 
-    def turn_policy(self, owner: Node) -> Policy:
+    def iteration_policy(self, owner: Node) -> Policy:
         is_hosted = owner.op == Op.LOOP and Loop.of(owner).id in self.hosted
         return self if is_hosted else self.inner or self
 
@@ -97,6 +97,6 @@ def _is_body_of(owner: Node, node: Node) -> bool:
 
 
 def _is_worth_keeping(node: Node, user: Node) -> bool:
-    """Return whether a value in a binder is the same in each turn of a loop, and its user not."""
+    """Return whether a value in a binder stays the same through a loop, and its user does not."""
     is_shift = node.linear is not None and any(arg.op == Op.INDEX for arg in node.args)
     return bool(node.indices) and not user.loops <= node.loops and not is_shift

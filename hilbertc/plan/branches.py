@@ -131,7 +131,7 @@ def riders(nodes: Sequence[Node], here: Sequence[Node], inputs: Inputs) -> list[
 
     def rides(node: Node, other: Node) -> bool:
         own, theirs = (set(Binder.of(each).dependants()) for each in (node, other))
-        # One more reduction of the same terms is no dearer than a step.
+        # One more reduction of the same terms is no more expensive than a step.
         steps = [x for x in own - theirs if not (x.op in _REDUCTIONS and x.args[-1] in theirs)]
         is_cheap = work_of(steps) < len(own & theirs) - 1
         return is_cheap and other not in walk.ordered([node], inputs)

@@ -1,8 +1,8 @@
 """Deciding which loops of the Numba target stay in Python, with kernels inside them.
 
 A kernel runs one instance on one thread, and must be compiled whole before it starts. So a loop
-whose turns are large is better left in Python: each comprehension in it then has every core, and
-only the parts that are reached get compiled.
+whose iterations are large is better left in Python: each comprehension in it then has every core,
+and only the parts that are reached get compiled.
 """
 
 from collections import Counter
@@ -22,7 +22,7 @@ _ARRAY_OPERATIONS = frozenset({*ENTRYWISE, Op.EINSUM, Op.GATHER})
 
 
 def always_hosted(roots: Sequence[Node]) -> frozenset[int]:
-    """Return the loops that do much in each turn until some test holds. Their turns are few."""
+    """Return the loops that run a few large iterations, until some test holds."""
     loops = [node for node in walk.ordered(roots) if node.op == Op.LOOP and not node.indices]
     hosted: set[int] = set()
     for node in reversed(loops):  # outer loops come first
@@ -33,27 +33,27 @@ def always_hosted(roots: Sequence[Node]) -> frozenset[int]:
 
 
 def _does_much(loop: Loop) -> bool:
-    """Return whether a turn solves a linear system, or runs several iterations over tables."""
-    turn = _turn_of(loop)
-    inner = [Loop.of(each) for each in turn if each.op == Op.LOOP and not each.indices]
+    """Return whether an iteration solves a linear system, or runs several loops over tables."""
+    iteration = _iteration_of(loop)
+    inner = [Loop.of(each) for each in iteration if each.op == Op.LOOP and not each.indices]
     sweeps = [each for each in inner if each.go is not build.TRUE and shareable_work(each)]
-    return len(sweeps) > 1 or any(each.op == Op.SOLVE for each in turn)
+    return len(sweeps) > 1 or any(each.op == Op.SOLVE for each in iteration)
 
 
 def shareable_work(loop: Loop) -> Counter[tuple[Node, ...]]:
-    """Return the operations in a turn that threads could share, as Σ factor · Π counts."""
+    """Return the operations in an iteration that threads could share, as Σ factor · Π counts."""
     work: Counter[tuple[Node, ...]] = Counter()
-    for node in _turn_of(loop):
+    for node in _iteration_of(loop):
         if node.op in BINDERS and not node.indices and not Binder.of(node).count.loops:
             work += _work_of(Binder.of(node))
     return Counter({counts: n for counts, n in work.items() if any(map(_may_be_large, counts))})
 
 
 def array_work(loop: Loop) -> Counter[tuple[Node, ...]]:
-    """Return the operations in a turn that Python would leave to NumPy, at a pass for each."""
+    """Return the operations of an iteration that would each be a pass of NumPy."""
     return Counter(
         PRIMITIVES[node.op].cost(node)
-        for node in _turn_of(loop)
+        for node in _iteration_of(loop)
         if max(node.loops) == loop.id and not node.indices
         if node.op in _ARRAY_OPERATIONS and not product_of(node)
     )
@@ -63,12 +63,12 @@ def _may_be_large(count: Node) -> bool:
     return count.constant is None or count.constant > 1000
 
 
-def _turn_of(loop: Loop) -> list[Node]:
+def _iteration_of(loop: Loop) -> list[Node]:
     def is_inside(node: Node) -> bool:
         return max(node.loops, default=-1) >= loop.id
 
     return list(
-        filter(is_inside, walk.ordered(loop.turn, lambda x: x.args if is_inside(x) else ()))
+        filter(is_inside, walk.ordered(loop.iteration, lambda x: x.args if is_inside(x) else ()))
     )
 
 

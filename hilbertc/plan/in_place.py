@@ -3,7 +3,7 @@
 A tensor's next value may be the same table with some entries changed: by a scatter, by an inner
 loop or in one arm of an `if`. It may also be another carried tensor, as when two buffers change
 places. If following such steps back leads round to the tensor itself, and something on the way
-changes entries, then one copy before the loop saves a copy in every turn.
+changes entries, then one copy before the loop saves a copy in every iteration.
 """
 
 from collections.abc import Callable, Sequence

@@ -32,7 +32,7 @@ def invariants(owner: Node, policy: Policy, with_start: bool = False) -> list[No
     def inputs(node: Node) -> list[Node]:
         if not is_inside(node):
             return list(node.shape)
-        if node.op in OWNERS and policy.turn_policy(node) is not policy:
+        if node.op in OWNERS and policy.iteration_policy(node) is not policy:
             return [*owner_inputs(node, policy), *node.shape]
         if node.op in OWNERS:
             return [*invariants(node, policy, with_start=True), *node.shape]
@@ -45,10 +45,10 @@ def invariants(owner: Node, policy: Policy, with_start: bool = False) -> list[No
 
 def owner_inputs(owner: Node, policy: Policy) -> list[Node]:
     """Return what must be computed before a loop or a binder that stands under `policy`."""
-    inner = policy.turn_policy(owner)
+    inner = policy.iteration_policy(owner)
     if inner is policy:
         live, count, *firsts = start_of(owner)
         return [*build.conjuncts(live), count, *invariants(owner, inner), *firsts]
-    # A kernel spells out its own start, and its launcher prepares its samplers.
+    # A kernel prints its own start, and its launcher prepares its samplers.
     read = invariants(owner, inner, with_start=True)
     return [node.args[0] if node.op == Op.SAMPLER else node for node in read]

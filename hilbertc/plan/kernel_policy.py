@@ -20,7 +20,7 @@ from hilbertc.plan.streams import streamed
 _EXPRESSIONS = frozenset({*ENTRYWISE, Op.GATHER, Op.BROADCAST, Op.IOTA, Op.SAMPLER})
 _LOOPS = frozenset({Op.BUILD, Op.EINSUM, Op.MOST, Op.LEAST, Op.ARGMAX, Op.COUNT})
 _DEEPEST_TERM = 6
-_DEAR = 8  # the weight from which an operation is not worth doing twice
+_EXPENSIVE = 8  # the cost from which an operation is not worth doing twice
 
 
 class KernelPolicy:
@@ -51,7 +51,7 @@ class KernelPolicy:
         if not node.rank:
             is_repeated = len(users) > 1 or (users[0].rank and users[0].op != Op.BUILD)
             is_named = node in self._names and depth > 1
-            is_slow = node.op == Op.GATHER or _is_dear(node)
+            is_slow = node.op == Op.GATHER or _is_expensive(node)
             return bool(is_repeated) or users[0].op == Op.SEARCH or is_named or is_slow
         if any(_needs_whole(user, node) for user in users):
             return True
@@ -61,7 +61,7 @@ class KernelPolicy:
             return False
         is_of_positions = all(x.op == Op.IOTA or not x.rank for x in node.args)
         if node.op in ENTRYWISE and depth <= 2 and is_of_positions:
-            return _is_dear(node)
+            return _is_expensive(node)
         return len(users) > 1 or _reads_often(users[0], node)
 
     def is_branch(self, select: Node) -> bool:
@@ -97,7 +97,7 @@ class KernelPolicy:
     def fuses_binders(self) -> bool:
         return True
 
-    def turn_policy(self, owner: Node) -> Policy:
+    def iteration_policy(self, owner: Node) -> Policy:
         return self
 
 
@@ -117,8 +117,8 @@ def _sharing_a_pass(nodes: Sequence[Node]) -> set[Node]:
     return found | {node for node in extremes if operands[node.args[0]] > 1}
 
 
-def _is_dear(node: Node) -> bool:
-    return node.op in ENTRYWISE and ENTRYWISE[node.op].weight >= _DEAR
+def _is_expensive(node: Node) -> bool:
+    return node.op in ENTRYWISE and ENTRYWISE[node.op].cost >= _EXPENSIVE
 
 
 def _is_hoisted_from(user: Node, node: Node) -> bool:

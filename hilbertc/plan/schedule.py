@@ -108,7 +108,7 @@ class _Scheduler:
         block = self._in_order([node for node in here if node in self._steps])
         for step in block:
             if isinstance(step, Each):
-                policy = self._policy.turn_policy(step.nodes[0])
+                policy = self._policy.iteration_policy(step.nodes[0])
                 step.body = schedule_body(step.nodes, policy, self._depth + 1)
             elif isinstance(step, Branch) and step.donors:
                 lent = [x for select, x in step.donors.items() if x in self._lent(step, select)]
@@ -152,7 +152,7 @@ class _Scheduler:
         return not self._policy.is_free(node) and self._policy.is_stored(node, users, depth)
 
     def _repeat(self, node: Node) -> Repeat:
-        loop, policy = Loop.of(node), self._policy.turn_policy(node)
+        loop, policy = Loop.of(node), self._policy.iteration_policy(node)
         known = set(invariants(node, policy))
         early, late = [*loop.early_effects, loop.go], [*loop.effects, *loop.nexts]
 
@@ -162,7 +162,8 @@ class _Scheduler:
             return owner_inputs(each, policy) if each.op in OWNERS else live_inputs(each)
 
         tested = set(walk.ordered(early, inputs))
-        # What the rest of the turn reads from the test must outlive it, so it is a root there too.
+        # What the rest of the iteration reads from the test must outlive it, so it is a root there
+        # too.
         read = walk.ordered(late, lambda x: () if x in tested else inputs(x))
         kept = [x for x in read if x in tested and x.rank and x not in known and x.op not in LEAVES]
         test = schedule([*early, *kept], policy, known, (), self._depth + 1)
@@ -198,7 +199,7 @@ class _Scheduler:
         if isinstance(step, Each):
             return []
         if isinstance(step, Repeat):
-            loop, policy = Loop.of(step.node), self._policy.turn_policy(step.node)
+            loop, policy = Loop.of(step.node), self._policy.iteration_policy(step.node)
             others = self._reads(invariants(step.node, policy))
             return [
                 (step.node, first)

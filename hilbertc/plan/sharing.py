@@ -1,4 +1,4 @@
-"""Storing a dear term that two passes over one range would each work out.
+"""Storing an expensive term that two passes over one range would each work out.
 
 In `[exp(u[j]) / sum(exp(u[l]) for l < J) for j < J]` the sum must end before the first quotient, so
 the two cannot share a loop. Both read `[exp(u[j]) for j < J]` instead.
@@ -32,7 +32,7 @@ def share_terms(function: Function) -> Function | None:
             continue
         readers: dict[Node, dict[Node, Node]] = {}  # for a table, each pass's term
         for node in passes:
-            for term in _dear_terms(Binder.of(node)):
+            for term in _expensive_terms(Binder.of(node)):
                 readers.setdefault(lowest_table(Binder.of(node).index, term), {})[node] = term
         for terms in readers.values():
             if not _can_share_a_loop(list(terms)):
@@ -41,8 +41,8 @@ def share_terms(function: Function) -> Function | None:
     return rewritten(function, rewrites)
 
 
-def _dear_terms(binder: Binder) -> list[Node]:
-    """Return the dear scalars that a body works out once for every value of its index."""
+def _expensive_terms(binder: Binder) -> list[Node]:
+    """Return the expensive scalars that a body works out once for every value of its index."""
 
     def always_needed(node: Node) -> Sequence[Node]:
         if max(node.indices, default=-1) != binder.level:
@@ -51,12 +51,12 @@ def _dear_terms(binder: Binder) -> list[Node]:
 
     if not can_move(binder):
         return []
-    dear: set[Node] = set()
+    expensive: set[Node] = set()
     for node in binder.dependants():
-        if work_of([node]) >= TRANSCENDENTAL or not dear.isdisjoint(node.args):
-            dear.add(node)
+        if work_of([node]) >= TRANSCENDENTAL or not expensive.isdisjoint(node.args):
+            expensive.add(node)
     reached = walk.ordered(binder.body, always_needed)
-    terms = [x for x in reached if x in dear and not x.rank and max(x.indices) == binder.level]
+    terms = [x for x in reached if x in expensive and not x.rank and max(x.indices) == binder.level]
     return terms[:_MOST_TERMS]
 
 

@@ -57,7 +57,7 @@ Block = list[Step]
 
 class Policy(Protocol):
     def inputs(self, node: Node) -> list[Node]:
-        """What must be known to spell a node: `live_inputs`, unless it has a short cut."""
+        """What must be known to print a node: `live_inputs`, unless it has a short cut."""
 
     def is_free(self, node: Node) -> bool:
         """Whether a node is spelt out wherever it is used, and never stored."""
@@ -80,7 +80,7 @@ class Policy(Protocol):
     def fuses_binders(self) -> bool:
         """Whether a binder may be left unstored, to be worked out where its entries are read."""
 
-    def turn_policy(self, owner: Node) -> "Policy":
+    def iteration_policy(self, owner: Node) -> "Policy":
         """The policy for the inside of a loop or a binder. Another one makes it a kernel."""
 
 

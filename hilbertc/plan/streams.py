@@ -1,4 +1,4 @@
-"""Finding the vectors that a kernel can work out entry by entry, as its turns reach them."""
+"""Finding the vectors that a kernel can work out entry by entry, as its iterations reach them."""
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
@@ -9,7 +9,7 @@ _MOST_OPERATIONS = 8
 
 
 def streamed(function: Function) -> set[Node]:
-    """Return cheap arithmetic that only an outermost loop reads, at a new position each turn.
+    """Return cheap arithmetic that only an outermost loop reads, at a new position each iteration.
 
     Making such a vector beforehand would take passes over memory, and on one thread.
     """
@@ -19,7 +19,9 @@ def streamed(function: Function) -> set[Node]:
         if read.op != Op.GATHER or read.rank or read.args[0].loops or read.args[0].rank != 1:
             continue
         index = read.args[2]
-        moving = [x for x in build.linear(index)[0] if x.loops] if index.kind is Kind.WHOLE else []
+        moving = (
+            [x for x in build.linear(index)[0] if x.loops] if index.kind is Kind.INTEGER else []
+        )
         if len(moving) != 1 or moving[0] not in outermost or read.loops != moving[0].loops:
             continue
         own: list[Node] = []

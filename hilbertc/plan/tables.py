@@ -2,14 +2,14 @@
 
 Hoisting takes a term out of the *innermost* loops and indices that it does not read. In
 
-    [most(u(i, j, k) + dear(j, k) for k < N) for i < N, j < Y]
+    [most(u(i, j, k) + expensive(j, k) for k < N) for i < N, j < Y]
 
-that leaves `dear(j, k)` to be computed again for each i. So it becomes a table over j and k, which
-reads no index and is hoisted in its turn. Nodes are total, so it does not matter that the table may
-hold entries that a branch would have passed over.
+that leaves `expensive(j, k)` to be computed again for each i. So it becomes a table over j and k,
+which reads no index and is hoisted in its iteration. Nodes are total, so it does not matter that
+the table may hold entries that a branch would have passed over.
 
 Whether a table fits the budget may be known only at run time. It then has no rows if it does not,
-and a read is `if fits then table[j, k] else dear(j, k)`.
+and a read is `if fits then table[j, k] else expensive(j, k)`.
 """
 
 import math
@@ -41,7 +41,7 @@ class _Pass:
 
     indices: Indices  # from the outermost
     lengths: tuple[Node, ...]
-    is_dear: bool  # whether a read is quicker even from beyond the cache
+    is_expensive: bool  # whether a read is quicker even from beyond the cache
 
 
 def tabulate(function: Function) -> Function | None:
@@ -109,7 +109,7 @@ class _Tabulator:
         return changed[owner]
 
     def _repeated(self, owner: Node) -> dict[_Pass, list[Node]]:
-        """Return the largest dear terms that read indices inside an owner, but not its own."""
+        """Return the largest expensive terms that read indices inside an owner, but not its own."""
         bound: set[Node] = set()
         found: dict[_Pass, list[Node]] = {}
 
@@ -207,9 +207,9 @@ class _Tabulator:
         shapes = [pass_.lengths + term.shape for term in terms]
         if all(is_covered(shape, self._held) for shape in shapes):
             return TRUE
-        limit = build.const(BUDGET if pass_.is_dear else CACHED_ENTRIES)
+        limit = build.const(BUDGET if pass_.is_expensive else CACHED_ENTRIES)
         given = [x.node.shape for x in self._function.parameters if x.node.rank]
-        if pass_.is_dear and given:
+        if pass_.is_expensive and given:
             limit = apply(Op.MAX, limit, _total(given))
         return apply(Op.LE, _total(shapes), limit)
 

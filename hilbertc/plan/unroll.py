@@ -31,7 +31,7 @@ def unroll(function: Function, options: Options, pinned: Collection[Span]) -> di
     """Plan each innermost loop. Those that stand at `pinned` owe their count to `--shape`."""
     plans, operations = {}, 0
     for loop in _loops(function):
-        body = [node for node in walk.ordered(loop.turn) if loop.id in node.loops]
+        body = [node for node in walk.ordered(loop.iteration) if loop.id in node.loops]
         if any(node.op == Op.LOOP for node in body):
             continue
         span = function.loop_spans[loop.id]

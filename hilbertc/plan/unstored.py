@@ -117,7 +117,7 @@ class Unstored:
 
 
 def _source_positions(broadcast: Node, at: Positions) -> Positions:
-    """Return where a broadcast's source holds an entry: at 0 along an axis that was stretched."""
+    """Return where a broadcast's source holds an entry: at 0 along an axis that was broadcast."""
     own: Shape = broadcast.args[0].shape
     return tuple(
         (

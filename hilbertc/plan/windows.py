@@ -26,7 +26,7 @@ def window_of(node: Node) -> Window | None:
     if not in_range.issuperset(build.conjuncts(ok)):
         return None
     start = _start(index)
-    if start is None or start.kind is not Kind.WHOLE:
+    if start is None or start.kind is not Kind.INTEGER:
         return None
     # No size differs between instances, so neither does anything that a size depends on.
     return Window(table, start, count) if start.varies <= size.varies | count.varies else None

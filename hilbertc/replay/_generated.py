@@ -136,7 +136,7 @@ def bounds(
     cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
     added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
-    value3 = done_count + _cast(added, np.int64)
+    value3 = _cast(added, np.int64) + done_count
     new = _where(added, cut_row, T)
     entries = _window(flagged - new, 0, value3, 1) + new
     stops = np.maximum(_window(flagged, -1, value3, 1), np.minimum(entries, new))
@@ -233,7 +233,7 @@ def bounds_by_lane(
         " with an end in each",
     )
     lanes = _cast(first_row, np.float64) / size
-    lanes_at = _whole(lanes)
+    lanes_at = _integer(lanes)
     mask4 = lanes_at == lanes
     _require(
         mask4,
@@ -338,7 +338,7 @@ def stacks(
     windows = ids[..., None] + (slots - value2)
     value3 = np.maximum(T, 1)
     window = np.mod(windows, value3)
-    window_at = _whole(window)
+    window_at = _integer(window)
     ends = np.asarray(
         _pick(
             done,
@@ -354,7 +354,7 @@ def stacks(
     repeating = (ids - value2)[..., None] + np.maximum(slots, first_real[..., None])
     in_ring = np.mod(repeating, value3)
     _require(
-        _whole(in_ring) == in_ring,
+        _integer(in_ring) == in_ring,
         "stacks: `stackRows` returns an Index, but ",
         in_ring,
         " is not whole",
@@ -429,8 +429,8 @@ def lane_stacks(
     windows = ids[..., None] + (slots - value)
     value2 = np.maximum(T, 1)
     window = np.mod(windows, value2)
-    window_at = _whole(window)
-    lanes_at = _whole(lanes)
+    window_at = _integer(window)
+    lanes_at = _integer(lanes)
     ok = _inside(lanes_at, L)
     mask = lanes_at == lanes
     ok2 = (
@@ -453,7 +453,7 @@ def lane_stacks(
     repeating = (ids - value)[..., None] + np.maximum(slots, first_real[..., None])
     in_ring = np.mod(repeating, value2)
     _require(
-        _whole(in_ring) == in_ring,
+        _integer(in_ring) == in_ring,
         "laneStacks: `laneStackRows` returns an Index, but ",
         in_ring,
         " is not whole",
@@ -667,7 +667,7 @@ def slices(
             break
         half = np.ceil(width2 / 2.0)
         value = low2 + _lift(half, 1) - 1.0
-        position = _whole(value)
+        position = _integer(value)
         mask3 = (
             _pick(
                 ordered,
@@ -680,12 +680,12 @@ def slices(
         low2 = _choose(active, low2 + np.where(mask3, _lift(half, 1), 0.0), low2, 1)
         width2 = _choose(active, width2 - half, width2, 0)
     lane = low2 - 1.0
-    lane_at = _whole(lane)
+    lane_at = _integer(lane)
     ok = _inside(lane_at, width) & (lane_at == lane)
     first = _pick(firsts, (lane_at,), where=ok, depth=1)
     lanes_row = _pick(lanes, (first,), where=mask, depth=1)
     _require(
-        _whole(lanes_row) == lanes_row,
+        _integer(lanes_row) == lanes_row,
         "slices: `slicesAmong` returns an Index, but ",
         lanes_row,
         " is not whole",
@@ -716,7 +716,7 @@ def slices(
             break
         half2 = np.ceil(width3 / 2.0)
         value5 = low3 + _lift(half2, 1) - 1.0
-        position2 = _whole(value5)
+        position2 = _integer(value5)
         mask4 = (
             _pick(
                 up_to,
@@ -728,7 +728,7 @@ def slices(
         )
         low3 = _choose(active2, low3 + np.where(mask4, _lift(half2, 1), 0.0), low3, 1)
         width3 = _choose(active2, width3 - half2, width3, 0)
-    episode_at = _whole(low3)
+    episode_at = _integer(low3)
     ok2 = _inside(episode_at, E) & (episode_at == low3)
     begins = (
         np.asarray(_pick(starts, (episode_at,), where=ok2, depth=1), np.float64)
@@ -745,7 +745,7 @@ def slices(
     value6 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
     value7 = np.mod(value6, _lift(size, 2))
     _require(
-        _whole(value7) == value7,
+        _integer(value7) == value7,
         "slices: `slicesAmong` returns an Index, but ",
         value7,
         " is not whole",
@@ -846,12 +846,12 @@ def returns(
     ids2 = ids[..., None] + slots
     value2 = np.maximum(T, 1)
     window = np.mod(ids2, value2)
-    window_at = _whole(window)
+    window_at = _integer(window)
     mask = window_at == window
     _require(
         mask, "returns: `returnWeights` returns an Index, but ", window, " is not whole"
     )
-    lanes_at = _whole(lanes)
+    lanes_at = _integer(lanes)
     ok = _inside(lanes_at, L)
     mask2 = lanes_at == lanes
     ok2 = _inside(window_at, T) & mask & ok[..., None] & mask2[..., None]
@@ -866,7 +866,7 @@ def returns(
     value4 = _cast(stops | (slots == value - 1), np.int64)
     further = _argmax(_cast(value4, np.float64))
     last = np.mod(ids + further, value2)
-    last_at = _whole(last)
+    last_at = _integer(last)
     mask3 = last_at == last
     _require(
         mask3, "returns: `returnWeights` returns an Index, but ", last, " is not whole"
@@ -955,13 +955,13 @@ def tree(
         np.divide(_cast(leaves, np.float64), width)
     )
     _require(
-        _whole(value) == value,
+        _integer(value) == value,
         "tree: `treeShape` returns an Index, but ",
         value,
         " is not whole",
     )
     _require(
-        _whole(first) == first,
+        _integer(first) == first,
         "tree: `treeShape` returns an Index, but ",
         first,
         " is not whole",
@@ -1029,7 +1029,7 @@ def leaves(
     )
     step_numbers = ids * _lift(count, 1) + lanes
     _require(
-        _whole(step_numbers) == step_numbers,
+        _integer(step_numbers) == step_numbers,
         "leaves: `stepNumbers` returns an Index, but ",
         step_numbers,
         " is not whole",
@@ -1084,7 +1084,7 @@ def parents(
     mask = above != entries
     changes = _nonzero(mask)
     parents = _pick(above, (changes,), depth=1)
-    parents_at = _whole(parents)
+    parents_at = _integer(parents)
     mask2 = parents_at == parents
     _require(
         mask2,
@@ -1171,7 +1171,7 @@ def prioritised(
         active = active & (first < G)
         if not _any(active):
             break
-        nodes_at = _whole(nodes2)
+        nodes_at = _integer(nodes2)
         up_to = _cumulate(
             _pick(
                 sums,
@@ -1192,16 +1192,16 @@ def prioritised(
         left = _choose(active, left - passed, left, 1)
     value = nodes2 - _lift(first, 1)
     _require(
-        _whole(value) == value,
+        _integer(value) == value,
         "prioritised: `prioritisedRows` returns an Index, but ",
         value,
         " is not whole",
     )
     value2 = nodes2 - 1.0
     parents = np.floor(value2 / B)
-    parents_at = _whole(parents)
+    parents_at = _integer(parents)
     value3 = value2 - parents * B
-    position = _whole(value3)
+    position = _integer(value3)
     ok = (
         _inside(parents_at, G)
         & (parents_at == parents)
@@ -1479,7 +1479,7 @@ class _Call:
 
         A column is a vector of any length that was given length 1, behind a longer
         batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be stretched.
+        axis, or the same size, or a length to which the column may be broadcast.
         """
         columns = [
             name
@@ -1498,8 +1498,8 @@ class _Call:
                 sizes |= {size for size, _ in _axes(self._shapes[name][0])}
                 is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
         for name in columns:
-            (shape, stretches), given = self._shapes[name], self._arguments[name][0]
-            if _axes(shape)[0][0] not in sizes and not (stretches and is_any_longer):
+            (shape, may_be_one), given = self._shapes[name], self._arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
                 warnings.warn(
                     f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
                     f" axis, of length 1, is read as [{shape}], and axis"
@@ -1640,8 +1640,8 @@ def _cast(x: _Value, dtype: type[Any]) -> _Value:
     return np.asarray(x, dtype) if isinstance(x, np.ndarray) and x.ndim else dtype(x)
 
 
-def _whole(x: _Value) -> _Value:
-    """Return x as an integer if it is whole, and otherwise one that differs from it."""
+def _integer(x: _Value) -> _Value:
+    """Return x as an integer if it equals one, and otherwise one that differs from it."""
     if isinstance(x, np.ndarray) and x.ndim:
         return x.astype(np.int64)
     return int(x) if abs(x) < 2.0**62 else -1
@@ -1649,10 +1649,10 @@ def _whole(x: _Value) -> _Value:
 
 def _natural(x: _Value) -> _Value:
     """Return x as an integer where it can be a count, and 0 elsewhere."""
-    whole = _whole(x)
-    if isinstance(whole, int):
-        return whole if 0 <= whole <= 2**50 and whole == x else 0
-    return np.where((whole == x) & (whole >= 0) & (whole <= 2**50), whole, 0)
+    integer = _integer(x)
+    if isinstance(integer, int):
+        return integer if 0 <= integer <= 2**50 and integer == x else 0
+    return np.where((integer == x) & (integer >= 0) & (integer <= 2**50), integer, 0)
 
 
 def _inside(index: _Value, size: _Value) -> _Value:

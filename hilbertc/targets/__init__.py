@@ -1,1 +1,1 @@
-"""The only code that spells Python expressions: one folder for each target."""
+"""The only code that prints Python expressions: one folder for each target."""

@@ -8,7 +8,7 @@ from enum import IntEnum
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 
-DTYPES = {Kind.REAL: "np.float64", Kind.WHOLE: "np.int64", Kind.MASK: "np.bool_"}
+DTYPES = {Kind.REAL: "np.float64", Kind.INTEGER: "np.int64", Kind.MASK: "np.bool_"}
 
 
 class Precedence(IntEnum):
@@ -74,13 +74,13 @@ def conjunction(masks: Sequence[str]) -> str:
 
 
 def call(function: str, *arguments: str, **keywords: str | int | None) -> Code:
-    """Spell a call, leaving out the keywords that are `None`."""
+    """Print a call, leaving out the keywords that are `None`."""
     given = [f"{name}={value}" for name, value in keywords.items() if value is not None]
     return Code(f"{function}({', '.join([*arguments, *given])})")
 
 
 def operation(node: Node, template: str, binding: int, operands: Sequence[str]) -> Code:
-    """Spell a node as people would: `x > 0` for `0 < x`, and `np.isnan(x)` for `x != x`."""
+    """Print a node as people would: `x > 0` for `0 < x`, and `np.isnan(x)` for `x != x`."""
     if node.op in _COMPARISONS and operands[0] == operands[1]:
         template, binding = _COMPARISONS[node.op]
         return Code(template.format(*operands), binding)
@@ -90,7 +90,7 @@ def operation(node: Node, template: str, binding: int, operands: Sequence[str]) 
 
 
 def literal(node: Node, kind: Kind | None = None) -> Code:
-    """Spell a constant, as its own kind or another."""
+    """Print a constant, as its own kind or another."""
     value = node.constant
     assert value is not None
     if math.isnan(value):

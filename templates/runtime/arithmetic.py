@@ -75,8 +75,8 @@ def _cast(x: _Value, dtype: type[Any]) -> _Value:
     return np.asarray(x, dtype) if isinstance(x, np.ndarray) and x.ndim else dtype(x)
 
 
-def _whole(x: _Value) -> _Value:
-    """Return x as an integer if it is whole, and otherwise one that differs from it."""
+def _integer(x: _Value) -> _Value:
+    """Return x as an integer if it equals one, and otherwise one that differs from it."""
     if isinstance(x, np.ndarray) and x.ndim:
         return x.astype(np.int64)
     return int(x) if abs(x) < 2.0**62 else -1
@@ -84,16 +84,16 @@ def _whole(x: _Value) -> _Value:
 
 def _natural(x: _Value) -> _Value:
     """Return x as an integer where it can be a count, and 0 elsewhere."""
-    whole = _whole(x)
-    if isinstance(whole, int):
-        return whole if 0 <= whole <= 2**50 and whole == x else 0
-    return np.where((whole == x) & (whole >= 0) & (whole <= 2**50), whole, 0)
+    integer = _integer(x)
+    if isinstance(integer, int):
+        return integer if 0 <= integer <= 2**50 and integer == x else 0
+    return np.where((integer == x) & (integer >= 0) & (integer <= 2**50), integer, 0)
 
 
-def _most_turns(turns: _Value) -> int:
-    if isinstance(turns, np.ndarray):
-        return int(turns.max(initial=0))
-    return max(int(turns), 0)
+def _most_iterations(iterations: _Value) -> int:
+    if isinstance(iterations, np.ndarray):
+        return int(iterations.max(initial=0))
+    return max(int(iterations), 0)
 
 
 def _inside(index: _Value, size: _Value) -> _Value:

@@ -251,7 +251,7 @@ class _Call:
 
         A column is a vector of any length that was given length 1, behind a longer
         batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be stretched.
+        axis, or the same size, or a length to which the column may be broadcast.
         """
         columns = [
             name
@@ -270,8 +270,8 @@ class _Call:
                 sizes |= {size for size, _ in _axes(self._shapes[name][0])}
                 is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
         for name in columns:
-            (shape, stretches), given = self._shapes[name], self._arguments[name][0]
-            if _axes(shape)[0][0] not in sizes and not (stretches and is_any_longer):
+            (shape, may_be_one), given = self._shapes[name], self._arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
                 warnings.warn(
                     f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
                     f" axis, of length 1, is read as [{shape}], and axis"

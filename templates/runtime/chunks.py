@@ -15,7 +15,8 @@ from .arithmetic import _all, _lift
 from .calls import _Value
 from .indexing import _pick
 
-# The entries in a temporary: enough to repay a call of NumPy, and few enough for the cache.
+# The entries in a temporary: enough to repay a call of NumPy, and few enough for the
+# cache.
 _CHUNK = 2**15
 
 # So many entries repay a call even so.
@@ -44,7 +45,9 @@ class _Chunk:
     ) -> None:
         self.outer, self.start, self.stop = outer, start, stop
         self.rows, self.counts = rows, counts
-        self.kept: tuple[_Value, ...] = ()  # what is the same in each turn of a loop
+        self.kept: tuple[
+            _Value, ...
+        ] = ()  # what is the same in each iteration of a loop
         self.around: tuple[int, ...] = rows.shape if rows else _shape_of(outer)
         self.has_axis = stop - start > 1
         self.shape = (stop - start, *self.around) if self.has_axis else self.around

@@ -18,7 +18,7 @@ def _bits(x: _Value) -> _Value:
 
 
 def _mix(state: _Value, x: _Value) -> _Value:
-    """Return the state that follows from stirring in whole x."""
+    """Return the state that follows from stirring in integer x."""
     state, step = _bits(state), _bits(x + 1) * _GOLDEN_GAMMA
     z = state + (step % 2**64 if type(step) is int else step)
     if type(z) is int:

@@ -1,8 +1,8 @@
-"""A Numba type for several numbers abreast in vector registers, and operations on it.
+"""A Numba type for several numbers in lanes in vector registers, and operations on it.
 
-An operation is written as Python, with operators. It runs while a kernel is compiled, on
-`_Emitted` values, which write LLVM instructions. Any operand may be one number or have
-lanes, so that one text serves every mix of the two.
+An operation is written as Python, with operators. It runs while a kernel is compiled,
+on `_Emitted` values, which write LLVM instructions. Any operand may be one number or
+have lanes, so that one text serves every mix of the two.
 """
 
 import functools
@@ -21,12 +21,12 @@ from .jit import _Function, _llvm
 
 _REAL: Any = _llvm.DoubleType()
 
-_WHOLE: Any = _llvm.IntType(64)
+_INTEGER: Any = _llvm.IntType(64)
 
 _MASK: Any = _llvm.IntType(1)
 
 # From the narrowest, each with its type in Numba.
-_KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
+_KINDS = {_MASK: numba.boolean, _INTEGER: numba.int64, _REAL: numba.float64}
 
 _TARGET: Any = cpu_target
 
@@ -40,10 +40,10 @@ _NumbaType: Any = numba.types.Type
 _Template: Any = AbstractTemplate
 
 
-def _binary(on_reals: str, on_wholes: str, swapped: bool = False) -> Any:
+def _binary(on_reals: str, on_integers: str, swapped: bool = False) -> Any:
     def apply(x: Any, y: Any) -> Any:
         a, b = x.alike(y)[:: -1 if swapped else 1]
-        emit = getattr(a.builder, on_reals if a.kind == _REAL else on_wholes)
+        emit = getattr(a.builder, on_reals if a.kind == _REAL else on_integers)
         return a.new(emit(a.value, b.value))
 
     return apply
@@ -94,7 +94,7 @@ class _Emitted:
 
     def alike(self, *others: Any) -> list[Any]:
         """Return this and other values or constants, with one kind and one width."""
-        kinds = {bool: _MASK, int: _WHOLE, float: _REAL}
+        kinds = {bool: _MASK, int: _INTEGER, float: _REAL}
         given = (self.new(kinds[type(x)](x)) if type(x) in kinds else x for x in others)
         values = [self, *given]
         kind = max((x.kind for x in values), key=list(_KINDS).index)
@@ -103,7 +103,7 @@ class _Emitted:
     def to(self, kind: Any) -> Any:
         """Convert to another kind. A real must be within the range of an integer."""
         builder = self.builder
-        if self.width and _LACKS_CONVERSIONS and (self.kind, kind) == (_WHOLE, _REAL):
+        if self.width and _LACKS_CONVERSIONS and (self.kind, kind) == (_INTEGER, _REAL):
             return self._by_halves()
         if self.kind == _MASK:
             convert = builder.uitofp if kind == _REAL else builder.zext
@@ -148,7 +148,7 @@ class _Emitted:
     def packed(self) -> Any:
         """Return an integer with a bit for each lane of this mask."""
         bits = self.builder.bitcast(self.value, _llvm.IntType(self.width or 1))
-        return self.new(self.builder.zext(bits, _WHOLE))
+        return self.new(self.builder.zext(bits, _INTEGER))
 
     def llvm(self, name: str, *others: Any) -> Any:
         """Apply one of LLVM's own functions of reals."""
@@ -169,7 +169,7 @@ class _Emitted:
             return self.call(name, *values)
         result = cgutils.alloca_once_value(builder, values[0].value)
         lanes = builder.bitcast(result, _REAL.as_pointer())
-        with cgutils.for_range(builder, _WHOLE(values[0].width)) as loop:
+        with cgutils.for_range(builder, _INTEGER(values[0].width)) as loop:
             one = self.call(name, *(each.lane(loop.index) for each in values))
             builder.store(one.value, builder.gep(lanes, [loop.index]))
         return self.new(builder.load(result))
@@ -209,7 +209,7 @@ def _teach(called: Any, function: Any, types: Any, signatures: Any) -> None:
         vectors = [at for at, x in enumerate(given) if isinstance(x, types)]
         shifts = {operator.add: ([0], [1]), operator.sub: ([0],)}.get(called, ())
         is_shifted = vectors in shifts or result.value is trial.args[0]
-        is_run = is_shifted and result.kind == _WHOLE and given[vectors[0]].is_run
+        is_run = is_shifted and result.kind == _INTEGER and given[vectors[0]].is_run
         return types(_KINDS[result.kind], result.width, is_run)(*taken)
 
     class Template(_Template):  # type: ignore[misc, unused-ignore]
@@ -265,7 +265,7 @@ class _Vector(_NumbaType):  # type: ignore[misc, unused-ignore]
         if isinstance(other, _Vector) and other.width == self.width:
             other = other.dtype
         kinds = {_scalar_type(other), self.held.element}
-        if kinds == {_WHOLE, _REAL}:
+        if kinds == {_INTEGER, _REAL}:
             return _Vector(numba.float64, self.width)
         return _Vector(self.dtype, self.width) if len(kinds) == 1 else None
 

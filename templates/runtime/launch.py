@@ -84,10 +84,11 @@ def _fixed(kernel: Any, lengths: list[int]) -> list[Any]:
     return form if key in known else lengths
 
 
-def _has_large_turns(batch: tuple[int, ...], work: float, serial: float) -> bool:
-    """Return whether threads gain more within a turn of a loop than among its instances.
+def _has_large_iterations(batch: tuple[int, ...], work: float, serial: float) -> bool:
+    """Return whether threads gain more within an iteration of a loop than among its instances.
 
-    They can share the `work`. The `serial` rest is far slower in NumPy than in a kernel.
+    They can share the `work`. The `serial` rest is far slower in NumPy than in a
+    kernel.
     """
     return work > max(400_000, 2 * serial) and math.prod(batch) < 4
 
@@ -135,7 +136,7 @@ def _fault(fault: _Value, messages: Sequence[Any], batch: Any, whole: Any) -> Ex
     return _failure(parts, whole, instance)
 
 
-class _Abreast:
+class _Vectorised:
     """A second kernel, which runs `width` instances at once, with its own scratch.
 
     It is slow if each instance has its own of an input that is `swept` from end to end.
@@ -157,7 +158,7 @@ class _Abreast:
         batch: tuple[int, ...], owns: Sequence[tuple[int, ...]]
     ) -> tuple[Any, ...]:
         """Return each instance's row of each input, as `_vrows` reads them."""
-        return tuple(_Abreast._rows_of(own, batch) for own in owns)
+        return tuple(_Vectorised._rows_of(own, batch) for own in owns)
 
     @staticmethod
     def _rows_of(own: tuple[int, ...], batch: tuple[int, ...]) -> Any:
@@ -177,13 +178,13 @@ def _launch(
     guessed: bool = False,
     count: int | None = None,
     group: int = 1,
-    abreast: _Abreast | None = None,
+    vectorised: _Vectorised | None = None,
     sizes: Sequence[int] = (),
     inner: Sequence[int] = (),
     inputs: Sequence[tuple[_Value, int, Any]] = (),
     samplers: Sequence[tuple[_Value, int]] = (),
     prepare: Any = None,
-    turns: int = 0,
+    iterations: int = 0,
     outputs: Sequence[_Room] = (),
     scratch: Sequence[_Room] = (),
     messages: Sequence[tuple[Any, ...]] = (),
@@ -193,8 +194,9 @@ def _launch(
     """Run a kernel on every instance of a batch, each about `work` operations.
 
     A kernel with a `count` of independent entries runs parts of it, in whole groups.
-    `inner` are the sizes that bound its inner loops. Inputs arrive contiguous, read-only
-    and with one batch axis, so that their layout never calls for new machine code.
+    `inner` are the sizes that bound its inner loops. Inputs arrive contiguous,
+    read-only and with one batch axis, so that their layout never calls for new machine
+    code.
     """
     instances = math.prod(batch)
     if not (instances and _any(live)):  # then nothing need be compiled
@@ -205,15 +207,15 @@ def _launch(
     flat = [_flattened(*each) for each in inputs]
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
-        flat.append((prepare(array, instances * turns), own))
+        flat.append((prepare(array, instances * iterations), own))
     owns = [own for _, own in flat]
     work, parts, is_long = 0 if reporter else work, 1, guessed or work > 100_000
     # Guesses multiply in nested loops, so on small inputs only a huge one is believed.
     is_doubtful = guessed and instances + sum(np.size(x[0]) for x in inputs) < 2**14
     is_large = instances * work > (1e9 if is_doubtful else 300_000)
-    if abreast and abreast.pays(instances, owns):
-        kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch
-        layout, work = abreast.rows(batch, owns), work / 4
+    if vectorised and vectorised.pays(instances, owns):
+        kernel, group, scratch = vectorised.kernel, vectorised.width, vectorised.scratch
+        layout, work = vectorised.rows(batch, owns), work / 4
     else:
         layout = _layout(batch, *owns)
     lengths = [*map(int, inner)]
@@ -243,7 +245,8 @@ def _launch(
                 if not fault[0]:
                     break
                 failure, fault[0] = _fault(fault, messages, batch, whole), 0
-                # An instance that was abreast of this one may have been about to fail too.
+                # An instance that shared a register with this one may have been about
+                # to fail too.
                 last = int(fault[1]) if group > 1 else first
                 first = max(first, last - group)
             return failure

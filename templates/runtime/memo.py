@@ -1,4 +1,4 @@
-"""Remembering what the chunks of an index would work out afresh in each turn of a loop.
+"""Remembering what the chunks of an index would work out afresh in each iteration of a loop.
 
 In a sweep of value iteration, only the values change. Which rows a chunk holds, the
 positions that it reads and whether those exist are the same as in the sweep before.
@@ -26,7 +26,7 @@ class _Memo:
         self._counted: set[int] = set()
 
     def chunks(self, name: str, outer: Any, new: Iterable[_Chunk]) -> Iterable[_Chunk]:
-        """Return the chunks that an index had last turn, or else the new ones."""
+        """Return the chunks that an index had last iteration, or else the new ones."""
         if self._room < 0:
             return new
         return self._chunks.get((name, outer)) or self._recorded((name, outer), new)

@@ -1,7 +1,7 @@
 """Exponentials, logarithms and powers, on one number or on lanes of them.
 
-C's library has no vector forms. One number takes the same steps as a lane, so a result's bits
-do not depend on what ran beside it.
+C's library has no vector forms. One number takes the same steps as a lane, so a
+result's bits do not depend on what ran beside it.
 """
 
 import math
@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .lanes import _REAL, _WHOLE, _traced
+from .lanes import _INTEGER, _REAL, _traced
 from .vectors import _vabs, _vfloor, _vnot, _vrint
 
 # ln 2 in two parts. The first has 21 zeros at its end, so its multiples are exact.
@@ -39,7 +39,7 @@ def _exp_parts(x: Any, extra: Any = None) -> tuple[Any, Any, Any]:
 
 def _scaled(x: Any, k: Any) -> Any:
     """Multiply by 2**k in halves, as that may be too large or small for a real."""
-    power = (k + (2.0**52 + 2 * 1023)).bits_as(_WHOLE) & 0xFFF
+    power = (k + (2.0**52 + 2 * 1023)).bits_as(_INTEGER) & 0xFFF
     first, second = ((n << 52).bits_as(_REAL) for n in (power >> 1, (power + 1) >> 1))
     return x * first * second
 
@@ -82,7 +82,7 @@ def _vtanh(x: Any) -> Any:
 def _log_parts(x: Any) -> tuple[Any, Any]:
     """Return k and f, where x = 2**k * (1 + f), and 1 + f is within sqrt(2) of 1."""
     is_tiny = x < 2.0**-1022
-    bits = is_tiny.where(x * 2.0**54, x).bits_as(_WHOLE)
+    bits = is_tiny.where(x * 2.0**54, x).bits_as(_INTEGER)
     # Adding this carries into the exponent just where the fraction passes sqrt(2).
     exponent = (bits + 0x95F619980C433) >> 52
     f = (bits - ((exponent - 1023) << 52)).bits_as(_REAL) - 1
@@ -144,7 +144,7 @@ def _vpow(a: Any, b: Any) -> Any:
         of_zero = (b > 0).where(0.0, (b < 0).where(np.inf, 1.0))
         result = (a == 0).where(of_zero, (b == _vfloor(b)).where(signed, np.nan))
         is_plain = is_finite & (
-            a.bits_as(_WHOLE) != -(2**63)
+            a.bits_as(_INTEGER) != -(2**63)
         )  # those are the bits of -0
         return result.unless(_vnot(is_plain), lambda: a.lane_by_lane("pow", b))
 

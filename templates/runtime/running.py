@@ -11,12 +11,12 @@ from .jit import _inlined, _intrinsic, _llvm
 _FOREVER = 2**62
 
 # Operations between looks for Ctrl-C: some tens of milliseconds.
-_FUEL = 2**26
+_WORK_BETWEEN_POLLS = 2**26
 
 
 @_intrinsic
-def _refuel(_context: Any, watch: Any, first: Any) -> Any:
-    """Let Python handle any signal. Return more fuel, or 0 if the work is unwanted."""
+def _poll(_context: Any, watch: Any, first: Any) -> Any:
+    """Let Python handle any signal. Return the work until the next poll, or 0 to stop."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         python = context.get_python_api(builder)
@@ -33,7 +33,9 @@ def _refuel(_context: Any, watch: Any, first: Any) -> Any:
             context.make_array(watch)(context, builder, arguments[0]).data
         )
         is_wanted = builder.icmp_signed("<", arguments[1], wanted)
-        return builder.select(is_wanted, wanted.type(_FUEL), wanted.type(0))
+        return builder.select(
+            is_wanted, wanted.type(_WORK_BETWEEN_POLLS), wanted.type(0)
+        )
 
     return numba.int64(watch, numba.int64), generate
 

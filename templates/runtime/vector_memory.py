@@ -6,7 +6,7 @@ import numba
 from numba.core import cgutils
 
 from .jit import _intrinsic, _llvm
-from .lanes import _MASK, _REAL, _WHOLE, _Emitted, _Vector
+from .lanes import _INTEGER, _MASK, _REAL, _Emitted, _Vector
 
 
 @_intrinsic
@@ -35,8 +35,8 @@ def _apart_lanes(x: Any) -> list[Any]:
         return [x.value]
     builder = x.builder
     listed = cgutils.alloca_once_value(builder, x.value)
-    listed = builder.bitcast(listed, _WHOLE.as_pointer())
-    found = (builder.gep(listed, [_WHOLE(lane)]) for lane in range(x.width))
+    listed = builder.bitcast(listed, _INTEGER.as_pointer())
+    found = (builder.gep(listed, [_INTEGER(lane)]) for lane in range(x.width))
     return [builder.load_atomic(each, "unordered", 8) for each in found]
 
 
@@ -52,7 +52,7 @@ class _Cells:
         self.is_mask = _kind_of(types[0]) == numba.boolean
         self.is_signed = getattr(types[0].dtype, "signed", False)
         # What all lanes share goes into the address, and the rest into their offsets.
-        self.offset = shared = _Emitted(builder, _WHOLE(0))
+        self.offset = shared = _Emitted(builder, _INTEGER(0))
         step, sizes = shared + 1, cgutils.unpack_tuple(builder, array.shape)
         for position, length in zip(positions[::-1], sizes[::-1], strict=True):
             index, size = _Emitted(builder, position), _Emitted(builder, length)
@@ -76,7 +76,7 @@ class _Cells:
 
     def run(self) -> Any:
         """Return the address of consecutive entries."""
-        first = self._builder.gep(self._data, [self.offset.lane(_WHOLE(0)).value])
+        first = self._builder.gep(self._data, [self.offset.lane(_INTEGER(0)).value])
         return self._builder.bitcast(
             first, self.offset.shaped(self.stored).as_pointer()
         )
@@ -93,7 +93,8 @@ class _Cells:
             ]
         spare = cgutils.alloca_once_value(builder, self.stored(0))
         first, unused = (
-            _Emitted(builder, builder.ptrtoint(x, _WHOLE)) for x in (self._data, spare)
+            _Emitted(builder, builder.ptrtoint(x, _INTEGER))
+            for x in (self._data, spare)
         )
         size = self._context.get_abi_sizeof(self.stored)
         mask = self.mask if width else self.mask.packed() != 0
@@ -121,7 +122,7 @@ def _one_by_one(cells: _Cells) -> Any:
     value = _llvm.Constant(cells.offset.shaped(cells.stored), None)
     for lane, address in enumerate(cells.each()):
         one = builder.load(address)
-        value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
+        value = builder.insert_element(value, one, _INTEGER(lane)) if width else one
     return value
 
 
@@ -130,7 +131,7 @@ def _in_one_piece_if_it_can(cells: _Cells) -> Any:
     if not offset.width:
         return _one_by_one(cells)
     steps = _llvm.Constant(offset.value.type, list(range(offset.width)))
-    strays = (offset != offset.lane(_WHOLE(0)) + offset.new(steps)) & cells.mask
+    strays = (offset != offset.lane(_INTEGER(0)) + offset.new(steps)) & cells.mask
     result = cgutils.alloca_once(builder, offset.shaped(cells.stored))
     with builder.if_else((strays.packed() == 0).value, likely=True) as (run, apart):
         with run:
@@ -145,10 +146,10 @@ def _loaded(cells: _Cells, read: Any = _one_by_one) -> Any:
     value = _in_one_piece(cells) if cells.is_run else read(cells)
     if cells.is_mask:
         return builder.icmp_unsigned("!=", value, _llvm.Constant(value.type, None))
-    if cells.stored in (_REAL, _WHOLE):
+    if cells.stored in (_REAL, _INTEGER):
         return value
     widen = builder.sext if cells.is_signed else builder.zext
-    return widen(value, cells.offset.shaped(_WHOLE))
+    return widen(value, cells.offset.shaped(_INTEGER))
 
 
 def _load_by(read: Any, table: Any, at: Any, mask: Any) -> Any:
@@ -199,7 +200,7 @@ def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
             _store_run(cells, new)
         else:
             for lane, address in enumerate(cells.each()):
-                builder.store(new.lane(_WHOLE(lane)).value, address)
+                builder.store(new.lane(_INTEGER(lane)).value, address)
         return context.get_dummy_value()
 
     return numba.void(table, *map(numba.types.unliteral, (at, value)), mask), generate
@@ -225,7 +226,7 @@ def _vrows(_context: Any, rows: Any, instance: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         if rows == numba.none:
-            return _WHOLE(0)
+            return _INTEGER(0)
         if isinstance(rows, numba.types.BaseTuple):
             return arguments[1]
         position = context.make_tuple(builder, at, arguments[1:2])

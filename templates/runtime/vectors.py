@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from .lanes import _LACKS_CONVERSIONS, _MASK, _REAL, _WHOLE, _traced
+from .lanes import _INTEGER, _LACKS_CONVERSIONS, _MASK, _REAL, _traced
 
 
 @_traced
@@ -25,7 +25,7 @@ def _visnan(x: Any) -> Any:
 
 @_traced
 def _vint(mask: Any) -> Any:
-    return mask.to(_WHOLE)
+    return mask.to(_INTEGER)
 
 
 @_traced
@@ -88,19 +88,19 @@ def _vfits(x: Any) -> Any:
 
 @_traced
 def _vtrunc(x: Any) -> Any:
-    if x.kind == _WHOLE:
+    if x.kind == _INTEGER:
         return x
     fits = _vfits(x)
     if not (x.width and _LACKS_CONVERSIONS):
-        return fits.where(x, -1.0).to(_WHOLE)
+        return fits.where(x, -1.0).to(_INTEGER)
     # A whole number from 0 to 2**52 becomes the last bits of this sum.
-    small = (_vfloor(x) + 2.0**52).bits_as(_WHOLE) ^ 0x4330000000000000
-    return small.unless(small >> 52 != 0, lambda: fits.where(x, -1.0).to(_WHOLE))
+    small = (_vfloor(x) + 2.0**52).bits_as(_INTEGER) ^ 0x4330000000000000
+    return small.unless(small >> 52 != 0, lambda: fits.where(x, -1.0).to(_INTEGER))
 
 
 @_traced
 def _vcount(x: Any) -> Any:
-    return ((x >= 0) & (x <= 2**50) & (x == _vfloor(x))).where(x, 0).to(_WHOLE)
+    return ((x >= 0) & (x <= 2**50) & (x == _vfloor(x))).where(x, 0).to(_INTEGER)
 
 
 @_traced
@@ -120,7 +120,7 @@ def _vquotient(i: Any, n: Any) -> Any:
 @_traced
 def _vmod(a: Any, b: Any) -> Any:
     a, b = a.alike(b)
-    if a.kind == _WHOLE:
+    if a.kind == _INTEGER:
         return a - _vquotient(a, b) * b
     is_exact = (a >= 0) & (a < 2.0**53) & (b >= 1) & (b < 2.0**53)
     is_exact = is_exact & (a == _vfloor(a)) & (b == _vfloor(b))
@@ -172,7 +172,7 @@ def _across(join: Callable[[Any, Any], Any], x: Any) -> Any:
     while x.width > 1:
         half = x.width // 2
         x = join(x.shuffled(range(half)), x.shuffled(range(half, 2 * half)))
-    return x.lane(_WHOLE(0))
+    return x.lane(_INTEGER(0))
 
 
 @_traced

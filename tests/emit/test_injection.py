@@ -106,7 +106,19 @@ def test_any_word_can_name_a_doorway():
 
 @pytest.mark.parametrize("target", ["numpy", "numba"])
 def test_names_inside_a_loop_hide_nothing(target):
-    names = ["lane", "fuel", "at", "first", "np", "range", "class", "t", "call", "_uint", "fault"]
+    names = [
+        "lane",
+        "until_poll",
+        "at",
+        "first",
+        "np",
+        "range",
+        "class",
+        "t",
+        "call",
+        "_uint",
+        "fault",
+    ]
     listed, moved = ", ".join(names), ", ".join(f"{x} + {n}" for n, x in enumerate(names))
     text = f"def go(0, {listed}) ≔ [{listed}]\ndef go(k, {listed}) ≔ go(k − 1, {moved})\n"
     module = hilbertc.loads(f"{text}fn f(n, {listed}) ↦ go(n, {listed})", target=target)

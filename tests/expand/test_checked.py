@@ -65,7 +65,7 @@ def test_an_index_in_a_loop(module, batch, instance):
     ids.reshape(-1, 7, 2)[-1, 5, 1] = 9
     assert failure(module.total, [1, 2], ids) == (
         "index 9 is not a position of an axis of size 2"
-        f" (Test.hb:6, at [1], in turn 5 of `summed`{instance})"
+        f" (Test.hb:6, at [1], in iteration 5 of `summed`{instance})"
     )
 
 
@@ -74,7 +74,7 @@ def test_a_draw_in_a_batch_of_episodes(module):
     draws[1, 17, 4, 1] = 1
     assert failure(module.episode, p, r, pol, draws, tr) == (
         "the draw 1 is outside [0, 1)"
-        " (Test.hb:3, in turn 4 of `rolled`, in instance [1, 17] of the batch)"
+        " (Test.hb:3, in iteration 4 of `rolled`, in instance [1, 17] of the batch)"
     )
 
 
@@ -84,14 +84,14 @@ def test_only_a_row_that_is_sampled_must_be_a_distribution(module):
     assert not module.episode(p, r, pol, draws, tr)[:, 0].any()
     draws[2, 1] = 0.75
     message = failure(module.episode, p, r, pol, draws, tr)
-    assert "sums to 0.75" in message and "(Test.hb:3, in turn 3 of `rolled`)" in message
+    assert "sums to 0.75" in message and "(Test.hb:3, in iteration 3 of `rolled`)" in message
 
 
 def test_a_start_state_that_does_not_exist(module):
     p, r, pol, draws, tr = world()
     tr[0, 0] = 2
     assert failure(module.episode, p, r, pol, draws, tr) == (
-        "index 2 is not a position of an axis of size 2 (Test.hb:3, in turn 0 of `rolled`)"
+        "index 2 is not a position of an axis of size 2 (Test.hb:3, in iteration 0 of `rolled`)"
     )
 
 

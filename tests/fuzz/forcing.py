@@ -9,22 +9,22 @@ from contextlib import ExitStack, contextmanager
 from unittest import mock
 
 
-def abreast(choices):
+def lanes(choices):
     """Give lanes to loops at random, and to every batch. Few lanes make several blocks."""
     compiler = {
         "kernel.choosing.typical_cost": lambda *_: choices.random() ** 3 + 1e-9,
-        "kernel.choosing._is_dear": lambda _: choices.random() < 0.7,
+        "kernel.choosing._is_expensive": lambda _: choices.random() < 0.7,
         "kernel.choosing.pays": lambda *_: True,
         "kernel.choosing._LONG_REDUCTION": 3,
         "kernel.choosing._INNER_WIDTH": choices.choice([2, 4]),
-        "kernel.abreast.WIDEST": choices.choice([2, 4, 4, 16]),
+        "kernel.vectorising.WIDEST": choices.choice([2, 4, 4, 16]),
     }
 
     def always(kind):
         kind.pays = lambda _, instances, *__: instances > 1
         return kind
 
-    return compiler, {"_Abreast": always}
+    return compiler, {"_Vectorised": always}
 
 
 def threads(_):
@@ -38,7 +38,7 @@ def threads(_):
 
 def hosted(_):
     """Leave in Python every loop that can be."""
-    return {}, {"_has_large_turns": lambda _: lambda *_: True}
+    return {}, {"_has_large_iterations": lambda _: lambda *_: True}
 
 
 def chunks(choices):
@@ -72,7 +72,7 @@ def blas(_):
     return {}, {"_suits_blas": lambda _: lambda routine, *lengths: routine and all(lengths)}
 
 
-ALL = [abreast, threads, hosted, chunks, tables, chains, blas]
+ALL = [lanes, threads, hosted, chunks, tables, chains, blas]
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def test_programs(way):
     assert compared["values"] > 20
 
 
-@pytest.mark.parametrize("way", ["interpreter", "chunks", "abreast kernels"])
+@pytest.mark.parametrize("way", ["interpreter", "chunks", "vectorised kernels"])
 def test_derivatives(way):
     first = 100 * UNJITTED.index(way)
     smooth = programs(range(first, first + 25), 1000, is_smooth=True)

@@ -171,7 +171,7 @@ _TWINS = {
     "_usually": bool,
     "_apart": lambda x: x,
     "_uint": lambda x: int(x) % 2**64,  # as machine integers wrap round
-    "_refuel": lambda watch, first: 2**26 if first < watch[0] else 0,
+    "_poll": lambda watch, first: 2**26 if first < watch[0] else 0,
     "_length": lambda size: len(size) if isinstance(size, tuple) else size,
     "_shaped": _shaped,
     "_copy": _copy,

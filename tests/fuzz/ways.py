@@ -41,15 +41,15 @@ WAYS = {
     "pinned": Way(Options()),
     "checked": Way(Options(checked=True, unroll=3)),
     "kernels": Way(_NUMBA),
-    "literal kernels": Way(replace(_NUMBA, optimise=False, unroll=2), (forcing.abreast,)),
-    "checked kernels": Way(replace(_NUMBA, checked=True), (forcing.abreast,)),
+    "literal kernels": Way(replace(_NUMBA, optimise=False, unroll=2), (forcing.lanes,)),
+    "checked kernels": Way(replace(_NUMBA, checked=True), (forcing.lanes,)),
     "pinned kernels": Way(_NUMBA, (forcing.blas,)),
     "tabled kernels": Way(_NUMBA, (forcing.tables, forcing.blas, forcing.hosted)),
     "chained kernels": Way(_NUMBA, (forcing.chains,)),
-    "abreast kernels": Way(_NUMBA, (forcing.abreast,)),
-    "threaded kernels": Way(_NUMBA, (forcing.abreast, forcing.threads, forcing.hosted)),
+    "vectorised kernels": Way(_NUMBA, (forcing.lanes,)),
+    "threaded kernels": Way(_NUMBA, (forcing.lanes, forcing.threads, forcing.hosted)),
     "numba": Way(_NUMBA, (forcing.threads, forcing.chains), is_jitted=True),
-    "abreast numba": Way(_NUMBA, (forcing.abreast, forcing.threads), is_jitted=True),
+    "vectorised numba": Way(_NUMBA, (forcing.lanes, forcing.threads), is_jitted=True),
 }
 JITTED = [name for name, way in WAYS.items() if way.is_jitted]
 UNJITTED = [name for name in WAYS if name not in JITTED]

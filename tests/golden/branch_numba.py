@@ -64,7 +64,7 @@ def _tallied_tallied_kernel(
     all_counts2,
 ):
     """Run the loop `tallied` of `tallied` for instances `first` up to `last`."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     K = _length(K)
     for instance in range(first, last):
         _locate(layout, instance, at)
@@ -74,20 +74,20 @@ def _tallied_tallied_kernel(
         counts2 = all_counts2[_uint(instance)]
         _copy(counts2, counts)
         for t in range(T):
-            fuel -= N + 1
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
+            until_poll -= N + 1
+            if not _usually(until_poll > 0):
+                until_poll = _poll(watch, first)
+                if not until_poll:
                     return
             reset_entry = reset[t]
             if reset_entry:
                 _copy(counts2, None)
             else:
                 for k in range(K):
-                    fuel -= 3
-                    if not _usually(fuel > 0):
-                        fuel = _refuel(watch, first)
-                        if not fuel:
+                    until_poll -= 3
+                    if not _usually(until_poll > 0):
+                        until_poll = _poll(watch, first)
+                        if not until_poll:
                             return
                     visits_entry = visits[t, k]
                     visits_entry_at = _trunc(visits_entry)

@@ -36,12 +36,12 @@ def tallied(
             _overwrite(counts, 0, reset_entry, 1)
         if _taken(reset_entry, False):
             mask = np.logical_not(reset_entry)
-            turns = _where(mask & np.logical_not(reset_entry), K, 0)
-            longest = _most_turns(turns)
+            iterations = _where(mask & np.logical_not(reset_entry), K, 0)
+            longest = _most_iterations(iterations)
             for k in range(longest):
-                active = k < turns
+                active = k < iterations
                 visits_entry = visits[..., t, k]
-                visits_entry_at = _whole(visits_entry)
+                visits_entry_at = _integer(visits_entry)
                 _add_at(
                     counts,
                     (visits_entry_at,),

@@ -133,7 +133,7 @@ def _backup_table_kernel(
     all_table,
 ):
     """Work out `table` of `backup`, for parts `first` up to `last`."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     N = _length(N)
     Y = _length(Y)
     for unit in range(first, last):
@@ -145,18 +145,18 @@ def _backup_table_kernel(
         table = _shaped(all_table[_uint(instance)], (N, Y))
         begin, end = _part_of(N, parts, unit % parts, 16)
         for first_i in range(begin, end, 16):
-            fuel -= 21
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
+            until_poll -= 21
+            if not _usually(until_poll > 0):
+                until_poll = _poll(watch, first)
+                if not until_poll:
                     return
             i = _vmin(_lanes(first_i, 16), end - 1)
             wealth_entry = _vload_run(wealth, (i,), True)
             for i2 in range(Y):
-                fuel -= 22 + 44 * N
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
+                until_poll -= 22 + 44 * N
+                if not _usually(until_poll > 0):
+                    until_poll = _poll(watch, first)
+                    if not until_poll:
                         return
                 income_entry = income[i2]
                 value = wealth_entry + income_entry
@@ -194,7 +194,7 @@ def _multiplied_table_kernel(
     all_table,
 ):
     """Work out `table` of `multiplied`, for parts `first` up to `last`."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     for unit in range(first, last):
         instance = unit // parts
         _locate(layout, instance, at)
@@ -206,10 +206,10 @@ def _multiplied_table_kernel(
         table = all_table[_uint(instance)]
         begin, end = _part_of(S, parts, unit % parts, 1)
         for s in range(begin, end):
-            fuel -= 3
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
+            until_poll -= 3
+            if not _usually(until_poll > 0):
+                until_poll = _poll(watch, first)
+                if not until_poll:
                     return
             count_entry = count[_uint(s)]
             count_entry2 = float(count_entry)
@@ -220,10 +220,10 @@ def _multiplied_table_kernel(
             first_entry = first2[_uint(s)]
             total = 0.0
             for k in range(count_entry_count):
-                fuel -= 6
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
+                until_poll -= 6
+                if not _usually(until_poll > 0):
+                    until_poll = _poll(watch, first)
+                    if not until_poll:
                         return
                 value = first_entry + k
                 position = _trunc(value)

@@ -105,10 +105,10 @@ def multiplied(
             v_here = k.shared(v, 1)
             column_here = k.shared(column, 1)
             value = first_entry_here + k.index
-            position = _whole(value)
+            position = _integer(value)
             ok = _inside(position, E) & (position == value)
             column_entry = k.read(column_here, position, where=ok)
-            column_entry_at = _whole(column_entry)
+            column_entry_at = _integer(column_entry)
             value2 = k.read(entry_here, position, where=ok) * k.read(
                 v_here,
                 column_entry_at,

@@ -79,12 +79,12 @@ def episode_of(
         _episode_of_rolled_kernel,
         call.batch,
         work=1 * (T + 1) * 4 + 35 * T,
-        abreast=_Abreast(_episode_of_rolled_abreast, 16),
+        vectorised=_Vectorised(_episode_of_rolled_vectorised, 16),
         sizes=[T, A, S],
         inputs=[(tr, 2, np.float64), (draws, 2, np.float64), (r, 2, np.float64)],
         samplers=[(pol, 2), (p, 3)],
         prepare=_with_guides,
-        turns=1 * T,
+        iterations=1 * T,
         outputs=[((T + 1, 4), np.float64)],
     )
     return call.result(tr2, 2, np.float64)
@@ -142,7 +142,7 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
     if 0 in call.batch:
         return call.result(_spread(0, (K, M)), 2, np.float64)
 
-    ids_at = _whole(ids)
+    ids_at = _integer(ids)
     return call.result(
         np.asarray(
             _pick(
@@ -404,7 +404,7 @@ class _Call:
 
         A column is a vector of any length that was given length 1, behind a longer
         batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be stretched.
+        axis, or the same size, or a length to which the column may be broadcast.
         """
         columns = [
             name
@@ -423,8 +423,8 @@ class _Call:
                 sizes |= {size for size, _ in _axes(self._shapes[name][0])}
                 is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
         for name in columns:
-            (shape, stretches), given = self._shapes[name], self._arguments[name][0]
-            if _axes(shape)[0][0] not in sizes and not (stretches and is_any_longer):
+            (shape, may_be_one), given = self._shapes[name], self._arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
                 warnings.warn(
                     f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
                     f" axis, of length 1, is read as [{shape}], and axis"
@@ -512,8 +512,8 @@ def _permuted(x: _Value, order: tuple[int, ...]) -> _Value:
     return x.transpose(*range(batch), *(batch + axis for axis in order))
 
 
-def _whole(x: _Value) -> _Value:
-    """Return x as an integer if it is whole, and otherwise one that differs from it."""
+def _integer(x: _Value) -> _Value:
+    """Return x as an integer if it equals one, and otherwise one that differs from it."""
     if isinstance(x, np.ndarray) and x.ndim:
         return x.astype(np.int64)
     return int(x) if abs(x) < 2.0**62 else -1
@@ -1144,14 +1144,14 @@ def _copy(_context: Any, target: Any, source: Any) -> Any:
 _REAL: Any = _llvm.DoubleType()
 
 
-_WHOLE: Any = _llvm.IntType(64)
+_INTEGER: Any = _llvm.IntType(64)
 
 
 _MASK: Any = _llvm.IntType(1)
 
 
 # From the narrowest, each with its type in Numba.
-_KINDS = {_MASK: numba.boolean, _WHOLE: numba.int64, _REAL: numba.float64}
+_KINDS = {_MASK: numba.boolean, _INTEGER: numba.int64, _REAL: numba.float64}
 
 
 _TARGET: Any = cpu_target
@@ -1170,10 +1170,10 @@ _NumbaType: Any = numba.types.Type
 _Template: Any = AbstractTemplate
 
 
-def _binary(on_reals: str, on_wholes: str, swapped: bool = False) -> Any:
+def _binary(on_reals: str, on_integers: str, swapped: bool = False) -> Any:
     def apply(x: Any, y: Any) -> Any:
         a, b = x.alike(y)[:: -1 if swapped else 1]
-        emit = getattr(a.builder, on_reals if a.kind == _REAL else on_wholes)
+        emit = getattr(a.builder, on_reals if a.kind == _REAL else on_integers)
         return a.new(emit(a.value, b.value))
 
     return apply
@@ -1224,7 +1224,7 @@ class _Emitted:
 
     def alike(self, *others: Any) -> list[Any]:
         """Return this and other values or constants, with one kind and one width."""
-        kinds = {bool: _MASK, int: _WHOLE, float: _REAL}
+        kinds = {bool: _MASK, int: _INTEGER, float: _REAL}
         given = (self.new(kinds[type(x)](x)) if type(x) in kinds else x for x in others)
         values = [self, *given]
         kind = max((x.kind for x in values), key=list(_KINDS).index)
@@ -1233,7 +1233,7 @@ class _Emitted:
     def to(self, kind: Any) -> Any:
         """Convert to another kind. A real must be within the range of an integer."""
         builder = self.builder
-        if self.width and _LACKS_CONVERSIONS and (self.kind, kind) == (_WHOLE, _REAL):
+        if self.width and _LACKS_CONVERSIONS and (self.kind, kind) == (_INTEGER, _REAL):
             return self._by_halves()
         if self.kind == _MASK:
             convert = builder.uitofp if kind == _REAL else builder.zext
@@ -1278,7 +1278,7 @@ class _Emitted:
     def packed(self) -> Any:
         """Return an integer with a bit for each lane of this mask."""
         bits = self.builder.bitcast(self.value, _llvm.IntType(self.width or 1))
-        return self.new(self.builder.zext(bits, _WHOLE))
+        return self.new(self.builder.zext(bits, _INTEGER))
 
     def llvm(self, name: str, *others: Any) -> Any:
         """Apply one of LLVM's own functions of reals."""
@@ -1299,7 +1299,7 @@ class _Emitted:
             return self.call(name, *values)
         result = cgutils.alloca_once_value(builder, values[0].value)
         lanes = builder.bitcast(result, _REAL.as_pointer())
-        with cgutils.for_range(builder, _WHOLE(values[0].width)) as loop:
+        with cgutils.for_range(builder, _INTEGER(values[0].width)) as loop:
             one = self.call(name, *(each.lane(loop.index) for each in values))
             builder.store(one.value, builder.gep(lanes, [loop.index]))
         return self.new(builder.load(result))
@@ -1339,7 +1339,7 @@ def _teach(called: Any, function: Any, types: Any, signatures: Any) -> None:
         vectors = [at for at, x in enumerate(given) if isinstance(x, types)]
         shifts = {operator.add: ([0], [1]), operator.sub: ([0],)}.get(called, ())
         is_shifted = vectors in shifts or result.value is trial.args[0]
-        is_run = is_shifted and result.kind == _WHOLE and given[vectors[0]].is_run
+        is_run = is_shifted and result.kind == _INTEGER and given[vectors[0]].is_run
         return types(_KINDS[result.kind], result.width, is_run)(*taken)
 
     class Template(_Template):  # type: ignore[misc, unused-ignore]
@@ -1395,7 +1395,7 @@ class _Vector(_NumbaType):  # type: ignore[misc, unused-ignore]
         if isinstance(other, _Vector) and other.width == self.width:
             other = other.dtype
         kinds = {_scalar_type(other), self.held.element}
-        if kinds == {_WHOLE, _REAL}:
+        if kinds == {_INTEGER, _REAL}:
             return _Vector(numba.float64, self.width)
         return _Vector(self.dtype, self.width) if len(kinds) == 1 else None
 
@@ -1454,14 +1454,14 @@ def _vfits(x: Any) -> Any:
 
 @_traced
 def _vtrunc(x: Any) -> Any:
-    if x.kind == _WHOLE:
+    if x.kind == _INTEGER:
         return x
     fits = _vfits(x)
     if not (x.width and _LACKS_CONVERSIONS):
-        return fits.where(x, -1.0).to(_WHOLE)
+        return fits.where(x, -1.0).to(_INTEGER)
     # A whole number from 0 to 2**52 becomes the last bits of this sum.
-    small = (_vfloor(x) + 2.0**52).bits_as(_WHOLE) ^ 0x4330000000000000
-    return small.unless(small >> 52 != 0, lambda: fits.where(x, -1.0).to(_WHOLE))
+    small = (_vfloor(x) + 2.0**52).bits_as(_INTEGER) ^ 0x4330000000000000
+    return small.unless(small >> 52 != 0, lambda: fits.where(x, -1.0).to(_INTEGER))
 
 
 @_traced
@@ -1520,8 +1520,8 @@ def _apart_lanes(x: Any) -> list[Any]:
         return [x.value]
     builder = x.builder
     listed = cgutils.alloca_once_value(builder, x.value)
-    listed = builder.bitcast(listed, _WHOLE.as_pointer())
-    found = (builder.gep(listed, [_WHOLE(lane)]) for lane in range(x.width))
+    listed = builder.bitcast(listed, _INTEGER.as_pointer())
+    found = (builder.gep(listed, [_INTEGER(lane)]) for lane in range(x.width))
     return [builder.load_atomic(each, "unordered", 8) for each in found]
 
 
@@ -1537,7 +1537,7 @@ class _Cells:
         self.is_mask = _kind_of(types[0]) == numba.boolean
         self.is_signed = getattr(types[0].dtype, "signed", False)
         # What all lanes share goes into the address, and the rest into their offsets.
-        self.offset = shared = _Emitted(builder, _WHOLE(0))
+        self.offset = shared = _Emitted(builder, _INTEGER(0))
         step, sizes = shared + 1, cgutils.unpack_tuple(builder, array.shape)
         for position, length in zip(positions[::-1], sizes[::-1], strict=True):
             index, size = _Emitted(builder, position), _Emitted(builder, length)
@@ -1561,7 +1561,7 @@ class _Cells:
 
     def run(self) -> Any:
         """Return the address of consecutive entries."""
-        first = self._builder.gep(self._data, [self.offset.lane(_WHOLE(0)).value])
+        first = self._builder.gep(self._data, [self.offset.lane(_INTEGER(0)).value])
         return self._builder.bitcast(
             first, self.offset.shaped(self.stored).as_pointer()
         )
@@ -1578,7 +1578,8 @@ class _Cells:
             ]
         spare = cgutils.alloca_once_value(builder, self.stored(0))
         first, unused = (
-            _Emitted(builder, builder.ptrtoint(x, _WHOLE)) for x in (self._data, spare)
+            _Emitted(builder, builder.ptrtoint(x, _INTEGER))
+            for x in (self._data, spare)
         )
         size = self._context.get_abi_sizeof(self.stored)
         mask = self.mask if width else self.mask.packed() != 0
@@ -1606,7 +1607,7 @@ def _one_by_one(cells: _Cells) -> Any:
     value = _llvm.Constant(cells.offset.shaped(cells.stored), None)
     for lane, address in enumerate(cells.each()):
         one = builder.load(address)
-        value = builder.insert_element(value, one, _WHOLE(lane)) if width else one
+        value = builder.insert_element(value, one, _INTEGER(lane)) if width else one
     return value
 
 
@@ -1615,10 +1616,10 @@ def _loaded(cells: _Cells, read: Any = _one_by_one) -> Any:
     value = _in_one_piece(cells) if cells.is_run else read(cells)
     if cells.is_mask:
         return builder.icmp_unsigned("!=", value, _llvm.Constant(value.type, None))
-    if cells.stored in (_REAL, _WHOLE):
+    if cells.stored in (_REAL, _INTEGER):
         return value
     widen = builder.sext if cells.is_signed else builder.zext
-    return widen(value, cells.offset.shaped(_WHOLE))
+    return widen(value, cells.offset.shaped(_INTEGER))
 
 
 def _load_by(read: Any, table: Any, at: Any, mask: Any) -> Any:
@@ -1663,7 +1664,7 @@ def _vstore(_context: Any, table: Any, at: Any, value: Any, mask: Any) -> Any:
             _store_run(cells, new)
         else:
             for lane, address in enumerate(cells.each()):
-                builder.store(new.lane(_WHOLE(lane)).value, address)
+                builder.store(new.lane(_INTEGER(lane)).value, address)
         return context.get_dummy_value()
 
     return numba.void(table, *map(numba.types.unliteral, (at, value)), mask), generate
@@ -1689,7 +1690,7 @@ def _vrows(_context: Any, rows: Any, instance: Any) -> Any:
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         if rows == numba.none:
-            return _WHOLE(0)
+            return _INTEGER(0)
         if isinstance(rows, numba.types.BaseTuple):
             return arguments[1]
         position = context.make_tuple(builder, at, arguments[1:2])
@@ -1701,12 +1702,12 @@ def _vrows(_context: Any, rows: Any, instance: Any) -> Any:
 
 
 # Operations between looks for Ctrl-C: some tens of milliseconds.
-_FUEL = 2**26
+_WORK_BETWEEN_POLLS = 2**26
 
 
 @_intrinsic
-def _refuel(_context: Any, watch: Any, first: Any) -> Any:
-    """Let Python handle any signal. Return more fuel, or 0 if the work is unwanted."""
+def _poll(_context: Any, watch: Any, first: Any) -> Any:
+    """Let Python handle any signal. Return the work until the next poll, or 0 to stop."""
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
         python = context.get_python_api(builder)
@@ -1723,7 +1724,9 @@ def _refuel(_context: Any, watch: Any, first: Any) -> Any:
             context.make_array(watch)(context, builder, arguments[0]).data
         )
         is_wanted = builder.icmp_signed("<", arguments[1], wanted)
-        return builder.select(is_wanted, wanted.type(_FUEL), wanted.type(0))
+        return builder.select(
+            is_wanted, wanted.type(_WORK_BETWEEN_POLLS), wanted.type(0)
+        )
 
     return numba.int64(watch, numba.int64), generate
 
@@ -1981,7 +1984,7 @@ def _fault(fault: _Value, messages: Sequence[Any], batch: Any, whole: Any) -> Ex
     return _failure(parts, whole, instance)
 
 
-class _Abreast:
+class _Vectorised:
     """A second kernel, which runs `width` instances at once, with its own scratch.
 
     It is slow if each instance has its own of an input that is `swept` from end to end.
@@ -2003,7 +2006,7 @@ class _Abreast:
         batch: tuple[int, ...], owns: Sequence[tuple[int, ...]]
     ) -> tuple[Any, ...]:
         """Return each instance's row of each input, as `_vrows` reads them."""
-        return tuple(_Abreast._rows_of(own, batch) for own in owns)
+        return tuple(_Vectorised._rows_of(own, batch) for own in owns)
 
     @staticmethod
     def _rows_of(own: tuple[int, ...], batch: tuple[int, ...]) -> Any:
@@ -2023,13 +2026,13 @@ def _launch(
     guessed: bool = False,
     count: int | None = None,
     group: int = 1,
-    abreast: _Abreast | None = None,
+    vectorised: _Vectorised | None = None,
     sizes: Sequence[int] = (),
     inner: Sequence[int] = (),
     inputs: Sequence[tuple[_Value, int, Any]] = (),
     samplers: Sequence[tuple[_Value, int]] = (),
     prepare: Any = None,
-    turns: int = 0,
+    iterations: int = 0,
     outputs: Sequence[_Room] = (),
     scratch: Sequence[_Room] = (),
     messages: Sequence[tuple[Any, ...]] = (),
@@ -2039,8 +2042,9 @@ def _launch(
     """Run a kernel on every instance of a batch, each about `work` operations.
 
     A kernel with a `count` of independent entries runs parts of it, in whole groups.
-    `inner` are the sizes that bound its inner loops. Inputs arrive contiguous, read-only
-    and with one batch axis, so that their layout never calls for new machine code.
+    `inner` are the sizes that bound its inner loops. Inputs arrive contiguous,
+    read-only and with one batch axis, so that their layout never calls for new machine
+    code.
     """
     instances = math.prod(batch)
     if not (instances and _any(live)):  # then nothing need be compiled
@@ -2051,15 +2055,15 @@ def _launch(
     flat = [_flattened(*each) for each in inputs]
     for table, rank in samplers:
         array, own = _flattened(table, rank, np.float64)
-        flat.append((prepare(array, instances * turns), own))
+        flat.append((prepare(array, instances * iterations), own))
     owns = [own for _, own in flat]
     work, parts, is_long = 0 if reporter else work, 1, guessed or work > 100_000
     # Guesses multiply in nested loops, so on small inputs only a huge one is believed.
     is_doubtful = guessed and instances + sum(np.size(x[0]) for x in inputs) < 2**14
     is_large = instances * work > (1e9 if is_doubtful else 300_000)
-    if abreast and abreast.pays(instances, owns):
-        kernel, group, scratch = abreast.kernel, abreast.width, abreast.scratch
-        layout, work = abreast.rows(batch, owns), work / 4
+    if vectorised and vectorised.pays(instances, owns):
+        kernel, group, scratch = vectorised.kernel, vectorised.width, vectorised.scratch
+        layout, work = vectorised.rows(batch, owns), work / 4
     else:
         layout = _layout(batch, *owns)
     lengths = [*map(int, inner)]
@@ -2089,7 +2093,8 @@ def _launch(
                 if not fault[0]:
                     break
                 failure, fault[0] = _fault(fault, messages, batch, whole), 0
-                # An instance that was abreast of this one may have been about to fail too.
+                # An instance that shared a register with this one may have been about
+                # to fail too.
                 last = int(fault[1]) if group > 1 else first
                 first = max(first, last - group)
             return failure
@@ -2127,7 +2132,7 @@ def _episode_of_rolled_kernel(
     all_tr2,
 ):
     """Run the loop `rolled` of `episodeOf` for instances `first` up to `last`."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     for instance in range(first, last):
         _locate(layout, instance, at)
         tr = _shaped(all_tr[_uint(at[0])], (T + 1, 4))
@@ -2138,10 +2143,10 @@ def _episode_of_rolled_kernel(
         tr2 = _shaped(all_tr2[_uint(instance)], (T + 1, 4))
         _copy(tr2, tr)
         for t in range(T):
-            fuel -= 35
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
+            until_poll -= 35
+            if not _usually(until_poll > 0):
+                until_poll = _poll(watch, first)
+                if not until_poll:
                     return
             here_of = tr2[t, 0]
             here_of_at = _trunc(here_of)
@@ -2174,7 +2179,7 @@ def _episode_of_rolled_kernel(
 
 
 @_kernel
-def _episode_of_rolled_abreast(
+def _episode_of_rolled_vectorised(
     first,
     last,
     layout,
@@ -2192,7 +2197,7 @@ def _episode_of_rolled_abreast(
     tr2,
 ):
     """Run the loop `rolled` of `episodeOf` for 16 instances at a time."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     for block in range(first, last, 16):
         instance = _vmin(_lanes(block, 16), last - 1)
         tr_row = _vrows(layout[0], instance)
@@ -2203,10 +2208,10 @@ def _episode_of_rolled_abreast(
         for one in range(16):
             _copy(tr2[_vlane(instance, one)], tr[_vlane(tr_row, one)])
         for t in range(T):
-            fuel -= 104
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
+            until_poll -= 104
+            if not _usually(until_poll > 0):
+                until_poll = _poll(watch, first)
+                if not until_poll:
                     return
             here_of = _vload(tr2, (instance, t, 0), True)
             here_of_at = _vtrunc(here_of)

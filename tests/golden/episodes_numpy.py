@@ -63,7 +63,7 @@ def episode_of(
         # turn trip
         t = trip
         here_of = tr[..., t, 0].copy()
-        here_of_at = _whole(here_of)
+        here_of_at = _integer(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
         drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
@@ -80,7 +80,7 @@ def episode_of(
         # turn trip + 1
         t = trip + 1
         here_of = tr[..., t, 0].copy()
-        here_of_at = _whole(here_of)
+        here_of_at = _integer(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
         drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
@@ -97,7 +97,7 @@ def episode_of(
         # turn trip + 2
         t = trip + 2
         here_of = tr[..., t, 0].copy()
-        here_of_at = _whole(here_of)
+        here_of_at = _integer(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
         drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
@@ -114,7 +114,7 @@ def episode_of(
         # turn trip + 3
         t = trip + 3
         here_of = tr[..., t, 0].copy()
-        here_of_at = _whole(here_of)
+        here_of_at = _integer(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
         drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
@@ -129,7 +129,7 @@ def episode_of(
         tr[..., t + 1, 0] += successor
     for t in range(T - T % 4, T):
         here_of = tr[..., t, 0].copy()
-        here_of_at = _whole(here_of)
+        here_of_at = _integer(here_of)
         ok = _inside(here_of_at, S) & (here_of_at == here_of)
         drawn_from = _smaller(
             pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
@@ -197,7 +197,7 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
     if 0 in call.batch:
         return call.result(_spread(0, (K, M)), 2, np.float64)
 
-    ids_at = _whole(ids)
+    ids_at = _integer(ids)
     return call.result(
         np.asarray(
             _pick(
@@ -459,7 +459,7 @@ class _Call:
 
         A column is a vector of any length that was given length 1, behind a longer
         batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be stretched.
+        axis, or the same size, or a length to which the column may be broadcast.
         """
         columns = [
             name
@@ -478,8 +478,8 @@ class _Call:
                 sizes |= {size for size, _ in _axes(self._shapes[name][0])}
                 is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
         for name in columns:
-            (shape, stretches), given = self._shapes[name], self._arguments[name][0]
-            if _axes(shape)[0][0] not in sizes and not (stretches and is_any_longer):
+            (shape, may_be_one), given = self._shapes[name], self._arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
                 warnings.warn(
                     f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
                     f" axis, of length 1, is read as [{shape}], and axis"
@@ -544,8 +544,8 @@ def _permuted(x: _Value, order: tuple[int, ...]) -> _Value:
     return x.transpose(*range(batch), *(batch + axis for axis in order))
 
 
-def _whole(x: _Value) -> _Value:
-    """Return x as an integer if it is whole, and otherwise one that differs from it."""
+def _integer(x: _Value) -> _Value:
+    """Return x as an integer if it equals one, and otherwise one that differs from it."""
     if isinstance(x, np.ndarray) and x.ndim:
         return x.astype(np.int64)
     return int(x) if abs(x) < 2.0**62 else -1

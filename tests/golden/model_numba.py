@@ -71,7 +71,7 @@ class Means(_Model):
         if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
             raise AssertionError
 
-        arm_at = _whole(arm)
+        arm_at = _integer(arm)
         ok = _inside(arm_at, arms) & (arm_at == arm)
         call.update("pulls", _add_at, (arm_at,), 1, where=ok)
         call.update(

@@ -37,7 +37,7 @@ def solved(
             call.result(0, 0, np.float64),
         )
 
-    if _has_large_turns(
+    if _has_large_iterations(
         call.batch, 7 * S + 4 * S * A + 9 * S * A * K + 9 * S * K, 3 + 2 * S
     ):
         has_s = S > 0
@@ -71,12 +71,12 @@ def solved(
                 ],
                 outputs=[((S,), np.int64)],
             )
-            if _has_large_turns(call.batch, 6 * S + 9 * S * K, 0):
+            if _has_large_iterations(call.batch, 6 * S + 9 * S * K, 0):
                 u3 = v2
-                turns = _where(active & mask, 20, 0)
-                longest = _most_turns(turns)
+                iterations = _where(active & mask, 20, 0)
+                longest = _most_iterations(iterations)
                 for sweep in range(longest):
-                    active2 = sweep < turns
+                    active2 = sweep < iterations
                     (table,) = _launch(
                         _solved_table_kernel,
                         call.batch,
@@ -179,7 +179,7 @@ def _solved_solved_kernel(
     table,
 ):
     """Run the loop `solved` of `solved` for instances `first` up to `last`."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     S = _length(S)
     A = _length(A)
     K = _length(K)
@@ -193,10 +193,10 @@ def _solved_solved_kernel(
         _copy(v, None)
         gap = np.inf
         for _t in range(_FOREVER):
-            fuel -= 18 + 4 * S + 41 * (S - 7)
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
+            until_poll -= 18 + 4 * S + 41 * (S - 7)
+            if not _usually(until_poll > 0):
+                until_poll = _poll(watch, first)
+                if not until_poll:
                     return
             if not tol < gap:
                 break
@@ -204,18 +204,18 @@ def _solved_solved_kernel(
                 fault[0], fault[1] = 1, instance
                 return
             for s in range(S):
-                fuel -= 1
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
+                until_poll -= 1
+                if not _usually(until_poll > 0):
+                    until_poll = _poll(watch, first)
+                    if not until_poll:
                         return
                 best = -np.inf
                 argmax = 0
                 for a in range(A):
-                    fuel -= 3 + 3 * K
-                    if not _usually(fuel > 0):
-                        fuel = _refuel(watch, first)
-                        if not fuel:
+                    until_poll -= 3 + 3 * K
+                    if not _usually(until_poll > 0):
+                        until_poll = _poll(watch, first)
+                        if not until_poll:
                             return
                     r_entry = r[s, a]
                     total = 0.0
@@ -239,16 +239,16 @@ def _solved_solved_kernel(
                 policy[s] = argmax
             _copy(u, v)
             for _sweep in range(20):
-                fuel -= 1
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
+                until_poll -= 1
+                if not _usually(until_poll > 0):
+                    until_poll = _poll(watch, first)
+                    if not until_poll:
                         return
                 for s2 in range(S):
-                    fuel -= 3 + 3 * K
-                    if not _usually(fuel > 0):
-                        fuel = _refuel(watch, first)
-                        if not fuel:
+                    until_poll -= 3 + 3 * K
+                    if not _usually(until_poll > 0):
+                        until_poll = _poll(watch, first)
+                        if not until_poll:
                             return
                     a2 = policy[s2]
                     mask = a2 < A
@@ -315,7 +315,7 @@ def _solved_policy_kernel(
     all_policy,
 ):
     """Work out `policy` of `solved`, for parts `first` up to `last`."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     A = _length(A)
     K = _length(K)
     for unit in range(first, last):
@@ -328,18 +328,18 @@ def _solved_policy_kernel(
         policy = all_policy[_uint(instance)]
         begin, end = _part_of(S, parts, unit % parts, 1)
         for s in range(begin, end):
-            fuel -= 1
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
+            until_poll -= 1
+            if not _usually(until_poll > 0):
+                until_poll = _poll(watch, first)
+                if not until_poll:
                     return
             best = -np.inf
             argmax = 0
             for a in range(A):
-                fuel -= 3 + 3 * K
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
+                until_poll -= 3 + 3 * K
+                if not _usually(until_poll > 0):
+                    until_poll = _poll(watch, first)
+                    if not until_poll:
                         return
                 r_entry = r[_uint(s), a]
                 total = 0.0
@@ -386,7 +386,7 @@ def _solved_solved2_kernel(
     table,
 ):
     """Run the loop `solved` of `solved` for instances `first` up to `last`."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     S = _length(S)
     K = _length(K)
     for instance in range(first, last):
@@ -402,16 +402,16 @@ def _solved_solved2_kernel(
         _copy(u, v)
         if mask and mask2:
             for _sweep in range(20):
-                fuel -= 1
-                if not _usually(fuel > 0):
-                    fuel = _refuel(watch, first)
-                    if not fuel:
+                until_poll -= 1
+                if not _usually(until_poll > 0):
+                    until_poll = _poll(watch, first)
+                    if not until_poll:
                         return
                 for s in range(S):
-                    fuel -= 3 + 3 * K
-                    if not _usually(fuel > 0):
-                        fuel = _refuel(watch, first)
-                        if not fuel:
+                    until_poll -= 3 + 3 * K
+                    if not _usually(until_poll > 0):
+                        until_poll = _poll(watch, first)
+                        if not until_poll:
                             return
                     a = policy[s]
                     mask3 = a < A
@@ -457,7 +457,7 @@ def _solved_table_kernel(
     all_table,
 ):
     """Work out `table` of `solved`, for parts `first` up to `last`."""
-    fuel = _FUEL
+    until_poll = _WORK_BETWEEN_POLLS
     K = _length(K)
     for unit in range(first, last):
         instance = unit // parts
@@ -470,10 +470,10 @@ def _solved_table_kernel(
         table = all_table[_uint(instance)]
         begin, end = _part_of(S, parts, unit % parts, 1)
         for s in range(begin, end):
-            fuel -= 3 + 3 * K
-            if not _usually(fuel > 0):
-                fuel = _refuel(watch, first)
-                if not fuel:
+            until_poll -= 3 + 3 * K
+            if not _usually(until_poll > 0):
+                until_poll = _poll(watch, first)
+                if not until_poll:
                     return
             a = policy[_uint(s)]
             mask = a < A

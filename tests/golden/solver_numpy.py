@@ -69,7 +69,7 @@ def solved(
                     if not k.kept:
                         chance_entry = k.read(chance, s, a, k)
                         next_entry = k.read(next_, s, a, k)
-                        next_entry_at = _whole(next_entry)
+                        next_entry_at = _integer(next_entry)
                         ok = _inside(next_entry_at, S) & (next_entry_at == next_entry)
                         memo.keep(k, chance_entry, next_entry_at, ok)
                     chance_entry, next_entry_at, ok = k.kept
@@ -82,11 +82,11 @@ def solved(
             policy_rows.add(s, argmax)
         policy = policy_rows.result()
         u2 = v
-        turns = _where(active & mask, 20, 0)
-        longest = _most_turns(turns)
+        iterations = _where(active & mask, 20, 0)
+        longest = _most_iterations(iterations)
         memo2 = _Memo(call)
         for sweep in range(longest):
-            active2 = sweep < turns
+            active2 = sweep < iterations
             table_rows = _Table(S, (), np.float64)
             for s2 in memo2.chunks(
                 "s2", call.batch, _chunks(S, call.batch, inner=K, row=K)
@@ -102,7 +102,7 @@ def solved(
                     if not k2.kept:
                         chance_entry2 = k2.read(chance, s2, a2, k2, where=mask2)
                         next_entry2 = k2.read(next_, s2, a2, k2, where=mask2)
-                        next_entry_at2 = _whole(next_entry2)
+                        next_entry_at2 = _integer(next_entry2)
                         ok2 = _inside(next_entry_at2, S) & (
                             next_entry_at2 == next_entry2
                         )

@@ -15,7 +15,7 @@ fn f(m: Tensor[I, J], v: Tensor[I]) ↦ stepped(2, m, v, 0, 0, 0)
 
 @pytest.mark.parametrize("rows", [1, 2, 7])
 @pytest.mark.parametrize("columns", [0, 1, 3, 4, 5, 8, 11, 35])
-@pytest.mark.parametrize("instances", [3, 50], ids=["columns abreast", "instances abreast"])
+@pytest.mark.parametrize("instances", [3, 50], ids=["columns in lanes", "instances abreast"])
 def test_it_finds_the_first_best_of_each_column(instances, rows, columns):
     rng = np.random.default_rng(0)
     values = [0, 1, 1, 2, -3, 0.5, np.inf, -np.inf, -np.inf, np.nan]

@@ -24,7 +24,7 @@ def swept(v, n):
 
 
 @pytest.mark.parametrize(("states", "is_hosted"), [(50, False), (200_000, True)])
-def test_a_loop_with_large_turns_stays_in_python(states, is_hosted, monkeypatch):
+def test_a_loop_with_large_iterations_stays_in_python(states, is_hosted, monkeypatch):
     f, v = doorway(SWEEPS, "swept", "numba"), np.random.default_rng(0).normal(size=states)
     names, launches = f.__wrapped__.__globals__, []
     launch = names["_launch"]

@@ -220,7 +220,7 @@ def test_a_kernel_s_key_has_the_versions_the_settings_and_the_globals(monkeypatc
         for setting in ("NUMBA_BOUNDSCHECK", "NUMBA_OPT"):
             patch.setenv(setting, "0")
             keys.append(key())
-        patch.setattr(module, "_FUEL", 7)
+        patch.setattr(module, "_WORK_BETWEEN_POLLS", 7)
         keys.append(key())
     assert key() == keys[0]
     assert len(set(keys)) == len(keys)

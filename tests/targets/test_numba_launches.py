@@ -43,7 +43,7 @@ fn f(x: Tensor[N], n: Scalar) ↦
     assert_same(f([5, 20], 3), 6 + 24)
 
 
-def test_instances_abreast_may_share_their_table_and_their_draws():
+def test_instances_vectorised_may_share_their_table_and_their_draws():
     text = """
 fn f(p: Tensor[S, S], u: Tensor[T], rate: Scalar) ↦
   loop s ≔ 0, total ≔ 0 for t < T do (sum(cumulate(p[s]) ≤ u[t]), rate · total + s)

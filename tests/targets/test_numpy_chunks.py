@@ -119,8 +119,8 @@ def test_a_loop_gives_the_meaning_however_much_it_remembers(name, chunked, monke
 def test_a_sweep_works_out_its_positions_once(name, monkeypatch):
     f = doorway(HEAD + BODIES[name], "f", "default")
     space, calls = f.__wrapped__.__globals__, []
-    whole = space["_whole"]
-    monkeypatch.setitem(space, "_whole", lambda x: calls.append(x) or whole(x))
+    whole = space["_integer"]
+    monkeypatch.setitem(space, "_integer", lambda x: calls.append(x) or whole(x))
     given = arguments(BATCHES[0], 5)[:3]
     f(*given, 1)
     for_one_turn = len(calls)

@@ -222,12 +222,12 @@ def test_a_table_that_may_not_fit_is_both_stored_and_recomputed(explain, target)
 
 
 @pytest.mark.parametrize("name", ["Savings", "MonteCarlo", "Dyna"])
-def test_what_runs_abreast_is_what_the_module_has(explain, name, capsys):
+def test_what_runs_vectorised_is_what_the_module_has(explain, name, capsys):
     [found] = explain(JOBS / f"{name}.hb", "--target", "numba").values()
     assert main([str(JOBS / f"{name}.hb"), "--target", "numba", "-o", "-"]) == 0
     module, said = capsys.readouterr().out, " ".join(found["vectorised"])
-    assert ("instances abreast" in said) == ("abreast=_Abreast(" in module)
-    widths = re.findall(r"(\w+) < \w+ runs (\d+) abreast", said)
+    assert ("instances in lanes" in said) == ("vectorised=_Vectorised(" in module)
+    widths = re.findall(r"(\w+) < \w+ runs in (\d+) lanes", said)
     assert widths == re.findall(r"for first_(\w+) in range\(begin, end, (\d+)\)", module)
     assert bool(widths) == (name == "Savings")
 

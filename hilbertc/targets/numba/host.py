@@ -49,7 +49,7 @@ class HostLowering(ArrayLowering):
         if not work:
             return self._launched(step)
         costs = map(self._known_cost, (work, array_work(loop)))
-        test = call("_has_large_turns", self.batch(step.node), *costs)
+        test = call("_has_large_iterations", self.batch(step.node), *costs)
         with self.lines.apart() as launch, self.scope():
             results = self._launched(step)
         with self.lines.under(f"if {test}"), self.scope():

@@ -78,8 +78,8 @@ class _Launch:
         self._routines = [each for each in ADDRESSES if each in used]
         self._checks: list[Node] = []
         self._single = KernelPrinter(self._kernel, self._checks, self._routines)
-        self._several = region.abreast and KernelPrinter(
-            region.abreast, self._checks, self._routines
+        self._several = region.vectorised and KernelPrinter(
+            region.vectorised, self._checks, self._routines
         )
         self._inner = inner_sizes(self._kernel, region.plain)
         outermost = (each for each in self._kernel.body if isinstance(each, For))
@@ -89,7 +89,7 @@ class _Launch:
         doorway = self._caller.function.name
         found = [self._single.source(f"_{name}_kernel", doorway, self._group, self._inner)]
         if self._several:
-            found.append(self._several.source(f"_{name}_abreast", doorway, 1, self._inner))
+            found.append(self._several.source(f"_{name}_vectorised", doorway, 1, self._inner))
         return found
 
     def call(self, name: str) -> str:
@@ -119,13 +119,13 @@ class _Launch:
             guessed=None if is_exact else "True",
             count=_most(kernel.parts.count, terms) if kernel.parts else None,
             group=self._group if self._group > 1 else None,
-            abreast=self._abreast(f"_{name}_abreast"),
+            vectorised=self._vectorised(f"_{name}_vectorised"),
             sizes=_listed(sizes),
             inner=_listed([terms.term(size) for size in self._inner]),
             inputs=_listed([self._input(x) for x in kernel.inputs]),
             samplers=_listed([f"({terms.term(x.args[0])}, {x.rank})" for x in kernel.samplers]),
             prepare="_with_guides" if kernel.samplers else None,
-            turns=(
+            iterations=(
                 spelt_cost(searches(self._region.plain, self._is_known), terms)
                 if kernel.samplers
                 else None
@@ -138,7 +138,7 @@ class _Launch:
         )
 
     def _firsts(self) -> str | None:
-        """Spell what a loop gives if no instance runs it."""
+        """Print what a loop gives if no instance runs it."""
         loop = Loop.of(defined(self._step)[0])
         firsts = dict(zip(loop.variables, loop.firsts, strict=True))
         return _listed([self._terms.term(firsts[each.node]) for each in self._kernel.outputs])
@@ -164,14 +164,14 @@ class _Launch:
         ]
         return _listed(list(map(tuple_of, rooms)))
 
-    def _abreast(self, name: str) -> str | None:
-        if not (self._several and self._region.abreast):
+    def _vectorised(self, name: str) -> str | None:
+        if not (self._several and self._region.vectorised):
             return None
         swept = choosing.swept_buffers(self._region.plain)
         columns = [str(at) for at, x in enumerate(self._kernel.inputs.values()) if x in swept]
-        width = str(self._region.abreast.width)
+        width = str(self._region.vectorised.width)
         return call(
-            "_Abreast", name, width, scratch=self._scratch(self._several), swept=_listed(columns)
+            "_Vectorised", name, width, scratch=self._scratch(self._several), swept=_listed(columns)
         )
 
     def _trace(self, trace: Trace) -> str:
@@ -189,7 +189,7 @@ def inner_sizes(kernel: Kernel, code: Code) -> list[Node]:
 
 
 def spelt_cost(cost: Mapping[tuple[Node, ...], int], terms: ArrayTerms) -> str:
-    """Spell a sum of products of counts, for the instance in which each is greatest."""
+    """Print a sum of products of counts, for the instance in which each is greatest."""
     products = []
     for counts, times in cost.items():
         factors = [_most(count, terms) for count in counts if count is not build.ONE]
@@ -198,13 +198,13 @@ def spelt_cost(cost: Mapping[tuple[Node, ...], int], terms: ArrayTerms) -> str:
 
 
 def _message(node: Node) -> str:
-    """Spell a check's message, with the number of each value in its place."""
+    """Print a check's message, with the number of each value in its place."""
     check = Check.of(node)
     return tuple_of(spelt_message(check.message, list(map(str, range(len(check.values))))))
 
 
 def _most(count: Node, terms: ArrayTerms) -> str:
-    return call("_most_turns", terms.term(count)) if count.varies else terms.term(count)
+    return call("_most_iterations", terms.term(count)) if count.varies else terms.term(count)
 
 
 def _listed(items: Sequence[str]) -> str | None:

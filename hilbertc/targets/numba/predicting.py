@@ -1,7 +1,7 @@
 """Shaping an argmax for the processor's branch predictor, just before a kernel is printed.
 
 An exit at the first NaN makes LLVM keep the comparison as a branch, which the processor guesses and
-runs on past. That pays where a loop's next turn waits for the answer. Where entries are
+runs on past. That pays where a loop's next iteration waits for the answer. Where entries are
 independent nothing waits, and code with no branch is quicker.
 """
 
@@ -13,13 +13,17 @@ from hilbertc.kernel.expressions import test
 from hilbertc.kernel.statements import BreakIf, Code, For, If, Let, Order, Statement
 
 
-def with_predicted_argmaxes(code: Code, in_turns: bool = False) -> Code:
+def with_predicted_argmaxes(code: Code, in_iterations: bool = False) -> Code:
     def changed(each: Statement) -> Statement:
         if not isinstance(each, For):
-            return walk.with_blocks(each, lambda block: with_predicted_argmaxes(block, in_turns))
-        if in_turns and (stopping := _stopping_at_nan(each)):
+            return walk.with_blocks(
+                each, lambda block: with_predicted_argmaxes(block, in_iterations)
+            )
+        if in_iterations and (stopping := _stopping_at_nan(each)):
             return stopping
-        return replace(each, body=with_predicted_argmaxes(each.body, each.order is Order.TURNS))
+        return replace(
+            each, body=with_predicted_argmaxes(each.body, each.order is Order.ITERATIONS)
+        )
 
     return tuple(map(changed, code))
 

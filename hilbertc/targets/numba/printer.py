@@ -9,7 +9,6 @@ from hilbertc.kernel.expressions import TRUE, ZERO, Apply, Buffer, Constant, Exp
 from hilbertc.kernel.runs import usual_runs
 from hilbertc.kernel.statements import (
     BreakIf,
-    Burn,
     Call,
     Code,
     Declare,
@@ -19,6 +18,7 @@ from hilbertc.kernel.statements import (
     If,
     Kernel,
     Let,
+    Poll,
     Routine,
     Statement,
     Store,
@@ -29,12 +29,12 @@ from hilbertc.targets import rendering
 from hilbertc.targets.code import Lines, Precedence, call, parenthesise, tuple_of
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numba.predicting import with_predicted_argmaxes
-from hilbertc.targets.numba.spelling import Speller
+from hilbertc.targets.numba.syntax import ExpressionPrinter
 
 # Each routine's addresses: the library that has them, and their names there.
 ADDRESSES = {Routine.MULTIPLY: ("blas", ["dgemm", "dgemv"]), Routine.SOLVE: ("lapack", ["dgesv"])}
 # The names that the template and the statements below use.
-_RESERVED = "first last layout at watch fault fuel instance block unit parts report stop one"
+_RESERVED = "first last layout at watch fault until_poll instance block unit parts report stop one"
 _RESERVED += " dgemm dgemv dgesv"
 
 
@@ -45,8 +45,8 @@ class KernelPrinter:
         self._kernel, self._checks, self._routines = kernel, checks, routines
         self._namer, self._lines = Namer(_RESERVED.split()), Lines()
         self._names: dict[Variable | Buffer, str] = {}
-        self._speller = Speller(self._name)
-        self._speller.runs = usual_runs(kernel.body)
+        self._expressions = ExpressionPrinter(self._name)
+        self._expressions.runs = usual_runs(kernel.body)
         self._branches = 0
         self.scratch = walk.declared(kernel.body)
         self.optional: set[Buffer] = set()  # scratch that need exist only if a branch is taken
@@ -71,7 +71,7 @@ class KernelPrinter:
                 self._bind_instance(arrays)
             if parts:
                 span = call(
-                    "_part_of", self._spell(parts.stop), "parts", "unit % parts", str(group)
+                    "_part_of", self._printed(parts.stop), "parts", "unit % parts", str(group)
                 )
                 self._lines.add(f"{self._name(parts.begin)}, {self._name(parts.end)} = {span}")
             self._block(with_predicted_argmaxes(kernel.body))
@@ -90,7 +90,7 @@ class KernelPrinter:
                 *(["report", "stop"] if self.traces else []),
             ],
             has_parts=bool(parts),
-            burns=any(isinstance(each, Burn) for each in walk.statements_in(kernel.body)),
+            polls=any(isinstance(each, Poll) for each in walk.statements_in(kernel.body)),
             width=kernel.width,
             shapes=shapes,
             body=body,
@@ -102,8 +102,8 @@ class KernelPrinter:
             self._names[each] = self._namer.fresh(each.hint, keep_case=is_size)
         return self._names[each]
 
-    def _spell(self, value: Expression) -> str:
-        return self._speller.spell(value)
+    def _printed(self, value: Expression) -> str:
+        return self._expressions.printed(value)
 
     def _array_name(self, each: Variable | Buffer) -> str:
         """Name the parameter that holds something for every instance."""
@@ -114,7 +114,7 @@ class KernelPrinter:
 
     def _restate(self, name: str, array: str, buffer: Buffer, *leading: str) -> None:
         """Bind an array, saying which of its lengths are constant or equal to others."""
-        shape = [*leading, *map(self._spell, buffer.shape)]
+        shape = [*leading, *map(self._printed, buffer.shape)]
         self._lines.assign(
             [(name, call("_shaped", array, tuple_of(shape)) if shape[1:] else array)]
         )
@@ -137,10 +137,10 @@ class KernelPrinter:
             if buffer.shape:
                 self._restate(self._name(buffer), f"{arrays[buffer]}[_uint({row})]", buffer)
             else:
-                self._speller.scalars[buffer] = f"{arrays[buffer]}[_uint({row})]"
+                self._expressions.scalars[buffer] = f"{arrays[buffer]}[_uint({row})]"
 
     def _bind_lanes(self, arrays: dict[Variable | Buffer, str]) -> None:
-        kernel, lines, rows = self._kernel, self._lines, self._speller.rows
+        kernel, lines, rows = self._kernel, self._lines, self._expressions.rows
         needed = walk.reads(kernel.body)
         lines.add(f"instance = _vmin(_lanes(block, {kernel.width}), last - 1)")
         given = [*kernel.inputs.values(), *(row for _, row in kernel.samplers.values())]
@@ -159,18 +159,22 @@ class KernelPrinter:
             self._statement(statement)
 
     def _statement(self, statement: Statement) -> None:
-        lines, spell, speller = self._lines, self._spell, self._speller
+        lines, printed, expressions = self._lines, self._printed, self._expressions
         match statement:
             case Let(variable, Apply(Op.ADD, (first, term))) if (
                 first is variable and not variable.has_lanes
             ):
-                lines.add(f"{self._name(variable)} += {spell(term)}")
+                lines.add(f"{self._name(variable)} += {printed(term)}")
             case Let(variable, value):
-                lines.add(f"{self._name(variable)} = {spell(value)}")
+                lines.add(f"{self._name(variable)} = {printed(value)}")
             case Store(buffer, at, value, adds, None):
-                lines.add(f"{speller.cell(buffer, at)} {'+=' if adds else '='} {spell(value)}")
+                lines.add(
+                    f"{expressions.cell(buffer, at)} {'+=' if adds else '='} {printed(value)}"
+                )
             case Store(buffer, at, value, _, where) if where:
-                lines.add(call("_vstore", *speller.cells(buffer, at), spell(value), spell(where)))
+                lines.add(
+                    call("_vstore", *expressions.cells(buffer, at), printed(value), printed(where))
+                )
             case Fill():
                 self._fill(statement)
             case Swap(buffer, other):
@@ -183,7 +187,7 @@ class KernelPrinter:
             case For():
                 self._for(statement)
             case BreakIf(condition):
-                with lines.under(f"if {speller.condition(condition)}"):
+                with lines.under(f"if {expressions.condition(condition)}"):
                     lines.add("break")
             case Fail():
                 self._fail(statement)
@@ -192,15 +196,15 @@ class KernelPrinter:
                 self.traces.append(statement)
                 with lines.under("if stop[0]"):
                     lines.add("return")
-            case Burn(cost):
-                lines.add(rendering.render("fuel", cost=spell(cost)).rstrip("\n"))
+            case Poll(cost):
+                lines.add(rendering.render("poll", cost=printed(cost)).rstrip("\n"))
             case Call():
                 self._call(statement)
 
     def _fill(self, fill: Fill) -> None:
         def own(buffer: Buffer | None) -> str:
             if buffer and fill.where:
-                return f"{self._name(buffer)}[_vlane({self._speller.rows[buffer]}, one)]"
+                return f"{self._name(buffer)}[_vlane({self._expressions.rows[buffer]}, one)]"
             return self._name(buffer) if buffer else "None"
 
         copy = call("_copy", own(fill.buffer), own(fill.source))
@@ -209,7 +213,7 @@ class KernelPrinter:
         with self._lines.under(f"for one in range({self._kernel.width})"):
             if fill.where == TRUE:
                 return self._lines.add(copy)
-            with self._lines.under(f"if _vlane({self._spell(fill.where)}, one)"):
+            with self._lines.under(f"if _vlane({self._printed(fill.where)}, one)"):
                 self._lines.add(copy)
 
     def _declare(self, buffer: Buffer) -> None:
@@ -218,17 +222,17 @@ class KernelPrinter:
         is_unbounded = len(lengths) > 1 or any(size.varies for size in buffer.sizes)
         if self._branches and is_unbounded:
             self.optional.add(buffer)
-            tests = [parenthesise(self._spell(x), Precedence.AND) for x in dict.fromkeys(lengths)]
+            tests = [parenthesise(self._printed(x), Precedence.AND) for x in dict.fromkeys(lengths)]
             with self._lines.under(f"if not {self._name(buffer)}.size and {' and '.join(tests)}"):
                 self._lines.add("fault[0], fault[1] = -1, first", "return")
 
     def _if(self, branch: If) -> None:
-        tests = [self._speller.condition(branch.condition)]
+        tests = [self._expressions.condition(branch.condition)]
         while len(branch.then) == 1 and not branch.otherwise:
             if not isinstance(inner := branch.then[0], If) or inner.otherwise:
                 break
             branch = inner
-            tests.append(self._speller.condition(branch.condition))
+            tests.append(self._expressions.condition(branch.condition))
         self._branches += 1
         binding = Precedence.AND if tests[1:] else Precedence.CONDITIONAL
         with self._lines.under(f"if {' and '.join(parenthesise(x, binding) for x in tests)}"):
@@ -240,9 +244,9 @@ class KernelPrinter:
 
     def _for(self, loop: For) -> None:
         lines, counter = self._lines, self._name(loop.variable)
-        stop = self._spell(loop.stop) if loop.stop else "_FOREVER"
+        stop = self._printed(loop.stop) if loop.stop else "_FOREVER"
         if loop.start == ZERO:
-            self._speller.counters.add(loop.variable)
+            self._expressions.counters.add(loop.variable)
         with lines.apart() as body:
             self._block(loop.body)
         is_read = loop.variable in walk.reads(loop.body)
@@ -252,7 +256,7 @@ class KernelPrinter:
             text = rendering.counted_loop(loop.unrolling, counter, trip, count, body, is_read)
             return lines.add(text)
         bounds = (
-            [stop] if loop.start == ZERO and loop.step == 1 else [self._spell(loop.start), stop]
+            [stop] if loop.start == ZERO and loop.step == 1 else [self._printed(loop.start), stop]
         )
         bounds += [str(loop.step)] if loop.step > 1 else []
         with lines.under(
@@ -263,9 +267,9 @@ class KernelPrinter:
     def _fail(self, fail: Fail) -> None:
         if fail.check not in self._checks:
             self._checks.append(fail.check)
-        values = ["instance", *map(self._spell, fail.values)]
+        values = ["instance", *map(self._printed, fail.values)]
         if fail.where:
-            self._lines.add(f"one = _vfirst({self._spell(fail.where)})")
+            self._lines.add(f"one = _vfirst({self._printed(fail.where)})")
             values = [call("_vlane", each, "one") for each in values]
         report = [str(self._checks.index(fail.check) + 1), *values]
         self._lines.assign([(f"fault[{slot}]", text) for slot, text in enumerate(report)])
@@ -273,7 +277,7 @@ class KernelPrinter:
 
     def _call(self, statement: Call) -> None:
         lines, buffers = self._lines, [self._name(each) for each in statement.buffers]
-        scalars = [self._spell(each) for each in statement.scalars]
+        scalars = [self._printed(each) for each in statement.scalars]
         match statement.routine:
             case Routine.MULTIPLY:
                 with lines.under(f"if {call('_suits_blas', 'dgemm', *scalars[:3])}"):

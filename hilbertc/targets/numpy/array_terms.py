@@ -26,7 +26,7 @@ from hilbertc.targets.code import (
     parenthesise,
     tuple_of,
 )
-from hilbertc.targets.numpy.spellings import spelling_of
+from hilbertc.targets.numpy.syntax import syntax_of
 
 _OF_REALS = {
     Op.MOST: "_most({})",
@@ -43,7 +43,7 @@ _OF_MASKS = {
 
 
 class ArrayTerms:
-    """Spells nodes, reading those that are stored by their `names`."""
+    """Prints nodes, reading those that are stored by their `names`."""
 
     def __init__(self, function: Function) -> None:
         self.names: ChainMap[Node, str] = ChainMap()
@@ -74,7 +74,7 @@ class ArrayTerms:
         self.read = outer
 
     def of_kind(self, node: Node, kind: Kind) -> str:
-        """Spell a number as a real if `kind` asks for one."""
+        """Print a number as a real if `kind` asks for one."""
         if kind is not Kind.REAL or node.kind is Kind.REAL:
             return self.term(node)
         if node.op == Op.CONST:
@@ -88,18 +88,18 @@ class ArrayTerms:
         return self.of_kind(node, Kind.REAL)
 
     def detached(self, node: Node, kind: Kind) -> str:
-        """Spell a value that is to be kept, and so must not change with its storage."""
+        """Print a value that is to be kept, and so must not change with its storage."""
         return self._copied(self.of_kind(node, kind), node)
 
     def shape(self, sizes: Sequence[Node]) -> str:
         return tuple_of(map(self.term, sizes))
 
     def lifted(self, node: Node, rank: int) -> str:
-        """Spell a value so that it lines up with one that has more axes of its own."""
+        """Print a value so that it lines up with one that has more axes of its own."""
         return self._laid(node, self.term(node), range(rank - node.rank, rank), rank)
 
     def index(self, table: Node, indices: dict[int, Node], whole_axis: str = "_ALL") -> list[str]:
-        """Spell an item for each of a table's axes."""
+        """Print an item for each of a table's axes."""
         depth = len(widest(tuple(indices.values())))
         given = {axis: self.lifted(x, depth) for axis, x in indices.items()}
         return [given.get(axis, whole_axis) for axis in range(table.rank)]
@@ -111,13 +111,13 @@ class ArrayTerms:
         return f"{parenthesise(name)}[..., {', '.join(self.index(table, indices, ':'))}]"
 
     def options(self, ok: Node, depth: int, *masks: str) -> dict[str, str | int | None]:
-        """Spell the keywords of `_pick` and its like. Each of the `masks` is an instance's."""
+        """Print the keywords of `_pick` and its like. Each of the `masks` is an instance's."""
         guards = [] if ok is build.TRUE else [self.lifted(ok, depth)]
         guards += [f"_lift({mask}, {depth})" if depth else mask for mask in masks]
         return {"where": conjunction(guards) if guards else None, "depth": depth or None}
 
     def fresh(self, node: Node) -> str:
-        """Spell a node from its arguments."""
+        """Print a node from its arguments."""
         args = node.args
         if node.op in ENTRYWISE:
             return self._entrywise(node)
@@ -154,7 +154,7 @@ class ArrayTerms:
                 return f"_Sampler({self.detached(args[0], Kind.REAL)}, {node.rank})"
             case Op.SEARCH:
                 return self._search(Search.of(node))
-        raise AssertionError(f"{node!r} has no spelling, and was not stored")
+        raise AssertionError(f"{node!r} has no syntax, and was not stored")
 
     def _copied(self, code: str, source: Node) -> str:
         return f"{parenthesise(code)}.copy()" if source in self.owned else code
@@ -190,12 +190,12 @@ class ArrayTerms:
         mixes = node.op != Op.SELECT and any(x.kind is Kind.REAL for x in node.args)
         operands = []
         for x, places in sources:
-            is_converted = node.kind is Kind.REAL and x.kind is Kind.WHOLE
+            is_converted = node.kind is Kind.REAL and x.kind is Kind.INTEGER
             as_real = is_converted and (x.op == Op.CONST or not mixes)
             code = self.real(x) if as_real else self.term(x)
             operands.append(self._laid(x, code, places, node.rank))
             mixes |= as_real and node.op != Op.SELECT
-        result = operation(node, *spelling_of(node), operands)
+        result = operation(node, *syntax_of(node), operands)
         # NumPy does the spreading itself, so long as some operand has each axis in full.
         full = {
             place
@@ -235,7 +235,7 @@ class ArrayTerms:
         return code
 
     def _read(self, gather: Gather) -> str:
-        """Spell a gather for the innermost chunk, which takes a slice where it can."""
+        """Print a gather for the innermost chunk, which takes a slice where it can."""
 
         def item(index: Node | None) -> str:
             if index is None:
@@ -258,7 +258,7 @@ class ArrayTerms:
         return any(map(self._is_sliced, position.args[: 2 if position.op == Op.ADD else 1]))
 
     def _shift(self, position: Node) -> tuple[str, str]:
-        """Spell such a position as a chunk and an offset, which may be empty."""
+        """Print such a position as a chunk and an offset, which may be empty."""
         if position in self.chunks:
             return self.chunks[position], ""
         base, step = position.args
@@ -266,7 +266,7 @@ class ArrayTerms:
             base, step = step, base
         chunk, offset = self._shift(base)
         if offset:
-            return chunk, filled(*spelling_of(position), [offset, self.term(step)])
+            return chunk, filled(*syntax_of(position), [offset, self.term(step)])
         if position.op == Op.SUB:
             return chunk, filled("-{}", Precedence.UNARY, [self.term(step)])
         return chunk, self.term(step)

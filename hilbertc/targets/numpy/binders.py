@@ -71,7 +71,7 @@ class BinderWriter:
         return test in self._visible and not self._terms.is_uniform(test)
 
     def _chosen_memo(self) -> Memo | None:
-        """Return the memo that is to keep the chunks, if they are the same in each turn."""
+        """Return the memo that is to keep the chunks, if they are the same in each iteration."""
         deciding = [self._binder.index, *self._guards]
         memos = [memo for memo in self._writer.memos if all(map(memo.is_steady, deciding))]
         return longest_lived(memos, self._inside) if memos and not self._traces else None
@@ -141,7 +141,7 @@ class BinderWriter:
         lines.add(*rest)
 
     def _keep(self, memo: Memo, chunk: str, first: list[str], kept: list[Node]) -> None:
-        """Write the lines that only the first turn runs, and recall the values that they give."""
+        """Write the lines that only the first iteration runs, and recall their values."""
         scalars = [self._terms.term(x) for x in kept if not x.rank]
         tensors = [self._terms.term(x) for x in kept if x.rank]
         listed = tuple_of(tensors) if tensors else None
@@ -201,7 +201,7 @@ class BinderWriter:
                     yield [atom.args[0] for atom in later if atom in inner]
 
     def _largest(self, shapes: Iterable[Iterable[Node]]) -> str | None:
-        """Spell how many entries the largest of some shapes has, or nothing if that is 1."""
+        """Print how many entries the largest of some shapes has, or nothing if that is 1."""
         distinct = dict.fromkeys(tuple(x for x in shape if x is not build.ONE) for shape in shapes)
         kept: list[Counter[Node]] = []
         for sizes in map(Counter, sorted(distinct, key=len, reverse=True)):

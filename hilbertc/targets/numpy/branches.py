@@ -52,7 +52,7 @@ def _write_arm(
         return terms.names.get(arms[select]) == kept[select]
 
     def is_wasted(arm: Node) -> bool:
-        """Spelt out in the choice, a tensor is worked out even if the whole batch passes it by."""
+        """Printed in the choice, a tensor is worked out even if the whole batch passes it by."""
         is_work = arm not in terms.names and arm.op != Op.BROADCAST
         return bool(arm.rank) and is_work and not test.varies
 
@@ -80,7 +80,7 @@ def _write_arm(
 
 
 def _stand_in(writer: Writer, select: Node) -> str:
-    """Spell the value of an arm that did not run, which is never chosen."""
+    """Print the value of an arm that did not run, which is never chosen."""
     if select.rank:
         return call("_blank", writer.terms.shape(select.shape), DTYPES[select.kind])
     return f"_cast(0, {DTYPES[select.kind]})"

@@ -39,7 +39,7 @@ def _live(writer: Writer, live: Node) -> str | None:
 
 
 def spelt_message(message: Message, values: Sequence[str]) -> list[str]:
-    """Spell the parts of a message, for `_failure`."""
+    """Print the parts of a message, for `_failure`."""
     items = _interleaved(message.parts, values)
     if message.after_instance is None:
         return items
@@ -47,7 +47,7 @@ def spelt_message(message: Message, values: Sequence[str]) -> list[str]:
 
 
 def _interleaved(parts: Sequence[str], values: Sequence[str]) -> list[str]:
-    """Spell texts with values between them."""
+    """Print texts with values between them."""
     items = []
     for at, text in enumerate(parts):
         if text:

@@ -65,7 +65,7 @@ class LoopWriter:
         return self._writer.function.names.get(self._loop.counter, "t")
 
     def _straighten_invariants(self) -> None:
-        """NumPy lays a result out as its operands lie, which slows every turn that reads it."""
+        """NumPy lays a result out as its operands lie, which slows every later read."""
         for each in invariants(self._step.node, self._policy):
             is_plain = not each.loops and not each.indices and each not in self._terms.shared
             if is_plain and each in self._terms.names and _is_transposed(each):
@@ -86,30 +86,31 @@ class LoopWriter:
         count = terms.term(loop.count)
         if self._active:
             is_named = loop.count in terms.names and not self._live
-            turns, longest = count if is_named else namer.fresh("turns"), namer.fresh("longest")
+            iterations = count if is_named else namer.fresh("iterations")
+            longest = namer.fresh("longest")
             if self._live:
                 count = call("_where", conjunction(self._live), count, "0")
-            lines.assign([(turns, count)])
-            lines.add(f"{longest} = _most_turns({turns})")
+            lines.assign([(iterations, count)])
+            lines.add(f"{longest} = _most_iterations({iterations})")
             count = longest
         elif loop.count.low < 0 and self._plan.turns > 1:
             count = call("max", count, "0")
-        with lines.apart() as turn:
+        with lines.apart() as iteration:
             if self._active:
-                lines.add(f"{self._active} = {terms.term(loop.counter)} < {turns}")
+                lines.add(f"{self._active} = {terms.term(loop.counter)} < {iterations}")
             self._writer.block(self._step.test)
             self._advance()
         self._prepare()
         names = terms.names[loop.counter], namer.fresh("trip")
         lines.add(
-            rendering.counted_loop(self._plan, *names, count, turn, loop.counter in terms.read)
+            rendering.counted_loop(self._plan, *names, count, iteration, loop.counter in terms.read)
         )
 
     def _conditional(self) -> None:
         loop, terms, lines, active = self._loop, self._terms, self._lines, self._active
         is_ragged = not terms.is_uniform(loop.count)
         lines.add(f"{active} = {conjunction(self._live)}")
-        with lines.apart() as turn:
+        with lines.apart() as iteration:
             if is_ragged:
                 test = f"{terms.term(loop.counter)} < {terms.term(loop.count)}"
                 lines.add(f"{active} = {conjunction([active, Code(test, Precedence.COMPARISON)])}")
@@ -120,10 +121,12 @@ class LoopWriter:
             self._advance()
         self._prepare()
         is_bounded = loop.is_counted and not is_ragged
-        turns = f"range({terms.term(loop.count)})" if is_bounded else "itertools.count()"
+        iterations = f"range({terms.term(loop.count)})" if is_bounded else "itertools.count()"
         counter = terms.names[loop.counter]
-        with lines.under(f"for {'' if loop.counter in terms.read else '_'}{counter} in {turns}"):
-            lines.add(*turn)
+        with lines.under(
+            f"for {'' if loop.counter in terms.read else '_'}{counter} in {iterations}"
+        ):
+            lines.add(*iteration)
 
     def _advance(self) -> None:
         """Write the body, and give the variables their next values."""
@@ -175,7 +178,7 @@ class LoopWriter:
         return self._writer.copy(code, variable.rank, self._frame) if is_owned else code
 
     def _prepare(self) -> None:
-        """Make what the turn, which is written by now, has turned out to need."""
+        """Make what the iteration, which is written by now, has turned out to need."""
         if self._memo.name:
             self._lines.add(f"{self._memo.name} = _Memo({self._writer.call})")
         if self._moved:

@@ -1,7 +1,7 @@
-"""Finding what a binder inside a loop would work out afresh in each turn.
+"""Finding what a binder inside a loop would work out afresh in each iteration.
 
 Hoisting cannot take such a value out of the loop, as it reads the binder's index. So each chunk
-keeps it from the first turn on: see `templates/runtime/memo.py`.
+keeps it from the first iteration on: see `templates/runtime/memo.py`.
 """
 
 from collections.abc import Sequence
@@ -12,7 +12,7 @@ from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import EFFECTS, Op
 from hilbertc.plan.steps import Block, Step, defined, nested
 
-# These must run in each turn, or give a value that may be changed in place.
+# These must run in each iteration, or give a value that may be changed in place.
 _NEVER_KEPT = EFFECTS | {Op.SCATTER, Op.SAMPLER}
 
 
@@ -28,7 +28,7 @@ class Memo:
         return node.loops <= self.loop.loops
 
     def divide(self, block: Block) -> tuple[Block, Block]:
-        """Return the steps that need run only in the first turn, and the rest."""
+        """Return the steps that need run only in the first iteration, and the rest."""
         once: Block = []
         always: Block = []
         fresh: set[Node] = set()

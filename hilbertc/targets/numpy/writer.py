@@ -120,7 +120,7 @@ class Writer(ABC):
         return call(f"{self.call}.batch_of", *names) if names else "()"
 
     def batch(self, node: Node) -> str:
-        """Spell the batch shape that a value can have."""
+        """Print the batch shape that a value can have."""
         return self.shape_of(self.frame_of(node))
 
     def whole_batch(self) -> str:

@@ -40,7 +40,7 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     if planned.assumed:
         tests = ", ".join(f"{size_text(a)} = {size_text(b)}" for a, b in planned.assumed.items())
         notes.append(
-            f"this is the version for {tests}; other calls stretch a one-hot, and are slow"
+            f"this is the version for {tests}; other calls broadcast a one-hot, and are slow"
         )
     if report.exhausted_by:
         notes.append(f"rewriting ran out of budget at `{report.exhausted_by}`, and stopped there")

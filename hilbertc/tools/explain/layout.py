@@ -40,7 +40,7 @@ class Placed:
     @property
     def is_launched(self) -> bool:
         """Whether this loop or binder is the outermost of a kernel."""
-        return self.node.op in OWNERS and self.policy.turn_policy(self.node) is not self.policy
+        return self.node.op in OWNERS and self.policy.iteration_policy(self.node) is not self.policy
 
     @property
     def donor(self) -> Node | None:
@@ -89,11 +89,11 @@ class Layout:
         if not isinstance(step, Repeat | Each):
             return
         owners = defined(step)
-        inner = policy.turn_policy(owners[0])
+        inner = policy.iteration_policy(owners[0])
         known = known | {x for x in _inputs(owners, policy) if not inner.is_free(x)}
         if isinstance(step, Repeat):
             loop = Loop.of(step.node)
-            self._block(step.test + step.body, loop.turn, (*nest, loop.counter), inner, known)
+            self._block(step.test + step.body, loop.iteration, (*nest, loop.counter), inner, known)
         else:
             bodies = [x for node in owners for x in Binder.of(node).body]
             self._block(step.body, bodies, (*nest, step.index), inner, known)

@@ -156,7 +156,7 @@ class _Copies:
                 yield self._copy(each.nest, arm, "when an `if` gives it")
 
     def _for_loop(self, each: Placed, step: Repeat) -> Iterator[_Cost]:
-        loop, policy = Loop.of(each.node), each.policy.turn_policy(each.node)
+        loop, policy = Loop.of(each.node), each.policy.iteration_policy(each.node)
         inside, name = (*each.nest, loop.counter), f"`{loop.name}`"
         for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
             if not variable.rank or not _is_passed_on(following, inside):

@@ -1,4 +1,4 @@
-"""What runs abreast in vector registers, and what is shared among threads."""
+"""What runs in lanes in vector registers, and what is shared among threads."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -32,7 +32,7 @@ def launches_of(layout: Layout, plans: Mapping[int, Unrolling]) -> list[Launch]:
         assert isinstance(each.step, Repeat | Each)
         if each.node is defined(each.step)[-1]:
             wanted = {x.attr for x in layout.users[each.node] if x.op == Op.RESULT}
-            policy = each.policy.turn_policy(each.node)
+            policy = each.policy.iteration_policy(each.node)
             region = lower_region(layout.function, each.step, wanted, plans, policy)
             launches.append(Launch(each, region))
     return launches
@@ -40,10 +40,10 @@ def launches_of(layout: Layout, plans: Mapping[int, Unrolling]) -> list[Launch]:
 
 def vectorised(layout: Layout, words: Wording, launches: list[Launch]) -> Iterator[str]:
     for launch in launches:
-        found = [*_instances_abreast(launch.region), *_axes_abreast(layout, words, launch)]
+        found = [*_instances_vectorised(launch.region), *_axes_vectorised(layout, words, launch)]
         calls = (x for x in walk.statements_in(launch.region.plain) if isinstance(x, Call))
         found += [f"calls {_LIBRARIES[x.routine]}" for x in calls if x.routine in _LIBRARIES]
-        text = "; ".join(dict.fromkeys(found)) or "nothing abreast"
+        text = "; ".join(dict.fromkeys(found)) or "nothing in lanes"
         yield f"{words.owner(launch.owner.node)}: {text}"
     hosted = [x for x in layout.placed if not x.is_in_kernel and not x.is_launched]
     for each in hosted:
@@ -60,19 +60,19 @@ def vectorised(layout: Layout, words: Wording, launches: list[Launch]) -> Iterat
             yield f"not the instances that differ in `{parameter.name}`, as it decides a size"
 
 
-def _instances_abreast(region: Region) -> Iterator[str]:
-    if not region.abreast:
+def _instances_vectorised(region: Region) -> Iterator[str]:
+    if not region.vectorised:
         return
-    width, swept = region.abreast.width, choosing.swept_buffers(region.plain)
+    width, swept = region.vectorised.width, choosing.swept_buffers(region.plain)
     conditions = [f"there are at least {width // 2}"]
     if shared := [f"`{x.hint}`" for x in region.single.inputs.values() if x in swept]:
         conditions.append(f"they share {listed(shared)}")
-    if any(x.constant is None for y in walk.declared(region.abreast.body) for x in y.sizes):
+    if any(x.constant is None for y in walk.declared(region.vectorised.body) for x in y.sizes):
         conditions.append("their own tensors are small")
-    yield f"{width} instances abreast, if {listed(conditions)}"
+    yield f"{width} instances in lanes, if {listed(conditions)}"
 
 
-def _axes_abreast(layout: Layout, words: Wording, launch: Launch) -> Iterator[str]:
+def _axes_vectorised(layout: Layout, words: Wording, launch: Launch) -> Iterator[str]:
 
     def operands(node: Node) -> Sequence[Node]:
         return node.args if node is launch.owner.node or node.indices or node.loops else ()
@@ -81,10 +81,10 @@ def _axes_abreast(layout: Layout, words: Wording, launch: Launch) -> Iterator[st
     own = (x for x in inside if x.op == Op.INDEX and x in names)
     indices = {(f"first_{names[x]}", x.args[0]): x for x in own}
     for loop in walk.statements_in(launch.region.single.body):
-        if isinstance(loop, For) and loop.order is Order.ABREAST:
+        if isinstance(loop, For) and loop.order is Order.VECTORISED:
             index = indices.get((loop.variable.hint, loop.counts[0]))
             axis = words.index(index) if index else f"an axis of {words.product(loop.counts)}"
-            yield f"{axis} runs {loop.step} abreast"
+            yield f"{axis} runs in {loop.step} lanes"
 
 
 def threaded(layout: Layout, words: Wording, launches: list[Launch]) -> Iterator[str]:

@@ -108,16 +108,16 @@ def _table_or_term(layout: Layout) -> set[Node]:
 
 
 def _repeated(layout: Layout, words: Wording) -> Iterator[str]:
-    """Yield the named or dear values that stand inside a loop or an index which they ignore."""
+    """Yield the named or expensive values inside a loop or an index that they ignore."""
     choices = _table_or_term(layout)
     fallbacks = {Select.of(x).otherwise for x in choices}
     spared = set(walk.ordered(fallbacks, lambda x: x.args if x.indices else ()))
     groups: dict[str, list[str]] = {}
     for each in layout.placed:
         node = each.node
-        is_dear = work_of([node]) >= TRANSCENDENTAL
+        is_expensive = work_of([node]) >= TRANSCENDENTAL
         is_notable = node in layout.function.names and node.op != Op.GATHER
-        is_wanted = node in fallbacks if node in spared else is_dear or is_notable
+        is_wanted = node in fallbacks if node in spared else is_expensive or is_notable
         if not is_wanted or node.op in EFFECTS or not node.indices or node in choices:
             continue
         ignored = tuple(scope for scope in each.nest if not changes_with(node, scope))

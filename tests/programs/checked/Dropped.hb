@@ -55,7 +55,7 @@ fn stretched(x: Tensor[N], ids: Index[K], keep) ↦ (keep ≠ 0) · x[ids]
 fn chained(x: Tensor[N], ids: Index[K], k) ↦ (k < K) · x[ids[k]]
 
 -- > inLoop([5, 6, 7], 3) gives 11
--- > inLoop([5, 6, 7], 5) raises "in turn 4"
+-- > inLoop([5, 6, 7], 5) raises "in iteration 4"
 fn inLoop(x: Tensor[N], n) ↦ loop total ≔ 0 for t < n do total + (t > 0) · x[t − 1]
 
 -- > constant([5, 6]) gives 5

@@ -2,7 +2,7 @@
 
 -- > root(4) gives 2
 -- > root(nan) raises "would never end"
--- > batch root([4, nan]) raises "(Test.hb:6, in turn 0, in instance [1] of the batch)"
+-- > batch root([4, nan]) raises "(Test.hb:6, in iteration 0, in instance [1] of the batch)"
 fn root(a) ↦ refined(a, a)
 def refined(x, a) ≔ if abs(x² − a) < 1e-30 then x else refined((x + a / x) / 2, a)
 
@@ -12,7 +12,7 @@ def refined(x, a) ≔ if abs(x² − a) < 1e-30 then x else refined((x + a / x) 
 fn settled(v: Tensor[N], tol) ↦ loop v ≔ v while ¬(most(v) < tol) do v / 2
 
 -- > raised([0, 0], 5) gives [3, 0]
--- > raised([0, 0], 2) raises "in turn 2"
+-- > raised([0, 0], 2) raises "in iteration 2"
 fn raised(v: Tensor[N], top) ↦ loop v ≔ v while v[0] < 3 do let v[0] ≔ min(v[0] + 1, top) in v
 
 -- A cap ends it, unless there is none.

@@ -25,26 +25,26 @@ from hilbertc.kernel.runs import names_a_run
 from hilbertc.targets.code import Code, Precedence, call, filled, parenthesise, tuple_of
 
 
-class _Spelling(NamedTuple):
+class _Syntax(NamedTuple):
     template: str
     binding: Precedence = Precedence.ATOM
 
 
-def _function(name: str, operands: int = 1) -> _Spelling:
-    return _Spelling(f"{name}({', '.join(['{}'] * operands)})")
+def _function(name: str, operands: int = 1) -> _Syntax:
+    return _Syntax(f"{name}({', '.join(['{}'] * operands)})")
 
 
-def _operator(sign: str, binding: Precedence) -> _Spelling:
-    return _Spelling(f"{{}} {sign} {{}}", binding)
+def _operator(sign: str, binding: Precedence) -> _Syntax:
+    return _Syntax(f"{{}} {sign} {{}}", binding)
 
 
 # These serve one number and lanes alike.
-_SPELLINGS = {
+_SYNTAX = {
     Op.ADD: _operator("+", Precedence.SUM),
     Op.SUB: _operator("-", Precedence.SUM),
     Op.MUL: _operator("*", Precedence.PRODUCT),
     Op.DIV: _operator("/", Precedence.PRODUCT),
-    Op.NEG: _Spelling("-{}", Precedence.UNARY),
+    Op.NEG: _Syntax("-{}", Precedence.UNARY),
     Op.EQ: _operator("==", Precedence.COMPARISON),
     Op.NE: _operator("!=", Precedence.COMPARISON),
     Op.LT: _operator("<", Precedence.COMPARISON),
@@ -82,7 +82,7 @@ _SPELLINGS = {
 }
 # For one number these read better, or take a branch that the processor can predict.
 _FOR_ONE_NUMBER = {
-    Op.NOT: _Spelling("not {}", Precedence.AND),
+    Op.NOT: _Syntax("not {}", Precedence.AND),
     Op.ABS: _function("abs"),
     Op.NUMBER: _function("int"),
     Op.MIN: _function("_lesser", 2),
@@ -97,8 +97,8 @@ _BY_A_CONSTANT = {
 _MIRRORED = {Op.LT: "{} > {}", Op.LE: "{} >= {}", Op.EQ: "{} == {}", Op.NE: "{} != {}"}
 
 
-class Speller:
-    """`name` gives each variable and buffer its name. `rows` gives, where instances run abreast,
+class ExpressionPrinter:
+    """`name` gives each variable and buffer its name. `rows` gives, where instances run in lanes,
     the name of the lanes' rows in each buffer that has a row for each instance."""
 
     def __init__(self, name: Callable[[Variable | Buffer], str]) -> None:
@@ -108,7 +108,7 @@ class Speller:
         self.counters: set[Variable] = set()  # known not to be negative
         self.runs: set[Variable] = set()  # whose lanes are usually consecutive
 
-    def spell(self, value: Expression) -> str:
+    def printed(self, value: Expression) -> str:
         match value:
             case Variable():
                 return self._name(value)
@@ -117,35 +117,37 @@ class Speller:
             case Apply():
                 return self._applied(value)
             case AsReal(operand, is_small=True) if has_lanes(operand):
-                return call("_vsmall_float", self.spell(operand))
+                return call("_vsmall_float", self.printed(operand))
             case AsReal(operand) if has_lanes(operand) or operand.kind is Kind.MASK:
-                return call("_vfloat", self.spell(operand))
+                return call("_vfloat", self.printed(operand))
             case AsReal(operand):
-                return call("float", self.spell(operand))
+                return call("float", self.printed(operand))
             case Guarded(ok, then, otherwise):
-                return self._conditional(call("_usually", self.spell(ok)), then, otherwise)
+                return self._conditional(call("_usually", self.printed(ok)), then, otherwise)
             case Load(buffer, at, None):
                 return self.cell(buffer, at)
             case Load(buffer, at, where):
                 assert where
                 function = "_vload_run" if names_a_run(at, self.runs) else "_vload"
-                return call(function, *self.cells(buffer, at), self.spell(where))
+                return call(function, *self.cells(buffer, at), self.printed(where))
             case Draw(sampler, row, draw, where):
                 operands = [row, draw, where] if where else [row, draw]
                 function = "_vdraw" if where else "_draw"
-                return call(function, self._name(sampler), *map(self.spell, operands))
+                return call(function, self._name(sampler), *map(self.printed, operands))
             case Lanes(first, width):
-                return call("_lanes", self.spell(first), str(width))
+                return call("_lanes", self.printed(first), str(width))
             case Across(_, operand, _, where) if where:
-                return call("_vlongest", self.spell(operand), self.spell(where))
+                return call("_vlongest", self.printed(operand), self.printed(where))
             case Across(how, operand):
-                return call("_vany" if value.kind is Kind.MASK else f"_v{how}", self.spell(operand))
+                return call(
+                    "_vany" if value.kind is Kind.MASK else f"_v{how}", self.printed(operand)
+                )
         raise AssertionError(value)
 
     def condition(self, value: Expression) -> str:
-        """Spell a test that steers the code, with `and` and `or`."""
+        """Print a test that steers the code, with `and` and `or`."""
         if not (isinstance(value, Apply) and value.op in (Op.AND, Op.OR)):
-            return self.spell(value)
+            return self.printed(value)
         binding = Precedence.AND if value.op == Op.AND else Precedence.OR
         a, b = (parenthesise(self.condition(each), binding) for each in value.operands)
         return Code(f"{a} {value.op} {b}", binding)
@@ -156,9 +158,9 @@ class Speller:
         # An unsigned index spares Numba its test for negative ones.
         positions = [
             (
-                self.spell(x)
+                self.printed(x)
                 if isinstance(x, Constant) or x in self.counters
-                else f"_uint({self.spell(x)})"
+                else f"_uint({self.printed(x)})"
             )
             for x in at
         ]
@@ -166,25 +168,25 @@ class Speller:
         return f"{table}[{', '.join(positions) or '()'}]"
 
     def cells(self, buffer: Buffer, at: tuple[Expression, ...]) -> tuple[str, str]:
-        """Spell a buffer and the positions that lanes name in it."""
+        """Print a buffer and the positions that lanes name in it."""
         row = [self.rows[buffer]] if buffer in self.rows else []
-        return self._name(buffer), tuple_of([*row, *map(self.spell, at)])
+        return self._name(buffer), tuple_of([*row, *map(self.printed, at)])
 
     def _applied(self, value: Apply) -> str:
         op, operands = value.op, value.operands
-        template, binding = _SPELLINGS[op]
+        template, binding = _SYNTAX[op]
         if op == Op.SELECT and not has_lanes(value):
             condition, then, otherwise = operands
             if _is_rare(condition):
-                usually = call("_usually", self.spell(negation(condition)))
+                usually = call("_usually", self.printed(negation(condition)))
                 return self._conditional(usually, otherwise, then)
             return self._conditional(self.condition(condition), then, otherwise)
         if not has_lanes(value):
-            special = _FOR_ONE_INTEGER.get(op) if value.kind is Kind.WHOLE else None
-            if value.kind is Kind.WHOLE and isinstance(operands[-1], Constant):
+            special = _FOR_ONE_INTEGER.get(op) if value.kind is Kind.INTEGER else None
+            if value.kind is Kind.INTEGER and isinstance(operands[-1], Constant):
                 special = _BY_A_CONSTANT.get(op, special)
-            template, binding = special or _FOR_ONE_NUMBER.get(op) or _SPELLINGS[op]
-        texts = [self.spell(each) for each in operands]
+            template, binding = special or _FOR_ONE_NUMBER.get(op) or _SYNTAX[op]
+        texts = [self.printed(each) for each in operands]
         if op in (Op.EQ, Op.NE) and operands[0] == operands[1]:
             return (
                 call("_vnot", call("_visnan", texts[0])) if op == Op.EQ else f"_visnan({texts[0]})"
@@ -196,8 +198,8 @@ class Speller:
         return filled(template, binding, texts)
 
     def _conditional(self, test: str, then: Expression, otherwise: Expression) -> str:
-        first, test = (parenthesise(x, Precedence.OR) for x in (self.spell(then), test))
-        return Code(f"{first} if {test} else {self.spell(otherwise)}", Precedence.CONDITIONAL)
+        first, test = (parenthesise(x, Precedence.OR) for x in (self.printed(then), test))
+        return Code(f"{first} if {test} else {self.printed(otherwise)}", Precedence.CONDITIONAL)
 
 
 def _is_rare(condition: Expression) -> bool:
@@ -211,7 +213,7 @@ def _literal(constant: Constant) -> str:
     value = constant.value
     if constant.kind is Kind.MASK:
         return str(bool(value))
-    if constant.kind is Kind.WHOLE:
+    if constant.kind is Kind.INTEGER:
         text = str(int(abs(value)))
     else:
         text = repr(float(abs(value))) if math.isfinite(value) else f"np.{abs(value)}"

@@ -1,8 +1,8 @@
 """Making every long loop count its work, so that a kernel can be interrupted.
 
-A loop burns fuel in each iteration unless it is a short one: over a tensor's axis, with no
-reduction inside, so that memory bounds it. The work of those is charged to the loop around
-them, so they stay plain.
+A loop polls for interrupts in each iteration unless it is a short one: over a tensor's axis, with
+no reduction inside, so that memory bounds it. The work of those is charged to the loop around them,
+so they stay plain.
 """
 
 from collections import Counter
@@ -13,14 +13,14 @@ from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.costs import own_cost
-from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, volume, whole
-from hilbertc.kernel.statements import Burn, Call, Code, Fill, For, If, Order, Statement
+from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, integer, volume
+from hilbertc.kernel.statements import Call, Code, Fill, For, If, Order, Poll, Statement
 
 _SHORT = 4096
 
 
-def with_fuel(code: Code, sizes: Collection[Variable]) -> Code:
-    """Return code that burns fuel. `sizes` are the variables that no instance changes."""
+def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
+    """Return code that polls for interrupts. `sizes` are the variables that no instance changes."""
     shapes = {each.buffer.shape for each in walk.accesses(code)}
     axes, volumes = {size for shape in shapes for size in shape}, set(map(volume, shapes))
     lengths = {x for size in axes for x in walk.reads_of(size)}.intersection(sizes)
@@ -37,7 +37,7 @@ def with_fuel(code: Code, sizes: Collection[Variable]) -> Code:
 
     def is_short(loop: For) -> bool:
         inner = [each for each in walk.statements_in(loop.body) if isinstance(each, For)]
-        if loop.order is Order.TURNS or not is_length(loop.stop):
+        if loop.order is Order.ITERATIONS or not is_length(loop.stop):
             return False
         is_one_table = not (loop.totals or walk.declared(loop.body))
         return all(is_one_table and not each.totals and is_short(each) for each in inner)
@@ -66,7 +66,7 @@ def with_fuel(code: Code, sizes: Collection[Variable]) -> Code:
             return statement
         cost: Expression = ZERO
         for factors, times in (work(statement.body) + Counter({(): 1})).items():
-            cost = whole(Op.ADD, cost, volume((Constant(times, Kind.WHOLE), *factors)))
-        return replace(statement, body=(Burn(cost), *statement.body))
+            cost = integer(Op.ADD, cost, volume((Constant(times, Kind.INTEGER), *factors)))
+        return replace(statement, body=(Poll(cost), *statement.body))
 
     return tuple(map(changed, code))

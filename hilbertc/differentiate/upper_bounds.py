@@ -1,4 +1,4 @@
-"""Sizes that a count never exceeds. No size may depend on an index or on a loop's turn."""
+"""Sizes that a count never exceeds. No size may depend on an index or on a loop's iteration."""
 
 from functools import reduce
 
@@ -19,31 +19,33 @@ def is_size(count: Node) -> bool:
 def from_zero(count: Node) -> Node:
     """Return a count, or 0 if it is negative, as a whole number however little is proved of it."""
     raised = count if count.low >= 0 else apply(Op.MAX, count, ZERO)
-    return raised if raised.kind is Kind.WHOLE else apply(Op.NATURAL, count)
+    return raised if raised.kind is Kind.INTEGER else apply(Op.NATURAL, count)
 
 
-def ceiling(count: Node) -> Node | None:
+def upper_bound(count: Node) -> Node | None:
     """Return a size that is at least a count wherever that is evaluated, if one can be found."""
     if is_size(count):
         return from_zero(count)
     bound = _above(count, _DEEPEST)
-    return bound and apply(Op.NATURAL, bound if bound.kind is Kind.WHOLE else apply(Op.CEIL, bound))
+    return bound and apply(
+        Op.NATURAL, bound if bound.kind is Kind.INTEGER else apply(Op.CEIL, bound)
+    )
 
 
 def _above(x: Node, depth: int) -> Node | None:
     if not x.loops:
         return _over_indices(x)
-    if x.kind is Kind.WHOLE and x.high <= _SMALL:
+    if x.kind is Kind.INTEGER and x.high <= _SMALL:
         return const(x.high)
     if not depth:
         return None
     match x.op:
-        case Op.COUNTER | Op.INDEX if x.args[0].kind is Kind.WHOLE:
+        case Op.COUNTER | Op.INDEX if x.args[0].kind is Kind.INTEGER:
             return _above(x.args[0], depth - 1)
         case Op.NATURAL | Op.GATHER:
             bound = _above(x.args[0], depth - 1)
             return bound and apply(Op.MAX, bound, ZERO)
-        case Op.SUB if x.args[1].kind is Kind.WHOLE and x.args[1].low >= 0:
+        case Op.SUB if x.args[1].kind is Kind.INTEGER and x.args[1].low >= 0:
             return _above(x.args[0], depth - 1)
         case Op.MIN:
             return _above(x.args[0], depth - 1) or _above(x.args[1], depth - 1)
@@ -55,7 +57,7 @@ def _above(x: Node, depth: int) -> Node | None:
 
 def _over_indices(x: Node) -> Node:
     """Return the greatest entry of x that could be a count, for any values of its indices."""
-    if x.kind is not Kind.WHOLE:
+    if x.kind is not Kind.INTEGER:
         x = masked(apply(Op.LE, build.number(x), const(LARGEST_COUNT)), build.number(x))
     free = [_index_of(x, level) for level in x.indices]
     # An index whose count reads another must be bound first.

@@ -1,6 +1,6 @@
-"""Cotangents, kept as lists of pieces until they are needed whole.
+"""Cotangents, kept as lists of terms until they are needed whole.
 
-Reading `q[s, a]` sends back one number and where it belongs, not a table of zeros. Such pieces are
+Reading `q[s, a]` sends back one number and where it belongs, not a table of zeros. Such terms are
 added into the table that is there anyway.
 """
 
@@ -16,7 +16,7 @@ from hilbertc.ir.primitives import widest
 
 
 @dataclass(frozen=True)
-class Piece:
+class CotangentTerm:
     """A part of a node's cotangent: `value`, to be added at `indices` where `ok` holds.
 
     With no indices it has the node's shape. It counts only `when` a scalar holds, which says that
@@ -39,28 +39,28 @@ class Piece:
     def index_shape(self) -> tuple[Node, ...]:
         return widest(tuple(self.indices.values()))
 
-    def given(self, known: Node) -> "Piece":
-        """Return the piece as 0 where it does not count, for use only where `known` holds."""
+    def given(self, known: Node) -> "CotangentTerm":
+        """Return the term as 0 where it does not count, for use only where `known` holds."""
         rest = build.both(x for x in build.conjuncts(self.when) if x not in build.conjuncts(known))
         if rest is TRUE:
             return replace(self, when=known)
         ok = build.both([rest, self.ok]) if self.indices else TRUE
-        return Piece(masked(rest, self.value), known, True, ok, self.indices, self.over)
+        return CotangentTerm(masked(rest, self.value), known, True, ok, self.indices, self.over)
 
     @property
     def parts(self) -> list[Node]:
         """All that may read the indices that it is `over`."""
         return [self.value, self.ok, *self.indices.values(), *self.over]
 
-    def with_parts(self, parts: Sequence[Node]) -> "Piece":
+    def with_parts(self, parts: Sequence[Node]) -> "CotangentTerm":
         value, ok, *rest = parts
         indices = dict(zip(self.indices, rest, strict=False))
         return replace(self, value=value, ok=ok, indices=indices, over=tuple(rest[len(indices) :]))
 
 
-def shared_condition(pieces: Iterable[Piece]) -> Node:
-    """Return what must hold for any of some pieces to count."""
-    conditions = [build.conjuncts(piece.when) for piece in pieces] or [[]]
+def shared_condition(terms: Iterable[CotangentTerm]) -> Node:
+    """Return what must hold for any of some terms to count."""
+    conditions = [build.conjuncts(term.when) for term in terms] or [[]]
     return build.both(x for x in conditions[0] if all(x in others for others in conditions))
 
 

@@ -1,4 +1,4 @@
-"""Instances and entries that run abreast give what each gives alone."""
+"""Instances and entries that run in lanes give what each gives alone."""
 
 import numpy as np
 import pytest
@@ -36,7 +36,7 @@ def test_instances_stop_at_their_own_turns_and_need_fill_no_block(batch, is_shar
     steps, seen = zip(*(walked(*pair) for pair in pairs), strict=True)
     f = doorway(COLLATZ, "walked", "numba")
     assert_same(f(starts, counts), (np.reshape(steps, batch), np.reshape(seen, (*batch, 5))))
-    assert f.__wrapped__.__globals__["_walked_walked_abreast"].signatures or np.prod(batch) < 8
+    assert f.__wrapped__.__globals__["_walked_walked_vectorised"].signatures or np.prod(batch) < 8
 
 
 def test_the_error_is_that_of_the_first_instance_though_a_later_one_fails_sooner():

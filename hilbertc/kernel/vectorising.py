@@ -1,4 +1,4 @@
-"""Running independent work abreast: one lane of a vector register for each entry or instance.
+"""Running independent work in lanes: one lane of a vector register for each entry or instance.
 
 A compiler cannot vectorise a running maximum or a dependent step by itself, but it need not. The
 entries of a comprehension and the instances of a batch are independent, so several can take the
@@ -62,7 +62,7 @@ _CHEAP_ARM = 4  # cycles, below which an arm is not worth skipping
 _MOST_ROUNDS = 6
 
 
-def can_run_abreast(code: Code) -> bool:
+def can_vectorise(code: Code) -> bool:
     return not any(
         isinstance(each, Trace) or (isinstance(each, Call) and not each.otherwise)
         for each in walk.statements_in(code)
@@ -70,7 +70,7 @@ def can_run_abreast(code: Code) -> bool:
 
 
 def instances(kernel: Kernel) -> Kernel:
-    """Return a kernel that runs several instances abreast.
+    """Return a kernel that runs several instances vectorised.
 
     Any input may have lanes. Where one has none in some call, Numba's types drop them again.
     Spare lanes repeat the last instance, and write what it writes, so they need no mask.
@@ -101,18 +101,18 @@ def iterations(loop: For, width: int, full_blocks: bool = False) -> Code:
     lanes = _Lanes(width, live if is_masked else ex.TRUE, [loop.variable, *running], ())
     body, twins = lanes.run(loop.body, running), lanes.twins
     own = [Total(x.how, twins[x.variable], x.place and twins[x.place]) for x in loop.totals]
-    first, position = Variable(f"first_{loop.variable.hint}", Kind.WHOLE), twins[loop.variable]
+    first, position = Variable(f"first_{loop.variable.hint}", Kind.INTEGER), twins[loop.variable]
     head: Code = (Let(position, run := Lanes(first, width)),)
     if full_blocks:
-        loop = replace(loop, stop=ex.whole(Op.SUB, stop, Constant(width - 1, Kind.WHOLE)))
+        loop = replace(loop, stop=ex.integer(Op.SUB, stop, Constant(width - 1, Kind.INTEGER)))
     elif is_masked:
         head += (Let(live, ex.test(Op.LT, position, stop)),)
     else:
-        head = (Let(position, ex.whole(Op.MIN, run, ex.whole(Op.SUB, stop, ex.ONE))),)
+        head = (Let(position, ex.integer(Op.MIN, run, ex.integer(Op.SUB, stop, ex.ONE))),)
     changes = {"variable": first, "body": head + body, "step": width, "totals": tuple(own)}
     return (
         *(_in_every_lane(each, width) for total in own for each in totals.begun(total)),
-        replace(loop, order=Order.ABREAST, **changes),  # type: ignore[arg-type]
+        replace(loop, order=Order.VECTORISED, **changes),  # type: ignore[arg-type]
         *(each for pair in zip(loop.totals, own, strict=True) for each in _gathered(*pair)),
     )
 
@@ -143,10 +143,10 @@ def _gathered(total: Total, own: Total) -> Code:
         return (Let(total.variable, totals.joined(total.how, total.variable, across)),)
     is_best = ex.test(Op.EQ, own.variable, total.variable)
     wins = ex.test(Op.OR, is_best, ex.test(Op.NE, own.variable, own.variable))
-    places = ex.choice(wins, own.place, Constant(EXACT, Kind.WHOLE))
+    places = ex.choice(wins, own.place, Constant(EXACT, Kind.INTEGER))
     return (
         Let(total.variable, Across(Reduction.MOST, own.variable, Kind.REAL)),
-        Let(total.place, Across(Reduction.LEAST, places, Kind.WHOLE)),
+        Let(total.place, Across(Reduction.LEAST, places, Kind.INTEGER)),
     )
 
 
@@ -176,7 +176,7 @@ class _Lanes:
         for variable in varying:
             self._give_lanes(variable)
         self._width, self._owned = width, set(owned)  # what each instance has its own of
-        self._lane = Variable("lane", Kind.WHOLE, has_lanes=True)
+        self._lane = Variable("lane", Kind.INTEGER, has_lanes=True)
         self._scratch: dict[Buffer, Buffer] = {}
         self._masks = [_Mask(live, live)]
         self._began: dict[Variable | Buffer, int] = {}  # under how many masks
@@ -214,7 +214,7 @@ class _Lanes:
             case Store():
                 return (self._store(statement),)
             case Declare(buffer):
-                width = Constant(self._width, Kind.WHOLE)
+                width = Constant(self._width, Kind.INTEGER)
                 sizes = (*buffer.sizes, build.const(self._width))
                 self._scratch[buffer] = replace(buffer, sizes=sizes, shape=(*buffer.shape, width))
                 self._began[buffer] = len(self._masks)
@@ -233,7 +233,7 @@ class _Lanes:
                 return (Fail(statement.check, tuple(map(self._value, statement.values)), here),)
             case Call():
                 return self._block(statement.otherwise)
-        raise AssertionError(f"{statement} cannot run abreast")
+        raise AssertionError(f"{statement} cannot run in lanes")
 
     def _let(self, variable: Variable, value: Expression) -> Let:
         narrower = self._masks[self._began.setdefault(variable, len(self._masks)) :]
@@ -311,7 +311,7 @@ class _Lanes:
             within = ex.test(Op.LT, loop.variable, stop)
             head = Let(running, ex.conjunction(running, within) if may_part else within), narrow
             head += (BreakIf(ex.negation(_any(here))),) if may_part else ()
-            longest = Across(Reduction.MOST, stop, Kind.WHOLE, around)
+            longest = Across(Reduction.MOST, stop, Kind.INTEGER, around)
             loop = replace(loop, stop=longest)
         with self._under(_Mask(running, here)):
             body = self._block(loop.body)
@@ -352,11 +352,16 @@ def _is_quick_and_masked(arm: Code) -> bool:
     loads = [each for each in walk.parts_in(arm) if isinstance(each, Load | Draw)]
     is_masked = all(isinstance(x, Load) and x.where not in (None, ex.TRUE) for x in loads)
     is_plain = all(isinstance(each, Let) for each in arm)
-    return is_plain and is_masked and len(loads) == 1 and not any(map(_is_dear, walk.parts_in(arm)))
+    return (
+        is_plain
+        and is_masked
+        and len(loads) == 1
+        and not any(map(_is_expensive, walk.parts_in(arm)))
+    )
 
 
-def _is_dear(value: Expression) -> bool:
-    return isinstance(value, ex.Apply) and ENTRYWISE[value.op].weight >= _CHEAP_ARM * 2
+def _is_expensive(value: Expression) -> bool:
+    return isinstance(value, ex.Apply) and ENTRYWISE[value.op].cost >= _CHEAP_ARM * 2
 
 
 def _default_arm(branch: If, results: list[Variable]) -> Code:

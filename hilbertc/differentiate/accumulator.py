@@ -1,10 +1,10 @@
-"""The pieces of cotangent that have reached each node of one scope, and whose turn is next."""
+"""The terms of cotangent that have reached each node of one scope, and whose iteration is next."""
 
 import heapq
 from collections.abc import Iterator
 from itertools import count
 
-from hilbertc.differentiate.pieces import Piece
+from hilbertc.differentiate.cotangents import CotangentTerm
 from hilbertc.differentiate.scattering import joined
 from hilbertc.differentiate.supply import Supply
 from hilbertc.ir import walk
@@ -18,56 +18,58 @@ def reads(node: Node, scope: Node) -> bool:
     return scope.attr in (node.indices if scope.op == Op.INDEX else node.loops)
 
 
-class Ledger:
-    """`scopes` are the comprehensions and turns that are being reversed, the outermost first.
+class Accumulator:
+    """`scopes` are the comprehensions and iterations that are being reversed, the outermost first.
 
-    Pieces for nodes outside the last of them wait, for whoever opened it to carry them out.
+    Terms for nodes outside the last of them wait, for whoever opened it to carry them out.
     """
 
     def __init__(
         self, supply: Supply, scopes: tuple[Node, ...] = (), heights: dict[Node, int] | None = None
     ) -> None:
         self.scopes = scopes
-        self.pieces: dict[Node, list[Piece]] = {}
-        self.totals: dict[Node, Node] = {}  # in a turn: the variable that sums each outside node's
+        self.terms: dict[Node, list[CotangentTerm]] = {}
+        self.totals: dict[Node, Node] = (
+            {}
+        )  # in an iteration: the variable that sums each outside node's
         self._supply = supply
         self._heights = {} if heights is None else heights
         self._waiting: list[tuple[int, int, Node]] = []
         self._arrivals = count()
 
-    def inner(self, scope: Node) -> "Ledger":
-        return Ledger(self._supply, (*self.scopes, scope), self._heights)
+    def inner(self, scope: Node) -> "Accumulator":
+        return Accumulator(self._supply, (*self.scopes, scope), self._heights)
 
     def holds(self, node: Node) -> bool:
         return not self.scopes or reads(node, self.scopes[-1])
 
-    def add(self, node: Node, piece: Piece) -> None:
-        if node not in self.pieces and self.holds(node):
+    def add(self, node: Node, term: CotangentTerm) -> None:
+        if node not in self.terms and self.holds(node):
             heapq.heappush(self._waiting, (-self._height(node), next(self._arrivals), node))
-        self.pieces.setdefault(node, []).append(piece)
+        self.terms.setdefault(node, []).append(term)
 
     def due(self) -> Iterator[Node]:
-        """Yield the nodes that have pieces, each after all that read it."""
+        """Yield the nodes that have terms, each after all that read it."""
         while self._waiting:
             node = heapq.heappop(self._waiting)[-1]
-            if node in self.pieces:
+            if node in self.terms:
                 yield node
 
     def is_beyond_index(self, node: Node) -> bool:
-        """Return whether a node's pieces must leave a comprehension to reach it."""
+        """Return whether a node's terms must leave a comprehension to reach it."""
         for scope in reversed(self.scopes):
             if reads(node, scope) or scope.op == Op.INDEX:
                 return not reads(node, scope)
         return False
 
     def take(self, node: Node) -> Node:
-        """Remove a node's pieces and return their sum, which includes that of later turns."""
-        pieces = self.pieces.pop(node, [])
+        """Remove a node's terms and return their sum, which includes that of later iterations."""
+        terms = self.terms.pop(node, [])
         if not self.holds(node) and node not in self.totals:
             variable = self._supply.variable(self.scopes[-1].attr, node.shape)
             self.totals[node] = self._supply.named(variable, "by_{}", node)
-            pieces.insert(0, Piece(variable))
-        return joined(self._supply, node.shape, pieces, TRUE).value
+            terms.insert(0, CotangentTerm(variable))
+        return joined(self._supply, node.shape, terms, TRUE).value
 
     def _height(self, node: Node) -> int:
         heights = self._heights

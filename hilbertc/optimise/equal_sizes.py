@@ -1,6 +1,6 @@
-"""A second version of a doorway, for calls in which no axis is stretched.
+"""A second version of a doorway, for calls in which no axis is broadcast.
 
-Two sizes that only meet entry by entry may differ, if one is 1. A one-hot that might be stretched
+Two sizes that only meet entry by entry may differ, if one is 1. A one-hot that might be broadcast
 is no index, so it would survive. Yet such sizes are nearly always equal.
 """
 
@@ -15,43 +15,43 @@ from hilbertc.optimise.onehots import factors, hot_index
 
 
 @dataclass(frozen=True)
-class Unstretched:
+class EqualSizes:
     """A function that means what the original does where each size is `assumed` to be."""
 
     function: Function
     assumed: dict[Node, Node]
 
 
-def unstretched(function: Function) -> Unstretched | None:
-    """Return a version with no stretching, if stretching hides a one-hot in this one."""
-    stretched = [
-        x for x in walk.ordered(function.roots) if x.op == Op.BROADCAST and build.stretches(x)
+def equal_sizes(function: Function) -> EqualSizes | None:
+    """Return a version with no broadcasting, if broadcasting hides a one-hot in this one."""
+    lengthened = [
+        x for x in walk.ordered(function.roots) if x.op == Op.BROADCAST and build.may_lengthen(x)
     ]
-    if not any(map(_holds_one_hot, stretched)):
+    if not any(map(_holds_one_hot, lengthened)):
         return None
     # A parameter that broadcasts only because its rank was guessed is most likely a scalar.
-    return _assuming(function, stretched, guessed_sizes(function))
+    return _assuming(function, lengthened, guessed_sizes(function))
 
 
-def unstretched_results(function: Function) -> Unstretched | None:
-    """Return a version in which nothing is stretched on its way, entry by entry, to a result."""
+def equal_size_results(function: Function) -> EqualSizes | None:
+    """Return a version in which nothing is broadcast on its way, entry by entry, to a result."""
     spine = walk.ordered(
         function.results, lambda x: x.args if x.op in ENTRYWISE or x.op == Op.BROADCAST else ()
     )
-    stretched = [x for x in spine if x.op == Op.BROADCAST and build.stretches(x)]
+    lengthened = [x for x in spine if x.op == Op.BROADCAST and build.may_lengthen(x)]
     exact = {size for x in function.parameters if not x.broadcasts for size in x.node.shape}
-    guessed = [size for x in stretched for size in x.args[0].shape if size not in exact]
-    return _assuming(function, stretched, guessed)
+    guessed = [size for x in lengthened for size in x.args[0].shape if size not in exact]
+    return _assuming(function, lengthened, guessed)
 
 
-def with_scalars(function: Function) -> Unstretched | None:
+def with_scalars(function: Function) -> EqualSizes | None:
     """Return a version in which each parameter whose rank was guessed is one number."""
     return _assuming(function, [], guessed_sizes(function))
 
 
-def _assuming(function: Function, stretched: list[Node], ones: list[Node]) -> Unstretched | None:
+def _assuming(function: Function, lengthened: list[Node], ones: list[Node]) -> EqualSizes | None:
     assumed = {size: build.ONE for size in ones if size.op == Op.SIZE}
-    for node in stretched:
+    for node in lengthened:
         for size, place in zip(node.args[0].shape, node.attr, strict=True):
             target = node.shape[place]
             _equate([size, *(target.args if target.op == Op.LONGEST else [target])], assumed)
@@ -59,7 +59,7 @@ def _assuming(function: Function, stretched: list[Node], ones: list[Node]) -> Un
         return None
     changed = walk.substituted([*function.roots, *(x.node for x in function.parameters)], assumed)
     parameters = tuple(replace(x, node=changed[x.node]) for x in function.parameters)
-    return Unstretched(replace(walk.updated(function, changed), parameters=parameters), assumed)
+    return EqualSizes(replace(walk.updated(function, changed), parameters=parameters), assumed)
 
 
 def _holds_one_hot(broadcast: Node) -> bool:

@@ -78,6 +78,11 @@ def error(code: str, title: str, *places: Span | Label, hint: str = "") -> Compi
     return CompileError(Diagnostic(code, title, _labels(places), hint))
 
 
+def slip(code: str, title: str, *places: Span | Label, hint: str = "") -> Diagnostic:
+    """Return an error in a program that still has a meaning, so that checking can go on."""
+    return Diagnostic(code, title, _labels(places), hint)
+
+
 def warning(code: str, title: str, *places: Span | Label, hint: str = "") -> Diagnostic:
     return Diagnostic(code, title, _labels(places), hint, is_warning=True)
 

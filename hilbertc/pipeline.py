@@ -68,8 +68,15 @@ def findings(
     program: Program, errors: list[CompileError], options: Options
 ) -> tuple[Diagnostic, ...]:
     """Return the errors so far and those of expanding a program, and then its warnings."""
-    errors = [*errors, *_shape_errors(program, options, errors)]
-    return (*_from_the_top(diagnostics_of(*errors), program.main.source), *warnings_of(program))
+    found = diagnostics_of(*errors, *_shape_errors(program, options, errors))
+    found = (*slips_of(program), *found)
+    return (*_from_the_top(list(dict.fromkeys(found)), program.main.source), *warnings_of(program))
+
+
+def slips_of(program: Program) -> list[Diagnostic]:
+    """Return the slips that have been found so far: the first for each place."""
+    places = {each.labels[0].span: each for each in reversed(program.slips)}
+    return _from_the_top(list(places.values())[::-1], program.main.source)
 
 
 def warnings_of(program: Program) -> list[Diagnostic]:
@@ -83,7 +90,7 @@ def check(source: Source, name: str, folder: Path | None, options: Options) -> P
     errors: list[CompileError] = []
     with within_means(Span(source, 0, 0)):
         program = resolve(load_modules(source, name, folders, errors), BUILTINS, errors)
-    if errors:
+    if errors or slips_of(program):
         raise CompileError(*findings(program, errors, options))
     if not program.doorways and not program.models:
         defined = [each.span for each in program.main.definitions.values()]
@@ -109,9 +116,17 @@ def lower(
 def _expanded(
     program: Program, doorway: Definition, options: Options, report: Report | None
 ) -> Function:
-    function = expand(program, doorway, _pinned(doorway, options), options.checked)
+    known = len(slips_of(program))
+    function = _reviewed(program, doorway, options)
+    if len(slips := slips_of(program)) > known:
+        raise CompileError(*slips)
     validate(function, "expansion")
     return _optimised(function if has_derivative(function) else erased(function), options, report)
+
+
+def _reviewed(program: Program, doorway: Definition, options: Options) -> Function:
+    """Expand a doorway, and add to the program's slips and warnings."""
+    return expand(program, doorway, _pinned(doorway, options), options.checked)
 
 
 def _optimised(function: Function, options: Options, report: Report | None) -> Function:
@@ -138,7 +153,7 @@ def plan(
     expanded = _expanded(program, doorway, options, report)
     function = _differentiated(expanded, options, report)
     pinned: set[Span] = set()
-    if _pinned(doorway, options):  # which can also hide a warning, by making two sizes one number
+    if _pinned(doorway, options):  # which can also hide a slip, by making two sizes one number
         pinned = known_counts(function) - _known_unpinned(program, doorway, options)
     if not options.optimise:
         return Doorway(function, unroll(function, options, pinned), doorway)
@@ -181,8 +196,11 @@ def for_each_doorway(program: Program, stage: Callable[[Definition], T]) -> list
             errors.append(_with_method_hint(failure, doorway))
             if _is_enough(errors):
                 break
-    if errors:
-        raise CompileError(*diagnostics_of(*errors), *warnings_of(program))
+    if errors or slips_of(program):
+        found = diagnostics_of(
+            CompileError(*slips_of(program)), *errors
+        )  # which may follow from them
+        raise CompileError(*found, *warnings_of(program))
     return results
 
 
@@ -219,7 +237,7 @@ def _shape_errors(
 
     def attempt(doorway: Definition) -> None:
         if doorway not in program.faulty:
-            expand(program, doorway, _pinned(doorway, options), options.checked)
+            _reviewed(program, doorway, options)
 
     try:
         if not _is_enough(errors):

@@ -21,8 +21,9 @@ An error has a code, the place and, where there is one, a fix. Up to 20 independ
 reported together. An error inside the prelude points at your own call first. \
 [Limits](cli.md#limits) lists the bounds behind the H5 codes.
 
-The H7 codes are warnings: the program compiles, but it nearly always hides a mistake. The command \
-line prints them and exits with 0. `load`, `loads` and `%%hilbert` issue each as a `UserWarning`, \
+The H7 codes are for programs that have a meaning, but nearly always hide a mistake. Most are \
+errors. H701, H702 and H706 are warnings: the command line prints them and exits with 0. \
+`load`, `loads` and `%%hilbert` issue each as a `UserWarning`, \
 from the cache too, so `-W error` refuses such a program. A generated module issues none.
 """
 
@@ -190,7 +191,11 @@ ENTRIES = [
     Entry("H701", "The output has another module's name", TWICE, "Example.hb -o random.py"),
     Entry("H702", "Axes with different names meet", "fn gaps(q: Tensor[S, A]) ↦ q − most(q)"),
     Entry("H703", "An index that no axis has", "fn last(x: Tensor[N]) ↦ x[-1]"),
-    Entry("H704", "`zeros` or `ones` is given a shape", "fn blank ↦ zeros([5, 3])"),
+    Entry(
+        "H704",
+        "`zeros`, `ones` or `reshaped` is given lengths",
+        "fn blank ↦ zeros([5, 3])\nfn grid(v) ↦ reshaped(v, [2, 3])",
+    ),
     Entry(
         "H705",
         "`=` where a loop's next value belongs",
@@ -198,6 +203,21 @@ ENTRIES = [
     ),
     Entry("H706", "A derivative by an Index or a Mask", "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"),
     Entry("H707", "`uniform` is given a range", "fn noisy(x) ↦ x + uniform(0, 1)"),
+    Entry(
+        "H709",
+        "A size and a definition have one name",
+        "def A ≔ 4\nfn f(q: Tensor[S, A]) ↦ sum(q) / A",
+    ),
+    Entry(
+        "H710",
+        "A derivative by a name that was bound again",
+        "fn f(w) ↦\n  let loss ≔ w² in\n  loop w ≔ w for t < 3 do w − 0.1 · ∂ loss / ∂ w",
+    ),
+    Entry(
+        "H711",
+        "`=` where an argument belongs",
+        "def step(w, rate) ≔ w − rate\nfn f(w, rate) ↦ step(w, rate = rate / 2)",
+    ),
     Entry(
         "H900",
         "A fault in hilbertc itself",

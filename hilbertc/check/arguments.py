@@ -42,6 +42,12 @@ def filled_instead(name: str, lengths: Sequence[tree.Expression]) -> str:
     return f"to give the lengths, write `[{1 if name == 'ones' else 0} for {ranges}]`"
 
 
+def shaped_instead(vector: tree.Expression, lengths: Sequence[tree.Expression]) -> str:
+    """Say how to make what NumPy's `reshape` would make of some lengths."""
+    listed = ", ".join(each.span.text for each in (vector, *lengths))
+    return f"to give the lengths, write `shaped({listed})`"
+
+
 def _is_about_a_function(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> bool:
     """Return whether a use names a function, or calls a constant that may hold one."""
     if not isinstance(target, Definition):
@@ -75,6 +81,8 @@ def _check_count(use: tree.Name | tree.Call, target: Definition | Builtin | Fiel
         hint = f"it works on the last axis; for another, write `{name}(x[i] for i < n)`"
     elif isinstance(target, Builtin) and name == "range" and given > 1:
         hint = "it counts from 0; from a up to b, write `a + range(b − a)`"
+    elif isinstance(target, Builtin) and name == "reshaped" and given > 2:
+        hint = shaped_instead(tree.children(use)[0], tree.children(use)[1:])
     elif isinstance(use, tree.Name) and isinstance(target, Builtin) and target.text is None:
         hint += f"; as a function to hand on, write `({listed}) ↦ {name}({listed})`"
     raise error("H201", title, use.span, hint=hint)

@@ -21,6 +21,7 @@ from hilbertc.check.program import (
     Site,
 )
 from hilbertc.check.scopes import out_of_scope
+from hilbertc.check.shadowing import stale_derivatives
 from hilbertc.diagnostics import MOST_ERRORS, CompileError, Diagnostic, Label, error
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
@@ -61,15 +62,18 @@ def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileE
         resolver.recursion,
         frozenset(resolver.reaches_self),
         frozenset(faulty),
-        warnings=dict.fromkeys(resolver.warnings),
+        slips=dict.fromkeys(resolver.slips),
     )
+    sound = (each for each in resolver.derivatives if each[1] not in faulty)
+    program.slips.update(dict.fromkeys(stale_derivatives(program, sound)))
     return replace(program, readings=models.inferred_ranks(program))
 
 
 class _Resolver:
     def __init__(self, builtins: Mapping[str, Builtin], errors: list[CompileError]) -> None:
         self.builtins, self.errors = builtins, errors
-        self.warnings: list[Diagnostic] = []
+        self.slips: list[Diagnostic] = []
+        self.derivatives: list[tuple[tree.Call, Definition]] = []
         self.faulty: set[Definition] = set()
         self.targets: dict[tree.Name, Definition | Builtin | Field] = {}
         self.binders: dict[tree.Name, Site] = {}
@@ -82,7 +86,10 @@ class _Resolver:
     def definition(self, definition: Definition) -> None:
         self._current, before = definition, len(self.errors)
         self.recursion[definition], self.calls[definition] = Recursion.NONE, {}
-        self._sizes = _sizes_of(definition)
+        self._sizes, self._given_sizes = _sizes_of(definition), _sizes_of(definition, False)
+        for name, size in self._given_sizes.items():
+            if (other := self._own_definition(name)) and not other.parameters:
+                self.slips.append(slips.size_and_definition(size, other))
         for clause in definition.clauses:
             named = (each for each in clause.parameters if isinstance(each, tree.Parameter))
             self._locals = {parameter.name: [parameter] for parameter in named}
@@ -115,7 +122,7 @@ class _Resolver:
             case tree.Loop(range=range_, carried=carried):
                 for part in (*expression.firsts, *([range_.source] if range_ else [])):
                     yield self._visit(part)
-                self.warnings += slips.comparisons_as_assignments(expression)
+                self.slips += slips.comparisons_as_assignments(expression)
                 bound = (*carried, range_.binder) if range_ else carried
                 self._open(bound)
                 for part in filter(None, (expression.condition, expression.body)):
@@ -136,7 +143,7 @@ class _Resolver:
                     self._note_variable(expression)
             case _:
                 if isinstance(expression, tree.Index | tree.Update):
-                    self.warnings += slips.impossible_indices(expression)
+                    self.slips += slips.impossible_indices(expression)
                 for part in inside:
                     yield self._visit(part)
         if any(part in self.reaches_self for part in inside):
@@ -176,6 +183,7 @@ class _Resolver:
                 self.binders[name] = target
             else:
                 self.targets[name] = target
+            self._note_keywords(use, target)
             check_arguments(use, target)
         except CompileError as failure:
             self.errors.append(failure)
@@ -191,6 +199,17 @@ class _Resolver:
         text = target.text if isinstance(target, Builtin) else None
         return [argument for at, argument in enumerate(arguments) if at != text]
 
+    def _note_keywords(
+        self, use: tree.Name | tree.Call, target: Definition | Builtin | Field | Site
+    ) -> None:
+        if not isinstance(use, tree.Call) or not any(map(slips.as_keyword, use.arguments)):
+            return
+        callee = (
+            self._current.values.get(target, [None])[0] if isinstance(target, tree.Name) else target
+        )
+        if isinstance(callee, Definition | Builtin | Field | tree.Lambda):
+            self.slips += slips.comparisons_as_arguments(use, callee)
+
     def _note_variable(self, call: tree.Call) -> None:
         """Note the binding that a derivative names, once its arguments are resolved."""
         builtin = self.targets.get(call.callee)
@@ -201,6 +220,7 @@ class _Resolver:
             site = self.binders.get(variable) or self.targets.get(variable)
             if isinstance(site, tree.Name | tree.Parameter | Field):
                 self.differentiated.add(site)
+                self.derivatives.append((call, self._current))
                 return
             if site is None:  # it is unknown, which has been reported
                 return
@@ -212,6 +232,15 @@ class _Resolver:
         """Return the names that a model adds to its file's."""
         model = self._current.model
         return ChainMap[str, Any](model.fields, model.definitions) if model else {}
+
+    def _own_definition(self, name: str) -> Definition | None:
+        """Return the definition of a name that is in reach here, if it is not the prelude's."""
+        module, member = self._current.module, self._members().get(name)
+        if member:
+            return member if isinstance(member, Definition) else None
+        modules = (module,) if name.startswith("_") else (module, *module.opened)
+        found = (each.definitions.get(name) for each in modules if not each.is_prelude)
+        return next(filter(None, found), None)
 
     def _is_unread(self, name: str) -> bool:
         """Tell whether a name may belong to a declaration that has been refused already."""
@@ -228,6 +257,10 @@ class _Resolver:
             return self._locals[name][-1]
         if name == tree.PARTIAL:
             return self.builtins["derivative"]
+        if name in self._given_sizes and not is_called and not isinstance(member, Field):
+            if other := self._own_definition(name):
+                self.slips.append(slips.size_and_definition(self._given_sizes[name], other))
+            return self._given_sizes[name]
         if is_called and isinstance(member, Field):
             hint = f"index it with `{name}[…]`, or rename it if it hides a function"
             raise error("H203", f"`{name}` is a value here, not a function", use.span, hint=hint)
@@ -273,12 +306,12 @@ class _Resolver:
         return found or "make it a parameter, or define it with `def`"
 
 
-def _sizes_of(definition: Definition) -> dict[str, tree.Size]:
+def _sizes_of(definition: Definition, with_result: bool = True) -> dict[str, tree.Size]:
     """Return the sizes that a definition's annotations name, or those of its model's parameters."""
     parameters = [each for clause in definition.clauses for each in clause.parameters]
     parameters += definition.model.syntax.parameters if definition.model else ()
     types = [each.type for each in parameters if isinstance(each, tree.Parameter)]
-    types += [clause.result for clause in definition.clauses]
+    types += [clause.result for clause in definition.clauses if with_result]
     sizes = [size for each in types for size in tree.named_sizes(each)]
     return {size.name: size for size in reversed(sizes) if size.name}
 

@@ -118,6 +118,19 @@ class Definition:
         return "\n".join(clause.comment for clause in self.clauses if clause.comment)
 
     @cached_property
+    def values(self) -> dict[tree.Name, tuple[tree.Expression, ...]]:
+        """What each name that a `let`, a `for` or a loop binds in it is computed from."""
+        found: dict[tree.Name, tuple[tree.Expression, ...]] = {}
+        for each in (x for clause in self.clauses for x in tree.descendants(clause.body)):
+            if isinstance(each, tree.Let):
+                found |= dict.fromkeys(tree.bound_names(each.binder), (each.value,))
+            elif isinstance(each, tree.Loop):
+                found |= {x: (y, each.body) for x, y in zip(each.carried, each.firsts, strict=True)}
+            for range_ in tree.ranges_of(each):
+                found |= dict.fromkeys(tree.bound_names(range_.binder), (range_.source,))
+        return found
+
+    @cached_property
     def parameters(self) -> tuple[str, ...]:
         """Each parameter's name, from the last clause that gives it one."""
         columns = zip(*(clause.parameters for clause in reversed(self.clauses)), strict=False)
@@ -165,7 +178,7 @@ class Program:
     holds the sites that some derivative names. `reaches_self` holds each expression that contains
     the name of the definition that it stands in. `faulty` holds each definition that has an error
     or calls one that has. `readings` holds the rank of each constructor's parameter that is read
-    and has no annotation. `warnings` grows, in order, as doorways are expanded.
+    and has no annotation. `slips` and `warnings` grow, in order, as doorways are expanded.
     """
 
     main: Module
@@ -176,6 +189,7 @@ class Program:
     reaches_self: frozenset[tree.Expression]
     faulty: frozenset[Definition] = frozenset()
     readings: dict[Field, Reading] = field(default_factory=dict)
+    slips: dict[Diagnostic, None] = field(default_factory=dict)
     warnings: dict[Diagnostic, None] = field(default_factory=dict)
 
     @property

@@ -99,6 +99,12 @@ def reshaped(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
     return walk.largest(parts[1:])
 
 
+def shaped(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
+    walk.exactly(parts[0], 1)
+    _all_exactly(walk, parts[1:], 0)
+    return walk.fixed(len(parts) - 1)
+
+
 def solve(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
     result = walk.largest(parts[1:])
     walk.exactly(parts[0], 2)

@@ -1,14 +1,17 @@
-"""The warnings that the text alone gives: an index that no axis has, and `=` meant to assign."""
+"""The slips that the text alone shows: an impossible index, a misread `=`, an ambiguous size."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
-from hilbertc.diagnostics import Diagnostic, warning
+from hilbertc.check.program import Builtin, Definition, Field
+from hilbertc.diagnostics import Diagnostic, Label, slip
 from hilbertc.syntax import tree
+
+# The builtins' other parameters take masks as a matter of course, as in `sum(x = 0)`.
+_NEVER_A_COMPARISON = frozenset({"tol", "seed", "like", "n", "f"})
 
 
 def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnostic]:
-    """Yield a warning for each negative or fractional literal among some indices."""
-    effect = "reads 0" if isinstance(indexing, tree.Index) else "changes nothing"
+    """Yield a slip for each negative or fractional literal among some indices."""
     table = indexing.table.name if isinstance(indexing.table, tree.Name) else "x"
     for axis, index in enumerate(indexing.indices):
         for number in _listed(index):
@@ -19,12 +22,12 @@ def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnosti
             if value.is_integer():
                 length = f"rows({table}[{', '.join('0' * axis)}])" if axis else f"rows({table})"
                 hint = f"to count from the end, write `{length} − {-value:.0f}`"
-            title = f"no axis has a position {number.span.text}, so this {effect}"
-            yield warning("H703", title, number.span, hint=hint)
+            title = f"no axis has a position {number.span.text}"
+            yield slip("H703", title, number.span, hint=hint)
 
 
 def comparisons_as_assignments(loop: tree.Loop) -> Iterator[Diagnostic]:
-    """Yield a warning wherever the next value of a carried `x` is `x = …` or `x[i] = …`."""
+    """Yield a slip wherever the next value of a carried `x` is `x = …` or `x[i] = …`."""
     ends = [loop.body]
     while ends:
         end = ends.pop()
@@ -34,9 +37,49 @@ def comparisons_as_assignments(loop: tree.Loop) -> Iterator[Diagnostic]:
         values = end.items if isinstance(end, tree.Tuple) else (end,)
         for name, value in zip(loop.carried, values, strict=False):
             if _looks_like_assigning(value, name.name):
-                title = f"this compares, so the next `{name.name}` is made of ones and zeros"
+                title = f"this compares, so the next `{name.name}` would be ones and zeros"
                 hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
-                yield warning("H705", title, value.span, hint=hint + "`==` says that it is meant")
+                yield slip("H705", title, value.span, hint=hint + "`==` says that it is meant")
+
+
+def comparisons_as_arguments(
+    call: tree.Call, callee: Definition | Builtin | Field | tree.Lambda
+) -> Iterator[Diagnostic]:
+    """Yield a slip for each argument `name = e`, if the callee has a parameter of that name."""
+    parameters: Collection[str]
+    if isinstance(callee, tree.Lambda):
+        parameters = [each.name for each in tree.bound_names(callee.parameters)]
+    elif isinstance(callee, Builtin):
+        parameters = _NEVER_A_COMPARISON.intersection(callee.parameters)
+    else:
+        parameters = callee.parameters
+    for argument in call.arguments:
+        if (name := as_keyword(argument)) and name.name in parameters:
+            title = f"`=` compares, so `{call.callee.name}` would be given a 1 or a 0 here"
+            hint = (
+                f"to pass `{name.name}`, give just its value; to compare, put this in parentheses"
+            )
+            yield slip("H711", title, argument.span, hint=hint)
+
+
+def as_keyword(argument: tree.Expression) -> tree.Name | None:
+    """Return the name that begins an argument which Python would read as `name=value`."""
+    first = argument
+    while isinstance(first, tree.Operation) and first.operator in ("and", "or"):
+        first = first.operands[0]
+    name, *rest = tree.children(first) or (first,)
+    if not isinstance(name, tree.Name) or not _looks_like_assigning(first, name.name):
+        return None
+    # `s = 0 ∨ s = 4` is a condition, but `done = done ∨ late` is not.
+    is_whole = first is argument or tree.names_used(rest[0]) == [name.name]
+    return name if is_whole and name.span.start == argument.span.start else None
+
+
+def size_and_definition(size: tree.Size, definition: Definition) -> Diagnostic:
+    title = f"`{size.name}` is both a size and a definition"
+    defined = Label(definition.span, "it is defined here")
+    hint = "rename one; a size takes its value from the argument, and only a number fixes it"
+    return slip("H709", title, size.span, defined, hint=hint)
 
 
 def _looks_like_assigning(value: tree.Expression, name: str) -> bool:

@@ -165,6 +165,14 @@ _TENSORS = [
         reshaping.reshaped,
     ),
     Builtin(
+        "shaped",
+        ("v", "n"),
+        "The entries of the vector v, row by row, in a tensor with the lengths n, …",
+        ranks.shaped,
+        reshaping.shaped,
+        variadic=True,
+    ),
+    Builtin(
         "einsum",
         ("subscripts", "operand"),
         'A sum of products, as in einsum("ij,j->i", a, b). The `->` is required, axes with one '

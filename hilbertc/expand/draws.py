@@ -1,5 +1,6 @@
 """Random numbers: `subseed` and `uniform`, which hash their arguments with SplitMix64."""
 
+from hilbertc.expand.slips import report
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor
 from hilbertc.ir import bounds, build
@@ -18,19 +19,20 @@ def subseed(use: Use) -> Tensor:
 
 
 def uniform(use: Use) -> Tensor:
-    _warn_of_a_range(use)
+    _refuse_a_range(use)
     return Tensor(apply(Op.MUL, subseed(use).node, build.const(1 / EXACT)))
 
 
-def _warn_of_a_range(use: Use) -> None:
+def _refuse_a_range(use: Use) -> None:
     """Other languages' `uniform` takes its two ends. Few seeds and counters look like those."""
     ends = [tree.literal_value(each) for each in tree.children(use.syntax)]
-    if len(ends) != 2 or (low := ends[0]) is None or (high := ends[1]) is None or low >= high:
+    if len(ends) < 2 or (low := ends[0]) is None or (high := ends[1]) is None or low >= high:
         return
-    if (low, high) == (0, 1) or low < 0 or not (low.is_integer() and high.is_integer()):
+    is_unit = (low, high) == (0, 1) and len(ends) == 2
+    if is_unit or low < 0 or not (low.is_integer() and high.is_integer()):
         title = "`uniform` takes a seed and counters, not the ends of a range"
         hint = "with a parameter `seed`, draw i from a to b is `a + (b − a) · uniform(seed, i)`"
-        use.context.warn("H707", title, use.span, hint=hint)
+        report(use.context, "H707", title, use.span, hint=hint)
 
 
 def _integer(use: Use, x: Node) -> Node:

@@ -1,14 +1,18 @@
-"""`flattened` and `reshaped`, which let one definition treat a tensor of any rank as a vector."""
+"""`flattened`, `reshaped` and `shaped`, which turn a tensor of any rank into a vector and back."""
 
 from collections.abc import Sequence
 from functools import partial, reduce
 
+from hilbertc.check.arguments import shaped_instead
+from hilbertc.expand import lengths
+from hilbertc.expand.given_lengths import lengths_given
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor
 from hilbertc.ir import build
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
+from hilbertc.syntax import tree
 
 
 def flattened(use: Use) -> Tensor:
@@ -23,13 +27,33 @@ def flattened(use: Use) -> Tensor:
 
 
 def reshaped(use: Use) -> Tensor:
-    context, v, shape = use.context, use.ranked(0, 1), use.node(1).shape
+    if given := lengths_given(use, 1):
+        title = "`reshaped` copies the shape of its second argument, and takes no lengths"
+        hint = shaped_instead(tree.children(use.syntax)[0], given)
+        raise use.context.error("H704", title, use.spans[1], hint=hint)
+    return _laid_out(use, use.ranked(0, 1), use.node(1).shape)
+
+
+def shaped(use: Use) -> Tensor:
+    complaint = (
+        f"a length is a whole number from 0 to 2^50, not {{}} ({use.context.line(use.span)})"
+    )
+    shape = [
+        lengths.length(use.context, build.number(use.ranked(at, 0)), complaint, use.spans[at])
+        for at in range(1, len(use.values))
+    ]
+    use.context.not_too_wide(build.broadcast(ZERO, shape), use.span)
+    return _laid_out(use, use.ranked(0, 1), shape)
+
+
+def _laid_out(use: Use, v: Node, shape: Sequence[Node]) -> Tensor:
+    context, name = use.context, use.builtin.name
     (length,), volume = v.shape, _volume(shape)
     if len(shape) < 2:
-        context.equate(length, volume, "the entries of `reshaped`", *use.spans)
+        context.equate(length, volume, f"the entries of `{name}`", *use.spans)
         return Tensor(v if shape else build.gather(v, TRUE, {0: ZERO}))
     fits = apply(Op.EQ, length, volume)
-    message = f"`reshaped` ({context.line(use.span)}) has {{}} entries for {{}} places"
+    message = f"`{name}` ({context.line(use.span)}) has {{}} entries for {{}} places"
     context.check(fits, message, length, volume)
     position = ZERO
     for axis, size in enumerate(shape):

@@ -78,10 +78,10 @@ def test_an_error_of_shape_is_found_beside_one_of_syntax(editor, uri):
 
 
 def test_a_warning(editor, uri):
-    editor.type(uri, "fn last(x: Tensor[N]) ↦ x[-1]")
+    editor.type(uri, "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i")
     (problem,) = editor.problems()
     assert problem.severity == DiagnosticSeverity.Warning
-    assert "-1" in editor.marked(problem.range).partition("«")[2]
+    assert editor.marked(problem.range).partition("«")[2].startswith("i»")
 
 
 def test_a_file_needs_no_doorway_and_no_name(editor):

@@ -4,10 +4,14 @@
 fn averaged(q: Tensor[S, A]) ↦ (q / A, S, cells(q))
 def cells(q: Tensor[R + 1, C]) ≔ (R + 1) · C
 
--- A name of the file comes before a size.
--- > hidden([1, 2]) gives 7
-def K ≔ 7
-fn hidden(x: Tensor[K]) ↦ K
+-- > grid([1, 2, 3, 4, 5, 6], 2, 3) gives [[1, 2, 3], [4, 5, 6]]
+-- > grid([], 0, 3) gives zeros((0, 3))
+-- > grid([1, 2, 3], 2, 2) raises "has 3 entries for 4 places"
+-- > grid([1, 2, 3], 1.5, 2) raises "not 1.5"
+fn grid(v, n, m) ↦ shaped(v, n, m)
+
+-- > pairs([[1, 2], [3, 4]]) gives ([[[1, 2]], [[3, 4]]], [1, 2])
+fn pairs(q: Tensor[S, A]) ↦ (shaped(flattened(q), S, 1, A), shaped(q[0], A))
 
 -- > table(2, 3) gives ([[0, 1, 2], [10, 11, 12]], [[0, 0, 0], [0, 1, 2]])
 -- > table(0, 3) gives (zeros((0, 3)), zeros((0, 3)))

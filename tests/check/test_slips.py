@@ -1,4 +1,4 @@
-"""Programs that compile but hide a mistake are warned of, and sound ones are not."""
+"""Programs that have a meaning but hide a mistake are refused, and sound ones like them are not."""
 
 import contextlib
 import re
@@ -21,6 +21,9 @@ HELPER = "def g(q: Tensor[S, A]) ≔ q − most(q)\n"
 GAPS = "fn f(q: Tensor[S, A]) ↦ q − most(q)"
 BOTH = "fn f(v: Tensor[S], a: Tensor[A]) ↦ "
 TIMES = 'def times(a: Tensor[M, N], x: Tensor[N]): Tensor[M] ≔ einsum("mn,n->m", a, x)\n'
+BY_INDEX = "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"
+LOSS = "fn f(w) ↦ let loss ≔ w² in "
+STEP = "def step(w, rate) ≔ w − rate\nfn f(w, rate) ↦ "
 TABLE = "model M(n, m) : Learner {\n  weight q : Tensor[n, m] from 0\n  "
 
 
@@ -74,11 +77,42 @@ def findings(text, folder=ROOT):
         ("fn f(x) ↦ let n ≔ rows(x) + 1 in zeros(n)", "H704", "zeros(n)", ""),
         ("fn f(n: Index) ↦ zeros(n)", "H704", "zeros(n)", ""),
         ("fn f(n) ↦ loop v ≔ zeros(n) for t < n do v + 1", "H704", "zeros(n)", ""),
+        ("def n ≔ 5\nfn f ↦ zeros(2 · n)", "H704", "zeros(2 · n)", ""),
+        (BOTH + "let n ≔ S in [zeros(n) for a < A]", "H704", "zeros(n)", ""),
+        ("fn f(v) ↦ reshaped(v, [2, 1])", "H704", "[2, 1]", "`shaped(v, 2, 1)`"),
+        ("fn f(v) ↦ reshaped(v, [−1, 2])", "H704", "[−1, 2]", "shaped("),
+        ("fn f(v, n, m) ↦ reshaped(v, [n, m])", "H704", "[n, m]", "`shaped(v, n, m)`"),
+        (BOTH + "reshaped(v, (A, 2))", "H704", "(A, 2)", "`shaped(v, A, 2)`"),
+        (BOTH + "reshaped(v, S)", "H704", "S", "`shaped(v, S)`"),
+        ("fn f(v) ↦ reshaped(v, 2, 3)", "H201", "reshaped(v, 2, 3)", "`shaped(v, 2, 3)`"),
+        ("fn f(n) ↦ uniform(−1, 1, n)", "H707", "uniform(−1, 1, n)", ""),
+        ("def A ≔ 1\nfn f(q: Tensor[S, A]) ↦ [q[0, a] for a < A]", "H709", "A", "rename"),
+        ("def A ≔ 4\nfn f(q: Tensor[S, A + 1]) ↦ most(q)", "H709", "A + 1", "rename"),
+        ("def T(v) ≔ v\nfn f(r: Tensor[T]) ↦ sum(r) / T", "H709", "T", "rename"),
+        (TABLE + "def K ≔ 2\n  def g(v: Tensor[K]) ≔ sum(v) / K\n}", "H709", "K", ""),
+        (LOSS + "loop w ≔ w for t < 3 do w − ∂ loss / ∂ w", "H710", "∂ loss / ∂ w", "f(w)"),
+        (LOSS + "let w ≔ w / 2 in derivative(2 · loss, w)", "H710", "derivative(2 · loss, w)", ""),
+        (LOSS + "let g(y) ≔ y · loss in (w ↦ ∂ g(1) / ∂ w)(3)", "H710", "∂ g(1) / ∂ w", ""),
+        (LOSS + "let grad(e, w) ≔ ∂ e / ∂ w in grad(loss, w)", "H710", "∂ e / ∂ w", ""),
+        ("def grad(e, w) ≔ ∂ e / ∂ w\n" + LOSS + "grad(loss, w)", "H710", "∂ e / ∂ w", ""),
+        ("fn f ↦ let w ≔ 3 in let e ≔ w² in let w ≔ 2 in ∂ e / ∂ w", "H710", "∂ e / ∂ w", ""),
+        ("def β ≔ 0.9\ndef v ≔ 1 / β\nfn f(β) ↦ ∂ v / ∂ β", "H710", "∂ v / ∂ β", ""),
+        (TABLE + "def _e ≔ q²\n  def g ≔ let q ≔ q in ∂ _e / ∂ q\n}", "H710", "∂ _e / ∂ q", ""),
+        (STEP + "step(w, rate = rate / 2)", "H711", "rate = rate / 2", "parentheses"),
+        (STEP + "step(rate = rate, w)", "H711", "rate = rate", ""),
+        (STEP + "step(w, rate = rate ∨ w > 0)", "H711", "rate = rate ∨ w > 0", ""),
+        (STEP + "let g(rate) ≔ rate in g(rate = 2)", "H711", "rate = 2", ""),
+        ("fn f(x, tol) ↦ fixedPoint(cos, x, tol = tol)", "H711", "tol = tol", ""),
+        ("def g(0, s) ≔ s\ndef g(k, s) ≔ g(k − 1, s = s + k)", "H711", "s = s + k", ""),
     ],
 )
-def test_a_warning_has_a_code_a_place_and_the_fix(text, code, marked, fix):
+def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     (found,) = findings(text)
-    assert (found.is_warning, found.code, found.labels[0].span.text) == (True, code, marked)
+    assert (found.is_warning, found.code, found.labels[0].span.text) == (
+        code == "H702",
+        code,
+        marked,
+    )
     assert fix in found.hint
 
 
@@ -100,6 +134,21 @@ def test_a_warning_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         "def like(x) ≔ zeros(x)\nfn f(x, v: Tensor[N]) ↦ like(5) + ones(x) + zeros(v)",
         "fn f(v: Tensor[3]) ↦ zeros([0, 0, 0]) + ones([v, v]) + zeros(range(3))",
         "fn f(n) ↦ loop x ≔ 0 for t < n do x + ones(x)",
+        "fn f(v: Tensor[N]) ↦ loop x ≔ 1 for t < 3 do let y ≔ 2 · x in v + ones(y) + ones(x + 1)",
+        "fn f ↦ let (w, b) ≔ ([1, 2], 1) in let like(x) ≔ zeros(x) in zeros(b) + like(3) + ones(0)",
+        "fn f(v, w: Tensor[N, M], b: Scalar) ↦ (reshaped(v, w), reshaped(v, [[1, 2], [3, 4]]))",
+        "def T(v) ≔ v / 2\nfn f(r: Tensor[T]) ↦ T(r)",
+        "def n ≔ 3\nfn f(x: Scalar): Tensor[n] ↦ [x for i < n]",
+        "def n ≔ 3\n" + TABLE + "def g(v: Tensor[n]) ≔ sum(v) / n\n}",
+        LOSS + "loop w ≔ w for t < 3 do let loss ≔ w² in w − ∂ loss / ∂ w",
+        LOSS + "let w ≔ w / 2 in ∂ (loss · w) / ∂ w",
+        "def g(x) ≔ x²\nfn f(a, x) ↦ let h(x) ≔ x³ in ∂ (g(a) + h(a)) / ∂ x",
+        "def grad(g, x) ≔ ∂ g(x) / ∂ x\nfn f(x) ↦ grad(y ↦ x², 1)",
+        "fn f(x) ↦ loop y ≔ 1, d ≔ 0 for t < 3 do (y · x, ∂ y / ∂ x)",
+        STEP + "step(w, (rate = 2)) + step(w, rate == 2) + step(w, 2 = rate)",
+        STEP + "let s ≔ w in step(s = 0, rate = 0 ∨ rate = 1)",
+        'fn f(x: Tensor[N]) ↦ sum(x = 0) + require(x = x, 1, "NaN")',
+        "def g(h, x) ≔ h(x = 0)\nfn f(x) ↦ g(x ↦ x + 1, x)",
     ],
 )
 def test_a_sound_program_has_none(text):
@@ -121,27 +170,38 @@ def test_no_prelude_module_has_one(path):
     for definition in program.main.definitions.values():
         with contextlib.suppress(hilbertc.CompileError):  # it takes a function or a tuple
             expand(program, definition, {}, checked=False)
-    assert pipeline.warnings_of(program) == []
+    assert pipeline.slips_of(program) == pipeline.warnings_of(program) == []
 
 
-def test_the_command_line_prints_them_and_succeeds(tmp_path, capsys):
-    (tmp_path / "Gaps.hb").write_text(f"fn g(x) ↦ x[-1]\n{GAPS}", encoding="utf-8")
-    assert main([str(tmp_path / "Gaps.hb"), "--shape", "q=3x3"]) == 0
-    assert re.findall(r"warning\[(\w+)\]", capsys.readouterr().err) == ["H703", "H702"]
+def test_a_size_wins_over_the_names_of_the_prelude():
+    text = "open Prelude.Tensors\nfn f(x: Tensor[identity]) ↦ identity(identity)"
+    assert hilbertc.loads(text).f([7, 8]).tolist() == [[1, 0], [0, 1]]
 
 
-def test_load_issues_them_from_a_warm_cache_too(tmp_path, monkeypatch):
-    (tmp_path / "Last.hb").write_text("def last(x) ≔ x[-1]", encoding="utf-8")
-    (tmp_path / "Uses.hb").write_text("open Last\nfn f(x) ↦ last(x)", encoding="utf-8")
-    for _ in ("cold", "warm"):
-        with pytest.warns(UserWarning, match=r"(?s)H703.*Last.hb:1:17.*rows\(x\)") as caught:
-            assert hilbertc.load(tmp_path / "Uses.hb").f([1, 2]) == 0
-        assert [each.filename for each in caught] == [__file__]
-        with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="H702"):
-            hilbertc.loads(GAPS)
-        monkeypatch.delattr(pipeline, "compile_module", raising=False)
+def test_a_size_clashes_with_a_definition_in_an_opened_module(tmp_path):
+    (tmp_path / "Grid.hb").write_text("def N ≔ 3", encoding="utf-8")
+    (found,) = findings("open Grid\nfn f(x: Tensor[N]) ↦ sum(x) / N", tmp_path)
+    assert (found.code, found.labels[1].span.source.text) == ("H709", "def N ≔ 3")
 
 
-def test_a_warning_follows_the_error_that_it_explains():
-    with pytest.raises(hilbertc.CompileError, match=r"(?s)^error\[H301\].*warning\[H704\]"):
+def test_a_slip_comes_before_the_error_that_it_explains():
+    with pytest.raises(hilbertc.CompileError, match=r"(?s)^error\[H704\].*error\[H301\]"):
         hilbertc.loads("fn f ↦ let v ≔ zeros(5) in let v[0] ≔ 1 in v")
+
+
+def test_the_command_line_prints_a_warning_and_succeeds(tmp_path, capsys):
+    (tmp_path / "Flat.hb").write_text(BY_INDEX, encoding="utf-8")
+    assert main([str(tmp_path / "Flat.hb")]) == 0
+    assert re.findall(r"warning\[(\w+)\]", capsys.readouterr().err) == ["H706"]
+
+
+def test_load_issues_warnings_from_a_warm_cache_too(tmp_path, monkeypatch):
+    (tmp_path / "Flat.hb").write_text(BY_INDEX, encoding="utf-8")
+    (tmp_path / "Uses.hb").write_text("open Flat\nfn g(x) ↦ f(x, 0)", encoding="utf-8")
+    for _ in ("cold", "warm"):
+        with pytest.warns(UserWarning, match=r"(?s)H706.*Flat.hb:1:32") as caught:
+            assert hilbertc.load(tmp_path / "Uses.hb").g([1, 2]) == 0
+        assert [each.filename for each in caught] == [__file__]
+        with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="H706"):
+            hilbertc.loads(BY_INDEX)
+        monkeypatch.delattr(pipeline, "compile_module", raising=False)

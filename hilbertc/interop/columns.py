@@ -1,66 +1,88 @@
-"""Reading the columns of a table as names, numbers and flags. pandas is never imported.
+"""Reading the columns of a table as names, numbers and flags.
 
 Python looks at each distinct value of a column once, and NumPy does the rest.
 """
 
+import graphlib
 import math
-import re
-from collections.abc import Callable, Hashable, Set
+from collections.abc import Callable, Hashable, Sequence, Set
 from contextlib import suppress
-from numbers import Number
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from hilbertc.interop.names import as_number, as_truth, tidied
+from hilbertc.interop.ordering import in_order
 from hilbertc.interop.world import Array, Flags, Integers
 
 _WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _LARGE = np.float64(2**62)
-_TRUTHS = {"true": True, "false": False}
-_NUMBER = re.compile(r"[+-]?(?:(\d+)|(?:\d+\.?\d*|\.\d+)(?:[eE][+-]?\d+)?|(inf))", re.ASCII)
 
 
 class Names:
     """A column of names. `distinct` holds each once, and `codes` where, or -1 for a blank.
 
-    `has_blank_text` says whether any blank is a string, as a cell of spaces is.
+    `has_blank_text` says whether any blank is a string, as a cell of spaces is. `order` and
+    `is_ordered` are what the column's type declares, and `bits` is the width of its floats.
     """
 
-    def __init__(self, column: Any) -> None:
+    def __init__(self, column: Any, order: Sequence[Any] = (), is_ordered: bool = False) -> None:
+        self.order, self.is_ordered = list(map(tidied, order)), is_ordered
+        dtype = getattr(column, "dtype", None)
+        kinds = {getattr(getattr(dtype, "numpy_dtype", dtype), "type", None)}
         self.distinct: NDArray[Any]
         self.codes: Integers
         self.has_blank_text = False
-        if isinstance(getattr(column, "dtype", None), np.dtype) and _is_numbers(column):
+        if isinstance(dtype, np.dtype) and _is_numbers(column):
             self.codes, self.distinct = _distinct_numbers(np.asarray(column))
         else:
             codes, values = _distinct(column)
-            self.distinct = _objects([_tidied(each) for each in values])
+            kinds |= set(map(type, values))
+            self.distinct = _objects([tidied(each) for each in values])
             is_blank = np.array([*(each is None for each in self.distinct), True])
             self.codes = np.where(is_blank[codes], -1, codes)
             self.has_blank_text = any(
                 isinstance(values[at], str) for at in np.flatnonzero(is_blank[:-1])
             )
+        self.bits = 16 if np.float16 in kinds else 32 if np.float32 in kinds else 64
 
 
 def numbered(headed: list[tuple[Hashable, Names]]) -> tuple[list[Any], list[Integers]]:
-    """Return the names that any of the columns hold, sorted, and each column as positions there.
+    """Return the names that any of the columns hold, in order, and each column as positions.
 
     One word, or one cell of spaces, makes pandas read a whole column as text. So text is read as
     numbers if any column holds numbers, or would but for its blanks; and likewise as truth values.
     """
     columns = [column for _, column in headed]
-    if all(each.distinct.dtype.kind == "i" for each in columns):
+    if all(each.distinct.dtype.kind == "i" and not each.order for each in columns):
         merged = np.unique(np.concatenate([each.distinct for each in columns]))
         return merged.tolist(), [merged.searchsorted(x.distinct)[x.codes] for x in columns]
     found = [each.distinct.tolist() for each in columns]
-    for parse, kinds in ((as_number, {int, float}), (_as_truth, {bool})):
+    orders = [each.order for each in columns]
+    for parse, kinds in ((as_number, {int, float}), (as_truth, {bool})):
         if any(_holds(each, parse, kinds) for each in columns):
             found = [_parsed(x, names, parse) for (x, _), names in zip(headed, found, strict=True)]
-    merged_names = sorted({each for names in found for each in names} - {None}, key=_rank)
+            orders = [list(map(parse, each)) for each in orders]
+    distinct = dict.fromkeys(each for names in found for each in names if each is not None)
+    merged_names = _ordered(list(distinct), orders, headed)
     position = {name: at for at, name in enumerate(merged_names)}
     tables = [np.array([position.get(each, -1) for each in names], np.int64) for names in found]
     return merged_names, [table[x.codes] for table, x in zip(tables, columns, strict=True)]
+
+
+def _ordered(
+    names: list[Any], orders: list[list[Any]], headed: list[tuple[Hashable, Names]]
+) -> list[Any]:
+    """Follow every column's order if they agree, or else those that the types insist on."""
+    firm = [x for x, (_, column) in zip(orders, headed, strict=True) if column.is_ordered]
+    for declared in (orders, firm):
+        with suppress(graphlib.CycleError):
+            return in_order(names, declared)
+    raise ValueError(
+        f"from_table: columns {[heading for heading, _ in headed]} put their categories in"
+        " different orders; give them one type"
+    )
 
 
 def _holds(column: Names, parse: Callable[[Any], Any], kinds: Set[type]) -> bool:
@@ -125,7 +147,7 @@ def _distinct_numbers(values: NDArray[Any]) -> tuple[Integers, NDArray[Any]]:
     codes = np.full(len(values), -1)
     codes[filled] = found
     if distinct.dtype.kind == "f":
-        distinct = _objects([_tidied(each) for each in distinct.tolist()])
+        distinct = _objects([tidied(each) for each in distinct.tolist()])
     return codes, distinct
 
 
@@ -134,11 +156,14 @@ def _distinct(column: Any) -> tuple[Integers, list[Any]]:
         with suppress(TypeError):  # a cell holds a list
             codes, values = column.factorize()
             return codes, values.tolist()
-    cells = column.tolist() if hasattr(column, "tolist") else column
+    is_times = isinstance(column, np.ndarray) and column.dtype.kind in "mM"
+    cells = column.tolist() if hasattr(column, "tolist") and not is_times else column
+    if is_times:
+        cells = list(map(tidied, cells))
     try:
         seen = dict.fromkeys(cells)
     except TypeError:
-        cells = list(map(_tidied, cells))
+        cells = list(map(tidied, cells))
         seen = dict.fromkeys(cells)
     position = dict(zip(seen, range(len(seen)), strict=True))
     return np.fromiter(map(position.__getitem__, cells), np.int64, len(cells)), list(position)
@@ -148,48 +173,8 @@ def _objects(values: list[Any]) -> NDArray[Any]:
     return np.fromiter(values, object, len(values))
 
 
-def _tidied(value: Any) -> Any:
-    """Return a cell without stray spaces or a needless decimal point, or None if it is blank."""
-    if isinstance(value, str):
-        return str(value.strip()) or None
-    if isinstance(value, np.generic | np.ndarray):
-        value = value.tolist()
-    if isinstance(value, tuple | list):
-        return tuple(map(_tidied, value))
-    if isinstance(value, float) and value.is_integer():
-        return int(value)
-    # NaN and pandas' missing values are the ones that do not equal themselves.
-    return value if (value == value) is True else None
-
-
 def _float(value: Any) -> float:
     try:
         return float(value)
     except (TypeError, ValueError, OverflowError):
         return math.nan
-
-
-def as_number(name: Any) -> Any:
-    """Return the number that a name spells, or else the name."""
-    if not isinstance(name, str) or not (match := _NUMBER.fullmatch(name)):
-        return name
-    whole, infinite = match.groups()
-    if whole:
-        return int(name)
-    return _tidied(float(name)) if infinite or math.isfinite(float(name)) else name
-
-
-def _as_truth(name: Any) -> Any:
-    return _TRUTHS.get(name.lower(), name) if isinstance(name, str) else name
-
-
-def _rank(name: Any) -> tuple[Any, ...]:
-    """Sort numbers first, even those kept as text, then other text, and then tuples."""
-    number = as_number(name)
-    if isinstance(number, str) or name == "inf":
-        return 1, name
-    if isinstance(number, Number):
-        return 0, number, str(name)
-    if isinstance(name, tuple):
-        return 2, [*map(_rank, name)]
-    return 3, repr(name)

@@ -6,7 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from hilbertc.interop.outcomes import Outcomes, refuse_masked, world_of
+from hilbertc.interop.foreign import is_pandas
+from hilbertc.interop.labels import arranged
+from hilbertc.interop.outcomes import Outcomes, refuse_masked, without_rounding, world_of
 from hilbertc.interop.world import Array, World
 
 __all__ = ["World", "from_gymnasium"]
@@ -23,7 +25,8 @@ def from_gymnasium(env: Any) -> World:
     """
     layers = _layers(env)
     name = type(layers[0]).__name__
-    is_bare = isinstance(env, Mapping | list | tuple | np.ndarray)
+    is_series = is_pandas(env) and env.ndim == 1
+    is_bare = is_series or isinstance(env, Mapping | list | tuple | np.ndarray)
     table = env if is_bare else _attribute(layers, "P")
     if table is None:
         raise TypeError(
@@ -67,6 +70,10 @@ def _attribute(layers: list[Any], *names: str) -> Any:
 
 
 def _keyed(items: Any) -> Mapping[Any, Any]:
+    if is_pandas(items):
+        if len(keyed := dict(items.items())) < len(items.keys()):
+            raise TypeError("a label is repeated")
+        return keyed
     return items if isinstance(items, Mapping) else dict(enumerate(() if items is None else items))
 
 
@@ -88,26 +95,31 @@ def _rows(
         for a, outcomes in row.items():
             try:
                 for chance, successor, reward, terminated in outcomes:
-                    ends = float(terminated) != 0
+                    ends = {0.0: False, 1.0: True}[float(terminated)]
                     is_nowhere = ends and successor in (-1, None) and successor not in states
                     t = states[s if is_nowhere else successor]
                     yield states[s], actions[a], float(chance), t, float(reward), ends
             except (KeyError, TypeError, ValueError):
                 raise ValueError(
                     f"{source}[{s!r}][{a!r}] must list (chance, successor, reward, terminated),"
-                    f" where a successor is a state of P, or -1 on ending, but is {outcomes!r}"
+                    " where a successor is a state of P, or -1 on ending, and terminated is true or"
+                    f" false, but is {outcomes!r}"
                 ) from None
 
 
 def _start(name: str, given: Any, states: dict[Any, int]) -> Array | None:
     if given is None:
         return None
+    source = f"{name}'s `initial_state_distrib` or `isd`"
+    if is_pandas(given) and given.index.is_unique and set(given.index) <= states.keys():
+        given = given.to_dict()
     if isinstance(given, Mapping) and given.keys() <= states.keys():
         given = [given.get(each, 0) for each in states]
-    refuse_masked("from_gymnasium", f"{name}'s `initial_state_distrib` or `isd`", given)
+    given = arranged(given, [list(states)], f"from_gymnasium: {source}")
+    refuse_masked("from_gymnasium", source, given)
     if np.shape(given) != (len(states),):
         raise ValueError(
             f"from_gymnasium: {name} has {len(states)} states, but its `initial_state_distrib` or"
             f" `isd` has shape {np.shape(given)}"
         )
-    return np.array(given, float)
+    return without_rounding(np.array(given, float))

@@ -7,8 +7,10 @@ import numpy as np
 
 from hilbertc.interop.world import Array, Flags, Integers, Lists, World, listed_world
 
-# As in the prelude. It admits chances that were rounded to float32.
+# As in the prelude, these admit chances that were rounded to float32: how far a sum may be from 1,
+# and how far a chance may be below 0.
 _TOLERANCE = 1e-5
+_ROUNDING = 5e-7
 
 
 class Outcomes(NamedTuple):
@@ -25,6 +27,12 @@ class Outcomes(NamedTuple):
         return Outcomes._make(column[chosen] for column in self)
 
 
+def without_rounding(chances: Array) -> Array:
+    """Return chances in which those just below 0, as 1 - 0.9 - 0.1 is, are 0."""
+    is_rounding = (chances < 0) & (chances >= -_ROUNDING)
+    return np.where(is_rounding, 0.0, chances) if is_rounding.any() else chances
+
+
 def refuse_masked(importer: str, name: str, given: Any) -> None:
     """Refuse masked entries at any depth, since `np.asarray` would read what lies under them."""
     if _is_masked(given):
@@ -34,7 +42,7 @@ def refuse_masked(importer: str, name: str, given: Any) -> None:
 def _is_masked(x: Any) -> bool:
     if isinstance(x, np.ndarray):
         return bool(np.ma.is_masked(x)) or (x.dtype == object and _is_masked(x.tolist()))
-    if not isinstance(x, Sequence) or isinstance(x, str):
+    if not isinstance(x, Sequence) or isinstance(x, str | memoryview):
         return False
     is_nested = any(issubclass(kind, np.ndarray | Sequence) for kind in set(map(type, x)))
     return is_nested and any(map(_is_masked, x))
@@ -53,6 +61,7 @@ def world_of(
     terminal.
     """
     shape = len(states), len(actions)
+    outcomes = outcomes._replace(chance=without_rounding(outcomes.chance))
     terminal = np.bincount(outcomes.state, minlength=len(states)) == 0
     outcomes = _with_terminals(_allowed(outcomes, shape), terminal, len(actions))
     pairs = _pairs(outcomes, shape)

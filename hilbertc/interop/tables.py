@@ -1,19 +1,20 @@
 """A table with one row for each outcome, as people keep one."""
 
-import difflib
 import itertools
-import warnings
 from collections.abc import Hashable
 from typing import Any
 
 import numpy as np
 
 from hilbertc.interop.columns import Names, flags, numbered, numbers
-from hilbertc.interop.lookalikes import check_terminals
-from hilbertc.interop.outcomes import Outcomes, world_of
+from hilbertc.interop.foreign import cells_of, columns_of, declared_order, is_pandas, row_labels
+from hilbertc.interop.headings import chosen_columns
+from hilbertc.interop.lookalikes import check_names
+from hilbertc.interop.ordering import in_order
+from hilbertc.interop.outcomes import Outcomes, without_rounding, world_of
 from hilbertc.interop.world import Flags, Integers, World
 
-_OPTIONAL = ("reward", "ends")
+_READERS = {"chance": numbers, "reward": numbers, "cost": numbers, "ends": flags}
 
 
 def from_table(
@@ -24,47 +25,100 @@ def from_table(
     chance: Hashable = "chance",
     reward: Hashable = "reward",
     ends: Hashable = "ends",
+    *,
+    cost: Hashable = None,
+    exact_names: bool = False,
 ) -> World:
-    """Read a pandas DataFrame, or a mapping of columns, in which each row is an outcome.
+    """Read a pandas, polars or Arrow table, or a mapping of columns, whose rows are outcomes.
 
-    The other arguments name columns, whatever their case. Without `reward` nothing is paid, and
-    without `ends` only a terminal state ends an episode: one that is only ever a successor.
-    States and actions may be numbers, strings or tuples, and are put in sorted order. The chances
-    of an outcome that is listed twice add up. Raises `ValueError`, naming the row or the state and
-    action, for a table that is incomplete, whose chances are no distributions, or in which it is
-    unclear whether two names are one.
+    `state` to `cost` name columns, whatever their case. A cost is taken from the reward. Without
+    either nothing is paid, and without `ends` only a terminal state ends an episode: one that is
+    only ever a successor. States and actions are put in their type's own order. The chances of an
+    outcome that is listed twice add up.
+
+    Raises `ValueError`, naming the row or the state and action, for a table that is incomplete or
+    whose chances are no distributions. So it does if an unused column may be a missing one, unless
+    that one is given as None, and if two names may be one, unless `exact_names` is set.
     """
     headings = {"state": state, "action": action, "successor": successor, "chance": chance}
-    sheet = _Sheet(table, headings | {"reward": reward, "ends": ends})
+    sheet = _Sheet(table, headings | {"reward": reward, "ends": ends, "cost": cost})
     outcomes, states, actions = sheet.read()
-    terminal = np.flatnonzero(np.bincount(outcomes.state, minlength=len(states)) == 0).tolist()
-    check_terminals(states, terminal)
+    if not exact_names:
+        pairs = outcomes.state * len(actions) + outcomes.action
+        sums = np.bincount(pairs, outcomes.chance, len(states) * len(actions))
+        mass = np.asarray(sums, float).reshape(len(states), len(actions))
+        check_names("state", states, mass, sheet.bits("state", "successor"))
+        check_names("action", actions, mass[mass.any(1)].T, sheet.bits("action"))
     return world_of("from_table", _merged(outcomes, len(states), len(actions)), states, actions)
 
 
 class _Sheet:
-    """The columns that matter, by their role."""
+    """The columns that matter, by their role, with their rows lined up."""
 
     def __init__(self, table: Any, wanted: dict[str, Hashable]) -> None:
-        if not hasattr(table, "items"):
+        if (columns := columns_of(table)) is None:
             raise TypeError(
-                "from_table: expected a pandas DataFrame or a mapping of columns, not"
-                f" {type(table).__name__}; read a file with pandas.read_csv first"
+                "from_table: expected a pandas, polars or Arrow table, or a mapping of columns,"
+                f" not {type(table).__name__}; read a file with pandas.read_csv first"
             )
-        self._labels = getattr(table, "index", None)
-        found = {role: _column(table, role, heading) for role, heading in wanted.items()}
-        self._headings = {role: each[0] for role, each in found.items() if each}
-        self._columns = {role: each[1] for role, each in found.items() if each}
+        found = chosen_columns(columns, wanted)
+        self._headings = {role: heading for role, (heading, _) in found.items()}
+        given = {role: column for role, (_, column) in found.items()}
+        self._columns = {role: cells_of(column) for role, column in given.items()}
         lengths = {self._headings[role]: len(column) for role, column in self._columns.items()}
         if len(set(lengths.values())) > 1:
             raise ValueError(f"from_table: the columns differ in length: {lengths}")
+        labels = {role: row_labels(column) for role, column in given.items()}
+        self._labels = self._lined_up({role: x for role, x in labels.items() if x is not None})
+        self._names = {
+            role: Names(self._columns[role], *declared_order(given[role]))
+            for role in ("state", "action", "successor")
+        }
+
+    def _lined_up(self, labels: dict[str, Any]) -> Any:
+        """Put the columns that have labels in the order of the first, and return its labels."""
+        if not labels:
+            return None
+        leader, first = next(iter(labels.items()))
+        for role, own in labels.items():
+            if own is first or (hasattr(own, "equals") and own.equals(first)):
+                continue
+            order = self._order(leader, list(first), role, list(own), labels)
+            cells = self._columns[role]
+            self._columns[role] = (
+                cells.iloc[order] if is_pandas(cells) else [cells[x] for x in order]
+            )
+        return first
+
+    def _order(
+        self, leader: str, first: list[Any], role: str, own: list[Any], labelled: dict[str, Any]
+    ) -> list[int]:
+        if own == first:
+            return list(range(len(own)))
+        position = {label: at for at, label in enumerate(own)}
+        pair = f"from_table: columns {self._headings[leader]!r} and {self._headings[role]!r}"
+        if len(position) < len(own) or position.keys() != set(first):
+            raise ValueError(
+                f"{pair} label their rows differently, or repeat a label; give them one index, or"
+                " pass each as `.to_numpy()` to pair their rows by position"
+            )
+        # pandas would sort the labels, and a reader would follow the first column.
+        bare = [self._headings[each] for each in self._columns if each not in labelled]
+        if bare and first != in_order(first, []):
+            raise ValueError(
+                f"{pair} have their rows in different orders, and {bare[0]!r} has no labels to say"
+                " which it follows; put them in one DataFrame"
+            )
+        return [position[label] for label in first]
+
+    def bits(self, *roles: str) -> int:
+        return min(self._names[role].bits for role in roles)
 
     def read(self) -> tuple[Outcomes, list[Any], list[Any]]:
         """Return the outcomes of the rows that are not empty, the states, and the actions."""
-        names = {role: Names(self._columns[role]) for role in ("state", "action", "successor")}
-        blanks = {role: each.codes < 0 for role, each in names.items()}
-        values = dict.fromkeys(_OPTIONAL, np.zeros(len(blanks["state"])))
-        for role, reader in (("chance", numbers), ("reward", numbers), ("ends", flags)):
+        blanks = {role: each.codes < 0 for role, each in self._names.items()}
+        values = dict.fromkeys(_READERS, np.zeros(len(blanks["state"])))
+        for role, reader in _READERS.items():
             if role in self._columns:
                 values[role], blanks[role] = reader(self._columns[role])
         filled = ~np.logical_and.reduce(list(blanks.values()))
@@ -73,19 +127,21 @@ class _Sheet:
         for role, blank in blanks.items():
             if (blank & filled).any():
                 raise ValueError(f"from_table: {self._place(role, blank & filled)} is blank")
-        chance, reward, ends = values["chance"], values["reward"], values["ends"]
+        chance, reward, cost, ends = values.values()
+        chance = without_rounding(chance)
         self._require(
             "chance", ~filled | ((chance >= 0) & (chance < 1.001)), "a number from 0 to 1"
         )
         self._require("reward", ~filled | (reward < np.inf), "a finite number or -inf")
+        self._require("cost", ~filled | (cost > -np.inf), "a finite number or inf")
         self._require("ends", ~filled | (ends == 0) | (ends == 1), "true or false, or 1 or 0")
-        states, (s, t) = self._numbered(names, "state", "successor")
-        actions, (a,) = self._numbered(names, "action")
-        outcomes = Outcomes(s, a, chance, t, reward, ends == 1)
+        states, (s, t) = self._numbered("state", "successor")
+        actions, (a,) = self._numbered("action")
+        outcomes = Outcomes(s, a, chance, t, reward - cost, ends == 1)
         return outcomes if filled.all() else outcomes.at(filled), states, actions
 
-    def _numbered(self, names: dict[str, Names], *roles: str) -> tuple[list[Any], list[Integers]]:
-        return numbered([(self._headings[role], names[role]) for role in roles])
+    def _numbered(self, *roles: str) -> tuple[list[Any], list[Integers]]:
+        return numbered([(self._headings[role], self._names[role]) for role in roles])
 
     def _require(self, role: str, holds: Flags, wanted: str) -> None:
         if not holds.all():
@@ -98,41 +154,6 @@ class _Sheet:
         at = wrong.argmax()
         row = f"{at} (counting from 0)" if self._labels is None else self._labels[at]
         return f"in row {row}, column {self._headings[role]!r}"
-
-
-def _plain(heading: Hashable) -> str:
-    return " ".join(str(heading).split()).casefold()
-
-
-def _column(table: Any, role: str, wanted: Hashable) -> tuple[Hashable, Any] | None:
-    """Return the heading and cells of a column, or None if it may be absent and is."""
-    if wanted is None and role in _OPTIONAL:
-        return None
-    found = [(heading, x) for heading, x in table.items() if _plain(heading) == _plain(wanted)]
-    found = [each for each in found if each[0] == wanted] or found
-    if len(found) > 1:
-        raise ValueError(
-            f"from_table: {len(found)} columns are called {wanted!r}; drop all but one"
-        )
-    if found:
-        heading, cells = found[0]
-        if isinstance(cells, str) or not np.iterable(cells):
-            raise TypeError(f"from_table: column {heading!r} must have a cell for each row")
-        return heading, cells if hasattr(cells, "dtype") else _listed(cells)
-    if role not in _OPTIONAL or wanted != role:
-        raise ValueError(
-            f"from_table: there is no column {wanted!r} among {list(table.keys())}; say which to"
-            f" use with {role}=…"
-        )
-    if near := difflib.get_close_matches(role, map(_plain, table.keys()), 1, 0.85):
-        advice = f"pass {role}={near[0]!r} to use it, or {role}=None"
-        warnings.warn(f"from_table: column {near[0]!r} is ignored; {advice}", stacklevel=4)
-    return None
-
-
-def _listed(cells: Any) -> list[Any]:
-    """Return the cells in order. `DataFrame.to_dict` keys them by row."""
-    return list(cells.values() if isinstance(cells, dict) else cells)
 
 
 def _merged(outcomes: Outcomes, states: int, actions: int) -> Outcomes:

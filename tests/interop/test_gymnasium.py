@@ -6,6 +6,7 @@ from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
+import pandas as pd
 import pytest
 from harness import ROOT, doorway
 from numpy.testing import assert_allclose, assert_array_equal
@@ -125,6 +126,20 @@ def test_a_table_and_a_start_that_only_a_wrapper_has():
     inner.P, inner.isd = {1: {0: [(1, 0, 5, True)]}, 0: {0: [(1, 1, 0, False)]}}, [0, 1]
     world = from_gymnasium(gymnasium.Wrapper(inner))
     assert (world.states, list(world.start), list(world.reward.flat)) == ([0, 1], [0, 1], [0, 5])
+
+
+def test_series_are_read_by_their_labels():
+    table = {"a": pd.Series({1: [(1, "b", 5, False)], 0: [(1, "a", 3, False)]}), "b": {}}
+    for start in ({"b": 0.75, "a": 0.25}, {"B": 0.75, "A": 0.25}):
+        world = from_gymnasium(SimpleNamespace(P=pd.Series(table), isd=pd.Series(start)))
+        assert (list(world.start), list(world.reward[0, :, 0])) == ([0.25, 0.75], [3, 5])
+    with pytest.raises(ValueError, match="has the label 'c'"):
+        from_gymnasium(SimpleNamespace(P=table, isd=pd.Series({"a": 0.5, "c": 0.5})))
+
+
+def test_a_reward_in_the_place_of_terminated_is_refused():
+    with pytest.raises(ValueError, match="terminated is true or false"):
+        from_gymnasium([[[(1, 0, False, -1)]]])
 
 
 def test_a_masked_start_is_refused():

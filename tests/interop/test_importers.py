@@ -4,9 +4,12 @@ import dataclasses
 import io
 import pickle
 import re
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 from harness import allocating_under
 from numpy.testing import assert_allclose, assert_array_equal
@@ -14,7 +17,7 @@ from processes import random_model
 from scipy import sparse
 
 import hilbertc
-from hilbertc.interop import World, from_matrices, from_quantecon, from_table
+from hilbertc.interop import World, from_gymnasium, from_matrices, from_quantecon, from_table
 
 CLEAN = """\
 state,action,successor,chance,reward,ends
@@ -44,6 +47,7 @@ def assert_is_the_machine(world):
     assert [x.dtype for x in world.sparse()] == [np.int64, float, np.int64, float, bool]
 
 
+ARROW = pa.table(read(CLEAN).to_dict("list"))
 UNTIDY = {
     "clean": read(CLEAN),
     "in another order": read(CLEAN).iloc[[4, 1, 2, 0, 3], ::-1],
@@ -62,6 +66,20 @@ UNTIDY = {
     "no ends": read(CLEAN).drop(columns="ends"),
     "lists": read(CLEAN).to_dict("list"),
     "dictionaries": read(CLEAN).to_dict(),
+    "an index of columns": read(CLEAN).set_index(["state", "action"]),
+    "series in other orders": dict(read(CLEAN).items()) | {"reward": read(CLEAN).reward[::-1]},
+    "dictionaries in other orders": read(CLEAN).to_dict() | read(CLEAN)[::-1][["chance"]].to_dict(),
+    "backed by Arrow": read(CLEAN + ",,,,,", dtype_backend="pyarrow"),
+    "polars": pl.read_csv(io.StringIO(CLEAN)),
+    "polars with empty rows": pl.read_csv(io.StringIO(CLEAN + ",,,,,")),
+    "polars as text": pl.read_csv(io.StringIO(CLEAN), infer_schema_length=0).cast({"state": int}),
+    "lazy polars": pl.read_csv(io.StringIO(CLEAN)).cast({"action": pl.Categorical}).lazy(),
+    "polars columns": pl.read_csv(io.StringIO(CLEAN)).to_dict(),
+    "Arrow in chunks": pa.concat_tables([ARROW[:2], ARROW[2:]]),
+    "Arrow with empty rows": pa.table(
+        {x: [*ARROW[x].to_pylist(), None] for x in ARROW.column_names}
+    ),
+    "an Arrow batch": ARROW.to_batches()[0],
     "arrays": {name: np.array(cells) for name, cells in read(CLEAN).to_dict("list").items()},
 }
 
@@ -190,12 +208,6 @@ def test_a_terminal_state_that_is_merely_close_is_kept(names):
     assert set(from_table(moves(names[:-1], names[1:])).states) == set(names)
 
 
-def test_a_misspelt_successor_is_not_terminal_in_silence():
-    with pytest.warns(UserWarning, match="'Low' has no rows") as caught:
-        from_table(moves(["low"], ["Low"]))
-    assert caught[0].filename == __file__
-
-
 def test_masked_entries_are_refused_at_any_depth():
     row, p = np.ma.masked_equal([0.25, 0.75], 0.75), [np.eye(2)] * 2
     boxed = np.fromiter([row, row], object)
@@ -221,8 +233,7 @@ def test_a_mask_that_a_discrete_dp_holds_is_refused():
 def test_columns_by_other_names():
     table = read(CLEAN.replace("successor,chance,reward", "To,P,Rewards"))
     assert_is_the_machine(from_table(table, successor="to", chance="p", reward="rewards"))
-    with pytest.warns(UserWarning, match="'rewards' is ignored"):
-        assert not from_table(table, successor="to", chance="p").reward.clip(0).any()
+    assert not from_table(table, successor="to", chance="p", reward=None).reward.clip(0).any()
     with pytest.raises(ValueError, match="no column 'pay'"):
         from_table(read(CLEAN), reward="pay")
 
@@ -258,6 +269,43 @@ def test_what_is_no_table():
         from_table(UNTIDY["lists"] | {"chance": [1]})
     with pytest.raises(ValueError, match=r"row 1 \(counting from 0\), column 'reward' is blank"):
         from_table(UNTIDY["lists"] | {"reward": np.ma.masked_equal([1, -99, 1, 1, 1], -99)})
+
+
+@pytest.mark.parametrize("kind", [pl.DataFrame, pa.table])
+def test_nulls_long_integers_and_tuples_of_polars_and_arrow(kind):
+    with pytest.raises(ValueError, match=r"row 1 \(counting from 0\), column 'reward' is blank"):
+        from_table(kind(UNTIDY["lists"] | {"reward": [1, None, 1, 1, 1]}))
+    table = {name: [*cells, None] for name, cells in moves([2**60], [2**60 + 1]).items()}
+    assert from_table(kind(table)).states == [2**60, 2**60 + 1]
+    for cells in ([[0, 10], [0, 9]], [{"x": 0, "y": 10}, {"x": 0, "y": 9}]):
+        assert from_table(kind(moves(cells, cells))).states == [(0, 9), (0, 10)]
+
+
+def test_a_cost_is_taken_from_the_reward():
+    table = read(CLEAN)
+    assert_is_the_machine(from_table(table.assign(reward=table.reward + 3, fee=3), cost="fee"))
+    assert_is_the_machine(from_table(table.assign(Cost=-table.pop("reward")), cost="cost"))
+
+
+@pytest.mark.parametrize(
+    "rest", [1 - 0.9 - 0.1, 1 - float(np.float32(0.6)) - float(np.float32(0.4))]
+)
+def test_a_chance_that_rounds_just_below_zero_is_zero(rest):
+    assert rest < 0
+    p = np.array([[1, rest], [0, 1]])
+    table = moves([0, 0, 1], [0, 1, 1]) | {"chance": [1, rest, 1], "reward": [2, -np.inf, 0]}
+    listed = [[[(1, 0, 2, False), (rest, 1, -np.inf, False)]], [[(1, 1, 0, False)]]]
+    for world in (
+        from_table(table),
+        from_gymnasium(listed),
+        from_matrices([p], [[[2, -np.inf], [0, 0]]]),
+        from_matrices([sparse.csr_array(p)], [2, 0]),
+        from_quantecon(SimpleNamespace(R=[[2], [0]], Q=p[:, None], s_indices=None, a_indices=None)),
+    ):
+        assert_array_equal(world.dense()[0][:, 0], np.eye(3))
+        assert_array_equal(world.dense()[1][:, 0], [2, 0, 0])
+    with pytest.raises(ValueError, match="has a chance of -1e-06"):
+        from_matrices([[[1, -1e-6], [0, 1]]], [0, 0])
 
 
 def test_every_form_of_a_world_agrees():
@@ -299,6 +347,25 @@ def test_matrices_with_each_shape_of_reward(form):
     by_successor = [form(each[:, None] + np.arange(5)) for each in r.T]
     assert_is_dense(from_matrices(matrices, by_successor), p, r + p @ np.arange(5))
     assert_is_dense(from_matrices(matrices[::2], r[:, 0]), p[:, ::2], r[:, [0, 0]])
+
+
+@pytest.mark.parametrize("dtype", [float, int])
+@pytest.mark.parametrize("form", [sparse.csr_array, sparse.csc_matrix])
+def test_sparse_matrices_are_left_alone(form, dtype):
+    indices, starts = np.array([1, 0, 0, 1, 0], np.int32), np.array([0, 3, 5], np.int32)
+    p, r = (
+        form((np.array(x, dtype), indices, starts), shape=(2, 2))
+        for x in ([1, 0, 0, 0, 1], [5, 1, 2, 7, 5])
+    )
+    before = pickle.dumps([(x.data, x.indices, x.indptr) for x in (p, r)])
+    assert_is_dense(from_matrices([p], [r]), [[[0, 1]], [[1, 0]]], [[5], [5]])
+    ddp = SimpleNamespace(R=[5, 5], Q=p, s_indices=[0, 1], a_indices=[0, 0])
+    assert_is_dense(from_quantecon(ddp), [[[0, 1]], [[1, 0]]], [[5], [5]])
+    assert pickle.dumps([(x.data, x.indices, x.indptr) for x in (p, r)]) == before
+
+
+def test_rewards_may_be_any_buffer():
+    assert from_matrices([np.eye(2)], memoryview(np.ones((2, 1)))).reward.sum() == 2
 
 
 def test_mistakes_in_matrices():

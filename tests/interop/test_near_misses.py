@@ -1,0 +1,100 @@
+"""A column or a name that nearly fits is never dropped, or taken for another."""
+
+import re
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from hilbertc.interop import from_table
+
+ROWS = {"state": ["a", "b"], "action": [0, 0], "successor": ["b", "a"], "chance": [1, 1]}
+
+
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(
+    ("heading", "cells", "keyword"),
+    [
+        ("Rewards", [1, 0], "reward"),
+        ("r", [1, 0], "reward"),
+        ("prize money", [2.5, 0.0], "reward"),
+        ("payoff ($)", ["$1", "$2"], "reward"),
+        ("costs", [1, 0], "cost"),
+        ("done", [False, True], "ends"),
+        ("isTerminal", [0, 1], "ends"),
+        ("Terminated", ["N", "Y"], "ends"),
+        ("dead", ["no", "yes"], "ends"),
+    ],
+)
+def test_an_unused_column_that_may_be_a_missing_one_is_refused(heading, cells, keyword, kind):
+    table = kind(ROWS | {heading: cells})
+    with pytest.raises(ValueError, match=re.escape(f"pass {keyword}={heading!r}")):
+        from_table(table)
+    world = from_table(table, reward=None, ends=None)
+    assert not world.reward.any() and not world.ends.any()
+
+
+def test_columns_that_could_be_no_missing_one_are_ignored():
+    others = {"note": ["x", None], "Unnamed: 0": [0, 1], "count": [7, 9], "seen": [False, False]}
+    assert from_table(ROWS | others).states == ["a", "b"]
+    complete = ROWS | {"reward": [1, 2], "ends": [0, 0], "cost": [5, 5], "done": [True, True]}
+    assert from_table(complete).reward.sum() == 3
+
+
+def moves(state, successor, action=None):
+    ones = [1] * len(state)
+    return {"state": state, "action": action or ones, "successor": successor, "chance": ones}
+
+
+@pytest.mark.parametrize(
+    "table",
+    [
+        moves(["low"], ["Low"]),
+        moves(["very low"], ["Very_low"]),
+        moves(["sold out"], ["sold-out"]),
+        moves(["state 1"], ["state1"]),
+        moves(["café"], ["cafe\u0301"]),
+        moves(["low"], ["low\u200b"]),
+        *(moves(["low"], [x]) for x in ("low.", "low\0", "**low**", "<b>low</b>", '"low"')),
+        moves([("low", 1)], [("Low", 1)]),
+        moves(["high"], ["hihg"]),
+        moves(["medium"], ["medum"]),
+        moves(["broken"], ["brokken"]),
+        moves(["low", "Low"], ["low", "low"], ["go", "wait"]),
+        moves([0.3, 0.1 + 0.2], [0.3, 0.3], ["go", "wait"]),
+        moves(np.float16([0.1]), [0.1]),
+        moves(np.float16([0.3]), np.float16([0.1]) + np.float16(0.2)),
+        moves(np.float32([2**24 + 1]), [2**24 + 1]),
+        moves(pd.array([2**24 + 1], "Float32"), [2**24 + 1]),
+    ],
+)
+def test_a_state_that_nearly_fits_is_refused_unless_it_is_meant(table):
+    with pytest.raises(ValueError, match="is nearly .* pass exact_names=True"):
+        from_table(table)
+    assert len(from_table(table, exact_names=True).states) == 2
+
+
+def test_an_action_that_nearly_fits_is_refused():
+    with pytest.raises(ValueError, match="action 'Go' is nearly 'go'"):
+        from_table(moves([0, 1, 2], [0, 1, 2], ["go", "go", "Go"]))
+    with pytest.raises(ValueError, match="action 'Go' is nearly 'go'"):
+        from_table(moves([0, 0], [0, 1], ["go", "Go"]) | {"chance": [0.5, 0.5]})
+
+
+@pytest.mark.parametrize(
+    "names",
+    [
+        ["AA", "Aa", "aa", "extinct"],
+        ["new", "old", "sold"],
+        ["hired", "fired"],
+        ["s1", "s10"],
+        ["state a", "state b"],
+        ["H", "HT", "HTH", "HTHT"],
+        ["1_11", "11_1"],
+        ["level1", "level-1"],
+        [2**24, 2**24 + 1],
+    ],
+)
+def test_names_that_are_plainly_two_are_kept(names):
+    assert set(from_table(moves(names[:-1], names[1:])).states) == set(names)

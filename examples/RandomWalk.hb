@@ -7,7 +7,7 @@ fn tdValues(draws: Tensor[T], rate: Scalar, v: Tensor[S]) ↦
   let (v, s) ≔
     loop v ≔ v, s ≔ middle for u in draws do
       let landed ≔ if u < 0.5 then s − 1 else s + 1 in
-      let target ≔ if landed = S then 1 else v[landed] in   -- off the left end, v reads as 0
+      let target ≔ if landed < 0 then 0 else if landed = S then 1 else v[landed] in
       let v[s] += rate · (target − v[s]) in
       (v, if landed < 0 ∨ landed = S then middle else landed)
   in v

@@ -74,7 +74,7 @@ def _parser(explaining: bool) -> argparse.ArgumentParser:
     add("--unroll", metavar="N|full", help="straight-line turns for each trip of a counted loop")
     add("--shape", action="append", default=[], metavar="NAME=AxB", help="pin a parameter's shape")
     add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 translates literally")
-    add("--checked", action="store_true", help="raise on a bad index, draw or distribution")
+    add("--checked", action="store_true", help="also raise on a bad draw, expect or stuck loop")
     add(
         "-I",
         dest="include",

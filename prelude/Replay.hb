@@ -82,7 +82,7 @@ def stackMask(done: Mask[T], n: Scalar): Mask[T, N] ≔
 def repeatedRows(padded: Mask[T, N]): Index[T, N] ≔ _repeating(positions(padded), padded)
 
 -- The step that fills each slot of every stack, where padding is left blank. A blank slot is
--- negative, so indexing frames with it gives zeros.
+-- negative, so drop it with a mask, or pick the frames with `marked`, which gives zeros for it.
 def blankedRows(padded: Mask[T, N]): Index[T, N] ≔
   if padded then −1 else _windows(positions(padded), _slots(padded))
 

@@ -15,3 +15,10 @@ import pytest  # noqa: E402
 def private_cache(tmp_path_factory):
     """Keep what `load` stores out of the user's own cache."""
     os.environ["HILBERT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture
+def unchecked_indices(monkeypatch, tmp_path):
+    """Let a read of no position give zeros, as a dropped one does, to test the guards on reads."""
+    monkeypatch.setattr("hilbertc.expand.indexing._is_trusted", lambda _: True)
+    monkeypatch.setenv("HILBERT_CACHE", str(tmp_path))

@@ -1,10 +1,10 @@
-"""Under `--checked`, excusing a read of no position if a mask or a condition drops what it gave.
+"""Excusing a read of no position if a mask or a condition drops what it gave.
 
 That is known only once the whole doorway is expanded. Until then the check of a read holds the read
 itself as one more value, and its message is a `ReadMessage`.
 """
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
 from hilbertc.expand import needs
@@ -34,9 +34,10 @@ def excused(
 ) -> dict[Node, Node]:
     """Map each node to itself with the checks of its reads finished.
 
-    `dropped` holds the values that constant masks have already removed.
+    `dropped` holds values that a condition has already removed from some of their uses.
     """
-    scopes = _read_checks(effects)
+    if not (scopes := _read_checks(effects)):
+        return {}
     roots = dict.fromkeys(dropped, FALSE) | dict.fromkeys([*effects, *results], TRUE)
     reads = {check.args[-1] for check, _ in scopes}
     wanted = needs.needs_of(reads, roots, lambda x: () if _checks_a_read(x) else x.args)
@@ -45,6 +46,12 @@ def excused(
         excuse = _excuse(check, wanted.get(check.args[-1], TRUE), scope)
         excuses[check] = excuse if excuses.get(check, excuse) is excuse else FALSE
     return _finished([*effects, *results], excuses)
+
+
+def only_check_reads(effects: Iterable[Node]) -> bool:
+    """Return whether effects do nothing but check reads, and so matter only if those do."""
+    listed = walk.ordered(effects, lambda x: Binder.of(x).body if x.op == Op.EVERY else ())
+    return all(x.op == Op.EVERY or _checks_a_read(x) for x in listed)
 
 
 def _checks_a_read(node: Node) -> bool:
@@ -70,21 +77,34 @@ def _read_checks(effects: Sequence[Node]) -> list[tuple[Node, _Scope]]:
 def _excuse(check: Node, need: Node, scope: _Scope) -> Node:
     """Return where a check's read is not needed, as far as that can be told where it stands."""
     live, holds, *_, read = check.args
-    known = build.conjuncts(live)
-    need = build.both(x for x in build.conjuncts(need) if x not in known)
+    known = set(build.conjuncts(live))
+    need = _assuming(need, lambda x: x in known or x.op == Op.ACTIVE, scope)
     need = needs.of_indices(read, need, holds)
     while max(need.indices, default=-1) >= len(scope.indices):
         index, *others = _indices_at(max(need.indices), need)
         if others:
             return FALSE
         need = apply(Op.LT, ZERO, build.reduced(Reduction.MOST, index, need))
-    is_in_scope = need.loops <= scope.loops and all(
-        _indices_at(level, need) == [scope.indices[level]] for level in need.indices
-    )
+    is_in_scope = all(_indices_at(level, need) == [scope.indices[level]] for level in need.indices)
     # A later loop might be endless but for a check that comes between, and one around is not done.
     loops = (x.attr.id for x in walk.ordered([need]) if x.op == Op.LOOP)
     is_ready = all(each < check.attr.loops_before and each not in scope.loops for each in loops)
     return apply(Op.NOT, need) if is_in_scope and is_ready else FALSE
+
+
+def _assuming(need: Node, holds: Callable[[Node], bool], scope: _Scope) -> Node:
+    """Return a need, given that some of its parts hold, as may any that reads another loop."""
+
+    def parts(node: Node) -> Sequence[Node]:
+        return node.args if node.op in (Op.AND, Op.OR) and not holds(node) else ()
+
+    changed: dict[Node, Node] = {}
+    for node in walk.ordered([need], parts):
+        if parts(node):
+            changed[node] = build.rebuilt(node, [changed[each] for each in node.args])
+        else:
+            changed[node] = TRUE if holds(node) or not node.loops <= scope.loops else node
+    return changed[need]
 
 
 def _indices_at(level: int, node: Node) -> list[Node]:

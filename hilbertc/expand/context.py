@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from hilbertc.check.program import Definition, Program, Site
+from hilbertc.check.program import Definition, Program, Recursion, Site
 from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import CompileError, Label, Span, counted, error, warning
 from hilbertc.expand.axis_names import AxisNames
@@ -93,7 +93,7 @@ class Context:
     size_names: list[tuple[Node, str, int]] = field(default_factory=list)
     ranked_at: dict[Node, Label] = field(default_factory=dict)
     measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
-    dropped: list[Node] = field(default_factory=list)  # by constant masks, under `--checked`
+    dropped: list[Node] = field(default_factory=list)  # values that a condition may leave unread
     loop_spans: dict[int, Span] = field(default_factory=dict)
     changing_slots: dict[tuple[Span, ...], set[int]] = field(default_factory=dict)  # by call path
     repetitions: list[Repetition] = field(default_factory=list)
@@ -197,7 +197,7 @@ class Context:
         span: Span,
         read: Node | None = None,
     ) -> None:
-        """Make a check of `--checked`, whose message goes on to say where it failed.
+        """Make a check whose message goes on to say where it failed.
 
         The check of a `read` is excused later, wherever what it gave is dropped.
         """
@@ -213,6 +213,9 @@ class Context:
         first, *rest = where.split("{}")
         message = Message((*parts[:-1], parts[-1] + first, *rest), after_instance=")")
         if read:
+            # Such a loop follows only some branches at a time, and the read may serve the others.
+            if any(self.program.recursion.get(x.definition) is Recursion.TAIL for x in self.stack):
+                self.dropped.append(read)
             self.check(holds, ReadMessage(message, len(self.loop_spans)), *values, *found, read)
         else:
             self.check(holds, message, *values, *found)
@@ -292,7 +295,7 @@ class Context:
     def entrywise(self, op: Op, nodes: Sequence[Node], span: Span) -> Node:
         operands = self.aligned(nodes, span)
         result = build.apply(op, *operands)
-        if self.checked and op in (Op.SELECT, Op.AND, Op.OR) and result.args != tuple(operands):
+        if op in (Op.SELECT, Op.AND, Op.OR) and result.args != tuple(operands):
             self.dropped += operands
         return result
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from functools import reduce
 
+from hilbertc.expand.checked_reads import only_check_reads
 from hilbertc.expand.context import Context
 from hilbertc.expand.overshoot import guarded
 from hilbertc.ir import build, walk
@@ -57,7 +58,7 @@ def count_iterations(
         _refuse_endless(context, loop, stops, caps)
     elif usable and all(stop.exact for stop in usable):
         _refuse_endless(context, loop, usable, caps)
-    elif loop.id not in loop.go.loops and not loop.early_effects and not loop.effects:
+    elif loop.id not in loop.go.loops and only_check_reads(loop.early_effects + loop.effects):
         message = f"`{loop.name}` can never meet its base case: nothing that it tests changes"
         context.check(apply(Op.NOT, loop.go), message)
     elif not usable:

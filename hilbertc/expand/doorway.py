@@ -50,10 +50,9 @@ def expand(
     sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
     solved = sizes.resolved([*fields, *nodes, *context.effects, *context.dropped, *results])
-    if checked:
-        roots = context.effects, results, context.dropped
-        excused = checked_reads.excused(*([solved[x] for x in each] for each in roots))
-        solved = {old: excused.get(new, new) for old, new in solved.items()}
+    roots = context.effects, results, context.dropped
+    excused = checked_reads.excused(*([solved[x] for x in each] for each in roots))
+    solved = {old: excused.get(new, new) for old, new in solved.items()}
     effects = walk.effective([*checks, *(solved[effect] for effect in context.effects)])
     results = [solved[result] for result in results]
     if bindings is not None:

@@ -1,5 +1,7 @@
 """Reading a tensor at indices, and updating it there."""
 
+from itertools import takewhile
+
 from hilbertc.diagnostics import Label, Span, counted
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Value
@@ -40,9 +42,19 @@ def _cells(
     for axis, node in enumerate(given):
         indices[axis], guards[axis] = build.position(node, table.shape[axis])
     ok = build.both(guards.values())
-    if context.checked:
+    if context.checked or not _is_trusted(context):
         cells = build.gather(table, ok, indices) if isinstance(indexing, tree.Index) else None
         parts = ("index ", " is not a position of an axis of size ", "")
         for axis, node in enumerate(given):
             context.expect(guards[axis], parts, [node, table.shape[axis]], span, cells)
     return table, ok, indices
+
+
+def _is_trusted(context: Context) -> bool:
+    """Return whether the code in hand is the prelude's, at work for one of its private helpers.
+
+    Those are given only what has been validated, and a solver has hundreds of reads, so checking
+    them would slow every build and find nothing. A user's function is checked wherever it runs.
+    """
+    own = takewhile(lambda frame: frame.definition.module.is_prelude, reversed(context.stack))
+    return any(frame.definition.name.startswith("_") for frame in own)

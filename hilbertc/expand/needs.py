@@ -12,9 +12,10 @@ from functools import reduce
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, TRUE, apply
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operands import Gather, Select
 from hilbertc.ir.operations import EFFECTS, Op
+from hilbertc.ir.scopes import start_of
 
 _ALONG_LAST_AXIS = (Op.CUMULATE, Op.ARGSORT, Op.MOST, Op.LEAST, Op.ARGMAX)
 _OTHER = "?"  # the letter of an axis that the need says nothing of
@@ -34,7 +35,7 @@ def needs_of(
     for node in filter(derived.__contains__, reversed(order)):
         for at, operand in enumerate(inputs(node)):
             if operand in derived and needs.get(operand) is not TRUE:
-                need = TRUE if node.op in EFFECTS else _handed_back(node, needs[node], at, derived)
+                need = _handed_back(node, needs[node], at, derived)
                 needs[operand] = _either(needs.get(operand, need), need)
     return {node: need for node, need in needs.items() if node in sources}
 
@@ -48,6 +49,12 @@ def of_indices(read: Node, need: Node, indices: Node) -> Node:
 def _handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
     """Return the need that a node makes of its operand at a position."""
     operand, letters = node.args[at], _letters(node.rank)
+    if node.op == Op.LOOP:
+        loop = Loop.of(node)
+        is_next = operand in loop.nexts and operand not in (loop.go, *start_of(node))
+        return loop.go if is_next else TRUE
+    if node.op in EFFECTS:
+        return node.args[0] if at else TRUE
     if node.op in ENTRYWISE:
         kept = build.both([need, *_conditions(node, at, derived)])
         return _onto([_factor(kept, letters)], operand, letters)

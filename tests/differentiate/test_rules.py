@@ -30,7 +30,7 @@ CASES = {
     "extremes": """most(x · a) + least(least(m)) + most(w[k, j] · x[j] for k < K, j < N)
         + sum(least(w[k] · x for k < K)) + sum(sorted(x · a) · range(N))""",
     "products": "product(x · a) + product(m[i, i] − m[1, 1] + i · x[i] − x[1] for i < N)",
-    "reads": "sum(x[ids] · a) + sum(sum(m[ids] · w)) + sum([a, x[0], x[1] · a]²) + x[a]",
+    "reads": "sum(x[ids] · a) + sum(sum(m[ids] · w)) + sum([a, x[0], x[1] · a]²) + (a < 0) · x[a]",
     "updates": """let m[1] ≔ x · a in let x[ids] += w[0, 0] · a in let m[ids] ≔ w in
         sum(sum(m²) · x²)""",
     "masks": """sum(if x > 0.5 then sqrt(x − 0.5) else a · x) + sum(sum((w > 0) · ln(w) · a))
@@ -70,7 +70,7 @@ CASES = {
     "a count from a search": """sum(loop v ≔ x
         for t < min(argmax(ids[0] + 2 = positions(x) + 2), 4) do sin(v · w[t] · a))""",
     "a carried index": """let (i, j, s) ≔ loop i ≔ 0, j ≔ −1, s ≔ a for t < K do
-        (i, max(if s > 0 then j else 2, i), sin(s · x[j]) − m[j, i]) in s""",
+        (i, max(if s > 0 then j else 2, i), sin(s · ((j ≥ 0) · x[j])) − (j ≥ 0) · m[j, i]) in s""",
     "a branch in a loop": """loop s ≔ a for t < K do
         if s > 0.8 then sqrt(s − 0.8) · x[0] else s + most(w[t]) · m[0, 0]""",
     "loops in a sum": "sum((loop s ≔ x[0] for t < ids[k] do sin(s · w[k, t]) + a) for k < K)",

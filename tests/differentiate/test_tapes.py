@@ -11,7 +11,7 @@ fn learnt(q0: Tensor[S, A], s: Index[T], a: Index[T]) ↦
   in ∂ total / ∂ q0
 fn inEpisodes(q0: Tensor[S, A], s: Index[E, T], a: Index[E, T]) ↦
   let q ≔ loop q ≔ q0 for e < E do
-    let (q, t) ≔ loop q ≔ q, t ≔ 0 while s[e, t] > 0 do
+    let (q, t) ≔ loop q ≔ q, t ≔ 0 while t < T ∧ s[e, t] > 0 do
       let q[s[e, t], a[e, t]] += sin(most(q[s[e, t]])) in (q, t + 1)
     in q
   in ∂ q[0, 0] / ∂ q0

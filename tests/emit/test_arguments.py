@@ -127,7 +127,7 @@ def test_each_instance_of_a_batch_equals_a_call_of_its_own(way, seed):
     rng = np.random.default_rng(seed)
     leading = [[(), (3,), (1,), (2, 1), (2, 3)][at] for at in rng.integers(5, size=4)]
     v, a = rng.standard_normal((*leading[0], 3)), 0.9 * rng.random((*leading[1], 3))
-    i, tol = rng.integers(-1, 4, leading[2]), rng.uniform(0.001, 0.5, leading[3])
+    i, tol = rng.integers(4, size=leading[2]), rng.uniform(0.001, 0.5, leading[3])
     batch = np.broadcast_shapes(*leading)
     spread = [np.broadcast_to(x, (*batch, 3)) for x in (v, a)]
     spread += [np.broadcast_to(x, batch) for x in (i, tol)]

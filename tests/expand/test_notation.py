@@ -68,7 +68,8 @@ def test_a_function_that_is_passed_gives_the_same_code_as_writing_it_in_place(ta
         )
         for x in (PASSED, IN_PLACE)
     )
-    assert passed.replace("moving(next)", "next") == in_place  # the docstring quotes the source
+    # The docstring quotes the source, and an index check names the line of its read.
+    assert passed.replace("moving(next)", "next").replace("T.hb:3", "T.hb:2") == in_place
 
 
 def splitmix(*arguments):

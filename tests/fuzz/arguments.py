@@ -20,7 +20,7 @@ _AWKWARD = {
     "index": [-1, 0.5, 7, -0.0, np.nan, np.inf, -np.inf, 1e300, 2.0**63],
     "count": [-1, 1.5, np.nan, -0.0],
     "weights": [-0.25, 1, np.nan, np.inf, -np.inf, -0.0],
-    "mask": [0.5, -2, np.nan, -0.0],
+    "mask": [0.5, -2, np.inf, -0.0],
 }
 _VARIANTS = 3
 _SMOOTH_TRIALS = [([2, 3], 0.0, [(), (5,)]), ([1, 2, 3, 4], 0.0, [()]), ([0, 1, 2], 0.0, [()])]
@@ -30,7 +30,7 @@ _SMOOTH_TRIALS = [([2, 3], 0.0, [(), (5,)]), ([1, 2, 3, 4], 0.0, [()]), ([0, 1, 
 class Call:
     """`expected` is a tuple of arrays, or the `Raises` that the reference gave.
 
-    If it `misses`, some index is no position, which `--checked` may refuse.
+    If it `misses`, some index is no position, which is an error unless the read is dropped.
     """
 
     arguments: list

@@ -200,7 +200,7 @@ def range_of(n):
 def _cells(misses, table, indices):
     """Return the shape of what indices pick, and each place in it whose cell exists, with that.
 
-    Any other is added to `misses`. Under `--checked` it is an error, unless it is then dropped.
+    Any other is added to `misses`. It is an error, unless it is then dropped.
     """
     found = np.broadcast(*map(number, indices))
     cells = []

@@ -16,6 +16,7 @@ from fuzz.reference import Raises
 from fuzz.unjitted import run_module
 from hilbertc import pipeline
 from hilbertc.emit.naming import snake_case
+from hilbertc.expand import indexing
 from hilbertc.ir.interpret import interpret
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
@@ -69,6 +70,7 @@ def check(program, ways=UNJITTED):
     """Count the calls compared and whether a kernel was jitted, or raise `Disagreement`."""
     # The ways share their first stages, which take half the time.
     with (
+        mock.patch.object(indexing, "_is_trusted", lambda _: _reads_zeros(program)),
         mock.patch.object(pipeline, "check", _once(pipeline.check, lambda *_: None)),
         mock.patch.object(pipeline, "expand", _once(pipeline.expand, lambda *x: repr(x[2:]))),
         mock.patch.object(pipeline, "slips_of", lambda _: []),  # a slip has a meaning too
@@ -77,6 +79,14 @@ def check(program, ways=UNJITTED):
         warnings.filterwarnings("error", category=RuntimeWarning)
         warnings.filterwarnings("ignore", category=UserWarning)  # of what is legal but unusual
         return _check(program, ways)
+
+
+def _reads_zeros(program):
+    """Most programs go without index checks, or so many calls would raise that few were compared.
+
+    A read of no position then gives zeros, as a dropped one does.
+    """
+    return program.seed % 3 > 0
 
 
 def _once(stage, key):
@@ -92,8 +102,10 @@ def _once(stage, key):
 
 def _check(program, ways):
     calls_for, compared = cache(partial(calls, program)), Counter()
+    raised = {}
     for name in ways:
         way = WAYS[name]
+        is_strict = way.options.checked or not _reads_zeros(program)
         tried = calls_for(way.is_jitted or name == "default")
         if "interpreter" in name:
             tried = [call for call in tried if not call.batch]
@@ -105,7 +117,9 @@ def _check(program, ways):
         try:
             doorway, names = _doorway(program, name, tried[0])
             for call in tried:
-                _compare(doorway, call, way.options.checked and call.misses, program.is_smooth)
+                raises = _compare(doorway, call, is_strict and call.misses, program.is_smooth)
+                first = raised.setdefault((id(call), is_strict, "pinned" in name), raises)
+                assert raises == first, "one way excuses an index, and another does not"
                 if forcing.threads in way.forces and "_usable_threads" in names:
                     _compare_thread_counts(doorway, names, call)
         except Exception as failure:
@@ -149,12 +163,13 @@ def _compare_thread_counts(doorway, names, call):
 
 
 def _compare(doorway, call, may_refuse, is_smooth):
+    """Hold a call to the reference, and return whether it raised."""
     before = [each.tobytes() for each in call.arguments]
     try:
         results = doorway(*call.arguments)
     except ValueError as failure:
         if may_refuse and str(failure).startswith("index "):
-            return
+            return True
         if not isinstance(call.expected, Raises) or not _is_deliberate(failure):
             raise
         messages = () if is_smooth else call.expected.args
@@ -172,6 +187,7 @@ def _compare(doorway, call, may_refuse, is_smooth):
     for at, result in enumerate(results):
         others = [*call.arguments, *results[:at]]
         assert not any(np.shares_memory(result, each) for each in others), "a result is shared"
+    return not results
 
 
 def _is_deliberate(failure):

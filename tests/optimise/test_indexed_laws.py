@@ -106,7 +106,7 @@ BOUNDS = [
     (f"({X}) ↦ [x[k + 1] + k for k < N]", "1 guard"),
     (f"({X}) ↦ [x[floor(N · uniform(1, t))] for t < 9]", "0 eq, 0 inside, 1 lt"),
     ("(x: Tensor[7]) ↦ [x[1 + floor(6 · uniform(1, t))] for t < 30]", "0 guard"),
-    ("(x: Tensor[6]) ↦ [x[1 + floor(6 · uniform(1, t))] for t < 30]", "1 guard"),
+    ("(x: Tensor[6]) ↦ [x[1 + floor(6 · uniform(1, t))] for t < 2]", "1 guard, 1 check"),
     (f"({X}) ↦ [uniform(floor(5 · uniform(t)), 2 · t + 1) for t < N]", "0 check, 0 every"),
 ]
 

@@ -175,6 +175,7 @@ fn f(p: Tensor[S, S], u: Tensor[T], s: Scalar) ↦ walked(p, u, s, 0, 0)"""
 
 @pytest.mark.parametrize("way", WAYS)
 @pytest.mark.parametrize("start, expected", [(0, 15), (0.5, 0), (2, 5), (np.nan, 0), (-1, 0)])
+@pytest.mark.usefixtures("unchecked_indices")
 def test_a_carried_index_that_is_no_position_reads_zero(way, start, expected):
     text = """
 def go(0, next, r, s, paid) ≔ paid

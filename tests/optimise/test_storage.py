@@ -154,6 +154,7 @@ def test_savings_in_a_loop_hoist_nothing_large():
         'let d ≔ gaps(x, y) in sum(exp(d − einsum("i,j->ij", most(d), ones(y))))',
     ],
 )
+@pytest.mark.usefixtures("unchecked_indices")
 def test_an_expansion_that_is_only_reduced_is_not_made(body):
     planned = planned_alike(GAPS + body)
     pairs = tuple(each.node.shape[0] for each in planned.parameters[:2])

@@ -1,33 +1,35 @@
--- Indexing means a contraction with a one-hot, so a position that does not exist reads zeros.
+-- An index that is no position is an error, where a contraction with a one-hot gives zeros.
 
 -- > entry([[1, 2, 3], [4, nan, 6]], 1, 2) gives 6
--- > entry([[1, 2, 3], [4, nan, 6]], 2, 1) gives 0
--- > entry([[1, 2, 3], [4, nan, 6]], 0, 3) gives 0
--- > entry([[1, 2, 3], [4, nan, 6]], -1, 0) gives 0
--- > entry([[1, 2, 3], [4, nan, 6]], 0.5, 0) gives 0
--- > entry([[1, 2, 3], [4, nan, 6]], nan, inf) gives 0
--- > entry([[1, 2, 3], [4, nan, 6]], 2**64, 0) gives 0
+-- > entry([[1, 2, 3], [4, nan, 6]], 2, 1) raises "index 2 is not a position of an axis of size 2"
+-- > entry([[1, 2, 3], [4, nan, 6]], 0, 3) raises "index 3 is not a position of an axis of size 3"
+-- > entry([[1, 2, 3], [4, nan, 6]], -1, 0) raises "index -1 "
+-- > entry([[1, 2, 3], [4, nan, 6]], 0.5, 0) raises "index 0.5 "
+-- > entry([[1, 2, 3], [4, nan, 6]], nan, inf) raises "index nan "
+-- > entry([[1, 2, 3], [4, nan, 6]], 2**64, 0) raises "index 1.8446744073709552e+19 "
 -- > entry([[1, 2, 3], [4, nan, 6]], -0.0, True) gives 2
--- > entry(zeros((0, 3)), 0, 0) gives 0
--- > batch entry([[1, 2, 3], [4, 5, 6]], [[0], [1], [2]], [0, 2]) gives [[1, 3], [4, 6], [0, 0]]
+-- > entry(zeros((0, 3)), 0, 0) raises "size 0"
+-- > batch entry([[1, 2, 3], [4, 5, 6]], [[0], [1]], [0, 2]) gives [[1, 3], [4, 6]]
+-- > batch entry([[1, 2, 3], [4, 5, 6]], [[0], [1], [2]], [0, 2]) raises "in instance [2, 0]"
 -- > entry keeps 1 gather, 0 einsum
 fn entry(x: Tensor[N, M], i, j) ↦ x[i, j]
 
 -- > row([[1, 2, 3], [4, 5, 6]], 1) gives ([4, 5, 6], 5)
--- > row([[1, 2, 3], [4, 5, 6]], 2) gives ([0, 0, 0], 0)
+-- > row([[1, 2, 3], [4, 5, 6]], 2) raises "index 2 "
 fn row(x: Tensor[N, M], i) ↦ (x[i], x[i][1])
 
--- > gathered([[1, 2], [3, 4], [5, 6]], [2, 2, 3, 0.5, 0]) gives [[5, 6], [5, 6], [0, 0], [0, 0], [1, 2]]
+-- > gathered([[1, 2], [3, 4], [5, 6]], [2, 2, 0]) gives [[5, 6], [5, 6], [1, 2]]
+-- > gathered([[1, 2], [3, 4], [5, 6]], [2, 2, 3, 0.5, 0]) raises "at [2])"
 -- > gathered([[1, 2], [3, 4], [5, 6]], []) gives zeros((0, 2))
 fn gathered(x: Tensor[N, M], ids: Index[K]) ↦ x[ids]
 
--- > paired([[1, 2, 3], [4, 5, 6]], [1, 0, 1], [0, 2, 3]) gives ([4, 3, 0], [5, 2, 5])
+-- > paired([[1, 2, 3], [4, 5, 6]], [1, 0, 1], [0, 2, 1]) gives ([4, 3, 5], [5, 2, 5])
 fn paired(q: Tensor[S, A], s: Index[N], a: Index[N]) ↦ (q[s, a], q[s, 1])
 
--- > ofExpressions([10, 20, 30], 1) gives (8, 21, 30, [30, 20, 10], 0)
--- > ofExpressions([10, 20, 30], 3) gives (0, 0, 30, [30, 20, 10], 0)
+-- > ofExpressions([10, 20, 30], 1) gives (8, 21, 30, [30, 20, 10])
+-- > ofExpressions([10, 20, 30], 3) raises "index 3 "
 fn ofExpressions(v: Tensor[N], i) ↦
-  ([7, 8, 9][i], (v + 1)[i], v[argmax(v)], v[rows(v) − 1 − positions(v)], v[rows(v)])
+  ([7, 8, 9][i], (v + 1)[i], v[argmax(v)], v[rows(v) − 1 − positions(v)])
 
 -- > byOneHot([[1, inf], [3, 4]], 1) gives [3, 4]
 -- > byOneHot([[1, inf], [3, 4]], 1.5) gives [0, 0]
@@ -63,24 +65,27 @@ fn oldAndNew(v: Tensor[N], i) ↦
 -- > neighbours([]) gives ([], [], [], [])
 -- > batch neighbours([[1], [2]]) gives ([[0], [0]], [[0], [0]], [[0], [0]], [[0], [0]])
 fn neighbours(v: Tensor[N]) ↦
-  let at ≔ positions(v) in (v[1 + at], v[at − 1], v[at + rows(v)], v[at − 4])
+  let at ≔ positions(v) in
+  (orZero(v, 1 + at), orZero(v, at − 1), orZero(v, at + rows(v)), orZero(v, at − 4))
+def orZero(v, at) ≔ (0 ≤ at ∧ at < rows(v)) · v[at]
 
 -- > lastRows([[1, 2], [3, 4], [5, 6]], 2) gives ([[3, 4], [5, 6]], [[1, 2], [3, 4]])
--- > lastRows([[1, 2]], 2) gives ([[0, 0], [1, 2]], [[1, 2], [0, 0]])
+-- > lastRows([[1, 2]], 2) raises "index -1 "
 -- > batch lastRows([[[1], [2]], [[3], [4]]], 1) gives ([[[2]], [[4]]], [[[1]], [[3]]])
 fn lastRows(x: Tensor[N, M], n: Scalar) ↦
   let at ≔ range(n) in (x[at + rows(x) − rows(at)], x[at])
 
 -- > fromLargest([1, 5, 2]) gives [5, 2]
 -- > batch fromLargest([[1, 5, 2], [1, 2, 5]]) gives [[5, 2], [5, 0]]
-fn fromLargest(v: Tensor[N]) ↦ v[range(2) + argmax(v)]
+fn fromLargest(v: Tensor[N]) ↦ orZero(v, range(2) + argmax(v))
 
 -- > headThenChanged([1, 2, 3], 0) gives ([2, 2], [3, 2, 3], [2, 2, 3])
 fn headThenChanged(v: Tensor[N], i) ↦
   let w ≔ v + (positions(v) = i) in (w[range(2)], w + (positions(v) = i), w[positions(v)] · 1)
 
 -- A table that is made anyway is read, and not made again for each index.
--- > madeOnce([0, 0], [1, 2]) gives ([1, 1], [1, 0], 0)
+-- > madeOnce([0, 0], [1, 0]) gives ([1, 1], [1, 1], 1)
 -- > madeOnce keeps 2 exp
 fn madeOnce(v: Tensor[N], ids: Index[K]) ↦
-  let all ≔ exp(exp(v)[2 · positions(v) + 2]) in (all, (all · 2)[ids] / 2, all[rows(ids)])
+  let all ≔ exp(exp(v)[mod(2 · positions(v) + 2, N)] − 1) in
+  (all, (all · 2)[ids] / 2, all[rows(ids) − 1])

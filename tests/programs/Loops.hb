@@ -52,7 +52,7 @@ def addedUp(k, x, sum) ≔ addedUp(k − 1, x, sum + x[k − 1])
 fn toGo(r: Tensor[T], γ: Scalar) ↦ backwards(rows(r), r, γ, zeros(r))
 def backwards(0, r, γ, out) ≔ out
 def backwards(k, r, γ, out) ≔
-  backwards(k − 1, r, γ, out + (r[k − 1] + γ · out[k]) · (positions(out) = k − 1))
+  backwards(k − 1, r, γ, out + (r[k − 1] + γ · (if k < rows(r) then out[k] else 0)) · (positions(out) = k − 1))
 
 -- > collatz(27) gives 111
 -- > collatz(1) gives 0

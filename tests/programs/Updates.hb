@@ -26,7 +26,7 @@ fn visited(seen: Mask[N], s: Tensor[T]) ↦ toured(0, seen, s, 0)
 def toured(t, seen, s, fresh) ≔
   if t ≥ rows(s) then (seen, fresh)
   else toured(t + 1, (seen ∨ positions(seen) = s[t]) ∧ positions(seen) ≠ 1 + 3 · s[t], s,
-              fresh + (¬seen[s[t]] ∧ s[t] < 2))
+              fresh + (s[t] < 2 ∧ ¬seen[s[t]]))
 
 -- The exit reads an entry, and a row, of what the turn has just written.
 -- > filled([[0, 0], [0, 0]], 3) gives [[1, 2], [3, 0]]
@@ -49,7 +49,7 @@ def raised(0, q) ≔ q
 def raised(k, q) ≔ raised(k − 1, q + einsum("s,a->sa", positions(q) = 0, ones(q[0])))
 
 -- > running([[1, 2, 3], [4, 5, 6]], 1, 1) gives 9
--- > running([[1, 2, 3], [4, 5, 6]], 1, 3) gives 0
+-- > running([[1, 2, 3], [4, 5, 6]], 1, 3) raises "index 3 "
 fn running(q: Tensor[S, A], s, a) ↦ cumulate(q)[s, a]
 
 -- A list of one cell, scaled.

@@ -99,6 +99,7 @@ def chunked(monkeypatch):
 
 @pytest.mark.parametrize("way", ["literal", "default"])
 @pytest.mark.parametrize("name", [name for name in BODIES if name not in SWEEPS])
+@pytest.mark.usefixtures("unchecked_indices")
 def test_chunks_of_any_size_give_the_meaning(name, way, chunked):
     cases = [(batches, 5) for batches in BATCHES] + [(BATCHES[0], 0)]
     for sizes, (batches, rows) in itertools.product([(1, 1), (14, 6), (2**15, 2**11)], cases):
@@ -107,6 +108,7 @@ def test_chunks_of_any_size_give_the_meaning(name, way, chunked):
 
 
 @pytest.mark.parametrize("name", SWEEPS)
+@pytest.mark.usefixtures("unchecked_indices")
 def test_a_loop_gives_the_meaning_however_much_it_remembers(name, chunked, monkeypatch):
     cases = itertools.product([(3, 1), (14, 6), (2**15, 2**11)], [2_000, 2**25], BATCHES[:2])
     for sizes, room, batches in cases:
@@ -117,11 +119,11 @@ def test_a_loop_gives_the_meaning_however_much_it_remembers(name, chunked, monke
 
 @pytest.mark.parametrize("name", ["sweep", "inner loop"])
 def test_a_sweep_works_out_its_positions_once(name, monkeypatch):
-    f = doorway(HEAD + BODIES[name], "f", "default")
+    f = hilbertc.loads(HEAD + BODIES[name]).f
     space, calls = f.__wrapped__.__globals__, []
     whole = space["_integer"]
     monkeypatch.setitem(space, "_integer", lambda x: calls.append(x) or whole(x))
-    given = arguments(BATCHES[0], 5)[:3]
+    given = *arguments(BATCHES[0], 5)[:2], [0, 2, 1, 2, 0]
     f(*given, 1)
     for_one_turn = len(calls)
     f(*given, 30)
@@ -160,7 +162,7 @@ def test_a_check_names_the_first_entry_that_fails(entries, chunked):
 
 
 def test_a_checked_read_names_its_instance_among_ragged_rows():
-    f = hilbertc.loads(HEAD + "[sum(x[k] for k < n[i]) for i < N]", checked=True).f
+    f = hilbertc.loads(HEAD + "[sum(x[k] for k < n[i]) for i < N]").f
     with pytest.raises(ValueError, match=r"index 2 .* in instance \[2\] of the batch"):
         f(np.zeros((2, 1)), np.zeros(2), [[0, 1], [2, 0], [0, 3]], 0)
 

@@ -37,11 +37,12 @@ fn replaced(n, x) ↦ loop total ≔ 0, y ≔ 0 for t < n do (total + x, x)
 
 -- > set([[1, 2], [3, nan]], 1, 1) gives ([[1, 2], [3, 7]], [[1, 2], [7, 7]], [[1, 2], [3, nan]])
 -- > set([[1, inf], [3, 4]], 0, 1) gives ([[1, 7], [3, 4]], [[7, 7], [3, 4]], [[1, inf], [3, 4]])
--- > set([[1, 2]], -1, 0) gives ([[1, 2]], [[1, 2]], [[1, 2]])
--- > set([[1, 2]], 0, 0.5) gives ([[1, 2]], [[7, 7]], [[1, 2]])
+-- > set([[1, 2]], -1, 0) raises "index -1 is not a position of an axis of size 1"
+-- > set([[1, 2]], 0, 0.5) raises "index 0.5 is not a position of an axis of size 2"
 fn set(q: Tensor[S, A], s, a) ↦ (let q[s, a] ≔ 7 in q, let q[s] ≔ 7 in q, q)
 
--- > repeated([0, 0, 0], [2, 0, 2, 5], [1, 2, 3, 4]) gives ([2, 0, 3], [2, 0, 4], [1, 0, 2])
+-- > repeated([0, 0, 0], [2, 0, 2], [1, 2, 3]) gives ([2, 0, 3], [2, 0, 4], [1, 0, 2])
+-- > repeated([0, 0, 0], [2, 0, 2, 5], [1, 2, 3, 4]) raises "index 5 "
 -- > batch repeated([0, 0], [[0, 0], [1, 0]], [1, 2]) gives ([[2, 0], [2, 1]], [[3, 0], [2, 1]], [[2, 0], [1, 1]])
 fn repeated(v: Tensor[N], ids: Index[K], x: Tensor[K]) ↦
   (let v[ids] ≔ x in v, let v[ids] += x in v, let v[ids] += 1 in v)

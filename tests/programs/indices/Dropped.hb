@@ -71,3 +71,21 @@ fn updated(x: Tensor[N], i) ↦ let x[i] += (i < N) · 1 in x
 -- > after([5, 6], 2, 2) raises "index 2 "
 fn after(x: Tensor[N], i, n) ↦
   let total ≔ loop total ≔ 0 for t < n do total + (t > 0) · x[i] in if total > 0 then x[i] else 0
+
+-- A loop's body runs only where its test holds, though it may read what the test reads.
+-- > leading([5, 6]) gives (11, 11, [1, 1])
+-- > leading([5, -1, 7]) gives (5, 5, [1, 0, 0])
+fn leading(x: Tensor[N]) ↦
+  let (t, total, seen) ≔ loop t ≔ 0, total ≔ 0, seen ≔ zeros(x) while t < N ∧ x[t] > 0 do
+    let seen[t] ≔ require(x[t] < 9, 1, "too large") in (t + 1, total + x[t], seen)
+  in (total, summed(x, 0, 0), seen)
+def summed(x, t, total) ≔ if t ≥ rows(x) ∨ x[t] ≤ 0 then total else summed(x, t + 1, total + x[t])
+
+-- > fromOutside([5, 6], 2) gives 3
+-- > fromOutside([5, 6], -1) raises "index -1 "
+fn fromOutside(x: Tensor[N], i) ↦ let y ≔ x[i] in loop s ≔ 0 while s < 3 do s + 1 + (i < N) · y
+
+-- > readFirst([5, 6], 2) gives 11
+-- > readFirst([5, 6], 3) raises "index 2 "
+fn readFirst(x: Tensor[N], n) ↦ added(x, n, 0, 0)
+def added(x, n, t, total) ≔ let y ≔ x[t] in if t ≥ n then total else added(x, n, t + 1, total + y)

@@ -16,10 +16,15 @@ from hilbertc.targets.numpy.writer import Writer
 def write_branch(writer: Writer, step: Branch, owned: set[Node]) -> None:
     """Write a branch. Those of its selects that are `owned` get storage of their own."""
     condition = writer.stored(Select.of(step.selects[0]).condition)
-    with writer.scope():
+    # The arms write code for a donor's own batch axes, so one that lacks any must stay as it is.
+    narrow = [
+        x for select, x in step.donors.items() if writer.frame_of(x) != writer.frame_of(select)
+    ]
+    with writer.scope(), writer.sparing(narrow):
         kept = {
             select: writer.own(donor, donor, writer.frame_of(select), is_donated=True)
             for select, donor in step.donors.items()
+            if donor not in narrow
         }
         then = _write_arm(writer, step, step.arms[0], kept, True)
         otherwise = _write_arm(writer, step, step.arms[1], kept, False)

@@ -155,3 +155,11 @@ class Writer(ABC):
         self.storage |= {name: replace(x, masks=(*x.masks, mask)) for name, x in outer.items()}
         yield
         self.storage |= outer
+
+    @contextmanager
+    def sparing(self, nodes: Sequence[Node]) -> Iterator[None]:
+        """Let nothing overwrite some values meanwhile, though the schedule would allow it."""
+        names = {self.terms.names.get(node, "") for node in nodes}
+        spared = {name: self.storage.pop(name) for name in names & self.storage.keys()}
+        yield
+        self.storage |= spared

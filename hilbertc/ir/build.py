@@ -1,6 +1,7 @@
 """Making nodes. Constants fold and integer sums take one form, so equal sizes are one node."""
 
 import math
+import os
 import threading
 import weakref
 import zlib
@@ -21,6 +22,12 @@ _MOST_ATOMS = 3
 _TAKE_MASKS = frozenset({Op.AND, Op.OR, Op.NOT, Op.NUMBER, Op.SELECT})
 _interned: weakref.WeakValueDictionary[Any, Node] = weakref.WeakValueDictionary()
 _interning = threading.Lock()
+if hasattr(os, "register_at_fork"):  # or a child could inherit it held
+    os.register_at_fork(
+        before=_interning.acquire,
+        after_in_parent=_interning.release,
+        after_in_child=_interning.release,
+    )
 
 
 def _make(op: Op, args: tuple[Node, ...], attr: Any = None) -> Node:

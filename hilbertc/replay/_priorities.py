@@ -4,6 +4,7 @@ Prelude.Replay describes the tree and works out its entries. They are stored her
 """
 
 import math
+import os
 import threading
 from typing import Any
 
@@ -19,6 +20,13 @@ from hilbertc.replay._tensors import Tensor, in_precision_of, like
 _BRANCHES = 32
 # A learner makes several updates between draws, and they can all climb the tree together.
 _MOST_CHANGES_WAITING = 512
+
+# Neither a thread that draws minibatches ahead nor a forked child may see half of an update.
+_lock = threading.Lock()
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(
+        before=_lock.acquire, after_in_parent=_lock.release, after_in_child=_lock.release
+    )
 
 
 class Priorities:
@@ -45,8 +53,6 @@ class Priorities:
         self._lightest = np.full((nodes, _BRANCHES), np.inf)
         self._changed: list[NDArray[np.int64]] = []
         self._changed_count = 0
-        # A thread that draws minibatches ahead must not see half of an update.
-        self._lock = threading.Lock()
 
     @property
     def size(self) -> int | tuple[int, ...]:
@@ -86,7 +92,7 @@ class Priorities:
 
     def __reduce__(self) -> tuple[Any, ...]:
         """Keep just the masses, so that a pickle does not depend on the tree's shape."""
-        with self._lock:
+        with _lock:
             leaves = self._sums.reshape(-1)[self._first_leaf - 1 :]
             masses = leaves[: math.prod(self._steps)].copy()
         return type(self), (self.size, self._alpha), {"masses": masses}
@@ -109,7 +115,7 @@ class Priorities:
 
     def _store(self, numbers: NDArray[np.int64], masses: NDArray[np.float64]) -> None:
         leaves = numbers + self._first_leaf
-        with self._lock:
+        with _lock:
             self._changed.append(leaves)
             self._changed_count += max(len(leaves), 1)
             self._sums.put(leaves - 1, masses)  # in order, so the last of a repeated id stays
@@ -131,7 +137,7 @@ class Priorities:
 
     def _sample(self, draws: Tensor, beta: float) -> tuple[NDArray[np.int64], NDArray[Any]]:
         uniforms, power = _arguments.vector(draws, "draws"), _arguments.real(beta, "beta")
-        with self._lock:
+        with _lock:
             self._add_up()
             numbers, weights = _generated.prioritised(self._sums, self._lightest, uniforms, power)
         return as_ids(np.unravel_index(numbers, self._steps)), in_precision_of(uniforms, weights)

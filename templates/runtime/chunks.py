@@ -4,7 +4,6 @@ An index is one more batch axis, to the left of all the others, so whatever was 
 outside it lines up as it is. A chunk of one value has no axis: its index is an integer.
 """
 
-import functools
 import math
 from collections.abc import Iterator
 from typing import Any, NamedTuple
@@ -53,24 +52,30 @@ class _Chunk:
         self.shape = (stop - start, *self.around) if self.has_axis else self.around
         is_outer_dense: bool = isinstance(outer, tuple) or outer.is_dense
         self.is_dense = is_outer_dense and rows is None and counts is None
+        # `cached_property` takes a lock, which a forked child could inherit held.
+        self._index: _Value = None if self.has_axis else start
+        self._indices: dict[_Chunk, _Value] = {}
 
-    @functools.cached_property
+    @property
     def index(self) -> _Value:
-        if not self.has_axis:
-            return self.start
-        if self.counts is None:
-            return self.unclamped()
-        return np.minimum(self.unclamped(), self.counts - 1)
+        if self._index is None:
+            self._index = self.unclamped()
+            if self.counts is not None:
+                self._index = np.minimum(self._index, self.counts - 1)
+        return self._index
 
-    @functools.cached_property
+    @property
     def indices(self) -> dict["_Chunk", _Value]:
         """The indices around this one, outermost first, and then its own."""
-        outer: Any = {} if isinstance(self.outer, tuple) else self.outer.indices
-        return {chunk: self.of(x) for chunk, x in outer.items()} | {self: self.index}
+        if not self._indices:
+            outer: Any = {} if isinstance(self.outer, tuple) else self.outer.indices
+            around = {chunk: self.of(x) for chunk, x in outer.items()}
+            self._indices = around | {self: self.index}
+        return self._indices
 
     def held(self) -> list[_Value]:
         """Return the values that this chunk keeps alive."""
-        cached = [vars(self).get("index"), *vars(self).get("indices", {}).values()]
+        cached = [self._index, *self._indices.values()]
         return [*self.kept, *cached, self.rows and self.rows.flat]
 
     def instance(self) -> list[_Value]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from numpy.typing import NDArray
 
+from hilbertc.replay import _generated
 from hilbertc.replay._tensors import Tensor, as_array, is_torch, refuse_masked
 
 # What Prelude.Replay takes for a cursor that is not known.
@@ -31,9 +32,18 @@ def count(value: Any, name: str) -> int:
 def numbers(value: Tensor, name: str, kinds: str = "biuf") -> NDArray[Any]:
     array = as_array(value, name)
     if array.dtype.kind not in kinds:
+        if "b" in kinds:
+            refuse_gaps(array, name)
         wanted = "flags or real numbers" if "b" in kinds else "real numbers"
         raise TypeError(f"`{name}` must hold {wanted}, but its dtype is {array.dtype}")
     return array
+
+
+def refuse_gaps(flags: NDArray[Any], name: str) -> NDArray[Any]:
+    """Return flags, unless one is missing."""
+    if _generated._has_gaps(flags):
+        raise ValueError(f"`{name}` holds NaN or a missing value, which is neither true nor false")
+    return flags
 
 
 def numbers_in_place(value: Tensor, name: str) -> Tensor:

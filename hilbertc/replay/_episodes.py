@@ -81,7 +81,7 @@ def _episodes(
     signal = _arguments.numbers(given, name) if name == "end" else _ids(given)
     if not signal.ndim or not len(signal):
         raise ValueError(f"`{name}` needs at least one row, but its shape is {signal.shape}")
-    flags = signal if name == "end" else _changes(signal)
+    flags = _arguments.refuse_gaps(signal, name) if name == "end" else _changes(signal)
     row = _arguments.cursor_row(cursor, len(flags)) if at_capacity else len(flags) - 1
     lanes, starts, stops, lengths = _bounds(flags, row)
     lane = _coordinates(lanes, flags.shape[1:])

@@ -130,18 +130,30 @@ def bounds(
         "bounds: `range` takes a whole number from 0 to 2^50, not ",
         value,
     )
+    known = count - 1
     flagged = _nonzero(done)
     done_count = len(flagged)
-    known = count - 1
     cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
     value2 = np.maximum(cut_row, 0)
     added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
     value3 = _cast(added, np.int64) + done_count
+    value4 = value3 - 1
+    ok = _inside(value4, value3)
+    _require(
+        ok,
+        "index ",
+        value4,
+        " is not a position of an axis of size ",
+        value3,
+        " (Doorways.hb:5",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+    )
     new = _where(added, cut_row, T)
     entries = _window(flagged - new, 0, value3, 1) + new
     stops = np.maximum(_window(flagged, -1, value3, 1), np.minimum(entries, new))
-    value4 = value3 - 1
-    last = _pick(stops, (value4,), where=_inside(value4, value3))
+    last = _pick(stops, (value4,), where=ok)
     in_ring = np.mod(last + 1, np.maximum(T, 1))
     starts = _window(stops + 1 - in_ring, -1, value3, 1) + in_ring
     outside = last - T
@@ -214,50 +226,99 @@ def bounds_by_lane(
     )
     flat = _nonzero(ends)
     ends_count = len(flat)
+    mask = ends_count > 0
     at = np.arange(ends_count)
     value = ends_count - 1
+    mask2 = at == value
+    value2 = np.minimum(at + 1, value)
+    _require(
+        mask | mask2,
+        "index ",
+        value2,
+        " is not a position of an axis of size ",
+        ends_count,
+        " (Doorways.hb:7, at [",
+        at,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
+    mask3 = at == 0
+    value3 = at - 1
+    value4 = np.maximum(value3, 0)
+    _require(
+        mask | mask3,
+        "index ",
+        value4,
+        " is not a position of an axis of size ",
+        ends_count,
+        " (Doorways.hb:7, at [",
+        at,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
     size = np.maximum(steps_count, 1)
     stops = np.mod(flat, size)
     first_row = flat - stops
-    mask = _spread(ends_count > 0, (ends_count,))
-    mask2 = first_row + size <= _pick(
-        flat, (np.minimum(at + 1, value),), where=mask, depth=1
-    )
-    mask3 = (at == value) | mask2
-    value2 = _ones_in(mask3)
+    lanes = _cast(first_row, np.float64) / size
+    lanes_at = _integer(lanes)
+    mask4 = _spread(mask, (ends_count,))
+    mask5 = mask2 | (first_row + size <= _pick(flat, (value2,), where=mask4, depth=1))
+    value5 = _ones_in(mask5)
+    mask6 = lanes_at == lanes
+    ok = _inside(lanes_at, value5) & mask6
+    is_first = mask3 | (_pick(flat, (value4,), where=mask4, depth=1) < first_row)
     _require(
-        _cast(value2, np.float64) * size == R,
+        ok | np.logical_not(is_first),
+        "index ",
+        lanes,
+        " is not a position of an axis of size ",
+        value5,
+        " (Doorways.hb:7, at [",
+        at,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
+    value6 = np.where(
+        is_first, _pick(_nonzero(mask5), (lanes_at,), where=ok, depth=1), value3
+    )
+    ok2 = _inside(value6, ends_count)
+    _require(
+        ok2,
+        "index ",
+        value6,
+        " is not a position of an axis of size ",
+        ends_count,
+        " (Doorways.hb:7, at [",
+        at,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
+    _require(
+        _cast(value5, np.float64) * size == R,
         R,
         " rows are not lanes of ",
         size,
         " with an end in each",
     )
-    lanes = _cast(first_row, np.float64) / size
-    lanes_at = _integer(lanes)
-    mask4 = lanes_at == lanes
     _require(
-        mask4,
+        mask6,
         "boundsByLane: `laneBounds` returns an Index, but ",
         lanes,
         " is not whole",
     )
-    value3 = at - 1
-    is_first = (at == 0) | (
-        _pick(flat, (np.maximum(value3, 0),), where=mask, depth=1) < first_row
-    )
-    value4 = np.where(
-        is_first,
-        _pick(
-            _nonzero(mask3),
-            (lanes_at,),
-            where=_inside(lanes_at, value2) & mask4,
-            depth=1,
-        ),
-        value3,
-    )
-    previous = (
-        _pick(flat, (value4,), where=_inside(value4, ends_count), depth=1) - first_row
-    )
+    previous = _pick(flat, (value6,), where=ok2, depth=1) - first_row
     return (
         call.result(lanes, 1, np.int64),
         call.result(np.where(previous < size - 1, previous + 1, 0), 1, np.int64),
@@ -648,10 +709,20 @@ def slices(
     )
     _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
     has_e = E > 0
-    mask = _spread(has_e, (K,))
+    _require(
+        has_e,
+        "index ",
+        E - 1,
+        " is not a position of an axis of size ",
+        E,
+        " (Doorways.hb:15",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+    )
     entries = _window(lanes - -1.0, -1, E, 1) + -1.0
-    mask2 = lanes != entries
-    firsts = _nonzero(mask2)
+    mask = lanes != entries
+    firsts = _nonzero(mask)
     width = len(firsts)
     room = np.maximum(lengths - steps + 1.0, _lift(_cast(pad2, np.int64), 1))
     up_to = _cumulate(room)
@@ -668,7 +739,7 @@ def slices(
         half = np.ceil(width2 / 2.0)
         value = low2 + _lift(half, 1) - 1.0
         position = _integer(value)
-        mask3 = (
+        mask2 = (
             _pick(
                 ordered,
                 (position,),
@@ -677,36 +748,83 @@ def slices(
             )
             <= picked
         )
-        low2 = _choose(active, low2 + np.where(mask3, _lift(half, 1), 0.0), low2, 1)
+        low2 = _choose(active, low2 + np.where(mask2, _lift(half, 1), 0.0), low2, 1)
         width2 = _choose(active, width2 - half, width2, 0)
     lane = low2 - 1.0
     lane_at = _integer(lane)
     ok = _inside(lane_at, width) & (lane_at == lane)
-    first = _pick(firsts, (lane_at,), where=ok, depth=1)
-    lanes_row = _pick(lanes, (first,), where=mask, depth=1)
+    ids = np.arange(K)
     _require(
-        _integer(lanes_row) == lanes_row,
-        "slices: `slicesAmong` returns an Index, but ",
-        lanes_row,
-        " is not whole",
+        ok,
+        "index ",
+        lane,
+        " is not a position of an axis of size ",
+        width,
+        " (Doorways.hb:15, at [",
+        ids,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
     )
-    room_row = _pick(room, (first,), where=mask, depth=1)
-    value2 = np.where(
-        has_e, _pick(up_to, (first,), where=mask, depth=1) - room_row, 0.0
+    mask3 = _spread(has_e, (K,))
+    first = _pick(firsts, (lane_at,), where=ok, depth=1)
+    _require(
+        mask3,
+        "index ",
+        first,
+        " is not a position of an axis of size ",
+        E,
+        " (Doorways.hb:15, at [",
+        ids,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
     )
-    starts_row = np.asarray(_pick(starts, (first,), where=mask, depth=1), np.float64)
-    wrapping = np.where(
-        _lift(size, 1) < starts_row + _pick(lengths, (first,), where=mask, depth=1),
-        np.minimum(room_row, _lift(size, 1) - starts_row),
-        0.0,
+    starts_row = np.asarray(_pick(starts, (first,), where=mask3, depth=1), np.float64)
+    mask4 = _lift(size, 1) < starts_row + _pick(lengths, (first,), where=mask3, depth=1)
+    _require(
+        has_e | np.logical_not(mask4),
+        "index ",
+        first,
+        " is not a position of an axis of size ",
+        E,
+        " (Doorways.hb:15, at [",
+        ids,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
     )
-    value3 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), where=ok, depth=1) + E
-    last = np.where(ok, value3, 0) - 1
-    value4 = np.mod(
-        picked - value2 + wrapping,
-        _pick(up_to, (last,), where=_inside(last, E), depth=1) - value2,
+    value2 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), where=ok, depth=1) + E
+    last = np.where(ok, value2, 0) - 1
+    ok2 = _inside(last, E)
+    _require(
+        ok2,
+        "index ",
+        last,
+        " is not a position of an axis of size ",
+        E,
+        " (Doorways.hb:15, at [",
+        ids,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
     )
-    choice = value2 + value4
+    room_row = _pick(room, (first,), where=mask3, depth=1)
+    value3 = np.where(
+        has_e, _pick(up_to, (first,), where=mask3, depth=1) - room_row, 0.0
+    )
+    wrapping = np.where(mask4, np.minimum(room_row, _lift(size, 1) - starts_row), 0.0)
+    choice = value3 + np.mod(
+        picked - value3 + wrapping, _pick(up_to, (last,), where=ok2, depth=1) - value3
+    )
     low3 = _cast(low, np.float64)
     width3 = _cast(E, np.float64)
     active2 = True
@@ -715,44 +833,65 @@ def slices(
         if not _any(active2):
             break
         half2 = np.ceil(width3 / 2.0)
-        value5 = low3 + _lift(half2, 1) - 1.0
-        position2 = _integer(value5)
-        mask4 = (
+        value4 = low3 + _lift(half2, 1) - 1.0
+        position2 = _integer(value4)
+        mask5 = (
             _pick(
                 up_to,
                 (position2,),
-                where=_inside(position2, E) & (position2 == value5),
+                where=_inside(position2, E) & (position2 == value4),
                 depth=1,
             )
             <= choice
         )
-        low3 = _choose(active2, low3 + np.where(mask4, _lift(half2, 1), 0.0), low3, 1)
+        low3 = _choose(active2, low3 + np.where(mask5, _lift(half2, 1), 0.0), low3, 1)
         width3 = _choose(active2, width3 - half2, width3, 0)
     episode_at = _integer(low3)
-    ok2 = _inside(episode_at, E) & (episode_at == low3)
+    ok3 = _inside(episode_at, E) & (episode_at == low3)
+    _require(
+        ok3,
+        "index ",
+        low3,
+        " is not a position of an axis of size ",
+        E,
+        " (Doorways.hb:15, at [",
+        ids,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
+    lanes_row = _pick(lanes, (first,), where=mask3, depth=1)
+    _require(
+        _integer(lanes_row) == lanes_row,
+        "slices: `slicesAmong` returns an Index, but ",
+        lanes_row,
+        " is not whole",
+    )
     begins = (
-        np.asarray(_pick(starts, (episode_at,), where=ok2, depth=1), np.float64)
+        np.asarray(_pick(starts, (episode_at,), where=ok3, depth=1), np.float64)
         + choice
         - np.where(
-            ok2,
-            _pick(up_to, (episode_at,), where=ok2, depth=1)
-            - _pick(room, (episode_at,), where=ok2, depth=1),
+            ok3,
+            _pick(up_to, (episode_at,), where=ok3, depth=1)
+            - _pick(room, (episode_at,), where=ok3, depth=1),
             0.0,
         )
     )
     slots = np.arange(steps)
-    x = _pick(lengths, (episode_at,), where=ok2, depth=1)
-    value6 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
-    value7 = np.mod(value6, _lift(size, 2))
+    x = _pick(lengths, (episode_at,), where=ok3, depth=1)
+    value5 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
+    value6 = np.mod(value5, _lift(size, 2))
     _require(
-        _integer(value7) == value7,
+        _integer(value6) == value6,
         "slices: `slicesAmong` returns an Index, but ",
-        value7,
+        value6,
         " is not whole",
     )
     return (
         call.result(lanes_row, 1, np.int64),
-        call.result(value7, 2, np.int64),
+        call.result(value6, 2, np.int64),
         call.result(slots < x[..., None], 2, np.bool_),
     )
 
@@ -848,18 +987,20 @@ def returns(
     window = np.mod(ids2, value2)
     window_at = _integer(window)
     mask = window_at == window
-    _require(
-        mask, "returns: `returnWeights` returns an Index, but ", window, " is not whole"
-    )
     lanes_at = _integer(lanes)
     ok = _inside(lanes_at, L)
     mask2 = lanes_at == lanes
     ok2 = _inside(window_at, T) & mask & ok[..., None] & mask2[..., None]
     value3 = _spread(lanes_at[..., None], (K, value))
-    x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask2, depth=1), np.float64)
+    ok3 = ok & mask2
     lane_ends = np.asarray(
         _pick(done, (window_at, value3), where=ok2, depth=2), np.bool_
-    ) | (window == x[..., None])
+    ) | (
+        window
+        == np.asarray(_pick(cursors, (lanes_at,), where=ok3, depth=1), np.float64)[
+            ..., None
+        ]
+    )
     stops = lane_ends | np.asarray(
         _pick(terminated, (window_at, value3), where=ok2, depth=2), np.bool_
     )
@@ -868,10 +1009,50 @@ def returns(
     last = np.mod(ids + further, value2)
     last_at = _integer(last)
     mask3 = last_at == last
+    ok4 = _inside(last_at, T) & mask3
+    ids3 = np.arange(K)
+    _require(
+        ok4,
+        "index ",
+        last,
+        " is not a position of an axis of size ",
+        T,
+        " (Doorways.hb:17, at [",
+        ids3,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
+    _require(
+        ok3,
+        "index ",
+        lanes,
+        " is not a position of an axis of size ",
+        L,
+        " (Doorways.hb:17, at [",
+        ids3,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
+    _require(
+        mask, "returns: `returnWeights` returns an Index, but ", window, " is not whole"
+    )
     _require(
         mask3, "returns: `returnWeights` returns an Index, but ", last, " is not whole"
     )
-    ok3 = _inside(last_at, T) & mask3 & ok & mask2
+    value5 = np.where(
+        np.asarray(
+            _pick(terminated, (last_at, lanes_at), where=ok4 & ok & mask2, depth=1),
+            np.bool_,
+        ),
+        0.0,
+        np.float_power(_lift(gamma, 1), further + 1),
+    )
     return (
         call.result(window, 2, np.int64),
         call.result(
@@ -884,17 +1065,7 @@ def returns(
             np.float64,
         ),
         call.result(last, 1, np.int64),
-        call.result(
-            np.where(
-                np.asarray(
-                    _pick(terminated, (last_at, lanes_at), where=ok3, depth=1), np.bool_
-                ),
-                0.0,
-                np.float_power(_lift(gamma, 1), further + 1),
-            ),
-            1,
-            np.float64,
-        ),
+        call.result(value5, 1, np.float64),
     )
 
 
@@ -1082,17 +1253,31 @@ def parents(
     above = np.floor((nodes - 1.0) / B)
     entries = _window(above - -1.0, -1, K, 1) + -1.0
     mask = above != entries
-    changes = _nonzero(mask)
-    parents = _pick(above, (changes,), depth=1)
+    value = _ones_in(mask)
+    parents = _pick(above, (_nonzero(mask),), depth=1)
     parents_at = _integer(parents)
     mask2 = parents_at == parents
+    ok = _inside(parents_at, G) & mask2
+    _require(
+        ok,
+        "index ",
+        parents,
+        " is not a position of an axis of size ",
+        G,
+        " (Doorways.hb:21, at [",
+        np.arange(value),
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
     _require(
         mask2,
         "parents: `parentEntries` returns an Index, but ",
         parents,
         " is not whole",
     )
-    ok = _inside(parents_at, G) & mask2
     return (
         call.result(parents, 1, np.int64),
         call.result(
@@ -1150,9 +1335,31 @@ def prioritised(
         value = _spread(0, (K,))
         return (call.result(value, 1, np.int64), call.result(value, 1, np.float64))
 
-    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
     has_g = G > 0
+    _require(
+        has_g,
+        "index ",
+        0,
+        " is not a position of an axis of size ",
+        G,
+        " (Doorways.hb:22",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+    )
     has_b = B > 0
+    _require(
+        has_b,
+        "index ",
+        B - 1,
+        " is not a position of an axis of size ",
+        B,
+        " (Doorways.hb:22",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+    )
+    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
     total = _pick(_cumulate(_pick(sums, (0, _ALL), where=has_g)), (B - 1,), where=has_b)
     _require(total > 0, "no row can be drawn, as every priority is 0")
     _require(
@@ -1190,30 +1397,56 @@ def prioritised(
         first = _choose(active, first * B + 1.0, first, 0)
         nodes2 = _choose(active, nodes2 * B + 1.0 + child, nodes2, 1)
         left = _choose(active, left - passed, left, 1)
-    value = nodes2 - _lift(first, 1)
+    value = nodes2 - 1.0
+    parents = np.floor(value / B)
+    parents_at = _integer(parents)
+    ok = _inside(parents_at, G) & (parents_at == parents)
     _require(
-        _integer(value) == value,
+        ok,
+        "index ",
+        parents,
+        " is not a position of an axis of size ",
+        G,
+        " (Doorways.hb:22, at [",
+        ids,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
+    value2 = value - parents * B
+    position = _integer(value2)
+    ok2 = _inside(position, B)
+    mask2 = position == value2
+    _require(
+        ok2 & mask2,
+        "index ",
+        value2,
+        " is not a position of an axis of size ",
+        B,
+        " (Doorways.hb:22, at [",
+        ids,
+        "]",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+        rank=1,
+    )
+    value3 = nodes2 - _lift(first, 1)
+    _require(
+        _integer(value3) == value3,
         "prioritised: `prioritisedRows` returns an Index, but ",
-        value,
+        value3,
         " is not whole",
     )
-    value2 = nodes2 - 1.0
-    parents = np.floor(value2 / B)
-    parents_at = _integer(parents)
-    value3 = value2 - parents * B
-    position = _integer(value3)
-    ok = (
-        _inside(parents_at, G)
-        & (parents_at == parents)
-        & _inside(position, B)
-        & (position == value3)
-    )
+    masses = _pick(sums, (parents_at, position), where=ok & ok2 & mask2, depth=1)
     value4 = _lift(
         np.log(_least(np.asarray(_pick(lightest, (0, _ALL), where=has_g), np.float64))),
         1,
-    ) - np.log(_pick(sums, (parents_at, position), where=ok, depth=1))
+    ) - np.log(masses)
     return (
-        call.result(value, 1, np.int64),
+        call.result(value3, 1, np.int64),
         call.result(np.exp(_lift(beta, 1) * np.minimum(value4, 0.0)), 1, np.float64),
     )
 
@@ -1287,6 +1520,16 @@ def _as_numbers(value: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def _has_gaps(flags: NDArray[Any]) -> bool:
+    """Return whether flags hold NaN, None or pandas' NA."""
+    if flags.dtype.kind == "f":
+        return bool(flags.size and np.isnan(flags.min()))
+    return flags.dtype.kind == "O" and any(
+        x is None or type(x).__name__ == "NAType" or (_is_real(x) and x != x)
+        for x in flags.flat
+    )
+
+
 def _owner(x: _Value) -> _Value:
     """Return the array whose memory a view shares, and anything else as it is."""
     while isinstance(x, np.ndarray) and isinstance(x.base, np.ndarray):
@@ -1317,12 +1560,13 @@ class _Call:
         batch: str = "free",
         broadcasts: bool = False,
         keeps: tuple[type[Any], ...] = (),
+        is_mask: bool = False,
     ) -> _Value:
         """Return an argument as an array whose last axes have the given shape.
 
         It is converted to `dtype`, unless it has one of those that it `keeps`.
         """
-        given = array = self._numbers(name, value)
+        given = array = self._numbers(name, value, is_mask or dtype is np.bool_)
         self._borrows(given)
         axes = _axes(shape)
         extra = array.ndim - len(axes)
@@ -1422,19 +1666,24 @@ class _Call:
         self._owners[id(owner)] = owner
         return is_known or owner.nbytes > 2 * array.nbytes
 
-    def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
-        if type(value) is np.ndarray and value.dtype.kind in "biuf":
+    def _numbers(self, name: str, value: ArrayLike, is_mask: bool) -> NDArray[Any]:
+        if type(value) is np.ndarray and value.dtype.kind in "biuf" and not is_mask:
             return value
         try:
             array = _as_numbers(value)
-            if array.dtype.kind in "biuf":
-                return array
         except (ValueError, TypeError, RuntimeError, OverflowError) as failure:
             kind = ValueError if isinstance(failure, ValueError) else TypeError
             raise kind(
                 f"{self._doorway}: `{name}` must be an array of real numbers,"
                 f" but this {type(value).__name__} cannot be read as one: {failure}"
             ) from None
+        if is_mask and _has_gaps(array):
+            raise ValueError(
+                f"{self._doorway}: `{name}` is a mask, but holds NaN or a missing value,"
+                " which is neither true nor false"
+            )
+        if array.dtype.kind in "biuf":
+            return array
         hint = ""
         if array.dtype.kind in "mM":
             hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'

@@ -37,7 +37,7 @@ class Ring:
         self.size = len(flags) if at_capacity or cursor is None else self.cursor + 1
         if not at_capacity:
             self.cursor = self.size - 1
-        self.done = self._written(flags)
+        self.done = self._written(flags, "done")
 
     def check_one_a_step(self, shape: tuple[int, ...], name: str) -> None:
         if shape not in (self.steps, (*self.steps, 1)):
@@ -50,7 +50,7 @@ class Ring:
         """Return more flags of the same steps, laid out as `done` is."""
         flags = _arguments.numbers(given, name)
         self.check_one_a_step(flags.shape, name)
-        return self._written(flags)
+        return self._written(flags, name)
 
     def ids(self, given: Tensor) -> Ids:
         # With one lane, a matrix is more likely to be pairs by mistake than rows.
@@ -80,8 +80,8 @@ class Ring:
             return (rows,)
         return rows, lanes.astype(np.int64).reshape(shape + (1,) * (rows.ndim - len(shape)))
 
-    def _written(self, flags: NDArray[Any]) -> NDArray[Any]:
-        return flags.reshape(len(flags), -1)[: self.size]
+    def _written(self, flags: NDArray[Any], name: str) -> NDArray[Any]:
+        return _arguments.refuse_gaps(flags.reshape(len(flags), -1)[: self.size], name)
 
 
 def steps_of(shape: tuple[int, ...], name: str) -> tuple[int, ...]:

@@ -78,7 +78,7 @@ def _copied_stacks(
 ) -> Tensor:
     frames, shape = as_table(tensor, "tensor"), tuple(tensor.shape)
     steps, frame = shape[: time + 1], shape[time + 1 :]
-    mask = None if done_mask is None else as_array(done_mask, "done_mask")
+    mask = None if done_mask is None else _flags(done_mask, "done_mask")
 
     # Merged with the batch axes, time is the first axis of a table whose rows are whole frames.
     table = frames.reshape(math.prod(steps), *frame)
@@ -107,7 +107,11 @@ def _copied_stacks(
 @uncompiled
 def _stack_mask(done: Tensor, N: int) -> Tensor:
     # The extra axis keeps the doorway from repeating the warning of `done_to_mask`.
-    return like(_generated.padding(as_array(done, "done")[..., None, :], N)[..., 0, :, :], done)
+    return like(_generated.padding(_flags(done, "done")[..., None, :], N)[..., 0, :, :], done)
+
+
+def _flags(given: Tensor, name: str) -> Tensor:
+    return _arguments.refuse_gaps(as_array(given, name), name)
 
 
 def _axis(dim: int, name: str, shape: tuple[int, ...]) -> int:

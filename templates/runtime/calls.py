@@ -59,6 +59,16 @@ def _as_numbers(value: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def _has_gaps(flags: NDArray[Any]) -> bool:
+    """Return whether flags hold NaN, None or pandas' NA."""
+    if flags.dtype.kind == "f":
+        return bool(flags.size and np.isnan(flags.min()))
+    return flags.dtype.kind == "O" and any(
+        x is None or type(x).__name__ == "NAType" or (_is_real(x) and x != x)
+        for x in flags.flat
+    )
+
+
 def _owner(x: _Value) -> _Value:
     """Return the array whose memory a view shares, and anything else as it is."""
     while isinstance(x, np.ndarray) and isinstance(x.base, np.ndarray):
@@ -89,12 +99,13 @@ class _Call:
         batch: str = "free",
         broadcasts: bool = False,
         keeps: tuple[type[Any], ...] = (),
+        is_mask: bool = False,
     ) -> _Value:
         """Return an argument as an array whose last axes have the given shape.
 
         It is converted to `dtype`, unless it has one of those that it `keeps`.
         """
-        given = array = self._numbers(name, value)
+        given = array = self._numbers(name, value, is_mask or dtype is np.bool_)
         self._borrows(given)
         axes = _axes(shape)
         extra = array.ndim - len(axes)
@@ -194,19 +205,24 @@ class _Call:
         self._owners[id(owner)] = owner
         return is_known or owner.nbytes > 2 * array.nbytes
 
-    def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
-        if type(value) is np.ndarray and value.dtype.kind in "biuf":
+    def _numbers(self, name: str, value: ArrayLike, is_mask: bool) -> NDArray[Any]:
+        if type(value) is np.ndarray and value.dtype.kind in "biuf" and not is_mask:
             return value
         try:
             array = _as_numbers(value)
-            if array.dtype.kind in "biuf":
-                return array
         except (ValueError, TypeError, RuntimeError, OverflowError) as failure:
             kind = ValueError if isinstance(failure, ValueError) else TypeError
             raise kind(
                 f"{self._doorway}: `{name}` must be an array of real numbers,"
                 f" but this {type(value).__name__} cannot be read as one: {failure}"
             ) from None
+        if is_mask and _has_gaps(array):
+            raise ValueError(
+                f"{self._doorway}: `{name}` is a mask, but holds NaN or a missing value,"
+                " which is neither true nor false"
+            )
+        if array.dtype.kind in "biuf":
+            return array
         hint = ""
         if array.dtype.kind in "mM":
             hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'

@@ -314,3 +314,12 @@ def test_other_axes_of_length_one_get_no_warning(name, shapes):
     with warnings.catch_warnings(record=True, action="always") as caught:
         doorway(RECORDS, name, "default")(*map(np.zeros, shapes))
     assert not caught
+
+
+@pytest.mark.parametrize("dtype", ["float32", "object", "Int64", "boolean"])
+def test_a_mask_refuses_what_is_neither_true_nor_false(dtype):
+    series = pytest.importorskip("pandas").Series
+    f = doorway("fn f(done: Mask[T]) ↦ sum(done)", "f", "default")
+    assert f(series([False, True, True], dtype=dtype)) == 2
+    with pytest.raises(ValueError, match="f: `done` is a mask, but holds NaN or a missing value"):
+        f(series([False, None, True], dtype=dtype))

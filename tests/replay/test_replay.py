@@ -347,3 +347,27 @@ def test_axes_of_one_that_are_read_rightly_raise_no_warning():
     assert stacks.tolist() == [[1], [2]]
     assert len(find_start_stop_traj(end=[[0, 0, 0]], at_capacity=True)[2]) == 3
     assert sampled_slices(DONE[:, None], 4, [0], **FULL).tolist() == [[5, 6, 7, 0]]
+
+
+@pytest.mark.parametrize("gap", [np.nan, None])
+@pytest.mark.parametrize(
+    ("name", "call"),
+    [
+        ("end", lambda x: find_start_stop_traj(end=x, at_capacity=False)),
+        ("end", lambda x: find_start_stop_traj(end=np.array([x, x]).T, at_capacity=True)),
+        ("done", lambda x: done_to_mask(x, 2)),
+        ("done", lambda x: stacked_batch(np.zeros((4, 1)), x, [0], 1, at_capacity=False)),
+        ("done", lambda x: sampled_slices(x, 1, [0.5], at_capacity=True)),
+        ("done_mask", lambda x: cat_frames(np.zeros(2), 2, -1, done_mask=np.reshape(x, (2, 2)))),
+        ("terminated", lambda x: step_returns([1] * 4, [0] * 4, x, [0], 1, 1, at_capacity=False)),
+    ],
+)
+def test_a_flag_that_is_missing_is_refused(name, call, gap):
+    call([0.0, 1, 0, 0])
+    with pytest.raises(ValueError, match=f"`{name}` holds NaN or a missing value"):
+        call([0, 1, 0, gap])
+
+
+def test_rows_that_were_never_written_may_hold_nan():
+    rows = sampled_slices([0, 0, np.nan], 2, [0.5], at_capacity=False, cursor=1)
+    assert rows.tolist() == [[0, 1]]

@@ -256,7 +256,7 @@ fn sampled(done: Mask[T], ids, draws, cursor) ↦
   (episodeBounds(done, cursor), stackRows(done, ids, 3, cursor), sliceRows(done, 1, draws, cursor))
 fn ends(done, cursor) ↦ episodeEnds(done, cursor)
 fn lanes(ends, steps) ↦ laneBounds(ends, steps)
-fn blanked(x: Tensor[T], done) ↦ x[blankedRows(stackMask(done, 3))]
+fn blanked(x: Tensor[T], done) ↦ let at ≔ blankedRows(stackMask(done, 3)) in (at ≥ 0) · x[at]
 fn targets(rewards, done, terminated, ids, lanes, n, cursor) ↦
   ringReturns(rewards, done, terminated, ids, lanes, n, 0.5, cutRows(done, cursor))
 """

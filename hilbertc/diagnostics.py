@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import difflib
 import sys
 import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 MOST_ERRORS = 20
@@ -99,6 +101,13 @@ def diagnostics_of(*errors: CompileError) -> tuple[Diagnostic, ...]:
 def counted(number: int, noun: str, plural: str = "") -> str:
     """Return `1 axis` or `2 axes`."""
     return f"{number} {noun if number == 1 else plural or noun + 's'}"
+
+
+def nearest(name: str, known: Iterable[str]) -> str:
+    """Return a hint at the known name that is most like a wrong one, or nothing if none is."""
+    names = list(known)
+    near = [x for x in names if x.lower() == name.lower()] or difflib.get_close_matches(name, names)
+    return f"did you mean `{near[0]}`?" if near else ""
 
 
 def render(diagnostic: Diagnostic, colour: bool = False) -> str:

@@ -150,6 +150,19 @@ def _differentiated(function: Function, options: Options, report: Report | None)
 def plan(
     program: Program, doorway: Definition, options: Options, report: Report | None = None
 ) -> Doorway:
+    """Return a doorway that is ready to emit, with those of its defaults that must be computed."""
+    planned = _planned(program, doorway, options, report)
+    defaults = {
+        at: _planned(program, doorway.defaults[at].definition, options, None)
+        for at, each in enumerate(planned.function.arguments)
+        if each.default and not each.default.is_constant
+    }
+    return replace(planned, defaults=defaults)
+
+
+def _planned(
+    program: Program, doorway: Definition, options: Options, report: Report | None
+) -> Doorway:
     expanded = _expanded(program, doorway, options, report)
     function = _differentiated(expanded, options, report)
     pinned: set[Span] = set()
@@ -263,7 +276,7 @@ def _is_enough(errors: list[CompileError]) -> bool:
 
 
 def _pinned(doorway: Definition, options: Options) -> dict[str, tuple[int, ...]]:
-    shapes = dict(options.shapes)
+    shapes, doorway = dict(options.shapes), doorway.default_of[0] if doorway.default_of else doorway
     found = {
         name: shapes.get(f"{doorway.name}.{name}", shapes.get(name)) for name in doorway.parameters
     }

@@ -70,7 +70,12 @@ ENTRIES = [
         "A `for`, a loop or a function is malformed",
         "fn f(n) ↦ sum(i for i ≤ n)\nfn g(x) ↦ scan x ≔ x while x > 1 do (x / 2, x)",
     ),
-    Entry("H201", "The wrong number of arguments", "def gap(a, b) ≔ a − b\nfn f(x) ↦ gap(x)"),
+    Entry(
+        "H201",
+        "The wrong number of arguments, or an unknown name for one",
+        "def gap(a, b) ≔ a − b\nfn f(x) ↦ gap(x)\n"
+        "def utility(c, gamma ≔ 2) ≔ c^(1 − gamma)\nfn g(x) ↦ utility(x, gama ≔ 3)",
+    ),
     Entry(
         "H202",
         "An unknown name, or one outside its scope",
@@ -109,7 +114,7 @@ ENTRIES = [
         "Sizes disagree",
         "open Prelude.Trajectories\nfn f(tr: Tensor[R, 3], t) ↦ hereOf(tr, t)",
     ),
-    Entry("H304", "A tuple and a tensor are confused", "fn f(x) ↦ (x, x) + 1"),
+    Entry("H304", "A tuple, a record and a tensor are confused", "fn f(x) ↦ sum((x, x))"),
     Entry(
         "H305",
         "A stored length is ragged, or changes inside a loop",
@@ -129,6 +134,12 @@ ENTRIES = [
         "H308",
         "A body does not give what its loop carries",
         "fn f(n) ↦ loop a ≔ 0, b ≔ 1 for t < n do a + b",
+    ),
+    Entry(
+        "H309",
+        "A field is unknown, or two records do not fit",
+        "fn f(x) ↦ {place ≔ x, speed ≔ 0}.sped\n"
+        "fn g(n) ↦ loop s ≔ {x ≔ 0, v ≔ 1} for t < n do {x ≔ s.x + s.v}",
     ),
     Entry(
         "H401",

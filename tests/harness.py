@@ -93,6 +93,9 @@ def peak_bytes(function, *args):
 
 def assert_same(actual, expected, rtol=0.0):
     """Compare nesting, shapes and values, which by default must be equal exactly."""
+    if isinstance(expected, dict):
+        assert type(actual) is dict and list(actual) == list(expected)
+        actual, expected = tuple(actual.values()), tuple(expected.values())
     if isinstance(expected, tuple):
         assert isinstance(actual, tuple)
         for one, other in zip(actual, expected, strict=True):

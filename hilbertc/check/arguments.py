@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from hilbertc.check.calls import arrangement, is_by_position
 from hilbertc.check.program import Builtin, Definition, Field, Site
 from hilbertc.check.subscripts import subscripts_of
 from hilbertc.diagnostics import counted, error
@@ -19,6 +20,10 @@ def check_arguments(
         _check_terms(use.callee, terms, target)
     if isinstance(target, Site) or _is_about_a_function(use, target):
         return
+    if not is_by_position(target, tree.keys_of(use)):
+        _check_names(use, target)
+        if not isinstance(target, Builtin):
+            return
     if isinstance(target, Builtin) and target.name in ("zeros", "ones"):
         _refuse_a_shape(use, target.name)
     _check_count(use, target)
@@ -59,11 +64,17 @@ def _is_about_a_function(use: tree.Name | tree.Call, target: Definition | Builti
 
 def _refuse_a_shape(use: tree.Name | tree.Call, name: str) -> None:
     lengths = tree.children(use)
-    if len(lengths) == 1 and isinstance(lengths[0], tree.Tuple):
-        lengths = lengths[0].items
     if len(lengths) > 1:
         title = f"`{name}` takes one tensor, whose shape it copies"
         raise error("H201", title, use.span, hint=filled_instead(name, lengths))
+
+
+def _check_names(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> None:
+    order = arrangement(target, len(tree.children(use)), tree.keys_of(use), use)
+    is_rigid = isinstance(target, Builtin) and (target.variadic or target.names_variable)
+    if is_rigid and order != list(range(len(order))):
+        title = f"`{target.name}` takes its arguments in order, named or not"
+        raise error("H201", title, use.span, hint=f"that is {', '.join(target.parameters)}")
 
 
 def _check_count(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> None:

@@ -1,21 +1,20 @@
-"""The limit on tuples, which rank inference and the expander share."""
+"""The limits on tuples and records, which rank inference and the expander share."""
 
 from typing import TypeVar
 
 from hilbertc.diagnostics import error
+from hilbertc.nesting import DEEPEST, MOST_PARTS, Record, is_too_large
 from hilbertc.syntax import tree
-
-MOST_PARTS = 1_000
 
 T = TypeVar("T")
 
 
-def bounded(parts: T, made_by: tree.Expression) -> T:
-    """Return a new tuple, or refuse it: tuples that share parts can double at every call."""
-    work: list[object] = [parts]
-    for each in work:
-        work += each if isinstance(each, tuple) else ()
-        if len(work) > MOST_PARTS + 1:
-            title = f"this tuple has more than {MOST_PARTS:,} parts, counting those inside others"
-            raise error("H501", title, made_by.span, hint="hold the values in one tensor instead")
-    return parts
+def bounded(nest: T, made_by: tree.Expression) -> T:
+    """Return a new tuple or record, or refuse it."""
+    if not is_too_large(nest):
+        return nest
+    title = f"this tuple has more than {MOST_PARTS:,} parts, counting those inside others"
+    if isinstance(nest, Record):
+        title = f"this record has more than {MOST_PARTS:,} parts in all"
+        title += f", or is nested more than {DEEPEST} deep"
+    raise error("H501", title, made_by.span, hint="hold the values in one tensor instead")

@@ -1,12 +1,12 @@
 """Checking a model's declaration, and finding its fields and their ranks."""
 
-import difflib
 from collections.abc import Iterable, Iterator
 
+from hilbertc.check.defaults import add_defaults
+from hilbertc.check.inference import argument_ranks
 from hilbertc.check.program import Definition, Field, Model, Module, Program, Role
 from hilbertc.check.rank_graph import MOST_AXES, Reading
-from hilbertc.check.ranks import argument_ranks
-from hilbertc.diagnostics import CompileError, Label, Span, error
+from hilbertc.diagnostics import CompileError, Label, Span, error, nearest
 from hilbertc.syntax import tree
 
 
@@ -24,7 +24,7 @@ def mistakes(model: tree.Model, module: Module) -> Iterator[CompileError]:
             yield error("H501", f"a tensor may have {MOST_AXES} axes, not {rank}", weight.type.span)
         for size in weight.type.sizes:
             if size.name and size.name not in known:
-                hint = _nearest(size.name, known) or "write a number, or add it to the parameters"
+                hint = nearest(size.name, known) or "write a number, or add it to the parameters"
                 title = f"the size `{size.name}` is no parameter of `{name}`"
                 yield error("H202", title, size.span, hint=hint)
     sizes = _sizes(model)
@@ -37,7 +37,7 @@ def mistakes(model: tree.Model, module: Module) -> Iterator[CompileError]:
         yield from _repeats(clause.assigns, "is assigned twice in one block")
         for target in clause.assigns:
             if target.name not in weights:
-                hint = _nearest(target.name, weights) or "name a step with `let`, or with a `def`"
+                hint = nearest(target.name, weights) or "name a step with `let`, or with a `def`"
                 title = f"`{target.name}` is no weight of `{name}`, so it cannot be assigned"
                 yield error("H212", title, target.span, hint=hint)
 
@@ -48,7 +48,7 @@ def declared(
     """Return a model that has no `mistakes`, given its clauses by name."""
     model, sizes = Model(syntax), _sizes(syntax)
     for each in syntax.parameters:
-        assert not isinstance(each.type, tree.TupleType)
+        assert not isinstance(each.type, tree.TupleType | tree.RecordType)
         role = Role.SIZE if each.name in sizes else Role.ARGUMENT
         model.fields[each.name] = Field(each.name, role, each.type, each.span)
     for weight in syntax.weights:
@@ -58,6 +58,7 @@ def declared(
         model.starts.append(Definition(name.name, (start,), module, model))
     for defined, clauses in grouped.items():
         model.definitions[defined] = Definition(defined, clauses, module, model)
+        add_defaults(model.definitions[defined])
     return model
 
 
@@ -103,7 +104,3 @@ def _repeats(names: Iterable[tree.Name | tree.Parameter], fault: str) -> Iterato
         if (first := seen.setdefault(each.name, each.span)) is not each.span:
             other = Label(first, "the other is here")
             yield error("H206", f"`{each.name}` {fault}", each.span, other, hint="keep one of them")
-
-
-def _nearest(name: str, known: list[str]) -> str:
-    return "".join(f"did you mean `{x}`?" for x in difflib.get_close_matches(name, known, 1))

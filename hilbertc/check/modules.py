@@ -8,6 +8,7 @@ from pathlib import Path
 
 from hilbertc import resources
 from hilbertc.check import models
+from hilbertc.check.defaults import add_defaults
 from hilbertc.check.program import INTERNAL, Definition, Module
 from hilbertc.diagnostics import CompileError, Label, Source, counted, error
 from hilbertc.syntax import tree
@@ -80,6 +81,7 @@ class _Loader:
             module.borrowed.update(each.definitions if each.is_internal else {})
         for defined, clauses in self._grouped(file.clauses, unread).items():
             module.definitions[defined] = Definition(defined, clauses, module)
+            add_defaults(module.definitions[defined])
         for model in file.models:
             before = len(self._errors)
             grouped = self._grouped(model.clauses, set())
@@ -144,8 +146,8 @@ def _unknown(opening: tree.Open, hint: str) -> CompileError:
 def _check_clause(clause: tree.Clause, earlier: list[tree.Clause]) -> None:
     """Refuse a clause that repeats a parameter, or does not fit or follow the earlier ones."""
     name, seen = clause.name.name, set()
-    for parameter in clause.parameters:
-        if isinstance(parameter, tree.Parameter) and parameter.name != "_":
+    for parameter in (site for each in clause.parameters for site in tree.sites_of(each)):
+        if parameter.name != "_":
             if parameter.name in seen:
                 title = f"`{name}` has two parameters named `{parameter.name}`"
                 raise error("H206", title, parameter.span, hint="rename one of them")
@@ -160,6 +162,11 @@ def _check_clause(clause: tree.Clause, earlier: list[tree.Clause]) -> None:
             sizes = [counted(len(each.parameters), "parameter") for each in (other, clause)]
             title = f"`{name}` is defined twice, with {sizes[0]} and with {sizes[1]}"
             raise error("H206", title, clause.name.span, first, hint="rename one of them")
+        for a, b in zip(other.parameters, clause.parameters, strict=True):
+            if getattr(a, "default", None) and getattr(b, "default", None):
+                title = f"two clauses of `{name}` give one parameter a default"
+                other_default = Label(a.span, "the other is here")
+                raise error("H206", title, b.span, other_default, hint="one serves every clause")
         if other.assigns or clause.assigns:
             hint = "rename one; a block has one clause, so choose inside it with `if`"
             raise error("H206", f"`{name}` is defined twice", clause.name.span, first, hint=hint)

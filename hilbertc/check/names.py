@@ -32,6 +32,10 @@ _OUT_OF_PLACE = {
     "break": "stop a loop with a test, as in `loop x ≔ 0 for t < n while x < 3 do …`",
     "continue": "give the carried values as they are, as in `if c then x else …`",
     "end": "the last row is `x[rows(x) − 1]`",
+    **dict.fromkeys(
+        ["np", "numpy", "jnp", "math", "torch"],
+        "Hilbert has no modules; call functions by bare name, as in `exp(x)` and `sum(x)`",
+    ),
     "Σ": "write `sum(e for i < n)`",
     "Π": "write `product(e for i < n)`",
 }
@@ -84,15 +88,18 @@ class _Resolver:
         self._locals: dict[str, list[Site]] = {}  # each name's bindings, the innermost last
 
     def definition(self, definition: Definition) -> None:
+        defaults = [each.definition for each in definition.defaults.values()]
+        for each in defaults:
+            self.definition(each)
         self._current, before = definition, len(self.errors)
-        self.recursion[definition], self.calls[definition] = Recursion.NONE, {}
+        self.recursion[definition] = Recursion.NONE
+        self.calls[definition] = {each: each.clauses[0].name for each in defaults}
         self._sizes, self._given_sizes = _sizes_of(definition), _sizes_of(definition, False)
         for name, size in self._given_sizes.items():
             if (other := self._own_definition(name)) and not other.parameters:
                 self.slips.append(slips.size_and_definition(size, other))
         for clause in definition.clauses:
-            named = (each for each in clause.parameters if isinstance(each, tree.Parameter))
-            self._locals = {parameter.name: [parameter] for parameter in named}
+            self._locals = {x.name: [x] for each in clause.parameters for x in tree.sites_of(each)}
             trampoline.run(self._visit(clause.body, tail=True))
         if (
             len(self.errors) > min(before, MOST_ERRORS - 1)
@@ -191,7 +198,7 @@ class _Resolver:
         if target is self._current:
             self.reaches_self.update((use, name))
             # Where a function is handed on, or is what a call returns, it is called later.
-            tail = tail and len(arguments) == len(target.parameters)
+            tail = tail and (use is not name if target.parameters else not arguments)
             if not tail or self.recursion[target] is Recursion.NONE:
                 self.recursion[target] = Recursion.TAIL if tail else Recursion.NESTED
         elif isinstance(target, Definition):
@@ -215,7 +222,7 @@ class _Resolver:
         builtin = self.targets.get(call.callee)
         if not isinstance(builtin, Builtin) or not builtin.names_variable or not call.arguments:
             return
-        variable = call.arguments[-1]
+        variable = tree.root_of(call.arguments[-1])
         if isinstance(variable, tree.Name):
             site = self.binders.get(variable) or self.targets.get(variable)
             if isinstance(site, tree.Name | tree.Parameter | Field):

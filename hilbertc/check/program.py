@@ -85,12 +85,17 @@ class Model:
 
 @dataclass(frozen=True, eq=False)
 class Definition:
-    """All the clauses of one `def` or `fn`, which may belong to a model."""
+    """All the clauses of one `def` or `fn`, which may belong to a model.
+
+    One that is made from a default is the `default_of` another's parameter, at some position.
+    """
 
     name: str
     clauses: tuple[tree.Clause, ...]
     module: Module = field(repr=False)
     model: Model | None = field(default=None, repr=False)
+    default_of: tuple[Definition, int] | None = field(default=None, repr=False)
+    defaults: dict[int, Default] = field(default_factory=dict, repr=False)
 
     @property
     def title(self) -> str:
@@ -117,6 +122,18 @@ class Definition:
     def comment(self) -> str:
         return "\n".join(clause.comment for clause in self.clauses if clause.comment)
 
+    @property
+    def result_title(self) -> str:
+        """What a message calls its result."""
+        if self.default_of:
+            return f"the default of `{self.default_of[0].parameters[self.default_of[1]]}`"
+        return f"the result of `{self.name}`"
+
+    def type_of(self, position: int) -> tree.Type | None:
+        """Return the first annotation that any clause gives a parameter."""
+        stated = (getattr(each.parameters[position], "type", None) for each in self.clauses)
+        return next(filter(None, stated), None)
+
     @cached_property
     def values(self) -> dict[tree.Name, tuple[tree.Expression, ...]]:
         """What each name that a `let`, a `for` or a loop binds in it is computed from."""
@@ -138,6 +155,14 @@ class Definition:
             next((each.name for each in column if isinstance(each, tree.Parameter)), f"x{at + 1}")
             for at, column in enumerate(columns)
         )
+
+
+@dataclass(frozen=True)
+class Default:
+    """A parameter's default, as a definition of the earlier parameters that it `reads`."""
+
+    definition: Definition
+    reads: tuple[int, ...]
 
 
 # Modules whose names begin so hold the private helpers that several of the prelude's files share.

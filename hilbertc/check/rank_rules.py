@@ -15,7 +15,7 @@ from hilbertc.trampoline import Steps
 
 
 def entrywise(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
-    return walk.largest(parts)
+    return walk.entrywise(parts)
 
 
 def first(_: Walk, parts: list[Ranks], __: tree.Expression) -> Ranks:
@@ -96,7 +96,7 @@ def flattened(walk: Walk, _: list[Ranks], __: tree.Expression) -> Ranks:
 
 def reshaped(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
     walk.exactly(parts[0], 1)
-    return walk.largest(parts[1:])
+    return walk.entrywise(parts[1:])
 
 
 def shaped(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:

@@ -5,18 +5,24 @@ needs each parameter's rank before it can make a node, goes forwards only, and r
 fit. This walk runs while ranks are unknown, gathers demands that flow backwards, enters a recursion
 once however deep it is, and refuses nothing. What the two can share is in `functions.py`,
 `limits.py` and the table of builtins, which has both rules for each.
+`inference.py` starts the walks.
 """
 
-from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
+from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import reduce
+from functools import cached_property, reduce
 from typing import Any, cast
 
 from hilbertc import nesting, trampoline
+from hilbertc.check.calls import Callee, arrangement, is_by_position
+from hilbertc.check.forms import Forms, form_of, form_of_type
 from hilbertc.check.functions import Closure, Named, captured_by
 from hilbertc.check.limits import bounded
-from hilbertc.check.program import Builtin, Definition, Field, Program, Recursion, Role
-from hilbertc.check.rank_graph import Rank, RankGraph, Reading, Rule
+from hilbertc.check.program import Builtin, Default, Definition, Field, Program, Recursion, Role
+from hilbertc.check.rank_graph import Rank, RankGraph, Rule
+from hilbertc.check.rank_nests import Nests, merged, spread
+from hilbertc.diagnostics import CompileError
+from hilbertc.nesting import Record
 from hilbertc.syntax import tree
 from hilbertc.syntax.oversize import MOST_STEPS, too_large
 from hilbertc.trampoline import Steps
@@ -30,73 +36,23 @@ class _Choice:
 
 
 # None is the result of a call that is still under way, or of a mistake that the expander refuses.
-Ranks = Rank | tuple["Ranks", ...] | Closure["Ranks"] | Named | _Choice | None
+Ranks = Rank | tuple["Ranks", ...] | Record | Closure["Ranks"] | Named | _Choice | None
 Names = dict[str, Ranks]
 
 
-def parameter_ranks(program: Program, doorway: Definition, pinned: dict[str, int]) -> list[Reading]:
-    """Return how each parameter of a doorway is read."""
-    return _solved(Walk(program, doorway), pinned)
+@dataclass(frozen=True)
+class _Carried:
+    """What a loop or a recursion carries. `place` tells it from others, the same in every walk."""
 
-
-def argument_ranks(program: Program, member: Definition) -> dict[Field, Reading]:
-    """Return how a model's member, taken alone, reads the constructor's unannotated parameters."""
-    arguments: dict[Field, Rank] = {}
-    readings = _solved(Walk(program, member, open_arguments=arguments), {})
-    return dict(zip(arguments, readings[len(member.parameters) :], strict=True))
-
-
-def _solved(walk: "Walk", pinned: dict[str, int]) -> list[Reading]:
-    doorway = walk.root
-    parameters = [walk.graph.new(Rule.OPEN) for _ in doorway.parameters]
-    for at, (name, rank) in enumerate(zip(doorway.parameters, parameters, strict=True)):
-        stated = (getattr(clause.parameters[at], "type", None) for clause in doorway.clauses)
-        axes = [len(each.sizes) for each in stated if isinstance(each, tree.TensorType)]
-        if name in pinned or axes:
-            rank.low = rank.high = pinned[name] if name in pinned else axes[0]
-    result = trampoline.run(walk.call(doorway, tuple(parameters)))
-    for weight, value in zip(doorway.assigns, _items(result), strict=False):
-        own = walk.read(weight)
-        walk.graph.exactly(walk.largest([value, own]), own.low)
-    return walk.graph.solve([*parameters, *(walk.open_arguments or {}).values()])
-
-
-def tail_call_ranks(program: Program, loop: Definition, arguments: tuple[Any, ...]) -> list[int]:
-    """Return the rank of each tensor that tail calls carry: the largest that it ever has.
-
-    The arguments are the expander's values, whose tensors have a `rank`.
-    """
-    walk = Walk(program, loop)
-    carried = walk.carried(walk.known(arguments))
-    trampoline.run(walk.recursion(loop, cast(tuple[Ranks, ...], carried)))
-    return [rank.low for rank in nesting.leaves_of(Rank, carried)]
-
-
-def loop_ranks(
-    program: Program, home: Definition, loop: tree.Loop, firsts: Any, names: Mapping[str, Any]
-) -> list[int]:
-    """Return the same for a `loop` or `scan`, given the values of the names that its body sees."""
-    walk = Walk(program, home)
-    carried = walk.carried(walk.known(firsts))
-    known = {name: walk.known(value) for name, value in captured_by(loop, names).items()}
-    trampoline.run(walk.iterations(loop, cast(tuple[Ranks, ...], carried), known))
-    return [rank.low for rank in nesting.leaves_of(Rank, carried)]
-
-
-def fixed_point_ranks(
-    program: Program, home: Definition, function: Any, first: Any, at: tree.Expression
-) -> list[int]:
-    """Return the same for a function that is applied again and again."""
-    walk = Walk(program, home)
-    carried = trampoline.run(walk.repeated(walk.known(function), walk.known(first), at))
-    return [rank.low for rank in nesting.leaves_of(Rank, carried)]
+    place: Hashable
+    ranks: tuple[Ranks, ...]
 
 
 @dataclass
 class _Recursion:
     """A call of a recursive definition that is under way."""
 
-    carried: tuple[Ranks, ...]
+    carried: _Carried
     result: Ranks = None
 
 
@@ -106,18 +62,35 @@ class Walk:
 
     program: Program
     root: Definition
+    forms: Forms
     graph: RankGraph = field(default_factory=RankGraph)
-    open_arguments: dict[Field, Rank] | None = None
+    open_arguments: dict[Field, Ranks] | None = None
     _under_way: dict[Definition, list[_Recursion]] = field(default_factory=dict)
     _recurring: set[tree.Lambda] = field(default_factory=set)
     _calls: dict[tuple[Definition, tuple[Ranks, ...]], Ranks] = field(default_factory=dict)
     _closures: dict[Closure[Any], Ranks] = field(default_factory=dict)
+    _callers: list[tree.Expression] = field(default_factory=list)
     _steps: int = 0
 
-    def read(self, of: Field) -> Rank:
+    @cached_property
+    def nests(self) -> Nests:
+        return Nests(self.graph, self.forms)
+
+    def read(self, of: Field) -> Ranks:
         if self.open_arguments is None or of.type or of.role is not Role.ARGUMENT:
-            return self.fixed(self.program.reading(of).rank)
-        return self.open_arguments.setdefault(of, self.graph.new(Rule.OPEN))
+            return cast(Ranks, self.known(self.program.reading(of)))
+        if of not in self.open_arguments:
+            self.open_arguments[of] = self.nests.parameter(of)
+        return self.open_arguments[of]
+
+    def assign(self, weight: Field, value: Ranks) -> None:
+        """Note that a value is broadcast to the shape of a weight."""
+
+        def fit(pair: list[Ranks]) -> None:
+            if isinstance(pair[0], Rank):
+                self.graph.exactly(self.largest(pair[::-1]), pair[0].low)
+
+        self.nests.fieldwise([self.read(weight), value], fit)
 
     def fixed(self, axes: int) -> Rank:
         return self.graph.new(Rule.FIXED, offset=axes)
@@ -135,10 +108,14 @@ class Walk:
         for entry in nesting.leaves_of(Rank, entries):
             self.graph.stores(entry, entry)
 
-    def known(self, value: Any) -> Ranks:
-        """Return the ranks of one of the expander's values."""
-        if isinstance(value, tuple):
-            return tuple(map(self.known, value))
+    def entrywise(self, parts: Sequence[Ranks]) -> Ranks:
+        """Return the ranks of what is made entry by entry, and field by field."""
+        return cast(Ranks, self.nests.fieldwise(parts, self.largest))
+
+    def known(self, value: Any) -> Any:
+        """Return the ranks of one of the expander's values, or of a nest of readings."""
+        if (inner := nesting.parts(value)) is not None:
+            return nesting.having(value, map(self.known, inner))
         if isinstance(value, Closure):
             if value not in self._closures:
                 captured = {name: self.known(each) for name, each in value.captured.items()}
@@ -146,97 +123,154 @@ class Walk:
             return self._closures[value]
         return value if isinstance(value, Named) else self.fixed(value.rank)
 
-    def carried(self, first: Ranks) -> Ranks:
-        """Return ranks that start as `first`, and grow with whatever they are then fed."""
-        if isinstance(first, tuple):
-            return tuple(map(self.carried, first))
-        if isinstance(first, Closure | Named | _Choice):
-            return first
-        rank = self.largest([first])
-        rank.is_carried = True
-        return rank
+    def _carried(self, loop: Hashable, firsts: Sequence[Ranks]) -> _Carried:
+        """Return ranks that start as `firsts`, and grow with whatever they are then fed."""
 
-    def feed(self, carried: Ranks, following: Ranks) -> None:
-        if isinstance(carried, tuple) and isinstance(following, tuple):
-            for old, new in zip(carried, following, strict=False):
-                self.feed(old, new)
-        elif isinstance(carried, Rank) and isinstance(following, Rank) and carried is not following:
-            self.graph.extend(carried, [following])
+        def growing(first: Any) -> Ranks:
+            if isinstance(first, Closure | Named | _Choice):
+                return first
+            rank = self.nests.same_form(self.largest([first]), [first])
+            rank.is_carried = True
+            return rank
+
+        place = (*self._callers, loop)
+        wide = (spread(first, self.forms.of((place, at))) for at, first in enumerate(firsts))
+        return _Carried(place, nesting.mapped(tuple(wide), object, growing))
+
+    def _feed(self, carried: _Carried, following: Ranks, may_widen: bool = True) -> None:
+        """Give carried values their next ones, whose form a number takes if it `may_widen`."""
+
+        def grow(pair: list[Ranks]) -> None:
+            old, new = pair
+            if isinstance(old, Rank) and isinstance(new, Rank) and old is not new:
+                self.graph.extend(old, [new])
+
+        given = following if isinstance(following, tuple) else ()
+        for at, (old, new) in enumerate(zip(carried.ranks, given, strict=False)):
+            self.nests.learn(old, form := form_of(new))
+            widens = may_widen and form_of(spread(old, form)) != form_of(old)
+            if widens or self.forms.of((carried.place, at)):  # which may have gained fields since
+                self.forms.note((carried.place, at), form)
+            self.nests.fieldwise([old, new], grow)
 
     def call(
         self, definition: Definition, arguments: tuple[Ranks, ...], recurs: bool = False
     ) -> Steps[Ranks]:
         """Follow a call, which `recurs` if it stands in the definition that it calls."""
         if recurs and (under_way := self._under_way.get(definition)):
-            self.feed(under_way[-1].carried, arguments)
+            is_loop = self.program.recursion[definition] is Recursion.TAIL
+            self._feed(under_way[-1].carried, arguments, is_loop)
             return under_way[-1].result
         key = (definition, arguments)
         if key not in self._calls:
             if self.program.recursion[definition] is Recursion.NONE:
                 self._calls[key] = yield self._clauses(definition, arguments)
             else:
-                carried = tuple(map(self.carried, arguments))
-                self._calls[key] = yield self.recursion(definition, carried)
+                _, self._calls[key] = yield self.recursion(definition, arguments)
         return self._calls[key]
 
-    def recursion(self, definition: Definition, carried: tuple[Ranks, ...]) -> Steps[Ranks]:
-        recursion = _Recursion(carried)
+    def recursion(
+        self, definition: Definition, firsts: tuple[Ranks, ...]
+    ) -> Steps[tuple[tuple[Ranks, ...], Ranks]]:
+        """Follow a definition that calls itself. Return what it carries, and its result."""
+        recursion = _Recursion(self._carried(definition, firsts))
+        carried = recursion.carried.ranks
         self._under_way.setdefault(definition, []).append(recursion)
         recursion.result = yield self._clauses(definition, carried)
         if self.program.recursion[definition] is Recursion.NESTED:
             recursion.result = yield self._clauses(definition, carried)
-        return self._under_way[definition].pop().result
+        return carried, self._under_way[definition].pop().result
 
-    def apply(self, function: Ranks, arguments: list[Ranks], at: tree.Expression) -> Steps[Ranks]:
-        """Follow a call of a function value."""
+    def default(self, default: Default, earlier: Sequence[Ranks]) -> Steps[Ranks]:
+        return self.call(default.definition, tuple(earlier[at] for at in default.reads))
+
+    def _completed(
+        self, callee: Callee, given: list[Ranks], keys: Sequence[tree.Key], at: tree.Expression
+    ) -> Steps[list[Ranks]]:
+        """Return the ranks of each parameter in order. They are None if the call does not fit."""
+        if is_by_position(callee, keys):
+            return given
+        try:
+            order = arrangement(callee, len(given), keys, at)
+        except CompileError:
+            return [None] * len(callee.parameters)
+        defaults, found = callee.defaults if isinstance(callee, Definition) else {}, list[Ranks]()
+        for place, argument in enumerate(order):
+            ranks = None if argument is None else given[argument]
+            if argument is None or (place in defaults and isinstance(ranks, Record)):
+                default = yield self.default(defaults[place], found)
+                ranks = default if argument is None else merged(default, ranks)
+            found.append(ranks)
+        return found
+
+    def apply(
+        self,
+        function: Ranks,
+        arguments: list[Ranks],
+        at: tree.Expression,
+        keys: Sequence[tree.Key] = (),
+    ) -> Steps[Ranks]:
+        """Follow a call of a function value. The keys name its last arguments."""
         result: Ranks = None
+        self._callers.append(at)
         match function:
             case _Choice(functions=functions):
-                results = yield trampoline.each([self.apply(x, arguments, at) for x in functions])
-                result = reduce(self._either, results)
+                calls = [self.apply(each, arguments, at, keys) for each in functions]
+                result = reduce(self._either, (yield trampoline.each(calls)))
             case Named(target=Builtin()):
-                result = self.largest(arguments)
-            case Named(target=Definition() as target) if len(target.parameters) == len(arguments):
-                result = yield self.call(target, tuple(arguments), function.recurs)
+                result = self.entrywise(arguments)
+            case Named(target=Definition() as target):
+                arguments = yield self._completed(target, arguments, keys, at)
+                if len(target.parameters) == len(arguments):
+                    result = yield self.call(target, tuple(arguments), function.recurs)
             # Only the expander knows how deep a recursion goes, so its functions are entered once.
             case Closure(syntax=syntax) if syntax not in self._recurring:
                 names = dict(function.captured)
-                _bind(syntax.parameters, tuple(arguments), names)
+                arguments = yield self._completed(syntax, arguments, keys, at)
+                self._bind(syntax.parameters, tuple(arguments), names)
                 if syntax in self.program.reaches_self:
                     self._recurring.add(syntax)
                 result = yield self._visit(syntax.body, names)
                 self._recurring.discard(syntax)
+        self._callers.pop()
         return result
 
     def repeated(self, function: Ranks, first: Ranks, at: tree.Expression) -> Steps[Ranks]:
         """Follow a function that is fed its own result."""
-        carried = self.carried(first)
-        self.feed(carried, (yield self.apply(function, [carried], at)))
-        return carried
+        carried = self._carried(at, [first])
+        image = yield self.apply(function, list(carried.ranks), at)
+        self._feed(carried, (image,), bool(nesting.records(image)))
+        return carried.ranks[0]
 
-    def iterations(self, loop: tree.Loop, carried: tuple[Ranks, ...], names: Names) -> Steps[Ranks]:
-        """Follow a loop's test and body, and return the ranks of the loop's result."""
-        names = names | {x.name: ranks for x, ranks in zip(loop.carried, carried, strict=True)}
+    def iterations(
+        self, loop: tree.Loop, firsts: Sequence[Ranks], names: Names
+    ) -> Steps[tuple[tuple[Ranks, ...], Ranks]]:
+        """Follow a loop's test and body. Return what it carries, and its result."""
+        carried = self._carried(loop, firsts)
+        state = carried.ranks
+        names = names | {x.name: ranks for x, ranks in zip(loop.carried, state, strict=True)}
         if loop.condition:
             self.exactly((yield self._visit(loop.condition, names)), 0)
         given = yield self._visit(loop.body, names)
-        if len(carried) == 1 and not loop.is_scan:
-            self.feed(carried[0], given)
-            return carried[0]
-        self.feed(carried, given)
-        records = given[len(carried) :] if isinstance(given, tuple) else ()
-        return (*carried, *(self._stacked(each, 1) for each in records))
+        if len(state) == 1 and not loop.is_scan:
+            # Any other tuple here is more likely a body that gives too many values.
+            is_arithmetic = isinstance(tree.last_part(loop.body), tree.Operation)
+            self._feed(carried, (given,), is_arithmetic or bool(nesting.records(given)))
+            return state, state[0]
+        self._feed(carried, given)
+        recorded = given[len(state) :] if isinstance(given, tuple) else ()
+        return state, (*state, *(self._stacked(each, 1) for each in recorded))
 
     def _clauses(self, definition: Definition, arguments: tuple[Ranks, ...]) -> Steps[Ranks]:
         result: Ranks = None
         for clause in definition.clauses:
-            names = {}
+            names: Names = {}
             for parameter, argument in zip(clause.parameters, arguments, strict=True):
                 if isinstance(parameter, tree.Number):
                     self.exactly(argument, 0)
                 else:
-                    names[parameter.name] = argument
                     self._annotate(argument, parameter.type)
+                    self._bind(parameter.pattern or parameter, argument, names)
             result = self._either(result, (yield self._visit(clause.body, names)))
         for clause in definition.clauses:
             self._annotate(result, clause.result)
@@ -245,9 +279,21 @@ class Walk:
     def _annotate(self, ranks: Ranks, type_: tree.Type | None) -> None:
         if isinstance(type_, tree.TensorType):
             self.exactly(ranks, len(type_.sizes))
-        elif type_ and isinstance(ranks, tuple):
-            for part, item in zip(ranks, type_.items, strict=False):
+        elif type_:
+            self.nests.learn(ranks, form_of_type(type_), is_stated=True)
+            if isinstance(type_, tree.RecordType) and isinstance(ranks, Record):
+                ranks = tuple(ranks.get(key.name) for key in type_.keys)
+            for part, item in zip(nesting.parts(ranks) or (), type_.items, strict=False):
                 self._annotate(part, item)
+
+    def _bind(self, binder: tree.Binder | tree.Parameter, ranks: Ranks, names: Names) -> None:
+        if isinstance(binder, tuple):
+            for at, item in enumerate(binder):
+                self._bind(item, self.nests.part(ranks, at, len(binder)), names)
+        elif isinstance(binder, tree.RecordPattern):
+            names |= {each.name: self.nests.field(ranks, each.name) for each in binder.names}
+        else:
+            names[binder.name] = ranks
 
     def _either(self, a: Ranks, b: Ranks, condition: Ranks = None) -> Ranks:
         if a is None or b is None:
@@ -256,7 +302,13 @@ class Walk:
             return tuple(self._either(x, y, condition) for x, y in zip(a, b, strict=False))
         if isinstance(a, Closure | Named | _Choice):
             return a if a == b else _Choice((a, b))
-        return self.largest([a, b, condition])
+        self.nests.meet(a, b)
+        if isinstance(a, Record) and isinstance(b, Record):
+            inner = (self._either(x, b.get(name), condition) for name, x in a.items())
+            return cast(Ranks, nesting.having(a, inner))
+        if isinstance(a, Record | tuple) or isinstance(b, Record | tuple):
+            return a if isinstance(a, Record | tuple) else b
+        return self.nests.same_form(self.largest([a, b, condition]), [a, b])
 
     def _visit(self, expression: tree.Expression, names: Names) -> Steps[Ranks]:
         self._steps += 1
@@ -265,7 +317,7 @@ class Walk:
         if isinstance(expression, tree.Let):
             names = dict(names)
         while isinstance(expression, tree.Let):
-            _bind(expression.binder, (yield self._visit(expression.value, names)), names)
+            self._bind(expression.binder, (yield self._visit(expression.value, names)), names)
             expression = expression.body
         result: Ranks
         match expression:
@@ -275,7 +327,7 @@ class Walk:
                 result = Closure(expression, captured_by(expression, names), self.root)
             case tree.Apply():
                 function, *arguments = yield self._parts(tree.children(expression), names)
-                result = yield self.apply(function, arguments, expression)
+                result = yield self.apply(function, arguments, expression, expression.keys)
             case tree.Comprehension(ranges=ranges):
                 names = dict(names)
                 for each in ranges:
@@ -283,11 +335,11 @@ class Walk:
                 result = yield self._visit(expression.body, names)
                 result = self._stacked(result, 0 if expression.is_reduced else len(ranges))
             case tree.Loop():
-                carried = tuple(map(self.carried, (yield self._parts(expression.firsts, names))))
+                firsts = yield self._parts(expression.firsts, names)
                 names = dict(names)
                 if expression.range:
                     yield self._range(expression.range, names)
-                result = yield self.iterations(expression, carried, names)
+                _, result = yield self.iterations(expression, firsts, names)
             case _:
                 parts = yield self._parts(tree.children(expression), names)
                 result = self._combine(expression, parts)
@@ -301,13 +353,15 @@ class Walk:
         target, recurs = self.program.targets.get(name), name in self.program.reaches_self
         if isinstance(target, Builtin) and target.only_checked:
             arguments = arguments[1:2]  # `--checked` must not change how a call is read
-        parts = yield self._parts(arguments, names)
+        parts, keys = (yield self._parts(arguments, names)), tree.keys_of(use)
         result: Ranks
         if use is name and isinstance(target, Builtin | Definition) and target.parameters:
             return Named(target, recurs)
         if isinstance(target, Builtin):
             if tree.reduced_by(use):
                 return cast(Ranks, parts[0])
+            if not target.variadic:
+                parts = yield self._completed(target, parts, keys, use)
             found = target.ranks(self, parts, use)
             return cast(Ranks, (yield found) if isinstance(found, Generator) else found)
         if isinstance(target, Field):
@@ -315,22 +369,23 @@ class Walk:
                 self.exactly(seed, 0)
             return self.read(target)
         if target and (target.parameters or not parts):
-            return cast(Ranks, (yield self.call(target, tuple(parts), recurs)))
+            return cast(Ranks, (yield self.apply(Named(target, recurs), parts, use, keys)))
         if target:
             result = yield self.call(target, (), recurs)
         elif isinstance(self.program.binders[name], tree.Size):
             result = self.fixed(0)
         else:
             result = names[name.name]
-        return result if use is name else (yield self.apply(result, parts, use))
+        return result if use is name else (yield self.apply(result, parts, use, keys))
 
     def _range(self, range_: tree.Range, names: Names) -> Steps[None]:
         source = yield self._visit(range_.source, names)
         if range_.over_rows:
-            _bind(range_.binder, mapped(source, lambda x: self._read(x, [self.fixed(0)])), names)
+            rows = mapped(source, lambda x: self._read(x, [self.fixed(0)]))
+            self._bind(range_.binder, rows, names)
         else:
             self.exactly(source, 0)
-            _bind(range_.binder, self.fixed(0), names)
+            self._bind(range_.binder, self.fixed(0), names)
 
     def _stacked(self, entries: Ranks, axes: int) -> Ranks:
         if axes:
@@ -346,9 +401,18 @@ class Walk:
         match expression:
             case tree.Tuple():
                 return bounded(tuple(parts), expression)
+            case tree.Record(keys=keys):
+                return bounded(Record(tuple(key.name for key in keys), tuple(parts)), expression)
+            case tree.Access(key=key):
+                return cast(Ranks, self.nests.field(parts[0], key.name))
+            case tree.Replacement(place=place):
+                chain = [step.key.name for step in place.steps]
+                return cast(Ranks, bounded(self.nests.replaced(parts[0], chain, parts[1]), place))
             case tree.If():
                 if expression in self.program.reaches_self:
                     self.exactly(parts[0], 0)
+                if nesting.parts(parts[0]) is not None:
+                    return self.entrywise(parts)
                 return self._either(parts[1], parts[2], parts[0])
             case tree.Literal():
                 items = list(_items(tuple(parts)))
@@ -356,20 +420,28 @@ class Walk:
                 for item in items if certain else ():
                     self.exactly(item, certain[0])
                 return self.largest(parts or [self.fixed(0)], offset=1)
+            case tree.Index() if isinstance(parts[0], Record):
+                return mapped(parts[0], lambda table: self._read(table, parts[1:]))
             case tree.Index():
                 return self._read(parts[0], parts[1:])
             case tree.Update():
                 table, *indices, value = parts
-                place = self._read(table, indices)
-                self.graph.at_least(place, self.largest([value]).low)
-                self.largest([place, value])  # they meet entry by entry
-                self.graph.stores(self.largest([value]), place)
+                if isinstance(value, Record):
+                    self.nests.learn(table, form_of(value))
+                self.nests.fieldwise([table, value], lambda x: self._update(x[0], indices, x[1]))
                 return table
             case tree.Operation(operator=operator):
-                rank = self.largest(parts)
-                rank.is_test = operator in tree.COMPARISONS and any(p.is_scan for p in rank.parts)
-                return rank
+                made = self.entrywise(parts)
+                for rank in nesting.leaves_of(Rank, made) if operator in tree.COMPARISONS else ():
+                    rank.is_test = any(each.is_scan for each in rank.parts)
+                return bounded(made, expression)
         return self.fixed(0)
+
+    def _update(self, table: Ranks, indices: list[Ranks], value: Ranks) -> None:
+        place = self._read(table, indices)
+        self.graph.at_least(place, self.largest([value]).low)
+        self.largest([place, value])  # they meet entry by entry
+        self.graph.stores(self.largest([value]), place)
 
 
 def mapped(ranks: Ranks, change: Callable[[Rank], Ranks]) -> Ranks:
@@ -382,12 +454,3 @@ def _items(ranks: Ranks) -> Iterator[Rank]:
     for each in ranks if isinstance(ranks, tuple) else [ranks]:
         if isinstance(each, Rank):
             yield each
-
-
-def _bind(binder: tree.Binder, ranks: Ranks, names: Names) -> None:
-    if isinstance(binder, tree.Name):
-        names[binder.name] = ranks
-        return
-    parts = ranks if isinstance(ranks, tuple) and len(ranks) == len(binder) else None
-    for at, item in enumerate(binder):
-        _bind(item, parts[at] if parts else None, names)

@@ -19,7 +19,7 @@ def stale_derivatives(
 ) -> Iterator[Diagnostic]:
     """Yield a slip for each derivative that reads only another binding of its variable's name."""
     for call, home in derivatives:
-        value, variable = call.arguments[0], call.arguments[-1]
+        value, variable = call.arguments[0], tree.root_of(call.arguments[-1])
         assert isinstance(variable, tree.Name)
         name, site = variable.name, _meaning(program, variable)
         if any(each is site for each in _read_by(program, value, home)):
@@ -96,5 +96,5 @@ def _arguments_for(
         for at in positions.get(
             program.binders.get(call.callee) or program.targets.get(call.callee), ()
         )
-        if at < len(call.arguments)
+        if at < len(call.arguments) - len(call.keys)
     ]

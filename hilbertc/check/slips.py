@@ -12,7 +12,7 @@ _NEVER_A_COMPARISON = frozenset({"tol", "seed", "like", "n", "f"})
 
 def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnostic]:
     """Yield a slip for each negative or fractional literal among some indices."""
-    table = indexing.table.name if isinstance(indexing.table, tree.Name) else "x"
+    table = getattr(indexing.table, "name", "x")
     for axis, index in enumerate(indexing.indices):
         for number in _listed(index):
             value = _written_value(number)
@@ -53,12 +53,10 @@ def comparisons_as_arguments(
         parameters = _NEVER_A_COMPARISON.intersection(callee.parameters)
     else:
         parameters = callee.parameters
-    for argument in call.arguments:
+    for argument in call.arguments[: len(call.arguments) - len(call.keys)]:
         if (name := as_keyword(argument)) and name.name in parameters:
             title = f"`=` compares, so `{call.callee.name}` would be given a 1 or a 0 here"
-            hint = (
-                f"to pass `{name.name}`, give just its value; to compare, put this in parentheses"
-            )
+            hint = f"to pass `{name.name}`, write `{name.name} ≔ …`; to compare, add parentheses"
             yield slip("H711", title, argument.span, hint=hint)
 
 

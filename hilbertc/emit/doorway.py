@@ -10,7 +10,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Batching, Function, Kind, Node, Parameter
 from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import absent_axes, size_text
-from hilbertc.nesting import leaves, nested_like
+from hilbertc.nesting import folded, leaves, nested_like
 from hilbertc.plan.positions import tables_of_positions
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.syntax import tree
@@ -29,6 +29,8 @@ class Doorway:
     """A function that is ready to emit, with the definition that it came from.
 
     If it holds only where sizes are as `assumed`, the `general` one serves all other calls.
+    `defaults` holds those that must be computed, by position. `name` is that of the Python
+    function, if it is not the one that users call.
     """
 
     function: Function
@@ -36,6 +38,8 @@ class Doorway:
     source: Definition
     general: Function | None = None
     assumed: dict[Node, Node] = field(default_factory=dict)
+    defaults: dict[int, "Doorway"] = field(default_factory=dict)
+    name: str = ""
 
 
 def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str]:
@@ -48,8 +52,8 @@ class _DoorwayWriter:
         self._doorway, self._target, self._kernel_names = doorway, target, kernel_names
         function = self._function = doorway.general or doorway.function
         source = self._source = doorway.source
-        local = parameter_locals(source.parameters)
-        namer = self._namer = Namer([*local.values(), *map(snake_case, source.parameters)])
+        local = parameter_locals([each.name for each in function.own_parameters])
+        namer = self._namer = Namer([*local.values(), *map(snake_case, local)])
         self._receiver = namer.fresh("self") if source.model else ""
         # A method's first parameters are its model's fields, each called `Model.field`.
         self._fields = {
@@ -70,9 +74,13 @@ class _DoorwayWriter:
         function, source, receiver = self._function, self._source, self._receiver
         body = self._body()
         name = method_name(source) if source.model else snake_case(function.name)
+        docstring = doorway_docstring(source, function)
+        if self._doorway.name:
+            name, docstring = self._doorway.name, [f"Compute {source.result_title}."]
         opening, itself = f'_Call("{source.title}")', f'globals()["{name}"]'
-        annotations = map(_annotation, function.results, leaves(function.dtypes))
-        returns = nested_like(function.dtypes, annotations, lambda x: f"tuple[{', '.join(x)}]")
+        annotations = map(result_annotation, function.results, leaves(function.dtypes))
+        typed = nested_like(function.dtypes, annotations)
+        returns = folded(typed, lambda items: f"tuple[{', '.join(items)}]", dict)
         if source.model:
             itself = f"lambda *given: {receiver}.{name}(*given[{len(self._fields)}:])"
         if source.assigns:
@@ -91,7 +99,7 @@ class _DoorwayWriter:
             sizes={name: size.attr for size, name in self._sizes.items() if size in self._read},
             body=body.lines,
             returns=returns,
-            docstring=doorway_docstring(source, function),
+            docstring=docstring,
         )
         return [*self._kernels, text]
 
@@ -152,7 +160,7 @@ class _DoorwayWriter:
 
         dtypes = self._function.dtypes
         results = map(result, version.results, self._function.results, leaves(dtypes))
-        return str(nested_like(dtypes, results, tuple_of))
+        return str(folded(nested_like(dtypes, results), tuple_of, dict))
 
     def _taken(self, parameter: Parameter) -> dict[str, object]:
         name, source = parameter.name, self._source
@@ -215,6 +223,6 @@ def _only_gathered(function: Function) -> set[str]:
     return {each.name for each in function.parameters if each.node not in whole}
 
 
-def _annotation(result: Node, dtype: str) -> str:
+def result_annotation(result: Node, dtype: str) -> str:
     array = f"NDArray[{_SCALAR_TYPES[dtype]}]"
     return array if result.rank else f"{_SCALAR_TYPES[dtype]} | {array}"

@@ -15,7 +15,7 @@ from hilbertc import resources
 
 # Put before a name that is the user's own, so that it is never taken for a global of ours.
 PUBLIC = "_public_name_"
-_RUNTIME = ["calls", "arithmetic", "indexing", "contraction", "sampling"]
+_RUNTIME = ["calls", "records", "arithmetic", "indexing", "contraction", "sampling"]
 _RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
 _RUNTIME += ["pool", "threads", "jit", "lanes", "vectors", "powers", "scalars"]
 _RUNTIME += ["vector_memory", "running"]
@@ -131,7 +131,7 @@ def _unmarked(names: set[str]) -> dict[str, str]:
 def _runtime() -> tuple[dict[str, _Import], dict[str, str]]:
     """Return the helpers' imports and sources, by the names that they bind."""
     imports = {"itertools": _Import("itertools", None, "itertools")}
-    imports["TYPE_CHECKING"] = _Import("typing", "TYPE_CHECKING", "TYPE_CHECKING")
+    imports |= {name: _Import("typing", name, name) for name in ("TYPE_CHECKING", "TypedDict")}
     helpers: dict[str, str] = {}
     for stem in _RUNTIME:
         text = (resources.folder("templates") / "runtime" / f"{stem}.py").read_text("utf-8")

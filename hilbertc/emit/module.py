@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Sequence
 
+from hilbertc import nesting
 from hilbertc.check.program import Definition, Model, Program
 from hilbertc.diagnostics import Label, Span, error
-from hilbertc.emit.doorway import Doorway, emit_doorway
+from hilbertc.emit.doorway import Doorway
 from hilbertc.emit.linking import PUBLIC, Piece, link
 from hilbertc.emit.model import emit_model
 from hilbertc.emit.naming import Namer, capitalised, snake_case
+from hilbertc.emit.wrappers import emit_entry, own_names
 from hilbertc.options import Options
 from hilbertc.syntax import tree
 from hilbertc.targets import rendering
@@ -30,19 +32,21 @@ def emit_module(
     pieces: list[Piece] = []
     all_kernels: list[Piece] = []
     kernel_names = Namer()
-    methods: dict[Definition, str] = {}
+    methods: dict[Definition, list[str]] = {}
+    parameters: dict[Definition, list[str]] = {}
     for doorway in doorways:
         source = doorway.source
-        parameters = [(snake_case(x), x, source.span) for x in source.parameters]
-        _refuse_collisions(parameters)
-        *kernels, text = emit_doorway(doorway, options.target, kernel_names)
-        for each in (*kernels, text):
+        _refuse_ambiguous_names(doorway)
+        emitted = emit_entry(doorway, options.target, kernel_names)
+        for each in (*emitted.kernels, *emitted.functions):
             _refuse_uncompilable(each, source.span)
-        all_kernels += map(Piece, kernels)
+        all_kernels += map(Piece, emitted.kernels)
+        pieces += map(Piece, emitted.types)
+        parameters[source] = own_names(doorway.function)
         if source.model:
-            methods[source] = text
+            methods[source] = emitted.functions
         else:
-            pieces.append(Piece(text, [x for x, _, _ in parameters]))
+            pieces += (Piece(each, parameters[source]) for each in emitted.functions)
     static = {x[0]: PUBLIC + y[0] for x, y in zip(statics, functions, strict=True)}
     if is_plain:
         text = rendering.render("class", name=file_class, file=file, public=PUBLIC, methods=static)
@@ -50,7 +54,8 @@ def emit_module(
     for model, (python, _, _) in zip(program.models, classes, strict=True):
         is_file_class = python == file_class
         own = _model_names(model, statics if is_file_class else [])
-        texts = [methods[each] for each in model.members]
+        own += (name for each in model.members for name in parameters[each])
+        texts = [text for each in model.members for text in methods[each]]
         pieces.append(
             Piece(emit_model(program, model, texts, static if is_file_class else {}), own)
         )
@@ -80,14 +85,22 @@ def _named(python: Callable[[str], str], each: Definition | tree.Name | tree.Par
 
 
 def _model_names(model: Model, statics: list[_Name]) -> list[str]:
-    """Return the user's names in a model's class and its methods, or refuse two that collide."""
+    """Return the user's names in a model's class, or refuse two that collide."""
     public = [x for x in model.members if not x.name.startswith("_")]
     attributes = [*(_named(capitalised, x) for x in public), *statics]
     parameters = [_named(snake_case, x) for x in model.syntax.parameters]
     _refuse_collisions(attributes)
     _refuse_collisions(parameters)
-    others = [snake_case(name) for each in model.members for name in each.parameters]
-    return [python for python, _, _ in (*attributes, *parameters)] + others
+    return [python for python, _, _ in (*attributes, *parameters)]
+
+
+def _refuse_ambiguous_names(doorway: Doorway) -> None:
+    """Refuse two parameters, or two fields of one record, that are one name in Python."""
+    function = doorway.function
+    nests = tuple(each.paths for each in function.arguments)
+    names = dict.fromkeys([*doorway.source.parameters, *nesting.leaves(nests)])
+    for group in (*(x.names for x in nesting.records((nests, function.dtypes))), names):
+        _refuse_collisions([(snake_case(each), each, doorway.source.span) for each in group])
 
 
 def _refuse_collisions(names: list[_Name], class_name: str = "") -> None:

@@ -16,6 +16,11 @@ def capitalised(name: str) -> str:
     return identifier("".join(part[:1].upper() + part[1:] for part in parts))
 
 
+def python_path(path: str) -> str:
+    """Return the Python name of a tensor in a record: `p.stepSize` gives `p.step_size`."""
+    return re.sub(r"(?<![^.])[^.[]+", lambda found: snake_case(found[0]), path)
+
+
 def method_name(member: Definition) -> str:
     """Return the name of a model's method. Those that start its weights are private."""
     if member.model and member.is_start:

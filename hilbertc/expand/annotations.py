@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import cast
 
 from hilbertc.check.program import Definition, Role
 from hilbertc.diagnostics import Label, Span
 from hilbertc.expand.context import Context
+from hilbertc.expand.records import fitted
 from hilbertc.expand.values import Names, Tensor, Value, nesting, tensors
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
+from hilbertc.nesting import having, parts
 from hilbertc.syntax import tree
 from hilbertc.syntax.printer import show_type
 
@@ -66,9 +69,9 @@ def shared_sizes(context: Context, definition: Definition) -> Sizes:
 
 def named_axes(value: Value, type_: tree.Type | None) -> list[tuple[Node, tree.Size]]:
     """Pair each name in an annotation with the length that it names, in a value that fits it."""
-    if isinstance(type_, tree.TupleType) and isinstance(value, tuple):
-        parts = zip(value, type_.items, strict=True)
-        return [pair for part, item in parts for pair in named_axes(part, item)]
+    if isinstance(type_, tree.TupleType | tree.RecordType):
+        items = zip(parts(value) or (), type_.items, strict=True)
+        return [pair for part, item in items for pair in named_axes(part, item)]
     if isinstance(type_, tree.TensorType) and isinstance(value, Tensor):
         pairs = zip(value.node.shape, type_.sizes, strict=True)
         return [(length, size) for length, size in pairs if size.name]
@@ -81,12 +84,17 @@ def annotated(
     """Return a value as its annotation reads it, and demand the sizes that it states."""
     if type_ is None:
         return value
-    if isinstance(type_, tree.TupleType):
-        if not isinstance(value, tuple) or len(value) != len(type_.items):
+    if not isinstance(type_, tree.TensorType):
+        sides = f"the annotation of {what}", "the value given"
+        if (fitting := fitted(context, tree.nest_of_type(type_), value, sides, span)) is None:
             title = f"{what} is annotated {show_type(type_)}, but is {nesting(value)}"
             raise context.error("H304", title, span, Label(type_.span, "annotated here"))
-        pairs = zip(value, type_.items, strict=True)
-        return tuple(annotated(context, x, item, sizes, what, span) for x, item in pairs)
+        names = [what] * len(type_.items)
+        if isinstance(type_, tree.RecordType):
+            names = [f"the field `{key.name}` in {what}" for key in type_.keys]
+        triples = zip(parts(fitting) or (), type_.items, names, strict=True)
+        inner = (annotated(context, x, item, sizes, name, span) for x, item, name in triples)
+        return cast(Value, having(fitting, inner))
     node = context.ranked(value, len(type_.sizes), f"{what}, a {show_type(type_)},", span)
     for actual, size in zip(node.shape, type_.sizes, strict=True):
         wanted, first = build.const(size.offset), size.span
@@ -103,9 +111,9 @@ def annotated(
 
 def as_result(context: Context, value: Value, type_: tree.Type | None, name: str) -> Value:
     """Give a result that is annotated `Index` or `Mask` its dtype."""
-    if isinstance(value, tuple) and isinstance(type_, tree.TupleType):
-        pairs = zip(value, type_.items, strict=True)
-        return tuple(as_result(context, each, item, name) for each, item in pairs)
+    if isinstance(type_, tree.TupleType | tree.RecordType):
+        pairs = zip(parts(value) or (), type_.items, strict=True)
+        return cast(Value, having(value, (as_result(context, *pair, name) for pair in pairs)))
     if isinstance(value, Tensor) and isinstance(type_, tree.TensorType):
         if type_.element == "Mask":
             return Tensor(value.node, "bool")

@@ -4,11 +4,13 @@ from dataclasses import replace
 
 from hilbertc.check.program import Field, Site
 from hilbertc.diagnostics import Span
+from hilbertc.expand import records
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Names, Tensor, Value, mapped, nesting
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
+from hilbertc.nesting import Record
 from hilbertc.syntax import tree
 
 
@@ -44,10 +46,15 @@ def bind(
     if isinstance(binder, tree.Name):
         names[binder.name] = bound(context, binder, value)
         context.name(value, binder.name, weight)
+    elif isinstance(binder, tree.RecordPattern):
+        for each in binder.names:
+            bind(context, each, records.field(context, value, each, span), names, span, weight)
     elif isinstance(value, tuple) and len(value) == len(binder):
         for item, part in zip(binder, value, strict=True):
             bind(context, item, part, names, span, weight)
     else:
         title = f"the pattern takes apart a tuple of {len(binder)}, but this is {nesting(value)}"
         hint = "give each part one name; `_` will do for a part that is not needed"
+        if isinstance(value, Record):
+            hint = f"take a record apart by name, as in `{{{', '.join(value.names)}}}`"
         raise context.error("H304", title, span, hint=hint)

@@ -6,8 +6,9 @@ from functools import partial
 
 from hilbertc import trampoline
 from hilbertc.diagnostics import Span
-from hilbertc.expand import operators
+from hilbertc.expand import operators, records
 from hilbertc.expand.annotations import Signature
+from hilbertc.expand.arguments import Inline, completed
 from hilbertc.expand.binding import bind, bound
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Evaluate, Names, Value
@@ -15,6 +16,7 @@ from hilbertc.ir import build
 from hilbertc.ir.build import FALSE, TRUE
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
+from hilbertc.nesting import parts
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
@@ -33,6 +35,7 @@ class Branches:
     evaluate: Evaluate
     onward: bool | None = None
     signature: Signature | None = None
+    inline: Inline | None = None  # expands the defaults that a tail call leaves out
     decided: int = 0  # how many effects had been met when the last exit was decided
     matched: set[Node] = field(default_factory=set)
 
@@ -42,7 +45,9 @@ class Branches:
         context, clauses, spans = self.context, signature.definition.clauses, signature.spans
         names, matches, given = signature.size_values(context), [], []
         for parameter, value, span in zip(clauses[at].parameters, arguments, spans, strict=True):
-            if isinstance(parameter, tree.Parameter):
+            if isinstance(parameter, tree.Parameter) and parameter.pattern:
+                bind(context, parameter.pattern, value, names, span, 1)
+            elif isinstance(parameter, tree.Parameter):
                 names[parameter.name] = bound(context, parameter, value)
             else:
                 given.append(context.ranked(value, 0, "what is matched against a number", span))
@@ -107,6 +112,17 @@ class Branches:
         reached = TRUE if always or not self.onward else build.apply(Op.OR, a, b)
         return reached, operators.choose(context, condition, first, second, span)
 
+    def _by_fields(self, choice: tree.If, tested: Value, names: Names) -> Steps[Value]:
+        """Pick entry by entry in each field, where the condition is a record or a tuple."""
+        context, span = self.context, choice.span
+
+        def pick(given: list[Value]) -> Value:
+            condition = build.mask(context.node(given[0], choice.condition.span))
+            return operators.choose(context, condition, given[1], given[2], span)
+
+        sides = [self.evaluate(each, names) for each in (choice.then, choice.otherwise)]
+        return records.fieldwise(context, [tested, *(yield trampoline.each(sides))], span, pick)
+
     def tail(self, expression: tree.Expression, names: Names) -> Steps[Outcome]:
         context = self.context
         recurs = expression in context.program.reaches_self
@@ -123,6 +139,8 @@ class Branches:
             tested = yield self.evaluate(expression.condition, names)
             if expression in context.program.reaches_self:
                 context.ranked(tested, 0, "the condition of a recursive `if`", span)
+            if parts(tested) is not None:
+                return TRUE, (yield self._by_fields(expression, tested, names))
             outcome: Outcome = yield self._branch(
                 build.mask(context.node(tested, span)),
                 (partial(self.tail, expression.then, names), [expression.then]),
@@ -130,8 +148,12 @@ class Branches:
                 expression.span,
             )
             return outcome
-        if self.signature and recurs and isinstance(expression, tree.Call):
+        if self.signature and self.inline and recurs and isinstance(expression, tree.Call):
             given = expression.arguments
             arguments = yield trampoline.each([self.evaluate(each, names) for each in given])
-            return TRUE, self.signature.read(context, arguments, [each.span for each in given])
+            callee, spans = self.signature.definition, [each.span for each in given]
+            arguments, spans = yield completed(
+                context, self.inline, callee, arguments, spans, expression.keys, expression
+            )
+            return TRUE, self.signature.read(context, arguments, spans)
         return TRUE, (yield self.evaluate(expression, names))

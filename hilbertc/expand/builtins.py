@@ -113,8 +113,12 @@ _TENSORS = [
         tensors.positions,
     ),
     Builtin("range", ("n",), "The vector 0, 1, … with n entries.", ranks.range_, tensors.range_),
-    Builtin("ones", ("x",), "Ones in the shape of x.", ranks.entrywise, filled(1)),
-    Builtin("zeros", ("x",), "Zeros in the shape of x.", ranks.entrywise, filled(0)),
+    Builtin(
+        "ones", ("x",), "Ones in the shape of x, which may be a nest.", ranks.entrywise, filled(1)
+    ),
+    Builtin(
+        "zeros", ("x",), "Zeros in the shape of x, which may be a nest.", ranks.entrywise, filled(0)
+    ),
     Builtin(
         "marked",
         ("ids", "v"),
@@ -153,14 +157,15 @@ _TENSORS = [
     Builtin(
         "flattened",
         ("x",),
-        "The vector of all the entries of x, row by row. A scalar gives a vector of one.",
+        "The vector of all the entries of x, row by row, or of a nest's tensors in order. A scalar "
+        "gives a vector of one.",
         ranks.flattened,
         reshaping.flattened,
     ),
     Builtin(
         "reshaped",
         ("v", "like"),
-        "The entries of the vector v, row by row, in the shape of `like`.",
+        "The entries of the vector v, row by row, in the shape of `like`, which may be a nest.",
         ranks.reshaped,
         reshaping.reshaped,
     ),

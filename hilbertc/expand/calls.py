@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 from functools import partial
+from typing import cast
 
+from hilbertc.check.inference import tail_call_ranks
 from hilbertc.check.program import Definition, Recursion
-from hilbertc.check.ranks import tail_call_ranks
 from hilbertc.diagnostics import Span
-from hilbertc.expand import loops
+from hilbertc.expand import loops, records
 from hilbertc.expand.annotations import Signature, annotated, as_result, shared_sizes
 from hilbertc.expand.branches import Branches, Outcome
 from hilbertc.expand.context import Context, Frame
@@ -55,13 +56,13 @@ def call(
     else:
         _, result = yield Branches(context, evaluate).clauses(signature, arguments)
     for clause in definition.clauses:
-        what = f"the result of `{definition.name}`"
+        what = definition.result_title
         result = annotated(context, result, clause.result, sizes, what, clause.body.span)
         result = as_result(context, result, clause.result, definition.name)
     context.stack.pop()
     if context.bindings is not None:
         context.bindings.append((definition.clauses[0].name, result))
-    if not definition.is_doorway and result not in arguments:
+    if not definition.is_doorway and not definition.default_of and result not in arguments:
         context.name(result, definition.name, 2, by=definition)
     if context.live_reads == reads:
         context.calls[anywhere] = result
@@ -118,9 +119,12 @@ def _iteration(
     context: Context, signature: Signature, at: Span, evaluate: Evaluate, state: State, _: Node
 ) -> Steps[Iteration]:
     own = replace(signature, sizes=dict(signature.sizes))
-    branches = Branches(context, evaluate, onward=True, signature=own)
+    inline = partial(call, context, evaluate=evaluate)
+    branches = Branches(context, evaluate, onward=True, signature=own, inline=inline)
     goes_on, following = yield branches.clauses(own, state)
-    if nesting(following) != nesting(state):
-        title = f"`{signature.definition.name}` is called with {nesting(state)}"
+    name = signature.definition.name
+    sides = f"the first call of `{name}`", "its call of itself"
+    if (fitting := records.fitted(context, state, following, sides, at)) is None:
+        title = f"`{name}` is called with {nesting(state)}"
         raise context.error("H304", f"{title}, but calls itself with {nesting(following)}", at)
-    return Iteration(goes_on, following, branches.decided, branches.matched)
+    return Iteration(goes_on, cast(State, fitting), branches.decided, branches.matched)

@@ -14,6 +14,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Loop, Message, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
+from hilbertc.nesting import Record
 from hilbertc.syntax.oversize import MOST_STEPS, too_large
 
 DEEPEST_LOOPS = 8
@@ -170,6 +171,9 @@ class Context:
         by = by or (self.stack[-1].definition if self.stack else self.doorway)
         if isinstance(value, Tensor):
             self.offer(value.node, weight if by.module.is_prelude else weight + _USERS_OWN, name)
+        elif isinstance(value, Record):  # a name that its tensor has already is likely better
+            for key, part in value.items():
+                self.name(part, f"{name}.{key}", weight - 1, by)
 
     def offer(self, node: Node, weight: int, name: str) -> None:
         if weight < self.names.get(node, (0, ""))[0]:
@@ -232,9 +236,13 @@ class Context:
         self.effects += walk.effective([trace])
 
     def node(self, value: Value, span: Span) -> Node:
-        """Return a value's node, or refuse a tuple or a function."""
+        """Return a value's node, or refuse a tuple, a record or a function."""
         if isinstance(value, Tensor):
             return value.node
+        if isinstance(value, Record):
+            hint = f"read a field, as in `r.{value.names[0]}`, or join them all with `flattened`"
+            title = f"expected a tensor, found the record {nesting(value)}"
+            raise self.error("H304", title, span, hint=hint)
         if not isinstance(value, tuple):
             hint = "call it, with its arguments in parentheses"
             raise self.error("H306", "expected a tensor, found a function", span, hint=hint)

@@ -1,10 +1,13 @@
 """`∂ e / ∂ x`, `frozen` and `slopedAs`: the nodes that ask `hilbertc.differentiate` for work."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
 
+from hilbertc import nesting as nests
+from hilbertc.check.limits import bounded
 from hilbertc.check.program import Field
+from hilbertc.expand import records
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import (
     Tensor,
@@ -41,18 +44,14 @@ def derivative(use: Use) -> Value:
             node = build.apply(Op.DERIVATIVE, build.number(of.node), by.node)
         return Tensor(context.not_too_wide(node, use.span))
 
-    return _each(value, lambda of: mapped(variable, lambda by: derivative_of(of, by)))
-
-
-def _each(value: Value, change: Callable[[Tensor], Value]) -> Value:
-    if isinstance(value, tuple):
-        return tuple(_each(item, change) for item in value)
-    return change(tensors(value)[0])
+    made = nests.mapped(value, Tensor, lambda of: mapped(variable, lambda x: derivative_of(of, x)))
+    return cast(Value, bounded(made, use.syntax))
 
 
 def _warn_if_discrete(use: Use) -> None:
-    name, program = cast(tree.Name, tree.children(use.syntax)[-1]), use.context.program
-    site = program.binders.get(name) or program.targets[name]
+    name = cast(tree.Name | tree.Access, tree.children(use.syntax)[-1])
+    root, program = cast(tree.Name, tree.root_of(name)), use.context.program
+    site = program.binders.get(root) or program.targets[root]
     stated = site.type if isinstance(site, tree.Parameter | Field) else None
     leaves = tensors(use.values[1])
     if any(each.node.kind is Kind.MASK for each in leaves):
@@ -78,9 +77,10 @@ def sloped_as(use: Use) -> Steps[Value]:
     if not context.marks:
         return value
     held, effects, known = frozen(use), len(context.effects), context.mark()
-    surrogate: Value = yield use.apply(1, held)
-    if nesting(surrogate) != nesting(value):
-        title = f"the value is {nesting(value)}, but the function gives {nesting(surrogate)}"
+    given: Value = yield use.apply(1, held)
+    surrogate = records.fitted(context, value, given, ("the value", "what f gives"), use.spans[1])
+    if surrogate is None or nesting(surrogate) != nesting(value):
+        title = f"the value is {nesting(value)}, but the function gives {nesting(given)}"
         raise context.error("H304", title, use.spans[1])
     if not _may_vary([each.node for each in tensors(surrogate)]):
         del context.effects[effects:]

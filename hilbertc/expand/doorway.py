@@ -1,29 +1,29 @@
 """Expanding one doorway into a function of the IR."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import partial
+from typing import Any
 
 from hilbertc import nesting, trampoline
+from hilbertc.check.inference import parameter_ranks
 from hilbertc.check.program import Definition, Program, Site
-from hilbertc.check.rank_graph import MOST_AXES, Reading
-from hilbertc.check.ranks import parameter_ranks
-from hilbertc.diagnostics import Label, counted, error
+from hilbertc.diagnostics import error
 from hilbertc.expand import calls, checked_reads, models
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
+from hilbertc.expand.parameters import Input, Pinned, inputs
 from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, functions, mapped, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node, Parameter
+from hilbertc.ir.nodes import Argument, Batching, Function, Loop, Node, Parameter
 from hilbertc.ir.operations import Op
-from hilbertc.syntax import tree
 
 
 def expand(
     program: Program,
     doorway: Definition,
-    pinned: dict[str, tuple[int, ...]],
+    pinned: Pinned,
     checked: bool,
     bindings: list[tuple[Site, Value]] | None = None,
 ) -> Function:
@@ -36,15 +36,19 @@ def expand(
     context = Context(program, doorway, checked, bindings)
     spans = [each.span for each in doorway.clauses[-1].parameters]
     fields = models.field_parameters(context)
-    known = _pinned_sizes(doorway, pinned)
-    nodes = [_parameter(context, at, reading, pinned, known) for at, reading in enumerate(readings)]
-    arguments = tuple(Tensor(node) for node in nodes)
+    given = inputs(context, readings, pinned)
+    interface = tuple(_arguments(program, doorway, given, pinned, checked))
+    own = nesting.leaves_of(Input, given)
+    nodes, arguments = [x.node for x in own], nesting.mapped(given, Input, lambda x: Tensor(x.node))
     inline = partial(evaluate, context)
     value = trampoline.run(calls.call(context, doorway, arguments, spans, doorway.span, inline))
     value = models.assigned(context, value)
     if functions(value):
         title = f"`{doorway.name}` returns a function, which cannot cross a doorway"
         hint = "Python receives only tensors: add its parameters to the doorway's, and call it"
+        if doorway.default_of:
+            title = f"{doorway.result_title} is a function, which cannot cross a doorway"
+            hint = "give the default to a `def`, and call that from the `fn`"
         raise error("H306", title, doorway.clauses[0].body.span, hint=hint)
     results = [leaf.node for leaf in tensors(value)]
     sizes = Sizes(context, [*fields, *nodes])
@@ -57,23 +61,24 @@ def expand(
     results = [solved[result] for result in results]
     if bindings is not None:
         bindings[:] = _solved_bindings(bindings, sizes)
-    batching = _batching(doorway, readings, [*effects, *results], results)
+    batching = _batching(doorway, own, [*effects, *results], results)
+    is_guessed = any(each.reading.broadcasts for each in own)
     weighted = sorted(context.names.items(), key=lambda item: -item[1][0])
     return Function(
         doorway.name,
         doorway.span,
         models.parameters(context, [solved[x] for x in fields], [*effects, *results])
         + tuple(
-            Parameter(name, solved[node], reading.broadcasts, batching[name])
-            for name, node, reading in zip(doorway.parameters, nodes, readings, strict=True)
+            Parameter(x.path, solved[x.node], x.reading.broadcasts, batching[x.path]) for x in own
         ),
         effects,
         tuple(results),
         nesting.mapped(value, Tensor, lambda leaf: leaf.dtype),
         walk.renamed({node: name for node, (_, name) in weighted}, solved),
         context.loop_spans,
-        {at: _least_rank(x) for at, x in enumerate(results) if any(r.broadcasts for r in readings)},
+        {at: _least_rank(x) for at, x in enumerate(results) if is_guessed},
         _variable_sizes([*effects, *results]) if context.marks else frozenset(),
+        interface,
     )
 
 
@@ -85,60 +90,30 @@ def _solved_bindings(bindings: list[tuple[Site, Value]], sizes: Sizes) -> list[t
     ]
 
 
-def _parameter(
-    context: Context,
-    at: int,
-    reading: Reading,
-    pinned: dict[str, tuple[int, ...]],
-    known: dict[str | None, int],
-) -> Node:
-    doorway = context.doorway
-    name, span = doorway.parameters[at], doorway.clauses[-1].parameters[at].span
-    types = [getattr(clause.parameters[at], "type", None) for clause in doorway.clauses]
-    if any(isinstance(each, tree.TupleType) for each in types):
-        hint = "give each part a parameter of its own"
-        raise error("H304", "a doorway's parameter cannot be a tuple", span, hint=hint)
-    if name in doorway.parameters[:at]:
-        raise error("H206", f"`{doorway.name}` has two parameters named `{name}`", span)
-    if reading.rank > MOST_AXES:
-        raise error("H501", f"a tensor may have {MOST_AXES} axes, not {reading.rank}", span)
-    shape = [build.apply(Op.SIZE, attr=f"{name}.{axis}") for axis in range(reading.rank)]
-    if name in pinned:
-        shape = [build.const(size) for size in pinned[name]]
-    elif isinstance(types[-1], tree.TensorType) and len(types[-1].sizes) == reading.rank:
-        # Lengths known from the start can be the depth of a recursion.
-        for axis, size in enumerate(types[-1].sizes):
-            if size.name in known and known[size.name] + size.offset > 1:
-                shape[axis] = build.const(known[size.name] + size.offset)
-    kind = Kind.MASK if any(each and each.element == "Mask" for each in types) else Kind.REAL
-    node = build.apply(Op.PARAM, *shape, attr=(name, kind))
-    how = "--shape gives it" if name in pinned else "it has" if any(types) else "its uses give it"
-    context.name(Tensor(node), name, 5)
-    context.ranked_at[node] = Label(span, f"{how} {counted(reading.rank, 'axis', 'axes')}")
-    return node
-
-
-def _pinned_sizes(doorway: Definition, pinned: dict[str, tuple[int, ...]]) -> dict[str | None, int]:
-    """Return the value of each size name that a pinned shape fixes, and 0 for no name."""
-    known: dict[str | None, int] = {}
-    for name, parameter in zip(doorway.parameters, doorway.clauses[-1].parameters, strict=True):
-        if isinstance(type_ := getattr(parameter, "type", None), tree.TensorType):
-            lengths = zip(type_.sizes, pinned.get(name, ()), strict=False)
-            known |= {size.name: length - size.offset for size, length in lengths}
-    return known | {None: 0}
+def _arguments(
+    program: Program, doorway: Definition, given: tuple[Any, ...], pinned: Pinned, checked: bool
+) -> Iterator[Argument]:
+    """Yield what a caller gives for each parameter, from a nest of inputs for each."""
+    for at, (name, nest) in enumerate(zip(doorway.parameters, given, strict=True)):
+        paths = nesting.mapped(nest, Input, lambda each: each.path)
+        if default := doorway.defaults.get(at):
+            function = expand(program, default.definition, pinned, checked)
+            yield Argument(name, paths, False, function, default.reads)
+        else:
+            yield Argument(name, paths, not doorway.type_of(at) and paths != name)
 
 
 def _batching(
-    doorway: Definition, readings: list[Reading], roots: list[Node], results: list[Node]
+    doorway: Definition, own: list[Input], roots: list[Node], results: list[Node]
 ) -> dict[str, Batching]:
     visible = [size for result in results for size in result.shape]
     nodes = walk.ordered(roots)
     hidden = {size for node in nodes for size in node.shape}
     hidden |= {node for node in nodes if node.op == Op.NONZERO}  # even if its length is required
     if doorway.assigns or any(node.op == Op.COUNT for node in walk.ordered(visible)):
-        return dict.fromkeys(doorway.parameters, Batching.NONE)
+        return {each.path: Batching.NONE for each in own}
     batching = {}
-    for name, reading in zip(doorway.parameters, readings, strict=True):
+    for name, reading in ((each.path, each.reading) for each in own):
         if any(name in size.varies for size in visible):
             batching[name] = Batching.NONE
         elif reading.least:

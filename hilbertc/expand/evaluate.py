@@ -1,16 +1,19 @@
 """Inlining: expressions are evaluated with nodes for values, so calls leave no trace."""
 
 from collections.abc import Generator, Sequence
+from dataclasses import replace
 from functools import partial
-from typing import cast
+from typing import Any, cast
 
 from hilbertc import trampoline
 from hilbertc.check.arguments import miscount
+from hilbertc.check.calls import is_by_position
 from hilbertc.check.functions import Closure, Named, captured_by
 from hilbertc.check.limits import bounded
 from hilbertc.check.program import Builtin, Definition, Field
 from hilbertc.diagnostics import CompileError, Label, Span
-from hilbertc.expand import calls, comprehensions, in_place, indexing, models, operators
+from hilbertc.expand import calls, comprehensions, in_place, indexing, models, operators, records
+from hilbertc.expand.arguments import completed
 from hilbertc.expand.binding import bind
 from hilbertc.expand.branches import Branches
 from hilbertc.expand.context import Context, Frame
@@ -18,6 +21,7 @@ from hilbertc.expand.use import Use
 from hilbertc.expand.values import Names, Tensor, Value, nesting
 from hilbertc.ir import build
 from hilbertc.ir.operations import Op
+from hilbertc.nesting import Record
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
@@ -36,9 +40,9 @@ def evaluate(context: Context, expression: tree.Expression, names: Names) -> Ste
         case tree.Lambda():
             home = context.stack[-1].definition
             value = Closure(expression, captured_by(expression, names), home)
-        case tree.Apply(function=callee, arguments=arguments):
+        case tree.Apply(function=callee, arguments=arguments, keys=keys):
             function, *values = yield _values(context, (callee, *arguments), names)
-            value = yield apply(context, function, values, _spans(arguments), expression)
+            value = yield apply(context, function, values, _spans(arguments), expression, keys)
         case tree.Comprehension():
             join = comprehensions.tabulate
             value = yield comprehensions.expand(context, expression, join, names, again)
@@ -62,16 +66,39 @@ def _spans(expressions: Sequence[tree.Expression]) -> list[Span]:
 
 
 def _combined(context: Context, expression: tree.Expression, values: list[Value]) -> Value:
+    made: Value
     match expression:
         case tree.Operation():
-            return Tensor(operators.operate(context, expression, values))
+            operate = partial(operators.operate, context, expression)
+            made = records.fieldwise(context, values, expression.span, lambda x: Tensor(operate(x)))
         case tree.Literal():
             return Tensor(operators.literal(context, expression, values))
-        case tree.Index():
-            return Tensor(indexing.read(context, expression, values))
-        case tree.Update():
-            return Tensor(indexing.update(context, expression, values))
-    return bounded(tuple(values), expression)
+        case tree.Index() | tree.Update():
+            return _at_indices(context, expression, values)
+        case tree.Access(record=record, key=key):
+            return records.field(context, values[0], key, record.span)
+        case tree.Replacement(place=place):
+            made = records.replaced(context, values[0], place, values[1])
+        case tree.Record(keys=keys):
+            made = Record(tuple(key.name for key in keys), tuple(values))
+        case _:
+            made = tuple(values)
+    return bounded(made, expression)
+
+
+def _at_indices(context: Context, place: tree.Index | tree.Update, values: list[Value]) -> Value:
+    """Read or update a tensor, or every tensor of a record."""
+    table, *rest = values
+
+    def one(given: list[Value]) -> Value:
+        if isinstance(place, tree.Index):
+            return Tensor(indexing.read(context, place, [given[0], *rest]))
+        return Tensor(indexing.update(context, place, [given[0], *rest[:-1], given[1]]))
+
+    given = [table] if isinstance(place, tree.Index) else [table, rest[-1]]
+    if isinstance(table, Record):
+        return records.fieldwise(context, given, place.span, one)
+    return one(given)
 
 
 def _use(context: Context, use: tree.Name | tree.Call, names: Names) -> Steps[Value]:
@@ -97,7 +124,8 @@ def _use(context: Context, use: tree.Name | tree.Call, names: Names) -> Steps[Va
         callee = yield apply(context, Named(target), [], [], use)
     if use is name or (target and not target.parameters and not values):
         return callee
-    return cast(Value, (yield apply(context, callee, values, _spans(arguments), use)))
+    keys = tree.keys_of(use)
+    return cast(Value, (yield apply(context, callee, values, _spans(arguments), use, keys)))
 
 
 def _local(context: Context, name: tree.Name, names: Names) -> Value:
@@ -109,23 +137,28 @@ def _local(context: Context, name: tree.Name, names: Names) -> Value:
 
 
 def apply(
-    context: Context, function: Value, values: list[Value], spans: list[Span], use: tree.Expression
+    context: Context,
+    function: Value,
+    values: list[Value],
+    spans: list[Span],
+    use: tree.Expression,
+    keys: Sequence[tree.Key] = (),
 ) -> Steps[Value]:
-    """Expand a call of a function value, with arguments that stand at `spans`."""
+    """Expand a call of a function value. Arguments stand at `spans`, and `keys` name the last."""
     match function:
         case Named(target=Builtin() as builtin):
             if builtin.text is None:
-                _count_arguments(context, builtin, len(values), use)
-            made = builtin.expand(
-                Use(context, builtin, use, values, spans, partial(apply, context))
+                values, spans = yield _arguments(context, builtin, values, spans, use, keys)
+            made = _builtin(
+                Use(context, builtin, _in_order(use, spans), values, spans, partial(apply, context))
             )
             result = (yield made) if isinstance(made, Generator) else made
         case Named(target=Definition() as definition):
-            _count_arguments(context, definition, len(values), use)
+            values, spans = yield _arguments(context, definition, values, spans, use, keys)
             again = partial(evaluate, context)
             result = yield calls.call(context, definition, tuple(values), spans, use.span, again)
         case Closure(syntax=syntax):
-            _count_arguments(context, syntax, len(values), use)
+            values, spans = yield _arguments(context, syntax, values, spans, use, keys)
             names = dict(function.captured)
             for parameter, value, span in zip(syntax.parameters, values, spans, strict=True):
                 bind(context, parameter, value, names, span, 0)
@@ -137,18 +170,51 @@ def apply(
     return cast(Value, result)
 
 
-def _count_arguments(
-    context: Context, callee: Builtin | Definition | tree.Lambda, given: int, use: tree.Expression
-) -> None:
+def _builtin(use: Use) -> Any:
+    """Return a builtin's value, or the steps to it."""
+    if not use.builtin.is_entrywise:
+        return use.builtin.expand(use)
+    return records.fieldwise(
+        use.context, use.values, use.span, lambda x: use.builtin.expand(replace(use, values=x))
+    )
+
+
+def _in_order(use: tree.Expression, spans: list[Span]) -> tree.Expression:
+    """Return a call with its named arguments where their parameters are, as `spans` has them."""
+    if not isinstance(use, tree.Call) or not use.keys:
+        return use
+    places = {each.span: each for each in use.arguments}
+    if places.keys() != set(spans):  # they are in order already, or another function's
+        return use
+    return replace(use, arguments=tuple(places[span] for span in spans), keys=())
+
+
+def _arguments(
+    context: Context,
+    callee: Builtin | Definition | tree.Lambda,
+    values: list[Value],
+    spans: list[Span],
+    use: tree.Expression,
+    keys: Sequence[tree.Key],
+) -> Steps[tuple[list[Value], list[Span]]]:
+    """Return a value for each parameter in order, and where each stands."""
+    if not is_by_position(callee, keys):
+        inline = partial(calls.call, context, evaluate=partial(evaluate, context))
+        values, spans = yield completed(context, inline, callee, values, spans, keys, use)
     name = "this function" if isinstance(callee, tree.Lambda) else f"`{callee.name}`"
     variadic = isinstance(callee, Builtin) and callee.variadic
-    if title := miscount(name, len(callee.parameters), given, variadic):
+    if title := miscount(name, len(callee.parameters), len(values), variadic):
         origin = [] if isinstance(callee, Builtin) else [Label(callee.span, "it is defined here")]
         hint = "give one argument for each parameter; a tuple counts as one"
         raise context.error("H201", title, use.span, *origin, hint=hint)
+    return values, spans
 
 
 def _no_function(context: Context, value: Value, use: tree.Expression) -> CompileError:
+    if isinstance(use, tree.Apply) and isinstance(use.function, tree.Access):
+        title = f"the field `{use.function.key.name}` is a {nesting(value)}, not a function"
+        hint = "Hilbert has no methods: call functions by bare name, as in `sum(x)`"
+        return context.error("H203", title, use.function.key.span, hint=hint)
     if not isinstance(use, tree.Call) or isinstance(
         context.program.targets.get(use.callee), Builtin
     ):

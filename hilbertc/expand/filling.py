@@ -4,19 +4,25 @@ from collections.abc import Callable
 
 from hilbertc.check.arguments import filled_instead
 from hilbertc.expand.given_lengths import lengths_given
+from hilbertc.expand.records import fieldwise
 from hilbertc.expand.slips import report
 from hilbertc.expand.use import Use
-from hilbertc.expand.values import Tensor
+from hilbertc.expand.values import Tensor, Value, tensors
 from hilbertc.ir import build
 
 
-def filled(value: float) -> Callable[[Use], Tensor]:
-    def expand(use: Use) -> Tensor:
-        like, name = use.node(0), use.builtin.name
+def filled(value: float) -> Callable[[Use], Value]:
+    def like(use: Use, tensor: Value) -> Tensor:
+        shape = use.context.node(tensor, use.spans[0]).shape
+        return Tensor(build.broadcast(build.const(value), shape))
+
+    def expand(use: Use) -> Value:
+        given, name = use.values[0], use.builtin.name
         if lengths := lengths_given(use, 0):
-            result = f"a vector of {len(lengths)}" if like.rank else "one number"
+            result = f"a vector of {len(lengths)}" if tensors(given)[0].rank else "one number"
+            result = f"a tuple of {len(lengths)} numbers" if isinstance(given, tuple) else result
             title = f"`{name}` copies the shape of its argument, so this would be {result}"
             report(use.context, "H704", title, use.span, hint=filled_instead(name, lengths))
-        return Tensor(build.broadcast(build.const(value), like.shape))
+        return fieldwise(use.context, [given], use.span, lambda x: like(use, x[0]))
 
     return expand

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import partial
 from typing import NoReturn, cast
 
-from hilbertc.check.ranks import loop_ranks
+from hilbertc.check.inference import loop_ranks
 from hilbertc.diagnostics import counted
 from hilbertc.expand import loops, ranges
 from hilbertc.expand.binding import bind
@@ -12,6 +12,7 @@ from hilbertc.expand.context import Context
 from hilbertc.expand.counting import count_iterations
 from hilbertc.expand.loops import Iteration, Settled, Start, State
 from hilbertc.expand.ranges import Bound, Extent
+from hilbertc.expand.records import fitted
 from hilbertc.expand.values import (
     Evaluate,
     Names,
@@ -94,18 +95,20 @@ def _taken_apart(context: Context, syntax: tree.Loop, state: State, value: Value
     given = value if isinstance(value, tuple) and not is_bare else (value,)
     if len(given) <= len(state) if syntax.is_scan else len(given) != len(state):
         _refuse_miscount(context, syntax, len(given))
-    end = _last_part(syntax.body).span
+    end, following = tree.last_part(syntax.body).span, []
     for name, old, new in zip(syntax.carried, state, given, strict=False):
-        if nesting(old) == nesting(new):
+        sides = f"the first `{name.name}`", "its next value"
+        following.append(fitting := fitted(context, old, new, sides, end))
+        if fitting is not None and nesting(old) == nesting(fitting):
             continue
-        if is_bare and isinstance(new, tuple) and not isinstance(old, tuple):
+        if is_bare and isinstance(new, tuple) and isinstance(old, Tensor):
             _refuse_miscount(context, syntax, len(new))
         title = f"`{name.name}` starts as {nesting(old)}, but its next value is {nesting(new)}"
         raise context.error("H308", title, end, hint="a carried value keeps its form")
     if functions(given[len(state) :]):
         title, hint = "`scan` cannot record a function", "record what the function gives"
         raise context.error("H306", title, end, hint=hint)
-    return given
+    return (*cast(State, following), *given[len(state) :])
 
 
 def _refuse_miscount(context: Context, syntax: tree.Loop, given: int) -> NoReturn:
@@ -118,13 +121,7 @@ def _refuse_miscount(context: Context, syntax: tree.Loop, given: int) -> NoRetur
         hint = f"end it as in `({', '.join(names)}, record)`; with nothing to record, write `loop`"
     elif given > len(names):
         hint = f"give only the next {', '.join(names)}; to record the rest, write `scan`"
-    raise context.error("H308", title, _last_part(syntax.body).span, hint=hint)
-
-
-def _last_part(body: tree.Expression) -> tree.Expression:
-    while isinstance(body, tree.Let):
-        body = body.body
-    return body
+    raise context.error("H308", title, tree.last_part(syntax.body).span, hint=hint)
 
 
 def _scanned(context: Context, syntax: tree.Loop, settled: Settled) -> State:

@@ -7,16 +7,17 @@ changed, wide enough for what it became. Once a pass changes nothing, that pass 
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
-from typing import cast
+from typing import Any, cast
 
 from hilbertc.diagnostics import Span
-from hilbertc.expand import standstill
+from hilbertc.expand import records, standstill
 from hilbertc.expand.context import Context, Repetition
 from hilbertc.expand.lengths import KEEP_ONE_LENGTH
 from hilbertc.expand.values import Tensor, Value, functions, refilled, shared_dtype, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import EXACT, Kind, Loop, Node
 from hilbertc.ir.operations import Op
+from hilbertc.nesting import Record, leaves_of
 from hilbertc.trampoline import Steps
 
 # A shape settles once it has met every length. One that makes a new length each time never does.
@@ -32,7 +33,7 @@ class Start:
     span: Span
     carried: tuple[str, ...]
     firsts: State
-    ranks: list[int]  # of the tensors in `firsts`, as they will have grown
+    ranks: Any  # the form that `firsts` will have grown to, with the rank of each tensor
     count: Node = build.FOREVER
 
 
@@ -61,11 +62,10 @@ Follow = Callable[[State, Node], Steps[Iteration]]
 
 
 def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
-    at, firsts = start.span, tensors(start.firsts)
-    state = [_padded(first, rank) for first, rank in zip(firsts, start.ranks, strict=True)]
-    names = [
-        x for x, value in zip(start.carried, start.firsts, strict=True) for _ in tensors(value)
-    ]
+    start = replace(start, firsts=cast(State, records.spread(start.firsts, start.ranks)))
+    at, firsts, ranks = start.span, tensors(start.firsts), leaves_of(int, start.ranks)
+    state = [_padded(first, rank) for first, rank in zip(firsts, ranks, strict=True)]
+    names = [x for pair in zip(start.firsts, start.carried, strict=True) for x in _names(*pair)]
     loop_id, live = len(context.loop_spans), _reached(context)
     counter = build.apply(Op.COUNTER, start.count, attr=loop_id)
     outer_live, outer_effects = context.live, context.effects
@@ -147,6 +147,13 @@ def run(context: Context, loop: Loop, state: State, known: dict[Node, Node]) -> 
             each = replace(each, node=last)
         lasts.append(each)
     return cast(State, refilled(state, iter(lasts)))
+
+
+def _names(value: Value, name: str) -> list[str]:
+    """Return what to call each tensor in a carried value."""
+    if isinstance(value, Record):
+        return [x for field, part in value.items() for x in _names(part, f"{name}.{field}")]
+    return [name] * len(tensors(value))
 
 
 def _reached(context: Context) -> Node:

@@ -1,13 +1,17 @@
 """Operators, choices and literals, in terms of the IR's primitives."""
 
+from typing import cast
+
 from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import Span
+from hilbertc.expand import records
 from hilbertc.expand.context import Context
-from hilbertc.expand.values import Tensor, Value, nesting, shared_dtype
+from hilbertc.expand.values import Tensor, Value, leaves, nesting, shared_dtype
 from hilbertc.ir import build
 from hilbertc.ir.build import TRUE, ZERO
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
+from hilbertc.nesting import nested_like
 from hilbertc.syntax import tree
 
 _MIRRORED = {"gt": Op.LT, "ge": Op.LE}
@@ -32,11 +36,17 @@ def operate(context: Context, operation: tree.Operation, values: list[Value]) ->
 
 def choose(context: Context, condition: Node, a: Value, b: Value, span: Span) -> Value:
     """Return `a` where the condition holds, and `b` elsewhere."""
+    fitting = records.fitted(context, a, b, ("the first branch", "the other branch"), span)
+    if fitting is None:
+        raise context.error("H304", f"one branch is {nesting(a)} and another {nesting(b)}", span)
+    pairs = zip(leaves(a), leaves(fitting), strict=True)
+    return cast(Value, nested_like(a, (_chosen(context, condition, *x, span) for x in pairs)))
+
+
+def _chosen(context: Context, condition: Node, a: Value, b: Value, span: Span) -> Value:
     if isinstance(a, Tensor) and isinstance(b, Tensor):
         node = context.entrywise(Op.SELECT, [condition, a.node, b.node], span)
         return Tensor(node, shared_dtype(a, b))
-    if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
-        return tuple(choose(context, condition, x, y, span) for x, y in zip(a, b, strict=True))
     if nesting(a) != nesting(b):
         raise context.error("H304", f"one branch is {nesting(a)} and another {nesting(b)}", span)
     if a != b and condition.op != Op.CONST:

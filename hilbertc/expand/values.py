@@ -4,9 +4,10 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import cast
 
-from hilbertc import nesting as tuples
+from hilbertc import nesting as nests
 from hilbertc.check.functions import Closure, Named
 from hilbertc.ir.nodes import Node
+from hilbertc.nesting import Record
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
@@ -24,18 +25,18 @@ class Tensor:
 
 
 Function = Closure["Value"] | Named
-Value = Tensor | Function | tuple["Value", ...]
+Value = Tensor | Function | Record | tuple["Value", ...]
 Names = dict[str, Value]
 Evaluate = Callable[[tree.Expression, Names], Steps[Value]]
 
 
 def leaves(value: Value) -> list[Tensor | Function]:
     """Return the tensors and functions in a value, left to right."""
-    return tuples.leaves(value)
+    return nests.leaves(value)
 
 
 def tensors(value: Value) -> list[Tensor]:
-    return tuples.leaves_of(Tensor, value)
+    return nests.leaves_of(Tensor, value)
 
 
 def functions(value: Value) -> list[Function]:
@@ -48,14 +49,12 @@ def refilled(like: Value, others: Iterator[Tensor]) -> Value:
 
 
 def mapped(value: Value, change: Callable[[Tensor], Tensor]) -> Value:
-    return cast(Value, tuples.mapped(value, Tensor, change))
+    return cast(Value, nests.mapped(value, Tensor, change))
 
 
 def nesting(value: Value) -> str:
-    """Describe how a value nests, as in `(tensor, function)`."""
-    if isinstance(value, tuple):
-        return f"({', '.join(map(nesting, value))})"
-    return "tensor" if isinstance(value, Tensor) else "function"
+    """Describe how a value nests, as in `(tensor, function)` or `{x: tensor}`."""
+    return nests.shown(value, lambda leaf: "tensor" if isinstance(leaf, Tensor) else "function")
 
 
 def shared_dtype(a: Tensor, b: Tensor) -> str:

@@ -2,10 +2,13 @@
 
 from __future__ import annotations
 
+import importlib
 import inspect
 import math
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
+from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -23,13 +26,30 @@ def blockwise(doorway: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Call a doorway on each chunk of its arguments' batch axes, and return lazy Dask arrays.
 
     Arguments may be Dask arrays or anything that the doorway takes, and their batch axes
-    broadcast as in a plain call. The result is a Dask array, or a tuple where the doorway returns
-    one. Workers need hilbertc, but neither the source nor the generated file.
+    broadcast as in a plain call. The result is a Dask array, or tuples and dicts of them where the
+    doorway returns those. Workers need hilbertc, but neither the source nor the generated file.
     """
     with needing("clusters", "blockwise", "dask"):
-        import dask.array as da
+        importlib.import_module("dask.array")
 
-    task = shipped(doorway)
+    task, function = shipped(doorway), inspect.unwrap(doorway)
+    # A doorway with records or defaults is a wrapper around functions of tensors alone.
+    space = function.__globals__
+    inner = [x for x in function.__code__.co_names if x.startswith(("_flat_", "_default_"))]
+    if not inner:
+        return _by_chunks(task, doorway, *args, **kwargs)
+    lazy = {
+        name: partial(_by_chunks, replace(task, name=name), space[name])
+        for name in inner
+        if name.startswith("_flat_") or inspect.signature(space[name]).parameters
+    }
+    wrapper = FunctionType(function.__code__, space | lazy, argdefs=function.__defaults__)
+    return wrapper(*args, **kwargs)
+
+
+def _by_chunks(task: Shipped, doorway: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    import dask.array as da
+
     interface = interface_of(doorway)
     given = inspect.signature(doorway).bind(*args, **kwargs).args
     call = inspect.unwrap(doorway).__globals__["_Call"](interface.name)

@@ -1,6 +1,7 @@
 """The reference meaning of the IR: one instance, all in float64, with no regard for speed."""
 
 import sys
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,8 +30,37 @@ class _Frame(NamedTuple):
 Frames = list[_Frame]
 
 
-def interpret(function: Function, *arguments: ArrayLike) -> Any:
-    """Return what a doorway returns for arguments with no batch axes."""
+def interpret(function: Function, /, *given: Any, **named: Any) -> Any:
+    """Return what a doorway returns for arguments with no batch axes.
+
+    A record is a `dict`, and its fields and named arguments have their Hilbert names.
+    """
+    own = function.arguments
+    if not any(each.default or each.paths != each.name for each in own) and not named:
+        return _flat(function, given)
+    values: list[Any] = []
+    for at, each in enumerate(own):
+        value = given[at] if at < len(given) else named.get(each.name)
+        if each.default and (value is None or isinstance(value, dict)):
+            value = _merged(interpret(each.default, *(values[x] for x in each.reads)), value)
+        values.append(value)
+    return _flat(function, _tensors(tuple(each.paths for each in own), values))
+
+
+def _merged(default: Any, given: Any) -> Any:
+    if isinstance(default, dict) and isinstance(given, dict):
+        return default | {name: _merged(default[name], x) for name, x in given.items()}
+    return default if given is None else given
+
+
+def _tensors(form: Any, value: Any) -> list[ArrayLike]:
+    if (inner := nesting.parts(form)) is None:
+        return [value]
+    parts = [value[name] for name in form.names] if isinstance(form, nesting.Record) else value
+    return [x for pair in zip(inner, parts, strict=True) for x in _tensors(*pair)]
+
+
+def _flat(function: Function, arguments: Sequence[ArrayLike]) -> Any:
     known: dict[Node, Any] = {}
     padded: set[Node] = set()
     for parameter, argument in zip(function.parameters, arguments, strict=True):
@@ -52,7 +82,8 @@ def interpret(function: Function, *arguments: ArrayLike) -> Any:
         absent = tuple(axis for axis, sizes in axes if sizes and padded.issuperset(sizes))
         results.append(value.squeeze(absent))
     typed = map(np.array, results, nesting.leaves(function.dtypes))
-    return nesting.nested_like(function.dtypes, (each[()] for each in typed))
+    nest = nesting.nested_like(function.dtypes, (each[()] for each in typed))
+    return nesting.folded(nest, tuple, dict)
 
 
 def _value(node: Node, frames: Frames) -> Steps[Any]:

@@ -14,6 +14,7 @@ from typing import Any
 
 from hilbertc.diagnostics import Span
 from hilbertc.ir.operations import Op
+from hilbertc.nesting import Record, leaves
 
 # Integer values are held as int64 only while float64 would hold them exactly too.
 EXACT = 2**53
@@ -176,26 +177,54 @@ class Parameter:
     batching: Batching
 
 
-Dtypes = str | tuple["Dtypes", ...]
+# Tuples and records, with a text for each tensor.
+Texts = str | Record | tuple["Texts", ...]
+
+
+@dataclass(frozen=True)
+class Argument:
+    """What a caller gives for one of a doorway's own parameters, which may be a nest.
+
+    `paths` names the `Parameter` for each tensor in it. If it `is_open`, a record may have other
+    fields too. The `default` is a function of the earlier arguments that it `reads`.
+    """
+
+    name: str
+    paths: Texts
+    is_open: bool = False
+    default: Function | None = None
+    reads: tuple[int, ...] = ()
 
 
 @dataclass(frozen=True)
 class Function:
-    """One doorway. `dtypes` nests as the returned tuple does, and `results` are its leaves."""
+    """One doorway. `dtypes` nests as the result does, and `results` are its leaves."""
 
     name: str
     span: Span
     parameters: tuple[Parameter, ...]
     effects: tuple[Node, ...]
     results: tuple[Node, ...]
-    dtypes: Dtypes
+    dtypes: Texts
     names: dict[Node, str] = field(repr=False)
     loop_spans: dict[int, Span] = field(repr=False)
     # By position: how many axes a result keeps however short the arguments that broadcast are.
     least_ranks: dict[int, int] = field(default_factory=dict, repr=False)
     # The sizes of what derivatives are taken by, whose axes come last in their results.
     variable_sizes: frozenset[Node] = field(default=frozenset(), repr=False)
+    arguments: tuple[Argument, ...] = field(default=(), repr=False)
 
     @property
     def roots(self) -> tuple[Node, ...]:
         return (*self.effects, *self.results)
+
+    @property
+    def is_constant(self) -> bool:
+        """Whether it gives only numbers that are known, and checks nothing."""
+        return not self.effects and all(each.op == Op.CONST for each in self.results)
+
+    @property
+    def own_parameters(self) -> list[Parameter]:
+        """Those that a caller gives. Any others come first, and are a model's fields."""
+        paths = set(leaves(tuple(each.paths for each in self.arguments)))
+        return [each for each in self.parameters if each.name in paths]

@@ -6,14 +6,16 @@ from typing import Any
 from lark import Token, Transformer_NonRecursive, v_args
 from lark.exceptions import VisitError
 
-from hilbertc.diagnostics import Source, Span, error
+from hilbertc import nesting
+from hilbertc.diagnostics import Label, Source, Span, error
 from hilbertc.syntax import lookalikes, mistakes, tree
 from hilbertc.syntax.layout import span_of
 from hilbertc.syntax.tree import Expression
 
-DEEPEST_PATTERN = 32
 _OPERATOR_NAMES = {text: name for name, texts in tree.OPERATORS.items() for text in texts}
+_MAY_BE_FUNCTIONS = (tree.Call, tree.Apply, tree.Lambda, tree.Let, tree.If, tree.Loop, tree.Access)
 Header = tuple[tree.Range | None, Expression | None]
+Keyed = tuple[tree.Key, Any]
 
 
 @v_args(inline=True)
@@ -38,13 +40,13 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
             raise failure.orig_exc from None
 
     def _shallow(self, parts: tuple[Any, ...]) -> tuple[Any, ...]:
-        """Return what stands between the brackets of a tuple type or pattern."""
+        """Return what stands between the brackets of a type or a pattern."""
         level = parts[1:-1]
-        for _ in range(DEEPEST_PATTERN):
-            inner = (each.items if isinstance(each, tree.TupleType) else each for each in level)
+        for _ in range(nesting.DEEPEST):
+            inner = (getattr(each, "items", each) for each in level)
             if not (level := tuple(x for each in inner if isinstance(each, tuple) for x in each)):
                 return parts[1:-1]
-        title = f"tuples are nested more than {DEEPEST_PATTERN} deep"
+        title = f"tuples or records are nested more than {nesting.DEEPEST} deep"
         raise error("H501", title, self._span(parts[0], parts[-1]), hint="use one flat tuple")
 
     def start(self, *declarations: tree.Declaration) -> tuple[tree.Declaration, ...]:
@@ -70,7 +72,9 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
         for each in given or ():
             if isinstance(each, tree.Number):
                 raise error("H105", "expected a name, found a number", each.span)
-            if isinstance(each.type, tree.TupleType):
+            if each.default:
+                raise error("H106", "a model's parameter takes no default", each.default.span)
+            if each.pattern or isinstance(each.type, tree.TupleType | tree.RecordType):
                 hint = "give each part a parameter of its own"
                 raise error("H304", "a model's parameter cannot be a tuple", each.span, hint=hint)
         return tree.Model(
@@ -84,7 +88,7 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
     def weight(
         self, keyword: Token, name: Token, type_: tree.Type, first: Expression
     ) -> tree.Weight:
-        if isinstance(type_, tree.TupleType) or type_.element not in ("Scalar", "Tensor"):
+        if not isinstance(type_, tree.TensorType) or type_.element not in ("Scalar", "Tensor"):
             hint = "weights hold float64 numbers, which may be used as indices or compared"
             raise error("H107", "a weight is a Scalar or a Tensor[…]", type_.span, hint=hint)
         return tree.Weight(self.name(name), type_, first, _comment_above(self._span(keyword)))
@@ -100,8 +104,13 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
     def parameters(self, *parts: Any) -> tuple[Any, ...]:
         return parts[1:-1]
 
-    def parameter(self, name: Token, type_: tree.Type | None) -> tree.Parameter:
-        return tree.Parameter(self._span(name), str(name), type_)
+    def parameter(
+        self, binder: tree.Binder, type_: tree.Type | None, default: Expression | None
+    ) -> tree.Parameter:
+        names = tree.bound_names(binder)
+        span, name = self._span(names[0], names[-1]), "_".join(each.name for each in names)
+        pattern = None if isinstance(binder, tree.Name) else binder
+        return tree.Parameter(span, name, type_, default, pattern)
 
     def pattern(self, minus: Token | None, digits: Token) -> tree.Number:
         value = self.number(digits).value
@@ -119,6 +128,25 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
 
     def tuple_type(self, *parts: Any) -> tree.TupleType:
         return tree.TupleType(self._span(parts[0], parts[-1]), self._shallow(parts))
+
+    def record_type(self, first: Token, *parts: Any) -> tree.RecordType:
+        keys, items = _fields(parts[:-1])
+        items = self._shallow((first, *items, parts[-1]))
+        return tree.RecordType(self._span(first, parts[-1]), keys, items)
+
+    def named(self, name: Token, value: Any) -> Keyed:
+        return tree.Key(self._span(name), str(name)), value
+
+    field_type = named
+
+    def field(self, name: Token, value: Expression | None) -> Keyed:
+        return tree.Key(self._span(name), str(name)), value or self.name(name)
+
+    def record(self, first: Token, *parts: Any) -> tree.Record:
+        return tree.Record(self._span(first, parts[-1]), *_fields(parts[:-1]))
+
+    def access(self, record: Expression, name: Token) -> tree.Access:
+        return tree.Access(self._span(record, name), record, tree.Key(self._span(name), str(name)))
 
     def sizes(self, *parts: Any) -> tuple[Any, ...]:
         return parts
@@ -141,13 +169,23 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
         function = tree.Lambda(self._span(name, result), self._shallow(tuple(listed)), result)
         return self.let(let, self.name(name), function, body)
 
-    def updating(self, let: Token, update: tree.Update, body: Expression) -> tree.Let:
-        return self.let(let, replace(update.table), update, body)
+    def updating(self, let: Token, update: Expression, body: Expression) -> tree.Let:
+        name = tree.children(update)[0]
+        assert isinstance(name, tree.Name)
+        return self.let(let, replace(name), update, body)
 
-    def update(self, name: Token, *parts: Any) -> tree.Update:
+    def update(self, table: tree.Name | tree.Access, *parts: Any) -> Expression:
         *indices, value = (each for each in parts if not isinstance(each, Token))
-        span, adds = self._span(name, value), parts[-2] == "+="
-        return tree.Update(span, self.name(name), tuple(indices), value, adds)
+        span, adds = self._span(table, value), parts[-2] == "+="
+        update = tree.Update(span, table, tuple(indices), value, adds)
+        return update if isinstance(table, tree.Name) else tree.Replacement(span, table, update)
+
+    def replacement(self, record: Expression, name: Token, *parts: Any) -> tree.Replacement:
+        place, value = self.access(record, name), parts[-1]
+        span = self._span(record, value)
+        if parts[0] == "+=":
+            value = tree.Operation(span, "add", (place, value))
+        return tree.Replacement(span, place, value)
 
     def loop(self, keyword: Token, *parts: Any) -> tree.Loop:
         *carried, (range_, condition), _, body = parts
@@ -194,13 +232,17 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
         """Read again what stands before `↦`, which looks like an expression until then."""
         if isinstance(parameter, tree.Name):
             return parameter
-        if isinstance(parameter, tree.Tuple) and depth < DEEPEST_PATTERN:
+        if isinstance(parameter, tree.Tuple) and depth < nesting.DEEPEST:
             return tuple(self._as_binder(item, depth + 1) for item in parameter.items)
+        if isinstance(parameter, tree.Record):
+            names = tuple(each for each in parameter.items if isinstance(each, tree.Name))
+            if [x.span for x in names] == [key.span for key in parameter.keys]:
+                return tree.RecordPattern(parameter.span, names)
         title, hint = "a function's parameters are names", "write `x ↦ e` or `(s, a) ↦ e`"
         raise error("H110", title, parameter.span, hint=hint)
 
-    def derivative(self, partial: Token, value: Expression, *parts: Token) -> tree.Call:
-        arguments = (value, self.name(parts[-1]))
+    def derivative(self, partial: Token, value: Expression, *parts: Any) -> tree.Call:
+        arguments = (value, parts[-1])
         return tree.Call(self._span(partial, parts[-1]), self.name(partial), arguments)
 
     def conditional(self, keyword: Token, *parts: Expression) -> tree.If:
@@ -211,6 +253,10 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
 
     def tuple_binder(self, *parts: Any) -> tree.Binder:
         return self._shallow(parts)
+
+    def record_binder(self, *parts: Token) -> tree.Binder:
+        names = tuple(self.name(each) for each in parts[1:-1])
+        return tree.RecordPattern(self._span(parts[0], parts[-1]), names)
 
     def binary(self, left: Expression, operator: Token, right: Expression) -> tree.Operation:
         return tree.Operation(self._span(left, right), _OPERATOR_NAMES[operator], (left, right))
@@ -236,11 +282,9 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
         return tree.Name(self._span(name), str(name))
 
     def call(self, callee: Expression, *parts: Any) -> tree.Call | tree.Apply:
-        span, arguments = self._span(callee, parts[-1]), parts[1:-1]
-        if isinstance(
-            callee, tree.Call | tree.Apply | tree.Lambda | tree.Let | tree.If | tree.Loop
-        ):
-            return tree.Apply(span, callee, arguments)
+        span, (keys, arguments) = self._span(callee, parts[-1]), _arguments(parts[1:-1])
+        if isinstance(callee, _MAY_BE_FUNCTIONS):
+            return tree.Apply(span, callee, arguments, keys)
         if not isinstance(callee, tree.Name):
             both = Span(self._source, callee.span.end - 1, self._span(parts[0]).end)
             hint = "write `a · (b)` (or `*`)"
@@ -249,7 +293,7 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
             raise error("H109", "a product needs its sign", both, hint=hint)
         if callee.name == "einsum" and arguments and isinstance(text := arguments[0], tree.Text):
             arguments = (replace(text, value=lookalikes.as_subscripts(text.value)), *arguments[1:])
-        return tree.Call(span, callee, arguments)
+        return tree.Call(span, callee, arguments, keys)
 
     def group(self, *parts: Any) -> Expression:
         span = self._span(parts[0], parts[-1])
@@ -260,6 +304,28 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
 
     def literal(self, *parts: Any) -> tree.Literal:
         return tree.Literal(self._span(parts[0], parts[-1]), parts[1:-1])
+
+
+def _fields(fields: tuple[Keyed, ...]) -> tuple[tuple[tree.Key, ...], tuple[Any, ...]]:
+    """Return the names of a record's fields, and then what they hold."""
+    seen: dict[str, tree.Key] = {}
+    for key, _ in fields:
+        if (first := seen.setdefault(key.name, key)) is not key:
+            title, other = f"the field `{key.name}` is named twice", Label(first.span, "first here")
+            raise error("H206", title, key.span, other, hint="keep one of them")
+    return tuple(seen.values()), tuple(value for _, value in fields)
+
+
+def _arguments(given: tuple[Any, ...]) -> tuple[tuple[tree.Key, ...], tuple[Expression, ...]]:
+    """Return the names of a call's last arguments, and then every argument."""
+    keys: list[tree.Key] = []
+    for each in given:
+        if isinstance(each, tuple):
+            keys.append(each[0])
+        elif keys:
+            title = f"this argument has no name, but follows the named `{keys[-1].name}`"
+            raise error("H201", title, each.span, hint="name it too, or put it first")
+    return tuple(keys), tuple(each[1] if isinstance(each, tuple) else each for each in given)
 
 
 def _comment_above(span: Span) -> str:

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from lark import Token
 
 from hilbertc.diagnostics import CompileError, Source, error
-from hilbertc.syntax.layout import span_of
+from hilbertc.syntax.layout import CLOSERS, OPENERS, span_of
 from hilbertc.syntax.lookalikes import as_code
 
 LOOP = (
@@ -162,11 +162,58 @@ _FUNCTIONS = [
     _Habit("let", r"(def|fn)\b", "a local function has only `let`", "write `let f(x) ≔ e in …`"),
     _Habit(
         r"let \w+ \([^(]*",
-        ":",
+        ":(?!=)",
         "a local function has no annotations",
         "remove them, or make it a `def`",
     ),
+    _Habit(
+        r"let \w+ \([^(]*",
+        "≔|:=",
+        "a local function has no defaults",
+        "pass every argument, by position or by name, or make it a `def`",
+        "RPAR",
+    ),
     _Habit(r"let \w+ \(", r"\)", "a function needs a parameter", "write `let name ≔ e in …`"),
+]
+
+_RECORD = "write `{x ≔ 1, y ≔ 2}`, or `{x, y}` for `{x ≔ x, y ≔ y}`"
+_FIELD = r"\{( [^{(\[]* ,| .*(\(\)|\[\]|\{\}) ,)?"  # a record, up to the start of a field
+
+_RECORDS = [
+    _Habit(rf"{_FIELD} \w+", "[:=]", "a field is bound with `≔` (or `:=`)", _RECORD, "_BIND"),
+    _Habit(_FIELD, '"', "a field's name has no quotes", _RECORD, "NAME"),
+    _Habit(r"\{", "}", "a record needs a field", _RECORD),
+    _Habit(_FIELD, r"\*\*|\.\.", "a record lists all its fields", "update one: `let r.x ≔ e in`"),
+    _Habit(
+        rf"let {_FIELD} \w+",
+        "≔|:",
+        "a pattern gives each field its own name",
+        "for another name, write `let a ≔ r.x in`",
+        "RRECORD",
+    ),
+    _Habit(
+        r"let \w+( \. \w+)* \[\]",
+        r"\.",
+        "an update names the field before the indices",
+        "write `let r.x[i] ≔ v in`",
+    ),
+    _Habit(
+        rf"{_STARTS} \w+( \. \w+)+( \[\])?",
+        r"≔|:=|\+=",
+        "an update begins with `let`",
+        "write `let r.x ≔ v in …`; what follows `in` sees the new r",
+    ),
+    _Habit(
+        r"^\w+",
+        r"\.",
+        "a block assigns whole weights, with `≔`",
+        "write `w ≔ let w.x ≔ v in w`, which costs only the field that changes",
+        "_BIND",
+    ),
+    _Habit(
+        r"\{( \w+)?", r"[^\w\s,}]|\d", "braces make a record", f"group with `( )`, or {_RECORD}"
+    ),
+    _Habit(r"\{", r"(let|if|loop|scan)\b", "braces make a record", "group with `( )`"),
 ]
 
 _DERIVATIVES = [
@@ -177,7 +224,7 @@ _DERIVATIVES = [
         "nest it, as in `∂ (∂ e / ∂ x) / ∂ x`",
     ),
     _Habit(
-        r"/ ∂ \w+",
+        r"/ ∂ \w+( \. \w+)*",
         r"\[",
         "a derivative is taken by a whole name",
         "index the result, as in `(∂ e / ∂ x)[i]`",
@@ -215,7 +262,7 @@ _DERIVATIVES = [
 
 _OTHERS = [
     _Habit("", r"(elseif|elsif)\b", "a further case takes two words", "write `else if`"),
-    _Habit("", r"\.[*/^]", "every operator works entry by entry", "drop the `.`"),
+    _Habit(r"\.", "[*/^]", "every operator works entry by entry", "drop the `.`", marked=r"\."),
     _Habit(r"\[ [\d.]+", r"[\d.]", "a comma goes between entries", "write `[1, 2, 3]`"),
     _Habit("f", '"', "Hilbert has no f-strings", 'write `trace(x, "x is {}", x)`', marked="f"),
 ]
@@ -245,7 +292,8 @@ def recognised(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Co
     """Explain the last of some tokens, which the grammar refused, if a known habit put it there."""
     start = tokens[-1].start_pos or 0
     before, rest = _outline(tokens[-_MOST_READ:-1]), source.text[start : start + _MOST_READ]
-    for habit in (*_LOOPS, *_RANGES, *_UPDATES, *_FUNCTIONS, *_DERIVATIVES, *_OTHERS, *_MISSING):
+    habits = (*_LOOPS, *_RANGES, *_UPDATES, *_RECORDS, *_FUNCTIONS, *_DERIVATIVES)
+    for habit in (*habits, *_OTHERS, *_MISSING):
         if (
             (not habit.awaited or habit.awaited in accepts)
             and re.match(habit.found, as_code(rest))
@@ -262,11 +310,11 @@ def _outline(tokens: Sequence[Token]) -> str:
     words: list[str] = []
     opened: list[int] = []
     for token in tokens:
-        if token.type in ("RPAR", "RSQB") and opened:
+        if token.type in CLOSERS and opened:
             start = opened.pop()
             words[start:] = [words[start] + token]
             continue
-        if token.type in ("LPAR", "LSQB"):
+        if token.type in OPENERS:
             opened.append(len(words))
         is_keyword = token.type in ("LOOP", "SCAN", "FOR", "WHILE", "DO")
         words.append(token.type if is_keyword else _SPELLINGS.get(token.type, str(token)))

@@ -9,7 +9,8 @@ from hilbertc.diagnostics import CompileError, Label, Source, Span, error
 DEEPEST_BRACKETS = 1_000
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 STARTERS = {"OPEN", "DEF", "FN"}
-VALUE_ENDS = ("NAME", "NUMBER", "RPAR", "RSQB", "SUPERSCRIPT")
+OPENERS, CLOSERS = ("LPAR", "LSQB", "LRECORD"), ("RPAR", "RSQB", "RRECORD")
+VALUE_ENDS = ("NAME", "NUMBER", "SUPERSCRIPT", *CLOSERS)
 
 
 def span_of(source: Source, token: Token) -> Span:
@@ -22,6 +23,7 @@ def laid_out(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
     braces: list[tuple[Token, int]] = []  # each with the margin outside it
     last: Token | None = None
     margin = indent = 0
+    in_head = True  # before the sign that begins a body
     for token in tokens:
         if token.type == "COMMENT":
             _check_comment(source, token, last)
@@ -29,6 +31,10 @@ def laid_out(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
         if starts_line := last is None or last.line != token.line:
             start = token.start_pos or 0
             indent = len(source.text[start - (token.column or 1) + 1 : start].expandtabs(8))
+        if token.type == "LBRACE" and (brackets or not in_head or last == ":"):
+            token = token.update(type="LRECORD")
+        elif token.type == "RBRACE" and brackets[-1:] and (brackets[-1] == "{" or not braces):
+            token = token.update(type="RRECORD")
         if brackets:
             if (starts_line and token.type in STARTERS) or (braces and token.type == "RBRACE"):
                 raise _unclosed(source, brackets[-1])
@@ -43,15 +49,17 @@ def laid_out(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
         elif last is None or last.type == "LBRACE":
             margin = indent
         elif starts_line and (indent <= margin or _is_starter(token, bool(braces))):
-            margin = indent
+            margin, in_head = indent, True
             yield _end_after(last, "_NEXT" if braces else "_END")
-        if token.type in ("LPAR", "LSQB"):
+        if token.type in ("_BIND", "_MAPS", "FROM") and not brackets:
+            in_head = False
+        elif token.type in OPENERS:
             brackets.append(token)
             if len(brackets) > DEEPEST_BRACKETS:
                 title = f"brackets are nested more than {DEEPEST_BRACKETS:,} deep"
                 hint = "name the inner parts with `let`"
                 raise error("H501", title, span_of(source, token), hint=hint)
-        elif token.type in ("RPAR", "RSQB"):
+        elif token.type in CLOSERS:
             _close(source, brackets, token)
         yield token
         last = token

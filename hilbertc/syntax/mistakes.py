@@ -8,7 +8,7 @@ from lark import Token
 
 from hilbertc.diagnostics import CompileError, Source, Span, error
 from hilbertc.syntax import habits, tree
-from hilbertc.syntax.layout import span_of
+from hilbertc.syntax.layout import CLOSERS, span_of
 from hilbertc.syntax.lookalikes import DASHES, LONG_DASHES
 
 RESERVED = frozenset(
@@ -30,6 +30,7 @@ _EXPECTED = {
     "COMMA": "`,`",
     "RPAR": "`)`",
     "RSQB": "`]`",
+    "RRECORD": "`}`",
     "FOR": "`for`",
     "WHILE": "`while`",
     "DO": "`do`",
@@ -187,7 +188,7 @@ def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Compil
     if "_BIND" not in kinds[:-1] and "_MAPS" not in kinds[:-1]:
         for at in range(1, len(tokens) - 1):
             outside = tokens[at] == ":" and kinds[:at].count("LPAR") == kinds[:at].count("RPAR")
-            if outside and tokens[at + 1] not in (*TYPES, "("):
+            if outside and tokens[at + 1] not in (*TYPES, "(", "{"):
                 colon = span_of(source, tokens[at])
                 return mistake("a body does not follow `:`", _NO_RETURN, colon)
             if outside or at > 200:
@@ -209,18 +210,15 @@ def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Compil
         return mistake("`**` is not an operator", "write a power as `x^2` or `x²`", both)
     if touching and last == token == "/":
         return mistake("`//` is not an operator", f"write `floor(a / b)`; {_COMMENT}", both)
-    if last == "," and kinds[-1] in ("RPAR", "RSQB"):
+    if last == "," and kinds[-1] in CLOSERS:
         return mistake("nothing follows this comma", "remove it", span_of(source, last))
     if token == ":" and kinds.count("LSQB") > kinds.count("RSQB"):
         hint = "`x[i]` is a row, `[r[j] for r in x]` a column, and `[x[a + k] for k < n]` a run"
         return mistake("Hilbert has no slices", hint)
     if "TIMES" not in accepts or kinds[-2] == "STRING":
         return None
-    if token == "." and kinds[-2] != "NUMBER":
-        hint = "call functions by bare name, as in `exp(x)`, `rows(x)` and `sum(x)`"
-        if rest.startswith(".at["):
-            hint = habits.UPDATE
-        return mistake("Hilbert has no modules, methods or attributes after `.`", hint, both)
+    if touching and kinds[-1] == "NUMBER" and token.startswith("."):
+        return mistake("a tuple's parts have no numbers", "write `let (a, b) ≔ … in`")
     if kinds[-1] == "COMPARE":
         return mistake("comparisons are not chained", "write `a < b ∧ b < c` (or `and`)")
     if token in ("if", "elif") or (token == ":" and "THEN" in accepts):

@@ -1,6 +1,6 @@
 """From a tree back to text, in one spelling however the source was typed."""
 
-from hilbertc import trampoline
+from hilbertc import nesting, trampoline
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
@@ -21,16 +21,25 @@ def show_clause(clause: tree.Clause) -> str:
 
 def show_head(clause: tree.Clause) -> str:
     """Return the keyword, name, parameters and annotations of a clause."""
-    parameters = ", ".join(
-        _number(each.value) if isinstance(each, tree.Number) else _typed(each.name, each.type)
-        for each in clause.parameters
-    )
+    parameters = ", ".join(map(show_parameter, clause.parameters))
     head = f"{'fn' if clause.is_doorway else 'def'} {clause.name.name}"
     return _typed(f"{head}({parameters})" if parameters else head, clause.result)
 
 
+def show_parameter(parameter: tree.Parameter | tree.Number) -> str:
+    if isinstance(parameter, tree.Number):
+        return _number(parameter.value)
+    name = _binder(parameter.pattern) if parameter.pattern else parameter.name
+    default = f" ≔ {show_expression(parameter.default)}" if parameter.default else ""
+    return _typed(name, parameter.type) + default
+
+
+def show_expression(expression: tree.Expression) -> str:
+    return trampoline.run(_show(expression, _LOOSEST))
+
+
 def show_model_head(model: tree.Model) -> str:
-    parameters = ", ".join(_typed(each.name, each.type) for each in model.parameters)
+    parameters = ", ".join(map(show_parameter, model.parameters))
     return f"model {model.name.name}{f'({parameters})' * bool(parameters)} : Learner"
 
 
@@ -40,8 +49,8 @@ def show_weight(weight: tree.Weight) -> str:
 
 
 def show_type(type_: tree.Type) -> str:
-    if isinstance(type_, tree.TupleType):
-        return f"({', '.join(map(show_type, type_.items))})"
+    if not isinstance(type_, tree.TensorType):
+        return nesting.shown(tree.nest_of_type(type_), show_type)
     return type_.element + (f"[{', '.join(map(_size, type_.sizes))}]" if type_.sizes else "")
 
 
@@ -62,11 +71,22 @@ def _number(value: float) -> str:
 def _binder(binder: tree.Binder) -> str:
     if isinstance(binder, tree.Name):
         return binder.name
+    if isinstance(binder, tree.RecordPattern):
+        return f"{{{', '.join(each.name for each in binder.names)}}}"
     return f"({', '.join(map(_binder, binder))})"
 
 
-def _listed(items: tuple[tree.Expression, ...]) -> Steps[str]:
-    return ", ".join((yield trampoline.each([_show(item, _LOOSEST) for item in items])))
+def _listed(items: tuple[tree.Expression, ...], keys: tuple[tree.Key, ...] = ()) -> Steps[str]:
+    """The keys name the last of the items."""
+    texts = yield trampoline.each([_show(item, _LOOSEST) for item in items])
+    heads = [""] * (len(items) - len(keys)) + [f"{key.name} ≔ " for key in keys]
+    return ", ".join(head + text for head, text in zip(heads, texts, strict=True))
+
+
+def _record(record: tree.Record) -> Steps[str]:
+    texts = yield trampoline.each([_show(item, _LOOSEST) for item in record.items])
+    pairs = zip((key.name for key in record.keys), texts, strict=True)
+    return f"{{{', '.join(x if x == text else f'{x} ≔ {text}' for x, text in pairs)}}}"
 
 
 def _range(range_: tree.Range) -> Steps[str]:
@@ -97,10 +117,17 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
         case tree.Call(callee=tree.Name(name=tree.PARTIAL), arguments=(of, variable)):
             binding = _BINDING["mul"]
             text = f"∂ {(yield _show(of, _BINDING['pow']))} / ∂ {(yield _show(variable, _POSTFIX))}"
-        case tree.Apply(function=function, arguments=arguments):
-            text = f"{(yield _show(function, _POSTFIX))}({(yield _listed(arguments))})"
-        case tree.Call(callee=callee, arguments=arguments):
-            text = f"{callee.name}({(yield _listed(arguments))})"
+        case tree.Apply(function=function, arguments=arguments, keys=keys):
+            text = f"{(yield _show(function, _POSTFIX))}({(yield _listed(arguments, keys))})"
+        case tree.Call(callee=callee, arguments=arguments, keys=keys):
+            text = f"{callee.name}({(yield _listed(arguments, keys))})"
+        case tree.Record():
+            text = yield _record(expression)
+        case tree.Access(record=record, key=key):
+            text = f"{(yield _show(record, _POSTFIX))}.{key.name}"
+        case tree.Replacement(place=place, value=new):
+            head = "" if isinstance(new, tree.Update) else f"{place.name} ≔ "
+            text = head + (yield _show(new, _LOOSEST))
         case tree.Tuple(items=items):
             text = f"({(yield _listed(items))})"
         case tree.Literal(items=items):
@@ -116,7 +143,8 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
             text = f"{(yield _show(body, _LOOSEST))} for {listed}"
             text = text if expression.is_reduced else f"[{text}]"
         case tree.Let(binder=binder, value=bound, body=body):
-            head = "let" if isinstance(bound, tree.Update) else f"let {_binder(binder)} ≔"
+            is_update = isinstance(bound, tree.Update | tree.Replacement)
+            head = "let" if is_update else f"let {_binder(binder)} ≔"
             binding = _LOOSEST
             text = f"{head} {(yield _show(bound, _LOOSEST))} in {(yield _show(body, _LOOSEST))}"
         case tree.If():
@@ -125,7 +153,7 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
         case tree.Loop():
             binding, text = _LOOSEST, (yield _loop(expression))
         case tree.Lambda(parameters=parameters, body=body):
-            is_bare = len(parameters) == 1 and isinstance(parameters[0], tree.Name)
+            is_bare = len(parameters) == 1 and not isinstance(parameters[0], tuple)
             head = _binder(parameters[0] if is_bare else parameters)
             binding, text = _LOOSEST, f"{head} ↦ {(yield _show(body, _LOOSEST))}"
         case tree.Operation(operator=operator, operands=operands):

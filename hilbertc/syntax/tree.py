@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from hilbertc import nesting
 from hilbertc.diagnostics import Span
@@ -28,12 +29,24 @@ class Name:
 
 
 @dataclass(frozen=True, eq=False)
+class Key:
+    """The name of a field or of an argument, which no scope holds."""
+
+    span: Span
+    name: str
+
+
+@dataclass(frozen=True, eq=False)
 class Call:
-    """`∂ e / ∂ x` is a call too, of the name `PARTIAL`, which no program can define."""
+    """`keys` names the last of the arguments.
+
+    `∂ e / ∂ x` is a call too, of the name `PARTIAL`, which no program can define.
+    """
 
     span: Span
     callee: Name
     arguments: tuple[Expression, ...]
+    keys: tuple[Key, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +69,48 @@ class Index:
 class Tuple:
     span: Span
     items: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Record:
+    span: Span
+    keys: tuple[Key, ...]
+    items: tuple[Expression, ...]
+
+
+@dataclass(frozen=True, eq=False)
+class Access:
+    """`record.key`."""
+
+    span: Span
+    record: Expression
+    key: Key
+
+    @property
+    def steps(self) -> list[Access]:
+        """Each access of a chain such as `r.a.b`, from the first."""
+        found = [self]
+        while isinstance(found[-1].record, Access):
+            found.append(found[-1].record)
+        return found[::-1]
+
+    @property
+    def name(self) -> str:
+        """The chain as a message names it."""
+        steps = self.steps
+        return ".".join([getattr(steps[0].record, "name", "…"), *(x.key.name for x in steps)])
+
+
+@dataclass(frozen=True, eq=False)
+class Replacement:
+    """The value of `let r.x ≔ value`, which is r with another x.
+
+    For `let r.q[i] ≔ v`, the value is an `Update` of `r.q`.
+    """
+
+    span: Span
+    place: Access
+    value: Expression
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,7 +140,7 @@ class Update:
     """The value of `let table[indices] ≔ value`, or with `+=` if it `adds`."""
 
     span: Span
-    table: Name
+    table: Name | Access
     indices: tuple[Expression, ...]
     value: Expression
     adds: bool
@@ -144,12 +199,19 @@ class Apply:
     span: Span
     function: Expression
     arguments: tuple[Expression, ...]
+    keys: tuple[Key, ...] = ()
+
+
+@dataclass(frozen=True, eq=False)
+class RecordPattern:
+    span: Span
+    names: tuple[Name, ...]
 
 
 Expression = (Number | Text | Name | Call | Operation | Index | Tuple | Literal | Let | If) | (
-    Update | Comprehension | Loop | Lambda | Apply
+    Update | Comprehension | Loop | Lambda | Apply | Record | Access | Replacement
 )
-Binder = Name | tuple["Binder", ...]
+Binder = Name | RecordPattern | tuple["Binder", ...]
 PARTIAL = "∂"
 
 # Each operator's spellings, the one that hilbertc prints first.
@@ -196,14 +258,25 @@ class TupleType:
     items: tuple[Type, ...]
 
 
-Type = TensorType | TupleType
+@dataclass(frozen=True, eq=False)
+class RecordType:
+    span: Span
+    keys: tuple[Key, ...]
+    items: tuple[Type, ...]
+
+
+Type = TensorType | TupleType | RecordType
 
 
 @dataclass(frozen=True, eq=False)
 class Parameter:
+    """One that is a `pattern` binds that pattern's names, and is called after them: `w_b`."""
+
     span: Span
     name: str
     type: Type | None
+    default: Expression | None = None
+    pattern: Binder | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -263,8 +336,12 @@ def children(expression: Expression) -> tuple[Expression, ...]:
     match expression:
         case Call(arguments=items) | Operation(operands=items) | Tuple(items=items):
             return items
-        case Literal(items=items):
+        case Literal(items=items) | Record(items=items):
             return items
+        case Access(record=record):
+            return (record,)
+        case Replacement(place=place, value=value):
+            return (root_of(place), value)
         case Index(table=table, indices=indices):
             return (table, *indices)
         case Let(value=value, body=body):
@@ -299,6 +376,23 @@ def names_used(expression: Expression) -> list[str]:
     return list(dict.fromkeys(x.name if isinstance(x, Name) else x.callee.name for x in uses))
 
 
+def root_of(expression: Expression) -> Expression:
+    """Return the `r` of `r.a.b`, and anything else as it is."""
+    return expression.steps[0].record if isinstance(expression, Access) else expression
+
+
+def last_part(body: Expression) -> Expression:
+    """Return what follows the `let`s that an expression begins with."""
+    while isinstance(body, Let):
+        body = body.body
+    return body
+
+
+def keys_of(expression: Expression) -> tuple[Key, ...]:
+    """Return the names that a call gives its last arguments."""
+    return expression.keys if isinstance(expression, Call | Apply) else ()
+
+
 def ranges_of(expression: Expression) -> tuple[Range, ...]:
     """Return what follows the `for` of a comprehension or a loop."""
     if isinstance(expression, Loop) and expression.range:
@@ -322,13 +416,32 @@ def literal_value(expression: Expression) -> float | None:
     return None
 
 
+def nest_of_type(type_: Type | None) -> Any:
+    """Return an annotation as a nest whose leaves are its `TensorType`s."""
+    if not isinstance(type_, TupleType | RecordType):
+        return type_
+    items = tuple(map(nest_of_type, type_.items))
+    if isinstance(type_, TupleType):
+        return items
+    return nesting.Record(tuple(key.name for key in type_.keys), items)
+
+
 def named_sizes(type_: Type | None) -> list[Size]:
     """Return the sizes in an annotation that have a name."""
-    if isinstance(type_, TupleType):
-        return [size for item in type_.items for size in named_sizes(item)]
-    return [size for size in type_.sizes if size.name] if type_ else []
+    tensors = nesting.leaves_of(TensorType, nest_of_type(type_))
+    return [size for each in tensors for size in each.sizes if size.name]
 
 
 def bound_names(binder: Binder) -> list[Name]:
     """Return the names in a pattern."""
-    return nesting.leaves_of(Name, binder)
+    leaves = nesting.leaves(binder)
+    return [
+        x for leaf in leaves for x in (leaf.names if isinstance(leaf, RecordPattern) else [leaf])
+    ]
+
+
+def sites_of(parameter: Parameter | Number) -> Sequence[Name | Parameter]:
+    """Return what a parameter binds: itself, the names of its pattern, or for a number nothing."""
+    if isinstance(parameter, Number):
+        return []
+    return bound_names(parameter.pattern) if parameter.pattern else [parameter]

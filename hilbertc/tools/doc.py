@@ -13,10 +13,10 @@ from hilbertc.check.modules import load_modules, prelude_names, read_prelude
 from hilbertc.check.names import resolve
 from hilbertc.check.program import Builtin, Definition, Model, Module
 from hilbertc.diagnostics import CompileError, Source, Span, diagnostics_of, error
-from hilbertc.emit.naming import capitalised, snake_case
+from hilbertc.emit.docstrings import results_described
+from hilbertc.emit.naming import capitalised, python_path, snake_case
 from hilbertc.expand.builtins import BUILTINS, GAUSSIAN
 from hilbertc.ir.signature import shape_text
-from hilbertc.nesting import leaves
 from hilbertc.options import Options
 from hilbertc.syntax.printer import show_head, show_model_head, show_weight
 from hilbertc.syntax.source import read_source
@@ -161,14 +161,12 @@ def _shapes(doorway: Definition) -> str:
     program = resolve(doorway.module, BUILTINS, [])
     with pipeline.within_means(doorway.span):
         function = pipeline.lower(program, doorway, Options(optimise=False))
-    own = [each for each in function.parameters if each.name in doorway.parameters]
-    shapes = {snake_case(each.name): shape_text(each.node) for each in own}
+    shapes = {python_path(each.name): shape_text(each.node) for each in function.own_parameters}
     name = f".{capitalised(doorway.name)}" if doorway.model else snake_case(doorway.name)
-    results = zip(function.results, leaves(function.dtypes), strict=True)
-    lines = [f"In Python, {name}({', '.join(shapes)})"]
+    lines = [f"In Python, {name}({', '.join(map(snake_case, doorway.parameters))})"]
     lines += [f"{name}: {shape}" for name, shape in shapes.items()]
     assigns = [f"assigns {each.name}" for each in doorway.assigns]
-    lines += assigns or [f"returns {dtype} {shape_text(node)}" for node, dtype in results]
+    lines += assigns or [f"returns {each}" for each in results_described(function)]
     return "\n  ".join(lines)
 
 

@@ -71,7 +71,7 @@ def test_the_catalogue_and_the_page_have_every_code_and_no_other():
         ("fn f(x) ↦ 2(x + 1)", "2(", "·"),
         ("fn f(x) ↦ x · 1_000", "1_000", "`1000`"),
         ("fn f(a, b, c) ↦ a ≤ b < c", "<", "a < b ∧ b < c"),
-        ("fn f(x) ↦ np.sum(x)", "np.", "sum(x)"),
+        ("fn f(x) ↦ np.sum(x)", "np", "sum(x)"),
         ("fn f(x) ↦ log(x)", "log", "ln(x)"),
         ("fn f(x) ↦ max(x)", "max(x)", "most(x)"),
         ("fn f(x) ↦ x[1:3]", ":", "for k < n"),
@@ -130,7 +130,7 @@ def test_one_mistake_gives_one_error(text, code):
     assert found(text) == [(code, 1)]
 
 
-@pytest.mark.parametrize("body", ["x $", "y", "(x, x) + 1"])
+@pytest.mark.parametrize("body", ["x $", "y", "sum((x, x))"])
 def test_no_more_than_twenty_errors_are_reported(body):
     assert len(found("".join(f"fn f{n}(x) ↦ {body}\n" for n in range(50)))) == 20
 

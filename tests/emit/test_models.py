@@ -460,7 +460,7 @@ def inside(members):
         (inside("def f { w ≔ [[1]] }"), "H301", "the weight `w` needs 1 axis, but has 2"),
         (inside("weight v : Tensor[2] from [1, 2, 3]"), "H302", "sizes 3 and 2 disagree"),
         (inside("def f { w ≔ (1, 2) }"), "H304", "found the tuple"),
-        (inside("def f(t) ≔ let (a, b) ≔ t in a + b"), "H304", "start it with `_`"),
+        (inside("def f(t) ≔ if t then (t, t) else t"), "H304", "start it with `_`"),
         (inside("def f ≔ g\n  def g ≔ f"), "H401", "call each other"),
     ],
 )

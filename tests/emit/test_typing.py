@@ -17,6 +17,9 @@ fn solved(p, r, gamma) ↦ policyIterated(p, r, gamma)
 fn summary(x: Tensor[N]): (Scalar, Mask[N]) ↦ (most(x), x > 0)
 fn triangle(n) ↦ einsum("k->", range(n))
 
+fn moved(p, dt ≔ 0.5, steps ≔ [0, dt]): {nextPlace: Scalar, path: {rises: Mask[2]}} ↦
+  {nextPlace ≔ p.place + dt · p.speed, path ≔ {rises ≔ steps > p.place}}
+
 model Mean(n, rate) : Learner {
   weight mean : Tensor[n] from 0
   weight seen : Scalar from 0
@@ -41,6 +44,13 @@ assert_type(made.summary([1, 2]), tuple[np.float64 | Reals, NDArray[np.bool_]])
 assert_type(made.Made.Solved([[[1]]], [[0]], gamma=0.5), tuple[Reals, NDArray[np.int64]])
 made.triangle(count=3)  # wrong
 made.triangle(dict(n=3).keys())  # wrong
+
+moved = made.moved(dict(place=1, speed=[2, 3]), dt=0.1)
+assert_type(moved["next_place"], np.float64 | Reals)
+assert_type(moved["path"]["rises"], NDArray[np.bool_])
+made.moved(moved["path"])
+moved["nextPlace"]  # wrong
+made.moved(3)  # wrong
 
 model = made.Mean(2, rate=0.5)
 model.Train([1, 2])

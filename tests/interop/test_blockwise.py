@@ -31,6 +31,7 @@ fn solved(a: Tensor[N, N], b: Tensor[N]) ↦ solveLinear(a, b)
 fn scaled(x, y) ↦ (x + most(y) + y, x)
 fn grown(x: Tensor[T + 1, 2], y: Tensor[T]) ↦ (x, y, [1, 2, 3])
 fn chosen(m: Mask[N]) ↦ nonzero(m)
+fn centred(p: {x: Tensor[N]}, by ≔ most(p.x), n ≔ N) ↦ {x ≔ p.x − by, both ≔ (by, n)}
 fn root(x) ↦ require(x ≥ 0, sqrt(x), "{} is negative", x)
 """
 
@@ -85,6 +86,12 @@ def test_several_batch_axes_broadcast_whatever_the_chunks(wrap):
     logs = blockwise(hilbertc.load(EPISODES).Episodes.EpisodeOf, **given)
     assert logs.numblocks[1] >= 3 and logs.numblocks[2:] == (1, 1)
     assert_gives(logs, worlds.plain_episodes(*w.values()))
+
+
+def test_records_and_defaults(program):
+    found = blockwise(program.centred, {"x": lazy([[1, 2], [5, 3], [0, 0]])})
+    assert_gives(found["x"], [[-1.0, 0], [0, -2], [0, 0]])
+    assert_gives(found["both"][1], [2.0, 2, 2])
 
 
 @pytest.mark.parametrize("batch", [(5,), (2, 3), (1,), (0,), ()])

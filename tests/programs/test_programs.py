@@ -21,6 +21,7 @@ the caret, any place in the program will do.
 
 import math
 import re
+from functools import partial
 
 import numpy as np
 import pytest
@@ -75,6 +76,8 @@ REFUSED = [
 
 
 def assert_typed(actual, expected):
+    if isinstance(expected, dict):
+        actual, expected = tuple(actual.values()), tuple(expected.values())
     if isinstance(expected, tuple):
         for one, other in zip(actual, expected, strict=True):
             assert_typed(one, other)
@@ -94,16 +97,17 @@ def test_calls(folder, text, name, way, calls, capsys):
         function = module_for(text, way, folder.name == "checked")[snake_case(name)]
     for call in calls:
         print(call[0])  # pytest shows it if the claim fails
-        arguments, expected = eval(f"[{call[3]}], {call[5]}", NAMES)
+        bound = NAMES | {"given": partial(partial, function)}
+        called, expected = eval(f"given({call[3]}), {call[5]}", bound)
         if call[4] == "raises":
             with pytest.raises(ValueError, match=re.escape(expected)):
-                function(*arguments)
+                called()
         elif call[4] == "prints":
             capsys.readouterr()
-            function(*arguments)
+            called()
             assert capsys.readouterr().err == expected, call[0]
         else:
-            actual = function(*arguments)
+            actual = called()
             assert_same(actual, expected, rtol=1e-12 if call[4] == "nears" else 0)
             assert_typed(actual, expected)
 

@@ -58,7 +58,7 @@ MISTAKES = [
     ("let x[n] ≔ 1\n  ⟦x⟧", "H105", "expected `in`"),
     ("let a⟦,⟧ b ≔ (1, 2) in a", "H109", "let (a, b)"),
     ("let x[0] ≔ ⟦x⟧ in x", "H301", "fewer indices"),
-    ("⟦x.⟧at[n].set(1)", "H109", "let x[i] ≔ v in"),
+    ("x.⟦at⟧[n].set(1)", "H309", "let x[i] ≔ v in"),
     (MODEL % "w⟦[⟧i] ≔ 1", "H109", "w ≔ let w[i]"),
     # For each
     ("sum(x[i] for i < N ⟦if⟧ x[i] > 0)", "H109", "mask the terms"),
@@ -99,7 +99,7 @@ MISTAKES = [
     ("∂ sum(x) ⟦+⟧ T / ∂ n", "H109", "one factor"),
     # The rest
     ("⟦zeros(3, 4)⟧", "H201", "[0 for i < 3, j < 4]"),
-    ("⟦ones((N, N))⟧", "H201", "[1 for i < N, j < N]"),
+    ("⟦ones((N, N))⟧", "H704", "[1 for i < N, j < N]"),
     ('trace(x, ⟦f⟧"{x}")', "H109", '"x is {}"'),
     ("x ⟦.⟧* x", "H109", "drop the `.`"),
     ("[1 ⟦2⟧ 3]", "H109", "[1, 2, 3]"),

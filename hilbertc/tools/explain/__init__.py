@@ -7,10 +7,10 @@ from pathlib import Path
 
 from hilbertc import pipeline
 from hilbertc.check.program import Definition, Program
+from hilbertc.emit.docstrings import results_described
 from hilbertc.ir import printer
 from hilbertc.ir.nodes import Batching, Function, Node
 from hilbertc.ir.signature import size_text
-from hilbertc.nesting import leaves
 from hilbertc.optimise.driver import Report
 from hilbertc.options import Options
 from hilbertc.syntax.source import read_source
@@ -72,13 +72,13 @@ def _shapes(function: Function, source: Definition) -> Iterator[str]:
 
     for each in function.parameters:
         remarks = ["rank guessed, so shorter arguments broadcast"] * each.broadcasts
-        if each.name in source.parameters and not source.assigns:
+        if each in function.own_parameters and not source.assigns:
             remarks += [f"extra axes: {each.batching.value}"] * (each.batching is not Batching.FREE)
         yield f"{each.name}: {shape_text(each.node)}" + "".join(f" ({x})" for x in remarks)
-    verbs = [f"assigns {x.name}" for x in source.assigns]
-    verbs = verbs or [f"returns {dtype}" for dtype in leaves(function.dtypes)]
-    for verb, node in zip(verbs, function.results, strict=True):
-        yield f"{verb} {shape_text(node)}"
+    for weight, node in zip(source.assigns, function.results, strict=False):
+        yield f"assigns {weight.name} {shape_text(node)}"
+    if not source.assigns:
+        yield from (f"returns {each}" for each in results_described(function, shape_text))
 
 
 def _block_notes(changes: list[Commit], layout: Layout) -> Iterator[str]:

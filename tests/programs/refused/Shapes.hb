@@ -23,7 +23,7 @@ fn f(x: Tensor[N], y: Tensor[N + 1]) ↦ einsum("i,i->", x, y)
 fn f(x) ↦ [[1, 2], [1, 2, 3]]
 -- ! H302 disagree
 
-fn f(x) ↦ (x, x) + 1
+fn f(x) ↦ sum((x, x))
 -- ! H304 tuple
 
 fn f(x) ↦ let (a, b) ≔ (x, x, x) in a

@@ -1,0 +1,183 @@
+"""Records, tuples and defaults at a doorway.
+
+A doorway that has any is emitted as a private function of tensors alone. A wrapper around that
+fills in defaults, takes nests apart, and builds the records of the result.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from hilbertc import nesting
+from hilbertc.emit.docstrings import doorway_docstring
+from hilbertc.emit.doorway import Doorway, emit_doorway, result_annotation
+from hilbertc.emit.linking import PUBLIC
+from hilbertc.emit.naming import Namer, capitalised, method_name, snake_case
+from hilbertc.ir.nodes import Argument, Function
+from hilbertc.targets import rendering
+from hilbertc.targets.code import Lines, call, literal, tuple_of
+
+FLAT = "_flat_"  # begins the name of the private function
+
+
+@dataclass
+class Emitted:
+    """The sources for one doorway. Its `functions` are methods if it belongs to a model."""
+
+    kernels: list[str] = field(default_factory=list)
+    types: list[str] = field(default_factory=list)
+    functions: list[str] = field(default_factory=list)
+
+
+def emit_entry(doorway: Doorway, target: str, names: Namer) -> Emitted:
+    """Return all that a doorway needs. `names` hands out those of kernels and types."""
+    function, source, emitted = doorway.general or doorway.function, doorway.source, Emitted()
+
+    def add(part: Doorway) -> None:
+        *kernels, text = emit_doorway(part, target, names)
+        emitted.kernels += kernels
+        emitted.functions.append(text)
+
+    has_records = bool(nesting.records(function.dtypes))
+    if not has_records and all(x.paths == x.name and not x.default for x in function.arguments):
+        add(doorway)
+        return emitted
+    name = method_name(source) if source.model else snake_case(source.name)
+    namer = Namer(own_names(function))
+    receiver = namer.fresh("self") if source.model else ""
+    owner = f"{receiver}." if receiver else ""
+    add(_flattened(doorway, FLAT + name) if has_records else replace(doorway, name=FLAT + name))
+    for at, default in doorway.defaults.items():
+        add(_flattened(default, default_name(name, at)))
+    body = Lines()
+    take_apart(body, source.title, function.arguments, lambda at: owner + default_name(name, at))
+    flat = call(owner + FLAT + name, *tensor_names(function.arguments))
+    if has_records:
+        results = namer.fresh("results")
+        parts = (f"{results}[{at}]" for at in range(len(function.results)))
+        body.add(f"{results} = {flat}")
+        body.add(f"return {display(nesting.nested_like(function.dtypes, parts))}")
+    else:
+        body.add(flat if source.assigns else f"return {flat}")
+    text = rendering.render(
+        "wrapper",
+        name=name,
+        receiver=receiver,
+        parameters=signature(function.arguments),
+        returns="None" if source.assigns else _returns(function, source.title, names, emitted),
+        docstring=doorway_docstring(source, function),
+        body=body.lines,
+    )
+    emitted.functions.insert(0, text)
+    return emitted
+
+
+def default_name(owner: str, position: int) -> str:
+    return f"_default_{position}_{owner}"
+
+
+def own_names(function: Function) -> list[str]:
+    """Return the Python names of a doorway's parameters, and of the tensors in them."""
+    names = (x for each in function.arguments for x in (each.name, *nesting.leaves(each.paths)))
+    return list(dict.fromkeys(map(snake_case, names)))
+
+
+def tensor_names(arguments: Sequence[Argument]) -> list[str]:
+    """Return the variable for each tensor in some arguments, once they are taken apart."""
+    return [PUBLIC + snake_case(path) for each in arguments for path in nesting.leaves(each.paths)]
+
+
+def display(nest: Any) -> str:
+    """Return the Python expression for a nest of expressions."""
+
+    def of_record(fields: dict[str, str]) -> str:
+        return "{" + ", ".join(f'"{snake_case(x)}": {y}' for x, y in fields.items()) + "}"
+
+    return str(nesting.folded(nest, tuple_of, of_record))
+
+
+def _flattened(doorway: Doorway, name: str) -> Doorway:
+    """Return a doorway that gives its results in one flat tuple."""
+
+    def flat(function: Function) -> Function:
+        return replace(function, dtypes=tuple(nesting.leaves(function.dtypes)))
+
+    general = flat(doorway.general) if doorway.general else None
+    return replace(doorway, function=flat(doorway.function), general=general, name=name)
+
+
+def signature(arguments: Sequence[Argument], sizes: Sequence[str] = ()) -> list[str]:
+    """Return each parameter as Python declares it. Those named in `sizes` take an `int`."""
+    declared, is_optional = [], False
+    for each in arguments:
+        kind = "int" if each.name in sizes else "ArrayLike"
+        if not isinstance(each.paths, str):
+            kind = "tuple[Any, ...]" if isinstance(each.paths, tuple) else "_Record"
+        is_optional |= each.default is not None  # Python wants a default for all that follow one
+        if number := _literal_default(each):
+            kind += f" = {number}"
+        elif is_optional:
+            kind += " | None = None"
+        declared.append(f"{snake_case(each.name)}: {kind}")
+    return declared
+
+
+def take_apart(
+    body: Lines, title: str, arguments: Sequence[Argument], helper: Callable[[int], str]
+) -> None:
+    """Add the lines that give each of the `tensor_names` its value.
+
+    `helper` names the function that computes the default at a position, where one must.
+    """
+    default = Namer(x.removeprefix(PUBLIC) for x in tensor_names(arguments))
+    for each in arguments:
+        default.fresh(each.name)
+    variable, is_optional = default.fresh("default"), False
+    for at, each in enumerate(arguments):
+        name, is_optional = snake_case(each.name), is_optional or each.default is not None
+        values = ["None"] * len(nesting.leaves(each.paths))
+        computing = []
+        if each.default:
+            values = [_default_value(each, variable, x) for x in range(len(values))]
+            if not each.default.is_constant:
+                read = tensor_names([arguments[x] for x in each.reads])
+                computing = [f"{variable} = {call(helper(at), *read)}"]
+        if isinstance(each.paths, str) and computing:
+            with body.under(f"if {PUBLIC}{name} is None"):
+                body.add(*computing, f"{PUBLIC}{name} = {values[0]}")
+        elif not isinstance(each.paths, str) or (is_optional and not each.default):
+            form = display(nesting.nested_like(each.paths, iter(values)))
+            given = f'"{title}"', f'"{name}"', PUBLIC + name, form
+            taking = call("_taken_apart", *given, is_open="True" if each.is_open else None)
+            body.add(*computing, f"[{', '.join(tensor_names([each]))}] = {taking}")
+
+
+def _default_value(argument: Argument, variable: str, at: int) -> str:
+    """Return one tensor of a default, whose helper's results are in `variable`."""
+    assert argument.default
+    node = argument.default.results[at]
+    if node.constant is not None and not node.rank:
+        return literal(node)
+    if argument.reads and not node.varies:  # as a length does, it suits every instance
+        return call("_one_instance", f"{variable}[{at}]", str(node.rank))
+    return f"{variable}[{at}]"
+
+
+def _literal_default(argument: Argument) -> str:
+    default = argument.default
+    is_literal = default and default.is_constant and isinstance(argument.paths, str)
+    return literal(default.results[0]) if default and is_literal else ""
+
+
+def _returns(function: Function, title: str, names: Namer, emitted: Emitted) -> str:
+    """Return the annotation of a result, and add a `TypedDict` for each record in it."""
+
+    def of_record(fields: dict[str, str]) -> str:
+        name = "_" + names.fresh(f"{capitalised(title)}Result", keep_case=True)
+        keys = display(nesting.Record(tuple(fields), tuple(fields.values())))
+        emitted.types.append(f'{name} = TypedDict("{name}", {keys})\n')
+        return name
+
+    annotations = map(result_annotation, function.results, nesting.leaves(function.dtypes))
+    nest = nesting.nested_like(function.dtypes, annotations)
+    return str(nesting.folded(nest, lambda items: f"tuple[{', '.join(items)}]", of_record))

@@ -1,0 +1,79 @@
+"""Taking apart the records and tuples that a doorway is given."""
+
+import dataclasses
+import difflib
+import unicodedata
+from collections.abc import Mapping
+from typing import Any, ClassVar, Protocol
+
+
+class _Dataclass(Protocol):
+    __dataclass_fields__: ClassVar[dict[str, Any]]
+
+
+# What a record may be given as. The tuple is a named one.
+_Record = Mapping[str, Any] | _Dataclass | tuple[Any, ...]
+
+
+def _fields_of(value: Any) -> dict[Any, Any] | None:
+    """Return the fields of a mapping, a dataclass or a named tuple."""
+    if isinstance(value, Mapping):
+        # Python normalises the names in code, and so a record's, but not the text of keys.
+        return {unicodedata.normalize("NFKC", str(x)): value[x] for x in value}
+    if dataclasses.is_dataclass(value) and not isinstance(value, type):
+        return {x.name: getattr(value, x.name) for x in dataclasses.fields(value)}
+    names = getattr(value, "_fields", None)
+    return dict(zip(names, value, strict=True)) if names else None
+
+
+def _taken_apart(
+    doorway: str, name: str, value: Any, form: Any, is_open: bool = False
+) -> list[Any]:
+    """Return the arrays in an argument that nests as `form` does.
+
+    The form holds a default for each, or None. If it `is_open`, other fields are ignored.
+    """
+    if not isinstance(form, dict | tuple):
+        if value is None and form is None:
+            raise TypeError(f"{doorway}: `{name}` is missing")
+        return [form if value is None else value]
+    if isinstance(form, tuple):
+        value = (None,) * len(form) if value is None else value
+        if not isinstance(value, tuple) or len(value) != len(form):
+            found = type(value).__name__
+            found = f"one of {len(value)}" if isinstance(value, tuple) else found
+            raise TypeError(
+                f"{doorway}: `{name}` must be a tuple of {len(form)}, not {found}"
+            )
+        parts = [(f"{name}[{at}]", value[at], each) for at, each in enumerate(form)]
+    else:
+        given = {} if value is None else _fields_of(value)
+        if given is None:
+            raise TypeError(
+                f"{doorway}: `{name}` is a record with the fields {', '.join(form)}, so"
+                " it must be a mapping, a dataclass or a named tuple, not"
+                f" {type(value).__name__}"
+            )
+        others = [key for key in given if key not in form]
+        absent = [key for key in form if key not in given]
+        if others and not is_open:
+            near = difflib.get_close_matches(others[0], absent or form, 1)
+            hint = f"did you mean `{near[0]}`?" if near else f"it has {', '.join(form)}"
+            raise TypeError(f"{doorway}: `{name}` has no field `{others[0]}`; {hint}")
+        for key in absent:
+            if form[key] is None and (
+                near := difflib.get_close_matches(key, others, 1)
+            ):
+                raise TypeError(
+                    f"{doorway}: `{name}.{key}` is missing; is `{near[0]}` meant to be it?"
+                )
+        parts = [(f"{name}.{key}", given.get(key), each) for key, each in form.items()]
+    return [x for part in parts for x in _taken_apart(doorway, *part, is_open)]
+
+
+def _one_instance(value: Any, rank: int) -> Any:
+    """Return a default that is the same for a whole batch, without its batch axes."""
+    batch = value.shape[: max(value.ndim - rank, 0)]
+    if 0 in batch:
+        return value.sum(axis=tuple(range(len(batch))))
+    return value[(0,) * len(batch)]

@@ -1,0 +1,124 @@
+"""Records, tuples and defaults, as Python gives them to a doorway and gets them back."""
+
+import collections
+import dataclasses
+import inspect
+import types
+
+import numpy as np
+import pytest
+from harness import assert_same
+
+import hilbertc
+
+PROGRAM = """
+fn moved(p, dt: Scalar ≔ 0.5) ↦ {nextPlace ≔ p.place + dt · p.topSpeed, lambda ≔ (dt, dt > 0)}
+fn typed(p: {w: Tensor[N], b: Tensor[N]}) ↦ p.w + p.b
+fn tuned(p ≔ {beta ≔ 0.5, grid ≔ {low ≔ 0, high ≔ 1}}) ↦ flattened(p)
+fn paired(pair: (Scalar, Scalar)) ↦ flattened(pair)
+fn late(a ≔ 1, b) ↦ a − b
+fn ragged(p, scale ≔ 2) ↦ {total ≔ scale · sum(range(p.n))}
+fn shadowing(np ≔ inf, results ≔ 1, default ≔ results + 1, tuple ≔ (1, 2)) ↦ {np, default, tuple}
+fn tiny(p) ↦ p.µ
+
+model Tally(n) : Learner {
+  weight w : Tensor[n] from 0
+  def add(step, by ≔ 1) {
+    w ≔ let w[step.at] += by · step.amount in w
+  }
+  def adopt(other) {
+    w ≔ let other.w[0] += 1 in other.w
+  }
+  def summary(floor ≔ least(w)) ≔ {total ≔ sum(w − floor), best ≔ argmax(w)}
+}
+"""
+
+
+@dataclasses.dataclass
+class Car:
+    place: object
+    top_speed: object
+    name: str = "ignored"
+
+
+@pytest.fixture(scope="module")
+def made():
+    return hilbertc.loads(PROGRAM, name="Made")
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        {"top_speed": 4, "place": 1, "name": "ignored"},
+        types.MappingProxyType({"top_speed": 4, "place": 1}),
+        Car(1, 4),
+        collections.namedtuple("Car", "top_speed place")(4, 1),
+    ],
+)
+def test_a_record_is_a_mapping_a_dataclass_or_a_named_tuple(made, record):
+    assert_same(made.moved(record), {"next_place": 3, "lambda_": (0.5, 1)})
+
+
+def test_each_field_has_its_own_batch_axes(made):
+    found = made.Made.Moved(Car([[1], [2]], [2, 4, 6]), dt=1)
+    assert_same(found["next_place"], [[3, 5, 7], [4, 6, 8]])
+
+
+def test_a_batch_that_runs_one_by_one_gives_a_record(made):
+    assert_same(made.ragged({"n": [3, 5]}), {"total": [6, 20]})
+
+
+def test_a_record_replaces_just_the_fields_of_a_default_that_it_has(made):
+    assert_same(made.tuned(), [0.5, 0, 1])
+    assert_same(made.tuned({"grid": {"high": 7}}), [0.5, 0, 7])
+    assert_same(made.tuned(), [0.5, 0, 1])
+
+
+def test_a_constant_default_is_in_the_signature(made):
+    assert inspect.signature(made.moved).parameters["dt"].default == 0.5
+
+
+def test_names_that_the_wrapper_uses_too(made):
+    assert_same(made.shadowing(results=4), {"np": np.inf, "default": 5, "tuple": (1, 2)})
+
+
+def test_a_key_may_be_spelled_as_in_the_source(made):
+    assert made.tiny({"µ": 3}) == made.tiny(dict(µ=3)) == 3  # noqa: C408
+
+
+@pytest.mark.parametrize(
+    ("name", "given", "kind", "message"),
+    [
+        ("moved", {"place": 1}, TypeError, "moved: `p.top_speed` is missing"),
+        ("moved", {"place": 1, "topSpeed": 1}, TypeError, "is `topSpeed` meant"),
+        ("moved", (1, 2), TypeError, "a record with the fields place, top_speed"),
+        ("moved", np.ones(2), TypeError, "not ndarray"),
+        ("moved", {"place": "here", "top_speed": 1}, TypeError, "`p.place` must be an array"),
+        ("typed", {"w": [1], "b": [1], "c": 1}, TypeError, "`p` has no field `c`; it has w, b"),
+        ("typed", {"w": [1]}, TypeError, "`p.b` is missing"),
+        ("typed", {"w": [1], "b": [1, 2]}, ValueError, "`p.b` has shape"),
+        ("tuned", {"betta": 1}, TypeError, "did you mean `beta`"),
+        ("tuned", {"grid": {"top": 1}}, TypeError, "`p.grid` has no field `top`"),
+        ("tuned", {"grid": 1}, TypeError, "`p.grid` is a record"),
+        ("paired", [1, 2], TypeError, "a tuple of 2, not list"),
+        ("paired", (1, 2, 3), TypeError, "a tuple of 2, not one of 3"),
+        ("late", 1, TypeError, "late: `b` is missing"),
+    ],
+)
+def test_what_does_not_fit_is_named(made, name, given, kind, message):
+    with pytest.raises(kind, match=message):
+        getattr(made, name)(given)
+
+
+def test_a_model_s_methods_take_and_give_records_and_defaults(made):
+    tally = made.Tally(2)
+    tally.Add({"at": 1, "amount": 3})
+    tally.Add({"at": 0, "amount": 1}, by=2)
+    assert_same(tally.Summary(), {"total": 1, "best": 1})
+    assert_same(tally.Summary(floor=[0, 1]), {"total": [5, 3], "best": [1, 1]})
+
+
+def test_a_field_is_not_the_weight_of_the_same_name(made):
+    tally, other = made.Tally(2), np.array([5.0, 6])
+    tally.Adopt({"w": other})
+    assert_same((tally.W, other), ([6, 6], [5, 6]))

@@ -1,9 +1,6 @@
 """Making nodes. Constants fold and integer sums take one form, so equal sizes are one node."""
 
 import math
-import os
-import threading
-import weakref
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import reduce
@@ -12,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.interning import Interned
 from hilbertc.ir.nodes import EXACT, IN_INDEX, IN_LOOP, Carried, Kind, Loop, LoopLabel, Node
 from hilbertc.ir.operations import BINDERS, Op, Reduction
 from hilbertc.ir.primitives import PRIMITIVES, widest
@@ -20,27 +18,48 @@ Linear = tuple[dict[Node, int], int]
 
 _MOST_ATOMS = 3
 _TAKE_MASKS = frozenset({Op.AND, Op.OR, Op.NOT, Op.NUMBER, Op.SELECT})
-_interned: weakref.WeakValueDictionary[Any, Node] = weakref.WeakValueDictionary()
-_interning = threading.Lock()
-if hasattr(os, "register_at_fork"):  # or a child could inherit it held
-    os.register_at_fork(
-        before=_interning.acquire,
-        after_in_parent=_interning.release,
-        after_in_child=_interning.release,
-    )
+_NOTHING: frozenset[Any] = frozenset()
+_SCOPED = frozenset({Op.PARAM, Op.COUNTER, Op.CARRIED, Op.ACTIVE, Op.LOOP, Op.INDEX, *BINDERS})
+_OP_KEYS = {op: zlib.crc32(f"{op}{None}".encode()) for op in Op}
+_interned = Interned[Node]()
 
 
 def _make(op: Op, args: tuple[Node, ...], attr: Any = None) -> Node:
     # Keyed by identity: a key that held its nodes would free a deep graph by deep recursion.
     identity = (op, attr, *map(id, args))
-    if (node := _interned.get(identity)) is not None:
+    if (known := _interned.get(identity)) and (node := known()):
         return node
     type_ = PRIMITIVES[op].type(args, attr)
-    loops: frozenset[int] = frozenset()
-    indices: frozenset[int] = frozenset()
-    varies: frozenset[str] = frozenset()
-    for arg in args:
-        loops, indices, varies = loops | arg.loops, indices | arg.indices, varies | arg.varies
+    kind, shape, low, high = type_.kind, type_.shape, type_.low, type_.high
+    loops = indices = varies = _NOTHING
+    # A message holds a line number, which must not decide the order of any arithmetic.
+    is_plain = attr is None or op == Op.CHECK
+    keys = [_OP_KEYS[op] if is_plain else zlib.crc32(f"{op}{attr}".encode())]
+    for arg in args:  # most nodes can share these sets with an operand
+        keys.append(arg.key)
+        if not arg.loops <= loops:
+            loops = arg.loops if loops <= arg.loops else loops | arg.loops
+        if not arg.indices <= indices:
+            indices = arg.indices if indices <= arg.indices else indices | arg.indices
+        if not arg.varies <= varies:
+            varies = arg.varies if varies <= arg.varies else varies | arg.varies
+    if op in _SCOPED:
+        loops, indices, varies = _scoped(op, args, attr, loops, indices, varies)
+    form = _linear_form(op, args) if kind is Kind.INTEGER and not shape else None
+    key = hash(tuple(keys))
+    node = Node(op, args, attr, kind, shape, low, high, loops, indices, varies, key, form)
+    return _interned.add(identity, node)
+
+
+def _scoped(
+    op: Op,
+    args: tuple[Node, ...],
+    attr: Any,
+    loops: frozenset[int],
+    indices: frozenset[int],
+    varies: frozenset[str],
+) -> tuple[frozenset[int], frozenset[int], frozenset[str]]:
+    """Return what a node reads, given what its operands read, if it is a variable or binds one."""
     if op == Op.PARAM:
         varies = frozenset([attr[0]])
     elif op == Op.COUNTER:
@@ -50,17 +69,11 @@ def _make(op: Op, args: tuple[Node, ...], attr: Any = None) -> Node:
     elif op == Op.LOOP:
         loops -= {attr.id}
         varies = varies | {IN_LOOP} if loops else varies - {IN_LOOP}
-    if op == Op.INDEX:
+    elif op == Op.INDEX:
         indices |= {attr}
-    elif op in BINDERS:
+    else:
         indices -= {args[1 if op == Op.EVERY else 0].attr}
-    varies = varies | {IN_INDEX} if indices else varies - {IN_INDEX}
-    key = hash((zlib.crc32(f"{op}{attr}".encode()), *(arg.key for arg in args)))
-    form = _linear_form(op, args) if type_.kind is Kind.INTEGER and not type_.shape else None
-    typed = (type_.kind, type_.shape, type_.low, type_.high)
-    node = Node(op, args, attr, *typed, loops, indices, varies, key, form)
-    with _interning:
-        return _interned.setdefault(identity, node)
+    return loops, indices, varies | {IN_INDEX} if indices else varies - {IN_INDEX}
 
 
 def const(value: float) -> Node:
@@ -130,19 +143,24 @@ def rebuilt(node: Node, args: Sequence[Node]) -> Node:
 
 
 def _entrywise(op: Op, args: tuple[Node, ...]) -> Node:
+    # A node that exists has been through all that follows, unless it is a sum out of order.
+    known = _interned.get((op, None, *map(id, args)))
+    if known and (node := known()) and not node.linear:
+        return node
     if op not in _TAKE_MASKS:
         args = tuple(map(number, args))
-    elif op == Op.SELECT and (args[1].kind is Kind.MASK) != (args[2].kind is Kind.MASK):
-        args = (args[0], number(args[1]), number(args[2]))
-    if op == Op.SELECT and args[0].op == Op.CONST:
-        return broadcast(args[1] if args[0] is TRUE else args[2], widest(args))
-    if op == Op.SELECT and args[1] is args[2]:
-        return broadcast(args[1], widest(args))
-    if op in (Op.AND, Op.OR):
-        for known, other in (args, args[::-1]):
-            if known.op == Op.CONST:
-                return other if (known is TRUE) == (op == Op.AND) else broadcast(known, other.shape)
-    if op != Op.MIX and all(arg.op == Op.CONST for arg in args):
+    elif op == Op.SELECT:
+        if (args[1].kind is Kind.MASK) != (args[2].kind is Kind.MASK):
+            args = (args[0], number(args[1]), number(args[2]))
+        if args[0].op == Op.CONST:
+            return broadcast(args[1] if args[0] is TRUE else args[2], widest(args))
+        if args[1] is args[2]:
+            return broadcast(args[1], widest(args))
+    elif op in (Op.AND, Op.OR):
+        for given, other in (args, args[::-1]):
+            if given.op == Op.CONST:
+                return other if (given is TRUE) == (op == Op.AND) else broadcast(given, other.shape)
+    if args[0].constant is not None and op != Op.MIX and all(arg.op == Op.CONST for arg in args):
         with np.errstate(all="ignore"):
             value = float(ENTRYWISE[op].meaning(*(np.float64(arg.constant) for arg in args)))
         if ENTRYWISE[op].kind is Kind.MASK:
@@ -191,6 +209,8 @@ def both(masks: Iterable[Node]) -> Node:
 
 def broadcast(x: Node, shape: Sequence[Node], places: Sequence[int] | None = None) -> Node:
     """Spread x over a shape. Its axes go to `places`, by default the last ones."""
+    if places is None and x.shape == shape:
+        return x
     trailing = tuple(range(len(shape) - x.rank, len(shape)))
     places = trailing if places is None else tuple(places)
     if x.shape == tuple(shape) and places == trailing:

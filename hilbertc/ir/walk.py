@@ -21,8 +21,11 @@ def ordered(
         for node in pending:
             if node not in seen:
                 seen.add(node)
+                if seen.issuperset(own := inputs(node)):
+                    found.append(node)
+                    continue
                 path.append((node, pending))
-                pending = iter(inputs(node))
+                pending = iter(own)
                 break
         else:
             if not path:

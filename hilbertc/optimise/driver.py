@@ -54,10 +54,16 @@ _REWRITES_PER_NODE = 50
 
 @dataclass
 class Report:
-    """How often each rewrite fired, and which one, if any, ran out of budget."""
+    """How often each rewrite fired, and which one, if any, ran out of budget.
+
+    A rule sees only a node, so it need not be tried on one twice. No rule fires on the nodes in
+    `settled`, and on those in `waiting` none does but perhaps one that recomputes.
+    """
 
     fired: Counter[str] = field(default_factory=Counter)
     exhausted_by: str = ""
+    settled: set[Node] = field(default_factory=set, repr=False)
+    waiting: set[Node] = field(default_factory=set, repr=False)
 
 
 def optimise(function: Function, report: Report | None = None) -> Function:
@@ -73,24 +79,35 @@ def optimise(function: Function, report: Report | None = None) -> Function:
 
 def simplify(function: Function, report: Report) -> Function:
     """Apply the rules: once to see which tables are made in full, and again to spare the others."""
-    function = _sweep(function, report, Tables(function))
-    tables = Tables(function)
-    return _sweep(function, report, tables) if tables.find_those_made() else function
+    nodes = walk.ordered(function.roots)
+    tables = Tables(function, nodes)
+    swept = _sweep(function, nodes, report, tables)
+    if swept.roots != function.roots:
+        nodes = walk.ordered(swept.roots)
+        tables = Tables(swept, nodes)
+    return _sweep(swept, nodes, report, tables) if tables.find_those_made() else swept
 
 
-def _sweep(function: Function, report: Report, tables: Tables) -> Function:
+def _sweep(function: Function, nodes: list[Node], report: Report, tables: Tables) -> Function:
     """Rewrite every node, each after its operands."""
     by_op: dict[Op, list[Rule]] = {}
     for rule in RULES:
         for op in rule.ops:
             by_op.setdefault(op, []).append(rule)
-    budget = _REWRITES_PER_NODE * (len(walk.ordered(function.roots)) + 100)
+    recomputed = {op for rule in RULES if rule.recomputes for op in rule.ops}
+    budget = _REWRITES_PER_NODE * (len(nodes) + 100)
     done: dict[Node, Node] = {}
+    replaced: set[Node] = set()
 
     def by_first_rule(node: Node) -> Node:
         nonlocal budget
-        for rule in by_op.get(node.op, []):
-            if rule.recomputes and not tables.is_spared_by(node):
+        if node in report.settled:
+            return node
+        must_wait = node.op in recomputed and not tables.is_spared_by(node)
+        if must_wait and node in report.waiting:
+            return node
+        for rule in by_op.get(node.op, ()):
+            if rule.recomputes and must_wait:
                 continue
             if (found := rule.rewrite(node)) and (new := in_place_of(found, node)) is not node:
                 report.fired[rule.name] += 1
@@ -98,21 +115,36 @@ def _sweep(function: Function, report: Report, tables: Tables) -> Function:
                 if not budget:  # Stopping is safe: every step so far has kept the meaning.
                     report.exhausted_by = rule.name
                 return new
+        (report.waiting if must_wait else report.settled).add(node)
         return node
 
-    def simplified(node: Node) -> Steps[Node]:
-        for arg in node.args:
+    def one_step(node: Node) -> Node:
+        """Return a node with its operands rewritten or, if they stay, after one rule."""
+        is_same = replaced.isdisjoint(node.args)
+        new = node if is_same else rebuilt(node, [done[arg] for arg in node.args])
+        return by_first_rule(node) if new is node and budget else new
+
+    def replace_by(node: Node, new: Node) -> Steps[None]:
+        if new not in done:
+            yield simplified(new)
+        done[node] = done[new]
+        replaced.add(node)
+        tables.follow(node, done[node])
+
+    def simplified(root: Node) -> Steps[None]:
+        for arg in root.args:
             if arg not in done:
                 yield simplified(arg)
-        new = rebuilt(node, [done[arg] for arg in node.args])
-        if new is node and budget:
-            new = by_first_rule(node)
-        if new is not node and new not in done:
-            yield simplified(new)
-        done[node] = node if new is node else done[new]
-        tables.follow(node, done[node])
-        return done[node]
+        if (new := one_step(root)) is root:
+            done[root] = root
+        else:
+            yield replace_by(root, new)
 
-    for root in function.roots:
-        trampoline.run(simplified(root))
+    # Most nodes stay as they are, and these are spared the cost of a generator.
+    for node in nodes:
+        if node not in done:
+            if (new := one_step(node)) is node:
+                done[node] = node
+            else:
+                trampoline.run(replace_by(node, new))
     return walk.updated(function, done)

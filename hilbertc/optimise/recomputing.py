@@ -11,11 +11,10 @@ from hilbertc.ir.operations import Op
 class Tables:
     """What is known of a function's tables during one sweep of the rules."""
 
-    def __init__(self, function: Function) -> None:
-        self._roots = function.roots
-        self._nodes = walk.ordered(function.roots)
+    def __init__(self, function: Function, nodes: Sequence[Node]) -> None:
+        self._roots, self._nodes = function.roots, nodes
         # For each loop, the levels of the indices that stay the same throughout it.
-        self._outer = {x.attr.id: x.indices for x in self._nodes if x.op == Op.LOOP}
+        self._outer = {x.attr.id: x.indices for x in nodes if x.op == Op.LOOP}
         self._made: set[Node] | None = None  # until they are found, any table may be made in full
 
     def find_those_made(self) -> bool:
@@ -25,10 +24,8 @@ class Tables:
             return False
 
         def needed_whole(node: Node) -> Sequence[Node]:
-            if node.op == Op.GATHER and self._is_made_for_each(node):
-                read = Gather.of(node)
-                return (read.ok, *read.indices.values())
-            return node.args
+            is_read = node.op == Op.GATHER and self._is_made_for_each(node)
+            return node.args[1:] if is_read else node.args
 
         self._made = set(walk.ordered(self._roots, needed_whole))
         return True
@@ -48,7 +45,7 @@ class Tables:
 
     def _is_made_for_each(self, gather: Node) -> bool:
         """A table that a loop or an index does not change is better made once, outside it."""
-        table = Gather.of(gather).table
+        table = gather.args[0]
         innermost = max(gather.loops, default=-1)
         fixed = table.indices | self._outer.get(innermost, frozenset())
         return max(table.loops, default=-1) == innermost and gather.indices <= fixed

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from hilbertc.diagnostics import Span, error
 from hilbertc.ir import build, walk
-from hilbertc.ir.nodes import Function, Loop
+from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.options import Options
 
@@ -31,7 +31,7 @@ def unroll(function: Function, options: Options, pinned: Collection[Span]) -> di
     """Plan each innermost loop. Those that stand at `pinned` owe their count to `--shape`."""
     plans, operations = {}, 0
     for loop in _loops(function):
-        body = [node for node in walk.ordered(loop.iteration) if loop.id in node.loops]
+        body = _body(loop)
         if any(node.op == Op.LOOP for node in body):
             continue
         span = function.loop_spans[loop.id]
@@ -58,6 +58,12 @@ def unroll(function: Function, options: Options, pinned: Collection[Span]) -> di
             raise error("H504", title, span, hint=f"{limits}; --unroll 4 keeps the loop")
         plans[loop.id] = plan
     return plans
+
+
+def _body(loop: Loop) -> list[Node]:
+    """Return the nodes that read a loop."""
+    reached = walk.ordered(loop.iteration, lambda x: x.args if loop.id in x.loops else ())
+    return [node for node in reached if loop.id in node.loops]
 
 
 def _loops(function: Function) -> list[Loop]:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 from types import ModuleType
 
+from hilbertc import collecting as _collecting
 from hilbertc import options as _options
 from hilbertc.diagnostics import CompileError
 from hilbertc.loading import lock as _lock
@@ -32,7 +33,7 @@ def load(
     The result is kept in a cache on disk, so only a change to the program compiles it again.
     """
     options = _options.read_options(target, unroll, shape, optimise, checked, include)
-    with _lock.exclusively():
+    with _lock.exclusively(), _collecting.seldom_collecting():
         from hilbertc.loading.loader import load_file
 
         return load_file(Path(path), options)
@@ -53,7 +54,7 @@ def loads(
     if not isinstance(text, str):
         raise TypeError(f"`loads` takes a str, not {type(text).__name__}; `load` takes a path")
     options = _options.read_options(target, unroll, shape, optimise, checked, include)
-    with _lock.exclusively():
+    with _lock.exclusively(), _collecting.seldom_collecting():
         from hilbertc.loading.loader import load_text
 
         return load_text(text, name, options)

@@ -1,7 +1,6 @@
 """The command line."""
 
 import argparse
-import gc
 import os
 import sys
 from collections.abc import Callable, Sequence
@@ -10,6 +9,7 @@ from functools import partial
 from pathlib import Path
 
 from hilbertc import __version__
+from hilbertc.collecting import seldom_collecting
 from hilbertc.diagnostics import CompileError, Diagnostic, diagnostics_of, error, render, warning
 from hilbertc.extras import needing
 from hilbertc.options import TARGETS, Options, read_options
@@ -42,19 +42,17 @@ def main(argv: Sequence[str] | None = None) -> int:
         parser.error("--check compares with a file, so it cannot be used with -o -")
     if not explaining and len(given.sources) > 1 and given.output and not _is_folder(given.output):
         parser.error("with several sources, -o must name a folder")
-    # Nearly all that a compilation allocates stays alive, so frequent collections only cost time.
-    thresholds = gc.get_threshold()
-    gc.set_threshold(200_000)
+    if explaining:
+        action = partial(_explain, options=options)
+    else:
+        action = partial(_compile, given=given, options=options, claimed={})
     try:
-        if explaining:
-            return _for_each(given.sources, partial(_explain, options=options))
-        return _for_each(given.sources, partial(_compile, given=given, options=options, claimed={}))
+        with seldom_collecting():
+            return _for_each(given.sources, action)
     except KeyboardInterrupt:
         return 130
     except BrokenPipeError:
         return 1
-    finally:
-        gc.set_threshold(*thresholds)
 
 
 def _parser(explaining: bool) -> argparse.ArgumentParser:

@@ -1,8 +1,7 @@
 """Writing files so that nothing on disk is ever lost."""
 
 import os
-import secrets
-import shutil
+import stat
 import sys
 from collections.abc import Iterable
 from importlib.machinery import PathFinder
@@ -65,17 +64,21 @@ def shadowed_by(output: Path) -> str | None:
     return None
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    """Replace a file in one step, so that a failure leaves the old one whole."""
+def write_atomically(path: Path, data: bytes, has_checksum: bool = False) -> None:
+    """Replace a file in one step, so that a failure leaves the old one whole.
+
+    If its reader tests a checksum, a power cut can do no harm, and so the disk is not waited for.
+    """
     path = Path(os.path.realpath(path))
-    temporary = path.with_name(f".hilbertc-{secrets.token_hex(8)}.tmp")
+    temporary = path.with_name(f".hilbertc-{os.urandom(8).hex()}.tmp")
     try:
         with open(temporary, "xb") as file:
             file.write(data)
             file.flush()
-            os.fsync(file.fileno())
+            if not has_checksum:
+                os.fsync(file.fileno())
         if path.exists():
-            shutil.copymode(path, temporary)
+            temporary.chmod(stat.S_IMODE(path.stat().st_mode))
         os.replace(temporary, path)
     finally:
         temporary.unlink(missing_ok=True)

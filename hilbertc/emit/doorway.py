@@ -168,7 +168,7 @@ class _DoorwayWriter:
         is_field = name in self._fields
         options = []
         if name in self._unconverted:
-            options.append("dtype=None")
+            options += ["dtype=None", *["is_mask=True"] * (parameter.node.kind is Kind.MASK)]
         elif name in self._positions:
             options.append("keeps=(np.int64, np.int32)")
         elif parameter.node.kind is Kind.MASK:

@@ -323,3 +323,9 @@ def test_a_mask_refuses_what_is_neither_true_nor_false(dtype):
     assert f(series([False, True, True], dtype=dtype)) == 2
     with pytest.raises(ValueError, match="f: `done` is a mask, but holds NaN or a missing value"):
         f(series([False, None, True], dtype=dtype))
+
+
+def test_so_does_a_mask_of_which_only_some_entries_are_read():
+    f = doorway("fn f(done: Mask[T], i: Scalar) ↦ done[i]", "f", "default")
+    with pytest.raises(ValueError, match="`done` is a mask, but holds NaN"):
+        f([0, 1, np.nan], 0)

@@ -24,6 +24,8 @@ def parameter_ranks(program: Program, doorway: Definition, pinned: dict[str, int
         reads = owner.defaults[at].reads
         readings = parameter_ranks(program, owner, pinned) if reads else []
         return [readings[each] for each in reads]
+    if model := doorway.constructs:
+        return [program.reading(model.fields[name]) for name in doorway.parameters]
     return _solved(program, doorway, pinned, is_model_open=False)[0]
 
 
@@ -70,7 +72,9 @@ def _solved(
     own, fields = nesting.nested_like(unknown, iter(walk.graph.solve(nesting.leaves(unknown))))
     readings, solved = list[Any](), dict(zip(given, own, strict=True))
     for at in range(len(parameters)):
-        readings.append(solved[at] if at in solved else _of_default(program, doorway, at, readings))
+        readings.append(
+            solved[at] if at in solved else default_ranks(program, doorway, at, readings)
+        )
     return readings, dict(zip(arguments, fields, strict=True))
 
 
@@ -87,7 +91,7 @@ def _stated(walk: Walk, pinned: int | None, type_: tree.Type | None) -> Any:
     return nesting.mapped(tree.nest_of_type(type_), tree.TensorType, lambda x: known(len(x.sizes)))
 
 
-def _of_default(program: Program, doorway: Definition, at: int, earlier: list[Any]) -> Any:
+def default_ranks(program: Program, doorway: Definition, at: int, earlier: list[Any]) -> Any:
     """Return the readings of a parameter that has the ranks of its default."""
     default = doorway.defaults[at]
     _, ranks = _walked(

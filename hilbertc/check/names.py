@@ -48,7 +48,7 @@ def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileE
         for definition in module.definitions.values():
             resolver.definition(definition)
         for model in module.models.values():
-            for definition in (*model.starts, *model.definitions.values()):
+            for definition in (model.constructor, *model.starts, *model.definitions.values()):
                 resolver.definition(definition)
     faulty, calls = resolver.faulty, resolver.calls
     try:

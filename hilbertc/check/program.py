@@ -8,6 +8,7 @@ from enum import Enum
 from functools import cached_property
 from typing import Any
 
+from hilbertc import nesting
 from hilbertc.check.rank_graph import Reading
 from hilbertc.diagnostics import Diagnostic, Source, Span
 from hilbertc.syntax import tree
@@ -53,7 +54,7 @@ class Field:
 
     name: str
     role: Role
-    type: tree.TensorType | None
+    type: tree.Type | None
     span: Span
 
     @property
@@ -63,9 +64,13 @@ class Field:
 
 @dataclass(frozen=True, eq=False)
 class Model:
-    """One `model`. `starts` holds a block for each weight, which gives it its first value."""
+    """One `model`. `starts` holds a block for each weight, which gives it its first value.
+
+    `constructor` is a definition with the model's parameters and defaults, and no work of its own.
+    """
 
     syntax: tree.Model
+    constructor: Definition = field(repr=False)
     fields: dict[str, Field] = field(default_factory=dict, repr=False)
     definitions: dict[str, Definition] = field(default_factory=dict, repr=False)
     starts: list[Definition] = field(default_factory=list, repr=False)
@@ -105,6 +110,18 @@ class Definition:
     def assigns(self) -> list[Field]:
         """The weights that it assigns, if it is a block."""
         return [self.model.fields[x.name] for x in self.clauses[0].assigns] if self.model else []
+
+    @property
+    def assigned_paths(self) -> list[str]:
+        """The name of each tensor in the weights that it assigns, such as `q` or `net.w`."""
+        nests = (nesting.paths(tree.nest_of_type(each.type), each.name) for each in self.assigns)
+        return nesting.leaves(tuple(nests))
+
+    @property
+    def constructs(self) -> Model | None:
+        """The model whose constructor it is, if any."""
+        model = self.module.models.get(self.name)
+        return model if model and model.constructor is self else None
 
     @property
     def is_start(self) -> bool:
@@ -213,7 +230,7 @@ class Program:
     recursion: dict[Definition, Recursion]
     reaches_self: frozenset[tree.Expression]
     faulty: frozenset[Definition] = frozenset()
-    readings: dict[Field, Reading] = field(default_factory=dict)
+    readings: dict[Field, Any] = field(default_factory=dict)
     slips: dict[Diagnostic, None] = field(default_factory=dict)
     warnings: dict[Diagnostic, None] = field(default_factory=dict)
 
@@ -229,7 +246,12 @@ class Program:
     @property
     def exported(self) -> list[Definition]:
         """All that becomes a Python function or method."""
-        return [*self.doorways, *(each for model in self.models for each in model.members)]
+        members = (each for model in self.models for each in (model.constructor, *model.members))
+        return [*self.doorways, *members]
 
-    def reading(self, of: Field) -> Reading:
-        return Reading(len(of.type.sizes)) if of.type else self.readings.get(of, Reading(0))
+    def reading(self, of: Field) -> Any:
+        """Return a nest with a `Reading` for each tensor of a field."""
+        if not of.type:
+            return self.readings.get(of, Reading(0))
+        stated = tree.nest_of_type(of.type)
+        return nesting.mapped(stated, tree.TensorType, lambda each: Reading(len(each.sizes)))

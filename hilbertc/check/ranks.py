@@ -79,6 +79,11 @@ class Walk:
     def read(self, of: Field) -> Ranks:
         if self.open_arguments is None or of.type or of.role is not Role.ARGUMENT:
             return cast(Ranks, self.known(self.program.reading(of)))
+        assert self.root.model
+        constructor, fields = self.root.model.constructor, self.root.model.fields
+        if default := constructor.defaults.get(constructor.parameters.index(of.name)):
+            read = tuple(self.read(fields[constructor.parameters[at]]) for at in default.reads)
+            return trampoline.run(self.call(default.definition, read))
         if of not in self.open_arguments:
             self.open_arguments[of] = self.nests.parameter(of)
         return self.open_arguments[of]

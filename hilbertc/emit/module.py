@@ -54,11 +54,11 @@ def emit_module(
     for model, (python, _, _) in zip(program.models, classes, strict=True):
         is_file_class = python == file_class
         own = _model_names(model, statics if is_file_class else [])
-        own += (name for each in model.members for name in parameters[each])
+        own += (name for x in (model.constructor, *model.members) for name in parameters[x])
         texts = [text for each in model.members for text in methods[each]]
-        pieces.append(
-            Piece(emit_model(program, model, texts, static if is_file_class else {}), own)
-        )
+        (constructor,) = (x.function for x in doorways if x.source is model.constructor)
+        text = emit_model(program, model, constructor, texts, static if is_file_class else {})
+        pieces.append(Piece(text, own))
     exported = [x for x, _, _ in (*functions, *classes)]
     exported = sorted([*exported, file_class] if is_plain else exported)
     linked = link(pieces, all_kernels, exported)
@@ -91,6 +91,9 @@ def _model_names(model: Model, statics: list[_Name]) -> list[str]:
     parameters = [_named(snake_case, x) for x in model.syntax.parameters]
     _refuse_collisions(attributes)
     _refuse_collisions(parameters)
+    for weight in model.syntax.weights:
+        for record in nesting.records(tree.nest_of_type(weight.type)):
+            _refuse_collisions([(snake_case(x), x, weight.name.span) for x in record.names])
     return [python for python, _, _ in (*attributes, *parameters)]
 
 

@@ -28,27 +28,28 @@ class Emitted:
     types: list[str] = field(default_factory=list)
     functions: list[str] = field(default_factory=list)
 
+    def add(self, doorway: Doorway, target: str, names: Namer) -> None:
+        *kernels, text = emit_doorway(doorway, target, names)
+        self.kernels += kernels
+        self.functions.insert(0, text)
+
 
 def emit_entry(doorway: Doorway, target: str, names: Namer) -> Emitted:
     """Return all that a doorway needs. `names` hands out those of kernels and types."""
-    function, source, emitted = doorway.general or doorway.function, doorway.source, Emitted()
-
-    def add(part: Doorway) -> None:
-        *kernels, text = emit_doorway(part, target, names)
-        emitted.kernels += kernels
-        emitted.functions.append(text)
-
+    function, source = doorway.general or doorway.function, doorway.source
+    if source.constructs:  # its class has the rest
+        return emit_defaults(doorway, capitalised(source.name), target, names)
+    name = method_name(source) if source.model else snake_case(source.name)
+    emitted = emit_defaults(doorway, name, target, names)
     has_records = bool(nesting.records(function.dtypes))
     if not has_records and all(x.paths == x.name and not x.default for x in function.arguments):
-        add(doorway)
+        emitted.add(doorway, target, names)
         return emitted
-    name = method_name(source) if source.model else snake_case(source.name)
+    inner = _flattened(doorway, FLAT + name) if has_records else replace(doorway, name=FLAT + name)
+    emitted.add(inner, target, names)
     namer = Namer(own_names(function))
     receiver = namer.fresh("self") if source.model else ""
     owner = f"{receiver}." if receiver else ""
-    add(_flattened(doorway, FLAT + name) if has_records else replace(doorway, name=FLAT + name))
-    for at, default in doorway.defaults.items():
-        add(_flattened(default, default_name(name, at)))
     body = Lines()
     take_apart(body, source.title, function.arguments, lambda at: owner + default_name(name, at))
     flat = call(owner + FLAT + name, *tensor_names(function.arguments))
@@ -69,6 +70,14 @@ def emit_entry(doorway: Doorway, target: str, names: Namer) -> Emitted:
         body=body.lines,
     )
     emitted.functions.insert(0, text)
+    return emitted
+
+
+def emit_defaults(doorway: Doorway, owner: str, target: str, names: Namer) -> Emitted:
+    """Return the functions that compute defaults for the Python function or class `owner`."""
+    emitted = Emitted()
+    for at, default in doorway.defaults.items():
+        emitted.add(_flattened(default, default_name(owner, at)), target, names)
     return emitted
 
 

@@ -29,6 +29,8 @@ class Input:
 def inputs(context: Context, readings: list[Any], pinned: Pinned) -> tuple[Any, ...]:
     """Return a nest of `Input`s for each parameter, given a nest of readings for each."""
     doorway, found = context.doorway, []
+    if (doorway.default_of[0] if doorway.default_of else doorway).constructs:
+        pinned = {}  # a pinned name is that of a method's parameter
     known = _pinned_sizes(doorway, pinned)
     for at, (name, nest) in enumerate(zip(doorway.parameters, readings, strict=True)):
         span = doorway.clauses[-1].parameters[at].span

@@ -99,6 +99,7 @@ def fieldwise(
     values: Sequence[Value],
     span: Span,
     change: Callable[[list[Value]], Value],
+    sides: tuple[str, str] = ("the first operand", "the other"),
     path: str = "",
 ) -> Value:
     """Apply what works on tensors to each field of some nests. A tensor goes with every field."""
@@ -108,7 +109,7 @@ def fieldwise(
     count, columns = len(nests.parts(first) or ()), []
     for each in values:
         if isinstance(first, Record) and isinstance(each, Record):
-            _compare_names(context, first, each, ("the first operand", "the other"), span, path)
+            _compare_names(context, first, each, sides, span, path)
             columns.append([each.get(name) for name in first.names])
         elif isinstance(first, tuple) and isinstance(each, tuple) and len(each) == count:
             columns.append(list(each))
@@ -121,7 +122,7 @@ def fieldwise(
     context.step(count)
     steps = [f".{name}" for name in first.names] if isinstance(first, Record) else [""] * count
     rows = zip(zip(*columns, strict=True), steps, strict=True)
-    made = [fieldwise(context, row, span, change, path + step) for row, step in rows]
+    made = [fieldwise(context, row, span, change, sides, path + step) for row, step in rows]
     return cast(Value, nests.having(first, made))
 
 

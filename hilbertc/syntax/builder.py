@@ -72,11 +72,9 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
         for each in given or ():
             if isinstance(each, tree.Number):
                 raise error("H105", "expected a name, found a number", each.span)
-            if each.default:
-                raise error("H106", "a model's parameter takes no default", each.default.span)
-            if each.pattern or isinstance(each.type, tree.TupleType | tree.RecordType):
-                hint = "give each part a parameter of its own"
-                raise error("H304", "a model's parameter cannot be a tuple", each.span, hint=hint)
+            if each.pattern:
+                hint = "name the whole, and take it apart where it is used"
+                raise error("H304", "a model's parameter cannot be a pattern", each.span, hint=hint)
         return tree.Model(
             self.name(name),
             given or (),
@@ -88,9 +86,10 @@ class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
     def weight(
         self, keyword: Token, name: Token, type_: tree.Type, first: Expression
     ) -> tree.Weight:
-        if not isinstance(type_, tree.TensorType) or type_.element not in ("Scalar", "Tensor"):
-            hint = "weights hold float64 numbers, which may be used as indices or compared"
-            raise error("H107", "a weight is a Scalar or a Tensor[…]", type_.span, hint=hint)
+        for each in nesting.leaves(tree.nest_of_type(type_)):
+            if each.element not in ("Scalar", "Tensor"):
+                hint = "weights hold float64 numbers, which may be used as indices or compared"
+                raise error("H107", "a weight is a Scalar or a Tensor[…]", each.span, hint=hint)
         return tree.Weight(self.name(name), type_, first, _comment_above(self._span(keyword)))
 
     def block(self, keyword: Token, name: Token, given: Any, *parts: Any) -> tree.Clause:

@@ -298,7 +298,7 @@ class Clause:
 @dataclass(frozen=True, eq=False)
 class Weight:
     name: Name
-    type: TensorType
+    type: Type
     first: Expression
     comment: str
 

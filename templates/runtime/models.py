@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from .calls import _axes, _Call, _is_masked, _Value
+from .records import _Record, _taken_apart
 from .updating import _add_at, _cells
 
 # The version of a pickle's layout. Every later version must still read the earlier ones.
@@ -129,10 +130,13 @@ class _Model:
                 )
             self._state[name] = np.zeros(sizes)
 
-    def _assign(self, name: str, value: ArrayLike) -> None:
-        shape = ", ".join(map(str, self._state[name].shape))
-        given = _Unbatched(type(self).__name__).take(name, value, shape)
-        self._state[name] = np.array(given, order="C")
+    def _assign(self, values: dict[str, ArrayLike]) -> None:
+        """Replace some weights, or none if any value does not fit."""
+        call, checked = _Unbatched(type(self).__name__), {}
+        for name, value in values.items():
+            shape = ", ".join(map(str, self._state[name].shape))
+            checked[name] = np.array(call.take(name, value, shape), order="C")
+        self._state.update(checked)
 
     def __getstate__(self) -> dict[str, Any]:
         state = {
@@ -160,15 +164,15 @@ class _Model:
                     f" but the model now has {list(names)}"
                 )
         self._construct(*(state["arguments"][name] for name in self._parameters))
-        for name, value in state["weights"].items():
-            self._assign(name, value)
+        self._assign(state["weights"])
         if "attributes" in state:
             vars(self).update(state["attributes"])
 
     def __repr__(self) -> str:
         shown = (
-            f"<array of shape {x.shape}>" if np.ndim(x) else repr(x)
-            for x in self._arguments.values()
+            (f"{name}=" if "." in name or "[" in name else "")
+            + (f"<array of shape {x.shape}>" if np.ndim(x) else repr(x))
+            for name, x in self._arguments.items()
         )
         return f"{type(self).__name__}({', '.join(shown)})"
 
@@ -198,7 +202,34 @@ class _Weight(Generic[_Read]):
         return cast(_Read, weight.copy() if weight.ndim else weight[()])
 
     def __set__(self, model: _Model, value: ArrayLike) -> None:
-        model._assign(self._name, value)
+        model._assign({self._name: value})
+
+
+class _NestWeight(Generic[_Read]):
+    """The same for a record or a tuple. `form` holds the name of each tensor in it."""
+
+    def __init__(self, name: str, form: Any, doc: str) -> None:
+        self._name, self._form, self.__doc__ = name, form, doc
+
+    def __get__(self, model: _Model | None, owner: object = None) -> _Read:
+        if model is None:
+            return cast(_Read, self)
+        return cast(
+            _Read, self._filled(self._form, lambda x: model._state[x].copy()[()])
+        )
+
+    def __set__(self, model: _Model, value: _Record) -> None:
+        names: list[str] = []
+        blank = self._filled(self._form, names.append)
+        tensors = _taken_apart(type(model).__name__, self._name, value, blank)
+        model._assign(dict(zip(names, tensors, strict=True)))
+
+    def _filled(self, form: Any, leaf: Callable[[str], Any]) -> Any:
+        if isinstance(form, dict):
+            return {key: self._filled(each, leaf) for key, each in form.items()}
+        if isinstance(form, tuple):
+            return tuple(self._filled(each, leaf) for each in form)
+        return leaf(form)
 
 
 def _gaussian(seed: _Value, number: int, shape: tuple[int, ...]) -> _Value:

@@ -3,6 +3,7 @@
 import collections
 import dataclasses
 import inspect
+import pickle
 import types
 
 import numpy as np
@@ -30,6 +31,16 @@ model Tally(n) : Learner {
     w ≔ let other.w[0] += 1 in other.w
   }
   def summary(floor ≔ least(w)) ≔ {total ≔ sum(w − floor), best ≔ argmax(w)}
+}
+
+model Line(n ≔ 2, tuning, p ≔ {rate ≔ 0.5 / n, seed ≔ 7}) : Learner {
+  weight steps : Scalar from tuning.firstStep
+  weight net : {w: Tensor[n], more: (Scalar, Tensor[n])} from tuning.scale · gaussian(p.seed)
+  weight seen : {counts: Tensor[n], total: Scalar} from 0
+  def train(x: Tensor[n]) {
+    net ≔ net − p.rate · ∂ sum(net.w · x) / ∂ net
+    seen ≔ let seen.counts[argmax(x)] += 1 in let seen.total += sum(x) in seen
+  }
 }
 """
 
@@ -122,3 +133,26 @@ def test_a_field_is_not_the_weight_of_the_same_name(made):
     tally, other = made.Tally(2), np.array([5.0, 6])
     tally.Adopt({"w": other})
     assert_same((tally.W, other), ([6, 6], [5, 6]))
+
+
+def test_a_constructor_takes_records_and_defaults_and_a_weight_may_be_a_nest(made):
+    line = made.Line(tuning={"scale": 2, "first_step": 3})
+    w, a, b = (
+        2 * np.random.default_rng([7, at]).standard_normal(shape)
+        for at, shape in enumerate([2, (), 2], 1)
+    )
+    line.Train([4, 8])
+    for each in (line, pickle.loads(pickle.dumps(line))):
+        assert_same(each.Net, {"w": w - [1, 2], "more": (a, b)})
+        assert_same((each.Steps, each.Seen), (3, {"counts": [0, 1], "total": 12}))
+
+
+def test_a_nest_is_assigned_whole_or_not_at_all(made):
+    line = made.Line(3, {"scale": 1, "first_step": 0}, {"seed": 1})
+    line.Seen = {"total": 5, "counts": [1, 2, 3]}
+    line.Seen["counts"][0] = 9
+    with pytest.raises(ValueError, match="`seen.total` has shape"):
+        line.Seen = {"counts": [0, 0, 0], "total": [1]}
+    with pytest.raises(TypeError, match="`seen.total` is missing"):
+        line.Seen = {"counts": [0, 0, 0]}
+    assert_same(line.Seen, {"counts": [1, 2, 3], "total": 5})

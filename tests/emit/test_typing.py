@@ -20,6 +20,11 @@ fn triangle(n) ↦ einsum("k->", range(n))
 fn moved(p, dt ≔ 0.5, steps ≔ [0, dt]): {nextPlace: Scalar, path: {rises: Mask[2]}} ↦
   {nextPlace ≔ p.place + dt · p.speed, path ≔ {rises ≔ steps > p.place}}
 
+model Net(n ≔ 2, p ≔ {rate ≔ 1 / n}) : Learner {
+  weight layer : {w: Tensor[n], b: Scalar} from p.rate
+  def scaled(by ≔ layer.b) ≔ by · layer
+}
+
 model Mean(n, rate) : Learner {
   weight mean : Tensor[n] from 0
   weight seen : Scalar from 0
@@ -51,6 +56,10 @@ assert_type(moved["path"]["rises"], NDArray[np.bool_])
 made.moved(moved["path"])
 moved["nextPlace"]  # wrong
 made.moved(3)  # wrong
+
+net = made.Net(p=dict(rate=1))
+net.Layer = net.Scaled()
+assert_type(net.Scaled(2)["w"], Reals)
 
 model = made.Mean(2, rate=0.5)
 model.Train([1, 2])

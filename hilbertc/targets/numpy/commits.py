@@ -41,14 +41,14 @@ class Commit:
 def commits_of(function: Function, block: Definition) -> list[Commit]:
     """Return a commit for each weight that a block assigns, and none for any other definition."""
     found = []
-    for weight, value in zip(block.assigns, function.results, strict=False):
+    for weight, value in zip(block.assigned_paths, function.results, strict=False):
         assert block.model
         root, chain = value, []
         while step := _last_update(root):
             root = step[0]
             chain.append(step[1])
-        in_place = root.op == Op.PARAM and root.attr[0] == block.model.qualified(weight.name)
-        found.append(Commit(weight.name, value, tuple(chain[::-1]) if in_place else None))
+        in_place = root.op == Op.PARAM and root.attr[0] == block.model.qualified(weight)
+        found.append(Commit(weight, value, tuple(chain[::-1]) if in_place else None))
     return found
 
 

@@ -23,7 +23,10 @@ from hilbertc.tools.explain.wording import Wording
 
 def explain_file(path: Path, options: Options) -> str:
     program = pipeline.check(read_source(path), path.stem, path.parent, options)
-    return "\n".join(pipeline.for_each_doorway(program, lambda x: _explain(program, x, options)))
+    texts = pipeline.for_each_doorway(
+        program, lambda each: "" if each.constructs else _explain(program, each, options)
+    )
+    return "\n".join(filter(None, texts))
 
 
 def _explain(program: Program, doorway: Definition, options: Options) -> str:
@@ -75,8 +78,8 @@ def _shapes(function: Function, source: Definition) -> Iterator[str]:
         if each in function.own_parameters and not source.assigns:
             remarks += [f"extra axes: {each.batching.value}"] * (each.batching is not Batching.FREE)
         yield f"{each.name}: {shape_text(each.node)}" + "".join(f" ({x})" for x in remarks)
-    for weight, node in zip(source.assigns, function.results, strict=False):
-        yield f"assigns {weight.name} {shape_text(node)}"
+    for weight, node in zip(source.assigned_paths, function.results, strict=False):
+        yield f"assigns {weight} {shape_text(node)}"
     if not source.assigns:
         yield from (f"returns {each}" for each in results_described(function, shape_text))
 

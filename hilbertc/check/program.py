@@ -209,7 +209,8 @@ class Module:
 
 
 # Where a local name gets its value: a `let`, a loop, a `for`, a parameter or an annotation.
-Site = tree.Name | tree.Parameter | tree.Size
+# For an editor, the name of a field is a site too, whose value is the record that it is read from.
+Site = tree.Name | tree.Parameter | tree.Size | tree.Key
 
 
 @dataclass(frozen=True, eq=False)

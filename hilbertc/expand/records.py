@@ -16,6 +16,8 @@ _NO_ATTRIBUTES = "only a record has fields; call functions by bare name, as in `
 
 def field(context: Context, record: Value, key: tree.Key | tree.Name, whose: Span) -> Value:
     """Return one field of the value that stands at `whose`."""
+    if context.bindings is not None and isinstance(key, tree.Key):
+        context.bindings.append((key, record))
     if isinstance(record, Record) and key.name in record.names:
         return cast(Value, record.get(key.name))
     if isinstance(record, Record):

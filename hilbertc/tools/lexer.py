@@ -17,6 +17,7 @@ _STYLES = {
     "WORD_OPERATOR": styles.Operator.Word,
     "TYPE": styles.Keyword.Type,
     "NAME": styles.Name,
+    "FIELD": styles.Name.Attribute,
     "MODULE": styles.Name.Namespace,
     "FUNCTION": styles.Name.Function,
     "MODEL": styles.Name.Class,

@@ -20,6 +20,7 @@ class Kind(Enum):
     WORD_OPERATOR = auto()
     TYPE = auto()
     NAME = auto()
+    FIELD = auto()  # after a dot
     MODULE = auto()  # this and the next three follow their declarers
     FUNCTION = auto()
     MODEL = auto()
@@ -93,6 +94,8 @@ def _goes_on(module: Token, token: Token) -> bool:
 def _kind_of(word: str, last: Token | None, ahead: list[Token]) -> Kind:
     if last and last.kind is Kind.DECLARER and word not in RESERVED:
         return DECLARED_BY[last.text]
+    if last and last.text == "." and word not in RESERVED:
+        return Kind.FIELD
     binds = [each.text in ("≔", ":=") for each in ahead]
     if word in OPEN_A_LOOP and binds == [False, True] and _is_name(ahead[0]):
         return Kind.KEYWORD
@@ -106,4 +109,5 @@ def _is_name(token: Token) -> bool:
 
 
 def _ends_value(token: Token) -> bool:
-    return token.kind in (Kind.NAME, Kind.TYPE, Kind.NUMBER) or token.text in (")", "]", "²", "³")
+    is_word = token.kind in (Kind.NAME, Kind.FIELD, Kind.TYPE, Kind.NUMBER)
+    return is_word or token.text in (")", "]", "}", "²", "³")

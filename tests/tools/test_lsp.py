@@ -247,6 +247,42 @@ def test_completion_of_names(editor, uri, text, offered, withheld):
     assert labels(editor) & {*offered.split(), *withheld.split()} == set(offered.split())
 
 
+RECORDS = """def net(x: Tensor[N]) ≔ {layer ≔ {w ≔ x, bias ≔ 0}, steps ≔ 1}
+def scaled(x, by ≔ 2) ≔ by · x
+"""
+
+
+@pytest.mark.parametrize(
+    ("text", "offered"),
+    [
+        ("fn f(x) ↦ net(x).‸", "layer steps"),
+        ("fn f(x) ↦ let r ≔ net(x) in r.layer.b‸ + 1", "w bias"),
+        ("fn f(x) ↦ let r ≔ net(x) in let r.‸ ≔ 2 in r", "layer steps"),
+        ("def g(p: {rate: Scalar, decay: Scalar}) ≔ p.‸", "rate decay"),
+        ("fn f(p) ↦ p.rate + p.‸", "rate"),
+        # Where the record is not known, any field that the file names may do.
+        ("fn f(x) ↦ let y ≔ (net(x).‸", "layer w bias steps"),
+    ],
+)
+def test_completion_of_fields(editor, uri, text, offered):
+    editor.type(uri, RECORDS + text)
+    assert {each.label for each in editor.completions(trigger=".")} == set(offered.split())
+
+
+@pytest.mark.parametrize(
+    ("text", "shown"),
+    [
+        ("fn f(x: Tensor[T]) ↦ net(x).lay‸er", "`{w: [T], bias: scalar}`"),
+        ("fn f(p: {q: Tensor[S, A]}) ↦ p.‸q", "`[S, A]`"),
+        ("fn f({q}: {q: Tensor[S, A]}) ↦ ‸q", "`[S, A]`"),
+        ("fn f(x) ↦ scaled(x, b‸y ≔ 3)", "by ≔ 2"),
+    ],
+)
+def test_hover_on_fields_and_named_arguments(editor, uri, text, shown):
+    editor.type(uri, RECORDS + text)
+    assert shown in editor.hover().contents.value
+
+
 def test_completion_of_ones_own_modules(editor, uri, tmp_path):
     (tmp_path / "Shared").mkdir()
     (tmp_path / "Shared" / "Grid.hb").touch()

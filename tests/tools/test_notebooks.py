@@ -114,7 +114,7 @@ def test_a_bad_option_is_a_usage_error(output, name):
 
 
 def test_the_lexer_tells_the_kinds_of_token_apart():
-    text = 'open Prelude.X\nfn inner(γ: Scalar) ↦ if γ² ≤ 1e-3 then most("--") else info -- if'
+    text = 'open Prelude.X\nfn inner(γ: Scalar) ↦ if γ² ≤ 1e-3 then most("--") else info.sum -- if'
     tokens = {word: kind for kind, word in HilbertLexer().get_tokens(text)}
     expected = {
         "Prelude.X": Name.Namespace,
@@ -122,6 +122,7 @@ def test_the_lexer_tells_the_kinds_of_token_apart():
         "γ": Name,
         "info": Name,
         "most": Name.Builtin,
+        "sum": Name.Attribute,
         "Scalar": Keyword.Type,
         "if": Keyword,
         "²": Operator,

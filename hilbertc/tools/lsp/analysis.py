@@ -3,7 +3,7 @@
 import os
 from bisect import bisect_right
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from lsprotocol import types
@@ -46,6 +46,7 @@ class Analysis:
         units: Callable[[str], int],
     ) -> None:
         self.document, self._others, self._units = document, others, units
+        self._include = include
         self.errors: list[CompileError] = []
         self._files: dict[Source, File] = {}
         self._places: dict[Source, tuple[File, int]] = {}
@@ -58,6 +59,10 @@ class Analysis:
         self.pieces = pieces_of(self.file.text.source.text)
         self.folders = [*([document.path.parent] if document.path else []), *include]
         self.program = self._resolved()
+
+    def with_text(self, raw: str) -> "Analysis":
+        """Return the analysis that the document would have after an edit."""
+        return Analysis(replace(self.document, raw=raw), self._others, self._include, self._units)
 
     def is_current(self, document: Document, others: Mapping[str, Document]) -> bool:
         return document == self.document and all(

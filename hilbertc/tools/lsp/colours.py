@@ -18,6 +18,7 @@ _SORTS = {
     Kind.WORD_OPERATOR: "keyword",
     Kind.TYPE: "type",
     Kind.NAME: "variable",
+    Kind.FIELD: "property",
     Kind.MODULE: "namespace",
     Kind.FUNCTION: "function",
     Kind.MODEL: "class",
@@ -62,7 +63,7 @@ def _sort_of(meaning: Meaning) -> str:
         case Definition() | Builtin() | Field(role=Role.NOISE):
             is_doorway = isinstance(meaning, Definition) and meaning.is_doorway
             return "function" if meaning.parameters or is_doorway else "variable"
-        case Field(role=Role.WEIGHT):
+        case Field(role=Role.WEIGHT) | tree.Key():
             return "property"
         case Field() | tree.Parameter():
             return "parameter"

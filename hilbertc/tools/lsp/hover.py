@@ -2,7 +2,7 @@
 
 from hilbertc.check.program import Builtin, Definition, Field, Model, Module, Role
 from hilbertc.syntax import tree
-from hilbertc.syntax.printer import show_model_head, show_type
+from hilbertc.syntax.printer import show_model_head, show_parameter, show_type
 from hilbertc.tools import doc
 from hilbertc.tools.lsp.meanings import Meaning, Meanings
 from hilbertc.tools.lsp.shapes import MOST_SHAPES, Shapes
@@ -21,9 +21,11 @@ def head(meaning: Meaning) -> str:
             return f"open {meaning.name}"
         case Field(role=Role.NOISE):
             return "gaussian(seed)"
-        case Field(role=Role.WEIGHT, type=tree.TensorType() as type_):
+        case Field(role=Role.WEIGHT, type=type_) if type_:
             return f"weight {meaning.name} : {show_type(type_)}"
-        case Field(type=type_) | tree.Parameter(type=type_) if type_:
+        case tree.Parameter():
+            return show_parameter(meaning)
+        case Field(type=type_) if type_:
             return f"{meaning.name}: {show_type(type_)}"
     return meaning.name or ""
 
@@ -49,6 +51,8 @@ def about(meanings: Meanings, meaning: Meaning) -> str:
             return doc.markdown("".join(comments))
         case Field():
             return "A parameter of the model."
+        case tree.Key():
+            return "A field of a record, or the name of an argument."
         case tree.Size():
             return "The length of an axis."
     return ""

@@ -13,7 +13,7 @@ from hilbertc.tools.tokens import Kind, Token
 
 Meaning = Definition | Builtin | Field | Model | Module | Site
 
-_NAMES = {Kind.NAME, Kind.TYPE, Kind.MODULE, Kind.FUNCTION, Kind.MODEL, Kind.WEIGHT}
+_NAMES = {Kind.NAME, Kind.FIELD, Kind.TYPE, Kind.MODULE, Kind.FUNCTION, Kind.MODEL, Kind.WEIGHT}
 
 
 class Meanings:
@@ -57,6 +57,8 @@ class Meanings:
         if isinstance(node, tree.Name):
             if used := self._program.binders.get(node) or self._program.targets.get(node):
                 return used
+        elif isinstance(node, tree.Key) or token.kind is Kind.FIELD:
+            return self._declared.get(node) or (node if isinstance(node, tree.Key) else None)
         elif node is None and not piece.parsed[1]:  # a type
             return None
         return self._declared.get(node) or self.globals.get(token.text)
@@ -86,7 +88,7 @@ class Meanings:
         if model := definition.model:
             found |= model.fields
             found |= {name: x for name, x in model.definitions.items() if not x.assigns}
-        found |= {x.name: x for x in clause.parameters if isinstance(x, tree.Parameter)}
+        found |= {x.name: x for each in clause.parameters for x in tree.sites_of(each)}
         offset = min(offset, clause.body.span.end)
         for node in nodes_in(clause.body):
             for binder, start, end in _scopes(node):
@@ -109,17 +111,26 @@ class Meanings:
             self._declared |= dict(zip(clause.assigns, definition.assigns, strict=True))
         for node in nodes_in(definition.clauses):
             if isinstance(node, tree.Parameter):
-                self._declared[node] = node
+                self._declared |= {site: site for site in tree.sites_of(node)}
+            elif isinstance(node, tree.Call):
+                self._declare_keys(node)
             elif isinstance(node, tree.Size) and node.name in sizes:
                 self._declared[node] = sizes[node.name]
             for binder, _, _ in _scopes(node):
                 self._declared |= {name: name for name in tree.bound_names(binder)}
 
+    def _declare_keys(self, call: tree.Call) -> None:
+        """The name of an argument stands for the parameter that takes it."""
+        callee = self._program.targets.get(call.callee)
+        for clause in callee.clauses if isinstance(callee, Definition) else ():
+            own = {x.name: x for x in clause.parameters if isinstance(x, tree.Parameter)}
+            self._declared |= {key: own[key.name] for key in call.keys if key.name in own}
+
 
 def declaration(meaning: Meaning) -> Span | None:
-    """Return where something is given its name. A builtin has no such place."""
+    """Return where something is given its name. A builtin or a field has no such place."""
     match meaning:
-        case Builtin():
+        case Builtin() | tree.Key():
             return None
         case Module(source=source):
             return Span(source, 0, 0)

@@ -19,7 +19,7 @@ from hilbertc.syntax.lookalikes import as_code
 from hilbertc.syntax.parser import parse_leniently
 from hilbertc.tools.tokens import LETTER, Token, tokens_of
 
-Named = tree.Name | tree.Parameter | tree.Size | tree.Open
+Named = tree.Name | tree.Parameter | tree.Size | tree.Key | tree.Open
 
 _LANDMARK = re.compile(
     rf'--.*|"[^"\n]*"|[][(){{}}]|^(?:open|def|fn|model)(?!{LETTER})', re.MULTILINE

@@ -22,7 +22,7 @@ from hilbertc import __version__
 from hilbertc.check.modules import prelude_names, read_prelude
 from hilbertc.check.program import Definition, Site
 from hilbertc.diagnostics import Diagnostic, diagnostics_of
-from hilbertc.tools.lsp import colours, completion, hover, outline, problems
+from hilbertc.tools.lsp import colours, completion, fields, hover, outline, problems
 from hilbertc.tools.lsp.analysis import Analysis, Document
 from hilbertc.tools.lsp.meanings import Meaning, Meanings, declaration
 from hilbertc.tools.lsp.pieces import joined, pieces_of
@@ -41,7 +41,7 @@ class _Version:
         self.analysis, self._expander = analysis, expander
         self._work: list[asyncio.Future[Any]] = []
         self._shapes: dict[Definition | None, asyncio.Future[Shapes]] = {}
-        self.problems = self._begin(partial(problems.all_problems, analysis))
+        self.problems = self.begin(partial(problems.all_problems, analysis))
         self.published_as: int | None = None
 
     @cached_property
@@ -53,14 +53,14 @@ class _Version:
         if root not in self._shapes:
             program = self.analysis.program
             roots = [root] if root else program.exported
-            self._shapes[root] = self._begin(partial(shapes_from, program, roots))
+            self._shapes[root] = self.begin(partial(shapes_from, program, roots))
         return self._shapes[root]
 
     def abandon(self) -> None:
         for each in self._work:
             each.cancel()
 
-    def _begin(self, work: Callable[[], T]) -> asyncio.Future[T]:
+    def begin(self, work: Callable[[], T]) -> asyncio.Future[T]:
         future = asyncio.wrap_future(self._expander.submit(work))
         self._work.append(future)
         return future
@@ -116,9 +116,14 @@ class _Server:
         span = declaration(found[2]) if found else None
         return version.analysis.location(span) if span else None
 
-    def on_completion(self, request: types.CompletionParams) -> types.CompletionList:
+    async def on_completion(self, request: types.CompletionParams) -> types.CompletionList:
         version = self._version(request.text_document.uri)
         offset = version.analysis.file.text.offset(request.position)
+        if fields.follows_a_dot(version.analysis, offset):
+            deadline = time.process_time() + _PATIENCE
+            work = version.begin(partial(fields.of_record, version.analysis, offset))
+            known = work.result() if await _is_ready(work, deadline) else {}
+            return types.CompletionList(True, fields.completions(version.analysis, offset, known))
         was_triggered = bool(request.context and request.context.trigger_character)
         items = completion.completions(version.meanings, offset, was_triggered)
         return types.CompletionList(is_incomplete=True, items=items)

@@ -18,6 +18,7 @@ from hilbertc.diagnostics import (
     diagnostics_of,
     error,
 )
+from hilbertc.differentiate.compared import flat_derivatives
 from hilbertc.differentiate.driver import (
     differentiate,
     erased,
@@ -126,7 +127,9 @@ def _expanded(
 
 def _reviewed(program: Program, doorway: Definition, options: Options) -> Function:
     """Expand a doorway, and add to the program's slips and warnings."""
-    return expand(program, doorway, _pinned(doorway, options), options.checked)
+    function = expand(program, doorway, _pinned(doorway, options), options.checked)
+    program.warnings.update(dict.fromkeys(flat_derivatives(function)))
+    return function
 
 
 def _optimised(function: Function, options: Options, report: Report | None) -> Function:

@@ -22,7 +22,7 @@ reported together. An error inside the prelude points at your own call first. \
 [Limits](cli.md#limits) lists the bounds behind the H5 codes.
 
 The H7 codes are for programs that have a meaning, but nearly always hide a mistake. Most are \
-errors. H701, H702 and H706 are warnings: the command line prints them and exits with 0. \
+errors. H701, H706 and H712 are warnings: the command line prints them and exits with 0. \
 `load`, `loads` and `%%hilbert` issue each as a `UserWarning`, \
 from the cache too, so `-W error` refuses such a program. A generated module issues none.
 """
@@ -201,7 +201,11 @@ ENTRIES = [
     Entry("H605", "The output cannot be written", TWICE, "Example.hb -o Example.hb/out/twice.py"),
     Entry("H701", "The output has another module's name", TWICE, "Example.hb -o random.py"),
     Entry("H702", "Axes with different names meet", "fn gaps(q: Tensor[S, A]) ↦ q − most(q)"),
-    Entry("H703", "An index that no axis has", "fn last(x: Tensor[N]) ↦ x[-1]"),
+    Entry(
+        "H703",
+        "An index that no axis has",
+        "fn last(x: Tensor[N]) ↦ x[-1]\nfn past(x: Tensor[N]) ↦ x[N]",
+    ),
     Entry(
         "H704",
         "`zeros`, `ones` or `reshaped` is given lengths",
@@ -214,6 +218,11 @@ ENTRIES = [
     ),
     Entry("H706", "A derivative by an Index or a Mask", "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"),
     Entry("H707", "`uniform` is given a range", "fn noisy(x) ↦ x + uniform(0, 1)"),
+    Entry(
+        "H708",
+        "A reduced axis is broadcast back onto its table",
+        "fn chances(p: Tensor[S, S]) ↦ p / sum(p)",
+    ),
     Entry(
         "H709",
         "A size and a definition have one name",
@@ -228,6 +237,12 @@ ENTRIES = [
         "H711",
         "`=` where an argument belongs",
         "def step(w, rate) ≔ w − rate\nfn f(w, rate) ↦ step(w, rate = rate / 2)",
+    ),
+    Entry(
+        "H712",
+        "A derivative is 0 because its variable is only compared",
+        "def root(a) ≔ loop x ≔ 0 for t < 50 do if (x + 0.5^t)² < a then x + 0.5^t else x\n"
+        "fn f(a) ↦ ∂ root(a) / ∂ a",
     ),
     Entry(
         "H900",

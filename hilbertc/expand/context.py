@@ -6,15 +6,25 @@ from itertools import combinations
 
 from hilbertc.check.program import Definition, Program, Recursion, Site
 from hilbertc.check.rank_graph import MOST_AXES
-from hilbertc.diagnostics import CompileError, Label, Span, counted, error, warning
+from hilbertc.diagnostics import (
+    CompileError,
+    Diagnostic,
+    Label,
+    Span,
+    counted,
+    error,
+    slip,
+    warning,
+)
 from hilbertc.expand.axis_names import AxisNames
 from hilbertc.expand.checked_reads import ReadMessage
-from hilbertc.expand.values import Tensor, Value, nesting
+from hilbertc.expand.values import Factors, Tensor, Value, nesting
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Loop, Message, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
 from hilbertc.nesting import Record
+from hilbertc.syntax import tree
 from hilbertc.syntax.oversize import MOST_STEPS, too_large
 
 DEEPEST_LOOPS = 8
@@ -95,6 +105,10 @@ class Context:
     ranked_at: dict[Node, Label] = field(default_factory=dict)
     measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
     dropped: list[Node] = field(default_factory=list)  # values that a condition may leave unread
+    products: dict[tuple[tree.Expression, Node], Factors] = field(default_factory=dict)
+    meetings: dict[Node, Place] = field(default_factory=dict)  # of a table and a lower rank
+    past_the_end: dict[Node, Diagnostic] = field(default_factory=dict)  # by read or update
+    derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict)
     loop_spans: dict[int, Span] = field(default_factory=dict)
     changing_slots: dict[tuple[Span, ...], set[int]] = field(default_factory=dict)  # by call path
     repetitions: list[Repetition] = field(default_factory=list)
@@ -157,6 +171,11 @@ class Context:
     def warn(self, code: str, title: str, span: Span, *more: Label, hint: str = "") -> None:
         labels = (*self.place(span).labels(), *more)
         self.program.warnings[warning(code, title, *labels, hint=hint)] = None
+
+    def slip(self, code: str, title: str, span: Span, *more: Label, hint: str) -> None:
+        """Refuse a program that has a meaning, but go on to find what else is wrong."""
+        labels = (*self.place(span).labels(), *more)
+        self.program.slips[slip(code, title, *labels, hint=hint)] = None
 
     def error(
         self, code: str, title: str, span: Span, *more: Label, hint: str = ""
@@ -303,12 +322,14 @@ class Context:
     def entrywise(self, op: Op, nodes: Sequence[Node], span: Span) -> Node:
         operands = self.aligned(nodes, span)
         result = build.apply(op, *operands)
+        if any(0 < each.rank < result.rank for each in result.args) and result.op == op:
+            self.meetings.setdefault(result, self.place(span))
         if op in (Op.SELECT, Op.AND, Op.OR) and result.args != tuple(operands):
             self.dropped += operands
         return result
 
     def _meet(self, a: Node, b: Node, span: Span) -> None:
-        """Warn if two lengths that must agree have different names in one signature."""
+        """Note a slip if two lengths that must agree have different names in one signature."""
         if clash := next(filter(None, (each.clash(a, b) for each in self._signatures())), None):
             x, y = (size.name for size in clash)
             title = f"an axis of size {x} meets one of size {y}, which fits only when {x} = {y}"
@@ -317,7 +338,7 @@ class Context:
                 "`[q[s] − most(q[s]) for s < S]`, or give both one name if they are always equal"
             )
             named = Label(clash[0].span, f"{x} and {y} are named in this signature")
-            self.warn("H702", title, span, named, hint=hint)
+            self.slip("H702", title, span, named, hint=hint)
 
     def _signatures(self) -> Iterator[AxisNames]:
         """Yield the names that hold here. A local function has those of where it was written."""

@@ -35,20 +35,22 @@ def derivative(use: Use) -> Value:
     if functions(value):
         hint = "call it, as in `∂ f(x) / ∂ x`"
         raise context.error("H306", "expected a tensor, found a function", use.spans[0], hint=hint)
-    _warn_if_discrete(use)
+    is_warned_of = _warn_if_discrete(use)
 
     def derivative_of(of: Tensor, by: Tensor) -> Tensor:
         if by.node.op != Op.MARK:  # a mask
             node = build.broadcast(build.ZERO, of.node.shape + by.node.shape)
         else:
             node = build.apply(Op.DERIVATIVE, build.number(of.node), by.node)
+            if not is_warned_of:
+                context.derivatives[node] = tuple(context.place(use.span).labels())
         return Tensor(context.not_too_wide(node, use.span))
 
     made = nests.mapped(value, Tensor, lambda of: mapped(variable, lambda x: derivative_of(of, x)))
     return cast(Value, bounded(made, use.syntax))
 
 
-def _warn_if_discrete(use: Use) -> None:
+def _warn_if_discrete(use: Use) -> bool:
     name = cast(tree.Name | tree.Access, tree.children(use.syntax)[-1])
     root, program = cast(tree.Name, tree.root_of(name)), use.context.program
     site = program.binders.get(root) or program.targets[root]
@@ -59,9 +61,10 @@ def _warn_if_discrete(use: Use) -> None:
     elif any(each.dtype == "int64" for each in leaves) or getattr(stated, "element", "") == "Index":
         title = f"`{name.name}` is an Index, and what is read by it has derivative 0"
     else:
-        return
+        return False
     hint = "differentiate by the numbers that it picks, or by chances of picking each"
     use.context.warn("H706", title, name.span, hint=hint)
+    return True
 
 
 def frozen(use: Use) -> Value:

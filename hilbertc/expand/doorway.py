@@ -12,6 +12,7 @@ from hilbertc.expand import calls, checked_reads, models
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
 from hilbertc.expand.parameters import Input, Pinned, inputs
+from hilbertc.expand.review import review
 from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, functions, mapped, tensors
 from hilbertc.ir import build, walk
@@ -51,6 +52,7 @@ def expand(
             hint = "give the default to a `def`, and call that from the `fn`"
         raise error("H306", title, doorway.clauses[0].body.span, hint=hint)
     results = [leaf.node for leaf in tensors(value)]
+    review(context, results)
     sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
     solved = sizes.resolved([*fields, *nodes, *context.effects, *context.dropped, *results])
@@ -79,6 +81,7 @@ def expand(
         {at: _least_rank(x) for at, x in enumerate(results) if is_guessed},
         _variable_sizes([*effects, *results]) if context.marks else frozenset(),
         interface,
+        {solved[x]: labels for x, labels in context.derivatives.items() if x in solved},
     )
 
 

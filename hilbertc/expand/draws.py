@@ -1,6 +1,5 @@
 """Random numbers: `subseed` and `uniform`, which hash their arguments with SplitMix64."""
 
-from hilbertc.expand.slips import report
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor
 from hilbertc.ir import bounds, build
@@ -32,7 +31,7 @@ def _refuse_a_range(use: Use) -> None:
     if is_unit or low < 0 or not (low.is_integer() and high.is_integer()):
         title = "`uniform` takes a seed and counters, not the ends of a range"
         hint = "with a parameter `seed`, draw i from a to b is `a + (b − a) · uniform(seed, i)`"
-        report(use.context, "H707", title, use.span, hint=hint)
+        use.context.slip("H707", title, use.span, hint=hint)
 
 
 def _integer(use: Use, x: Node) -> Node:

@@ -5,7 +5,6 @@ from collections.abc import Callable
 from hilbertc.check.arguments import filled_instead
 from hilbertc.expand.given_lengths import lengths_given
 from hilbertc.expand.records import fieldwise
-from hilbertc.expand.slips import report
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, tensors
 from hilbertc.ir import build
@@ -22,7 +21,7 @@ def filled(value: float) -> Callable[[Use], Value]:
             result = f"a vector of {len(lengths)}" if tensors(given)[0].rank else "one number"
             result = f"a tuple of {len(lengths)} numbers" if isinstance(given, tuple) else result
             title = f"`{name}` copies the shape of its argument, so this would be {result}"
-            report(use.context, "H704", title, use.span, hint=filled_instead(name, lengths))
+            use.context.slip("H704", title, use.span, hint=filled_instead(name, lengths))
         return fieldwise(use.context, [given], use.span, lambda x: like(use, x[0]))
 
     return expand

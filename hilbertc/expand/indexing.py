@@ -4,6 +4,7 @@ from itertools import takewhile
 
 from hilbertc.diagnostics import Label, Span, counted
 from hilbertc.expand.context import Context
+from hilbertc.expand.review import note_index
 from hilbertc.expand.values import Value
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
@@ -13,7 +14,8 @@ from hilbertc.syntax import tree
 
 def read(context: Context, indexing: tree.Index, values: list[Value]) -> Node:
     table, ok, indices = _cells(context, indexing, values, indexing.span)
-    return context.not_too_wide(build.gather(table, ok, indices), indexing.span)
+    cells = context.not_too_wide(build.gather(table, ok, indices), indexing.span)
+    return _noted(context, indexing, table, indices, cells)
 
 
 def update(context: Context, update: tree.Update, values: list[Value]) -> Node:
@@ -28,7 +30,20 @@ def update(context: Context, update: tree.Update, values: list[Value]) -> Node:
         raise context.error("H301", title, update.value.span, Label(place), hint=hint)
     about = f"the update of `{update.table.name}`"
     value = context.broadcast(value, shape, about, update.value.span, place)
-    return build.scatter(table, ok, value, indices, update.adds)
+    updated = build.scatter(table, ok, value, indices, update.adds)
+    return _noted(context, update, table, indices, updated)
+
+
+def _noted(
+    context: Context,
+    place: tree.Index | tree.Update,
+    table: Node,
+    indices: dict[int, Node],
+    result: Node,
+) -> Node:
+    for axis, index in indices.items():
+        note_index(context, result, index, table.shape[axis], place.indices[axis].span)
+    return result
 
 
 def _cells(

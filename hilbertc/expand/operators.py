@@ -4,12 +4,12 @@ from typing import cast
 
 from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import Span
-from hilbertc.expand import records
+from hilbertc.expand import products, records
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value, leaves, nesting, shared_dtype
 from hilbertc.ir import build
-from hilbertc.ir.build import TRUE, ZERO
-from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.build import TRUE
+from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.nesting import nested_like
 from hilbertc.syntax import tree
@@ -20,15 +20,12 @@ _MIRRORED = {"gt": Op.LT, "ge": Op.LE}
 def operate(context: Context, operation: tree.Operation, values: list[Value]) -> Node:
     op, span = operation.operator, operation.span
     nodes = [context.node(x, at.span) for x, at in zip(values, operation.operands, strict=True)]
-    masks = [node.kind is Kind.MASK for node in nodes]
+    if op in products.OPERATORS:
+        return products.product(context, operation, nodes)
     if op in (Op.AND, Op.OR, Op.NOT):
         nodes = [build.mask(node) for node in nodes]
     elif op in _MIRRORED:
         op, nodes = _MIRRORED[op], nodes[::-1]
-    elif op == Op.MUL and all(masks):
-        op = Op.AND
-    elif op == Op.MUL and any(masks):
-        op, nodes = Op.SELECT, [*(nodes if masks[0] else nodes[::-1]), ZERO]
     elif op == Op.POW and nodes[1].constant == 2:
         op, nodes = Op.MUL, [nodes[0], nodes[0]]
     return context.entrywise(Op(op), nodes, span)

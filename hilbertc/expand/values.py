@@ -24,6 +24,15 @@ class Tensor:
         return self.node.rank
 
 
+@dataclass(frozen=True)
+class Factors:
+    """A product's masks, and what it makes of its numbers. Either may be missing."""
+
+    mask: Node | None
+    number: Node | None
+    is_product: bool = True  # it has a `·`, as `−m` and `m / x` have not
+
+
 Function = Closure["Value"] | Named
 Value = Tensor | Function | Record | tuple["Value", ...]
 Names = dict[str, Value]

@@ -12,7 +12,7 @@ from enum import Enum
 from itertools import pairwise
 from typing import Any
 
-from hilbertc.diagnostics import Span
+from hilbertc.diagnostics import Label, Span
 from hilbertc.ir.operations import Op
 from hilbertc.nesting import Record, leaves
 
@@ -213,6 +213,8 @@ class Function:
     # The sizes of what derivatives are taken by, whose axes come last in their results.
     variable_sizes: frozenset[Node] = field(default=frozenset(), repr=False)
     arguments: tuple[Argument, ...] = field(default=(), repr=False)
+    # Where each `derivative` node was asked for, as expansion left it.
+    derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict, repr=False)
 
     @property
     def roots(self) -> tuple[Node, ...]:

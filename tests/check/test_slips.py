@@ -22,6 +22,8 @@ GAPS = "fn f(q: Tensor[S, A]) ↦ q − most(q)"
 BOTH = "fn f(v: Tensor[S], a: Tensor[A]) ↦ "
 TIMES = 'def times(a: Tensor[M, N], x: Tensor[N]): Tensor[M] ≔ einsum("mn,n->m", a, x)\n'
 BY_INDEX = "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"
+SQUARE = "fn f(p: Tensor[S, S], v: Tensor[S], w: Tensor[S, S]) ↦ "
+SEARCH = "def search(a) ≔ loop x ≔ 0 for t < 50 do if (x + 0.5^t)² < a then x + 0.5^t else x\n"
 LOSS = "fn f(w) ↦ let loss ≔ w² in "
 STEP = "def step(w, rate) ≔ w − rate\nfn f(w, rate) ↦ "
 TABLE = "model M(n, m) : Learner {\n  weight q : Tensor[n, m] from 0\n  "
@@ -63,6 +65,31 @@ def findings(text, folder=ROOT):
         ("fn f(x) ↦ x[1 / 2]", "H703", "1 / 2", "floor"),
         ("fn f(x) ↦ x[[0, -1]]", "H703", "-1", ""),
         ("fn f(x) ↦ let x[-1] += 1 in x", "H703", "-1", ""),
+        ("fn f(x: Tensor[N]) ↦ x[N]", "H703", "N", "rows(x) − 1"),
+        ("fn f(x) ↦ let n ≔ rows(x) in cumulate(x)[n + 1]", "H703", "n + 1", ""),
+        ("fn f(q: Tensor[S, A]) ↦ [q[s, A] for s < S]", "H703", "A", ""),
+        ("fn f(x: Tensor[N]) ↦ loop x ≔ x for t < 3 do let x[N] += 1 in x", "H703", "N", ""),
+        ("fn f(x: Tensor[3]) ↦ x[3]", "H703", "3", ""),
+        ("fn f(i) ↦ i + [1, 2][2]", "H703", "2", ""),
+        (SQUARE + "p / sum(p)", "H708", "p / sum(p)", "for s < S"),
+        (SQUARE + "p · sum(p)", "H708", "p · sum(p)", ""),
+        (SQUARE + "sum(exp(p − most(p)))", "H708", "p − most(p)", ""),
+        (SQUARE + "let (e, z) ≔ (exp(p), sum(exp(p))) in e / z", "H708", "e / z", ""),
+        (SQUARE + "let n ≔ 1 / sqrt(sum(p²) + 1e-9) in sum(p · n)", "H708", "p · n", ""),
+        (SQUARE + "argmax(p = most(p))", "H708", "p = most(p)", ""),
+        (SQUARE + "p − sum(w · p)", "H708", "p − sum(w · p)", ""),
+        (SQUARE + "let q ≔ p · v in q / sum(q)", "H708", "q / sum(q)", ""),
+        (SQUARE + "p / product(p)", "H708", "p / product(p)", ""),
+        (SQUARE + 'p / einsum("ij->i", p)', "H708", 'p / einsum("ij->i", p)', ""),
+        (SQUARE + "let z ≔ [sum(p[i, j] for j < S) for i < S] in p / z", "H708", "p / z", ""),
+        (SQUARE + "loop p ≔ p for t < 3 do p / sum(p)", "H708", "p / sum(p)", ""),
+        (SQUARE + "∂ sum(sum(p / sum(p))) / ∂ p", "H708", "p / sum(p)", ""),
+        ("open Prelude.Tensors\n" + SQUARE + "p − logSumExp(p)", "H708", "p − logSumExp(p)", ""),
+        ("fn f(p: Tensor[3, 3, 3]) ↦ p / sum(p)", "H708", "p / sum(p)", ""),
+        ("fn f(p: Tensor[N, N, N]) ↦ p / sum(sum(p))", "H708", "p / sum(sum(p))", ""),
+        ("fn f(n, m) ↦ let p ≔ [i + j for i < n, j < m] in p / sum(p)", "H708", "p / sum(p)", ""),
+        (SEARCH + "fn f(a) ↦ ∂ search(a) / ∂ a", "H712", "∂ search(a) / ∂ a", "slopedAs"),
+        ("fn f(x: Tensor[N]) ↦ ∂ argmax(x) / ∂ x", "H712", "∂ argmax(x) / ∂ x", ""),
         ("def unused(x) ≔ x[-1]", "H703", "-1", ""),
         ("fn f(n) ↦ loop s ≔ 0 for t < n do s = s + t", "H705", "s = s + t", "next value"),
         ("fn f(x, n) ↦ scan x ≔ x for t < n do (x[t] = 1, t)", "H705", "x[t] = 1", "let x[i] ≔"),
@@ -109,7 +136,7 @@ def findings(text, folder=ROOT):
 def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     (found,) = findings(text)
     assert (found.is_warning, found.code, found.labels[0].span.text) == (
-        code == "H702",
+        code == "H712",
         code,
         marked,
     )
@@ -120,7 +147,20 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     "text",
     [
         "fn f(q: Tensor[S, A]) ↦ [q[s] − most(q[s]) for s < S] + q + q[0] + range(A)",
-        "fn f(q: Tensor[N, N]) ↦ q − most(q)",
+        SQUARE + '([p[s] / sum(p[s]) for s < S], p / einsum("ij->j", p), p / sum(sum(p)))',
+        SQUARE + "(p / [sum(p[i, j] for i < S) for j < S], p / [p[i, i] for i < S], p / sum(w))",
+        SQUARE + "let q ≔ p + 0.9 · most(p) in (most(q), argmax(q))",
+        SQUARE + "let u ≔ sum(p · v) in (p · u, sum(p · (v / u)), sum(p · (v / sum(p))))",
+        SQUARE + "let u ≔ [sum(p[i, j] · v[j] for j < S) for i < S] in p · u",
+        SQUARE + "let u ≔ [most(p[i] + v) for i < S] in p + u",
+        SQUARE + "loop u ≔ most(p) for t < 3 do most(p − u)",
+        SQUARE + "p + 0.9 · fixedPoint(u ↦ most(p + 0.9 · u), most(p), 1e-9)",
+        "def at(x, k) ≔ (k < rows(x)) · x[k]\nfn f(x: Tensor[N]) ↦ at(x, N) + at([1, 2], 2)",
+        "def third(x) ≔ if rows(x) > 2 then x[2] else 0\nfn f(x: Tensor[2]) ↦ third(x)",
+        "fn f(x: Tensor[N + 1]) ↦ x[N] + (loop i ≔ N + 1 while i > 0 do i − 1 − x[i − 1])",
+        SEARCH + "fn f(a) ↦ ∂ (a · search(a)) / ∂ a + ∂ slopedAs(search(a), x ↦ a / x) / ∂ a",
+        "fn f(x) ↦ ∂ (if x > 0 then x else 0) / ∂ x + ∂ frozen(x) / ∂ x + ∂ 1 / ∂ x",
+        "fn f(x) ↦ loop y ≔ 1, d ≔ 0 for t < 3 do (y · x, ∂ ((x > 0) · y) / ∂ x)",
         "fn f(t) ↦ uniform(7, 0) + uniform(0, 3) + uniform(0, t) + uniform(0, 1, t)",
         "fn f(q: Tensor[S, A], other) ↦ q + other",
         "fn f(x: Tensor[T + 1], y: Tensor[T]) ↦ x[range(T) + 1] − y",
@@ -171,6 +211,11 @@ def test_no_prelude_module_has_one(path):
         with contextlib.suppress(hilbertc.CompileError):  # it takes a function or a tuple
             expand(program, definition, {}, checked=False)
     assert pipeline.slips_of(program) == pipeline.warnings_of(program) == []
+
+
+def test_a_pinned_shape_hides_no_slip():
+    with pytest.raises(hilbertc.CompileError, match="H702"):
+        hilbertc.loads(BOTH + "v + a", shape={"v": (3,), "a": (3,)})
 
 
 def test_a_size_wins_over_the_names_of_the_prelude():

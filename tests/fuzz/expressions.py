@@ -9,6 +9,7 @@ from fuzz import reference
 from fuzz.reference import BINARY, COMPARISONS, LOGIC, UNARY
 from fuzz.terms import (
     Term,
+    apart,
     applied,
     binary,
     chosen,
@@ -318,7 +319,8 @@ class Expressions:
             return chosen(self.condition(1), *arms[:: self.pick([1, -1])], shape)
         changes = [hot if form == 4 else binary(TIMES, new, hot, shape)]
         if form in (5, 8):
-            changes = [binary(TIMES, self.value((), 0), changes[0], shape)]
+            scaled = apart(changes[0]) if form == 5 else changes[0]
+            changes = [binary(TIMES, self.value((), 0), scaled, shape)]
         if form == 6:
             changes.append(binary(TIMES, self.value((), 0), self.one_hot(shape, 0), shape))
         if form == 7:

@@ -7,6 +7,8 @@ import numpy as np
 
 from fuzz import reference
 
+_TIMES = "({} · {})"
+
 
 @dataclass(frozen=True)
 class Term:
@@ -17,6 +19,9 @@ class Term:
     shape: tuple = ()
     is_mask: bool = False
     role: str = "value"  # what a variable is best used as
+    factors: Callable | None = (
+        None  # of a product: its value, where its masks hold, if it has a `·`
+    )
 
 
 def variable(name, shape, is_mask=False, role="value"):
@@ -28,7 +33,30 @@ def constant(value):
     return Term(f"({text})" if text[0] == "-" else text, lambda _: np.float64(value))
 
 
+def _factors(term, env):
+    if term.factors and not term.is_mask:
+        return term.factors(env)
+    value = term.run(env)
+    return value, value if reference.is_mask(value) else True, False
+
+
+def _product(form, meaning, operands, shape, is_mask):
+    """A mask removes the whole product that it stands in, unless it stands in a divisor."""
+
+    def factors(env):
+        values, kept, is_product = zip(*(_factors(each, env) for each in operands), strict=True)
+        value = np.asarray(meaning(*values))
+        kept, is_product = (kept[0] & kept[1], True) if form == _TIMES else (kept[0], is_product[0])
+        return np.where(kept, value, value.dtype.type(0)) if is_product else value, kept, is_product
+
+    text = form.format(*(each.text for each in operands))
+    return Term(text, lambda env: factors(env)[0], shape, is_mask, factors=factors)
+
+
 def applied(form, meaning, operands, shape=(), is_mask=False):
+    if form in (_TIMES, "(−{})", "{}") or form.startswith("({} / "):
+        return _product(form, meaning, operands, shape, is_mask)
+
     def run(env):
         return np.asarray(meaning(*(each.run(env) for each in operands)))
 
@@ -36,7 +64,7 @@ def applied(form, meaning, operands, shape=(), is_mask=False):
 
 
 def binary(form, a, b, shape=()):
-    is_mask = form == "({} · {})" and a.is_mask and b.is_mask
+    is_mask = form == _TIMES and a.is_mask and b.is_mask
     return applied(form, reference.BINARY[form], [a, b], shape, is_mask)
 
 
@@ -110,4 +138,9 @@ def bound(variables, value, body):
 
 
 def enclosed(term):
-    return Term(f"({term.text})", term.run, term.shape, term.is_mask)
+    return Term(f"({term.text})", term.run, term.shape, term.is_mask, factors=term.factors)
+
+
+def apart(term):
+    """Return a term that is no part of any product around it."""
+    return Term(f"(let z ≔ {term.text} in z)", term.run, term.shape, term.is_mask)

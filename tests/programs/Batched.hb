@@ -12,7 +12,7 @@ fn halvings(x: Tensor[N, M], y) ↦ (batched(steps, x), batched(steps, y))
 -- > guarded([[-1], [-1]], [4, -9]) gives [[0, 0], [0, 0]]
 -- > guarded([[1], [-1]], [4, -9]) raises "no root of -9"
 -- > guarded([[1, 2, 3]], [4, 9]) raises "`b`"
-fn guarded(a: Tensor[N, M], b: Tensor[K]) ↦
+fn guarded(a: Tensor[N, M], b) ↦
   batched((a, b) ↦ if a > 0 then require(b ≥ 0, sqrt(b), "no root of {}", b) else 0, a, b)
 
 -- > byRows([[1, 3], [6, 2]], [1, 10]) gives ([[-1, 1], [20, -20]], int64([1, 0]))

@@ -8,7 +8,9 @@ fn strong(x: Tensor[N], i: Scalar) ↦
 -- > weak(1, inf) gives [nan, inf, nan, inf, inf, inf]
 -- > weak(0, inf) gives [inf, nan, inf, nan, nan, nan]
 fn weak(c, x) ↦
-  let m ≔ c > 0 in [(1 − m) · x, (0.9 · m) · x, (1 − c) · x, c · x, (m + 0) · x, (1 · m) · x]
+  let m ≔ c > 0 in
+  let (part, all) ≔ (0.9 · m, 1 · m) in
+  [(1 − m) · x, part · x, (1 − c) · x, c · x, (m + 0) · x, all · x]
 
 -- > kinds(0, nan) gives [0, 0, 0, 0, 0, 0, 0, 0]
 -- > kinds(1, 5) gives [5, 5, 5, 5, 5, 5, 5, 5]
@@ -22,7 +24,7 @@ def same(m) ≔ m
 -- > mixedBranches(1, nan) gives nan
 fn mixedBranches(c, x) ↦ (if c then c < 0 else 0) · x
 
--- > annotated([0, -2, nan, 0.5], [nan, 1, 2, 3]) gives ([0, 1, 1, 1], [0, 1, 2, 3], 3)
+-- > annotated([0, -2, inf, 0.5], [nan, 1, 2, 3]) gives ([0, 1, 1, 1], [0, 1, 2, 3], 3)
 fn annotated(m: Mask[N], x: Tensor[N]) ↦ (m + 0, m · x, einsum("n->", m))
 
 -- > annotatedHelper([0, 7], [inf, 2]) gives [0, 2]
@@ -54,3 +56,19 @@ fn probabilityZero(w, x) ↦ einsum("n,n->", w, x)
 fn throughALoop(k, c: Scalar, x: Scalar) ↦ flipped(k, c > 0) · x
 def flipped(0, m) ≔ m
 def flipped(k, m) ≔ flipped(k − 1, ¬m)
+
+-- A mask removes the whole product that it stands in.
+-- > entropy([0.5, 0.5, 0]) nears (log(2), [log(2) - 1, log(2) - 1, 0])
+fn entropy(p: Tensor[A]) ↦ let h ≔ −sum((p > 0) · p · ln(p)) in (h, ∂ h / ∂ p)
+
+-- > anywhere(0, inf) gives [0, 0, 0, 0, 0, 0, 0, 0]
+-- > anywhere(1, 2) gives [4, 4, 4, -4, -4, 1, 1, 4]
+fn anywhere(m: Mask, x: Scalar) ↦
+  [m · x · x, x · m · x, x · (x · m), −m · x · x, −(m · x) · x, m · x / x, m / x · x, x · m · m · x]
+
+-- > noProduct(0, 0) gives [nan, nan, nan, nan]
+fn noProduct(m: Mask, x: Scalar) ↦ [m / x, −m / x / x, x / m · x, x / (m · x)]
+
+-- Each mask broadcasts against the others, and the numbers round as they are written.
+-- > crossed([1, 0], [[1, 0], [1, 1]], 0.1) gives [[0.1 * 3 / 7, 0], [0.1 * 3 / 7, 0]]
+fn crossed(a: Mask[N], b: Mask[M, N], x: Scalar) ↦ a · x · b · 3 / 7

@@ -20,6 +20,15 @@ NAMES = vars(math) | {
 }
 # These examples stop iterating at a tolerance, and promise no more than it.
 TOLERANCES = {"Comparison": 1e-9, "Reinforce": 1e-4}
+# What CHANGELOG.md says to write instead, in the programs that one of its changes breaks.
+UPGRADES = {
+    "Indexing": {"v[rows(v)]": "0"},
+    "Masks": {
+        "(0.9 · m)": "(let y ≔ 0.9 · m in y)",
+        "(1 · m)": "(let y ≔ 1 · m in y)",
+        "[0, -2, nan, 0.5]": "[0, -2, 1, 0.5]",
+    },
+}
 
 
 @pytest.fixture
@@ -62,8 +71,11 @@ def test_a_program_of_618bcc4_gives_the_same_results(name):
 @pytest.mark.filterwarnings("ignore:.*is read as .* as a batch")
 @pytest.mark.parametrize("path", sorted(HERE.glob("programs/*.hb")), ids=lambda path: path.stem)
 def test_a_program_does_what_its_comments_claim(path, old_zeros):
-    doorways = getattr(hilbertc.load(path), path.stem)
-    claims = CLAIM.findall(path.read_text(encoding="utf-8"))
+    text = path.read_text(encoding="utf-8")
+    for old, new in UPGRADES.get(path.stem, {}).items():
+        text = text.replace(old, new)
+    doorways = getattr(hilbertc.loads(text, name=path.stem), path.stem)
+    claims = CLAIM.findall(text)
     assert claims
     for name, given, verb, outcome in claims:
         print(name, given)  # pytest shows it if the claim fails

@@ -1,0 +1,51 @@
+"""The slips that show only once a whole doorway is expanded: they depend on what a value is for."""
+
+from collections.abc import Sequence
+
+from hilbertc.diagnostics import Span, slip
+from hilbertc.expand import needs
+from hilbertc.expand.context import Context
+from hilbertc.expand.reduced_axes import misaligned
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
+
+
+def note_index(context: Context, cells: Node, index: Node, size: Node, span: Span) -> None:
+    """Note an index that lies past the end of its axis, whatever the arguments are."""
+    if index.rank or index.kind is not Kind.INTEGER:
+        return
+    terms, excess = build.combined(build.linear(index), build.linear(size), -1)
+    # A fixed length may be 0 in just this call, so that the `for` around the read has no terms.
+    if terms or excess < 0 or (size.op == Op.CONST and context.repetitions):
+        return
+    title = f"`{span.text}` is past the end of this axis, whatever its length"
+    if size.op == Op.CONST:
+        title = f"an axis of length {size.low} has no position {index.low}"
+    hint = "positions count from 0, so the last one is the length less 1, as in `x[rows(x) − 1]`"
+    context.past_the_end[cells] = slip("H703", title, *context.place(span).labels(), hint=hint)
+
+
+def review(context: Context, results: Sequence[Node]) -> None:
+    """Report the slips that depend on what becomes of a value, now that all is expanded."""
+    if context.past_the_end:
+        roots = dict.fromkeys(results, build.TRUE)
+        needed = needs.needs_of(set(context.past_the_end), roots, _value_operands)
+        for cells, found in context.past_the_end.items():
+            if needed.get(cells) is build.TRUE:  # no mask or condition may drop it
+                context.program.slips[found] = None
+    # What a trial pass of a loop made is not in reach.
+    reached = set(walk.ordered([*context.effects, *results])) if context.meetings else set()
+    for node in misaligned([each for each in context.meetings if each in reached], results):
+        title = "a value for each row is lined up with the last axis of its table"
+        hint = (
+            "shapes line up at their last axes; say which axis is meant with indices, as in\n"
+            "`[p[s] / sum(p[s]) for s < S]`, or `[row / sum(row) for row in p]`"
+        )
+        context.program.slips[slip("H708", title, *context.meetings[node].labels(), hint=hint)] = (
+            None
+        )
+
+
+def _value_operands(node: Node) -> Sequence[Node]:
+    return () if node.op in (Op.CHECK, Op.EVERY) else node.args

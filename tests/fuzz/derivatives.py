@@ -9,7 +9,7 @@ import numpy as np
 
 from fuzz import reference
 from fuzz.expressions import ADD, MAX, MIN, SIZES, SUBTRACT, TIMES
-from fuzz.functions import Functions
+from fuzz.records import Records
 from fuzz.reference import Raises, Unspecified, number
 from fuzz.terms import Term, applied, binary, enclosed, indexed, tupled, variable
 
@@ -35,7 +35,7 @@ _BINARY = {
 }
 
 
-class Derivatives(Functions):
+class Derivatives(Records):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self._is_smooth = False

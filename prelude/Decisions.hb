@@ -7,7 +7,8 @@
 -- policy that is a linear system. For the best policy it has a maximum in it, and takes iteration.
 --
 -- A reward of −inf forbids an action, whose row of p is then ignored. Every other row must sum to
--- 1 within 1e-5, which admits float32 data, and is rescaled to sum to 1.
+-- 1 within 1e-5, which admits float32 data, and is rescaled to sum to 1. A chance that rounding
+-- has put up to 5e-7 below 0 is 0.
 --
 -- With gamma = 1 the sum is finite only if the rewards stop. An episode *ends* on reaching states
 -- that pay nothing and that the policy never leaves, usually one absorbing state.
@@ -23,7 +24,7 @@ open Prelude.Trajectories
 
 -- One backup: the worth q[s, a] of taking action a in state s, if successors are worth v.
 def actionValues(p: Tensor[S, A, S], r: Tensor[S, A], v: Tensor[S], gamma: Scalar): Tensor[S, A] ≔
-  _denseBackup(p, r, _discount(gamma) · _rescaling(p, allowedActions(r)), v)
+  _denseBackup(_tableOrZero(p), r, _discount(gamma) · _rescaling(p, allowedActions(r)), v)
 
 -- The exact value of each state under a policy, by solving Bellman's linear system. With
 -- gamma = 1, a state that never ends is an error.
@@ -46,11 +47,11 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
 -- proves nothing, so this does as `policyIterated`, and the bound is inf.
 def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
                   tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
-  let scale ≔ _rescaling(p, allowedActions(r)) in
+  let (p, scale) ≔ (_tableOrZero(p), _rescaling(p, allowedActions(r))) in
   let within ≔ _tolerance(tol) in
   let (v, actions, bound) ≔ frozen(
     if _discount(gamma) < 1 then
-      let (allowed, pay, backup, following, facts) ≔ _denseSweeper(p, r, gamma) in
+      let (allowed, pay, backup, following, facts) ≔ _denseSweeper(p, r, scale, gamma) in
       let facts ≔ (1 = 0, _termsOf(p, r, gamma, within), 0) in
       let (v, actions, changes, sweeps) ≔
         _discounted(S, (allowed, pay, backup, following, facts), gamma, within, 1e6) in
@@ -64,7 +65,7 @@ def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
 -- until none does. Returns the optimal (v, actions), right to 1e-7 however long the horizon, and
 -- usually to rounding. Prefer it to `valueIterated` when gamma is near 1.
 def policyIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar): (Tensor[S], Index[S]) ≔
-  let scale ≔ _rescaling(p, allowedActions(r)) in
+  let (p, scale) ≔ (_tableOrZero(p), _rescaling(p, allowedActions(r))) in
   let (v, actions) ≔ frozen(
     let (v, actions, isProved) ≔
       -- So near 1, rounding can make the plain system singular.
@@ -83,7 +84,7 @@ def plannedFor(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
                horizon: Scalar): (Tensor[H + 1, S], Index[H, S]) ≔
   let discounts ≔ _discount(gamma) · _rescaling(p, allowedActions(r)) in
   _backwards(horizon, zeros(range(S)), (t, later) ↦
-    let q ≔ _denseBackup(p, r, discounts, later) in (most(q), argmax(bestActions(q))))
+    let q ≔ _denseBackup(_tableOrZero(p), r, discounts, later) in (most(q), argmax(bestActions(q))))
 
 -- The share of its time that a policy spends in each state in the long run. It is an error if that
 -- depends on the start, as it does with two absorbing states: use `occupancyOf` then.
@@ -154,7 +155,7 @@ def _isShort(gamma) ≔ gamma ≤ 0.9999
 -- Markov chains: a process whose policy is fixed --------------------------------------------------
 
 def _chain(p, chances, needed) ≔
-  einsum("sa,sa,sat->st", chances > 0, chances · _rescaling(p, needed), p)
+  einsum("sa,sa,sat->st", chances > 0, chances · _rescaling(p, needed), _tableOrZero(p))
 
 -- With no rewards to say what is forbidden, an empty row will do if the policy never takes it.
 def _checkedChain(p, pol) ≔

@@ -6,8 +6,9 @@
 -- and nothing after it counts.
 --
 -- An action with no outcomes, or with a reward of −inf, is forbidden. The chances of every other
--- must sum to 1 within 1e-5, and are rescaled to sum to 1. An outcome of chance 0 is ignored. Of
--- actions that tie to within rounding, the lowest is chosen.
+-- must sum to 1 within 1e-5, and are rescaled to sum to 1. An outcome of chance 0 is ignored, as is
+-- one that rounding has put up to 5e-7 below 0. Of actions that tie to within rounding, the lowest
+-- is chosen.
 --
 -- Every answer is within its `tol` or `bound` of the truth, or the call raises and says why. A
 -- bound exceeds tol only if tol is finer than rounding allows.
@@ -37,7 +38,7 @@ def raggedWorld(S: Scalar, A: Scalar, count, outcome) ≔
 -- The world of the tables that `Prelude.Decisions` takes.
 def denseWorld(p: Tensor[S, A, S], r: Tensor[S, A]) ≔
   (S, A, (s, a) ↦ if r[s, a] = −inf then 0 else S, (s, a, t) ↦ (p[s, a, t], t, r[s, a], 1 = 0),
-   gamma ↦ _denseSweeper(p, r, gamma))
+   gamma ↦ _denseSweeper(_tableOrZero(p), r, _rescaling(p, _allowed(r)), gamma))
 
 -- The world of the tables that `Prelude.Outcomes` takes.
 def listedWorld(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
@@ -185,6 +186,6 @@ def _sampled(count, outcome, s, a, u) ≔
   let (chosen, total) ≔
     loop chosen ≔ 0, total ≔ 0 for k < count(s, a) while total ≤ mark do
       let (chance, t, reward, ends) ≔ outcome(s, a, k) in
-      (if chance > 0 then k else chosen, total + chance)
+      (if chance > 0 then k else chosen, total + max(chance, 0))
   in
   let (chance, t, reward, ends) ≔ outcome(s, a, chosen) in (t, reward, ends ≠ 0)

@@ -21,7 +21,8 @@ def _formulaSweeper(S, A, count, outcome, gamma) ≔
   let worth(s, a, later) ≔
     let (total, mass) ≔
       sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
-          ((chance > 0) · (chance · (reward + (¬ends) · later(t))), chance) for k < count(s, a)) in
+          ((chance > 0) · (chance · (reward + (¬ends) · later(t))), _orZero(chance))
+          for k < count(s, a)) in
     if mass > 0 then total / mass else −inf in
   let (mayEnd, terms, gains) ≔
     [let (r, ends, terms, gains) ≔ [_checkedAction(S, count, outcome, s, a) for a < A] in
@@ -39,7 +40,7 @@ def _checkedAction(S, count, outcome, s, a) ≔
   let (mass, total, negative, lost, banned, ending, terms, gains) ≔
     sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
         let (happens, pay) ≔ (chance > 0, (chance > 0) · (chance · reward)) in
-        (chance, pay, min(chance, 0), happens ∧ ¬ends ∧ ¬_isBelow(t, S), reward = −inf,
+        (_orZero(chance), pay, min(chance, 0), happens ∧ ¬ends ∧ ¬_isBelow(t, S), reward = −inf,
          happens ∧ ends, happens, max(pay, 0))
         for k < count(s, a)) in
   let forbidden ≔ count(s, a) = 0 ∨ total = −inf ∨ (banned > 0 ∧ ¬(mass > 0)) in
@@ -59,8 +60,9 @@ def _checkedMean(S, s, a, forbidden, mass, lowest, lost, total) ≔
 
 -- Tables ------------------------------------------------------------------------------------------
 
-def _denseSweeper(p, r: Tensor[S, A], gamma) ≔
-  let discounts ≔ gamma · _rescaling(p, _allowed(r)) in
+-- p has been checked, and `scale` is its `_rescaling`.
+def _denseSweeper(p, r: Tensor[S, A], scale, gamma) ≔
+  let discounts ≔ gamma · scale in
   ((s, a) ↦ r[s, a] > −inf, (s, a) ↦ r[s, a],
    v ↦ let q ≔ if most(abs(v)) ≠ 0 then _denseBackup(p, r, discounts, v) else r in s ↦ q[s],
    actions ↦
@@ -72,7 +74,7 @@ def _denseSweeper(p, r: Tensor[S, A], gamma) ≔
 def _denseBackup(p, r, discounts, v) ≔ r + (discounts > 0) · (discounts · einsum("sat,t->sa", p, v))
 
 def _listedMeans(chance: Tensor[S, A, K], successor, reward, ends) ≔
-  let mass ≔ einsum("sak->sa", chance) in
+  let mass ≔ einsum("sak->sa", _tableOrZero(chance)) in
   let total ≔ einsum("sak->sa", (chance > 0) · (chance · reward)) in
   _checkedMean(S, _stateOf(mass), _actionOf(mass), total = −inf ∨ (mass = 0 ∧ least(reward) = −inf),
                mass, least(chance), most(chance > 0 ∧ ¬ends ∧ ¬_isBelow(successor, S)), total)
@@ -94,7 +96,7 @@ def _tableSweeper(r: Tensor[S, A], K, onward, withAll, withChosen, facts) ≔
 def _listedSweeper(chance: Tensor[S, A, K], successor, reward, ends, gamma) ≔
   let r ≔ _listedMeans(chance, successor, reward, ends) in
   let happens ≔ einsum("sak,sa->sak", chance > 0, _allowed(r)) in
-  let discounts ≔ gamma / einsum("sak->sa", chance) in
+  let discounts ≔ gamma / einsum("sak->sa", _tableOrZero(chance)) in
   let onward(s, a, k) ≔
     let goes ≔ happens[s, a, k] ∧ ¬ends[s, a, k] in
     (goes · (discounts[s, a] · chance[s, a, k]), goes · successor[s, a, k]) in
@@ -120,13 +122,13 @@ def _sparseSweeper(counts: Tensor[S, A], first, chance: Tensor[E], successor, re
   let (mass, total) ≔
     [sum(let e ≔ first[s, a] + k in (chance[e], chance[e] · reward[e]) for k < counts[s, a])
      for s < S, a < A] in
-  let (r, gains) ≔
+  let (r, gains, mass) ≔
     if least(chance) ≥ 0 ∧ most(most(abs(total))) < inf ∧ least(_isBelow(successor, S))
     then (_checkedMean(S, _stateOf(mass), _actionOf(mass), counts = 0, mass, 0, 0, total),
-          most(reward))
+          most(reward), mass)
     else
       let (r, mayEnd, terms, gains) ≔ [_checkedAction(S, count, outcome, s, a) for s < S, a < A] in
-      (r, most(most(gains))) in
+      (r, most(most(gains)), [_massOf(count, outcome, s, a) for s < S, a < A]) in
   let discounts ≔ _allowed(r) · (gamma / mass) in
   let onward(s, a, k) ≔
     let e ≔ min(first[s, a] + k, E − 1) in
@@ -178,4 +180,4 @@ def _mixedWorld(world, pol: Tensor[S, A]) ≔
       (mayEnd, terms + A, gains)))
 
 def _massOf(count, outcome, s, a) ≔
-  sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in chance for k < count(s, a))
+  sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in _orZero(chance) for k < count(s, a))

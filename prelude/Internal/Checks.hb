@@ -15,11 +15,20 @@ def _horizon(steps) ≔
 -- Whether i is one of the whole numbers 0 … n − 1.
 def _isBelow(i, n) ≔ 0 ≤ i ∧ i < n ∧ i = floor(i)
 
--- The tolerance admits chances that were rounded to float32.
-def _isDistribution(mass, lowest) ≔ abs(mass − 1) ≤ 1e-5 ∧ lowest ≥ 0
+-- The tolerances admit chances that were rounded to float32.
+def _isDistribution(mass, lowest) ≔ abs(mass − 1) ≤ 1e-5 ∧ lowest ≥ −5e-7
+
+-- A chance that has rounded to just below 0, as 1 − 0.9 − 0.1 does, is 0. It keeps its derivative.
+def _orZero(chance) ≔ chance − frozen(min(chance, 0))
+
+-- The same for a table [S, A, K], which is copied only if it must be. An entry further below 0
+-- stays, to be refused.
+def _tableOrZero(p) ≔
+  if most(most(least(p) < 0)) then let below ≔ min(p, 0) in p − frozen((below ≥ −5e-7) · below)
+  else p
 
 def _checkedStart(start) ≔
-  require(_isDistribution(sum(start), least(start)), start / sum(start),
+  require(_isDistribution(sum(start), least(start)), _orZero(start) / sum(_orZero(start)),
           "start is no distribution: it sums to {} and its least entry is {}",
           sum(start), least(start))
 
@@ -33,17 +42,18 @@ def _learnable(q) ≔
           positions(q), most(q))
 
 def _checkedPolicy(pol, allowed) ≔
-  let mass ≔ sum(pol) in
+  let mass ≔ sum(_orZero(pol)) in
   let chances ≔ require(
-    _isDistribution(mass, least(pol)), pol / _across(mass, pol),
+    _isDistribution(mass, least(pol)), _orZero(pol) / _across(mass, pol),
     "the policy in state {} is no distribution: it sums to {}, and action {} has chance {}",
-    positions(pol), mass, argmin(pol), least(pol)) in
-  require(allowed ∨ pol = 0, chances, "in state {} the policy takes action {}, which is forbidden",
+    positions(pol), sum(pol), argmin(pol), least(pol)) in
+  require(allowed ∨ pol ≤ 0, chances, "in state {} the policy takes action {}, which is forbidden",
           _stateOf(pol), _actionOf(pol))
 
--- The factor that makes each needed row of p sum to 1. Applying it to results spares a copy of p.
+-- The factor that makes each needed row of `_tableOrZero(p)` sum to 1. Applying it to results spares
+-- a copy of p.
 def _rescaling(p, needed) ≔
-  let mass ≔ einsum("sat->sa", p) in
+  let mass ≔ einsum("sat->sa", _tableOrZero(p)) in
   require(¬needed ∨ _isDistribution(mass, least(p)), needed · (1 / mass),
           "p for state {}, action {} is no distribution: it sums to {} and its least entry is {}",
           _stateOf(mass), _actionOf(mass), mass, least(p))

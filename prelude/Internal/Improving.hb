@@ -16,7 +16,7 @@ def _quickOptimum(p, r: Tensor[S, A], scale, gamma) ≔
     else
       let roughly ≔ 1e-5 · most(abs(most(r))) / (1 − gamma) in
       let (v, actions, changes, sweeps) ≔
-        _discounted(S, _denseSweeper(p, r, gamma), gamma, roughly, 3 · S) in actions in
+        _discounted(S, _denseSweeper(p, r, scale, gamma), gamma, roughly, 3 · S) in actions in
   let s ≔ range(S) in
   let (v, q, actions, finished) ≔
     loop v ≔ zeros(s) − inf, q ≔ r, a ≔ first, finished ≔ 0 while ¬finished do

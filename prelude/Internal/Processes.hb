@@ -11,7 +11,7 @@ def _processOf(S, A, count, outcome, allowed) ≔
   ([if s < S then allowed(s, a) else 1 = 0 for s < S + 1, a < A], count,
    (s, a, k) ↦
      let (chance, successor, reward, ends) ≔ outcome(s, a, k) in
-     (chance, if chance > 0 ∧ ¬ends then successor else S, (chance > 0) · reward))
+     (max(chance, 0), if chance > 0 ∧ ¬ends then successor else S, (chance > 0) · reward))
 
 -- The process with only the actions of a mask.
 def _restricted(process, kept) ≔

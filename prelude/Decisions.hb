@@ -37,7 +37,7 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
           else
             let (v, error, gaps, blur) ≔
               _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in
-            _meaningful(v, error, mean) in
+            _meaningful(v, error, mean, chain) in
   slopedAs(v, v ↦
     _plainValues(_plainChain(p, chances, allowed), sum(chances · (allowed · r)), gamma))
 

@@ -83,8 +83,15 @@ def _balance(moves, exit, pay, v, gaps) ≔
   (pay + einsum("st,st->s", moves, gaps) − exit · v,
    abs(pay) + einsum("st,st->s", moves, abs(gaps)) + exit · abs(v))
 
-def _meaningful(v, error, pay) ≔
-  require(error ≤ 1e-7 · max(most(abs(v)), most(abs(pay))) ∧ abs(v) < inf, v,
+-- v, if each error is small beside the values and the pay of the states that its own leads to. So a
+-- large penalty elsewhere excuses nothing.
+def _meaningful(v, error, pay, leads) ≔
+  let isSmall(size) ≔ error ≤ 1e-7 · size + 1e-23 · most(size) in
+  let (size, grew) ≔
+    loop size ≔ max(abs(v), abs(pay)), grew ≔ 1 while grew ∧ ¬least(isSmall(size)) do
+      let further ≔ most((leads > 0) · size) in (max(size, further), most(further > size) > 0)
+  in
+  require((size = 0 ∨ isSmall(size)) ∧ abs(v) < inf, v,
           "the rewards from state {} are too large, or cancel too nearly, for float64 to sum them",
           positions(v))
 

@@ -68,7 +68,30 @@ def _refined(p, r: Tensor[S, A], going, gamma, first) ≔
       if depth > 0 ∧ most(w − slip > error + 1e-11 · abs(v)) then (r, found, 0, best, 0)
       else if ¬isOpen ∨ depth = 3 ∨ (depth = 0 ∧ ¬rises) then (pay, found, depth, best, 1)
       else (_shaped(p, pay, going, gamma, w), found, depth + 1, best, 0)
-  in (_meaningful(v, error, r[range(S), actions]), actions, ties)
+  in
+  let hidden ≔ if most(sum(ties)) > 1 ∧ most(most(ties ∧ r > 0)) ∧ most(most(ties ∧ r < 0))
+               then 1e-13 · _extraTurnover(p, r, going, gamma, actions, ties) else 0 in
+  (_meaningful(v, max(error, hidden), most(ties · abs(r)), einsum("sa,sat->st", ties, p)), actions,
+   ties)
+
+-- A tie may hide an advantage of 1e-13 of the rewards around it. Round a cycle whose rewards cancel,
+-- that can be repeated until it outweighs the values. So find, by policy iteration, how much more
+-- than the given actions any tied ones can be paid, if losses count as gains. With gamma = 1, a
+-- cycle that never ends earns nothing, so the actions that keep to one are left out of the count.
+def _extraTurnover(p, r: Tensor[S, A], going, gamma, actions, ties) ≔
+  let s ≔ range(S) in
+  let endless ≔ _pruned(ties ∧ gamma = 1, kept ↦
+    let leads ≔ _closure(einsum("sa,sat->st", kept, p) > 0 ∨ _diagonal(s), 1) in
+    kept ∧ einsum("sat,ts->sa", p, 1 − leads) > 0) in
+  let gross ≔ if ties then (¬endless) · abs(r) else −inf in
+  let (a, own, total, switched) ≔
+    loop a ≔ actions, own ≔ zeros(s), total ≔ zeros(s), switched ≔ 1
+    for round < 8 + S while switched do
+      let total ≔ _roughTotals(_denseChain(p, going, a), gross[s, a]) in
+      let q ≔ _denseBackup(p, gross, going, total) in
+      let switches ≔ most(q) > q[s, a] + 1e-9 · abs(total) in
+      (if switches then argmax(q) else a, if round = 0 then total else own, total, most(switches))
+  in abs(total − own)
 
 -- An answer is (v, error, actions, ties). One that has overflowed is kept, to be refused.
 def _beats(answer, best) ≔

@@ -143,3 +143,46 @@ def test_a_sum_that_float64_cannot_form_is_refused(way):
             decisions("evaluated", way)(p, r, only(p), 1)
     with pytest.raises(ValueError, match="too large, or cancel too nearly"):
         decisions("policyIterated", way)(p, [[1e305], [0], [0]], 1 - 1e-9)
+
+
+def cancelling(seed, rare):
+    """Return (p, r, gamma), where every cycle's rewards cancel and some are seldom left."""
+    rng = np.random.default_rng(seed)
+    n = rng.integers(2, 5)
+    height, is_discounted = rng.integers(-2, 3, n), rng.random() < 0.3 and rare > 1e-16
+    p, r = np.zeros((n + 1, 2, n + 1)), np.zeros((n + 1, 2))
+    p[n, :, n] = 1
+    for s, a in np.ndindex(n, 2):
+        if a == 1 and rng.random() < 0.5:
+            p[s, a, n], r[s, a] = 1, rng.choice([0, 0.3, -0.5, 1, -2])
+        else:
+            t = rng.integers(n) if a else (s + 1) % n
+            leaves = rare * (not is_discounted and (s == a == 0 or rng.random() < 0.6))
+            p[s, a, t], p[s, a, n], r[s, a] = 1 - leaves, leaves, height[t] - height[s]
+    return p, r, 1 - rare * is_discounted
+
+
+@on_numba_if_thorough
+def test_a_tie_that_could_be_taken_for_ages_is_right_or_refused(way):
+    for seed in range(40):
+        rare = 10.0 ** -[3, 9, 13, 14, 15, 16, 20][seed % 7]
+        p, r, gamma = cancelling(seed, rare)
+        try:
+            v, actions = decisions("policyIterated", way)(p, r, gamma)
+        except ValueError as error:
+            assert "cancel too nearly" in str(error) and rare < 1e-3
+            continue
+        s = np.arange(len(r))
+        chain, pay = exact.distributions(p[s, actions]), exact.fractions(r[s, actions])
+        best = exact.best_values(p, r, gamma).astype(float)
+        assert_allclose(
+            [v, exact.total_pay(chain, pay, gamma).astype(float)], [best] * 2, atol=1e-6
+        )
+
+
+@on_numba_if_thorough
+def test_a_penalty_elsewhere_excuses_no_lost_digits(way):
+    p, r = deterministic([[1], [0], [3], [3]], [[1], [-1], [-1e12], [0]])
+    p[1, 0, 3] = 1e-15
+    with pytest.raises(ValueError, match="cancel too nearly"):
+        decisions("evaluated", way)(p, r, only(p), 1)

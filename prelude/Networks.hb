@@ -4,8 +4,8 @@
 -- w1[P, H] and w2[H, K]. There are no biases: give x a column of ones to stand in for them.
 -- The loss is half the squared error, summed over the K outputs and averaged over the N rows.
 
--- Each entry, with the negative ones replaced by 0.
-def relu(x) ≔ max(x, 0)
+-- Each entry, with the negative ones replaced by 0. Its derivative at 0 is 0.
+def relu(x) ≔ slopedAs(max(x, 0), _ ↦ (x > 0) · x)
 
 -- Each row of scores as probabilities, in proportion to exp(score). The row's greatest score is
 -- subtracted first, so nothing overflows. A score of −inf gets probability 0.

@@ -1,12 +1,22 @@
 """Which values need a derivative: those that change with a source, and that a root changes with."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum
 
 from hilbertc.ir import walk
 from hilbertc.ir.derivatives import Rule
+from hilbertc.ir.entrywise import ENTRYWISE, pole_of
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import PRIMITIVES
+
+
+class Pole(IntEnum):
+    """A kind of pole, by the value there: `ln(0)` is infinite, and `sqrt(0)` is finite."""
+
+    NONE = 0
+    INFINITE = 1
+    FINITE = 2
 
 
 class Activity:
@@ -20,6 +30,7 @@ class Activity:
         self, roots: Sequence[Node], sources: Iterable[Node], around: Sequence[Node] = ()
     ) -> None:
         self._known = dict.fromkeys(sources, True)
+        self._after_pole: dict[Node, Pole] = {}
         self._given: dict[Node, list[Node]] = {}  # all the values that each variable is given
         for node in walk.ordered([*roots, *around]):
             if node.op == Op.LOOP:
@@ -28,8 +39,12 @@ class Activity:
         for node in walk.ordered(roots, self._feeders):
             for each in self._feeders(node):
                 readers.setdefault(each, []).append(node)
-        changing = walk.ordered(self._known, lambda node: readers.get(node, ()))
-        self.variables = {node for node in changing if node.op == Op.CARRIED}
+        changing = set(walk.ordered(self._known, lambda node: readers.get(node, ())))
+        self._variables = {node for node in changing if node.op == Op.CARRIED}
+        for pole in (Pole.INFINITE, Pole.FINITE):
+            starts = [x for x in changing if _own_pole(x, changing.__contains__) is pole]
+            later = walk.ordered(starts, lambda node: readers.get(node, ()))
+            self._after_pole |= {node: pole for node in later if node.op == Op.CARRIED}
 
     def _note(self, loop: Loop) -> None:
         for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
@@ -47,8 +62,25 @@ class Activity:
         if node not in known:
             for each in walk.ordered([node], lambda x: () if x in known else _operands(x)):
                 if each not in known:
-                    known[each] = each in self.variables or any(known[x] for x in _operands(each))
+                    known[each] = each in self._variables or any(known[x] for x in _operands(each))
         return known[node]
+
+    def pole_before(self, node: Node) -> Pole:
+        """Return the greatest kind of pole that a change may have passed, once it leaves a node."""
+        known = self._after_pole
+
+        def inputs(x: Node) -> list[Node]:
+            return [] if x in known or not self.varies(x) else [*_operands(x)]
+
+        for each in walk.ordered([node], inputs):
+            if each not in known:
+                known[each] = max([_own_pole(each, self.varies), *(known[x] for x in inputs(each))])
+        return known[node]
+
+    def note_copies(self, variables: Sequence[Node], copies: Sequence[Node]) -> None:
+        """Take the copies of some changing variables to change as those do."""
+        self._variables.update(copies)
+        self._after_pole |= zip(copies, [*map(self.pole_before, variables)], strict=True)
 
     def hold(self, nodes: Iterable[Node]) -> None:
         """Take some new nodes for constants."""
@@ -61,7 +93,13 @@ class Activity:
 
     def carried_by(self, loop: Loop) -> list[int]:
         """Return the position of each of a loop's variables that needs a derivative."""
-        return [at for at, variable in enumerate(loop.variables) if variable in self.variables]
+        return [at for at, variable in enumerate(loop.variables) if variable in self._variables]
+
+
+def _own_pole(node: Node, varies: Callable[[Node], bool]) -> Pole:
+    if not any(pole_of(node, at) and varies(x) for at, x in enumerate(node.args)):
+        return Pole.NONE
+    return Pole.FINITE if ENTRYWISE[node.op].is_finite_at_pole else Pole.INFINITE
 
 
 def _operands(node: Node) -> Sequence[Node]:

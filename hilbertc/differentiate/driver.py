@@ -9,19 +9,22 @@ perturbation with another's.
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import reduce
+from pathlib import PurePath
 
 from hilbertc.diagnostics import CompileError, error
 from hilbertc.differentiate.activity import Activity
 from hilbertc.differentiate.cotangents import CotangentTerm
+from hilbertc.differentiate.failures import any_failure
 from hilbertc.differentiate.forward import Forward
 from hilbertc.differentiate.numbering import renumbered
 from hilbertc.differentiate.reverse import cotangents
 from hilbertc.differentiate.sharing import shared
-from hilbertc.differentiate.supply import Addition, Supply, extended
+from hilbertc.differentiate.supply import Addition, Supply, active, extended
 from hilbertc.differentiate.terms import Change, permuted, unchained, zeros
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply
-from hilbertc.ir.nodes import Batching, Function, Loop, Node
+from hilbertc.ir.derivatives import unconverged
+from hilbertc.ir.nodes import Batching, Function, Loop, Message, Node
 from hilbertc.ir.operations import Op
 
 # Up to this many scalars are cheaper to follow forwards than to tape a loop for.
@@ -82,6 +85,7 @@ class _Round:
         ]
         self._answers: dict[Node, Node] = {}
         self._additions: dict[int, list[Addition]] = {}  # by loop
+        self._checks: dict[int, list[Node]] = {}  # by loop: that its additions were found
 
     def done(self) -> Function:
         requests = [request for node in self._innermost if (request := self._request(node))]
@@ -162,6 +166,7 @@ class _Round:
         for loop_id, table, *values in carried:
             first, following = (_tabulated(columns, forward.of(x)) for x in values)
             self._additions.setdefault(loop_id, []).append((table, first, following))
+            self._check_convergence(loop_id, source, [first, following])
         answers = {}
         for request in requests:
             rank = request.value.rank
@@ -169,11 +174,23 @@ class _Round:
             answers[request.node] = permuted(_tabulated(columns, forward.of(request.value)), places)
         return answers
 
+    def _check_convergence(self, loop_id: int, source: Node, tangents: Sequence[Node]) -> None:
+        """Have a loop check the tangents that it carries, which no `converges` can see."""
+        span = self._function.loop_spans[loop_id]
+        text = unconverged(source.attr[0], f"{PurePath(span.source.path).name}:{span.line}")
+        message = Message((f"{self._function.name}: {text}",))
+        holds = build.both(apply(Op.NOT, any_failure(self._supply, x)) for x in tangents)
+        check = apply(Op.CHECK, active(loop_id), holds, attr=message)
+        self._checks.setdefault(loop_id, []).extend(walk.effective([check]))
+
     def _answered(self) -> Function:
         def change(node: Node, args: list[Node]) -> Node:
             new = self._answers.get(node) or build.rebuilt(node, args)
+            if node.op == Op.CONVERGES and node.args[0] in self._answers:
+                return apply(Op.NOT, any_failure(supply, *args))
             if node.op == Op.LOOP and node.attr.id in self._additions:
-                new = build.loop(extended(Loop.of(new), self._additions[node.attr.id]))
+                loop = extended(Loop.of(new), self._additions[node.attr.id])
+                new = build.loop(replace(loop, effects=(*loop.effects, *self._checks[loop.id])))
             if node in self._answers and node in supply.names:
                 supply.names[new] = supply.names[node]
             return supply.named(new, "{}", node)

@@ -1,8 +1,11 @@
 """The implicit function theorem.
 
 Where x = f(x), a derivative of x solves a linear equation of the same form, t = b + J t, in which J
-is the derivative of f or its transpose. That is solved by iteration too, which converges as f did.
-Its loop is itself marked as a fixed point, so no derivative of any order keeps a tape.
+is the derivative of f or its transpose. Its solution is the Neumann series b + J b + J² b + …,
+which converges as f did. The series ends when every entry has converged by its own measure, however
+large the others are. Rounding cannot keep its terms from shrinking, as it can the moves of t.
+
+The loop is itself marked as a fixed point, so no derivative of any order keeps a tape.
 """
 
 import math
@@ -12,14 +15,18 @@ from functools import reduce
 
 from hilbertc.differentiate.activity import Activity
 from hilbertc.differentiate.supply import Supply, active, counted_loop, extended, result
-from hilbertc.differentiate.terms import greatest, masked
-from hilbertc.ir import build
+from hilbertc.differentiate.terms import greatest, masked, summed
+from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, apply, const
 from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 
 # A derivative is sought as closely as the point was found, within these limits.
 _FINEST, _COARSEST = 1e-14, 1e-8
+# A term ends a series if it is only this share of the sum, or if it is about to underflow.
+_ROUNDING, _TINY = 1e-15, 1e-300
+# A series whose terms have grown by this factor is given up, before they overflow.
+_MOST_GROWTH = 1e150
 
 
 @dataclass(frozen=True)
@@ -29,13 +36,14 @@ class Equation:
     loop: Loop
     unknowns: list[Node]
     images: list[Node]
-    found: list[Node]  # all the loop's results
+    earlier: list[Node]  # the loop's results, and those of the loops that it reads
 
     def activity(self) -> Activity:
         """Return how the images change with the unknowns alone."""
         activity = Activity(self.images, self.unknowns)
-        # A loop inside f shares its variables with its original, which seems to change these.
-        activity.hold(self.found)
+        # A loop inside f shares its variables with its original, which seems to change the results
+        # of any loop that ran before: this one, and each fixed point that this one is inside.
+        activity.hold(self.earlier)
         return activity
 
 
@@ -52,7 +60,8 @@ def equation_of(supply: Supply, node: Node, positions: Sequence[int]) -> Equatio
     # The loop has stopped there, but any loop inside f must run once more.
     mapping |= dict.fromkeys(build.conjuncts(loop.go), TRUE)
     images = supply.replaced([loop.nexts[at] for at in positions], mapping)
-    return Equation(loop, unknowns, images, found)
+    earlier = [x for x in walk.ordered(found) if x.op == Op.RESULT and x.loops <= node.loops]
+    return Equation(loop, unknowns, images, earlier)
 
 
 def solved(
@@ -62,35 +71,60 @@ def solved(
     linear_part: Callable[[Sequence[Node]], list[Node]],
     form: str,
 ) -> list[Node]:
-    """Return the t for which t = `constants` + `linear_part`(t), or NaN if it does not settle."""
+    """Return the t for which t = `constants` + `linear_part`(t), or NaN if the search fails."""
     origin = equation.loop
     loop = counted_loop(
         supply.loop_id(origin.id), origin.name, origin.live, const(MOST_FIXED_POINT_ITERATIONS)
     )
-    guesses = [supply.named(supply.variable(loop.id, x.shape), form, x) for x in equation.unknowns]
-    better = [apply(Op.ADD, *pair) for pair in zip(constants, linear_part(guesses), strict=True)]
-    tolerance = _tolerance(equation)
-    moves = [
-        apply(Op.LT, apply(Op.MUL, tolerance, _size(new)), _size(apply(Op.SUB, new, old)))
-        for old, new in zip(guesses, better, strict=True)
+    sums, terms = (
+        [supply.named(supply.variable(loop.id, x.shape), each, x) for x in equation.unknowns]
+        for each in (form, f"{form}_term")
+    )
+    next_terms = linear_part(terms)
+    next_sums = [apply(Op.ADD, *pair) for pair in zip(sums, next_terms, strict=True)]
+    if supply.has_higher_orders:
+        at_sums = supply.replaced(next_terms, dict(zip(terms, sums, strict=True)))
+        triples = zip(next_sums, constants, at_sums, strict=True)
+        next_sums = [apply(Op.FROZEN, x, apply(Op.ADD, b, product)) for x, b, product in triples]
+    share = _negligible_share(equation, loop.counter)
+    moves = [_moves(*pair, share) for pair in zip(sums, next_terms, strict=True)]
+    moving, largest = supply.variable(loop.id, (), Kind.MASK), supply.variable(loop.id, ())
+    supply.failure_slots.add(moving.attr.slot)
+    limit = apply(Op.MUL, const(_MOST_GROWTH), _size(constants))
+    state = [
+        *zip(sums, constants, next_sums, strict=True),
+        *zip(terms, constants, next_terms, strict=True),
+        (moving, origin.live, reduce(lambda a, b: apply(Op.OR, a, b), moves)),
+        (largest, build.ZERO, _size(next_terms)),
     ]
-    moving = supply.variable(loop.id, (), Kind.MASK)
-    state = [*zip(guesses, constants, better, strict=True)]
-    state.append((moving, TRUE, reduce(lambda a, b: apply(Op.OR, a, b), moves)))
-    node = build.loop(extended(replace(loop, go=moving, is_fixed_point=True), state))
-    failed = build.both([origin.live, result(node, moving)])
-    spoiler = apply(Op.SELECT, failed, const(math.nan), build.ONE)
-    return [apply(Op.MUL, result(node, guess), spoiler) for guess in guesses]
+    go = apply(Op.AND, moving, apply(Op.LE, largest, limit))
+    node = build.loop(extended(replace(loop, go=go, is_fixed_point=True), state))
+    spoiler = apply(Op.SELECT, result(node, moving), const(math.nan), build.ONE)
+    return [apply(Op.MUL, result(node, x), spoiler) for x in sums]
 
 
-def _size(x: Node) -> Node:
-    """Return the greatest finite magnitude among some entries."""
-    magnitude = apply(Op.ABS, x)
-    return greatest(masked(apply(Op.LT, magnitude, const(math.inf)), magnitude))
+def _moves(total: Node, term: Node, share: Node) -> Node:
+    """Return whether a term matters to any entry of a sum. Nothing matters to inf or NaN."""
+    magnitude = apply(Op.ABS, total)
+    bound = apply(Op.ADD, apply(Op.MUL, share, magnitude), const(_TINY))
+    matters = apply(Op.NOT, apply(Op.LE, apply(Op.ABS, term), bound))
+    return build.mask(summed(build.both([matters, apply(Op.LT, magnitude, build.FOREVER)]), ()))
 
 
-def _tolerance(equation: Equation) -> Node:
+def _size(tensors: Sequence[Node]) -> Node:
+    """Return the greatest finite magnitude among all the entries, or 0."""
+    magnitudes = [apply(Op.ABS, x) for x in tensors]
+    sizes = [greatest(masked(apply(Op.LT, x, build.FOREVER), x)) for x in magnitudes]
+    return reduce(lambda a, b: apply(Op.MAX, a, b), sizes, build.ZERO)
+
+
+def _negligible_share(equation: Equation, counter: Node) -> Node:
+    """Return the share of an entry below which a term of its series ends it.
+
+    The longer a series has lasted, the more slowly its terms shrink and the more is still to come.
+    """
     pairs = zip(equation.images, equation.unknowns, strict=True)
-    residuals = [_size(apply(Op.SUB, image, unknown)) for image, unknown in pairs]
-    worst = reduce(lambda a, b: apply(Op.MAX, a, b), residuals, const(_FINEST))
-    return apply(Op.MIN, worst, const(_COARSEST))
+    residual = _size([apply(Op.SUB, image, unknown) for image, unknown in pairs])
+    tolerance = apply(Op.MIN, apply(Op.MAX, residual, const(_FINEST)), const(_COARSEST))
+    still_to_come = apply(Op.ADD, build.ONE, apply(Op.DIV, counter, const(16)))
+    return apply(Op.MAX, apply(Op.DIV, tolerance, still_to_come), const(_ROUNDING))

@@ -2,23 +2,24 @@
 
 A comprehension's body and a loop's iteration are reversed in an accumulator of their own, with a
 new index or loop in place of the old. What is then owed to nodes outside is summed over the index,
-or carried by the backward loop.
+or carried by the backward loop. The trails of `poles.py` are accumulated as cotangents are, each
+under a node of its own.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
-from hilbertc.differentiate import fixed_points, stand_ins
+from hilbertc.differentiate import fixed_points, poles, stand_ins
 from hilbertc.differentiate.accumulator import Accumulator, reads
-from hilbertc.differentiate.activity import Activity
+from hilbertc.differentiate.activity import Activity, Pole
 from hilbertc.differentiate.cotangents import CotangentTerm, inside, shared_condition
 from hilbertc.differentiate.iterations import Sizes
 from hilbertc.differentiate.lifting import lifted
 from hilbertc.differentiate.scattering import joined, listed
 from hilbertc.differentiate.supply import Addition, Supply, active, result
 from hilbertc.differentiate.tapes import Rewinding
-from hilbertc.differentiate.terms import entry_of_own_table, scaled, zeros
-from hilbertc.differentiate.transposes import sent_back
+from hilbertc.differentiate.terms import Change, entry_of_own_table, scaled, zeros
+from hilbertc.differentiate.transposes import sent_back, trail_sent_back
 from hilbertc.differentiate.undoing import record
 from hilbertc.differentiate.upper_bounds import is_size
 from hilbertc.ir import build
@@ -31,6 +32,7 @@ from hilbertc.ir.primitives import PRIMITIVES
 
 # One entry of each of these takes more than a few operations.
 _EXPENSIVE = frozenset({Op.REDUCE, Op.EINSUM, Op.CHAIN, Op.SOLVE, Op.RESULT})
+_TRAIL = ("trail", 0)
 
 
 def cotangents(
@@ -58,10 +60,32 @@ class _Reverse:
         if self._activity.varies(node):
             accumulator.add(node, term)
 
+    def _send_trail(self, accumulator: Accumulator, node: Node, term: CotangentTerm) -> None:
+        if self._activity.pole_before(node):
+            accumulator.add(_trail(node), term)
+
+    def _taken_trail(self, accumulator: Accumulator, node: Node, when: Node) -> Change | None:
+        """Remove the terms of a node's trail and return their sum, if there are any."""
+        terms = accumulator.terms.pop(_trail(node), None)
+        if not terms:
+            return None
+        total = joined(self._supply, node.shape, terms, when).change
+        return total if total.has_gaps else poles.trail_of(total, None)
+
+    def _trail_into(
+        self, node: Node, at: int, cotangent: CotangentTerm, trail: Change | None
+    ) -> CotangentTerm | None:
+        """Return the trail with which a node's cotangent sets out for an operand, if any."""
+        if not self._activity.pole_before(node.args[at]):
+            return None
+        if poles.may_vanish(self._activity, node, at):
+            trail = poles.trail_of(cotangent.change, trail)
+        return trail and CotangentTerm(trail.value, cotangent.when, trail.has_gaps)
+
     def settle(self, accumulator: Accumulator) -> None:
         """Pass terms back until all are with a loop's variables, or with nodes out of scope."""
         for node in accumulator.due():
-            if node.op == Op.CARRIED:
+            if node.op == Op.CARRIED or node.attr == _TRAIL:
                 continue
             if PRIMITIVES[node.op].derivative is Rule.LAST:
                 self._pass_on(accumulator, node, node.args[-1])
@@ -82,28 +106,41 @@ class _Reverse:
             self.received[node] += terms
         for term in terms:
             self.send(accumulator, other, term)
+        for term in accumulator.terms.pop(_trail(node), []):
+            self._send_trail(accumulator, other, term)
 
     def _through(self, accumulator: Accumulator, node: Node, cotangent: CotangentTerm) -> None:
         self._supply.named(cotangent.value, "by_{}", node)
+        trail = self._taken_trail(accumulator, node, cotangent.when)
         if node.op in (Op.BUILD, Op.REDUCE):
-            self._through_binder(accumulator, node, cotangent)
+            self._through_binder(accumulator, node, cotangent, trail)
             return
         for at in self._activity.positions(node):
-            accumulator.add(node.args[at], sent_back(node, at, cotangent))
+            ready = replace(
+                cotangent, value=poles.at_poles(node, at, cotangent.change, trail).value
+            )
+            accumulator.add(node.args[at], sent_back(node, at, ready))
+            if onward := self._trail_into(node, at, cotangent, trail):
+                accumulator.add(_trail(node.args[at]), trail_sent_back(node, at, onward))
 
     def _through_binder(
-        self, accumulator: Accumulator, node: Node, cotangent: CotangentTerm
+        self, accumulator: Accumulator, node: Node, cotangent: CotangentTerm, trail: Change | None
     ) -> None:
         index, body = self._supply.opened(Binder.of(node))
-        seed = cotangent
-        if node.op == Op.BUILD:
-            seed = replace(seed, value=build.gather(seed.value, TRUE, {0: index}))
-        elif node.attr is Reduction.PRODUCT:
-            seed = replace(
-                seed, value=scaled(seed.change, stand_ins.other_factors(index, body)).value
-            )
+
+        def row(term: CotangentTerm) -> CotangentTerm:
+            if node.op == Op.REDUCE:
+                return term
+            return replace(term, value=build.gather(term.value, TRUE, {0: index}))
+
+        seed = row(cotangent)
+        if node.attr is Reduction.PRODUCT:
+            others = stand_ins.other_factors(index, body)
+            seed = replace(seed, value=scaled(seed.change, others).value)
         inner = accumulator.inner(index)
         self.send(inner, body, seed)
+        if onward := self._trail_into(node, 1, cotangent, trail):
+            self._send_trail(inner, body, row(onward))
         self.settle(inner)
         for x, terms in inner.terms.items():
             for term in terms:
@@ -118,13 +155,14 @@ class _Reverse:
         lasts = [
             joined(self._supply, x.shape, terms, when) for x, terms in zip(ends, owed, strict=True)
         ]
+        trails = [self._taken_trail(accumulator, end, when) for end in ends]
         if loop.is_fixed_point:
             self._through_fixed_point(accumulator, node, positions, lasts)
             return
         rewinding = Rewinding(self._supply, loop, self._sizes[-1])
         self._sizes.append(rewinding.sizes)
-        iteration, state, has_gaps = self._through_iteration(
-            accumulator, rewinding, loop, positions, lasts
+        iteration, state, to_firsts = self._through_iteration(
+            accumulator, rewinding, loop, positions, [*(last.change for last in lasts), *trails]
         )
         self._sizes.pop()
         records = self._recorded(accumulator, iteration, rewinding, state)
@@ -140,8 +178,10 @@ class _Reverse:
         restored |= zip(restored, self._supply.replaced([*restored.values()], steady), strict=True)
         carried = [(x, first, new) for (x, first, _), new in zip(state, nexts, strict=True)]
         finals = steady | rewinding.run(when, carried)
-        for at, (variable, gaps) in zip(positions, has_gaps.items(), strict=True):
-            self.send(accumulator, loop.firsts[at], CotangentTerm(finals[variable], when, gaps))
+        for x, (variable, has_gaps) in to_firsts:
+            self._give(
+                accumulator, x, CotangentTerm(finals.get(variable, variable), when, has_gaps)
+            )
         for x, total in iteration.totals.items():
             accumulator.add(x, CotangentTerm(finals[total], has_gaps=True))
         for x, term in records:
@@ -149,33 +189,69 @@ class _Reverse:
             ok = build.both([build.mask(finals[term.ok]), inside(indices, x.shape)])
             accumulator.add(x, CotangentTerm(finals[term.value], TRUE, True, ok, indices))
 
+    def _give(self, accumulator: Accumulator, owner: Node, term: CotangentTerm) -> None:
+        """Send a term to a node, or to the trail that `owner` stands for."""
+        if owner.attr == _TRAIL:
+            self._send_trail(accumulator, owner.args[1], term)
+        else:
+            self.send(accumulator, owner, term)
+
     def _through_iteration(
         self,
         accumulator: Accumulator,
         rewinding: Rewinding,
         loop: Loop,
         at: list[int],
-        lasts: list[CotangentTerm],
-    ) -> tuple[Accumulator, list[Addition], dict[Node, bool]]:
-        """Reverse one iteration. Returns its accumulator, the carried cotangents and their gaps."""
+        lasts: list[Change | None],
+    ) -> tuple[Accumulator, list[Addition], list[tuple[Node, Change]]]:
+        """Reverse one iteration, given the cotangents of the loop's results and then their trails.
+
+        Returns its accumulator, what the backward loop carries, and to which first value each goes.
+        """
+
+        def with_trails(nodes: Sequence[Node]) -> list[Node]:
+            return [*nodes, *map(_trail, nodes)]
+
         supply, olds = self._supply, [loop.variables[each] for each in at]
-        variables = rewinding.copy(olds)
-        self._activity.variables.update(variables)
-        nexts = rewinding.copy([loop.nexts[each] for each in at])
-        carried = [supply.named(supply.variable(rewinding.id, x.shape), "by_{}", x) for x in olds]
-        gaps = [last.has_gaps for last in lasts]
+        copies = rewinding.copy(olds)
+        self._activity.note_copies(olds, copies)
+        variables = with_trails(copies)
+        nexts = with_trails(rewinding.copy([loop.nexts[each] for each in at]))
+        carried = [
+            supply.named(supply.variable(rewinding.id, x.shape), form, x)
+            for form in ("by_{}", "{}_counts")
+            for x in olds
+        ]
+        # A trail that starts inside the loop is carried only for the sake of a finite pole.
+        for k, x in enumerate(olds, len(olds)):
+            if not lasts[k] and self._activity.pole_before(x) is Pole.INFINITE:
+                carried[k] = poles.everywhere(carried[k]).value
+        assumed = {k for k, x in enumerate(carried) if x.op != Op.CARRIED}
+        # Whether each has gaps, by position. A trail that has not started is left out.
+        gaps = {k: last.has_gaps for k, last in enumerate(lasts) if last}
         while True:
             iteration = accumulator.inner(active(rewinding.id))
-            for following, cotangent, has_gaps in zip(nexts, carried, gaps, strict=True):
-                self.send(iteration, following, CotangentTerm(cotangent, has_gaps=has_gaps))
+            for k, has_gaps in gaps.items():
+                self._give(iteration, nexts[k], CotangentTerm(carried[k], has_gaps=has_gaps))
             self.settle(iteration)
-            earlier = [joined(supply, x.shape, iteration.terms.pop(x, []), TRUE) for x in variables]
-            wider = [had or term.has_gaps for had, term in zip(gaps, earlier, strict=True)]
+            earlier = {
+                k: joined(supply, x.shape, iteration.terms.pop(x, []), TRUE)
+                for k, x in enumerate(variables)
+                if k in gaps or x in iteration.terms
+            }
+            wider = {
+                k: k not in assumed and (gaps.get(k, True) or x.has_gaps)
+                for k, x in earlier.items()
+            }
             if wider == gaps:
                 break
             gaps = wider
-        state = [(x, a.value, b.value) for x, a, b in zip(carried, lasts, earlier, strict=True)]
-        return iteration, state, dict(zip(carried, gaps, strict=True))
+        starts = [x.value if x else zeros(y.shape) for x, y in zip(lasts, carried, strict=True)]
+        state = [
+            (carried[k], starts[k], term.value) for k, term in earlier.items() if k not in assumed
+        ]
+        firsts = with_trails([loop.firsts[each] for each in at])
+        return iteration, state, [(firsts[k], Change(carried[k], gaps[k])) for k in gaps]
 
     def _recorded(
         self,
@@ -217,19 +293,25 @@ class _Reverse:
         self._activity.hold(equation.unknowns)
         when = build.both([equation.loop.live, lasts[0].when])
         equation = replace(equation, loop=replace(equation.loop, live=when))
-        has_gaps = any(last.has_gaps for last in lasts)
 
         def linear_part(weights: Sequence[Node]) -> list[Node]:
             seeds = [
-                (y, CotangentTerm(w, has_gaps=has_gaps))
+                (y, CotangentTerm(w, has_gaps=True))
                 for y, w in zip(equation.images, weights, strict=True)
             ]
             return cotangents(self._supply, equation.activity(), seeds, equation.unknowns)
 
         constants = [last.value for last in lasts]
         weights = fixed_points.solved(self._supply, equation, constants, linear_part, "by_{}")
-        for image, weight in zip(equation.images, weights, strict=True):
-            self.send(accumulator, image, CotangentTerm(weight, when, has_gaps))
+        for image, weight, last in zip(equation.images, weights, lasts, strict=True):
+            self.send(accumulator, image, CotangentTerm(weight, when, last.has_gaps))
+            # Any entry of a fixed point may move any other.
+            self._send_trail(accumulator, image, CotangentTerm(poles.everywhere(image).value, when))
+
+
+def _trail(node: Node) -> Node:
+    """Return the node under which another's trail is accumulated. It lies in the same scopes."""
+    return apply(Op.MARK, TRUE, node, attr=_TRAIL)
 
 
 def _entry_of_table(node: Node, scopes: Sequence[Node]) -> Node | None:

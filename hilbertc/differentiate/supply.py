@@ -28,7 +28,9 @@ class Supply:
         self.names = dict(function.names)
         self.loop_spans = dict(function.loop_spans)
         self.restored: dict[Node, Node] = {}  # for a table, the equal one that a rewinding leaves
+        self.failure_slots: set[int] = set()  # the carried masks that say that a search failed
         nodes = walk.ordered(function.roots)
+        self.has_higher_orders = _has_higher_orders(nodes)
         used = [number for node in nodes for number in (*node.loops, *node.indices)]
         used += [node.attr.id for node in nodes if node.op == Op.LOOP]
         used += [node.attr.slot for node in nodes if node.op == Op.CARRIED]
@@ -77,6 +79,14 @@ class Supply:
         """Return a new index for a `build` or a `reduce`, and its body in terms of that."""
         index = self.named(self.index(binder.count), "{}", binder.index)
         return index, self.replaced(binder.body, {binder.index: index})[0]
+
+
+def _has_higher_orders(nodes: Sequence[Node]) -> bool:
+    """Return whether a derivative might itself be differentiated."""
+    values = [node.args[0] for node in nodes if node.op == Op.DERIVATIVE]
+    if any(value.loops for value in values):  # by way of what a loop carries
+        return len(set(values)) > 1
+    return any(node.op == Op.DERIVATIVE for node in walk.ordered(values))
 
 
 def _reader_of(mapping: Mapping[Node, Node]) -> Callable[[Node], bool]:

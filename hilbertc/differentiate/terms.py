@@ -2,8 +2,8 @@
 
 A change that has passed a branch, a mask or an index has *gaps*: zeros that stand for no dependence
 at all. They must stay 0 when they meet an infinite or NaN derivative, so such a change is
-multiplied by `chain`, in which a zero wins. A change without gaps is multiplied plainly, and so the
-derivative of a smooth program is the one that would be written by hand.
+multiplied by `chain`, in which a zero wins. A change without gaps is multiplied plainly. `poles.py`
+says what becomes of the zeros that are no gaps.
 """
 
 import math
@@ -116,6 +116,12 @@ def built(formula: Formula) -> Node:
     return formula if isinstance(formula, Node) else build.const(formula)
 
 
+def is_scale(x: Node) -> bool:
+    """Return whether x is a finite constant that is not 0, or a choice between two."""
+    choices = x.args[1:] if x.op == Op.SELECT else [x]
+    return all(math.isfinite(each.constant or math.inf) for each in choices)
+
+
 def scaled(change: Change, factor: Formula) -> Change:
     """Multiply a change by one factor of a derivative, entry by entry."""
     value, derivative = change.value, built(factor)
@@ -123,8 +129,7 @@ def scaled(change: Change, factor: Formula) -> Change:
         return Change(masked(derivative, value), True)
     if derivative.constant in (1, -1):
         return change._replace(value=value if derivative.constant == 1 else apply(Op.NEG, value))
-    is_finite = derivative.kind is Kind.INTEGER or math.isfinite(derivative.constant or math.inf)
-    if change.has_gaps and not is_finite:
+    if change.has_gaps and derivative.kind is Kind.REAL and not is_scale(derivative):
         letters = LETTERS[: len(widest((value, derivative)))]
         own, others = (letters[len(letters) - x.rank :] for x in (value, derivative))
         return contracted([Operand(value, own, True), Operand(derivative, others)], letters)

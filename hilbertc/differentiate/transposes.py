@@ -1,8 +1,9 @@
 """Reverse mode for the primitives that bind nothing: what each sends back to one operand."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
+from hilbertc.differentiate import poles
 from hilbertc.differentiate.cotangents import CotangentTerm
 from hilbertc.differentiate.stand_ins import positions_along
 from hilbertc.differentiate.terms import (
@@ -19,7 +20,8 @@ from hilbertc.differentiate.terms import (
 )
 from hilbertc.ir import build
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply
-from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.derivatives import Formula
+from hilbertc.ir.entrywise import ENTRYWISE, levels_off
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import Op
@@ -27,13 +29,28 @@ from hilbertc.ir.operations import Op
 
 def sent_back(node: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
     """Return the term that a node's cotangent gives to the operand at a position."""
-    rule = _entrywise if node.op in ENTRYWISE else _TRANSPOSES[node.op]
-    return rule(node, position, cotangent)
+    if node.op in ENTRYWISE:
+        term = _entrywise(node, position, cotangent, derivative_factors(node, position))
+        return replace(term, has_gaps=term.has_gaps or levels_off(node, position))
+    return _TRANSPOSES[node.op](node, position, cotangent)
 
 
-def _entrywise(node: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
+def trail_sent_back(node: Node, position: int, trail: CotangentTerm) -> CotangentTerm:
+    """Return the term that a node's trail, which `poles.py` explains, gives to an operand's."""
+    if node.op in ENTRYWISE:
+        return _entrywise(node, position, trail, poles.masks_of(node, position))
+    if node.op in (Op.EINSUM, Op.CHAIN):
+        return _contracted_with(poles.masks_among(node, position), node, position, trail)
+    if node.op == Op.SOLVE:
+        total = summed(trail.value, ())
+        return replace(trail, value=build.broadcast(total, node.args[position].shape))
+    return sent_back(node, position, trail)
+
+
+def _entrywise(
+    node: Node, position: int, cotangent: CotangentTerm, factors: Sequence[Formula]
+) -> CotangentTerm:
     change, when, rank = cotangent.change, cotangent.when, node.args[position].rank
-    factors = derivative_factors(node, position)
     for at, factor in enumerate(factors):
         if all(built(later).rank <= rank for later in factors[at:]):
             change = change._replace(value=summed_to(change.value, rank))
@@ -70,8 +87,14 @@ def _stack(_: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
 
 
 def _einsum(node: Node, position: int, cotangent: CotangentTerm) -> CotangentTerm:
-    output, others = node.attr[1], operands_of(node)
-    operand, own, _ = others.pop(position)
+    others = [x for at, x in enumerate(operands_of(node)) if at != position]
+    return _contracted_with(others, node, position, cotangent)
+
+
+def _contracted_with(
+    others: Sequence[Operand], node: Node, position: int, cotangent: CotangentTerm
+) -> CotangentTerm:
+    operand, own, output = node.args[position], node.attr[0][position], node.attr[1]
     operands = [Operand(cotangent.value, output, cotangent.has_gaps), *others]
     distinct = "".join(dict.fromkeys(own))
     kept = "".join(c for c in distinct if any(c in x.letters for x in operands))

@@ -8,6 +8,7 @@ from hilbertc import nesting as nests
 from hilbertc.check.limits import bounded
 from hilbertc.check.program import Field
 from hilbertc.expand import records
+from hilbertc.expand.convergence import check_convergence
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import (
     Tensor,
@@ -42,6 +43,7 @@ def derivative(use: Use) -> Value:
             node = build.broadcast(build.ZERO, of.node.shape + by.node.shape)
         else:
             node = build.apply(Op.DERIVATIVE, build.number(of.node), by.node)
+            check_convergence(use, node)
             if not is_warned_of:
                 context.derivatives[node] = tuple(context.place(use.span).labels())
         return Tensor(context.not_too_wide(node, use.span))

@@ -25,3 +25,11 @@ class Rule(Enum):
     RECURRENCE = "it is part of a loop, which is differentiated whole"
     LAST = "it has the derivative of its last operand"
     PENDING = "it is replaced by other primitives first"
+
+
+def unconverged(name: str, place: str) -> str:
+    """Return what to say when the search for an implicit derivative fails."""
+    return (
+        f"the derivative by `{name}` ({place}) passes a fixed point where it does not converge: "
+        "f must contract there, and settle within a million iterations"
+    )

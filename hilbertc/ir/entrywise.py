@@ -1,5 +1,6 @@
 """The primitives that work entry by entry: one record each, with all that is known of it."""
 
+import math
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -20,6 +21,10 @@ class Entrywise:
 
     `bounds` gives the range of the result from integer operands, or None where it may not be an
     integer. A result that could be −0 is no integer, since `1 / −0` would show the difference.
+
+    `poles` gives, for each operand, the mask of where it is finite and its derivative is not, or 0
+    if that never happens. `levels_off` gives, for each, whether the result can stay finite as the
+    operand goes to infinity.
     """
 
     meaning: Callable[..., Any]
@@ -27,6 +32,9 @@ class Entrywise:
     kind: Kind = Kind.REAL
     bounds: Callable[..., Bounds] | None = None
     derivative: Partials | Rule | None = None
+    poles: Partials | None = None
+    is_finite_at_pole: bool = False
+    levels_off: Partials | None = None
 
 
 def _product(a: Node, b: Node) -> Bounds:
@@ -79,11 +87,39 @@ def _power_partials(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
     lower: Formula = (Op.SUB, b, 1)
     if not b.constant:
         lower = (Op.SELECT, (Op.AND, is_zero, (Op.EQ, b, 0)), 0, lower)
-    return (Op.MUL, b, (Op.POW, a, lower)), (Op.MUL, y, (Op.LN, (Op.SELECT, is_zero, 1, a)))
+    factor: Formula = b
+    if not math.isfinite(b.constant or math.inf):
+        factor = (Op.SELECT, (Op.AND, (Op.EQ, y, 0), (Op.EQ, (Op.ABS, b), math.inf)), 0, b)
+    base: Formula = a
+    if b.constant is None or 0 < b.constant < 1:
+        base = (Op.SELECT, (Op.EQ, a, math.inf), _below_infinity(y, a), a)
+    logarithm = (Op.LN, (Op.SELECT, (Op.OR, is_zero, (Op.EQ, y, 0)), 1, a))
+    return (Op.MUL, factor, (Op.POW, base, lower)), (Op.MUL, y, logarithm)
 
 
-def _choice_partials(takes_second: Formula) -> tuple[Formula, ...]:
-    return (Op.NOT, takes_second), takes_second
+def _power_poles(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
+    if b.constant is not None and not (b.constant < 1 and b.constant != 0):
+        return 0, 0
+    return (Op.AND, (Op.EQ, a, 0), (Op.AND, (Op.LT, b, 1), (Op.NE, b, 0))), 0
+
+
+def _below_infinity(y: Node, x: Formula) -> Formula:
+    """Return x, or NaN where y is inf.
+
+    A function that grows ever more slowly has not levelled off, so it must not give 0 there.
+    """
+    return (Op.SELECT, (Op.EQ, y, math.inf), math.nan, x)
+
+
+def _choice_partials(a: Node, b: Node, takes_second: Formula) -> tuple[Formula, ...]:
+    """A tie is shared equally."""
+    is_tie = (Op.EQ, a, b)
+    share = (Op.SELECT, is_tie, 0.5, 1)
+    return (Op.MUL, (Op.NOT, takes_second), share), (Op.MUL, (Op.OR, takes_second, is_tie), share)
+
+
+def _always(_: Node, *operands: Node) -> tuple[Formula, ...]:
+    return (1,) * len(operands)
 
 
 def _test(meaning: Callable[..., Any]) -> Entrywise:
@@ -105,11 +141,22 @@ ENTRYWISE = {
     ),
     Op.MUL: Entrywise(np.multiply, 1, bounds=_product, derivative=lambda y, a, b: (b, a)),
     Op.DIV: Entrywise(
-        np.divide, 8, derivative=lambda y, a, b: ((Op.DIV, 1, b), (Op.MUL, y, (Op.DIV, -1, b)))
+        np.divide,
+        8,
+        derivative=lambda y, a, b: ((Op.DIV, 1, b), (Op.MUL, y, (Op.DIV, -1, b))),
+        poles=lambda y, a, b: (0, (Op.EQ, b, 0)),
+        levels_off=lambda y, a, b: (0, 1),
     ),
     Op.NEG: Entrywise(np.negative, 1, bounds=_negation, derivative=lambda y, a: (-1,)),
     # Unlike np.power, this takes no short cut at an exponent of 0.5, which is wrong for −inf.
-    Op.POW: Entrywise(np.float_power, 80, derivative=_power_partials),
+    Op.POW: Entrywise(
+        np.float_power,
+        80,
+        derivative=_power_partials,
+        poles=_power_poles,
+        is_finite_at_pole=True,
+        levels_off=lambda y, a, b: (b.constant is None or b.constant <= 0, 1),
+    ),
     Op.MOD: Entrywise(
         np.mod,
         16,
@@ -126,12 +173,30 @@ ENTRYWISE = {
     Op.CEIL: Entrywise(np.ceil, 1, derivative=Rule.FLAT),
     Op.ROUND: Entrywise(np.rint, 1, derivative=Rule.FLAT),
     Op.SIGN: Entrywise(np.sign, 2, derivative=Rule.FLAT),
-    Op.TANH: Entrywise(np.tanh, 50, derivative=lambda y, a: ((Op.SUB, 1, (Op.MUL, y, y)),)),
-    Op.LOG1P: Entrywise(np.log1p, 40, derivative=lambda y, a: ((Op.DIV, 1, (Op.ADD, 1, a)),)),
-    Op.EXPM1: Entrywise(np.expm1, 40, derivative=lambda y, a: ((Op.EXP, a),)),
-    Op.SQRT: Entrywise(np.sqrt, 10, derivative=lambda y, a: ((Op.DIV, 0.5, y),)),
-    Op.EXP: Entrywise(np.exp, 30, derivative=lambda y, a: (y,)),
-    Op.LN: Entrywise(np.log, 36, derivative=lambda y, a: ((Op.DIV, 1, a),)),
+    Op.TANH: Entrywise(
+        np.tanh, 50, derivative=lambda y, a: ((Op.SUB, 1, (Op.MUL, y, y)),), levels_off=_always
+    ),
+    Op.LOG1P: Entrywise(
+        np.log1p,
+        40,
+        derivative=lambda y, a: ((Op.DIV, 1, _below_infinity(a, (Op.ADD, 1, a))),),
+        poles=lambda y, a: ((Op.EQ, a, -1),),
+    ),
+    Op.EXPM1: Entrywise(np.expm1, 40, derivative=lambda y, a: ((Op.EXP, a),), levels_off=_always),
+    Op.SQRT: Entrywise(
+        np.sqrt,
+        10,
+        derivative=lambda y, a: ((Op.DIV, 0.5, _below_infinity(y, y)),),
+        is_finite_at_pole=True,
+        poles=lambda y, a: ((Op.EQ, a, 0),),
+    ),
+    Op.EXP: Entrywise(np.exp, 30, derivative=lambda y, a: (y,), levels_off=_always),
+    Op.LN: Entrywise(
+        np.log,
+        36,
+        derivative=lambda y, a: ((Op.DIV, 1, _below_infinity(a, a)),),
+        poles=lambda y, a: ((Op.EQ, a, 0),),
+    ),
     Op.SIN: Entrywise(np.sin, 40, derivative=lambda y, a: ((Op.COS, a),)),
     Op.COS: Entrywise(np.cos, 40, derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
     Op.TAN: Entrywise(np.tan, 50, derivative=lambda y, a: ((Op.ADD, 1, (Op.MUL, y, y)),)),
@@ -139,13 +204,13 @@ ENTRYWISE = {
         np.minimum,
         2,
         bounds=lambda a, b: (min(a.low, b.low), min(a.high, b.high)),
-        derivative=lambda y, a, b: _choice_partials((Op.LT, b, a)),
+        derivative=lambda y, a, b: _choice_partials(a, b, (Op.LT, b, a)),
     ),
     Op.MAX: Entrywise(
         np.maximum,
         2,
         bounds=lambda a, b: (max(a.low, b.low), max(a.high, b.high)),
-        derivative=lambda y, a, b: _choice_partials((Op.LT, a, b)),
+        derivative=lambda y, a, b: _choice_partials(a, b, (Op.LT, a, b)),
     ),
     Op.EQ: _test(np.equal),
     Op.NE: _test(np.not_equal),
@@ -189,3 +254,15 @@ ENTRYWISE = {
     # The y for which `c ≤ y` means `c < x`.
     Op.BELOW: Entrywise(_below, 20, derivative=Rule.FLAT),
 }
+
+
+def pole_of(node: Node, position: int) -> Formula | None:
+    """Return the mask of where a node has a pole in one operand, if it can have one."""
+    poles = ENTRYWISE[node.op].poles if node.op in ENTRYWISE else None
+    return (poles(node, *node.args)[position] or None) if poles else None
+
+
+def levels_off(node: Node, position: int) -> bool:
+    """Return whether a node can stay finite as one operand goes to infinity."""
+    levels = ENTRYWISE[node.op].levels_off if node.op in ENTRYWISE else None
+    return bool(levels and levels(node, *node.args)[position])

@@ -93,6 +93,7 @@ class Op(StrEnum):
     MARK = auto()
     FROZEN = auto()
     DERIVATIVE = auto()
+    CONVERGES = auto()
     CHAIN = auto()
 
     # Effects

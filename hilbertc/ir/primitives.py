@@ -387,6 +387,8 @@ PRIMITIVES = {
         cost=_each_entry,
         derivative=Rule.PENDING,
     ),
+    # converges(derivative): whether every implicit derivative that it needs was found.
+    Op.CONVERGES: Primitive(lambda _, __: Type(Kind.MASK), cost=_no_steps, derivative=Rule.FLAT),
     # chain(*operands): an einsum that also leaves out a term where an operand with gaps is 0.
     # attr is the subscripts, and whether each operand has gaps.
     Op.CHAIN: Primitive(_einsum_type, cost=_each_term, derivative=Rule.MULTILINEAR),

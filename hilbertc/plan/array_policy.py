@@ -46,7 +46,8 @@ class ArrayPolicy:
         if len(users) > 1 or depth > _DEEPEST_TERM or any(map(self.owns, (node, *node.args))):
             return True
         if users[0] is node:
-            return False
+            # This cannot use BLAS. As a statement of its own, it runs only if its arm is taken.
+            return node.op == Op.EINSUM and len(node.args) > 2
         is_named = node in self._names and depth > 1
         is_hoisted = users[0].op in OWNERS and not _is_body_of(users[0], node)
         return is_named or is_hoisted or node.op == Op.SAMPLER or _is_worth_keeping(node, users[0])

@@ -35,7 +35,8 @@ SCALARS = {
     # Flat pieces, ties and kinks
     "∂ (floor(x) + (x > 1) + argmax([x, y]) + [7, 8, 9, 10][x] + uniform(x)) / ∂ x": 0,
     "∂ abs(x − 3) / ∂ x": 0,
-    "let z ≔ x in (∂ max(z, 3) / ∂ z, ∂ max(3, z) / ∂ z, ∂ min(z, 3) / ∂ z)": (1, 0, 1),
+    "let z ≔ x in (∂ max(z, 3) / ∂ z, ∂ max(3, z) / ∂ z, ∂ min(z, 3) / ∂ z)": (0.5,) * 3,
+    "let v ≔ [x, 4, 2] in ∂ sum(max(v, 3) + 10 · min(v, v)) / ∂ v": [10.5, 11, 10],
     "let v ≔ [x, y, y] in (∂ most(v) / ∂ v, ∂ most(v[i] for i < 3) / ∂ v)": ([0, 1, 0],) * 2,
     "let v ≔ [x, 0, y] in ∂ product(v) / ∂ v": [0, 15, 0],
     "∂ (x − 3)² / ∂ x + ∂ (x − 3) ^ y / ∂ y": 0,

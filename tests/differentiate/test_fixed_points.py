@@ -1,0 +1,90 @@
+"""Implicit derivatives converge in every entry or raise, and nest."""
+
+import numpy as np
+import pytest
+from harness import doorway
+from numpy.testing import assert_allclose
+
+
+def in_both_modes(body, way="default"):
+    """Return f(x), which gives the derivative of the body by x twice."""
+    text = f"""def g(x) ≔ {body}
+fn f(x: Scalar) ↦ let v ≔ [x, x] in (∂ g(x) / ∂ x, (∂ g(v[0]) / ∂ v)[0])"""
+    return doorway(text, "f", way)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("fixedPoint(q ↦ x · [1, −1e10] + 0.99 · most(q), [0, 0], 1e-9)[0]", 100),
+        ("fixedPoint(q ↦ x · [1e-30, 1] + [0.99, 0] · q, [0, 0], 1e-9)[0]", 1e-28),
+        ("sum([1, 1e12] · fixedPoint(q ↦ [x, 1] + [0.99, 0] · q, [0, 0], 1e-9))", 100),
+        # Large terms cancel, and what is left comes slowly.
+        (
+            "fixedPoint(q ↦ [x + 0.99 · q[0] + (q[1] − q[2]), 1e9 · x, 1e9 · x], [0, 0, 0], 1)[0]",
+            100,
+        ),
+        # A change takes many steps to arrive.
+        (
+            "fixedPoint(q ↦ [if i = 0 then x else q[i − 1] / 2 for i < 99], 0 · range(99), 1)[98]",
+            2.0**-98,
+        ),
+        ("fixedPoint(q ↦ x − 0.99 · q, 0, 1e-9)", 1 / 1.99),
+        ("1 + fixedPoint(q ↦ [x, x − q[0] + 0.9 · q[1]], [0, 0], 1e-9)[1] + x", 1),
+    ],
+)
+def test_each_entry_converges_by_its_own_measure(body, expected):
+    assert_allclose(in_both_modes(body)(1), expected, rtol=1e-7)
+
+
+def test_a_huge_penalty_in_one_state_leaves_the_derivative_of_another():
+    world = "worldOf(2, 1, 1, (s, a, k) ↦ (1, 1, x · [−1e10, 1][s], 0))"
+    text = f"""open Prelude.Worlds
+fn f(x: Scalar) ↦ let (v, actions, bound) ≔ optimum({world}, 0.99, 1e-3) in ∂ v / ∂ x"""
+    assert_allclose(doorway(text, "f", "loop")(1), [99 - 1e10, 100], rtol=1e-7)
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "∂ found(x) / ∂ x",
+        "let v ≔ [x, x] in (∂ found(v[0]) / ∂ v)[0]",
+        "let v ≔ [x, x] in (∂ sum(found(v[i] · (1 − i)) for i < 2) / ∂ v)[0]",
+        "∂ (loop s ≔ 0 for t < 2 do s + found(x · (1 − t))) / ∂ x",
+        "let v ≔ [x, x] in (∂ (loop s ≔ 0 for t < 2 do s + found(v[t] · (1 − t))) / ∂ v)[0]",
+        "loop s ≔ 0 for t < 1 do let y ≔ x + s in ∂ found(y) / ∂ y",
+        "let (s, d) ≔ loop s ≔ 0, d ≔ 0 for t < 2 do (found(x), ∂ s / ∂ x) in d",
+        "∂ fixedPoint(u ↦ found(x + 0 · u), 0, 1e-9) / ∂ x",
+    ],
+)
+def test_a_derivative_that_does_not_converge_is_an_error(body):
+    """0 is a fixed point when x = 0, whether or not f contracts there."""
+    text = f"""fn f(x: Scalar, a: Scalar, wanted: Scalar) ↦
+  let found(x) ≔ fixedPoint(v ↦ x + a · v, 0, 1e-9) in if wanted then {body} else 7"""
+    for way in ("interpreter", "loop"):
+        function = doorway(text, "f", way)
+        assert_allclose(function(0, 0.5, 1), 2)
+        assert function(0, 1e30, 0) == 7
+        with pytest.raises(ValueError, match=r"derivative by `\w`.*Test.hb:2.*does not converge"):
+            function(0, 1e30, 1)
+    assert_allclose(function(0, [0.5, 1e30], [1, 0]), [2, 7])
+
+
+def test_fixed_points_nest():
+    depth, body = 4, "x + (v0 + v1 + v2 + v3) / 1000"
+    for level in reversed(range(depth)):
+        body = f"fixedPoint(v{level} ↦ v{level} / 1000 + {body}, x, 1e-12)"
+    gain = 0.999**-depth
+    inner = sum(0.999 ** -(depth - level) for level in range(depth))
+    expected = gain / (1 - inner / 1000)
+    assert_allclose(in_both_modes(body, "loop")(1), expected, rtol=1e-9)
+
+
+def test_a_fixed_point_has_derivatives_of_higher_orders():
+    text = """fn f(x: Tensor[N]) ↦
+  let y ≔ sum(fixedPoint(v ↦ 1 + x · v, zeros(x), 1e-13)) in
+  let (first, z) ≔ (∂ y / ∂ x, x[0]) in
+  (∂ first / ∂ x, ∂ (∂ (∂ fixedPoint(v ↦ 1 + z · v, 0, 1e-13) / ∂ z) / ∂ z) / ∂ z)"""
+    second, third = doorway(text, "f", "loop")([0.5, 0.25])
+    assert_allclose(second, np.diag(2 / np.array([0.5, 0.75]) ** 3), rtol=1e-9)
+    assert_allclose(third, 6 / 0.5**4, rtol=1e-9)

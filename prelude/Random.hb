@@ -6,6 +6,10 @@
 --
 -- A seed gives the same bits on every target. A draw's cost is bounded whatever its parameters,
 -- and parameters outside their range are an error.
+--
+-- The derivative of a continuous draw by its parameters is unbiased: its mean over seeds is the
+-- derivative of the mean. Counts have derivative 0.
+open Prelude.Internal.GammaDraws
 open Prelude.Internal.Portable
 open Prelude.Internal.Series
 
@@ -37,10 +41,12 @@ def dirichletFrom(alpha: Tensor[K], seed: Scalar): Tensor[K] ≔
                       positions(alpha), alpha) in
   let (bulk, fade) ≔ [_gammaParts(alpha[k], i ↦ uniform(seed, k, i)) for k < K] in
   -- Every draw might underflow, so divide them all by the mildest of their factors.
-  let fade ≔ fade · (least(alpha) / alpha) in
+  let scaled ≔ fade · (least(alpha) / alpha) in
   let weights ≔ if least(alpha) ≥ 1 then bulk / most(alpha)
-                else bulk · _portableExp((least(fade) − fade) / least(alpha)) in
-  weights / cumulate(weights)[K − 1]  -- unlike `sum`, this rounds alike on every target
+                else bulk · _portableExp((least(scaled) − scaled) / least(alpha)) in
+  -- Unlike `sum`, `cumulate` rounds alike on every target.
+  slopedAs(weights / cumulate(weights)[K − 1], shares ↦
+    let grown ≔ shares · [_growth(alpha[k], bulk[k], fade[k]) for k < K] in grown / sum(grown))
 
 -- A Poisson draw: how many independent events happen, when `mean` are expected.
 def poissonFrom(mean, seed) ≔ batched(_poisson, mean, seed)
@@ -106,7 +112,8 @@ def _gamma(shape, seed) ≔
   let shape ≔ require(0 < shape ∧ shape < inf, shape,
                       "gammaFrom: the shape must be positive and finite, but is {}", shape) in
   let (bulk, fade) ≔ _gammaParts(shape, i ↦ uniform(seed, i)) in
-  if shape < 1 then bulk · _portableExp(−fade / shape) else bulk
+  slopedAs(if shape < 1 then bulk · _portableExp(−fade / shape) else bulk,
+           x ↦ x · _growth(shape, bulk, fade))
 
 -- The share of x in x + y, for gamma draws with shapes a and b.
 def _beta(a, b, seed) ≔
@@ -115,8 +122,11 @@ def _beta(a, b, seed) ≔
   let (x, xFade) ≔ _gammaParts(a, i ↦ uniform(seed, 2 · i)) in
   let (y, yFade) ≔ _gammaParts(b, i ↦ uniform(seed, 2 · i + 1)) in
   let low ≔ min(a, b) in
-  let y ≔ if low < 1 then y · _portableExp((xFade · (low / a) − yFade · (low / b)) / low) else y in
-  (x / 2) / (x / 2 + y / 2)  -- halved, lest the sum overflow
+  let rival ≔ if low < 1 then y · _portableExp((xFade · (low / a) − yFade · (low / b)) / low) else y in
+  -- Both are halved, lest their sum overflow.
+  slopedAs((x / 2) / (x / 2 + rival / 2), share ↦
+    let grown ≔ share · _growth(a, x, xFade) in
+    grown / (grown + (1 − share) · _growth(b, y, yFade)))
 
 -- A gamma draw as (bulk, fade), standing for bulk · exp(−fade / shape), from the uniform draws
 -- draw(0), draw(1), … A shape below 1 is drawn as shape + 1, and then shrunk. The factor that

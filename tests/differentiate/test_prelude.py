@@ -39,7 +39,7 @@ CASES = {
     f"episodeReturns(x, {DONE}, 0.5 + x[0] / 9)": RECORD,
     f"lambdaReturns(x, x², sin(x), {SETTINGS}, 0.8 + x[1] / 100)": RECORD,
     f"stepReturns(x, x², sin(x), {SETTINGS}, 3)": RECORD,
-    "exponentialFrom(1 + x², 3) + gammaFrom(0.7 + x², 5) + betaFrom(0.7 + x², 2, 7)": RECORD,
+    "exponentialFrom(1 + x², 3) + x · gammaFrom(0.7, 5)": RECORD,
 }
 
 

@@ -198,3 +198,42 @@ def test_parameters_outside_their_range_are_errors(name, given, bad):
     for value in [*bad, -1, inf, nan]:
         with pytest.raises(ValueError, match=f"{name}From: "):
             the(name)(*given(value), 0)
+
+
+DERIVATIVES = """
+open Prelude.Random
+fn gamma(a: Scalar, seed: Scalar) ↦ let x ≔ gammaFrom(a, seed) in (x, ∂ x / ∂ a)
+fn shares(a: Tensor[K], seed: Scalar) ↦
+  (∂ betaFrom(a[0], a[1], seed)² / ∂ a, ∂ dirichletFrom(a, seed)[0]² / ∂ a)
+fn twice(a: Scalar) ↦ ∂ (∂ gammaFrom(a, 0) / ∂ a) / ∂ a
+"""
+
+
+@pytest.mark.parametrize("shape", [0.02, 0.5, 1, 3, 40, 299, 301, 1e5])
+def test_a_gamma_draw_keeps_its_quantile_as_its_shape_changes(shape):
+    order = np.argsort(the("gamma")(shape, SEEDS))
+    x, found = doorway(DERIVATIVES, "gamma", "loop")(shape, order[[5, 4000, 20_000, -50, -2, -1]])
+    step, peer = 1e-5 * min(shape, np.sqrt(shape)), stats.gamma(shape)
+    ahead, behind = (
+        np.where(x < shape, other.ppf(peer.cdf(x)), other.isf(peer.sf(x)))
+        for other in (stats.gamma(shape + step), stats.gamma(shape - step))
+    )
+    assert_allclose(found, (ahead - behind) / (2 * step), rtol=1e-5)
+
+
+@pytest.mark.parametrize("alpha", [[1, 1, 2], [0.1, 0.4, 0.2], [30, 3, 0.5]])
+def test_the_derivatives_of_beta_and_dirichlet_draws_are_unbiased(alpha):
+    def second_moment(a):
+        return stats.beta(a[0], a[1:].sum()).moment(2)
+
+    steps = 1e-6 * np.eye(3)
+    for found, n in zip(doorway(DERIVATIVES, "shares", "loop")(alpha, SEEDS), (2, 3), strict=True):
+        differences = [
+            second_moment((alpha + x)[:n]) - second_moment((alpha - x)[:n]) for x in steps
+        ]
+        miss = np.abs(found.mean(0) - np.array(differences) / 2e-6)
+        assert np.all(miss <= 4 * stats.sem(found))
+
+
+def test_a_second_derivative_by_a_shape_is_no_number():
+    assert np.isnan(doorway(DERIVATIVES, "twice", "loop")(2))

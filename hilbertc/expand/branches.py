@@ -11,10 +11,10 @@ from hilbertc.expand.annotations import Signature
 from hilbertc.expand.arguments import Inline, completed
 from hilbertc.expand.binding import bind, bound
 from hilbertc.expand.context import Context
-from hilbertc.expand.values import Evaluate, Names, Value
+from hilbertc.expand.values import Evaluate, Names, Value, tensors
 from hilbertc.ir import build
 from hilbertc.ir.build import FALSE, TRUE
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.nesting import parts
 from hilbertc.syntax import tree
@@ -90,6 +90,11 @@ class Branches:
     ) -> Steps[Outcome]:
         context, live, met = self.context, self.context.live, len(self.context.effects)
         recurs = context.program.reaches_self
+        known: dict[Node, Outcome] = {}
+        if condition.constant is not None and self.onward is None and _is_internal(context):
+            known[TRUE] = yield (then if condition is TRUE else otherwise)[0]()
+            if known[TRUE] and _stands_alone(known[TRUE][1]):
+                return known[TRUE]
         wanted = [any(map(self._has_leaf, bodies)) for _, bodies in (then, otherwise)]
         sides: list[tuple[Node, Value]] = []
         for taken, (side, bodies), has_leaf in zip(
@@ -102,7 +107,7 @@ class Branches:
                 continue
             if not condition.rank and (all(wanted) or self.onward):
                 context.live = build.apply(Op.AND, live, taken)
-            if outcome := (yield side()):
+            if outcome := known[taken] if taken in known else (yield side()):
                 sides.append((build.both([taken, outcome[0]]), outcome[1]))
             context.live = live
         if len(sides) < 2:
@@ -157,3 +162,21 @@ class Branches:
             )
             return TRUE, self.signature.read(context, arguments, spans)
         return TRUE, (yield self.evaluate(expression, names))
+
+
+def _is_internal(context: Context) -> bool:
+    """Return whether the code in hand stands in one of the prelude's internal modules.
+
+    A branch that is never taken may still hold a mistake, or give the result its shape, and so it
+    is expanded. But these modules have whole solvers in such branches, which would take most of a
+    compilation. They are tested, and their branches have equal shapes.
+    """
+    return context.stack[-1].definition.module.is_internal
+
+
+def _stands_alone(value: Value) -> bool:
+    """Return whether a branch takes no dtype from the other, and is no constant to be broadcast."""
+    return all(
+        each.dtype == "float64" and each.node.kind is not Kind.MASK and each.node.op != Op.CONST
+        for each in tensors(value)
+    )

@@ -27,6 +27,9 @@ class Record:
         return replace(self, values=tuple(value if x == name else y for x, y in self.items()))
 
 
+_NESTS = (tuple, Record)
+
+
 def parts(nested: Any) -> tuple[Any, ...] | None:
     """Return what is directly inside a tuple or a record, or None for a leaf."""
     if isinstance(nested, Record):
@@ -41,8 +44,15 @@ def having(like: Any, inner: Iterable[Any]) -> Any:
 
 def leaves(nested: Any) -> list[Any]:
     """Return all that is no tuple or record, from left to right."""
-    inner = parts(nested)
-    return [nested] if inner is None else [x for item in inner for x in leaves(item)]
+    if not isinstance(nested, _NESTS):
+        return [nested]
+    found = []
+    for item in nested if isinstance(nested, tuple) else nested.values:
+        if isinstance(item, _NESTS):
+            found += leaves(item)
+        else:
+            found.append(item)
+    return found
 
 
 def leaves_of(kind: type[Leaf], nested: Any) -> list[Leaf]:

@@ -8,7 +8,7 @@ from collections.abc import Collection
 from functools import cache
 from pathlib import Path
 
-from hilbertc.check.modules import prelude_names, read_prelude
+from hilbertc.check.prelude import prelude_names, read_prelude
 
 TABLE = Path(__file__).with_name("hints.toml")
 

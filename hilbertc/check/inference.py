@@ -4,14 +4,15 @@ Each answer is a nest, with a rank or a `Reading` in place of each tensor.
 """
 
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import Any, TypeVar
 
 from hilbertc import nesting, trampoline
-from hilbertc.check.forms import Forms
+from hilbertc.check.forms import Forms, OpenRecord
 from hilbertc.check.functions import captured_by
 from hilbertc.check.program import Definition, Field, Program
 from hilbertc.check.rank_graph import Rank, Reading, Rule
-from hilbertc.check.ranks import Ranks, Walk
+from hilbertc.check.ranks import Ranks, SettledError, Walk
 from hilbertc.syntax import tree
 
 T = TypeVar("T")
@@ -52,6 +53,7 @@ def _solved(
 
     def follow(walk: Walk) -> list[Ranks]:
         walk.open_arguments = {} if is_model_open else None
+        walk.gathers_demands = True
         parameters: list[Ranks] = []
         given.clear()
         for at, name in enumerate(doorway.parameters):
@@ -61,9 +63,15 @@ def _solved(
             if own or at not in doorway.defaults:
                 given.append(at)
             parameters.append((own or walk.nests.parameter(at)) if at in given else default)
-        result = trampoline.run(walk.call(doorway, tuple(parameters)))
-        for weight, value in zip(doorway.assigns, nesting.parts(result) or (), strict=False):
-            walk.assign(weight, value)
+        unknown = tuple(parameters[at] for at in given)
+        if not is_model_open and not any(
+            isinstance(x, OpenRecord) for x in nesting.records(unknown)
+        ):
+            walk.wanted = nesting.leaves(unknown)
+        with suppress(SettledError):
+            result = trampoline.run(walk.call(doorway, tuple(parameters)))
+            for weight, value in zip(doorway.assigns, nesting.parts(result) or (), strict=False):
+                walk.assign(weight, value)
         return parameters
 
     walk, parameters = _walked(program, doorway, follow)

@@ -3,13 +3,18 @@
 import difflib
 import os
 from collections.abc import Callable, Sequence
-from functools import cache
 from pathlib import Path
 
-from hilbertc import resources
 from hilbertc.check import models
 from hilbertc.check.defaults import add_defaults
-from hilbertc.check.program import INTERNAL, Definition, Module
+from hilbertc.check.prelude import (
+    Definitions,
+    all_prelude_names,
+    openings_of,
+    prelude_names,
+    read_prelude,
+)
+from hilbertc.check.program import Definition, Module
 from hilbertc.diagnostics import CompileError, Label, Source, counted, error
 from hilbertc.syntax import tree
 from hilbertc.syntax.parser import parse_leniently
@@ -41,20 +46,6 @@ def load_modules(
     return _Loader(folders, errors, find, parse).module(name, source, is_prelude=False)
 
 
-def prelude_names() -> list[str]:
-    return sorted(f"Prelude.{path.stem}" for path in resources.folder("prelude").glob("*.hb"))
-
-
-@cache
-def read_prelude(name: str) -> Source:
-    stem = name.removeprefix("Prelude.").replace(".", "/")
-    return read_source(resources.folder("prelude") / f"{stem}.hb", f"Prelude/{stem}.hb")
-
-
-# Trees never change, so every program in a process can share those of the prelude.
-_parsed_prelude = cache(parse_leniently)
-
-
 class _Loader:
     def __init__(
         self, folders: Sequence[Path], errors: list[CompileError], find: Find, parse: Parse
@@ -64,7 +55,9 @@ class _Loader:
         self._opening: list[str] = []
 
     def module(self, name: str, source: Source, is_prelude: bool) -> Module:
-        file, errors = _parsed_prelude(source) if is_prelude else self._parse(source)
+        file, errors = (
+            (tree.File(openings_of(source), ()), []) if is_prelude else self._parse(source)
+        )
         self._errors += errors
         direct, unread = [], set(file.unread)
         self._opening.append(name)
@@ -76,12 +69,17 @@ class _Loader:
                 unread.add("open")
         self._opening.pop()
         opened = dict.fromkeys(each for module in direct for each in (module, *module.opened))
-        module = Module(name, source, is_prelude, tuple(opened), {}, unread)
-        for each in direct:
-            module.borrowed.update(each.definitions if each.is_internal else {})
-        for defined, clauses in self._grouped(file.clauses, unread).items():
-            module.definitions[defined] = Definition(defined, clauses, module)
-            add_defaults(module.definitions[defined])
+        borrowed = tuple(each for each in reversed(direct) if each.is_internal)
+
+        def define(defined: str, clauses: tuple[tree.Clause, ...]) -> Definition:
+            definition = Definition(defined, clauses, module)
+            add_defaults(definition)
+            return definition
+
+        own: dict[str, Definition] = {}
+        definitions = Definitions(source, define) if is_prelude else own
+        module = Module(name, source, is_prelude, tuple(opened), definitions, unread, {}, borrowed)
+        own |= {x: define(x, clauses) for x, clauses in self._grouped(file.clauses, unread).items()}
         for model in file.models:
             before = len(self._errors)
             grouped = self._grouped(model.clauses, set())
@@ -121,8 +119,7 @@ class _Loader:
 
     def _prelude(self, opening: tree.Open) -> Source:
         name = ".".join(opening.path)
-        internal = resources.folder("prelude").glob("Internal/*.hb")
-        if name not in [*prelude_names(), *(INTERNAL + path.stem for path in internal)]:
+        if name not in all_prelude_names():
             raise _unknown(opening, f"the prelude has {', '.join(prelude_names())}")
         return read_prelude(name)
 

@@ -22,7 +22,7 @@ from hilbertc.check.program import (
 )
 from hilbertc.check.scopes import out_of_scope
 from hilbertc.check.shadowing import stale_derivatives
-from hilbertc.diagnostics import MOST_ERRORS, CompileError, Diagnostic, Label, error
+from hilbertc.diagnostics import MOST_ERRORS, CompileError, Diagnostic, Label, diagnostics_of, error
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
 
@@ -42,9 +42,9 @@ _OUT_OF_PLACE = {
 
 
 def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileError]) -> Program:
-    """Check every definition in reach, and add all that is wrong to `errors`."""
+    """Check every definition in reach but the prelude's, and add all that is wrong to `errors`."""
     resolver = _Resolver(builtins, errors)
-    for module in (main, *main.opened):
+    for module in (each for each in (main, *main.opened) if not each.is_prelude):
         for definition in module.definitions.values():
             resolver.definition(definition)
         for model in module.models.values():
@@ -53,7 +53,7 @@ def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileE
     faulty, calls = resolver.faulty, resolver.calls
     try:
         for definition in graphlib.TopologicalSorter(calls).static_order():
-            if not faulty.isdisjoint(calls[definition]):
+            if not faulty.isdisjoint(calls.get(definition, ())):
                 faulty.add(definition)
     except graphlib.CycleError as failure:
         errors.append(_mutual_recursion(failure.args[1][::-1], calls))
@@ -62,9 +62,10 @@ def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileE
         main,
         resolver.targets,
         resolver.binders,
-        frozenset(resolver.differentiated),
+        resolver.differentiated,
         resolver.recursion,
-        frozenset(resolver.reaches_self),
+        resolver.reaches_self,
+        resolver.late,
         frozenset(faulty),
         slips=dict.fromkeys(resolver.slips),
     )
@@ -86,6 +87,13 @@ class _Resolver:
         self.reaches_self: set[tree.Expression] = set()
         self.calls: dict[Definition, dict[Definition, tree.Name]] = {}
         self._locals: dict[str, list[Site]] = {}  # each name's bindings, the innermost last
+
+    def late(self, definition: Definition) -> None:
+        """Resolve a definition of the prelude, which has just been called."""
+        self.errors = []
+        self.definition(definition)
+        if self.errors:
+            raise CompileError(*diagnostics_of(*self.errors))
 
     def definition(self, definition: Definition) -> None:
         defaults = [each.definition for each in definition.defaults.values()]
@@ -278,8 +286,9 @@ class _Resolver:
             return member
         if name in module.definitions:
             return module.definitions[name]
-        if name in module.borrowed:
-            return module.borrowed[name]
+        for lender in module.borrowed:
+            if name in lender.definitions:
+                return lender.definitions[name]
         found = [each.definitions[name] for each in module.opened if name in each.definitions]
         if found and name.startswith("_"):
             title = f"`{name}` is private to {found[0].module.name}"

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum
 from functools import cached_property
@@ -191,17 +191,17 @@ class Module:
     """One file, with the modules that it opens, directly or not.
 
     `unread` holds the names of declarations that were refused, and `open` if an opening was.
-    `borrowed` holds the helpers of the internal modules that it opens directly.
+    `borrowed` holds the internal modules that it opens directly, whose helpers it may use.
     """
 
     name: str
     source: Source
     is_prelude: bool
     opened: tuple[Module, ...] = field(repr=False)
-    definitions: dict[str, Definition] = field(repr=False)
+    definitions: Mapping[str, Definition] = field(repr=False)
     unread: set[str] = field(default_factory=set, repr=False)
     models: dict[str, Model] = field(default_factory=dict, repr=False)
-    borrowed: dict[str, Definition] = field(default_factory=dict, repr=False)
+    borrowed: tuple[Module, ...] = field(default=(), repr=False)
 
     @property
     def is_internal(self) -> bool:
@@ -222,14 +222,18 @@ class Program:
     the name of the definition that it stands in. `faulty` holds each definition that has an error
     or calls one that has. `readings` holds the rank of each constructor's parameter that is read
     and has no annotation. `slips` and `warnings` grow, in order, as doorways are expanded.
+
+    A definition of the prelude is resolved only when `recursion_of` is first asked about it, which
+    every call does before it follows the body. Until then its names are in none of these.
     """
 
     main: Module
     targets: dict[tree.Name, Definition | Builtin | Field]
     binders: dict[tree.Name, Site]
-    differentiated: frozenset[Site | Field]
+    differentiated: Set[Site | Field]
     recursion: dict[Definition, Recursion]
-    reaches_self: frozenset[tree.Expression]
+    reaches_self: Set[tree.Expression]
+    resolve: Callable[[Definition], None]
     faulty: frozenset[Definition] = frozenset()
     readings: dict[Field, Any] = field(default_factory=dict)
     slips: dict[Diagnostic, None] = field(default_factory=dict)
@@ -249,6 +253,11 @@ class Program:
         """All that becomes a Python function or method."""
         members = (each for model in self.models for each in (model.constructor, *model.members))
         return [*self.doorways, *members]
+
+    def recursion_of(self, definition: Definition) -> Recursion:
+        if definition not in self.recursion:
+            self.resolve(definition)
+        return self.recursion[definition]
 
     def reading(self, of: Field) -> Any:
         """Return a nest with a `Reading` for each tensor of a field."""

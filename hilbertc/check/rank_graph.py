@@ -23,7 +23,7 @@ class Rule(Enum):
     JOINED = "the sum of `parts`"
 
 
-@dataclass(eq=False)
+@dataclass(eq=False, slots=True)
 class Rank:
     """The rank of one value. It lies in `low … high`, and `low` is what it is taken to be."""
 
@@ -60,7 +60,8 @@ class RankGraph:
     def new(self, rule: Rule, parts: Iterable[Rank] = (), offset: int = 0) -> Rank:
         rank = Rank(rule, offset=offset, low=offset if rule is Rule.FIXED else 0)
         self._ranks.append(rank)
-        self.extend(rank, parts)
+        if parts:
+            self.extend(rank, parts)
         if rule is Rule.INDEXED:
             self._indices += rank.parts[1:]
         return rank
@@ -69,7 +70,8 @@ class RankGraph:
         for part in parts:
             rank.parts.append(part)
             part.users.append(rank)
-        self._raise_low(rank)
+        if any(part.low for part in rank.parts) or rank.offset:
+            self._raise_low(rank)
 
     def exactly(self, rank: Rank, axes: int) -> None:
         self._demands.append((rank, axes))
@@ -93,6 +95,13 @@ class RankGraph:
         """Return whether a rank is 0 so far, and follows from no parameter that is still open."""
         sources = self._reach([rank], lambda each: each.parts)
         return not rank.low and not any(x.rule is Rule.OPEN and x.low < x.high for x in sources)
+
+    def is_settled(self, parameter: Rank) -> bool:
+        """Return whether an open rank has been demanded exactly, or is part of a scalar."""
+        if parameter.high < MOST_AXES:
+            return True
+        wholes = self._reach([parameter], lambda x: [y for y in x.users if _entrywise_parts(y)])
+        return any(not each.high for each in wholes)
 
     def solve(self, parameters: list[Rank]) -> list[Reading]:
         """Settle the open ranks: by demands, then by defaults, then by what each one meets."""

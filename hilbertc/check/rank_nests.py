@@ -21,6 +21,11 @@ class Nests:
         self._origins: dict[Rank, list[Path]] = {}
         self._computed: list[tuple[Rank, Form]] = []  # records that are no parameter unchanged
 
+    @property
+    def is_quiet(self) -> bool:
+        """Whether this walk has seen no sign of a form that it did not start with."""
+        return not self._forms.has_news and not self._computed
+
     def parameter(self, key: object) -> Any:
         """Return open ranks for a parameter that has no annotation, in its form so far."""
         return self._opened((key,), self._forms.of(key))

@@ -28,6 +28,10 @@ from hilbertc.syntax.oversize import MOST_STEPS, too_large
 from hilbertc.trampoline import Steps
 
 
+class SettledError(Exception):
+    """Ends a walk that has nothing more to learn."""
+
+
 @dataclass(frozen=True)
 class _Choice:
     """The functions in the branches of an `if`. Only the expander knows which one is taken."""
@@ -38,6 +42,7 @@ class _Choice:
 # None is the result of a call that is still under way, or of a mistake that the expander refuses.
 Ranks = Rank | tuple["Ranks", ...] | Record | Closure["Ranks"] | Named | _Choice | None
 Names = dict[str, Ranks]
+_BOUND = (tree.Name, tree.Parameter)
 
 
 @dataclass(frozen=True)
@@ -58,13 +63,19 @@ class _Recursion:
 
 @dataclass
 class Walk:
-    """Follows expressions, and records in `graph` how their ranks depend on one another."""
+    """Follows expressions, and records in `graph` how their ranks depend on one another.
+
+    A walk that `gathers_demands` enters every call, and raises `SettledError` once it has seen
+    enough to fix all the ranks in `wanted`. Any other wants only the ranks of results.
+    """
 
     program: Program
     root: Definition
     forms: Forms
     graph: RankGraph = field(default_factory=RankGraph)
     open_arguments: dict[Field, Ranks] | None = None
+    gathers_demands: bool = False
+    wanted: list[Rank] | None = None
     _under_way: dict[Definition, list[_Recursion]] = field(default_factory=dict)
     _recurring: set[tree.Lambda] = field(default_factory=set)
     _calls: dict[tuple[Definition, tuple[Ranks, ...]], Ranks] = field(default_factory=dict)
@@ -166,13 +177,24 @@ class Walk:
             is_loop = self.program.recursion[definition] is Recursion.TAIL
             self._feed(under_way[-1].carried, arguments, is_loop)
             return under_way[-1].result
+        if not self.gathers_demands and (stated := self._stated_result(definition)):
+            return stated
         key = (definition, arguments)
         if key not in self._calls:
-            if self.program.recursion[definition] is Recursion.NONE:
+            if self.program.recursion_of(definition) is Recursion.NONE:
                 self._calls[key] = yield self._clauses(definition, arguments)
             else:
                 _, self._calls[key] = yield self.recursion(definition, arguments)
         return self._calls[key]
+
+    def _stated_result(self, definition: Definition) -> Ranks:
+        """Return the ranks that an annotation gives a result, unless a record is in it."""
+        stated = tree.nest_of_type(definition.clauses[0].result)
+        if nesting.records(stated):
+            return None
+        return cast(
+            Ranks, nesting.mapped(stated, tree.TensorType, lambda x: self.fixed(len(x.sizes)))
+        )
 
     def recursion(
         self, definition: Definition, firsts: tuple[Ranks, ...]
@@ -319,6 +341,8 @@ class Walk:
         self._steps += 1
         if self._steps > 2 * MOST_STEPS:
             raise too_large(self.root.name, self.root.span)
+        if self._steps.bit_count() == 1 and self._is_settled():  # a look can cost as much as a walk
+            raise SettledError
         if isinstance(expression, tree.Let):
             names = dict(names)
         while isinstance(expression, tree.Let):
@@ -326,6 +350,10 @@ class Walk:
             expression = expression.body
         result: Ranks
         match expression:
+            case tree.Name(name=name) if isinstance(self.program.binders.get(expression), _BOUND):
+                result = names[name]
+            case tree.Number():
+                result = self.fixed(0)
             case tree.Name() | tree.Call():
                 result = yield self._use(expression, names)
             case tree.Lambda():
@@ -349,6 +377,11 @@ class Walk:
                 parts = yield self._parts(tree.children(expression), names)
                 result = self._combine(expression, parts)
         return result
+
+    def _is_settled(self) -> bool:
+        if self.wanted is None or not self.nests.is_quiet:
+            return False
+        return all(map(self.graph.is_settled, self.wanted))
 
     def _parts(self, expressions: Sequence[tree.Expression], names: Names) -> Steps[list[Ranks]]:
         return trampoline.each([self._visit(each, names) for each in expressions])

@@ -51,7 +51,7 @@ def call(
     signature = Signature(definition, spans, sizes)
     arguments = signature.read(context, arguments, spans)
     signature.name_axes(context, arguments)
-    if context.program.recursion[definition] is Recursion.TAIL:
+    if context.program.recursion_of(definition) is Recursion.TAIL:
         result: Value = yield _tail_calls(context, signature, arguments, at, evaluate)
     else:
         _, result = yield Branches(context, evaluate).clauses(signature, arguments)
@@ -85,7 +85,7 @@ def _refuse_bottomless(
     context: Context, definition: Definition, arguments: tuple[Value, ...], at: Span
 ) -> None:
     """A recursion has a known depth only if each call changes some constant argument."""
-    if context.program.recursion[definition] is not Recursion.NESTED or not context.stack:
+    if context.program.recursion_of(definition) is not Recursion.NESTED or not context.stack:
         return
     caller = context.stack[-1]
     if caller.definition is definition and not caller.is_local:

@@ -28,6 +28,8 @@ from hilbertc.trampoline import Steps
 
 def evaluate(context: Context, expression: tree.Expression, names: Names) -> Steps[Value]:
     context.step()
+    if isinstance(expression, tree.Name) and expression in context.program.binders:
+        return _local(context, expression, names)
     again = partial(evaluate, context)
     value: Value
     match expression:

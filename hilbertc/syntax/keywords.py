@@ -21,10 +21,10 @@ def with_keywords(tokens: Iterator[Token]) -> Iterator[Token]:
         return ahead[distance].type if distance < len(ahead) else ""
 
     last = ""
-    while kind_ahead(0):
-        token = ahead.popleft()
-        opens = token in OPEN_A_LOOP and kind_ahead(0) == "NAME" and kind_ahead(1) == "_BIND"
-        if opens or (token in FOLLOW_A_VALUE and last in VALUE_ENDS):
+    while (token := ahead.popleft() if ahead else next(tokens, None)) is not None:
+        word = token.value
+        opens = word in OPEN_A_LOOP and kind_ahead(0) == "NAME" and kind_ahead(1) == "_BIND"
+        if opens or (word in FOLLOW_A_VALUE and last in VALUE_ENDS):
             token = token.update(type=token.upper())
         yield token
         last = token.type

@@ -18,6 +18,7 @@ from hilbertc.syntax.oversize import oversized
 
 GRAMMAR = Path(__file__).with_name("grammar.lark")
 _FIRST_WORD = re.compile(r"^[ \t]*(?:(?:def|fn|model)[ \t]+)?(\w+)", re.MULTILINE)
+_ALL = slice(None)
 
 
 @cache
@@ -27,23 +28,23 @@ def _lark() -> Lark:
     return Lark(grammar, parser="lalr", lexer="basic", maybe_placeholders=True)
 
 
-def parse(source: Source) -> tree.File:
-    """Parse one file."""
-    file, errors = parse_leniently(source)
+def parse(source: Source, part: slice = _ALL) -> tree.File:
+    """Parse one file, or a part of it that begins a line."""
+    file, errors = parse_leniently(source, part)
     if errors:
         raise CompileError(*diagnostics_of(*errors))
     return file
 
 
-def parse_leniently(source: Source) -> tuple[tree.File, list[CompileError]]:
+def parse_leniently(source: Source, part: slice = _ALL) -> tuple[tree.File, list[CompileError]]:
     """Return the declarations that parse, and an error for each that does not."""
-    text, builder = lookalikes.as_code(source.text), Builder(source)
+    done, builder = part.start or 0, Builder(source)
+    text = source.text[:done] + lookalikes.as_code(source.text[part])
     if refusal := oversized(source, text):
         return tree.File((), (), frozenset(_FIRST_WORD.findall(text))), [refusal]
     declarations: list[tree.Declaration] = []
     errors: list[CompileError] = []
     unread: set[str] = set()
-    done = 0
     while done < len(text):
         tokens: list[Token] = []
         try:

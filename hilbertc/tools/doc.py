@@ -9,8 +9,9 @@ from pathlib import Path
 
 from hilbertc import pipeline
 from hilbertc.check.hints import prelude_homes, public_names, suggestion
-from hilbertc.check.modules import load_modules, prelude_names, read_prelude
+from hilbertc.check.modules import load_modules
 from hilbertc.check.names import resolve
+from hilbertc.check.prelude import prelude_names, read_prelude
 from hilbertc.check.program import Builtin, Definition, Model, Module
 from hilbertc.diagnostics import CompileError, Source, Span, diagnostics_of, error
 from hilbertc.emit.docstrings import results_described

@@ -10,8 +10,9 @@ from scipy import special
 
 import hilbertc
 from hilbertc.check import hints
-from hilbertc.check.modules import load_modules, prelude_names, read_prelude
+from hilbertc.check.modules import load_modules
 from hilbertc.check.names import resolve
+from hilbertc.check.prelude import prelude_names, read_prelude
 from hilbertc.diagnostics import Source
 from hilbertc.expand.builtins import BUILTINS
 from hilbertc.syntax.parser import parse

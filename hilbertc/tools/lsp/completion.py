@@ -7,7 +7,7 @@ from lsprotocol import types
 from lsprotocol.types import CompletionItem, CompletionItemKind
 
 from hilbertc.check.hints import prelude_homes, spelled_out
-from hilbertc.check.modules import prelude_names
+from hilbertc.check.prelude import prelude_names
 from hilbertc.check.program import Builtin, Definition, Field
 from hilbertc.syntax import tree
 from hilbertc.syntax.keywords import FOLLOW_A_VALUE, OPEN_A_LOOP

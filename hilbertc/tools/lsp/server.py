@@ -19,7 +19,7 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from hilbertc import __version__
-from hilbertc.check.modules import prelude_names, read_prelude
+from hilbertc.check.prelude import prelude_names, read_prelude
 from hilbertc.check.program import Definition, Site
 from hilbertc.diagnostics import Diagnostic, diagnostics_of
 from hilbertc.tools.lsp import colours, completion, fields, hover, outline, problems

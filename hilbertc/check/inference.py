@@ -64,9 +64,8 @@ def _solved(
                 given.append(at)
             parameters.append((own or walk.nests.parameter(at)) if at in given else default)
         unknown = tuple(parameters[at] for at in given)
-        if not is_model_open and not any(
-            isinstance(x, OpenRecord) for x in nesting.records(unknown)
-        ):
+        may_gain_fields = any(isinstance(each, OpenRecord) for each in nesting.records(unknown))
+        if not is_model_open and not may_gain_fields:
             walk.wanted = nesting.leaves(unknown)
         with suppress(SettledError):
             result = trampoline.run(walk.call(doorway, tuple(parameters)))

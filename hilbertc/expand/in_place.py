@@ -27,6 +27,7 @@ from hilbertc.expand.values import (
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operations import Op
+from hilbertc.nesting import mapped
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps, each
 
@@ -38,8 +39,14 @@ def expand(context: Context, syntax: tree.Loop, names: Names, evaluate: Evaluate
         extent = yield ranges.extent(context, syntax.range, _use(syntax), names, evaluate)
         bind(context, syntax.range.binder, extent.element(build.ZERO), seen, syntax.range.span, 0)
     home, carried = context.stack[-1].definition, tuple(x.name for x in syntax.carried)
-    ranks = loop_ranks(context.program, home, syntax, firsts, seen)
-    start = Start(home.name, syntax.span, carried, firsts, ranks, extent.count)
+    # Finding what a loop carries means following the loops inside it once more at each level. The
+    # prelude's solvers nest deeply, so they promise to carry only what changes, at its full rank.
+    is_solver = home.module.is_internal
+    if is_solver:
+        ranks = mapped(firsts, Tensor, lambda each: each.rank)
+    else:
+        ranks = loop_ranks(context.program, home, syntax, firsts, seen)
+    start = Start(home.name, syntax.span, carried, firsts, ranks, extent.count, is_solver)
     follow = partial(_iteration, context, syntax, extent, names, evaluate)
     settled: Settled = yield loops.settle(context, start, follow)
     if syntax.is_scan:

@@ -35,6 +35,7 @@ class Start:
     firsts: State
     ranks: Any  # the form that `firsts` will have grown to, with the rank of each tensor
     count: Node = build.FOREVER
+    all_change: bool = False  # so there is no need to try the first values
 
 
 @dataclass(frozen=True)
@@ -73,7 +74,7 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     context.loop_spans[loop_id] = context.place(at).call or at
     context.enter(Repetition(counter, start.name, f"in iteration {{}} of `{start.name}`"), at)
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
-    doubted = {slot for slot, x in enumerate(state) if _absorbs_steps(x.node)}
+    doubted = {slot for slot, x in enumerate(state) if start.all_change or _absorbs_steps(x.node)}
     # Each pass of an outer loop comes here again. Starting afresh would double the work each level.
     path = (*(frame.called_at for frame in context.stack), at)
     changing = doubted = doubted | context.changing_slots.get(path, set())

@@ -1,5 +1,7 @@
 """The transition tables of Gymnasium's toy-text environments, and of those written like them."""
 
+import itertools
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from numbers import Integral
 from typing import Any
@@ -21,7 +23,7 @@ def from_gymnasium(env: Any) -> World:
     forbidden there, and a state with no actions is terminal. The time limit is no part of the
     table. An environment with no `initial_state_distrib` or `isd` is taken to start in any state
     with equal chance. Raises `TypeError` if there is no table, and `ValueError` if it is malformed
-    or does not describe the environment.
+    or does not describe the environment, as under a wrapper that changes rewards.
     """
     layers = _layers(env)
     name = type(layers[0]).__name__
@@ -38,6 +40,13 @@ def from_gymnasium(env: Any) -> World:
             f"from_gymnasium: {name}'s table leaves out the fickle passenger, so its answers would"
             " be wrong; pass fickle_passenger=False"
         )
+    for wrapper in itertools.takewhile(lambda each: "P" not in dir(each), layers[1:]):
+        if wrapper is not layers[0] and _may_change_steps(wrapper):
+            raise ValueError(
+                f"from_gymnasium: the wrapper {type(wrapper).__name__} may change rewards or"
+                f" actions, and {name}'s table leaves it out; pass env.unwrapped to solve the table"
+                " as it is"
+            )
     source = "from_gymnasium: P" if is_bare else f"from_gymnasium: {name}'s P"
     try:
         choices = {s: _keyed(row) for s, row in _keyed(table).items()}
@@ -62,6 +71,18 @@ def _layers(env: Any) -> list[Any]:
         wrappers.append(env)
         env = None if env is inner and hasattr(env, "P") else getattr(env, "env", None)
     return [inner, *wrappers]
+
+
+def _may_change_steps(wrapper: Any) -> bool:
+    """Gymnasium's own wrappers say so in their names. Of any other, only its `step` can tell."""
+    return any(
+        (
+            re.search("Reward|Action|Skip", kind.__name__)
+            if kind.__module__.partition(".")[0] in ("gymnasium", "gym")
+            else "step" in vars(kind)
+        )
+        for kind in type(wrapper).__mro__
+    )
 
 
 def _attribute(layers: list[Any], *names: str) -> Any:

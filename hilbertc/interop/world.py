@@ -66,6 +66,8 @@ class World:
         if "chance" not in vars(self):
             lists: Lists = vars(self)["_lists"]
             return lists
+        if any(map(np.ma.is_masked, self)):
+            raise ValueError("a table of this World has masked entries; fill them first")
         chance, successor, reward, ends = map(np.asarray, self)
         happens = chance != 0
         columns = chance[happens], successor[happens], reward[happens], ends[happens] != 0

@@ -165,6 +165,27 @@ def test_a_table_that_omits_part_of_the_environment_is_refused():
         from_gymnasium(gymnasium.make("Taxi-v4", fickle_passenger=True))
 
 
+class Costly(gymnasium.Wrapper):
+    def step(self, action):
+        state, reward, *rest = self.env.step(action)
+        return state, reward - 1, *rest
+
+
+@pytest.mark.parametrize(
+    "wrapped",
+    [
+        Costly,
+        lambda env: gymnasium.wrappers.TransformReward(env, abs),
+        lambda env: gymnasium.wrappers.TimeLimit(gymnasium.wrappers.StickyAction(env, 0.5), 9),
+    ],
+)
+def test_a_wrapper_that_the_table_leaves_out_is_refused(wrapped):
+    lake = gymnasium.wrappers.RecordEpisodeStatistics(gymnasium.make("FrozenLake-v1"))
+    with pytest.raises(ValueError, match="may change rewards or actions"):
+        from_gymnasium(wrapped(lake))
+    assert_array_equal(from_gymnasium(wrapped(lake).unwrapped).reward, from_gymnasium(lake).reward)
+
+
 @pytest.mark.parametrize(
     "table", [3, {}, {1: {0: []}}, [[]], [[[]]], [[[(1, 0, 0)]]], [[[(1, 1, 0, False)]]]]
 )

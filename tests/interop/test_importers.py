@@ -221,6 +221,12 @@ def test_masked_entries_are_refused_at_any_depth():
     assert from_matrices(p, [np.ma.array([1, 2])] * 2).sparse()[3].tolist() == [1, 2, 1, 2]
 
 
+def test_a_mask_that_a_world_holds_is_refused():
+    world = from_table(read(CLEAN))
+    with pytest.raises(ValueError, match="has masked entries"):
+        dataclasses.replace(world, reward=np.ma.masked_equal(world.reward, 10)).dense()
+
+
 def test_a_mask_that_a_discrete_dp_holds_is_refused():
     from quantecon.markov import DiscreteDP
 

@@ -84,7 +84,7 @@ def _shortened(judged, v, step, lowest, size) ≔
 def _divided(residual: Tensor[N], slopes: Tensor[N, N]) ≔
   if ¬(_size(most(abs(slopes))) < inf) then residual · (inf − inf)
   else if N = 1 then residual / slopes[0, 0]
-  else solveLinear(slopes, residual)
+  else solveUnchecked(slopes, residual)
 
 -- A Hessian with enough added to its diagonal that Newton's step leads downhill, and how much.
 def _convex(hessian: Tensor[N, N]) ≔

@@ -33,7 +33,7 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
   let chances ≔ checkedPolicy(pol, allowed) in
   let pay ≔ (pol > 0) · r in
   let (chain, mean) ≔ (_chain(p, chances, allowed), einsum("sa,sa->s", chances, pay)) in
-  let v ≔ if _isShort(_discount(gamma)) then solveLinear(_diagonal(mean) − gamma · chain, mean)
+  let v ≔ if _isShort(_discount(gamma)) then solveUnchecked(_diagonal(mean) − gamma · chain, mean)
           else
             let (v, error, gaps, blur) ≔
               _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in

@@ -19,5 +19,5 @@ def dot(a: Tensor[N], b: Tensor[N]): Scalar ≔ einsum("n,n->", a, b)
 def outer(a: Tensor[M], b: Tensor[N]): Tensor[M, N] ≔ einsum("m,n->mn", a, b)
 
 -- The x with a x = b, where b is a vector, or a matrix with one right side in each column.
--- An exactly singular a is an error.
+-- It is an error if a is singular, or so nearly that rounding swamps b.
 def solve(a: Tensor[N, N], b) ≔ solveLinear(a, b)

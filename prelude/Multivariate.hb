@@ -22,7 +22,8 @@ def coefficients(x: Tensor[N, P], y: Tensor[N]): Tensor[P] ≔
   -- Beyond these lengths, products might overflow or underflow.
   let ordinary ≔ least(1e-30 < lengths ∧ lengths < 1e30) > 0 in
   -- The ridge makes every matrix invertible. The refinement below removes its effect.
-  let inverse ≔ solve((if ordinary then cosines else 0) + 1e-11 · _identity(P), _identity(P)) in
+  let inverse ≔
+    solveUnchecked((if ordinary then cosines else 0) + 1e-11 · _identity(P), _identity(P)) in
   -- The diagonal holds each column's variance inflation, which is large if others resemble it.
   if ordinary ∧ total(abs(_diagonal(inverse))) < 1e5 then
     let inverse ≔ inverse / outer(lengths, lengths) in
@@ -52,9 +53,9 @@ def _byFactoring(columns, y) ≔
   let scaled ≔ [columns[p] / scales[p] for p < rows(columns)] in
   let q ≔ _orthonormal(scaled) in
   let r ≔ mul(q, transpose(scaled)) in
-  let inverse ≔ solve(r, _identity(rows(r))) in
+  let inverse ≔ solveUnchecked(r, _identity(rows(r))) in
   let apart ≔ 1 / (most(abs(inverse)) · sqrt(_diagonal(gram(r)))) in
-  _independent(apart > 1e-11, solve(r, apply(q, y)) / scales, positions(r))
+  _independent(apart > 1e-11, solveUnchecked(r, apply(q, y)) / scales, positions(r))
 
 -- Gram-Schmidt. Projecting twice removes what rounding left behind.
 def _orthonormal(columns: Tensor[P, N]) ≔

@@ -199,9 +199,18 @@ _TENSORS = [
     Builtin(
         "solveLinear",
         ("a", "b"),
-        "The x with a x = b, for a vector or matrix b. A zero pivot is an error.",
+        "The x with a x = b, for a vector or matrix b. It is an error if a is singular, or so "
+        "nearly that the terms of a x are 10^13 times as large as b.",
         ranks.solve,
         tensors.solve,
+    ),
+    Builtin(
+        "solveUnchecked",
+        ("a", "b"),
+        "As solveLinear, but only a zero pivot is an error. It is for methods that test the "
+        "solution themselves, or need only its direction.",
+        ranks.solve,
+        tensors.solve_unchecked,
     ),
 ]
 

@@ -19,6 +19,9 @@ from hilbertc.syntax import tree
 
 Expansion = Callable[[Use], Tensor]
 
+# If the terms of a x are this many times as large as b, rounding leaves three of b's digits.
+_MOST_GROWTH = 1e13
+
 
 def constant(value: float) -> Expansion:
     return lambda _: Tensor(build.const(value))
@@ -87,6 +90,29 @@ def einsum(use: Use) -> Tensor:
 
 
 def solve(use: Use) -> Tensor:
+    """Solve, and refuse a solution so large that b is lost in the rounding of a x.
+
+    Rounding seldom leaves a singular matrix with a pivot of exactly 0, and gives such a solution
+    instead. A row in larger units than the rest can look the same, so the rows are also compared
+    once each has been scaled to one size.
+    """
+    solution = solve_unchecked(use)
+    a, b = (build.apply(Op.ABS, build.number(use.node(at))) for at in (0, 1))
+    x, rows = build.apply(Op.ABS, solution.node), "ik"[: b.rank]
+    terms = build.einsum([(a, "ij"), (build.einsum([(x, rows)], "i"), "j")], "i")
+    sides, scales = build.einsum([(b, rows)], "i"), build.einsum([(a, "ij")], "i")
+
+    def is_lost(terms: Node, sides: Node) -> Node:
+        limit = build.apply(Op.MUL, build.const(_MOST_GROWTH), build.apply(Op.MOST, sides))
+        return build.apply(Op.LT, limit, build.apply(Op.MOST, terms))
+
+    scaled = (build.apply(Op.DIV, each, scales) for each in (terms, sides))
+    holds = build.apply(Op.NOT, build.both([is_lost(terms, sides), is_lost(*scaled)]))
+    use.context.check(holds, "the matrix given to `solveLinear` is singular, to within rounding")
+    return solution
+
+
+def solve_unchecked(use: Use) -> Tensor:
     context, spans = use.context, use.spans
     a, b = use.ranked(0, 2), use.ranked(1, 1, more=True)
     if b.rank > 2:

@@ -1,6 +1,6 @@
 -- Markov chains held as matrices: chain[s, t] is the chance that t follows s.
 --
--- Their linear systems can be too ill-conditioned for `solveLinear`, which then returns nonsense.
+-- Their linear systems can be too ill-conditioned for `solveUnchecked`, which then returns nonsense.
 -- So its answer is tested, and if it fails the test the slower elimination is used instead.
 open Prelude.Internal.Elimination
 open Prelude.Internal.Paths
@@ -52,11 +52,11 @@ def _classes(chain) ≔
 -- the most moves that any state expects to make. It is the factor by which rounding can grow.
 def _totalsBySolving(moves, exit, pay) ≔
   let system ≔ _system(moves, exit) in
-  let rough ≔ solveLinear(system, pay) in
+  let rough ≔ solveUnchecked(system, pay) in
   let (imbalance, scale) ≔ _balance(moves, exit, pay, rough, _gaps(rough)) in
   let sides ≔ einsum("s,c->sc", imbalance, [1, 0, 0]) + einsum("s,c->sc", scale, [0, 1, 0])
               + einsum("s,c->sc", exit + einsum("st->s", moves), [0, 0, 1]) in
-  let solved ≔ einsum("sc->cs", solveLinear(system, sides)) in
+  let solved ≔ einsum("sc->cs", solveUnchecked(system, sides)) in
   let longest ≔ most(abs(solved[2])) in
   (rough + solved[0], 1e-15 · abs(solved[1]) + 2e-14 · longest · most(abs(solved[0])), longest)
 
@@ -65,11 +65,11 @@ def _totalsBySolving(moves, exit, pay) ≔
 def _lnVisits(moves, exit, start) ≔
   let system ≔ einsum("st->ts", _system(moves, exit)) in
   let leaving ≔ exit + einsum("st->s", moves) in
-  let rough ≔ solveLinear(system, start) in
+  let rough ≔ solveUnchecked(system, start) in
   let imbalance ≔ start + einsum("s,st->t", rough, moves) − leaving · rough in
   let doubt ≔ abs(imbalance) + 1e-15 · leaving · abs(rough) + 1e-300 in
   let sides ≔ einsum("s,c->sc", imbalance, [1, 0]) + einsum("s,c->sc", doubt, [0, 1]) in
-  let solved ≔ einsum("sc->cs", solveLinear(system, sides)) in
+  let solved ≔ einsum("sc->cs", solveUnchecked(system, sides)) in
   let (visits, error) ≔ (rough + solved[0], solved[1]) in
   let covers ≔ (1 − 1e-14) · leaving · error − einsum("s,st->t", error, moves) ≥ doubt / 2 in
   if least(covers ∧ 0 ≤ error ∧ error ≤ 1e-8 · visits + 1e-280) then ln(max(visits, 0))
@@ -103,8 +103,8 @@ def _plainValues(chain, pay, gamma) ≔
   _solvedSafely(_diagonal(pay) − gamma · einsum("s,st->st", moving, chain), moving · pay)
 
 def _solvedSafely(system, b) ≔
-  let inverse ≔ frozen(solveLinear(system + 1e-14 · _diagonal(b), 1 · _diagonal(b))) in
-  solveLinear(require(most(sum(abs(inverse))) < 1e9, system,
+  let inverse ≔ frozen(solveUnchecked(system + 1e-14 · _diagonal(b), 1 · _diagonal(b))) in
+  solveUnchecked(require(most(sum(abs(inverse))) < 1e9, system,
                       "the policy ends or mixes too slowly for a derivative to be found"), b)
 
 -- Paths -------------------------------------------------------------------------------------------
@@ -113,7 +113,7 @@ def _solvedSafely(system, b) ≔
 def _denseChain(p, weights, a) ≔ let s ≔ positions(a) in _byRow(weights[s, a]) · p[s, a]
 
 -- The total pay from each state, unchecked. A chain that never stops gives huge ones, and no error.
-def _roughTotals(chain, pay) ≔ solveLinear((1 + 1e-14) · _diagonal(pay) − chain, pay)
+def _roughTotals(chain, pay) ≔ solveUnchecked((1 + 1e-14) · _diagonal(pay) − chain, pay)
 
 -- The states from which the chain can reach the goal.
 def _reaching(chain, goal) ≔ _closed(goal, set ↦ set ∨ einsum("st,t->s", chain, 1 · set) > 0)

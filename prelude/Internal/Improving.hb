@@ -21,7 +21,8 @@ def _quickOptimum(p, r: Tensor[S, A], scale, gamma) ≔
   let (v, q, actions, finished) ≔
     loop v ≔ zeros(s) − inf, q ≔ r, a ≔ first, finished ≔ 0 while ¬finished do
       -- Not `_denseChain`: on NumPy a named chain outlives its use, which slows this loop.
-      let values ≔ solveLinear(_diagonal(s) − _byRow(gamma · scale[s, a]) · p[s, a], r[s, a]) in
+      let values ≔
+        solveUnchecked(_diagonal(s) − _byRow(gamma · scale[s, a]) · p[s, a], r[s, a]) in
       let q ≔ _denseBackup(p, r, gamma · scale, values) in
       let kept ≔ _nearBest(q)[s, a] in
       (values, q, if kept then a else argmax(q), least(kept) ∨ ¬(sum(values − v) > 0))

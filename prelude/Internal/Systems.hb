@@ -28,7 +28,7 @@ def _factored(Q: Tensor[M, 3, B, B]) ≔
   loop Q ≔ Q for i < M do
     let back ≔ if i = 0 then zeros(unit)
                else einsum("st,tu,uv->sv", Q[i, 0], Q[i − 1, 1], Q[i − 1, 2]) in
-    let Q[i, 1] ≔ solveLinear((1 + 1e-14) · unit − Q[i, 1] − back, 1 · unit) in Q
+    let Q[i, 1] ≔ solveUnchecked((1 + 1e-14) · unit − Q[i, 1] − back, 1 · unit) in Q
 
 def _substituted(Q: Tensor[M, 3, B, B], b: Tensor[N]) ≔
   let times(matrix, x) ≔ einsum("st,t->s", matrix, x) in

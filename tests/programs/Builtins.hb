@@ -85,7 +85,19 @@ fn expected(x) ↦ expect(x > 0, x, "only under --checked")
 
 -- > solvedForEach([[2, 1], [0, 4]], [[4, 2], [8, 0]]) nears [[1, 1], [2, 0]]
 -- > solvedForEach([[1, 1], [1, 1]], [[1], [2]]) raises "singular"
+-- > solvedForEach([[0.1, 0.2, 0.3], [0.4, 0.5, 0.6], [0.7, 0.8, 0.9]], eye(3)) raises "singular"
 fn solvedForEach(a, b: Tensor[N, M]) ↦ solveLinear(a, b)
+
+-- Rounding leaves I − p a pivot that is not quite 0. Units alone are no reason to refuse.
+-- > valued([[0.9, 0.1], [0.3, 0.7]], [1, 2], 1) raises "singular, to within rounding"
+-- > valued([[0, 1], [0, 1]], [1, 1], 1 - 2**-30) nears [2**30, 2**30]
+-- > solvedVector([[1e20, -1e20], [0, 1]], [0, 1]) nears [1, 1]
+-- > solvedVector([[1, 0], [0, 1e-20]], [1, 1]) nears [1, 1e20]
+fn valued(p: Tensor[S, S], r: Tensor[S], gamma: Scalar) ↦
+  solveLinear([s = t for s < S, t < S] − gamma · p, r)
+
+-- > direction([[1, 1], [1, 1 + 2**-52]], [0, 1]) nears [-1, 1]
+fn direction(a, b: Tensor[N]) ↦ let x ≔ solveUnchecked(a, b) in x / most(x)
 
 -- A factor that is the same in every term still meets each of them.
 -- > repeatedFactor([inf, 1], [-1, 2], [[0, 0], [0, 0]]) gives [nan, 1]

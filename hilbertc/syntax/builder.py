@@ -3,13 +3,11 @@
 from dataclasses import replace
 from typing import Any
 
-from lark import Token, Transformer_NonRecursive, v_args
-from lark.exceptions import VisitError
+from lark import Token, Tree
 
 from hilbertc import nesting
 from hilbertc.diagnostics import Label, Source, Span, error
 from hilbertc.syntax import lookalikes, mistakes, tree
-from hilbertc.syntax.layout import span_of
 from hilbertc.syntax.tree import Expression
 
 _OPERATOR_NAMES = {text: name for name, texts in tree.OPERATORS.items() for text in texts}
@@ -18,26 +16,30 @@ Header = tuple[tree.Range | None, Expression | None]
 Keyed = tuple[tree.Key, Any]
 
 
-@v_args(inline=True)
-class Builder(Transformer_NonRecursive[Token, tuple[tree.Declaration, ...]]):
+class Builder:
     """One method for each rule of the grammar."""
 
     def __init__(self, source: Source) -> None:
-        super().__init__()
         self._source = source
 
     def _span(self, first: Any, last: Any = None) -> Span:
-        start, end = (
-            span_of(self._source, part) if isinstance(part, Token) else part.span
-            for part in (first, last or first)
-        )
-        return start.through(end)
+        last = last or first
+        start = first.start_pos if isinstance(first, Token) else first.span.start
+        end = last.end_pos if isinstance(last, Token) else last.span.end
+        return Span(self._source, start or 0, end or 0)
 
-    def built(self, parsed: Any) -> tuple[tree.Declaration, ...]:
-        try:
-            return self.transform(parsed)
-        except VisitError as failure:
-            raise failure.orig_exc from None
+    def built(self, parsed: Tree[Token]) -> tuple[tree.Declaration, ...]:
+        """Call each rule's method, from the leaves up. Lark's `Transformer` takes twice as long."""
+        rules, work = [], [parsed]
+        while work:
+            rules.append(rule := work.pop())
+            work += (each for each in rule.children if isinstance(each, Tree))
+        made: dict[int, Any] = {}
+        for rule in reversed(rules):
+            parts = [made.get(id(each), each) for each in rule.children]
+            made[id(rule)] = getattr(self, rule.data)(*parts)
+        declarations: tuple[tree.Declaration, ...] = made[id(parsed)]
+        return declarations
 
     def _shallow(self, parts: tuple[Any, ...]) -> tuple[Any, ...]:
         """Return what stands between the brackets of a type or a pattern."""

@@ -10,6 +10,10 @@
 -- one that rounding has put up to 5e-7 below 0. Of actions that tie to within rounding, the lowest
 -- is chosen.
 --
+-- In `worldOf` and `raggedWorld` the states, the actions and the outcomes may each be a record of
+-- counts, such as {x ≔ 10, y ≔ 5}. Then each axis S or A below is an axis for each part, in the
+-- order written, and a state or a chosen action is a record.
+--
 -- Every answer is within its `tol` or `bound` of the truth, or the call raises and says why. A
 -- bound exceeds tol only if tol is finer than rounding allows.
 --
@@ -29,23 +33,26 @@ open Prelude.Internal.Totals
 
 -- The world of S states and A actions in which outcome(s, a, k) gives (chance, successor, reward,
 -- ends) for each k < K. Nothing is stored, so solving it needs memory in proportion to S alone.
-def worldOf(S: Scalar, A: Scalar, K: Scalar, outcome) ≔ raggedWorld(S, A, (s, a) ↦ K, outcome)
+-- Where S, A or K is a record of counts, so is s, a or k, and the successor is a record as s is.
+def worldOf(S, A, K, outcome) ≔
+  let each ≔ _countOf(K) in _partedWorld(S, A, (s, a) ↦ each, (s, a) ↦ K, outcome)
 
 -- As `worldOf`, where action a has count(s, a) outcomes in state s.
-def raggedWorld(S: Scalar, A: Scalar, count, outcome) ≔
-  (S, A, count, outcome, gamma ↦ _formulaSweeper(S, A, count, outcome, gamma))
+def raggedWorld(S, A, count, outcome) ≔
+  _partedWorld(S, A, (s, a) ↦ _countOf(count(s, a)), (s, a) ↦ _countsFrom(_ ↦ count(s, a)), outcome)
 
 -- The world of the tables that `Prelude.Decisions` takes.
 def denseWorld(p: Tensor[S, A, S], r: Tensor[S, A]) ≔
-  (S, A, (s, a) ↦ if r[s, a] = −inf then 0 else S, (s, a, t) ↦ (p[s, a, t], t, r[s, a], 1 = 0),
-   gamma ↦ _denseSweeper(_tableOrZero(p), r, _rescaling(p, _allowed(r)), gamma))
+  _plainWorld(S, A, (s, a) ↦ if r[s, a] = −inf then 0 else S,
+              (s, a, t) ↦ (p[s, a, t], t, r[s, a], 1 = 0),
+              gamma ↦ _denseSweeper(_tableOrZero(p), r, _rescaling(p, _allowed(r)), gamma))
 
 -- The world of the tables that `Prelude.Outcomes` takes.
 def listedWorld(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                 ends: Mask[S, A, K]) ≔
-  (S, A, (s, a) ↦ K,
-   (s, a, k) ↦ (chance[s, a, k], successor[s, a, k], reward[s, a, k], ends[s, a, k]),
-   gamma ↦ _listedSweeper(chance, successor, reward, ends, gamma))
+  _plainWorld(S, A, (s, a) ↦ K,
+              (s, a, k) ↦ (chance[s, a, k], successor[s, a, k], reward[s, a, k], ends[s, a, k]),
+              gamma ↦ _listedSweeper(chance, successor, reward, ends, gamma))
 
 -- The world whose E outcomes are listed by state and then by action, counts[s, a] for each. It
 -- costs in proportion to E, however long the longest list. An importer's `.sparse()` gives the
@@ -55,31 +62,51 @@ def sparseWorld(counts: Tensor[S, A], chance: Tensor[E], successor: Tensor[E], r
   let first ≔ _firsts(counts, E) in
   let outcome(s, a, k) ≔
     let e ≔ first[s, a] + k in (chance[e], successor[e], reward[e], ends[e]) in
-  (S, A, (s, a) ↦ counts[s, a], outcome,
-   gamma ↦ _sparseSweeper(counts, first, chance, successor, reward, ends, outcome, gamma))
+  _plainWorld(S, A, (s, a) ↦ counts[s, a], outcome,
+              gamma ↦ _sparseSweeper(counts, first, chance, successor, reward, ends, outcome,
+                                     gamma))
+
+-- The world in which each state s has only the action actions[s], as a solver gives them. It is a
+-- Markov chain, so `worthOf` and `longRunOf` need no policy for it, and `stepOf` no action. The
+-- actions that are not taken are never evaluated.
+def chainOf(world, actions) ≔
+  let {S, count, written} ≔ world in
+  let byState(actions) ≔ _fitting(_mergedAxes(actions, written.states), S) in
+  let parts ≔ _eachPart(byState, actions, written.actions) in
+  let chosen ≔ require(_isBelow(parts, written.actions), _packed(parts, written.actions),
+                       "state {} has no action {}", _unpacked(range(S), written.states), parts) in
+  _formulaWorld(S, 1, (s, only) ↦ count(s, chosen[s]),
+                {states ≔ written.states, actions ≔ 1,
+                 named ≔ (s, only) ↦ written.named(s, chosen[s]),
+                 outcome ≔ (s, only, k) ↦ written.outcome(s, chosen[s], k)})
 
 -- The most that can be earned from each state, when each reward counts gamma times as much as the
--- one before. Returns (v, actions, bound), where v is within the bound of the truth everywhere.
+-- one before. Returns (v[S], actions[S], bound), where v is within the bound of the truth
+-- everywhere.
 --
 -- With gamma = 1 a policy must end, or come to states that it never leaves and that pay nothing. A
 -- state that cannot avoid endless loss is worth −inf, and spoils no other. A cycle that gains is an
 -- error, and so is a state that cannot end if its rewards may cancel for ever.
-def optimum(world, gamma: Scalar, tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
+def optimum(world, gamma: Scalar, tol: Scalar ≔ 1e-8) ≔
   let (v, actions, bound) ≔ frozen(_solved(world, gamma, tol)) in
-  (_slopedValues(v, world, actions, _stepBy(world, actions), gamma), actions,
-   _certified(bound, bound, _attainable(v, gamma, tol)))
+  let (values, chosen) ≔
+    _byParts(world, _slopedValues(v, world, actions, _stepBy(world, actions), gamma), actions) in
+  (values, chosen, _certified(bound, bound, _attainable(v, gamma, tol)))
 
 -- The value of each state, to within tol, under the policy that takes action a with chance
--- pol[s, a]. With gamma = 1 the rules are those of `optimum`.
-def worthOf(world, pol: Tensor[S, A], gamma: Scalar, tol: Scalar): Tensor[S] ≔
-  let (v, bound) ≔ _followedIn(world, pol, gamma, tol) in _certified(v, bound, tol)
+-- pol[s, a]. A world with one action, such as a `chainOf`, needs none. With gamma = 1 the rules are
+-- those of `optimum`.
+def worthOf(world, pol ≔ _onlyPolicy(world), gamma: Scalar, tol: Scalar ≔ 1e-8) ≔
+  let {states, actions} ≔ world.written in
+  let (v, bound) ≔ _followedIn(world, _mergedAxes(pol, states, actions), gamma, tol) in
+  _splitAxes(_certified(v, bound, tol), states)
 
 -- The most that can be earned a step in the long run. Returns (gain, bias, actions, bound), where
 -- the gain is within the bound of the truth, and bias[s] is how much better it is to start in s
 -- than in state 0. An episode that has ended earns 0 a step. It is an error if the gain depends on
 -- the start.
-def averageOptimum(world, tol: Scalar): (Scalar, Tensor[S], Index[S], Scalar) ≔
-  let (S, A, count, outcome, sweeperAt) ≔ world in
+def averageOptimum(world, tol: Scalar ≔ 1e-8) ≔
+  let {S, A, count, outcome, sweeperAt} ≔ world in
   let (sweeper, within) ≔ (sweeperAt(1), _tolerance(tol)) in
   let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
   let (bias, actions, low, high) ≔ _averaged(S, sweeper, within, 300) in
@@ -92,6 +119,7 @@ def averageOptimum(world, tol: Scalar): (Scalar, Tensor[S], Index[S], Scalar) �
       (bias[range(S)], actions[range(S)], low, high)) in
   let size ≔ max(high, −low) in
   let (gain, bias) ≔ _slopedGain((low + high) / 2, bias, world, actions) in
+  let (bias, actions) ≔ _byParts(world, bias, actions) in
   require(high − low ≤ max(2 · within, 1e-12 · (size + gains)) ∧ size < inf,
           (gain, bias, actions, (high − low) / 2 + 2.3e-16 · size),
           "the gain depends on the start, or cannot be found to within tol: it is from {} to {}",
@@ -100,18 +128,22 @@ def averageOptimum(world, tol: Scalar): (Scalar, Tensor[S], Index[S], Scalar) �
 -- Backward induction over `horizon` steps, where worldAt(t) is the world of step t, and last[s] is
 -- what it is worth to finish in s. Returns (v, actions): v[t, s] is the most that can still be
 -- earned from s at step t, by taking actions[t, s]. A last value of −inf forbids finishing there.
-def horizonOptimum(worldAt, gamma: Scalar, horizon: Scalar,
-                   last: Tensor[S]): (Tensor[H + 1, S], Index[H, S]) ≔
-  let final ≔ require(last < inf, last, "the last value of state {} is {}", range(S), last) in
-  let discount ≔ _discount(gamma) in
-  _backwards(horizon, final, (t, later) ↦ _induced(worldAt(t), discount, later))
+def horizonOptimum(worldAt, gamma: Scalar, horizon: Scalar, last) ≔
+  let states ≔ _countsFrom(t ↦ worldAt(t).written.states) in
+  let actions ≔ _countsFrom(t ↦ worldAt(t).written.actions) in
+  let last ≔ _mergedAxes(last, states) in
+  let final ≔ require(last < inf, last, "the last value of state {} is {}",
+                      _unpacked(positions(last), states), last) in
+  let (v, chosen) ≔ _inducedBack(worldAt, _discount(gamma), horizon, final) in
+  (_splitAxes(v, horizon + 1, states), _unpacked(_splitAxes(chosen, horizon, states), actions))
 
--- The best chance of ever reaching a state of the mask `goal`, if only by an outcome that ends.
+-- The best chance of ever reaching a state of the mask goal[S], if only by an outcome that ends.
 -- Returns (chances, actions, bound). Rewards play no part, except to forbid actions.
-def reachOptimum(world, goal: Mask[S], tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
-  let (states, A, count, outcome, sweeperAt) ≔ world in
+def reachOptimum(world, goal, tol: Scalar ≔ 1e-8) ≔
+  let {A, count, outcome, sweeperAt} ≔ world in
   let (allowed, pay, backup, following, facts) ≔ sweeperAt(1) in
-  let wins ≔ _fitting(goal, states) in
+  let wins ≔ _fitting(_goals(_mergedAxes(goal, world.written.states)), world.S) in
+  let S ≔ rows(wins) in
   let scored(s, a, k) ≔
     let (chance, t, reward, ends) ≔ outcome(s, a, k) in
     let won ≔ wins[s] ∨ (_isBelow(t, S) ∧ wins[t]) in (chance, t, won, ends ∨ won) in
@@ -120,43 +152,59 @@ def reachOptimum(world, goal: Mask[S], tol: Scalar): (Tensor[S], Index[S], Scala
   let hopeless(s, a) ≔ _summed(process, s, a, (chance, t, won) ↦ won) = 0 in
   let (v, actions, bound) ≔ frozen(_bestTotals(process, hopeless, 0, _tolerance(tol))) in
   let (chances, actions) ≔ (min(max(v[range(S)], 0), 1), actions[range(S)]) in
-  (_slopedValues(chances, game, actions, _stepBy(game, actions), 1), actions,
-   _certified(bound, bound, _attainable(v, 1, tol)))
+  let (chances, chosen) ≔
+    _byParts(world, _slopedValues(chances, game, actions, _stepBy(game, actions), 1), actions) in
+  (chances, chosen, _certified(bound, bound, _attainable(v, 1, tol)))
 
 -- The share of its time that the policy pol[S, A] spends in each state in the long run, each to
--- within tol. It is an error if that depends on the start, or if the policy can end.
-def longRunOf(world, pol: Tensor[S, A], tol: Scalar): Tensor[S] ≔
-  let (states, one, count, outcome, sweeperAt) ≔ _mixedWorld(world, pol) in
+-- within tol. It is an error if that depends on the start, or if the policy can end. A world with
+-- one action, such as a `chainOf`, needs no policy.
+def longRunOf(world, pol ≔ _onlyPolicy(world), tol: Scalar ≔ 1e-8) ≔
+  let {states, actions} ≔ world.written in
+  let pol ≔ _mergedAxes(pol, states, actions) in
+  let {S, count, outcome, sweeperAt} ≔ _mixedWorld(world, pol) in
   let (allowed, pay, backup, following, facts) ≔ sweeperAt(1) in
   let process ≔ _processOf(S, 1, count, outcome, allowed) in
   let (usable, counted, move) ≔ process in
   let counts ≔ [require(_chanceOf(process, s, 0, t ↦ t = S) = 0, count(s, 0),
-                        "the policy can end in state {}, so it has no long run", s) for s < S] in
+                        "the policy can end in state {}, so it has no long run",
+                        _unpacked(s, states)) for s < S] in
   let (shares, bound) ≔
     _longRun((counts, (s, k) ↦ let (chance, t, reward) ≔ move(s, 0, k) in (chance, (t < S) · t)),
              _unlessEmpty(S, _tolerance(tol))) in
-  _slopedShares(_certified(shares, bound, tol), _mixedStepBy(world, pol))
+  _splitAxes(_slopedShares(_certified(shares, bound, tol), _mixedStepBy(world, pol)), states)
 
 -- What happens when action a is taken in state s, by the draw uniform(seed): (successor, reward,
 -- ends). It reads and checks that action's outcomes alone, so the world may be of any size.
-def stepOf(world, s: Scalar, a: Scalar, seed: Scalar): (Index, Scalar, Mask) ≔
-  let (S, A, count, outcome, sweeperAt) ≔ world in
-  let state ≔ require(_isBelow(s, S) ∧ _isBelow(a, A), s,
-                      "there is no state {}, action {} in a world of {} states and {} actions",
-                      s, a, S, A) in
-  let (r, mayEnd, terms, gains) ≔ _checkedAction(S, count, outcome, state, a) in
-  _sampled(count, outcome, require(r > −inf, state, "in state {} action {} is forbidden", s, a), a,
-           uniform(seed))
+-- A world with one action needs no a.
+def stepOf(world, s, a ≔ _onlyAction(world), seed: Scalar) ≔
+  let ({count, written}, {states, actions}) ≔ (world, world.written) in
+  let (s, a) ≔ (_eachPart(_onePart, s, states), _eachPart(_onePart, a, actions)) in
+  let (state, action) ≔
+    require(_isBelow({s, a}, {s ≔ states, a ≔ actions}), (_packed(s, states), _packed(a, actions)),
+            "there is no state {}, action {} in a world of {} states and {} actions",
+            s, a, states, actions) in
+  let (r, mayEnd, terms, gains) ≔ _checkedAction(written, count, state, action) in
+  let allowed ≔ require(r > −inf, state, "in state {} action {} is forbidden", s, a) in
+  let (successor, reward, ends) ≔
+    _sampled(count, written.outcome, allowed, action, uniform(seed)) in
+  (_eachPart(_successor, successor, states), reward, _ending(ends))
 
--- So many steps of Q-learning, acting ε-greedily. Returns (q, rewards, done). Each episode starts
--- from the distribution start[S], and rate(t) and eps(t) are the learning rate and ε of step t. It
--- never tries a forbidden action, whose q comes back as −inf. A batch of seeds gives independent
--- runs.
-def qLearnedOn(world, q: Tensor[S, A], start: Tensor[S], steps: Scalar, seed: Scalar, gamma: Scalar,
-               rate, eps): (Tensor[S, A], Tensor[T], Mask[T]) ≔
-  let (states, choices, count, outcome, sweeperAt) ≔ world in
+-- So many steps of Q-learning from q[S, A], acting ε-greedily. Returns (q, rewards, done). Each
+-- episode starts from the distribution start[S], and rate(t) and eps(t) are the learning rate and ε
+-- of step t. It never tries a forbidden action, whose q comes back as −inf. A batch of seeds gives
+-- independent runs.
+def qLearnedOn(world, q, start, steps: Scalar, seed: Scalar, gamma: Scalar, rate, eps) ≔
+  let {states, actions} ≔ world.written in
+  let (q, rewards, done) ≔ _learntOn(world, _mergedAxes(q, states, actions),
+                                     _mergedAxes(start, states), steps, seed, gamma, rate, eps) in
+  (_splitAxes(q, states, actions), rewards, done)
+
+def _learntOn(world, q: Tensor[S, A], start: Tensor[S], steps, seed, gamma, rate,
+              eps): (Tensor[S, A], Tensor[T], Mask[T]) ≔
+  let {count, outcome, sweeperAt} ≔ world in
   let (allowed, pay, backup, following, facts) ≔ sweeperAt(_discount(gamma)) in
-  let given ≔ _fittingTable(q, states, choices) in
+  let given ≔ _fittingTable(q, world.S, world.A) in
   let first ≔ _learnable([if allowed(s, a) then given[s, a] else −inf for s < S, a < A]) in
   let starts ≔ _checkedStart(start) in
   let (q, s, rewards, done) ≔
@@ -168,11 +216,47 @@ def qLearnedOn(world, q: Tensor[S, A], start: Tensor[S], steps: Scalar, seed: Sc
       (q, if ends then sampledFrom(starts, uniform(seed, t + 1, 2)) else next, reward, ends)
   in (q, rewards, done)
 
+-- The world of `worldOf`, where count(s, a) is the number of outcomes and counts(s, a) their parts.
+def _partedWorld(states, actions, count, counts, outcome) ≔
+  let named(s, a) ≔ (_unpacked(s, states), _unpacked(a, actions)) in
+  let outcomeOf(s, a, k) ≔
+    let (s, a) ≔ named(s, a) in
+    let (chance, successor, reward, ends) ≔ outcome(s, a, _unpacked(k, counts(s, a))) in
+    (chance, _eachPart(part ↦ part, successor, states), reward, ends) in
+  _formulaWorld(_countOf(states), _countOf(actions),
+                (s, a) ↦ let (s, a) ≔ named(s, a) in count(s, a),
+                {states, actions, named, outcome ≔ outcomeOf})
+
+-- A solver's values and actions, with an axis for each part of a state.
+def _byParts({written}, v: Tensor[S], chosen: Tensor[S]) ≔
+  (_splitAxes(v, written.states),
+   _unpacked(_splitAxes(_indices(chosen), written.states), written.actions))
+
+def _onlyPolicy({S, A, written}) ≔
+  require(A = 1, _splitAxes([1 for s < S, a < 1], written.states, ones(written.actions)),
+          "a world of {} actions needs a policy; `chainOf` makes one that does not", A)
+
+def _onlyAction({A, written}) ≔
+  require(A = 1, zeros(written.actions), "a world of {} actions needs an action", A)
+
+def _indices(x: Tensor[S]): Index[S] ≔ x
+
+def _goals(goal: Mask[S]) ≔ goal
+
+def _onePart(part: Scalar) ≔ part
+
+def _successor(part: Scalar): Index ≔ part
+
+def _ending(ends): Mask ≔ ends
+
+def _inducedBack(worldAt, gamma, horizon, last: Tensor[S]): (Tensor[H + 1, S], Index[H, S]) ≔
+  _backwards(horizon, last, (t, later) ↦ _induced(worldAt(t), gamma, later))
+
 -- One step of backward induction. An action that can lead to a value of −inf is worth that.
 def _induced(world, gamma, later: Tensor[S]) ≔
-  let (states, A, count, outcome, sweeperAt) ≔ world in
+  let {A, count, outcome, sweeperAt} ≔ world in
   let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeperAt(gamma) in
-  let finite ≔ (_fitting(later, states) > −inf) · later in
+  let finite ≔ (_fitting(later, world.S) > −inf) · later in
   let (q, size) ≔ (backup(finite), most(abs(finite)) + gains) in
   let process ≔ _processOf(S, A, count, outcome, allowed) in
   let fails(s, a) ≔ _chanceOf(process, s, a, t ↦ t < S ∧ later[t] = −inf) > 0 in

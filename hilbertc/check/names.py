@@ -318,7 +318,8 @@ class _Resolver:
         module = self._current.module
         opened = (known for each in module.opened for known in each.definitions if known[0] != "_")
         near = [*self._locals, *self._sizes, *self._members(), *module.definitions]
-        found = suggestion(name, [*near, *opened, *self.builtins])
+        public = (known for known in self.builtins if known[0] != "_")
+        found = suggestion(name, [*near, *opened, *public])
         return found or "make it a parameter, or define it with `def`"
 
 

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from hilbertc.check.program import Field, Site
-from hilbertc.diagnostics import Span
+from hilbertc.diagnostics import Label, Span
 from hilbertc.expand import records
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Names, Tensor, Value, mapped, nesting
@@ -12,6 +12,7 @@ from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
 from hilbertc.nesting import Record
 from hilbertc.syntax import tree
+from hilbertc.syntax.printer import show_binder
 
 
 def bound(context: Context, site: Site, value: Value) -> Value:
@@ -55,6 +56,12 @@ def bind(
     else:
         title = f"the pattern takes apart a tuple of {len(binder)}, but this is {nesting(value)}"
         hint = "give each part one name; `_` will do for a part that is not needed"
-        if isinstance(value, Record):
+        if isinstance(value, tuple) and len(value) < len(binder):
+            given, missing = len(value), show_binder(binder[len(value)])
+            title = f"this has {given} parts, but {len(binder)} are wanted: {show_binder(binder)}"
+            hint = f"give a value for `{missing}` too, as part {given + 1}"
+        elif isinstance(value, Record):
             hint = f"take a record apart by name, as in `{{{', '.join(value.names)}}}`"
-        raise context.error("H304", title, span, hint=hint)
+        last = context.last_result
+        made = [Label(last[1], "it is made here")] if last and last[0] is value else []
+        raise context.error("H304", title, span, *made, hint=hint)

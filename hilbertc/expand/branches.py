@@ -93,8 +93,8 @@ class Branches:
         known: dict[Node, Outcome] = {}
         if condition.constant is not None and self.onward is None and _is_internal(context):
             known[TRUE] = yield (then if condition is TRUE else otherwise)[0]()
-            if known[TRUE] and _stands_alone(known[TRUE][1]):
-                return known[TRUE]
+            if (only := known[TRUE]) and _stands_alone(only[1]):
+                return only
         wanted = [any(map(self._has_leaf, bodies)) for _, bodies in (then, otherwise)]
         sides: list[tuple[Node, Value]] = []
         for taken, (side, bodies), has_leaf in zip(

@@ -20,6 +20,7 @@ from hilbertc.expand import (
     tensors,
 )
 from hilbertc.expand.filling import filled
+from hilbertc.expand.packing import PACKING
 from hilbertc.expand.reductions import over_index, position_over_index
 from hilbertc.ir.operations import Op, Reduction
 
@@ -300,7 +301,8 @@ _MESSAGES = [
 
 BUILTINS = {
     builtin.name: builtin
-    for builtin in (*_ARITHMETIC, *_REDUCTIONS, *_TENSORS, *_DRAWS, *_DERIVATIVES, *_MESSAGES)
+    for family in (_ARITHMETIC, _REDUCTIONS, _TENSORS, _DRAWS, _DERIVATIVES, _MESSAGES, PACKING)
+    for builtin in family
 }
 # Only a weight's first value sees this name, which resolves to a field of its model.
 GAUSSIAN = Builtin(

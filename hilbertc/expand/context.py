@@ -104,6 +104,7 @@ class Context:
     size_names: list[tuple[Node, str, int]] = field(default_factory=list)
     ranked_at: dict[Node, Label] = field(default_factory=dict)
     measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
+    last_result: tuple[Value, Span] | None = None  # of a user's function, and where it is made
     dropped: list[Node] = field(default_factory=list)  # values that a condition may leave unread
     products: dict[tuple[tree.Expression, Node], Factors] = field(default_factory=dict)
     meetings: dict[Node, Place] = field(default_factory=dict)  # of a table and a lower rank

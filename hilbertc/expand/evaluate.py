@@ -159,6 +159,7 @@ def apply(
             values, spans = yield _arguments(context, definition, values, spans, use, keys)
             again = partial(evaluate, context)
             result = yield calls.call(context, definition, tuple(values), spans, use.span, again)
+            _note_result(context, result, definition, definition.clauses[-1].body)
         case Closure(syntax=syntax):
             values, spans = yield _arguments(context, syntax, values, spans, use, keys)
             names = dict(function.captured)
@@ -167,9 +168,17 @@ def apply(
             calls.enter(context, Frame(function.home, use.span, tuple(values), is_local=True))
             result = yield evaluate(context, syntax.body, names)
             context.stack.pop()
+            _note_result(context, result, function.home, syntax.body)
         case _:
             raise _no_function(context, function, use)
     return cast(Value, result)
+
+
+def _note_result(context: Context, result: Value, home: Definition, body: tree.Expression) -> None:
+    """Keep where a user's tuple is made, in case a pattern far away finds that it does not fit."""
+    is_known = context.last_result and context.last_result[0] is result
+    if isinstance(result, tuple) and not home.module.is_prelude and not is_known:
+        context.last_result = result, tree.last_part(body).span
 
 
 def _builtin(use: Use) -> Any:

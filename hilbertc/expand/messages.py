@@ -6,7 +6,7 @@ from hilbertc.expand.use import Use
 from hilbertc.expand.values import Value
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Message, Node
-from hilbertc.nesting import Record, leaves, paths
+from hilbertc.nesting import leaves, paths
 from hilbertc.nesting import shown as nest_text
 
 
@@ -31,14 +31,13 @@ def trace(use: Use) -> Value:
 def _checks(use: Use) -> Iterator[tuple[list[str], list[Node]]]:
     """Yield the texts of a message, and then its condition and values, aligned.
 
-    A record of conditions makes a check for each field, whose message names it.
+    A nest of conditions makes a check for each field, whose message names it.
     """
     (*parts, last), shown = _message(use, 2)
     condition = use.values[0]
-    fields = leaves(paths(condition, "")) if isinstance(condition, Record) else [""]
-    for field, each in zip(fields, leaves(condition) if fields[0] else [condition], strict=True):
+    for field, each in zip(leaves(paths(condition, "")), leaves(condition), strict=True):
         holds = build.mask(use.context.node(each, use.spans[0]))
-        ending = f"{last} (in `{field[1:]}`)" if field else last
+        ending = f"{last} (in `{field.lstrip('.')}`)" if field else last
         yield [*parts, ending], use.context.aligned([holds, *shown], use.span)
 
 

@@ -29,7 +29,7 @@ def show_head(clause: tree.Clause) -> str:
 def show_parameter(parameter: tree.Parameter | tree.Number) -> str:
     if isinstance(parameter, tree.Number):
         return _number(parameter.value)
-    name = _binder(parameter.pattern) if parameter.pattern else parameter.name
+    name = show_binder(parameter.pattern) if parameter.pattern else parameter.name
     default = f" ≔ {show_expression(parameter.default)}" if parameter.default else ""
     return _typed(name, parameter.type) + default
 
@@ -68,12 +68,12 @@ def _number(value: float) -> str:
     return repr(value).removesuffix(".0")
 
 
-def _binder(binder: tree.Binder) -> str:
+def show_binder(binder: tree.Binder) -> str:
     if isinstance(binder, tree.Name):
         return binder.name
     if isinstance(binder, tree.RecordPattern):
         return f"{{{', '.join(each.name for each in binder.names)}}}"
-    return f"({', '.join(map(_binder, binder))})"
+    return f"({', '.join(map(show_binder, binder))})"
 
 
 def _listed(items: tuple[tree.Expression, ...], keys: tuple[tree.Key, ...] = ()) -> Steps[str]:
@@ -91,7 +91,7 @@ def _record(record: tree.Record) -> Steps[str]:
 
 def _range(range_: tree.Range) -> Steps[str]:
     source = yield _show(range_.source, _BINDING["add"])
-    return f"{_binder(range_.binder)} {'in' if range_.over_rows else '<'} {source}"
+    return f"{show_binder(range_.binder)} {'in' if range_.over_rows else '<'} {source}"
 
 
 def _loop(loop: tree.Loop) -> Steps[str]:
@@ -144,7 +144,7 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
             text = text if expression.is_reduced else f"[{text}]"
         case tree.Let(binder=binder, value=bound, body=body):
             is_update = isinstance(bound, tree.Update | tree.Replacement)
-            head = "let" if is_update else f"let {_binder(binder)} ≔"
+            head = "let" if is_update else f"let {show_binder(binder)} ≔"
             binding = _LOOSEST
             text = f"{head} {(yield _show(bound, _LOOSEST))} in {(yield _show(body, _LOOSEST))}"
         case tree.If():
@@ -154,7 +154,7 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
             binding, text = _LOOSEST, (yield _loop(expression))
         case tree.Lambda(parameters=parameters, body=body):
             is_bare = len(parameters) == 1 and not isinstance(parameters[0], tuple)
-            head = _binder(parameters[0] if is_bare else parameters)
+            head = show_binder(parameters[0] if is_bare else parameters)
             binding, text = _LOOSEST, f"{head} ↦ {(yield _show(body, _LOOSEST))}"
         case tree.Operation(operator=operator, operands=operands):
             binding = _BINDING[operator]

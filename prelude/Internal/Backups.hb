@@ -1,5 +1,15 @@
 -- How each kind of world is checked, and how it is swept most quickly.
 --
+-- A world is a record. The solvers number its states, actions and outcomes from 0:
+--
+--   S, A               how many states and actions there are
+--   count(s, a)        how many outcomes an action has
+--   outcome(s, a, k)   (chance, successor, reward, ends)
+--   sweeperAt(gamma)   its sweeper
+--   written            the world as its author sees it, with parts if it has any: the counts
+--                      `states` and `actions`, named(s, a) for a state and an action, and an
+--                      outcome(s, a, k) that gives the successor by its parts
+--
 -- Every solver begins by asking its world for a *sweeper* at some gamma. That checks the world, and
 -- gives (allowed, pay, backup, following, facts):
 --
@@ -15,9 +25,22 @@
 open Prelude.Internal.Checks
 open Prelude.Internal.Processes
 
+-- The `written` of a world whose states and actions are plain numbers.
+def _plainly(S, A, outcome) ≔ {states ≔ S, actions ≔ A, named ≔ (s, a) ↦ (s, a), outcome}
+
+def _plainWorld(S, A, count, outcome, sweeperAt) ≔
+  {S, A, count, outcome, sweeperAt, written ≔ _plainly(S, A, outcome)}
+
 -- Formulas ----------------------------------------------------------------------------------------
 
-def _formulaSweeper(S, A, count, outcome, gamma) ≔
+def _formulaWorld(S, A, count, written) ≔
+  let outcome(s, a, k) ≔
+    let (chance, successor, reward, ends) ≔ written.outcome(s, a, k) in
+    (chance, _packed(successor, written.states), reward, ends) in
+  {S, A, count, outcome, written,
+   sweeperAt ≔ gamma ↦ _formulaSweeper(S, A, count, outcome, written, gamma)}
+
+def _formulaSweeper(S, A, count, outcome, written, gamma) ≔
   let worth(s, a, later) ≔
     let (total, mass) ≔
       sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
@@ -25,9 +48,9 @@ def _formulaSweeper(S, A, count, outcome, gamma) ≔
           for k < count(s, a)) in
     if mass > 0 then total / mass else −inf in
   let (mayEnd, terms, gains) ≔
-    [let (r, ends, terms, gains) ≔ [_checkedAction(S, count, outcome, s, a) for a < A] in
+    [let (r, ends, terms, gains) ≔ [_checkedAction(written, count, s, a) for a < A] in
      require(most(r) > −inf, (most(ends), most(terms), most(gains)),
-             "state {} has no allowed action", s)
+             "state {} has no allowed action", _unpacked(s, written.states))
      for s < S] in
   ((s, a) ↦ worth(s, a, t ↦ 0) > −inf,
    (s, a) ↦ worth(s, a, t ↦ 0),
@@ -36,18 +59,20 @@ def _formulaSweeper(S, A, count, outcome, gamma) ≔
    (most(mayEnd) > 0, most(terms), most(gains)))
 
 -- Returns (r, ends, terms, gains) for one action, where r is its mean reward or −inf.
-def _checkedAction(S, count, outcome, s, a) ≔
+def _checkedAction({states, named, outcome}, count, s, a) ≔
   let (mass, total, negative, lost, banned, ending, terms, gains) ≔
     sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
         let (happens, pay) ≔ (chance > 0, (chance > 0) · (chance · reward)) in
-        (_orZero(chance), pay, min(chance, 0), happens ∧ ¬ends ∧ ¬_isBelow(t, S), reward = −inf,
-         happens ∧ ends, happens, max(pay, 0))
+        (_orZero(chance), pay, min(chance, 0), happens ∧ ¬ends ∧ ¬_isBelow(t, states),
+         reward = −inf, happens ∧ ends, happens, max(pay, 0))
         for k < count(s, a)) in
   let forbidden ≔ count(s, a) = 0 ∨ total = −inf ∨ (banned > 0 ∧ ¬(mass > 0)) in
-  let r ≔ _checkedMean(S, s, a, forbidden, mass, negative, lost, total) in
+  let (state, action) ≔ named(s, a) in
+  let r ≔ _checkedMean(states, state, action, forbidden, mass, negative, lost, total) in
   (r, ¬forbidden ∧ ending > 0, terms, (¬forbidden) · gains)
 
--- The mean reward of an action, or of each in a table.
+-- The mean reward of an action, or of each in a table. S, s and a may have parts, and then
+-- `lost` has those of S.
 def _checkedMean(S, s, a, forbidden, mass, lowest, lost, total) ≔
   let r ≔ require(
     forbidden ∨ _isDistribution(mass, lowest), if forbidden then −inf else total / mass,
@@ -127,7 +152,8 @@ def _sparseSweeper(counts: Tensor[S, A], first, chance: Tensor[E], successor, re
     then (_checkedMean(S, _stateOf(mass), _actionOf(mass), counts = 0, mass, 0, 0, total),
           most(reward), mass)
     else
-      let (r, mayEnd, terms, gains) ≔ [_checkedAction(S, count, outcome, s, a) for s < S, a < A] in
+      let (r, mayEnd, terms, gains) ≔
+        [_checkedAction(_plainly(S, A, outcome), count, s, a) for s < S, a < A] in
       (r, most(most(gains)), [_massOf(count, outcome, s, a) for s < S, a < A]) in
   let discounts ≔ _allowed(r) · (gamma / mass) in
   let onward(s, a, k) ≔
@@ -158,20 +184,21 @@ def _places(lengths) ≔
 -- that pol uses, each padded to the longest. Its pay is 0 only if all of theirs are, since a mean
 -- could round to 0.
 def _mixedWorld(world, pol: Tensor[S, A]) ≔
-  let (states, choices, count, outcome, sweeper) ≔ world in
-  let fits ≔ _fittingTable(pol, states, choices) in
+  let {count, outcome, sweeperAt} ≔ world in
+  let fits ≔ _fittingTable(pol, world.S, world.A) in
   let (used, uses) ≔ (argsort(¬(fits > 0)), max(sum(fits > 0), 1)) in
   let (share, widths) ≔
     [let mass ≔ [if pol[s, a] > 0 then _massOf(count, outcome, s, a) else 1 for a < A] in
      (pol[s] / mass, most(if pol[s, a] > 0 then count(s, a) else 0 for a < A)) for s < S] in
-  (S, 1, (s, a) ↦ uses[s] · widths[s],
+  _plainWorld(
+   S, 1, (s, a) ↦ uses[s] · widths[s],
    (s, only, j) ↦
      let (a, k) ≔ (used[s, mod(j, uses[s])], floor(j / uses[s])) in
      if k ≥ count(s, a) then (0, 0, 0, 1 = 0)
      else
        let (chance, t, reward, ends) ≔ outcome(s, a, k) in (share[s, a] · chance, t, reward, ends),
    gamma ↦
-     let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper(gamma) in
+     let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeperAt(gamma) in
      let chances ≔ _checkedPolicy(pol, [allowed(s, a) for s < S, a < A]) in
      let followed(v) ≔
        let q ≔ backup(v) in [sum((chances[s] > 0) · (chances[s] · q(s))) for s < S] in

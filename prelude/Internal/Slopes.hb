@@ -11,7 +11,7 @@ open Prelude.Internal.Processes
 
 -- The mean reward of an action plus the mean worth of where it leads, which is `ended` for an end.
 def _stepped(world, v, ended, s, a) ≔
-  let (S, A, count, outcome, sweeperAt) ≔ world in
+  let {S, count, outcome} ≔ world in
   let (total, mass) ≔
     sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
         let later ≔ if ends then ended else _isBelow(t, S) · v[t] in
@@ -26,7 +26,7 @@ def _mixedStepBy(world, pol: Tensor[S, A]) ≔
 
 -- The process in which only the given actions are allowed.
 def _keptTo(world, actions) ≔
-  let (S, A, count, outcome, sweeperAt) ≔ world in
+  let {S, A, count, outcome} ≔ world in
   _processOf(S, A, count, outcome, (s, a) ↦ a = actions[s])
 
 -- The values v of some actions, with their derivative. With gamma = 1, the states that recur are

@@ -10,7 +10,7 @@ open Prelude.Internal.Totals
 -- in proportion to the horizon, 1 / (1 − gamma). So a long one gets only a few, and if they do not
 -- suffice it is treated as a chance of ending.
 def _solved(world, gamma, tol) ≔
-  let (S, A, count, outcome, sweeperAt) ≔ world in
+  let {S, A, count, outcome, sweeperAt} ≔ world in
   let (sweeper, within) ≔ (sweeperAt(_discount(gamma)), _tolerance(tol)) in
   let (v, actions, bound) ≔
     if gamma < 1 then _bounded(S, sweeper, gamma, within, if gamma ≤ 0.999 then inf else 5000)

@@ -93,4 +93,5 @@ def test_draws_follow_the_published_formula(way):
 
 def test_the_manual_has_every_builtin():
     manual = (ROOT / "docs" / "language.md").read_text(encoding="utf-8")
-    assert [name for name in BUILTINS if not re.search(rf"`{name}[`(]", manual)] == []
+    public = [name for name in BUILTINS if not name.startswith("_")]
+    assert [name for name in public if not re.search(rf"`{name}[`(]", manual)] == []

@@ -30,7 +30,7 @@ def definitions(module):
     """Return the parameters of each definition. One that a clause fixes is named by another."""
     found = {}
     for name, head in re.findall(r"^def (\w+)(.*(?:\n {5,}\S.*)*)", printed("doc", module), re.M):
-        head = re.sub(r"\[[^]]*\]|(?<=: )\([^)]*\)", "", head).partition(")")[0]
+        head = re.sub(r"\[[^]]*\]|(?<=: )\([^)]*\)|≔ \w+\([^)]*\)", "", head).partition(")")[0]
         found[name] = re.findall(r"[(,]\s*(\w+)", head)
     return found
 

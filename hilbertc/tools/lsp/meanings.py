@@ -67,10 +67,10 @@ class Meanings:
     def globals(self) -> dict[str, Meaning]:
         """The names that the whole file can use."""
         main = self._program.main
-        found: dict[str, Meaning] = dict(BUILTINS)
+        found: dict[str, Meaning] = {x: y for x, y in BUILTINS.items() if x[0] != "_"}
         for module in sorted(main.opened, key=lambda each: not each.is_prelude):
             found |= {name: x for name, x in module.definitions.items() if name[0] != "_"}
-        return found | main.definitions
+        return {**found, **main.definitions}
 
     def locals(self, piece: Piece, offset: int) -> dict[str, Meaning]:
         """Return the other names that can be used at an offset into a piece."""

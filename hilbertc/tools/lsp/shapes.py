@@ -47,7 +47,7 @@ def _parts(site: Site, value: Value) -> Iterator[tuple[object, Value]]:
 
 def _annotated_axes(root: Definition) -> dict[str, str]:
     """Return the name of each axis that has one. Until it is solved, an axis is `q.0`."""
-    axes = {}
+    axes: dict[str, str] = {}
     for at, name in enumerate(root.parameters):
         types = tree.nest_of_type(root.type_of(at))
         pairs = zip(nesting.leaves(nesting.paths(types, name)), nesting.leaves(types), strict=True)

@@ -1,13 +1,49 @@
--- Roots and minima by Newton's method, and descent by Adam.
+-- Roots and extremes, in an interval or by Newton's method, and descent by Adam.
 --
--- f is a smooth function, such as `x ↦ x² − a`, and x is where the search starts: a scalar, a
--- vector or any tensor. A search ends when Newton's step and the residual are both within tol, or
--- when rounding stops its progress and one of them is. Otherwise it raises, and says why. With N
--- unknowns, a step takes N derivatives and N³ more operations.
+-- `rootBetween` and `bestBetween` search for one number, and need only the values of f.
 --
--- A root or a minimum can be differentiated by whatever f captures, to any order. That uses the
+-- `rootOf` and `minimised` use Newton's method. f is a smooth function, such as `x ↦ x² − a`, and x
+-- is where the search starts: a scalar, a tensor, or a record or a tuple of them. A search ends
+-- when Newton's step and the residual are both within tol, or when rounding stops its progress and
+-- one of them is. Otherwise it raises, and says why. With N unknowns, a step takes N derivatives
+-- and N³ more operations.
+--
+-- A root or an extreme can be differentiated by whatever f captures, to any order. That uses the
 -- implicit function theorem, so the search is not taped. The point must be isolated; where it is
 -- not, make it a constant with `frozen`.
+open Prelude.Internal.Intervals
+
+-- A number from lo to hi that is within tol of where f changes sign. f must have opposite signs at
+-- the ends, or be 0 at one. It may jump, but a root at a jump has no derivative, and asking for one
+-- is an error. A smooth f is called about ten times, and any other about as often as by bisection.
+def rootBetween(f, lo: Scalar, hi: Scalar, tol: Scalar): Scalar ≔
+  let (lo, hi, tol) ≔ _checkedInterval(lo, hi, tol) in
+  let height(x) ≔ _number(f(x)) in
+  let (root, width) ≔ frozen(_signChange(height, lo, hi, tol)) in
+  slopedAs(root, root ↦
+    _asRoot(height, root, 4 · width + 1e-7 · min(hi − lo, 1 + abs(root)), (isSmooth, x) ↦
+      require(isSmooth, x, "rootBetween: f jumps or is flat at {}, so it has no derivative", x)))
+
+-- (x, f(x)) where f is greatest from lo to hi. f must rise to one peak and then fall, and the peak
+-- may be a corner, or at an end. f may be −inf on either side, to forbid a choice. x is within tol
+-- of the peak, or where rounding cannot tell their heights apart: about 7 digits, at a smooth peak.
+-- An x at an end moves with that end. One at a jump has no derivative, and asking is an error.
+def bestBetween(f, lo: Scalar, hi: Scalar, tol: Scalar): (Scalar, Scalar) ≔
+  let (lo, hi, tol) ≔ _checkedInterval(lo, hi, tol) in
+  let height(x) ≔ _number(f(x)) in
+  let (x, top, width) ≔ frozen(_peak(height, lo, hi, tol)) in
+  slopedAs((x, top), found ↦
+    let (x, top) ≔ found in
+    let near ≔ 3 · width + 1e-9 · abs(x) + 1e-12 · (hi − lo) in
+    -- Smooth or not, a peak moves as does the point at which f is equally high a little either way.
+    let aside ≔ frozen(min(width + 1e-6 · min(hi − lo, abs(x) + 1e-3 · (hi − lo)),
+                           min(x − lo, hi − x) / 2)) in
+    let moved ≔
+      if x − lo ≤ min(near, hi − x) then x + (lo − frozen(lo))
+      else if hi − x ≤ near then x + (hi − frozen(hi))
+      else _asRoot(v ↦ height(v − aside) − height(v + aside), x, 2 · aside + width, (isSmooth, x) ↦
+        require(isSmooth, x, "bestBetween: f jumps or is flat at {}, so it has no derivative", x)) in
+    (moved, if top > −inf then height(moved) else top))
 
 -- An x at which every entry of f(x) is 0. f gives as many entries as it takes.
 def rootOf(f, x, tol: Scalar) ≔
@@ -36,16 +72,20 @@ def minimised(f, x, tol: Scalar) ≔
   reshaped(_implicit(best, gradient, newton), x)
 
 -- One step of Adam (Kingma and Ba, 2015) down a gradient. Returns (x, moments). `moments` is the
--- pair of running means of the gradient and of its square, and starts as (0, 0). t counts the steps
--- already taken, from 0, as a loop does. Each entry moves by about `rate`, whatever its units.
-def adamStep(x, gradient, moments, t: Scalar, rate) ≔
-  let (mean, square) ≔ moments in
-  let (mean, square) ≔ (0.9 · mean + 0.1 · gradient, 0.999 · square + 0.001 · gradient²) in
+-- pair of running means of the gradient and of its square, which decay by beta1 and beta2 a step.
+-- It starts as 0, or as (0, 0). t counts the steps already taken, from 0, as a loop does. Each
+-- entry moves by about `rate`, whatever its units. x may be any nest of records and tuples.
+def adamStep(x, gradient, moments, t: Scalar, rate, beta1: Scalar ≔ 0.9, beta2: Scalar ≔ 0.999,
+             eps: Scalar ≔ 1e-8) ≔
+  let decays ≔ require(0 ≤ beta1 ∧ beta1 < 1 ∧ 0 ≤ beta2 ∧ beta2 < 1 ∧ eps ≥ 0, (beta1, beta2),
+                       "adamStep needs beta1 and beta2 from 0 to below 1, and eps from 0, but has {}, {} and {}",
+                       beta1, beta2, eps) in
+  let (mean, square) ≔ decays · moments + (1 − decays) · (gradient, gradient²) in
   let steps ≔ require(t ≥ 0, t + 1, "adamStep: t counts from 0, but is {}", t) in
   -- The means start at 0, so divide each by the weight that it has gathered.
-  let (drift, power) ≔ (mean / (1 − 0.9^steps), square / (1 − 0.999^steps)) in
+  let (drift, power) ≔ (mean, square) / (1 − decays^steps) in
   let spread ≔ if power = 0 then 0 else sqrt(power) in
-  (x − rate · drift / (spread + 1e-8), (mean, square))
+  (x − rate · drift / (spread + eps), (mean, square))
 
 def _number(x: Scalar) ≔ x
 

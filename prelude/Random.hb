@@ -122,7 +122,8 @@ def _beta(a, b, seed) ≔
   let (x, xFade) ≔ _gammaParts(a, i ↦ uniform(seed, 2 · i)) in
   let (y, yFade) ≔ _gammaParts(b, i ↦ uniform(seed, 2 · i + 1)) in
   let low ≔ min(a, b) in
-  let rival ≔ if low < 1 then y · _portableExp((xFade · (low / a) − yFade · (low / b)) / low) else y in
+  let rival ≔
+    if low < 1 then y · _portableExp((xFade · (low / a) − yFade · (low / b)) / low) else y in
   -- Both are halved, lest their sum overflow.
   slopedAs((x / 2) / (x / 2 + rival / 2), share ↦
     let grown ≔ share · _growth(a, x, xFade) in

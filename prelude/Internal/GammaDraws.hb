@@ -9,7 +9,8 @@ open Prelude.Internal.Series
 -- The two powers add nothing to that, and make the second derivative NaN, since it is not known.
 def _growth(shape, bulk, fade) ≔
   let change ≔ shape − frozen(shape) in
-  let rate ≔ frozen(min(_logRate(shape, bulk · exp(−fade / shape), ln(bulk) − fade / shape), 1e300)) in
+  let (x, lnX) ≔ (bulk · exp(−fade / shape), ln(bulk) − fade / shape) in
+  let rate ≔ frozen(min(_logRate(shape, x, lnX), 1e300)) in
   1 + rate · change + (change^1.5 − change^1.25)
 
 -- ∂ ln(x) / ∂ a. x may have underflowed, so its logarithm comes with it.
@@ -49,5 +50,6 @@ def _rateNearMean(a, e) ≔
 -- ψ(x), the derivative of ln Γ(x), from Stirling's series at x + 10.
 def _digamma(x) ≔
   let n ≔ x + 10 in
-  let tail ≔ _polynomial(1 / n², [1 / 12, −1 / 120, 1 / 252, −1 / 240, 1 / 132, −691 / 32760, 1 / 12]) in
+  let tail ≔
+    _polynomial(1 / n², [1 / 12, −1 / 120, 1 / 252, −1 / 240, 1 / 132, −691 / 32760, 1 / 12]) in
   ln(n) − 0.5 / n − tail / n² − _series(k ↦ 1 / (x + k), 10)

@@ -139,3 +139,25 @@ def test_flattening_and_reshaping_go_row_by_row(shape):
         assert_same(the(text, way)(x, v), (x.ravel(), v.reshape(shape), v.reshape(shape)))
     with pytest.raises(ValueError, match="shape|entries for"):
         the(f"fn f(x: {annotation}, v: Tensor[N]) ↦ reshaped(v, x)")(x, np.zeros(x.size + 2))
+
+
+def test_roots_and_minima_of_records():
+    text = """fn f(a: Scalar) ↦
+        let start ≔ {s ≔ 1, v ≔ [1, 1]} in
+        let root ≔ rootOf(p ↦ (p.v − p.s · [1, 2], p.s³ − a), start, 1e-12) in
+        let best ≔ minimised(p ↦ (p.s − a)² + sum((p.v − p.s²)²), start, 1e-12) in
+        (root.v, ∂ root.s / ∂ a, best.v, ∂ best.v / ∂ a)"""
+    assert_same(the(text)(8), ([2, 4], 1 / 12, [64, 64], [16, 16]), 1e-9)
+
+
+def test_adam_takes_a_nest_and_other_constants():
+    text = """fn f(v: Tensor[N], s: Scalar) ↦
+        let (p, moments) ≔ loop p ≔ {v, pair ≔ (s, 0)}, moments ≔ 0 for t < 5 do
+          let gradient ≔ ∂ sum(flattened(p)^4) / ∂ p in
+          adamStep(p, gradient, moments, t, 0.1, beta2 ≔ 0.9, beta1 ≔ 0.5, eps ≔ 0.01)
+        in flattened(p)"""
+    x, mean, square = np.array([1.0, -2, 3, 0]), 0, 0
+    for t in range(1, 6):
+        mean, square = 0.5 * mean + 2 * x**3, 0.9 * square + 1.6 * x**6
+        x = x - 0.1 * mean / (1 - 0.5**t) / (np.sqrt(square / (1 - 0.9**t)) + 0.01)
+    assert_same(the(text)([1, -2], 3), x, 1e-13)

@@ -1,8 +1,8 @@
 """Matching a call's arguments, given by position or by name, to the parameters of what it calls."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from hilbertc.check.program import Builtin, Definition, Field
+from hilbertc.check.program import Builtin, Default, Definition, Field
 from hilbertc.diagnostics import CompileError, Label, counted, error, nearest
 from hilbertc.syntax import tree
 
@@ -17,9 +17,16 @@ def parameter_names(callee: Callee) -> Sequence[str]:
     return callee.parameters
 
 
+def defaults_of(callee: Callee) -> Mapping[int, Default | tree.Lambda]:
+    """Return the default of each parameter that has one, by position."""
+    if isinstance(callee, tree.Lambda):
+        return {len(each.parameters): each for each in callee.defaults}
+    return callee.defaults if isinstance(callee, Definition) else {}
+
+
 def is_by_position(callee: Callee, keys: Sequence[tree.Key]) -> bool:
     """Return whether a call just lists its arguments, so that only their number can be wrong."""
-    return not keys and not (isinstance(callee, Definition) and callee.defaults)
+    return not keys and not defaults_of(callee)
 
 
 def arrangement(
@@ -50,7 +57,7 @@ def arrangement(
             hint = f"it is already given {how}; {listed}"
             raise refuse("H201", f"`{key.name}` of {title} is given twice", key.span, hint=hint)
         order[place] = at
-    defaults = callee.defaults if isinstance(callee, Definition) else {}
+    defaults = defaults_of(callee)
     if missing := [at for at, found in enumerate(order) if found is None and at not in defaults]:
         name = f"`{names[missing[0]]}`" if names[missing[0]] else f"argument {missing[0] + 1}"
         origin = (

@@ -124,6 +124,8 @@ class _Resolver:
                 yield self._visit(body, tail)
                 self._close(binder)
             case tree.Lambda(parameters=parameters, body=body):
+                for default in expression.defaults:
+                    yield self._visit(default)
                 self._open(parameters)
                 yield self._visit(body)
                 self._close(parameters)

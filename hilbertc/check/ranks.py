@@ -14,7 +14,7 @@ from functools import cached_property, reduce
 from typing import Any, cast
 
 from hilbertc import nesting, trampoline
-from hilbertc.check.calls import Callee, arrangement, is_by_position
+from hilbertc.check.calls import Callee, arrangement, defaults_of, is_by_position
 from hilbertc.check.forms import Forms, form_of, form_of_type
 from hilbertc.check.functions import Closure, Named, captured_by
 from hilbertc.check.limits import bounded
@@ -212,7 +212,12 @@ class Walk:
         return self.call(default.definition, tuple(earlier[at] for at in default.reads))
 
     def _completed(
-        self, callee: Callee, given: list[Ranks], keys: Sequence[tree.Key], at: tree.Expression
+        self,
+        callee: Callee,
+        given: list[Ranks],
+        keys: Sequence[tree.Key],
+        at: tree.Expression,
+        closure: Closure[Ranks] | None = None,
     ) -> Steps[list[Ranks]]:
         """Return the ranks of each parameter in order. They are None if the call does not fit."""
         if is_by_position(callee, keys):
@@ -221,11 +226,15 @@ class Walk:
             order = arrangement(callee, len(given), keys, at)
         except CompileError:
             return [None] * len(callee.parameters)
-        defaults, found = callee.defaults if isinstance(callee, Definition) else {}, list[Ranks]()
+        defaults, found = defaults_of(callee), list[Ranks]()
         for place, argument in enumerate(order):
             ranks = None if argument is None else given[argument]
             if argument is None or (place in defaults and isinstance(ranks, Record)):
-                default = yield self.default(defaults[place], found)
+                if isinstance(own := defaults[place], Default):
+                    default = yield self.default(own, found)
+                else:
+                    assert closure
+                    default = yield self.apply(replace(closure, syntax=own), found[:], at)
                 ranks = default if argument is None else merged(default, ranks)
             found.append(ranks)
         return found
@@ -253,7 +262,7 @@ class Walk:
             # Only the expander knows how deep a recursion goes, so its functions are entered once.
             case Closure(syntax=syntax) if syntax not in self._recurring:
                 names = dict(function.captured)
-                arguments = yield self._completed(syntax, arguments, keys, at)
+                arguments = yield self._completed(syntax, arguments, keys, at, function)
                 self._bind(syntax.parameters, tuple(arguments), names)
                 if syntax in self.program.reaches_self:
                     self._recurring.add(syntax)
@@ -452,12 +461,12 @@ class Walk:
                 if nesting.parts(parts[0]) is not None:
                     return self.entrywise(parts)
                 return self._either(parts[1], parts[2], parts[0])
+            case tree.Literal() if parts and isinstance(parts[0], Record):
+                for item in parts:
+                    self.nests.meet(parts[0], item)
+                return cast(Ranks, self.nests.fieldwise(parts, self._listed))
             case tree.Literal():
-                items = list(_items(tuple(parts)))
-                certain = [x.low for x in items if x.rule is Rule.FIXED or x.low == x.high]
-                for item in items if certain else ():
-                    self.exactly(item, certain[0])
-                return self.largest(parts or [self.fixed(0)], offset=1)
+                return self._listed(parts)
             case tree.Index() if isinstance(parts[0], Record):
                 return mapped(parts[0], lambda table: self._read(table, parts[1:]))
             case tree.Index():
@@ -474,6 +483,13 @@ class Walk:
                     rank.is_test = any(each.is_scan for each in rank.parts)
                 return bounded(made, expression)
         return self.fixed(0)
+
+    def _listed(self, parts: list[Ranks]) -> Rank:
+        items = list(_items(tuple(parts)))
+        certain = [x.low for x in items if x.rule is Rule.FIXED or x.low == x.high]
+        for item in items if certain else ():
+            self.exactly(item, certain[0])
+        return self.largest(parts or [self.fixed(0)], offset=1)
 
     def _update(self, table: Ranks, indices: list[Ranks], value: Ranks) -> None:
         place = self._read(table, indices)

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Sequence
 
 from hilbertc import nesting
-from hilbertc.check.calls import Callee, arrangement
-from hilbertc.check.program import Definition
+from hilbertc.check.calls import Callee, arrangement, defaults_of, parameter_names
+from hilbertc.check.program import Default, Definition
 from hilbertc.diagnostics import Span
 from hilbertc.expand import records
 from hilbertc.expand.context import Context
@@ -15,6 +15,8 @@ from hilbertc.trampoline import Steps
 
 # Expands a call of a definition, given its arguments, where they stand and where it does.
 Inline = Callable[[Definition, tuple[Value, ...], list[Span], Span], Steps[Value]]
+# Expands a local function's default, given the arguments before it and where they stand.
+Local = Callable[[tree.Lambda, list[Value], list[Span]], Steps[Value]]
 
 
 def completed(
@@ -25,9 +27,10 @@ def completed(
     spans: Sequence[Span],
     keys: Sequence[tree.Key],
     use: tree.Expression,
+    local: Local | None = None,
 ) -> Steps[tuple[list[Value], list[Span]]]:
     """Return a value for each parameter in order, and where each stands."""
-    defaults = callee.defaults if isinstance(callee, Definition) else {}
+    defaults = defaults_of(callee)
     found: list[Value] = []
     places: list[Span] = []
     for at, argument in enumerate(arrangement(callee, len(values), keys, use, context.error)):
@@ -35,10 +38,14 @@ def completed(
         span = use.span if argument is None else spans[argument]
         if value is None or (at in defaults and isinstance(value, Record)):
             default, effects, known = defaults[at], len(context.effects), context.mark()
-            read = tuple(found[each] for each in default.reads)
-            whole = yield inline(default.definition, read, [places[x] for x in default.reads], span)
+            if isinstance(default, Default):
+                read, where = [found[x] for x in default.reads], [places[x] for x in default.reads]
+                whole = yield inline(default.definition, tuple(read), where, span)
+            else:
+                assert local
+                whole = yield local(default, found[:], places[:])
             if value is not None:
-                what = default.definition.result_title
+                what = f"the default of `{parameter_names(callee)[at]}`"
                 whole = records.merged(context, whole, value, what, span)
                 if len(nesting.leaves(whole)) == len(nesting.leaves(value)):
                     del context.effects[effects:]  # a default that is not used makes no check

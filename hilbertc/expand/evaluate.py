@@ -73,6 +73,8 @@ def _combined(context: Context, expression: tree.Expression, values: list[Value]
         case tree.Operation():
             operate = partial(operators.operate, context, expression)
             made = records.fieldwise(context, values, expression.span, lambda x: Tensor(operate(x)))
+        case tree.Literal() if values and isinstance(values[0], Record):
+            return _listed_records(context, expression, values)
         case tree.Literal():
             return Tensor(operators.literal(context, expression, values))
         case tree.Index() | tree.Update():
@@ -86,6 +88,17 @@ def _combined(context: Context, expression: tree.Expression, values: list[Value]
         case _:
             made = tuple(values)
     return bounded(made, expression)
+
+
+def _listed_records(context: Context, listing: tree.Literal, values: list[Value]) -> Value:
+    """A literal of records is a record of literals, as a comprehension of them is."""
+    for value, item in zip(values, listing.items, strict=True):
+        sides = "the first item", "this item"
+        if records.fitted(context, values[0], value, sides, item.span) is None:
+            title = f"the first item is {nesting(values[0])}, but this is {nesting(value)}"
+            raise context.error("H304", title, item.span)
+    listed = partial(operators.literal, context, listing)
+    return records.fieldwise(context, values, listing.span, lambda items: Tensor(listed(items)))
 
 
 def _at_indices(context: Context, place: tree.Index | tree.Update, values: list[Value]) -> Value:
@@ -161,7 +174,7 @@ def apply(
             result = yield calls.call(context, definition, tuple(values), spans, use.span, again)
             _note_result(context, result, definition, definition.clauses[-1].body)
         case Closure(syntax=syntax):
-            values, spans = yield _arguments(context, syntax, values, spans, use, keys)
+            values, spans = yield _arguments(context, syntax, values, spans, use, keys, function)
             names = dict(function.captured)
             for parameter, value, span in zip(syntax.parameters, values, spans, strict=True):
                 bind(context, parameter, value, names, span, 0)
@@ -207,11 +220,17 @@ def _arguments(
     spans: list[Span],
     use: tree.Expression,
     keys: Sequence[tree.Key],
+    closure: Closure[Value] | None = None,
 ) -> Steps[tuple[list[Value], list[Span]]]:
     """Return a value for each parameter in order, and where each stands."""
+
+    def local(default: tree.Lambda, earlier: list[Value], places: list[Span]) -> Steps[Value]:
+        assert closure
+        return apply(context, replace(closure, syntax=default), earlier, places, use)
+
     if not is_by_position(callee, keys):
         inline = partial(calls.call, context, evaluate=partial(evaluate, context))
-        values, spans = yield completed(context, inline, callee, values, spans, keys, use)
+        values, spans = yield completed(context, inline, callee, values, spans, keys, use, local)
     name = "this function" if isinstance(callee, tree.Lambda) else f"`{callee.name}`"
     variadic = isinstance(callee, Builtin) and callee.variadic
     if title := miscount(name, len(callee.parameters), len(values), variadic):

@@ -20,21 +20,24 @@ from hilbertc.expand.values import Tensor, Value, leaves, refilled
 from hilbertc.expand.values import nesting as nested
 from hilbertc.ir import build
 from hilbertc.ir.build import ONE, ZERO, apply
-from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.nodes import EXACT, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps, each
 
 
 def counts_from(use: Use) -> Steps[Value]:
-    """A plain count is of no use here, so it gives way to 0, and its checks are not made twice."""
+    """The caller evaluates f again where it matters, so this drops its checks.
+
+    A plain count is of no use here and gives way to 0. Parts keep a loop that they may need.
+    """
     context = use.context
     effects, known = len(context.effects), context.mark()
     counts: Value = yield use.apply(0, Tensor(ZERO))
-    if not isinstance(counts, Tensor):
-        return counts
-    del context.effects[effects:]
-    context.forget_since(known)
-    return Tensor(ZERO)
+    has_loops = any(each.op in (Op.LOOP, Op.EVERY) for each in context.effects[effects:])
+    if isinstance(counts, Tensor) or not has_loops:
+        del context.effects[effects:]
+        context.forget_since(known)
+    return Tensor(ZERO) if isinstance(counts, Tensor) else counts
 
 
 def each_part(use: Use) -> Steps[Value]:
@@ -50,7 +53,10 @@ def count_of(use: Use) -> Value:
     for path, count in counts.items():
         complaint = f"the count of `{path}` must be a whole number from 0, not {{}}"
         lengths.count(use.context, count, complaint)
-    return Tensor(_product([_natural(count) for count in counts.values()]))
+    total = _product([_natural(count) for count in counts.values()])
+    complaint = "the counts have {} combinations, but there must be fewer than 2^53"
+    use.context.check(apply(Op.LT, total, build.const(EXACT)), complaint, total)
+    return Tensor(total)
 
 
 def packed(use: Use) -> Value:

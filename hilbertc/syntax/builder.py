@@ -147,7 +147,11 @@ class Builder:
         return tree.Record(self._span(first, parts[-1]), *_fields(parts[:-1]))
 
     def access(self, record: Expression, name: Token) -> tree.Access:
-        return tree.Access(self._span(record, name), record, tree.Key(self._span(name), str(name)))
+        made = tree.Access(self._span(record, name), record, tree.Key(self._span(name), str(name)))
+        if len(made.steps) > nesting.DEEPEST:
+            title = f"records are nested more than {nesting.DEEPEST} deep"
+            raise error("H501", title, made.key.span, hint="use one flat record")
+        return made
 
     def sizes(self, *parts: Any) -> tuple[Any, ...]:
         return parts
@@ -166,9 +170,14 @@ class Builder:
         return tree.Let(self._span(let, body), binder, value, body)
 
     def local(self, let: Token, name: Token, *parts: Any) -> tree.Let:
-        *listed, result, body = parts
-        function = tree.Lambda(self._span(name, result), self._shallow(tuple(listed)), result)
+        first, *listed, last, result, body = parts
+        binders = self._shallow((first, *(binder for binder, _ in listed), last))
+        defaults = (tree.Lambda(x.span, binders[:at], x) for at, (_, x) in enumerate(listed) if x)
+        function = tree.Lambda(self._span(name, result), binders, result, tuple(defaults))
         return self.let(let, self.name(name), function, body)
+
+    def given(self, binder: tree.Binder, default: Expression | None) -> tuple[Any, ...]:
+        return binder, default
 
     def updating(self, let: Token, update: Expression, body: Expression) -> tree.Let:
         name = tree.children(update)[0]

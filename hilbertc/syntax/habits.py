@@ -166,13 +166,6 @@ _FUNCTIONS = [
         "a local function has no annotations",
         "remove them, or make it a `def`",
     ),
-    _Habit(
-        r"let \w+ \([^(]*",
-        "≔|:=",
-        "a local function has no defaults",
-        "pass every argument, by position or by name, or make it a `def`",
-        "RPAR",
-    ),
     _Habit(r"let \w+ \(", r"\)", "a function needs a parameter", "write `let name ≔ e in …`"),
 ]
 

@@ -83,6 +83,13 @@ def _listed(items: tuple[tree.Expression, ...], keys: tuple[tree.Key, ...] = ())
     return ", ".join(head + text for head, text in zip(heads, texts, strict=True))
 
 
+def _with_defaults(local: tree.Lambda) -> Steps[str]:
+    texts = list(map(show_binder, local.parameters))
+    for default in local.defaults:
+        texts[len(default.parameters)] += f" ≔ {(yield _show(default.body, _LOOSEST))}"
+    return ", ".join(texts)
+
+
 def _record(record: tree.Record) -> Steps[str]:
     texts = yield trampoline.each([_show(item, _LOOSEST) for item in record.items])
     pairs = zip((key.name for key in record.keys), texts, strict=True)
@@ -142,6 +149,10 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
             listed = ", ".join((yield trampoline.each([_range(each) for each in ranges])))
             text = f"{(yield _show(body, _LOOSEST))} for {listed}"
             text = text if expression.is_reduced else f"[{text}]"
+        case tree.Let(binder=binder, value=tree.Lambda() as local) if local.defaults:
+            head = f"let {show_binder(binder)}({(yield _with_defaults(local))})"
+            texts = yield trampoline.each([_show(x.body, _LOOSEST) for x in (local, expression)])
+            binding, text = _LOOSEST, "{} ≔ {} in {}".format(head, *texts)
         case tree.Let(binder=binder, value=bound, body=body):
             is_update = isinstance(bound, tree.Update | tree.Replacement)
             head = "let" if is_update else f"let {show_binder(binder)} ≔"

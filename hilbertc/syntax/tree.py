@@ -185,11 +185,15 @@ class Loop:
 
 @dataclass(frozen=True, eq=False)
 class Lambda:
-    """`(parameters) ↦ body`, which is also the value of `let f(parameters) ≔ body`."""
+    """`(parameters) ↦ body`, which is also the value of `let f(parameters) ≔ body`.
+
+    Only the latter has `defaults`. Each is a function of all the parameters before its own.
+    """
 
     span: Span
     parameters: tuple[Binder, ...]
     body: Expression
+    defaults: tuple[Lambda, ...] = ()
 
 
 @dataclass(frozen=True, eq=False)
@@ -355,8 +359,8 @@ def children(expression: Expression) -> tuple[Expression, ...]:
         case Loop(firsts=firsts, range=range_, condition=condition, body=body):
             header = (range_.source if range_ else None, condition)
             return (*firsts, *filter(None, header), body)
-        case Lambda(body=body):
-            return (body,)
+        case Lambda(body=body, defaults=defaults):
+            return (*defaults, body)
         case Apply(function=function, arguments=arguments):
             return (function, *arguments)
     return ()

@@ -52,7 +52,7 @@ def test_the_printer_gives_back_the_text():
     text = (
         "def f({w, b}, (x, y), p: {a: Scalar, b: (Mask[N], Index)} ≔ {a ≔ 1, b}): {a: Scalar} ≔ "
         "let r.q[x] += 1 in let r.a.b ≔ 2 in let {x} ≔ g(1, k ≔ r.x.y) in "
-        "r.f(k ≔ 1) + ∂ x / ∂ p.a + ({a} ↦ (a + 1).b)(1)"
+        "let h(u, v ≔ u + 1) ≔ v in r.f(k ≔ 1) + ∂ x / ∂ p.a + ({a} ↦ (a + 1).b)(1)"
     )
     (clause,) = parse(make_source(text, "Test.hb")).clauses
     assert show_clause(clause) == text

@@ -185,6 +185,21 @@ def test_a_part_out_of_range_is_named_though_the_whole_would_be_a_state():
         f(2.5)
 
 
+def test_states_that_could_not_be_numbered_exactly_are_refused():
+    f = doorway(
+        "fn f(n) ↦ stepOf(worldOf({x ≔ n, y ≔ n}, 1, 1, (s, a, k) ↦ (1, s, 0, 0)),\n"
+        "  {x ≔ n − 1, y ≔ n − 2}, seed ≔ 0)"
+    )
+    assert_same(f(9 * 10**7)[0], {"x": 9 * 10**7 - 1, "y": 9 * 10**7 - 2})
+    with pytest.raises(ValueError, match="fewer than 2"):
+        f(10**8)
+
+
+def test_a_horizon_of_no_steps_checks_no_world():
+    f = doorway("fn f(luck: Tensor[H], last) ↦ horizonOptimum(t ↦ walk(luck[t]), 1, H, last)")
+    assert_same(f([], np.ones((X, Y)))[0], np.ones((1, X, Y)))
+
+
 @pytest.mark.parametrize(
     ("call", "message"),
     [

@@ -37,6 +37,11 @@ fn functions(x) ↦
   (applied(), applied(utility, x), u(γ ≔ 3, c ≔ x), less(b ≔ 1, a ≔ x), mod(b ≔ 3, a ≔ 5 · x))
 -- > functions(2) gives (1, -0.5, -0.125, 1, 1)
 
+fn local(k) ↦
+  let g(x, by ≔ k · x, p ≔ {a ≔ by, b ≔ 1}) ≔ [by, p.a, p.b] in
+  let k ≔ 0 in (g(2), g(2, 7), g(2, p ≔ {b ≔ k}))
+-- > local(3) gives ([6, 6, 1], [7, 7, 1], [6, 6, 0])
+
 fn builtins(v: Tensor[4]) ↦
   (reshaped(like ≔ [[0, 0], [0, 0]], v ≔ v), fixedPoint(x ↦ floor(x / 2), tol ≔ 0, x ≔ 9))
 -- > builtins([1, 2, 3, 4]) gives ([[1, 2], [3, 4]], 0)

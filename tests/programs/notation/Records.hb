@@ -49,6 +49,9 @@ fn table(n, i) ↦
   (all[i], sum(row.square for row in all), [k for {k} in all], sum({k} for k < n))
 -- > table(3, 2) gives ({"k": 2, "square": 4}, 12, [8, 1, 2], {"k": 3})
 
+fn listed(a) ↦ [{dx ≔ 1, dy ≔ 0}, {dy ≔ −1, dx ≔ 2}][a]
+-- > listed(1) gives {"dx": 2, "dy": -1}
+
 fn arithmetic(x) ↦
   let (r, s) ≔ ({a ≔ x, b ≔ ([1, 2], 3)}, {b ≔ (2, 1), a ≔ 4}) in
   (r − 2 · s, max(−r, −2), r > s, (x, 1) / (2, 4), sqrt((4, 9))²)

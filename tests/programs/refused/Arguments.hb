@@ -21,8 +21,8 @@ fn f(x) ↦ g(y ≔ 1, x)
 fn f(x) ↦ let g(a) ≔ a in g(b ≔ x)
 --                          ^ H201 this function has no parameter `b`
 
-fn f(x) ↦ let g(a ≔ 1) ≔ a in g(x)
---                ^ H109 a local function has no defaults
+fn f(x) ↦ let g(a ≔ b, b ≔ 1) ≔ a in g(x)
+--                  ^ H202 `b`
 
 fn f(x) ↦ derivative(x ≔ x, e ≔ x²)
 --        ^ H201 in order

@@ -107,3 +107,9 @@ fn f(r) ↦ r.x ≔ 1
 
 fn f(r) ↦ r.0
 --         ^ H109 a tuple's parts have no numbers
+
+fn f(x) ↦ [{a ≔ x}, {b ≔ x}]
+--                  ^ H309 this item has a field `b`
+
+fn f(p) ↦ p.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a
+-- ! H501 nested more than 32 deep

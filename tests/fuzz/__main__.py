@@ -25,7 +25,7 @@ def main():
     counts, seed, end = Counter(), options.first, time.monotonic() + 60 * options.minutes
     while counts["programs"] < options.programs and time.monotonic() < end:
         program = _program(seed)
-        if len(program.text) <= options.longest:
+        if len(program.text) <= options.longest * (1 + _is_long(seed)):
             counts["programs"] += 1
             is_due = counts["jitted"] * options.programs < options.jitted * counts["programs"]
             ways = options.way or UNJITTED
@@ -49,7 +49,9 @@ def _options():
     parser.add_argument("--programs", type=int, default=20_000)
     parser.add_argument("--jitted", type=int, default=1_000, help="how many also run in Numba")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
-    parser.add_argument("--step", type=int, default=1, help="5 tries only derivatives")
+    parser.add_argument(
+        "--step", type=int, default=1, help="5 tries only derivatives, or from 1 long programs"
+    )
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after so long")
     parser.add_argument("--longest", type=int, default=1800, help="skip a longer text")
     parser.add_argument("--way", action="append", choices=WAYS, help="try only these ways")
@@ -59,8 +61,12 @@ def _options():
 
 
 def _program(seed, pruned=()):
-    with_loop, is_smooth = seed % 2 == 1, seed % 5 == 0
-    return generate(random.Random(seed), with_loop=with_loop, is_smooth=is_smooth, pruned=pruned)
+    kind = {"with_loop": seed % 2 == 1, "is_smooth": seed % 5 == 0, "is_long": _is_long(seed)}
+    return generate(random.Random(seed), pruned=pruned, **kind)
+
+
+def _is_long(seed):
+    return seed % 5 == 1
 
 
 def _in_time(program, ways):

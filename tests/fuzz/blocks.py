@@ -136,7 +136,7 @@ class Blocks(Expressions):
             for _ in range(2)
         )
         variables = [variable(self.name("v"), x.shape, x.is_mask) for x in likes]
-        return self._let(variables, enclosed(_either(condition, a, b)), rest)
+        return self._let(variables, enclosed(either(condition, a, b)), rest)
 
     def _count(self):
         """Return a small scalar, which now and then is no count at all."""
@@ -237,7 +237,7 @@ class Blocks(Expressions):
                 if not forks or not self.chance(40):
                     return again()
                 arms = [turn(forks - 1), leave() if self.chance(60) else turn(0)]
-                return _either(self._test(), *arms[:: self.pick([1, -1])])
+                return either(self._test(), *arms[:: self.pick([1, -1])])
 
             if forks and self.chance(25):  # a next value is made before the turn is decided
                 like = self.pick(state)
@@ -254,7 +254,7 @@ class Blocks(Expressions):
             onward = turn(2)
         self._loops -= 1
         self.in_definition -= 1
-        body = _either(test, *((base, onward) if stops else (onward, base)))
+        body = either(test, *((base, onward) if stops else (onward, base)))
         words = set(re.findall(r"\w+", body.text))
         outer = dict.fromkeys([*(x.text for x in self.scope + self.parameters), *self.captured])
         free = "".join(f", {each}" for each in outer if each in words)
@@ -286,7 +286,7 @@ class Blocks(Expressions):
         )
 
 
-def _either(condition, a, b):
+def either(condition, a, b):
     def run(env):
         return (a if reference.mask(condition.run(env)) else b).run(env)
 

@@ -68,7 +68,21 @@ class InPlace(Indexed):
             body = self.block(self.pick([0, 0, 1, 1, 2]), depth, finish)
         self._loops -= 1
         carried, firsts = state + counters, firsts + [constant(0) for _ in counters]
+        results = [variable(self.name("v"), x.shape, x.is_mask) for x in carried]
+        results += [variable(self.name("v"), (size, *x.shape), x.is_mask) for x in records]
+        return self._joined_loop(carried, firsts, each, test, body, records), results
 
+    def carrying(self, variables, make_body):
+        """Return a loop whose carried names start as, and hide, some variables."""
+        each = self.any_range()
+        self._loops += 1
+        with self.within(each):
+            test = self.condition(1) if self.chance(25) else None
+            body = make_body()
+        self._loops -= 1
+        return self._joined_loop(variables, variables, each, test, body, [])
+
+    def _joined_loop(self, carried, firsts, each, test, body, records):
         def run(env):
             values, rows = [x.run(env) for x in firsts], []
             turns = each.run(env) if each else iter(dict, None)
@@ -89,9 +103,7 @@ class InPlace(Indexed):
         head = ", ".join(f"{x.text} ≔ {y.text}" for x, y in zip(carried, firsts, strict=True))
         head += f" for {each.text}" if each else ""
         head += f" while {test.text}" if test else ""
-        results = [variable(self.name("v"), x.shape, x.is_mask) for x in carried]
-        results += [variable(self.name("v"), (size, *x.shape), x.is_mask) for x in records]
-        return Term(f"{'scan' if is_scan else 'loop'} {head} do\n  {body.text}", run), results
+        return Term(f"{'scan' if records else 'loop'} {head} do\n  {body.text}", run)
 
     def _next(self, like, known, depth):
         """Return a next value. It may be another carried one, so that buffers change places."""

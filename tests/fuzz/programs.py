@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from fuzz.derivatives import Derivatives
 from fuzz.expressions import SIZES
+from fuzz.long import Long
 from fuzz.terms import Term, tupled, variable
 
 
@@ -23,7 +23,7 @@ class Program:
         return f"\n{self.text}"
 
 
-class _Pruning(Derivatives):
+class _Pruning(Long):
     """Numbers the expressions, so that a program can be made again without some of them."""
 
     def __init__(self, random, doorway, notation, pruned):
@@ -54,12 +54,14 @@ class _Pruning(Derivatives):
         return self.stand_ins[-1]
 
 
-def generate(random, name="f", with_loop=False, notation=True, is_smooth=False, pruned=()):
+def generate(
+    random, name="f", with_loop=False, notation=True, is_smooth=False, is_long=False, pruned=()
+):
     """Return a well-shaped program, taking every choice from `random.randrange`.
 
     Without `notation`, it has no `for`, update or function as a value. A smooth one takes
-    derivatives. The expressions whose numbers are in `pruned`
-    give way to parameters, and all else stays as it would be.
+    derivatives, and a long one is heavy in updates and branches. The expressions whose numbers are
+    in `pruned` give way to parameters, and all else stays as it would be.
     """
     builder = _Pruning(random, name, notation, pruned)
     depth = builder.pick([1, 2, 2, 3])
@@ -77,7 +79,9 @@ def generate(random, name="f", with_loop=False, notation=True, is_smooth=False, 
             min(depth, 2), lambda: builder.block(builder.pick([0, 0, 1]), 1, results)
         )
 
-    if is_smooth:
+    if is_long:
+        body = builder.long()
+    elif is_smooth:
         builder.be_smooth()
         body = builder.differentiated(min(depth, 2), with_loop)
     else:

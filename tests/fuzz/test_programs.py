@@ -35,6 +35,13 @@ def test_derivatives(way):
     assert sum(check(program, [way])["values"] for program in smooth) > 20
 
 
+@pytest.mark.parametrize("way", ["literal", "default", "vectorised kernels"])
+def test_long_programs(way):
+    first = 100 * UNJITTED.index(way)
+    long = programs(range(first, first + 16), 1500, is_long=True)
+    assert sum(check(program, [way])["values"] for program in long) > 20
+
+
 @pytest.mark.parametrize("way", JITTED)
 def test_jitted_programs(way):
     assert 2 in accumulate(check(x, [way])["jitted"] for x in programs(range(40), 600))

@@ -16,7 +16,8 @@ fn rowSums(first: Index[S], count: Index[S], terms: Tensor[E]) ↦
 
 -- Each cell becomes the mean of its four neighbours, and those beyond the edge count as 0.
 fn smoothed(u: Tensor[N, M]) ↦
-  [(u[i − 1, j] + u[i + 1, j] + u[i, j − 1] + u[i, j + 1]) / 4 for i < N, j < M]
+  [((i > 0) · u[i − 1, j] + (i < N − 1) · u[i + 1, j]
+    + (j > 0) · u[i, j − 1] + (j < M − 1) · u[i, j + 1]) / 4 for i < N, j < M]
 
 -- The best mean of v over each state's actions, whose successors lie anywhere.
 fn gathered(chance: Tensor[S, A, K], next: Index[S, A, K], v: Tensor[S]) ↦

@@ -69,6 +69,7 @@ class Op(StrEnum):
     NONZERO = auto()
     SOLVE = auto()
     GAUSSIAN = auto()
+    OVERALL = auto()
 
     # Reading and writing at indices
     GATHER = auto()

@@ -327,6 +327,11 @@ PRIMITIVES = {
         cost=_each_operand_entry,
         derivative=Rule.FLAT,
     ),
+    # overall(x): a scalar, summed over all the instances of a call. It may only choose between
+    # ways to the same result, and is read outside every loop and index.
+    Op.OVERALL: Primitive(
+        lambda _, __: Type(Kind.REAL), _first, cost=_no_steps, derivative=Rule.FLAT
+    ),
     # nonzero(mask, count(mask))
     Op.NONZERO: Primitive(
         lambda a, _: _position(a[1:]),

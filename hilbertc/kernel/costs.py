@@ -93,7 +93,7 @@ def typical_cost(code: Code, width: int = 1, runs: set[Variable] | None = None) 
         match statement:
             case Let() if is_usually_run(statement.value, runs):
                 runs.add(statement.variable)
-            case If() if not any(isinstance(each, Fail) for each in statement.then):
+            case If() if not only_checks(statement):
                 then, otherwise = (typical_cost(x, width, runs) for x in walk.blocks_of(statement))
                 total += _BRANCH + max(then, otherwise)
             case For():
@@ -105,6 +105,13 @@ def typical_cost(code: Code, width: int = 1, runs: set[Variable] | None = None) 
             case Call():
                 total += typical_cost(statement.otherwise) / 4 or _TYPICAL_LENGTH**2
     return total
+
+
+def only_checks(statement: Statement) -> bool:
+    """Return whether a branch leads only to a check. It is seldom taken, or else is cheap."""
+    while isinstance(statement, If) and statement.then and not statement.otherwise:
+        statement = statement.then[-1]
+    return isinstance(statement, Fail)
 
 
 def _iterations(loop: For) -> float:
@@ -139,7 +146,7 @@ def counted_cost(code: Code, is_known: Callable[[Node], bool]) -> tuple[Cost, bo
         inner = [counted_cost(block, is_known) for block in walk.blocks_of(statement)]
         is_exact &= all(exact for _, exact in inner)
         match statement:
-            case If():
+            case If() if not only_checks(statement):
                 cost += inner[0][0] | inner[1][0]
             case For(counts=counts):
                 each = inner[0][0] + Counter({(): 1})

@@ -64,7 +64,7 @@ class Lowering:
     def _compute(self, step: Compute) -> None:
         node, known = step.node, self.out.known
         if node.op == Op.CHECK:
-            self._check(node)
+            self._check(node, step.operands)
         elif node.op == Op.TRACE:
             self._trace(node)
         elif node.op == Op.RESULT:
@@ -90,14 +90,15 @@ class Lowering:
                 self.out.put(target, at, found)
         self.out.known.update(targets)
 
-    def _check(self, node: Node) -> None:
+    def _check(self, node: Node, operands: Block) -> None:
         check, entries = Check.of(node), self.entries
-        with (
-            self.out.provided(entries.condition(check.live)),
-            entries.over(widest(node.args), Order.SERIAL) as at,
-            self.out.provided(ex.negation(entries.entry(check.holds, at))),
-        ):
-            self.out.add(Fail(node, tuple(entries.real(x, at) for x in check.values)))
+        with self.out.provided(entries.condition(check.live)):
+            self.block(operands)
+            with (
+                entries.over(widest(node.args), Order.SERIAL) as at,
+                self.out.provided(ex.negation(entries.entry(check.holds, at))),
+            ):
+                self.out.add(Fail(node, tuple(entries.real(x, at) for x in check.values)))
 
     def _trace(self, node: Node) -> None:
         live, *values = node.args

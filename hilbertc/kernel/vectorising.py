@@ -286,6 +286,8 @@ class _Lanes:
             return (*code, If(condition, self._block(branch.then), self._block(branch.otherwise)))
         code.append(Let(taken := Variable("taken", Kind.MASK, has_lanes=True), condition))
         for own, arm in ((taken, branch.then), (ex.negation(taken), branch.otherwise)):
+            if not arm:
+                continue
             here = Variable("here", Kind.MASK, has_lanes=True)
             narrowed = Let(here, ex.conjunction(self._masks[-1].all, own))
             with self._under(_Mask(own, here)):

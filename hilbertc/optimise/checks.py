@@ -65,10 +65,10 @@ def _out_of_every(binder: Binder) -> tuple[Effects, Node]:
     """Return the checks that can be made before an `every`, and what is left of it."""
     reached = [binder.live, apply(Op.LT, ZERO, binder.count)]
     moved: list[Node] = []
-    for effect in binder.body:
+    for effect in (_at_first(each, binder.index) for each in binder.body):
         if binder.level in effect.indices or not _only_checks(effect):
             break
-        moved.append(_on_condition(effect, [*reached, effect.args[0]]))
+        moved.append(on_condition(effect, [*reached, effect.args[0]]))
     return tuple(moved), build.every(binder.live, binder.index, binder.body[len(moved) :])
 
 
@@ -79,11 +79,11 @@ def _out_of_loop(loop: Loop) -> tuple[Effects, Node]:
 
     def movable(effects: Effects) -> Effects:
         moved = []
-        for effect in effects:
+        for effect in (_at_first(each, loop.counter) for each in effects):
             live = [each for each in build.conjuncts(effect.args[0]) if each is not active]
             if effect.op != Op.CHECK or any(loop.id in x.loops for x in (*live, *effect.args[1:])):
                 break
-            moved.append(_on_condition(effect, [*reached, *live]))
+            moved.append(on_condition(effect, [*reached, *live]))
         return tuple(moved)
 
     early = movable(loop.early_effects)
@@ -95,17 +95,28 @@ def _out_of_loop(loop: Loop) -> tuple[Effects, Node]:
     return early + late, build.loop(left)
 
 
+def _at_first(effect: Node, position: Node) -> Node:
+    """Return an effect whose messages give 0 for a position, where one that it ignores fails."""
+    if effect.op == Op.EVERY:
+        binder = Binder.of(effect)
+        return build.every(binder.live, binder.index, (_at_first(x, position) for x in binder.body))
+    if effect.op != Op.CHECK:
+        return effect
+    values = (ZERO if each is position else each for each in effect.args[2:])
+    return build.rebuilt(effect, [*effect.args[:2], *values])
+
+
 def _only_checks(effect: Node) -> bool:
     if effect.op == Op.EVERY:
         return all(map(_only_checks, Binder.of(effect).body))
     return effect.op == Op.CHECK
 
 
-def _on_condition(effect: Node, conditions: list[Node]) -> Node:
+def on_condition(effect: Node, conditions: list[Node]) -> Node:
     """Return a check, or an `every` of checks, that is made only where all the conditions hold."""
     live = build.both(conditions)
     if effect.op == Op.CHECK:
         return build.rebuilt(effect, [live, *effect.args[1:]])
     binder = Binder.of(effect)
-    body = [_on_condition(each, [live, each.args[0]]) for each in binder.body]
+    body = [on_condition(each, [live, each.args[0]]) for each in binder.body]
     return build.every(live, binder.index, body)

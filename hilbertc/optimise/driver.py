@@ -14,6 +14,7 @@ from hilbertc.optimise import (
     gathers,
     lists,
     loops,
+    nans,
     ranges,
     scatters,
     searches,
@@ -30,6 +31,7 @@ from hilbertc.trampoline import Steps
 _FAMILIES = (
     algebra,
     ranges,
+    nans,
     contractions,
     gathers,
     lists,

@@ -4,6 +4,7 @@ from hilbertc.ir import build
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import ONE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.implications import implies
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import Op
@@ -195,5 +196,4 @@ def guard_already_applied(node: Node) -> Node | None:
     if mask.op == Op.BROADCAST and not build.may_lengthen(mask):
         mask, places = mask.args[0], tuple(places[place] for place in mask.attr)
     aligned = places == tuple(range(read.depth - mask.rank, read.depth))
-    implied = set(build.conjuncts(mask)) <= set(build.conjuncts(read.ok))
-    return gather if aligned and implied else None
+    return gather if aligned and implies([read.ok], mask) else None

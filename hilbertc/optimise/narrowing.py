@@ -115,7 +115,8 @@ def carry_positions(function: Function) -> Function | None:
             choices = walk.ordered([loop.nexts[at]], _arms)
             fresh = [x for x in choices if x.op != Op.SELECT and loop.id in x.loops]
             is_cheap = all(x.kind is Kind.INTEGER or _converted(x)[0] in readers for x in fresh)
-            if is_cheap and readers.get(variable) == set(_converted(variable)):
+            users = {x for x in readers.get(variable, ()) if x.op != Op.CHECK}  # which only show it
+            if is_cheap and users == set(_converted(variable)):
                 new, inside = _with_position(loop, at, choices)
                 names = function.names | walk.renamed(function.names, inside)
                 stem = function.names.get(variable, "index")
@@ -151,4 +152,14 @@ def _with_position(loop: Loop, at: int, choices: list[Node]) -> tuple[Loop, dict
         firsts=loop.firsts[:at] + _converted(loop.firsts[at]) + loop.firsts[at + 1 :],
         nexts=loop.nexts[:at] + converted[loop.nexts[at]] + loop.nexts[at + 1 :],
     )
-    return walk.within_iteration(new, dict(zip(_converted(loop.variables[at]), pair, strict=True)))
+    variable, first = loop.variables[at], loop.firsts[at]
+    mapping = dict(zip(_converted(variable), pair, strict=True))
+    if any(x.op == Op.CHECK and variable in x.args for x in walk.ordered(loop.iteration)):
+        # The message shows a value that is no integer. Often only the first can be one.
+        odd = first
+        if any(x.kind is Kind.REAL and x.op != Op.SELECT and x is not first for x in choices):
+            odd = build.carried(loop.id, 1 + max(x.attr.slot for x in new.variables), Kind.REAL, ())
+            firsts, nexts = (*new.firsts, first), (*new.nexts, loop.nexts[at])
+            new = replace(new, variables=(*new.variables, odd), firsts=firsts, nexts=nexts)
+        mapping[variable] = build.apply(Op.SELECT, pair[1], pair[0], odd)
+    return walk.within_iteration(new, mapping)

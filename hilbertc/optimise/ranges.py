@@ -4,6 +4,7 @@ from hilbertc.ir import build
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import FALSE, TRUE, ZERO, apply
 from hilbertc.ir.draws import drawn_below
+from hilbertc.ir.implications import implies
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.rules import Family
@@ -33,6 +34,17 @@ def known_comparison(node: Node) -> Node | None:
     if a is b and a.kind is Kind.INTEGER:
         return build.truth(node.op == Op.EQ)
     return build.truth(node.op == Op.NE) if at_most(a, b, 1) or at_most(b, a, 1) else None
+
+
+@RULES.on(Op.CHECK)
+def check_that_its_condition_proves(node: Node) -> Node | None:
+    """Nothing can fail in `if i > 0 then x[i − 1] else 0`, nor in `(i > 0) · x[i − 1]`."""
+    live, holds, *values = node.args
+    facts = [live]
+    if holds.op == Op.OR:
+        holds, excuse = holds.args
+        facts.append(excuse.args[0] if excuse.op == Op.NOT else apply(Op.NOT, excuse))
+    return build.rebuilt(node, [FALSE, TRUE, *values]) if implies(facts, holds) else None
 
 
 @RULES.on(Op.MIN, Op.MAX)

@@ -7,6 +7,7 @@ from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import EFFECTS, Op
 from hilbertc.optimise.work import work_of
+from hilbertc.plan.checked_rows import reductions_under
 
 Inputs = Callable[[Node], Sequence[Node]]
 # The checks and loops that a select's two arms run, before they give their values.
@@ -111,12 +112,22 @@ def divide(
             groups.setdefault(key, []).insert(0, node)
             uses = [(node.args[0], arm)]
             uses += [(each, (key, at)) for at in (1, 2) for each in arm_roots([node], at, moved)]
+        elif arm is None and waits_for_its_condition(node):
+            uses = [(each, arm) for each in build.conjuncts(node.args[0])]
+            uses += [(each, (node, 1)) for each in node.args[1:]]
         if node in before:
             uses.append((before[node], None))
         for each, own in uses:
             arm_of[each] = own if arm_of.get(each, own) == own else None
             heights[each] = max(heights.get(each, 0), height)
     return [node for node in nodes if arm_of[node] is None], list(groups.values())
+
+
+def waits_for_its_condition(node: Node) -> bool:
+    """Return whether a node is a check that may be passed over, and has a reduction to spare."""
+    if node.op != Op.CHECK or node.args[0].op in (Op.CONST, Op.ACTIVE):
+        return False
+    return bool(reductions_under(node.args[1:2]))
 
 
 def riders(nodes: Sequence[Node], here: Sequence[Node], inputs: Inputs) -> list[Node]:

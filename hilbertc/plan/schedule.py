@@ -14,6 +14,7 @@ from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
 from hilbertc.plan import branches
+from hilbertc.plan.checked_rows import REDUCTIONS
 from hilbertc.plan.inputs import LEAVES, OWNERS, invariants, live_inputs, owner_inputs
 from hilbertc.plan.ordering import Wish, in_order
 from hilbertc.plan.steps import Block, Branch, Compute, Each, Policy, Repeat, Step, defined
@@ -92,7 +93,9 @@ class _Scheduler:
             here, groups = branches.divide(roots, self._nodes, self._inputs, is_branch, moved)
         self._here = set(here)
         for selects in groups:
-            if any(arms := self._arms(selects)):
+            ends = (x for select in selects for x in select.args[1:] if x not in self._here)
+            reduces = any(x.op in REDUCTIONS and x not in self._known for x in ends)
+            if any(arms := self._arms(selects)) or reduces:
                 self._steps |= dict.fromkeys(selects, Branch(selects, arms))
         depths: dict[Node, int] = {}
         for node in here:
@@ -110,6 +113,8 @@ class _Scheduler:
             if isinstance(step, Each):
                 policy = self._policy.iteration_policy(step.nodes[0])
                 step.body = schedule_body(step.nodes, policy, self._depth + 1)
+            elif isinstance(step, Compute) and branches.waits_for_its_condition(step.node):
+                step.operands = self._operands(step.node)
             elif isinstance(step, Branch) and step.donors:
                 lent = [x for select, x in step.donors.items() if x in self._lent(step, select)]
                 step.arms = self._arms(step.selects, lent) if lent else step.arms
@@ -122,6 +127,11 @@ class _Scheduler:
             for roots in (branches.arm_roots(selects, arm, self._moved) for arm in (1, 2))
         )
         return then, otherwise
+
+    def _operands(self, check: Node) -> Block:
+        roots, known = check.args[1:], {*self._known, *self._here}
+        readers = [check] * len(roots)
+        return _Scheduler(roots, self._policy, known, (), self._depth + 1, readers).block()
 
     def _lent(self, step: Branch, select: Node) -> list[Node]:
         """Return the owned values that a select's arms could change in place, and leave it in."""

@@ -10,10 +10,14 @@ from hilbertc.ir.nodes import Node
 
 @dataclass
 class Compute:
-    """Evaluate a node, into the storage of `donor` if it has one."""
+    """Evaluate a node, into the storage of `donor` if it has one.
+
+    A check's `operands` are the steps that only it needs. They run only where its condition holds.
+    """
 
     node: Node
     donor: Node | None = None
+    operands: "Block" = field(default_factory=list)
 
 
 @dataclass
@@ -99,7 +103,7 @@ def blocks_of(step: Step) -> tuple[Block, ...]:
             return step.test, step.body
         case Each():
             return (step.body,)
-    return ()
+    return (step.operands,) if step.operands else ()
 
 
 def nested(block: Block) -> list[Step]:

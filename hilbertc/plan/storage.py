@@ -6,7 +6,9 @@ from hilbertc.ir.nodes import Function
 from hilbertc.optimise.driver import Report, simplify
 from hilbertc.optimise.restating import restate
 from hilbertc.plan.chains import fuse_chains
+from hilbertc.plan.checked_rows import check_rows_once
 from hilbertc.plan.expansions import fuse_expansions
+from hilbertc.plan.first_checks import check_first_iterations
 from hilbertc.plan.guards import guard_hoisted
 from hilbertc.plan.sharing import share_terms
 from hilbertc.plan.sums import sums_as_einsums
@@ -34,6 +36,13 @@ def decide_storage(function: Function, target: str, report: Report | None = None
     if target == "numba" and (fused := fuse_chains(function)):
         report.fired["chain of array operations fused"] += 1
         function = fused
+    # These come last, as simplifying could undo them.
+    if tabulated := check_rows_once(function, loops_are_slow=target == "numpy"):
+        report.fired["rows of a table checked at once"] += 1
+        function = tabulated
+    if shortened := check_first_iterations(function):
+        report.fired["check made in the first iteration only"] += 1
+        function = shortened
     return function
 
 

@@ -157,6 +157,12 @@ class _Call:
         shapes = [self._arguments[name][1] for name in names]
         return np.broadcast_shapes(*shapes) if self.batch else ()
 
+    def overall(self, x: _Value) -> float:
+        """Return the sum of a scalar over all instances."""
+        if not self.batch:
+            return float(x)
+        return float(np.sum(np.broadcast_to(x, self.batch), dtype=np.float64))
+
     def argument_bytes(self) -> int:
         """Return the size of the arguments, as numbers of 8 bytes."""
         return sum(8 * given.size for given, _ in self._arguments.values())

@@ -9,7 +9,7 @@ from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import choosing, walk
-from hilbertc.kernel.costs import counted_cost, searches
+from hilbertc.kernel.costs import counted_cost, only_checks, searches
 from hilbertc.kernel.regions import Region, lower_region
 from hilbertc.kernel.statements import Call, Code, For, Kernel, Trace
 from hilbertc.plan.kernel_policy import KernelPolicy
@@ -184,7 +184,14 @@ def inner_sizes(kernel: Kernel, code: Code) -> list[Node]:
     """Return the sizes that bound loops within loops, and are the same in every launch."""
     loops = (each for each in walk.statements_in(code) if isinstance(each, For))
     inner = (x for loop in loops for x in walk.statements_in(loop.body) if isinstance(x, For))
-    bounds = {each.stop for each in inner}
+    rare = (
+        x
+        for check in walk.statements_in(code)
+        if only_checks(check)
+        for x in walk.statements_in((check,))
+    )
+    cold = set(map(id, rare))
+    bounds = {each.stop for each in inner if id(each) not in cold}
     return [node for node, size in kernel.sizes.items() if size in bounds and not node.loops]
 
 

@@ -48,6 +48,10 @@ class ArrayLowering(Writer):
                     self.each(step)
                 case Branch():
                     write_branch(self, step, set(filter(self.policy.owns, step.selects)))
+                case Compute(node) if node.op == Op.CHECK:
+                    write_check(self, node, step.operands)
+                case Compute(node) if node.op == Op.AND and self.terms.has_passed(node):
+                    pass  # a guard that no read needs any more
                 case Compute(node) if node in listed and listed[node] not in self.terms.names:
                     self.store(node, f"len({self.stored(listed[node])})")
                 case Compute(node) if node.op != Op.NONZERO or node not in self.terms.names:
@@ -67,8 +71,6 @@ class ArrayLowering(Writer):
                 self.terms.names[node] = self.results[node.args[0]][node.attr]
                 if self.policy.owns(node):
                     self.terms.owned.add(node)
-            case Op.CHECK:
-                write_check(self, node)
             case Op.TRACE:
                 write_trace(self, node)
             case Op.SCATTER:
@@ -83,7 +85,7 @@ class ArrayLowering(Writer):
         terms, scatter = self.terms, Scatter.of(node)
         name = self.own(node, scatter.table, self.frame_of(node), is_donated)
         value, masks = terms.lifted(scatter.value, len(scatter.written)), self.storage[name].masks
-        if scatter.ok is build.TRUE and not masks and terms.is_plain_index(scatter.indices):
+        if terms.has_passed(scatter.ok) and not masks and terms.is_plain_index(scatter.indices):
             cells = terms.subscript(name, scatter.table, scatter.indices)
             self.lines.add(f"{cells} {'+=' if scatter.adds else '='} {value}")
             return

@@ -45,7 +45,8 @@ _OF_MASKS = {
 class ArrayTerms:
     """Prints nodes, reading those that are stored by their `names`."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, call: str = "") -> None:
+        self._call = call  # the name of the doorway's `_Call`
         self.names: ChainMap[Node, str] = ChainMap()
         self.read: set[Node] = set()  # whose names have been used
         self.owned: set[Node] = set()  # what may later be changed in place
@@ -53,11 +54,23 @@ class ArrayTerms:
         self.chunk = ""  # the innermost one, inside a binder
         self.chunks: dict[Node, str] = {}  # by index
         self.shared: set[Node] = set()  # tables that only a chunk can read
+        self._checks: dict[Node, list[Node]] = {}  # by each mask that they require
         self._unbatched = {x.name for x in function.parameters if x.batching is not Batching.FREE}
 
     def is_uniform(self, node: Node) -> bool:
         """Return whether a value can have no batch axes."""
         return node.varies <= self._unbatched
+
+    def note_passed(self, check: Node) -> None:
+        """Note a check that every instance has passed. Its entry in `names` limits its scope."""
+        self.names[check] = ""
+        for mask in build.conjuncts(check.args[1]):
+            self._checks.setdefault(mask, []).append(check)
+
+    def has_passed(self, guard: Node) -> bool:
+        """Return whether a guard is known to hold everywhere."""
+        checks = (self._checks.get(mask, ()) for mask in build.conjuncts(guard))
+        return all(any(x in self.names for x in each) for each in checks)
 
     def term(self, node: Node) -> str:
         if node not in self.names:
@@ -112,7 +125,7 @@ class ArrayTerms:
 
     def options(self, ok: Node, depth: int, *masks: str) -> dict[str, str | int | None]:
         """Print the keywords of `_pick` and its like. Each of the `masks` is an instance's."""
-        guards = [] if ok is build.TRUE else [self.lifted(ok, depth)]
+        guards = [] if self.has_passed(ok) else [self.lifted(ok, depth)]
         guards += [f"_lift({mask}, {depth})" if depth else mask for mask in masks]
         return {"where": conjunction(guards) if guards else None, "depth": depth or None}
 
@@ -134,6 +147,8 @@ class ArrayTerms:
                 return call("_longest", *map(self.term, args))
             case Op.COUNT:
                 return f"_ones_in({self.term(args[0])})"
+            case Op.OVERALL:
+                return call(f"{self._call}.overall", self.term(args[0]))
             case Op.NONZERO:
                 return f"_nonzero({self.term(args[0])})"
             case Op.BROADCAST:

@@ -8,6 +8,7 @@ from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import Op
+from hilbertc.plan.checked_rows import REDUCTIONS
 from hilbertc.plan.steps import Block, Branch
 from hilbertc.targets.code import DTYPES, call, conjunction
 from hilbertc.targets.numpy.writer import Writer
@@ -59,7 +60,7 @@ def _write_arm(
     def is_wasted(arm: Node) -> bool:
         """Printed in the choice, a tensor is worked out even if the whole batch passes it by."""
         is_work = arm not in terms.names and arm.op != Op.BROADCAST
-        return bool(arm.rank) and is_work and not test.varies
+        return is_work and (arm.op in REDUCTIONS or (bool(arm.rank) and not test.varies))
 
     if not block and all(map(is_in_place, kept)) and not any(map(is_wasted, arms.values())):
         return {select: value(select) for select in plain}

@@ -5,11 +5,26 @@ from collections.abc import Sequence
 from hilbertc.ir.nodes import Message, Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.primitives import widest
+from hilbertc.plan.steps import Block
 from hilbertc.targets.code import call, conjunction
 from hilbertc.targets.numpy.writer import Writer
 
 
-def write_check(writer: Writer, node: Node) -> None:
+def write_check(writer: Writer, node: Node, operands: Block) -> None:
+    conditions = writer.conditions(Check.of(node).live)
+    if operands and conditions:
+        is_made = " and ".join(f"_any({each})" for each in conditions)
+        with writer.scope(), writer.lines.under(f"if {is_made}"):
+            writer.block(operands)
+            _write_require(writer, node)
+        return
+    writer.block(operands)
+    _write_require(writer, node)
+    if not conditions:
+        writer.terms.note_passed(node)
+
+
+def _write_require(writer: Writer, node: Node) -> None:
     check, terms, rank = Check.of(node), writer.terms, len(widest(node.args))
     live = _live(writer, check.live)
     message = spelt_message(check.message, [terms.lifted(x, rank) for x in check.values])
@@ -23,7 +38,11 @@ def write_check(writer: Writer, node: Node) -> None:
         within=terms.chunk or None,
         rank=rank if rank and (names_instance or terms.chunk) else None,
     )
-    writer.lines.add(statement)
+    if check.holds not in terms.names or not check.values:
+        return writer.lines.add(statement)
+    # Most checks pass, and then need not work out their messages.
+    with writer.lines.under(f"if not _all({terms.term(check.holds)})"):
+        writer.lines.add(statement)
 
 
 def write_trace(writer: Writer, node: Node) -> None:

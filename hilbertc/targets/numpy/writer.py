@@ -42,7 +42,7 @@ class Writer(ABC):
 
     def __init__(self, function: Function, namer: Namer, call: str) -> None:
         self.function, self.namer, self.call = function, namer, call
-        self.terms, self.lines = ArrayTerms(function), Lines()
+        self.terms, self.lines = ArrayTerms(function, call), Lines()
         self.storage: dict[str, Storage] = {}  # by the name of its variable
         self.batched = frozenset(x.name for x in function.parameters if x.batching is Batching.FREE)
         self.memos: Sequence[Memo] = ()  # of the open loops in which chunks stay the same

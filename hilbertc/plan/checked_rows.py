@@ -1,0 +1,245 @@
+"""Checking all the rows of a table at once, where one row after another would be checked.
+
+A draw from `p[s, a]` takes a few reads, so adding up the row to check it would cost far more than
+the draw. If the table stays the same, and the call makes at least as many checks as it has rows,
+each row's sum is tabulated first. Where every row passes, the check is then skipped. Otherwise it
+reads the sums, so that only a row that is reached can fail.
+"""
+
+import string
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import TRUE, ZERO, apply
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.indexed import Binder
+from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.operands import Check, Gather
+from hilbertc.ir.operations import Op
+from hilbertc.plan.volumes import volume
+
+REDUCTIONS = frozenset({Op.EINSUM, Op.MOST, Op.LEAST, Op.COUNT, Op.REDUCE})
+# In Python, checking one row in a loop takes as long as checking so many at once.
+_ROWS_AN_ITERATION = build.const(32)
+
+
+@dataclass(frozen=True)
+class _Rows:
+    """Some reads of a row: the `keys` that choose it, each with the length of its axis."""
+
+    reads: list[Node]
+    keys: dict[Node, Node]
+
+    @property
+    def shape(self) -> tuple[Node, ...]:
+        return tuple(self.keys.values())
+
+    @property
+    def ok(self) -> Node:
+        return build.both(Gather.of(each).ok for each in self.reads)
+
+
+def check_rows_once(function: Function, loops_are_slow: bool) -> Function | None:
+    """Return the function with such tables, if it needs any."""
+    better: dict[Node, Node | None] = {}
+    made: list[Check] = []
+    for effect in function.effects:
+        _visit(
+            [effect],
+            (_ROWS_AN_ITERATION,) * (loops_are_slow and effect.op == Op.LOOP),
+            made,
+            better,
+        )
+    if not any(better.values()):
+        return None
+    changed: dict[Node, Node] = {}
+    for node in walk.ordered(function.roots, lambda x: (better.get(x) or x).args):
+        new = better.get(node) or node
+        changed[node] = build.rebuilt(new, [changed[each] for each in new.args])
+    return walk.updated(function, changed)
+
+
+def reductions_under(roots: Sequence[Node]) -> list[Node]:
+    """Return the reductions from which arithmetic works out some scalars."""
+    return [x for x in walk.ordered(roots, _arithmetic) if x.op in REDUCTIONS and not x.rank]
+
+
+def _arithmetic(node: Node) -> Sequence[Node]:
+    return node.args if node.op in ENTRYWISE and not node.rank else ()
+
+
+def _with(root: Node, terms: Mapping[Node, Node]) -> Node:
+    """Return a scalar's arithmetic, done on other values in place of its reductions."""
+    changed = dict(terms)
+    for node in filter(_arithmetic, walk.ordered([root], _arithmetic)):
+        changed[node] = build.rebuilt(node, [changed.get(each, each) for each in node.args])
+    return changed.get(root, root)
+
+
+def _visit(
+    effects: Sequence[Node],
+    counts: tuple[Node, ...],
+    made: list[Check],
+    found: dict[Node, Node | None],
+) -> None:
+    """Look at effects that are repeated `counts` times, and come after some checks were `made`."""
+    for effect in effects:
+        if effect.op == Op.LOOP:
+            loop = Loop.of(effect)
+            _visit(loop.early_effects + loop.effects, (*counts, loop.count), [*made], found)
+        elif effect.op == Op.EVERY:
+            binder = Binder.of(effect)
+            _visit(binder.body, (*counts, binder.count), [*made], found)
+        elif effect.op == Op.CHECK:
+            new = _tabulated(effect, counts, made)
+            found[effect] = new if found.get(effect, new) is new else None
+            made.append(Check.of(effect))
+
+
+def _tabulated(node: Node, counts: tuple[Node, ...], made: list[Check]) -> Node | None:
+    check, terms = Check.of(node), reductions_under(node.args[1:])
+    if any(x.rank for x in node.args) or not (rows := _rows_read_by(terms)):
+        return None
+    tables = {term: table for term in terms if (table := _for_every_row(term, rows))}
+    pays, exists = _pays(counts, rows.shape), _unless_checked(rows.ok, check, made)
+    blank = build.broadcast(ZERO, rows.shape)
+    tables = {term: apply(Op.SELECT, pays, table, blank) for term, table in tables.items()}
+    passes = _with(check.holds, tables)
+    if len(tables) < len(terms) or not passes.rank or not _is_steady(passes):
+        return None
+    all_pass = apply(Op.SELECT, pays, _everywhere(passes), build.FALSE)
+    is_covered = apply(Op.OR, exists, _passes_zeros(check, terms, rows))
+    doubt = apply(Op.NOT, apply(Op.AND, all_pass, is_covered))
+    # With a guard of its own, a row is not shared with other readers, and so not always read.
+    reads = {
+        x: build.rebuilt(x, [x.args[0], build.both([x.args[1], doubt]), *x.args[2:]])
+        for x in rows.reads
+    }
+    direct, looked_up = walk.substituted(terms, reads), {}
+    for term, table in tables.items():
+        entry = build.gather(table, rows.ok, dict(enumerate(rows.keys)))
+        looked_up[term] = apply(Op.SELECT, apply(Op.AND, pays, exists), entry, direct[term])
+    live = build.both([doubt, check.live])
+    return build.rebuilt(node, [live, *(_with(each, looked_up) for each in node.args[1:])])
+
+
+def _unless_checked(ok: Node, check: Check, made: list[Check]) -> Node:
+    """Return what is left of a guard, where a check comes after some others."""
+    live = set(build.conjuncts(check.live))
+    before = (each for each in made if live.issuperset(build.conjuncts(each.live)))
+    passed = {mask for each in before for mask in build.conjuncts(each.holds)}
+    return build.both(mask for mask in build.conjuncts(ok) if mask not in passed)
+
+
+def _everywhere(mask: Node) -> Node:
+    failures = apply(Op.NOT, mask)
+    return apply(Op.EQ, build.einsum([(failures, string.ascii_letters[: mask.rank])], ""), ZERO)
+
+
+def _is_steady(node: Node) -> bool:
+    return not node.loops and not node.indices
+
+
+def _rows_read_by(terms: Sequence[Node]) -> _Rows | None:
+    """Return the rows that terms read, if different ones are read in a loop or in a batch."""
+    outer = frozenset[int]().union(*(term.indices for term in terms))
+    reads, keys = [], dict[Node, Node]()
+
+    def inputs(node: Node) -> Sequence[Node]:
+        is_own = node in terms or node.rank or not node.indices <= outer
+        if is_own and node.op == Op.GATHER and _is_steady((read := Gather.of(node)).table):
+            own = {
+                x: axis
+                for axis, x in read.indices.items()
+                if x.indices <= outer and x.op != Op.CONST
+            }
+            differs = any(x.loops or not x.varies <= read.table.varies for x in own)
+            if differs and not read.depth and read.ok.indices <= outer:
+                reads.append(node)
+                for key, axis in own.items():
+                    size = read.table.shape[axis]
+                    keys[key] = (
+                        size if keys.get(key, size) is size else apply(Op.MIN, keys[key], size)
+                    )
+            return ()
+        return node.args if is_own else ()
+
+    walk.ordered(terms, inputs)
+    return _Rows(reads, keys) if reads else None
+
+
+def _for_every_row(term: Node, rows: _Rows) -> Node | None:
+    """Return the table of a term's values, if nothing but the keys makes it change."""
+    if whole := _as_array(term, rows):
+        return whole
+    indices = {key: build.index(at, size) for at, (key, size) in enumerate(rows.keys.items())}
+    changed = dict(indices)
+    for node in walk.ordered([term], lambda x: () if x in indices else _operands(x, rows)):
+        if node in indices or not (node.indices or any(x in changed for x in node.args)):
+            continue
+        args = [changed.get(arg, arg) for arg in node.args]
+        if node in rows.reads:
+            args[1] = TRUE
+        if node.op == Op.INDEX and node.attr in term.indices:
+            return None
+        is_index = node.op == Op.INDEX
+        changed[node] = (
+            build.index(node.attr + len(indices), *args) if is_index else build.rebuilt(node, args)
+        )
+    table = changed.get(term, term)
+    if table.loops or any(x.op == Op.LOOP and x.indices for x in walk.ordered([table])):
+        return None
+    for index in reversed(indices.values()):
+        table = build.tabulated(index, table)
+    sources = frozenset[str]().union(*(each.args[0].varies for each in rows.reads))
+    return table if table.varies <= sources else None
+
+
+def _operands(node: Node, rows: _Rows) -> Sequence[Node]:
+    """A read of every row needs no guard."""
+    return node.args[2:] if node in rows.reads else node.args
+
+
+def _as_array(term: Node, rows: _Rows) -> Node | None:
+    """Return array operations for all rows, if a term reduces what it makes of each entry."""
+    tables = {}
+    for read in rows.reads:
+        table, _, indices = Gather.of(read)
+        if indices == dict(enumerate(rows.keys)) and table.shape[:-1] == rows.shape:
+            tables[read] = table
+    if not (entries := _entries(term, tables)) or not _is_steady(entries):
+        return None
+    if term.op != Op.EINSUM:
+        return apply(term.op, entries)
+    letters = string.ascii_letters[: entries.rank]
+    return build.einsum([(entries, letters)], letters[:-1])
+
+
+def _entries(term: Node, values: Mapping[Node, Node]) -> Node | None:
+    """Return what a term reduces, with values in place of the rows, if it reads no other tensor."""
+    if len(term.args) > 1 or term.args[0].rank != 1:
+        return None
+    changed = dict(values)
+    for node in walk.ordered(term.args, lambda x: x.args if x.op in ENTRYWISE and x.rank else ()):
+        if node.op in ENTRYWISE and node.rank:
+            changed[node] = build.rebuilt(node, [changed.get(each, each) for each in node.args])
+        elif node not in values and node.op != Op.CONST:
+            return None
+    return changed[term.args[0]]
+
+
+def _pays(counts: Sequence[Node], shape: Sequence[Node]) -> Node:
+    """Return whether a call makes as many checks as there are rows. An unknown count is large."""
+    if not all(x.kind is Kind.INTEGER and _is_steady(x) for x in counts):
+        return TRUE
+    return apply(Op.LE, volume(shape), apply(Op.OVERALL, volume(counts)))
+
+
+def _passes_zeros(check: Check, terms: Sequence[Node], rows: _Rows) -> Node:
+    """Return whether a check is sure to pass the zeros that stand for a row that does not exist."""
+    zeros = {read: build.zero_of(read) for read in rows.reads}
+    are_zero = all(
+        x.op in (Op.EINSUM, Op.COUNT) and _entries(x, zeros) in (ZERO, build.FALSE) for x in terms
+    )
+    return build.truth(are_zero and _with(check.holds, dict.fromkeys(terms, ZERO)) is TRUE)

@@ -12,6 +12,7 @@ open Prelude.Decisions
 open Prelude.Worlds
 open Prelude.Internal.Backups
 open Prelude.Internal.Checks
+open Prelude.Internal.Drawing
 open Prelude.Internal.Solving
 
 -- The expected reward r[s, a] of each action, or −inf where it is forbidden. It also checks the
@@ -65,7 +66,7 @@ def returnFrom(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tens
   in total
 
 -- What happens when action a is taken in state s, by the uniform draw u: (successor, reward,
--- ends). It checks nothing, so that it is cheap inside a loop of your own.
+-- ends). It checks only that row of chances, so that it is cheap inside a loop of your own.
 def outcomeOf(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
               ends: Mask[S, A, K], s: Scalar, a: Scalar, u: Scalar): (Scalar, Scalar, Mask) ≔
   let k ≔ sampledFrom(chance[s, a], u) in (successor[s, a, k], reward[s, a, k], ends[s, a, k])
@@ -81,4 +82,4 @@ def checkedStart(start: Scalar, table: Tensor[S, A]): Scalar ≔
 def _player(chance, successor, reward, ends, pol) ≔
   let checked ≔ checkedPolicy(pol, allowedActions(meanRewards(chance, successor, reward, ends))) in
   (s, u, w) ↦
-    let a ≔ sampledFrom(pol[s], u) in (a, outcomeOf(chance, successor, reward, ends, s, a, w))
+    let a ≔ _drawnWithMass(pol[s], u) in (a, _outcome(chance, successor, reward, ends, s, a, w))

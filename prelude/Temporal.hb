@@ -11,6 +11,7 @@
 -- time limit; the target there is the reward alone.
 open Prelude.Policies
 open Prelude.Internal.Checks
+open Prelude.Internal.Drawing
 open Prelude.Outcomes
 
 -- The Q-learning target, reward + gamma · max q[s2]. It learns the values of the best policy,
@@ -48,8 +49,8 @@ def qLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor
   let (s, q, rewards, done) ≔
     scan s ≔ checkedStart(start, q), q ≔ _forbidding(chance, successor, reward, ends, q)
     for t < T do
-      let a ≔ sampledFrom(_chances(q[s], eps), draws[t, 0]) in
-      let (landed, pay, ended) ≔ outcomeOf(chance, successor, reward, ends, s, a, draws[t, 1]) in
+      let a ≔ _drawnWithMass(_chances(q[s], eps), draws[t, 0]) in
+      let (landed, pay, ended) ≔ _outcome(chance, successor, reward, ends, s, a, draws[t, 1]) in
       let s2 ≔ if ended then start else landed in
       let q[s, a] += rate · (_target(pay, gamma, ended, most(q[s2])) − q[s, a]) in
       (s2, q, pay, ended)
@@ -65,11 +66,11 @@ def sarsaLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Te
   let (s, drawn, q, rewards, done) ≔
     scan s ≔ checkedStart(start, q), drawn ≔ −1, q ≔ _forbidding(chance, successor, reward, ends, q)
     for t < T do
-      let a ≔ if drawn < 0 then sampledFrom(_chances(q[s], eps), draws[t, 0]) else drawn in
-      let (landed, pay, ended) ≔ outcomeOf(chance, successor, reward, ends, s, a, draws[t, 1]) in
+      let a ≔ if drawn < 0 then _drawnWithMass(_chances(q[s], eps), draws[t, 0]) else drawn in
+      let (landed, pay, ended) ≔ _outcome(chance, successor, reward, ends, s, a, draws[t, 1]) in
       let s2 ≔ if ended then start else landed in
       let chances ≔ _chances(q[s2], eps) in
-      let a2 ≔ sampledFrom(chances, draws[min(t + 1, T − 1), 0]) in
+      let a2 ≔ _drawnWithMass(chances, draws[min(t + 1, T − 1), 0]) in
       let later ≔ if t < T − 1 then q[s2, a2] else _mean(chances, q[s2]) in
       let q[s, a] += rate · (_target(pay, gamma, ended, later) − q[s, a]) in
       (s2, if ended then −1 else a2, q, pay, ended)

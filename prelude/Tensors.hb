@@ -29,7 +29,8 @@ def clipped(x, low, high) ≔ min(max(x, low), high)
 -- xs must not fall. Beyond its ends the line is level. It takes time in proportion to ln(N).
 def interpolated(xs: Tensor[N], ys: Tensor[N], x) ≔
   let xs ≔ require(N > 0, xs, "there are no points to interpolate") in
-  let xs ≔ expect(least(xs[i] ≤ xs[i + 1] for i < N − 1), xs, "xs must not fall or be NaN") in
+  let xs ≔ require(least(xs[i] ≤ xs[i + 1] for i < N − 1) ∧ xs[0] = xs[0], xs,
+                   "interpolated: xs must not fall or be NaN") in
   batched(x ↦ if x < xs[0] then ys[0] else if x ≥ xs[N − 1] then ys[N − 1]
               else _between(xs, ys, _segment(xs, x), x), x)
 

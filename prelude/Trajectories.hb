@@ -4,17 +4,23 @@
 -- pol[S, A] (chances of each action). Turn t spends draws[t, 0] on the action and draws[t, 1] on
 -- the successor, so the draws decide the whole episode. It is logged in tr[T + 1, 4], whose
 -- columns are state, action, reward and successor. Every position counts from 0.
+open Prelude.Internal.Checks
+open Prelude.Internal.Drawing
 
 -- Sample an index from the probabilities in `row` with the uniform draw `u`: count the running
--- sums that are at most u. Mass that the row lacks goes to its last index, as does u = 1.
+-- sums that are at most u. Mass that the row lacks goes to its last index, as does u = 1. A row
+-- with a NaN is an error.
 def drawnFrom(row: Tensor[K], u: Scalar): Index ≔
-  min(einsum("k->", cumulate(_distribution(row)) ≤ _uniform(u)), rows(row) − 1)
+  _drawn(require(einsum("k->", _expected(row) ≠ row) = 0, row, "drawnFrom: a chance is NaN"), u)
 
--- `drawnFrom`, except that it never goes past the last entry with mass. Prefer it when a row may
--- sum to just under 1 and end in impossible outcomes.
+-- `drawnFrom`, except that a row must be a distribution, with no negative entry and a sum within
+-- 1e-5 of 1, and that it never goes past the last entry with mass. Prefer it.
 def sampledFrom(row: Tensor[K], u: Scalar): Index ≔
-  let drawn ≔ drawnFrom(row, u) in
-  min(drawn, if row[drawn] > 0 then drawn else _lastWithMass(row))
+  let (mass, lowest) ≔ (einsum("k->", _expected(row)), least(row)) in
+  let chances ≔ require(
+    _isDistribution(mass, lowest), row,
+    "sampledFrom: the row is no distribution: it sums to {} and its least entry is {}", mass, lowest)
+  in _drawnWithMass(chances, u)
 
 -- The index that `drawnFrom` samples, as a one-hot: contract a table with it to read a row.
 def pickOf(row: Tensor[K], u: Scalar): Tensor[K] ≔ positions(row) = drawnFrom(row, u)
@@ -105,14 +111,8 @@ def _oneHot(ids, i) ≔ ids = _position(i, rows(ids))
 def _position(i, n) ≔
   expect(i = floor(i) ∧ 0 ≤ i ∧ i < n, i, "index {} is not a position of an axis of size {}", i, n)
 
-def _uniform(u) ≔ expect(0 ≤ u ∧ u < 1, u, "the draw {} is outside [0, 1)", u)
-
--- The tolerance admits rows that were rounded to float32.
-def _distribution(row) ≔
-  expect(least(row) ≥ 0 ∧ abs(einsum("k->", row) − 1) ≤ 1e-5, row,
+-- Under --checked, this also says where the row was sampled.
+def _expected(row) ≔
+  expect(_isDistribution(einsum("k->", row), least(row)), row,
          "a sampled row is no distribution: it sums to {} and its least entry is {}",
          einsum("k->", row), least(row))
-
--- Count the positions that have not yet seen all the mass. With no mass, that is past the end.
-def _lastWithMass(row) ≔
-  let entries ≔ einsum("k->", row > 0) in einsum("k->", cumulate(row > 0) < entries ∨ entries = 0)

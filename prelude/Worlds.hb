@@ -23,6 +23,7 @@ open Prelude.Decisions
 open Prelude.Policies
 open Prelude.Internal.Backups
 open Prelude.Internal.Checks
+open Prelude.Internal.Drawing
 open Prelude.Internal.Gains
 open Prelude.Internal.Processes
 open Prelude.Internal.Shares
@@ -208,12 +209,12 @@ def _learntOn(world, q: Tensor[S, A], start: Tensor[S], steps, seed, gamma, rate
   let first ≔ _learnable([if allowed(s, a) then given[s, a] else −inf for s < S, a < A]) in
   let starts ≔ _checkedStart(start) in
   let (q, s, rewards, done) ≔
-    scan q ≔ first, s ≔ sampledFrom(starts, uniform(seed, 0, 2)) for t < steps do
-      let a ≔ sampledFrom(exploring([q[s]], eps(t))[0], uniform(seed, t, 0)) in
+    scan q ≔ first, s ≔ _drawnWithMass(starts, uniform(seed, 0, 2)) for t < steps do
+      let a ≔ _drawnWithMass(exploring([q[s]], eps(t))[0], uniform(seed, t, 0)) in
       let (next, reward, ends) ≔ _sampled(count, outcome, s, a, uniform(seed, t, 1)) in
       let target ≔ if ends then reward else reward + gamma · most(q[next]) in
       let q[s, a] += _rate(rate(t)) · (target − q[s, a]) in
-      (q, if ends then sampledFrom(starts, uniform(seed, t + 1, 2)) else next, reward, ends)
+      (q, if ends then _drawnWithMass(starts, uniform(seed, t + 1, 2)) else next, reward, ends)
   in (q, rewards, done)
 
 -- The world of `worldOf`, where count(s, a) is the number of outcomes and counts(s, a) their parts.

@@ -136,7 +136,7 @@ def infinite_weights(rng, w):
 
 def weights_that_are_no_numbers(rng, w):
     for table in (w["p"], w["pol"], w["r"]):
-        _sprinkle(rng, table, [np.nan, np.inf, -np.inf], 0.08)
+        _sprinkle(rng, table, [np.inf, -np.inf, *[np.nan] * (table is w["r"])], 0.08)
 
 
 def draws_of_zero_and_one(rng, w):

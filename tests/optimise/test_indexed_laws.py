@@ -104,6 +104,14 @@ BOUNDS = [
     (f"({X}) ↦ [sum(x[i − j] · x[j] for j < i + 1) for i < N]", "0 guard"),
     (f"({X}) ↦ let z ≔ cumulate(range(2 · N)) in [z[2 · t + 1] / z[2 · t] for t < N]", "0 guard"),
     (f"({X}) ↦ [x[k + 1] + k for k < N]", "1 guard"),
+    (f"({X}) ↦ [(k > 0) · x[k − 1] + (k < N − 1) · x[k + 1] for k < N]", "0 check, 0 select"),
+    (f"({X}) ↦ [if k = 0 then 7 else x[k − 1] for k < N]", "0 check"),
+    (f"({X}) ↦ [if k < N then x[k] else x[k − N] for k < 2 · N]", "0 check"),
+    (f"({X}) ↦ [if k > 0 then x[k − 2] else 7 for k < min(N, 2)]", "1 check"),
+    (f"({X}) ↦ [(k ≠ 1) · x[k − 1] for k < N]", "1 check"),
+    (f"({X}, j: Scalar) ↦ [x[j] · k for k < N]", "1 check@0, 0 every"),
+    (f"({X}) ↦ let y ≔ [0.1 + 0.8 · (x[k] > 0) for k < N] in sum(y ≠ y)", "0 ne, 0 count"),
+    (f"({X}) ↦ let y ≔ [1 / k − 2 / k for k < N] in sum(y ≠ y)", "1 ne"),
     (f"({X}) ↦ [x[floor(N · uniform(1, t))] for t < 9]", "0 eq, 0 inside, 1 lt"),
     ("(x: Tensor[7]) ↦ [x[1 + floor(6 · uniform(1, t))] for t < 30]", "0 guard"),
     ("(x: Tensor[6]) ↦ [x[1 + floor(6 · uniform(1, t))] for t < 2]", "1 guard, 1 check"),
@@ -154,4 +162,4 @@ def test_a_rollout_stores_no_draws():
 open Prelude.Trajectories
 fn f(p, r, pol, seed, tr: Tensor[T + 1, 4]) ↦
   rollout(p, r, pol, [uniform(seed, t, c) for t < T, c < 2], tr)""")
-    assert_keeps(planned, "0 build, 2 top@1, 0 check@1")
+    assert_keeps(planned, "0 build, 2 top@1, 2 check@1")

@@ -76,8 +76,9 @@ def test_interpolated_is_interp(xs, ys):
 def test_interpolation_needs_points_in_order():
     with pytest.raises(ValueError, match="no points"):
         the("line")([], [], [1])
-    with pytest.raises(ValueError, match="xs must not fall"):
-        hilbertc.loads(PROGRAM, checked=True).line([0, 2, 1], [0, 0, 0], [1])
+    for xs in ([0, 2, 1], [0, np.nan, 1], [np.nan]):
+        with pytest.raises(ValueError, match="xs must not fall"):
+            the("line")(xs, np.zeros(len(xs)), [1])
 
 
 def test_smooth_maxima_over_the_last_axis():

@@ -90,7 +90,7 @@ def instances(call):
         named = worlds.world(rng, (), TURNS, sparse=rng.random() < 0.5)
         named["tr"][:] = rng.integers(-1, STATES + 1, (TURNS + 1, 4)) * (rng.random((1, 4)) < 0.8)
         named |= {
-            "row": named["p"][0, 0] * rng.choice([0, 0.5, 1, 1, 1]),
+            "row": named["p"][0, 0] * max(rng.choice([0, 0.5, 1, 1, 1]), "sampledFrom" in call),
             "u": rng.choice([0, 1, *rng.random(4)]),
             "t": rng.choice([*range(-1, TURNS + 2), 0.5]),
             "c": rng.choice([*range(-1, 5), 0.5]),

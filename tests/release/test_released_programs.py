@@ -24,6 +24,7 @@ TOLERANCES = {"Comparison": 1e-9, "Reinforce": 1e-4}
 UPGRADES = {
     "Indexing": {"v[rows(v)]": "0"},
     "Masks": {
+        "annotated([0, -2, nan, 0.5]": "annotated([0, -2, 1, 0.5]",
         "(0.9 · m)": "(let y ≔ 0.9 · m in y)",
         "(1 · m)": "(let y ≔ 1 · m in y)",
         "[0, -2, nan, 0.5]": "[0, -2, 1, 0.5]",

@@ -193,7 +193,9 @@ def test_monte_carlo_on_frozen_lake(setting):
 def test_no_one_hot_or_contraction_survives_in_the_loop(program):
     turn = operations(PROGRAMS[program], "simulate", in_loop=True)
     assert turn.count("search") == 2
-    assert not {"einsum", "cumulate", "count"} & set(turn)
+    assert not {"einsum", "cumulate"} & set(turn)
+    # `drawnFrom` counts a row's NaNs only in a call that is too short to check the whole table.
+    assert turn.count("count") == turn.count("check") == 2 * (program == "prelude")
     nodes = walk.ordered(lowered(PROGRAMS[program], "simulate").roots)
     assert not [node for node in nodes if node.loops and node.op == "eq" and node.rank]
 

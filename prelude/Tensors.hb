@@ -29,10 +29,27 @@ def clipped(x, low, high) ≔ min(max(x, low), high)
 -- xs must not fall. Beyond its ends the line is level. It takes time in proportion to ln(N).
 def interpolated(xs: Tensor[N], ys: Tensor[N], x) ≔
   let xs ≔ require(N > 0, xs, "there are no points to interpolate") in
-  let xs ≔ require(least(xs[i] ≤ xs[i + 1] for i < N − 1) ∧ xs[0] = xs[0], xs,
-                   "interpolated: xs must not fall or be NaN") in
+  let xs ≔ require(_rises(xs), xs, "interpolated: xs must not fall or be NaN") in
   batched(x ↦ if x < xs[0] then ys[0] else if x ≥ xs[N − 1] then ys[N − 1]
               else _between(xs, ys, _segment(xs, x), x), x)
+
+-- As `interpolated`, but beyond each end the line goes straight on, through the last two points.
+def extended(xs: Tensor[N], ys: Tensor[N], x) ≔
+  let xs ≔ require(N > 0, xs, "there are no points to interpolate") in
+  let xs ≔ require(_rises(xs), xs, "extended: xs must not fall or be NaN") in
+  batched(x ↦ _between(xs, ys, _segment(xs, x), x), x)
+
+-- How many of xs are below x, as `np.searchsorted` gives it. xs must not fall, and x must not be
+-- NaN. It takes time in proportion to ln(N).
+def searched(xs: Tensor[N], x) ≔
+  let xs ≔ if N = 0 then xs else require(_rises(xs), xs, "searched: xs must not fall or be NaN") in
+  batched(x ↦ _countBelow(xs, x), x)
+
+-- 1 / (1 + exp(−x)), which rises from 0 to 1. Far from 0, it and its derivative keep their digits.
+def sigmoid(x) ≔ (if x < 0 then _fading(x) else 1) / (1 + _fading(x))
+
+-- ln(1 + exp(x)): a smooth `max(x, 0)`, whose derivative is `sigmoid`. Nothing overflows.
+def softplus(x) ≔ (x ≥ 0) · x + log1p(_fading(x))
 
 -- ln(sum(exp(x))) over the last axis: a smooth maximum. The greatest entry is taken out first, so
 -- nothing overflows. Entries of −inf count for nothing.
@@ -41,6 +58,13 @@ def logSumExp(x) ≔ batched(_logSumExp, x)
 -- Chances in proportion to exp(x), over the last axis. An entry of −inf gets 0, and entries of inf
 -- share everything. A vector that is all −inf has no such chances, and gives NaN.
 def softmax(x) ≔ batched(_softmax, x)
+
+-- The logarithm of `softmax`, which stays finite where that rounds to 0.
+def logSoftmax(x) ≔ batched(_logSoftmax, x)
+
+-- −sum(p · ln(p)) over the last axis: how uncertain a row of chances is, in nats. A chance of 0
+-- adds nothing, to the value or to its derivative. One below 0 by more than rounding gives NaN.
+def entropy(p) ≔ 0 − sum((p > 0 ∨ ¬(p ≥ −5e-7)) · p · ln(p))
 
 -- ln|Γ(x)|, so ln(n!) is lnGamma(n + 1). It is inf at 0, −1, −2, …
 def lnGamma(x) ≔
@@ -58,6 +82,20 @@ def normalBelow(x) ≔
   let height(t) ≔ exp(−t² / 2) / (x² + t²) in
   let poles ≔ if abs(x) < 2 · π / h then 1 / (1 + exp(−2 · π / h · x)) else x > 0 in
   poles − h / π · x · _series(k ↦ height((k + 0.5) · h), 13) · _bell(x)
+
+def _rises(xs: Tensor[N]) ≔ least(xs[i] ≤ xs[i + 1] for i < N − 1) ∧ xs[0] = xs[0]
+
+-- exp(−|x|), whose derivative at 0 is that on the right.
+def _fading(x) ≔ exp(if x < 0 then x else −x)
+
+-- The answer is from `count` to count + left.
+def _countBelow(xs: Tensor[N], x): Index ≔
+  let x ≔ require(x = x, x, "searched: x is NaN") in
+  let (count, left) ≔
+    loop count ≔ 0, left ≔ N while left > 0 do
+      let half ≔ floor(left / 2) in
+      (if xs[count + half] < x then count + (left − half) else count, half)
+  in count
 
 -- The last j with xs[j] ≤ x, short of the end, by bisection. It is among the `width` from j on.
 def _segment(xs: Tensor[N], x) ≔
@@ -85,6 +123,10 @@ def _logSumExp(x: Tensor[N]) ≔
 
 def _softmax(x: Tensor[N]) ≔
   let odds ≔ if most(x) = inf then x = inf else exp(x − frozen(most(x))) in odds / sum(odds)
+
+def _logSoftmax(x: Tensor[N]) ≔
+  let top ≔ frozen(most(x)) in
+  if top = inf then ln(_softmax(x)) else (x − top) − _logSumExp(x − top)
 
 -- Taylor's series gives lnGamma(2 + e) for |e| ≤ 1/2, and Γ(x + 1) = x · Γ(x) leads on to x.
 def _lnGammaSmall(x) ≔

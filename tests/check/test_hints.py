@@ -100,9 +100,8 @@ PEERS = {
     **{name: getattr(np, name) for name in ["any", "all", "count_nonzero", "diff", "prod"]},
     **{name: getattr(special, name) for name in ["expit", "logit"]},
     **{name: getattr(np, name) for name in ["ptp", "median", "unique", "flip", "nanmean"]},
-    **{name: getattr(special, name) for name in ["erf", "ndtr", "log_softmax"]},
+    **{name: getattr(special, name) for name in ["erf", "ndtr"]},
     "norm": np.linalg.norm,
-    "softplus": lambda x: np.logaddexp(x, 0),
 }
 
 

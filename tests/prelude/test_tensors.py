@@ -7,7 +7,7 @@ import pytest
 from harness import assert_same, doorway
 from numpy import inf, nan
 from numpy.testing import assert_allclose, assert_array_equal
-from scipy import special
+from scipy import interpolate, special
 
 import hilbertc
 
@@ -137,3 +137,71 @@ def test_inside_a_kernel():
     expected = np.interp(x, xs, ys), special.gammaln(x), special.ndtr(x)
     expected += special.logsumexp(scores, 1), special.softmax(scores, 1)[:, 1]
     assert_allclose(the("inKernel", "numba")(xs, ys, x).T, expected, rtol=2e-13)
+
+
+CURVES = """
+open Prelude.Tensors
+fn bent(x: Tensor[N]) ↦
+  let (s, p) ≔ (sigmoid(x), softplus(x)) in
+  let first ≔ ∂ sum(s) / ∂ x in
+  (s, p, first, ∂ sum(p) / ∂ x, ∂ sum(first) / ∂ x)
+fn logs(x: Tensor[B, N]) ↦ logSoftmax(x)
+fn uncertain(p: Tensor[B, N]) ↦ entropy(p)
+fn policy(x: Tensor[N]) ↦ (∂ logSoftmax(x)[0] / ∂ x, ∂ entropy(softmax(x)) / ∂ x)
+fn counted(xs, x: Tensor[M]) ↦ searched(xs, x)
+fn longer(xs, ys, x: Tensor[M]) ↦ let y ≔ extended(xs, ys, x) in (y, ∂ sum(y) / ∂ x)
+"""
+
+
+def curve(name):
+    return doorway(CURVES, name, "loop")
+
+
+def test_sigmoid_and_softplus_are_right_everywhere():
+    x = np.array([-inf, -800, -700, -40, -1, 0, 1e-9, 2, 40, 700, 800, inf, nan])
+    rising, falling = special.expit(x), special.expit(-x)
+    *found, second = curve("bent")(x)
+    assert_allclose(found, [rising, -special.log_expit(-x), rising * falling, rising], rtol=1e-14)
+    assert_allclose(second, rising * falling * (falling - rising), rtol=1e-14, atol=1e-15)
+
+
+def test_log_softmax_and_entropy():
+    x = np.array([[0, 1, -inf], [-1000, 0, 1000], [1e17, 1e17, 1e17], [0, nan, 1]])
+    assert_allclose(curve("logs")(x), special.log_softmax(x, -1), rtol=1e-14)
+    assert_allclose(curve("logs")([[0, -50, -inf]])[0, 0], -np.exp(-50), rtol=1e-14)
+    assert_allclose(curve("logs")([[inf, 0, inf]]), [[-np.log(2), -inf, -np.log(2)]])
+    p = np.array([[0.2, 0.3, 0.5], [0, 1, 0], [0.5, 0, 0.5], [nan, 0, 1]])
+    assert_allclose(curve("uncertain")(p), special.entr(p).sum(-1), rtol=1e-14)
+    assert_allclose(curve("uncertain")([[1, -1e-17], [1.5, -0.5]]), [0, nan])
+
+
+def test_a_forbidden_action_spoils_no_derivative():
+    x = np.array([0.3, -inf, 1, -900])
+    p = special.softmax(x)
+    by_entropy = special.entr(p) - p * special.entr(p).sum()
+    assert_same(curve("policy")(x), (np.eye(4)[0] - p, by_entropy), 1e-14)
+
+
+@pytest.mark.parametrize("n", [0, 1, 2, 3, 8, 13])
+def test_searched_is_searchsorted(n):
+    xs, x = np.sort(rng.integers(6, size=n)), np.r_[-inf, np.arange(-1, 7, 0.5), inf]
+    found = curve("counted")(xs, x)
+    assert_same(found, np.searchsorted(xs, x))
+    assert found.dtype == np.int64
+
+
+def test_extended_is_a_spline_of_degree_1():
+    xs, ys = np.cumsum(rng.random(6)), rng.normal(size=6)
+    x, spline = np.r_[-9, xs, xs - 0.01, 50], interpolate.make_interp_spline(xs, ys, 1)
+    assert_same(curve("longer")(xs, ys, x), (spline(x), spline(x, 1)), 1e-12)
+    assert_same(curve("longer")([1], [7], [0, 1, 2]), ([7, 7, 7], [0, 0, 0]))
+    assert_same(curve("longer")([0, 1, 2], [1, 1, 3], [-inf, inf])[0], [1, inf])
+
+
+def test_searches_refuse_a_grid_that_falls_and_nan():
+    with pytest.raises(ValueError, match="must not fall"):
+        curve("counted")([2, 1], [0])
+    with pytest.raises(ValueError, match="must not fall"):
+        curve("longer")([2, 1], [0, 0], [0])
+    with pytest.raises(ValueError, match="x is NaN"):
+        curve("counted")([1, 2], [nan])

@@ -20,10 +20,11 @@ def _fields_of(value: Any) -> dict[Any, Any] | None:
     if isinstance(value, Mapping):
         # Python normalises the names in code, and so a record's, but not the text of keys.
         return {unicodedata.normalize("NFKC", str(x)): value[x] for x in value}
-    if dataclasses.is_dataclass(value) and not isinstance(value, type):
-        return {x.name: getattr(value, x.name) for x in dataclasses.fields(value)}
-    names = getattr(value, "_fields", None)
-    return dict(zip(names, value, strict=True)) if names else None
+    names = getattr(value, "_fields", ())
+    if dataclasses.is_dataclass(value):
+        names = [each.name for each in dataclasses.fields(value)]
+    is_instance = names and not isinstance(value, type)
+    return {name: getattr(value, name) for name in names} if is_instance else None
 
 
 def _taken_apart(
@@ -36,6 +37,11 @@ def _taken_apart(
     if not isinstance(form, dict | tuple):
         if value is None and form is None:
             raise TypeError(f"{doorway}: `{name}` is missing")
+        if isinstance(value, Mapping):
+            raise TypeError(
+                f"{doorway}: `{name}` must be an array of real numbers, as the program"
+                " reads no field of it; if it is a record, annotate it as one"
+            )
         return [form if value is None else value]
     if isinstance(form, tuple):
         value = (None,) * len(form) if value is None else value

@@ -106,6 +106,7 @@ def test_a_key_may_be_spelled_as_in_the_source(made):
         ("moved", np.ones(2), TypeError, "not ndarray"),
         ("moved", {"place": "here", "top_speed": 1}, TypeError, "`p.place` must be an array"),
         ("typed", {"w": [1], "b": [1], "c": 1}, TypeError, "`p` has no field `c`; it has w, b"),
+        ("moved", {"place": {"x": 1}, "top_speed": 1}, TypeError, "annotate it as one"),
         ("typed", {"w": [1]}, TypeError, "`p.b` is missing"),
         ("typed", {"w": [1], "b": [1, 2]}, ValueError, "`p.b` has shape"),
         ("tuned", {"betta": 1}, TypeError, "did you mean `beta`"),

@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
 from typing import Any
 
 from hilbertc import nesting
 from hilbertc.check.rank_graph import Reading
 from hilbertc.diagnostics import Diagnostic, Source, Span
+from hilbertc.memoising import cached_property
 from hilbertc.syntax import tree
 
 

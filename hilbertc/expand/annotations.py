@@ -11,6 +11,7 @@ from hilbertc.expand.records import fitted
 from hilbertc.expand.values import Names, Tensor, Value, nesting, tensors
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
 from hilbertc.nesting import having, parts
 from hilbertc.syntax import tree
@@ -105,8 +106,18 @@ def annotated(
             wanted = build.apply(Op.ADD, named, wanted)
         context.equate(wanted, actual, f"{what}, a {show_type(type_)}", first, span)
     if type_.element == "Mask" and node.kind is not Kind.MASK:
+        _refuse_nan(context, node, what, span)
         return Tensor(build.mask(node))
     return value
+
+
+def _refuse_nan(context: Context, flags: Node, what: str, span: Span) -> None:
+    """Check a doorway's argument, or entries of one, that only a definition calls a mask."""
+    is_read = flags.op == Op.GATHER and Gather.of(flags).depth == flags.rank
+    if (Gather.of(flags).table if is_read else flags).op == Op.PARAM:
+        parts = [f"{what} is a mask, but holds NaN, which is neither true nor false"]
+        holds = build.apply(Op.EQ, flags, flags)
+        context.expect(holds, parts, [], span, flags if is_read else None)
 
 
 def as_result(context: Context, value: Value, type_: tree.Type | None, name: str) -> Value:

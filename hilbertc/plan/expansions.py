@@ -35,6 +35,8 @@ def fuse_expansions(function: Function) -> Function | None:
             entries.tensors.add(new)
         elif any(x in unstored and x.op != Op.BROADCAST for x in node.args):
             level = level_above([node, *around[node]])
+            if node.op == Op.CHECK:
+                return entries.check(new, level)
             if node.op != Op.GATHER:
                 return _unless_for_blas(new, with_kind(entries.tensor(new, level), node), entries)
             table, ok, positions = Gather.of(new)
@@ -109,4 +111,4 @@ def _consumes(user: Node, node: Node) -> bool:
     """Return whether a reader can take a tensor's entries one at a time, and give fewer."""
     if user.op == Op.GATHER and node.op in ENTRYWISE:
         return Gather.of(user).table is node and bool(user.indices) and not user.rank
-    return user.op in REDUCTIONS and user is not node
+    return (user.op in REDUCTIONS or user.op == Op.CHECK) and user is not node

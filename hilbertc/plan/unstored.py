@@ -10,7 +10,7 @@ from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op, Reduction
-from hilbertc.ir.primitives import free_axes, letter_sizes
+from hilbertc.ir.primitives import free_axes, letter_sizes, widest
 from hilbertc.optimise.entries import body_at, can_move
 from hilbertc.optimise.rules import with_kind
 from hilbertc.plan.volumes import Shape
@@ -43,6 +43,16 @@ class Unstored:
         for index in reversed(indices):
             result = build.tabulated(index, result)
         return build.broadcast(result, node.shape, order)
+
+    def check(self, node: Node, level: int) -> Node:
+        """Return a check of such tensors as one that is made for each entry in turn."""
+        live, *rest = node.args
+        indices = [build.index(level + at, size) for at, size in enumerate(widest(node.args))]
+        steps = [self._entry(each, tuple(indices), level + len(indices)) for each in rest]
+        effect = build.rebuilt(node, [live, *trampoline.run(trampoline.each(steps))])
+        for index in reversed(indices):
+            effect = build.every(live, index, [effect])
+        return effect
 
     def _axes_from_outermost(self, node: Node) -> list[int]:
         """Put last the axes of a product that no unstored operand has, to reuse its entries."""

@@ -148,13 +148,12 @@ def test_savings_in_a_loop_hoist_nothing_large():
         'einsum("ij,j->i", exp(−gaps(x, y)²), y)',
         'einsum("ij,jk->ki", gaps(x, y), z)',
         'einsum("ij,ij,i->", gaps(x, y), gaps(x, y) > 0, x)',
-        "least(y[gaps(x, y)])",
+        "least(y[min(abs(gaps(x, y)), 1)])",
         "most([x[i] / y[j] + i for i < N, j < M] · y)",
         "let d ≔ gaps(x, y) in [d[i, to[i]] for i < N]",
         'let d ≔ gaps(x, y) in sum(exp(d − einsum("i,j->ij", most(d), ones(y))))',
     ],
 )
-@pytest.mark.usefixtures("unchecked_indices")
 def test_an_expansion_that_is_only_reduced_is_not_made(body):
     planned = planned_alike(GAPS + body)
     pairs = tuple(each.node.shape[0] for each in planned.parameters[:2])
@@ -162,7 +161,7 @@ def test_an_expansion_that_is_only_reduced_is_not_made(body):
 
 
 def test_a_stretched_expansion_keeps_its_meaning():
-    planned_alike("""fn f(x: Tensor[N], y: Tensor[M], z: Tensor[K]) ↦
+    planned_alike("""fn f(x: Tensor[N], y: Tensor[M], z) ↦
   most(einsum("i,j->ij", x, y) + z[range(1)] + z)""")
 
 

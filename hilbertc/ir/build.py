@@ -46,8 +46,9 @@ def _make(op: Op, args: tuple[Node, ...], attr: Any = None) -> Node:
     if op in _SCOPED:
         loops, indices, varies = _scoped(op, args, attr, loops, indices, varies)
     form = _linear_form(op, args) if kind is Kind.INTEGER and not shape else None
-    key = hash(tuple(keys))
-    node = Node(op, args, attr, kind, shape, low, high, loops, indices, varies, key, form)
+    constant = float.fromhex(attr[1]) if op == Op.CONST else None
+    reads, key = (loops, indices, varies), hash(tuple(keys))
+    node = Node(op, args, attr, kind, shape, low, high, *reads, key, form, len(shape), constant)
     return _interned.add(identity, node)
 
 

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
+from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
@@ -33,7 +34,7 @@ class Kind(Enum):
     MASK = "mask"
 
 
-@dataclass(frozen=True)
+@dataclass(slots=True)
 class Type:
     """A kind and a shape, whose sizes are integer scalar nodes. `low … high` bounds integers."""
 
@@ -43,9 +44,12 @@ class Type:
     high: int = 0
 
 
-@dataclass(frozen=True, eq=False, repr=False)
+@dataclass(eq=False, repr=False, slots=True, weakref_slot=True)
 class Node:
-    """One operation. Make nodes with `build`, never directly."""
+    """One operation. Make nodes with `build`, never directly, and never change one.
+
+    It is not frozen only because that would make it five times as slow to create.
+    """
 
     op: Op
     args: tuple[Node, ...]
@@ -60,14 +64,8 @@ class Node:
     varies: frozenset[str]
     key: int  # orders nodes the same way in every run
     linear: tuple[dict[Node, int], int] | None  # an integer scalar as Σ factor · atom + constant
-
-    @property
-    def rank(self) -> int:
-        return len(self.shape)
-
-    @property
-    def constant(self) -> float | None:
-        return float.fromhex(self.attr[1]) if self.op == Op.CONST else None
+    rank: int
+    constant: float | None
 
     def __repr__(self) -> str:
         return f"<{self.op} {self.attr if self.attr is not None else ''} rank {self.rank}>"
@@ -196,6 +194,12 @@ class Argument:
     reads: tuple[int, ...] = ()
 
 
+class Roots(tuple[Node, ...]):
+    """The roots of a function. Most passes start from all its nodes, so a walk leaves them here."""
+
+    ordered: list[Node] | None = None
+
+
 @dataclass(frozen=True)
 class Function:
     """One doorway. `dtypes` nests as the result does, and `results` are its leaves."""
@@ -216,9 +220,9 @@ class Function:
     # Where each `derivative` node was asked for, as expansion left it.
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict, repr=False)
 
-    @property
+    @cached_property
     def roots(self) -> tuple[Node, ...]:
-        return (*self.effects, *self.results)
+        return Roots((*self.effects, *self.results))
 
     @property
     def is_constant(self) -> bool:

@@ -37,7 +37,11 @@ class Primitive:
 
 def widest(nodes: Nodes) -> Nodes:
     """Return the longest shape, of which the others are suffixes."""
-    return max((node.shape for node in nodes), key=len, default=())
+    shape: Nodes = ()
+    for node in nodes:
+        if node.rank > len(shape):
+            shape = node.shape
+    return shape
 
 
 def free_axes(table: Node, axes: tuple[int, ...]) -> tuple[int, ...]:

@@ -5,14 +5,17 @@ from dataclasses import replace
 from operator import attrgetter
 
 from hilbertc.ir import build
-from hilbertc.ir.nodes import Function, Loop, Node
+from hilbertc.ir.nodes import Function, Loop, Node, Roots
 from hilbertc.ir.operations import Op
 
+_ARGS = attrgetter("args")
 
-def ordered(
-    roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = attrgetter("args")
-) -> list[Node]:
+
+def ordered(roots: Iterable[Node], inputs: Callable[[Node], Sequence[Node]] = _ARGS) -> list[Node]:
     """Return every node in reach once, each after its inputs."""
+    if isinstance(roots, Roots) and inputs is _ARGS:
+        roots.ordered = roots.ordered or ordered(tuple(roots))
+        return roots.ordered.copy()
     found: list[Node] = []
     seen: set[Node] = set()
     path: list[tuple[Node, Iterator[Node]]] = []  # each with what is left of its siblings

@@ -5,7 +5,6 @@ import functools
 import itertools
 import numbers
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -148,7 +147,7 @@ class _Call:
                 f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
             )
         if self.batch and self.batch[-1] > 1:
-            self._warn_of_columns()
+            self._refuse_columns()
         self.is_looped &= 0 not in self.batch
         return [self._sizes[name][0] for name in names]
 
@@ -268,8 +267,8 @@ class _Call:
                 f" {leading}, but ones that broadcast with {self.batch} are expected"
             ) from None
 
-    def _warn_of_columns(self) -> None:
-        """Warn where records shaped […, T, 1] are being read as T records of one step.
+    def _refuse_columns(self) -> None:
+        """Raise where records shaped […, T, 1] would be read as T records of one step.
 
         A column is a vector of any length that was given length 1, behind a longer
         batch axis. It is taken as meant if an argument that is no column has that batch
@@ -294,15 +293,13 @@ class _Call:
         for name in columns:
             (shape, may_be_one), given = self._shapes[name], self._arguments[name][0]
             if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
-                warnings.warn(
+                raise ValueError(
                     f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
-                    f" axis, of length 1, is read as [{shape}], and axis"
+                    f" axis, of length 1, would be read as [{shape}], and axis"
                     f" {given.ndim - 2}, of length {self.batch[-1]}, as a batch. If that"
                     f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
-                    f" is a batch, `{name}[..., None, :]` says so",
-                    stacklevel=5,
+                    f" is a batch, `{name}[..., None, :]` says so"
                 )
-                return
 
     def _other_order(
         self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]

@@ -1,7 +1,6 @@
 """What a generated function accepts, what it refuses, and what it leaves alone."""
 
 import inspect
-import warnings
 from collections import deque
 from fractions import Fraction
 
@@ -278,20 +277,18 @@ def test_a_model_refuses_a_masked_entry_and_a_time(bad):
         ("shifted", [(3, 1), (3, 1)], 0),
     ],
 )
-def test_records_with_a_last_axis_of_one_get_a_warning(way, name, shapes, axis):
-    with pytest.warns(UserWarning, match=f"{name}: `[xr]` .* axis {axis}, of length 3") as caught:
+def test_records_with_a_last_axis_of_one_are_refused(way, name, shapes, axis):
+    with pytest.raises(ValueError, match=f"{name}: `[xr]` .* axis {axis}, of length 3"):
         doorway(RECORDS, name, way)(*map(np.ones, shapes))
-    assert [each.filename for each in caught] == [__file__]
 
 
-def test_both_of_the_warning_s_remedies_work():
+def test_both_of_the_remedies_work():
     to_go = doorway(RECORDS, "toGo", "default")
     r, done = np.array([[[1], [2], [3]]]), np.zeros((1, 3, 1), bool)
-    with pytest.warns(UserWarning, match=r"`r\[..., 0\]`.*`r\[..., None, :\]`"):
+    with pytest.raises(ValueError, match=r"`r\[..., 0\]`.*`r\[..., None, :\]`"):
         to_go(r, done, 0.5)
-    with warnings.catch_warnings(action="error"):
-        assert_same(to_go(r[..., 0], done[..., 0], 0.5), [[2.75, 3.5, 3]])
-        assert_same(to_go(r[..., None, :], done[..., None, :], 0.5), r[..., None])
+    assert_same(to_go(r[..., 0], done[..., 0], 0.5), [[2.75, 3.5, 3]])
+    assert_same(to_go(r[..., None, :], done[..., None, :], 0.5), r[..., None])
 
 
 @pytest.mark.parametrize(
@@ -310,10 +307,8 @@ def test_both_of_the_warning_s_remedies_work():
     ],
     ids=str,
 )
-def test_other_axes_of_length_one_get_no_warning(name, shapes):
-    with warnings.catch_warnings(record=True, action="always") as caught:
-        doorway(RECORDS, name, "default")(*map(np.zeros, shapes))
-    assert not caught
+def test_other_axes_of_length_one_are_taken_as_meant(name, shapes):
+    assert not np.any(doorway(RECORDS, name, "default")(*map(np.ones, shapes)) < 0)
 
 
 @pytest.mark.parametrize("dtype", ["float32", "object", "Int64", "boolean"])

@@ -97,6 +97,12 @@ class _Pool:
             if "range(" in self._program.text or "nonzero(" in self._program.text:
                 raise Unspecified
             choices = [each * 0 for each in choices]
+        along = (
+            x for x, y in zip(self._values, choices, strict=True) if y.shape[-1:] == batch[-1:]
+        )
+        if batch and all(x.shape[1:] == (1,) for x in along):
+            # A doorway refuses [T, 1] as a batch of vectors, unless another axis says it is meant.
+            batch, choices = (*batch, 1), [x[..., None] if x.ndim else x for x in choices]
         arguments, made = [], {}
         for values, choice in zip(self._values, choices, strict=True):
             key = (id(values), choice.shape, choice.tobytes())  # twins are passed as one array

@@ -116,7 +116,7 @@ def test_parameters_that_decide_sizes_or_broadcast(program):
     assert_gives(blockwise(program.total, lazy([1, 3, 5])), [0.0, 3, 10])
     assert_gives(blockwise(program.last_of, lazy([1, 3, 5])), [0, 2, 4])
     assert_gives(blockwise(program.ramp, 2, lazy([1, 3, 5])), [[0.0, 1], [0, 3], [0, 5]])
-    assert_gives(blockwise(program.shifted, lazy([[1], [2], [3]]), 1), [[2.0], [3], [4]])
+    assert_gives(blockwise(program.shifted, lazy([[1, 2], [3, 4]]), 1), [[2.0, 3], [4, 5]])
     assert_gives(blockwise(program.shifted, lazy([1, 2, 3]), [1, 2, 3]), [2.0, 4, 6])
     both = blockwise(program.scaled, 1, lazy([1, 2, 3]))
     assert_gives(both[0], [5.0, 6, 7])

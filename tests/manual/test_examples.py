@@ -119,7 +119,6 @@ def test_three_days_of_inventory(target):
 
 
 @on_both_targets
-@pytest.mark.filterwarnings("ignore:.*is read as .* as a batch")
 @pytest.mark.parametrize("length", [1, 2, 6])
 def test_viterbi_finds_the_best_of_all_paths(target, length):
     rng = np.random.default_rng(5)
@@ -131,7 +130,8 @@ def test_viterbi_finds_the_best_of_all_paths(target, length):
     prior = first[paths[:, 0]] + moves[paths[:, :-1], paths[:, 1:]].sum(-1)
     scores = np.array([prior + emits[paths, seen].sum(-1) for seen in batch])
     expected = paths[scores.argmax(-1)], scores.max(-1)
-    assert_same(example("Viterbi", target).decoded(first, moves, emits, batch), expected, 1e-12)
+    found = example("Viterbi", target).decoded(first, moves, emits, batch[:, None])
+    assert_same(tuple(each[:, 0] for each in found), expected, 1e-12)
     assert_same(run_viterbi.by_hand(first, moves, emits, batch[0])[0], expected[0][0])
 
 

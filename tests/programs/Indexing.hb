@@ -63,7 +63,7 @@ fn oldAndNew(v: Tensor[N], i) ↦
 
 -- > neighbours([1, 2, nan]) gives ([2, nan, 0], [0, 1, 2], [0, 0, 0], [0, 0, 0])
 -- > neighbours([]) gives ([], [], [], [])
--- > batch neighbours([[1], [2]]) gives ([[0], [0]], [[0], [0]], [[0], [0]], [[0], [0]])
+-- > batch neighbours([[[1]], [[2]]]) gives ([[[0]], [[0]]],) * 4
 fn neighbours(v: Tensor[N]) ↦
   let at ≔ positions(v) in
   (orZero(v, 1 + at), orZero(v, at − 1), orZero(v, at + rows(v)), orZero(v, at − 4))

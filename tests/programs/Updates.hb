@@ -20,7 +20,7 @@ fn shifted(x: Tensor[N], i: Scalar) ↦ (x + (positions(x) − 1 = i), x + (posi
 
 -- A set gains one member and loses another, and counts the first visits.
 -- > visited([0, 0, 1], [0, 0, 1, 7, 0]) gives ([1, 0, 1], 2)
--- > batch visited([1, 1], [[0], [1]]) gives ([[1, 0], [1, 1]], [0, 0])
+-- > batch visited([1, 1], [[[0]], [[1]]]) gives ([[[1, 0]], [[1, 1]]], [[0], [0]])
 -- > visited keeps 2 scatter in its loop
 fn visited(seen: Mask[N], s: Tensor[T]) ↦ toured(0, seen, s, 0)
 def toured(t, seen, s, fresh) ≔
@@ -39,7 +39,7 @@ def written(k, q, top) ≔
 
 -- One arm remakes the tensor, one changes it in a loop, and one reads it transposed.
 -- > mixed([[1, 2], [3, 4]], [0, 1, 2, 1]) gives [[5, 5], [5, 7]]
--- > batch mixed([[1, 2], [3, 4]], [[0], [1]]) gives [[[1, 3], [3, 7]], [[3, 4], [3, 4]]]
+-- > batch mixed([[1, 2], [3, 4]], [[[0]], [[1]]]) gives [[[[1, 3], [3, 7]]], [[[3, 4], [3, 4]]]]
 fn mixed(q: Tensor[S, S], ways: Tensor[T]) ↦ chosen(0, q, ways)
 def chosen(t, q, ways) ≔
   if t ≥ rows(ways) then q

@@ -86,9 +86,8 @@ def assert_typed(actual, expected):
         assert actual.dtype == getattr(expected, "dtype", np.float64)
 
 
-# Some claims are about a batch of vectors with one entry, and some about what is warned of.
+# Some claims are about what is warned of.
 @pytest.mark.filterwarnings(r"ignore:warning.H7")
-@pytest.mark.filterwarnings("ignore:.*is read as .* as a batch")
 @pytest.mark.parametrize(("folder", "text", "name", "way", "calls"), CALLS)
 def test_calls(folder, text, name, way, calls, capsys):
     if folder == FOLDER:

@@ -22,7 +22,20 @@ NAMES = vars(math) | {
 TOLERANCES = {"Comparison": 1e-9, "Reinforce": 1e-4}
 # What CHANGELOG.md says to write instead, in the programs that one of its changes breaks.
 UPGRADES = {
-    "Indexing": {"v[rows(v)]": "0"},
+    "Indexing": {
+        "v[rows(v)]": "0",
+        "([[1], [2]]) gives ([[0], [0]], [[0], [0]], [[0], [0]], [[0], [0]])": (
+            "([[[1]], [[2]]]) gives ([[[0]], [[0]]],) * 4"
+        ),
+    },
+    "Updates": {
+        "[[0], [1]]) gives [[[1, 3], [3, 7]], [[3, 4], [3, 4]]]": (
+            "[[[0]], [[1]]]) gives [[[[1, 3], [3, 7]]], [[[3, 4], [3, 4]]]]"
+        ),
+        "([1, 1], [[0], [1]]) gives ([[1, 0], [1, 1]], [0, 0])": (
+            "([1, 1], [[[0]], [[1]]]) gives ([[[1, 0]], [[1, 1]]], [[0], [0]])"
+        ),
+    },
     "Masks": {
         "annotated([0, -2, nan, 0.5]": "annotated([0, -2, 1, 0.5]",
         "(0.9 · m)": "(let y ≔ 0.9 · m in y)",
@@ -68,8 +81,6 @@ def test_a_program_of_618bcc4_gives_the_same_results(name):
     assert_described(actual, expected, 1e-9 if name == "Planning" else 1e-11)
 
 
-# Some claims are about a batch of vectors with one entry.
-@pytest.mark.filterwarnings("ignore:.*is read as .* as a batch")
 @pytest.mark.parametrize("path", sorted(HERE.glob("programs/*.hb")), ids=lambda path: path.stem)
 def test_a_program_does_what_its_comments_claim(path, old_zeros):
     text = path.read_text(encoding="utf-8")

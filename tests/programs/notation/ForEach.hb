@@ -43,7 +43,7 @@ fn lastAxis(x: Tensor[N, M]) ↦ (sum(x), product(x), argmin(x), argmax(row for 
 -- A scalar `if` takes one branch for each entry, so the other's `require` and loop do not run.
 -- > anything([4, -1, 2]) gives [16, 0, 4]
 -- > anything([4, 9]) raises "entry 1 is 9"
--- > batch anything([[1], [-3]]) gives [[2], [0]]
+-- > batch anything([[[1]], [[-3]]]) gives [[[2]], [[0]]]
 fn anything(x: Tensor[N]) ↦
   [if x[i] < 0 then 0
    else require(x[i] < 9, loop y ≔ 1 for t < x[i] do 2 · y, "entry {} is {}", i, x[i]) for i < N]

@@ -62,6 +62,7 @@ fn f(p: Tensor[S, K], u: Tensor[T], s: Scalar) ↦ walked(rows(u), p, u, s, 0)
 
 
 @pytest.mark.parametrize("way", ["default", "numba"])
+@pytest.mark.usefixtures("unchecked_indices")
 def test_prepared_searches(way):
     def walked(p, u, s):
         total = 0

@@ -18,6 +18,7 @@ fn seeds(x: Tensor[N]) ↦ [sum(subseed(x[i], k) / 2 for k < 2) for i < N]
 AWKWARD = [0, -0.0, 1, -1, 0.5, -0.5, 2.5, 3, 7, -7.25, 1e-310, 709.7, 710, -745, -746, 1e300]
 AWKWARD += [2.0**51, 2.0**52, 2.0**52 + 1, 2.0**53, 2.0**62, 2.0**63, np.inf, -np.inf, np.nan]
 TABLE = np.arange(10.0, 18.0)
+pytestmark = pytest.mark.usefixtures("unchecked_indices")  # `table[a]` is read at any number
 
 
 def each(x, y):

@@ -38,6 +38,7 @@ def test_a_sum_that_only_an_extreme_reads_is_not_stored():
     assert "((S, A), np.float64)" not in inspect.getsource(f)
 
 
+@pytest.mark.usefixtures("unchecked_indices")
 def test_arithmetic_on_a_sequence_that_the_loop_reads_once_is_done_in_the_kernel():
     program = (
         "def summed(0, x, total) ≔ total\n"

@@ -25,6 +25,8 @@ from hilbertc.ir.operations import Op
 _FINEST, _COARSEST = 1e-14, 1e-8
 # A term ends a series if it is only this share of the sum, or if it is about to underflow.
 _ROUNDING, _TINY = 1e-15, 1e-300
+# A larger entry is sought as closely as one of this size, since its large part may cancel later.
+_LARGE = 1e3
 # A series whose terms have grown by this factor is given up, before they overflow.
 _MOST_GROWTH = 1e150
 
@@ -106,7 +108,9 @@ def solved(
 def _moves(total: Node, term: Node, share: Node) -> Node:
     """Return whether a term matters to any entry of a sum. Nothing matters to inf or NaN."""
     magnitude = apply(Op.ABS, total)
-    bound = apply(Op.ADD, apply(Op.MUL, share, magnitude), const(_TINY))
+    wanted = apply(Op.MUL, share, apply(Op.MIN, magnitude, const(_LARGE)))
+    rounding = apply(Op.MUL, const(_ROUNDING), magnitude)
+    bound = apply(Op.MAX, apply(Op.MAX, wanted, rounding), const(_TINY))
     matters = apply(Op.NOT, apply(Op.LE, apply(Op.ABS, term), bound))
     return build.mask(summed(build.both([matters, apply(Op.LT, magnitude, build.FOREVER)]), ()))
 
@@ -127,4 +131,4 @@ def _negligible_share(equation: Equation, counter: Node) -> Node:
     residual = _size([apply(Op.SUB, image, unknown) for image, unknown in pairs])
     tolerance = apply(Op.MIN, apply(Op.MAX, residual, const(_FINEST)), const(_COARSEST))
     still_to_come = apply(Op.ADD, build.ONE, apply(Op.DIV, counter, const(16)))
-    return apply(Op.MAX, apply(Op.DIV, tolerance, still_to_come), const(_ROUNDING))
+    return apply(Op.DIV, tolerance, still_to_come)

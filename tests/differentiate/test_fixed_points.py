@@ -37,6 +37,12 @@ def test_each_entry_converges_by_its_own_measure(body, expected):
     assert_allclose(in_both_modes(body)(1), expected, rtol=1e-7)
 
 
+def test_a_small_difference_of_large_entries_converges():
+    step = "q ↦ [x + 0.99 · (q[0] − q[1]) + q[1], 1e10 · x]"
+    function = in_both_modes(f"let q ≔ fixedPoint({step}, [0, 0], 1e-3) in q[0] − q[1]")
+    assert_allclose(function(1), 100, rtol=1e-4)
+
+
 def test_a_huge_penalty_in_one_state_leaves_the_derivative_of_another():
     world = "worldOf(2, 1, 1, (s, a, k) ↦ (1, 1, x · [−1e10, 1][s], 0))"
     text = f"""open Prelude.Worlds

@@ -50,8 +50,18 @@ def excused(
 
 def only_check_reads(effects: Iterable[Node]) -> bool:
     """Return whether effects do nothing but check reads, and so matter only if those do."""
-    listed = walk.ordered(effects, lambda x: Binder.of(x).body if x.op == Op.EVERY else ())
-    return all(x.op == Op.EVERY or _checks_a_read(x) for x in listed)
+    return all(map(_checks_a_read, _listed(effects)))
+
+
+def can_spare_last_test(loop: Loop) -> bool:
+    """Return whether a loop's test only checks reads that its count makes no use of."""
+    tests = _listed(loop.early_effects)
+    return all(_checks_a_read(x) and loop.id in x.args[-1].loops for x in tests)
+
+
+def _listed(effects: Iterable[Node]) -> list[Node]:
+    reached = walk.ordered(effects, lambda x: Binder.of(x).body if x.op == Op.EVERY else ())
+    return [x for x in reached if x.op != Op.EVERY]
 
 
 def _checks_a_read(node: Node) -> bool:

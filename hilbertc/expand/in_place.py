@@ -8,7 +8,7 @@ from hilbertc.check.inference import loop_ranks
 from hilbertc.diagnostics import counted
 from hilbertc.expand import loops, ranges
 from hilbertc.expand.binding import bind
-from hilbertc.expand.checked_reads import only_check_reads
+from hilbertc.expand.checked_reads import can_spare_last_test
 from hilbertc.expand.context import Context
 from hilbertc.expand.counting import count_iterations
 from hilbertc.expand.loops import Iteration, Settled, Start, State
@@ -54,7 +54,7 @@ def expand(context: Context, syntax: tree.Loop, names: Names, evaluate: Evaluate
     loop, known = (
         (settled.loop, {}) if syntax.range else count_iterations(context, settled.loop, set())
     )
-    if not syntax.range and loop.is_counted and not only_check_reads(loop.early_effects):
+    if not syntax.range and loop.is_counted and not can_spare_last_test(loop):
         # A count would spare the last test, and so lose its checks and traces.
         loop, known = settled.loop, {}
     lasts = loops.run(context, loop, settled.state, known)

@@ -89,3 +89,11 @@ fn fromOutside(x: Tensor[N], i) ↦ let y ≔ x[i] in loop s ≔ 0 while s < 3 d
 -- > readFirst([5, 6], 3) raises "index 2 "
 fn readFirst(x: Tensor[N], n) ↦ added(x, n, 0, 0)
 def added(x, n, t, total) ≔ let y ≔ x[t] in if t ≥ n then total else added(x, n, t + 1, total + y)
+
+-- A read that gives a loop its count is checked, though the loop then makes no iteration.
+-- > bounded([1, 1], 1) gives (1, 1)
+-- > bounded([1, 1], 2) raises "index 2 "
+fn bounded(x: Mask[N], i) ↦ (loop t ≔ 0 while t < x[i] do t + 1, upTo(x, 0, 0))
+-- > recurring([1, 1], 2) raises "index 2 "
+fn recurring(x: Mask[N], i) ↦ upTo(x, i, 0)
+def upTo(x, i, t) ≔ if t ≥ x[i] then t else upTo(x, i, t + 1)

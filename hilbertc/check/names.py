@@ -317,6 +317,8 @@ class _Resolver:
     def _suggestion(self, name: str) -> str:
         if name in _OUT_OF_PLACE:
             return _OUT_OF_PLACE[name]
+        if name.endswith("'") and name[:-1] in self._locals:
+            return f'a prime is part of a name; to transpose, write `einsum("ij->ji", {name[:-1]})`'
         module = self._current.module
         opened = (known for each in module.opened for known in each.definitions if known[0] != "_")
         near = [*self._locals, *self._sizes, *self._members(), *module.definitions]

@@ -477,6 +477,11 @@ class Walk:
                     self.nests.learn(table, form_of(value))
                 self.nests.fieldwise([table, value], lambda x: self._update(x[0], indices, x[1]))
                 return table
+            case tree.Operation(operator="matmul"):
+                sides = [self.largest([part]) for part in parts]
+                for side in sides:
+                    self.graph.at_least(side, 1, leading=True)
+                return self.largest([self.graph.new(Rule.JOINED, sides)], offset=-2)
             case tree.Operation(operator=operator):
                 made = self.entrywise(parts)
                 for rank in nesting.leaves_of(Rank, made) if operator in tree.COMPARISONS else ():

@@ -6,13 +6,13 @@ from collections.abc import Sequence
 
 from hilbertc.check.program import Definition
 from hilbertc.targets.names import Namer as Namer
-from hilbertc.targets.names import identifier
+from hilbertc.targets.names import identifier, primes_in_words
 from hilbertc.targets.names import snake_case as snake_case
 
 
 def capitalised(name: str) -> str:
     """Return the name of a class or method: `my-model` gives `MyModel`."""
-    parts = re.split(r"[\W_]", unicodedata.normalize("NFC", name))
+    parts = re.split(r"[\W_]", unicodedata.normalize("NFC", primes_in_words(name)))
     return identifier("".join(part[:1].upper() + part[1:] for part in parts))
 
 

@@ -70,6 +70,8 @@ def _spans(expressions: Sequence[tree.Expression]) -> list[Span]:
 def _combined(context: Context, expression: tree.Expression, values: list[Value]) -> Value:
     made: Value
     match expression:
+        case tree.Operation(operator="matmul"):
+            return Tensor(operators.matrix_product(context, expression, values))
         case tree.Operation():
             operate = partial(operators.operate, context, expression)
             made = records.fieldwise(context, values, expression.span, lambda x: Tensor(operate(x)))

@@ -1,5 +1,6 @@
 """Operators, choices and literals, in terms of the IR's primitives."""
 
+from string import ascii_lowercase
 from typing import cast
 
 from hilbertc.check.rank_graph import MOST_AXES
@@ -29,6 +30,23 @@ def operate(context: Context, operation: tree.Operation, values: list[Value]) ->
     elif op == Op.POW and nodes[1].constant == 2:
         op, nodes = Op.MUL, [nodes[0], nodes[0]]
     return context.entrywise(Op(op), nodes, span)
+
+
+def matrix_product(context: Context, operation: tree.Operation, values: list[Value]) -> Node:
+    """Return `a @ b`, which sums over a's last axis and b's first."""
+    spans = [each.span for each in operation.operands]
+    a, b = (context.node(*each) for each in zip(values, spans, strict=True))
+    for side, span in ((a, spans[0]), (b, spans[1])):
+        if not side.rank:
+            title, hint = "`@` needs a vector or a matrix, not a number", "to scale, write `a · b`"
+            raise context.error("H301", title, span, hint=hint)
+    if b.rank > 2:
+        title = f"the right side of `@` is a vector or a matrix, but this has {b.rank} axes"
+        hint = "say which axes are meant, as in `[a @ m for m in b]`, or with an `einsum`"
+        raise context.error("H301", title, spans[1], hint=hint)
+    context.equate(a.shape[-1], b.shape[0], "the axes that `@` sums over", *spans)
+    left, right = ascii_lowercase[: a.rank], ascii_lowercase[a.rank - 1 :][: b.rank]
+    return build.einsum([(a, left), (b, right)], left[:-1] + right[1:])
 
 
 def choose(context: Context, condition: Node, a: Value, b: Value, span: Span) -> Value:

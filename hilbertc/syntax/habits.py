@@ -156,6 +156,7 @@ _UPDATES = [
 ]
 
 _FUNCTIONS = [
+    _Habit(_STARTS, r"@ *\(", "a function is written with `↦`", _FUNCTION),
     _Habit("lambda", r"\w|:", "Hilbert has no `lambda`", _FUNCTION, marked="lambda"),
     _Habit(r"(\w+|\(\)) -", ">", "a function is written with `↦`", _FUNCTION, marked="[-−]"),
     _Habit(rf"(≔|↦) .*{_STARTS}", r"fn\b", "a function in an expression has no `fn`", _FUNCTION),
@@ -310,5 +311,6 @@ def _outline(tokens: Sequence[Token]) -> str:
         if token.type in OPENERS:
             opened.append(len(words))
         is_keyword = token.type in ("LOOP", "SCAN", "FOR", "WHILE", "DO")
-        words.append(token.type if is_keyword else _SPELLINGS.get(token.type, str(token)))
+        word = token.type if is_keyword else _SPELLINGS.get(token.type, str(token))
+        words.append(word.replace("'", "_"))
     return " ".join(words)

@@ -46,7 +46,6 @@ _INSTEAD_OF = {
     "#": _COMMENT,
     "'‘’`": 'text goes in double quotes, as in "ij,j->i"; a transpose is `einsum("ij->ji", x)`',
     "%": f"write `mod(a, b)`; {_COMMENT}",
-    "@": 'write a matrix product as `einsum("ij,jk->ik", a, b)`, and a function as `x ↦ e`',
     "&": "write `∧` (or `and`)",
     "|": "write `∨` (or `or`), or `abs(x)` for a magnitude",
     "!~": "write `¬` (or `not`)",

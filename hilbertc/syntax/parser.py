@@ -17,7 +17,7 @@ from hilbertc.syntax.layout import STARTERS, laid_out
 from hilbertc.syntax.oversize import oversized
 
 GRAMMAR = Path(__file__).with_name("grammar.lark")
-_FIRST_WORD = re.compile(r"^[ \t]*(?:(?:def|fn|model)[ \t]+)?(\w+)", re.MULTILINE)
+_FIRST_WORD = re.compile(r"^[ \t]*(?:(?:def|fn|model)[ \t]+)?(\w+'*)", re.MULTILINE)
 _ALL = slice(None)
 
 

@@ -6,7 +6,7 @@ from hilbertc.trampoline import Steps
 
 _LOOSEST, _POSTFIX = 0, 9
 _BINDING = {"or": 1, "and": 2, "not": 3, "add": 5, "sub": 5, "mul": 6, "div": 6, "neg": 7, "pow": 8}
-_BINDING |= dict.fromkeys(tree.COMPARISONS, 4)
+_BINDING |= dict.fromkeys(tree.COMPARISONS, 4) | {"matmul": _BINDING["mul"]}
 
 
 def show_clause(clause: tree.Clause) -> str:

@@ -233,6 +233,7 @@ OPERATORS = {
     "sub": ("−", "-"),
     "mul": ("·", "*"),
     "div": ("/",),
+    "matmul": ("@",),
     "pow": ("^",),
 }
 COMPARISONS = frozenset({"eq", "ne", "lt", "le", "gt", "ge"})

@@ -2,6 +2,7 @@
 
 import builtins
 import keyword
+import re
 import unicodedata
 from collections.abc import Iterable
 
@@ -12,10 +13,16 @@ _TAKEN = frozenset(
 
 def identifier(text: str) -> str:
     """Make text an identifier, as Python will read it, with `_` for what cannot be in one."""
+    text = primes_in_words(text)
     text = "".join(c if f"_{c}".isidentifier() and c != "·" else "_" for c in text)
     text = unicodedata.normalize("NFKC", text)
     text = text if text.isidentifier() else f"_{text}"
     return f"{text}_" if keyword.iskeyword(text) or text == "__debug__" else text
+
+
+def primes_in_words(name: str) -> str:
+    """Return `a_prime` for `a'`."""
+    return re.sub(r"'+(?=$|[^\w'])", lambda primes: "_prime" * len(primes[0]), name)
 
 
 def snake_case(name: str) -> str:

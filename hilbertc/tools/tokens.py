@@ -48,13 +48,13 @@ DECLARED_BY = {
     "weight": Kind.WEIGHT,
 }
 LETTER = r"[^\W²³¹⁰-⁹¼-¾]"
-_NAME = rf"(?!\d){LETTER}+"
+_NAME = rf"(?!\d){LETTER}+'*"
 _TOKEN = re.compile(
     rf"""(?P<COMMENT> --[^\r\n]* )
        | (?P<TEXT> "[^"\r\n]*" )
-       | (?P<NUMBER> (?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)? | inf(?!{LETTER}) )
+       | (?P<NUMBER> (?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)? | inf(?!{LETTER}|') )
        | (?P<NAME> {_NAME} )
-       | (?P<OPERATOR> := | => | [=!<>+]= | [-−+*·/^²³=≠<≤>≥≔↦∧∨¬∂] )
+       | (?P<OPERATOR> := | => | [=!<>+]= | [-−+*·/@^²³=≠<≤>≥≔↦∧∨¬∂] )
        | (?P<PUNCTUATION> [][(){{}},:.] )
        | (?P<UNKNOWN> \S )""",
     re.VERBOSE,

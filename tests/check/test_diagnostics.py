@@ -65,7 +65,7 @@ def test_the_catalogue_and_the_page_have_every_code_and_no_other():
         ("fn f(x) ↦ x ** 2", "**", "x^2"),
         ("fn f(x) ↦ x // 2", "//", "floor("),
         ("fn f(x) ↦ x % 2", "%", "mod("),
-        ("fn f(x) ↦ x @ x", "@", "einsum("),
+        ("fn f(x) ↦ x' · x", "x'", "ij->ji"),
         ("fn f(x) ↦ x > 0 & x < 1", "&", "`and`"),
         ("fn f(x) ↦ 2x", "2x", "2 · x"),
         ("fn f(x) ↦ 2(x + 1)", "2(", "·"),

@@ -324,3 +324,8 @@ def test_so_does_a_mask_of_which_only_some_entries_are_read():
     f = doorway("fn f(done: Mask[T], i: Scalar) ↦ done[i]", "f", "default")
     with pytest.raises(ValueError, match="`done` is a mask, but holds NaN"):
         f([0, 1, np.nan], 0)
+
+
+def test_a_prime_is_spelt_out_in_python():
+    module = hilbertc.loads("fn f'(a, a', r) ↦ {v'' ≔ a − a' + r.k'}")
+    assert module.f_prime(a_prime=1, a=3, r={"k_prime": 5}) == {"v_prime_prime": 7}

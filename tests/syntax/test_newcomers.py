@@ -97,6 +97,11 @@ MISTAKES = [
     ("∂ (n · T) / ∂ ⟦(⟧n, T)", "H213", "let p ≔ (x, y)"),
     ("∂ n ⟦·⟧ T / ∂ n", "H109", "one factor"),
     ("∂ sum(x) ⟦+⟧ T / ∂ n", "H109", "one factor"),
+    # Products of matrices
+    ("x @ ⟦2⟧", "H301", "a · b"),
+    ("x @ ⟦[[[1]]]⟧", "H301", "for m in b"),
+    ("[1, 2] @ ⟦[1, 2, 3]⟧", "H302", "`@` sums over"),
+    ("fn f(q: Tensor[S, A], v: Tensor[S]) ↦ q @ ⟦v⟧", "H702", "A = S"),
     # The rest
     ("⟦zeros(3, 4)⟧", "H201", "[0 for i < 3, j < 4]"),
     ("⟦ones((N, N))⟧", "H704", "[1 for i < N, j < N]"),

@@ -16,8 +16,6 @@ def check_arguments(
     use: tree.Name | tree.Call, target: Definition | Builtin | Field | Site
 ) -> None:
     """Refuse a use of a name that does not fit. Calls of local names are left to the expander."""
-    if isinstance(use, tree.Call) and (terms := tree.reduced_by(use)):
-        _check_terms(use.callee, terms, target)
     if isinstance(target, Site) or _is_about_a_function(use, target):
         return
     if not is_by_position(target, tree.keys_of(use)):
@@ -88,31 +86,16 @@ def _check_count(use: tree.Name | tree.Call, target: Definition | Builtin | Fiel
         hint = "use its bare name"
     elif isinstance(target, Builtin) and name in _OVER_AN_AXIS and given == 1:
         hint = f"over an axis, write `{_OVER_AN_AXIS[name]}(x)`"
+        hint = f"write `{_OVER_AN_AXIS[name]}(… for …)`" if tree.terms_of(use) else hint
     elif isinstance(target, Builtin) and target.reduce and given == 2:
         hint = f"it works on the last axis; for another, write `{name}(x[i] for i < n)`"
     elif isinstance(target, Builtin) and name == "range" and given > 1:
-        hint = "it counts from 0; from a up to b, write `a + range(b − a)`"
+        hint = "it counts from 0; from a up to b, write `for a ≤ i < b`, or `a + range(b − a)`"
     elif isinstance(target, Builtin) and name == "reshaped" and given > 2:
         hint = shaped_instead(tree.children(use)[0], tree.children(use)[1:])
     elif isinstance(use, tree.Name) and isinstance(target, Builtin) and target.text is None:
         hint += f"; as a function to hand on, write `({listed}) ↦ {name}({listed})`"
     raise error("H201", title, use.span, hint=hint)
-
-
-def _check_terms(
-    callee: tree.Name, terms: tree.Comprehension, target: Definition | Builtin | Field | Site
-) -> None:
-    name = callee.name
-    if isinstance(target, Builtin) and target.reduce:
-        return
-    title = f"`{name}` is no reduction, so its argument cannot end in `for`"
-    hint = f"pass it a tensor, as in `{name}([… for …])`"
-    if isinstance(target, Builtin) and name in _OVER_AN_AXIS:
-        hint = f"write `{_OVER_AN_AXIS[name]}(… for …)`"
-    elif not isinstance(target, Builtin):
-        title = f"this `{name}` is no builtin, so its argument cannot end in `for`"
-        hint += ", or rename it if it hides a reduction"
-    raise error("H201", title, callee.span.through(terms.span), hint=hint)
 
 
 def _check_text(call: tree.Call, builtin: Builtin, text: tree.Expression) -> None:

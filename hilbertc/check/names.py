@@ -132,12 +132,14 @@ class _Resolver:
             case tree.Comprehension(ranges=ranges):
                 self._refuse_repeats(tuple(each.binder for each in ranges))
                 for each in ranges:
-                    yield self._visit(each.source)
+                    for part in each.parts:
+                        yield self._visit(part)
                     self._open(each.binder)
-                yield self._visit(expression.body)
+                for part in filter(None, (expression.condition, expression.body)):
+                    yield self._visit(part)
                 self._close(tuple(each.binder for each in ranges))
             case tree.Loop(range=range_, carried=carried):
-                for part in (*expression.firsts, *([range_.source] if range_ else [])):
+                for part in (*expression.firsts, *(range_.parts if range_ else ())):
                     yield self._visit(part)
                 self.slips += slips.comparisons_as_assignments(expression)
                 bound = (*carried, range_.binder) if range_ else carried

@@ -35,6 +35,7 @@ class Builtin:
     text: int | None = None  # the position of its quoted argument
     is_entrywise: bool = False  # so its bare name is a function
     reduce: Callable[..., Any] | None = None  # how it combines the terms of `(e for i < n)`
+    gives_indices: bool = False  # over several indices, it gives a value for each
     names_variable: bool = False  # its last argument is a name to differentiate by
     only_checked: bool = False  # without `--checked`, it is just its second argument
 
@@ -161,7 +162,7 @@ class Definition:
             elif isinstance(each, tree.Loop):
                 found |= {x: (y, each.body) for x, y in zip(each.carried, each.firsts, strict=True)}
             for range_ in tree.ranges_of(each):
-                found |= dict.fromkeys(tree.bound_names(range_.binder), (range_.source,))
+                found |= dict.fromkeys(tree.bound_names(range_.binder), range_.parts)
         return found
 
     @cached_property
@@ -258,6 +259,11 @@ class Program:
         if definition not in self.recursion:
             self.resolve(definition)
         return self.recursion[definition]
+
+    def reduced_by(self, call: tree.Expression) -> tree.Comprehension | None:
+        """Return the terms of a call such as `sum(e for i < n)`, unless they are just a tensor."""
+        target = self.targets.get(call.callee) if isinstance(call, tree.Call) else None
+        return tree.terms_of(call) if isinstance(target, Builtin) and target.reduce else None
 
     def reading(self, of: Field) -> Any:
         """Return a nest with a `Reading` for each tensor of a field."""

@@ -371,11 +371,7 @@ class Walk:
                 function, *arguments = yield self._parts(tree.children(expression), names)
                 result = yield self.apply(function, arguments, expression, expression.keys)
             case tree.Comprehension(ranges=ranges):
-                names = dict(names)
-                for each in ranges:
-                    yield self._range(each, names)
-                result = yield self._visit(expression.body, names)
-                result = self._stacked(result, 0 if expression.is_reduced else len(ranges))
+                result = self._stacked((yield self._term(expression, names)), len(ranges))
             case tree.Loop():
                 firsts = yield self._parts(expression.firsts, names)
                 names = dict(names)
@@ -398,6 +394,13 @@ class Walk:
     def _use(self, use: tree.Name | tree.Call, names: Names) -> Steps[Ranks]:
         name, arguments = use.callee if isinstance(use, tree.Call) else use, tree.children(use)
         target, recurs = self.program.targets.get(name), name in self.program.reaches_self
+        if isinstance(target, Builtin) and (terms := self.program.reduced_by(use)):
+            term, count = (yield self._term(terms, names)), len(terms.ranges)
+            is_tuple = target.gives_indices and count > 1
+            return mapped(
+                term,
+                lambda rank: (self.largest([rank]),) * count if is_tuple else self.largest([rank]),
+            )
         if isinstance(target, Builtin) and target.only_checked:
             arguments = arguments[1:2]  # `--checked` must not change how a call is read
         parts, keys = (yield self._parts(arguments, names)), tree.keys_of(use)
@@ -405,8 +408,6 @@ class Walk:
         if use is name and isinstance(target, Builtin | Definition) and target.parameters:
             return Named(target, recurs)
         if isinstance(target, Builtin):
-            if tree.reduced_by(use):
-                return cast(Ranks, parts[0])
             if not target.variadic:
                 parts = yield self._completed(target, parts, keys, use)
             found = target.ranks(self, parts, use)
@@ -425,7 +426,17 @@ class Walk:
             result = names[name.name]
         return result if use is name else (yield self.apply(result, parts, use, keys))
 
+    def _term(self, terms: tree.Comprehension, names: Names) -> Steps[Ranks]:
+        names = dict(names)
+        for each in terms.ranges:
+            yield self._range(each, names)
+        if terms.condition:
+            self.exactly((yield self._visit(terms.condition, names)), 0)
+        return cast(Ranks, (yield self._visit(terms.body, names)))
+
     def _range(self, range_: tree.Range, names: Names) -> Steps[None]:
+        if range_.start:
+            self.exactly((yield self._visit(range_.start, names)), 0)
         source = yield self._visit(range_.source, names)
         if range_.over_rows:
             rows = mapped(source, lambda x: self._read(x, [self.fixed(0)]))
@@ -435,8 +446,7 @@ class Walk:
             self._bind(range_.binder, self.fixed(0), names)
 
     def _stacked(self, entries: Ranks, axes: int) -> Ranks:
-        if axes:
-            self.stores(entries)
+        self.stores(entries)
         return mapped(entries, lambda rank: self.largest([rank], offset=axes))
 
     def _read(self, table: Ranks, indices: list[Ranks]) -> Rank:

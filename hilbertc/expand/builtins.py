@@ -19,9 +19,10 @@ from hilbertc.expand import (
     reshaping,
     tensors,
 )
+from hilbertc.expand.best_indices import best_indices
 from hilbertc.expand.filling import filled
 from hilbertc.expand.packing import PACKING
-from hilbertc.expand.reductions import over_index, position_over_index
+from hilbertc.expand.reductions import over_index
 from hilbertc.ir.operations import Op, Reduction
 
 
@@ -89,18 +90,22 @@ _REDUCTIONS = [
     Builtin(
         "argmax",
         ("x",),
-        "Where the last axis, or one index, first has a NaN, or else its greatest entry.",
+        "Where the last axis first has a NaN, or else its greatest entry. Over indices, it "
+        "gives their values there.",
         ranks.without_last_axis,
         reductions.argmax,
-        reduce=position_over_index("argmax"),
+        reduce=best_indices("argmax"),
+        gives_indices=True,
     ),
     Builtin(
         "argmin",
         ("x",),
-        "Where the last axis, or one index, first has a NaN, or else its least entry.",
+        "Where the last axis first has a NaN, or else its least entry. Over indices, it "
+        "gives their values there.",
         ranks.without_last_axis,
         reductions.argmax,
-        reduce=position_over_index("argmin"),
+        reduce=best_indices("argmin"),
+        gives_indices=True,
     ),
 ]
 

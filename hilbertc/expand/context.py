@@ -77,6 +77,7 @@ class Repetition:
     position: Node
     name: str
     phrase: str
+    start: Node = build.ZERO  # the lower bound, which a message adds to the position
 
 
 class _Texts(tuple[str, ...]):
@@ -233,7 +234,7 @@ class Context:
         ]
         for each in reversed(self.repetitions):
             where += f", {each.phrase}"
-            found.append(each.position)
+            found.append(build.apply(Op.ADD, each.start, each.position))
         first, *rest = where.split("{}")
         message = Message((*parts[:-1], parts[-1] + first, *rest), after_instance=")")
         if read:

@@ -46,8 +46,7 @@ def evaluate(context: Context, expression: tree.Expression, names: Names) -> Ste
             function, *values = yield _values(context, (callee, *arguments), names)
             value = yield apply(context, function, values, _spans(arguments), expression, keys)
         case tree.Comprehension():
-            join = comprehensions.tabulate
-            value = yield comprehensions.expand(context, expression, join, names, again)
+            value = yield comprehensions.expand(context, expression, None, names, again)
         case tree.Loop():
             value = yield in_place.expand(context, expression, names, again)
         case _:
@@ -122,7 +121,7 @@ def _use(context: Context, use: tree.Name | tree.Call, names: Names) -> Steps[Va
     """Evaluate a name, or a call of one."""
     name, arguments = use.callee if isinstance(use, tree.Call) else use, tree.children(use)
     target = context.program.targets.get(name)
-    if isinstance(target, Builtin) and target.reduce and (terms := tree.reduced_by(use)):
+    if isinstance(target, Builtin) and (terms := context.program.reduced_by(use)):
         again = partial(evaluate, context)
         return cast(
             Value, (yield comprehensions.expand(context, terms, target.reduce, names, again))

@@ -6,8 +6,9 @@ from enum import Enum
 from hilbertc.check.program import Builtin
 from hilbertc.expand import lengths
 from hilbertc.expand.context import Context
+from hilbertc.expand.differences import difference
 from hilbertc.expand.values import Evaluate, Names, Tensor, Value, leaves, mapped
-from hilbertc.ir import build
+from hilbertc.ir import bounds, build
 from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
@@ -28,11 +29,12 @@ class Extent:
 
     count: Node
     tables: Value | None = None
+    start: Node = build.ZERO
 
     def element(self, position: Node) -> Value:
         """Return what the range's pattern stands for at a position."""
         if self.tables is None:
-            return Tensor(position)
+            return Tensor(build.apply(Op.ADD, self.start, position))
         return mapped(self.tables, lambda table: self._row(table, position))
 
     def _row(self, table: Tensor, position: Node) -> Tensor:
@@ -46,19 +48,43 @@ def extent(
 ) -> Steps[Extent]:
     if not (limit := _limit(context, range_)):
         return _rows(context, range_, (yield evaluate(range_.source, names)))
-    _refuse_bad_literal(context, limit, use)
-    value = yield evaluate(limit, names)
+    if not range_.start:
+        _refuse_bad_literal(context, limit, use)
+    start = build.ZERO
+    if range_.start:
+        start = _number(context, range_, range_.start, (yield evaluate(range_.start, names)))
+    n, line = _number(context, range_, limit, (yield evaluate(limit, names))), context.line(
+        limit.span
+    )
+    complaint = f"a bound is a whole number from 0 to 2^50, not {{}} ({line})"
+    if range_.start:
+        n, start = difference(n, start), _integer(context, start, line)
+        n = n if bounds.at_most(build.ZERO, n) else build.apply(Op.MAX, n, build.ZERO)
+        complaint = f"the bounds of a `for` are whole numbers up to 2^50 apart, not {{}} ({line})"
+    if use is Bound.LENGTH:
+        return Extent(lengths.length(context, n, complaint, limit.span), start=start)
+    if use is Bound.CAP and not (n.kind is Kind.INTEGER and n.high <= LARGEST_COUNT):
+        n = build.apply(Op.MIN, n, build.const(LARGEST_COUNT))  # which no run will reach
+    return Extent(lengths.count(context, n, complaint), start=start)
+
+
+def _number(context: Context, range_: tree.Range, bound: tree.Expression, value: Value) -> Node:
     if isinstance(value, Tensor) and value.rank:
         name = tree.bound_names(range_.binder)[0].name
         hint = f"write `{name} < rows(x)` for the positions of x, or `{name} in x` for its rows"
-        raise context.error("H307", "a bound is one number, not a tensor", limit.span, hint=hint)
-    n = build.number(context.node(value, limit.span))
-    complaint = f"a bound is a whole number from 0 to 2^50, not {{}} ({context.line(limit.span)})"
-    if use is Bound.LENGTH:
-        return Extent(lengths.length(context, n, complaint, limit.span))
-    if use is Bound.CAP and not (n.kind is Kind.INTEGER and n.high <= LARGEST_COUNT):
-        n = build.apply(Op.MIN, n, build.const(LARGEST_COUNT))  # which no run will reach
-    return Extent(lengths.count(context, n, complaint))
+        raise context.error("H307", "a bound is one number, not a tensor", bound.span, hint=hint)
+    return build.number(context.node(value, bound.span))
+
+
+def _integer(context: Context, start: Node, line: str) -> Node:
+    """Return a lower bound as an integer, which may be negative, and raise where it is none."""
+    if start.kind is Kind.INTEGER:
+        return start
+    above, below = (build.apply(Op.NATURAL, x) for x in (start, build.apply(Op.NEG, start)))
+    integer = build.apply(Op.SUB, above, below)
+    complaint = f"a lower bound is a whole number from −2^50 to 2^50, not {{}} ({line})"
+    context.check(build.apply(Op.EQ, integer, start), complaint, start)
+    return integer
 
 
 def _limit(context: Context, range_: tree.Range) -> tree.Expression | None:

@@ -12,6 +12,8 @@ from hilbertc.syntax.tree import Expression
 
 _OPERATOR_NAMES = {text: name for name, texts in tree.OPERATORS.items() for text in texts}
 _MAY_BE_FUNCTIONS = (tree.Call, tree.Apply, tree.Lambda, tree.Let, tree.If, tree.Loop, tree.Access)
+_NO_PARAMETER = "a function's parameters are names", "write `x ↦ e` or `(s, a) ↦ e`"
+_NO_PATTERN = "a `for` binds names", "write `for x in xs` or `for (x, y) in (xs, ys)`"
 Header = tuple[tree.Range | None, Expression | None]
 Keyed = tuple[tree.Key, Any]
 
@@ -216,40 +218,54 @@ class Builder:
     def bare_header(self, _: Token, test: Expression) -> Header:
         return None, test
 
-    def range(self, binder: tree.Binder, sign: Token, bound: Expression) -> tree.Range:
+    def range(self, index: Expression, sign: Token, bound: Expression) -> tree.Range:
+        if isinstance(index, tree.Tuple):
+            hint = "write `for i < n, j < m`"
+            raise error("H110", "each index has a bound of its own", index.items[0].span, hint=hint)
+        if not isinstance(index, tree.Name):
+            hint = "write `for i < n`, or `for a ≤ i < n` to start from a"
+            raise error("H110", "an index is a name", index.span, hint=hint)
         if sign != "<":
-            raise mistakes.bad_range(self._span(sign), binder, bound)
-        if not isinstance(binder, tree.Name):
-            first, hint = tree.bound_names(binder)[0], "write `for i < n, j < m`"
-            raise error("H110", "each index has a bound of its own", first.span, hint=hint)
-        return tree.Range(self._span(binder, bound), binder, bound, False)
+            raise mistakes.bad_range(self._span(sign), index, bound)
+        return tree.Range(self._span(index, bound), index, bound, False)
 
-    def rows(self, binder: tree.Binder, table: Expression) -> tree.Range:
+    def range_from(self, start: Expression, first: Token, *parts: Any) -> tree.Range:
+        if first not in tree.OPERATORS["le"] or parts[1] != "<":
+            raise mistakes.bad_bounds(
+                start, self._span(first), parts[0], self._span(parts[1]), parts[2]
+            )
+        return replace(self.range(*parts), span=self._span(start, parts[-1]), start=start)
+
+    def rows(self, pattern: Expression, table: Expression) -> tree.Range:
+        binder = self._as_binder(pattern, _NO_PATTERN)
         return tree.Range(self._span(tree.bound_names(binder)[0], table), binder, table, True)
 
-    def generator(self, body: Expression, _: Token, *ranges: tree.Range) -> tree.Comprehension:
-        return tree.Comprehension(self._span(body, ranges[-1]), body, ranges, True)
+    def generator(self, body: Expression, _: Token, *parts: Any) -> tree.Comprehension:
+        *ranges, _, condition = parts
+        span = self._span(body, condition or ranges[-1])
+        return tree.Comprehension(span, body, tuple(ranges), True, condition)
 
     def comprehension(self, first: Token, terms: tree.Comprehension, last: Token) -> Expression:
-        return replace(terms, span=self._span(first, last), is_reduced=False)
+        return replace(terms, span=self._span(first, last), is_bare=False)
 
     def function(self, head: Expression, body: Expression) -> tree.Lambda:
         parameters = head.items if isinstance(head, tree.Tuple) else (head,)
-        binders = tuple(self._as_binder(each) for each in parameters)
+        binders = tuple(self._as_binder(each, _NO_PARAMETER) for each in parameters)
         return tree.Lambda(self._span(head, body), binders, body)
 
-    def _as_binder(self, parameter: Expression, depth: int = 0) -> tree.Binder:
-        """Read again what stands before `↦`, which looks like an expression until then."""
+    def _as_binder(
+        self, parameter: Expression, fault: tuple[str, str], depth: int = 0
+    ) -> tree.Binder:
+        """Read again what stands before `↦` or `in`, which looks like an expression until then."""
         if isinstance(parameter, tree.Name):
             return parameter
         if isinstance(parameter, tree.Tuple) and depth < nesting.DEEPEST:
-            return tuple(self._as_binder(item, depth + 1) for item in parameter.items)
+            return tuple(self._as_binder(item, fault, depth + 1) for item in parameter.items)
         if isinstance(parameter, tree.Record):
             names = tuple(each for each in parameter.items if isinstance(each, tree.Name))
             if [x.span for x in names] == [key.span for key in parameter.keys]:
                 return tree.RecordPattern(parameter.span, names)
-        title, hint = "a function's parameters are names", "write `x ↦ e` or `(s, a) ↦ e`"
-        raise error("H110", title, parameter.span, hint=hint)
+        raise error("H110", fault[0], parameter.span, hint=fault[1])
 
     def derivative(self, partial: Token, value: Expression, *parts: Any) -> tree.Call:
         arguments = (value, parts[-1])

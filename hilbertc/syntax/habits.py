@@ -19,7 +19,7 @@ LOOP = (
     "`loop x ≔ 0 for t < n do x + t`, or `loop x ≔ 1 while x < 100 do 2 · x`"
 )
 _SEVERAL = "write `loop a ≔ 0, b ≔ 1 for t < n do (b, a + b)`"
-_FROM_ZERO = "write `for i < n`, which counts from 0; to start from a, use `a + i`"
+_BOUNDS = "write `for a ≤ i < n`, which leaves out n, or `for i < n` to count from 0"
 _FOR_EACH = "write `[e for i < n]` for a tensor, or `sum(e for i < n)`"
 UPDATE = "write `let x[i] ≔ v in …`, or `let x[i] += v in …`; what follows `in` sees the new x"
 _FUNCTION = "write `x ↦ e` (or `x => e`), or `(s, a) ↦ e`"
@@ -91,10 +91,15 @@ _LOOPS = [
 ]
 
 _RANGES = [
-    _Habit(rf"{_RANGE} \w+ (in|=) [\d.]+", r"\.|: *[\w(]", "a range has no start", _FROM_ZERO),
-    _Habit(rf"{_RANGE} \w+", r"from\b", "a range has no start", _FROM_ZERO),
-    _Habit("FOR", r"[\d.]+ *[<≤]", "a range has no start", _FROM_ZERO),
-    _Habit(r"FOR \( \w+", r"<|=|in\b", "a range has no parentheses", "write `for i < n`"),
+    _Habit(
+        rf"{_RANGE} \w+ (in|=) [\d.]+",
+        r"\.|: *[\w(]",
+        "a range is written with `≤` and `<`",
+        _BOUNDS,
+    ),
+    _Habit(rf"{_RANGE} \w+", r"from\b", "a range is written with `≤` and `<`", _BOUNDS),
+    _Habit(r"FOR \( \w+", r"in\b", "a range has no parentheses", "write `for x in xs`"),
+    _Habit(r"FOR \(\)", "", "a range has no parentheses", "write `for i < n`", "COMPARE"),
     _Habit(
         rf"{_RANGE} \w+",
         ",",
@@ -105,10 +110,24 @@ _RANGES = [
     _Habit(rf"{_RANGE} \w+", "", "this index has no range", "add `< n` or `in xs`", code="H110"),
     _Habit(
         f"FOR {_SAME_LEVEL}",
-        r"(if|while|and|where)\b|∧",
-        "a `for` has no filter",
-        "mask the terms, as in `sum((x[i] > 0) · x[i] for i < n)`, or keep `x[nonzero(x > 0)]`",
-        "COMMA",
+        r"(while|and|where)\b|∧",
+        "a filter begins with `if`",
+        "write `sum(x[i] for i < n if x[i] > 0)`",
+        "IF",
+    ),
+    _Habit(
+        f"FOR {_SAME_LEVEL} if {_SAME_LEVEL}",
+        r",|(for|if|then|else)\b",
+        "a `for` has one filter, after its last range",
+        "write `sum(e for i < n, j < m if c ∧ d)`, or `if c then a else b` before the `for`",
+        "RPAR",
+    ),
+    _Habit(
+        "FOR .*",
+        r"if\b",
+        "a loop has no filter",
+        "give the carried values as they are, as in `do if c then f(x) else x`",
+        "DO",
     ),
     _Habit(
         f"FOR {_SAME_LEVEL}",

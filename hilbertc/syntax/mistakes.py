@@ -136,10 +136,24 @@ def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Com
 def bad_range(sign: Span, binder: tree.Binder, bound: tree.Expression) -> CompileError:
     """Describe a `for` whose index is followed by a comparison other than `<`."""
     index, limit = tree.bound_names(binder)[0].name, bound.span.text
-    hint = f"an index counts up from 0, as in `for {index} < n`"
+    hint = f"an index counts up, as in `for {index} < n` or `for a ≤ {index} < n`"
     if sign.text in tree.OPERATORS["le"]:
         hint = f"write `for {index} < {limit} + 1`"
     return error("H110", f"expected `<` or `in`, found `{sign.text}`", sign, hint=hint)
+
+
+def bad_bounds(
+    start: tree.Expression, first: Span, index: tree.Expression, second: Span, stop: tree.Expression
+) -> CompileError:
+    """Describe a `for` with two bounds, whose signs are not `≤` and then `<`."""
+    rising = (*tree.OPERATORS["le"], "<")
+    low, high = start.span.text + " + 1" * (first.text == "<"), stop.span.text
+    hint = f"write `for {low} ≤ {index.span.text} < {high}{' + 1' * (second.text != '<')}`"
+    if first.text not in rising or second.text not in rising:
+        hint = "an index counts up, as in `for a ≤ i < n`; to count down, use `n − 1 − i`"
+    place = second if first.text in tree.OPERATORS["le"] else first
+    title = "a range includes its lower bound, and leaves out its upper one"
+    return error("H110", title, place, hint=hint)
 
 
 def check_kind(source: Source, tokens: Sequence[Token]) -> None:

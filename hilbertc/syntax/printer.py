@@ -98,7 +98,8 @@ def _record(record: tree.Record) -> Steps[str]:
 
 def _range(range_: tree.Range) -> Steps[str]:
     source = yield _show(range_.source, _BINDING["add"])
-    return f"{show_binder(range_.binder)} {'in' if range_.over_rows else '<'} {source}"
+    start = f"{(yield _show(range_.start, _BINDING['add']))} ≤ " if range_.start else ""
+    return f"{start}{show_binder(range_.binder)} {'in' if range_.over_rows else '<'} {source}"
 
 
 def _loop(loop: tree.Loop) -> Steps[str]:
@@ -148,7 +149,9 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
         case tree.Comprehension(body=body, ranges=ranges):
             listed = ", ".join((yield trampoline.each([_range(each) for each in ranges])))
             text = f"{(yield _show(body, _LOOSEST))} for {listed}"
-            text = text if expression.is_reduced else f"[{text}]"
+            if expression.condition:
+                text += f" if {(yield _show(expression.condition, _BINDING['or']))}"
+            text = text if expression.is_bare else f"[{text}]"
         case tree.Let(binder=binder, value=tree.Lambda() as local) if local.defaults:
             head = f"let {show_binder(binder)}({(yield _with_defaults(local))})"
             texts = yield trampoline.each([_show(x.body, _LOOSEST) for x in (local, expression)])

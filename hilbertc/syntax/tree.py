@@ -148,22 +148,28 @@ class Update:
 
 @dataclass(frozen=True, eq=False)
 class Range:
-    """`binder < source`, or `binder in source` if it runs `over_rows`."""
+    """`start ≤ binder < source`, or `binder in source` if it runs `over_rows`."""
 
     span: Span
     binder: Binder
     source: Expression
     over_rows: bool
+    start: Expression | None = None
+
+    @property
+    def parts(self) -> tuple[Expression, ...]:
+        return (self.start, self.source) if self.start else (self.source,)
 
 
 @dataclass(frozen=True, eq=False)
 class Comprehension:
-    """`[body for ranges]`. Without the brackets it `is_reduced`, by the call that it stands in."""
+    """`[body for ranges if condition]`. As an argument with no brackets, it `is_bare`."""
 
     span: Span
     body: Expression
     ranges: tuple[Range, ...]
-    is_reduced: bool
+    is_bare: bool
+    condition: Expression | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -355,10 +361,11 @@ def children(expression: Expression) -> tuple[Expression, ...]:
             return (condition, then, otherwise)
         case Update(table=table, indices=indices, value=value):
             return (table, *indices, value)
-        case Comprehension(body=body, ranges=ranges):
-            return (body, *(each.source for each in ranges))
+        case Comprehension(body=body, ranges=ranges, condition=condition):
+            bounds = (part for each in ranges for part in each.parts)
+            return (body, *bounds, *filter(None, [condition]))
         case Loop(firsts=firsts, range=range_, condition=condition, body=body):
-            header = (range_.source if range_ else None, condition)
+            header = (*(range_.parts if range_ else ()), condition)
             return (*firsts, *filter(None, header), body)
         case Lambda(body=body, defaults=defaults):
             return (*defaults, body)
@@ -405,10 +412,10 @@ def ranges_of(expression: Expression) -> tuple[Range, ...]:
     return expression.ranges if isinstance(expression, Comprehension) else ()
 
 
-def reduced_by(call: Expression) -> Comprehension | None:
+def terms_of(call: Expression) -> Comprehension | None:
     """Return the terms of a call such as `sum(e for i < n)`."""
     terms = call.arguments[0] if isinstance(call, Call) and call.arguments else None
-    return terms if isinstance(terms, Comprehension) and terms.is_reduced else None
+    return terms if isinstance(terms, Comprehension) and terms.is_bare else None
 
 
 def literal_value(expression: Expression) -> float | None:

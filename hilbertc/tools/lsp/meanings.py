@@ -157,7 +157,7 @@ def _scopes(node: object) -> Iterator[tuple[tree.Binder, int, int]]:
             yield node.parameters, node.body.span.start, node.span.end
         case tree.Comprehension():
             for each in node.ranges:
-                yield each.binder, node.span.start + (not node.is_reduced), node.body.span.end
+                yield each.binder, node.span.start + (not node.is_bare), node.body.span.end
                 yield each.binder, each.span.end + 1, node.span.end
         case tree.Loop():
             bound = (*node.carried, node.range.binder) if node.range else node.carried

@@ -477,15 +477,20 @@ class Walk:
                 return cast(Ranks, self.nests.fieldwise(parts, self._listed))
             case tree.Literal():
                 return self._listed(parts)
+            case tree.Slice():
+                for bound in parts:
+                    self.exactly(bound, 0)
             case tree.Index() if isinstance(parts[0], Record):
-                return mapped(parts[0], lambda table: self._read(table, parts[1:]))
+                return mapped(parts[0], lambda table: self._cut(expression, table, parts[1:]))
             case tree.Index():
-                return self._read(parts[0], parts[1:])
+                return self._cut(expression, parts[0], parts[1:])
             case tree.Update():
                 table, *indices, value = parts
                 if isinstance(value, Record):
                     self.nests.learn(table, form_of(value))
-                self.nests.fieldwise([table, value], lambda x: self._update(x[0], indices, x[1]))
+                self.nests.fieldwise(
+                    [table, value], lambda x: self._update(expression, x[0], indices, x[1])
+                )
                 return table
             case tree.Operation(operator="matmul"):
                 sides = [self.largest([part]) for part in parts]
@@ -506,8 +511,16 @@ class Walk:
             self.exactly(item, certain[0])
         return self.largest(parts or [self.fixed(0)], offset=1)
 
-    def _update(self, table: Ranks, indices: list[Ranks], value: Ranks) -> None:
-        place = self._read(table, indices)
+    def _cut(self, place: tree.Index | tree.Update, table: Ranks, indices: list[Ranks]) -> Rank:
+        """A slice is read as one position is, but keeps its axis."""
+        read = self._read(table, indices)
+        kept = sum(isinstance(each, tree.Slice) for each in place.indices)
+        return self.largest([read], offset=kept) if kept else read
+
+    def _update(
+        self, update: tree.Update, table: Ranks, indices: list[Ranks], value: Ranks
+    ) -> None:
+        place = self._cut(update, table, indices)
         self.graph.at_least(place, self.largest([value]).low)
         self.largest([place, value])  # they meet entry by entry
         self.graph.stores(self.largest([value]), place)

@@ -90,11 +90,11 @@ def _looks_like_assigning(value: tree.Expression, name: str) -> bool:
 
 
 def _listed(index: tree.Expression) -> Iterator[tree.Expression]:
-    """Yield an index or, if it is a literal tensor, each of its entries."""
+    """Yield an index or, if it is a literal tensor or a slice, each of its entries or bounds."""
     work = [index]
     while work:
-        if isinstance(each := work.pop(), tree.Literal):
-            work += reversed(each.items)
+        if isinstance(each := work.pop(), tree.Literal | tree.Slice):
+            work += reversed(tree.children(each))
         else:
             yield each
 

@@ -32,6 +32,7 @@ DEEPEST_REPETITIONS = 12  # loops and indices together; Python nests at most 20 
 
 # What was called, with what, and under which condition and indices, if those make a difference.
 Call = tuple[Definition, tuple[Value, ...], tuple[Node, ...]]
+_ENTRY_BY_ENTRY = "values that meet entry by entry"
 _USERS_OWN = 10  # more than any weight of a name
 
 
@@ -80,6 +81,19 @@ class Repetition:
     start: Node = build.ZERO  # the lower bound, which a message adds to the position
 
 
+@dataclass(frozen=True)
+class SliceLength:
+    """Where a slice has a length that is not a fixed size, and the axes that it is cut from."""
+
+    place: Place
+    limits: tuple[Node, ...]
+
+
+def is_ragged(size: Node) -> bool:
+    """Return whether a length changes within a call, as only that of a slice may."""
+    return bool(size.loops or size.indices)
+
+
 class _Texts(tuple[str, ...]):
     """Texts that equal no others, so that two traces which print the same are still two nodes."""
 
@@ -111,6 +125,7 @@ class Context:
     meetings: dict[Node, Place] = field(default_factory=dict)  # of a table and a lower rank
     past_the_end: dict[Node, Diagnostic] = field(default_factory=dict)  # by read or update
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict)
+    slices: dict[Node, SliceLength] = field(default_factory=dict)  # by length
     loop_spans: dict[int, Span] = field(default_factory=dict)
     changing_slots: dict[tuple[Span, ...], set[int]] = field(default_factory=dict)  # by call path
     repetitions: list[Repetition] = field(default_factory=list)
@@ -286,7 +301,9 @@ class Context:
         return node
 
     def equate(self, a: Node, b: Node, about: str, first: Span, second: Span) -> None:
-        if a is not b:
+        if is_ragged(a) or is_ragged(b):
+            self._check_length(b, a, False, about, second)
+        elif a is not b:
             self._meet(a, b, second)
             self.demands.append(Demand(a, b, False, about, (self.place(first), self.place(second))))
 
@@ -295,14 +312,20 @@ class Context:
         shape = []
         for back in range(max(node.rank for node in nodes), 0, -1):
             sizes = dict.fromkeys(node.shape[-back] for node in nodes if node.rank >= back)
+            if ragged := next(filter(is_ragged, sizes), None):
+                shape.append(ragged)
+                for size in sizes:
+                    self._check_length(size, ragged, True, _ENTRY_BY_ENTRY, span)
+                continue
             shape.append(build.longest(sizes))
             for a, b in combinations(sizes, 2):
                 self._meet(a, b, span)
             for size in sizes:
                 if size is not shape[-1] and size is not build.ONE:
                     place = self.place(span)
-                    about = "values that meet entry by entry"
-                    self.demands.append(Demand(size, shape[-1], True, about, (place, place)))
+                    self.demands.append(
+                        Demand(size, shape[-1], True, _ENTRY_BY_ENTRY, (place, place))
+                    )
         return tuple(shape)
 
     def broadcast(self, node: Node, shape: Sequence[Node], about: str, *spans: Span) -> Node:
@@ -312,6 +335,9 @@ class Context:
             self.place(spans[1]),
         )
         for size, wanted in zip(node.shape[::-1], sizes[::-1], strict=True):
+            if is_ragged(size) or is_ragged(wanted):
+                self._check_length(size, wanted, True, about, spans[0])
+                continue
             self._meet(wanted, size, spans[0])
             self.demands.append(Demand(size, wanted, True, about, places))
         return build.broadcast(node, sizes)
@@ -329,6 +355,18 @@ class Context:
         if op in (Op.SELECT, Op.AND, Op.OR) and result.args != tuple(operands):
             self.dropped += operands
         return result
+
+    def _check_length(
+        self, size: Node, wanted: Node, may_be_one: bool, about: str, span: Span
+    ) -> None:
+        """Compare lengths where they meet, since one is ragged. That one is never broadcast."""
+        if size is wanted:
+            return
+        holds = build.apply(Op.EQ, size, wanted)
+        if may_be_one and not is_ragged(size):
+            holds = build.apply(Op.OR, holds, build.apply(Op.EQ, size, build.ONE))
+        parts = (f"{self.doorway.name}: lengths ", " and ", f" disagree in {about}")
+        self.expect(holds, parts, [wanted, size], span)
 
     def _meet(self, a: Node, b: Node, span: Span) -> None:
         """Note a slip if two lengths that must agree have different names in one signature."""

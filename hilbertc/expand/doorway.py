@@ -1,6 +1,7 @@
 """Expanding one doorway into a function of the IR."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -12,6 +13,7 @@ from hilbertc.expand import calls, checked_reads, models
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
 from hilbertc.expand.parameters import Input, Pinned, inputs
+from hilbertc.expand.ragged import without_ragged_axes
 from hilbertc.expand.review import review
 from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, functions, mapped, tensors
@@ -59,6 +61,7 @@ def expand(
     roots = context.effects, results, context.dropped
     excused = checked_reads.excused(*([solved[x] for x in each] for each in roots))
     solved = {old: excused.get(new, new) for old, new in solved.items()}
+    solved = _without_ragged_slices(context, sizes, solved, results)
     effects = walk.effective([*checks, *(solved[effect] for effect in context.effects)])
     results = [solved[result] for result in results]
     if bindings is not None:
@@ -83,6 +86,21 @@ def expand(
         interface,
         {solved[x]: labels for x, labels in context.derivatives.items() if x in solved},
     )
+
+
+def _without_ragged_slices(
+    context: Context, sizes: Sizes, solved: dict[Node, Node], results: list[Node]
+) -> dict[Node, Node]:
+    """Return what nodes become, once slices of a changing length are removed too."""
+    known = [x for length, each in context.slices.items() for x in (length, *each.limits)]
+    own = sizes.resolved(known) | solved if known else {}
+    slices = {
+        own[length]: replace(each, limits=tuple(own[size] for size in each.limits))
+        for length, each in context.slices.items()
+        if own[length].varies or own[length].loops
+    }
+    changed = without_ragged_axes([solved[x] for x in (*context.effects, *results)], slices)
+    return {old: changed.get(new, new) for old, new in solved.items()} if changed else solved
 
 
 def _solved_bindings(bindings: list[tuple[Site, Value]], sizes: Sizes) -> list[tuple[Site, Value]]:

@@ -298,6 +298,9 @@ class Builder:
     def index(self, table: Expression, *parts: Any) -> tree.Index:
         return tree.Index(self._span(table, parts[-1]), table, parts[1:-1])
 
+    def slice(self, start: Expression | None, colon: Token, stop: Expression | None) -> tree.Slice:
+        return tree.Slice(self._span(start or colon, stop or colon), start, stop)
+
     def number(self, digits: Token) -> tree.Number:
         return tree.Number(self._span(digits), float(digits.replace("−", "-")))
 

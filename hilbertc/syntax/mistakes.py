@@ -226,8 +226,11 @@ def _habit(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Compil
     if last == "," and kinds[-1] in CLOSERS:
         return mistake("nothing follows this comma", "remove it", span_of(source, last))
     if token == ":" and kinds.count("LSQB") > kinds.count("RSQB"):
-        hint = "`x[i]` is a row, `[r[j] for r in x]` a column, and `[x[a + k] for k < n]` a run"
-        return mistake("Hilbert has no slices", hint)
+        if last == ":" or re.search(r":[^][,]*$", " ".join(tokens[:-1])):
+            hint = "write `x[a + step · range(n)]`, or `[x[N − 1 − i] for i < N]` to reverse"
+            return mistake("a slice has no step", hint)
+        hint = "write `x[a:b]`, or `[i for a ≤ i < b]` for the numbers themselves"
+        return mistake("a slice stands only among indices", hint)
     if "TIMES" not in accepts or kinds[-2] == "STRING":
         return None
     if touching and kinds[-1] == "NUMBER" and token.startswith("."):

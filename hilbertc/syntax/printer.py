@@ -142,6 +142,10 @@ def _show(expression: tree.Expression, context: int) -> Steps[str]:
             text = f"[{(yield _listed(items))}]"
         case tree.Index(table=table, indices=indices):
             text = f"{(yield _show(table, _POSTFIX))}[{(yield _listed(indices))}]"
+        case tree.Slice(start=start, stop=stop):
+            first = (yield _show(start, _BINDING["or"])) if start else ""
+            last = (yield _show(stop, _BINDING["or"])) if stop else ""
+            text = f"{first}:{last}" if " " not in first + last else f"{first} : {last}".strip()
         case tree.Update(table=table, indices=indices):
             sign = "+=" if expression.adds else "≔"
             text = f"{table.name}[{(yield _listed(indices))}] {sign} "

@@ -66,6 +66,15 @@ class Index:
 
 
 @dataclass(frozen=True, eq=False)
+class Slice:
+    """`start:stop`, which stands only among the indices of a read or an update."""
+
+    span: Span
+    start: Expression | None
+    stop: Expression | None
+
+
+@dataclass(frozen=True, eq=False)
 class Tuple:
     span: Span
     items: tuple[Expression, ...]
@@ -219,7 +228,7 @@ class RecordPattern:
 
 
 Expression = (Number | Text | Name | Call | Operation | Index | Tuple | Literal | Let | If) | (
-    Update | Comprehension | Loop | Lambda | Apply | Record | Access | Replacement
+    Update | Comprehension | Loop | Lambda | Apply | Record | Access | Replacement | Slice
 )
 Binder = Name | RecordPattern | tuple["Binder", ...]
 PARTIAL = "∂"
@@ -355,6 +364,8 @@ def children(expression: Expression) -> tuple[Expression, ...]:
             return (root_of(place), value)
         case Index(table=table, indices=indices):
             return (table, *indices)
+        case Slice(start=start, stop=stop):
+            return tuple(filter(None, (start, stop)))
         case Let(value=value, body=body):
             return (value, body)
         case If(condition=condition, then=then, otherwise=otherwise):

@@ -108,6 +108,16 @@ MISTAKES = [
     ("∂ (n · T) / ∂ ⟦(⟧n, T)", "H213", "let p ≔ (x, y)"),
     ("∂ n ⟦·⟧ T / ∂ n", "H109", "one factor"),
     ("∂ sum(x) ⟦+⟧ T / ∂ n", "H109", "one factor"),
+    # Slices
+    ("x[:⟦-1⟧]", "H703", "rows(x) − 1"),
+    ("x[:⟦:⟧-1]", "H109", "to reverse"),
+    ("x[⟦x⟧:]", "H301", "the bound of a slice"),
+    ("⟦x⟧[:, 0]", "H301", "at least 2 axes"),
+    ("[x[⟦:i⟧] for i < N]", "H305", "fixed length"),
+    ("sum([x[⟦:i⟧] for i < N])", "H305", "fixed length"),
+    ("[most(cumulate(x[⟦i:⟧])) for i < N]", "H305", "fixed length"),
+    ("loop y ≔ 0 for t < T do x[⟦:t⟧]", "H305", "fixed length"),
+    ("scan s ≔ 0 for t < T do (s, x[⟦:t⟧])", "H305", "fixed length"),
     # Products of matrices
     ("x @ ⟦2⟧", "H301", "a · b"),
     ("x @ ⟦[[[1]]]⟧", "H301", "for m in b"),

@@ -9,6 +9,7 @@ from hilbertc.diagnostics import counted, error
 from hilbertc.syntax import tree
 
 _OVER_AN_AXIS = {"max": "most", "min": "least"}
+_LONGEST_QUOTE = 30
 _NO_FUNCTIONS = tree.Number | tree.Operation | tree.Literal | tree.Index | tree.Comprehension
 
 
@@ -51,6 +52,19 @@ def shaped_instead(vector: tree.Expression, lengths: Sequence[tree.Expression]) 
     return f"to give the lengths, write `shaped({listed})`"
 
 
+def called_value(call: tree.Call) -> tuple[str, str]:
+    """Return the title and the hint for a value that is called, as in `β(v + 1)` or `x(i)`."""
+    name, given = call.callee.name, ", ".join(each.span.text for each in call.arguments)
+    given = given if len(given) <= _LONGEST_QUOTE and "\n" not in given else "…"
+    fixes = [f"to multiply, write `{name} · ({given})`"] * (len(call.arguments) == 1)
+    fixes += [f"to index, write `{name}[{given}]`"] * bool(call.arguments)
+    hint = "; ".join(fixes) or "use its bare name"
+    return (
+        f"`{name}` is a value here, not a function",
+        f"{hint};\nif it hides a function, rename it",
+    )
+
+
 def _is_about_a_function(use: tree.Name | tree.Call, target: Definition | Builtin | Field) -> bool:
     """Return whether a use names a function, or calls a constant that may hold one."""
     if not isinstance(target, Definition):
@@ -80,11 +94,12 @@ def _check_count(use: tree.Name | tree.Call, target: Definition | Builtin | Fiel
     given, variadic = len(tree.children(use)), isinstance(target, Builtin) and target.variadic
     if not (title := miscount(f"`{name}`", len(target.parameters), given, variadic)):
         return
+    if not target.parameters and isinstance(use, tree.Call):
+        title, hint = called_value(use)
+        raise error("H203", title, use.callee.span, hint=hint)
     listed = ", ".join(target.parameters)
     hint = f"its parameters are {listed}{', …' if variadic else ''}"
-    if not target.parameters:
-        hint = "use its bare name"
-    elif isinstance(target, Builtin) and name in _OVER_AN_AXIS and given == 1:
+    if isinstance(target, Builtin) and name in _OVER_AN_AXIS and given == 1:
         hint = f"over an axis, write `{_OVER_AN_AXIS[name]}(x)`"
         hint = f"write `{_OVER_AN_AXIS[name]}(… for …)`" if tree.terms_of(use) else hint
     elif isinstance(target, Builtin) and target.reduce and given == 2:

@@ -280,9 +280,6 @@ class _Resolver:
             if other := self._own_definition(name):
                 self.slips.append(slips.size_and_definition(self._given_sizes[name], other))
             return self._given_sizes[name]
-        if is_called and isinstance(member, Field):
-            hint = f"index it with `{name}[…]`, or rename it if it hides a function"
-            raise error("H203", f"`{name}` is a value here, not a function", use.span, hint=hint)
         if isinstance(member, Definition) and member.assigns:
             title = f"`{name}` assigns weights, so only Python can call it"
             raise error("H212", title, use.span, hint="move what is shared into a `def … ≔`")

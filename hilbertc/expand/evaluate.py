@@ -6,7 +6,7 @@ from functools import partial
 from typing import Any, cast
 
 from hilbertc import trampoline
-from hilbertc.check.arguments import miscount
+from hilbertc.check.arguments import called_value, miscount
 from hilbertc.check.calls import is_by_position
 from hilbertc.check.functions import Closure, Named, captured_by
 from hilbertc.check.limits import bounded
@@ -244,7 +244,8 @@ def _arguments(
 def _no_function(context: Context, value: Value, use: tree.Expression) -> CompileError:
     if isinstance(use, tree.Apply) and isinstance(use.function, tree.Access):
         title = f"the field `{use.function.key.name}` is a {nesting(value)}, not a function"
-        hint = "Hilbert has no methods: call functions by bare name, as in `sum(x)`"
+        hint = f"to multiply, write `{use.function.name} · (…)`;\n" * (len(use.arguments) == 1)
+        hint += "Hilbert has no methods: call functions by bare name, as in `sum(x)`"
         return context.error("H203", title, use.function.key.span, hint=hint)
     if not isinstance(use, tree.Call) or isinstance(
         context.program.targets.get(use.callee), Builtin
@@ -253,9 +254,7 @@ def _no_function(context: Context, value: Value, use: tree.Expression) -> Compil
         return context.error(
             "H203", f"expected a function, found a {nesting(value)}", use.span, hint=hint
         )
-    name = use.callee.name
-    hint = f"index it with `{name}[…]`, or rename it if it hides a function"
+    title, hint = called_value(use)
     if isinstance(value, Tensor) and value.node.op == Op.PARAM:
         hint += ";\na function cannot cross a doorway, so pass it from a `fn` to a `def`"
-    title = f"`{name}` is a value here, not a function"
     return context.error("H203", title, use.callee.span, hint=hint)

@@ -7,9 +7,11 @@ from hilbertc.ir.build import ZERO
 from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Node
 from hilbertc.ir.operations import Op
 
-KEEP_ONE_LENGTH = "keep one length and mask the entries, as in `(positions(x) < k) · x`"
+KEEP_ONE_LENGTH = (
+    "keep one length, carry how many entries count, and reduce those, as in `sum(x[:k])`"
+)
 _REDUCE_INSTEAD = (
-    "only the bound of a reduction or a loop may vary, as in `sum(x[j] for j < i)`;\n"
+    "only what is reduced may vary in length, as in `sum(x[j] for j < i)` or `sum(x[:i])`;\n"
     "to store it, keep one length, as in `[(j < i) · x[j] for j < n]`"
 )
 

@@ -42,6 +42,18 @@ _BOUND = r"(:=|≔|=(?![=>]))"
 _SAME_LEVEL = r"(\(\)|\[\]|(?!DO )[^(\[])*"  # anything that opens no bracket or body
 _RANGE = r"FOR( \S+ (<|in) [^,]+ ,)*"  # a `for`, up to the start of its last range
 
+# These come first, since what follows may be out of place for other reasons too.
+_UNFINISHED = [
+    _Habit(
+        "",
+        r"(?!\s*(--.*\n\s*)*else\b)[ \t]*(--|\n|$|[),\]}]|(in|let|for|while|do|then)\b)",
+        "this `if` has no `else`",
+        "an `if` gives a value either way: add `else 0`, or `else x` to leave x as it is",
+        "ELSE",
+        code="H105",
+    ),
+]
+
 _LOOPS = [
     _Habit(
         rf"{_STARTS} (for|while)", r"[\w(]", "a loop begins with `loop`", LOOP, marked="for|while"
@@ -305,7 +317,7 @@ def recognised(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Co
     """Explain the last of some tokens, which the grammar refused, if a known habit put it there."""
     start = tokens[-1].start_pos or 0
     before, rest = _outline(tokens[-_MOST_READ:-1]), source.text[start : start + _MOST_READ]
-    habits = (*_LOOPS, *_RANGES, *_UPDATES, *_RECORDS, *_FUNCTIONS, *_DERIVATIVES)
+    habits = (*_UNFINISHED, *_LOOPS, *_RANGES, *_UPDATES, *_RECORDS, *_FUNCTIONS, *_DERIVATIVES)
     for habit in (*habits, *_OTHERS, *_MISSING):
         if (
             (not habit.awaited or habit.awaited in accepts)

@@ -39,6 +39,7 @@ _EXPECTED = {
     "_END": "the end of the declaration",
     "_NEXT": "the end of the line",
 }
+_BOUND_WORD = re.compile(r"\s*(\w+) *(?:≔|:=)")
 _COMMENT = "a comment starts with `--`"
 _NO_RETURN = "there is no `:` or `return`: write `def f(x) ≔ x`, or `fn f(x) ↦ x` to export it"
 _MODEL = "a model begins as in `model Name(size) : Learner {`"
@@ -92,6 +93,8 @@ def bad_token(source: Source, tokens: Sequence[Token], accepts: set[str]) -> Com
     for suspect in suspects:
         if suspect in _UNSUPPORTED:
             return _unsupported(span_of(source, suspect))
+    if reserved := _reserved_word(source, tokens):
+        return reserved
     span = span_of(source, token)
     if token.type in ("LBRACE", "RBRACE") and not in_model and "DO" not in accepts:
         return bad_character(source, span.start)
@@ -166,6 +169,17 @@ def check_kind(source: Source, tokens: Sequence[Token]) -> None:
     if kind == "Frame":
         raise error("H106", "hilbertc does not support `: Frame` models yet", span, hint=hint)
     raise error("H107", f"unknown kind of model `{kind}`", span, hint=hint)
+
+
+def _reserved_word(source: Source, tokens: Sequence[Token]) -> CompileError | None:
+    """Recognise a reserved word that `loop`, `scan` or `let` was to bind, just before."""
+    for before in tokens[-2:-4:-1]:
+        found = _BOUND_WORD.match(source.text, before.end_pos or 0)
+        if before in ("loop", "scan", "let", ",") and found and found[1] in (*RESERVED, "inf"):
+            title = f"`{found[1]}` is a reserved word, so it cannot name a value"
+            hint = f"choose another name, such as `{found[1]}'`"
+            return error("H105", title, Span(source, *found.span(1)), hint=hint)
+    return None
 
 
 def _at_margin(span: Span) -> str:

@@ -255,7 +255,7 @@ class Blocks(Expressions):
         self._loops -= 1
         self.in_definition -= 1
         body = either(test, *((base, onward) if stops else (onward, base)))
-        words = set(re.findall(r"\w+", body.text))
+        words = set(re.findall(r"\w+'*", body.text))
         outer = dict.fromkeys([*(x.text for x in self.scope + self.parameters), *self.captured])
         free = "".join(f", {each}" for each in outer if each in words)
         head = ", ".join(x.text for x in state) + free

@@ -6,7 +6,7 @@ import numpy as np
 
 from fuzz import reference
 from fuzz.expressions import ADD
-from fuzz.indexed import Indexed
+from fuzz.searches import Searches
 from fuzz.terms import (
     Term,
     binary,
@@ -20,7 +20,7 @@ from fuzz.terms import (
 )
 
 
-class InPlace(Indexed):
+class InPlace(Searches):
     def value(self, shape, depth):
         if depth <= 0 or self._loops > 1 or not self.chance(self.percent // 2):
             return super().value(shape, depth)

@@ -22,8 +22,8 @@ from fuzz.terms import (
     variable,
 )
 
-_DEEPEST = 3
-_REDUCTIONS = {
+DEEPEST = 3
+REDUCTIONS = {
     "sum": reference.total,
     "product": reference.product,
     "most": reference.most,
@@ -31,7 +31,7 @@ _REDUCTIONS = {
     "argmax": reference.argmax,
     "argmin": reference.argmin,
 }
-_LIKELIER = ["sum", "sum", "sum", "most", *_REDUCTIONS]
+_LIKELIER = ["sum", "sum", "sum", "most", *REDUCTIONS]
 
 
 @dataclass(frozen=True)
@@ -56,18 +56,18 @@ class Indexed(Blocks):
             return super().value(shape, depth)
         forms = [self._draw, self._over_last_axis]
         forms += [self._updated_copy, self._updated_copy, self._sorted] if shape else []
-        if self.repeats < _DEEPEST:
+        if self.repeats < DEEPEST:
             forms += [self._reduction] * (2 if shape else 6)
             forms += [self.comprehension] * 6 if shape else []
         return self.pick(forms)(shape, depth - 1)
 
     def mask(self, shape, depth):
-        if shape and depth > 0 and self.repeats < _DEEPEST and self.chance(self.percent // 2):
+        if shape and depth > 0 and self.repeats < DEEPEST and self.chance(self.percent // 2):
             return self.comprehension(shape, depth - 1, self.mask)
         return super().mask(shape, depth)
 
     def whole(self, shape, depth):
-        if depth > 0 and self.repeats < _DEEPEST and self.chance(self.percent // 2):
+        if depth > 0 and self.repeats < DEEPEST and self.chance(self.percent // 2):
             make = self.comprehension if shape else self._reduction
             return make(shape, depth - 1, self.whole)
         return super().whole(shape, depth)
@@ -154,7 +154,7 @@ class Indexed(Blocks):
         """Return sums and products of entries, as a textbook has, and as BLAS can compute."""
         if not depth:
             return self.mask(shape, 0) if self.chance(15) else self.known(shape)
-        if self.repeats < _DEEPEST and self.chance(35):
+        if self.repeats < DEEPEST and self.chance(35):
             return self._reduction(shape, 0, lambda own, _: self._formula(own, depth))
         form = self.pick([TIMES, TIMES, TIMES, ADD, SUBTRACT])
         pair = [self._formula(shape, depth - 1), self._formula(self.narrower(shape), depth - 1)]
@@ -192,7 +192,13 @@ class Indexed(Blocks):
             return sum(each_entry(ranges[level], lambda inner: terms(inner, level + 1), env), [])
 
         def run(env):
-            return _REDUCTIONS[name](np.moveaxis(stacked(terms(env), body, env), 0, -1))
+            result, each = (
+                REDUCTIONS[name](np.moveaxis(stacked(terms(env), body, env), 0, -1)),
+                ranges[0],
+            )
+            if name.startswith("arg") and each.size is not None:  # the index's own value
+                return result + each.run(env)[0][each.variables[0].text]
+            return result
 
         return Term(f"{name}({_generator(body, ranges)})", run, shape)
 
@@ -200,7 +206,7 @@ class Indexed(Blocks):
         if len(shape) > 2:
             return self.value(shape, depth)
         name, operand = self.pick(_LIKELIER), self.value((*shape, self.size()), depth)
-        return applied(name + "({})", _REDUCTIONS[name], [operand], shape)
+        return applied(name + "({})", REDUCTIONS[name], [operand], shape)
 
     def _sorted(self, shape, depth):
         if self.chance(50):
@@ -283,7 +289,7 @@ class Indexed(Blocks):
             if self.chance(50):
                 return self._assigned(table, depth - 1, rest)
             return self._let([old], table, lambda: self._assigned(table, depth - 1, rest))
-        if self.repeats >= _DEEPEST:
+        if self.repeats >= DEEPEST:
             return super().block(count, depth, finish)
         return self._several(depth - 1, rest)
 

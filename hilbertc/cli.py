@@ -12,8 +12,9 @@ from hilbertc import __version__
 from hilbertc.collecting import seldom_collecting
 from hilbertc.diagnostics import CompileError, Diagnostic, diagnostics_of, error, render, warning
 from hilbertc.extras import needing
-from hilbertc.options import TARGETS, Options, read_options
+from hilbertc.options import Options, read_options
 from hilbertc.output import deliver, require_fresh, shadowed_by
+from hilbertc.target import TARGETS
 
 _INTERNAL_FAULT = 70  # EX_SOFTWARE
 _OTHER_COMMANDS = (
@@ -68,7 +69,7 @@ def _parser(explaining: bool) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("sources", nargs="+", type=Path, metavar="FILE.hb")
-    add("--target", choices=TARGETS, default="numpy", help="numba runs loops as machine code")
+    add("--target", choices=TARGETS, default="numpy", help="numba runs it as machine code")
     add("--unroll", metavar="N|full", help="straight-line turns for each trip of a counted loop")
     add("--shape", action="append", default=[], metavar="NAME=AxB", help="pin a parameter's shape")
     add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 translates literally")

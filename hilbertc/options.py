@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
 
-TARGETS = ("numpy", "numba")
+from hilbertc.target import TARGETS, Target
+
 Unroll = int | Literal["full"] | None
 Shapes = Mapping[str, str | int | Sequence[int]] | Iterable[str] | str
 
@@ -26,6 +27,10 @@ class Options:
     def __post_init__(self) -> None:
         if self.target not in TARGETS:
             raise ValueError(f"the target is {' or '.join(TARGETS)}, not {self.target!r}")
+
+    @property
+    def back_end(self) -> Target:
+        return TARGETS[self.target]
 
     def flags(self) -> list[str]:
         """Return the flags that decide a module's text, as they would be typed."""

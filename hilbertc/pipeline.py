@@ -145,7 +145,7 @@ def _differentiated(function: Function, options: Options, report: Report | None)
         return function
     if options.optimise and not has_indexed_variable(function):
         function = with_matrix_products(function, report)
-    function = differentiate(function, has_quick_loops=options.target == "numba")
+    function = differentiate(function, has_quick_loops=options.back_end.has_kernels)
     validate(function, "differentiation")
     return _optimised(function, options, report)
 
@@ -174,12 +174,12 @@ def _planned(
     if not options.optimise:
         return Doorway(function, unroll(function, options, pinned), doorway)
     usual = _usual_case(expanded, doorway)
-    function = decide_storage(function, options.target, None if usual else report)
+    function = decide_storage(function, options.back_end, None if usual else report)
     validate(function, "planning")
     if not usual:
         return Doorway(function, unroll(function, options, pinned), doorway)
     quick = _differentiated(optimise(usual.function, report), options, report)
-    quick = decide_storage(quick, options.target, report)
+    quick = decide_storage(quick, options.back_end, report)
     validate(quick, "equating sizes")
     function = with_batching_for(function, quick)
     return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)

@@ -2,7 +2,7 @@ import gc
 import os
 
 # Kernels raise on an index out of bounds, rather than read past an array.
-os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+os.environ.setdefault("HILBERT_BOUNDSCHECK", "1")
 # Each worker has one core, and BLAS's idle threads would spin on the others'.
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # The compilers make many small objects, and looking for cycles among them took a fifth of the time.

@@ -6,7 +6,7 @@ from functools import cache, partial
 from pathlib import Path
 
 import numpy as np
-from fuzz.unjitted import run_module
+from fuzz.running import run_module
 
 import hilbertc
 from hilbertc import pipeline
@@ -26,8 +26,8 @@ COMPILED = {
     "numba": {"target": "numba"},
 }
 WAYS = ["interpreter", *COMPILED]
-# For breadth: the Numba target's kernels run as plain Python, which saves seconds for each.
-QUICK_WAYS = ["interpreter", "literal", "default", "unjitted"]
+# For breadth: `kernels` is the Numba target on a runtime that all programs share.
+QUICK_WAYS = ["interpreter", "literal", "default", "kernels"]
 
 
 @cache
@@ -54,7 +54,7 @@ def module_for(text, way, checked=False):
         program = pipeline.check(make_source(text, "Test.hb"), "Test", None, options)
         functions = (pipeline.lower(program, each, options) for each in program.doorways)
         return {snake_case(each.name): partial(interpret, each) for each in functions}
-    if way == "unjitted":
+    if way == "kernels":
         source, options = make_source(text, "Test.hb"), Options(target="numba", checked=checked)
         return run_module(pipeline.compile_module(source, "Test", None, options, tidy=False))
     return vars(hilbertc.loads(text, name="Test", checked=checked, **COMPILED[way]))

@@ -32,7 +32,7 @@ def excerpt(source, target):
     """Return a program's module without its head, and without the helpers that all may hold."""
     options = Options(target=target, unroll=1)
     text = pipeline.compile_module(read_source(source), source.stem, source.parent, options)
-    runtime = (TESTS.parent / "templates" / "runtime").glob("*.py")
+    runtime = (TESTS.parent / "templates" / "runtime").rglob("*.py")
     helpers = {
         getattr(x, "name", "") for path in runtime for x in ast.parse(path.read_bytes()).body
     }

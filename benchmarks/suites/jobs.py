@@ -28,7 +28,7 @@ def equal_to_their_peers() -> Iterator[Row]:
         best = race(functions, *jobs.arguments(job), rtol=rtol)
         yield faster(f"{job}.hb", "Numba by hand", best["ours"], best["peer"], target)
         if "vectorised" in best:
-            yield faster(f"{job}.hb", "Numba by hand, vectorised", best["ours"], best["abreast"])
+            yield faster(f"{job}.hb", "Numba by hand, vectorised", best["ours"], best["vectorised"])
 
 
 def assert_same_mean(ours: Any, theirs: Any, name: str) -> None:

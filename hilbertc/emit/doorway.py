@@ -14,6 +14,7 @@ from hilbertc.nesting import folded, leaves, nested_like
 from hilbertc.plan.positions import tables_of_positions
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.syntax import tree
+from hilbertc.target import Target
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Lines, call, tuple_of
 from hilbertc.targets.numba.host import HostLowering
@@ -42,13 +43,13 @@ class Doorway:
     name: str = ""
 
 
-def emit_doorway(doorway: Doorway, target: str, kernel_names: Namer) -> list[str]:
+def emit_doorway(doorway: Doorway, target: Target, kernel_names: Namer) -> list[str]:
     """Return the source of a doorway's kernels, if it has any, and then its own."""
     return _DoorwayWriter(doorway, target, kernel_names).sources()
 
 
 class _DoorwayWriter:
-    def __init__(self, doorway: Doorway, target: str, kernel_names: Namer) -> None:
+    def __init__(self, doorway: Doorway, target: Target, kernel_names: Namer) -> None:
         self._doorway, self._target, self._kernel_names = doorway, target, kernel_names
         function = self._function = doorway.general or doorway.function
         source = self._source = doorway.source
@@ -65,7 +66,7 @@ class _DoorwayWriter:
         self._sizes = {x: namer.fresh(x.attr, keep_case=True) for x in shapes if x.op == Op.SIZE}
         self._unconverted = _only_gathered(doorway.function) & _only_gathered(function)
         self._positions: set[str] = set()
-        if target == "numba":
+        if target.has_kernels:
             self._positions = tables_of_positions(doorway.function) & tables_of_positions(function)
         self._kernels: list[str] = []
         self._read: set[Node] = set()
@@ -108,7 +109,7 @@ class _DoorwayWriter:
         if not self._source.assigns and any(map(self._takes_batch, self._function.parameters)):
             with body.under(f"if 0 in {self._call}.batch"):
                 empty = _for_no_instances(self._function)
-                body.add(*self._version(empty, {}, self._namer.copy()))
+                body.add(*self._version(empty, {}, self._namer.copy(), is_empty=True))
             body.add("")
         if doorway.general:
             terms = self._named(ArrayTerms(doorway.function), doorway.function)
@@ -126,13 +127,17 @@ class _DoorwayWriter:
         is_own = parameter.name not in self._fields
         return is_own and parameter.batching in (Batching.FREE, Batching.LOOPED)
 
-    def _version(self, version: Function, plans: dict[int, Unrolling], namer: Namer) -> list[str]:
+    def _version(
+        self, version: Function, plans: dict[int, Unrolling], namer: Namer, is_empty: bool = False
+    ) -> list[str]:
         """Return the lines that compute one version's results, and return or commit them."""
         changes = commits.commits_of(version, self._source)
         version = commits.before_commits(version, changes)
         given = version, plans, namer, self._call
-        is_jitted = self._target == "numba"
-        lowering = HostLowering(*given, self._kernel_names) if is_jitted else ArrayLowering(*given)
+        has_kernels = self._target.has_kernels and not is_empty
+        lowering = (
+            HostLowering(*given, self._kernel_names) if has_kernels else ArrayLowering(*given)
+        )
         terms = self._named(lowering.terms, version)
         lowering.write()
         if changes:

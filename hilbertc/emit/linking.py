@@ -17,9 +17,9 @@ from hilbertc import resources
 PUBLIC = "_public_name_"
 _RUNTIME = ["calls", "records", "arithmetic", "indexing", "contraction", "sampling"]
 _RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
-_RUNTIME += ["pool", "threads", "jit", "lanes", "vectors", "powers", "scalars"]
-_RUNTIME += ["vector_memory", "running"]
-_RUNTIME += ["matrices", "sorting", "guides", "reporting", "launch"]
+_KERNELS = "values functions machine memory source walker records frames crews vectors powers"
+_KERNELS += " scalars statements outlining matrices sorting arguments entry launch guides"
+_RUNTIME += ["pool", *(f"kernels/{stem}" for stem in _KERNELS.split())]
 _RUNTIME += ["models"]
 
 

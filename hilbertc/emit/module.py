@@ -1,5 +1,6 @@
 """The text of a whole module."""
 
+import hashlib
 from collections.abc import Callable, Sequence
 
 from hilbertc import nesting
@@ -37,7 +38,7 @@ def emit_module(
     for doorway in doorways:
         source = doorway.source
         _refuse_ambiguous_names(doorway)
-        emitted = emit_entry(doorway, options.target, kernel_names)
+        emitted = emit_entry(doorway, options.back_end, kernel_names)
         for each in (*emitted.kernels, *emitted.functions):
             _refuse_uncompilable(each, source.span)
         all_kernels += map(Piece, emitted.kernels)
@@ -68,6 +69,7 @@ def emit_module(
         header=HEADER,
         file=file,
         flags=options.flags(),
+        has_kernels=bool(all_kernels),
         imports=linked.imports,
         exported=exported,
     )
@@ -77,7 +79,9 @@ def emit_module(
             return finish(piece.source) if linked.was_renamed else piece.source
         return rendering.repeat_turns(finish(piece.source))
 
-    return rendering.render("module", head=finish(head), pieces=map(finished, linked.pieces))
+    text = rendering.render("module", head=finish(head), pieces=map(finished, linked.pieces))
+    edition = hashlib.sha256(text.encode()).hexdigest()[:16]
+    return text.replace('\n_EDITION = "unlinked"\n', f'\n_EDITION = "{edition}"\n')
 
 
 def _named(python: Callable[[str], str], each: Definition | tree.Name | tree.Parameter) -> _Name:
@@ -126,7 +130,7 @@ def _refuse_uncompilable(source: str, span: Span) -> None:
     except SyntaxError as failure:
         if "too many" not in failure.msg:
             raise
-        hint = "each loop, and each axis of a tensor inside a Numba loop, takes one level of 20"
+        hint = "each loop, and each axis of a tensor inside a kernel, takes one level of 20"
         raise error(
             "H501", f"Python cannot hold this doorway: {failure.msg}", span, hint=hint
         ) from None

@@ -14,6 +14,7 @@ from hilbertc.emit.doorway import Doorway, emit_doorway, result_annotation
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, capitalised, method_name, snake_case
 from hilbertc.ir.nodes import Argument, Function
+from hilbertc.target import Target
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Lines, call, literal, tuple_of
 
@@ -28,13 +29,13 @@ class Emitted:
     types: list[str] = field(default_factory=list)
     functions: list[str] = field(default_factory=list)
 
-    def add(self, doorway: Doorway, target: str, names: Namer) -> None:
+    def add(self, doorway: Doorway, target: Target, names: Namer) -> None:
         *kernels, text = emit_doorway(doorway, target, names)
         self.kernels += kernels
         self.functions.insert(0, text)
 
 
-def emit_entry(doorway: Doorway, target: str, names: Namer) -> Emitted:
+def emit_entry(doorway: Doorway, target: Target, names: Namer) -> Emitted:
     """Return all that a doorway needs. `names` hands out those of kernels and types."""
     function, source = doorway.general or doorway.function, doorway.source
     if source.constructs:  # its class has the rest
@@ -73,7 +74,7 @@ def emit_entry(doorway: Doorway, target: str, names: Namer) -> Emitted:
     return emitted
 
 
-def emit_defaults(doorway: Doorway, owner: str, target: str, names: Namer) -> Emitted:
+def emit_defaults(doorway: Doorway, owner: str, target: Target, names: Namer) -> Emitted:
     """Return the functions that compute defaults for the Python function or class `owner`."""
     emitted = Emitted()
     for at, default in doorway.defaults.items():

@@ -23,9 +23,9 @@ _NOT_VECTORISED_BY_LLVM = frozenset(
 )
 
 
-def with_lanes(code: Code, outermost: bool) -> Code:
+def with_lanes(code: Code) -> Code:
     """Return code in which each nest of independent loops runs its best axis in lanes, if any."""
-    return _chosen(code, outermost, in_iterations=not outermost)[0]
+    return _chosen(code, outermost=True, in_iterations=False)[0]
 
 
 def _chosen(code: Code, outermost: bool, in_iterations: bool) -> tuple[Code, float]:
@@ -41,7 +41,8 @@ def _best(statement: Statement, outermost: bool, in_iterations: bool) -> tuple[C
     shares = []
 
     def inside(block: Code) -> Code:
-        new, cost = _chosen(block, outermost and not is_loop, in_iterations and not is_independent)
+        is_repeated = in_iterations or (outermost and is_loop)
+        new, cost = _chosen(block, outermost and not is_loop, is_repeated and not is_independent)
         shares.append((cost, typical_cost(block)))
         return new
 
@@ -86,8 +87,9 @@ def _is_candidate(loop: For, outermost: bool, in_iterations: bool) -> bool:
         return False
     if outermost or _is_expensive(loop):
         return True
-    # Every lane has its own scratch, which only a whole kernel's work can repay.
-    if any(size.constant is None for each in walk.declared(loop.body) for size in each.sizes):
+    # Every lane has its own scratch, which only the work of an outer loop can repay.
+    sizes = (size for each in walk.declared(loop.body) for size in each.sizes)
+    if not loop.is_part and any(size.constant is None for size in sizes):
         return False
     # In an iteration, the extreme of a table's row is seldom long, where that of a vector often is.
     is_of_row = any(len(each.at) > 1 for each in walk.accesses(loop.body))

@@ -4,15 +4,16 @@ They choose what runs in lanes, when threads pay, and how often to look for Ctrl
 result other than by that choice, and they are the same on every machine.
 """
 
+import math
 from collections import Counter
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Mapping
 
-from hilbertc.ir import build
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.nodes import EXACT, Kind
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import (
+    ONE,
     Across,
     Apply,
     Constant,
@@ -22,25 +23,28 @@ from hilbertc.kernel.expressions import (
     Variable,
     has_lanes,
     operands_of,
+    parts_of,
 )
 from hilbertc.kernel.runs import is_usually_run, names_a_run
 from hilbertc.kernel.statements import (
     Call,
     Code,
     Declare,
+    Deferred,
     Fail,
     Fill,
     For,
     If,
     Let,
     Order,
+    Parts,
     Statement,
     Store,
 )
 
 # Σ factor · Π counts
-Cost = Counter[tuple[Node, ...]]
-UNKNOWN_ITERATIONS = 64
+Cost = Counter[tuple[Expression, ...]]
+_UNKNOWN_ITERATIONS = 64
 _TYPICAL_LENGTH = 32
 _CYCLES_AN_ADDITION = 0.5
 _REGISTER = 8  # the lanes that the costs below are for
@@ -79,7 +83,7 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
                 own = 4
         return own + sum(map(cost, operands_of(value)))
 
-    if isinstance(statement, Fail | Declare):
+    if isinstance(statement, Fail | Declare | Parts):
         return 0
     own = access(statement, _SCATTER) if isinstance(statement, Store) else 0
     return own + sum(map(cost, walk.expressions_of(statement)))
@@ -102,6 +106,8 @@ def typical_cost(code: Code, width: int = 1, runs: set[Variable] | None = None) 
                 total += _iterations(statement) * max(
                     each, _WAIT_FOR_A_TOTAL * bool(statement.totals)
                 )
+            case Parts():
+                total += typical_cost(statement.body, width, runs)
             case Call():
                 total += typical_cost(statement.otherwise) / 4 or _TYPICAL_LENGTH**2
     return total
@@ -121,44 +127,77 @@ def _iterations(loop: For) -> float:
     return -(-length // loop.step) * (2 if is_ragged else 1)
 
 
-def searches(code: Code, is_known: Callable[[Node], bool]) -> Cost:
-    """Return about how often some code searches its prepared tables."""
-    found: Cost = Counter()
+def cost_of(
+    code: Code, times: Callable[[For], Cost], own: Callable[[Statement], Cost] | None = None
+) -> Cost:
+    """Add up each statement's `own` cost, with a loop's body counted so many `times`."""
+    cost = Cost()
     for statement in code:
-        alone = walk.with_blocks(statement, lambda _: ())
-        found[()] |= any(isinstance(each, Draw) for each in walk.parts_in((alone,)))
-        for block in walk.blocks_of(statement):
-            counts = statement.counts if isinstance(statement, For) else (build.ONE,)
-            is_counted = bool(counts) and all(map(is_known, counts))
-            for rest, times in searches(block, is_known).items():
-                found[(*counts, *rest) if is_counted else rest] += (
-                    times if is_counted else times * UNKNOWN_ITERATIONS**2
-                )
-    return +found
-
-
-def counted_cost(code: Code, is_known: Callable[[Node], bool]) -> tuple[Cost, bool]:
-    """Return the cost of some code in terms of the counts that are known, and whether all are."""
-    cost: Cost = Counter()
-    is_exact = True
-    for statement in code:
-        cost[()] += round(own_cost(statement))
-        inner = [counted_cost(block, is_known) for block in walk.blocks_of(statement)]
-        is_exact &= all(exact for _, exact in inner)
+        cost += (own or _operations)(statement)
+        inner = (cost_of(block, times, own) for block in walk.blocks_of(statement))
         match statement:
             case If() if not only_checks(statement):
-                cost += inner[0][0] | inner[1][0]
-            case For(counts=counts):
-                each = inner[0][0] + Counter({(): 1})
-                if counts and all(map(is_known, counts)):
-                    cost.update({(*counts, *rest): times for rest, times in each.items()})
-                else:
-                    is_ragged = bool(counts) and statement.order is not Order.ITERATIONS
-                    guess = _REGISTER if is_ragged else UNKNOWN_ITERATIONS
-                    cost.update({rest: times * guess for rest, times in each.items()})
-                    is_exact = False
-            case Fill():
-                cost[statement.buffer.sizes] += 1
-            case Call():
-                cost[tuple(node for node, _ in statement.sizes)] += 1
-    return +cost, is_exact
+                cost += next(inner) | next(inner)
+            case For() if repeats := times(statement):
+                body = next(inner) + (Cost() if own else Cost([()]))
+                for counts, n in repeats.items():
+                    cost.update({(*counts, *rest): n * each for rest, each in body.items()})
+            case Parts() | Deferred():
+                cost = sum(inner, cost)
+    return cost
+
+
+def _operations(statement: Statement) -> Cost:
+    if isinstance(statement, Fill):
+        return Cost([statement.buffer.shape])
+    if isinstance(statement, Call):
+        return Cost([tuple(size for _, size in statement.sizes)])
+    return Cost({(): round(own_cost(statement))})
+
+
+def _is_counted(loop: For, lengths: Collection[Variable]) -> bool:
+    return bool(loop.stop and loop.counts and walk.reads_of(loop.stop).issubset(lengths))
+
+
+def counted_cost(code: Code, lengths: Collection[Variable]) -> tuple[Cost, bool]:
+    """Return the cost of some code in terms of the lengths that are known, and whether all are."""
+    guessed = []
+
+    def times(loop: For) -> Cost:
+        if loop.stop and _is_counted(loop, lengths):
+            return Cost([(loop.stop,)])
+        guessed.append(loop)
+        is_ragged = bool(loop.counts) and loop.order is not Order.ITERATIONS
+        return Cost({(): _REGISTER if is_ragged else _UNKNOWN_ITERATIONS})
+
+    return cost_of(code, times), not guessed
+
+
+def searches(code: Code, lengths: Collection[Variable]) -> Cost:
+    """Return about how often some code searches its prepared tables."""
+
+    def times(loop: For) -> Cost:
+        is_counted = loop.stop and _is_counted(loop, lengths)
+        return Cost([(loop.stop,)] if loop.stop and is_counted else {(): _UNKNOWN_ITERATIONS**2})
+
+    def draws(statement: Statement) -> Cost:
+        parts = (x for value in walk.expressions_of(statement) for x in parts_of(value))
+        return Cost({(): int(any(isinstance(each, Draw) for each in parts))})
+
+    return cost_of(code, times, draws)
+
+
+def as_expression(cost: Mapping[tuple[Expression, ...], float], kind: Kind) -> Expression:
+    """Return a cost as a sum of products, with its constants multiplied out."""
+    factors: dict[tuple[Expression, ...], float] = {}
+    for counts, times in cost.items():
+        times *= math.prod(max(x.value, 0) for x in counts if isinstance(x, Constant))
+        unknown = tuple(x for x in counts if not isinstance(x, Constant))
+        factors[unknown] = min(factors.get(unknown, 0) + times, EXACT)
+    total: Expression | None = None
+    for counts, times in (each for each in factors.items() if each[1]):
+        term: Expression = Constant(times, kind)
+        for count in counts:
+            term = count if term == ONE else Apply(Op.MUL, (term, count), kind)
+        total = Apply(Op.ADD, (total, term), kind) if total else term
+    return total or Constant(0, kind)

@@ -20,9 +20,9 @@ class Variable:
 
 @dataclass(frozen=True, eq=False)
 class Buffer:
-    """A tensor in memory, row-major. Whoever launches the kernel allocates it, from `sizes`.
+    """A tensor in memory, row-major, whose `shape` gives the values of its `sizes`.
 
-    One that `is_as_given` counts as whole, but holds reals if that is what the caller gave.
+    One that `is_as_given` counts as integers, but holds reals if that is what the caller gave.
     """
 
     hint: str
@@ -228,6 +228,8 @@ def conjunction(*masks: Expression) -> Expression:
 def integer(op: Op, a: Expression, b: Expression) -> Expression:
     """Return arithmetic on positions and sizes, with no needless 0 or 1."""
     neutral = {Op.ADD: ZERO, Op.MUL: ONE}.get(op)
+    if op == Op.MAX and isinstance(a, Constant) and isinstance(b, Constant):
+        return a if a.value > b.value else b
     if neutral in (a, b):
         return b if a == neutral else a
     return Apply(op, (a, b), Kind.INTEGER)

@@ -1,10 +1,14 @@
 """Making fewer and longer loops of those that fill buffers, or reduce them, entry by entry."""
 
+from collections import Counter
+from collections.abc import Collection
 from dataclasses import replace
 
+from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import (
     ZERO,
+    Apply,
     Buffer,
     Expression,
     Load,
@@ -38,7 +42,7 @@ def _joined(first: For, between: Code, second: For) -> Code | None:
         return None
     if not any(all(map(suits, (first, second))) for suits in (_is_plain, _sweeps_vectors)):
         return None
-    body = walk.substituted(second.body, {second.variable: first.variable})
+    body = walk.renamed(second.body, {second.variable: first.variable})
     if not _can_join(first, replace(second, variable=first.variable, body=body)):
         return None
     before: Code = ()
@@ -92,13 +96,49 @@ def _are_independent(code: Code, other: Code) -> bool:
     return not (walk.reads(code) & written or walk.writes(code) & (written | walk.reads(other)))
 
 
+def contracted(code: Code, kept: Collection[object]) -> Code:
+    """Make a variable of each scratch buffer whose entries are used only where they are made."""
+    taken = {x for each in walk.statements_in(code) for x in walk.whole_buffers(each)}
+    spare = set(walk.declared(code)).difference(taken, kept)
+    uses = Counter(each.buffer for each in walk.accesses(code) if each.buffer in spare)
+    counters = {each.variable for each in walk.statements_in(code) if isinstance(each, For)}
+    scalars: dict[Buffer, Variable] = {}
+    for loop in (each for each in walk.statements_in(code) if isinstance(each, For)):
+        made = [x for x in loop.body if isinstance(x, Store) and x.buffer in spare and not x.adds]
+        for store in (x for x in made if counters.issuperset(x.at) and x.buffer not in scalars):
+            after = loop.body[loop.body.index(store) + 1 :]
+            later = sum(x.buffer is store.buffer and x.at == store.at for x in walk.accesses(after))
+            if 1 + later == uses[store.buffer]:
+                scalars[store.buffer] = Variable(store.buffer.hint, store.buffer.kind)
+    return _with_scalars(code, scalars) if scalars else code
+
+
+def _with_scalars(code: Code, scalars: dict[Buffer, Variable]) -> Code:
+    def read(value: Expression) -> Expression:
+        if isinstance(value, Load) and value.buffer in scalars:
+            return scalars[value.buffer]
+        return with_operands(value, read)
+
+    result: list[Statement] = []
+    for statement in code:
+        match statement := walk.with_values(statement, read):
+            case Declare(buffer) if buffer in scalars:
+                pass
+            case Store(buffer, _, value, adds) if buffer in scalars:
+                old = scalars[buffer]
+                result.append(Let(old, Apply(Op.ADD, (old, value), old.kind) if adds else value))
+            case _:
+                result.append(walk.with_blocks(statement, lambda x: _with_scalars(x, scalars)))
+    return tuple(result)
+
+
 def flattened(code: Code) -> Code:
     """Make one loop of a nest that visits whole buffers in order, so a short axis costs nothing."""
-    return tuple(_flat(each) or walk.with_blocks(each, flattened) for each in code)
+    return tuple(flat(each) or walk.with_blocks(each, flattened) for each in code)
 
 
-def _flat(statement: Statement) -> For | None:
-    if not isinstance(statement, For) or not _is_plain(statement):
+def flat(statement: Statement) -> For | None:
+    if not isinstance(statement, For) or statement.is_part or not _is_plain(statement):
         return None
     nest = [statement]
     while len(nest[-1].body) == 1 and isinstance(inner := nest[-1].body[0], For):
@@ -110,7 +150,9 @@ def _flat(statement: Statement) -> For | None:
     position = Variable(cell[0].hint, cell[0].kind)
 
     def positions(buffer: Buffer, at: tuple[Expression, ...]) -> tuple[Expression, ...]:
-        return (position,) if at == cell and buffer.shape == shape else at
+        return (
+            (position,) if at == cell and buffer.shape == shape and not buffer.is_as_given else at
+        )
 
     def change(value: Expression) -> Expression:
         if isinstance(value, Load):

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Mapping
+from dataclasses import replace
 
 from hilbertc.ir import build
 from hilbertc.ir.hints import hint_for
@@ -21,7 +22,6 @@ from hilbertc.kernel.statements import (
     If,
     Let,
     Order,
-    Parts,
     Swap,
     Trace,
 )
@@ -40,6 +40,7 @@ class Lowering:
         self.entries = Entries(self.out, lambda node: self.block(schedule_body([node], policy)))
         self.samplers: dict[Node, tuple[Buffer, Variable]] = {}
         self.tensors = Tensors(self.out, self.entries, self.samplers)
+        self.inputs: set[Target] = set()  # which a kernel may only read
         self._plans = plans
         self._ends: dict[Node, dict[int, Target]] = {}  # of each loop, by slot
         self._rows: dict[Node, Place] = {}  # where inner tables go, as rows of outer ones
@@ -70,14 +71,15 @@ class Lowering:
         elif node.op == Op.RESULT:
             known[node] = self._ends[node.args[0]][node.attr]
         else:
-            target = self._given(step.donor) if step.donor else self.tensors.storage(node)
+            target = self._storage(node, step.donor)
             self.tensors.compute(target, node)
             known[node] = target
 
-    def _given(self, donor: Node) -> Place:
-        place = self.out.known[donor]
-        assert isinstance(place, Place)
-        return place
+    def _storage(self, node: Node, donor: Node | None) -> Target:
+        """Return where a node goes: in its donor's place, unless another kernel made that."""
+        place = self.out.known.get(donor) if donor else None
+        is_spare = isinstance(place, Place) and place not in self.inputs
+        return place if is_spare and isinstance(place, Place) else self.tensors.storage(node)
 
     def _extremes(self, x: Node, wanted: set[Node]) -> None:
         """Find either or both of `most` and `argmax` of x, in one pass."""
@@ -111,7 +113,7 @@ class Lowering:
     def _branch(self, step: Branch) -> None:
         # Scalars come first, as they may read what a tensor is about to overwrite.
         targets = {
-            x: self._given(step.donors[x]) if x in step.donors else self.tensors.storage(x)
+            x: self._storage(x, step.donors.get(x))
             for x in sorted(step.selects, key=lambda select: select.rank)
         }
         condition, arms = self.entries.entry(Select.of(step.selects[0]).condition), []
@@ -133,8 +135,7 @@ class Lowering:
         loop, out, entries = Loop.of(step.node), self.out, self.entries
         state: dict[Node, Target] = {}
         for variable, first in zip(loop.variables, loop.firsts, strict=True):
-            is_given = first in step.donors
-            state[variable] = self._given(first) if is_given else self.tensors.storage(variable)
+            state[variable] = self._storage(variable, first if first in step.donors else None)
             self.tensors.copy(state[variable], first)
         with out.provided(entries.condition(loop.live)):
             stop = entries.entry(loop.count) if loop.is_counted else None
@@ -183,8 +184,8 @@ class Lowering:
     def _place_for(self, table: Node) -> Target:
         return self._rows.pop(table) if table in self._rows else self.tensors.storage(table)
 
-    def each(self, step: Each, parts: Parts | None = None) -> dict[Node, Target]:
-        """Write binders that share an index. Return where each argmax has its greatest terms."""
+    def each(self, step: Each) -> None:
+        """Write binders that share an index."""
         out, entries, count = self.out, self.entries, Binder.of(step.nodes[0]).count
         values = [node for node in step.nodes if node.op != Op.EVERY]
         targets = {x: self._place_for(x) for x in values if x.rank}
@@ -210,15 +211,12 @@ class Lowering:
                     self._join(node, targets[node], tensors[node], position)
                 elif isinstance(target, Place):
                     self.tensors.copy(target.row(position), term)
-        start, stop = (parts.begin, parts.end) if parts else (ex.ZERO, entries.entry(count))
         order = Order.ITERATIONS if tensors else Order.INDEPENDENT
         live = ex.TRUE if values else entries.condition(Binder.of(step.nodes[0]).live)
         with out.provided(live):
-            joined = tuple(scalars.values())
-            out.add(For(position, stop, tuple(body), order, (count,), start, totals=joined))
+            loop = For(position, entries.entry(count), tuple(body), order, (count,))
+            out.add(replace(loop, totals=tuple(scalars.values()), tensor_totals=_whole(tensors)))
         out.known.update(targets | {x: y.place or y.variable for x, y in scalars.items()})
-        greatest = tensors | {node: total.variable for node, total in scalars.items()}
-        return {x: y for x, y in greatest.items() if x.attr is Reduction.ARGMAX}
 
     def _begun(self, node: Node, target: Target) -> Target:
         """Start a reduction of tensors, and return where its running values are."""
@@ -240,6 +238,13 @@ class Lowering:
             with out.provided(ex.conjunction(*totals.beats(term, so_far))):
                 out.put(running, at, term)
                 out.put(target, at, position)
+
+
+def _whole(running: dict[Node, Target]) -> tuple[tuple[Reduction, Buffer], ...]:
+    """Return the buffers of some reductions of tensors, or none if one is more than a total."""
+    places = {x: y for x, y in running.items() if isinstance(y, Place) and not y.leading}
+    found = tuple((x.attr, y.buffer) for x, y in places.items() if x.attr is not Reduction.ARGMAX)
+    return found if len(found) == len(running) else ()
 
 
 def _filled_in_place(step: Each) -> list[Node]:

@@ -5,16 +5,15 @@ no reduction inside, so that memory bounds it. The work of those is charged to t
 so they stay plain.
 """
 
-from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
-from hilbertc.kernel.costs import own_cost
+from hilbertc.kernel.costs import Cost, as_expression, cost_of
 from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, integer, volume
-from hilbertc.kernel.statements import Call, Code, Fill, For, If, Order, Poll, Statement
+from hilbertc.kernel.statements import Code, For, Order, Poll, Statement
 
 _SHORT = 4096
 
@@ -42,21 +41,13 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
         is_one_table = not (loop.totals or walk.declared(loop.body))
         return all(is_one_table and not each.totals and is_short(each) for each in inner)
 
-    def work(block: Code) -> Counter[tuple[Expression, ...]]:
-        """Return a block's cost as the factor of each product of sizes."""
-        cost: Counter[tuple[Expression, ...]] = Counter()
-        for statement in block:
-            cost[()] += round(own_cost(statement))
-            match statement:
-                case For(stop=stop) if stop and is_short(statement):
-                    cost.update({(stop, *x): n for x, n in work(statement.body).items()})
-                case If():
-                    cost += work(statement.then) | work(statement.otherwise)
-                case Fill():
-                    cost[statement.buffer.shape] += 1
-                case Call():
-                    cost[tuple(size for _, size in statement.sizes)] += 1
-        return cost
+    def times(loop: For) -> Cost:
+        """Return how often to count a loop's body here. A long loop counts its own work."""
+        if not (loop.stop and is_short(loop)):
+            return Cost()
+        # A stop below 0 would make the count of work go down.
+        is_natural = loop.stop in axes or loop.stop in volumes
+        return Cost([(loop.stop if is_natural else integer(Op.MAX, loop.stop, ZERO),)])
 
     def changed(statement: Statement) -> Statement:
         if isinstance(statement, For) and is_short(statement):
@@ -64,9 +55,7 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
         statement = walk.with_blocks(statement, lambda block: tuple(map(changed, block)))
         if not isinstance(statement, For):
             return statement
-        cost: Expression = ZERO
-        for factors, times in (work(statement.body) + Counter({(): 1})).items():
-            cost = integer(Op.ADD, cost, volume((Constant(times, Kind.INTEGER), *factors)))
-        return replace(statement, body=(Poll(cost), *statement.body))
+        cost = cost_of(statement.body, times) + Cost([()])
+        return replace(statement, body=(Poll(as_expression(cost, Kind.INTEGER)), *statement.body))
 
     return tuple(map(changed, code))

@@ -1,96 +1,83 @@
-"""Making kernels of a region: an outermost loop, or binders that share an outermost index."""
+"""Making the kernel of a stage, in a plain form that assumes no processor."""
 
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
-from hilbertc.ir import walk as graph
 from hilbertc.ir.hints import hint_for
-from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Function, Kind, Loop, Node
-from hilbertc.ir.operations import Op, Reduction
-from hilbertc.kernel import choosing, fusing, polling, tidying, vectorising, walk
+from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node
+from hilbertc.ir.operations import Op
+from hilbertc.kernel import fusing, tidying, walk
 from hilbertc.kernel.expressions import Buffer, Variable
 from hilbertc.kernel.lowering import Lowering
 from hilbertc.kernel.positions import with_given_positions
 from hilbertc.kernel.simplifying import simplified
-from hilbertc.kernel.statements import Code, Declare, Kernel, Output, Parts, Swap
-from hilbertc.kernel.validate import validate
-from hilbertc.kernel.writer import Place, Target
-from hilbertc.plan.inputs import invariants
-from hilbertc.plan.steps import Each, Policy, Repeat, defined
+from hilbertc.kernel.statements import Declare, Kernel, Output, Swap
+from hilbertc.kernel.writer import Place
+from hilbertc.plan.kernel_policy import KernelPolicy
+from hilbertc.plan.steps import Repeat, Stage
 from hilbertc.plan.unroll import Unrolling
 
 
-@dataclass(frozen=True)
 class Region:
-    """A kernel for one instance at a time and, if that could pay, one for several in lanes."""
+    """A stage's statements, with the `interface` through which they read what is outside.
 
-    single: Kernel
-    vectorised: Kernel | None
-    plain: Code  # what both do, before any lanes or polls
+    `as_given` are the parameters that have whatever dtype the caller gave.
+    """
 
+    def __init__(
+        self,
+        function: Function,
+        stage: Stage,
+        plans: Mapping[int, Unrolling],
+        policy: KernelPolicy,
+        as_given: Collection[Node] = (),
+    ) -> None:
+        lowering = self._lowering = Lowering(function, plans, policy)
+        self.interface = _interface(lowering, stage, policy.sizes, as_given)
+        lowering.block(stage.steps)
+        self._results = {node: lowering.out.known[node] for node in stage.results}
+        kept = [x.buffer if isinstance(x, Place) else x for x in self._results.values()]
+        body = with_given_positions(simplified(tuple(lowering.out.code)))
+        self.body = fusing.contracted(fusing.fused(tidying.tidied(body, kept)), kept)
 
-def lower_region(
-    function: Function,
-    step: Repeat | Each,
-    wanted: Collection[int],
-    plans: Mapping[int, Unrolling],
-    policy: Policy,
-    as_given: Collection[Node] = (),
-) -> Region:
-    """Return the kernels of a step. A loop keeps the carried values in the `wanted` slots."""
-    lowering = Lowering(function, plans, policy)
-    kernel = _interface(lowering, defined(step), policy, as_given)
-    results: list[tuple[Node, Target, Reduction | None]] = []
-    if isinstance(step, Repeat):
-        # The host may have first values to spare, but a kernel only reads its inputs.
-        loop, ends = Loop.of(step.node), lowering.repeat(replace(step, donors=set()))
-        kernel = replace(kernel, title=loop.name)
-        results = [(x, ends[x.attr.slot], None) for x in loop.variables if x.attr.slot in wanted]
-    else:
-        count = Binder.of(step.nodes[0]).count
-        names = (Variable(name, Kind.INTEGER) for name in ("begin", "end"))
-        kernel = replace(kernel, parts=Parts(count, lowering.entries.entry(count), *names))
-        greatest = lowering.each(step, kernel.parts)
-        for node in (each for each in step.nodes if each.op != Op.EVERY):
-            target = lowering.out.known[node]
-            assert isinstance(target, Variable | Place)
-            results += [(node, greatest[node], Reduction.MOST)] if node in greatest else []
-            results.append((node, target, node.attr if node.op == Op.REDUCE else None))
-        kernel = replace(kernel, title=hint_for(function, step.nodes[-1]))
-    body = with_given_positions(simplified(tuple(lowering.out.code)))
-    body = fusing.fused(tidying.tidied(body, [x for _, x, _ in results]))
-    swapped = {
-        y for x in walk.statements_in(body) if isinstance(x, Swap) for y in walk.writes((x,))
-    }
-    single = _with_outputs(kernel, body, results, swapped, lowering)
-    single = replace(single, body=choosing.with_lanes(single.body, outermost=bool(kernel.parts)))
-    several = None
-    if isinstance(step, Repeat) and step.node.varies and vectorising.can_vectorise(body):
-        apart = swapped | choosing.swept_buffers(body)
-        several = vectorising.instances(_with_outputs(kernel, body, results, apart, lowering))
-        several = several if choosing.pays(several, single) else None
-    return Region(_finished(single), several and _finished(several), body)
+    def kernel(self, apart: Collection[Variable | Buffer] = ()) -> Kernel:
+        """Return a kernel in which each result's buffer is an output.
+
+        A scalar is copied to one, as is a buffer that changes places or is to be kept `apart`.
+        """
+        lowering, outputs = self._lowering, []
+        swaps = (each for each in walk.statements_in(self.body) if isinstance(each, Swap))
+        apart = {*apart, *walk.writes(tuple(swaps))}
+        with lowering.out.apart() as copies:
+            for node, target in self._results.items():
+                source = target.buffer if isinstance(target, Place) else target
+                assert isinstance(source, Buffer | Variable)
+                if isinstance(source, Variable) or source in apart:
+                    source = lowering.tensors.buffer(f"final_{source.hint}", node.kind, node.shape)
+                    lowering.tensors.copy(Place(source), node)
+                outputs.append(Output(node, source))
+        direct = {Declare(each.buffer) for each in outputs}
+        kept = (each for each in self.body if not (isinstance(each, Declare) and each in direct))
+        return replace(self.interface, outputs=tuple(outputs), body=(*kept, *copies))
 
 
 def _interface(
-    lowering: Lowering, owners: list[Node], policy: Policy, as_given: Collection[Node]
+    lowering: Lowering, stage: Stage, lengths: Collection[Node], as_given: Collection[Node]
 ) -> Kernel:
-    """Give the lowering all that a region reads from outside, and return an empty kernel."""
-    given = list(dict.fromkeys(x for owner in owners for x in invariants(owner, policy, True)))
-    given = [x for x in given if x.op != Op.LOOP]  # one that only makes checks has been run
+    """Give the lowering all that a stage reads from outside, and return an empty kernel."""
     function, known = lowering.out.function, lowering.out.known
-    lengths = {size for node in graph.ordered(owners) for size in node.shape}
     sizes: dict[Node, Variable] = {}
+    counts: dict[Node, Variable] = {}
     inputs: dict[Node, Variable | Buffer] = {}
-    for node in (each for each in given if not each.rank):
+    unbatched = {x.name for x in function.parameters if x.batching is not Batching.FREE}
+    for node in (each for each in stage.reads if not each.rank):
         hint = node.attr if node.op == Op.SIZE else hint_for(function, node)
         known[node] = variable = Variable(hint, node.kind)
-        if node in lengths or (node.kind is Kind.INTEGER and not node.varies):
-            sizes[node] = variable
+        if node.op == Op.SIZE or node in lengths:
+            (sizes if node.varies <= unbatched else counts)[node] = variable
         else:
             inputs[node] = variable
-    for node in (each for each in given if each.rank):
+    for node in (each for each in stage.reads if each.rank):
         buffer = lowering.tensors.buffer(hint_for(function, node), node.kind, node.shape)
         if node in as_given:
             buffer = replace(buffer, kind=Kind.INTEGER, is_as_given=True)
@@ -98,36 +85,13 @@ def _interface(
             lowering.samplers[node] = buffer, Variable(f"{buffer.hint}_row", Kind.INTEGER)
         else:
             inputs[node], known[node] = buffer, Place(buffer)
-    return Kernel("", sizes, inputs, lowering.samplers, (), ())
+            lowering.inputs.add(Place(buffer))
+    title = _title(function, stage)
+    return Kernel(title, sizes, tuple(counts), {**counts, **inputs}, lowering.samplers, (), ())
 
 
-def _with_outputs(
-    kernel: Kernel,
-    body: Code,
-    results: list[tuple[Node, Target, Reduction | None]],
-    apart: Collection[Variable | Buffer],
-    lowering: Lowering,
-) -> Kernel:
-    """Make each result's buffer an output. A scalar, or a buffer kept `apart`, is copied to one."""
-    outputs = []
-    with lowering.out.apart() as copies:
-        for node, target, how in results:
-            source = target.buffer if isinstance(target, Place) else target
-            if isinstance(source, Buffer) and source not in apart:
-                outputs.append(Output(node, source, how))
-                continue
-            buffer = lowering.tensors.buffer(f"final_{source.hint}", source.kind, node.shape)
-            outputs.append(Output(node, buffer, how))
-            lowering.out.known[node] = target
-            lowering.tensors.copy(Place(buffer), node)
-    direct = {Declare(each.buffer) for each in outputs}
-    kept = (each for each in body if not (isinstance(each, Declare) and each in direct))
-    return replace(kernel, outputs=tuple(outputs), body=(*kept, *copies))
-
-
-def _finished(kernel: Kernel) -> Kernel:
-    body = fusing.flattened(tidying.without_unread(kernel.body, ()))
-    body = polling.with_polls(body, set(kernel.sizes.values()))
-    kernel = replace(kernel, body=body)
-    validate(kernel)
-    return kernel
+def _title(function: Function, stage: Stage) -> str:
+    """Name a stage after its loop, or else after the last value that it gives."""
+    if loops := [Loop.of(step.node).name for step in stage.steps if isinstance(step, Repeat)]:
+        return loops[0]
+    return hint_for(function, stage.results[-1]) if stage.results else "checks"

@@ -1,4 +1,4 @@
-"""A kernel's statements. They allocate nothing, and assume no particular processor."""
+"""A kernel's statements. They assume no particular processor."""
 
 from __future__ import annotations
 
@@ -86,6 +86,8 @@ class For:
     """Run the body for `variable` from `start` up to `stop`, or for ever if there is none.
 
     The product of `counts` is the number of iterations. There are none if that is not known.
+    `tensor_totals` are the buffers that it only joins terms into. One that `is_part` makes just the
+    iterations that lie within the part of the `Parts` around it.
     """
 
     variable: Variable
@@ -97,6 +99,28 @@ class For:
     step: int = 1
     totals: tuple[Total, ...] = ()
     unrolling: Unrolling = field(default_factory=Unrolling)
+    tensor_totals: tuple[tuple[Reduction, Buffer], ...] = ()
+    is_part: bool = False
+
+
+@dataclass(frozen=True)
+class Parts:
+    """Cut a count of about so much `work` into parts, and run the body for each, on any thread.
+
+    Then run `joins` for each part in order, with the values that its body has left.
+    """
+
+    count: Expression
+    work: Expression
+    body: Code
+    joins: Code
+
+
+@dataclass(frozen=True)
+class Deferred:
+    """An arm of a branch, which need not be built until it is taken."""
+
+    body: Code
 
 
 @dataclass(frozen=True)
@@ -120,7 +144,7 @@ class Fail:
 
 @dataclass(frozen=True)
 class Trace:
-    """Have the launcher print a `trace` node, whose values are in buffers."""
+    """Print a `trace` node, whose values are in buffers."""
 
     trace: Node
     values: tuple[Buffer, ...]
@@ -159,43 +183,37 @@ class Call:
     otherwise: Code = ()
 
 
-Statement = Let | Store | Fill | Swap | Declare | If | For | BreakIf | Fail | Trace | Poll | Call
+_Simple = Let | Store | Fill | Swap | Declare | BreakIf | Fail | Trace | Poll
+Statement = _Simple | If | For | Parts | Deferred | Call
 Code = tuple[Statement, ...]
 
 
 @dataclass(frozen=True)
 class Output:
-    """A result for each instance. One with `how` has a row for each part, still to be joined."""
-
     node: Node
     buffer: Buffer
-    how: Reduction | None = None
-
-
-@dataclass(frozen=True)
-class Parts:
-    """How one instance is cut up: a run does one part, from `begin` up to `end` of `count`."""
-
-    count: Node
-    stop: Expression
-    begin: Variable
-    end: Variable
 
 
 @dataclass(frozen=True)
 class Kernel:
-    """What one instance of a region does, or one part of it, or with a `width` several at once.
+    """What one instance of a stage does, or with a `width` several at once.
 
-    `sizes` are the same for every instance. Then each instance has its `inputs`, and the rows of
-    its `samplers` begin at the variable that goes with each. Buffers that are neither inputs nor
-    outputs are scratch.
+    `sizes` are the same for every instance. Then each instance has its `inputs`, the first of which
+    are `counts` of loops, and the rows of its `samplers` begin at the variable that goes with each.
+    Buffers that are neither inputs nor outputs are scratch.
     """
 
     title: str
     sizes: dict[Node, Variable]
+    counts: tuple[Node, ...]
     inputs: dict[Node, Variable | Buffer]
     samplers: dict[Node, tuple[Buffer, Variable]]
     outputs: tuple[Output, ...]
     body: Code
-    parts: Parts | None = None
     width: int = 1
+
+    @property
+    def lengths(self) -> list[Variable]:
+        """Return the variables by which a launch can tell how long the loops are."""
+        counts = (self.inputs[each] for each in self.counts)
+        return [*self.sizes.values(), *(x for x in counts if isinstance(x, Variable))]

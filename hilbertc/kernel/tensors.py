@@ -173,9 +173,9 @@ class Tensors:
             out.put(target, at, out.get(x, transposed(at)))
 
     def _argsort(self, target: Place, x: Node) -> None:
-        spare, size = self.scratch("spare", Kind.INTEGER, x.shape[-1:]), x.shape[-1]
-        buffers = (target.buffer, spare.buffer, self._whole(x))
+        keys, size = self._whole(x), x.shape[-1]
         with self._entries.over(x.shape[:-1]) as row:
+            buffers = (target.buffer, self.scratch("spare", Kind.INTEGER, (size,)).buffer, keys)
             self._out.add(Call(Routine.ARGSORT, buffers, row, ((size, self._entries.entry(size)),)))
 
     def _search(self, target: Variable, search: Search) -> None:

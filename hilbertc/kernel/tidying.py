@@ -1,12 +1,11 @@
 """Removing the variables that the lowering made needlessly."""
 
 from collections import Counter
-from collections.abc import Collection, Mapping
-from dataclasses import replace
+from collections.abc import Collection
 
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import Variable
-from hilbertc.kernel.statements import BreakIf, Code, For, Let, Statement, Total
+from hilbertc.kernel.statements import BreakIf, Code, For, Let
 
 
 def tidied(code: Code, kept: Collection[object]) -> Code:
@@ -70,23 +69,4 @@ def _coalesced(code: Code, mentions: Counter[Variable]) -> Code:
             first.setdefault(variable, at)
             last[variable] = at
         kept.append(walk.with_blocks(statement, lambda block: _coalesced(block, mentions)))
-    return (
-        _assigning(walk.substituted(tuple(kept), renaming), renaming) if renaming else tuple(kept)
-    )
-
-
-def _assigning(code: Code, renaming: Mapping[Variable, Variable]) -> Code:
-    def new(variable: Variable) -> Variable:
-        return renaming.get(variable, variable)
-
-    def changed(statement: Statement) -> Statement:
-        if isinstance(statement, Let):
-            return Let(new(statement.variable), statement.value)
-        if isinstance(statement, For):
-            totals = (
-                Total(x.how, new(x.variable), x.place and new(x.place)) for x in statement.totals
-            )
-            statement = replace(statement, totals=tuple(totals))
-        return walk.with_blocks(statement, lambda block: _assigning(block, renaming))
-
-    return tuple(map(changed, code))
+    return walk.renamed(tuple(kept), renaming) if renaming else tuple(kept)

@@ -14,6 +14,7 @@ from hilbertc.kernel.statements import (
     If,
     Kernel,
     Let,
+    Parts,
     Statement,
     Store,
 )
@@ -25,7 +26,6 @@ def validate(kernel: Kernel) -> None:
     given: _Names = {*kernel.sizes.values(), *kernel.inputs.values()}
     given.update(each for pair in kernel.samplers.values() for each in pair)
     given.update(each.buffer for each in kernel.outputs)
-    given.update((kernel.parts.begin, kernel.parts.end) if kernel.parts else ())
     for holds, rule in _rules(kernel.body, given, in_loop=False):
         if not holds:
             raise InvalidIRError(f"the kernel for `{kernel.title}` breaks: {rule}")
@@ -43,6 +43,8 @@ def _rules(code: Code, known: _Names, in_loop: bool) -> Iterator[tuple[bool, str
             known.add(statement.variable if isinstance(statement, Let) else statement.buffer)
         own = {statement.variable} if isinstance(statement, For) else set()
         inside = [known | own for _ in walk.blocks_of(statement)]
+        if isinstance(statement, Parts):  # its joins read what its body leaves
+            inside = inside[:1] * 2
         for block, names in zip(walk.blocks_of(statement), inside, strict=True):
             yield from _rules(block, names, isinstance(statement, For))
         if isinstance(statement, If):

@@ -70,9 +70,9 @@ def can_vectorise(code: Code) -> bool:
 
 
 def instances(kernel: Kernel) -> Kernel:
-    """Return a kernel that runs several instances vectorised.
+    """Return a kernel that runs several instances in lanes.
 
-    Any input may have lanes. Where one has none in some call, Numba's types drop them again.
+    Any input may have lanes. Where one has none in some call, the walker's types drop them again.
     Spare lanes repeat the last instance, and write what it writes, so they need no mask.
     """
     given = [*kernel.inputs.values(), *(row for _, row in kernel.samplers.values())]
@@ -241,7 +241,7 @@ class _Lanes:
             return Let(variable, value)
         twin = self._give_lanes(variable)
         changed = ex.conjunction(*(mask.own for mask in narrower))
-        return Let(twin, ex.choice(changed, value, twin) if narrower else value)
+        return Let(twin, value if changed == ex.TRUE else ex.choice(changed, value, twin))
 
     def _value(self, value: Expression, guard: Expression = ex.TRUE) -> Expression:
         """Rewrite an expression whose loads are made only in the lanes of a further `guard`."""

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from typing import Any
 
 from hilbertc.kernel.expressions import (
     Buffer,
@@ -17,16 +18,19 @@ from hilbertc.kernel.statements import (
     Call,
     Code,
     Declare,
+    Deferred,
     Fail,
     Fill,
     For,
     If,
     Let,
     Order,
+    Parts,
     Poll,
     Statement,
     Store,
     Swap,
+    Total,
     Trace,
 )
 
@@ -35,8 +39,10 @@ def blocks_of(statement: Statement) -> tuple[Code, ...]:
     match statement:
         case If():
             return statement.then, statement.otherwise
-        case For():
+        case For() | Deferred():
             return (statement.body,)
+        case Parts():
+            return statement.body, statement.joins
         case Call():
             return (statement.otherwise,)
     return ()
@@ -46,8 +52,10 @@ def with_blocks(statement: Statement, change: Callable[[Code], Code]) -> Stateme
     match statement:
         case If():
             return If(statement.condition, change(statement.then), change(statement.otherwise))
-        case For():
+        case For() | Deferred():
             return replace(statement, body=change(statement.body))
+        case Parts():
+            return replace(statement, body=change(statement.body), joins=change(statement.joins))
         case Call():
             return replace(statement, otherwise=change(statement.otherwise))
     return statement
@@ -75,6 +83,8 @@ def expressions_of(statement: Statement) -> list[Expression]:
             found = (statement.condition,)
         case For():
             found = (statement.start, statement.stop)
+        case Parts():
+            found = (statement.count, statement.work)
         case Fail():
             found = (*statement.values, statement.where)
         case Poll():
@@ -176,15 +186,28 @@ def over_entries(buffer: Buffer, at: tuple[Variable, ...], code: Code) -> Code:
     return code
 
 
-def substituted(code: Code, mapping: Mapping[Variable, Expression]) -> Code:
-    """Return code in which each variable of a mapping is read as its expression."""
+def renamed(code: Code, names: Mapping[Any, Any]) -> Code:
+    """Return code with other variables, and other buffers where single entries are named."""
 
-    def change(value: Expression) -> Expression:
-        if isinstance(value, Variable):
-            return mapping.get(value, value)
-        return with_operands(value, change)
+    def new(old: Any) -> Any:
+        return names.get(old, old)
 
-    def changed(block: Code) -> Code:
-        return tuple(with_blocks(with_values(each, change), changed) for each in block)
+    def read(value: Expression) -> Expression:
+        if isinstance(value, Load) and value.buffer in names:
+            value = replace(value, buffer=new(value.buffer))
+        return (
+            names.get(value, value) if isinstance(value, Variable) else with_operands(value, read)
+        )
 
-    return changed(code)
+    def changed(statement: Statement) -> Statement:
+        match statement := with_values(statement, read):
+            case Let(variable, value):
+                return Let(new(variable), value)
+            case Store(buffer) if buffer in names:
+                return replace(statement, buffer=new(buffer))
+            case For(totals=totals) if totals:
+                own = (Total(x.how, new(x.variable), new(x.place)) for x in totals)
+                statement = replace(statement, totals=tuple(own))
+        return with_blocks(statement, lambda block: tuple(map(changed, block)))
+
+    return tuple(map(changed, code))

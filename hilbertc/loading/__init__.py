@@ -1,1 +1,1 @@
-"""What `load` and `loads` do beside compiling: the cache, importing, and machine code."""
+"""What `load` and `loads` do beside compiling: the cache, and importing."""

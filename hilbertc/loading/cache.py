@@ -112,15 +112,13 @@ def write(values: Mapping[str, object], most: int) -> None:
                     path.unlink(missing_ok=True)
 
 
-def as_file(name: str, text: str) -> Path | None:
-    """Return a file that holds a module, since Numba keeps machine code only for real files."""
+def machine_code_folder() -> Path | None:
+    """Return where loaded modules keep their kernels' machine code, if they can."""
     try:
-        path = _folder() / f"{name}.py"
-        if not path.is_file() or path.read_bytes() != text.encode():
-            _write(path, text.encode())
+        _folder().mkdir(mode=0o700, parents=True, exist_ok=True)
     except OSError:
         return None
-    return path
+    return _folder() / "kernels"
 
 
 def _folder() -> Path:

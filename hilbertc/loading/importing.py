@@ -4,13 +4,13 @@ import copyreg
 import importlib
 import linecache
 import sys
+from pathlib import Path
 from types import FunctionType, ModuleType
 from typing import Any
 
 from hilbertc.extras import needing
 from hilbertc.importing import _blank_model, _imported_name
 from hilbertc.loading import cache, lock
-from hilbertc.loading.machine_code import guard_kernels
 
 
 class PortableName(str):
@@ -74,19 +74,17 @@ def _make_portable(module: _PortableModule, name: PortableName) -> None:
 
 
 def _run(name: str, text: str) -> _PortableModule:
-    path = cache.as_file(name, text) if "\nimport numba" in text else None
     module = sys.modules[name] = _PortableModule(name)
-    module.__file__ = file = str(path or f"{name}.py")
+    module.__file__ = file = f"{name}.py"
     # With a loader, the text can be read again after `linecache.clearcache`.
     vars(module)["__loader__"] = _TextLoader(text)
     linecache.cache[file] = (len(text), None, [f"{line}\n" for line in text.split("\n")[:-1]], file)
     try:
-        with needing("numba", "the numba target", "numba"):
+        with needing("numba", "the numba target", "llvmlite", "numba"):
             exec(compile(text, file, "exec"), vars(module))
     except BaseException:
         del sys.modules[name]
         raise
-    guard_kernels(module)
     return module
 
 
@@ -96,3 +94,7 @@ class _TextLoader:
 
     def get_source(self, _name: str) -> str:
         return self._text
+
+    @property
+    def machine_code_folder(self) -> Path | None:
+        return cache.machine_code_folder()

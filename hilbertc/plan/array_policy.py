@@ -5,13 +5,12 @@ from collections.abc import Callable, Sequence
 from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Function, Loop, Node
+from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.scopes import is_bound_in
 from hilbertc.plan.in_place import changed_in_place, tables_under
 from hilbertc.plan.inputs import OWNERS, live_inputs
-from hilbertc.plan.steps import Policy
 from hilbertc.plan.windows import window_of
 
 _DEEPEST_TERM = 3
@@ -19,17 +18,11 @@ _PLAIN_NUMBERS = frozenset({Op.CONST, Op.SIZE, Op.COUNTER, Op.INDEX})
 
 
 class ArrayPolicy:
-    """Stores what is named, shared or deep.
+    """Stores what is named, shared or deep."""
 
-    If there is an `inner` policy, it is for binders and for all loops but those that are `hosted`.
-    """
-
-    def __init__(
-        self, function: Function, inner: Policy | None = None, hosted: frozenset[int] = frozenset()
-    ) -> None:
-        self._names, self.inner, self.hosted = function.names, inner, hosted
-        self._binders = _binders_under(function.roots)
-        self._owned = changed_in_place(function.roots, lambda loop: not inner or loop.id in hosted)
+    def __init__(self, function: Function) -> None:
+        self._names, self._binders = function.names, _binders_under(function.roots)
+        self._owned = changed_in_place(function.roots)
 
     def inputs(self, node: Node) -> list[Node]:
         return list(window_of(node) or live_inputs(node))
@@ -37,7 +30,7 @@ class ArrayPolicy:
     def is_free(self, node: Node) -> bool:
         if node.linear is None or not all(arg.op in _PLAIN_NUMBERS for arg in node.args):
             return node.op == Op.CONST
-        # A shifted index is left for its reader to printed, which may then take a slice.
+        # A shifted index is left for its reader to print, which may then take a slice.
         return len(node.linear[0]) == 1 or bool(node.indices)
 
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
@@ -73,10 +66,6 @@ class ArrayPolicy:
 
     def fuses_binders(self) -> bool:
         return False
-
-    def iteration_policy(self, owner: Node) -> Policy:
-        is_hosted = owner.op == Op.LOOP and Loop.of(owner).id in self.hosted
-        return self if is_hosted else self.inner or self
 
 
 def _binders_under(roots: Sequence[Node]) -> dict[Node, frozenset[Node]]:

@@ -6,7 +6,7 @@ places. If following such steps back leads round to the tensor itself, and somet
 changes entries, then one copy before the loop saves a copy in every iteration.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Loop, Node
@@ -14,11 +14,11 @@ from hilbertc.ir.operands import Scatter, Select
 from hilbertc.ir.operations import Op
 
 
-def changed_in_place(roots: Sequence[Node], is_ours: Callable[[Loop], bool]) -> set[Node]:
-    """Return the carried tensors that some loops own, and all that their storage passes through."""
+def changed_in_place(roots: Sequence[Node]) -> set[Node]:
+    """Return the carried tensors that loops own, and all that their storage passes through."""
     owned: set[Node] = set()
     for node in walk.ordered(roots):  # inner loops come first
-        if node.op == Op.LOOP and is_ours(Loop.of(node)):
+        if node.op == Op.LOOP:
             owned |= _owned_by(Loop.of(node), owned)
         elif node.op == Op.RESULT and _variable_of(node) in owned:
             owned.add(node)

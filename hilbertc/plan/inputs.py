@@ -21,8 +21,8 @@ def live_inputs(node: Node) -> list[Node]:
 def invariants(owner: Node, policy: Policy, with_start: bool = False) -> list[Node]:
     """Return what the inside of a loop or a binder reads that is computed before it.
 
-    `policy` is the one for the inside. `with_start` adds what its count, its condition and its
-    first values read. The sizes of every tensor that is met are among the results.
+    `with_start` adds what its count, its condition and its first values read. The sizes of every
+    tensor that is met are among the results.
     """
 
     def is_inside(node: Node) -> bool:
@@ -32,8 +32,6 @@ def invariants(owner: Node, policy: Policy, with_start: bool = False) -> list[No
     def inputs(node: Node) -> list[Node]:
         if not is_inside(node):
             return list(node.shape)
-        if node.op in OWNERS and policy.iteration_policy(node) is not policy:
-            return [*owner_inputs(node, policy), *node.shape]
         if node.op in OWNERS:
             return [*invariants(node, policy, with_start=True), *node.shape]
         return [*live_inputs(node), *node.shape]
@@ -44,11 +42,6 @@ def invariants(owner: Node, policy: Policy, with_start: bool = False) -> list[No
 
 
 def owner_inputs(owner: Node, policy: Policy) -> list[Node]:
-    """Return what must be computed before a loop or a binder that stands under `policy`."""
-    inner = policy.iteration_policy(owner)
-    if inner is policy:
-        live, count, *firsts = start_of(owner)
-        return [*build.conjuncts(live), count, *invariants(owner, inner), *firsts]
-    # A kernel prints its own start, and its launcher prepares its samplers.
-    read = invariants(owner, inner, with_start=True)
-    return [node.args[0] if node.op == Op.SAMPLER else node for node in read]
+    """Return what must be computed before a loop or a binder."""
+    live, count, *firsts = start_of(owner)
+    return [*build.conjuncts(live), count, *invariants(owner, policy), *firsts]

@@ -11,13 +11,14 @@ from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.primitives import letter_sizes
 from hilbertc.ir.scopes import is_bound_in
+from hilbertc.plan.host import is_outermost, read_by_the_host, sizes_and_counts
 from hilbertc.plan.inputs import live_inputs
 from hilbertc.plan.products import product_of
-from hilbertc.plan.steps import Policy
 from hilbertc.plan.streams import streamed
 
-# An entry of these is an expression, and of these a loop.
+# An entry of one of these is an expression.
 _EXPRESSIONS = frozenset({*ENTRYWISE, Op.GATHER, Op.BROADCAST, Op.IOTA, Op.SAMPLER})
+# An entry of one of these takes a loop.
 _LOOPS = frozenset({Op.BUILD, Op.EINSUM, Op.MOST, Op.LEAST, Op.ARGMAX, Op.COUNT})
 _DEEPEST_TERM = 6
 _EXPENSIVE = 8  # the cost from which an operation is not worth doing twice
@@ -28,7 +29,11 @@ class KernelPolicy:
 
     def __init__(self, function: Function) -> None:
         self._names, self._streamed = function.names, streamed(function)
-        self._one_pass = _sharing_a_pass(walk.ordered(function.roots))
+        nodes = walk.ordered(function.roots)
+        self.sizes = sizes_and_counts(nodes)
+        self._one_pass, self._for_the_host = _sharing_a_pass(nodes), read_by_the_host(
+            function, nodes
+        )
 
     def inputs(self, node: Node) -> list[Node]:
         return live_inputs(node)
@@ -44,8 +49,12 @@ class KernelPolicy:
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
         if depth > _DEEPEST_TERM or any(_is_hoisted_from(user, node) for user in users):
             return True
+        if node in self._for_the_host:
+            return True
         if node.op in _LOOPS:
-            return node in self._one_pass or not _is_read_in_passing(node, users)
+            # A batch may share it, and yet not its reader.
+            is_shared = is_outermost(node) and node.varies != users[0].varies
+            return is_shared or node in self._one_pass or not _is_read_in_passing(node, users)
         if node.op not in _EXPRESSIONS:
             return True
         if not node.rank:
@@ -96,9 +105,6 @@ class KernelPolicy:
 
     def fuses_binders(self) -> bool:
         return True
-
-    def iteration_policy(self, owner: Node) -> Policy:
-        return self
 
 
 def _sharing_a_pass(nodes: Sequence[Node]) -> set[Node]:

@@ -111,8 +111,7 @@ class _Scheduler:
         block = self._in_order([node for node in here if node in self._steps])
         for step in block:
             if isinstance(step, Each):
-                policy = self._policy.iteration_policy(step.nodes[0])
-                step.body = schedule_body(step.nodes, policy, self._depth + 1)
+                step.body = schedule_body(step.nodes, self._policy, self._depth + 1)
             elif isinstance(step, Compute) and branches.waits_for_its_condition(step.node):
                 step.operands = self._operands(step.node)
             elif isinstance(step, Branch) and step.donors:
@@ -162,7 +161,7 @@ class _Scheduler:
         return not self._policy.is_free(node) and self._policy.is_stored(node, users, depth)
 
     def _repeat(self, node: Node) -> Repeat:
-        loop, policy = Loop.of(node), self._policy.iteration_policy(node)
+        loop, policy = Loop.of(node), self._policy
         known = set(invariants(node, policy))
         early, late = [*loop.early_effects, loop.go], [*loop.effects, *loop.nexts]
 
@@ -209,7 +208,7 @@ class _Scheduler:
         if isinstance(step, Each):
             return []
         if isinstance(step, Repeat):
-            loop, policy = Loop.of(step.node), self._policy.iteration_policy(step.node)
+            loop, policy = Loop.of(step.node), self._policy
             others = self._reads(invariants(step.node, policy))
             return [
                 (step.node, first)

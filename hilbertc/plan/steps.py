@@ -55,7 +55,20 @@ class Each:
         return Binder.of(self.nodes[0]).index
 
 
-Step = Compute | Branch | Repeat | Each
+@dataclass
+class Stage:
+    """Run some steps as one kernel, which `reads` stored values and gives its `results`.
+
+    Those that are `returned` are read by nothing but the doorway's caller.
+    """
+
+    steps: "Block"
+    reads: list[Node]
+    results: list[Node]
+    returned: frozenset[Node]
+
+
+Step = Compute | Branch | Repeat | Each | Stage
 Block = list[Step]
 
 
@@ -84,14 +97,13 @@ class Policy(Protocol):
     def fuses_binders(self) -> bool:
         """Whether a binder may be left unstored, to be worked out where its entries are read."""
 
-    def iteration_policy(self, owner: Node) -> "Policy":
-        """The policy for the inside of a loop or a binder. Another one makes it a kernel."""
-
 
 def defined(step: Step) -> list[Node]:
     """Return the nodes that a step evaluates."""
     if isinstance(step, Branch):
         return step.selects
+    if isinstance(step, Stage):
+        return [node for each in step.steps for node in defined(each)]
     return step.nodes if isinstance(step, Each) else [step.node]
 
 
@@ -103,6 +115,8 @@ def blocks_of(step: Step) -> tuple[Block, ...]:
             return step.test, step.body
         case Each():
             return (step.body,)
+        case Stage():
+            return (step.steps,)
     return (step.operands,) if step.operands else ()
 
 

@@ -5,7 +5,6 @@ from collections.abc import Callable, Sequence
 from hilbertc.ir.nodes import Function
 from hilbertc.optimise.driver import Report, simplify
 from hilbertc.optimise.restating import restate
-from hilbertc.plan.chains import fuse_chains
 from hilbertc.plan.checked_rows import check_rows_once
 from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
@@ -13,6 +12,7 @@ from hilbertc.plan.guards import guard_hoisted
 from hilbertc.plan.sharing import share_terms
 from hilbertc.plan.sums import sums_as_einsums
 from hilbertc.plan.tables import tabulate
+from hilbertc.target import Target
 
 _Pass = tuple[str, Callable[[Function], Function | None]]
 _PASSES = (
@@ -23,21 +23,16 @@ _PASSES = (
     ("term stored in a table", tabulate),
     ("sum as matrix product", sums_as_einsums),  # a factor may now be a table
 )
-# NumPy makes a pass for each operation anyway, and for so few, cutting into chunks gains nothing.
-_FEW_OPERATIONS = 4
 
 
-def decide_storage(function: Function, target: str, report: Report | None = None) -> Function:
+def decide_storage(function: Function, target: Target, report: Report | None = None) -> Function:
     """Return an equal function that follows the cost model."""
     report = report or Report()
     function = _after(_PASSES, function, report)
-    if target == "numpy" and (restated := restate(function, _FEW_OPERATIONS)):
+    if target.array_operations and (restated := restate(function, target.array_operations)):
         function = simplify(restated, report)
-    if target == "numba" and (fused := fuse_chains(function)):
-        report.fired["chain of array operations fused"] += 1
-        function = fused
     # These come last, as simplifying could undo them.
-    if tabulated := check_rows_once(function, loops_are_slow=target == "numpy"):
+    if tabulated := check_rows_once(function, loops_are_slow=not target.has_kernels):
         report.fired["rows of a table checked at once"] += 1
         function = tabulated
     if shortened := check_first_iterations(function):

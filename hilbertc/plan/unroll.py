@@ -9,7 +9,6 @@ from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.options import Options
 
-DEFAULT_TURNS = 4
 MOST_TURNS = 10_000
 MOST_OPERATIONS = 1_000_000
 
@@ -43,14 +42,14 @@ def unroll(function: Function, options: Options, pinned: Collection[Span]) -> di
             )
             hint = "pin the shape that gives it, as in --shape tr=201x4, or use --unroll N"
             raise error("H404", title, span, hint=hint)
-        automatic = options.unroll is None and options.target == "numpy"
+        automatic = options.unroll is None and options.back_end.turns > 1
         if options.unroll == "full" or (automatic and known and span in pinned):
             plan = Unrolling(max(loop.count.low, 0), full=True)
         elif counted and isinstance(options.unroll, int):
             plan = Unrolling(options.unroll)
         else:
             is_straight = not any(node.op in BINDERS for node in body)
-            plan = Unrolling(DEFAULT_TURNS if counted and automatic and is_straight else 1)
+            plan = Unrolling(options.back_end.turns if counted and automatic and is_straight else 1)
         operations += plan.turns * len(body)
         if plan.turns > MOST_TURNS or operations > MOST_OPERATIONS:
             title = f"`{loop.name}` would unroll to {plan.turns:,} turns of {len(body)} operations"

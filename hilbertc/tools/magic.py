@@ -11,7 +11,8 @@ from IPython.core.error import UsageError
 from hilbertc import loads
 from hilbertc.diagnostics import CompileError, diagnostics_of, render
 from hilbertc.loading.importing import is_model
-from hilbertc.options import TARGETS, read_options
+from hilbertc.options import read_options
+from hilbertc.target import TARGETS
 
 _UNNAMED = "Cell"
 
@@ -36,7 +37,7 @@ def _parser() -> _Parser:
     )
     add = parser.add_argument
     add("name", nargs="?", help="define just this name, as the whole module")
-    add("--target", choices=TARGETS, default="numpy", help="numba runs loops as machine code")
+    add("--target", choices=TARGETS, default="numpy", help="numba runs it as machine code")
     add("--unroll", metavar="N|full", help="straight-line turns for each trip of a counted loop")
     add("--shape", action="append", default=[], metavar="NAME=AxB", help="pin a parameter's shape")
     add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 translates literally")

@@ -43,12 +43,12 @@ def _einsum(subscripts: str, *operands: _Value) -> _Value:
     return np.where(kept, term, 0.0).sum(tuple(range(len(output) - len(order), 0)))
 
 
-def _sums_short_rows(inputs: list[str], output: str, numbers: list[_Value]) -> bool:
+def _sums_short_rows(inputs: list[str], output: str, operands: list[_Value]) -> bool:
     """Return whether to add up the columns of a product, as `np.einsum` is slow at that."""
-    first = numbers[0]
+    first = operands[0]
     if not (_is_tall(first) and first.shape[-1] <= 5 and first.size <= 2**20):
         return False
-    is_alike = len({*inputs}) == 1 and len({each.shape for each in numbers}) == 1
+    is_alike = len({*inputs}) == 1 and len({each.shape for each in operands}) == 1
     return is_alike and inputs[0][:-1] == output and inputs[0][-1:] not in output
 
 

@@ -73,11 +73,11 @@ class _Pool:
         if sys.platform != "win32" and hasattr(os, "register_at_fork"):
             os.register_at_fork(before=self._dismiss, after_in_child=self._reset)
 
-    def offer(self, tasks: list[Callable[[], None]]) -> None:
-        """Wake a helper for each task, as far as there can be helpers."""
-        if len(self._threads) < len(tasks) and not sys.is_finalizing():
-            self._grow(len(tasks))
-        for task in tasks[: len(self._threads)]:
+    def offer(self, tasks: list[Callable[[], None]], helpers: int) -> None:
+        """Queue tasks for the last of some helpers, as far as there can be helpers."""
+        if len(self._threads) < helpers and not sys.is_finalizing():
+            self._grow(helpers)
+        for task in tasks[max(helpers - len(self._threads), 0) :]:
             self._tasks.put(task)
 
     def _reset(self) -> None:
@@ -126,7 +126,7 @@ def _pool() -> _Pool:
 
     The number in its name must change whenever the meaning of `offer` does.
     """
-    shared, name = sys.__dict__, "_hilbert_pool_1"
+    shared, name = sys.__dict__, "_hilbert_pool_2"
     pool: _Pool = shared.get(name) or shared.setdefault(name, _Pool())
     return pool
 
@@ -170,7 +170,7 @@ def _on_threads(
 
     seats = [threading.Lock() for _ in range(threads - 1)]
     try:
-        _pool().offer([functools.partial(assist, seat) for seat in seats])
+        _pool().offer([functools.partial(assist, seat) for seat in seats], len(seats))
         wanted[0]()
         for seat in seats:
             while not seat.acquire(timeout=0.05):  # Windows hears no Ctrl-C in a wait

@@ -76,5 +76,5 @@ fn f(w: Tensor[N, N], x: Tensor[T, N], ids: Index[T], along: Tensor[N, N]) ↦
         return y, gradient, bend
 
     expected = jax.jit(jax.vmap(theirs))(ws)
-    for way in ("default", "unjitted"):
+    for way in ("default", "kernels"):
         assert_same(module_for(text, way)["f"](ws, x, ids, along), expected, 1e-9)

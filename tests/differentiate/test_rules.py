@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from fuzz.unjitted import run_module
+from fuzz.running import run_module
 from harness import doorway
 
 from hilbertc import pipeline

@@ -17,7 +17,7 @@ fn inEpisodes(q0: Tensor[S, A], s: Index[E, T], a: Index[E, T]) ↦
   in ∂ q[0, 0] / ∂ q0
 fn settled(r: Tensor[S], γ: Scalar) ↦ ∂ sum(fixedPoint(v ↦ r + γ · v, r, 1e-9)) / ∂ r
 """
-ways = pytest.mark.parametrize("way", ["default", "unjitted"])
+ways = pytest.mark.parametrize("way", ["default", "kernels"])
 
 
 @ways

@@ -33,7 +33,7 @@ model Learner(states, actions, prior: Tensor[K], seed) : Learner {
 """
 
 
-@pytest.mark.parametrize("way", ["literal", "default", "unjitted"])
+@pytest.mark.parametrize("way", ["literal", "default", "kernels"])
 def test_the_notation_in_a_model(way, capsys):
     model = module_for(LEARNER, way)["Learner"](3, 2, [1, 2], 7)
     assert model.Q.tolist() == [[0, 1], [10, 11], [20, 21]]

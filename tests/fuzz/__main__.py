@@ -1,4 +1,4 @@
-"""The long run: `python -m fuzz --programs 20000 --jitted 1000`. A seed names one program."""
+"""The long run: `python -m fuzz --programs 20000`. A seed names one program."""
 
 import argparse
 import gc
@@ -9,12 +9,12 @@ import sys
 import time
 from collections import Counter
 
-os.environ.setdefault("NUMBA_BOUNDSCHECK", "1")
+os.environ.setdefault("HILBERT_BOUNDSCHECK", "1")
 
 from fuzz.programs import generate  # noqa: E402
-from fuzz.ways import JITTED, UNJITTED, WAYS, Disagreement, check  # noqa: E402
+from fuzz.ways import WAYS, Disagreement, check  # noqa: E402
 
-_PATIENCE = 10, 60  # seconds for one way of running a program, and for one that is jitted
+_PATIENCE = 20  # seconds for one way of running a program
 _MOST_PRUNINGS = 40
 
 
@@ -27,11 +27,10 @@ def main():
         program = _program(seed)
         if len(program.text) <= options.longest * (1 + _is_long(seed)):
             counts["programs"] += 1
-            is_due = counts["jitted"] * options.programs < options.jitted * counts["programs"]
-            ways = options.way or UNJITTED
+            ways = options.way or list(WAYS)
             ways = random.Random(seed).sample(ways, min(options.each, len(ways)))
             try:
-                counts += _in_time(program, ways + [JITTED[seed // 2 % len(JITTED)]] * is_due)
+                counts += _in_time(program, ways)
             except Disagreement as failure:
                 counts["faults"] += 1
                 shown = _shrunk(seed, failure) if options.shrink else failure
@@ -47,7 +46,6 @@ def main():
 def _options():
     parser = argparse.ArgumentParser(prog="fuzz", description=__doc__)
     parser.add_argument("--programs", type=int, default=20_000)
-    parser.add_argument("--jitted", type=int, default=1_000, help="how many also run in Numba")
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument(
         "--step", type=int, default=1, help="5 tries only derivatives, or from 1 long programs"
@@ -70,8 +68,7 @@ def _is_long(seed):
 
 
 def _in_time(program, ways):
-    plain, jitted = _PATIENCE
-    signal.setitimer(signal.ITIMER_VIRTUAL, sum(jitted if x in JITTED else plain for x in ways))
+    signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE * len(ways))
     try:
         return check(program, ways)
     finally:

@@ -1,9 +1,10 @@
 """Making small programs take the paths that only large ones would.
 
 Each force is given a source of random choices. It returns what to replace in the compiler, by
-dotted name, and in the generated module, by a function of the old value.
+dotted name, and in the runtime, by a function of the old value.
 """
 
+import math
 import random
 from contextlib import ExitStack, contextmanager
 from unittest import mock
@@ -19,26 +20,29 @@ def lanes(choices):
         "kernel.choosing._INNER_WIDTH": choices.choice([2, 4]),
         "kernel.vectorising.WIDEST": choices.choice([2, 4, 4, 16]),
     }
+    return compiler, {"_Kernel": _always_in_lanes}
 
-    def always(kind):
-        kind.pays = lambda _, instances, *__: instances > 1
-        return kind
 
-    return compiler, {"_Vectorised": always}
+def _always_in_lanes(kind):
+    kind._suits_lanes = lambda self, batch, *_: self._vectorised and math.prod(batch) > 1
+    return kind
 
 
 def threads(_):
     """Cut all work into the smallest parts, and share them among three threads."""
-
-    def many(parts):
-        return lambda count, group, _, *rest: parts(count, group, 1e12, *rest)
-
-    return {}, {"_HANDOVER": lambda _: 0.01, "_usable_threads": lambda _: lambda: 3, "_parts": many}
+    least = dict.fromkeys(["_WORK_A_PART", "_WORK_A_SHARE", "_WORTH_WAKING"], lambda _: 1)
+    runtime = {"_usable_threads": lambda _: lambda: 3, "_SPINS": lambda _: 20}
+    return {"kernel.sharing._SMALLEST_WORK": 0}, least | runtime
 
 
-def hosted(_):
-    """Leave in Python every loop that can be."""
-    return {}, {"_has_large_iterations": lambda _: lambda *_: True}
+def stages(choices):
+    """Move the borders of stages and the work of libraries, and build short arms apart."""
+    compiler = {
+        "plan.stages._LIGHT_WORK": choices.choice([0, 400, 10**6]),
+        "plan.host._FEW_STEPS": choices.choice([0, 4096]),
+        "kernel.deferring._LARGE_ARM": choices.choice([1, 3, 8]),
+    }
+    return compiler, {}
 
 
 def chunks(choices):
@@ -62,30 +66,20 @@ def tables(choices):
     return compiler, {}
 
 
-def chains(choices):
-    """Fuse short chains of array operations, on small tensors."""
-    return {"plan.chains._FEWEST_STEPS": 2, "plan.chains._LARGE": choices.choice([0, 3])}, {}
-
-
 def blas(_):
-    """Give BLAS every product that is not empty. This one needs kernels to be unjitted."""
-    return {}, {"_suits_blas": lambda _: lambda routine, *lengths: routine and all(lengths)}
+    """Give BLAS every product that is not empty."""
+    return {}, {"_FEWEST_FOR_BLAS": lambda _: 1}
 
 
-ALL = [lanes, threads, hosted, chunks, tables, chains, blas]
+ALL = [lanes, threads, stages, chunks, tables, blas]
 
 
 @contextmanager
 def forced(forces, seed):
-    """Change the compiler meanwhile, and yield a function that changes a module's globals."""
+    """Change the compiler meanwhile, and yield the changes to make in the runtime."""
     changes = [force(random.Random(seed)) for force in forces]
-
-    def change(names):
-        for _, module in changes:
-            names.update({name: new(names[name]) for name, new in module.items() if name in names})
-
     with ExitStack() as stack:
         for compiler, _ in changes:
             for name, new in compiler.items():
                 stack.enter_context(mock.patch(f"hilbertc.{name}", new))
-        yield change
+        yield {name: new for _, runtime in changes for name, new in runtime.items()}

@@ -4,14 +4,13 @@ import random
 import re
 from collections import Counter
 from dataclasses import replace
-from itertools import accumulate
 
 import pytest
 from harness import ROOT
 
 from fuzz import forcing
 from fuzz.programs import generate
-from fuzz.ways import JITTED, UNJITTED, Disagreement, check
+from fuzz.ways import WAYS, Disagreement, check
 from hilbertc.ir.build import ZERO
 from hilbertc.optimise import driver, ranges, scatters
 
@@ -21,36 +20,32 @@ def programs(seeds, longest, **kind):
     return (program for program in made if len(program.text) < longest)
 
 
-@pytest.mark.parametrize("way", UNJITTED)
+@pytest.mark.parametrize("way", WAYS)
 def test_programs(way):
-    first = 100 * UNJITTED.index(way)
+    first = 100 * list(WAYS).index(way)
     compared = sum((check(x, [way]) for x in programs(range(first, first + 26), 1200)), Counter())
     assert compared["values"] > 20
+    assert bool(compared["built"]) == (WAYS[way].options.target == "numba")
 
 
 @pytest.mark.parametrize("way", ["interpreter", "chunks", "vectorised kernels"])
 def test_derivatives(way):
-    first = 100 * UNJITTED.index(way)
+    first = 100 * list(WAYS).index(way)
     smooth = programs(range(first, first + 25), 1000, is_smooth=True)
     assert sum(check(program, [way])["values"] for program in smooth) > 20
 
 
 @pytest.mark.parametrize("way", ["literal", "default", "vectorised kernels"])
 def test_long_programs(way):
-    first = 100 * UNJITTED.index(way)
+    first = 100 * list(WAYS).index(way)
     long = programs(range(first, first + 16), 1500, is_long=True)
     assert sum(check(program, [way])["values"] for program in long) > 20
-
-
-@pytest.mark.parametrize("way", JITTED)
-def test_jitted_programs(way):
-    assert 2 in accumulate(check(x, [way])["jitted"] for x in programs(range(40), 600))
 
 
 @pytest.mark.parametrize("force", forcing.ALL)
 def test_what_is_forced_exists(force):
     """A helper that was renamed would leave its way with nothing to force."""
-    runtime = "".join(x.read_text("utf-8") for x in (ROOT / "templates/runtime").glob("*.py"))
+    runtime = "".join(x.read_text("utf-8") for x in (ROOT / "templates/runtime").rglob("*.py"))
     for name in force(random.Random(0))[1]:
         assert re.search(rf"^(def |class )?{name}\b", runtime, re.MULTILINE)
 

@@ -10,10 +10,10 @@ from unittest import mock
 
 import numpy as np
 
-from fuzz import forcing, jitted
+from fuzz import forcing
 from fuzz.arguments import calls
 from fuzz.reference import Raises
-from fuzz.unjitted import run_module
+from fuzz.running import built_kernels, run_module, runtime
 from hilbertc import pipeline
 from hilbertc.emit.naming import snake_case
 from hilbertc.expand import indexing
@@ -24,11 +24,8 @@ from hilbertc.syntax.source import make_source
 
 @dataclass(frozen=True)
 class Way:
-    """Kernels run as plain Python unless `is_jitted`, as that is far quicker to try."""
-
     options: Options
     forces: tuple = ()
-    is_jitted: bool = False
 
 
 _NUMBA = Options(target="numba")
@@ -44,16 +41,12 @@ WAYS = {
     "kernels": Way(_NUMBA),
     "literal kernels": Way(replace(_NUMBA, optimise=False, unroll=2), (forcing.lanes,)),
     "checked kernels": Way(replace(_NUMBA, checked=True), (forcing.lanes,)),
-    "pinned kernels": Way(_NUMBA, (forcing.blas,)),
-    "tabled kernels": Way(_NUMBA, (forcing.tables, forcing.blas, forcing.hosted)),
-    "chained kernels": Way(_NUMBA, (forcing.chains,)),
+    "pinned kernels": Way(_NUMBA, (forcing.blas, forcing.stages)),
+    "tabled kernels": Way(_NUMBA, (forcing.tables, forcing.blas, forcing.threads)),
     "vectorised kernels": Way(_NUMBA, (forcing.lanes,)),
-    "threaded kernels": Way(_NUMBA, (forcing.lanes, forcing.threads, forcing.hosted)),
-    "numba": Way(_NUMBA, (forcing.threads, forcing.chains), is_jitted=True),
-    "vectorised numba": Way(_NUMBA, (forcing.lanes, forcing.threads), is_jitted=True),
+    "threaded kernels": Way(_NUMBA, (forcing.threads, forcing.stages)),
+    "threaded lanes": Way(_NUMBA, (forcing.lanes, forcing.threads)),
 }
-JITTED = [name for name, way in WAYS.items() if way.is_jitted]
-UNJITTED = [name for name in WAYS if name not in JITTED]
 
 
 class Disagreement(AssertionError):
@@ -66,8 +59,8 @@ class Disagreement(AssertionError):
         self.way = way
 
 
-def check(program, ways=UNJITTED):
-    """Count the calls compared and whether a kernel was jitted, or raise `Disagreement`."""
+def check(program, ways=tuple(WAYS)):
+    """Count the calls compared and the modules that built a kernel, or raise `Disagreement`."""
     # The ways share their first stages, which take half the time.
     with (
         mock.patch.object(indexing, "_is_trusted", lambda _: _reads_zeros(program)),
@@ -106,7 +99,7 @@ def _check(program, ways):
     for name in ways:
         way = WAYS[name]
         is_strict = way.options.checked or not _reads_zeros(program)
-        tried = calls_for(way.is_jitted or name == "default")
+        tried = calls_for(name in ("default", "threaded lanes"))
         if "interpreter" in name:
             tried = [call for call in tried if not call.batch]
         elif "pinned" in name:
@@ -120,11 +113,11 @@ def _check(program, ways):
                 raises = _compare(doorway, call, is_strict and call.misses, program.is_smooth)
                 first = raised.setdefault((id(call), is_strict, "pinned" in name), raises)
                 assert raises == first, "one way excuses an index, and another does not"
-                if forcing.threads in way.forces and "_usable_threads" in names:
-                    _compare_thread_counts(doorway, names, call)
+                if forcing.threads in way.forces:
+                    _compare_thread_counts(doorway, runtime(name)[0], call)
         except Exception as failure:
             raise Disagreement(name, failure, program, call) from failure
-        compared.update(calls=len(tried), jitted=int(way.is_jitted and jitted.has_compiled()))
+        compared.update(calls=len(tried), built=int(bool(built_kernels(names))))
         compared.update(values=sum(not isinstance(call.expected, Raises) for call in tried))
     return compared
 
@@ -140,10 +133,9 @@ def _doorway(program, name, call):
         pairs = list(zip(program.parameters, call.arguments, strict=True))[:: 1 + program.seed % 2]
         shapes = tuple((x.text, y.shape[y.ndim - len(x.shape) :]) for x, y in pairs)
         options = replace(options, shapes=shapes)
-    with forcing.forced(way.forces, program.seed) as change:
+    with forcing.forced(way.forces, program.seed) as changes:
         text = pipeline.compile_module(source, "Fuzz", None, options, tidy=False)
-    names = jitted.run_module(text) if way.is_jitted else run_module(text)
-    change(names)
+    names = run_module(text, name if way.forces else "", changes)
     return names[snake_case(program.name)], names
 
 

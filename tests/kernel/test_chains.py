@@ -39,7 +39,7 @@ def test_a_fused_chain_takes_batches_and_what_is_not_finite(name, monkeypatch):
     monkeypatch.setattr("hilbertc.plan.chains._LARGE", 0)
     x, w = arguments(2, 3, 4)
     x[0, 1, 2], x[1, 0, 3] = np.nan, np.inf
-    f = module_for(TEXT + "-- fused at any size", "unjitted")[name]
+    f = module_for(TEXT + "-- fused at any size", "kernels")[name]
     with np.errstate(all="ignore"):
         assert_same(f(x, w), BY_HAND[name](x, w), 1e-13)
 
@@ -48,4 +48,4 @@ def test_a_chain_takes_in_no_branch(monkeypatch):
     text = """fn f(a: Tensor[N, N], b: Tensor[N], exact: Scalar) ↦
   if exact > 0 then solveLinear(a, b) / b + 1 else exp(b) · b + 1"""
     monkeypatch.setattr(np.linalg, "solve", mock.Mock(side_effect=AssertionError))
-    assert_same(module_for(text, "unjitted")["f"](np.eye(2), [0, 1], 0), [1, np.e + 1], 1e-15)
+    assert_same(module_for(text, "kernels")["f"](np.eye(2), [0, 1], 0), [1, np.e + 1], 1e-15)

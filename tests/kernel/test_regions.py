@@ -46,7 +46,7 @@ def test_a_sum_has_the_same_bits_on_any_number_of_threads(monkeypatch):
 def test_buffers_that_change_places_are_not_copied():
     program = """fn f(a: Tensor[N], b: Tensor[N], n) ↦
       loop a ≔ a, b ≔ b for t < n do let a[0] += 1 in (b, a)"""
-    names, copies = module_for(program, "unjitted"), []
+    names, copies = module_for(program, "kernels"), []
     copy = names["_copy"]
     names["_copy"] = lambda *given: copies.append(given) or copy(*given)
     assert_same(names["f"]([0, 1], [5, 6], 101), (np.array([55, 6]), np.array([51, 1])))
@@ -59,7 +59,7 @@ def test_neighbouring_passes_over_whole_tables_become_one_flat_loop():
     source, options = make_source(program, "Test.hb"), Options(target="numba")
     assert pipeline.compile_module(source, "Test", None, options).count("in range(S * A)") == 1
     ones = np.ones((2, 3))
-    assert_same(module_for(program, "unjitted")["f"](ones, 4 * ones, 3), (8 * ones, ones / 2))
+    assert_same(module_for(program, "kernels")["f"](ones, 4 * ones, 3), (8 * ones, ones / 2))
 
 
 def test_reductions_of_one_vector_share_a_pass():
@@ -70,7 +70,7 @@ def test_reductions_of_one_vector_share_a_pass():
     for _ in range(3):
         w = v / 2 + 1
         v = w + (w - v).max() - (w - v).min() / abs(v).sum()
-    assert_same(module_for(program, "unjitted")["f"](given, 3), v, 1e-13)
+    assert_same(module_for(program, "kernels")["f"](given, 3), v, 1e-13)
 
 
 def test_a_total_is_finished_before_the_next_pass_reads_it():
@@ -79,7 +79,7 @@ def test_a_total_is_finished_before_the_next_pass_reads_it():
     v = given = np.random.default_rng(0).normal(size=37)
     for _ in range(2):
         v = v / (v - v.sum() * v).max() + (v - v.max()).min()
-    assert_same(module_for(program, "unjitted")["f"](given, 2), v, 1e-13)
+    assert_same(module_for(program, "kernels")["f"](given, 2), v, 1e-13)
 
 
 @pytest.mark.parametrize("rest", ["0", "sum(row)"], ids=["read once", "read twice"])
@@ -90,4 +90,4 @@ def test_the_rows_of_a_nested_table(rest):
     x, m = np.random.default_rng(0).normal(size=19), np.zeros((19, 3))
     for t in range(3):
         m = np.maximum(np.roll(m, -1, 0), np.outer(x, range(3))) + t
-    assert_same(module_for(program, "unjitted")["f"](x, 3), (m, m.sum(1) * (rest != "0")), 1e-13)
+    assert_same(module_for(program, "kernels")["f"](x, 3), (m, m.sum(1) * (rest != "0")), 1e-13)

@@ -54,7 +54,7 @@ def test_entries_with_ragged_sums_and_branches(rows):
     count = rng.integers(5, size=rows)
     first, w = count.cumsum() - count, rng.integers(9, size=count.sum())
     expected = [w[a : a + n].mean() if n else -1 for a, n in zip(first, count, strict=True)]
-    assert_same(module_for(program, "unjitted")["f"](first, count, w), np.array(expected))
+    assert_same(module_for(program, "kernels")["f"](first, count, w), np.array(expected))
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.int32, np.uint8, np.float32, np.float64])
@@ -73,7 +73,7 @@ def test_positions_of_any_dtype_name_the_same_entries(dtype):
         for m in range(37)
     ]
     f = doorway(program, "f", "numba") if dtype in (np.int32, np.float64) else None
-    assert_same((f or module_for(program, "unjitted")["f"])(shift, to, v), np.array(expected))
+    assert_same((f or module_for(program, "kernels")["f"])(shift, to, v), np.array(expected))
 
 
 @pytest.mark.parametrize("columns", [0, 15, 16, 31, 32, 39, 40])
@@ -83,14 +83,14 @@ def test_a_row_in_a_turn_takes_whole_blocks_and_then_the_rest(columns):
     x = np.random.default_rng(0).integers(99, size=(4, columns))
     highest = np.maximum.accumulate(x)
     expected = highest[-1], np.sum((x[0] + highest[:-1].sum(0)) * np.arange(columns))
-    assert_same(module_for(program, "unjitted")["f"](x), expected)
+    assert_same(module_for(program, "kernels")["f"](x), expected)
 
 
 def test_a_row_that_each_lane_reads_often_is_read_from_scratch():
     program = """fn f(x: Tensor[N, D], c: Tensor[K, D]) ↦
       [argmin(sum(abs(x[n, d] − c[k, d]) for d < D) for k < K) for n < N]"""
     x, c = (np.random.default_rng(n).integers(9, size=(n, 3)) for n in (21, 5))
-    names = module_for(program, "unjitted")
+    names = module_for(program, "kernels")
     assert_same(names["f"](x, c), np.abs(x[:, None] - c).sum(-1).argmin(-1))
     assert "x_row" in names["_f_table_kernel"].__wrapped__.__code__.co_varnames
 

@@ -12,12 +12,12 @@ rng = np.random.default_rng(0)
 
 
 def the(text, way="loop"):
-    if way == "unjitted":
+    if way == "kernels":
         return module_for(OPEN + text, way)["f"]
     return doorway(OPEN + text, "f", way)
 
 
-@pytest.mark.parametrize("way", ["loop", "unjitted"])
+@pytest.mark.parametrize("way", ["loop", "kernels"])
 def test_a_cube_root_has_derivatives_of_every_order_in_a_batch(way):
     text = """fn f(a) ↦ let root ≔ rootOf(x ↦ x³ − a, 1, 1e-12) in
         let slope ≔ ∂ root / ∂ a in (root, slope, ∂ slope / ∂ a)"""
@@ -76,7 +76,7 @@ def test_a_ridge_logistic_fit_moves_with_its_penalty():
     w = optimize.fsolve(lambda w: 2 * w - (y * special.expit(-y * (x @ w))) @ x, np.zeros(3))
     chance = special.expit(x @ w)
     hessian = (x.T * chance * (1 - chance)) @ x + 2 * np.eye(3)
-    assert_same(the(text, "unjitted")(x, y, 2), (w, -np.linalg.solve(hessian, w)), 1e-8)
+    assert_same(the(text, "kernels")(x, y, 2), (w, -np.linalg.solve(hessian, w)), 1e-8)
 
 
 def test_a_search_may_hold_another():

@@ -31,7 +31,7 @@ def test_values_are_numpys(n):
 
 
 def test_both_run_in_a_kernel():
-    module, a = module_for(PROGRAM.partition("fn factorMoves")[0], "unjitted"), positive_definite(4)
+    module, a = module_for(PROGRAM.partition("fn factorMoves")[0], "kernels"), positive_definite(4)
     assert_same(module["factor"](a), np.linalg.cholesky(a), 1e-12)
     assert_same(module["size"](a[::-1]), np.linalg.slogdet(a)[1], 1e-12)
 

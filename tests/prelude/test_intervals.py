@@ -12,7 +12,7 @@ OPEN = "open Prelude.Calculus\nopen Prelude.Tensors\n"
 
 def search(name, body, way="loop"):
     text = f"{OPEN}fn f(lo: Scalar, hi: Scalar, tol: Scalar) ↦ {name}(x ↦ {body}, lo, hi, tol)"
-    return module_for(text, way)["f"] if way == "unjitted" else doorway(text, "f", way)
+    return module_for(text, way)["f"] if way == "kernels" else doorway(text, "f", way)
 
 
 @pytest.mark.parametrize(
@@ -60,8 +60,8 @@ def test_a_peak_is_found_to_within_tol(body, lo, hi, best, top):
 
 
 def test_both_searches_run_in_a_kernel():
-    assert_allclose(search("rootBetween", "x² − 2", "unjitted")(0, [2, 9], 1e-12), 2**0.5)
-    assert_same(search("bestBetween", "sin(x)", "unjitted")(0, 3, 1e-7), (np.pi / 2, 1), 1e-7)
+    assert_allclose(search("rootBetween", "x² − 2", "kernels")(0, [2, 9], 1e-12), 2**0.5)
+    assert_same(search("bestBetween", "sin(x)", "kernels")(0, 3, 1e-7), (np.pi / 2, 1), 1e-7)
 
 
 @pytest.mark.parametrize(

@@ -62,7 +62,7 @@ def doorway(text, way="default"):
 POLICY = np.random.default_rng(0).dirichlet(np.ones(U * W), X * Y)
 
 
-@pytest.mark.parametrize("way", ["default", "unjitted"])
+@pytest.mark.parametrize("way", ["default", "kernels"])
 def test_the_optimum_has_an_axis_for_each_part(way):
     v, actions, bound = doorway("fn f ↦ optimum(walk(0.7), 0.5)", way)()
     best, chosen = induced(np.zeros(X * Y), 60, 0.5)

@@ -11,7 +11,16 @@ from harness import ROOT
 STAGES = ["syntax", "check", "expand", "differentiate", "optimise"]
 STAGES += ["plan", "kernel", "targets", "emit"]
 # Leaves that any stage may use, because they import no stage.
-SHARED = ["ir", "diagnostics", "memoising", "nesting", "options", "resources", "trampoline"]
+SHARED = [
+    "ir",
+    "diagnostics",
+    "memoising",
+    "nesting",
+    "options",
+    "resources",
+    "target",
+    "trampoline",
+]
 
 
 def sources(part):

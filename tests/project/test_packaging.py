@@ -69,7 +69,7 @@ def test_an_installed_copy_compiles_the_example(project, tmp_path, requirement):
     assert run(*python, site / "bin" / "hilbertc", "Episodes.hb", cwd=work, path=path)
     assert run(*python, "-c", USE, cwd=work, path=path) == EPISODE
     for_numba = ["-m", "hilbertc", "Episodes.hb", "--target", "numba", "-o", "-"]
-    assert "import numba" in run(*python, *for_numba, cwd=work, path=path)
+    assert "import llvmlite" in run(*python, *for_numba, cwd=work, path=path)
 
 
 def test_a_generated_module_runs_where_only_numpy_can_be_imported(tmp_path):

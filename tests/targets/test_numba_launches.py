@@ -3,7 +3,7 @@
 import inspect
 
 import numpy as np
-from fuzz.unjitted import run_module
+from fuzz.running import run_module
 from harness import assert_same, doorway
 
 import hilbertc

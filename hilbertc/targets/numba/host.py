@@ -1,26 +1,26 @@
-"""The Python around kernels: array statements, which launch a kernel for each region."""
+"""The Python around kernels, which launches one for each stage of a doorway."""
 
-from collections.abc import Mapping
-
-from hilbertc.ir.nodes import Function, Loop, Node
-from hilbertc.plan.array_policy import ArrayPolicy
-from hilbertc.plan.hosting import always_hosted, array_work, shareable_work
+from hilbertc.ir.hints import hint_for
+from hilbertc.ir.nodes import Function
+from hilbertc.ir.operands import Check
+from hilbertc.ir.operations import Op
+from hilbertc.kernel import walk
+from hilbertc.kernel.regions import Region
+from hilbertc.kernel.statements import Fail, Kernel, Trace
 from hilbertc.plan.kernel_policy import KernelPolicy
-from hilbertc.plan.schedule import schedule
-from hilbertc.plan.steps import Each, Repeat
+from hilbertc.plan.stages import staged
+from hilbertc.plan.steps import Block, Branch, Compute, Stage, defined
 from hilbertc.plan.unroll import Unrolling
-from hilbertc.targets.code import call
+from hilbertc.targets.code import call, tuple_of
 from hilbertc.targets.names import Namer
-from hilbertc.targets.numba.launch import Kernels, spelt_cost
+from hilbertc.targets.numba.interface import kernel_sources
+from hilbertc.targets.numba.passes import for_the_cpu
 from hilbertc.targets.numpy.array import ArrayLowering
-
-
-def host_policy(function: Function) -> ArrayPolicy:
-    return ArrayPolicy(function, KernelPolicy(function), always_hosted(function.roots))
+from hilbertc.targets.numpy.branches import write_branch
 
 
 class HostLowering(ArrayLowering):
-    """Writes the body of a doorway, and collects its kernels."""
+    """Writes the body of a doorway, and collects the sources of its `kernels`."""
 
     def __init__(
         self,
@@ -30,51 +30,50 @@ class HostLowering(ArrayLowering):
         call: str,
         kernel_names: Namer,
     ) -> None:
-        super().__init__(function, {}, namer, call, host_policy(function))
-        self._kernels = Kernels(function, plans, kernel_names, self.kernels)
+        super().__init__(function, plans, namer, call)
+        self._kernel_names, self._kernel_policy = kernel_names, KernelPolicy(function)
 
-    def each(self, step: Each) -> None:
-        for node, name in self._kernels.launch(self, step).items():
-            self.terms.names[node] = name
-            if self.shape_of(self.frame_of(*step.nodes)) != self.batch(node):
-                self.lines.assign(
-                    [(name, call("_narrowed", name, self.batch(node), str(node.rank)))]
-                )
+    def write(self) -> None:
+        self.block(staged(self.function, self._kernel_policy))
 
-    def repeat(self, step: Repeat) -> dict[int, str]:
-        loop = Loop.of(step.node)
-        if loop.id in self.policy.hosted:
-            return super().repeat(step)
-        work = shareable_work(loop)
-        if not work:
-            return self._launched(step)
-        costs = map(self._known_cost, (work, array_work(loop)))
-        test = call("_has_large_iterations", self.batch(step.node), *costs)
-        with self.lines.apart() as launch, self.scope():
-            results = self._launched(step)
-        with self.lines.under(f"if {test}"), self.scope():
-            hosted = self._hosted(step.node)
-            self.lines.assign([(name, hosted[slot]) for slot, name in results.items()])
-        with self.lines.under("else"):
-            self.lines.add(*launch)
-        return results
+    def block(self, block: Block) -> None:
+        for step in block:
+            match step:
+                case Stage():
+                    self._launch(step)
+                case Branch():
+                    write_branch(self, step, set())
+                case Compute(node) if node.op != Op.SAMPLER:  # a launch prepares its own
+                    super().block([step])
 
-    def _known_cost(self, work: Mapping[tuple[Node, ...], int]) -> str:
-        known = {counts: n for counts, n in work.items() if all(map(self.is_at_hand, counts))}
-        return spelt_cost(known, self.terms)
+    def _launch(self, stage: Stage) -> None:
+        function, terms = self.function, self.terms
+        region = Region(function, stage, self._plans, self._kernel_policy, terms.unconverted)
+        frame = self.frame_of(*defined(stage), *stage.reads)
+        forms = for_the_cpu(region, is_batched=bool(frame.parameters))
+        kernel = forms.single
+        name = "_" + self._kernel_names.fresh(f"{function.name}_{kernel.title}")
+        self.kernels += kernel_sources(name, function.name, region, forms)
+        prints = any(isinstance(each, Trace) for each in walk.statements_in(kernel.body))
+        batch = self.whole_batch() if prints else self.shape_of(frame)
+        is_within = batch != self.whole_batch() and _names_an_instance(kernel)
+        launch = call(
+            f"{name}_kernel",
+            batch,
+            terms.shape(list(kernel.sizes)),
+            *map(terms.term, kernel.inputs),
+            *(terms.term(each.args[0]) for each in kernel.samplers),
+            within=self.whole_batch() if is_within else None,
+        )
+        results = {x: self.namer.fresh(hint_for(function, x)) for x in stage.results}
+        self.lines.add(f"{tuple_of(results.values())} = {launch}" if results else launch)
+        terms.names.update(results)
+        for node, result in results.items():
+            if self.batch(node) != batch and node not in stage.returned:
+                narrowed = call("_own_batch", result, str(node.rank), self.batch(node))
+                self.lines.add(f"{result} = {narrowed}")
 
-    def is_at_hand(self, count: Node) -> bool:
-        if count in self.terms.names or count.constant is not None:
-            return True
-        return count.linear is not None and all(map(self.is_at_hand, count.args))
 
-    def _launched(self, step: Repeat) -> dict[int, str]:
-        return {x.attr.slot: name for x, name in self._kernels.launch(self, step).items()}
-
-    def _hosted(self, node: Node) -> dict[int, str]:
-        """Write a loop in Python, though it was planned as a kernel."""
-        outer = self.policy
-        self.policy = ArrayPolicy(self.function, outer.inner, outer.hosted | {Loop.of(node).id})
-        self.block(schedule([node], self.policy, known=set(self.terms.names)))
-        self.policy = outer
-        return self.results[node]
+def _names_an_instance(kernel: Kernel) -> bool:
+    failures = (each for each in walk.statements_in(kernel.body) if isinstance(each, Fail))
+    return any(Check.of(each.check).message.after_instance is not None for each in failures)

@@ -1,4 +1,4 @@
-"""A kernel's expressions as Python, for Numba."""
+"""A kernel's expressions as Python."""
 
 import math
 from collections.abc import Callable
@@ -98,19 +98,16 @@ _MIRRORED = {Op.LT: "{} > {}", Op.LE: "{} >= {}", Op.EQ: "{} == {}", Op.NE: "{} 
 
 
 class ExpressionPrinter:
-    """`name` gives each variable and buffer its name. `rows` gives, where instances run in lanes,
-    the name of the lanes' rows in each buffer that has a row for each instance."""
+    """`name` gives each variable and buffer its name. The lanes of `runs` are often consecutive."""
 
-    def __init__(self, name: Callable[[Variable | Buffer], str]) -> None:
-        self._name = name
-        self.rows: dict[Buffer, str] = {}
-        self.scalars: dict[Buffer, str] = {}  # where each output of no axes is
-        self.counters: set[Variable] = set()  # known not to be negative
-        self.runs: set[Variable] = set()  # whose lanes are usually consecutive
+    def __init__(self, name: Callable[[Variable | Buffer], str], runs: set[Variable]) -> None:
+        self._name, self._runs = name, runs
+        self.read: set[Variable] = set()  # the variables that have been printed
 
     def printed(self, value: Expression) -> str:
         match value:
             case Variable():
+                self.read.add(value)
                 return self._name(value)
             case Constant():
                 return _literal(value)
@@ -128,7 +125,7 @@ class ExpressionPrinter:
                 return self.cell(buffer, at)
             case Load(buffer, at, where):
                 assert where
-                function = "_vload_run" if names_a_run(at, self.runs) else "_vload"
+                function = "_vload_run" if names_a_run(at, self._runs) else "_vload"
                 return call(function, *self.cells(buffer, at), self.printed(where))
             case Draw(sampler, row, draw, where):
                 operands = [row, draw, where] if where else [row, draw]
@@ -153,24 +150,14 @@ class ExpressionPrinter:
         return Code(f"{a} {value.op} {b}", binding)
 
     def cell(self, buffer: Buffer, at: tuple[Expression, ...]) -> str:
-        if buffer in self.scalars:
-            return self.scalars[buffer]
-        # An unsigned index spares Numba its test for negative ones.
-        positions = [
-            (
-                self.printed(x)
-                if isinstance(x, Constant) or x in self.counters
-                else f"_uint({self.printed(x)})"
-            )
-            for x in at
-        ]
-        table = self._name(buffer) + (".flat" if len(at) < len(buffer.shape) else "")
-        return f"{table}[{', '.join(positions) or '()'}]"
+        return f"{self._table(buffer, at)}[{', '.join(map(self.printed, at)) or '()'}]"
 
     def cells(self, buffer: Buffer, at: tuple[Expression, ...]) -> tuple[str, str]:
         """Print a buffer and the positions that lanes name in it."""
-        row = [self.rows[buffer]] if buffer in self.rows else []
-        return self._name(buffer), tuple_of([*row, *map(self.printed, at)])
+        return self._table(buffer, at), tuple_of(map(self.printed, at))
+
+    def _table(self, buffer: Buffer, at: tuple[Expression, ...]) -> str:
+        return self._name(buffer) + (".flat" if len(at) < len(buffer.shape) else "")
 
     def _applied(self, value: Apply) -> str:
         op, operands = value.op, value.operands

@@ -18,7 +18,7 @@ from hilbertc.targets.numpy.writer import Writer
 
 
 class ArrayLowering(Writer):
-    """Writes the body of a doorway. A target with kernels overrides `repeat` and `each`."""
+    """Writes the body of a doorway. A target with kernels overrides `write` and `block`."""
 
     def __init__(
         self,
@@ -26,10 +26,9 @@ class ArrayLowering(Writer):
         plans: dict[int, Unrolling],
         namer: Namer,
         call: str,
-        policy: ArrayPolicy | None = None,
     ) -> None:
         super().__init__(function, namer, call)
-        self.policy, self._plans = policy or ArrayPolicy(function), plans
+        self.policy, self._plans = ArrayPolicy(function), plans
         self.results: dict[Node, dict[int, str]] = {}  # of each loop, by slot
         self.kernels: list[str] = []  # the sources of the functions that the body calls
 

@@ -34,7 +34,7 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     planned = pipeline.plan(program, doorway, options, report)
     function = planned.function
     changes = commits_of(function, doorway)
-    layout, words = Layout(before_commits(function, changes), options.target), Wording(function)
+    layout, words = Layout(before_commits(function, changes), options.back_end), Wording(function)
     launches = parallel.launches_of(layout, planned.plans)
     literal = pipeline.lower(program, doorway, replace(options, optimise=False))
     notes = list(growing_costs(layout, words))

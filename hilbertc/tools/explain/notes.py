@@ -126,10 +126,10 @@ class _Copies:
         for each in self._layout.placed:
             if each.node.op == Op.SCATTER and not each.donor:
                 yield from self._for_update(each)
-            elif each.node.op == Op.SELECT and (each.is_in_kernel or each.policy.owns(each.node)):
+            elif each.node.op == Op.SELECT and self._layout.policy.owns(each.node):
                 yield from self._for_choice(each)
-            elif each.node.op == Op.SAMPLER and not each.is_in_kernel:
-                if each.policy.owns(table := each.node.args[0]):
+            elif each.node.op == Op.SAMPLER and not self._layout.has_kernels:
+                if self._layout.policy.owns(table := each.node.args[0]):
                     yield self._copy(each.nest, table, "for an inner loop to draw from")
             elif isinstance(each.step, Repeat):
                 yield from self._for_loop(each, each.step)
@@ -156,12 +156,12 @@ class _Copies:
                 yield self._copy(each.nest, arm, "when an `if` gives it")
 
     def _for_loop(self, each: Placed, step: Repeat) -> Iterator[_Cost]:
-        loop, policy = Loop.of(each.node), each.policy.iteration_policy(each.node)
+        loop, policy = Loop.of(each.node), self._layout.policy
         inside, name = (*each.nest, loop.counter), f"`{loop.name}`"
         for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
             if not variable.rank or not _is_passed_on(following, inside):
                 continue
-            is_given = first in step.donors and not each.is_launched
+            is_given = first in step.donors
             if policy.owns(variable) and not is_given and _is_passed_on(first, each.nest):
                 yield self._copy(each.nest, first, f"for the loop {name} to change")
             is_movable = loop.id in following.loops and following.kind is variable.kind

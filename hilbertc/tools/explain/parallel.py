@@ -1,18 +1,20 @@
-"""What runs in lanes in vector registers, and what is shared among threads."""
+"""What runs in the lanes of vector registers, and what is shared among threads."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from hilbertc.ir import walk as graph
-from hilbertc.ir.nodes import Batching, Loop, Node
+from hilbertc.ir.nodes import Batching, Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import choosing, walk
-from hilbertc.kernel.regions import Region, lower_region
-from hilbertc.kernel.statements import Call, For, Order, Routine, Trace
-from hilbertc.plan.hosting import shareable_work
-from hilbertc.plan.steps import Each, Repeat, defined
+from hilbertc.kernel.regions import Region
+from hilbertc.kernel.statements import Call, For, Order, Parts, Routine, Trace
+from hilbertc.plan.inputs import OWNERS
+from hilbertc.plan.kernel_policy import KernelPolicy
+from hilbertc.plan.steps import Each, Repeat, Stage, defined
 from hilbertc.plan.unroll import Unrolling
-from hilbertc.tools.explain.layout import Layout, Placed
+from hilbertc.targets.numba.passes import Forms, for_the_cpu
+from hilbertc.tools.explain.layout import Layout
 from hilbertc.tools.explain.wording import Wording, listed
 
 _LIBRARIES = {Routine.MULTIPLY: "BLAS", Routine.SOLVE: "LAPACK"}
@@ -20,32 +22,39 @@ _LIBRARIES = {Routine.MULTIPLY: "BLAS", Routine.SOLVE: "LAPACK"}
 
 @dataclass(frozen=True)
 class Launch:
-    """A region's kernels, with the last of the nodes that they evaluate."""
+    """A stage's kernels, with the loop or the last value that it is known by."""
 
-    owner: Placed
+    owner: Node | None
+    stage: Stage
     region: Region
+    forms: Forms
+
+    def title(self, words: Wording) -> str:
+        if not self.owner:
+            return "the checks"
+        return words.owner(self.owner) if self.owner.op in OWNERS else words.value(self.owner)
 
 
 def launches_of(layout: Layout, plans: Mapping[int, Unrolling]) -> list[Launch]:
-    launches = []
-    for each in (x for x in layout.placed if x.is_launched):
-        assert isinstance(each.step, Repeat | Each)
-        if each.node is defined(each.step)[-1]:
-            wanted = {x.attr for x in layout.users[each.node] if x.op == Op.RESULT}
-            policy = each.policy.iteration_policy(each.node)
-            region = lower_region(layout.function, each.step, wanted, plans, policy)
-            launches.append(Launch(each, region))
+    launches, function = [], layout.function
+    batched = {x.name for x in function.parameters if x.batching is Batching.FREE}
+    for stage in layout.stages:
+        assert isinstance(layout.policy, KernelPolicy)
+        region, nodes = Region(function, stage, plans, layout.policy), defined(stage)
+        forms = for_the_cpu(region, is_batched=any(x.varies & batched for x in nodes))
+        owners = [x for x in nodes if x.op == Op.LOOP] or stage.results[-1:]
+        launches.append(Launch(next(iter(owners), None), stage, region, forms))
     return launches
 
 
 def vectorised(layout: Layout, words: Wording, launches: list[Launch]) -> Iterator[str]:
     for launch in launches:
-        found = [*_instances_vectorised(launch.region), *_axes_vectorised(layout, words, launch)]
-        calls = (x for x in walk.statements_in(launch.region.plain) if isinstance(x, Call))
+        found = [*_instances_vectorised(launch), *_axes_vectorised(layout, words, launch)]
+        calls = (x for x in walk.statements_in(launch.region.body) if isinstance(x, Call))
         found += [f"calls {_LIBRARIES[x.routine]}" for x in calls if x.routine in _LIBRARIES]
         text = "; ".join(dict.fromkeys(found)) or "nothing in lanes"
-        yield f"{words.owner(launch.owner.node)}: {text}"
-    hosted = [x for x in layout.placed if not x.is_in_kernel and not x.is_launched]
+        yield f"{launch.title(words)}: {text}"
+    hosted = [x for x in layout.placed if not x.is_in_kernel]
     for each in hosted:
         if isinstance(each.step, Each):
             yield f"{words.index(each.step.index)}: chunks of bounded size, as one more array axis"
@@ -60,27 +69,24 @@ def vectorised(layout: Layout, words: Wording, launches: list[Launch]) -> Iterat
             yield f"not the instances that differ in `{parameter.name}`, as it decides a size"
 
 
-def _instances_vectorised(region: Region) -> Iterator[str]:
-    if not region.vectorised:
+def _instances_vectorised(launch: Launch) -> Iterator[str]:
+    if not (several := launch.forms.vectorised):
         return
-    width, swept = region.vectorised.width, choosing.swept_buffers(region.plain)
-    conditions = [f"there are at least {width // 2}"]
-    if shared := [f"`{x.hint}`" for x in region.single.inputs.values() if x in swept]:
+    swept = choosing.swept_buffers(launch.region.body)
+    conditions = [f"there are at least {several.width // 2}"]
+    if shared := [f"`{x.hint}`" for x in launch.forms.single.inputs.values() if x in swept]:
         conditions.append(f"they share {listed(shared)}")
-    if any(x.constant is None for y in walk.declared(region.vectorised.body) for x in y.sizes):
+    if any(x.constant is None for y in walk.declared(several.body) for x in y.sizes):
         conditions.append("their own tensors are small")
-    yield f"{width} instances in lanes, if {listed(conditions)}"
+    yield f"{several.width} instances in lanes, if {listed(conditions)}"
 
 
 def _axes_vectorised(layout: Layout, words: Wording, launch: Launch) -> Iterator[str]:
-
-    def operands(node: Node) -> Sequence[Node]:
-        return node.args if node is launch.owner.node or node.indices or node.loops else ()
-
-    names, inside = layout.function.names, graph.ordered([launch.owner.node], operands)
+    names, given = layout.function.names, set(launch.stage.reads)
+    inside = graph.ordered(defined(launch.stage), lambda x: () if x in given else x.args)
     own = (x for x in inside if x.op == Op.INDEX and x in names)
     indices = {(f"first_{names[x]}", x.args[0]): x for x in own}
-    for loop in walk.statements_in(launch.region.single.body):
+    for loop in walk.statements_in(launch.forms.single.body):
         if isinstance(loop, For) and loop.order is Order.VECTORISED:
             index = indices.get((loop.variable.hint, loop.counts[0]))
             axis = words.index(index) if index else f"an axis of {words.product(loop.counts)}"
@@ -89,7 +95,7 @@ def _axes_vectorised(layout: Layout, words: Wording, launch: Launch) -> Iterator
 
 def threaded(layout: Layout, words: Wording, launches: list[Launch]) -> Iterator[str]:
     for launch in launches:
-        yield f"{words.owner(launch.owner.node)}: {_sharing(launch)}"
+        yield f"{launch.title(words)}: {_sharing(launch)}"
     for each in layout.placed:
         if not each.is_in_kernel and each.node.op == Op.SOLVE:
             yield f"{words.value(each.node)}: as NumPy's LAPACK decides"
@@ -98,15 +104,14 @@ def threaded(layout: Layout, words: Wording, launches: list[Launch]) -> Iterator
 
 
 def _sharing(launch: Launch) -> str:
-    kernel, node = launch.region.single, launch.owner.node
-    if any(isinstance(each, Trace) for each in walk.statements_in(kernel.body)):
+    statements = list(walk.statements_in(launch.forms.single.body))
+    if any(isinstance(each, Trace) for each in statements):
         return "one thread, to print in order"
-    if kernel.parts:
-        return "threads share its entries"
-    alone = "one instance has one thread"
-    if shareable_work(Loop.of(node)):
-        alone = "for a few with large steps, they share each step's comprehensions instead"
-    return f"threads share the instances of a batch; {alone}" if node.varies else "one thread"
+    shared = ["the instances of a batch"] * any(x.varies for x in defined(launch.stage))
+    if any(isinstance(each, Parts) for each in statements):
+        has_steps = launch.owner and launch.owner.op == Op.LOOP
+        shared.append("the entries of each large step" if has_steps else "its entries")
+    return f"threads share {', and '.join(shared)}" if shared else "one thread"
 
 
 def _is_product(einsum: Node) -> bool:

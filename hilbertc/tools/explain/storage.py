@@ -23,7 +23,7 @@ _PASSING = frozenset({*ENTRYWISE, Op.GATHER, Op.IOTA, Op.STACK})
 def stored(layout: Layout, words: Wording) -> Iterator[str]:
     """Yield a line for each shape that is made in each place."""
     groups: dict[str, dict[Node, str | None]] = {}
-    in_place = changed_in_place(layout.function.roots, lambda _: True)
+    in_place = changed_in_place(layout.function.roots)
 
     def add(node: Node, nest: Nest, text: str | None) -> None:
         groups.setdefault(f"{words.shape(node.shape)} {words.place(nest)}", {})[node] = text

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from .lanes import _INTEGER, _REAL, _traced
+from .values import _INTEGER, _REAL
 from .vectors import _vabs, _vfloor, _vnot, _vrint
 
 # ln 2 in two parts. The first has 21 zeros at its end, so its multiples are exact.
@@ -60,12 +60,10 @@ def _exp_of_sum(x: Any, extra: Any = None) -> Any:
     return _scaled(total + (error + rest), k)
 
 
-@_traced
 def _vexp(x: Any) -> Any:
     return x.is_nan().where(x, _exp_of_sum(x))
 
 
-@_traced
 def _vexpm1(x: Any) -> Any:
     k, r, rest = _exp_parts((x > -40.0).where(x, -40.0))
     one = _scaled(1.0, -k)
@@ -73,7 +71,6 @@ def _vexpm1(x: Any) -> Any:
     return (_vabs(x) > 0).where(result, x)
 
 
-@_traced
 def _vtanh(x: Any) -> Any:
     rise = _vexpm1((_vabs(x) > 20).where(40.0, 2 * _vabs(x)))
     return (rise / (rise + 2)).llvm("copysign", x)
@@ -90,7 +87,6 @@ def _log_parts(x: Any) -> tuple[Any, Any]:
     return shifted - is_tiny.where(2.0**52 + 1077, 2.0**52 + 1023), f
 
 
-@_traced
 def _vlog(x: Any) -> Any:
     """ln(1 + f) is 2 atanh(s), where s = f / (2 + f), whose series soon converges."""
     k, f = _log_parts(x)
@@ -101,7 +97,6 @@ def _vlog(x: Any) -> Any:
     return ((x > 0) & (x < np.inf)).where(result, extreme)
 
 
-@_traced
 def _vlog1p(x: Any) -> Any:
     total, error = _sum_and_error(1.0, x)
     logarithm = _vlog(total)
@@ -130,7 +125,6 @@ def _long_log(x: Any) -> tuple[Any, Any]:
     return _sum_and_error(total, error + (series_error + rest) + k * _LN2[1])
 
 
-@_traced
 def _vpow(a: Any, b: Any) -> Any:
     """exp(b ln a), with enough bits that a power which a real can hold is exact."""
     a, b = a.alike(b)

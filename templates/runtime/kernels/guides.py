@@ -14,10 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from .calls import _Value
-from .jit import _called, _inlined, _kernel, _uint, _usually
-from .vector_memory import _vinsert, _vload
-from .vectors import _vany, _vfirst, _vlane, _vnot, _vtrunc, _vwhere
+from ..calls import _Value
+from .frames import _bits_as
+from .launch import _Interface, _kernel
+from .memory import _vload
+from .outlining import _called
+from .values import _INTEGER, _usually
+from .vectors import _vany, _vfirst, _vinsert, _vlane, _vnot, _vtrunc, _vwhere, _vwithin
+from .walker import _inlined
 
 _SCAN = 255
 
@@ -25,51 +29,74 @@ _SCAN = 255
 _BITS_OF_ONE = 0x3FF << 52
 
 
-@_kernel
-def _widest_row(weights: _Value) -> int:
-    """Return the most entries with mass in any row, or -1 if one is negative or NaN."""
-    widest = irregular = 0
-    for row in weights:
+@_kernel(
+    lambda rows, size: _Interface(
+        inputs=[((rows, size), np.float64)], outputs=[((), np.int64)], work=rows * size
+    )
+)
+def _widest_row(rows: int, size: int, weights: _Value, found: _Value) -> None:
+    """Find the most entries with mass in any row, or -1 if one is negative or NaN."""
+    widest, irregular = 0, 0
+    for row in range(rows):
         width = 0
-        for k in range(len(row)):
-            width += row[k] != 0
-            irregular += not row[k] >= 0
+        for k in range(size):
+            width += weights[row, k] != 0
+            irregular += not weights[row, k] >= 0
         widest = max(widest, width)
-    return -1 if irregular else widest
+    found[()] = -1 if irregular else widest
 
 
-@_kernel
+@_kernel(
+    lambda rows, size, width, buckets, listed: _Interface(
+        inputs=[((rows, size), np.float64)],
+        outputs=[
+            ((rows, width + 1), np.float64),
+            ((rows, width + 1), np.uint16),
+            ((rows, buckets), np.uint32),
+            ((listed,), np.uint8),
+        ],
+        work=rows * (size + buckets),
+    )
+)
 def _fill_guides(
-    weights: _Value, edges: _Value, counts: _Value, guides: _Value, answers: _Value
+    rows: int,
+    size: int,
+    _width: int,
+    buckets: int,
+    listed: int,
+    weights: _Value,
+    edges: _Value,
+    counts: _Value,
+    guides: _Value,
+    answers: _Value,
 ) -> None:
     """List each row's running sums where they rise, the count below each, and its guide."""
-    size, buckets = weights.shape[1], guides.shape[1]
-    for row in range(len(weights)):
+    for row in range(rows):
         found, below = 0, 0.0
         for k in range(size):
             if weights[row, k] != 0:
                 below += weights[row, k]
-                edges[row, _uint(found)], counts[row, _uint(found)] = below, k
+                edges[row, found], counts[row, found] = below, k
                 found += 1
         edges[row, found], counts[row, found] = np.inf, size
         at = 0
-        for place in range(256 if len(answers) else 0):
-            while edges[row, _uint(at)] * 256 <= place:
+        for place in range(256 if listed else 0):
+            while edges[row, at] * 256 <= place:
                 at += 1
-            is_level = edges[row, _uint(at)] * 256 >= place + 1
-            answers[row * 256 + place] = counts[row, _uint(at)] if is_level else _SCAN
+            is_level = edges[row, at] * 256 >= place + 1
+            answers[row * 256 + place] = counts[row, at] if is_level else _SCAN
         done = 0
-        for at in range(found + 1):
-            place = int(min(edges[row, at], 1.0) * buckets * 256)
-            bucket, count = place >> 8, np.int64(counts[row, at])
+        for edge in range(found + 1):
+            fine = int(min(edges[row, edge], 1.0) * buckets * 256)
+            bucket, count = fine >> 8, counts[row, edge]
             while done < bucket:
-                guides[row, _uint(done)] = count << 16
+                guides[row, done] = count << 16
                 done += 1
-            if done == bucket < buckets:
-                rise = counts[row, at + 1] - count
-                if rise >= _SCAN or edges[row, at + 1] * buckets < bucket + 1:
-                    count, rise = np.int64(at), _SCAN
-                guides[row, _uint(done)] = count << 16 | rise << 8 | place & 255
+            if done == bucket and bucket < buckets:
+                rise = counts[row, edge + 1] - count
+                if rise >= _SCAN or edges[row, edge + 1] * buckets < bucket + 1:
+                    count, rise = edge, _SCAN
+                guides[row, done] = count << 16 | rise << 8 | fine & 255
                 done += 1
 
 
@@ -77,31 +104,31 @@ def _fill_guides(
 def _count_sums(weights: _Value, row: int, u: float) -> int:
     passed, below = 0, 0.0
     for k in range(weights.shape[1]):
-        below += weights[_uint(row), k]
+        below += weights[row, k]
         passed += below <= u
     return passed
 
 
 @_inlined
-def _draw(sampler: tuple[Any, ...], row: int, u: float) -> int:
+def _draw(sampler: tuple[Any, ...], row: int, u: float) -> Any:
     """Count a row's running sums that are at most u."""
     weights, edges, counts, guides, answers = sampler
-    own, limit = _uint(row), np.uint64(_BITS_OF_ONE if guides.shape[1] else 0)
-    if not _usually(np.float64(u).view(np.uint64) < limit):
+    limit = _BITS_OF_ONE if guides.shape[1] else 0
+    if not _usually(_vwithin(_bits_as(_INTEGER, u), limit)):
         return _count_sums(weights, row, u)
     if len(answers):
-        answer = np.int64(answers[_uint(row * 256 + int(u * 256.0))])
+        answer = answers[row * 256 + int(u * 256.0)]
         if _usually(answer != _SCAN):
-            return int(answer)
+            return answer
     place = int(u * (guides.shape[1] * 256.0))
-    guide = np.int64(guides[own, _uint(place >> 8)])
+    guide = guides[row, place >> 8]
     count, rise, past = guide >> 16, guide >> 8 & 255, (place & 255) - (guide & 255)
     if not (_usually(past != 0) and _usually(rise != _SCAN)):
-        at = _uint(count if rise == _SCAN else 0)
-        while edges[own, at] <= u:
-            at += _uint(1)
-        return int(np.int64(counts[own, at]))
-    return int(count + rise * (past > 0))
+        at = count if rise == _SCAN else 0
+        while edges[row, at] <= u:
+            at += 1
+        return counts[row, at]
+    return count + rise * (past > 0)
 
 
 @_inlined
@@ -131,17 +158,14 @@ def _with_guides(table: _Value, searches: int) -> tuple[Any, ...]:
     """Return a table as `_draw` reads it, with guides if it is searched enough."""
     rows, size = math.prod(table.shape[:-1]), table.shape[-1]
     weights = table.reshape(rows, size)
-    width = _widest_row(weights) if searches > 256 + 4 * rows and size < 2**16 else -1
+    is_repaid = searches > 256 + 4 * rows and size < 2**16
+    width = int(_widest_row((), (rows, size), weights)[0]) if is_repaid else -1
     if width < 0:
         return weights, *_NO_GUIDES, _NO_ANSWERS
     # A power of two, so that u times the number of buckets is exact.
     buckets = 1 << max(2 * width - 2, 0).bit_length()
     while 1 < buckets < 16 * width and rows * buckets < 4096:
         buckets *= 2
-    edges = np.empty((rows, width + 1))
-    counts = np.empty(edges.shape, np.uint16)
-    guides = np.empty((rows, buckets), np.uint32)
     is_small = rows <= min(1024, searches // 256) and size < _SCAN and width <= 32
-    answers = np.empty(rows * 256, np.uint8) if is_small else _NO_ANSWERS
-    _fill_guides(weights, edges, counts, guides, answers)
-    return weights, edges, counts, guides, answers
+    sizes = rows, size, width, buckets, rows * 256 if is_small else 0
+    return weights, *_fill_guides((), sizes, weights)

@@ -1,9 +1,9 @@
-"""Sorting inside kernels, which may not allocate."""
+"""Sorting inside kernels, by a merge sort from the bottom up."""
 
 import math
 
-from .calls import _Value
-from .jit import _called
+from ..calls import _Value
+from .outlining import _called
 
 
 @_called
@@ -13,7 +13,8 @@ def _sort_positions(order: _Value, spare: _Value, x: _Value) -> None:
     for i in range(n):
         order[i] = i
     while width < n:
-        for low in range(0, n, 2 * width):
+        for pair in range((n + 2 * width - 1) // (2 * width)):
+            low = 2 * width * pair
             middle, high = min(low + width, n), min(low + 2 * width, n)
             left, right = low, middle
             for i in range(low, high):

@@ -1,0 +1,83 @@
+"""A kernel's decorator, which tells the launcher its shapes and its cost."""
+
+from collections.abc import Iterable
+
+from hilbertc.ir.nodes import Kind
+from hilbertc.kernel import choosing, walk
+from hilbertc.kernel.costs import Cost, as_expression, counted_cost, only_checks, searches
+from hilbertc.kernel.expressions import Buffer, Variable
+from hilbertc.kernel.regions import Region
+from hilbertc.kernel.statements import Code, For, Kernel, Trace
+from hilbertc.targets.code import DTYPES, call
+from hilbertc.targets.numba.passes import Forms
+from hilbertc.targets.numba.printer import KernelPrinter
+
+
+def kernel_sources(name: str, doorway: str, region: Region, forms: Forms) -> list[str]:
+    """Return a kernel's function, and that of its form in lanes if it has one."""
+    single, plain = KernelPrinter(forms.single), region.body
+    found = [single.source(f"{name}_kernel", doorway, _decorator(single, region.kernel().body))]
+    if forms.vectorised:
+        several, swept = KernelPrinter(forms.vectorised), choosing.swept_buffers(plain)
+        scratch = Cost(each.shape for each in walk.declared(forms.vectorised.body))
+        given = forms.single.inputs.values()
+        decorator = call(
+            f"{name}_kernel.in_lanes",
+            str(forms.vectorised.width),
+            scratch=_of_lengths(several, _printed(several, scratch)),
+            swept=_listed(str(at) for at, each in enumerate(given) if each in swept),
+        )
+        found.append(several.source(f"{name}_vectorised", doorway, decorator))
+    return found
+
+
+def _decorator(printer: KernelPrinter, plain: Code) -> str:
+    kernel = printer.kernel
+
+    def array(each: Variable | Buffer) -> str:
+        if isinstance(each, Variable):
+            return f"((), {DTYPES[each.kind]})"
+        return f"({printer.shape(each)}, {None if each.is_as_given else DTYPES[each.kind]})"
+
+    cost, is_exact = counted_cost(plain, kernel.lengths)
+    interface = call(
+        "_Interface",
+        inputs=_listed(map(array, kernel.inputs.values())),
+        outputs=_listed(array(each.buffer) for each in kernel.outputs),
+        work=_printed(printer, cost),
+        is_guessed=None if is_exact else "True",
+        samplers=_listed(printer.shape(table) for table, _ in kernel.samplers.values()),
+        prepare="_with_guides" if kernel.samplers else None,
+        searches=_printed(printer, searches(plain, kernel.lengths)) if kernel.samplers else None,
+    )
+    prints = any(isinstance(each, Trace) for each in walk.statements_in(plain))
+    return call(
+        "_kernel",
+        _of_lengths(printer, interface),
+        counts=len(kernel.counts) or None,
+        inner=_listed(map(str, _inner_sizes(kernel, plain))),
+        prints="True" if prints else None,
+    )
+
+
+def _inner_sizes(kernel: Kernel, code: Code) -> list[int]:
+    """Return the places of the sizes that bound loops within loops."""
+    outermost = [each for each in walk.statements_in(code) if isinstance(each, For)]
+    inner = (x for loop in outermost for x in walk.statements_in(loop.body) if isinstance(x, For))
+    checks = tuple(filter(only_checks, walk.statements_in(code)))
+    rare = set(map(id, walk.statements_in(checks)))
+    bounds = {each.stop for each in inner if id(each) not in rare}
+    return [at for at, size in enumerate(kernel.sizes.values()) if size in bounds]
+
+
+def _of_lengths(printer: KernelPrinter, value: str) -> str:
+    names = ", ".join(map(printer.name, printer.kernel.lengths))
+    return f"lambda{' ' * bool(names)}{names}: {value}"
+
+
+def _printed(printer: KernelPrinter, cost: Cost) -> str:
+    return printer.printed(as_expression(cost, Kind.INTEGER))
+
+
+def _listed(items: Iterable[str]) -> str | None:
+    return f"[{listed}]" if (listed := ", ".join(items)) else None

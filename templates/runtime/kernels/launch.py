@@ -1,0 +1,293 @@
+"""Calling a kernel from Python, over a batch.
+
+The first call with some shapes makes a plan: which machine code serves, and how it finds
+each instance. Later calls with those shapes only allocate the results and jump.
+"""
+
+import ctypes
+import math
+import struct
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..calls import _Value
+from .arguments import _new_array, _readable, _reading_of, _without_repeats
+from .crews import (
+    _IDLE_CREWS,
+    _WORK_BETWEEN_POLLS,
+    _WORTH_WAKING,
+    _idle_crew,
+    _share_batch,
+)
+from .entry import _enter, _Form, _Header, _write_kernel
+from .frames import _Launch
+from .machine import _BUILDING, _Machine
+from .outlining import _MOST_PARTS
+from .walker import _Inlined
+
+# A large call makes constants of the lengths of short inner loops, so that LLVM unrolls
+# them. That changes no result, but takes new machine code, so it is done only twice.
+_SHORT_LENGTH = 8
+
+_MOST_FIXED_FORMS = 2
+
+# From so many operations on, a launch lets other Python threads run.
+_LONG_WORK = 50_000
+
+# The least operations in one part of a batch.
+_WORK_A_SHARE = 75_000
+
+_MOST_PLANS = 64
+
+
+class _Interface(NamedTuple):
+    """A kernel's arrays, as the shape and dtype for one instance, and the cost of one.
+
+    An input with no dtype is read as it was given. `samplers` are the shapes of tables
+    that `prepare` makes ready for about so many `searches`. The `work` is a count of
+    operations, which `is_guessed` if the data decide it.
+    """
+
+    inputs: Sequence[tuple[tuple[Any, ...], Any]] = ()
+    outputs: Sequence[tuple[tuple[Any, ...], Any]] = ()
+    work: Any = 0
+    is_guessed: bool = False
+    samplers: Sequence[tuple[Any, ...]] = ()
+    prepare: Any = None
+    searches: Any = 0
+
+
+class _Vectorised(NamedTuple):
+    """A second text of a kernel, which runs `width` instances at once.
+
+    It is slow if it needs much `scratch`, or if each instance has its own of an input
+    that is `swept` from end to end.
+    """
+
+    source: _Inlined
+    width: int
+    scratch: Callable[..., int]
+    swept: Sequence[int]
+
+
+class _Plan(NamedTuple):
+    """What a launch needs that depends only on shapes. `block` opens its arguments."""
+
+    interface: _Interface
+    takes_as_given: bool
+    rooms: list[tuple[Any, tuple[int, ...], Any]]
+    block: bytes
+    pack: Any
+    enter: Any
+    width: int
+    wants_crew: bool
+    kept: Any  # what the block holds addresses of
+
+
+def _bound_of(size: int) -> float:
+    """Round a size up, so that one piece of machine code serves many."""
+    bounds = (2**bits for bits in range(3, 17, 2) if abs(size) <= 2**bits)
+    return next(bounds, math.inf)
+
+
+class _Kernel:
+    """A function of one instance, which takes sizes, inputs and outputs in that order.
+
+    `describe` gives its `_Interface` from the sizes, and from the greatest of each of the
+    first inputs that are `counts` of loops. The `inner` sizes bound its inner loops.
+    """
+
+    def __init__(
+        self,
+        function: Callable[..., None],
+        describe: Callable[..., _Interface],
+        counts: int = 0,
+        inner: Sequence[int] = (),
+        prints: bool = False,
+    ) -> None:
+        self.source, self._describe = _Inlined(function), describe
+        self._counts, self._inner, self._prints = counts, inner, prints
+        self._vectorised: _Vectorised | None = None
+        self._plans: dict[Any, _Plan] = {}
+        self._fixed: list[Any] = []
+        self.built: dict[_Form, _Machine] = {}
+
+    def in_lanes(self, width: int, scratch: Any, swept: Sequence[int] = ()) -> Any:
+        """Decorate the kernel's `_Vectorised` text."""
+
+        def keep(function: Callable[..., None]) -> None:
+            self._vectorised = _Vectorised(_Inlined(function), width, scratch, swept)
+
+        return keep
+
+    def __call__(
+        self, batch: Any, sizes: Any, *inputs: _Value, within: Any = None
+    ) -> list[_Value]:
+        """Run every instance of a batch, which may be part of one that it is `within`."""
+        arrays, sizes = [*map(np.asarray, inputs)], tuple(map(int, sizes))
+        for x in arrays[: self._counts]:
+            sizes += (int(x.max(initial=0) if x.ndim else x),)
+        shapes = [(x.shape, x.strides, x.dtype, x.flags.aligned) for x in arrays]
+        plan = self._plans.get(key := (batch, sizes, *shapes))
+        if plan is None or not plan.takes_as_given:
+            interface = plan.interface if plan else self._describe(*sizes)
+            given, arrays = arrays, _prepared(arrays, interface, math.prod(batch))
+            plan = plan or self._new_plan(key, interface, given, arrays)
+        results = [allocate(shape, dtype) for allocate, shape, dtype in plan.rooms]
+        block = plan.block + plan.pack(*map(id, arrays), *map(id, results))
+        launch = _Launch(batch, batch if within is None else within, plan.width > 1, [])
+        crew = launch.crew = _idle_crew() if plan.wants_crew else None
+        if plan.enter(block, launch, crew.address if crew else 0):
+            raise _first_failure(plan, block, launch)
+        if crew:
+            _IDLE_CREWS[crew.key].append(crew)
+        return results if batch else [x if x.ndim else x[()] for x in results]
+
+    def _new_plan(self, key: Any, interface: Any, given: Any, arrays: Any) -> _Plan:
+        batch, sizes, *_ = key
+        instances = math.prod(batch)
+        ranks = [len(x) for x, _ in interface.inputs] + [0] * len(interface.samplers)
+        vectorised = (
+            self._vectorised if self._suits_lanes(batch, sizes, arrays, ranks) else None
+        )
+        width, work = vectorised.width if vectorised else 1, instances * interface.work
+        # Guesses multiply in nested loops, so on small inputs only a huge one is believed.
+        is_small = instances + sum(x.size for x in given) < 2**14
+        is_large = work > (1e9 if interface.is_guessed and is_small else _WORTH_WAKING)
+        found = [
+            _reading_of(x, rank, batch, width > 1)
+            for x, rank in zip(arrays, ranks, strict=False)
+        ]
+        sizes, counts = (
+            sizes[: len(sizes) - self._counts],
+            sizes[len(sizes) - self._counts :],
+        )
+        form = _Form(
+            self._known(sizes, is_large),
+            tuple(map(_bound_of, counts)),
+            tuple(reading for reading, _, _ in found),
+            width,
+        )
+        machine = self._machine(form, vectorised.source if vectorised else self.source)
+        work = min(work // 4 if vectorised else work, 2**50)
+        parts = min(-(-instances // width), _MOST_PARTS)
+        if not interface.is_guessed:
+            parts = min(parts, work // _WORK_A_SHARE) if work >= _WORTH_WAKING else 1
+        may_be_long = interface.is_guessed or work >= _WORTH_WAKING
+        wants_crew = (
+            may_be_long and not self._prints and (parts > 1 or machine.unit.may_share)
+        )
+        header = _Header(
+            body=machine.address,
+            share=_share_batch.address if wants_crew else 0,
+            count=instances,
+            parts=max(parts, 1),
+            work=work if parts > 1 else 0,
+            first_poll=(
+                _WORTH_WAKING
+                if work < _WORTH_WAKING and parts > 1
+                else _WORK_BETWEEN_POLLS
+            ),
+            is_long=interface.is_guessed or work >= _LONG_WORK,
+        )
+        words, lists = list(sizes), []
+        for reading, step, strides in found:
+            lists += [step] if reading.rows == "listed" else []
+            words += [step.ctypes.data if reading.rows == "listed" else step, *strides]
+        form_of_entry = ctypes.PYFUNCTYPE(
+            ctypes.c_int64, ctypes.c_char_p, ctypes.py_object, ctypes.c_int64
+        )
+        plan = _Plan(
+            interface,
+            takes_as_given=[*map(id, arrays)] == [*map(id, given)],
+            rooms=[
+                (_new_array if math.prod(x) > 256 else np.empty, batch + x, dtype)
+                for x, dtype in interface.outputs
+            ],
+            block=bytes(header) + struct.pack(f"{len(words)}q", *words),
+            pack=struct.Struct(f"{len(arrays) + len(interface.outputs)}q").pack,
+            enter=form_of_entry(_enter.address),
+            width=width,
+            wants_crew=wants_crew,
+            kept=lists,
+        )
+        if len(self._plans) >= _MOST_PLANS:
+            self._plans.clear()
+        if not lists or instances <= 2**12:
+            self._plans[key] = plan
+        return plan
+
+    def _suits_lanes(self, batch: Any, sizes: Any, arrays: Any, ranks: Any) -> bool:
+        if not (own := self._vectorised) or math.prod(batch) < own.width // 2:
+            return False
+        swept = (_reading_of(arrays[at], ranks[at], batch, True)[0] for at in own.swept)
+        return own.scratch(*sizes) <= 2**17 and all(x.rows == "shared" for x in swept)
+
+    def _known(self, sizes: Sequence[int], is_large: bool) -> Any:
+        """Return what machine code is to know of each size."""
+        short = {at: sizes[at] for at in self._inner if 0 < sizes[at] <= _SHORT_LENGTH}
+        has_room = len(self._fixed) < _MOST_FIXED_FORMS
+        if is_large and short and has_room and short not in self._fixed:
+            self._fixed.append(short)
+        fixed = short if short in self._fixed else {}
+        return tuple(
+            (size, True) if at in fixed else (_bound_of(size), False)
+            for at, size in enumerate(sizes)
+        )
+
+    def _machine(self, form: _Form, source: _Inlined) -> _Machine:
+        with _BUILDING:
+            if form not in self.built:
+                self.built[form] = _Machine(
+                    lambda unit: _write_kernel(unit, source, self._describe, form)
+                )
+        return self.built[form]
+
+
+def _kernel(
+    describe: Callable[..., _Interface], **options: Any
+) -> Callable[[Any], _Kernel]:
+    """Make a `_Kernel` of a function."""
+    return lambda function: _Kernel(function, describe, **options)
+
+
+def _prepared(
+    arrays: list[_Value], interface: _Interface, instances: int
+) -> list[_Value]:
+    """Return the inputs as kernels read them, then each sampler's rows, then its guides."""
+    inputs = zip(arrays, interface.inputs, strict=False)
+    ready, guides = [
+        _readable(x, len(shape), dtype) for x, (shape, dtype) in inputs
+    ], []
+    for x, shape in zip(arrays[len(ready) :], interface.samplers, strict=True):
+        table = np.require(_without_repeats(x, len(shape)), np.float64, ["C", "A"])
+        own = table.shape[: table.ndim - len(shape)]
+        ready.append(np.arange(math.prod(own), dtype=np.int64).reshape(own))
+        guides += interface.prepare(table, instances * interface.searches)
+    return ready + guides
+
+
+def _first_failure(plan: _Plan, block: bytes, launch: _Launch) -> Exception:
+    """Return the error of the first instance that has one."""
+    if not launch.failures:
+        return IndexError("a kernel was about to leave its memory: a fault in hilbertc")
+    while True:
+        (instance, _), failure = min(launch.failures, key=lambda each: each[0])
+        launch.failures.clear()
+        # An instance that shared a register with this one may have been about to fail.
+        header = _Header.from_buffer_copy(block)
+        header.first, header.count = (
+            instance - instance % plan.width,
+            instance % plan.width,
+        )
+        earlier = bytes(header) + block[ctypes.sizeof(header) :]
+        if not (header.count and plan.enter(earlier, launch, 0) and launch.failures):
+            return failure
+
+
+def _own_batch(x: _Value, rank: int, batch: tuple[int, ...]) -> _Value:
+    """Return a result with just its own batch axes, not those of its kernel's others."""
+    extra = x.ndim - rank - len(batch)
+    return x[(0,) * extra + tuple(map(slice, batch))]

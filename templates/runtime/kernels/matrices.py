@@ -1,0 +1,154 @@
+"""Matrix products and linear systems inside kernels.
+
+BLAS and LAPACK are called at addresses that are looked up when first needed. So a
+kernel's machine code is the same with and without SciPy, which small work never imports.
+"""
+
+import ctypes
+import functools
+import importlib
+import sys
+from importlib.util import find_spec
+from typing import Any
+
+import numpy as np
+
+from ..calls import _Value
+from .frames import _packed, _when_needed
+from .memory import _Tensor
+from .outlining import _called
+from .records import _call_at
+from .values import _number
+from .walker import _inlined
+
+# Fortran's letters for a matrix as it is, and transposed.
+_AS_IT_IS = ord("N")
+
+_TRANSPOSED = ord("T")
+
+_MISSING = -1
+
+# Plain loops are quicker for a product of fewer multiplications.
+_FEWEST_FOR_BLAS = 1024
+
+
+@functools.cache
+def _find_routine(library: str, name: str) -> int:
+    """Return the address of a routine of SciPy's. If it is missing, plain loops serve."""
+    if not find_spec("scipy") or sys.byteorder != "little":
+        return _MISSING
+    capsule = importlib.import_module(f"scipy.linalg.cython_{library}").__pyx_capi__[
+        name
+    ]
+    form: Any = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
+    signature = form(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
+    form = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
+    return int(form(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, signature))
+
+
+def _routine(library: str, name: str) -> Any:
+    return _when_needed(lambda: _find_routine(library, name))
+
+
+def _call_fortran(address: Any, *values: Any) -> None:
+    """Call a routine with a pointer to each argument.
+
+    An integer has 64 bits, and begins with the 32 or the 8 that a routine may read of
+    it. So this serves a BLAS with integers of either length.
+    """
+    pointers = (
+        x.address if isinstance(x, _Tensor) else _packed([_number(x)]) for x in values
+    )
+    _call_at(address, *pointers)
+
+
+@_inlined
+def _suits_blas(rows: int, inner: int, columns: int) -> bool:
+    is_large = (
+        rows * inner * columns >= _FEWEST_FOR_BLAS
+        and (rows | inner | columns) < 1 << 31
+    )
+    return is_large and _routine("blas", "dgemm") != _MISSING
+
+
+@_called
+def _multiply(
+    out: _Value,
+    a: _Value,
+    b: _Value,
+    m: int,
+    k: int,
+    n: int,
+    flip_a: bool,
+    flip_b: bool,
+) -> None:
+    """Write a[m, k] times b[k, n]. A flipped one is stored transposed.
+
+    Fortran sees the transpose of each matrix, and so multiplies in the other order.
+    """
+    if n == 1:
+        how, i, j = (_AS_IT_IS, m, k) if flip_a else (_TRANSPOSED, k, m)
+        _call_fortran(
+            _routine("blas", "dgemv"), how, i, j, 1.0, a, i, b, 1, 0.0, out, 1
+        )
+    elif m == 1:
+        how, i, j = (_TRANSPOSED, k, n) if flip_b else (_AS_IT_IS, n, k)
+        _call_fortran(
+            _routine("blas", "dgemv"), how, i, j, 1.0, b, i, a, 1, 0.0, out, 1
+        )
+    else:
+        how, i = (_TRANSPOSED, m) if flip_a else (_AS_IT_IS, k)
+        other, j = (_TRANSPOSED, k) if flip_b else (_AS_IT_IS, n)
+        gemm = _routine("blas", "dgemm")
+        _call_fortran(gemm, other, how, n, m, k, 1.0, b, j, a, i, 0.0, out, n)
+
+
+def _from_entry(vector: _Tensor, first: Any) -> _Tensor:
+    return _Tensor(vector.address.at(vector.stored, first), vector.dtype, ())
+
+
+@_called
+def _solve_in_place(x: _Value, a: _Value, pivots: _Value) -> None:
+    """Solve for each row of x, with the transpose of a. If that is singular, give NaN."""
+    n, is_singular = len(a), False
+    if n >= 32 and _routine("lapack", "dgesv") != _MISSING:
+        pivots[n], gesv = 0, _routine("lapack", "dgesv")  # the last takes the verdict
+        _call_fortran(gesv, n, len(x), a, n, pivots, x, n, _from_entry(pivots, n))
+        is_singular = pivots[n] != 0
+    else:
+        is_singular = _eliminate(x, a)
+    for j in range(len(x) if is_singular else 0):
+        for i in range(n):
+            x[j, i] = np.nan
+
+
+@_inlined
+def _eliminate_from(column: _Value, a: _Value, k: int, pivot: int) -> None:
+    column[k], column[pivot] = column[pivot], column[k]
+    for i in range(k + 1, len(a)):
+        column[i] -= a[k, i] * column[k]
+
+
+@_inlined
+def _eliminate(x: _Value, a: _Value) -> bool:
+    """Do as `_solve_in_place` with plain loops, and return whether a is singular."""
+    n = len(a)
+    for k in range(n):
+        pivot = k
+        for i in range(k + 1, n):
+            pivot = i if abs(a[k, i]) > abs(a[k, pivot]) else pivot
+        if a[k, pivot] == 0:
+            return True
+        a[k, k], a[k, pivot] = a[k, pivot], a[k, k]
+        for i in range(k + 1, n):
+            a[k, i] /= a[k, k]
+        for j in range(k + 1, n):
+            _eliminate_from(a[j], a, k, pivot)
+        for j in range(len(x)):
+            _eliminate_from(x[j], a, k, pivot)
+    for j in range(len(x)):
+        for k in range(n - 1, -1, -1):
+            x[j, k] /= a[k, k]
+            for i in range(k):
+                x[j, i] -= a[k, i] * x[j, k]
+    return False

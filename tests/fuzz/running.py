@@ -1,0 +1,59 @@
+"""Running many generated modules on one copy of the runtime, which is then built only once."""
+
+import ast
+import itertools
+import linecache
+import re
+from functools import cache
+
+from hilbertc import resources
+from hilbertc.emit.linking import _RUNTIME
+
+_TOP_LEVEL = re.compile(r"(?<=\n\n\n)(?=\S)")
+_FILES = [resources.folder("templates") / "runtime" / f"{stem}.py" for stem in _RUNTIME]
+_numbers = itertools.count()
+
+
+@cache
+def runtime(_copy=""):
+    """Return the globals of the whole runtime, and what they were before any was changed."""
+    names = {"__name__": "runtime"}
+    for path in _FILES:
+        tree = ast.parse(path.read_text(encoding="utf-8"))
+        tree.body = [each for each in tree.body if not getattr(each, "level", 0)]
+        exec(compile(tree, str(path), "exec"), names)
+        names["_lines_of"] = lambda function: linecache.getlines(function.__code__.co_filename)
+    return names, dict(names)
+
+
+def run_module(source, copy="", changes=()):
+    """Return the globals of a generated module.
+
+    `changes` maps names in that `copy` of the runtime to functions of their first values.
+    """
+    shared, first = runtime(copy)
+    shared.update({name: change(first[name]) for name, change in dict(changes).items()})
+    own = "".join(x for x in _TOP_LEVEL.split(source) if not _is_of_the_runtime(x))
+    names, file = shared | {"__name__": "generated"}, f"generated{next(_numbers)}.py"
+    linecache.cache[file] = len(own), None, own.splitlines(keepends=True), file
+    exec(compile(own, file, "exec"), names)
+    del linecache.cache[file]
+    return names
+
+
+def _is_of_the_runtime(piece):
+    return piece.startswith("# The linker") or piece.rstrip() + "\n" in _helpers()
+
+
+@cache
+def _helpers():
+    from hilbertc.emit.linking import _runtime
+
+    return {each.rstrip() + "\n" for each in _runtime()[1].values()}
+
+
+def built_kernels(names):
+    """Return the names of a module's kernels that have machine code."""
+    return [
+        name for name, x in names.items() if name.endswith("_kernel") and getattr(x, "built", 0)
+    ]

@@ -42,6 +42,7 @@ worlds: $(VENV)/.has-test
 		tests/rollouts tests/interop/test_gymnasium.py
 
 golden: $(VENV)/.has-test replay
+	$(BIN)/python tests/parser_tables.py
 	$(BIN)/python tests/refresh_golden.py
 	$(BIN)/python tests/prelude_page.py
 	$(BIN)/python tests/catalogue.py

@@ -1,13 +1,13 @@
-"""From Lark's parse of one declaration to its tree."""
+"""From the parse of one declaration to its tree."""
 
 from dataclasses import replace
 from typing import Any
 
-from lark import Token, Tree
-
 from hilbertc import nesting
 from hilbertc.diagnostics import Label, Source, Span, error
 from hilbertc.syntax import lookalikes, mistakes, tree
+from hilbertc.syntax.automaton import Parsed
+from hilbertc.syntax.tokens import Token
 from hilbertc.syntax.tree import Expression
 
 _OPERATOR_NAMES = {text: name for name, texts in tree.OPERATORS.items() for text in texts}
@@ -28,18 +28,18 @@ class Builder:
         last = last or first
         start = first.start_pos if isinstance(first, Token) else first.span.start
         end = last.end_pos if isinstance(last, Token) else last.span.end
-        return Span(self._source, start or 0, end or 0)
+        return Span(self._source, start, end)
 
-    def built(self, parsed: Tree[Token]) -> tuple[tree.Declaration, ...]:
-        """Call each rule's method, from the leaves up. Lark's `Transformer` takes twice as long."""
+    def built(self, parsed: Parsed) -> tuple[tree.Declaration, ...]:
+        """Call each rule's method, from the leaves up."""
         rules, work = [], [parsed]
         while work:
             rules.append(rule := work.pop())
-            work += (each for each in rule.children if isinstance(each, Tree))
+            work += (each for each in rule.children if isinstance(each, Parsed))
         made: dict[int, Any] = {}
         for rule in reversed(rules):
             parts = [made.get(id(each), each) for each in rule.children]
-            made[id(rule)] = getattr(self, rule.data)(*parts)
+            made[id(rule)] = getattr(self, rule.rule)(*parts)
         declarations: tuple[tree.Declaration, ...] = made[id(parsed)]
         return declarations
 

@@ -8,11 +8,10 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from lark import Token
-
 from hilbertc.diagnostics import CompileError, Source, error
 from hilbertc.syntax.layout import CLOSERS, OPENERS, span_of
 from hilbertc.syntax.lookalikes import as_code
+from hilbertc.syntax.tokens import Token
 
 LOOP = (
     "a loop names what it carries, and its body gives the next value:\n"
@@ -315,7 +314,7 @@ _MISSING = [
 
 def recognised(source: Source, tokens: Sequence[Token], accepts: set[str]) -> CompileError | None:
     """Explain the last of some tokens, which the grammar refused, if a known habit put it there."""
-    start = tokens[-1].start_pos or 0
+    start = tokens[-1].start_pos
     before, rest = _outline(tokens[-_MOST_READ:-1]), source.text[start : start + _MOST_READ]
     habits = (*_UNFINISHED, *_LOOPS, *_RANGES, *_UPDATES, *_RECORDS, *_FUNCTIONS, *_DERIVATIVES)
     for habit in (*habits, *_OTHERS, *_MISSING):

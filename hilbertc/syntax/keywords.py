@@ -4,9 +4,8 @@ from collections import deque
 from collections.abc import Iterator
 from itertools import islice
 
-from lark import Token
-
 from hilbertc.syntax.layout import VALUE_ENDS
+from hilbertc.syntax.tokens import Token
 
 OPEN_A_LOOP = ("loop", "scan")
 FOLLOW_A_VALUE = ("for", "while", "do")
@@ -22,9 +21,8 @@ def with_keywords(tokens: Iterator[Token]) -> Iterator[Token]:
 
     last = ""
     while (token := ahead.popleft() if ahead else next(tokens, None)) is not None:
-        word = token.value
-        opens = word in OPEN_A_LOOP and kind_ahead(0) == "NAME" and kind_ahead(1) == "_BIND"
-        if opens or (word in FOLLOW_A_VALUE and last in VALUE_ENDS):
+        opens = token in OPEN_A_LOOP and kind_ahead(0) == "NAME" and kind_ahead(1) == "_BIND"
+        if opens or (token in FOLLOW_A_VALUE and last in VALUE_ENDS):
             token = token.update(type=token.upper())
         yield token
         last = token.type

@@ -2,9 +2,8 @@
 
 from collections.abc import Iterable, Iterator
 
-from lark import Token
-
 from hilbertc.diagnostics import CompileError, Label, Source, Span, error
+from hilbertc.syntax.tokens import Token
 
 DEEPEST_BRACKETS = 1_000
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
@@ -14,7 +13,7 @@ VALUE_ENDS = ("NAME", "NUMBER", "SUPERSCRIPT", *CLOSERS)
 
 
 def span_of(source: Source, token: Token) -> Span:
-    return Span(source, token.start_pos or 0, token.end_pos or 0)
+    return Span(source, token.start_pos, token.end_pos)
 
 
 def laid_out(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
@@ -29,8 +28,8 @@ def laid_out(source: Source, tokens: Iterable[Token]) -> Iterator[Token]:
             _check_comment(source, token, last)
             continue
         if starts_line := last is None or last.line != token.line:
-            start = token.start_pos or 0
-            indent = len(source.text[start - (token.column or 1) + 1 : start].expandtabs(8))
+            start = token.start_pos
+            indent = len(source.text[start - token.column + 1 : start].expandtabs(8))
         if token.type == "LBRACE" and (brackets or not in_head or last == ":"):
             token = token.update(type="LRECORD")
         elif token.type == "RBRACE" and brackets[-1:] and (brackets[-1] == "{" or not braces):
@@ -80,12 +79,12 @@ def _is_outside(token: Token, indent: int, braces: list[tuple[Token, int]]) -> b
 
 
 def _end_after(last: Token, kind: str) -> Token:
-    return Token(kind, "", last.end_pos, last.line, last.end_column, end_pos=last.end_pos)
+    return Token(kind, "", last.end_pos, last.line, last.column + len(last))
 
 
 def _check_comment(source: Source, comment: Token, last: Token | None) -> None:
     if last is not None and last.type in VALUE_ENDS and last.end_pos == comment.start_pos:
-        start = comment.start_pos or 0
+        start = comment.start_pos
         raise error(
             "H103",
             "`--` touches a value, so it could be a comment or two minus signs",

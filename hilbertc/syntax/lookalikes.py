@@ -44,6 +44,11 @@ def as_code(text: str) -> str:
     return _PIECES.sub(meant, text)
 
 
+def without_comment(line: str) -> str:
+    comments = (x.start() for x in _PIECES.finditer(line) if x[0].startswith("--"))
+    return line[: next(comments, None)].rstrip()
+
+
 def as_prose(comment: str) -> str:
     return comment.translate(_IN_PROSE)
 

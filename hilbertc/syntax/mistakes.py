@@ -4,12 +4,11 @@ import re
 import unicodedata
 from collections.abc import Sequence
 
-from lark import Token
-
 from hilbertc.diagnostics import CompileError, Source, Span, error
 from hilbertc.syntax import habits, tree
 from hilbertc.syntax.layout import CLOSERS, span_of
 from hilbertc.syntax.lookalikes import DASHES, LONG_DASHES
+from hilbertc.syntax.tokens import Token
 
 RESERVED = frozenset(
     ["open", "def", "fn", "model", "weight", "from", "let", "in", "if", "then", "else"]
@@ -174,7 +173,7 @@ def check_kind(source: Source, tokens: Sequence[Token]) -> None:
 def _reserved_word(source: Source, tokens: Sequence[Token]) -> CompileError | None:
     """Recognise a reserved word that `loop`, `scan` or `let` was to bind, just before."""
     for before in tokens[-2:-4:-1]:
-        found = _BOUND_WORD.match(source.text, before.end_pos or 0)
+        found = _BOUND_WORD.match(source.text, before.end_pos)
         if before in ("loop", "scan", "let", ",") and found and found[1] in (*RESERVED, "inf"):
             title = f"`{found[1]}` is a reserved word, so it cannot name a value"
             hint = f"choose another name, such as `{found[1]}'`"

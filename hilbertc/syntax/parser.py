@@ -1,31 +1,19 @@
-"""From text to a tree, with Lark."""
+"""From text to a tree."""
 
 import re
 from collections.abc import Iterator
-from functools import cache
-from pathlib import Path
-from typing import Any
-
-from lark import Lark, Token
-from lark.exceptions import UnexpectedCharacters, UnexpectedToken
 
 from hilbertc.diagnostics import MOST_ERRORS, CompileError, Source, diagnostics_of
 from hilbertc.syntax import lookalikes, mistakes, tree
+from hilbertc.syntax.automaton import Automaton
 from hilbertc.syntax.builder import Builder
 from hilbertc.syntax.keywords import with_keywords
 from hilbertc.syntax.layout import STARTERS, laid_out
 from hilbertc.syntax.oversize import oversized
+from hilbertc.syntax.tokens import UNKNOWN, Token, tokens_of
 
-GRAMMAR = Path(__file__).with_name("grammar.lark")
 _FIRST_WORD = re.compile(r"^[ \t]*(?:(?:def|fn|model)[ \t]+)?(\w+'*)", re.MULTILINE)
 _ALL = slice(None)
-
-
-@cache
-def _lark() -> Lark:
-    # The post-lexer reads comments, which no rule mentions, so Lark must be told to keep them.
-    grammar = GRAMMAR.read_text(encoding="utf-8") + "\n%extend _declaration: COMMENT\n"
-    return Lark(grammar, parser="lalr", lexer="basic", maybe_placeholders=True)
 
 
 def parse(source: Source, part: slice = _ALL) -> tree.File:
@@ -48,14 +36,14 @@ def parse_leniently(source: Source, part: slice = _ALL) -> tuple[tree.File, list
     while done < len(text):
         tokens: list[Token] = []
         try:
-            for token in _tokens(source, text, done):
+            for token in with_keywords(laid_out(source, _tokens(source, text, done))):
                 tokens.append(token)
                 if len(tokens) == 1:
-                    parser = _parser()
+                    parser = Automaton()
                 _feed(source, parser, tokens)
                 if token.type == "_END":
-                    declarations += builder.built(parser.feed_eof(token))
-                    done, tokens = token.end_pos or 0, []
+                    declarations += builder.built(parser.finished())
+                    done, tokens = token.end_pos, []
             break
         except CompileError as failure:
             errors.append(failure)
@@ -68,24 +56,16 @@ def parse_leniently(source: Source, part: slice = _ALL) -> tuple[tree.File, list
     return tree.File(opens, clauses, frozenset(unread), models), errors
 
 
-def _parser(text: str = "") -> Any:
-    return _lark().parse_interactive(text)
-
-
 def _tokens(source: Source, text: str, start: int) -> Iterator[Token]:
-    """Yield the tokens from `start`, which begins a line, with their places in the whole text."""
-    parser = _parser("\n".rjust(start) + text[start:] if start else text)
-    try:
-        yield from with_keywords(laid_out(source, parser.lexer_thread.lex(parser.parser_state)))
-    except UnexpectedCharacters as failure:
-        raise mistakes.bad_character(source, failure.pos_in_stream or 0) from None
+    for token in tokens_of(text, start):
+        if token.type == UNKNOWN:
+            raise mistakes.bad_character(source, token.start_pos)
+        yield token
 
 
-def _feed(source: Source, parser: Any, tokens: list[Token]) -> None:
-    try:
-        parser.feed_token(tokens[-1])
-    except UnexpectedToken:
-        raise mistakes.bad_token(source, tokens, _accepted(tokens[:-1])) from None
+def _feed(source: Source, parser: Automaton, tokens: list[Token]) -> None:
+    if not parser.feed(tokens[-1]):
+        raise mistakes.bad_token(source, tokens, _accepted(tokens[:-1]))
     mistakes.check_kind(source, tokens)
 
 
@@ -93,26 +73,15 @@ def _resumption(text: str, start: int, tokens: list[Token]) -> int:
     """Return where the next declaration's line begins, after one that failed at these tokens."""
     # What is indented under a model, or an unknown construct, belongs to it.
     is_known = not tokens or tokens[0].type in STARTERS
-    margin = "*" if is_known else f"{{0,{(tokens[0].column or 1) - 1}}}"
+    margin = "*" if is_known else f"{{0,{tokens[0].column - 1}}}"
     line = re.compile(rf"\n[ \t]{margin}(?:open|def|fn|model)\b")
-    found = line.search(text, (tokens[-1].end_pos or 0) if tokens else start)
+    found = line.search(text, tokens[-1].end_pos if tokens else start)
     return found.start() + 1 if found else len(text)
 
 
 def _accepted(tokens: list[Token]) -> set[str]:
     """Return the kinds of token that could follow these, from the automaton alone."""
-    parser = _parser()
+    parser = Automaton()
     for token in tokens:
-        parser.feed_token(token)
-    states = parser.parser_state.parse_conf.states
-    stack, accepted = parser.parser_state.state_stack, set()
-    for kind in filter(str.isupper, states[stack[-1]]):
-        trial = stack[:]
-        while kind in states[trial[-1]]:
-            _, rule = states[trial[-1]][kind]
-            if isinstance(rule, int):
-                accepted.add(kind)
-                break
-            del trial[len(trial) - len(rule.expansion) :]
-            trial.append(states[trial[-1]][rule.origin.name][1])
-    return accepted
+        parser.feed(token)
+    return parser.accepted()

@@ -79,7 +79,7 @@ def test_a_warm_load_imports_no_compiler():
     )
     cold, warm = python(code), python(code)
     assert cold[:2] == warm[:2] == ["10.0", "2.0"]
-    assert "lark" in cold
+    assert "jinja2" in cold
     assert not COMPILER & set(warm)
 
 
@@ -151,7 +151,7 @@ def test_an_edit_to_the_compiler_or_the_prelude_is_seen(tmp_path):
     for name in ("hilbertc", "prelude", "templates"):
         shutil.copytree(ROOT / name, clone / name)
     write(clone / "prelude/Mine.hb", "def n ≔ 1")
-    show = "print(hilbertc.loads('open Prelude.Mine\\nfn f => n').f(), 'lark' in sys.modules)\n"
+    show = "print(hilbertc.loads('open Prelude.Mine\\nfn f => n').f(), 'jinja2' in sys.modules)\n"
     assert python(show, clone) == ["1.0", "True"]
     edit = "with open('clone/prelude/Mine.hb', 'w') as file: file.write('def n := 2')\n"
     assert python(show + edit + show, clone) == ["1.0", "False", "2.0", "True"]
@@ -261,7 +261,7 @@ def test_threads_load_one_at_a_time(monkeypatch):
 @pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork")
 @pytest.mark.parametrize(
     ("pause", "patience"),
-    [("'Lark' in code.co_names", 60), ("'twice' in code.co_names", 0)],
+    [("'Automaton' in code.co_names", 60), ("'twice' in code.co_names", 0)],
     ids=["importing the compiler", "running the module, and not waited for"],
 )
 def test_a_child_forked_during_a_load_can_load(pause, patience):

@@ -16,7 +16,7 @@ def layerOf(inputs: Scalar, outputs: Scalar, seed: Scalar, gain: Scalar ≔ 1) �
    b ≔ [0 for k < outputs]}
 
 -- The outputs of a layer for a vector x, or for each row of a matrix.
-def through(layer, x) ≔ batched(_through, x, layer.w, layer.b)
+def through(layer, x) ≔ x @ layer.w + layer.b
 
 -- An image x[H, W, C] filtered by w[P, Q, C, F], with no padding and no flip. Entry [i, j, f] is
 -- the sum of x[i + p, j + q, c] · w[p, q, c, f]. Any axes before x's three are a batch of images.
@@ -59,9 +59,6 @@ def stepFirst(rate: Scalar, x: Tensor[N, P], y: Tensor[N, K], w1: Tensor[P, H],
 def stepSecond(rate: Scalar, x: Tensor[N, P], y: Tensor[N, K], w1: Tensor[P, H],
                w2: Tensor[H, K]): Tensor[H, K] ≔
   w2 − rate · einsum("nh,nk->hk", _hidden(x, w1), outputs(x, w1, w2) − y) / N
-
-def _through(x: Tensor[I], w: Tensor[I, O], b: Tensor[O]) ≔
-  [sum(x[i] · w[i, k] for i < I) + b[k] for k < O]
 
 def _convolved(x: Tensor[H, W, C], w: Tensor[P, Q, C, F]) ≔
   let (high, wide) ≔ require(P ≤ H ∧ Q ≤ W, (H − P + 1, W − Q + 1),

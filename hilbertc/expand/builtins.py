@@ -47,6 +47,7 @@ _ARITHMETIC = [
     _entrywise("cos", "The cosine of each entry, in radians."),
     _entrywise("tan", "The tangent of each entry, in radians."),
     _entrywise("tanh", "The hyperbolic tangent of each entry."),
+    _entrywise("atan2", "The angle of each point (x, y), from −π to π.", ("y", "x")),
     _entrywise("min", "The lesser of each pair, or NaN if either is.", ("a", "b")),
     _entrywise("max", "The greater of each pair, or NaN if either is.", ("a", "b")),
     _entrywise("mod", "The remainder, signed like b.", ("a", "b")),

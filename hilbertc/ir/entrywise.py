@@ -111,6 +111,15 @@ def _below_infinity(y: Node, x: Formula) -> Formula:
     return (Op.SELECT, (Op.EQ, y, math.inf), math.nan, x)
 
 
+def _angle_partials(_: Node, a: Node, b: Node) -> tuple[Formula, ...]:
+    """b / (a² + b²) and −a / (a² + b²), in units that keep the squares from overflowing."""
+    unit = (Op.MAX, (Op.ABS, a), (Op.ABS, b))
+    up, across = (Op.DIV, a, unit), (Op.DIV, b, unit)
+    divisor = (Op.MUL, unit, (Op.ADD, (Op.MUL, up, up), (Op.MUL, across, across)))
+    is_far = (Op.EQ, unit, math.inf)
+    return tuple((Op.SELECT, is_far, 0, (Op.DIV, x, divisor)) for x in (across, (Op.NEG, up)))
+
+
 def _choice_partials(a: Node, b: Node, takes_second: Formula) -> tuple[Formula, ...]:
     """A tie is shared equally."""
     is_tie = (Op.EQ, a, b)
@@ -200,6 +209,14 @@ ENTRYWISE = {
     Op.SIN: Entrywise(np.sin, 40, derivative=lambda y, a: ((Op.COS, a),)),
     Op.COS: Entrywise(np.cos, 40, derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
     Op.TAN: Entrywise(np.tan, 50, derivative=lambda y, a: ((Op.ADD, 1, (Op.MUL, y, y)),)),
+    Op.ATAN2: Entrywise(
+        np.arctan2,
+        60,
+        derivative=_angle_partials,
+        poles=lambda y, a, b: ((Op.AND, (Op.EQ, a, 0), (Op.EQ, b, 0)),) * 2,
+        is_finite_at_pole=True,
+        levels_off=_always,
+    ),
     Op.MIN: Entrywise(
         np.minimum,
         2,

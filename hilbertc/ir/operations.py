@@ -31,6 +31,7 @@ class Op(StrEnum):
     COS = auto()
     TAN = auto()
     TANH = auto()
+    ATAN2 = auto()
     MIN = auto()
     MAX = auto()
 

@@ -15,7 +15,7 @@ _FREE = frozenset({Op.INDEX, Op.BROADCAST, Op.BUILD, Op.NUMBER})
 _CHEAP = frozenset({*ENTRYWISE, Op.GATHER, Op.STACK, Op.SCATTER})
 _DIVISIONS = frozenset({Op.DIV, Op.QUOTIENT, Op.MOD, Op.SQRT, Op.MIX})
 _TRANSCENDENTALS = frozenset(
-    {Op.POW, Op.EXP, Op.EXPM1, Op.LN, Op.LOG1P, Op.SIN, Op.COS, Op.TAN, Op.TANH}
+    {Op.POW, Op.EXP, Op.EXPM1, Op.LN, Op.LOG1P, Op.SIN, Op.COS, Op.TAN, Op.TANH, Op.ATAN2}
 )
 
 

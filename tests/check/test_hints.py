@@ -97,6 +97,7 @@ def test_the_quick_list_of_the_prelude_is_whole():
 PEERS = {
     **{name: getattr(np, name) for name in ["log2", "log10", "exp2", "cbrt", "trunc", "isfinite"]},
     **{name: getattr(np, name) for name in ["sinh", "cosh", "arctanh", "arcsinh", "arccosh"]},
+    **{name: getattr(np, name) for name in ["arcsin", "arccos", "arctan"]},
     **{name: getattr(np, name) for name in ["any", "all", "count_nonzero", "diff", "prod"]},
     **{name: getattr(special, name) for name in ["expit", "logit"]},
     **{name: getattr(np, name) for name in ["ptp", "median", "unique", "flip", "nanmean"]},

@@ -97,3 +97,16 @@ def test_at_a_pole_a_derivative_is_right_or_nan(body, point, limit):
 def test_a_zero_spoils_no_other_entry_and_no_second_derivative(body, expected):
     found = doorway(f"fn f(v: Tensor[N]) ↦ {body}", "f", "default")([0, 4])
     np.testing.assert_allclose(found, expected)
+
+
+@pytest.mark.parametrize("way", ["interpreter", "default", "numba"])
+def test_an_angle_and_its_derivatives_are_right_at_every_scale(way):
+    text = """fn f(y: Tensor[N], x: Tensor[N]) ↦
+  let angle ≔ [atan2(y[i], x[i]) for i < N] in (angle, ∂ sum(angle) / ∂ y, ∂ sum(angle) / ∂ x)"""
+    y, x = np.array(np.meshgrid(*[[-inf, -2, -0.0, 0, 1e-200, 3, 1e200, nan]] * 2)).reshape(2, -1)
+    with np.errstate(all="ignore"):
+        length = np.hypot(x, y)
+        is_far = np.isinf(length) & ~np.isnan(x + 0 * np.sign(y))
+        by_y, by_x = (np.where(is_far, 0, z / length / length) for z in (x, -y))
+    found = doorway(text, "f", way)(y, x)
+    np.testing.assert_allclose(found, [np.arctan2(y, x), by_y, by_x], rtol=1e-14)

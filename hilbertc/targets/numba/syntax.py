@@ -70,6 +70,7 @@ _SYNTAX = {
     Op.SIN: _function("_vsin"),
     Op.COS: _function("_vcos"),
     Op.TAN: _function("_vtan"),
+    Op.ATAN2: _function("_vatan2", 2),
     Op.TANH: _function("_vtanh"),
     Op.QUOTIENT: _function("_vquotient", 2),
     Op.NUMBER: _function("_vint"),

@@ -33,6 +33,7 @@ SYNTAX = {
     Op.SIN: Syntax("np.sin({})"),
     Op.COS: Syntax("np.cos({})"),
     Op.TAN: Syntax("np.tan({})"),
+    Op.ATAN2: Syntax("np.arctan2({}, {})"),
     Op.TANH: Syntax("np.tanh({})"),
     Op.MIN: Syntax("np.minimum({}, {})"),
     Op.MAX: Syntax("np.maximum({}, {})"),

@@ -140,6 +140,10 @@ def _vtan(x: Any) -> Any:
     return x.lane_by_lane("tan")
 
 
+def _vatan2(y: Any, x: Any) -> Any:
+    return y.lane_by_lane("atan2", x)
+
+
 def _across(join: Callable[[Any, Any], Any], x: Any) -> Any:
     """Join all the lanes, half with half."""
     while x.width > 1:

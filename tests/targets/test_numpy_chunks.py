@@ -209,3 +209,11 @@ def test_short_rows_of_a_tall_table(shape):
     extremes = above.max(-1, initial=-np.inf), above.min(-1, initial=np.inf)
     expected = (*extremes, first, x.cumsum(-1), (x * y).sum(-1))
     assert_same(doorway(text, "f", "default")(x, y), expected, 1e-13)
+
+
+@pytest.mark.parametrize("way", ["literal", "default"])
+@pytest.mark.parametrize("c", [[1, 0, 0], [0, 1], [[1], [0], [1]]], ids=str)
+def test_a_triangle_in_an_arm_whose_condition_alone_is_batched(way, c):
+    text = """fn f(x: Tensor[N], c: Scalar) ↦
+      if c then 1 + 2 · sum(most(x[k] · x[i] for k < i + 1) for i < N) else 0"""
+    assert_same(doorway(text, "f", way)([1, 2, 3], c), 29 * np.array(c))

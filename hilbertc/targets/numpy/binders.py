@@ -59,9 +59,18 @@ class BinderWriter:
         self._is_ragged = not self._terms.is_uniform(self._binder.count)
         self._guards = list(filter(self._can_spare, writer.guards)) if self._is_ragged else []
         self._memo = self._chosen_memo()
-        self._frame = writer.frame_of(*step.nodes)
+        self._frame = self._own_frame()
         if self._traces:  # every instance prints, even if all print the same
             self._frame = Frame(chunk=self._terms.chunk or "", parameters=writer.batched)
+
+    def _own_frame(self) -> Frame:
+        """A ragged count inside will meet the guards, so the index must lie left of their axes."""
+        writer, counts = self._writer, (Binder.of(x).count for x in self._inside if x.op in BINDERS)
+        guards = () if all(map(self._terms.is_uniform, counts)) else writer.guards
+        frame = writer.frame_of(*self._step.nodes, *guards)
+        if frame.chunk:
+            return frame
+        return Frame(frame.parameters.union(*(writer.batched & x.varies for x in guards)))
 
     def _can_spare(self, guard: Node) -> bool:
         """Return whether a mask might rule out rows whose counts are far too large to run."""

@@ -10,7 +10,7 @@ once however deep it is, and refuses nothing. What the two can share is in `func
 
 from collections.abc import Callable, Generator, Hashable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
-from functools import cached_property, reduce
+from functools import reduce
 from typing import Any, cast
 
 from hilbertc import nesting, trampoline
@@ -22,6 +22,7 @@ from hilbertc.check.program import Builtin, Default, Definition, Field, Program,
 from hilbertc.check.rank_graph import Rank, RankGraph, Rule
 from hilbertc.check.rank_nests import Nests, merged, spread
 from hilbertc.diagnostics import CompileError
+from hilbertc.memoising import cached_property
 from hilbertc.nesting import Record
 from hilbertc.syntax import tree
 from hilbertc.syntax.oversize import MOST_STEPS, too_large

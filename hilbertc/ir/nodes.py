@@ -9,12 +9,12 @@ from __future__ import annotations
 
 from dataclasses import dataclass, field
 from enum import Enum
-from functools import cached_property
 from itertools import pairwise
 from typing import Any
 
 from hilbertc.diagnostics import Label, Span
 from hilbertc.ir.operations import Op
+from hilbertc.memoising import cached_property
 from hilbertc.nesting import Record, leaves
 
 # Integer values are held as int64 only while float64 would hold them exactly too.

@@ -6,12 +6,20 @@ Helpers are ordinary Python in `templates/runtime`. A user may call a doorway `m
 
 import ast
 import builtins
+import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cache
 
 from hilbertc import resources
+from hilbertc.emit.scanning import (
+    exact_names_in,
+    names_in,
+    statements_in,
+    without_bodies,
+    without_prefix,
+)
 
 # Put before a name that is the user's own, so that it is never taken for a global of ours.
 PUBLIC = "_public_name_"
@@ -21,6 +29,9 @@ _KERNELS = "values functions machine memory source walker records frames crews v
 _KERNELS += " scalars statements outlining matrices sorting arguments entry launch guides"
 _RUNTIME += ["pool", *(f"kernels/{stem}" for stem in _KERNELS.split())]
 _RUNTIME += ["models"]
+_LEAD = r"\A(?:[#@\s)].*\n)*"  # comments and decorators
+_HEAD = re.compile(rf"{_LEAD}(?:(?:def|class) (?P<defined>\w+)|(?P<assigned>\w+)(?: =|:) )")
+_IMPORT = re.compile(rf"{_LEAD}(?:import|from) ")
 
 
 @dataclass(frozen=True)
@@ -56,9 +67,10 @@ def link(exports: list[Piece], kernels: list[Piece], public: Collection[str]) ->
     """
     imports, helpers = _runtime()
     pieces = [*exports, *kernels]
-    names = [_names(piece.source) for piece in pieces]
+    known = {*imports, *helpers, *dir(builtins)}
+    names = [_names(piece, known) for piece in pieces]
     used = _closure(set().union(*names), _helper_names)
-    ours = used & {*imports, *helpers, *dir(builtins)}
+    ours = used & known
     hidden = ours.intersection(public)
     shadowed = [found & ours & set(piece.own) for found, piece in zip(names, pieces, strict=True)]
     taken = used.union(public, *(piece.own for piece in pieces))
@@ -83,8 +95,8 @@ def link(exports: list[Piece], kernels: list[Piece], public: Collection[str]) ->
     for at, (piece, found, own) in enumerate(zip(pieces, names, shadowed, strict=True)):
         is_kernel = at >= len(exports)
         needed = used if is_kernel else _closure(_evaluated(piece.source), _evaluated)
-        renaming = {x: aliases[x] for x in found & hidden | own} | _unmarked(found)
-        linked += [*take_helpers(needed), Piece(_renamed(piece.source, renaming))]
+        renamed = _renamed(piece.source, {x: aliases[x] for x in found & hidden | own})
+        linked += [*take_helpers(needed), Piece(without_prefix(renamed, PUBLIC))]
     return Linked(_import_lines(wanted), [*linked, *take_helpers(used)], bool(hidden))
 
 
@@ -111,7 +123,7 @@ def _closure(names: set[str], names_in: Callable[[str], set[str]]) -> set[str]:
 
 def _evaluated(source: str) -> set[str]:
     """Return the names that running a definition reads: all but those in functions' bodies."""
-    found, work = set(), list[ast.AST](ast.parse(source).body)
+    found, work = set(), list[ast.AST](ast.parse(without_bodies(source)).body)
     while work:
         node = work.pop()
         if isinstance(node, ast.Name):
@@ -123,10 +135,6 @@ def _evaluated(source: str) -> set[str]:
     return found
 
 
-def _unmarked(names: set[str]) -> dict[str, str]:
-    return {name: name.removeprefix(PUBLIC) for name in names if name.startswith(PUBLIC)}
-
-
 @cache
 def _runtime() -> tuple[dict[str, _Import], dict[str, str]]:
     """Return the helpers' imports and sources, by the names that they bind."""
@@ -135,31 +143,31 @@ def _runtime() -> tuple[dict[str, _Import], dict[str, str]]:
     helpers: dict[str, str] = {}
     for stem in _RUNTIME:
         text = (resources.folder("templates") / "runtime" / f"{stem}.py").read_text("utf-8")
-        lines, done = text.splitlines(keepends=True), 0
-        for statement in ast.parse(text).body:
-            source, done = "".join(lines[done : statement.end_lineno]), statement.end_lineno or 0
-            match statement:
-                case ast.Import(names=names) | ast.ImportFrom(level=0, names=names):
-                    for alias in names:
-                        bound, module = alias.asname or alias.name, getattr(statement, "module", "")
-                        imports[bound] = _Import(
-                            module or alias.name, module and alias.name or None, bound
-                        )
-                case (
-                    ast.FunctionDef(name=name)
-                    | ast.ClassDef(name=name)
-                    | ast.Assign(targets=[ast.Name(id=name)])
-                    | ast.AnnAssign(target=ast.Name(id=name))
-                ):
-                    helpers[name] = source.lstrip("\n")
+        for source in statements_in(text):
+            if found := _HEAD.search(source):
+                helpers[found["defined"] or found["assigned"]] = source
+            elif _IMPORT.search(source):
+                imports |= _imports_in(source)
     return imports, helpers
 
 
-def _names(source: str) -> set[str]:
-    return {node.id for node in ast.walk(ast.parse(source)) if isinstance(node, ast.Name)}
+def _imports_in(source: str) -> dict[str, _Import]:
+    match ast.parse(source).body[0]:
+        case ast.Import(names=names):
+            found = [_Import(x.name, None, x.asname or x.name) for x in names]
+        case ast.ImportFrom(level=0, module=str(module), names=names):
+            found = [_Import(module, x.name, x.asname or x.name) for x in names]
+        case _:
+            found = []
+    return {each.bound: each for each in found}
 
 
-_helper_names = cache(_names)
+def _names(piece: Piece, known: set[str]) -> set[str]:
+    """Return the variables in a piece. A parameter with a global's name may not be one of them."""
+    return (names_in if known.isdisjoint(piece.own) else exact_names_in)(piece.source)
+
+
+_helper_names = cache(names_in)
 
 
 def _renamed(source: str, names: dict[str, str]) -> str:

@@ -27,7 +27,8 @@ from hilbertc.differentiate.driver import (
     with_batching_for,
 )
 from hilbertc.emit.doorway import Doorway
-from hilbertc.emit.module import emit_module
+from hilbertc.emit.emitted import Emitted
+from hilbertc.emit.module import emit_exported, emit_module
 from hilbertc.expand.builtins import BUILTINS
 from hilbertc.expand.doorway import expand
 from hilbertc.ir.nodes import Function
@@ -43,9 +44,16 @@ from hilbertc.optimise.equal_sizes import (
 from hilbertc.options import Options
 from hilbertc.plan.storage import decide_storage, with_matrix_products
 from hilbertc.plan.unroll import known_counts, unroll
+from hilbertc.targets.names import Namer
 from hilbertc.targets.numpy.commits import commits_of
 
 T = TypeVar("T")
+Emit = Callable[[Program, Definition, Namer], Emitted]
+Reuse = Callable[[Emit, Program, Definition, Namer], Emitted]
+
+
+def compile_anew(emit: Emit, program: Program, doorway: Definition, names: Namer) -> Emitted:
+    return emit(program, doorway, names)
 
 
 def compile_module(
@@ -55,10 +63,19 @@ def compile_module(
     options: Options,
     tidy: bool = True,
     warn: Callable[[Diagnostic], object] = lambda _: None,
+    reuse: Reuse = compile_anew,
 ) -> str:
-    """Return the Python module for a source that is called `name` and lies in `folder`."""
-    program = check(source, name, folder, options)
-    doorways = for_each_doorway(program, lambda each: plan(program, each, options))
+    """Return the Python module for a source that is called `name` and lies in `folder`.
+
+    Each doorway is compiled through `reuse`, which a cache can use to skip that.
+    """
+
+    def emit(program: Program, doorway: Definition, names: Namer) -> Emitted:
+        return emit_exported(plan(program, doorway, options), options, names)
+
+    program, names = check(source, name, folder, options), Namer()
+    emitted = for_each_doorway(program, lambda each: reuse(emit, program, each, names))
+    doorways = dict(zip(program.exported, emitted, strict=True))
     for each in warnings_of(program):
         warn(each)
     with within_means(Span(source, 0, 0)):

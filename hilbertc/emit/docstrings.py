@@ -9,8 +9,10 @@ from hilbertc.ir.nodes import Batching, Function, Node, Parameter
 from hilbertc.ir.signature import shape_text
 from hilbertc.nesting import leaves, paths, records
 from hilbertc.syntax.printer import show_clause
+from hilbertc.targets.rendering import as_text
 
 _WIDTH = 80
+_STAND_IN = "<summary>"
 
 
 def wrapped(lines: Iterable[str], margin: str = "") -> list[str]:
@@ -27,7 +29,23 @@ def results_described(function: Function, shape: Callable[[Node], str] = shape_t
     return [f"{name * bool(records(dtypes))}{dtype} {shape(node)}" for name, dtype, node in triples]
 
 
+def with_summary(function: str, source: Definition) -> str:
+    """Begin the docstring of a doorway's function. This comes after the cache of doorways."""
+    summary = as_text(textwrap.indent("\n".join(_summary(source)), "    ").strip())
+    return function.replace(f'\n    """{_STAND_IN}', f'\n    """{summary}', 1)
+
+
+def _summary(source: Definition) -> list[str]:
+    if source.assigns:
+        plain = f"Assign {', '.join(f'`{each.name}`' for each in source.assigns)}."
+    else:
+        plain = f"Evaluate {'' if source.model else 'the doorway '}`{source.name}`."
+    return wrapped([source.comment or plain])
+
+
 def doorway_docstring(source: Definition, function: Function) -> list[str]:
+    """Return the lines of a docstring, which `with_summary` completes."""
+
     def described(parameter: Parameter) -> str:
         notes = [", or fewer axes"] if parameter.broadcasts else []
         if parameter.batching in (Batching.NONE, Batching.AMBIGUOUS) and not source.assigns:
@@ -38,14 +56,12 @@ def doorway_docstring(source: Definition, function: Function) -> list[str]:
         return [f"Give `{source.name}` its first value."]
     own = [described(x) for x in function.own_parameters]
     if source.assigns:
-        weights = ", ".join(f"`{x.name}`" for x in source.assigns)
-        summary, heading, returns = f"Assign {weights}.", "Args:", []
+        heading, returns = "Args:", []
     else:
-        summary = f"Evaluate {'' if source.model else 'the doorway '}`{source.name}`."
         heading = "Args (axes before these are batch axes):"
         returns = ["", "Returns:", *(f"    {each}" for each in results_described(function))]
     return [
-        *wrapped([source.comment or summary]),
+        *(_summary(source) if source.default_of else [_STAND_IN]),
         *(["", heading, *own] if own else []),
         *returns,
         *["", "Hilbert:", *wrapped(map(show_clause, source.clauses), "    ")],

@@ -17,7 +17,6 @@ from hilbertc.syntax import tree
 from hilbertc.target import Target
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Lines, call, tuple_of
-from hilbertc.targets.numba.host import HostLowering
 from hilbertc.targets.numpy import commits
 from hilbertc.targets.numpy.array import ArrayLowering
 from hilbertc.targets.numpy.array_terms import ArrayTerms
@@ -134,10 +133,12 @@ class _DoorwayWriter:
         changes = commits.commits_of(version, self._source)
         version = commits.before_commits(version, changes)
         given = version, plans, namer, self._call
-        has_kernels = self._target.has_kernels and not is_empty
-        lowering = (
-            HostLowering(*given, self._kernel_names) if has_kernels else ArrayLowering(*given)
-        )
+        if self._target.has_kernels and not is_empty:
+            from hilbertc.targets.numba.host import HostLowering  # a quarter of all our imports
+
+            lowering: ArrayLowering = HostLowering(*given, self._kernel_names)
+        else:
+            lowering = ArrayLowering(*given)
         terms = self._named(lowering.terms, version)
         lowering.write()
         if changes:

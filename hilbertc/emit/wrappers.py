@@ -5,12 +5,13 @@ fills in defaults, takes nests apart, and builds the records of the result.
 """
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from typing import Any
 
 from hilbertc import nesting
 from hilbertc.emit.docstrings import doorway_docstring
 from hilbertc.emit.doorway import Doorway, emit_doorway, result_annotation
+from hilbertc.emit.emitted import Emitted
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, capitalised, method_name, snake_case
 from hilbertc.ir.nodes import Argument, Function
@@ -21,18 +22,10 @@ from hilbertc.targets.code import Lines, call, literal, tuple_of
 FLAT = "_flat_"  # begins the name of the private function
 
 
-@dataclass
-class Emitted:
-    """The sources for one doorway. Its `functions` are methods if it belongs to a model."""
-
-    kernels: list[str] = field(default_factory=list)
-    types: list[str] = field(default_factory=list)
-    functions: list[str] = field(default_factory=list)
-
-    def add(self, doorway: Doorway, target: Target, names: Namer) -> None:
-        *kernels, text = emit_doorway(doorway, target, names)
-        self.kernels += kernels
-        self.functions.insert(0, text)
+def _add(emitted: Emitted, doorway: Doorway, target: Target, names: Namer) -> None:
+    *kernels, text = emit_doorway(doorway, target, names)
+    emitted.kernels += kernels
+    emitted.functions.insert(0, text)
 
 
 def emit_entry(doorway: Doorway, target: Target, names: Namer) -> Emitted:
@@ -44,10 +37,10 @@ def emit_entry(doorway: Doorway, target: Target, names: Namer) -> Emitted:
     emitted = emit_defaults(doorway, name, target, names)
     has_records = bool(nesting.records(function.dtypes))
     if not has_records and all(x.paths == x.name and not x.default for x in function.arguments):
-        emitted.add(doorway, target, names)
+        _add(emitted, doorway, target, names)
         return emitted
     inner = _flattened(doorway, FLAT + name) if has_records else replace(doorway, name=FLAT + name)
-    emitted.add(inner, target, names)
+    _add(emitted, inner, target, names)
     namer = Namer(own_names(function))
     receiver = namer.fresh("self") if source.model else ""
     owner = f"{receiver}." if receiver else ""
@@ -78,7 +71,7 @@ def emit_defaults(doorway: Doorway, owner: str, target: Target, names: Namer) ->
     """Return the functions that compute defaults for the Python function or class `owner`."""
     emitted = Emitted()
     for at, default in doorway.defaults.items():
-        emitted.add(_flattened(default, default_name(owner, at)), target, names)
+        _add(emitted, _flattened(default, default_name(owner, at)), target, names)
     return emitted
 
 

@@ -48,12 +48,14 @@ def _load(
     entry = cache.fetch(key) if key else None
     if entry is None:
         from hilbertc.emit.naming import snake_case
+        from hilbertc.loading.doorways import cached_doorways
         from hilbertc.pipeline import compile_module
 
         source = read()
         opened = _places_opened(source, [folder, *options.include])
         found: list[Diagnostic] = []
-        text = compile_module(source, name, folder, options, tidy=False, warn=found.append)
+        with cached_doorways(options) as reuse:
+            text = compile_module(source, name, folder, options, False, found.append, reuse)
         entry = cache.Entry(snake_case(name), text, places | (opened or {}), [*map(render, found)])
         # Files were fingerprinted before they were compiled, and may have been saved since.
         if key and opened is not None and entry.is_fresh() and cache.is_current():

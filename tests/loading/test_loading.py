@@ -174,9 +174,9 @@ def test_an_edit_to_the_compiler_or_the_prelude_is_seen(tmp_path):
 )
 def test_a_damaged_entry_is_replaced(damage, compilations):
     hilbertc.loads("fn f ↦ 12345")
-    (own,) = Path("cache").iterdir()
+    (own,) = Path("cache").glob("*.entry")
     hilbertc.loads("fn f ↦ 2")
-    (other,) = set(Path("cache").iterdir()) - {own}
+    (other,) = set(Path("cache").glob("*.entry")) - {own}
     own.write_bytes(damage(own.read_bytes(), other.read_bytes()))
     assert [hilbertc.loads("fn f ↦ 12345").f() for _ in range(2)] == [12345] * 2
     assert len(compilations) == 3
@@ -238,7 +238,8 @@ def test_processes_may_fill_one_cache_at_once():
     code = "print(*(hilbertc.loads(f'fn f => {n % 6}').f() for n in range(12)))"
     with ThreadPoolExecutor(3) as pool:
         assert list(pool.map(python, [code] * 3)) == [[f"{n % 6}.0" for n in range(12)]] * 3
-    assert len(os.listdir("cache")) == 6
+    kept = sorted(path.suffix for path in Path("cache").iterdir())
+    assert kept == [".doorway"] * 6 + [".entry"] * 6
 
 
 def test_threads_load_one_at_a_time(monkeypatch):

@@ -18,6 +18,10 @@ from .values import (
 )
 
 
+class _StartAgain(Exception):
+    """Raised where a unit has learnt something that changes what is written already."""
+
+
 class _Unit:
     """Functions that become one piece of machine code.
 
@@ -34,13 +38,22 @@ class _Unit:
         self.variable_types: dict[Any, tuple[str, int, bool]] = {}
         self.has_large_loop = False
         self.table: Any = None  # the links, once the machine code is loaded
-        self.begin()
+        self._begin()
 
-    def begin(self) -> None:
+    def _begin(self) -> None:
         self.is_settled, self.may_share, self.largest_unshared = True, False, 0.0
         self.declared: dict[str, str] = {}
         self.links: list[Any] = []
         self._functions: dict[str, str] = {}
+
+    def written(self, write: Callable[["_Unit"], str]) -> str:
+        """Return the text. `write` writes the functions, and names the one to call."""
+        while True:
+            self._begin()
+            with contextlib.suppress(_StartAgain):
+                entry = write(self)
+                if self.is_settled:
+                    return self._text(entry)
 
     def link(self, target: Any) -> Any:
         """Return where the table holds an integer, or else an object's address."""
@@ -52,13 +65,14 @@ class _Unit:
         """Return the name of a function. Equal functions are one."""
         return self._functions.setdefault(text, f"@f{len(self._functions)}")
 
-    def text(self, entry: str) -> str:
-        """Return the unit, in which one function is the `entry`."""
+    def _text(self, entry: str) -> str:
         lines = [
             f"@links = global [{len(self.links) + 1} x i64] zeroinitializer",
             "@zero = private constant i64 0",
             '!0 = !{!"branch_weights", i32 2000, i32 1}',
             '!1 = !{!"branch_weights", i32 1, i32 2000}',
+            # To unroll a loop of unknown length takes a third of a build, and gains little.
+            '!2 = distinct !{!2, !{!"llvm.loop.unroll.runtime.disable"}}',
             *self.declared.values(),
         ]
         for text, name in self._functions.items():
@@ -208,4 +222,5 @@ class _Function:
         yield index
         self.jump(tail, then=tail)
         self.add(f"%{tail}.next = add nsw {index}, {step}")
-        self.jump(head, then=after)
+        self.add(f"br label %{head}, !llvm.loop !2")
+        self.begin(after)

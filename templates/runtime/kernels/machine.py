@@ -151,11 +151,7 @@ class _Machine:
         with _BUILDING:
             triple, _, features = _processor()
             unit = self.unit = _Unit(triple, features)
-            entry = write(unit)
-            while not unit.is_settled:
-                unit.begin()
-                entry = write(unit)
-            data = _object_code(unit.text(entry))
+            data = _object_code(unit.written(write))
             engine = llvm.create_mcjit_compiler(
                 llvm.parse_assembly(""), _target_machine()
             )

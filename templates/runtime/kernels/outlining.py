@@ -19,7 +19,7 @@ from .frames import (
     _when_needed,
     _with_leaves,
 )
-from .functions import _Function, _Unit
+from .functions import _Function, _StartAgain, _Unit
 from .machine import _Machine
 from .memory import _Tensor
 from .records import _call_at, _View
@@ -155,7 +155,8 @@ def _is_worth_sharing(work: float) -> bool:
     unit = _code().unit
     if work >= 2 * _WORK_A_PART and not unit.has_large_loop:
         unit.has_large_loop = True
-        unit.is_settled &= unit.largest_unshared < _WORTH_A_CALL
+        if unit.largest_unshared >= _WORTH_A_CALL:
+            raise _StartAgain
     if unit.has_large_loop and work >= _WORTH_A_CALL:
         return True
     unit.largest_unshared = max(unit.largest_unshared, work)

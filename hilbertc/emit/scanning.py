@@ -12,7 +12,7 @@ _STRING = "|".join(
     ]
 )
 _QUOTED = re.compile(rf"#[^\n]*|{_STRING}", re.DOTALL)
-_DEFINED = re.compile(r"^ *(?:(?:def|class) \w+|import .*|from \S+ import .*)", re.MULTILINE)
+_DEFINED = re.compile(r"\n *+(?:(?:def|class) \w+|import .*|from \S+ import .*)")
 # What follows a dot is an attribute, and what touches a lone `=` is the keyword of an argument.
 _WORD = re.compile(r"\.?[\w\x80-\U0010ffff]+(?:=(?!=))?")
 # Decorators, and a signature up to the docstring, which every generated function has.
@@ -30,7 +30,8 @@ def names_in(source: str) -> set[str]:
             names.update(exact_names_in(f"f{found[0]}"))
         return "'"
 
-    words = set(_WORD.findall(_DEFINED.sub("", _QUOTED.sub(left_out, source))))
+    code = _DEFINED.sub("\n", "\n" + _QUOTED.sub(left_out, source))
+    words = set(_WORD.findall(" ".join(set(code.split()))))
     return names | {word for word in words if word.isidentifier()} - _KEYWORDS
 
 

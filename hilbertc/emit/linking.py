@@ -23,7 +23,7 @@ from hilbertc.emit.scanning import (
 
 # Put before a name that is the user's own, so that it is never taken for a global of ours.
 PUBLIC = "_public_name_"
-_RUNTIME = ["calls", "records", "arithmetic", "indexing", "contraction", "sampling"]
+_RUNTIME = ["shapes", "calls", "records", "arithmetic", "indexing", "contraction", "sampling"]
 _RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
 _KERNELS = "values functions machine memory source walker records frames crews vectors powers"
 _KERNELS += " scalars statements outlining matrices sorting arguments entry launch guides"

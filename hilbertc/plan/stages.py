@@ -59,11 +59,12 @@ class _Cutter:
         self._policy, self._results = policy, function.results
         self._batched = {x.name for x in function.parameters if x.batching is Batching.FREE}
         self._sizes = policy.sizes
-        totals = (node.args[0] for node in nodes if node.op == Op.OVERALL)
+        totals = [node for node in nodes if node.op == Op.OVERALL]
         towards_sizes = walk.ordered(
-            [*self._sizes, *totals], lambda x: x.args * is_scalar_arithmetic(x)
+            [*self._sizes, *(node.args[0] for node in totals)],
+            lambda x: x.args * is_scalar_arithmetic(x),
         )
-        self._on_host = set(filter(is_scalar_arithmetic, towards_sizes))
+        self._on_host = {*filter(is_scalar_arithmetic, towards_sizes), *totals}
         self._ends: dict[Node, list[Node]] = {}
         for node in nodes:
             if node.op == Op.RESULT:
@@ -107,7 +108,7 @@ class _Cutter:
         returned: Collection[Node],
         known: set[Node],
     ) -> Iterator[Step]:
-        inner = {x for group in groups for work in group for x in work.reads}
+        inner = set[Node]().union(*_read_later(groups, ()))
         for group, later in zip(groups, _read_later(groups, wanted), strict=True):
             stores = [x for work in group for step in work.steps for x in defined(step)]
             if not group[0].is_on_host:

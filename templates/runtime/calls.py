@@ -1,8 +1,7 @@
 """Entering and leaving a doorway."""
 
 import contextvars
-import functools
-import itertools
+import math
 import numbers
 import sys
 from collections.abc import Callable, Sequence
@@ -11,23 +10,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .shapes import _no_shapes
+
 # An array or a scalar, with its own axes last and any batch axes before them.
 _Value = Any
 # Where an instance that runs alone stands in its batch.
 _ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
-
-
-@functools.cache
-def _axes(shape: str) -> tuple[tuple[str, int], ...]:
-    """Read "T + 1, 4" as a name, which may be empty, and an offset for each axis."""
-    axes = []
-    for size in filter(None, shape.split(", ")):
-        name, _, offset = size.partition(" ")
-        fixed = name.isdigit()
-        axes.append(
-            ("", int(name)) if fixed else (name, int(offset.replace(" ", "") or 0))
-        )
-    return tuple(axes)
 
 
 def _is_masked(value: object) -> bool:
@@ -63,7 +51,7 @@ def _has_gaps(flags: NDArray[Any]) -> bool:
     if flags.dtype.kind == "f":
         return bool(flags.size and np.isnan(flags.min()))
     return flags.dtype.kind == "O" and any(
-        x is None or type(x).__name__ == "NAType" or (_is_real(x) and x != x)
+        x is None or type(x).__name__ == "NAType" or (_is_real(x) and math.isnan(x))
         for x in flags.flat
     )
 
@@ -78,16 +66,15 @@ def _owner(x: _Value) -> _Value:
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
-    def __init__(self, doorway: str) -> None:
+    def __init__(self, doorway: str, unbatched_because: str | None = None) -> None:
         self.batch: tuple[int, ...] = ()
-        self.is_looped = False
-        self._doorway = doorway
-        self._arguments: dict[str, tuple[NDArray[Any], tuple[int, ...]]] = {}
-        self._sizes: dict[str, tuple[int, str]] = {}
-        self._padded: set[str] = set()
-        self._guessed: list[str] = []
-        self._shapes: dict[str, tuple[str, bool]] = {}
+        self._doorway, self._shapes = doorway, _no_shapes(doorway, unbatched_because)
+        self._given: list[NDArray[Any]] = []
         self._owners: dict[int, NDArray[Any]] = {}
+
+    @property
+    def is_looped(self) -> bool:
+        return self._shapes.is_looped and 0 not in self.batch
 
     def take(
         self,
@@ -104,57 +91,33 @@ class _Call:
 
         It is converted to `dtype`, unless it has one of those that it `keeps`.
         """
-        given = array = self._numbers(name, value, is_mask or dtype is np.bool_)
-        self._borrows(given)
-        axes = _axes(shape)
-        extra = array.ndim - len(axes)
-        if broadcasts and extra <= 0:
-            self._guessed += [name] if array.ndim else []
-            self._padded.update(size for size, _ in axes[:-extra])
-            array, extra = array.reshape((1,) * -extra + array.shape), 0
-        if extra < 0:
-            why = "; its rank was guessed, so annotate it if it has fewer axes"
-            raise self._refusal(name, given, shape, why * (batch == "ambiguous"))
-        for (size, offset), length in zip(axes, array.shape[extra:], strict=True):
-            known = self._sizes.get(size)
-            if known is None:
-                known = self._sizes[size] = (max(length - offset, 0), name)
-            if length != (known[0] if size else 0) + offset:
-                why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
-                why += self._other_order(name, array.shape[extra:], axes)
-                raise self._refusal(name, given, shape, why)
-        leading = array.shape[:extra]
-        self._arguments[name] = (given, leading)
-        self._shapes[name] = (shape, broadcasts)
-        if leading:
-            self._add_batch(name, given, shape, batch)
-            if batch == "looped":
-                self.is_looped = 0 not in self.batch
-                array = np.zeros(array.shape[extra:])
+        array = self._numbers(name, value, is_mask or dtype is np.bool_)
+        self._given.append(array)
+        argument, before = (name, array.shape, shape, batch, broadcasts), self._shapes
+        shapes = self._shapes = before.known.get(argument) or before.following(
+            *argument
+        )
+        self.batch = shapes.batch
+        if (own := shapes.stand_in) is not None:
+            array = np.zeros(own) if len(own) < array.ndim else array.reshape(own)
         if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
             array = array.astype(dtype)
         return array if array.ndim else array[()]
 
     def begin(self, *names: str) -> list[int]:
         """Finish checking the arguments, and return the named sizes."""
-        if self._guessed and self.batch:
-            name = self._guessed[0]
-            given = self._arguments[name][0]
-            axes = ", ".join("ABCDEFGHIJKLMNOPQRSTUVWX"[: given.ndim])
-            raise ValueError(
-                f"{self._doorway}: `{name}` has shape {given.shape} while others have"
-                " batch axes, so its axes could be its own or the batch's; annotate"
-                f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
-            )
-        if self.batch and self.batch[-1] > 1:
-            self._refuse_columns()
-        self.is_looped &= 0 not in self.batch
-        return [self._sizes[name][0] for name in names]
+        known = self._shapes.known
+        if (sizes := known.get(names)) is None:
+            sizes = known[names] = self._shapes.sizes(names)
+        return sizes
 
     def batch_of(self, *names: str) -> tuple[int, ...]:
         """Return the batch shape of some of the arguments."""
-        shapes = [self._arguments[name][1] for name in names]
-        return np.broadcast_shapes(*shapes) if self.batch else ()
+        known, key = self._shapes.known, ("batch of", names)
+        if (batch := known.get(key)) is None:
+            shapes = (self._shapes.arguments[name][1] for name in names)
+            batch = known[key] = np.broadcast_shapes(*shapes)
+        return batch
 
     def overall(self, x: _Value) -> float:
         """Return the sum of a scalar over all instances."""
@@ -164,7 +127,7 @@ class _Call:
 
     def argument_bytes(self) -> int:
         """Return the size of the arguments, as numbers of 8 bytes."""
-        return sum(8 * given.size for given, _ in self._arguments.values())
+        return sum(8 * given.size for given in self._given)
 
     def result(
         self, value: _Value, rank: int, dtype: Any, optional: Sequence[list[str]] = ()
@@ -179,7 +142,7 @@ class _Call:
             array = np.broadcast_to(array, shape).copy()
         for axis, sizes in enumerate(optional):
             # An axis that came only from padding was never there.
-            if sizes and self._padded.issuperset(sizes):
+            if sizes and self._shapes.padded.issuperset(sizes):
                 array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
 
@@ -191,10 +154,9 @@ class _Call:
                 return tuple(joined(parts) for parts in zip(*results, strict=True))
             return np.reshape(results, self.batch + results[0].shape)
 
-        arrays = [
-            np.broadcast_to(given, self.batch + given.shape[len(leading) :])
-            for given, leading in self._arguments.values()
-        ]
+        shapes = (x[len(leading) :] for x, leading in self._shapes.arguments.values())
+        pairs = zip(self._given, shapes, strict=True)
+        arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
 
         def alone(at: tuple[int, ...]) -> Any:
             _ALONE.set(at)
@@ -205,6 +167,8 @@ class _Call:
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
+        if not self._owners:
+            self._owners = {id(x): x for x in map(_owner, self._given)}
         owner = _owner(array)
         is_known = id(owner) in self._owners
         self._owners[id(owner)] = owner
@@ -239,91 +203,6 @@ class _Call:
         raise TypeError(
             f"{self._doorway}: `{name}` must be an array of real numbers,"
             f" not {type(value).__name__} of dtype {array.dtype}{hint}"
-        )
-
-    def _add_batch(
-        self, name: str, given: NDArray[Any], shape: str, batch: str
-    ) -> None:
-        leading = self._arguments[name][1]
-        if batch == "none":
-            why = "; it takes no batch axes, as the data decide the shape of a result"
-            raise self._refusal(name, given, shape, why)
-        if batch == "ambiguous":
-            why = (
-                "; its rank was guessed, so the other axes could be its own or a batch:"
-                f" annotate it, as `{name}: Tensor[{shape}]` or with more axes"
-            )
-            raise self._refusal(name, given, shape, why)
-        if given.ndim > 32:
-            raise self._refusal(
-                name, given, shape, "; NumPy broadcasts at most 32 axes"
-            )
-        try:
-            if leading != self.batch:
-                self.batch = np.broadcast_shapes(self.batch, leading)
-        except ValueError:
-            raise ValueError(
-                f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
-                f" {leading}, but ones that broadcast with {self.batch} are expected"
-            ) from None
-
-    def _refuse_columns(self) -> None:
-        """Raise where records shaped […, T, 1] would be read as T records of one step.
-
-        A column is a vector of any length that was given length 1, behind a longer
-        batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be broadcast.
-        """
-        columns = [
-            name
-            for name, (given, leading) in self._arguments.items()
-            if leading
-            and given.shape[len(leading) - 1 :] == (self.batch[-1], 1)
-            and self._shapes[name][0][:1].isidentifier()
-        ]
-        if not columns:
-            return
-        sizes, is_any_longer = set(), False
-        for name, (given, leading) in self._arguments.items():
-            if name not in columns:
-                if leading[-1:] == self.batch[-1:]:
-                    return
-                sizes |= {size for size, _ in _axes(self._shapes[name][0])}
-                is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
-        for name in columns:
-            (shape, may_be_one), given = self._shapes[name], self._arguments[name][0]
-            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
-                raise ValueError(
-                    f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
-                    f" axis, of length 1, would be read as [{shape}], and axis"
-                    f" {given.ndim - 2}, of length {self.batch[-1]}, as a batch. If that"
-                    f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
-                    f" is a batch, `{name}[..., None, :]` says so"
-                )
-
-    def _other_order(
-        self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
-    ) -> str:
-        """Return a hint if an argument would fit with its axes in another order."""
-        for order in itertools.permutations(own) if len(own) <= 5 else ():
-            sizes = {
-                size: n for size, (n, giver) in self._sizes.items() if giver != name
-            }
-            sizes[""] = 0
-            if all(
-                sizes.setdefault(size, max(length - offset, 0)) + offset == length
-                for (size, offset), length in zip(axes, order, strict=True)
-            ):
-                return f"; check the order of its axes, as {order} would fit"
-        return ""
-
-    def _refusal(
-        self, name: str, given: NDArray[Any], shape: str, why: str
-    ) -> Exception:
-        wanted = f"[{shape}]" if shape else "a scalar"
-        return ValueError(
-            f"{self._doorway}: `{name}` has shape {given.shape},"
-            f" but {wanted} is expected{why}"
         )
 
 

@@ -5,10 +5,11 @@ from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, Generic, TypeVar, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from .calls import _axes, _Call, _is_masked, _Value
+from .calls import _Call, _is_masked, _Value
 from .records import _Record, _taken_apart
+from .shapes import _axes
 from .updating import _add_at, _cells
 
 # The version of a pickle's layout. Every later version must still read the earlier ones.
@@ -17,20 +18,7 @@ _PICKLE_FORMAT = 1
 _Read = TypeVar("_Read")
 
 
-class _Unbatched(_Call):
-    """A call that takes no batch axes, for the reason given."""
-
-    def __init__(self, doorway: str, reason: str = "") -> None:
-        super().__init__(doorway)
-        self._reason = reason
-
-    def _add_batch(
-        self, name: str, given: NDArray[Any], shape: str, batch: str
-    ) -> None:
-        raise self._refusal(name, given, shape, self._reason)
-
-
-class _Block(_Unbatched):
+class _Block(_Call):
     """One call of a block. Changes wait for `commit`, so that a failure makes none."""
 
     def __init__(self, doorway: str, state: dict[str, _Value]) -> None:
@@ -111,7 +99,7 @@ class _Model:
     def _construct(self, *given: Any) -> None:
         """Check and keep the constructor's arguments, and make each weight zeros."""
         title = type(self).__name__
-        call = _Unbatched(title, " (annotate a parameter to give it more axes)")
+        call = _Call(title, " (annotate a parameter to give it more axes)")
         self._arguments: dict[str, Any] = {}
         self._state: dict[str, _Value] = {}
         for (name, shape), value in zip(self._parameters.items(), given, strict=True):
@@ -132,7 +120,7 @@ class _Model:
 
     def _assign(self, values: dict[str, ArrayLike]) -> None:
         """Replace some weights, or none if any value does not fit."""
-        call, checked = _Unbatched(type(self).__name__), {}
+        call, checked = _Call(type(self).__name__, ""), {}
         for name, value in values.items():
             shape = ", ".join(map(str, self._state[name].shape))
             checked[name] = np.array(call.take(name, value, shape), order="C")

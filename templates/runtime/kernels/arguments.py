@@ -30,21 +30,18 @@ def _is_row_major(x: _Value, rank: int) -> bool:
     return not x.size or bool(x[(0,) * (x.ndim - rank) + (...,)].flags.c_contiguous)
 
 
-def _readable(x: _Value, rank: int, dtype: Any) -> _Value:
-    """Return an array as a kernel can read it. With no dtype, most are as they stand."""
+def _is_readable(x: _Value, rank: int, dtype: Any) -> bool:
+    """Return whether a kernel can read an array in place. With no dtype, most can be."""
     if dtype is None:
-        fits = x.dtype in _READ_AS_GIVEN
-    else:
-        fits = x.dtype == dtype and _is_row_major(x, rank)
-    if fits and x.flags.aligned:
-        return x
-    return np.array(_without_repeats(x, rank), dtype or np.float64, order="C")
+        return x.dtype in _READ_AS_GIVEN and bool(x.flags.aligned)
+    return x.dtype == dtype and x.flags.aligned and _is_row_major(x, rank)
 
 
-def _without_repeats(x: _Value, rank: int) -> _Value:
-    """Return a view in which a batch axis that is only broadcast has length 1."""
+def _copied(x: _Value, rank: int, dtype: Any) -> _Value:
+    """Return a readable copy, in which a batch axis that was only broadcast has length 1."""
     steps = x.strides[: x.ndim - rank]
-    return x[(*(slice(None if step else 1) for step in steps), ...)]
+    once = x[(*(slice(None if step else 1) for step in steps), ...)]
+    return np.array(once, dtype or np.float64, order="C")
 
 
 def _reading_of(

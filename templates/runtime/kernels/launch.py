@@ -13,7 +13,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calls import _Value
-from .arguments import _new_array, _readable, _reading_of, _without_repeats
+from .arguments import _copied, _is_readable, _new_array, _reading_of
 from .crews import (
     _IDLE_CREWS,
     _WORK_BETWEEN_POLLS,
@@ -76,7 +76,7 @@ class _Plan(NamedTuple):
     """What a launch needs that depends only on shapes. `block` opens its arguments."""
 
     interface: _Interface
-    takes_as_given: bool
+    copies: list[Any]
     rooms: list[tuple[Any, tuple[int, ...], Any]]
     block: bytes
     pack: Any
@@ -131,10 +131,13 @@ class _Kernel:
             sizes += (int(x.max(initial=0) if x.ndim else x),)
         shapes = [(x.shape, x.strides, x.dtype, x.flags.aligned) for x in arrays]
         plan = self._plans.get(key := (batch, sizes, *shapes))
-        if plan is None or not plan.takes_as_given:
-            interface = plan.interface if plan else self._describe(*sizes)
-            given, arrays = arrays, _prepared(arrays, interface, math.prod(batch))
-            plan = plan or self._new_plan(key, interface, given, arrays)
+        if plan is None:
+            interface = self._describe(*sizes)
+            copies = _copies_needed(arrays, interface)
+            _prepare(arrays, interface, copies, batch)
+            plan = self._new_plan(key, interface, copies, arrays)
+        elif plan.copies or plan.interface.samplers:
+            _prepare(arrays, plan.interface, plan.copies, batch)
         results = [allocate(shape, dtype) for allocate, shape, dtype in plan.rooms]
         block = plan.block + plan.pack(*map(id, arrays), *map(id, results))
         launch = _Launch(batch, batch if within is None else within, plan.width > 1, [])
@@ -145,7 +148,7 @@ class _Kernel:
             _IDLE_CREWS[crew.key].append(crew)
         return results if batch else [x if x.ndim else x[()] for x in results]
 
-    def _new_plan(self, key: Any, interface: Any, given: Any, arrays: Any) -> _Plan:
+    def _new_plan(self, key: Any, interface: Any, copies: Any, arrays: Any) -> _Plan:
         batch, sizes, *_ = key
         instances = math.prod(batch)
         ranks = [len(x) for x, _ in interface.inputs] + [0] * len(interface.samplers)
@@ -154,7 +157,7 @@ class _Kernel:
         )
         width, work = vectorised.width if vectorised else 1, instances * interface.work
         # Guesses multiply in nested loops, so on small inputs only a huge one is believed.
-        is_small = instances + sum(x.size for x in given) < 2**14
+        is_small = instances + sum(x.size for x in arrays) < 2**14
         is_large = work > (1e9 if interface.is_guessed and is_small else _WORTH_WAKING)
         found = [
             _reading_of(x, rank, batch, width > 1)
@@ -201,7 +204,7 @@ class _Kernel:
         )
         plan = _Plan(
             interface,
-            takes_as_given=[*map(id, arrays)] == [*map(id, given)],
+            copies=copies,
             rooms=[
                 (_new_array if math.prod(x) > 256 else np.empty, batch + x, dtype)
                 for x, dtype in interface.outputs
@@ -253,20 +256,29 @@ def _kernel(
     return lambda function: _Kernel(function, describe, **options)
 
 
-def _prepared(
-    arrays: list[_Value], interface: _Interface, instances: int
-) -> list[_Value]:
-    """Return the inputs as kernels read them, then each sampler's rows, then its guides."""
-    inputs = zip(arrays, interface.inputs, strict=False)
-    ready, guides = [
-        _readable(x, len(shape), dtype) for x, (shape, dtype) in inputs
-    ], []
-    for x, shape in zip(arrays[len(ready) :], interface.samplers, strict=True):
-        table = np.require(_without_repeats(x, len(shape)), np.float64, ["C", "A"])
-        own = table.shape[: table.ndim - len(shape)]
-        ready.append(np.arange(math.prod(own), dtype=np.int64).reshape(own))
-        guides += interface.prepare(table, instances * interface.searches)
-    return ready + guides
+def _copies_needed(arrays: list[_Value], interface: _Interface) -> list[Any]:
+    """Return the place, the rank and the dtype of each input that a kernel cannot read."""
+    wanted = [*interface.inputs, *((shape, np.float64) for shape in interface.samplers)]
+    return [
+        (at, len(shape), dtype)
+        for at, (x, (shape, dtype)) in enumerate(zip(arrays, wanted, strict=True))
+        # A sampler's rows are numbered through the whole batch.
+        if not _is_readable(
+            x, len(shape) if at < len(interface.inputs) else x.ndim, dtype
+        )
+    ]
+
+
+def _prepare(
+    arrays: list[_Value], interface: _Interface, copies: Any, batch: tuple[int, ...]
+) -> None:
+    """Copy some inputs. Give each sampler's place to its rows, and add its guides."""
+    for at, rank, dtype in copies:
+        arrays[at] = _copied(arrays[at], rank, dtype)
+    for at, shape in enumerate(interface.samplers, len(interface.inputs)):
+        own = arrays[at].shape[: arrays[at].ndim - len(shape)]
+        arrays += interface.prepare(arrays[at], math.prod(batch) * interface.searches)
+        arrays[at] = np.arange(math.prod(own), dtype=np.int64).reshape(own)
 
 
 def _first_failure(plan: _Plan, block: bytes, launch: _Launch) -> Exception:

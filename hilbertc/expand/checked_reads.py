@@ -37,7 +37,7 @@ def excused(
     `dropped` holds values that a condition has already removed from some of their uses.
     """
     if not (scopes := _read_checks(effects)):
-        return {}
+        return _finished([*effects, *results], {})  # a loop that never runs is not listed
     roots = dict.fromkeys(dropped, FALSE) | dict.fromkeys([*effects, *results], TRUE)
     reads = {check.args[-1] for check, _ in scopes}
     wanted = needs.needs_of(reads, roots, lambda x: () if _checks_a_read(x) else x.args)

@@ -97,3 +97,6 @@ fn bounded(x: Mask[N], i) ↦ (loop t ≔ 0 while t < x[i] do t + 1, upTo(x, 0, 
 -- > recurring([1, 1], 2) raises "index 2 "
 fn recurring(x: Mask[N], i) ↦ upTo(x, i, 0)
 def upTo(x, i, t) ≔ if t ≥ x[i] then t else upTo(x, i, t + 1)
+
+-- > neverRun([5, 6], 9) gives 1
+fn neverRun(x: Tensor[N], i) ↦ loop s ≔ 1 for t < 0 do s + x[i + t]

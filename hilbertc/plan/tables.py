@@ -100,9 +100,11 @@ class _Tabulator:
                 reads[term] = self._read(term, pass_, fits)
         if not reads:
             return owner
+        # The reads hold indices as they are, so a count keeps any such term.
+        kept = {x: x for x in walk.ordered([owner]) if x.op == Op.INDEX} | reads
         changed: dict[Node, Node] = {}
-        for node in walk.ordered([owner], lambda x: () if x in reads else x.args):
-            changed[node] = reads.get(node) or rebuilt(node, [changed[x] for x in node.args])
+        for node in walk.ordered([owner], lambda x: () if x in kept else x.args):
+            changed[node] = kept.get(node) or rebuilt(node, [changed[x] for x in node.args])
             if node in self._decided:
                 self._decided.setdefault(changed[node], set()).update(self._decided[node])
         self._names |= walk.renamed(self._names, changed)
@@ -128,7 +130,7 @@ class _Tabulator:
                     return ()
             if node.op in BINDERS and node is not owner:
                 bound.add(Binder.of(node).index)
-            return node.args
+            return () if node.op == Op.INDEX else node.args
 
         walk.ordered([owner], inputs)
         return found

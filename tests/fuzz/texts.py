@@ -148,7 +148,7 @@ def mutant(random):
 
 def compiles(text):
     """Return whether text gives a module. Anything but that or a diagnostic is raised."""
-    options = Options(target=TARGETS[len(text) % 2], checked=len(text) % 3 == 0)
+    options = Options(target=list(TARGETS)[len(text) % 2], checked=len(text) % 3 == 0)
     try:
         source = make_source(text, "Fuzz.hb")
         module = pipeline.compile_module(source, "Fuzz", None, options, tidy=False)

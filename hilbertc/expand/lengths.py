@@ -11,7 +11,7 @@ KEEP_ONE_LENGTH = (
     "keep one length, carry how many entries count, and reduce those, as in `sum(x[:k])`"
 )
 _REDUCE_INSTEAD = (
-    "only what is reduced may vary in length, as in `sum(x[j] for j < i)` or `sum(x[:i])`;\n"
+    "only a reduction's bound or slice may vary, as in `sum(x[j] for j < i)` or `sum(x[:i])`;\n"
     "to store it, keep one length, as in `[(j < i) · x[j] for j < n]`"
 )
 

@@ -6,7 +6,7 @@ import tomllib
 import numpy as np
 import pytest
 from harness import doorway
-from scipy import special
+from scipy import linalg, special
 
 import hilbertc
 from hilbertc.check import hints
@@ -132,6 +132,11 @@ IDIOMS = [
     ("pad", {"x": X, "n": 2}, np.pad(X, (0, 2))),
     ("correlate", {"x": X, "y": EDGES, "n": 6, "m": 4}, np.correlate(X, EDGES)),
     ("matrix_power", {"a": SQUARE, "n": 3}, np.linalg.matrix_power(SQUARE, 3)),
+    ("eig", {"a": SQUARE, "tol": 1e-14}, np.abs(np.linalg.eig(SQUARE)[1][:, 1])),
+    ("svd", {"a": SQUARE, "tol": 1e-14}, np.abs(np.linalg.svd(SQUARE)[2][0])),
+    ("qr", {"a": SQUARE}, np.abs(np.linalg.qr(SQUARE)[1])),
+    ("pinv", {"a": X.reshape(3, 2)}, np.linalg.pinv(X.reshape(3, 2))),
+    ("expm", {"a": SQUARE}, linalg.expm(SQUARE)),
     ("tril", {"x": SQUARE, "n": 2, "m": 2}, np.tril(SQUARE)),
     ("take_along_axis", {"x": SQUARE, "i": [1, 0]}, [1, 5]),
 ]
@@ -142,4 +147,4 @@ def test_an_idiom_gives_what_the_name_does(name, given, expected):
     opens, (formula,) = advised(name)
     lets = "".join(f"let {x} ≔ {np.asarray(value).tolist()} in " for x, value in given.items())
     ours = doorway(f"{opens}fn f ↦ {lets}{formula}", "f", "interpreter")
-    np.testing.assert_allclose(ours(), expected, rtol=1e-12)
+    np.testing.assert_allclose(ours(), expected, rtol=1e-10 if name == "expm" else 1e-12)

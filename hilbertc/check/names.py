@@ -102,6 +102,7 @@ class _Resolver:
         self._current, before = definition, len(self.errors)
         self.recursion[definition] = Recursion.NONE
         self.calls[definition] = {each: each.clauses[0].name for each in defaults}
+        self._keywords: set[int] = set()  # where each argument `name = e` begins
         self._sizes, self._given_sizes = _sizes_of(definition), _sizes_of(definition, False)
         for name, size in self._given_sizes.items():
             if (other := self._own_definition(name)) and not other.parameters:
@@ -205,7 +206,9 @@ class _Resolver:
             self._note_keywords(use, target)
             check_arguments(use, target)
         except CompileError as failure:
-            self.errors.append(failure)
+            self.faulty.add(self._current)
+            # The `rate` of `step(w, rate = 1)` need not be known, and has been reported already.
+            self.errors += [failure] * (name.span.start not in self._keywords)
             return unquoted
         if target is self._current:
             self.reaches_self.update((use, name))
@@ -227,7 +230,9 @@ class _Resolver:
             self._current.values.get(target, [None])[0] if isinstance(target, tree.Name) else target
         )
         if isinstance(callee, Definition | Builtin | Field | tree.Lambda):
-            self.slips += slips.comparisons_as_arguments(use, callee)
+            found = list(slips.comparisons_as_arguments(use, callee))
+            self.slips += found
+            self._keywords.update(each.labels[0].span.start for each in found)
 
     def _note_variable(self, call: tree.Call) -> None:
         """Note the binding that a derivative names, once its arguments are resolved."""

@@ -126,6 +126,7 @@ def findings(text, folder=ROOT):
         ("def β ≔ 0.9\ndef v ≔ 1 / β\nfn f(β) ↦ ∂ v / ∂ β", "H710", "∂ v / ∂ β", ""),
         (TABLE + "def _e ≔ q²\n  def g ≔ let q ≔ q in ∂ _e / ∂ q\n}", "H710", "∂ _e / ∂ q", ""),
         (STEP + "step(w, rate = rate / 2)", "H711", "rate = rate / 2", "parentheses"),
+        ("def g(w, rate) ≔ w\nfn f(w) ↦ g(w, rate = 0.1)", "H711", "rate = 0.1", "`rate ≔ …`"),
         (STEP + "step(rate = rate, w)", "H711", "rate = rate", ""),
         (STEP + "step(w, rate = rate ∨ w > 0)", "H711", "rate = rate ∨ w > 0", ""),
         (STEP + "let g(rate) ≔ rate in g(rate = 2)", "H711", "rate = 2", ""),

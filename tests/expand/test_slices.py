@@ -5,6 +5,9 @@ import pytest
 from harness import QUICK_WAYS, assert_same, lowered, module_for, peak_bytes
 
 import hilbertc
+from hilbertc.diagnostics import Source
+from hilbertc.syntax.parser import parse
+from hilbertc.syntax.printer import show_clause
 
 HEAD = "open Prelude.Statistics\nopen Prelude.Tensors\n"
 HEAD += (
@@ -137,3 +140,16 @@ def test_a_slice_that_is_reduced_is_not_copied():
 def test_the_notation_expands_to_what_is_written_by_hand(short, by_hand):
     results = [lowered(HEAD + each, "f", optimise=False).results for each in (short, by_hand)]
     assert results[0] == results[1]
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "let m[a:, :] += m[:b, t : t + 3] @ (v' · v'') · x[:] in m",
+        "argmax(f(i) for a + 1 ≤ i < n, j < i if i > 0 ∧ c) + g(k for k < n)",
+        "loop s ≔ 0 for −1 ≤ t < n do x[(if s then 1 else 2) :]",
+    ],
+)
+def test_the_notation_is_printed_as_it_is_written(body):
+    (clause,) = parse(Source("Test.hb", f"fn f ↦ {body}")).clauses
+    assert show_clause(clause) == f"fn f ↦ {body}"

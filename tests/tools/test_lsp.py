@@ -188,6 +188,9 @@ def test_where_no_known_name_is_there_is_no_answer(editor, uri, text):
         "fn f(x) ↦ let (y, «x») ≔ (x, x) in ‸x",
         "fn f(i, n) ↦ [‸i for «i» < n]",
         "fn f(«i») ↦ [i for i < ‸i]",
+        "fn f(«i») ↦ [i for ‸i ≤ i < 9]",
+        "fn f(i) ↦ sum(1 for 1 ≤ «i» < 9 if ‸i > 2)",
+        "fn f(x, a, «a'») ↦ x[a:a'‸] @ x",
         "fn f(n) ↦ sum(sum(1 for j < ‸i) for «i» < n)",
         "fn f(«v») ↦ loop v ≔ ‸v while v > 1 do v / 2",
         "fn f(v) ↦ loop «v» ≔ v while ‸v > 1 do v / 2",
@@ -281,6 +284,13 @@ def test_completion_of_fields(editor, uri, text, offered):
 def test_hover_on_fields_and_named_arguments(editor, uri, text, shown):
     editor.type(uri, RECORDS + text)
     assert shown in editor.hover().contents.value
+
+
+def test_primes_and_slices(editor, uri):
+    editor.type(uri, "fn f(q': Tensor[S, S']) ↦ let v' ≔ q'[:, 0] in v‸'")
+    assert "[S]" in editor.hover().contents.value
+    editor.type(uri, "fn f(value') ↦ val‸")
+    assert "value'" in labels(editor)
 
 
 def test_completion_of_ones_own_modules(editor, uri, tmp_path):

@@ -113,6 +113,11 @@ def test_a_bad_option_is_a_usage_error(output, name):
     assert output[name].startswith("UsageError") and name.split()[1] in output[name]
 
 
+def test_the_lexer_knows_primes_and_products():
+    tokens = [each for each in HilbertLexer().get_tokens("inf' @ v''") if each[1].strip()]
+    assert tokens == [(Name, "inf'"), (Operator, "@"), (Name, "v''")]
+
+
 def test_the_lexer_tells_the_kinds_of_token_apart():
     text = 'open Prelude.X\nfn inner(γ: Scalar) ↦ if γ² ≤ 1e-3 then most("--") else info.sum -- if'
     tokens = {word: kind for kind, word in HilbertLexer().get_tokens(text)}

@@ -60,9 +60,11 @@ def _annotated_axes(root: Definition) -> dict[str, str]:
 def _text(value: Value, axes: dict[str, str]) -> str:
     if isinstance(value, Tensor):
         named = re.sub(
-            r"[\w.]+(?:\[\d+][\w.]*)*\.\d+", lambda x: axes.get(x[0], x[0]), shape_text(value.node)
+            r"[\w.']+(?:\[\d+][\w.']*)*\.\d+",
+            lambda x: axes.get(x[0], x[0]),
+            shape_text(value.node),
         )
-        return re.sub(r"(?<=[ \[])(\w+)(?: or \1)+(?=[],])", r"\1", named)  # `A or A`
+        return re.sub(r"(?<=[ \[])([\w']+)(?: or \1)+(?=[],])", r"\1", named)  # `A or A`
     if nesting.parts(value) is not None:
         return nesting.shown(value, lambda each: _text(each, axes))
     return "function"

@@ -22,5 +22,5 @@ fn gradient(m: Tensor[N, N], x: Tensor[N]) ↦ ∂ (x @ m @ x) / ∂ x
 
 -- > primes(1, 2) gives (5, 6, 7)
 fn primes(a, a') ↦
-  let (a'', or', inf') ≔ (a + a'², 6, 7) in (loop s' ≔ 0 for t' < 1 do next'(a') · 0 + a'', or', inf')
+  let (a'', or', inf') ≔ (a + a'², 6, 7) in (loop s' ≔ 0 for t' < 1 do next'(a′) · 0 + a'', or', inf')
 def next'(x) ≔ x + 1

@@ -7,7 +7,7 @@ from harness import COMPILED, assert_same, doorway, operations
 PROGRAM = """
 def summed(0, x, y, total) ≔ total
 def summed(k, x, y, total) ≔ summed(k − 1, x, y, total + einsum("i->", x · (positions(y) = k − 1)))
-fn f(x: Tensor[N], y: Tensor[M]) ↦ summed(2, x, y, 0)
+fn f(x: Tensor[N], y) ↦ summed(2, x, y, 0)
 """
 
 

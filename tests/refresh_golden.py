@@ -15,7 +15,6 @@ TESTS = Path(__file__).resolve().parent
 SOURCE = TESTS.parent / "examples" / "Episodes.hb"
 GOLDEN = {
     TESTS / "golden" / "episodes_numpy.py": [],
-    TESTS / "golden" / "episodes_numba.py": ["--target", "numba"],
     TESTS / "golden" / "episodes_pinned.py": ["--shape", "tr=4x4"],
 }
 # For these programs, one of each shape, only what was written for them is kept.
@@ -23,7 +22,7 @@ EXCERPTS = {
     source.with_name(f"{source.stem.lower()}_{target}.py"): (source, target)
     for source in sorted((TESTS / "golden").glob("*.hb"))
     for target in ["numpy", "numba"]
-}
+} | {TESTS / "golden" / "episodes_numba.py": (SOURCE, "numba")}
 # black's style holds for a year. The `test` extra installs this one.
 HAS_GOLDEN_STYLE = black.__version__.startswith("26.")
 

@@ -4,7 +4,6 @@ import ast
 import importlib.util
 import inspect
 import re
-import shutil
 import subprocess
 import sys
 import textwrap
@@ -19,7 +18,17 @@ from refresh_golden import EXCERPTS, GOLDEN, HAS_GOLDEN_STYLE, SOURCE, excerpt
 import hilbertc
 from hilbertc.cli import main
 
-each_file = pytest.mark.parametrize("path", GOLDEN, ids=lambda path: path.stem)
+FLAGS = {path.stem: flags for path, flags in GOLDEN.items()} | {
+    "episodes_numba": ["--target", "numba"]
+}
+
+
+@pytest.fixture(scope="module", params=FLAGS)
+def path(request, tmp_path_factory):
+    """A whole module, as it is written today."""
+    path = tmp_path_factory.mktemp("golden") / f"{request.param}.py"
+    assert main([str(SOURCE), "-o", str(path), *FLAGS[request.param]]) == 0
+    return path
 
 
 @pytest.fixture
@@ -50,17 +59,16 @@ def assert_golden(made, path):
     assert made == golden, "run `make golden`"
 
 
-@each_file
-def test_the_text_is_unchanged(generated, path):
-    assert_golden(generated(*GOLDEN[path]), path)
+@pytest.mark.parametrize("golden", GOLDEN, ids=lambda path: path.stem)
+def test_the_text_is_unchanged(generated, golden):
+    assert_golden(generated(*GOLDEN[golden]), golden)
 
 
-@pytest.mark.parametrize("path", EXCERPTS, ids=lambda path: path.stem)
-def test_the_text_for_each_shape_of_program_is_unchanged(path):
-    assert_golden(excerpt(*EXCERPTS[path]), path)
+@pytest.mark.parametrize("golden", EXCERPTS, ids=lambda path: path.stem)
+def test_the_text_for_each_shape_of_program_is_unchanged(golden):
+    assert_golden(excerpt(*EXCERPTS[golden]), golden)
 
 
-@each_file
 def test_it_opens_with_its_doorways(path):
     body = ast.parse(path.read_bytes()).body
     defined = [x.name for x in body if isinstance(x, ast.FunctionDef | ast.ClassDef)]
@@ -79,13 +87,11 @@ def test_variables_have_the_callers_names():
     assert {"q", "known"} <= assigned and not {"tr", "tr2"} & assigned
 
 
-@each_file
 def test_black_changes_nothing(path):
     text = path.read_text(encoding="utf-8")
     assert black.format_str(text, mode=black.Mode()) == text
 
 
-@each_file
 def test_ruff_has_nothing_to_say(path):
     command = [sys.executable, "-m", "ruff", "check", "--isolated", "--no-cache", path]
     done = subprocess.run(command, capture_output=True, text=True)
@@ -100,16 +106,14 @@ def test_ruff_has_nothing_to_say_of_solvers_and_learners(target, tmp_path):
     test_ruff_has_nothing_to_say(tmp_path)
 
 
-@each_file
 def test_it_imports_only_the_standard_library_and_its_target(path):
     nodes = list(ast.walk(ast.parse(path.read_bytes())))
     names = [alias.name for x in nodes if isinstance(x, ast.Import) for alias in x.names]
     names += [x.module for x in nodes if isinstance(x, ast.ImportFrom)]
     others = {name.partition(".")[0] for name in names} - sys.stdlib_module_names
-    assert others == {"numpy", "numba"} & {"numpy", *GOLDEN[path]}
+    assert others == ({"numpy", "llvmlite"} if "numba" in path.stem else {"numpy"})
 
 
-@each_file
 def test_it_holds_only_helpers_that_it_uses(path):
     module = ast.parse(path.read_bytes())
     defined = {x.name for x in module.body if isinstance(x, ast.FunctionDef | ast.ClassDef)}
@@ -117,9 +121,8 @@ def test_it_holds_only_helpers_that_it_uses(path):
     assert defined - used == {"Episodes"}
 
 
-@each_file
-def test_it_runs(path, tmp_path, monkeypatch):
-    spec = importlib.util.spec_from_file_location(path.stem, shutil.copy(path, tmp_path))
+def test_it_runs(path, monkeypatch):
+    spec = importlib.util.spec_from_file_location(path.stem, path)
     module = importlib.util.module_from_spec(spec)
     monkeypatch.setitem(sys.modules, path.stem, module)
     spec.loader.exec_module(module)

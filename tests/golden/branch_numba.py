@@ -29,15 +29,7 @@ def tallied(
     if 0 in call.batch:
         return call.result(_spread(0, (N,)), 1, np.float64)
 
-    (counts2,) = _launch(
-        _tallied_tallied_kernel,
-        call.batch,
-        work=1 * N + 1 * T * N + 3 * T * K + 1 * T,
-        sizes=[T, N],
-        inner=[K],
-        inputs=[(counts, 1, np.float64), (reset, 1, np.bool_), (visits, 2, None)],
-        outputs=[((N,), np.float64)],
-    )
+    (counts2,) = _tallied_tallied_kernel(call.batch, (T, K, N), reset, visits, counts)
     return call.result(counts2, 1, np.float64)
 
 
@@ -47,52 +39,37 @@ class Branch:
     Tallied = staticmethod(tallied)
 
 
-@_kernel
-def _tallied_tallied_kernel(
-    first,
-    last,
-    layout,
-    at,
-    watch,
-    fault,
-    T,
-    N,
-    K,
-    all_counts,
-    all_reset,
-    all_visits,
-    all_counts2,
-):
-    """Run the loop `tallied` of `tallied` for instances `first` up to `last`."""
-    until_poll = _WORK_BETWEEN_POLLS
-    K = _length(K)
-    for instance in range(first, last):
-        _locate(layout, instance, at)
-        counts = all_counts[_uint(at[0])]
-        reset = all_reset[_uint(at[1])]
-        visits = _shaped(all_visits[_uint(at[2])], (T, K))
-        counts2 = all_counts2[_uint(instance)]
-        _copy(counts2, counts)
-        for t in range(T):
-            until_poll -= N + 1
-            if not _usually(until_poll > 0):
-                until_poll = _poll(watch, first)
-                if not until_poll:
-                    return
-            reset_entry = reset[t]
-            if reset_entry:
-                _copy(counts2, None)
-            else:
-                for k in range(K):
-                    until_poll -= 3
-                    if not _usually(until_poll > 0):
-                        until_poll = _poll(watch, first)
-                        if not until_poll:
-                            return
-                    visits_entry = visits[t, k]
-                    visits_entry_at = _trunc(visits_entry)
-                    ok = _vwithin(visits_entry_at, N) & (
-                        _vfloor(visits_entry) == visits_entry
+@_kernel(
+    lambda T, K, N: _Interface(
+        inputs=[((T,), np.bool_), ((T, K), None), ((N,), np.float64)],
+        outputs=[((N,), np.float64)],
+        work=N + T * N + 3 * T * K + T,
+    ),
+    inner=[1],
+)
+def _tallied_tallied_kernel(T, K, N, reset, visits, counts, counts2):
+    """Work out `tallied` of `tallied` for one instance."""
+    _copy(counts2, counts)
+    for t in range(T):
+        _poll(N + 1)
+        reset_entry = reset[t]
+        if reset_entry:
+            _copy(counts2, None)
+        else:
+            for k in range(K):
+                _poll(3)
+                visits_entry = visits[t, k]
+                visits_entry2 = float(visits_entry)
+                visits_entry_at = _trunc(visits_entry)
+                ok = _vwithin(visits_entry_at, N) & (
+                    _vfloor(visits_entry) == visits_entry
+                )
+                if not ok:
+                    raise _fault(
+                        "index {} is not a position of an axis of size {} (Branch.hb:5, in iteration {} of `tallied`, in iteration {} of `tallied`{instance})",
+                        visits_entry2,
+                        N,
+                        k,
+                        t,
                     )
-                    if ok:
-                        counts2[_uint(visits_entry_at)] += 1.0
+                counts2[visits_entry_at] += 1.0

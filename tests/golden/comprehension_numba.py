@@ -28,20 +28,7 @@ def backup(
     if 0 in call.batch:
         return call.result(_spread(0, (N, Y)), 2, np.float64)
 
-    (table,) = _launch(
-        _backup_table_kernel,
-        call.batch,
-        work=20 * N * Y * N + 1 * N * Y + 1 * N,
-        count=N,
-        group=16,
-        inner=[N, Y],
-        inputs=[
-            (wealth, 1, np.float64),
-            (income, 1, np.float64),
-            (later, 2, np.float64),
-        ],
-        outputs=[((N, Y), np.float64)],
-    )
+    (table,) = _backup_table_kernel(call.batch, (N, Y), wealth, income, later)
     return call.result(table, 2, np.float64)
 
 
@@ -83,28 +70,8 @@ def multiplied(
     if 0 in call.batch:
         return call.result(_spread(0, (S,)), 1, np.float64)
 
-    (table,) = _launch(
-        _multiplied_table_kernel,
-        call.batch,
-        work=51 * S,
-        guessed=True,
-        count=S,
-        sizes=[S, E],
-        inputs=[
-            (count, 1, None),
-            (entry, 1, np.float64),
-            (first, 1, None),
-            (v, 1, np.float64),
-            (column, 1, None),
-        ],
-        outputs=[((S,), np.float64)],
-        messages=[
-            (
-                "multiplied: a bound is a whole number from 0 to 2^50, not ",
-                0,
-                " (Comprehension.hb:10)",
-            )
-        ],
+    (table,) = _multiplied_table_kernel(
+        call.batch, (S, E), count, first, column, entry, v
     )
     return call.result(table, 1, np.float64)
 
@@ -116,48 +83,23 @@ class Comprehension:
     Multiplied = staticmethod(multiplied)
 
 
-@_kernel
-def _backup_table_kernel(
-    first,
-    last,
-    layout,
-    at,
-    watch,
-    fault,
-    parts,
-    N,
-    Y,
-    all_wealth,
-    all_income,
-    all_later,
-    all_table,
-):
-    """Work out `table` of `backup`, for parts `first` up to `last`."""
-    until_poll = _WORK_BETWEEN_POLLS
-    N = _length(N)
-    Y = _length(Y)
-    for unit in range(first, last):
-        instance = unit // parts
-        _locate(layout, instance, at)
-        wealth = all_wealth[_uint(at[0])]
-        income = all_income[_uint(at[1])]
-        later = _shaped(all_later[_uint(at[2])], (Y, N))
-        table = _shaped(all_table[_uint(instance)], (N, Y))
-        begin, end = _part_of(N, parts, unit % parts, 16)
+@_kernel(
+    lambda N, Y: _Interface(
+        inputs=[((N,), np.float64), ((Y,), np.float64), ((Y, N), np.float64)],
+        outputs=[((N, Y), np.float64)],
+        work=20 * N * Y * N + N * Y + N,
+    ),
+    inner=[0, 1],
+)
+def _backup_table_kernel(N, Y, wealth, income, later, table):
+    """Work out `table` of `backup` for one instance."""
+    for begin, end in _parts(N, 16, work=20.0 * N * Y * N + 1.0 * N * Y + 1.0 * N):
         for first_i in range(begin, end, 16):
-            until_poll -= 21
-            if not _usually(until_poll > 0):
-                until_poll = _poll(watch, first)
-                if not until_poll:
-                    return
-            i = _vmin(_lanes(first_i, 16), end - 1)
+            _poll(21)
+            i = _vmin(_lanes(first_i, 16), N - 1)
             wealth_entry = _vload_run(wealth, (i,), True)
             for i2 in range(Y):
-                until_poll -= 22 + 44 * N
-                if not _usually(until_poll > 0):
-                    until_poll = _poll(watch, first)
-                    if not until_poll:
-                        return
+                _poll(22 + 45 * N)
                 income_entry = income[i2]
                 value = wealth_entry + income_entry
                 most = -np.inf
@@ -175,69 +117,108 @@ def _backup_table_kernel(
                 _vstore(table, (i, i2), most, True)
 
 
-@_kernel
-def _multiplied_table_kernel(
-    first,
-    last,
-    layout,
-    at,
-    watch,
-    fault,
-    parts,
-    S,
-    E,
-    all_count,
-    all_entry,
-    all_first2,
-    all_v,
-    all_column,
-    all_table,
-):
-    """Work out `table` of `multiplied`, for parts `first` up to `last`."""
-    until_poll = _WORK_BETWEEN_POLLS
-    for unit in range(first, last):
-        instance = unit // parts
-        _locate(layout, instance, at)
-        count = all_count[_uint(at[0])]
-        entry = all_entry[_uint(at[1])]
-        first2 = all_first2[_uint(at[2])]
-        v = all_v[_uint(at[3])]
-        column = all_column[_uint(at[4])]
-        table = all_table[_uint(instance)]
-        begin, end = _part_of(S, parts, unit % parts, 1)
+@_kernel(
+    lambda S, E: _Interface(
+        inputs=[
+            ((S,), None),
+            ((S,), None),
+            ((E,), None),
+            ((E,), np.float64),
+            ((S,), np.float64),
+        ],
+        outputs=[((S,), np.float64)],
+        work=51 * S,
+        is_guessed=True,
+    )
+)
+def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
+    """Work out `table` of `multiplied` for one instance."""
+    for begin, end in _parts(S, 1, work=816.0 * S):
         for s in range(begin, end):
-            until_poll -= 3
-            if not _usually(until_poll > 0):
-                until_poll = _poll(watch, first)
-                if not until_poll:
-                    return
-            count_entry = count[_uint(s)]
+            _poll(17)
+            count_entry = count[s]
             count_entry2 = float(count_entry)
             count_entry_count = _vcount(count_entry)
             if count_entry_count != count_entry:
-                fault[0], fault[1], fault[2] = 1, instance, count_entry2
-                return
-            first_entry = first2[_uint(s)]
-            total = 0.0
-            for k in range(count_entry_count):
-                until_poll -= 6
-                if not _usually(until_poll > 0):
-                    until_poll = _poll(watch, first)
-                    if not until_poll:
-                        return
-                value = first_entry + k
-                position = _trunc(value)
-                ok = _vwithin(position, E) & (_vfloor(value) == value)
-                entry_entry = entry[_uint(position)] if _usually(ok) else 0.0
-                column_entry = column[_uint(position)] if _usually(ok) else 0
-                column_entry_at = _trunc(column_entry)
-                v_entry = (
-                    v[_uint(column_entry_at)]
-                    if _usually(
-                        _vwithin(column_entry_at, S)
-                        & (_vfloor(column_entry) == column_entry)
-                    )
-                    else 0.0
+                raise _fault(
+                    "multiplied: a bound is a whole number from 0 to 2^50, not {} (Comprehension.hb:10)",
+                    count_entry2,
                 )
-                total += entry_entry * v_entry
-            table[_uint(s)] = total
+            first_entry = first[s]
+            first_entry2 = float(first_entry)
+            total = 0.0
+            done = 0
+            if count_entry_count >= 32:
+                total2 = _vwhere(_lanes(0, 8) >= 0, 0.0, 0.0)
+                for first_k in range(0, count_entry_count - 7, 8):
+                    _poll(75)
+                    k = _lanes(first_k, 8)
+                    value = first_entry + k
+                    value2 = first_entry2 + _vsmall_float(k)
+                    position = _vtrunc(value)
+                    ok = _vwithin(position, E) & (_vfloor(value) == value)
+                    taken = _vnot(ok)
+                    here = taken
+                    if _vany(here):
+                        raise _fault(
+                            "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
+                            value2,
+                            E,
+                            k,
+                            s,
+                            where=here,
+                        )
+                    column_entry = _vload_run(column, (position,), True)
+                    column_entry2 = _vfloat(column_entry)
+                    column_entry_at = _vtrunc(column_entry)
+                    ok2 = _vwithin(column_entry_at, S) & (
+                        _vfloor(column_entry) == column_entry
+                    )
+                    taken2 = _vnot(ok2)
+                    here2 = taken2
+                    if _vany(here2):
+                        raise _fault(
+                            "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
+                            column_entry2,
+                            S,
+                            k,
+                            s,
+                            where=here2,
+                        )
+                    entry_entry = _vload_run(entry, (position,), True)
+                    v_entry = _vload(v, (column_entry_at,), True)
+                    total2 += entry_entry * v_entry
+                total += _vsum(total2)
+                done = count_entry_count - count_entry_count % 8
+            for k2 in range(done, count_entry_count):
+                _poll(6)
+                value3 = first_entry + k2
+                value4 = first_entry2 + float(k2)
+                position2 = _trunc(value3)
+                ok3 = _vwithin(position2, E) & (_vfloor(value3) == value3)
+                if not ok3:
+                    raise _fault(
+                        "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
+                        value4,
+                        E,
+                        k2,
+                        s,
+                    )
+                column_entry3 = column[position2]
+                column_entry4 = float(column_entry3)
+                column_entry_at2 = _trunc(column_entry3)
+                ok4 = _vwithin(column_entry_at2, S) & (
+                    _vfloor(column_entry3) == column_entry3
+                )
+                if not ok4:
+                    raise _fault(
+                        "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
+                        column_entry4,
+                        S,
+                        k2,
+                        s,
+                    )
+                entry_entry2 = entry[position2]
+                v_entry2 = v[column_entry_at2]
+                total += entry_entry2 * v_entry2
+            table[s] = total

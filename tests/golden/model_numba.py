@@ -73,17 +73,23 @@ class Means(_Model):
 
         arm_at = _integer(arm)
         ok = _inside(arm_at, arms) & (arm_at == arm)
-        call.update("pulls", _add_at, (arm_at,), 1, where=ok)
-        call.update(
-            "mean",
-            _add_at,
-            (arm_at,),
-            np.divide(
-                reward - _pick(mean, (arm_at,), where=ok),
-                _pick(pulls, (arm_at,), where=ok) + 1.0,
-            ),
-            where=ok,
+        if not _all(ok):
+            _require(
+                ok,
+                "index ",
+                arm,
+                " is not a position of an axis of size ",
+                arms,
+                " (Model.hb:7",
+                _INSTANCE,
+                ")",
+                batch=call.batch,
+            )
+        (value,) = _observe_value_kernel(
+            call.batch, (arms,), ok, arm_at, reward, mean, pulls
         )
+        call.update("pulls", _add_at, (arm_at,), 1)
+        call.update("mean", _add_at, (arm_at,), value)
         call.commit()
 
     @np.errstate(all="ignore")
@@ -104,4 +110,64 @@ class Means(_Model):
             raise AssertionError
 
         _require(arms > 0, "best: `argmax` of an empty axis")
-        return call.result(_argmax(mean), 0, np.int64)
+        (best,) = _best_best_kernel(call.batch, (arms,), mean)
+        return call.result(best, 0, np.int64)
+
+
+@_kernel(
+    lambda arms: _Interface(
+        inputs=[
+            ((), np.bool_),
+            ((), np.int64),
+            ((), np.float64),
+            ((arms,), np.float64),
+            ((arms,), np.float64),
+        ],
+        outputs=[((), np.float64)],
+        work=5,
+    )
+)
+def _observe_value_kernel(arms, ok, arm_at, reward, mean, pulls, final_value):
+    """Work out `value` of `observe` for one instance."""
+    mean_entry = mean[arm_at] if _usually(ok) else 0.0
+    pulls_entry = pulls[arm_at] if _usually(ok) else 0.0
+    value = (reward - mean_entry) / (pulls_entry + 1.0)
+    final_value[()] = value
+
+
+@_kernel(
+    lambda arms: _Interface(
+        inputs=[((arms,), np.float64)], outputs=[((), np.int64)], work=2 * arms
+    )
+)
+def _best_best_kernel(arms, mean, final_best):
+    """Work out `best` of `best` for one instance."""
+    best = -np.inf
+    best2 = 0
+    for begin, end in _parts(arms, 16, work=2.0 * arms):
+        part_best = -np.inf
+        part_best2 = 0
+        part_best3 = _vwhere(_lanes(0, 16) >= 0, -np.inf, -np.inf)
+        part_best4 = _vwhere(_lanes(0, 16) >= 0, 0, 0)
+        for first_i in range(begin, end, 16):
+            i = _lanes(first_i, 16)
+            live = i < arms
+            entry = _vload_run(mean, (i,), live)
+            taken = _vnot(entry <= part_best3)
+            taken2 = _vnot(_visnan(part_best3))
+            part_best3 = _vwhere(live & taken & taken2, entry, part_best3)
+            part_best4 = _vwhere(live & taken & taken2, i, part_best4)
+        part_best = _vmost(part_best3)
+        part_best2 = _vleast(
+            _vwhere(
+                (part_best3 == part_best) | _visnan(part_best3),
+                part_best4,
+                9007199254740992,
+            )
+        )
+        with _in_order:
+            entry2 = part_best
+            if not entry2 <= best and _vnot(_visnan(best)):
+                best = entry2
+                best2 = part_best2
+    final_best[()] = best2

@@ -1,4 +1,4 @@
-"""The thread pool, and how a kernel's lanes are shared on it, with plain Python as the work."""
+"""The thread pool, and how work is shared on it, with plain Python as the work."""
 
 import gc
 import importlib
@@ -29,14 +29,15 @@ def pool(monkeypatch):
 
 
 @pytest.fixture
-def share(pool, monkeypatch):
-    """`_share` for a worker that needs no scratch."""
-    monkeypatch.setattr(pool, "_cpu_quota", lambda: 64)
-    threads = importlib.import_module("runtime.threads")
+def share(pool):
+    """Run `run(first, last)` on five threads, for parts of a count."""
 
-    def shared(run, lanes, work=1e9, guessed=False, group=1, watch=None):
-        watch = np.array([lanes]) if watch is None else watch
-        threads._share(lambda _: run, lanes, work, guessed, group, watch)
+    def shared(run, count, group=1):
+        def serve(parts):
+            for part in parts:
+                run(*part)
+
+        pool._on_threads(serve, pool._even_parts(0, count, 20, 0, group), 5)
 
     return shared
 
@@ -93,17 +94,15 @@ def test_a_containers_quota(pool, tmp_path, groups, files, cpus):
 
 
 @pytest.mark.parametrize("group", [1, 8])
-@pytest.mark.parametrize("guessed", [False, True])
-@pytest.mark.parametrize("work", [0, 1, 400, 40_000, 1e9, float("inf")])
-def test_each_lane_runs_once_in_parts_that_begin_groups(share, work, guessed, group):
+def test_each_unit_runs_once_in_parts_that_begin_groups(share, group):
     def run(first, last):
         parts.append((first, last))
         time.sleep(1e-4)
 
-    for lanes in (1, 2, 8, 9, 17, 1003):
+    for count in (1, 2, 8, 9, 17, 1003):
         parts = []
-        share(run, lanes, work, guessed, group)
-        assert [lane for part in sorted(parts) for lane in range(*part)] == list(range(lanes))
+        share(run, count, group)
+        assert [at for part in sorted(parts) for at in range(*part)] == list(range(count))
         assert all(first % group == 0 and first < last for first, last in parts)
 
 
@@ -112,45 +111,6 @@ def test_large_work_gets_every_thread(share):
     seen = set()
     share(lambda *_: (together.wait(), seen.add(threading.get_ident()))[1], 5)
     assert len(seen) == 5
-
-
-def test_work_that_was_guessed_too_low_is_shared(share):
-    helped, caller = threading.Event(), threading.get_ident()
-
-    def run(first, _):
-        if threading.get_ident() != caller:
-            helped.set()
-        helped.wait(PATIENCE if first else 0.01)
-
-    share(run, 100, work=1, guessed=True)
-    assert helped.is_set()
-
-
-def test_the_first_lanes_error_wins_though_it_comes_last(share):
-    watch = np.array([5])
-
-    def run(first, _):
-        while first == 1 and watch[0] == 5:
-            time.sleep(1e-3)
-        return ValueError(f"lane {first}") if first in (1, 3) else None
-
-    with pytest.raises(ValueError, match="lane 1"):
-        share(run, 5, watch=watch)
-
-
-def test_what_the_caller_raises_stops_the_helpers(share):
-    watch, caller = np.array([5]), threading.get_ident()
-
-    def run(*_):
-        if threading.get_ident() == caller:
-            raise TimeoutError
-        while watch[0]:
-            time.sleep(1e-3)
-
-    with pytest.raises(TimeoutError):
-        share(run, 500, watch=watch)
-    assert watch[0] == 0
-    test_large_work_gets_every_thread(share)
 
 
 def test_callers_may_nest_and_overlap(share):

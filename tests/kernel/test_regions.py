@@ -1,46 +1,14 @@
-"""What becomes a kernel, what stays in Python, and how one instance is shared among threads."""
+"""Passes over tensors inside a kernel, and which of them become one."""
 
-import os
+import re
 
 import numpy as np
 import pytest
-from harness import assert_same, doorway, module_for
+from harness import assert_same, module_for
 
 from hilbertc import pipeline
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
-
-SWEEPS = """
-fn swept(v: Tensor[S], n) ↦
-  loop v ≔ v for t < n do [most(v[mod(s + a, S)] / (a + 1) for a < 3) + 1 for s < S]
-fn total(x: Tensor[N]) ↦ (sum(exp(x[i]) for i < N), argmax(floor(x[i]) for i < N))
-"""
-
-
-def swept(v, n):
-    for _ in range(n):
-        v = np.max([np.roll(v, -a) / (a + 1) for a in range(3)], 0) + 1
-    return v
-
-
-@pytest.mark.parametrize(("states", "is_hosted"), [(50, False), (200_000, True)])
-def test_a_loop_with_large_iterations_stays_in_python(states, is_hosted, monkeypatch):
-    f, v = doorway(SWEEPS, "swept", "numba"), np.random.default_rng(0).normal(size=states)
-    names, launches = f.__wrapped__.__globals__, []
-    launch = names["_launch"]
-    monkeypatch.setitem(names, "_launch", lambda *a, **k: launches.append(a) or launch(*a, **k))
-    assert_same(f(v, 4), swept(v, 4))
-    assert launches.count(launches[-1]) == (4 if is_hosted else 1)
-
-
-def test_a_sum_has_the_same_bits_on_any_number_of_threads(monkeypatch):
-    monkeypatch.setattr(os, "sched_getaffinity", lambda _: set(range(5)), raising=False)
-    x, found = np.random.default_rng(0).normal(size=1_000_003), set()
-    for threads in "1235":
-        monkeypatch.setenv("HILBERT_THREADS", threads)
-        found.add(doorway(SWEEPS, "total", "numba")(x))
-    ((total, place),) = found
-    assert (total, place) == (pytest.approx(np.exp(x).sum(), rel=1e-13), np.floor(x).argmax())
 
 
 def test_buffers_that_change_places_are_not_copied():
@@ -50,14 +18,16 @@ def test_buffers_that_change_places_are_not_copied():
     copy = names["_copy"]
     names["_copy"] = lambda *given: copies.append(given) or copy(*given)
     assert_same(names["f"]([0, 1], [5, 6], 101), (np.array([55, 6]), np.array([51, 1])))
-    assert len(copies) <= 4
+    assert 0 < len(copies) <= 4
 
 
 def test_neighbouring_passes_over_whole_tables_become_one_flat_loop():
     program = """fn f(q: Tensor[S, A], e: Tensor[S, A], n) ↦
       loop q ≔ q, e ≔ e for t < n do (q + e, e / 2)"""
     source, options = make_source(program, "Test.hb"), Options(target="numba")
-    assert pipeline.compile_module(source, "Test", None, options).count("in range(S * A)") == 1
+    kernel = pipeline.compile_module(source, "Test", None, options).partition("def _f_f_kernel")[2]
+    loops = re.findall(r"for .* in (\w+\([^,)]*)", kernel.partition("\n@")[0])
+    assert loops == ["range(n_count", "_parts(S * A", "range(begin"]
     ones = np.ones((2, 3))
     assert_same(module_for(program, "kernels")["f"](ones, 4 * ones, 3), (8 * ones, ones / 2))
 

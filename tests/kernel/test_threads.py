@@ -1,27 +1,20 @@
-"""A Numba module inside a process: its threads, `fork`, Ctrl-C and the cache of machine code."""
+"""Machine code inside a process: the threads that share a batch, `fork` and Ctrl-C."""
 
-import ctypes
 import os
 import signal
-import subprocess
-import sys
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
 
 import numpy as np
 import pytest
+from children import PATIENCE, posix_only, printed, python
 from harness import ROOT, assert_same
-from numba.core import event
 
 import hilbertc
 from hilbertc.cli import main
 from hilbertc.replay import cat_frames
 from hilbertc.replay._sharing import _pool as pool
-
-# Only a hang takes this many seconds.
-PATIENCE = 90
 
 LOOPS = """
 def mixed(0, x) ≔ x
@@ -42,9 +35,10 @@ fn conditionalInside(goal, x) ↦ resought(floor(x), goal, x, 0)
 
 fn summed(n, x) ↦ sum(sum(mod(j, 5) · x for j < n) for i < 3)
 fn squared(n, x) ↦ sum(sum(sum(mod(i + j, 2) · x for j < 10^14) for i < 2) for k < n − 6)
-"""
 
-posix_only = pytest.mark.skipif(os.name != "posix", reason="needs `fork` and SIGINT")
+fn flipped(n, x) ↦
+  sum(loop v ≔ [n, x, x] while most(abs(v)) > 6.5 do −v)
+"""
 
 
 def mixed(n, x):
@@ -80,30 +74,6 @@ def started(monkeypatch):
     threads, start = [], threading.Thread.start
     monkeypatch.setattr(threading.Thread, "start", lambda x: (threads.append(x), start(x)))
     return threads
-
-
-@contextmanager
-def python(script, folder, **variables):
-    """Start a script, and kill it if it hangs."""
-    environment = {k: v for k, v in os.environ.items() if k != "NUMBA_CACHE_DIR"}
-    environment |= {k: str(v) for k, v in variables.items()}
-    command = [sys.executable, "-u", "-c", script]
-    with subprocess.Popen(
-        command, cwd=folder, env=environment, stdout=subprocess.PIPE, text=True
-    ) as process:
-        watchdog = threading.Timer(PATIENCE, process.kill)
-        watchdog.start()
-        try:
-            yield process
-            assert process.wait() == 0
-        finally:
-            watchdog.cancel()
-            process.kill()
-
-
-def printed(script, folder, **variables):
-    with python(script, folder, **variables) as process:
-        return process.stdout.read().split()
 
 
 @pytest.mark.parametrize(("limit", "threads"), [(None, 5), ("1", 1), ("2", 2), ("3", 3), ("9", 5)])
@@ -218,64 +188,14 @@ for lanes in (), (100,):
         ("conditional_inside", -1, 1),
         ("summed", 1e15, 30),
         ("squared", 7, 0),
+        ("flipped", 7, 8),
     ],
 )
 def test_ctrl_c_stops_a_call_and_the_module_still_works(folder, target, name, forever, answer):
     with python(INTERRUPTED.format(target=target, name=name, forever=forever), folder) as process:
         for _ in ("one instance", "a batch"):
             assert process.stdout.readline() == "calling\n"
-            time.sleep(0.5)
+            time.sleep(0.2)
             process.send_signal(signal.SIGINT)
             assert process.stdout.readline() == "True\n"
             assert process.stdout.readline() == f"{answer}\n"
-
-
-def test_ctrl_c_is_not_lost_in_a_callback_from_llvm():
-    def press():
-        raise KeyboardInterrupt
-
-    class Impatient(event.TimingListener):
-        def on_end(self, _):
-            ctypes.CFUNCTYPE(None)(press)()
-
-    counted = hilbertc.loads(LOOPS, name="Stopped", target="numba").counted
-    hook = sys.unraisablehook
-    with event.install_listener("numba:compile", Impatient()), pytest.raises(KeyboardInterrupt):
-        counted(6, 1)
-    assert sys.unraisablehook is hook
-    assert counted(6, 1) == mixed(6, 1)
-
-
-COMPILES = """
-from numba.core import event
-with event.install_recorder("numba:compile") as compiles:
-    {}
-    print(int(loops.counted(6, 1)), "compiled" if compiles.buffer else "cached")
-"""
-IMPORTING = COMPILES.format("import loops_numba as loops")
-LOADING = COMPILES.format("import hilbertc; loops = hilbertc.load('Loops.hb', target='numba')")
-ANSWER = str(mixed(6, 1))
-
-
-@pytest.fixture
-def fresh(folder, tmp_path):
-    """The same files, with no machine code beside them."""
-    for name in ("Loops.hb", "loops_numba.py"):
-        (tmp_path / name).write_bytes((folder / name).read_bytes())
-    return tmp_path
-
-
-@pytest.mark.parametrize("script", [IMPORTING, LOADING], ids=["import", "load"])
-def test_a_second_process_compiles_nothing(fresh, script):
-    runs = [printed(script, fresh, HILBERT_CACHE=fresh / "cache") for _ in range(2)]
-    assert runs == [[ANSWER, "compiled"], [ANSWER, "cached"]]
-
-
-@pytest.mark.parametrize("script", [IMPORTING, LOADING], ids=["import", "load"])
-def test_an_unwritable_folder_costs_only_the_cache(fresh, script):
-    # Permissions do not stop root, but a file where a folder should be stops everyone.
-    blocked = fresh / "__pycache__"
-    blocked.touch()
-    places = dict.fromkeys(["HOME", "XDG_CACHE_HOME", "HILBERT_CACHE"], blocked)
-    assert printed(script, fresh, **places) == [ANSWER, "compiled"]
-    assert not list(fresh.rglob("*.nbi"))

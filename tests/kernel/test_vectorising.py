@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from fuzz.running import built_kernels
 from harness import assert_same, doorway, module_for
 
 import hilbertc
@@ -16,6 +17,12 @@ fn walked(start, counts: Tensor[K]) ↦
   in (steps, seen)
 """
 CALM = [1, 2, 3, 6, 7, 9, 12, 18, 19, 25, 26, 33, 39, 43, 49, 57, 65, 78, 87, 100]
+
+
+def built_forms(f):
+    """Return, for each kernel in a doorway's module, the forms that have machine code."""
+    names = f.__wrapped__.__globals__
+    return [names[each].built for each in built_kernels(names)]
 
 
 def walked(x, counts):
@@ -36,7 +43,7 @@ def test_instances_stop_at_their_own_turns_and_need_fill_no_block(batch, is_shar
     steps, seen = zip(*(walked(*pair) for pair in pairs), strict=True)
     f = doorway(COLLATZ, "walked", "numba")
     assert_same(f(starts, counts), (np.reshape(steps, batch), np.reshape(seen, (*batch, 5))))
-    assert f.__wrapped__.__globals__["_walked_walked_vectorised"].signatures or np.prod(batch) < 8
+    assert any(form.width > 1 for form in max(built_forms(f), key=len)) or np.prod(batch) < 8
 
 
 def test_the_error_is_that_of_the_first_instance_though_a_later_one_fails_sooner():
@@ -58,6 +65,7 @@ def test_entries_with_ragged_sums_and_branches(rows):
 
 
 @pytest.mark.parametrize("dtype", [np.int64, np.int32, np.uint8, np.float32, np.float64])
+@pytest.mark.usefixtures("unchecked_indices")
 def test_positions_of_any_dtype_name_the_same_entries(dtype):
     program = """fn f(shift: Index[N], to: Index[M], v: Tensor[M]) ↦
       [sum(v[m − shift[n]] + 100 · v[to[m]] + to[m] / 2 for n < N) for m < M]"""
@@ -72,8 +80,7 @@ def test_positions_of_any_dtype_name_the_same_entries(dtype):
         sum(read(m - float(x)) + 100 * read(to[m]) + float(to[m]) / 2 for x in shift)
         for m in range(37)
     ]
-    f = doorway(program, "f", "numba") if dtype in (np.int32, np.float64) else None
-    assert_same((f or module_for(program, "kernels")["f"])(shift, to, v), np.array(expected))
+    assert_same(module_for(program, "kernels")["f"](shift, to, v), np.array(expected))
 
 
 @pytest.mark.parametrize("columns", [0, 15, 16, 31, 32, 39, 40])
@@ -92,9 +99,10 @@ def test_a_row_that_each_lane_reads_often_is_read_from_scratch():
     x, c = (np.random.default_rng(n).integers(9, size=(n, 3)) for n in (21, 5))
     names = module_for(program, "kernels")
     assert_same(names["f"](x, c), np.abs(x[:, None] - c).sum(-1).argmin(-1))
-    assert "x_row" in names["_f_table_kernel"].__wrapped__.__code__.co_varnames
+    assert "x_row" in names["_f_table_kernel"].source.function.__code__.co_varnames
 
 
+@pytest.mark.usefixtures("unchecked_indices")
 def test_lanes_that_are_only_usually_consecutive():
     f = doorway(
         """fn f(x: Tensor[N], by: Scalar) ↦
@@ -115,8 +123,7 @@ def test_short_lengths_are_fixed_in_two_forms_at_most():
     for width in (2, 3, 4, 5, 2):
         x = np.random.default_rng(width).normal(size=(100_000, width))
         assert_same(f(x), (x - np.arange(width)).max(1))
-    (kernel,) = (y for x, y in f.__wrapped__.__globals__.items() if x.startswith("_f_"))
-    assert len(kernel.signatures) == 3
+    assert [len(each) for each in built_forms(f)] == [3]
 
 
 def test_nested_searches_over_small_tables_are_built_once():
@@ -126,11 +133,11 @@ def test_nested_searches_over_small_tables_are_built_once():
     f = doorway(text, "f", "numba")
     for width in (2, 3, 4):
         assert_same(f(np.ones((50, width))), np.full(width, 50))
-    kernels = [y for x, y in f.__wrapped__.__globals__.items() if x.startswith("_f_")]
-    assert max(len(each.signatures) for each in kernels) == 1
+    assert max(map(len, built_forms(f))) == 1
 
 
 @pytest.mark.parametrize("dtype", [np.int32, np.float64])
+@pytest.mark.usefixtures("unchecked_indices")
 def test_each_instance_may_have_its_own_positions_of_any_dtype(dtype):
     text = """fn f(x: Tensor[N], at: Index[K], n: Scalar) ↦
   loop total ≔ 0 for t < n do total / 2 + x[at[t]]"""

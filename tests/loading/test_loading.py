@@ -22,18 +22,12 @@ from harness import ROOT
 
 import hilbertc
 from hilbertc import pipeline
-from hilbertc.cli import main
 from hilbertc.loading import cache
 
 SUM = """
 def summed(0, total) ≔ total
 def summed(k, total) ≔ summed(k − 1, total + k)
 fn triangle(n) ↦ summed(n, 0)
-"""
-SQUARE = """
-def squared(0, a) ≔ a
-def squared(k, a) ≔ squared(k − 1, einsum("ij,jk->ik", a, a))
-fn power(k, a: Tensor[N, N]) ↦ squared(k, a)
 """
 COMPILER = {"lark", "jinja2", "black"}
 COMPILER |= {f"hilbertc.{x}" for x in ("pipeline", "syntax", "check", "expand", "ir", "emit")}
@@ -182,50 +176,6 @@ def test_a_damaged_entry_is_replaced(damage, compilations):
     assert len(compilations) == 3
 
 
-def test_machine_code_is_reused_unless_it_is_damaged():
-    write("Sum.hb", SUM)
-    code = """
-module = hilbertc.load("Sum.hb", target="numba")
-kernels = [x for x in vars(module).values() if hasattr(x, "py_func")]
-print(module.triangle(4), sum(len(x.stats.cache_hits) for x in kernels))
-"""
-    assert python(code) == ["10.0", "0"]
-    damaged = list(Path("cache").rglob("*.nb[ic]"))
-    assert damaged
-    for path in damaged:
-        path.write_bytes(path.read_bytes()[:40])
-    assert [python(code), python(code)] == [["10.0", "0"], ["10.0", "1"]]
-
-
-def test_machine_code_that_needs_scipy_is_not_run_without_it():
-    write("Square.hb", SQUARE)
-    assert main(["Square.hb", "--target", "numba"]) == 0
-    code = "import square\nprint(square.power(2, [[0.125] * 16] * 16)[0, 0])"
-    assert python(code) == python(f"sys.modules['scipy'] = None\n{code}") == ["1.0"]
-
-
-def test_a_kernel_s_key_has_the_versions_the_settings_and_the_globals(monkeypatch):
-    module = hilbertc.loads(SUM, target="numba")
-    kernel = next(x for x in vars(module).values() if getattr(x, "stats", [None])[0])
-
-    def key():
-        return kernel._cache._index_key((), kernel.targetctx.codegen())
-
-    keys = [key()]
-    assert key() == keys[0]
-    with monkeypatch.context() as patch:
-        for package in ("llvmlite", "numba", "numpy", "scipy"):
-            patch.setattr(f"{package}.__version__", "99.0")
-            keys.append(key())
-        for setting in ("NUMBA_BOUNDSCHECK", "NUMBA_OPT"):
-            patch.setenv(setting, "0")
-            keys.append(key())
-        patch.setattr(module, "_WORK_BETWEEN_POLLS", 7)
-        keys.append(key())
-    assert key() == keys[0]
-    assert len(set(keys)) == len(keys)
-
-
 def test_a_cache_that_cannot_be_written_is_done_without(monkeypatch):
     write("file", "kept")
     monkeypatch.setenv("HILBERT_CACHE", "file/cache")
@@ -313,8 +263,10 @@ def test_tracebacks_and_inspect_show_the_generated_code(target):
             module.root_of(-1)
         (frame,) = [x for x in traceback.extract_tb(caught.tb) if x.name == "root_of"]
         source = inspect.getsource(module.root_of)
-        assert "_require(" in frame.line
-        assert frame.line in source and "np.sqrt(" in source
+        assert {"numpy": "_require(", "numba": "_kernel("}[target] in frame.line
+        assert frame.line in source
+        kernels = inspect.getsource(module).partition("def _root_of_")[2]
+        assert "sqrt(" in {"numpy": source, "numba": kernels}[target]
         assert source in inspect.getsource(module)
         assert "RootOf = " in inspect.getsource(module.Hilbert)
         linecache.clearcache()
@@ -364,7 +316,7 @@ def test_bytes_are_not_a_program():
         hilbertc.loads(SUM.encode())
 
 
-def test_a_missing_numba_gives_the_line_that_installs_it(monkeypatch):
-    monkeypatch.setitem(sys.modules, "numba", None)
+def test_a_missing_llvmlite_gives_the_line_that_installs_it(monkeypatch):
+    monkeypatch.setitem(sys.modules, "llvmlite", None)
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[numba\]"'):
         hilbertc.loads(SUM, "NoNumba", target="numba")

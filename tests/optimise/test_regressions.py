@@ -5,8 +5,8 @@ import pytest
 from harness import WAYS, assert_same, doorway, operations
 
 NAN, INF = np.nan, np.inf
-# Each jitted case costs a second or two, so only faults in kernels ask for Numba.
-UNJITTED = [way for way in WAYS if way != "numba"]
+# A module with its own runtime is slow to load, so only faults in kernels ask for one.
+WITHOUT_KERNELS = [way for way in WAYS if way != "numba"]
 
 CASES = {
     "a demand on a carried value reaches its first value": (
@@ -31,7 +31,7 @@ fn f(m, x) ↦ go(rows(m), m, x)""",
         6,
     ),
     "a stretched axis is read at an index that is not known to be whole": (
-        "fn f(x: Tensor[N], i: Scalar, y: Tensor[K]) ↦ if positions(x) = i then y else x",
+        "fn f(x: Tensor[N], i: Scalar, y) ↦ if positions(x) = i then y else x",
         ([1, 2, 3], 2, [7]),
         [1, 2, 7],
     ),
@@ -77,14 +77,14 @@ fn f(x: Tensor[N], y: Tensor[M], z: Tensor[K], i: Scalar) ↦
 }
 
 
-@pytest.mark.parametrize("way", UNJITTED)
+@pytest.mark.parametrize("way", WITHOUT_KERNELS)
 @pytest.mark.parametrize("case", CASES)
 def test_value(case, way):
     text, arguments, expected = CASES[case]
     assert_same(doorway(text, "f", way)(*arguments), expected)
 
 
-@pytest.mark.parametrize("way", UNJITTED[1:])
+@pytest.mark.parametrize("way", WITHOUT_KERNELS[1:])
 def test_instances_that_scatter_the_same_values(way):
     text = """
 fn f(x: Tensor[N], v: Tensor[K]) ↦ x + einsum("k,kn->n", v, marked(positions(x), positions(v)))"""
@@ -92,7 +92,7 @@ fn f(x: Tensor[N], v: Tensor[K]) ↦ x + einsum("k,kn->n", v, marked(positions(x
     assert_same(sums, np.tile([5, 7, 0], (40, 1)))
 
 
-@pytest.mark.parametrize("way", UNJITTED)
+@pytest.mark.parametrize("way", WITHOUT_KERNELS)
 @pytest.mark.parametrize("start, following", [("0 / 0", "k − 1"), ("inf", "k − 1"), ("x", "k")])
 def test_a_count_that_does_not_move_is_an_error(start, following, way):
     text = f"""
@@ -103,7 +103,7 @@ fn f(x: Scalar) ↦ go({start}, x)"""
         doorway(text, "f", way)(1)
 
 
-@pytest.mark.parametrize("way", UNJITTED[1:])
+@pytest.mark.parametrize("way", WITHOUT_KERNELS[1:])
 def test_a_batch_of_nonzeros_whose_length_is_required(way):
     text = 'fn f(x: Tensor[N], w: Tensor[K]) ↦ einsum("k,k->", nonzero(x), w)'
     assert_same(doorway(text, "f", way)([[1, 0, 1], [0, 1, 1]], [10, 1]), [2, 12])
@@ -143,15 +143,16 @@ fn f(q: Tensor[S, A]) ↦ go(zeros(most(q)), q)"""
     assert_same(doorway(text, "f", "numba")([[8, 0], [0, 16]]), ([1, 2], [0.5, 1]))
 
 
-def test_a_loop_that_no_instance_reaches_is_not_jitted():
+def test_a_loop_that_no_instance_reaches_is_not_built():
     text = """
 def go(x) ≔ if x < 1 then x else go(x / 3)
 fn f(x) ↦ if x > 100 then go(x) else −x"""
     f = doorway(text, "f", "numba")
     assert_same(f([1, 2]), [-1, -2])
     (kernel,) = (x for name, x in f.__wrapped__.__globals__.items() if name.endswith("go_kernel"))
-    assert not kernel.signatures
+    assert not kernel.built
     assert_same(f([1, 243]), [-1, 1 / 3])
+    assert kernel.built
 
 
 def test_instances_that_run_side_by_side_stop_one_by_one():

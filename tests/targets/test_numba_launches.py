@@ -1,25 +1,22 @@
-"""What passes between the Python of a Numba module and its kernels."""
-
-import inspect
+"""What passes between the Python of a module and its kernels."""
 
 import numpy as np
 from fuzz.running import run_module
 from harness import assert_same, doorway
 
-import hilbertc
 from hilbertc import pipeline
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
 
 
-def unjitted(text, **options):
+def compiled(text, **options):
     source = make_source(text, "Test.hb")
     options = Options(target="numba", **options)
     return run_module(pipeline.compile_module(source, "Test", None, options, tidy=False))
 
 
 def test_a_loop_starts_from_a_table_that_the_host_has_updated():
-    f = unjitted("""
+    f = compiled("""
 fn f(x: Tensor[N], n: Scalar) ↦
   let x[0] ≔ 5 in loop y ≔ x for t < n do let y[t] += 1 in y
 """)["f"]
@@ -27,7 +24,7 @@ fn f(x: Tensor[N], n: Scalar) ↦
 
 
 def test_a_result_lacks_the_batch_axes_of_one_that_shares_its_kernel():
-    f = unjitted("""
+    f = compiled("""
 fn f(x: Tensor[N], y: Tensor[N]) ↦
   let (a, b) ≔ [(x[i] · i, y[i] · i) for i < N] in let b[0] ≔ 3 in (a, b)
 """)["f"]
@@ -35,7 +32,7 @@ fn f(x: Tensor[N], y: Tensor[N]) ↦
 
 
 def test_an_input_is_read_before_an_inner_loop_starts_from_it():
-    f = unjitted("""
+    f = compiled("""
 fn f(x: Tensor[N], n: Scalar) ↦
   loop total ≔ 0 for i < N do
     require(x[i] > 0, total, "{} is too small", n) + (loop k ≔ n while k < x[i] do 2 · k)
@@ -54,7 +51,7 @@ fn f(p: Tensor[S, S], u: Tensor[T], rate: Scalar) ↦
 
 
 def test_a_loop_that_no_instance_runs_gives_its_first_values():
-    f = unjitted("""
+    f = compiled("""
 fn f(x: Scalar, on: Scalar) ↦
   let y ≔ x · x + (if on > 0 then (loop z ≔ x for t < on do z · x) else 0) in ∂ y / ∂ x
 fn g(x: Tensor[N], on: Scalar) ↦
@@ -62,19 +59,3 @@ fn g(x: Tensor[N], on: Scalar) ↦
 """)
     assert_same((f["f"](3, 0), f["f"](3, 2)), (6, 6 + 27))
     assert_same((f["g"]([3, 1], 0), f["g"]([3, 1], 2)), ([6, 2], [6 + 27, 2 + 3]))
-
-
-def test_a_loop_of_iterations_over_tables_builds_only_the_one_that_runs():
-    module = hilbertc.loads(
-        """
-fn f(x: Tensor[N], up: Scalar) ↦
-  loop x ≔ x while most(x) < 1 ∨ most(x) > 9 do
-    if up then (loop y ≔ x while most(y) < 1 do [y[i] + y[N − 1 − i] for i < N])
-    else (loop y ≔ x while most(y) > 9 do [y[N − 1 − i] / 2 for i < N])
-""",
-        target="numba",
-    )
-    assert_same(module.f([40, 4], 0), [0.5, 5])
-    kernels = [x for name, x in vars(module).items() if name.endswith("_kernel") and "_f_" in name]
-    (built,) = [inspect.getsource(each.py_func) for each in kernels if each.overloads]
-    assert "/ 2.0" in built and "< 1" not in built

@@ -133,6 +133,7 @@ REWRITTEN = {
         "if d[t] > 0 then (loop w ≔ w for j < 2 do if positions(w) = t + j then j else w) else w"
     ),
     "comprehension": stepping("[if k = i then d[t] else w[k] for k < N]"),
+    "a step towards 1": stepping("w + 0.1 · (positions(w) = i) · (1 − w)"),
     "all but one": stepping("w · (positions(w) ≠ i)"),
     "one of many maxima": stepping("let q[i, 0] += most(q)[i] in q", "q ≔ q"),
     "either table": stepping(
@@ -142,7 +143,7 @@ REWRITTEN = {
   einsum("ij,ijk,jl->kl", w, einsum("ij,k->ijk", to, ones(range(N))) = range(N), p)""",
 }
 SLOW = {
-    "a one-hot of shape [N] survives": stepping("w + 0.1 · (positions(w) = i) · (1 − w)"),
+    "a one-hot of shape [N] survives": stepping("w + sin(w · (positions(w) = i))"),
     "a mask of a range of shape [N]": stepping("w + (abs(positions(w) − i) < 2)"),
     "a copy of `w` [N] is made for an update": stepping(
         "let old ≔ w in let w[i] += 1 in (w, x + old[w[0]])", "w ≔ w, x ≔ 0"
@@ -226,21 +227,21 @@ def test_what_runs_vectorised_is_what_the_module_has(explain, name, capsys):
     [found] = explain(JOBS / f"{name}.hb", "--target", "numba").values()
     assert main([str(JOBS / f"{name}.hb"), "--target", "numba", "-o", "-"]) == 0
     module, said = capsys.readouterr().out, " ".join(found["vectorised"])
-    assert ("instances in lanes" in said) == ("vectorised=_Vectorised(" in module)
-    widths = re.findall(r"(\w+) < \w+ runs in (\d+) lanes", said)
-    assert widths == re.findall(r"for first_(\w+) in range\(begin, end, (\d+)\)", module)
-    assert bool(widths) == (name == "Savings")
+    assert ("instances in lanes" in said) == ("_kernel.in_lanes(" in module)
+    widths = re.findall(r"for first_\w+ in range\(.*, (\d+)\):", module)
+    assert set(re.findall(r"runs in (\d+) lanes", said)) == set(widths)
+    assert ("j < Y runs" in said or "i < N runs" in said) == (name == "Savings")
 
 
 @pytest.mark.parametrize(
     ("body", "sharing"),
     [
-        ("[most(abs(a − b) for b in x) for a in x]", "threads share its entries"),
+        ("[most(abs(a − b) for b in x) for a in x]", "a batch, and the entries of one instance"),
         ("loop y ≔ 0 for a in x do y / 2 + a", "a batch; one instance has one thread"),
         ('loop y ≔ 0 for a in x do trace(y / 2 + a, "{}", y)', "one thread, to print in order"),
         (
             "loop x ≔ x for t < 9 do [most(sin(a − b) for b in x) for a in x]",
-            "they share each step's comprehensions instead",
+            "a batch, and the work of each large step",
         ),
     ],
 )
@@ -249,6 +250,18 @@ def test_what_threads_share(explain, body, sharing):
     [line] = explain(text, "--target", "numba")["f"]["threaded"]
     assert line.endswith(sharing)
     assert explain(text)["f"]["threaded"] == ["none"]
+
+
+def test_each_kernel_has_a_line_under_a_name_that_the_program_has(explain):
+    text = """fn f(p: Tensor[S, S], x: Tensor[S], n) ↦
+  let weights ≔ exp(p) / 2 in loop x ≔ x for t < n do [most(row · x) for row in weights]"""
+    found = explain(text, "--target", "numba")["f"]
+    for section in "vectorised", "threaded":
+        assert [x.partition(" (")[0].partition(":")[0] for x in found[section]] == [
+            "the checks on `n`",
+            "`weights`",
+            "the loop `f`",
+        ]
 
 
 def test_the_manual_shows_what_is_printed(explain):

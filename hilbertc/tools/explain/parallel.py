@@ -4,12 +4,11 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 
 from hilbertc.ir import walk as graph
-from hilbertc.ir.nodes import Batching, Node
+from hilbertc.ir.nodes import Batching, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import choosing, walk
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.statements import Call, For, Order, Parts, Routine, Trace
-from hilbertc.plan.inputs import OWNERS
 from hilbertc.plan.kernel_policy import KernelPolicy
 from hilbertc.plan.steps import Each, Repeat, Stage, defined
 from hilbertc.plan.unroll import Unrolling
@@ -18,21 +17,32 @@ from hilbertc.tools.explain.layout import Layout
 from hilbertc.tools.explain.wording import Wording, listed
 
 _LIBRARIES = {Routine.MULTIPLY: "BLAS", Routine.SOLVE: "LAPACK"}
+_MOST_NAMES = 3
 
 
 @dataclass(frozen=True)
 class Launch:
-    """A stage's kernels, with the loop or the last value that it is known by."""
+    """A stage with its kernels. It `is_batched` if it runs for each instance of a batch."""
 
-    owner: Node | None
     stage: Stage
     region: Region
     forms: Forms
+    is_batched: bool
+
+    @property
+    def loop(self) -> Node | None:
+        return next((x for x in defined(self.stage) if x.op == Op.LOOP), None)
 
     def title(self, words: Wording) -> str:
-        if not self.owner:
-            return "the checks"
-        return words.owner(self.owner) if self.owner.op in OWNERS else words.value(self.owner)
+        """Name a stage by its loop, by what it gives, or else by the arguments behind it."""
+        if self.loop:
+            return words.loop(Loop.of(self.loop).counter)
+        results = self.stage.results
+        if known := [words.value(x) for x in results if words.is_known(x)]:
+            return listed(known[-_MOST_NAMES:])
+        kind = "the checks" if all(x.kind is Kind.MASK for x in results) else "the work"
+        read = [f"`{x}`" for x in sorted({x for node in defined(self.stage) for x in node.varies})]
+        return f"{kind} on {listed(read[:_MOST_NAMES])}" if read else kind
 
 
 def launches_of(layout: Layout, plans: Mapping[int, Unrolling]) -> list[Launch]:
@@ -40,10 +50,9 @@ def launches_of(layout: Layout, plans: Mapping[int, Unrolling]) -> list[Launch]:
     batched = {x.name for x in function.parameters if x.batching is Batching.FREE}
     for stage in layout.stages:
         assert isinstance(layout.policy, KernelPolicy)
-        region, nodes = Region(function, stage, plans, layout.policy), defined(stage)
-        forms = for_the_cpu(region, is_batched=any(x.varies & batched for x in nodes))
-        owners = [x for x in nodes if x.op == Op.LOOP] or stage.results[-1:]
-        launches.append(Launch(next(iter(owners), None), stage, region, forms))
+        region = Region(function, stage, plans, layout.policy)
+        is_batched = any(x.varies & batched for x in (*defined(stage), *stage.reads))
+        launches.append(Launch(stage, region, for_the_cpu(region, is_batched), is_batched))
     return launches
 
 
@@ -59,11 +68,12 @@ def vectorised(layout: Layout, words: Wording, launches: list[Launch]) -> Iterat
         if isinstance(each.step, Each):
             yield f"{words.index(each.step.index)}: chunks of bounded size, as one more array axis"
         elif isinstance(each.step, Repeat):
-            yield f"{words.owner(each.node)}: one step at a time in Python, for the whole batch"
+            loop = words.loop(Loop.of(each.node).counter)
+            yield f"{loop}: one step at a time in Python, for the whole batch"
     if not layout.has_kernels:
         yield "every array operation: NumPy, for the whole batch"
     elif any(each.is_made for each in hosted):
-        yield "array operations outside those: NumPy, for the whole batch"
+        yield "work between kernels: NumPy, for the whole batch"
     for parameter in layout.function.parameters:
         if parameter.batching is Batching.LOOPED:
             yield f"not the instances that differ in `{parameter.name}`, as it decides a size"
@@ -107,11 +117,11 @@ def _sharing(launch: Launch) -> str:
     statements = list(walk.statements_in(launch.forms.single.body))
     if any(isinstance(each, Trace) for each in statements):
         return "one thread, to print in order"
-    shared = ["the instances of a batch"] * any(x.varies for x in defined(launch.stage))
-    if any(isinstance(each, Parts) for each in statements):
-        has_steps = launch.owner and launch.owner.op == Op.LOOP
-        shared.append("the entries of each large step" if has_steps else "its entries")
-    return f"threads share {', and '.join(shared)}" if shared else "one thread"
+    batch = "threads share the instances of a batch"
+    if not any(isinstance(each, Parts) for each in statements):
+        return f"{batch}; one instance has one thread" if launch.is_batched else "one thread"
+    work = "the work of each large step" if launch.loop else "the entries of one instance"
+    return f"{batch}, and {work}" if launch.is_batched else f"threads share {work}"
 
 
 def _is_product(einsum: Node) -> bool:

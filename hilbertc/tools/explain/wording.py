@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Sequence
 
 from hilbertc.ir import build, walk
-from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nests import Nest
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import Op
@@ -75,6 +74,10 @@ class Wording:
                 node = node.args[0]
         return f"`{names[node]}`" if node in names else None
 
+    def is_known(self, node: Node) -> bool:
+        """Return whether the program's reader knows a value, by its name or as a result."""
+        return bool(self.name(node)) or node in self._function.results
+
     def value(self, node: Node) -> str:
         """Return a value's name, or else what it is and what it is made from."""
         if name := self.name(node):
@@ -102,12 +105,6 @@ class Wording:
     def index(self, index: Node) -> str:
         """Return `i < N`. An index that the compiler made is `_`."""
         return f"{self._function.names.get(index, '_')} < {self.size(index.args[0])}"
-
-    def owner(self, node: Node) -> str:
-        if node.op == Op.LOOP:
-            return self.loop(Loop.of(node).counter)
-        what = "the checks" if node.op == Op.EVERY else self.value(node)
-        return f"{what}, over {self.index(Binder.of(node).index)}"
 
     def place(self, nest: Nest) -> str:
         """Return how often a nest is reached, from its innermost loop inwards."""

@@ -2,6 +2,7 @@
 
 import ast
 import linecache
+import os
 import re
 from collections import Counter
 from collections.abc import Callable, Sequence
@@ -17,7 +18,8 @@ def _lines_of(function: Callable[..., Any]) -> list[str]:
     """Read a module's text as it is imported, since its file may change afterwards."""
     file = function.__code__.co_filename
     if file not in _SOURCE_LINES:
-        linecache.checkcache(file)
+        if os.path.isfile(file):  # it may have changed, and kept its size and date
+            linecache.cache.pop(file, None)
         lines = linecache.getlines(file, function.__globals__)
         is_linked = function.__globals__ is globals()
         if not lines or is_linked and f'= "{_EDITION}"\n' not in "".join(lines):

@@ -1,0 +1,95 @@
+"""Kernels read arrays as they lie: in any dtype, with any strides, and broadcast over a batch."""
+
+import itertools
+
+import numpy as np
+import pytest
+from harness import assert_same, measured, module_for
+
+TEXT = """
+fn picked(table: Tensor[S, A], s: Scalar, a: Scalar) ↦ table[s, a] / 2
+fn walked(to: Index[S, A], x: Tensor[S], n) ↦
+  loop total ≔ 0 for t < n do total / 2 + x[to[t, mod(t, A)]]
+fn mixed(x: Tensor[N], w: Tensor[N], c: Scalar) ↦
+  loop y ≔ c for i < N do y / 2 + x[i] · w[i]
+"""
+ROWS = np.array([0, 1, 2, 499, 250] * 4)
+
+
+def assert_picked_with_no_copy(table):
+    f = module_for(TEXT, "kernels")["picked"]
+    for rows in 1, ROWS[:3, None], ROWS[:, None]:
+        result, peak = measured(f, table, rows, 2)
+        expected = table[..., np.ravel(rows), 2].astype(float).T / 2
+        assert_same(np.ravel(result), expected.ravel())
+        assert peak < 30_000
+
+
+def extremes(dtype):
+    """Return a table that holds the least and the greatest value of a dtype."""
+    if dtype.kind in "iu":
+        values = [np.iinfo(dtype).min, np.iinfo(dtype).max, 3]
+    else:
+        values = [-0.1, 1000.5, 0]
+    return np.resize(np.array(values, dtype), (500, 301))
+
+
+@pytest.mark.parametrize("dtype", "?bBhHiIqQfd")
+def test_a_table_of_any_dtype_is_read_with_no_copy(dtype):
+    assert_picked_with_no_copy(extremes(np.dtype(dtype)))
+
+
+LAYOUTS = {
+    "transposed": np.asfortranarray,
+    "reversed": lambda x: x[::-1, ::-1],
+    "every other column": lambda x: x[:, ::2],
+    "one row repeated": lambda x: np.broadcast_to(x[1], x.shape),
+    "a field of records": lambda x: np.rec.fromarrays([-x, x])["f1"].view(np.ndarray),
+    "a batch of views": lambda x: np.stack([x, x[::-1], x // 2], -1).transpose(2, 0, 1),
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_table_with_any_strides_is_read_with_no_copy(layout):
+    assert_picked_with_no_copy(LAYOUTS[layout](np.random.default_rng(0).normal(size=(500, 301))))
+
+
+@pytest.mark.parametrize("dtype", [np.int32, np.int64, float])
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_a_loop_reads_positions_with_no_copy(layout, dtype):
+    rng = np.random.default_rng(0)
+    to, x = LAYOUTS[layout](rng.integers(500, size=(500, 301)).astype(dtype)), rng.normal(size=500)
+    expected = sum(x[to[..., t, t].astype(int)] / 2 ** (4 - t) for t in range(5))
+    for batch in (), (20, 1):
+        result, peak = measured(module_for(TEXT, "kernels")["walked"], to, x, np.full(batch, 5))
+        assert_same(result, expected + np.zeros(batch))
+        assert peak < 30_000
+
+
+@pytest.mark.parametrize("dtype", [">f8", ">i4", "e", "g", "unaligned"])
+def test_a_table_that_machine_code_cannot_read_is_converted(dtype):
+    values, f = np.arange(1500.0).reshape(500, 3), module_for(TEXT, "kernels")["picked"]
+    if dtype == "unaligned":
+        table = np.frombuffer(b"\0" + values.tobytes(), offset=1).reshape(500, 3)
+    else:
+        table = values.astype(dtype)
+    for _ in ("with a new plan", "with the old"):
+        assert_same(f(table, ROWS, 2), values[ROWS, 2] / 2)
+
+
+@pytest.mark.parametrize("whole", [(2, 3), (3, 2, 7)])
+def test_each_argument_may_have_any_part_of_the_batch(whole):
+    f, rng = module_for(TEXT, "kernels")["mixed"], np.random.default_rng(0)
+    parts = [*itertools.product(*((1, length) for length in whole)), whole[1:], ()]
+    for own, other in itertools.product(parts, parts[-4:]):
+        x, w, c = rng.normal(size=(*own, 2)), rng.normal(size=(*other, 2)), rng.normal(size=own)
+        expected = (c / 2 + x[..., 0] * w[..., 0]) / 2 + x[..., 1] * w[..., 1]
+        assert_same(f(x, w, c), expected, 1e-15)
+        assert_same(f(np.broadcast_to(x, (*expected.shape, 2)), w, c), expected, 1e-15)
+
+
+def test_what_part_of_a_batch_shares_is_not_copied_for_each_instance():
+    x, w = np.ones((30, 1, 1000), np.float32), np.ones((40, 1000))
+    result, peak = measured(module_for(TEXT, "kernels")["mixed"], x, w, 0)
+    assert_same(result, np.full((30, 40), 2))
+    assert peak < 400_000

@@ -225,6 +225,8 @@ def _only_gathered(function: Function) -> set[str]:
     for node in walk.ordered(function.roots):
         is_flag = node.op == Op.NE and node.args[1].constant == 0
         is_once = not node.loops and not node.indices
+        if is_once and node.op in (Op.EQ, Op.NE) and node.args[0] is node.args[1]:
+            continue  # the test for NaN, which a flag must pass
         whole.update(node.args[1:] if is_once and (is_flag or node.op == Op.GATHER) else node.args)
     return {each.name for each in function.parameters if each.node not in whole}
 

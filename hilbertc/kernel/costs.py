@@ -117,6 +117,8 @@ def only_checks(statement: Statement) -> bool:
     """Return whether a branch leads only to a check. It is seldom taken, or else is cheap."""
     while isinstance(statement, If) and statement.then and not statement.otherwise:
         statement = statement.then[-1]
+        while isinstance(statement, For) and statement.order is Order.SERIAL and statement.body:
+            statement = statement.body[-1]
     return isinstance(statement, Fail)
 
 

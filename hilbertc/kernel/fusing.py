@@ -16,7 +16,7 @@ from hilbertc.kernel.expressions import (
     volume,
     with_operands,
 )
-from hilbertc.kernel.statements import Code, Declare, For, Let, Order, Statement, Store
+from hilbertc.kernel.statements import Code, Declare, For, Let, Order, Statement, Store, Total
 
 
 def fused(code: Code) -> Code:
@@ -61,11 +61,11 @@ def _joined(first: For, between: Code, second: For) -> Code | None:
     )
 
 
-def _is_plain(loop: For) -> bool:
-    """Return whether a loop does nothing but store entries, each on its own."""
+def _is_plain(loop: For, totals: tuple[Total, ...] = ()) -> bool:
+    """Return whether a nest only stores entries, each on its own, and adds to some totals."""
     return all(
         isinstance(each, Let | Store)
-        or (isinstance(each, For) and each.order is Order.INDEPENDENT and not each.totals)
+        or (isinstance(each, For) and each.order is Order.INDEPENDENT and each.totals == totals)
         for each in walk.statements_in((loop,))
     )
 
@@ -138,7 +138,9 @@ def flattened(code: Code) -> Code:
 
 
 def flat(statement: Statement) -> For | None:
-    if not isinstance(statement, For) or statement.is_part or not _is_plain(statement):
+    if not isinstance(statement, For) or statement.is_part:
+        return None
+    if not _is_plain(statement, () if any(x.place for x in statement.totals) else statement.totals):
         return None
     nest = [statement]
     while len(nest[-1].body) == 1 and isinstance(inner := nest[-1].body[0], For):
@@ -164,4 +166,4 @@ def flat(statement: Statement) -> For | None:
     if walk.reads(body).intersection(cell):
         return None
     axes = tuple(axis for loop in nest for axis in loop.counts)
-    return For(position, volume(shape), body, Order.INDEPENDENT, axes)
+    return For(position, volume(shape), body, Order.INDEPENDENT, axes, totals=statement.totals)

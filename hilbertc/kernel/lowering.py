@@ -27,9 +27,12 @@ from hilbertc.kernel.statements import (
 )
 from hilbertc.kernel.tensors import Tensors
 from hilbertc.kernel.writer import Place, Target, Writer
+from hilbertc.plan.host import constant_volume
 from hilbertc.plan.schedule import schedule_body
 from hilbertc.plan.steps import Block, Branch, Compute, Each, Policy, Repeat
 from hilbertc.plan.unroll import Unrolling
+
+_FEW_ENTRIES = 16
 
 
 class Lowering:
@@ -97,10 +100,24 @@ class Lowering:
         with self.out.provided(entries.condition(check.live)):
             self.block(operands)
             with (
+                self.out.provided(self._may_fail(check)),
                 entries.over(widest(node.args), Order.SERIAL) as at,
                 self.out.provided(ex.negation(entries.entry(check.holds, at))),
             ):
                 self.out.add(Fail(node, tuple(entries.real(x, at) for x in check.values)))
+
+    def _may_fail(self, check: Check) -> Expression:
+        """Count a long check's failures, as a loop that stops at the first cannot have lanes."""
+        if constant_volume(check.holds.shape) <= _FEW_ENTRIES:
+            return ex.TRUE
+        total = totals.new_total(Reduction.SUM, "failures", Kind.INTEGER)
+        self.out.add(*totals.begun(total))
+        axes = [(size, self.entries.entry(size)) for size in check.holds.shape]
+        with self.out.loops(axes, Order.INDEPENDENT, [total]) as at:
+            fails = ex.negation(self.entries.entry(check.holds, at))
+            term = ex.Apply(Op.NUMBER, (fails,), Kind.INTEGER)
+            self.out.add(*totals.with_term(total, term, ex.ZERO))
+        return ex.test(Op.NE, total.variable, ex.ZERO)
 
     def _trace(self, node: Node) -> None:
         live, *values = node.args

@@ -34,6 +34,7 @@ class Region:
     ) -> None:
         lowering = self._lowering = Lowering(function, plans, policy)
         self.interface = _interface(lowering, stage, policy.sizes, as_given)
+        self.has_loop = any(isinstance(step, Repeat) for step in stage.steps)
         lowering.block(stage.steps)
         self._results = {node: lowering.out.known[node] for node in stage.results}
         kept = [x.buffer if isinstance(x, Place) else x for x in self._results.values()]

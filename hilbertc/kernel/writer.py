@@ -100,6 +100,8 @@ class Writer:
         self.add(For(position, stop, tuple(body), order, (count,), totals=tuple(totals)))
 
     @contextmanager
-    def loops(self, axes: Sequence[tuple[Node, Expression]], order: Order) -> Iterator[Position]:
+    def loops(
+        self, axes: Sequence[tuple[Node, Expression]], order: Order, totals: Sequence[Total] = ()
+    ) -> Iterator[Position]:
         with ExitStack() as stack:
-            yield tuple(stack.enter_context(self.loop(*axis, order)) for axis in axes)
+            yield tuple(stack.enter_context(self.loop(*axis, order, totals)) for axis in axes)

@@ -172,6 +172,10 @@ class _Cutter:
             or not (each.is_light or each.varies == work.varies)
             for each in inner
         ) or any(self._is_for_the_host(node, work) for node in nodes)
+        # The host can pass on a table that a kernel would have to copy.
+        arms = (arm for x in nodes if _chooses_a_table(x) for arm in x.args[1:] if arm.rank)
+        if not work.is_light and any(arm in stored or arm.op == Op.PARAM for arm in arms):
+            work.is_on_host = True
         return work
 
     def _is_for_the_host(self, node: Node, work: _Work) -> bool:
@@ -216,6 +220,10 @@ def _spread_over_the_batch(groups: list[list[_Work]], wanted: Collection[Node]) 
         for work in group:
             if work.varies != varies and any(x.rank for x in work.stores & later):
                 yield work
+
+
+def _chooses_a_table(node: Node) -> bool:
+    return node.op == Op.SELECT and bool(node.rank) and not node.args[0].rank
 
 
 def _read_later(groups: list[list[_Work]], wanted: Collection[Node]) -> list[set[Node]]:

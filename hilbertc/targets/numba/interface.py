@@ -9,8 +9,10 @@ from hilbertc.kernel.expressions import Buffer, Variable
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.statements import Code, For, Kernel, Trace
 from hilbertc.targets.code import DTYPES, call
-from hilbertc.targets.numba.passes import Forms
+from hilbertc.targets.numba.passes import LONG_AXIS, Forms
 from hilbertc.targets.numba.printer import KernelPrinter
+
+_MOST_SCRATCH = 2**17  # entries, in all the lanes
 
 
 def kernel_sources(name: str, doorway: str, region: Region, forms: Forms) -> list[str]:
@@ -19,16 +21,26 @@ def kernel_sources(name: str, doorway: str, region: Region, forms: Forms) -> lis
     found = [single.source(f"{name}_kernel", doorway, _decorator(single, region.kernel().body))]
     if forms.vectorised:
         several, swept = KernelPrinter(forms.vectorised), choosing.swept_buffers(plain)
-        scratch = Cost(each.shape for each in walk.declared(forms.vectorised.body))
         given = forms.single.inputs.values()
         decorator = call(
             f"{name}_kernel.in_lanes",
             str(forms.vectorised.width),
-            scratch=_of_lengths(several, _printed(several, scratch)),
+            suits=_of_lengths(several, _suits_lanes(several, region)),
             swept=_listed(str(at) for at, each in enumerate(given) if each in swept),
         )
         found.append(several.source(f"{name}_vectorised", doorway, decorator))
     return found
+
+
+def _suits_lanes(printer: KernelPrinter, region: Region) -> str:
+    """Print when lanes pay: if their scratch is small, or with no loop if every axis is short."""
+    kernel = printer.kernel
+    if region.has_loop:
+        scratch = Cost(each.shape for each in walk.declared(kernel.body))
+        return f"{_printed(printer, scratch)} <= {_MOST_SCRATCH}" if scratch else "True"
+    stops = dict.fromkeys(x.stop for x in walk.statements_in(kernel.body) if isinstance(x, For))
+    known = (x for x in stops if x and set() < walk.reads_of(x) <= set(kernel.lengths))
+    return " and ".join(f"{printer.printed(each)} < {LONG_AXIS}" for each in known) or "True"
 
 
 def _decorator(printer: KernelPrinter, plain: Code) -> str:

@@ -4,14 +4,16 @@ from dataclasses import dataclass, replace
 
 from hilbertc.kernel import choosing, fusing, polling, tidying, vectorising, walk
 from hilbertc.kernel.deferring import with_deferred_arms
-from hilbertc.kernel.expressions import Variable
+from hilbertc.kernel.expressions import Constant, Variable
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.sharing import with_parts
-from hilbertc.kernel.statements import Kernel
+from hilbertc.kernel.statements import For, Kernel
 from hilbertc.kernel.validate import validate
 
 # A longer kernel has no second form, as building that would seldom be repaid.
-_MOST_STATEMENTS_IN_LANES = 1000
+_MOST_STATEMENTS_OF_A_LOOP, _MOST_OTHER_STATEMENTS = 1000, 100
+# An axis of so many entries fills the lanes by itself.
+LONG_AXIS = 8
 
 
 @dataclass(frozen=True)
@@ -26,17 +28,23 @@ def for_the_cpu(region: Region, is_batched: bool) -> Forms:
     single = region.kernel()
     single = replace(single, body=choosing.with_lanes(with_parts(single.body, single.lengths)))
     several = None
-    length = sum(1 for _ in walk.statements_in(region.body))
-    if (
-        is_batched
-        and length <= _MOST_STATEMENTS_IN_LANES
-        and vectorising.can_vectorise(region.body)
-    ):
+    if is_batched and _may_gain_from_lanes(region):
         several = vectorising.instances(region.kernel(apart=choosing.swept_buffers(region.body)))
         several = _finished(several) if choosing.pays(several, single) else None
     given = [each for each in single.inputs.values() if isinstance(each, Variable)]
     single = _finished(single)
     return Forms(replace(single, body=with_deferred_arms(single.body, given)), several)
+
+
+def _may_gain_from_lanes(region: Region) -> bool:
+    statements = list(walk.statements_in(region.body))
+    if region.has_loop:
+        is_small = len(statements) <= _MOST_STATEMENTS_OF_A_LOOP
+    else:
+        stops = (each.stop for each in statements if isinstance(each, For))
+        is_long = any(isinstance(x, Constant) and x.value >= LONG_AXIS for x in stops)
+        is_small = len(statements) <= _MOST_OTHER_STATEMENTS and not is_long
+    return is_small and vectorising.can_vectorise(region.body)
 
 
 def _finished(kernel: Kernel) -> Kernel:

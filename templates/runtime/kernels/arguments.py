@@ -6,8 +6,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calls import _Value
-from .memory import _Tensor, _vload_run, _words
+from .memory import _Tensor, _words
 from .values import _POINTER, _number
+from .vectors import _vmod, _vquotient
 
 # A table that is only indexed is read in any of these dtypes, with no copy.
 _READ_AS_GIVEN = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
@@ -16,12 +17,13 @@ _READ_AS_GIVEN = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
 class _Reading(NamedTuple):
     """All that machine code must know of an array before it is built.
 
-    An instance's entries begin at the start of the array if they are "shared", at a
-    multiple of a step if "stepped", and at an offset that is "listed" otherwise.
+    Its batch axes fall into `runs`, along each of which instances lie evenly. An array
+    that `is_even` has one run, through the whole batch. One that is shared has none.
     """
 
     dtype: Any
-    rows: str
+    runs: int
+    is_even: bool
     has_strides: bool
 
 
@@ -46,23 +48,33 @@ def _copied(x: _Value, rank: int, dtype: Any) -> _Value:
 
 def _reading_of(
     x: _Value, rank: int, batch: tuple[int, ...], in_lanes: bool
-) -> tuple[_Reading, Any, list[int]]:
-    """Return how to read an array, its step or its list of offsets, and any strides."""
+) -> tuple[_Reading, list[int]]:
+    """Return how to read an array, and the numbers of its runs and of any strides."""
     pairs = zip(x.shape, x.strides, strict=True)
     strides = [0] * len(batch) + [step // x.itemsize * (n > 1) for n, step in pairs]
     own, steps = strides[len(strides) - rank :], strides[: len(strides) - rank]
-    axes = [
-        (n, step) for n, step in zip(batch[::-1], steps[::-1], strict=False) if n > 1
-    ]
-    rows, step, inner = "stepped", axes[0][1] if axes else 0, 1
-    for length, each in axes:
-        rows, inner = rows if each == step * inner else "listed", inner * length
-    if rows == "listed":
-        step = np.ravel(sum(np.ix_(*(np.arange(n) * each for n, each in axes[::-1]))))
-    elif in_lanes and not step:
-        rows = "shared"
-    has_strides = not _is_row_major(x, rank)
-    return _Reading(x.dtype, rows, has_strides), step, own if has_strides else []
+    # Each run is the instances in one step along it, its length, and the step in entries.
+    runs: list[list[int]] = []
+    inner = 1
+    for length, step in zip(batch[::-1], steps[::-1], strict=False):
+        if (
+            runs
+            and runs[-1][0] * runs[-1][1] == inner
+            and runs[-1][1] * runs[-1][2] == step
+        ):
+            runs[-1][1] *= length
+        elif step:
+            runs.append([inner, length, step])
+        inner *= length
+    if not (
+        runs or in_lanes
+    ):  # so that sharing an array calls for no other machine code
+        runs = [[1, inner, 0]]
+    is_even, has_strides = [run[1] for run in runs] == [inner], not _is_row_major(
+        x, rank
+    )
+    words = [word for run in runs for word in run] + own * has_strides
+    return _Reading(x.dtype, len(runs), is_even, has_strides), words
 
 
 def _array_at(address: Any, dtype: Any, shape: Any = None, rank: int = 0) -> _Tensor:
@@ -74,17 +86,19 @@ def _array_at(address: Any, dtype: Any, shape: Any = None, rank: int = 0) -> _Te
     return _Tensor(data, np.dtype(dtype), tuple(map(_number, shape)))
 
 
-def _own_part(table: _Tensor, rows: str, step: Any, instance: Any) -> _Tensor:
-    """Return an instance's tensor, or with lanes that of each."""
-    if rows == "shared":
-        return table
-    if rows == "stepped":
-        offset = instance * step
-    elif instance.width:
-        offset = _vload_run(_words(step, 2**62), (instance,), _number(True))
-    else:
-        offset = _words(step, 2**62)[instance]
+def _offset_of(instance: Any, runs: Any, is_even: bool) -> Any:
+    """Return where an instance's entries begin."""
+    if is_even:
+        return instance * runs[0][2]
     if instance.width:
+        return sum(_vmod(_vquotient(instance, x), n) * step for x, n, step in runs)
+    return sum(instance // x % n * step for x, n, step in runs)
+
+
+def _own_part(table: _Tensor, offset: Any) -> _Tensor:
+    """Return an instance's tensor, or with lanes that of each."""
+    offset = _number(offset)
+    if offset.width:
         return _Tensor(table.address, table.dtype, table.shape, table.strides, offset)
     address = table.address.at(table.stored, offset)
     return _Tensor(address, table.dtype, table.shape, table.strides)

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arguments import _array_at, _own_part, _Reading
+from .arguments import _array_at, _offset_of, _own_part, _Reading
 from .frames import _Frame, _own_frame, _Run
 from .functions import _Unit
 from .memory import _lanes, _vload_run, _words
@@ -17,7 +17,7 @@ from .values import _code, _number
 from .vectors import _vmin
 
 # A launch's block of arguments opens with this. `share` is where `_share_batch` is.
-# Then come the sizes, each input's step and strides, and the arrays' own addresses.
+# Then come the sizes, each input's runs and strides, and the arrays' own addresses.
 _Header = _record("body share first count parts work first_poll is_long")
 
 # The dtype and the rank of each array that `_with_guides` makes of a table.
@@ -54,14 +54,17 @@ def _write_kernel(
         interface = describe(*sizes, *[0] * len(form.counts))
         shapes = [x for x, _ in interface.inputs] + [()] * len(interface.samplers)
         layouts = [
-            (next(words), tuple(next(words) for _ in shape if reading.has_strides))
+            (
+                tuple(tuple(itertools.islice(words, 3)) for _ in range(reading.runs)),
+                tuple(itertools.islice(words, len(shape) * reading.has_strides)),
+            )
             for shape, reading in zip(shapes, form.readings, strict=True)
         ]
         inputs = []
-        for at, (step, strides) in enumerate(layouts):
+        for at, (runs, strides) in enumerate(layouts):
             array = _array_at(next(words), form.readings[at].dtype, shapes[at])
             array = dataclasses.replace(array, strides=strides or None)
-            inputs.append((array, form.readings[at].rows, step))
+            inputs.append((array, runs, form.readings[at].is_even))
         guides = tuple(
             tuple(_array_at(next(words), dtype, rank=rank) for dtype, rank in _GUIDES)
             for _ in interface.samplers
@@ -78,14 +81,15 @@ def _write_kernel(
             if form.width > 1:  # spare lanes repeat the last instance
                 instance = _vmin(_lanes(instance, form.width), last - 1)
             values: Any = [
-                _own_part(x, rows, step, instance) for x, rows, step in inputs
+                _own_part(x, _offset_of(instance, runs, is_even))
+                for x, runs, is_even in inputs
             ]
             values = [
                 x if x.shape else _vload_run(x, (), _number(True)) for x in values
             ]
             for count, bound in zip(values, form.counts, strict=False):
                 count.bound = bound
-            results = [_own_part(x, "stepped", x.size, instance) for x in outputs]
+            results = [_own_part(x, instance * x.size) for x in outputs]
             kernel(*sizes, *values, *guides, *results)
         return []
 

@@ -62,13 +62,13 @@ class _Interface(NamedTuple):
 class _Vectorised(NamedTuple):
     """A second text of a kernel, which runs `width` instances at once.
 
-    It is slow if it needs much `scratch`, or if each instance has its own of an input
+    It serves the sizes that it `suits`, unless each instance has its own of an input
     that is `swept` from end to end.
     """
 
     source: _Inlined
     width: int
-    scratch: Callable[..., int]
+    suits: Callable[..., bool]
     swept: Sequence[int]
 
 
@@ -83,7 +83,6 @@ class _Plan(NamedTuple):
     enter: Any
     width: int
     wants_crew: bool
-    kept: Any  # what the block holds addresses of
 
 
 def _bound_of(size: int) -> float:
@@ -114,11 +113,11 @@ class _Kernel:
         self._fixed: list[Any] = []
         self.built: dict[_Form, _Machine] = {}
 
-    def in_lanes(self, width: int, scratch: Any, swept: Sequence[int] = ()) -> Any:
+    def in_lanes(self, width: int, suits: Any, swept: Sequence[int] = ()) -> Any:
         """Decorate the kernel's `_Vectorised` text."""
 
         def keep(function: Callable[..., None]) -> None:
-            self._vectorised = _Vectorised(_Inlined(function), width, scratch, swept)
+            self._vectorised = _Vectorised(_Inlined(function), width, suits, swept)
 
         return keep
 
@@ -170,7 +169,7 @@ class _Kernel:
         form = _Form(
             self._known(sizes, is_large),
             tuple(map(_bound_of, counts)),
-            tuple(reading for reading, _, _ in found),
+            tuple(reading for reading, _ in found),
             width,
         )
         machine = self._machine(form, vectorised.source if vectorised else self.source)
@@ -195,10 +194,7 @@ class _Kernel:
             ),
             is_long=interface.is_guessed or work >= _LONG_WORK,
         )
-        words, lists = list(sizes), []
-        for reading, step, strides in found:
-            lists += [step] if reading.rows == "listed" else []
-            words += [step.ctypes.data if reading.rows == "listed" else step, *strides]
+        words = [*sizes, *(word for _, own in found for word in own)]
         form_of_entry = ctypes.PYFUNCTYPE(
             ctypes.c_int64, ctypes.c_char_p, ctypes.py_object, ctypes.c_int64
         )
@@ -214,19 +210,17 @@ class _Kernel:
             enter=form_of_entry(_enter.address),
             width=width,
             wants_crew=wants_crew,
-            kept=lists,
         )
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
-        if not lists or instances <= 2**12:
-            self._plans[key] = plan
+        self._plans[key] = plan
         return plan
 
     def _suits_lanes(self, batch: Any, sizes: Any, arrays: Any, ranks: Any) -> bool:
         if not (own := self._vectorised) or math.prod(batch) < own.width // 2:
             return False
         swept = (_reading_of(arrays[at], ranks[at], batch, True)[0] for at in own.swept)
-        return own.scratch(*sizes) <= 2**17 and all(x.rows == "shared" for x in swept)
+        return own.suits(*sizes) and not any(each.runs for each in swept)
 
     def _known(self, sizes: Sequence[int], is_large: bool) -> Any:
         """Return what machine code is to know of each size."""

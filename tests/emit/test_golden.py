@@ -118,7 +118,8 @@ def test_it_holds_only_helpers_that_it_uses(path):
     module = ast.parse(path.read_bytes())
     defined = {x.name for x in module.body if isinstance(x, ast.FunctionDef | ast.ClassDef)}
     used = {x.id for x in ast.walk(module) if isinstance(x, ast.Name)}
-    assert defined - used == {"Episodes"}
+    # A kernel's second text is kept by its decorator.
+    assert {x for x in defined - used if not x.endswith("_vectorised")} == {"Episodes"}
 
 
 def test_it_runs(path, monkeypatch):

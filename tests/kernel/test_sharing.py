@@ -283,6 +283,34 @@ other.start()
     assert printed(script, folder) == ["True", "True", "True", "5"]
 
 
+def test_ctrl_c_is_not_lost_while_llvmlite_frees_an_object():
+    def press(frame, event, _):
+        if event == "call" and frame.f_code.co_name == "__del__" and "llvmlite" in str(frame):
+            sys.setprofile(None)
+            raise KeyboardInterrupt
+
+    f, hook = hilbertc.loads("fn f(x) ↦ x + 1", "Stopped", target="numba").f, sys.unraisablehook
+    sys.setprofile(press)
+    try:
+        with pytest.raises(KeyboardInterrupt):
+            f(1)
+    finally:
+        sys.setprofile(None)
+    assert sys.unraisablehook is hook
+    assert f(1) == 2
+
+
+def test_a_module_may_be_reloaded_while_its_helpers_spin(folder):
+    script = f"""{START}
+import gc, importlib
+shared._SPINS = 10**12
+print(works())
+importlib.reload(shared), gc.collect(), time.sleep(0.1)
+print(works())
+"""
+    assert printed(script, folder) == ["True", "True"]
+
+
 FORK = """
 if not (child := os.fork()):
     signal.alarm(60)

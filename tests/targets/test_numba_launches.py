@@ -59,3 +59,13 @@ fn g(x: Tensor[N], on: Scalar) ↦
 """)
     assert_same((f["f"](3, 0), f["f"](3, 2)), (6, 6 + 27))
     assert_same((f["g"]([3, 1], 0), f["g"]([3, 1], 2)), ([6, 2], [6 + 27, 2 + 3]))
+
+
+def test_a_search_may_choose_between_two_inner_searches():
+    f = compiled("""
+fn f(x: Tensor[N], up: Scalar) ↦
+  loop x ≔ x while most(x) < 1 ∨ most(x) > 9 do
+    if up then (loop y ≔ x while most(y) < 1 do [y[i] + y[N − 1 − i] for i < N])
+    else (loop y ≔ x while most(y) > 9 do [y[N − 1 − i] / 2 for i < N])
+""")["f"]
+    assert_same((f([40, 4], 0), f([0.125, 0.25], 1)), ([0.5, 5], [1.5, 1.5]))

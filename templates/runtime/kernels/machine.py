@@ -13,7 +13,7 @@ import os
 import sys
 import threading
 import weakref
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -141,6 +141,26 @@ def _unload(engine: Any) -> None:
         engine.close()
 
 
+@contextlib.contextmanager
+def _hearing_ctrl_c() -> Iterator[None]:
+    """Raise at the end any Ctrl-C that Python drops in one of llvmlite's `__del__`s."""
+    hook, thread, dropped = sys.unraisablehook, threading.get_ident(), list[Any]()
+
+    def note(event: Any) -> None:
+        is_ours = (
+            event.exc_type is KeyboardInterrupt and threading.get_ident() == thread
+        )
+        (dropped.append if is_ours else hook)(event)
+
+    try:
+        sys.unraisablehook = note
+        yield
+    finally:
+        sys.unraisablehook = hook
+    if dropped:
+        raise KeyboardInterrupt
+
+
 class _Machine:
     """Machine code that is loaded, and stays so as long as this object lives.
 
@@ -148,19 +168,20 @@ class _Machine:
     """
 
     def __init__(self, write: Callable[[_Unit], str]) -> None:
-        with _BUILDING:
-            triple, _, features = _processor()
-            unit = self.unit = _Unit(triple, features)
-            data = _object_code(unit.written(write))
-            engine = llvm.create_mcjit_compiler(
-                llvm.parse_assembly(""), _target_machine()
-            )
-            # A daemon thread may still be running it as Python exits.
-            weakref.finalize(self, _unload, engine).atexit = False
-            with llvm.ObjectFileRef.from_data(data) as loaded:
-                engine.add_object_file(loaded)
-            engine.finalize_object()
-            self.address: int = engine.get_function_address("entry")
-            table = ctypes.c_int64 * len(unit.links)
-            unit.table = table.from_address(engine.get_global_value_address("links"))
-            unit.table[:] = [x if isinstance(x, int) else id(x) for x in unit.links]
+        with _BUILDING, _hearing_ctrl_c():
+            self._load(write)
+
+    def _load(self, write: Callable[[_Unit], str]) -> None:
+        triple, _, features = _processor()
+        unit = self.unit = _Unit(triple, features)
+        data = _object_code(unit.written(write))
+        engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+        # A daemon thread may still be running it as Python exits.
+        weakref.finalize(self, _unload, engine).atexit = False
+        with llvm.ObjectFileRef.from_data(data) as loaded:
+            engine.add_object_file(loaded)
+        engine.finalize_object()
+        self.address: int = engine.get_function_address("entry")
+        table = ctypes.c_int64 * len(unit.links)
+        unit.table = table.from_address(engine.get_global_value_address("links"))
+        unit.table[:] = [x if isinstance(x, int) else id(x) for x in unit.links]

@@ -204,7 +204,7 @@ def _vload_run(table: _Tensor, at: Any, mask: Any) -> Any:
 def _vstore(table: _Tensor, at: Any, value: Any, mask: Any) -> None:
     """Write an entry for each lane. Two that name the same must agree."""
     address, offsets = table.located(at, mask)
-    width = 0 if offsets is None else offsets.width
+    width = getattr(offsets, "width", 0)
     new, lanes = table.as_stored(value).spread(width), mask.spread(width)
 
     def as_run() -> None:

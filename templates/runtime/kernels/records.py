@@ -1,6 +1,7 @@
 """Records of integers that machine code and Python both read, and calls by address."""
 
 import ctypes
+import sys
 from collections.abc import Callable
 from typing import Any
 
@@ -83,7 +84,11 @@ class _Native(_Inlined):
     @property
     def address(self) -> int:
         with _BUILDING:
-            self._machine = self._machine or _Machine(self._write)
+            if not self._machine:
+                machine = _Machine(self._write)
+                # Never unloaded: a helper may be running it when its module is reloaded.
+                sys.__dict__.setdefault("_hilbert_native_code", []).append(machine)
+                self._machine = machine
         return self._machine.address
 
     def _write(self, unit: _Unit) -> str:

@@ -23,10 +23,7 @@ def difference(stop: Node, start: Node) -> Node:
     """Return stop − start, for two scalars."""
     if start is build.ZERO:
         return stop
-    plain = build.apply(Op.SUB, stop, start)
-    if not plain.varies and not plain.loops:
-        return plain
-    total = build.ZERO
+    plain, total = build.apply(Op.SUB, stop, start), build.ZERO
     for atoms, factor in sorted(_expanded(plain).items(), key=lambda term: term[1] < 0):
         factors = [build.const(abs(factor))] * (abs(factor) != 1 or not atoms) + list(atoms)
         term = reduce(partial(build.apply, Op.MUL), factors)

@@ -82,6 +82,11 @@ def test_a_moving_window_has_one_length():
     assert_gives(body, (windows, IDS[:6].reshape(2, 3), (X[1:3] + X[2:4], 3)))
 
 
+def test_a_window_that_starts_where_sizes_say_has_its_own_length():
+    body = "loop z ≔ x[:2] for t < 2 do let at ≔ floor(rows(z) / 2) in z + x[at : at + 2]"
+    assert_gives(body, X[:2] + 2 * X[1:3])
+
+
 def test_a_ragged_slice_may_fill_a_fixed_one():
     body = "[let x[:2] ≔ y[ids[i] : ids[i + 2] + 2] in x for i < 1]"
     assert_gives(body, [[*Y[2:4], *X[2:]]])

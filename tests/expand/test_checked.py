@@ -105,3 +105,10 @@ def test_sound_calls_are_unchanged(module):
     expected = load("numpy", checked=False).episode(*arguments)
     np.testing.assert_array_equal(module.episode(*arguments), expected)
     assert module.guarded([5, 6], [1, 2]).tolist() == [6, -1]
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_a_comparison_that_is_no_position_is_shown_as_a_number(target):
+    text = "fn f(x: Tensor[N], y: Tensor[M]) ↦ sum(x[y[j] > 0] for j < M)"
+    message = failure(hilbertc.loads(text, target=target).f, [5], [-1, 2])
+    assert message.startswith("index 1 is not a position of an axis of size 1")

@@ -30,7 +30,7 @@ def main():
             ways = options.way or list(WAYS)
             ways = random.Random(seed).sample(ways, min(options.each, len(ways)))
             try:
-                counts += _in_time(program, ways)
+                counts += _in_time(program, ways, options.calls)
             except Disagreement as failure:
                 counts["faults"] += 1
                 shown = _shrunk(seed, failure) if options.shrink else failure
@@ -54,6 +54,7 @@ def _options():
     parser.add_argument("--longest", type=int, default=1800, help="skip a longer text")
     parser.add_argument("--way", action="append", choices=WAYS, help="try only these ways")
     parser.add_argument("--each", type=int, default=len(WAYS), help="ways for each program")
+    parser.add_argument("--calls", type=int, help="make at most so many calls in each way")
     parser.add_argument("--shrink", action="store_true", help="make a failing program smaller")
     return parser.parse_args()
 
@@ -67,10 +68,10 @@ def _is_long(seed):
     return seed % 5 == 1
 
 
-def _in_time(program, ways):
+def _in_time(program, ways, most_calls=None):
     signal.setitimer(signal.ITIMER_VIRTUAL, _PATIENCE * len(ways))
     try:
-        return check(program, ways)
+        return check(program, ways, most_calls)
     finally:
         signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 

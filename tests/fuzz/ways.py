@@ -1,5 +1,6 @@
 """Running a generated program in every way, and holding each to the reference."""
 
+import random
 import traceback
 import warnings
 from collections import Counter
@@ -59,7 +60,7 @@ class Disagreement(AssertionError):
         self.way = way
 
 
-def check(program, ways=tuple(WAYS)):
+def check(program, ways=tuple(WAYS), most_calls=None):
     """Count the calls compared and the modules that built a kernel, or raise `Disagreement`."""
     # The ways share their first stages, which take half the time.
     with (
@@ -71,7 +72,7 @@ def check(program, ways=tuple(WAYS)):
     ):
         warnings.filterwarnings("error", category=RuntimeWarning)
         warnings.filterwarnings("ignore", category=UserWarning)  # of what is legal but unusual
-        return _check(program, ways)
+        return _check(program, ways, most_calls)
 
 
 def _reads_zeros(program):
@@ -93,7 +94,7 @@ def _once(stage, key):
     return remembered
 
 
-def _check(program, ways):
+def _check(program, ways, most_calls):
     calls_for, compared = cache(partial(calls, program)), Counter()
     raised = {}
     for name in ways:
@@ -104,6 +105,8 @@ def _check(program, ways):
             tried = [call for call in tried if not call.batch]
         elif "pinned" in name:
             tried = [call for call in tried if call.sizes is tried[-1].sizes]
+        if most_calls and len(tried) > most_calls:
+            tried = random.Random(program.seed).sample(tried, most_calls)
         if not tried:
             continue
         call = None

@@ -15,7 +15,7 @@ import numpy as np
 from .machine import _BUILDING
 from .memory import _Tensor, _words
 from .records import _call_c, _linked, _native, _record, _View
-from .values import _INTEGER, _POINTER, _REAL, _code, _Emitted, _number
+from .values import _INTEGER, _MASK, _POINTER, _REAL, _code, _Emitted, _number
 
 # `job` and `part` say which share of a parallel loop it runs, and `parent` in which
 # frame that loop stands. `seat` numbers the thread, and is 0 for the caller's.
@@ -138,7 +138,9 @@ def _ask(frame: Any, handler: Callable[..., None], *values: Any) -> Any:
         words = {x.text: own.values + 8 * at for at, x in enumerate(leaves)}
         handler(launch, own, *(_in_python(x, lambda y: words[y.text]) for x in values))
 
-    block = _packed(leaves).cast("ptrtoint", _INTEGER)
+    # A mask would fill only one byte of its word.
+    words = [x.to(_INTEGER) if x.kind == _MASK else x for x in leaves]
+    block = _packed(words).cast("ptrtoint", _INTEGER)
     return _call_python(frame, _linked(handle), block)
 
 

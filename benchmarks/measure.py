@@ -161,7 +161,7 @@ def machine() -> str:
     affinity = getattr(os, "sched_getaffinity", None)
     cores = len(affinity(0)) if affinity else os.cpu_count()
     versions = [f"Python {platform.python_version()}"]
-    for name in ("NumPy", "Numba", "JAX"):
+    for name in ("NumPy", "llvmlite", "Numba", "JAX"):
         with suppress(importlib.metadata.PackageNotFoundError):
             versions.append(f"{name} {importlib.metadata.version(name)}")
     return f"{processor}, {cores} cores, {platform.system()}; {', '.join(versions)}."

@@ -27,10 +27,11 @@ LINES = [
         "One long run of a learner or filter",
         _HAND,
         "jobs loops",
-        r"(?!Sav|Per|Res|Tho|Mon)",
+        r"(?!Sav|Per|Res|Tho|Mon|Spa)",
         _HAND,
     ),
     Line("Bellman backups from formulas", _HAND, "jobs", "Savings|Perishable", _HAND),
+    Line("Value iteration on lists of outcomes", _HAND, "jobs", "Sparse", _HAND),
     Line("Other sums and maxima", _HAND, "map_reduce", "", "a threaded loop"),
     Line(
         "Solving sparse worlds", "quantecon", "worlds", "`optimum`, (?!dense).*numba", "modified.*"

@@ -283,6 +283,25 @@ def hidden(p: Any, emits: Any, seen: Any) -> Any:
     return total, by_p
 
 
+@threaded
+def sparse(chance: Any, following: Any, reward: Any, tol: float) -> Any:
+    (states, actions, outcomes), gap = chance.shape, np.inf
+    v, new = np.zeros(states), np.zeros(states)
+    while gap > tol:
+        moved = 0.0
+        for s in prange(states):
+            best = -np.inf
+            for a in range(actions):
+                mean = 0.0
+                for k in range(outcomes):
+                    mean += chance[s, a, k] * v[following[s, a, k]]
+                best = max(best, reward[s, a] + 0.95 * mean)
+            new[s] = best
+            moved = max(moved, abs(best - v[s]))
+        v, new, gap = new, v, moved
+    return v
+
+
 def arguments(job: str, scale: float = 1) -> Any:
     rng = np.random.default_rng(0)
 
@@ -316,6 +335,11 @@ def arguments(job: str, scale: float = 1) -> Any:
             (row + i).clip(0, side - 1) * side + (column + j).clip(0, side - 1) for i, j in moves
         ]
         return np.stack(cells, 1), n(20, 2), n(200_000, 60), 1
+    if job == "Sparse":
+        states = n(20_000, 30)
+        steps_away = rng.integers(-500, 501, (states, 4, 3))
+        following = (np.arange(states)[:, None, None] + steps_away) % states
+        return rng.dirichlet(np.ones(3), (states, 4)), following, rng.random((states, 4)), 1e-6
     steps = n(100_000, 12)
     if job == "Choices":
         return (
@@ -343,6 +367,7 @@ JOBS: dict[str, tuple[str, Any]] = {
     "Dyna": ("in_maze", dyna),
     "Choices": ("surprise", choices),
     "Hidden": ("likelihood", hidden),
+    "Sparse": ("solved", sparse),
 }
 
 VECTORISED: dict[str, Any] = {

@@ -11,7 +11,13 @@ from peers import jobs, monte_carlo, rollouts
 import hilbertc
 
 # How many times the peer's speed each should reach, and how closely their results agree.
-TARGETS = {"Savings": (2, 1e-12), "Perishable": (0.8, 1e-12), "Restock": (2.5, 0), "Dyna": (0.8, 0)}
+TARGETS = {
+    "Savings": (2, 1e-12),
+    "Perishable": (0.8, 1e-12),
+    "Restock": (2.5, 0),
+    "Dyna": (0.8, 0),
+    "Sparse": (1, 1e-12),
+}
 
 
 def ours(job: str, target: str = "numba") -> Function:

@@ -16,12 +16,6 @@ seconds = time.perf_counter() - began
 assert episodes.sampled_index([0.2, 0.5, 0.3], 0.6) == 1
 print(seconds)
 """
-NUMBA = """
-import time, numpy
-began = time.perf_counter()
-import numba
-print(time.perf_counter() - began)
-"""
 
 
 def run() -> str:
@@ -34,6 +28,4 @@ def run() -> str:
             label = f"warm `load`, {target}"
             rows.append((f"first `load`, {target}", duration(cold), "", ""))
             rows.append((label, duration(warm), *under(label, warm, 0.3)[-2:]))
-    numba = min(float(python("-c", NUMBA)) for _ in range(7))
-    rows.append(("of which `import numba`", duration(numba), "", ""))
     return table(rows, ("case", "time above importing NumPy", "target", "verdict"))

@@ -39,7 +39,7 @@ fn swept(demand, place, n: Scalar, v) ↦ horizonOptimum(t ↦ shop(demand, plac
 FIRST_CALL = """
 import os, sys, time
 os.environ["HILBERT_CACHE"] = sys.argv[1]
-import hilbertc, numba
+import hilbertc
 began = time.perf_counter()
 f = hilbertc.loads("open Prelude.Worlds\\nfn f(p, r, gamma) => " + sys.argv[2], target="numba").f
 loaded = time.perf_counter()

@@ -31,7 +31,14 @@ def peers():
 @pytest.mark.parametrize("way", ["numpy", "numba"])
 @pytest.mark.parametrize(
     ("job", "scale"),
-    [("Savings", 0.04), ("Perishable", 0.3), ("MonteCarlo", 0), ("Restock", 0), ("Dyna", 0.001)],
+    [
+        ("Savings", 0.04),
+        ("Perishable", 0.3),
+        ("MonteCarlo", 0),
+        ("Restock", 0),
+        ("Dyna", 0.001),
+        ("Sparse", 0),
+    ],
 )
 def test_a_job_gives_what_its_peer_gives(job, scale, way):
     pytest.importorskip("gymnasium")
@@ -39,4 +46,6 @@ def test_a_job_gives_what_its_peer_gives(job, scale, way):
     with np.errstate(over="ignore"):
         expected = peer(*arguments)
     ours = getattr(hilbertc.load(JOBS / f"{job}.hb", target=way), name)
-    assert_same(ours(*arguments), expected, rtol=1e-13 if job in ("Savings", "Perishable") else 0)
+    assert_same(
+        ours(*arguments), expected, rtol=1e-13 if job in ("Savings", "Perishable", "Sparse") else 0
+    )

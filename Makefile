@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test oldest lint bench fuzz worlds golden replay torchrl clean
+.PHONY: demo test solvers oldest lint bench fuzz worlds golden replay torchrl clean
 
 demo: $(VENV)/.has-examples $(VENV)/.has-numba
 	$(BIN)/hilbertc examples/Episodes.hb
@@ -13,7 +13,11 @@ demo: $(VENV)/.has-examples $(VENV)/.has-numba
 # which needs the bytecode even where Python is set not to write it.
 test: $(VENV)/.has-test
 	$(BIN)/python -m compileall -q hilbertc
-	$(BIN)/python -m pytest -n auto --dist loadfile -ra
+	$(BIN)/python -m pytest -n auto --dist loadfile -ra -m "not slow_to_build"
+
+# The rest of the tests: the prelude's solvers as machine code.
+solvers: $(VENV)/.has-test
+	$(BIN)/python -m pytest -n auto --dist loadfile -ra -m slow_to_build
 
 # The core tests, on the oldest version of each package that pyproject.toml allows. Those have
 # wheels for Python 3.11 and 3.12 only.
@@ -36,7 +40,7 @@ bench: $(VENV)/.has-bench
 fuzz: $(VENV)/.has-test
 	PYTHONPATH=tests $(BIN)/python -m fuzz $(FUZZ)
 
-# The solvers on thousands of small worlds, and on both targets. It takes about an hour of one core.
+# The solvers on thousands of small worlds, and on both targets.
 worlds: $(VENV)/.has-test
 	HILBERT_WORLDS=2000 $(BIN)/python -m pytest -n auto --dist loadfile tests/prelude \
 		tests/rollouts tests/interop/test_gymnasium.py

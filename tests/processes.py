@@ -10,10 +10,13 @@ from harness import doorway
 MOVES = [(-1, 0), (0, 1), (1, 0), (0, -1)]
 WORLD = "chance, successor, reward, ends"
 on_both_targets = pytest.mark.parametrize("way", ["default", "numba"])
-# Numba is slow to build the solvers for gamma = 1. `make worlds` sets this to a number of seeds.
+# A solver takes seconds to build, so `make solvers` runs these cases, and `make test` does not.
+SLOW = pytest.mark.slow_to_build
+solver_on_both_targets = pytest.mark.parametrize(
+    "way", ["default", pytest.param("numba", marks=SLOW)]
+)
+# `make worlds` sets this to a number of seeds.
 THOROUGH = "HILBERT_WORLDS" in os.environ
-on_numba_if_thorough = pytest.mark.parametrize("way", ["default"] + ["numba"] * THOROUGH)
-only_if_thorough = pytest.mark.skipif(not THOROUGH, reason="`make worlds` runs it")
 
 
 def definitions(module, *calls):

@@ -10,7 +10,7 @@ import pandas as pd
 import pytest
 from harness import ROOT, doorway
 from numpy.testing import assert_allclose, assert_array_equal
-from processes import as_dense, decisions, on_numba_if_thorough, outcomes
+from processes import as_dense, decisions, outcomes, solver_on_both_targets
 
 from hilbertc.interop import from_gymnasium
 
@@ -40,7 +40,7 @@ def test_the_tables_are_the_environments(name, options):
         assert_array_equal(ours, expected)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize(("name", "options"), ENVIRONMENTS)
 @pytest.mark.parametrize("gamma", [0.99, 1])
 def test_lists_and_dense_tables_give_one_answer(way, name, options, gamma):
@@ -54,7 +54,7 @@ def test_lists_and_dense_tables_give_one_answer(way, name, options, gamma):
         assert_allclose(earned, exact, rtol=0, atol=1e-7)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize(
     ("name", "discounted", "undiscounted", "never_ending"),
     [
@@ -73,7 +73,7 @@ def test_known_values(way, name, discounted, undiscounted, never_ending):
     assert world.start @ v == pytest.approx(never_ending, abs=1e-6)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_monte_carlo_on_the_lake(way):
     world = from_gymnasium(gymnasium.make("FrozenLake-v1"))
     draws = np.random.default_rng(0).random((10_000, 100, 2))

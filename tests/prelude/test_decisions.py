@@ -16,10 +16,10 @@ from processes import (
     gambler,
     gridworld,
     on_both_targets,
-    on_numba_if_thorough,
     outcomes,
     random_model,
     slippery,
+    solver_on_both_targets,
     totals,
 )
 
@@ -40,7 +40,7 @@ def peer(p, r, gamma):
     return DiscreteDP(r, p, gamma)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_a_huge_penalty_in_one_state_hides_no_choice_in_another(way):
     p, r = np.eye(2)[[[0, 0], [1, 1]]], [[0, 1e-4], [-1e9, -1e9]]
     for solver in solvers(way):
@@ -60,7 +60,7 @@ def test_gridworld(way):
         assert list(actions) == [1, 0, 3, 0, 3, 0, 0, 0, 3, 3] + [0] * 15
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_undiscounted_gridworld(way):
     p, r = corners()
     assert_allclose(decisions("evaluated", way)(p, r, uniform(r), 1)[:4], [0, -14, -20, -22])
@@ -143,7 +143,7 @@ def test_a_tolerance_finer_than_rounding_gets_the_bound_that_holds(way):
         assert abs(v - exact_values(p, r, actions, 0.9)).max() <= bound <= 1e-13 * abs(v).max()
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("pay", [0.7, 1.1])
 def test_the_bound_allows_for_the_rounding_of_long_rows(way, pay):
     p, r = np.full((1000, 1, 1000), 1e-3), np.full((1000, 1), pay)
@@ -153,7 +153,7 @@ def test_the_bound_allows_for_the_rounding_of_long_rows(way, pay):
     assert abs(v - expected).max() <= bound <= 1e-9
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_large_values_that_are_alike_do_not_cost_the_tolerance(way):
     for seed in range(5):
         p, r = random_model(seed, 12, 2, reach=1)
@@ -162,14 +162,14 @@ def test_large_values_that_are_alike_do_not_cost_the_tolerance(way):
         assert abs(v - exact_values(p, r, actions, 0.99999)).max() <= bound <= 1e-4
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_values_that_swing_round_a_cycle_settle(way):
     p, r = deterministic([[(s + 1) % 14] for s in range(14)] + [[0]], [[2]] + [[1]] * 13 + [[5]])
     v, actions, bound = decisions("valueIterated", way)(p, r, 0.999999, 1e-3)
     assert abs(v - exact_values(p, r, actions, 0.999999)).max() <= bound <= 1e-3
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_leaps_that_raise_every_value_alike_do_not_end_the_search(way):
     for seed in range(10_000) if THOROUGH else range(680, 730):
         p, r = coin_model(seed)
@@ -188,7 +188,7 @@ def test_a_huge_penalty_costs_only_its_own_rounding():
     assert abs(v - exact_values(p, r, actions, 0.99)).max() <= bound <= 2e-15 * 1e11 / 0.01
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_a_cycle_whose_rewards_cancel_is_left_by_a_free_way_out(way):
     p, r = deterministic([[1, 1], [2, 3], [0, 3], [3, 3]], [[-1, -1], [0, 0], [1, -1], [0, 0]])
     p[0, 1] = 0, 0.1, 0.9, 0
@@ -232,7 +232,7 @@ def test_actions_that_tie_to_rounding_go_to_the_lowest(way):
     assert [solve(p, r, 0.5)[1][0] for solve in solvers(way)] == [2, 2]
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("side", [4, 15])
 def test_actions_that_mirror_each_other_tie(way, side):
     p, r = slippery(side)
@@ -242,7 +242,7 @@ def test_actions_that_mirror_each_other_tie(way, side):
         assert list(actions[:: side + 1]) == [1] * (side - 1) + [0]
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_mirrored_actions_tie_at_a_long_horizon_too(way):
     p, r = slippery(10)
     r[:-1] = p[:-1, :, -1]
@@ -271,7 +271,7 @@ def test_undiscounted_ties_lead_to_an_end(way):
         assert list(solve(p, r, 1)[1]) == [1, 2, 0]
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_undiscounted_solvers_against_every_policy(way):
     refused = 0
     for seed in range(120):
@@ -377,7 +377,7 @@ def test_periodic_and_reducible_chains(way):
         decisions("stationaryOf", way)(p, pol)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_a_batch_may_mix_discounted_and_undiscounted(way):
     p, r = corners()
     gammas, distances = np.array([[0.0], [0.5], [1.0]]), np.array([1, 2, 3])

@@ -1,13 +1,11 @@
 """Prelude.Outcomes against dense answers, brute force and plain loops."""
 
-import itertools
-
 import numpy as np
 import pytest
 from harness import measured
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import (
-    THOROUGH,
+    SLOW,
     as_dense,
     as_outcomes,
     awkward_model,
@@ -19,11 +17,11 @@ from processes import (
     gambler,
     ladders,
     on_both_targets,
-    on_numba_if_thorough,
     outcomes,
     random_model,
     random_world,
     sampled,
+    solver_on_both_targets,
     totals,
 )
 
@@ -44,7 +42,7 @@ def plain_episode(world, pol, draws, start):
     return tuple(map(np.array, zip(*steps, strict=True)))
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("tol", [1, 1e-3, 1e-9])
 @pytest.mark.parametrize("gamma", [0, 0.6, 0.99])
 def test_solutions_are_within_their_bound_of_quantecon(way, gamma, tol):
@@ -63,7 +61,8 @@ def test_solutions_are_within_their_bound_of_quantecon(way, gamma, tol):
 
 @pytest.mark.parametrize(
     ("way", "gamma"),
-    [*itertools.product(["default"] + ["numba"] * THOROUGH, [0, 0.9]), ("default", 1)],
+    [("default", gamma) for gamma in (0, 0.9, 1)]
+    + [pytest.param("numba", gamma, marks=SLOW) for gamma in (0, 0.9, 1)],
 )
 def test_evaluation_matches_a_linear_solve(way, gamma):
     world, pol = random_world(1), random_policy(2)
@@ -73,14 +72,14 @@ def test_evaluation_matches_a_linear_solve(way, gamma):
     assert_allclose(v, np.linalg.solve(np.eye(7) - gamma * chain, pay), rtol=0, atol=1e-9)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_a_tolerance_finer_than_rounding_gets_the_bound_that_holds(way):
     p, r = random_model(0, 100, 1)
     v, actions, bound = outcomes("solvedOutcomes", way)(*as_outcomes(p, r), 0.9999, 1e-11)
     assert abs(v - exact_values(p, r, actions, 0.9999)).max() <= bound <= 1e-9 * abs(v).max()
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_undiscounted_known_answers(way):
     v = outcomes("evaluatedOutcomes", way)(
         *as_outcomes(*corners()), np.full((16, 4), 0.25), 1, 1e-10
@@ -94,7 +93,7 @@ def test_undiscounted_known_answers(way):
         assert (stakes[64], bound) == (11, np.inf)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_undiscounted_solutions_against_every_policy(way):
     for seed in range(120):
         p, r = awkward_model(seed)
@@ -110,7 +109,7 @@ def test_undiscounted_solutions_against_every_policy(way):
             assert_allclose(totals(p, r, actions)[0], expected, atol=1e-9)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_standing_still_does_not_keep_a_reward_that_must_be_paid_back(way):
     """Sweeps from zero would give state 0 the value 1, which no policy earns."""
     model = deterministic([[0, 1], [2, 2], [2, 2]], [[0, 1], [-2, -2], [0, 0]])
@@ -118,7 +117,7 @@ def test_standing_still_does_not_keep_a_reward_that_must_be_paid_back(way):
     assert (list(v), actions[0]) == ([0, -2, 0], 0)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_undiscounted_evaluation_names_the_state_that_never_ends(way):
     evaluated = outcomes("evaluatedOutcomes", way)
     world = as_outcomes(*deterministic([[0, 0], [0, 1]], [[0, 0], [-1, -1]]))
@@ -127,7 +126,7 @@ def test_undiscounted_evaluation_names_the_state_that_never_ends(way):
         evaluated(*world, [[1, 0], [0, 1]], 1, 1e-9)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_undiscounted_values_are_within_tol_however_little_a_sweep_changes(way):
     rare = [[[1 - 1e-12, 1e-12]]], [[[0, 0]]], [[[-1, -1]]], [[[0, 1]]]
     assert outcomes("solvedOutcomes", way)(*rare, 1, 1e-3)[0] == pytest.approx(-1e12, abs=1e-2)
@@ -207,7 +206,7 @@ def test_a_bad_start_or_policy_is_refused(way):
         outcomes("returnFrom", way)(*world, 2 * pol, draws, 0, 0.9)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_float32_thirds_are_thirds(way):
     chance, ones = np.full((1, 1, 3), 1 / 3, np.float32), np.ones((1, 1, 3))
     v = outcomes("solvedOutcomes", way)(chance, 0 * ones, ones, 0 * ones, 0.9999, 1e-7)[0]

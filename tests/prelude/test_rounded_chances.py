@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from harness import doorway
 from numpy.testing import assert_allclose
-from processes import decisions, on_numba_if_thorough
+from processes import decisions, solver_on_both_targets
 
 # State 0 stays or moves to state 1, which is the end. State 2 would be ruinous.
 R = np.array([[1, -np.inf], [0, -np.inf], [-1e12, -np.inf]])
@@ -24,7 +24,7 @@ def tables(rest):
     return p, np.array([[1, rest]] * 3)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("world", WORLDS)
 def test_in_a_world(way, world):
     planned = f"horizonOptimum(t ↦ {WORLDS[world]}, 1, 2, zeros(range(S)))"
@@ -36,7 +36,7 @@ def test_in_a_world(way, world):
         f(tables(-1e-6)[0], R)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("rest", [FLOAT64, FLOAT32])
 def test_in_dense_tables_policies_and_starts(way, rest):
     p, pol = tables(rest)

@@ -11,7 +11,7 @@ from processes import (
     deterministic,
     ladders,
     nearly_decomposable,
-    on_numba_if_thorough,
+    solver_on_both_targets,
     uphill,
 )
 
@@ -41,7 +41,7 @@ def with_an_end(p):
     return p, r
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize(("states", "pull"), [(6, 0.9), (20, 0.9), (40, 0.9), (90, 1 - 2**-30)])
 def test_each_half_of_a_corridor_holds_half(way, states, pull):
     p = corridor(states, pull)
@@ -54,7 +54,7 @@ def test_each_half_of_a_corridor_holds_half(way, states, pull):
         assert_right(decisions("occupancyOf", way)(mixed, only(p), start, 1), expected[order])
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("gamma", [0.5, 1 - 1e-6, 1 - 1e-14, 1])
 def test_occupancy_of_nearly_decomposable_chains(way, gamma):
     start = np.array([0.25, 0, 0.75, 0, 0, 0])
@@ -66,7 +66,7 @@ def test_occupancy_of_nearly_decomposable_chains(way, gamma):
         assert_right(decisions("occupancyOf", way)(p, only(p), start, gamma), expected)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize(("rungs", "climb"), [(3, 0.5), (25, 0.5), (60, 0.5), (30, 1e-20)])
 def test_the_chance_of_the_left_top(way, rungs, climb):
     p, r = ladders(rungs, climb=climb)
@@ -75,7 +75,7 @@ def test_the_chance_of_the_left_top(way, rungs, climb):
     assert_right(decisions("valueIterated", way)(p, r, 1, 1e-6)[0][rungs], 0.7)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("climb", [0.3, 0.5, 0.6, 0.75])
 @pytest.mark.parametrize("rungs", [5, 70])
 def test_an_advantage_below_the_last_digit_still_decides(way, rungs, climb):
@@ -90,14 +90,14 @@ def test_an_advantage_below_the_last_digit_still_decides(way, rungs, climb):
     assert_array_equal(actions[1 : rungs + 1], 1)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("gamma", [1 - 1e-6, 1 - 1e-13, 1])
 def test_long_climbs_against_every_policy(way, gamma):
     for seed in range(1000 if THOROUGH else 40):
         assert_optimal(*uphill(seed), gamma, way)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize(
     ("bonus", "gamma", "leaves"), [(1e-6, 1 - 1e-7, 0), (0.1, 1 - 1e-12, 0), (0.1, 1, 1e-12)]
 )
@@ -107,14 +107,14 @@ def test_a_tour_that_gains_beats_standing_still(way, bonus, gamma, leaves):
     assert_optimal((1 - leaves) * p + leaves * np.eye(4)[3], r, gamma, way)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_slight_bonuses_behind_rare_moves(way):
     p, r = deterministic([[0, 2], [0, 1], [1, 3], [0, 1]], [[1, 0], [0, 1], [1, 1], [0, 0]])
     p[0], p[1, 1] = [[1 - 1e-6, 0, 1e-6, 0], [0, 0, 0.5, 0.5]], [0, 0.999, 0, 0.001]
     assert_optimal(p, 1 + 1e-6 * r, 0.99999, way)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("gamma", [1 - 1e-10, 1])
 def test_values_of_nearly_decomposable_processes(way, gamma):
     for seed in range(12):
@@ -127,7 +127,7 @@ def test_values_of_nearly_decomposable_processes(way, gamma):
         assert_right(decisions("evaluated", way)(p, r, np.eye(2)[actions], gamma), v)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_the_cost_of_a_long_climb(way):
     p, r = with_an_end(corridor(80)[:40, :, :40])
     expected = exact.total_pay(exact.distributions(p[:, 0]), exact.fractions(r[:, 0]))
@@ -135,7 +135,7 @@ def test_the_cost_of_a_long_climb(way):
     assert_right(decisions("evaluated", way)(p, r, only(p), 1), expected)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_a_sum_that_float64_cannot_form_is_refused(way):
     p = np.array([[[0, 1, 0]], [[1, 0, 1e-30]], [[0, 0, 1]]])
     for r in ([[1], [-1], [0]], [[1e300], [0], [0]]):
@@ -162,7 +162,7 @@ def cancelling(seed, rare):
     return p, r, 1 - rare * is_discounted
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_a_tie_that_could_be_taken_for_ages_is_right_or_refused(way):
     for seed in range(40):
         rare = 10.0 ** -[3, 9, 13, 14, 15, 16, 20][seed % 7]
@@ -180,7 +180,7 @@ def test_a_tie_that_could_be_taken_for_ages_is_right_or_refused(way):
         )
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_a_penalty_elsewhere_excuses_no_lost_digits(way):
     p, r = deterministic([[1], [0], [3], [3]], [[1], [-1], [-1e12], [0]])
     p[1, 0, 3] = 1e-15

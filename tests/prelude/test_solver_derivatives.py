@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from harness import doorway
 from numpy.testing import assert_allclose
-from processes import THOROUGH, on_numba_if_thorough, only_if_thorough, random_model
+from processes import SLOW, random_model, solver_on_both_targets
 
 S, A = 4, 2
 WEIGHTS = np.array([1, -2, 0.5, 3])
@@ -80,14 +80,14 @@ def assert_slopes(f, expected, gamma):
             assert_allclose(found[cell], slope, rtol=1e-6, atol=1e-6, err_msg=f"{at} {cell}")
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize(
     ("body", "optimal"),
     [
         (first("policyIterated(p, r, gamma)", 2), True),
         ("evaluated(p, r, pol, gamma)", False),
-    ]
-    + THOROUGH * [(first("optimum(denseWorld(p, r), gamma, 1e-9)"), True)],
+        pytest.param(first("optimum(denseWorld(p, r), gamma, 1e-9)"), True, marks=SLOW),
+    ],
 )
 def test_values_with_a_discount_and_without(way, body, optimal):
     f = doorway(program(body), "f", way)
@@ -95,7 +95,7 @@ def test_values_with_a_discount_and_without(way, body, optimal):
         assert_slopes(f, best(expected) if optimal else expected, gamma)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize(
     ("body", "expected"),
     [
@@ -103,13 +103,15 @@ def test_values_with_a_discount_and_without(way, body, optimal):
         (f"worthOf({FORMULAS}, pol, gamma, 1e-9)", worth),
         ("stationaryOf(p, pol)", shares),
     ]
-    + THOROUGH
-    * [
-        (first("valueIterated(p, r, gamma, 1e-9)"), best(worth)),
-        (f"evaluatedOutcomes({LISTS}, pol, gamma, 1e-9)", worth),
-        ("occupancyOf(p, pol, range(S) = 0, gamma)", occupancy),
-        (f"longRunOf({FORMULAS}, pol, 1e-9)", shares),
-        (first(f"averageOptimum({FORMULAS}, 1e-9)", 4), best(gain)),
+    + [
+        pytest.param(*case, marks=SLOW)
+        for case in [
+            (first("valueIterated(p, r, gamma, 1e-9)"), best(worth)),
+            (f"evaluatedOutcomes({LISTS}, pol, gamma, 1e-9)", worth),
+            ("occupancyOf(p, pol, range(S) = 0, gamma)", occupancy),
+            (f"longRunOf({FORMULAS}, pol, 1e-9)", shares),
+            (first(f"averageOptimum({FORMULAS}, 1e-9)", 4), best(gain)),
+        ]
     ],
 )
 def test_other_solvers(way, body, expected):
@@ -117,8 +119,8 @@ def test_other_solvers(way, body, expected):
     assert_slopes(f, lambda p, r, pol, _: expected(p, r, pol, 0.9), 0.9)
 
 
-@only_if_thorough
-@on_numba_if_thorough
+@SLOW
+@solver_on_both_targets
 def test_the_chance_of_reaching_a_goal(way):
     body = first(f"reachOptimum({FORMULAS}, range(S) = 0, 1e-9)")
     assert_slopes(doorway(program(body), "f", way), best(reached), 1)
@@ -126,8 +128,10 @@ def test_the_chance_of_reaching_a_goal(way):
 
 @pytest.mark.parametrize(
     ("body", "way"),
-    [("stationaryOf(p, pol)", "default")]
-    + [(f"longRunOf({FORMULAS}, pol, 1e-9)", "numba")] * THOROUGH,
+    [
+        ("stationaryOf(p, pol)", "default"),
+        pytest.param(f"longRunOf({FORMULAS}, pol, 1e-9)", "numba", marks=SLOW),
+    ],
 )
 def test_a_chain_that_hardly_mixes_has_no_derivative(body, way):
     p, ones = np.kron([[1, 1e-30], [1e-30, 1]], np.full((2, 2), 0.5))[:, None], np.ones((S, 1))

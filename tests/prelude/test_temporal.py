@@ -5,7 +5,7 @@ import numpy as np
 import pytest
 from harness import WAYS, doorway, lowered
 from numpy.testing import assert_allclose, assert_array_equal
-from processes import WORLD, definitions, on_numba_if_thorough, random_world, sampled
+from processes import WORLD, definitions, random_world, sampled, solver_on_both_targets
 
 from hilbertc.interop import from_gymnasium
 from hilbertc.ir import walk
@@ -89,7 +89,7 @@ def test_no_one_hot_over_states_is_built(name):
     assert not [node for node in walk.ordered(function.roots) if sizes <= set(node.shape)]
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("name", ["qLearned", "sarsaLearned"])
 def test_learners_match_a_plain_loop(way, name):
     world, q = random_world(0), np.zeros((7, 3))
@@ -103,7 +103,7 @@ def test_learners_match_a_plain_loop(way, name):
         assert_array_equal([runs[1][at], runs[2][at]], expected[1:])
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("name", ["qLearned", "sarsaLearned"])
 def test_a_forbidden_action_is_never_tried(way, name):
     chance, zeros = np.array([[[0.0], [1], [1]]]), np.zeros((1, 3, 1))
@@ -114,7 +114,7 @@ def test_a_forbidden_action_is_never_tried(way, name):
     assert_array_equal(rewards, 1 + (draws[:, 0] >= 0.5))
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_on_the_cliff_q_learning_finds_the_edge_and_sarsa_earns_more(way):
     world = from_gymnasium(gymnasium.make("CliffWalking-v1"))
     draws = np.random.default_rng(0).random((8, 10_000, 2))
@@ -124,7 +124,7 @@ def test_on_the_cliff_q_learning_finds_the_edge_and_sarsa_earns_more(way):
     assert the("sarsaLearned", way)(*arguments)[1][:, 5000:].mean() > by_q[:, 5000:].mean() + 0.5
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("name", ["qLearned", "sarsaLearned"])
 def test_bad_settings(way, name):
     good = {"q": np.zeros((7, 3)), "start": 0, "gamma": 0.9, "rate": 0.5, "eps": 0.1}

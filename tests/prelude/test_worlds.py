@@ -13,14 +13,14 @@ import pytest
 from harness import doorway
 from numpy.testing import assert_allclose, assert_array_equal
 from processes import (
-    THOROUGH,
+    SLOW,
     as_outcomes,
     corridor,
     deterministic,
     gambler,
     ladders,
-    on_numba_if_thorough,
     slippery,
+    solver_on_both_targets,
 )
 from small_worlds import (
     as_fractions,
@@ -94,7 +94,7 @@ def rarely_refused(refused):
         assert len(refused) <= len(SEEDS) // 200, refused
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("gamma", [0, 0.9, 0.999, 0.9999, 1 - 1e-7, 1])
 def test_the_optimum_is_within_its_bound(way, gamma):
     refused = []
@@ -112,7 +112,7 @@ def test_the_optimum_is_within_its_bound(way, gamma):
             assert distance(v, earned) <= (bound if gamma == 1 else 2 * TOL / (1 - gamma)), seed
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("kind", ["sparse", "formula", "dense"])
 def test_each_kind_of_world_has_the_same_optimum(kind, way):
     solve = solver("optimum(world, 0.9, tol)", "tol", way, kind)
@@ -125,14 +125,14 @@ def test_each_kind_of_world_has_the_same_optimum(kind, way):
             assert distance(v[:4], best_totals(chains, 0.9)) <= bound <= tol, seed
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_a_trap_spoils_no_other_state(way):
     world = as_outcomes(*deterministic([[2, 1], [1, 1], [2, 2]], [[-3, -1], [-1, -1], [0, 0]]))
     v, actions, _ = optimum(way)(world, 1, TOL)
     assert (list(v), actions[0]) == ([-3, -np.inf, 0], 0)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("side", [4, 9, 20])
 def test_actions_that_mirror_each_other_tie(way, side):
     for gamma, tol in itertools.product([0.9, 0.99], [1e-3, 1e-9]):
@@ -140,7 +140,7 @@ def test_actions_that_mirror_each_other_tie(way, side):
         assert list(actions[:: side + 1]) == [1] * (side - 1) + [0]
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("length", [2, 3, 7])
 def test_a_tolerance_finer_than_rounding_ends_on_a_cycle(way, length):
     s, gamma = np.arange(length), Fraction(0.99)
@@ -159,7 +159,7 @@ def test_a_batch_may_mix_worlds_and_discounts():
         assert distance(v[row, column], best_totals(case(seed)[2], gamma)) <= bound[row, column]
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_published_and_slow_undiscounted_answers(way):
     v, stakes, _ = optimum(way)(as_outcomes(*gambler(0)), 1, 1e-11)
     assert_allclose(v[[25, 50, 51]], [0.16, 0.4, 0.4030984372], atol=1e-10)
@@ -169,7 +169,7 @@ def test_published_and_slow_undiscounted_answers(way):
     assert actions[25] == 1
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_more_states_than_can_be_solved_directly(way):
     """A fair walk from s lasts s (n − s) steps. Shuffled, its system has no band."""
     n, s = 1500, np.arange(1501)
@@ -181,7 +181,7 @@ def test_more_states_than_can_be_solved_directly(way):
         assert abs(v[name] + s * (n - s)).max() <= bound <= 1e-4
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 @pytest.mark.parametrize("gamma", [0.9, 1])
 def test_a_policys_worth_is_within_tol(way, gamma):
     worth = solver("worthOf(world, pol, gamma, tol)", "pol, gamma, tol", way)
@@ -199,7 +199,7 @@ def test_a_policys_worth_is_within_tol(way, gamma):
                 assert distance(worth(world, pol, gamma, tol), expected) <= tol, seed
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_the_gain_is_within_its_bound(way):
     average = solver("averageOptimum(world, tol)", "tol", way)
     cycle = as_outcomes(*deterministic([[0, 1], [0, 0]], [[1, 0], [3, 3]]))
@@ -219,7 +219,7 @@ def test_the_gain_is_within_its_bound(way):
             assert distance([gain] * 4, chain_of(model, actions).gains()[:-1]) <= 2 * TOL, seed
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_the_chance_of_reaching_a_goal_is_within_its_bound(way):
     reach = solver("reachOptimum(world, goal, tol)", "goal, tol", way)
     refused = []
@@ -234,7 +234,7 @@ def test_the_chance_of_reaching_a_goal_is_within_its_bound(way):
             assert distance(chances, chain_of(model, actions).totals()[:-1]) <= bound + 1e-15, seed
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_long_run_shares_are_within_tol(way):
     shares = solver("longRunOf(world, pol, tol)", "pol, tol", way)
     for seed in SEEDS:
@@ -255,7 +255,7 @@ def test_long_run_shares_are_within_tol(way):
         shares(([[[1]]], [[[0]]], [[[0]]], [[[1]]]), [[1]], TOL)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_backward_induction_in_a_world_that_changes(way):
     call = "horizonOptimum(i ↦ listedWorld(c, t, r + i, e), gamma, horizon, last)"
     plan = solver(call, "gamma, horizon, last", way)
@@ -276,7 +276,7 @@ COIN = [[[0.2, 0, 0.8], [1, 0, 0]]], [[[0, 9, 0], [0, 0, 0]]], [[[5, 9, 1], [-np
 COIN = tuple(map(np.array, (*COIN, [[[1, 0, 0], [0, 0, 0]]])))
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_steps_are_drawn_by_their_chances(way):
     step = solver("(stepOf(world, s, a, seed), uniform(seed))", "s, a, seed", way)
     (successor, reward, ends), draws = step(COIN, 0, 0, np.arange(200))
@@ -286,7 +286,7 @@ def test_steps_are_drawn_by_their_chances(way):
             step(COIN, s, a, 0)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_q_learning_finds_the_values_of_a_sure_world(way):
     call = "qLearnedOn(world, q, start, 600, seed, 0.5, i ↦ 1, i ↦ 1 − i / 1000)"
     learn = solver(call, "q, start, seed", way)
@@ -319,7 +319,7 @@ def test_a_bad_world_is_refused(kind, table, row, message):
         solver("optimum(world, 0.9, tol)", "tol", "default", kind)(world, TOL)
 
 
-@on_numba_if_thorough
+@solver_on_both_targets
 def test_rows_of_very_different_lengths(way):
     rng = np.random.default_rng(0)
     chance = rng.random((60, 3, 40)) * (np.arange(40) < rng.choice([0, 2, 3, 3, 40], (60, 3, 1)))
@@ -347,7 +347,7 @@ def test_leaping_ahead_converges_on_cycles_and_slow_walks(moves):
     assert abs(v - earned).max() <= bound + 1e-10 <= 1.01e-7
 
 
-@pytest.mark.parametrize("kind", ["sparse", "listed"] if THOROUGH else ["sparse"])
+@pytest.mark.parametrize("kind", ["sparse", pytest.param("listed", marks=SLOW)])
 def test_junk_that_never_happens_is_not_read(kind):
     tables, world = KINDS[kind]
     text = f"open Prelude.Worlds\nfn f({tables}) ↦ optimum({world}, 0.5, 1e-9)"

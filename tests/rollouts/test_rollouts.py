@@ -7,7 +7,6 @@ import numpy as np
 import pytest
 import worlds
 from harness import ROOT, assert_same, doorway, lowered, operations
-from processes import THOROUGH
 
 import hilbertc
 from hilbertc.ir import walk
@@ -43,7 +42,6 @@ BUILDS = [("prelude", setting) for setting in ["interpreter", *SETTINGS]] + [
     (program, setting)
     for program in OWN
     for setting in ["interpreter", "O0", "default", "unroll1", "unroll7", "pinned", "numba"]
-    if setting != "numba" or THOROUGH
 ]
 
 

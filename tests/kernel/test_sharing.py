@@ -6,6 +6,7 @@ import sys
 import threading
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from unittest import mock
 
 import numpy as np
 import pytest
@@ -179,6 +180,15 @@ def test_a_finished_call_keeps_no_array_alive(module, threads):
         gc.enable()
 
 
+def test_failures_use_up_no_locks(module, threads):
+    x = np.full(20_000, -1.0)
+    module.checked(-x, 1)
+    with mock.patch.object(module, "_Crew", side_effect=AssertionError):
+        for _ in range(10):
+            with pytest.raises(ValueError, match="entry 0"):
+                module.checked(x, 1)
+
+
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("shared")
@@ -236,6 +246,22 @@ except KeyboardInterrupt:
     shared._pool()._dismiss()
     for each in helpers:
         each.join()
+    print(works())
+"""
+    assert printed(script, folder) == ["True"]
+
+
+@posix_only
+@pytest.mark.parametrize("count", [1, 3])
+def test_ctrl_c_stops_a_long_batch_of_short_loops(folder, count):
+    script = f"""{START}
+shared._usable_threads = lambda: {count}
+x = np.broadcast_to(np.zeros(10**6), (10**6, 10**6))
+shared.total(x[:2])
+threading.Timer(0.1, os.kill, (os.getpid(), signal.SIGINT)).start()
+try:
+    shared.total(x)
+except KeyboardInterrupt:
     print(works())
 """
     assert printed(script, folder) == ["True"]

@@ -13,12 +13,17 @@ from .functions import _Unit
 from .memory import _lanes, _vload_run, _words
 from .outlining import _apart, _part_of, _with_parts
 from .records import _call_at, _call_c, _native, _record, _View
+from .statements import _poll
 from .values import _code, _number
 from .vectors import _vmin
 
 # A launch's block of arguments opens with this. `share` is where `_share_batch` is.
+# `own_work` is what each instance, or each block in lanes, counts towards a poll.
 # Then come the sizes, each input's runs and strides, and the arrays' own addresses.
-_Header = _record("body share first count parts work first_poll is_long")
+_Header = _record("body share first count parts work own_work first_poll is_long")
+
+# A batch of instances of fewer operations is soon done, if it fits in memory.
+_BRIEF_WORK = 100
 
 # The dtype and the rank of each array that `_with_guides` makes of a table.
 _GUIDES = (
@@ -71,13 +76,18 @@ def _write_kernel(
         )
         outputs = [_array_at(next(words), dtype, x) for x, dtype in interface.outputs]
         span = _part_of(header["count"], parts, part, form.width)
-        given = tuple(sizes), tuple(inputs), guides, tuple(outputs)
+        # Short loops do not poll, but a batch of them can be long.
+        is_brief = isinstance(interface.work, int) and interface.work < _BRIEF_WORK
+        work = None if is_brief else header["own_work"]
+        given = tuple(sizes), tuple(inputs), guides, tuple(outputs), work
         _apart((*(header["first"] + x for x in span), *given), run)
 
     def run(given: Any) -> list[Any]:
-        first, last, sizes, inputs, guides, outputs = given
+        first, last, sizes, inputs, guides, outputs, work = given
         with _code().loop(first, last, form.width) as instance:
             _View(_Frame, _own_frame()).instance = instance
+            if work is not None:
+                _poll(work)
             if form.width > 1:  # spare lanes repeat the last instance
                 instance = _vmin(_lanes(instance, form.width), last - 1)
             values: Any = [

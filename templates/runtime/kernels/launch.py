@@ -141,10 +141,11 @@ class _Kernel:
         block = plan.block + plan.pack(*map(id, arrays), *map(id, results))
         launch = _Launch(batch, batch if within is None else within, plan.width > 1, [])
         crew = launch.crew = _idle_crew() if plan.wants_crew else None
-        if plan.enter(block, launch, crew.address if crew else 0):
-            raise _first_failure(plan, block, launch)
-        if crew:
+        has_failed = plan.enter(block, launch, crew.address if crew else 0)
+        if crew:  # not after Ctrl-C, which may have left a seat with no helper
             _IDLE_CREWS[crew.key].append(crew)
+        if has_failed:
+            raise _first_failure(plan, block, launch)
         return results if batch else [x if x.ndim else x[()] for x in results]
 
     def _new_plan(self, key: Any, interface: Any, copies: Any, arrays: Any) -> _Plan:
@@ -187,6 +188,10 @@ class _Kernel:
             count=instances,
             parts=max(parts, 1),
             work=work if parts > 1 else 0,
+            # A guess is mostly of long loops, which count their own work.
+            own_work=min(
+                width * interface.work, 2**16 if interface.is_guessed else 2**50
+            ),
             first_poll=(
                 _WORTH_WAKING
                 if work < _WORTH_WAKING and parts > 1

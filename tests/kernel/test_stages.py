@@ -43,6 +43,15 @@ def test_it_takes_batches_and_what_is_not_finite(name):
         assert_same(module_for(TEXT, "kernels")[name](x, w), BY_HAND[name](x, w), 1e-13)
 
 
+@pytest.mark.parametrize("longest", [3, 50])
+def test_each_instance_may_have_its_own_count_of_terms(longest):
+    text = """fn f(n, m) ↦
+      (sum(mod(j, 5) for j < n), sum(mod(j, 5) for j < min(n, m)), sum(mod(j, 5) for 1 ≤ j < n))"""
+    n, totals = np.arange(40) % longest, np.r_[0, np.cumsum(np.arange(longest) % 5)]
+    expected = totals[n], totals[np.minimum(n, 2)], totals[n]
+    assert_same(module_for(text, "kernels")["f"](n, 2), expected)
+
+
 def test_a_library_is_not_called_for_a_branch_that_is_not_taken(monkeypatch):
     text = """fn f(a: Tensor[N, N], b: Tensor[N], exact: Scalar) ↦
   if exact > 0 then solveLinear(a, b) / b + 1 else exp(b) · b + 1"""

@@ -1,6 +1,7 @@
 """What passes between the Python of a module and its kernels."""
 
 import numpy as np
+import pytest
 from fuzz.running import run_module
 from harness import assert_same, doorway
 
@@ -69,3 +70,13 @@ fn f(x: Tensor[N], up: Scalar) ↦
     else (loop y ≔ x while most(y) > 9 do [y[N − 1 − i] / 2 for i < N])
 """)["f"]
     assert_same((f([40, 4], 0), f([0.125, 0.25], 1)), ([0.5, 5], [1.5, 1.5]))
+
+
+@pytest.mark.parametrize("batch", [(), (20,)])
+def test_a_message_shows_flags_counts_and_reals(batch):
+    f = compiled("""
+fn f(x: Scalar, n) ↦
+  loop y ≔ x for t < n do require(y < 3, y + 1, "{} {} {} {}", y > 1, y < 0, t, y / 2)
+""")["f"]
+    with pytest.raises(ValueError, match=r"^1 0 3 1\.5$"):
+        f(np.zeros(batch), 9)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from hilbertc.ir.nodes import Kind
 from hilbertc.kernel import choosing, walk
 from hilbertc.kernel.costs import Cost, as_expression, counted_cost, only_checks, searches
-from hilbertc.kernel.expressions import Buffer, Variable
+from hilbertc.kernel.expressions import Across, Buffer, Variable, has_lanes
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.statements import Code, For, Kernel, Trace
 from hilbertc.targets.code import DTYPES, call
@@ -39,7 +39,10 @@ def _suits_lanes(printer: KernelPrinter, region: Region) -> str:
         scratch = Cost(each.shape for each in walk.declared(kernel.body))
         return f"{_printed(printer, scratch)} <= {_MOST_SCRATCH}" if scratch else "True"
     stops = dict.fromkeys(x.stop for x in walk.statements_in(kernel.body) if isinstance(x, For))
-    known = (x for x in stops if x and set() < walk.reads_of(x) <= set(kernel.lengths))
+    # A launch is told the greatest of each count, which is where its lanes stop.
+    plain = (x.operand if isinstance(x, Across) else x for x in stops)
+    usable = (x for x in plain if x and (isinstance(x, Variable) or not has_lanes(x)))
+    known = (x for x in usable if set() < walk.reads_of(x) <= set(kernel.lengths))
     return " and ".join(f"{printer.printed(each)} < {LONG_AXIS}" for each in known) or "True"
 
 

@@ -8,7 +8,7 @@ from hilbertc.optimise.restating import restate
 from hilbertc.plan.checked_rows import check_rows_once
 from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
-from hilbertc.plan.guards import guard_hoisted
+from hilbertc.plan.guards import guard_counts, guard_hoisted
 from hilbertc.plan.sharing import share_terms
 from hilbertc.plan.sums import sums_as_einsums
 from hilbertc.plan.tables import tabulate
@@ -38,6 +38,9 @@ def decide_storage(function: Function, target: Target, report: Report | None = N
     if shortened := check_first_iterations(function):
         report.fired["check made in the first iteration only"] += 1
         function = shortened
+    if target.has_kernels and (guarded := guard_counts(function)):
+        report.fired["count kept under its condition"] += 1
+        function = guarded
     return function
 
 

@@ -105,3 +105,16 @@ def test_scratch_that_cannot_be_had_is_a_memory_error_only_if_it_is_needed(lengt
     with pytest.raises(MemoryError, match="cannot allocate"):
         names["seldom"](x, counts, 1)
     assert_same(names["always"](x[:3], counts), np.zeros(batch))
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("if n ≤ N then sum(x[k] for k < n) else 0", [3, 0]),
+        ("if n > N then −1 else most(x[k] for k < n + 1)", [4, -1]),
+        ("if n ≤ N then sum(sum(x[j] · x[k] for j < n) for k < n) else 0", [9, 0]),
+    ],
+)
+def test_an_instance_spends_no_time_on_the_count_of_an_arm_that_it_does_not_take(body, expected):
+    f = hilbertc.loads(f"fn f(x: Tensor[N], n) ↦ {body}", target="numba").f
+    assert f([1, 2, 4], [2, 9e14]).tolist() == expected

@@ -1,7 +1,6 @@
 """Checks on the arguments that several functions share."""
 
 import operator
-import warnings
 from typing import Any
 
 from numpy.typing import NDArray
@@ -65,13 +64,13 @@ def vector(value: Tensor, name: str) -> NDArray[Any]:
     return array
 
 
-def warn_of_single_steps(name: str, shape: tuple[int, ...], cure: str) -> None:
-    """Warn a public function's caller who may have left on TorchRL's last axis of size 1."""
+def refuse_single_steps(name: str, shape: tuple[int, ...], cure: str) -> None:
+    """Refuse a shape whose last axis may be the one of size 1 that TorchRL leaves on."""
     if len(shape) > 1 and shape[-1] == 1 and shape[-2] > 1:
-        warnings.warn(
+        raise ValueError(
             f"`{name}` has shape {shape} and its last axis is read as time, which gives records of"
-            f" one step each. If axis -2 is time, as in TorchRL, {cure}",
-            stacklevel=3,
+            f" one step each. If axis -2 is time, as in TorchRL, {cure}."
+            f" If such records are meant, pass `{name}[..., None, :]`"
         )
 
 

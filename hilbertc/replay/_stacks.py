@@ -38,8 +38,8 @@ def cat_frames(
     N, repeats, shape = _arguments.count(N, "N"), is_same(padding), shape_of(frames)
     axis, time = _axis(dim, "dim", shape), _axis(time_dim, "time_dim", shape)
     mask = None if done_mask is None else _window_mask(done_mask, shape[: time + 1], N)
-    if time == len(shape) - 1:
-        _arguments.warn_of_single_steps("tensor", shape, "pass `time_dim=-2`")
+    if time == len(shape) - 1 and mask is None:
+        _arguments.refuse_single_steps("tensor", shape, "pass `time_dim=-2`")
     if is_recording() and (is_torch(frames) or is_torch(mask)):
         from hilbertc.replay import _graph_stacks
 
@@ -58,7 +58,7 @@ def done_to_mask(done: Tensor, N: int) -> Tensor:
     flags, N = _arguments.numbers_in_place(done, "done"), _arguments.count(N, "N")
     if not flags.ndim:
         raise ValueError("`done` must have shape [*batch, T], but it is a scalar")
-    _arguments.warn_of_single_steps("done", shape_of(flags), "pass `done[..., 0]`")
+    _arguments.refuse_single_steps("done", shape_of(flags), "pass `done[..., 0]`")
     if is_recording() and is_torch(flags):
         from hilbertc.replay import _graph_stacks
 
@@ -106,8 +106,7 @@ def _copied_stacks(
 
 @uncompiled
 def _stack_mask(done: Tensor, N: int) -> Tensor:
-    # The extra axis keeps the doorway from repeating the warning of `done_to_mask`.
-    return like(_generated.padding(_flags(done, "done")[..., None, :], N)[..., 0, :, :], done)
+    return like(_generated.padding(_flags(done, "done"), N), done)
 
 
 def _flags(given: Tensor, name: str) -> Tensor:

@@ -1,12 +1,10 @@
 """Seeded random arguments for hilbertc.replay, shared by the plain-loop and the TorchRL tests."""
 
 import numpy as np
-import pytest
 
 DTYPES = ["?", "u1", "u2", "u4", "u8", "i1", "i2", "i4", "i8", "f2", "f4", "f8", "c8", "c16"]
 
 # Some random shapes end in 1, and mean it.
-any_shape = pytest.mark.filterwarnings("ignore:.*records of one step each")
 
 
 def pick(rng, items):
@@ -53,10 +51,15 @@ def bounds_call(rng):
     return {**signal, "at_capacity": rng.random() < 0.7, "cursor": given}, row
 
 
+def records(rng, steps):
+    """Return a shape [*batch, T]. Records of one step need the axis that says they are meant."""
+    return (*sizes(rng, 3), *[1] * (steps == 1), steps)
+
+
 def stacks_call(rng):
     """Return arguments for `cat_frames`. A mask is any flags at all, shaped [*batch, T, N]."""
     n = int(rng.integers(1, 9))
-    steps = (*sizes(rng, 3), int(rng.integers(1, 7)) + pick(rng, [0, 2 * n - 1]))
+    steps = records(rng, int(rng.integers(1, 7)) + pick(rng, [0, 2 * n - 1]))
     tensor = frames(rng, steps + (frame := sizes(rng, 3)))
     return {
         "tensor": tensor,

@@ -333,11 +333,11 @@ def test_a_masked_array_serves_only_with_nothing_masked(function, more):
 
 @pytest.mark.parametrize("shape", [(4, 1), (2, 4, 1)])
 def test_a_last_axis_of_one_is_not_taken_for_time_in_silence(shape):
-    with pytest.warns(UserWarning, match=r"If axis -2 is time.*done\[\.\.\., 0\]") as flags:
+    with pytest.raises(ValueError, match=r"If axis -2 is time.*done\[\.\.\., 0\]"):
         done_to_mask(np.zeros(shape), 3)
-    with pytest.warns(UserWarning, match="If axis -2 is time.*time_dim=-2") as frames:
+    with pytest.raises(ValueError, match="If axis -2 is time.*time_dim=-2"):
         cat_frames(np.zeros(shape), 3, -1)
-    assert [each.filename for each in (*flags, *frames)] == [__file__] * 2
+    assert done_to_mask(np.zeros(shape)[..., None, :], 3).shape == (*shape, 1, 3)
 
 
 @pytest.mark.filterwarnings("error")

@@ -99,7 +99,6 @@ def test_a_saved_graph_serves_other_lengths_and_batches():
         assert torch.equal(graph(*other), four_stacks(*other))
 
 
-@cases.any_shape
 def test_graphs_agree_with_plain_calls_on_any_case():
     rng = np.random.default_rng(0)
     for _ in range(200):

@@ -73,7 +73,6 @@ def test_bounds(rng):
         assert_identical(signal, before)
 
 
-@cases.any_shape
 def test_cat_frames(rng):
     for _ in range(CASES):
         call = cases.stacks_call(rng)
@@ -96,10 +95,9 @@ def test_cat_frames(rng):
         assert not np.shares_memory(stacks, frames)
 
 
-@cases.any_shape
 def test_done_to_mask(rng):
     for _ in range(CASES):
-        done = cases.flags(rng, (*cases.sizes(rng, 3), int(rng.integers(1, 8))))
+        done = cases.flags(rng, cases.records(rng, int(rng.integers(1, 8))))
         n = int(rng.integers(1, 10))
         expected = np.ones((*done.shape, n), bool)
         for *lane, t in np.ndindex(done.shape):

@@ -55,7 +55,6 @@ def test_bounds(torch, their_bounds, seed):
             assert_identical(ours.numpy(), theirs.numpy())
 
 
-@cases.any_shape
 @pytest.mark.parametrize("seed", range(3))
 def test_cat_frames(torch, their_stacks, seed):
     rng = np.random.default_rng(seed)

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from hilbertc.ir.costs import CHEAP, Cost
 from hilbertc.ir.derivatives import Formula, Partials, Rule
 from hilbertc.ir.draws import drawn_below
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
@@ -17,7 +18,7 @@ Bounds = tuple[int, int] | None
 
 @dataclass(frozen=True)
 class Entrywise:
-    """`cost` is about how many additions it costs.
+    """`meaning` is the operation in NumPy.
 
     `bounds` gives the range of the result from integer operands, or None where it may not be an
     integer. A result that could be −0 is no integer, since `1 / −0` would show the difference.
@@ -28,7 +29,7 @@ class Entrywise:
     """
 
     meaning: Callable[..., Any]
-    cost: int
+    cost: Cost
     kind: Kind = Kind.REAL
     bounds: Callable[..., Bounds] | None = None
     derivative: Partials | Rule | None = None
@@ -132,35 +133,35 @@ def _always(_: Node, *operands: Node) -> tuple[Formula, ...]:
 
 
 def _test(meaning: Callable[..., Any]) -> Entrywise:
-    return Entrywise(meaning, 1, kind=Kind.MASK, derivative=Rule.FLAT)
+    return Entrywise(meaning, CHEAP, kind=Kind.MASK, derivative=Rule.FLAT)
 
 
 ENTRYWISE = {
     Op.ADD: Entrywise(
         np.add,
-        1,
+        CHEAP,
         bounds=lambda a, b: (a.low + b.low, a.high + b.high),
         derivative=lambda y, a, b: (1, 1),
     ),
     Op.SUB: Entrywise(
         np.subtract,
-        1,
+        CHEAP,
         bounds=lambda a, b: (a.low - b.high, a.high - b.low),
         derivative=lambda y, a, b: (1, -1),
     ),
-    Op.MUL: Entrywise(np.multiply, 1, bounds=_product, derivative=lambda y, a, b: (b, a)),
+    Op.MUL: Entrywise(np.multiply, CHEAP, bounds=_product, derivative=lambda y, a, b: (b, a)),
     Op.DIV: Entrywise(
         np.divide,
-        8,
+        Cost(8, 14),
         derivative=lambda y, a, b: ((Op.DIV, 1, b), (Op.MUL, y, (Op.DIV, -1, b))),
         poles=lambda y, a, b: (0, (Op.EQ, b, 0)),
         levels_off=lambda y, a, b: (0, 1),
     ),
-    Op.NEG: Entrywise(np.negative, 1, bounds=_negation, derivative=lambda y, a: (-1,)),
+    Op.NEG: Entrywise(np.negative, CHEAP, bounds=_negation, derivative=lambda y, a: (-1,)),
     # Unlike np.power, this takes no short cut at an exponent of 0.5, which is wrong for −inf.
     Op.POW: Entrywise(
         np.float_power,
-        80,
+        Cost(80, 80, needs_lanes=True),
         derivative=_power_partials,
         poles=_power_poles,
         is_finite_at_pole=True,
@@ -168,50 +169,60 @@ ENTRYWISE = {
     ),
     Op.MOD: Entrywise(
         np.mod,
-        16,
+        Cost(16, 20, needs_lanes=True),
         bounds=_remainder,
         derivative=lambda y, a, b: (1, (Op.ROUND, (Op.DIV, (Op.SUB, y, a), b))),
     ),
     Op.ABS: Entrywise(
         np.abs,
-        1,
+        CHEAP,
         bounds=lambda a: (0, max(-a.low, a.high)),
         derivative=lambda y, a: ((Op.SIGN, a),),
     ),
-    Op.FLOOR: Entrywise(np.floor, 1, derivative=Rule.FLAT),
-    Op.CEIL: Entrywise(np.ceil, 1, derivative=Rule.FLAT),
-    Op.ROUND: Entrywise(np.rint, 1, derivative=Rule.FLAT),
-    Op.SIGN: Entrywise(np.sign, 2, derivative=Rule.FLAT),
+    Op.FLOOR: Entrywise(np.floor, CHEAP, derivative=Rule.FLAT),
+    Op.CEIL: Entrywise(np.ceil, CHEAP, derivative=Rule.FLAT),
+    Op.ROUND: Entrywise(np.rint, CHEAP, derivative=Rule.FLAT),
+    Op.SIGN: Entrywise(np.sign, Cost(2, 1), derivative=Rule.FLAT),
     Op.TANH: Entrywise(
-        np.tanh, 50, derivative=lambda y, a: ((Op.SUB, 1, (Op.MUL, y, y)),), levels_off=_always
+        np.tanh,
+        Cost(50, 42, needs_lanes=True),
+        derivative=lambda y, a: ((Op.SUB, 1, (Op.MUL, y, y)),),
+        levels_off=_always,
     ),
     Op.LOG1P: Entrywise(
         np.log1p,
-        40,
+        Cost(40, 50, needs_lanes=True),
         derivative=lambda y, a: ((Op.DIV, 1, _below_infinity(a, (Op.ADD, 1, a))),),
         poles=lambda y, a: ((Op.EQ, a, -1),),
     ),
-    Op.EXPM1: Entrywise(np.expm1, 40, derivative=lambda y, a: ((Op.EXP, a),), levels_off=_always),
+    Op.EXPM1: Entrywise(
+        np.expm1,
+        Cost(40, 26, needs_lanes=True),
+        derivative=lambda y, a: ((Op.EXP, a),),
+        levels_off=_always,
+    ),
     Op.SQRT: Entrywise(
         np.sqrt,
-        10,
+        Cost(10, 18),
         derivative=lambda y, a: ((Op.DIV, 0.5, _below_infinity(y, y)),),
         is_finite_at_pole=True,
         poles=lambda y, a: ((Op.EQ, a, 0),),
     ),
-    Op.EXP: Entrywise(np.exp, 30, derivative=lambda y, a: (y,), levels_off=_always),
+    Op.EXP: Entrywise(
+        np.exp, Cost(30, 22, needs_lanes=True), derivative=lambda y, a: (y,), levels_off=_always
+    ),
     Op.LN: Entrywise(
         np.log,
-        36,
+        Cost(36, 34, needs_lanes=True),
         derivative=lambda y, a: ((Op.DIV, 1, _below_infinity(a, a)),),
         poles=lambda y, a: ((Op.EQ, a, 0),),
     ),
-    Op.SIN: Entrywise(np.sin, 40, derivative=lambda y, a: ((Op.COS, a),)),
-    Op.COS: Entrywise(np.cos, 40, derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
-    Op.TAN: Entrywise(np.tan, 50, derivative=lambda y, a: ((Op.ADD, 1, (Op.MUL, y, y)),)),
+    Op.SIN: Entrywise(np.sin, Cost(40), derivative=lambda y, a: ((Op.COS, a),)),
+    Op.COS: Entrywise(np.cos, Cost(40), derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
+    Op.TAN: Entrywise(np.tan, Cost(50), derivative=lambda y, a: ((Op.ADD, 1, (Op.MUL, y, y)),)),
     Op.ATAN2: Entrywise(
         np.arctan2,
-        60,
+        Cost(60),
         derivative=_angle_partials,
         poles=lambda y, a, b: ((Op.AND, (Op.EQ, a, 0), (Op.EQ, b, 0)),) * 2,
         is_finite_at_pole=True,
@@ -219,13 +230,13 @@ ENTRYWISE = {
     ),
     Op.MIN: Entrywise(
         np.minimum,
-        2,
+        Cost(2, 2, branches=True),
         bounds=lambda a, b: (min(a.low, b.low), min(a.high, b.high)),
         derivative=lambda y, a, b: _choice_partials(a, b, (Op.LT, b, a)),
     ),
     Op.MAX: Entrywise(
         np.maximum,
-        2,
+        Cost(2, 2, branches=True),
         bounds=lambda a, b: (max(a.low, b.low), max(a.high, b.high)),
         derivative=lambda y, a, b: _choice_partials(a, b, (Op.LT, a, b)),
     ),
@@ -238,38 +249,56 @@ ENTRYWISE = {
     Op.NOT: _test(np.logical_not),
     # select(mask, a, b) takes its kind and bounds from a and b.
     Op.SELECT: Entrywise(
-        lambda c, a, b: np.where(c != 0, a, b), 1, derivative=lambda y, c, a, b: (0, c, (Op.NOT, c))
+        lambda c, a, b: np.where(c != 0, a, b),
+        CHEAP,
+        derivative=lambda y, c, a, b: (0, c, (Op.NOT, c)),
     ),
     # floor(i / n) for integer i and n, where n > 0.
     Op.QUOTIENT: Entrywise(
         np.floor_divide,
-        12,
+        Cost(12, 18),
         bounds=lambda i, _: (min(i.low, 0), max(i.high, 0)),
         derivative=Rule.FLAT,
     ),
     # A mask as the number 0 or 1.
     Op.NUMBER: Entrywise(
-        np.positive, 1, kind=Kind.INTEGER, bounds=lambda _: (0, 1), derivative=Rule.FLAT
+        np.positive, CHEAP, kind=Kind.INTEGER, bounds=lambda _: (0, 1), derivative=Rule.FLAT
     ),
     # x as an integer if it is an integer, and otherwise some integer that differs from x.
-    Op.TRUNC: Entrywise(_truncated, 2, kind=Kind.INTEGER, bounds=_truncation, derivative=Rule.FLAT),
+    Op.TRUNC: Entrywise(
+        _truncated,
+        Cost(2, 3, branches=True),
+        kind=Kind.INTEGER,
+        bounds=_truncation,
+        derivative=Rule.FLAT,
+    ),
     # x if it can be a count, and otherwise 0.
     Op.NATURAL: Entrywise(
-        _natural, 3, kind=Kind.INTEGER, bounds=lambda _: (0, LARGEST_COUNT), derivative=Rule.FLAT
+        _natural,
+        Cost(3, 4),
+        kind=Kind.INTEGER,
+        bounds=lambda _: (0, LARGEST_COUNT),
+        derivative=Rule.FLAT,
     ),
     # Whether integer i is a position of an axis of size n.
-    Op.INSIDE: Entrywise(lambda i, n: (i >= 0) & (i < n), 1, kind=Kind.MASK, derivative=Rule.FLAT),
+    Op.INSIDE: Entrywise(
+        lambda i, n: (i >= 0) & (i < n), CHEAP, kind=Kind.MASK, derivative=Rule.FLAT
+    ),
     # mix(state, x): a step of SplitMix64 on integer x, from the state 0 or another `mix`. Its 64
     # bits are no number: targets hold them as an int64, and the interpreter as a float64's bits.
     Op.MIX: Entrywise(
-        _mixed, 7, kind=Kind.INTEGER, bounds=lambda *_: (-(2**63), 2**63), derivative=Rule.FLAT
+        _mixed,
+        Cost(7, 9, needs_lanes=True),
+        kind=Kind.INTEGER,
+        bounds=lambda *_: (-(2**63), 2**63),
+        derivative=Rule.FLAT,
     ),
     # The top 53 bits of a `mix`.
     Op.TOP: Entrywise(
-        _top_bits, 1, kind=Kind.INTEGER, bounds=lambda _: (0, EXACT - 1), derivative=Rule.FLAT
+        _top_bits, CHEAP, kind=Kind.INTEGER, bounds=lambda _: (0, EXACT - 1), derivative=Rule.FLAT
     ),
     # The y for which `c ≤ y` means `c < x`.
-    Op.BELOW: Entrywise(_below, 20, derivative=Rule.FLAT),
+    Op.BELOW: Entrywise(_below, Cost(20), derivative=Rule.FLAT),
 }
 
 

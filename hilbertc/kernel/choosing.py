@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import expressions as ex
@@ -17,10 +18,6 @@ _LONG_REDUCTION, _LONG_ROW = 32, 16
 # lanes.
 _SHORT_AXIS = 1.25
 _WORTHWHILE = 0.9
-_BRANCHING = frozenset({Op.MIN, Op.MAX, Op.TRUNC})  # for one number
-_NOT_VECTORISED_BY_LLVM = frozenset(
-    {Op.EXP, Op.EXPM1, Op.TANH, Op.LN, Op.LOG1P, Op.POW, Op.MIX, Op.MOD}
-)
 
 
 def with_lanes(code: Code) -> Code:
@@ -103,7 +100,8 @@ def _suits_llvm(loop: For) -> bool:
     """Return whether a leaf is so plain that LLVM will vectorise it by itself."""
     branches = any(not isinstance(each, Let | Store) for each in loop.body)
     return not branches and not any(
-        isinstance(each, Guarded | Draw) or (isinstance(each, Apply) and each.op in _BRANCHING)
+        isinstance(each, Guarded | Draw)
+        or (isinstance(each, Apply) and ENTRYWISE[each.op].cost.branches)
         for each in walk.parts_in(loop.body)
     )
 
@@ -115,7 +113,7 @@ def _is_leaf(loop: For) -> bool:
 def _is_expensive(loop: For) -> bool:
     parts = walk.parts_in(loop.body)
     return _is_leaf(loop) and any(
-        isinstance(each, Apply) and each.op in _NOT_VECTORISED_BY_LLVM for each in parts
+        isinstance(each, Apply) and ENTRYWISE[each.op].cost.needs_lanes for each in parts
     )
 
 

@@ -8,6 +8,7 @@ import math
 from collections import Counter
 from collections.abc import Callable, Collection, Mapping
 
+from hilbertc.ir.costs import REGISTER
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import EXACT, Kind
 from hilbertc.ir.operations import Op
@@ -46,18 +47,12 @@ from hilbertc.kernel.statements import (
 Cost = Counter[tuple[Expression, ...]]
 _UNKNOWN_ITERATIONS = 64
 _TYPICAL_LENGTH = 32
-_CYCLES_AN_ADDITION = 0.5
-_REGISTER = 8  # the lanes that the costs below are for
-_VECTOR_CYCLES = {Op.DIV: 14, Op.SQRT: 18, Op.MOD: 20, Op.QUOTIENT: 18, Op.EXP: 22, Op.LN: 34}
-_VECTOR_CYCLES |= {Op.MIX: 9, Op.TRUNC: 3, Op.NATURAL: 4, Op.MIN: 2, Op.MAX: 2}
-_VECTOR_CYCLES |= {Op.POW: 80, Op.EXPM1: 26, Op.TANH: 42, Op.LOG1P: 50}
-_LANE_BY_LANE = 20  # the cost from which an operation has no vector form unless listed above
 _GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 18, 20, 25, 10, 2, 3
 
 
 def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = ()) -> float:
     """Return the cost of a statement without its blocks. `runs` hold consecutive lanes."""
-    registers = max(width / _REGISTER, 1)
+    registers = max(width / REGISTER, 1)
 
     def access(each: Load | Store, scattered: float) -> float:
         if not any(map(has_lanes, each.at)):
@@ -70,11 +65,9 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
             case Apply(Op.TRUNC | Op.FLOOR, (operand,)) if operand.kind is Kind.INTEGER:
                 pass
             case Apply() if has_lanes(value):
-                each = ENTRYWISE[value.op].cost
-                otherwise = _REGISTER * _CYCLES_AN_ADDITION * each if each >= _LANE_BY_LANE else 1
-                own = registers * _VECTOR_CYCLES.get(value.op, otherwise)
+                own = registers * ENTRYWISE[value.op].cost.in_a_register
             case Apply():
-                own = _CYCLES_AN_ADDITION * ENTRYWISE[value.op].cost
+                own = ENTRYWISE[value.op].cost.cycles
             case Load():
                 own = access(value, _GATHER)
             case Draw():
@@ -170,7 +163,7 @@ def counted_cost(code: Code, lengths: Collection[Variable]) -> tuple[Cost, bool]
             return Cost([(loop.stop,)])
         guessed.append(loop)
         is_ragged = bool(loop.counts) and loop.order is not Order.ITERATIONS
-        return Cost({(): _REGISTER if is_ragged else _UNKNOWN_ITERATIONS})
+        return Cost({(): REGISTER if is_ragged else _UNKNOWN_ITERATIONS})
 
     return cost_of(code, times), not guessed
 

@@ -363,7 +363,7 @@ def _is_quick_and_masked(arm: Code) -> bool:
 
 
 def _is_expensive(value: Expression) -> bool:
-    return isinstance(value, ex.Apply) and ENTRYWISE[value.op].cost >= _CHEAP_ARM * 2
+    return isinstance(value, ex.Apply) and ENTRYWISE[value.op].cost.additions >= _CHEAP_ARM * 2
 
 
 def _default_arm(branch: If, results: list[Variable]) -> Code:

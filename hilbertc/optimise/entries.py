@@ -10,6 +10,7 @@ from functools import partial
 from hilbertc.ir import build, walk
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import TRUE, ZERO, apply
+from hilbertc.ir.costs import TRANSCENDENTAL
 from hilbertc.ir.indexed import Binder, level_above
 from hilbertc.ir.nests import Nest, changes_with, nests
 from hilbertc.ir.nodes import EXACT, Function, Node
@@ -18,7 +19,7 @@ from hilbertc.ir.operations import Op
 from hilbertc.optimise.draws import as_comprehension, holds_draws
 from hilbertc.optimise.gathers import reads_every_row
 from hilbertc.optimise.rules import Rewrite, rebuilt, rewritten
-from hilbertc.optimise.work import TRANSCENDENTAL, work_of
+from hilbertc.optimise.work import work_of
 
 _MOST_READS = 16  # each is a copy of the body
 _ONWARD = frozenset({Op.COUNTER, Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.TRUNC})

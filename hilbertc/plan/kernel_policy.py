@@ -124,7 +124,7 @@ def _sharing_a_pass(nodes: Sequence[Node]) -> set[Node]:
 
 
 def _is_expensive(node: Node) -> bool:
-    return node.op in ENTRYWISE and ENTRYWISE[node.op].cost >= _EXPENSIVE
+    return node.op in ENTRYWISE and ENTRYWISE[node.op].cost.additions >= _EXPENSIVE
 
 
 def _is_hoisted_from(user: Node, node: Node) -> bool:

@@ -8,12 +8,13 @@ from collections.abc import Sequence
 from functools import partial
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.costs import TRANSCENDENTAL
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.entries import can_move, lowest_table
 from hilbertc.optimise.rules import Rewrite, rewritten
-from hilbertc.optimise.work import TRANSCENDENTAL, work_of
+from hilbertc.optimise.work import work_of
 from hilbertc.plan.volumes import held_shapes, is_covered
 
 _MOST_TERMS = 16  # that are tried in one pass

@@ -20,12 +20,13 @@ from functools import reduce
 from hilbertc import trampoline
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, ZERO, apply
+from hilbertc.ir.costs import DIVISION, TRANSCENDENTAL
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Batching, Function, Loop, Node
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
 from hilbertc.optimise.entries import body_at
 from hilbertc.optimise.rules import rebuilt
-from hilbertc.optimise.work import DIVISION, TRANSCENDENTAL, work_of
+from hilbertc.optimise.work import work_of
 from hilbertc.plan.inputs import OWNERS
 from hilbertc.plan.volumes import CACHED_ENTRIES, held_shapes, is_covered, volume
 from hilbertc.trampoline import Steps

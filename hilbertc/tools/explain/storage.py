@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from hilbertc.ir import walk
+from hilbertc.ir.costs import TRANSCENDENTAL
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nests import Nest, changes_with
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import EFFECTS, Op
-from hilbertc.optimise.work import TRANSCENDENTAL, work_of
+from hilbertc.optimise.work import work_of
 from hilbertc.plan.in_place import changed_in_place
 from hilbertc.plan.inputs import LEAVES
 from hilbertc.plan.steps import Repeat

@@ -176,7 +176,7 @@ def _episode_of_mask_kernel(S, A, mask, pol, value, final_mask):
     final_mask[()] = mask3
 
 
-@_episode_of_mask_kernel.in_lanes(16, scratch=lambda S, A: 16 * S)
+@_episode_of_mask_kernel.in_lanes(16, suits=lambda S, A: S < 8 and A < 8)
 def _episode_of_mask_vectorised(S, A, mask, pol, value, final_mask):
     """Work out `mask` of `episodeOf` for 16 instances at a time."""
     lane = _lanes(0, 16)
@@ -264,7 +264,7 @@ def _episode_of_mask2_kernel(S, A, mask, p, value, final_mask):
     final_mask[()] = mask3
 
 
-@_episode_of_mask2_kernel.in_lanes(16, scratch=lambda S, A: 16 * S * A)
+@_episode_of_mask2_kernel.in_lanes(16, suits=lambda S, A: S < 8 and A < 8)
 def _episode_of_mask2_vectorised(S, A, mask, p, value, final_mask):
     """Work out `mask` of `episodeOf` for 16 instances at a time."""
     lane = _lanes(0, 16)
@@ -434,7 +434,7 @@ def _episode_of_rolled_kernel(
         tr2[t + 1, 0] += float(successor)
 
 
-@_episode_of_rolled_kernel.in_lanes(16, scratch=lambda T, S, A: 0)
+@_episode_of_rolled_kernel.in_lanes(16, suits=lambda T, S, A: True)
 def _episode_of_rolled_vectorised(
     T,
     S,
@@ -577,7 +577,7 @@ def _sampled_index_checks_kernel(K, row):
         raise _fault("drawnFrom: a chance is NaN")
 
 
-@_sampled_index_checks_kernel.in_lanes(16, scratch=lambda K: 0)
+@_sampled_index_checks_kernel.in_lanes(16, suits=lambda K: K < 8)
 def _sampled_index_checks_vectorised(K, row):
     """Work out `checks` of `sampledIndex` for 16 instances at a time."""
     value = 0
@@ -608,7 +608,7 @@ def _sampled_index_drawn_from_kernel(
     final_drawn_from[()] = drawn_from
 
 
-@_sampled_index_drawn_from_kernel.in_lanes(16, scratch=lambda K: 0)
+@_sampled_index_drawn_from_kernel.in_lanes(16, suits=lambda K: True)
 def _sampled_index_drawn_from_vectorised(
     K, u, row_sampler_row, row_sampler, final_drawn_from
 ):
@@ -641,7 +641,7 @@ def _replay_rows_ok_kernel(K, N, ids, ids_at, ok):
             )
 
 
-@_replay_rows_ok_kernel.in_lanes(16, scratch=lambda K, N: 0)
+@_replay_rows_ok_kernel.in_lanes(16, suits=lambda K, N: K < 8)
 def _replay_rows_ok_vectorised(K, N, ids, ids_at, ok):
     """Work out `ok` of `replayRows` for 16 instances at a time."""
     for i in range(K):
@@ -686,7 +686,7 @@ def _replay_rows_picked_rows_kernel(N, M, K, x, ok, ids_at, picked_rows):
                 picked_rows[i, j2] = float(x[ids_at[i], j2]) if _usually(ok[i]) else 0.0
 
 
-@_replay_rows_picked_rows_kernel.in_lanes(16, scratch=lambda N, M, K: 0)
+@_replay_rows_picked_rows_kernel.in_lanes(16, suits=lambda N, M, K: K < 8 and M < 8)
 def _replay_rows_picked_rows_vectorised(N, M, K, x, ok, ids_at, picked_rows):
     """Work out `pickedRows` of `replayRows` for 16 instances at a time."""
     for i in range(K):

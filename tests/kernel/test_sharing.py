@@ -167,6 +167,15 @@ def test_several_threads_may_call_at_once(module, threads):
                 assert_same(each, (swept(v, 3), module.totals(v, 3)))
 
 
+def test_the_caller_does_all_the_work_if_no_thread_can_start(module, threads, monkeypatch):
+    module._pool()._dismiss()
+    monkeypatch.setattr(module, "_IDLE_CREWS", {})
+    monkeypatch.setattr(threading.Thread, "start", mock.Mock(side_effect=RuntimeError))
+    v = normal(200_000)
+    assert_same(module.swept(v, 3), swept(v, 3))
+    assert threading.Thread.start.called
+
+
 def test_a_finished_call_keeps_no_array_alive(module, threads):
     module.swept(normal(200_000), 3)
     gc.disable()

@@ -6,12 +6,12 @@ Options: --target numpy
 """
 
 import contextvars
+import copy
 import functools
 import itertools
 import math
 import numbers
 import sys
-import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -139,21 +139,22 @@ def bounds(
     value3 = _cast(added, np.int64) + done_count
     value4 = value3 - 1
     ok = _inside(value4, value3)
-    _require(
-        ok,
-        "index ",
-        value4,
-        " is not a position of an axis of size ",
-        value3,
-        " (Doorways.hb:5",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-    )
+    if not _all(ok):
+        _require(
+            ok,
+            "index ",
+            value4,
+            " is not a position of an axis of size ",
+            value3,
+            " (Doorways.hb:5",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+        )
     new = _where(added, cut_row, T)
     entries = _window(flagged - new, 0, value3, 1) + new
     stops = np.maximum(_window(flagged, -1, value3, 1), np.minimum(entries, new))
-    last = _pick(stops, (value4,), where=ok)
+    last = _pick(stops, (value4,))
     in_ring = np.mod(last + 1, np.maximum(T, 1))
     starts = _window(stops + 1 - in_ring, -1, value3, 1) + in_ring
     outside = last - T
@@ -226,59 +227,31 @@ def bounds_by_lane(
     )
     flat = _nonzero(ends)
     ends_count = len(flat)
-    mask = ends_count > 0
-    at = np.arange(ends_count)
-    value = ends_count - 1
-    mask2 = at == value
-    value2 = np.minimum(at + 1, value)
-    _require(
-        mask | mask2,
-        "index ",
-        value2,
-        " is not a position of an axis of size ",
-        ends_count,
-        " (Doorways.hb:7, at [",
-        at,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
-    mask3 = at == 0
-    value3 = at - 1
-    value4 = np.maximum(value3, 0)
-    _require(
-        mask | mask3,
-        "index ",
-        value4,
-        " is not a position of an axis of size ",
-        ends_count,
-        " (Doorways.hb:7, at [",
-        at,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
     size = np.maximum(steps_count, 1)
     stops = np.mod(flat, size)
     first_row = flat - stops
     lanes = _cast(first_row, np.float64) / size
     lanes_at = _integer(lanes)
-    mask4 = _spread(mask, (ends_count,))
-    mask5 = mask2 | (first_row + size <= _pick(flat, (value2,), where=mask4, depth=1))
-    value5 = _ones_in(mask5)
-    mask6 = lanes_at == lanes
-    ok = _inside(lanes_at, value5) & mask6
-    is_first = mask3 | (_pick(flat, (value4,), where=mask4, depth=1) < first_row)
+    at = np.arange(ends_count)
+    value = ends_count - 1
+    mask = _spread(ends_count > 0, (ends_count,))
+    mask2 = first_row + size <= _pick(
+        flat, (np.minimum(at + 1, value),), where=mask, depth=1
+    )
+    mask3 = (at == value) | mask2
+    value2 = _ones_in(mask3)
+    mask4 = lanes_at == lanes
+    ok = _inside(lanes_at, value2) & mask4
+    value3 = at - 1
+    is_first = (at == 0) | (
+        _pick(flat, (np.maximum(value3, 0),), where=mask, depth=1) < first_row
+    )
     _require(
         ok | np.logical_not(is_first),
         "index ",
         lanes,
         " is not a position of an axis of size ",
-        value5,
+        value2,
         " (Doorways.hb:7, at [",
         at,
         "]",
@@ -287,38 +260,40 @@ def bounds_by_lane(
         batch=call.batch,
         rank=1,
     )
-    value6 = np.where(
-        is_first, _pick(_nonzero(mask5), (lanes_at,), where=ok, depth=1), value3
+    value4 = np.where(
+        is_first, _pick(_nonzero(mask3), (lanes_at,), where=ok, depth=1), value3
     )
-    ok2 = _inside(value6, ends_count)
+    ok2 = _inside(value4, ends_count)
+    if not _all(ok2):
+        _require(
+            ok2,
+            "index ",
+            value4,
+            " is not a position of an axis of size ",
+            ends_count,
+            " (Doorways.hb:7, at [",
+            at,
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
     _require(
-        ok2,
-        "index ",
-        value6,
-        " is not a position of an axis of size ",
-        ends_count,
-        " (Doorways.hb:7, at [",
-        at,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
-    _require(
-        _cast(value5, np.float64) * size == R,
+        _cast(value2, np.float64) * size == R,
         R,
         " rows are not lanes of ",
         size,
         " with an end in each",
     )
-    _require(
-        mask6,
-        "boundsByLane: `laneBounds` returns an Index, but ",
-        lanes,
-        " is not whole",
-    )
-    previous = _pick(flat, (value6,), where=ok2, depth=1) - first_row
+    if not _all(mask4):
+        _require(
+            mask4,
+            "boundsByLane: `laneBounds` returns an Index, but ",
+            lanes,
+            " is not whole",
+        )
+    previous = _pick(flat, (value4,), depth=1) - first_row
     return (
         call.result(lanes, 1, np.int64),
         call.result(np.where(previous < size - 1, previous + 1, 0), 1, np.int64),
@@ -349,7 +324,7 @@ def stacks(
         fn stacks(done: Mask[T], ids, n, cursor) ↦ stackRows(done, ids, n, cursor)
     """
     call = _Call("stacks")
-    done = call.take("done", done, "T", dtype=None)
+    done = call.take("done", done, "T", dtype=None, is_mask=True)
     ids = call.take("ids", ids, "K")
     n = call.take("n", n, "", batch="none")
     cursor = call.take("cursor", cursor, "")
@@ -445,7 +420,7 @@ def lane_stacks(
             laneStackRows(done, ids, lanes, n, cursors)
     """
     call = _Call("laneStacks")
-    done = call.take("done", done, "T, L", dtype=None)
+    done = call.take("done", done, "T, L", dtype=None, is_mask=True)
     ids = call.take("ids", ids, "K")
     lanes = call.take("lanes", lanes, "K")
     n = call.take("n", n, "", batch="none")
@@ -537,7 +512,7 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
         fn padding(done: Mask[T], n) ↦ stackMask(done, n)
     """
     call = _Call("padding")
-    done = call.take("done", done, "T", dtype=None)
+    done = call.take("done", done, "T", dtype=None, is_mask=True)
     n = call.take("n", n, "", batch="none")
     (T,) = call.begin("T")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
@@ -687,6 +662,13 @@ def slices(
         )
 
     _require(
+        ~np.isnan(pad),
+        "`pad` of `slicesAmong` is a mask, but holds NaN, which is neither true nor false (Doorways.hb:15",
+        _INSTANCE,
+        ")",
+        batch=call.batch,
+    )
+    _require(
         (length >= 1) & (length == np.floor(length)),
         length,
         " is not a count of steps from 1 up",
@@ -709,17 +691,18 @@ def slices(
     )
     _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
     has_e = E > 0
-    _require(
-        has_e,
-        "index ",
-        E - 1,
-        " is not a position of an axis of size ",
-        E,
-        " (Doorways.hb:15",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-    )
+    if not _all(has_e):
+        _require(
+            has_e,
+            "index ",
+            E - 1,
+            " is not a position of an axis of size ",
+            E,
+            " (Doorways.hb:15",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+        )
     entries = _window(lanes - -1.0, -1, E, 1) + -1.0
     mask = lanes != entries
     firsts = _nonzero(mask)
@@ -727,7 +710,7 @@ def slices(
     room = np.maximum(lengths - steps + 1.0, _lift(_cast(pad2, np.int64), 1))
     up_to = _cumulate(room)
     ordered = _pick(up_to, (firsts,), depth=1) - _pick(room, (firsts,), depth=1)
-    picked = np.floor(draws * _lift(_pick(up_to, (E - 1,), where=has_e), 1))
+    picked = np.floor(draws * _lift(_pick(up_to, (E - 1,)), 1))
     low = _spread(0, (K,))
     low2 = _cast(low, np.float64)
     width2 = _cast(width, np.float64)
@@ -754,38 +737,40 @@ def slices(
     lane_at = _integer(lane)
     ok = _inside(lane_at, width) & (lane_at == lane)
     ids = np.arange(K)
-    _require(
-        ok,
-        "index ",
-        lane,
-        " is not a position of an axis of size ",
-        width,
-        " (Doorways.hb:15, at [",
-        ids,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
+    if not _all(ok):
+        _require(
+            ok,
+            "index ",
+            lane,
+            " is not a position of an axis of size ",
+            width,
+            " (Doorways.hb:15, at [",
+            ids,
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
     mask3 = _spread(has_e, (K,))
-    first = _pick(firsts, (lane_at,), where=ok, depth=1)
-    _require(
-        mask3,
-        "index ",
-        first,
-        " is not a position of an axis of size ",
-        E,
-        " (Doorways.hb:15, at [",
-        ids,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
-    starts_row = np.asarray(_pick(starts, (first,), where=mask3, depth=1), np.float64)
-    mask4 = _lift(size, 1) < starts_row + _pick(lengths, (first,), where=mask3, depth=1)
+    first = _pick(firsts, (lane_at,), depth=1)
+    if not _all(mask3):
+        _require(
+            mask3,
+            "index ",
+            first,
+            " is not a position of an axis of size ",
+            E,
+            " (Doorways.hb:15, at [",
+            ids,
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
+    starts_row = np.asarray(_pick(starts, (first,), depth=1), np.float64)
+    mask4 = _lift(size, 1) < starts_row + _pick(lengths, (first,), depth=1)
     _require(
         has_e | np.logical_not(mask4),
         "index ",
@@ -800,30 +785,29 @@ def slices(
         batch=call.batch,
         rank=1,
     )
-    value2 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), where=ok, depth=1) + E
+    value2 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), depth=1) + E
     last = np.where(ok, value2, 0) - 1
     ok2 = _inside(last, E)
-    _require(
-        ok2,
-        "index ",
-        last,
-        " is not a position of an axis of size ",
-        E,
-        " (Doorways.hb:15, at [",
-        ids,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
-    room_row = _pick(room, (first,), where=mask3, depth=1)
-    value3 = np.where(
-        has_e, _pick(up_to, (first,), where=mask3, depth=1) - room_row, 0.0
-    )
+    if not _all(ok2):
+        _require(
+            ok2,
+            "index ",
+            last,
+            " is not a position of an axis of size ",
+            E,
+            " (Doorways.hb:15, at [",
+            ids,
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
+    room_row = _pick(room, (first,), depth=1)
+    value3 = np.where(has_e, _pick(up_to, (first,), depth=1) - room_row, 0.0)
     wrapping = np.where(mask4, np.minimum(room_row, _lift(size, 1) - starts_row), 0.0)
     choice = value3 + np.mod(
-        picked - value3 + wrapping, _pick(up_to, (last,), where=ok2, depth=1) - value3
+        picked - value3 + wrapping, _pick(up_to, (last,), depth=1) - value3
     )
     low3 = _cast(low, np.float64)
     width3 = _cast(E, np.float64)
@@ -848,21 +832,22 @@ def slices(
         width3 = _choose(active2, width3 - half2, width3, 0)
     episode_at = _integer(low3)
     ok3 = _inside(episode_at, E) & (episode_at == low3)
-    _require(
-        ok3,
-        "index ",
-        low3,
-        " is not a position of an axis of size ",
-        E,
-        " (Doorways.hb:15, at [",
-        ids,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
-    lanes_row = _pick(lanes, (first,), where=mask3, depth=1)
+    if not _all(ok3):
+        _require(
+            ok3,
+            "index ",
+            low3,
+            " is not a position of an axis of size ",
+            E,
+            " (Doorways.hb:15, at [",
+            ids,
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
+    lanes_row = _pick(lanes, (first,), depth=1)
     _require(
         _integer(lanes_row) == lanes_row,
         "slices: `slicesAmong` returns an Index, but ",
@@ -870,17 +855,16 @@ def slices(
         " is not whole",
     )
     begins = (
-        np.asarray(_pick(starts, (episode_at,), where=ok3, depth=1), np.float64)
+        np.asarray(_pick(starts, (episode_at,), depth=1), np.float64)
         + choice
         - np.where(
             ok3,
-            _pick(up_to, (episode_at,), where=ok3, depth=1)
-            - _pick(room, (episode_at,), where=ok3, depth=1),
+            _pick(up_to, (episode_at,), depth=1) - _pick(room, (episode_at,), depth=1),
             0.0,
         )
     )
     slots = np.arange(steps)
-    x = _pick(lengths, (episode_at,), where=ok3, depth=1)
+    x = _pick(lengths, (episode_at,), depth=1)
     value5 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
     value6 = np.mod(value5, _lift(size, 2))
     _require(
@@ -931,8 +915,8 @@ def returns(
             cursors)
     """
     call = _Call("returns")
-    done = call.take("done", done, "T, L", dtype=None)
-    terminated = call.take("terminated", terminated, "T, L", dtype=None)
+    done = call.take("done", done, "T, L", dtype=None, is_mask=True)
+    terminated = call.take("terminated", terminated, "T, L", dtype=None, is_mask=True)
     ids = call.take("ids", ids, "K")
     lanes = call.take("lanes", lanes, "K")
     n = call.take("n", n, "", batch="none")
@@ -1011,45 +995,52 @@ def returns(
     mask3 = last_at == last
     ok4 = _inside(last_at, T) & mask3
     ids3 = np.arange(K)
-    _require(
-        ok4,
-        "index ",
-        last,
-        " is not a position of an axis of size ",
-        T,
-        " (Doorways.hb:17, at [",
-        ids3,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
-    _require(
-        ok3,
-        "index ",
-        lanes,
-        " is not a position of an axis of size ",
-        L,
-        " (Doorways.hb:17, at [",
-        ids3,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
-    _require(
-        mask, "returns: `returnWeights` returns an Index, but ", window, " is not whole"
-    )
-    _require(
-        mask3, "returns: `returnWeights` returns an Index, but ", last, " is not whole"
-    )
+    if not _all(ok4):
+        _require(
+            ok4,
+            "index ",
+            last,
+            " is not a position of an axis of size ",
+            T,
+            " (Doorways.hb:17, at [",
+            ids3,
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
+    if not _all(ok3):
+        _require(
+            ok3,
+            "index ",
+            lanes,
+            " is not a position of an axis of size ",
+            L,
+            " (Doorways.hb:17, at [",
+            ids3,
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
+    if not _all(mask):
+        _require(
+            mask,
+            "returns: `returnWeights` returns an Index, but ",
+            window,
+            " is not whole",
+        )
+    if not _all(mask3):
+        _require(
+            mask3,
+            "returns: `returnWeights` returns an Index, but ",
+            last,
+            " is not whole",
+        )
     value5 = np.where(
-        np.asarray(
-            _pick(terminated, (last_at, lanes_at), where=ok4 & ok & mask2, depth=1),
-            np.bool_,
-        ),
+        np.asarray(_pick(terminated, (last_at, lanes_at), depth=1), np.bool_),
         0.0,
         np.float_power(_lift(gamma, 1), further + 1),
     )
@@ -1258,43 +1249,41 @@ def parents(
     parents_at = _integer(parents)
     mask2 = parents_at == parents
     ok = _inside(parents_at, G) & mask2
-    _require(
-        ok,
-        "index ",
-        parents,
-        " is not a position of an axis of size ",
-        G,
-        " (Doorways.hb:21, at [",
-        np.arange(value),
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
-    _require(
-        mask2,
-        "parents: `parentEntries` returns an Index, but ",
-        parents,
-        " is not whole",
-    )
+    if not _all(ok):
+        _require(
+            ok,
+            "index ",
+            parents,
+            " is not a position of an axis of size ",
+            G,
+            " (Doorways.hb:21, at [",
+            np.arange(value),
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
+    if not _all(mask2):
+        _require(
+            mask2,
+            "parents: `parentEntries` returns an Index, but ",
+            parents,
+            " is not whole",
+        )
     return (
         call.result(parents, 1, np.int64),
         call.result(
             _einsum(
                 "ab->a",
-                np.asarray(
-                    _pick(sums, (parents_at, _ALL), where=ok, depth=1), np.float64
-                ),
+                np.asarray(_pick(sums, (parents_at, _ALL), depth=1), np.float64),
             ),
             1,
             np.float64,
         ),
         call.result(
             _least(
-                np.asarray(
-                    _pick(lightest, (parents_at, _ALL), where=ok, depth=1), np.float64
-                )
+                np.asarray(_pick(lightest, (parents_at, _ALL), depth=1), np.float64)
             ),
             1,
             np.float64,
@@ -1336,31 +1325,33 @@ def prioritised(
         return (call.result(value, 1, np.int64), call.result(value, 1, np.float64))
 
     has_g = G > 0
-    _require(
-        has_g,
-        "index ",
-        0,
-        " is not a position of an axis of size ",
-        G,
-        " (Doorways.hb:22",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-    )
+    if not _all(has_g):
+        _require(
+            has_g,
+            "index ",
+            0,
+            " is not a position of an axis of size ",
+            G,
+            " (Doorways.hb:22",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+        )
     has_b = B > 0
-    _require(
-        has_b,
-        "index ",
-        B - 1,
-        " is not a position of an axis of size ",
-        B,
-        " (Doorways.hb:22",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-    )
+    if not _all(has_b):
+        _require(
+            has_b,
+            "index ",
+            B - 1,
+            " is not a position of an axis of size ",
+            B,
+            " (Doorways.hb:22",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+        )
     _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
-    total = _pick(_cumulate(_pick(sums, (0, _ALL), where=has_g)), (B - 1,), where=has_b)
+    total = _pick(_cumulate(_pick(sums, (0, _ALL))), (B - 1,))
     _require(total > 0, "no row can be drawn, as every priority is 0")
     _require(
         (beta >= 0) & (beta < np.inf),
@@ -1387,7 +1378,7 @@ def prioritised(
                 depth=1,
             )
         )
-        total2 = _pick(up_to, (_ALL, B - 1), where=has_b)
+        total2 = _pick(up_to, (_ALL, B - 1))
         child = _ones_in((up_to <= left[..., None]) & (up_to < total2[..., None]))
         passed = np.where(
             child > 0,
@@ -1401,20 +1392,21 @@ def prioritised(
     parents = np.floor(value / B)
     parents_at = _integer(parents)
     ok = _inside(parents_at, G) & (parents_at == parents)
-    _require(
-        ok,
-        "index ",
-        parents,
-        " is not a position of an axis of size ",
-        G,
-        " (Doorways.hb:22, at [",
-        ids,
-        "]",
-        _INSTANCE,
-        ")",
-        batch=call.batch,
-        rank=1,
-    )
+    if not _all(ok):
+        _require(
+            ok,
+            "index ",
+            parents,
+            " is not a position of an axis of size ",
+            G,
+            " (Doorways.hb:22, at [",
+            ids,
+            "]",
+            _INSTANCE,
+            ")",
+            batch=call.batch,
+            rank=1,
+        )
     value2 = value - parents * B
     position = _integer(value2)
     ok2 = _inside(position, B)
@@ -1440,10 +1432,9 @@ def prioritised(
         value3,
         " is not whole",
     )
-    masses = _pick(sums, (parents_at, position), where=ok & ok2 & mask2, depth=1)
+    masses = _pick(sums, (parents_at, position), depth=1)
     value4 = _lift(
-        np.log(_least(np.asarray(_pick(lightest, (0, _ALL), where=has_g), np.float64))),
-        1,
+        np.log(_least(np.asarray(_pick(lightest, (0, _ALL)), np.float64))), 1
     ) - np.log(masses)
     return (
         call.result(value3, 1, np.int64),
@@ -1471,12 +1462,11 @@ class Doorways:
     Prioritised = staticmethod(prioritised)
 
 
-# An array or a scalar, with its own axes last and any batch axes before them.
-_Value = Any
+_Shape = tuple[int, ...]
 
 
-# Where an instance that runs alone stands in its batch.
-_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
+# A doorway forgets what it has checked after so many different shapes.
+_MOST_SHAPES = 1000
 
 
 @functools.cache
@@ -1490,6 +1480,176 @@ def _axes(shape: str) -> tuple[tuple[str, int], ...]:
             ("", int(name)) if fixed else (name, int(offset.replace(" ", "") or 0))
         )
     return tuple(axes)
+
+
+class _Shapes:
+    """What follows from the shapes of a call's arguments so far.
+
+    It never changes, and it remembers what `following` one more argument has led to.
+    """
+
+    def __init__(self, doorway: str, unbatched_because: str | None) -> None:
+        self.batch: _Shape = ()
+        self.is_looped = False
+        # Each argument's shape as it was given, and its batch axes.
+        self.arguments: dict[str, tuple[_Shape, _Shape]] = {}
+        self.padded: set[str] = set()
+        # The shape to give the last argument, if it lacks axes or stands for one instance.
+        self.stand_in: _Shape | None = None
+        self.known: dict[Any, Any] = {}
+        self._doorway, self._unbatched_because = doorway, unbatched_because
+        self._sizes: dict[str, tuple[int, str]] = {}
+        self._guessed: list[str] = []
+        self._wanted: dict[str, tuple[str, bool]] = {}
+        self._first, self._followers = self, 0
+
+    def following(self, *argument: Any) -> "_Shapes":
+        """Check one more argument, as `_add` takes it."""
+        new = copy.copy(self)
+        new.arguments, new.padded = dict(self.arguments), set(self.padded)
+        new._sizes, new._wanted = dict(self._sizes), dict(self._wanted)
+        new.known, new.stand_in = {}, None
+        new._add(*argument)
+        self._first._followers += 1
+        if self._first._followers % _MOST_SHAPES == 0:
+            self._first.known.clear()
+        self.known[argument] = new
+        return new
+
+    def _add(
+        self, name: str, given: _Shape, shape: str, batch: str, broadcasts: bool
+    ) -> None:
+        axes, full = _axes(shape), given
+        extra = len(given) - len(axes)
+        if broadcasts and extra <= 0:
+            self._guessed = [*self._guessed, name] if given else self._guessed
+            self.padded.update(size for size, _ in axes[:-extra])
+            full, extra = (1,) * -extra + given, 0
+            self.stand_in = full
+        if extra < 0:
+            why = "; its rank was guessed, so annotate it if it has fewer axes"
+            raise self._refusal(name, given, shape, why * (batch == "ambiguous"))
+        for (size, offset), length in zip(axes, full[extra:], strict=True):
+            known = self._sizes.setdefault(size, (max(length - offset, 0), name))
+            if length != (known[0] if size else 0) + offset:
+                why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
+                why += self._other_order(name, full[extra:], axes)
+                raise self._refusal(name, given, shape, why)
+        self.arguments[name] = given, full[:extra]
+        self._wanted[name] = shape, broadcasts
+        if extra:
+            self._add_batch(name, given, shape, batch)
+            if batch == "looped":
+                self.is_looped, self.stand_in = True, full[extra:]
+
+    def sizes(self, names: tuple[str, ...]) -> list[int]:
+        """Make the checks that need every argument, and return the named sizes."""
+        if self._guessed and self.batch:
+            name = self._guessed[0]
+            given = self.arguments[name][0]
+            axes = ", ".join("ABCDEFGHIJKLMNOPQRSTUVWX"[: len(given)])
+            raise ValueError(
+                f"{self._doorway}: `{name}` has shape {given} while others have"
+                " batch axes, so its axes could be its own or the batch's; annotate"
+                f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
+            )
+        if self.batch and self.batch[-1] > 1:
+            self._refuse_columns()
+        return [self._sizes[name][0] for name in names]
+
+    def _add_batch(self, name: str, given: _Shape, shape: str, batch: str) -> None:
+        leading = self.arguments[name][1]
+        if self._unbatched_because is not None:
+            raise self._refusal(name, given, shape, self._unbatched_because)
+        if batch == "none":
+            why = "; it takes no batch axes, as the data decide the shape of a result"
+            raise self._refusal(name, given, shape, why)
+        if batch == "ambiguous":
+            why = (
+                "; its rank was guessed, so the other axes could be its own or a batch:"
+                f" annotate it, as `{name}: Tensor[{shape}]` or with more axes"
+            )
+            raise self._refusal(name, given, shape, why)
+        if len(given) > 32:
+            raise self._refusal(
+                name, given, shape, "; NumPy broadcasts at most 32 axes"
+            )
+        try:
+            if leading != self.batch:
+                self.batch = np.broadcast_shapes(self.batch, leading)
+        except ValueError:
+            raise ValueError(
+                f"{self._doorway}: `{name}` has shape {given}, so batch axes"
+                f" {leading}, but ones that broadcast with {self.batch} are expected"
+            ) from None
+
+    def _refuse_columns(self) -> None:
+        """Raise where records shaped […, T, 1] would be read as T records of one step.
+
+        A column is a vector of any length that was given length 1, behind a longer
+        batch axis. It is taken as meant if an argument that is no column has that batch
+        axis, or the same size, or a length to which the column may be broadcast.
+        """
+        columns = [
+            name
+            for name, (given, leading) in self.arguments.items()
+            if leading
+            and given[len(leading) - 1 :] == (self.batch[-1], 1)
+            and self._wanted[name][0][:1].isidentifier()
+        ]
+        if not columns:
+            return
+        sizes, is_any_longer = set(), False
+        for name, (given, leading) in self.arguments.items():
+            if name not in columns:
+                if leading[-1:] == self.batch[-1:]:
+                    return
+                sizes |= {size for size, _ in _axes(self._wanted[name][0])}
+                is_any_longer |= max(given[len(leading) :], default=1) > 1
+        for name in columns:
+            (shape, may_be_one), given = self._wanted[name], self.arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
+                raise ValueError(
+                    f"{self._doorway}: `{name}` has shape {given}, so its last"
+                    f" axis, of length 1, would be read as [{shape}], and axis"
+                    f" {len(given) - 2}, of length {self.batch[-1]}, as a batch. If that"
+                    f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
+                    f" is a batch, `{name}[..., None, :]` says so"
+                )
+
+    def _other_order(
+        self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
+    ) -> str:
+        """Return a hint if an argument would fit with its axes in another order."""
+        for order in itertools.permutations(own) if len(own) <= 5 else ():
+            sizes = {
+                size: n for size, (n, giver) in self._sizes.items() if giver != name
+            }
+            sizes[""] = 0
+            if all(
+                sizes.setdefault(size, max(length - offset, 0)) + offset == length
+                for (size, offset), length in zip(axes, order, strict=True)
+            ):
+                return f"; check the order of its axes, as {order} would fit"
+        return ""
+
+    def _refusal(self, name: str, given: _Shape, shape: str, why: str) -> Exception:
+        wanted = f"[{shape}]" if shape else "a scalar"
+        return ValueError(
+            f"{self._doorway}: `{name}` has shape {given},"
+            f" but {wanted} is expected{why}"
+        )
+
+
+_no_shapes = functools.cache(_Shapes)
+
+
+# An array or a scalar, with its own axes last and any batch axes before them.
+_Value = Any
+
+
+# Where an instance that runs alone stands in its batch.
+_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
 
 
 def _is_masked(value: object) -> bool:
@@ -1525,7 +1685,7 @@ def _has_gaps(flags: NDArray[Any]) -> bool:
     if flags.dtype.kind == "f":
         return bool(flags.size and np.isnan(flags.min()))
     return flags.dtype.kind == "O" and any(
-        x is None or type(x).__name__ == "NAType" or (_is_real(x) and x != x)
+        x is None or type(x).__name__ == "NAType" or (_is_real(x) and math.isnan(x))
         for x in flags.flat
     )
 
@@ -1540,16 +1700,15 @@ def _owner(x: _Value) -> _Value:
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
-    def __init__(self, doorway: str) -> None:
+    def __init__(self, doorway: str, unbatched_because: str | None = None) -> None:
         self.batch: tuple[int, ...] = ()
-        self.is_looped = False
-        self._doorway = doorway
-        self._arguments: dict[str, tuple[NDArray[Any], tuple[int, ...]]] = {}
-        self._sizes: dict[str, tuple[int, str]] = {}
-        self._padded: set[str] = set()
-        self._guessed: list[str] = []
-        self._shapes: dict[str, tuple[str, bool]] = {}
+        self._doorway, self._shapes = doorway, _no_shapes(doorway, unbatched_because)
+        self._given: list[NDArray[Any]] = []
         self._owners: dict[int, NDArray[Any]] = {}
+
+    @property
+    def is_looped(self) -> bool:
+        return self._shapes.is_looped and 0 not in self.batch
 
     def take(
         self,
@@ -1566,61 +1725,43 @@ class _Call:
 
         It is converted to `dtype`, unless it has one of those that it `keeps`.
         """
-        given = array = self._numbers(name, value, is_mask or dtype is np.bool_)
-        self._borrows(given)
-        axes = _axes(shape)
-        extra = array.ndim - len(axes)
-        if broadcasts and extra <= 0:
-            self._guessed += [name] if array.ndim else []
-            self._padded.update(size for size, _ in axes[:-extra])
-            array, extra = array.reshape((1,) * -extra + array.shape), 0
-        if extra < 0:
-            why = "; its rank was guessed, so annotate it if it has fewer axes"
-            raise self._refusal(name, given, shape, why * (batch == "ambiguous"))
-        for (size, offset), length in zip(axes, array.shape[extra:], strict=True):
-            known = self._sizes.get(size)
-            if known is None:
-                known = self._sizes[size] = (max(length - offset, 0), name)
-            if length != (known[0] if size else 0) + offset:
-                why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
-                why += self._other_order(name, array.shape[extra:], axes)
-                raise self._refusal(name, given, shape, why)
-        leading = array.shape[:extra]
-        self._arguments[name] = (given, leading)
-        self._shapes[name] = (shape, broadcasts)
-        if leading:
-            self._add_batch(name, given, shape, batch)
-            if batch == "looped":
-                self.is_looped = 0 not in self.batch
-                array = np.zeros(array.shape[extra:])
+        array = self._numbers(name, value, is_mask or dtype is np.bool_)
+        self._given.append(array)
+        argument, before = (name, array.shape, shape, batch, broadcasts), self._shapes
+        shapes = self._shapes = before.known.get(argument) or before.following(
+            *argument
+        )
+        self.batch = shapes.batch
+        if (own := shapes.stand_in) is not None:
+            array = np.zeros(own) if len(own) < array.ndim else array.reshape(own)
         if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
             array = array.astype(dtype)
         return array if array.ndim else array[()]
 
     def begin(self, *names: str) -> list[int]:
         """Finish checking the arguments, and return the named sizes."""
-        if self._guessed and self.batch:
-            name = self._guessed[0]
-            given = self._arguments[name][0]
-            axes = ", ".join("ABCDEFGHIJKLMNOPQRSTUVWX"[: given.ndim])
-            raise ValueError(
-                f"{self._doorway}: `{name}` has shape {given.shape} while others have"
-                " batch axes, so its axes could be its own or the batch's; annotate"
-                f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
-            )
-        if self.batch and self.batch[-1] > 1:
-            self._warn_of_columns()
-        self.is_looped &= 0 not in self.batch
-        return [self._sizes[name][0] for name in names]
+        known = self._shapes.known
+        if (sizes := known.get(names)) is None:
+            sizes = known[names] = self._shapes.sizes(names)
+        return sizes
 
     def batch_of(self, *names: str) -> tuple[int, ...]:
         """Return the batch shape of some of the arguments."""
-        shapes = [self._arguments[name][1] for name in names]
-        return np.broadcast_shapes(*shapes) if self.batch else ()
+        known, key = self._shapes.known, ("batch of", names)
+        if (batch := known.get(key)) is None:
+            shapes = (self._shapes.arguments[name][1] for name in names)
+            batch = known[key] = np.broadcast_shapes(*shapes)
+        return batch
+
+    def overall(self, x: _Value) -> float:
+        """Return the sum of a scalar over all instances."""
+        if not self.batch:
+            return float(x)
+        return float(np.sum(np.broadcast_to(x, self.batch), dtype=np.float64))
 
     def argument_bytes(self) -> int:
         """Return the size of the arguments, as numbers of 8 bytes."""
-        return sum(8 * given.size for given, _ in self._arguments.values())
+        return sum(8 * given.size for given in self._given)
 
     def result(
         self, value: _Value, rank: int, dtype: Any, optional: Sequence[list[str]] = ()
@@ -1635,7 +1776,7 @@ class _Call:
             array = np.broadcast_to(array, shape).copy()
         for axis, sizes in enumerate(optional):
             # An axis that came only from padding was never there.
-            if sizes and self._padded.issuperset(sizes):
+            if sizes and self._shapes.padded.issuperset(sizes):
                 array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
 
@@ -1647,10 +1788,9 @@ class _Call:
                 return tuple(joined(parts) for parts in zip(*results, strict=True))
             return np.reshape(results, self.batch + results[0].shape)
 
-        arrays = [
-            np.broadcast_to(given, self.batch + given.shape[len(leading) :])
-            for given, leading in self._arguments.values()
-        ]
+        shapes = (x[len(leading) :] for x, leading in self._shapes.arguments.values())
+        pairs = zip(self._given, shapes, strict=True)
+        arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
 
         def alone(at: tuple[int, ...]) -> Any:
             _ALONE.set(at)
@@ -1661,6 +1801,8 @@ class _Call:
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
+        if not self._owners:
+            self._owners = {id(x): x for x in map(_owner, self._given)}
         owner = _owner(array)
         is_known = id(owner) in self._owners
         self._owners[id(owner)] = owner
@@ -1695,93 +1837,6 @@ class _Call:
         raise TypeError(
             f"{self._doorway}: `{name}` must be an array of real numbers,"
             f" not {type(value).__name__} of dtype {array.dtype}{hint}"
-        )
-
-    def _add_batch(
-        self, name: str, given: NDArray[Any], shape: str, batch: str
-    ) -> None:
-        leading = self._arguments[name][1]
-        if batch == "none":
-            why = "; it takes no batch axes, as the data decide the shape of a result"
-            raise self._refusal(name, given, shape, why)
-        if batch == "ambiguous":
-            why = (
-                "; its rank was guessed, so the other axes could be its own or a batch:"
-                f" annotate it, as `{name}: Tensor[{shape}]` or with more axes"
-            )
-            raise self._refusal(name, given, shape, why)
-        if given.ndim > 32:
-            raise self._refusal(
-                name, given, shape, "; NumPy broadcasts at most 32 axes"
-            )
-        try:
-            if leading != self.batch:
-                self.batch = np.broadcast_shapes(self.batch, leading)
-        except ValueError:
-            raise ValueError(
-                f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
-                f" {leading}, but ones that broadcast with {self.batch} are expected"
-            ) from None
-
-    def _warn_of_columns(self) -> None:
-        """Warn where records shaped […, T, 1] are being read as T records of one step.
-
-        A column is a vector of any length that was given length 1, behind a longer
-        batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be broadcast.
-        """
-        columns = [
-            name
-            for name, (given, leading) in self._arguments.items()
-            if leading
-            and given.shape[len(leading) - 1 :] == (self.batch[-1], 1)
-            and self._shapes[name][0][:1].isidentifier()
-        ]
-        if not columns:
-            return
-        sizes, is_any_longer = set(), False
-        for name, (given, leading) in self._arguments.items():
-            if name not in columns:
-                if leading[-1:] == self.batch[-1:]:
-                    return
-                sizes |= {size for size, _ in _axes(self._shapes[name][0])}
-                is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
-        for name in columns:
-            (shape, may_be_one), given = self._shapes[name], self._arguments[name][0]
-            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
-                warnings.warn(
-                    f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
-                    f" axis, of length 1, is read as [{shape}], and axis"
-                    f" {given.ndim - 2}, of length {self.batch[-1]}, as a batch. If that"
-                    f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
-                    f" is a batch, `{name}[..., None, :]` says so",
-                    stacklevel=5,
-                )
-                return
-
-    def _other_order(
-        self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
-    ) -> str:
-        """Return a hint if an argument would fit with its axes in another order."""
-        for order in itertools.permutations(own) if len(own) <= 5 else ():
-            sizes = {
-                size: n for size, (n, giver) in self._sizes.items() if giver != name
-            }
-            sizes[""] = 0
-            if all(
-                sizes.setdefault(size, max(length - offset, 0)) + offset == length
-                for (size, offset), length in zip(axes, order, strict=True)
-            ):
-                return f"; check the order of its axes, as {order} would fit"
-        return ""
-
-    def _refusal(
-        self, name: str, given: NDArray[Any], shape: str, why: str
-    ) -> Exception:
-        wanted = f"[{shape}]" if shape else "a scalar"
-        return ValueError(
-            f"{self._doorway}: `{name}` has shape {given.shape},"
-            f" but {wanted} is expected{why}"
         )
 
 
@@ -2093,12 +2148,12 @@ def _einsum(subscripts: str, *operands: _Value) -> _Value:
     return np.where(kept, term, 0.0).sum(tuple(range(len(output) - len(order), 0)))
 
 
-def _sums_short_rows(inputs: list[str], output: str, numbers: list[_Value]) -> bool:
+def _sums_short_rows(inputs: list[str], output: str, operands: list[_Value]) -> bool:
     """Return whether to add up the columns of a product, as `np.einsum` is slow at that."""
-    first = numbers[0]
+    first = operands[0]
     if not (_is_tall(first) and first.shape[-1] <= 5 and first.size <= 2**20):
         return False
-    is_alike = len({*inputs}) == 1 and len({each.shape for each in numbers}) == 1
+    is_alike = len({*inputs}) == 1 and len({each.shape for each in operands}) == 1
     return is_alike and inputs[0][:-1] == output and inputs[0][-1:] not in output
 
 

@@ -103,16 +103,21 @@ def _followed(step, v: Tensor[S], enough, batches, reach, facts) ≔
 -- Relative value iteration, for the reward a step in the long run. Every state's gain lies between
 -- the least and the greatest change in a sweep. Taking only part of each change keeps a periodic
 -- chain from swinging for ever. Returns (bias, actions, low, high).
-def _averaged(S, sweeper, tol, sweeps) ≔
+--
+-- It stops short of tol once a batch of sweeps has narrowed the bounds by less than 1%. It also
+-- does after four more sweeps for each state, since policy iteration is quick on a small world.
+def _averaged(S, sweeper, tol, batch) ≔
   let (allowed, pay, backup, following, facts) ≔ sweeper in
   let blank ≔ _unlessEmpty(S, zeros(range(S))) in
-  let (bias, next, actions, low, high) ≔
-    loop bias ≔ blank, next ≔ blank, actions ≔ blank, low ≔ −inf, high ≔ inf
-    for sweep < sweeps while high − low > tol do
+  let (bias, next, actions, low, high, earlier) ≔
+    loop bias ≔ blank, next ≔ blank, actions ≔ blank, low ≔ −inf, high ≔ inf, earlier ≔ inf
+    for sweep < batch + 4 · S
+    while high − low > tol ∧ (mod(sweep, batch) ≠ 0 ∨ high − low ≤ 0.99 · earlier) do
+      let earlier ≔ if mod(sweep, batch) = 0 then high − low else earlier in
       let (q, size) ≔ (backup(next), most(abs(next))) in
       let (better, tied) ≔ [(most(q(s)), argmax(q(s) ≥ _tying(most(q(s)), size))) for s < S] in
       let (low, high, rounding) ≔ _changes(next, better, facts) in
-      (next, next + 0.75 · (better − next), tied, low − rounding, high + rounding)
+      (next, next + 0.75 · (better − next), tied, low − rounding, high + rounding, earlier)
   in (bias − bias[0], actions, low, high)
 
 -- Backward induction from the values `last`, where best(t, later) gives the values and the actions

@@ -6,6 +6,7 @@ generator, which yields `walk.apply(…)`. The table in `expand/builtins.py` nam
 
 from typing import cast
 
+from hilbertc import nesting
 from hilbertc.check.functions import axes_taken
 from hilbertc.check.rank_graph import Rank, Rule
 from hilbertc.check.ranks import Ranks, Walk, mapped
@@ -29,11 +30,12 @@ def second(_: Walk, parts: list[Ranks], __: tree.Expression) -> Ranks:
 def batched(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ranks]:
     """The axes in front of those that the function takes meet entry by entry, and lead."""
     function, *arguments = parts
-    own, fronts = axes_taken(function, len(arguments)), []
-    for argument, axes in zip(arguments, own, strict=True):
+    own, fronts = axes_taken(function, arguments), []
+    for argument, axes in zip(nesting.leaves(tuple(arguments)), own, strict=True):
         walk.graph.at_least(walk.largest([argument]), axes)
         fronts.append(walk.largest([argument], offset=-axes))
-    result = yield walk.apply(function, [walk.fixed(axes) for axes in own], call)
+    instance = nesting.nested_like(tuple(arguments), map(walk.fixed, own))
+    result = yield walk.apply(function, list(instance), call)
     walk.stores(result)
     return mapped(result, lambda rank: walk.largest(fronts, offset=rank.low))
 
@@ -46,7 +48,8 @@ def einsum(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Ranks:
 
 
 def rows(walk: Walk, parts: list[Ranks], _: tree.Expression) -> Ranks:
-    walk.graph.at_least(walk.largest(parts), 1, leading=True)
+    for each in nesting.leaves(tuple(parts)):
+        walk.graph.at_least(walk.largest([each]), 1, leading=True)
     return walk.fixed(0)
 
 

@@ -1,21 +1,23 @@
 """`batched(f, x, …)`: a `for` over each axis that the arguments have in front of those f takes."""
 
+from hilbertc import nesting
 from hilbertc.check.functions import axes_taken
 from hilbertc.expand.comprehensions import opened
 from hilbertc.expand.context import Repetition
 from hilbertc.expand.use import Use
-from hilbertc.expand.values import Tensor, Value, functions, mapped
+from hilbertc.expand.values import Tensor, Value, functions, leaves, mapped, tensors
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
 from hilbertc.trampoline import Steps
 
 
 def batched(use: Use) -> Steps[Value]:
-    context, given = use.context, use.nodes(1)
-    own = axes_taken(use.values[0], len(given))
+    context, own = use.context, axes_taken(use.values[0], use.values[1:])
+    placed = zip(use.values[1:], use.spans[1:], strict=True)
+    given = [context.node(each, span) for value, span in placed for each in leaves(value)]
     fronts = [node.shape[: max(node.rank - axes, 0)] for node, axes in zip(given, own, strict=True)]
     shape = context.common_shape([build.broadcast(build.ZERO, each) for each in fronts], use.span)
-    arguments = use.values[1:]
+    arguments = tensors(tuple(use.values[1:]))
     for at, (node, front) in enumerate(zip(given, fronts, strict=True)):
         if front:
             sizes = shape[len(shape) - len(front) :] + node.shape[len(front) :]
@@ -24,12 +26,13 @@ def batched(use: Use) -> Steps[Value]:
 
 
 def _instances(
-    use: Use, arguments: list[Value], fronts: list[int], shape: tuple[Node, ...]
+    use: Use, arguments: list[Tensor], fronts: list[int], shape: tuple[Node, ...]
 ) -> Steps[Value]:
-    """Expand the calls over `shape`, whose last `fronts[i]` axes lead argument i."""
+    """Expand the calls over `shape`, whose last `fronts[i]` axes lead the arguments' tensor i."""
     context = use.context
     if not shape:
-        result: Value = yield use.call(use.values[0], arguments, use.spans[1:], use.syntax)
+        nested = nesting.nested_like(tuple(use.values[1:]), iter(arguments))
+        result: Value = yield use.call(use.values[0], list(nested), use.spans[1:], use.syntax)
         if functions(result):
             title, hint = "a tensor cannot hold functions", "call the function inside `batched`"
             raise context.error("H306", title, use.spans[0], hint=hint)
@@ -40,7 +43,7 @@ def _instances(
         return Tensor(build.gather(table.node, build.TRUE, {0: index}))
 
     pairs = zip(arguments, fronts, strict=True)
-    rows = [mapped(each, row) if front >= len(shape) else each for each, front in pairs]
+    rows = [row(each) if front >= len(shape) else each for each, front in pairs]
     with opened(context, Repetition(index, "entry", "at entry {}"), use.span):
         result = yield _instances(use, rows, fronts, shape[1:])
 

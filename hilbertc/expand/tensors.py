@@ -9,12 +9,13 @@ from hilbertc.check.subscripts import subscripts_of
 from hilbertc.diagnostics import Span
 from hilbertc.expand import lengths
 from hilbertc.expand.use import Use
-from hilbertc.expand.values import Tensor
+from hilbertc.expand.values import Tensor, leaves
 from hilbertc.ir import build
 from hilbertc.ir.build import ZERO
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import letter_sizes
+from hilbertc.nesting import Record
 from hilbertc.syntax import tree
 
 Expansion = Callable[[Use], Tensor]
@@ -36,7 +37,15 @@ def over_last_axis(op: Op, dtype: str = "float64") -> Expansion:
 
 
 def rows(use: Use) -> Tensor:
-    return Tensor(use.ranked(0, 1, more=True).shape[0])
+    """A record has as many rows as each of its fields."""
+    context, value, span = use.context, use.values[0], use.spans[0]
+    if not isinstance(value, Record):
+        return Tensor(use.ranked(0, 1, more=True).shape[0])
+    what = "each field of a record with rows"
+    first, *others = (context.ranked(each, 1, what, span, True).shape[0] for each in leaves(value))
+    for length in others:
+        context.equate(first, length, "the rows of the record's fields", span, span)
+    return Tensor(first)
 
 
 def positions(use: Use) -> Tensor:

@@ -25,3 +25,17 @@ fn inferred(x, by) ↦ let (y, best) ≔ batched(centred, x, by) in y
 
 -- > demanded([[1, 2], [4, 8]]) gives 6
 fn demanded(x) ↦ einsum("ij->", batched(steps, x))
+
+-- Each field of a record, and each item of a tuple, has its own axes in front.
+def line(p: {w: Tensor[N], b: Scalar}, x: Tensor[N]) ≔ {y ≔ p.w @ x + p.b}
+
+-- > lines([[1, 2], [3, 4]], 10, [1, 1]) gives [13, 17]
+fn lines(w: Tensor[M, N], b: Scalar, x) ↦ batched(line, {b, w}, x).y
+
+-- > paired([1, 8], 3) gives [3, 6]
+fn paired(x: Tensor[N], y: Scalar) ↦ batched(({x}, (y, z)) ↦ steps(x) + y · z, {x}, (y, 1))
+
+-- A record has the rows that its fields have.
+-- > counted([1, 2], [3, 4]) gives 2
+-- > counted([1, 2], [3, 4, 5]) raises "`b`"
+fn counted(a: Tensor[N], b) ↦ rows({a, b})

@@ -30,7 +30,8 @@ class Doorway:
 
     If it holds only where sizes are as `assumed`, the `general` one serves all other calls.
     `defaults` holds those that must be computed, by position. `name` is that of the Python
-    function, if it is not the one that users call.
+    function, if it is not the one that users call. One that `is_default` leaves the batch axes off
+    a result that is the same for every instance, since an empty batch would lose it.
     """
 
     function: Function
@@ -40,6 +41,7 @@ class Doorway:
     assumed: dict[Node, Node] = field(default_factory=dict)
     defaults: dict[int, "Doorway"] = field(default_factory=dict)
     name: str = ""
+    is_default: bool = False
 
 
 def emit_doorway(doorway: Doorway, target: Target, kernel_names: Namer) -> list[str]:
@@ -107,7 +109,7 @@ class _DoorwayWriter:
         doorway, body = self._doorway, Lines()
         if not self._source.assigns and any(map(self._takes_batch, self._function.parameters)):
             with body.under(f"if 0 in {self._call}.batch"):
-                empty = _for_no_instances(self._function)
+                empty = _for_no_instances(self._function, doorway.is_default)
                 body.add(*self._version(empty, {}, self._namer.copy(), is_empty=True))
             body.add("")
         if doorway.general:
@@ -158,6 +160,8 @@ class _DoorwayWriter:
 
     def _returned(self, version: Function, terms: ArrayTerms) -> str:
         def result(node: Node, like: Node, dtype: str) -> str:
+            if self._doorway.is_default and not node.varies:
+                return call("np.asarray", terms.term(node), _SCALAR_TYPES[dtype])
             absent = [[size.attr for size in sizes] for sizes in absent_axes(self._function, like)]
             arguments = terms.term(node), str(node.rank), _SCALAR_TYPES[dtype]
             return call(
@@ -199,14 +203,20 @@ class _DoorwayWriter:
         }
 
 
-def _for_no_instances(function: Function) -> Function:
+def _for_no_instances(function: Function, is_default: bool) -> Function:
     """Return the version for an empty batch, which finds the results' shapes and nothing else.
 
-    No instance can fail or loop. Only arguments that decide a shape are still checked.
+    No instance can fail or loop. Only arguments that decide a shape are still checked. A default
+    that is the same for every instance is computed in full, since it may decide one.
     """
-    results = tuple(build.broadcast(build.ZERO, each.shape) for each in function.results)
+    results = tuple(
+        x if is_default and not x.varies else build.broadcast(build.ZERO, x.shape)
+        for x in function.results
+    )
     deciding = frozenset[str]().union(*(each.varies for each in results))
-    effects = tuple(x for x in function.effects if x.varies and x.varies <= deciding)
+    effects = tuple(
+        x for x in function.effects if (x.varies or is_default) and x.varies <= deciding
+    )
     return replace(function, effects=effects, results=results, names={})
 
 

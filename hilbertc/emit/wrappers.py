@@ -71,7 +71,8 @@ def emit_defaults(doorway: Doorway, owner: str, target: Target, names: Namer) ->
     """Return the functions that compute defaults for the Python function or class `owner`."""
     emitted = Emitted()
     for at, default in doorway.defaults.items():
-        _add(emitted, _flattened(default, default_name(owner, at)), target, names)
+        helper = _flattened(default, default_name(owner, at))
+        _add(emitted, replace(helper, is_default=True), target, names)
     return emitted
 
 

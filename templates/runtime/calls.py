@@ -4,7 +4,7 @@ import contextvars
 import math
 import numbers
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -195,6 +195,8 @@ class _Call:
         hint = ""
         if array.dtype.kind in "mM":
             hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'
+        elif isinstance(value, Mapping):
+            hint = "; if it is a record, annotate it as one, as in `{w: Tensor[N]}`"
         elif array.size and hasattr(array.flat[0], "tocoo"):
             hint = (
                 "; read a model's sparse matrices with hilbertc.interop.from_matrices,"

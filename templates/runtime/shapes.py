@@ -109,9 +109,13 @@ class _Shapes:
             why = "; it takes no batch axes, as the data decide the shape of a result"
             raise self._refusal(name, given, shape, why)
         if batch == "ambiguous":
+            annotation = f"Tensor[{shape}]"
+            whole, *fields = name.split(".")
+            for field in reversed(fields):
+                annotation = f"{{{field}: {annotation}, ...}}"
             why = (
                 "; its rank was guessed, so the other axes could be its own or a batch:"
-                f" annotate it, as `{name}: Tensor[{shape}]` or with more axes"
+                f" annotate it, as `{whole}: {annotation}` or with more axes"
             )
             raise self._refusal(name, given, shape, why)
         if len(given) > 32:

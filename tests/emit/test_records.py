@@ -21,6 +21,9 @@ fn late(a ≔ 1, b) ↦ a − b
 fn ragged(p, scale ≔ 2) ↦ {total ≔ scale · sum(range(p.n))}
 fn shadowing(np ≔ inf, results ≔ 1, default ≔ results + 1, tuple ≔ (1, 2)) ↦ {np, default, tuple}
 fn tiny(p) ↦ p.µ
+fn doubled(p) ↦ 2 · p
+fn guessed(p) ↦ rows(p.w)
+fn repeated(x: Tensor[N], n ≔ N + 1, total ≔ sum(x)) ↦ [total for i < n]
 
 model Tally(n) : Learner {
   weight w : Tensor[n] from 0
@@ -107,6 +110,8 @@ def test_a_key_may_be_spelled_as_in_the_source(made):
         ("moved", {"place": "here", "top_speed": 1}, TypeError, "`p.place` must be an array"),
         ("typed", {"w": [1], "b": [1], "c": 1}, TypeError, "`p` has no field `c`; it has w, b"),
         ("moved", {"place": {"x": 1}, "top_speed": 1}, TypeError, "annotate it as one"),
+        ("doubled", {"x": 1}, TypeError, "annotate it as one"),
+        ("guessed", {"w": [[1]]}, ValueError, r"as `p: \{w: Tensor\[\w+], \.\.\.}`"),
         ("typed", {"w": [1]}, TypeError, "`p.b` is missing"),
         ("typed", {"w": [1], "b": [1, 2]}, ValueError, "`p.b` has shape"),
         ("tuned", {"betta": 1}, TypeError, "did you mean `beta`"),
@@ -120,6 +125,11 @@ def test_a_key_may_be_spelled_as_in_the_source(made):
 def test_what_does_not_fit_is_named(made, name, given, kind, message):
     with pytest.raises(kind, match=message):
         getattr(made, name)(given)
+
+
+def test_a_default_reads_a_size_whatever_the_batch(made):
+    assert made.repeated(np.ones((0, 3))).shape == (0, 4)
+    assert_same(made.repeated([[1, 2], [3, 4]]), [[3, 3, 3], [7, 7, 7]])
 
 
 def test_a_model_s_methods_take_and_give_records_and_defaults(made):

@@ -240,7 +240,7 @@ ENTRIES = [
     ),
     Entry(
         "H712",
-        "A derivative is 0 because its variable is only compared",
+        "A derivative is 0 because its variable is only compared, or only starts a `fixedPoint`",
         "def root(a) ≔ loop x ≔ 0 for t < 50 do if (x + 0.5^t)² < a then x + 0.5^t else x\n"
         "fn f(a) ↦ ∂ root(a) / ∂ a",
     ),

@@ -1,11 +1,11 @@
-"""Warning of a derivative that is 0 throughout, because its variable is only compared."""
+"""Warning of a derivative that is 0 throughout, because of how its variable is used."""
 
 from collections.abc import Iterator, Sequence
 
 from hilbertc.diagnostics import Diagnostic, Label, warning
 from hilbertc.differentiate.activity import Activity
 from hilbertc.ir import walk
-from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import Op
 
 _COMPARISONS = (Op.LT, Op.LE, Op.EQ, Op.NE, Op.SIGN, Op.ARGMAX, Op.ARGSORT)
@@ -13,10 +13,11 @@ _HINT = (
     "a comparison has derivative 0, so a search such as a bisection has too; write the result as\n"
     "a `fixedPoint`, or give it its derivative with `slopedAs`"
 )
+_START_HINT = "a fixed point does not move with its start; to follow the iterations, write a `loop`"
 
 
 def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
-    """Yield a warning for each `∂ e / ∂ x` in which x reaches e only through comparisons."""
+    """Yield a warning for each `∂ e / ∂ x` where x is only compared, or is only a start."""
     asked: dict[tuple[Label, ...], list[Node]] = {}
     for node, labels in function.derivatives.items():
         asked.setdefault(labels, []).append(node)
@@ -24,11 +25,18 @@ def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
         values, marks = zip(*(each.args for each in derivatives), strict=True)
         if any(map(Activity(values, marks, function.roots).varies, values)):
             continue
-        tests = (x for x in walk.ordered(values, _operands) if x.op in _COMPARISONS)
-        compared = [operand for test in tests for operand in test.args]
-        if any(map(Activity(compared, marks, function.roots).varies, compared)):
-            title = f"this derivative is 0 throughout, since `{marks[0].attr[0]}` is only compared"
-            yield warning("H712", title, *labels, hint=_HINT)
+        nodes = list(walk.ordered(values, _operands))
+        loops = [Loop.of(x) for x in nodes if x.op == Op.LOOP]
+        starts = [first for loop in loops if loop.is_fixed_point for first in loop.firsts]
+        compared = [operand for x in nodes if x.op in _COMPARISONS for operand in x.args]
+        for uses, reason, hint in (
+            (starts, "only says where a `fixedPoint` starts", _START_HINT),
+            (compared, "is only compared", _HINT),
+        ):
+            if any(map(Activity(uses, marks, function.roots).varies, uses)):
+                title = f"this derivative is 0 throughout, since `{marks[0].attr[0]}` {reason}"
+                yield warning("H712", title, *labels, hint=hint)
+                break
 
 
 def _operands(node: Node) -> Sequence[Node]:

@@ -8,8 +8,13 @@ from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 
 
-def lengths_given(use: Use, position: int) -> tuple[tree.Expression, ...]:
-    """Return the lengths that an argument lists, or nothing if it is meant as a tensor."""
+def lengths_given(
+    use: Use, position: int, takes_scalars: bool = False
+) -> tuple[tree.Expression, ...]:
+    """Return the lengths that an argument lists, or nothing if it is meant as a tensor.
+
+    Where a builtin `takes_scalars` to good purpose, annotating one does not make it a length.
+    """
     if not isinstance(use.syntax, tree.Call) or position >= len(use.syntax.arguments):
         return ()
     argument, value = use.syntax.arguments[position], use.values[position]
@@ -19,7 +24,7 @@ def lengths_given(use: Use, position: int) -> tuple[tree.Expression, ...]:
     if isinstance(argument, tree.Tuple) and isinstance(value, tuple):
         pairs = zip(argument.items, value, strict=True)
         return argument.items if all(_is_a_length(use, *pair, False) for pair in pairs) else ()
-    return (argument,) if _is_a_length(use, argument, value, True) else ()
+    return (argument,) if _is_a_length(use, argument, value, not takes_scalars) else ()
 
 
 def _may_be_a_length(number: Node) -> bool:
@@ -29,12 +34,12 @@ def _may_be_a_length(number: Node) -> bool:
     return number.kind is Kind.INTEGER and (number.low > 0 or number.low == -1)
 
 
-def _is_a_length(use: Use, argument: tree.Expression, value: Value, is_alone: bool) -> bool:
+def _is_a_length(use: Use, argument: tree.Expression, value: Value, is_suspect: bool) -> bool:
     if not isinstance(value, Tensor) or value.rank or not _may_be_a_length(number := value.node):
         return False
     site = use.context.program.binders.get(argument) if isinstance(argument, tree.Name) else None
     if isinstance(site, tree.Parameter):
-        return (is_alone and site.type is not None) or _is_a_bound(use, site)
+        return (is_suspect and site.type is not None) or _is_a_bound(use, site)
     is_fixed = number.kind is Kind.INTEGER and not number.loops and not number.indices
     return is_fixed and not _may_have_axes(use, argument)
 

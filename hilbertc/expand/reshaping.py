@@ -47,7 +47,7 @@ def _vector(x: Node) -> Node:
 
 
 def reshaped(use: Use) -> Value:
-    if given := lengths_given(use, 1):
+    if given := lengths_given(use, 1, takes_scalars=True):
         title = "`reshaped` copies the shape of its second argument, and takes no lengths"
         hint = shaped_instead(tree.children(use.syntax)[0], given)
         raise use.context.error("H704", title, use.spans[1], hint=hint)

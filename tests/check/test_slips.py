@@ -89,6 +89,7 @@ def findings(text, folder=ROOT):
         ("fn f(p: Tensor[N, N, N]) ↦ p / sum(sum(p))", "H708", "p / sum(sum(p))", ""),
         ("fn f(n, m) ↦ let p ≔ [i + j for i < n, j < m] in p / sum(p)", "H708", "p / sum(p)", ""),
         (SEARCH + "fn f(a) ↦ ∂ search(a) / ∂ a", "H712", "∂ search(a) / ∂ a", "slopedAs"),
+        ("fn f(x) ↦ let y ≔ fixedPoint(cos, x, 0) in ∂ y / ∂ x", "H712", "∂ y / ∂ x", "its start"),
         ("fn f(x: Tensor[N]) ↦ ∂ argmax(x) / ∂ x", "H712", "∂ argmax(x) / ∂ x", ""),
         ("def unused(x) ≔ x[-1]", "H703", "-1", ""),
         ("fn f(n) ↦ loop s ≔ 0 for t < n do s = s + t", "H705", "s = s + t", "next value"),

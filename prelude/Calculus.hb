@@ -16,7 +16,7 @@ open Prelude.Internal.Intervals
 -- A number from lo to hi that is within tol of where f changes sign. f must have opposite signs at
 -- the ends, or be 0 at one. It may jump, but a root at a jump has no derivative, and asking for one
 -- is an error. A smooth f is called about ten times, and any other about as often as by bisection.
-def rootBetween(f, lo: Scalar, hi: Scalar, tol: Scalar): Scalar ≔
+def rootBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): Scalar ≔
   let (lo, hi, tol) ≔ _checkedInterval(lo, hi, tol) in
   let height(x) ≔ _number(f(x)) in
   let (root, width) ≔ frozen(_signChange(height, lo, hi, tol)) in
@@ -28,7 +28,7 @@ def rootBetween(f, lo: Scalar, hi: Scalar, tol: Scalar): Scalar ≔
 -- may be a corner, or at an end. f may be −inf on either side, to forbid a choice. x is within tol
 -- of the peak, or where rounding cannot tell their heights apart: about 7 digits, at a smooth peak.
 -- An x at an end moves with that end. One at a jump has no derivative, and asking is an error.
-def bestBetween(f, lo: Scalar, hi: Scalar, tol: Scalar): (Scalar, Scalar) ≔
+def bestBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): (Scalar, Scalar) ≔
   let (lo, hi, tol) ≔ _checkedInterval(lo, hi, tol) in
   let height(x) ≔ _number(f(x)) in
   let (x, top, width) ≔ frozen(_peak(height, lo, hi, tol)) in
@@ -46,7 +46,7 @@ def bestBetween(f, lo: Scalar, hi: Scalar, tol: Scalar): (Scalar, Scalar) ≔
     (moved, if top > −inf then height(moved) else top))
 
 -- An x at which every entry of f(x) is 0. f gives as many entries as it takes.
-def rootOf(f, x, tol: Scalar) ≔
+def rootOf(f, x, tol: Scalar ≔ 1e-8) ≔
   let residual(v) ≔ flattened(f(reshaped(v, x))) in
   let newton(v) ≔ let r ≔ residual(v) in (r, ∂ r / ∂ v, 1) in
   let judged(v) ≔ let size ≔ _size(residual(v)) in (size, size) in
@@ -57,7 +57,7 @@ def rootOf(f, x, tol: Scalar) ≔
   reshaped(_implicit(root, residual, newton), x)
 
 -- An x at which the number f(x) is least, among the points near it.
-def minimised(f, x, tol: Scalar) ≔
+def minimised(f, x, tol: Scalar ≔ 1e-8) ≔
   let height(v) ≔ _number(f(reshaped(v, x))) in
   let gradient(v) ≔ ∂ height(v) / ∂ v in
   let newton(v) ≔

@@ -46,7 +46,7 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
 -- bound exceeds tol only if tol is finer than float64 can resolve. With gamma = 1 a small change
 -- proves nothing, so this does as `policyIterated`, and the bound is inf.
 def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
-                  tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
+                  tol: Scalar ≔ 1e-8): (Tensor[S], Index[S], Scalar) ≔
   let (p, scale) ≔ (_tableOrZero(p), _rescaling(p, allowedActions(r))) in
   let within ≔ _tolerance(tol) in
   let (v, actions, bound) ≔ frozen(

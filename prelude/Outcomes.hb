@@ -25,7 +25,8 @@ def meanRewards(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Ten
 -- bound ≤ tol of the optimal values everywhere, as for `valueIterated`. With gamma = 1 it is still
 -- within tol, though the bound is given as inf, and a state that never ends is an error.
 def solvedOutcomes(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
-                   ends: Mask[S, A, K], gamma: Scalar, tol: Scalar): (Tensor[S], Index[S], Scalar) ≔
+                   ends: Mask[S, A, K], gamma: Scalar,
+                   tol: Scalar ≔ 1e-8): (Tensor[S], Index[S], Scalar) ≔
   let (v, actions, bound) ≔ optimum(listedWorld(chance, successor, reward, ends), gamma, tol) in
   require(v > −inf, (v, actions, if gamma < 1 then bound else inf),
           "with gamma = 1, state {} never ends, whatever the actions", range(S))
@@ -34,7 +35,7 @@ def solvedOutcomes(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: 
 -- an error.
 def evaluatedOutcomes(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                       ends: Mask[S, A, K], pol: Tensor[S, A], gamma: Scalar,
-                      tol: Scalar): Tensor[S] ≔
+                      tol: Scalar ≔ 1e-8): Tensor[S] ≔
   let (v, bound) ≔ _followedIn(listedWorld(chance, successor, reward, ends), pol, gamma, tol) in
   require(v > −inf, _certified(v, bound, _attainable(v, gamma, tol)),
           "with gamma = 1, state {} never ends: its rewards go on for ever", range(S))

@@ -206,7 +206,8 @@ def _learntOn(world, q: Tensor[S, A], start: Tensor[S], steps, seed, gamma, rate
   let {count, outcome, sweeperAt} ≔ world in
   let (allowed, pay, backup, following, facts) ≔ sweeperAt(_discount(gamma)) in
   let given ≔ _fittingTable(q, world.S, world.A) in
-  let first ≔ _learnable([if allowed(s, a) then given[s, a] else −inf for s < S, a < A]) in
+  let first ≔ _learnable([if allowed(s, a) then given[s, a] else −inf for s < S, a < A],
+                         world.written.states) in
   let starts ≔ _checkedStart(start) in
   let (q, s, rewards, done) ≔
     scan q ≔ first, s ≔ _drawnWithMass(starts, uniform(seed, 0, 2)) for t < steps do

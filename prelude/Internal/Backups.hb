@@ -199,7 +199,8 @@ def _mixedWorld(world, pol: Tensor[S, A]) ≔
        let (chance, t, reward, ends) ≔ outcome(s, a, k) in (share[s, a] · chance, t, reward, ends),
    gamma ↦
      let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeperAt(gamma) in
-     let chances ≔ _checkedPolicy(pol, [allowed(s, a) for s < S, a < A]) in
+     let chances ≔ _checkedPolicy(pol, [allowed(s, a) for s < S, a < A],
+                                  world.written.states, world.written.actions) in
      let followed(v) ≔
        let q ≔ backup(v) in [sum((chances[s] > 0) · (chances[s] · q(s))) for s < S] in
      ((s, a) ↦ 1 = 1, (s, only) ↦ sum((pol[s, a] > 0) · abs(pay(s, a)) for a < A),

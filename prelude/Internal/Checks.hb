@@ -37,18 +37,20 @@ def _allowed(r) ≔
                         _stateOf(r), _actionOf(r), r) in
   require(most(allowed) > 0, allowed, "state {} has no allowed action", positions(r))
 
-def _learnable(q) ≔
+def _learnable(q, states ≔ rows(q)) ≔
   require(abs(most(q)) < inf, q, "q must be finite, but its maximum in state {} is {}",
-          positions(q), most(q))
+          _unpacked(positions(q), states), most(q))
 
-def _checkedPolicy(pol, allowed) ≔
+-- `states` and `actions` are the world's counts, by whose parts an error names its place.
+def _checkedPolicy(pol: Tensor[S, A], allowed, states ≔ S, actions ≔ A) ≔
   let mass ≔ sum(_orZero(pol)) in
   let chances ≔ require(
     _isDistribution(mass, least(pol)), _orZero(pol) / _across(mass, pol),
     "the policy in state {} is no distribution: it sums to {}, and action {} has chance {}",
-    positions(pol), sum(pol), argmin(pol), least(pol)) in
+    _unpacked(positions(pol), states), sum(pol), _unpacked(argmin(pol), actions),
+    least(pol)) in
   require(allowed ∨ pol ≤ 0, chances, "in state {} the policy takes action {}, which is forbidden",
-          _stateOf(pol), _actionOf(pol))
+          _unpacked(_stateOf(pol), states), _unpacked(_actionOf(pol), actions))
 
 -- The factor that makes each needed row of `_tableOrZero(p)` sum to 1. Applying it to results spares
 -- a copy of p.

@@ -195,6 +195,13 @@ def test_states_that_could_not_be_numbered_exactly_are_refused():
         f(10**8)
 
 
+def test_a_bad_policy_is_named_by_its_parts():
+    pol = np.full((X, Y, U, W), 1 / 6)
+    pol[2, 1, 1, 0] = -1
+    with pytest.raises(ValueError, match=r"state \{x ≔ 2, y ≔ 1} .* action \{u ≔ 1, w ≔ 0} has"):
+        doorway("fn f(pol: Tensor[3, 4, 2, 3]) ↦ worthOf(walk(0.7), pol, 0.5)")(pol)
+
+
 def test_a_horizon_of_no_steps_checks_no_world():
     f = doorway("fn f(luck: Tensor[H], last) ↦ horizonOptimum(t ↦ walk(luck[t]), 1, H, last)")
     assert_same(f([], np.ones((X, Y)))[0], np.ones((1, X, Y)))

@@ -8,8 +8,7 @@ MOVES = np.array([[0.9, 0.1], [0.1, 0.9]])
 
 
 def main() -> None:
-    results = compiled("Savings.hb").solved(WEALTH, INCOME, MOVES, INTEREST)
-    chosen, shares = (each.reshape(len(WEALTH), len(INCOME)) for each in results)
+    chosen, shares = compiled("Savings.hb").solved(WEALTH, INCOME, MOVES, INTEREST)
     print(f"Mean wealth is {WEALTH @ shares.sum(-1):.4f}, and {shares[0].sum():.1%} have none.")
 
     figure, labels = blank(9.6, 3.5), ["low income", "high income"]

@@ -48,8 +48,8 @@ def test_savings_match_plain_iteration(run):
         q = utility + 0.96 * p @ q.max(-1).T
     chain = np.einsum("ijk,jl->ijkl", np.eye(len(w))[q.argmax(-1)], p).reshape(2 * len(w), -1)
     chosen, shares = solved(w, y, p, script.INTEREST)
-    assert_allclose(chosen, w[q.argmax(-1)].ravel())
-    assert_allclose(shares, np.linalg.matrix_power(chain, 4096)[0], atol=1e-9)
+    assert_allclose(chosen, w[q.argmax(-1)])
+    assert_allclose(shares.ravel(), np.linalg.matrix_power(chain, 4096)[0], atol=1e-9)
 
 
 def test_admission_matches_the_best_of_all_limits(run):

@@ -1,7 +1,6 @@
 -- Value iteration (Sutton and Barto, section 4.4).
 
-def actionValues(p: Tensor[S, A, S], r, γ, v) ≔
-  r + γ · [sum(p[s, a, t] · v[t] for t < S) for s < S, a < A]
+def actionValues(p: Tensor[S, A, S], r, γ, v) ≔ r + γ · (p @ v)
 
 -- Sweep until no value moves by as much as `tolerance`. Returns the optimal values, a greedy
 -- policy, and the number of sweeps.

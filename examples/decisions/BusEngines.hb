@@ -16,7 +16,7 @@ def options(v: Tensor[S], replacement, upkeep) ≔
 fn lnChances(costs: Tensor[2], bins) ↦
   let worth(v) ≔ options(v, costs[0], costs[1]) in
   let swept(v) ≔ let next ≔ logSumExp(worth(v)) in next − next[0] in
-  [row − logSumExp(row) for row in worth(fixedPoint(swept, [0 for s < bins], 1e-12))]
+  logSoftmax(worth(fixedPoint(swept, [0 for s < bins], 1e-12)))
 
 -- The negative log-likelihood of the counts of (kept, replaced) in each bin, and its gradient.
 fn surprise(costs: Tensor[2], counts: Tensor[S, 2]) ↦

@@ -12,44 +12,38 @@ def chosen(values: Tensor[A], seed) ≔
   argmax(if explores ∨ values[a] = most(values) then uniform(seed, a) else −1 for a < A)
 
 -- q after one update of Q-learning.
-def learnt(q, s, a, outcome) ≔
-  let (next, reward, ended) ≔ outcome in
+def learnt(q, {s, a, next, reward, ended}) ≔
   let q[s, a] += α · (reward + (¬ended) · γ · most(q[next]) − q[s, a]) in q
 
--- The model lists each pair (s, a) that has been tried, with the outcome that it had. The list has
--- `count` rows so far, and `tried` marks the pairs in it.
-def remembered(memory, s, a, outcome) ≔
-  let (list, count, tried) ≔ memory in
-  let (next, reward, ended) ≔ outcome in
-  let list[count] ≔ [s, a, next, reward, ended] in
-  let isNew ≔ ¬tried[s, a] in
-  let tried[s, a] ≔ 1 in
-  (list, count + isNew, tried)
+-- The model lists one step for each pair (s, a) that has been tried. The list has `count` rows so
+-- far, and `tried` marks the pairs in it.
+def remembered({list, count, tried}, step) ≔
+  let list[count] ≔ step in
+  let count ≔ count + (¬tried[step.s, step.a]) in
+  let tried[step.s, step.a] ≔ 1 in
+  {list, count, tried}
 
--- q after so many updates from pairs that are picked from the model at random.
-def planned(q, memory, plans, seed) ≔
-  let (list, count, tried) ≔ memory in
-  loop q ≔ q for i < plans do
-    let row ≔ list[indexFrom(count, subseed(seed, i))] in
-    learnt(q, row[0], row[1], (row[2], row[3], row[4]))
+-- q after so many updates from steps that are picked from the model at random.
+def planned(q, {list, count}, plans, seed) ≔
+  loop q ≔ q for i < plans do learnt(q, list[indexFrom(count, subseed(seed, i))])
 
 -- The action values, and the length of each episode, in any deterministic world. step(s, a) gives
--- the outcome (next, reward, ended).
+-- {s, a, next, reward, ended}.
 def dyna(step, q: Tensor[S, A], start, plans, episodes, seed) ≔
+  let list ≔ [zeros(step(start, 0)) for i < S · A + 1] in
   let (q, memory, lengths) ≔
-    scan q ≔ q, memory ≔ ([0 for i < S · A + 1, c < 5], 0, zeros(q)) for episode < episodes do
+    scan q ≔ q, memory ≔ {list, count ≔ 0, tried ≔ zeros(q)} for episode < episodes do
       let (q, memory, s, t, ended) ≔
         loop q ≔ q, memory ≔ memory, s ≔ start, t ≔ 0, ended ≔ 0 while ¬ended do
-          let a ≔ chosen(q[s], subseed(seed, episode, t, 0)) in
-          let outcome ≔ step(s, a) in
-          let memory ≔ remembered(memory, s, a, outcome) in
-          let q ≔ planned(learnt(q, s, a, outcome), memory, plans, subseed(seed, episode, t, 1)) in
-          let (next, reward, ended) ≔ outcome in
-          (q, memory, next, t + 1, ended)
+          let taken ≔ step(s, chosen(q[s], subseed(seed, episode, t, 0))) in
+          let memory ≔ remembered(memory, taken) in
+          let q ≔ planned(learnt(q, taken), memory, plans, subseed(seed, episode, t, 1)) in
+          (q, memory, taken.next, t + 1, taken.ended)
       in (q, memory, t)
   in (q, lengths)
 
 -- Action a leads from cell s to moves[s, a]. Reaching the goal pays 1 and ends the episode.
 fn inMaze(moves: Index[S, A], start: Index, goal: Index, plans, episodes, seed) ↦
-  let step(s, a) ≔ (moves[s, a], moves[s, a] = goal, moves[s, a] = goal) in
+  let step(s, a) ≔
+    let next ≔ moves[s, a] in {s, a, next, reward ≔ next = goal, ended ≔ next = goal} in
   dyna(step, zeros(moves), start, plans, episodes, seed)

@@ -4,16 +4,15 @@ open Prelude.Decisions
 open Prelude.Tensors
 
 def γ ≔ 0.99
-def rate ≔ 0.1
 
 -- The value of the softmax policy θ, from the start distribution.
 fn worth(p: Tensor[S, A, S], r: Tensor[S, A], start: Tensor[S], θ: Tensor[S, A]) ↦
-  sum(start · evaluated(p, r, softmax(θ), γ))
+  start @ evaluated(p, r, softmax(θ), γ)
 
 -- Climb from the uniform policy. Returns the last policy, and the value before each step.
-fn climbed(p: Tensor[S, A, S], r: Tensor[S, A], start: Tensor[S], steps) ↦
+fn climbed(p: Tensor[S, A, S], r: Tensor[S, A], start: Tensor[S], steps, rate ≔ 0.1) ↦
   let (θ, moments, values) ≔
-    scan θ ≔ zeros(r), moments ≔ (0, 0) for t < steps do
+    scan θ ≔ zeros(r), moments ≔ 0 for t < steps do
       let value ≔ worth(p, r, start, θ) in
       let (θ, moments) ≔ adamStep(θ, −∂ value / ∂ θ, moments, t, rate) in
       (θ, moments, value)

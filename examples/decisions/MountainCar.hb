@@ -8,13 +8,13 @@ open Prelude.Tensors
 def tilings ≔ 8
 def goal ≔ 0.5
 
--- The position and the speed after pushing left (0), not at all (1) or right (2).
-def driven(x, speed, a) ≔
+-- The car after pushing left (0), not at all (1) or right (2).
+def driven({x, speed}, a) ≔
   let speed ≔ clipped(speed + 0.001 · (a − 1) − 0.0025 · cos(3 · x), −0.07, 0.07) in
-  if x + speed < −1.2 then (−1.2, 0) else (min(x + speed, goal), speed)
+  if x + speed < −1.2 then {x ≔ −1.2, speed ≔ 0} else {x ≔ min(x + speed, goal), speed}
 
 -- The tile that a state is in, in each tiling. The shifts make a grid of 9 × 9 necessary.
-def tilesOf(x, speed) ≔
+def tilesOf({x, speed}) ≔
   [let column ≔ floor(8 · (x + 1.2) / 1.7 + k / tilings) in
    let row ≔ floor(8 · (speed + 0.07) / 0.14 + mod(3 · k, tilings) / tilings) in
    81 · k + 9 · column + row
@@ -28,17 +28,15 @@ def greedy(w, tiles, seed) ≔ argmax(valueOf(w, tiles, a) + 1e-9 · uniform(see
 
 -- The weights after one episode, and its length. It is cut short after 10,000 steps.
 def practised(w, rate, seed) ≔
-  let x ≔ −0.6 + 0.2 · uniform(seed, 0) in
-  let (w, x, speed, a, steps) ≔
-    loop w ≔ w, x ≔ x, speed ≔ 0, a ≔ greedy(w, tilesOf(x, 0), subseed(seed, 1)), steps ≔ 0
-    for t < 10000 while x < goal do
-      let here ≔ tilesOf(x, speed) in
-      let (x, speed) ≔ driven(x, speed, a) in
-      let there ≔ tilesOf(x, speed) in
-      let next ≔ greedy(w, there, subseed(seed, t + 2)) in
-      let target ≔ −1 + (x < goal) · valueOf(w, there, next) in
-      let w[here, a] += rate / tilings · (target − valueOf(w, here, a)) in
-      (w, x, speed, next, steps + 1)
+  let car ≔ {x ≔ −0.6 + 0.2 · uniform(seed, 0), speed ≔ 0} in
+  let (w, car, a, steps) ≔
+    loop w ≔ w, car ≔ car, a ≔ greedy(w, tilesOf(car), subseed(seed, 1)), steps ≔ 0
+    for t < 10000 while car.x < goal do
+      let car' ≔ driven(car, a) in
+      let a' ≔ greedy(w, tilesOf(car'), subseed(seed, t + 2)) in
+      let target ≔ −1 + (car'.x < goal) · valueOf(w, tilesOf(car'), a') in
+      let w[tilesOf(car), a] += rate / tilings · (target − valueOf(w, tilesOf(car), a)) in
+      (w, car', a', steps + 1)
   in (w, steps)
 
 -- The weights that are learned, and the length of each episode.
@@ -48,4 +46,4 @@ fn learned(rate: Scalar, episodes, seed) ↦
 
 -- The steps that the weights expect to need, from each position at each speed.
 fn stepsToGo(w: Tensor[N, 3], positions: Tensor[X], speeds: Tensor[V]) ↦
-  [−most(valueOf(w, tilesOf(x, speed), a) for a < 3) for x in positions, speed in speeds]
+  [−most(valueOf(w, tilesOf({x, speed}), a) for a < 3) for x in positions, speed in speeds]

@@ -152,12 +152,13 @@ def test_a_million_days_need_no_stack(target):
 
 
 def test_new_sizes_and_layouts_never_recompile():
-    simulated = example("Inventory", "numba").simulated
+    inventory = example("Inventory", "numba")
+    simulated = inventory.simulated
     demand = run_inventory.workload(600)[0]
     simulated(demand[:5], 8, 30)
     frozen = demand.copy()
     frozen.flags.writeable = False
-    nothing_built = mock.patch.dict(simulated.__wrapped__.__globals__, _compile=None, _fetched=None)
+    nothing_built = mock.patch.dict(vars(inventory), _compile=None, _fetched=None)
     with nothing_built:
         for each in demand[:1], demand, demand[::-3], demand.astype(np.uint8), frozen:
             assert simulated(each, 8.0, 30) == run_inventory.by_hand(each.astype(float), 8, 30)

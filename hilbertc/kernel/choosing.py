@@ -73,7 +73,7 @@ def _leaf(loop: For, lanes: Code, plain: float, estimate: float) -> tuple[Code, 
     code = (
         Let(done, ex.ZERO),
         If(ex.test(Op.LE, shortest, loop.stop), blocks),
-        replace(loop, start=done),
+        replace(loop, start=done, is_remainder=True),
     )
     # Rows are often long, but an outer axis that gains as much is a better bet than a sum's.
     return code, (estimate + plain) / 2 if loop.totals else estimate

@@ -16,6 +16,7 @@ from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Varia
 from hilbertc.kernel.statements import Code, For, Order, Poll, Statement
 
 _SHORT = 4096
+_TYPICAL_REMAINDER = 4
 
 
 def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
@@ -36,7 +37,7 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
 
     def is_short(loop: For) -> bool:
         inner = [each for each in walk.statements_in(loop.body) if isinstance(each, For)]
-        if loop.order is Order.ITERATIONS or not is_length(loop.stop):
+        if loop.order is Order.ITERATIONS or not (loop.is_remainder or is_length(loop.stop)):
             return False
         is_one_table = not (loop.totals or walk.declared(loop.body))
         return all(is_one_table and not each.totals and is_short(each) for each in inner)
@@ -45,6 +46,8 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
         """Return how often to count a loop's body here. A long loop counts its own work."""
         if not (loop.stop and is_short(loop)):
             return Cost()
+        if not is_length(loop.stop):
+            return Cost({(): _TYPICAL_REMAINDER})
         # A stop below 0 would make the count of work go down.
         is_natural = loop.stop in axes or loop.stop in volumes
         return Cost([(loop.stop if is_natural else integer(Op.MAX, loop.stop, ZERO),)])

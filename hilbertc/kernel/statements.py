@@ -87,7 +87,8 @@ class For:
 
     The product of `counts` is the number of iterations. There are none if that is not known.
     `tensor_totals` are the buffers that it only joins terms into. One that `is_part` makes just the
-    iterations that lie within the part of the `Parts` around it.
+    iterations that lie within the part of the `Parts` around it. One that `is_remainder` makes the
+    few that a loop in lanes has left.
     """
 
     variable: Variable
@@ -101,6 +102,7 @@ class For:
     unrolling: Unrolling = field(default_factory=Unrolling)
     tensor_totals: tuple[tuple[Reduction, Buffer], ...] = ()
     is_part: bool = False
+    is_remainder: bool = False
 
 
 @dataclass(frozen=True)

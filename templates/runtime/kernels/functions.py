@@ -17,6 +17,11 @@ from .values import (
     _wider,
 )
 
+_FEW_ITERATIONS = 8
+
+# LLVM would not unroll such a short loop if its few instructions are on wide vectors.
+_SMALL_BODY = 60
+
 
 class _StartAgain(Exception):
     """Raised where a unit has learnt something that changes what is written already."""
@@ -73,6 +78,7 @@ class _Unit:
             '!1 = !{!"branch_weights", i32 1, i32 2000}',
             # To unroll a loop of unknown length takes a third of a build, and gains little.
             '!2 = distinct !{!2, !{!"llvm.loop.unroll.runtime.disable"}}',
+            '!3 = distinct !{!3, !{!"llvm.loop.unroll.full"}}',
             *self.declared.values(),
         ]
         for text, name in self._functions.items():
@@ -89,6 +95,7 @@ class _Function:
         self.parameters = [x.like(f"%p{at}") for at, x in enumerate(parameters)]
         self.result = _number(0)
         self.branches = 0  # how many `if`s stand around the next instruction
+        self.loops: list[float] = []  # a bound on the length of each loop around it
         self.own: dict[Any, Any] = {}  # what helpers set up once for the function
         self.endings: list[Callable[[], None]] = []  # each writes what a return must do
         self._numbers = itertools.count()
@@ -219,8 +226,16 @@ class _Function:
         incoming = f"[{_number(start).text}, %{before}], [%{tail}.next, %{tail}]"
         index = _emit(_INTEGER, f"phi i64 {incoming}")
         self.fork(index < stop if step > 0 else index > stop, body, after, then=body)
+        self.loops.append(_number(stop if step > 0 else start).bound)
+        begun = len(self._lines)
         yield index
+        self.loops.pop()
+        lines = self._lines[begun:]
+        is_small = len(lines) < _SMALL_BODY and not any(
+            "!llvm.loop" in x for x in lines
+        )
+        is_short = _number(stop).constant in range(_FEW_ITERATIONS + 1)
         self.jump(tail, then=tail)
         self.add(f"%{tail}.next = add nsw {index}, {step}")
-        self.add(f"br label %{head}, !llvm.loop !2")
+        self.add(f"br label %{head}, !llvm.loop !{3 if is_small and is_short else 2}")
         self.begin(after)

@@ -12,6 +12,7 @@ from ..calls import _INSTANCE, _failure
 from ..tracing import _print_trace
 from .crews import _look_up
 from .frames import _allocated, _ask, _Frame, _Launch, _own_frame
+from .functions import _FEW_ITERATIONS
 from .memory import _Tensor
 from .records import _View
 from .values import _INTEGER, _POINTER, _code, _Emitted, _number
@@ -49,6 +50,13 @@ def _poll(cost: Any) -> None:
     """Count some operations as done. When enough are, look for an interruption."""
     slot = _until_poll()
     slot.store(left := slot.load(_INTEGER) - cost)
+    lengths = _code().loops
+    if (
+        lengths
+        and lengths[-1] <= _FEW_ITERATIONS
+        and sum(x <= _FEW_ITERATIONS for x in lengths) < 3
+    ):
+        return  # the poll of a loop further out comes soon enough
     is_due = left <= 0
     is_due.is_likely = False
     _code().branch(is_due, lambda: _calling(lambda: _look_up(_own_frame())))

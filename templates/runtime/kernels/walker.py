@@ -204,7 +204,9 @@ class _Walker:
                 code.jump(head, then=head)
                 code.fork(self.value(test), first, after, then=first)
                 self._loop_ends.append(after)
+                code.loops.append(math.inf)
                 self.block(body)
+                code.loops.pop()
                 code.jump(head, then=self._loop_ends.pop())
             case ast.Break():
                 code.jump(self._loop_ends[-1])

@@ -230,11 +230,10 @@ class _Function:
         begun = len(self._lines)
         yield index
         self.loops.pop()
-        lines = self._lines[begun:]
-        is_small = len(lines) < _SMALL_BODY and not any(
-            "!llvm.loop" in x for x in lines
-        )
-        is_short = _number(stop).constant in range(_FEW_ITERATIONS + 1)
+        # LLVM warns if it cannot unroll as asked, so ask only where it surely can.
+        is_small = len(self._lines) - begun < _SMALL_BODY and self._block == body
+        ends = _number(start).constant, _number(stop).constant
+        is_short = all(x in range(_FEW_ITERATIONS + 1) for x in ends)
         self.jump(tail, then=tail)
         self.add(f"%{tail}.next = add nsw {index}, {step}")
         self.add(f"br label %{head}, !llvm.loop !{3 if is_small and is_short else 2}")

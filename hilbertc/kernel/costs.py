@@ -23,7 +23,6 @@ from hilbertc.kernel.expressions import (
     Load,
     Variable,
     has_lanes,
-    operands_of,
     parts_of,
 )
 from hilbertc.kernel.runs import is_usually_run, names_a_run
@@ -42,6 +41,7 @@ from hilbertc.kernel.statements import (
     Statement,
     Store,
 )
+from hilbertc.memoising import kept_on_its_argument
 
 # Σ factor · Π counts
 Cost = Counter[tuple[Expression, ...]]
@@ -52,6 +52,8 @@ _GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 18, 20, 25,
 
 def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = ()) -> float:
     """Return the cost of a statement without its blocks. `runs` hold consecutive lanes."""
+    if isinstance(statement, Fail | Declare | Parts):
+        return 0
     registers = max(width / REGISTER, 1)
 
     def access(each: Load | Store, scattered: float) -> float:
@@ -59,50 +61,60 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
             return 0.5
         return registers * (1 if names_a_run(each.at, runs) else scattered)
 
-    def cost(value: Expression) -> float:
-        own = 0.0
+    total = access(statement, _SCATTER) if isinstance(statement, Store) else 0.0
+    for value in walk.own_parts(statement):
         match value:
+            case Variable() | Constant():
+                pass
             case Apply(Op.TRUNC | Op.FLOOR, (operand,)) if operand.kind is Kind.INTEGER:
                 pass
             case Apply() if has_lanes(value):
-                own = registers * ENTRYWISE[value.op].cost.in_a_register
+                total += registers * ENTRYWISE[value.op].cost.in_a_register
             case Apply():
-                own = ENTRYWISE[value.op].cost.cycles
+                total += ENTRYWISE[value.op].cost.cycles
             case Load():
-                own = access(value, _GATHER)
+                total += access(value, _GATHER)
             case Draw():
-                own = registers * _VECTOR_DRAW if has_lanes(value) else _DRAW
+                total += registers * _VECTOR_DRAW if has_lanes(value) else _DRAW
             case Across():
-                own = 4
-        return own + sum(map(cost, operands_of(value)))
+                total += 4
+    return total
 
-    if isinstance(statement, Fail | Declare | Parts):
-        return 0
-    own = access(statement, _SCATTER) if isinstance(statement, Store) else 0
-    return own + sum(map(cost, walk.expressions_of(statement)))
+
+@kept_on_its_argument
+def _plain_cost(statement: Statement) -> float:
+    return own_cost(statement)
 
 
 def typical_cost(code: Code, width: int = 1, runs: set[Variable] | None = None) -> float:
     """Return the cost of some code if every length that is not known is a typical one."""
-    runs, total = set() if runs is None else runs, 0.0
-    for statement in code:
-        total += own_cost(statement, width, runs)
-        match statement:
-            case Let() if is_usually_run(statement.value, runs):
-                runs.add(statement.variable)
-            case If() if not only_checks(statement):
-                then, otherwise = (typical_cost(x, width, runs) for x in walk.blocks_of(statement))
-                total += _BRANCH + max(then, otherwise)
-            case For():
-                inner = statement.step if statement.order is Order.VECTORISED else width
-                each = 1 + typical_cost(statement.body, inner, runs)
-                total += _iterations(statement) * max(
-                    each, _WAIT_FOR_A_TOTAL * bool(statement.totals)
-                )
-            case Parts():
-                total += typical_cost(statement.body, width, runs)
-            case Call():
-                total += typical_cost(statement.otherwise) / 4 or _TYPICAL_LENGTH**2
+    if width == 1:
+        return sum(map(_typical_without_lanes, code))
+    runs = set() if runs is None else runs
+    return sum(_typical(statement, width, runs) for statement in code)
+
+
+@kept_on_its_argument
+def _typical_without_lanes(statement: Statement) -> float:
+    return _typical(statement, 1, set())
+
+
+def _typical(statement: Statement, width: int, runs: set[Variable]) -> float:
+    total = own_cost(statement, width, runs)
+    match statement:
+        case Let() if is_usually_run(statement.value, runs):
+            runs.add(statement.variable)
+        case If() if not only_checks(statement):
+            then, otherwise = (typical_cost(x, width, runs) for x in walk.blocks_of(statement))
+            total += _BRANCH + max(then, otherwise)
+        case For():
+            inner = statement.step if statement.order is Order.VECTORISED else width
+            each = 1 + typical_cost(statement.body, inner, runs)
+            total += _iterations(statement) * max(each, _WAIT_FOR_A_TOTAL * bool(statement.totals))
+        case Parts():
+            total += typical_cost(statement.body, width, runs)
+        case Call():
+            total += typical_cost(statement.otherwise) / 4 or _TYPICAL_LENGTH**2
     return total
 
 
@@ -147,7 +159,7 @@ def _operations(statement: Statement) -> Cost:
         return Cost([statement.buffer.shape])
     if isinstance(statement, Call):
         return Cost([tuple(size for _, size in statement.sizes)])
-    return Cost({(): round(own_cost(statement))})
+    return Cost({(): round(_plain_cost(statement))})
 
 
 def _is_counted(loop: For, lengths: Collection[Variable]) -> bool:

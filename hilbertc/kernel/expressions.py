@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op, Reduction
+from hilbertc.memoising import kept_on_its_argument
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,6 +127,8 @@ ZERO, ONE = Constant(0, Kind.INTEGER), Constant(1, Kind.INTEGER)
 
 def operands_of(value: Expression) -> tuple[Expression, ...]:
     match value:
+        case Variable() | Constant():
+            return ()
         case Apply():
             return value.operands
         case AsReal():
@@ -138,16 +141,14 @@ def operands_of(value: Expression) -> tuple[Expression, ...]:
             return (*value.at, value.where) if value.where else value.at
         case Draw():
             return (value.row, value.draw, value.where) if value.where else (value.row, value.draw)
-        case Lanes():
-            return (value.first,)
-    return ()
+    return (value.first,)
 
 
 def with_operands(value: Expression, change: Callable[[Expression], Expression]) -> Expression:
     """Return an expression with a change made to each of its own operands."""
     match value:
         case Apply():
-            return replace(value, operands=tuple(map(change, value.operands)))
+            return Apply(value.op, tuple(map(change, value.operands)), value.kind)
         case AsReal():
             return replace(value, operand=change(value.operand))
         case Across():
@@ -157,7 +158,7 @@ def with_operands(value: Expression, change: Callable[[Expression], Expression])
             return Guarded(change(value.ok), change(value.value), change(value.otherwise))
         case Load():
             where = value.where and change(value.where)
-            return replace(value, at=tuple(map(change, value.at)), where=where)
+            return Load(value.buffer, tuple(map(change, value.at)), where)
         case Draw():
             where = value.where and change(value.where)
             return replace(value, row=change(value.row), draw=change(value.draw), where=where)
@@ -174,6 +175,7 @@ def parts_of(value: Expression) -> Iterator[Expression]:
         work += operands_of(part)
 
 
+@kept_on_its_argument
 def has_lanes(value: Expression) -> bool:
     """Return whether an expression may have a value for each lane."""
     match value:

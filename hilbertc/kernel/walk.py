@@ -33,6 +33,7 @@ from hilbertc.kernel.statements import (
     Total,
     Trace,
 )
+from hilbertc.memoising import kept_on_its_argument
 
 
 def blocks_of(statement: Statement) -> tuple[Code, ...]:
@@ -65,8 +66,13 @@ def statements_in(code: Code) -> Iterator[Statement]:
     """Yield every statement, at any depth, in the order of the text."""
     for statement in code:
         yield statement
-        for block in blocks_of(statement):
-            yield from statements_in(block)
+        if not isinstance(statement, Let):
+            yield from _statements_within(statement)
+
+
+@kept_on_its_argument
+def _statements_within(statement: Statement) -> list[Statement]:
+    return [each for block in blocks_of(statement) for each in statements_in(block)]
 
 
 def expressions_of(statement: Statement) -> list[Expression]:
@@ -97,8 +103,13 @@ def expressions_of(statement: Statement) -> list[Expression]:
 def parts_in(code: Code) -> Iterator[Expression]:
     """Yield every expression that some code holds, at any depth."""
     for statement in statements_in(code):
-        for value in expressions_of(statement):
-            yield from parts_of(value)
+        yield from own_parts(statement)
+
+
+@kept_on_its_argument
+def own_parts(statement: Statement) -> list[Expression]:
+    """Return every expression that a statement holds, apart from those in its blocks."""
+    return [part for value in expressions_of(statement) for part in parts_of(value)]
 
 
 def accesses(code: Code) -> Iterator[Load | Store]:
@@ -118,8 +129,9 @@ def reads(code: Code) -> set[Variable | Buffer]:
     return found
 
 
-def reads_of(value: Expression) -> set[Variable | Buffer]:
-    return reads((BreakIf(value),))
+@kept_on_its_argument
+def reads_of(value: Expression) -> frozenset[Variable | Buffer]:
+    return frozenset(reads((BreakIf(value),)))
 
 
 def whole_buffers(statement: Statement) -> tuple[Buffer, ...]:

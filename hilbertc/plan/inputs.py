@@ -4,6 +4,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
 from hilbertc.ir.scopes import body_of, is_bound_in, start_of
+from hilbertc.memoising import kept_on_its_argument
 from hilbertc.plan.steps import Policy
 
 LEAVES = frozenset({Op.CONST, Op.SIZE, Op.PARAM, Op.COUNTER, Op.CARRIED, Op.ACTIVE, Op.INDEX})
@@ -24,7 +25,18 @@ def invariants(owner: Node, policy: Policy, with_start: bool = False) -> list[No
     `with_start` adds what its count, its condition and its first values read. The sizes of every
     tensor that is met are among the results.
     """
+    found = _invariants_so_far(policy)
+    if (owner, with_start) not in found:
+        found[owner, with_start] = _invariants(owner, policy, with_start)
+    return list(found[owner, with_start])
 
+
+@kept_on_its_argument
+def _invariants_so_far(_: Policy) -> dict[tuple[Node, bool], list[Node]]:
+    return {}
+
+
+def _invariants(owner: Node, policy: Policy, with_start: bool) -> list[Node]:
     def is_inside(node: Node) -> bool:
         is_listed = node.op in EFFECTS and node.op != Op.LOOP
         return is_listed or is_bound_in(node, owner) or policy.is_free(node)

@@ -31,6 +31,11 @@ _MISSING = -1
 # Plain loops are quicker for a product of fewer multiplications.
 _FEWEST_FOR_BLAS = 1024
 
+# OpenBLAS gives a product of so many multiplications one thread.
+_MOST_FOR_ONE_THREAD = 2**18
+
+_MOST_CALLS = 16
+
 
 @functools.cache
 def _find_routine(library: str, name: str) -> int:
@@ -100,7 +105,25 @@ def _multiply(
         how, i = (_TRANSPOSED, m) if flip_a else (_AS_IT_IS, k)
         other, j = (_TRANSPOSED, k) if flip_b else (_AS_IT_IS, n)
         gemm = _routine("blas", "dgemm")
-        _call_fortran(gemm, other, how, n, m, k, 1.0, b, j, a, i, 0.0, out, n)
+        block = _rows_at_once(m, k * n)
+        for first in range((m + block - 1) // block):
+            rows, row = min(block, m - first * block), first * block
+            left, part = _from_entry(a, row * (1 if flip_a else k)), _from_entry(
+                out, row * n
+            )
+            _call_fortran(
+                gemm, other, how, n, rows, k, 1.0, b, j, left, i, 0.0, part, n
+            )
+
+
+@_inlined
+def _rows_at_once(rows: int, work: int) -> int:
+    """Cut a middling product into calls that are too small for BLAS to use its threads.
+
+    Those would gain little, and fight with the threads that share a batch.
+    """
+    most = _MOST_FOR_ONE_THREAD // work // 8 * 8
+    return most if most > 0 and rows <= _MOST_CALLS * most else rows
 
 
 def _from_entry(vector: _Tensor, first: Any) -> _Tensor:

@@ -70,7 +70,11 @@ def _parser(explaining: bool) -> argparse.ArgumentParser:
     add = parser.add_argument
     add("sources", nargs="+", type=Path, metavar="FILE.hb")
     add("--target", choices=TARGETS, default="numpy", help="numba runs it as machine code")
-    add("--unroll", metavar="N|full", help="straight-line turns for each trip of a counted loop")
+    add(
+        "--unroll",
+        metavar="N|full",
+        help="straight-line iterations for each trip of a counted loop",
+    )
     add("--shape", action="append", default=[], metavar="NAME=AxB", help="pin a parameter's shape")
     add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 translates literally")
     add("--checked", action="store_true", help="also raise on a bad draw, expect or stuck loop")

@@ -7,17 +7,17 @@ from dataclasses import dataclass
 class Target:
     """`has_kernels` if its loops are machine code, and not NumPy's calls.
 
-    Unless the options say otherwise, a counted loop is unrolled to so many `turns`. A comprehension
-    of at most `array_operations` is written with those instead.
+    Unless the options say otherwise, a counted loop is unrolled to so many `iterations`.
+    A comprehension of at most `array_operations` is written with those instead.
     """
 
     name: str
     has_kernels: bool
-    turns: int = 1
+    iterations: int = 1
     array_operations: int = 0
 
 
 # NumPy makes a pass for each operation anyway, and for so few, cutting into chunks gains nothing.
-NUMPY = Target("numpy", has_kernels=False, turns=4, array_operations=4)
+NUMPY = Target("numpy", has_kernels=False, iterations=4, array_operations=4)
 NUMBA = Target("numba", has_kernels=True)
 TARGETS = {each.name: each for each in (NUMPY, NUMBA)}

@@ -90,7 +90,7 @@ def emit_module(
     def finished(piece: Piece) -> str:
         if piece.is_helper:  # these are kept formatted
             return finish(piece.source) if linked.was_renamed else piece.source
-        return rendering.repeat_turns(finish(piece.source))
+        return rendering.repeat_iterations(finish(piece.source))
 
     text = rendering.render("module", head=finish(head), pieces=map(finished, linked.pieces))
     edition = hashlib.sha256(text.encode()).hexdigest()[:16]

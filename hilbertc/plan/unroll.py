@@ -1,4 +1,4 @@
-"""Deciding how each loop is unrolled. The turn is optimised once, and the emitter repeats it."""
+"""Deciding how each loop is unrolled. Its body is optimised once, and the emitter repeats it."""
 
 from collections.abc import Collection
 from dataclasses import dataclass
@@ -9,15 +9,15 @@ from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.options import Options
 
-MOST_TURNS = 10_000
+MOST_ITERATIONS = 10_000
 MOST_OPERATIONS = 1_000_000
 
 
 @dataclass(frozen=True)
 class Unrolling:
-    """`turns` straight-line turns for each trip of a loop or, if `full`, in place of it."""
+    """So many straight-line `iterations` for each trip of a loop or, if `full`, in place of it."""
 
-    turns: int = 1
+    iterations: int = 1
     full: bool = False
 
 
@@ -42,18 +42,23 @@ def unroll(function: Function, options: Options, pinned: Collection[Span]) -> di
             )
             hint = "pin the shape that gives it, as in --shape tr=201x4, or use --unroll N"
             raise error("H404", title, span, hint=hint)
-        automatic = options.unroll is None and options.back_end.turns > 1
+        automatic = options.unroll is None and options.back_end.iterations > 1
         if options.unroll == "full" or (automatic and known and span in pinned):
             plan = Unrolling(max(loop.count.low, 0), full=True)
         elif counted and isinstance(options.unroll, int):
             plan = Unrolling(options.unroll)
         else:
             is_straight = not any(node.op in BINDERS for node in body)
-            plan = Unrolling(options.back_end.turns if counted and automatic and is_straight else 1)
-        operations += plan.turns * len(body)
-        if plan.turns > MOST_TURNS or operations > MOST_OPERATIONS:
-            title = f"`{loop.name}` would unroll to {plan.turns:,} turns of {len(body)} operations"
-            limits = f"the limits are {MOST_TURNS:,} turns and {MOST_OPERATIONS:,} operations"
+            plan = Unrolling(
+                options.back_end.iterations if counted and automatic and is_straight else 1
+            )
+        operations += plan.iterations * len(body)
+        if plan.iterations > MOST_ITERATIONS or operations > MOST_OPERATIONS:
+            size = f"{plan.iterations:,} iterations of {len(body)} operations"
+            title = f"`{loop.name}` would unroll to {size}"
+            limits = (
+                f"the limits are {MOST_ITERATIONS:,} iterations and {MOST_OPERATIONS:,} operations"
+            )
             raise error("H504", title, span, hint=f"{limits}; --unroll 4 keeps the loop")
         plans[loop.id] = plan
     return plans

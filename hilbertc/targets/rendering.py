@@ -11,7 +11,7 @@ from hilbertc import resources
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets.code import Precedence, parenthesise
 
-# Marks a turn that is to be repeated. `as_text` keeps this character out of what users wrote.
+# Marks an iteration that is to be repeated. `as_text` keeps this character out of what users wrote.
 _MARK = "\ue000"
 
 
@@ -43,15 +43,15 @@ def as_text(text: str) -> str:
 
 
 def counted_loop(
-    plan: Unrolling, counter: str, trip: str, count: str, turn: list[str], is_read: bool = True
+    plan: Unrolling, counter: str, trip: str, count: str, iteration: list[str], is_read: bool = True
 ) -> str:
-    """Return a counted loop, whose turn may or may not read the counter.
+    """Return a counted loop, whose iteration may or may not read the counter.
 
-    A turn that repeats stands once, between marks, until `repeat_turns`.
+    An iteration that repeats stands once, between marks, until `repeat_iterations`.
     """
     if not is_read:
         counter, trip = f"_{counter}", f"_{trip}"
-    repeats = {"turns": plan.turns, "counter": counter if is_read else ""}
+    repeats = {"iterations": plan.iterations, "counter": counter if is_read else ""}
     text = render(
         "loop",
         plan=plan,
@@ -61,19 +61,21 @@ def counted_loop(
         trip=trip,
         count=count,
         operand=parenthesise(count, Precedence.PRODUCT),
-        turn=turn or ["pass"],
+        iteration=iteration or ["pass"],
     )
     return text.rstrip("\n")
 
 
-def repeat_turns(text: str) -> str:
-    """Write out the marked turns. This follows formatting, so black reads each turn only once."""
+def repeat_iterations(text: str) -> str:
+    """Write out the marked iterations. This follows formatting, so black reads each only once."""
     before, *pieces = text.split(f"# {_MARK}")
     for marked, after in zip(pieces[::2], pieces[1::2], strict=True):
         before, _, margin = before.rpartition("\n")
-        repeats, _, turn = marked.partition("\n")
-        turns = render("turns", margin=margin, turn=turn.rstrip(" "), **json.loads(repeats))
-        before += "\n" + turns + after.removeprefix("\n")
+        repeats, _, iteration = marked.partition("\n")
+        iterations = render(
+            "iterations", margin=margin, iteration=iteration.rstrip(" "), **json.loads(repeats)
+        )
+        before += "\n" + iterations + after.removeprefix("\n")
     return before
 
 

@@ -1,4 +1,4 @@
-"""A kernel as a Python function, which the runtime's walker turns into LLVM."""
+"""A kernel as a Python function, which the runtime's walker iterations into LLVM."""
 
 from hilbertc.ir.nodes import Message
 from hilbertc.ir.operands import Check
@@ -158,7 +158,7 @@ class KernelPrinter:
         with lines.apart() as body:
             self._block(loop.body)
         is_read = loop.variable in self._expressions.read
-        if loop.unrolling.turns > 1 or loop.unrolling.full:
+        if loop.unrolling.iterations > 1 or loop.unrolling.full:
             trip = self._namer.fresh("trip")
             count = call("max", stop, "0") if any(x.low < 0 for x in loop.counts) else stop
             text = rendering.counted_loop(loop.unrolling, counter, trip, count, body, is_read)

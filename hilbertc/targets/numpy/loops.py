@@ -93,7 +93,7 @@ class LoopWriter:
             lines.assign([(iterations, count)])
             lines.add(f"{longest} = _most_iterations({iterations})")
             count = longest
-        elif loop.count.low < 0 and self._plan.turns > 1:
+        elif loop.count.low < 0 and self._plan.iterations > 1:
             count = call("max", count, "0")
         with lines.apart() as iteration:
             if self._active:

@@ -12,7 +12,7 @@ import itertools
 import math
 import numbers
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -1565,9 +1565,13 @@ class _Shapes:
             why = "; it takes no batch axes, as the data decide the shape of a result"
             raise self._refusal(name, given, shape, why)
         if batch == "ambiguous":
+            annotation = f"Tensor[{shape}]"
+            whole, *fields = name.split(".")
+            for field in reversed(fields):
+                annotation = f"{{{field}: {annotation}, ...}}"
             why = (
                 "; its rank was guessed, so the other axes could be its own or a batch:"
-                f" annotate it, as `{name}: Tensor[{shape}]` or with more axes"
+                f" annotate it, as `{whole}: {annotation}` or with more axes"
             )
             raise self._refusal(name, given, shape, why)
         if len(given) > 32:
@@ -1829,6 +1833,8 @@ class _Call:
         hint = ""
         if array.dtype.kind in "mM":
             hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'
+        elif isinstance(value, Mapping):
+            hint = "; if it is a record, annotate it as one, as in `{w: Tensor[N]}`"
         elif array.size and hasattr(array.flat[0], "tocoo"):
             hint = (
                 "; read a model's sparse matrices with hilbertc.interop.from_matrices,"

@@ -42,14 +42,29 @@ def tallied(
                 active = k < iterations
                 visits_entry = visits[..., t, k]
                 visits_entry_at = _integer(visits_entry)
+                ok = _inside(visits_entry_at, N) & (visits_entry_at == visits_entry)
+                if not _all(ok):
+                    _require(
+                        ok,
+                        "index ",
+                        visits_entry,
+                        " is not a position of an axis of size ",
+                        N,
+                        " (Branch.hb:5, in iteration ",
+                        k,
+                        " of `tallied`, in iteration ",
+                        t,
+                        " of `tallied`",
+                        _INSTANCE,
+                        ")",
+                        where=active,
+                        batch=call.batch,
+                    )
                 _add_at(
                     counts,
                     (visits_entry_at,),
                     1,
-                    where=_inside(visits_entry_at, N)
-                    & (visits_entry_at == visits_entry)
-                    & np.logical_not(reset_entry)
-                    & active,
+                    where=ok & np.logical_not(reset_entry) & active,
                 )
     return call.result(counts, 1, np.float64)
 

@@ -135,7 +135,7 @@ def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
     """Work out `table` of `multiplied` for one instance."""
     for begin, end in _parts(S, 1, work=816.0 * S):
         for s in range(begin, end):
-            _poll(17)
+            _poll(41)
             count_entry = count[s]
             count_entry2 = float(count_entry)
             count_entry_count = _vcount(count_entry)
@@ -191,7 +191,6 @@ def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
                 total += _vsum(total2)
                 done = count_entry_count - count_entry_count % 8
             for k2 in range(done, count_entry_count):
-                _poll(6)
                 value3 = first_entry + k2
                 value4 = first_entry2 + float(k2)
                 position2 = _trunc(value3)

@@ -100,21 +100,51 @@ def multiplied(
         first_entry = s.read(first, s)
         total_terms = _Reduction(np.add, 0.0)
         for k in _ragged_chunks(count_entry_count, s):
-            entry_here = k.shared(entry, 1)
             first_entry_here = k.of(first_entry)
-            v_here = k.shared(v, 1)
             column_here = k.shared(column, 1)
+            entry_here = k.shared(entry, 1)
+            v_here = k.shared(v, 1)
             value = first_entry_here + k.index
             position = _integer(value)
             ok = _inside(position, E) & (position == value)
-            column_entry = k.read(column_here, position, where=ok)
+            if not _all(ok):
+                _require(
+                    ok,
+                    "index ",
+                    value,
+                    " is not a position of an axis of size ",
+                    E,
+                    " (Comprehension.hb:10, where k = ",
+                    k.index,
+                    ", where s = ",
+                    k.indices[s],
+                    _INSTANCE,
+                    ")",
+                    batch=call.batch,
+                    within=k,
+                )
+            column_entry = k.read(column_here, position)
             column_entry_at = _integer(column_entry)
-            value2 = k.read(entry_here, position, where=ok) * k.read(
-                v_here,
-                column_entry_at,
-                where=_inside(column_entry_at, S) & (column_entry_at == column_entry),
+            ok2 = _inside(column_entry_at, S) & (column_entry_at == column_entry)
+            if not _all(ok2):
+                _require(
+                    ok2,
+                    "index ",
+                    column_entry,
+                    " is not a position of an axis of size ",
+                    S,
+                    " (Comprehension.hb:10, where k = ",
+                    k.index,
+                    ", where s = ",
+                    k.indices[s],
+                    _INSTANCE,
+                    ")",
+                    batch=call.batch,
+                    within=k,
+                )
+            total_terms.add(
+                k, k.read(entry_here, position) * k.read(v_here, column_entry_at)
             )
-            total_terms.add(k, value2)
         total = total_terms.result()
         table_rows.add(s, total)
     table = table_rows.result()

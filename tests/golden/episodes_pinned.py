@@ -12,8 +12,7 @@ import itertools
 import math
 import numbers
 import sys
-import warnings
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -55,6 +54,23 @@ def episode_of(
     if 0 in call.batch:
         return call.result(_spread(0, (4, 4)), 2, np.float64)
 
+    value = call.overall(96)
+    mask = S <= value
+    if _taken(mask, True):
+        value_then = _ones_in(np.isnan(pol))
+    else:
+        value_then = _blank((S,), np.int64)
+    value2 = _choose(mask, value_then, _spread(0, (S,)), 1)
+    mask2 = _einsum("a->", np.logical_not(value2 == 0)) == 0
+    mask3 = np.logical_not(_where(mask, mask2, False))
+    mask4 = _cast(S, np.float64) * A <= value
+    if _taken(mask4, True):
+        value_then2 = _ones_in(np.isnan(p))
+    else:
+        value_then2 = _blank((S, A), np.int64)
+    value3 = _choose(mask4, value_then2, _spread(0, (S, A)), 2)
+    mask5 = _einsum("ab->", np.logical_not(value3 == 0)) == 0
+    mask6 = np.logical_not(_where(mask4, mask5, False))
     has_a = A > 0
     pol_sampler = _Sampler(pol, 2)
     p_sampler = _Sampler(p, 3)
@@ -64,14 +80,34 @@ def episode_of(
     here_of = tr[..., t, 0].copy()
     here_of_at = _integer(here_of)
     ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    if _any(mask3):
+        ok2 = mask & ok
+        if _taken(ok2, False):
+            pol_row = _pick(pol, (here_of_at, _ALL), where=ok & mask3)
+            value_else = _ones_in(np.isnan(pol_row))
+        else:
+            value_else = _cast(0, np.int64)
+        value4 = _choose(ok2, _pick(value2, (here_of_at,), where=ok), value_else, 0)
+        _require(value4 == 0, "drawnFrom: a chance is NaN", where=mask3)
+    ok3 = ok & has_a
     drawn_from = _smaller(
         pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
     )
+    if _any(mask6):
+        ok4 = mask4 & ok3
+        if _taken(ok4, False):
+            p_row = _pick(p, (here_of_at, drawn_from, _ALL), where=ok3 & mask6)
+            value_else2 = _ones_in(np.isnan(p_row))
+        else:
+            value_else2 = _cast(0, np.int64)
+        value5 = _choose(
+            ok4, _pick(value3, (here_of_at, drawn_from), where=ok3), value_else2, 0
+        )
+        _require(value5 == 0, "drawnFrom: a chance is NaN", where=mask6)
     _add_at(tr, (t, 1), drawn_from, where=has_a)
-    ok2 = ok & has_a
-    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
+    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok3)
     successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
+        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok3), S - 1
     )
     tr[..., t, 3] += successor
     tr[..., t + 1, 0] += successor
@@ -81,14 +117,34 @@ def episode_of(
     here_of = tr[..., t, 0].copy()
     here_of_at = _integer(here_of)
     ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    if _any(mask3):
+        ok2 = mask & ok
+        if _taken(ok2, False):
+            pol_row = _pick(pol, (here_of_at, _ALL), where=ok & mask3)
+            value_else = _ones_in(np.isnan(pol_row))
+        else:
+            value_else = _cast(0, np.int64)
+        value4 = _choose(ok2, _pick(value2, (here_of_at,), where=ok), value_else, 0)
+        _require(value4 == 0, "drawnFrom: a chance is NaN", where=mask3)
+    ok3 = ok & has_a
     drawn_from = _smaller(
         pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
     )
+    if _any(mask6):
+        ok4 = mask4 & ok3
+        if _taken(ok4, False):
+            p_row = _pick(p, (here_of_at, drawn_from, _ALL), where=ok3 & mask6)
+            value_else2 = _ones_in(np.isnan(p_row))
+        else:
+            value_else2 = _cast(0, np.int64)
+        value5 = _choose(
+            ok4, _pick(value3, (here_of_at, drawn_from), where=ok3), value_else2, 0
+        )
+        _require(value5 == 0, "drawnFrom: a chance is NaN", where=mask6)
     _add_at(tr, (t, 1), drawn_from, where=has_a)
-    ok2 = ok & has_a
-    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
+    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok3)
     successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
+        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok3), S - 1
     )
     tr[..., t, 3] += successor
     tr[..., t + 1, 0] += successor
@@ -98,14 +154,34 @@ def episode_of(
     here_of = tr[..., t, 0].copy()
     here_of_at = _integer(here_of)
     ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    if _any(mask3):
+        ok2 = mask & ok
+        if _taken(ok2, False):
+            pol_row = _pick(pol, (here_of_at, _ALL), where=ok & mask3)
+            value_else = _ones_in(np.isnan(pol_row))
+        else:
+            value_else = _cast(0, np.int64)
+        value4 = _choose(ok2, _pick(value2, (here_of_at,), where=ok), value_else, 0)
+        _require(value4 == 0, "drawnFrom: a chance is NaN", where=mask3)
+    ok3 = ok & has_a
     drawn_from = _smaller(
         pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
     )
+    if _any(mask6):
+        ok4 = mask4 & ok3
+        if _taken(ok4, False):
+            p_row = _pick(p, (here_of_at, drawn_from, _ALL), where=ok3 & mask6)
+            value_else2 = _ones_in(np.isnan(p_row))
+        else:
+            value_else2 = _cast(0, np.int64)
+        value5 = _choose(
+            ok4, _pick(value3, (here_of_at, drawn_from), where=ok3), value_else2, 0
+        )
+        _require(value5 == 0, "drawnFrom: a chance is NaN", where=mask6)
     _add_at(tr, (t, 1), drawn_from, where=has_a)
-    ok2 = ok & has_a
-    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok2)
+    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok3)
     successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok2), S - 1
+        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok3), S - 1
     )
     tr[..., t, 3] += successor
     tr[..., t + 1, 0] += successor
@@ -136,6 +212,7 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
     if 0 in call.batch:
         return call.result(0, 0, np.int64)
 
+    _require(_ones_in(np.isnan(row)) == 0, "drawnFrom: a chance is NaN")
     row_sampler = _Sampler(row, 1)
     return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
 
@@ -185,12 +262,11 @@ class Episodes:
     ReplayRows = staticmethod(replay_rows)
 
 
-# An array or a scalar, with its own axes last and any batch axes before them.
-_Value = Any
+_Shape = tuple[int, ...]
 
 
-# Where an instance that runs alone stands in its batch.
-_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
+# A doorway forgets what it has checked after so many different shapes.
+_MOST_SHAPES = 1000
 
 
 @functools.cache
@@ -204,6 +280,180 @@ def _axes(shape: str) -> tuple[tuple[str, int], ...]:
             ("", int(name)) if fixed else (name, int(offset.replace(" ", "") or 0))
         )
     return tuple(axes)
+
+
+class _Shapes:
+    """What follows from the shapes of a call's arguments so far.
+
+    It never changes, and it remembers what `following` one more argument has led to.
+    """
+
+    def __init__(self, doorway: str, unbatched_because: str | None) -> None:
+        self.batch: _Shape = ()
+        self.is_looped = False
+        # Each argument's shape as it was given, and its batch axes.
+        self.arguments: dict[str, tuple[_Shape, _Shape]] = {}
+        self.padded: set[str] = set()
+        # The shape to give the last argument, if it lacks axes or stands for one instance.
+        self.stand_in: _Shape | None = None
+        self.known: dict[Any, Any] = {}
+        self._doorway, self._unbatched_because = doorway, unbatched_because
+        self._sizes: dict[str, tuple[int, str]] = {}
+        self._guessed: list[str] = []
+        self._wanted: dict[str, tuple[str, bool]] = {}
+        self._first, self._followers = self, 0
+
+    def following(self, *argument: Any) -> "_Shapes":
+        """Check one more argument, as `_add` takes it."""
+        new = copy.copy(self)
+        new.arguments, new.padded = dict(self.arguments), set(self.padded)
+        new._sizes, new._wanted = dict(self._sizes), dict(self._wanted)
+        new.known, new.stand_in = {}, None
+        new._add(*argument)
+        self._first._followers += 1
+        if self._first._followers % _MOST_SHAPES == 0:
+            self._first.known.clear()
+        self.known[argument] = new
+        return new
+
+    def _add(
+        self, name: str, given: _Shape, shape: str, batch: str, broadcasts: bool
+    ) -> None:
+        axes, full = _axes(shape), given
+        extra = len(given) - len(axes)
+        if broadcasts and extra <= 0:
+            self._guessed = [*self._guessed, name] if given else self._guessed
+            self.padded.update(size for size, _ in axes[:-extra])
+            full, extra = (1,) * -extra + given, 0
+            self.stand_in = full
+        if extra < 0:
+            why = "; its rank was guessed, so annotate it if it has fewer axes"
+            raise self._refusal(name, given, shape, why * (batch == "ambiguous"))
+        for (size, offset), length in zip(axes, full[extra:], strict=True):
+            known = self._sizes.setdefault(size, (max(length - offset, 0), name))
+            if length != (known[0] if size else 0) + offset:
+                why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
+                why += self._other_order(name, full[extra:], axes)
+                raise self._refusal(name, given, shape, why)
+        self.arguments[name] = given, full[:extra]
+        self._wanted[name] = shape, broadcasts
+        if extra:
+            self._add_batch(name, given, shape, batch)
+            if batch == "looped":
+                self.is_looped, self.stand_in = True, full[extra:]
+
+    def sizes(self, names: tuple[str, ...]) -> list[int]:
+        """Make the checks that need every argument, and return the named sizes."""
+        if self._guessed and self.batch:
+            name = self._guessed[0]
+            given = self.arguments[name][0]
+            axes = ", ".join("ABCDEFGHIJKLMNOPQRSTUVWX"[: len(given)])
+            raise ValueError(
+                f"{self._doorway}: `{name}` has shape {given} while others have"
+                " batch axes, so its axes could be its own or the batch's; annotate"
+                f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
+            )
+        if self.batch and self.batch[-1] > 1:
+            self._refuse_columns()
+        return [self._sizes[name][0] for name in names]
+
+    def _add_batch(self, name: str, given: _Shape, shape: str, batch: str) -> None:
+        leading = self.arguments[name][1]
+        if self._unbatched_because is not None:
+            raise self._refusal(name, given, shape, self._unbatched_because)
+        if batch == "none":
+            why = "; it takes no batch axes, as the data decide the shape of a result"
+            raise self._refusal(name, given, shape, why)
+        if batch == "ambiguous":
+            annotation = f"Tensor[{shape}]"
+            whole, *fields = name.split(".")
+            for field in reversed(fields):
+                annotation = f"{{{field}: {annotation}, ...}}"
+            why = (
+                "; its rank was guessed, so the other axes could be its own or a batch:"
+                f" annotate it, as `{whole}: {annotation}` or with more axes"
+            )
+            raise self._refusal(name, given, shape, why)
+        if len(given) > 32:
+            raise self._refusal(
+                name, given, shape, "; NumPy broadcasts at most 32 axes"
+            )
+        try:
+            if leading != self.batch:
+                self.batch = np.broadcast_shapes(self.batch, leading)
+        except ValueError:
+            raise ValueError(
+                f"{self._doorway}: `{name}` has shape {given}, so batch axes"
+                f" {leading}, but ones that broadcast with {self.batch} are expected"
+            ) from None
+
+    def _refuse_columns(self) -> None:
+        """Raise where records shaped […, T, 1] would be read as T records of one step.
+
+        A column is a vector of any length that was given length 1, behind a longer
+        batch axis. It is taken as meant if an argument that is no column has that batch
+        axis, or the same size, or a length to which the column may be broadcast.
+        """
+        columns = [
+            name
+            for name, (given, leading) in self.arguments.items()
+            if leading
+            and given[len(leading) - 1 :] == (self.batch[-1], 1)
+            and self._wanted[name][0][:1].isidentifier()
+        ]
+        if not columns:
+            return
+        sizes, is_any_longer = set(), False
+        for name, (given, leading) in self.arguments.items():
+            if name not in columns:
+                if leading[-1:] == self.batch[-1:]:
+                    return
+                sizes |= {size for size, _ in _axes(self._wanted[name][0])}
+                is_any_longer |= max(given[len(leading) :], default=1) > 1
+        for name in columns:
+            (shape, may_be_one), given = self._wanted[name], self.arguments[name][0]
+            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
+                raise ValueError(
+                    f"{self._doorway}: `{name}` has shape {given}, so its last"
+                    f" axis, of length 1, would be read as [{shape}], and axis"
+                    f" {len(given) - 2}, of length {self.batch[-1]}, as a batch. If that"
+                    f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
+                    f" is a batch, `{name}[..., None, :]` says so"
+                )
+
+    def _other_order(
+        self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
+    ) -> str:
+        """Return a hint if an argument would fit with its axes in another order."""
+        for order in itertools.permutations(own) if len(own) <= 5 else ():
+            sizes = {
+                size: n for size, (n, giver) in self._sizes.items() if giver != name
+            }
+            sizes[""] = 0
+            if all(
+                sizes.setdefault(size, max(length - offset, 0)) + offset == length
+                for (size, offset), length in zip(axes, order, strict=True)
+            ):
+                return f"; check the order of its axes, as {order} would fit"
+        return ""
+
+    def _refusal(self, name: str, given: _Shape, shape: str, why: str) -> Exception:
+        wanted = f"[{shape}]" if shape else "a scalar"
+        return ValueError(
+            f"{self._doorway}: `{name}` has shape {given},"
+            f" but {wanted} is expected{why}"
+        )
+
+
+_no_shapes = functools.cache(_Shapes)
+
+
+# An array or a scalar, with its own axes last and any batch axes before them.
+_Value = Any
+
+
+# Where an instance that runs alone stands in its batch.
+_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
 
 
 def _is_masked(value: object) -> bool:
@@ -234,6 +484,16 @@ def _as_numbers(value: ArrayLike) -> NDArray[Any]:
     return array
 
 
+def _has_gaps(flags: NDArray[Any]) -> bool:
+    """Return whether flags hold NaN, None or pandas' NA."""
+    if flags.dtype.kind == "f":
+        return bool(flags.size and np.isnan(flags.min()))
+    return flags.dtype.kind == "O" and any(
+        x is None or type(x).__name__ == "NAType" or (_is_real(x) and math.isnan(x))
+        for x in flags.flat
+    )
+
+
 def _owner(x: _Value) -> _Value:
     """Return the array whose memory a view shares, and anything else as it is."""
     while isinstance(x, np.ndarray) and isinstance(x.base, np.ndarray):
@@ -244,16 +504,15 @@ def _owner(x: _Value) -> _Value:
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
-    def __init__(self, doorway: str) -> None:
+    def __init__(self, doorway: str, unbatched_because: str | None = None) -> None:
         self.batch: tuple[int, ...] = ()
-        self.is_looped = False
-        self._doorway = doorway
-        self._arguments: dict[str, tuple[NDArray[Any], tuple[int, ...]]] = {}
-        self._sizes: dict[str, tuple[int, str]] = {}
-        self._padded: set[str] = set()
-        self._guessed: list[str] = []
-        self._shapes: dict[str, tuple[str, bool]] = {}
+        self._doorway, self._shapes = doorway, _no_shapes(doorway, unbatched_because)
+        self._given: list[NDArray[Any]] = []
         self._owners: dict[int, NDArray[Any]] = {}
+
+    @property
+    def is_looped(self) -> bool:
+        return self._shapes.is_looped and 0 not in self.batch
 
     def take(
         self,
@@ -264,66 +523,49 @@ class _Call:
         batch: str = "free",
         broadcasts: bool = False,
         keeps: tuple[type[Any], ...] = (),
+        is_mask: bool = False,
     ) -> _Value:
         """Return an argument as an array whose last axes have the given shape.
 
         It is converted to `dtype`, unless it has one of those that it `keeps`.
         """
-        given = array = self._numbers(name, value)
-        self._borrows(given)
-        axes = _axes(shape)
-        extra = array.ndim - len(axes)
-        if broadcasts and extra <= 0:
-            self._guessed += [name] if array.ndim else []
-            self._padded.update(size for size, _ in axes[:-extra])
-            array, extra = array.reshape((1,) * -extra + array.shape), 0
-        if extra < 0:
-            why = "; its rank was guessed, so annotate it if it has fewer axes"
-            raise self._refusal(name, given, shape, why * (batch == "ambiguous"))
-        for (size, offset), length in zip(axes, array.shape[extra:], strict=True):
-            known = self._sizes.get(size)
-            if known is None:
-                known = self._sizes[size] = (max(length - offset, 0), name)
-            if length != (known[0] if size else 0) + offset:
-                why = f", where {size} = {known[0]} from `{known[1]}`" if size else ""
-                why += self._other_order(name, array.shape[extra:], axes)
-                raise self._refusal(name, given, shape, why)
-        leading = array.shape[:extra]
-        self._arguments[name] = (given, leading)
-        self._shapes[name] = (shape, broadcasts)
-        if leading:
-            self._add_batch(name, given, shape, batch)
-            if batch == "looped":
-                self.is_looped = 0 not in self.batch
-                array = np.zeros(array.shape[extra:])
+        array = self._numbers(name, value, is_mask or dtype is np.bool_)
+        self._given.append(array)
+        argument, before = (name, array.shape, shape, batch, broadcasts), self._shapes
+        shapes = self._shapes = before.known.get(argument) or before.following(
+            *argument
+        )
+        self.batch = shapes.batch
+        if (own := shapes.stand_in) is not None:
+            array = np.zeros(own) if len(own) < array.ndim else array.reshape(own)
         if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
             array = array.astype(dtype)
         return array if array.ndim else array[()]
 
     def begin(self, *names: str) -> list[int]:
         """Finish checking the arguments, and return the named sizes."""
-        if self._guessed and self.batch:
-            name = self._guessed[0]
-            given = self._arguments[name][0]
-            axes = ", ".join("ABCDEFGHIJKLMNOPQRSTUVWX"[: given.ndim])
-            raise ValueError(
-                f"{self._doorway}: `{name}` has shape {given.shape} while others have"
-                " batch axes, so its axes could be its own or the batch's; annotate"
-                f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
-            )
-        if self.batch and self.batch[-1] > 1:
-            self._warn_of_columns()
-        self.is_looped &= 0 not in self.batch
-        return [self._sizes[name][0] for name in names]
+        known = self._shapes.known
+        if (sizes := known.get(names)) is None:
+            sizes = known[names] = self._shapes.sizes(names)
+        return sizes
 
     def batch_of(self, *names: str) -> tuple[int, ...]:
         """Return the batch shape of some of the arguments."""
-        shapes = [self._arguments[name][1] for name in names]
-        return np.broadcast_shapes(*shapes) if self.batch else ()
+        known, key = self._shapes.known, ("batch of", names)
+        if (batch := known.get(key)) is None:
+            shapes = (self._shapes.arguments[name][1] for name in names)
+            batch = known[key] = np.broadcast_shapes(*shapes)
+        return batch
+
+    def overall(self, x: _Value) -> float:
+        """Return the sum of a scalar over all instances."""
+        if not self.batch:
+            return float(x)
+        return float(np.sum(np.broadcast_to(x, self.batch), dtype=np.float64))
 
     def argument_bytes(self) -> int:
         """Return the size of the arguments, as numbers of 8 bytes."""
-        return sum(8 * given.size for given, _ in self._arguments.values())
+        return sum(8 * given.size for given in self._given)
 
     def result(
         self, value: _Value, rank: int, dtype: Any, optional: Sequence[list[str]] = ()
@@ -338,7 +580,7 @@ class _Call:
             array = np.broadcast_to(array, shape).copy()
         for axis, sizes in enumerate(optional):
             # An axis that came only from padding was never there.
-            if sizes and self._padded.issuperset(sizes):
+            if sizes and self._shapes.padded.issuperset(sizes):
                 array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
 
@@ -350,10 +592,9 @@ class _Call:
                 return tuple(joined(parts) for parts in zip(*results, strict=True))
             return np.reshape(results, self.batch + results[0].shape)
 
-        arrays = [
-            np.broadcast_to(given, self.batch + given.shape[len(leading) :])
-            for given, leading in self._arguments.values()
-        ]
+        shapes = (x[len(leading) :] for x, leading in self._shapes.arguments.values())
+        pairs = zip(self._given, shapes, strict=True)
+        arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
 
         def alone(at: tuple[int, ...]) -> Any:
             _ALONE.set(at)
@@ -364,27 +605,36 @@ class _Call:
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
+        if not self._owners:
+            self._owners = {id(x): x for x in map(_owner, self._given)}
         owner = _owner(array)
         is_known = id(owner) in self._owners
         self._owners[id(owner)] = owner
         return is_known or owner.nbytes > 2 * array.nbytes
 
-    def _numbers(self, name: str, value: ArrayLike) -> NDArray[Any]:
-        if type(value) is np.ndarray and value.dtype.kind in "biuf":
+    def _numbers(self, name: str, value: ArrayLike, is_mask: bool) -> NDArray[Any]:
+        if type(value) is np.ndarray and value.dtype.kind in "biuf" and not is_mask:
             return value
         try:
             array = _as_numbers(value)
-            if array.dtype.kind in "biuf":
-                return array
         except (ValueError, TypeError, RuntimeError, OverflowError) as failure:
             kind = ValueError if isinstance(failure, ValueError) else TypeError
             raise kind(
                 f"{self._doorway}: `{name}` must be an array of real numbers,"
                 f" but this {type(value).__name__} cannot be read as one: {failure}"
             ) from None
+        if is_mask and _has_gaps(array):
+            raise ValueError(
+                f"{self._doorway}: `{name}` is a mask, but holds NaN or a missing value,"
+                " which is neither true nor false"
+            )
+        if array.dtype.kind in "biuf":
+            return array
         hint = ""
         if array.dtype.kind in "mM":
             hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'
+        elif isinstance(value, Mapping):
+            hint = "; if it is a record, annotate it as one, as in `{w: Tensor[N]}`"
         elif array.size and hasattr(array.flat[0], "tocoo"):
             hint = (
                 "; read a model's sparse matrices with hilbertc.interop.from_matrices,"
@@ -395,92 +645,53 @@ class _Call:
             f" not {type(value).__name__} of dtype {array.dtype}{hint}"
         )
 
-    def _add_batch(
-        self, name: str, given: NDArray[Any], shape: str, batch: str
-    ) -> None:
-        leading = self._arguments[name][1]
-        if batch == "none":
-            why = "; it takes no batch axes, as the data decide the shape of a result"
-            raise self._refusal(name, given, shape, why)
-        if batch == "ambiguous":
-            why = (
-                "; its rank was guessed, so the other axes could be its own or a batch:"
-                f" annotate it, as `{name}: Tensor[{shape}]` or with more axes"
-            )
-            raise self._refusal(name, given, shape, why)
-        if given.ndim > 32:
-            raise self._refusal(
-                name, given, shape, "; NumPy broadcasts at most 32 axes"
-            )
-        try:
-            if leading != self.batch:
-                self.batch = np.broadcast_shapes(self.batch, leading)
-        except ValueError:
-            raise ValueError(
-                f"{self._doorway}: `{name}` has shape {given.shape}, so batch axes"
-                f" {leading}, but ones that broadcast with {self.batch} are expected"
-            ) from None
 
-    def _warn_of_columns(self) -> None:
-        """Warn where records shaped […, T, 1] are being read as T records of one step.
+# The place in a message that says which instance of a batch failed.
+_INSTANCE = object()
 
-        A column is a vector of any length that was given length 1, behind a longer
-        batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be broadcast.
-        """
-        columns = [
-            name
-            for name, (given, leading) in self._arguments.items()
-            if leading
-            and given.shape[len(leading) - 1 :] == (self.batch[-1], 1)
-            and self._shapes[name][0][:1].isidentifier()
-        ]
-        if not columns:
-            return
-        sizes, is_any_longer = set(), False
-        for name, (given, leading) in self._arguments.items():
-            if name not in columns:
-                if leading[-1:] == self.batch[-1:]:
-                    return
-                sizes |= {size for size, _ in _axes(self._shapes[name][0])}
-                is_any_longer |= max(given.shape[len(leading) :], default=1) > 1
-        for name in columns:
-            (shape, may_be_one), given = self._shapes[name], self._arguments[name][0]
-            if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
-                warnings.warn(
-                    f"{self._doorway}: `{name}` has shape {given.shape}, so its last"
-                    f" axis, of length 1, is read as [{shape}], and axis"
-                    f" {given.ndim - 2}, of length {self.batch[-1]}, as a batch. If that"
-                    f" axis holds the steps of one record, pass `{name}[..., 0]`; if it"
-                    f" is a batch, `{name}[..., None, :]` says so",
-                    stacklevel=5,
-                )
-                return
 
-    def _other_order(
-        self, name: str, own: tuple[int, ...], axes: tuple[tuple[str, int], ...]
-    ) -> str:
-        """Return a hint if an argument would fit with its axes in another order."""
-        for order in itertools.permutations(own) if len(own) <= 5 else ():
-            sizes = {
-                size: n for size, (n, giver) in self._sizes.items() if giver != name
-            }
-            sizes[""] = 0
-            if all(
-                sizes.setdefault(size, max(length - offset, 0)) + offset == length
-                for (size, offset), length in zip(axes, order, strict=True)
-            ):
-                return f"; check the order of its axes, as {order} would fit"
-        return ""
+def _is_text(part: Any) -> bool:
+    return isinstance(part, str) or part is _INSTANCE
 
-    def _refusal(
-        self, name: str, given: NDArray[Any], shape: str, why: str
-    ) -> Exception:
-        wanted = f"[{shape}]" if shape else "a scalar"
-        return ValueError(
-            f"{self._doorway}: `{name}` has shape {given.shape},"
-            f" but {wanted} is expected{why}"
-        )
+
+def _failure(
+    parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
+) -> ValueError:
+    """Join text and numbers into an error. Whole numbers have no decimal point."""
+    position = [*_ALONE.get()] or ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    instance = f", in instance {position} of the batch" if position else ""
+
+    def shown(part: Any) -> str:
+        if _is_text(part):
+            return instance if part is _INSTANCE else str(part)
+        return repr(float(part) + 0.0).removesuffix(".0")
+
+    return ValueError("".join(map(shown, parts)))
+
+
+def _require(
+    holds: _Value,
+    *parts: Any,
+    where: _Value = True,
+    batch: tuple[int, ...] = (),
+    within: Any = None,
+    rank: int = 0,
+) -> None:
+    """Raise, with the values among `parts` taken at the first position that fails."""
+    if holds is True or holds is np.True_ or np.all(holds):
+        return
+    values = [part for part in parts if not _is_text(part)]
+    fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
+    if not fails.any():
+        return
+    if within:
+        cell, instance = within.first(fails, rank)
+    else:
+        cell = np.unravel_index(fails.argmax(), fails.shape)
+        instance = cell[: fails.ndim - rank]
+    found = iter([each[cell] for each in values])
+    shown = [x if _is_text(x) else next(found) for x in parts]
+    raise _failure(shown, batch, instance)
 
 
 def _all(mask: _Value) -> bool:
@@ -494,9 +705,32 @@ def _any(mask: _Value) -> bool:
     return bool(np.count_nonzero(mask) if isinstance(mask, np.ndarray) else mask)
 
 
+def _taken(condition: _Value, wanted: bool) -> bool:
+    """Return whether some instance takes the branch for `wanted`."""
+    return _any(condition) if wanted else not _all(condition)
+
+
 def _lift(x: _Value, axes: int) -> _Value:
     """Give each instance's scalar some axes of length 1."""
     return x.reshape(x.shape + (1,) * axes) if isinstance(x, np.ndarray) else x
+
+
+def _where(condition: _Value, a: _Value, b: _Value) -> _Value:
+    if isinstance(condition, np.ndarray):
+        return np.where(condition, a, b)
+    return a if condition else b
+
+
+def _choose(condition: _Value, a: _Value, b: _Value, rank: int) -> _Value:
+    """Return, for each instance, the whole of `a` or the whole of `b`."""
+    if _all(condition):
+        return a
+    return np.where(_lift(condition, rank), a, b) if _any(condition) else b
+
+
+def _blank(shape: tuple[int, ...], dtype: type[Any]) -> _Value:
+    """Return zeros that take no memory."""
+    return np.ndarray(shape, dtype, bytes(8), strides=(0,) * len(shape))
 
 
 def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:
@@ -509,6 +743,11 @@ def _permuted(x: _Value, order: tuple[int, ...]) -> _Value:
     """Reorder the last axes of x."""
     batch = x.ndim - len(order)
     return x.transpose(*range(batch), *(batch + axis for axis in order))
+
+
+def _cast(x: _Value, dtype: type[Any]) -> _Value:
+    """Convert x. Before NumPy 2.4, `dtype(x)` drops the axes of an array of one entry."""
+    return np.asarray(x, dtype) if isinstance(x, np.ndarray) and x.ndim else dtype(x)
 
 
 def _integer(x: _Value) -> _Value:
@@ -620,6 +859,92 @@ def _pick(
     if everywhere:
         return picked
     return np.where(_lift(where, len(rest)), picked, picked.dtype.type(0))
+
+
+def _einsum(subscripts: str, *operands: _Value) -> _Value:
+    """Sum products, leaving out the terms in which a boolean operand is false."""
+    left, output = subscripts.split("->")
+    inputs = left.split(",")
+    numbers = [np.asarray(each, np.float64) for each in operands]
+    layout = _matrix_layout(subscripts)
+    if layout and numbers[0].size + numbers[1].size > 256:
+        result = _matrix_product(numbers[0], numbers[1], *layout)
+    elif _sums_short_rows(inputs, output, numbers):
+        result = _folded(np.add, functools.reduce(np.multiply, numbers))
+    else:
+        batched = ",".join(f"...{letters}" for letters in inputs) + f"->...{output}"
+        large = len(numbers) > 2 and max(each.size for each in numbers) > 4096
+        result = np.einsum(batched, *numbers, optimize=large)
+        if any(0 in each.strides for each in numbers) and np.isinf(result).any():
+            # NumPy takes a repeated factor outside the sum, which hides inf - inf.
+            result = np.einsum(batched, *map(np.array, numbers), optimize=large)
+        result = result.copy() if len(numbers) == 1 else result
+    masks = [np.result_type(each) == np.bool_ for each in operands]
+    if not any(masks) or not np.isnan(result).any():
+        return result
+    # A term that should be left out has given NaN rather than 0, so form them all.
+    order = "".join(dict.fromkeys(output + left.replace(",", "")))
+    term, kept = np.ones(()), np.ones((), np.bool_)
+    for x, letters, is_mask in zip(numbers, inputs, masks, strict=True):
+        own = "".join(letter for letter in order if letter in letters)
+        x = np.einsum(f"...{letters}->...{own}", x)
+        x = x[(..., *(slice(None) if letter in own else None for letter in order))]
+        term, kept = (term, kept & (x != 0)) if is_mask else (term * x, kept)
+    return np.where(kept, term, 0.0).sum(tuple(range(len(output) - len(order), 0)))
+
+
+def _sums_short_rows(inputs: list[str], output: str, operands: list[_Value]) -> bool:
+    """Return whether to add up the columns of a product, as `np.einsum` is slow at that."""
+    first = operands[0]
+    if not (_is_tall(first) and first.shape[-1] <= 5 and first.size <= 2**20):
+        return False
+    is_alike = len({*inputs}) == 1 and len({each.shape for each in operands}) == 1
+    return is_alike and inputs[0][:-1] == output and inputs[0][-1:] not in output
+
+
+@functools.cache
+def _matrix_layout(subscripts: str) -> tuple[Any, ...] | None:
+    """Return how to arrange two operands as stacks of matrices, if BLAS would gain."""
+    left, output = subscripts.split("->")
+    a, _, b = left.partition(",")
+    if left.count(",") != 1 or len(set(a)) < len(a) or len(set(b)) < len(b):
+        return None
+    stack = [letter for letter in a if letter in b and letter in output]
+    inner = [letter for letter in a if letter in b and letter not in output]
+    rows = [letter for letter in a if letter not in b]
+    columns = [letter for letter in b if letter not in a]
+    made = stack + rows + columns
+    if not inner or not rows + columns or sorted(made) != sorted(output):
+        return None
+    return (
+        tuple(map(a.index, stack + rows + inner)),
+        tuple(map(b.index, stack + inner + columns)),
+        tuple(map(made.index, output)),
+        len(rows),
+        len(inner),
+        len(columns),
+    )
+
+
+def _matrix_product(a: _Value, b: _Value, *layout: Any) -> _Value:
+    first, second, last, rows, inner, columns = layout
+    a, b = _permuted(a, first), _permuted(b, second)
+    i, j = a.ndim - rows - inner, b.ndim - inner - columns
+    own = a.shape[i : i + rows] + b.shape[j + inner :]
+    m, k = math.prod(own[:rows]), math.prod(b.shape[j : j + inner])
+    n = math.prod(own[rows:])
+    batch = (
+        np.broadcast_shapes(a.shape[:i], b.shape[:j])
+        if i and j
+        else a.shape[:i] + b.shape[:j]
+    )
+    if not j:  # one large product is quicker than one for each instance
+        product = a.reshape(math.prod(batch) * m, k) @ b.reshape(k, n)
+    elif not i and n == 1:
+        product = b.reshape(math.prod(batch), k) @ a.reshape(m, k).T
+    else:
+        product = a.reshape(*a.shape[:i], m, k) @ b.reshape(*b.shape[:j], k, n)
+    return _permuted(product.reshape(batch + own), last)
 
 
 def _search(weights: _Value, u: _Value) -> _Value:

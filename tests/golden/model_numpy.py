@@ -73,16 +73,24 @@ class Means(_Model):
 
         arm_at = _integer(arm)
         ok = _inside(arm_at, arms) & (arm_at == arm)
-        call.update("pulls", _add_at, (arm_at,), 1, where=ok)
+        if not _all(ok):
+            _require(
+                ok,
+                "index ",
+                arm,
+                " is not a position of an axis of size ",
+                arms,
+                " (Model.hb:7",
+                _INSTANCE,
+                ")",
+                batch=call.batch,
+            )
+        call.update("pulls", _add_at, (arm_at,), 1)
         call.update(
             "mean",
             _add_at,
             (arm_at,),
-            np.divide(
-                reward - _pick(mean, (arm_at,), where=ok),
-                _pick(pulls, (arm_at,), where=ok) + 1.0,
-            ),
-            where=ok,
+            np.divide(reward - _pick(mean, (arm_at,)), _pick(pulls, (arm_at,)) + 1.0),
         )
         call.commit()
 

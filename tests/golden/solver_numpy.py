@@ -44,7 +44,7 @@ def solved(
     gap = np.inf
     active = True
     memo = _Memo(call)
-    for _t in itertools.count():
+    for t in itertools.count():
         active = active & (tol < gap)
         if not _any(active):
             break
@@ -67,12 +67,34 @@ def solved(
                 total_terms = _Reduction(np.add, 0.0)
                 for k in memo.chunks("k", a, _chunks(K, a)):
                     if not k.kept:
-                        chance_entry = k.read(chance, s, a, k)
                         next_entry = k.read(next_, s, a, k)
                         next_entry_at = _integer(next_entry)
                         ok = _inside(next_entry_at, S) & (next_entry_at == next_entry)
-                        memo.keep(k, chance_entry, next_entry_at, ok)
-                    chance_entry, next_entry_at, ok = k.kept
+                        chance_entry = k.read(chance, s, a, k)
+                        memo.keep(k, next_entry, next_entry_at, ok, chance_entry)
+                    next_entry, next_entry_at, ok, chance_entry = k.kept
+                    if not _all(ok):
+                        _require(
+                            ok,
+                            "index ",
+                            next_entry,
+                            " is not a position of an axis of size ",
+                            S,
+                            " (Solver.hb:3, where k = ",
+                            k.index,
+                            ", where a = ",
+                            a.index,
+                            ", where s = ",
+                            s.index,
+                            ", in iteration ",
+                            t,
+                            " of `solved`",
+                            _INSTANCE,
+                            ")",
+                            where=active & mask,
+                            batch=call.batch,
+                            within=k,
+                        )
                     total_terms.add(
                         k, chance_entry * _pick(v, (next_entry_at,), where=ok)
                     )
@@ -97,17 +119,59 @@ def solved(
                     r_entry2 = s2.read(r, s2, a2, where=mask2)
                     memo2.keep(s2, a2, mask2, r_entry2)
                 a2, mask2, r_entry2 = s2.kept
+                if not _all(mask2):
+                    _require(
+                        mask2,
+                        "index ",
+                        a2,
+                        " is not a position of an axis of size ",
+                        A,
+                        " (Solver.hb:3, where s = ",
+                        s2.index,
+                        ", in iteration ",
+                        sweep,
+                        " of `solved`, in iteration ",
+                        t,
+                        " of `solved`",
+                        _INSTANCE,
+                        ")",
+                        where=active2,
+                        batch=call.batch,
+                        within=s2,
+                    )
                 total_terms2 = _Reduction(np.add, 0.0)
                 for k2 in memo2.chunks("k2", s2, _chunks(K, s2)):
                     if not k2.kept:
-                        chance_entry2 = k2.read(chance, s2, a2, k2, where=mask2)
                         next_entry2 = k2.read(next_, s2, a2, k2, where=mask2)
                         next_entry_at2 = _integer(next_entry2)
                         ok2 = _inside(next_entry_at2, S) & (
                             next_entry_at2 == next_entry2
                         )
-                        memo2.keep(k2, chance_entry2, next_entry_at2, ok2)
-                    chance_entry2, next_entry_at2, ok2 = k2.kept
+                        chance_entry2 = k2.read(chance, s2, a2, k2, where=mask2)
+                        memo2.keep(k2, next_entry2, next_entry_at2, ok2, chance_entry2)
+                    next_entry2, next_entry_at2, ok2, chance_entry2 = k2.kept
+                    if not _all(ok2):
+                        _require(
+                            ok2,
+                            "index ",
+                            next_entry2,
+                            " is not a position of an axis of size ",
+                            S,
+                            " (Solver.hb:3, where k = ",
+                            k2.index,
+                            ", where s = ",
+                            s2.index,
+                            ", in iteration ",
+                            sweep,
+                            " of `solved`, in iteration ",
+                            t,
+                            " of `solved`",
+                            _INSTANCE,
+                            ")",
+                            where=active2,
+                            batch=call.batch,
+                            within=k2,
+                        )
                     total_terms2.add(
                         k2, chance_entry2 * _pick(u2, (next_entry_at2,), where=ok2)
                     )

@@ -4,6 +4,7 @@ import importlib.util
 import os
 import pickle
 import py_compile
+import re
 import signal
 import sys
 from concurrent.futures import ThreadPoolExecutor
@@ -179,6 +180,21 @@ def test_stale_bytecode_is_refused_rather_than_mixed_with_a_new_text():
     os.utime("made.py", ns=(before.st_atime_ns, before.st_mtime_ns))
     with pytest.raises(ImportError, match="delete any __pycache__"):
         imported()
+
+
+RESTYLED = {
+    "comments": lambda text: text.replace("\n    for ", "\n# a reader's note\n    for "),
+    "tabs": lambda text: re.sub("(?m)^(    )+", lambda x: "\t" * (len(x[0]) // 4), text),
+    "quotes": lambda text: re.sub('_EDITION = "(.*)"', r"_EDITION = '\1'", text),
+}
+
+
+@pytest.mark.parametrize("restyle", RESTYLED.values(), ids=RESTYLED)
+def test_a_module_may_be_commented_or_reformatted(restyle):
+    text = Path("made.py").read_text(encoding="utf-8")
+    assert restyle(text) != text
+    Path("made.py").write_text(restyle(text), encoding="utf-8")
+    assert printed("import made; print(made.grown(3))", ".") == ["15.0"]
 
 
 def test_an_old_import_keeps_its_program_and_spoils_no_new_one():

@@ -11,6 +11,9 @@ from typing import Any
 # The linker writes here a digest of the module, by which its text is known again.
 _EDITION = "unlinked"
 
+# A line that starts with anything else begins the module's next statement.
+_WITHIN_A_FUNCTION = " \t\n#)"
+
 _SOURCE_LINES: dict[str, list[str]] = {}
 
 
@@ -22,7 +25,7 @@ def _lines_of(function: Callable[..., Any]) -> list[str]:
             linecache.cache.pop(file, None)
         lines = linecache.getlines(file, function.__globals__)
         is_linked = function.__globals__ is globals()
-        if not lines or is_linked and f'= "{_EDITION}"\n' not in "".join(lines):
+        if not lines or is_linked and _EDITION not in "".join(lines):
             raise ImportError(
                 f"kernels are built from their text, but {file} is missing or is not"
                 " what Python has run: delete any __pycache__ beside it, and import"
@@ -63,10 +66,8 @@ class _Source:
             lines, start = self._module, self.function.__code__.co_firstlineno - 1
             while not lines[start].startswith("def "):
                 start += 1
-            # Black leaves nothing of a function in the first column but a bracket.
-            ends = (
-                at for at in range(start + 1, len(lines)) if lines[at][0] not in " )\n"
-            )
+            later = range(start + 1, len(lines))
+            ends = (at for at in later if lines[at][0] not in _WITHIN_A_FUNCTION)
             own = lines[start : next(ends, len(lines))]
             self._parsed = own, ast.parse("".join(own)).body[0]
         return self._parsed

@@ -1,7 +1,8 @@
 """Completing a module: the run-time helpers that it uses, and its imports.
 
 Helpers are ordinary Python in `templates/runtime`. A user may call a doorway `max` or a parameter
-`np`, so a global that such a name would hide is given another name here.
+`np`, so a global that such a name would hide is given another name here. Helpers cannot use
+`super()`, which works only under that name.
 """
 
 import ast

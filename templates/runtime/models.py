@@ -25,7 +25,7 @@ class _Block(_Call):
         why = (
             "; a block takes no batch axes (annotate a parameter to give it more axes)"
         )
-        super().__init__(doorway, why)
+        _Call.__init__(self, doorway, why)
         self._state = state
         self._replaced: dict[str, _Value] = {}
         self._updates: list[tuple[Any, ...]] = []

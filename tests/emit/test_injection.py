@@ -105,6 +105,22 @@ def test_any_word_can_name_a_doorway():
 
 
 @pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_doorways_named_as_builtins_break_no_kernel_and_no_model(target):
+    names = [x for x in dir(builtins) if x.isalpha() and x.islower() and x not in RESERVED]
+    text = """
+fn grown(n) ↦ loop x ≔ 1 for t < n do 2 · x + 1
+model Total(n) : Learner {
+  weight w : Tensor[n] from 1
+  def add(x: Tensor[n]) { w ≔ w + x }
+}
+"""
+    module = hilbertc.loads(text + "".join(f"fn {x}(y) ↦ y\n" for x in names), target=target)
+    total = module.Total(2)
+    total.Add([3, 4])
+    assert (module.grown(3), total.W.tolist(), module.super(6)) == (15, [4, 5], 6)
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
 def test_names_inside_a_loop_hide_nothing(target):
     names = [
         "lane",

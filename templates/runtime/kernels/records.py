@@ -94,7 +94,7 @@ class _Native(_Inlined):
     def _write(self, unit: _Unit) -> str:
         parameters = [_Emitted(_INTEGER, "")] * len(self.tree.args.args)
         with _Function(unit, parameters) as code:
-            result = super().__call__(*code.parameters)
+            result = _Inlined.__call__(self, *code.parameters)
             code.result = code.result if result is None else result.to(_INTEGER)
         return code.name
 

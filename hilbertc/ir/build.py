@@ -246,7 +246,7 @@ def position(index: Node, size: Node) -> tuple[Node, Node]:
 
 
 def gather(table: Node, ok: Node, indices: dict[int, Node]) -> Node:
-    """Read a table at whole indices, given by axis."""
+    """Read a table at integer indices, given by axis."""
     axes = tuple(sorted(indices))
     return _make(Op.GATHER, (table, ok, *(indices[axis] for axis in axes)), axes)
 

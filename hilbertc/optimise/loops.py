@@ -121,6 +121,6 @@ PASSES = {
     "one hot carried as index": _carry_indices,
     "set carried as numbers": carry_sets,
     "unused carried value": _drop_unused,
-    "carried value kept whole": carry_integers,
+    "value carried as an integer": carry_integers,
     "index carried as an integer": carry_positions,
 }

@@ -13,7 +13,7 @@ Axis = TypeVar("Axis")
 
 @dataclass(frozen=True)
 class Cell:
-    """The place, given by whole indices on some axes, where a mask is 1 if `ok` holds."""
+    """The place, given by integer indices on some axes, where a mask is 1 if `ok` holds."""
 
     ok: Node
     indices: dict[int, Node]

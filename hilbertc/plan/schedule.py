@@ -2,7 +2,7 @@
 
 A node stands in the outermost block that can compute it, so nothing invariant is left in a loop or
 a binder. A node that only one arm of an `if` needs goes into that arm. A node that the policy does
-not store is spelt out inside its reader, which therefore reads all that it reads: that is how a
+not store is inlined in its reader, which therefore reads all that it reads: that is how a
 step knows that it is the last reader of a value, and may overwrite it. Both targets share this,
 and differ only in their `Policy`.
 """
@@ -137,8 +137,8 @@ class _Scheduler:
         if not select.rank or not self._policy.takes_one_arm():
             return []
         inputs = [each for x in step.selects for each in self._inputs(x)]
-        reached = walk.ordered(inputs, lambda x: () if x in self._here else self._spelt(x))
-        # An arm takes what it knows for stored, so nothing spelt out there may read the value.
+        reached = walk.ordered(inputs, lambda x: () if x in self._here else self._inlined_inputs(x))
+        # An arm takes what it knows for stored, so nothing inlined there may read the value.
         barred = [x for x in reached if x in self._here and x not in self._steps]
         barred += [x for x in select.args[1:] if x.op == Op.BROADCAST]
         barred += [
@@ -185,11 +185,11 @@ class _Scheduler:
         """Return the stored values that the nodes' own expressions read."""
 
         def inputs(node: Node) -> list[Node]:
-            return [] if node in self._steps else self._spelt(node)
+            return [] if node in self._steps else self._inlined_inputs(node)
 
         return [each for each in walk.ordered(nodes, inputs) if not inputs(each)]
 
-    def _spelt(self, node: Node) -> list[Node]:
+    def _inlined_inputs(self, node: Node) -> list[Node]:
         # A known value is stored, or is free, or reads nothing that this block owns.
         if node in self._known:
             return [] if node.op == Op.LOOP or not self._policy.is_free(node) else list(node.args)
@@ -222,7 +222,7 @@ class _Scheduler:
             ]
 
         def is_inline(node: Node) -> bool:
-            return node not in self._steps and bool(self._spelt(node))
+            return node not in self._steps and bool(self._inlined_inputs(node))
 
         def is_spare(donor: Node, node: Node) -> bool:
             """Selects of one branch are written in turn, so none may read what another took."""

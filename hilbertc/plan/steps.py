@@ -77,7 +77,7 @@ class Policy(Protocol):
         """What must be known to print a node: `live_inputs`, unless it has a short cut."""
 
     def is_free(self, node: Node) -> bool:
-        """Whether a node is spelt out wherever it is used, and never stored."""
+        """Whether a node is inlined wherever it is used, and never stored."""
 
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
         """Whether a node needs a statement, given that its expression is `depth` deep."""

@@ -26,7 +26,7 @@ class Precedence(IntEnum):
     ATOM = 9
 
 
-# Each comparison, as it is spelt between a value and itself.
+# Each comparison, as it is printed between a value and itself.
 _COMPARISONS = {
     Op.NE: ("np.isnan({})", Precedence.ATOM),
     Op.EQ: ("~np.isnan({})", Precedence.UNARY),

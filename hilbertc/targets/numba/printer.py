@@ -31,7 +31,7 @@ from hilbertc.targets.code import DTYPES, Lines, Precedence, call, parenthesise,
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numba.predicting import with_predicted_argmaxes
 from hilbertc.targets.numba.syntax import ExpressionPrinter
-from hilbertc.targets.numpy.effects import spelt_message
+from hilbertc.targets.numpy.effects import printed_message
 
 
 class KernelPrinter:
@@ -116,7 +116,7 @@ class KernelPrinter:
                 lines.add(f"raise {call('_fault', *given, where=mask)}")
             case Trace(trace, values):
                 lines.add(
-                    call("_show", *spelt_message(Message(trace.attr), [*map(self.name, values)]))
+                    call("_show", *printed_message(Message(trace.attr), [*map(self.name, values)]))
                 )
             case Poll(cost):
                 lines.add(call("_poll", printed(cost)))

@@ -27,7 +27,7 @@ def write_check(writer: Writer, node: Node, operands: Block) -> None:
 def _write_require(writer: Writer, node: Node) -> None:
     check, terms, rank = Check.of(node), writer.terms, len(widest(node.args))
     live = _live(writer, check.live)
-    message = spelt_message(check.message, [terms.lifted(x, rank) for x in check.values])
+    message = printed_message(check.message, [terms.lifted(x, rank) for x in check.values])
     names_instance = check.message.after_instance is not None
     statement = call(
         "_require",
@@ -57,7 +57,7 @@ def _live(writer: Writer, live: Node) -> str | None:
     return conjunction(conditions) if conditions else None
 
 
-def spelt_message(message: Message, values: Sequence[str]) -> list[str]:
+def printed_message(message: Message, values: Sequence[str]) -> list[str]:
     """Print the parts of a message, for `_failure`."""
     items = _interleaved(message.parts, values)
     if message.after_instance is None:

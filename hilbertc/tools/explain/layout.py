@@ -19,7 +19,7 @@ from hilbertc.target import Target
 
 @dataclass(frozen=True)
 class Placed:
-    """One evaluation of a node. Without a `step`, it is spelt out inside its reader."""
+    """One evaluation of a node. Without a `step`, it is inlined in its reader."""
 
     node: Node
     nest: Nest

@@ -201,8 +201,8 @@ def _barely_read(layout: Layout, words: Wording) -> Iterator[_Cost]:
         places.setdefault(each.node, []).append(each)
 
     def is_unmade(node: Node) -> bool:
-        is_spelt = not any(each.is_made for each in places.get(node, []))
-        return bool(node.rank) and is_spelt and (node.op == Op.GATHER or node.op in ENTRYWISE)
+        is_inlined = not any(each.is_made for each in places.get(node, []))
+        return bool(node.rank) and is_inlined and (node.op == Op.GATHER or node.op in ENTRYWISE)
 
     for each in layout.placed:
         node = each.node

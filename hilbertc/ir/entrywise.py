@@ -83,7 +83,7 @@ def _top_bits(state: Any) -> Any:
 
 
 def _power_partials(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
-    """At a = 0 these avoid 0 · inf: a⁰ is flat in a, and 0ᵇ is flat in b."""
+    """At a = 0 these avoid 0 · inf: a⁰ is flat in a, and 0ᵇ is flat in b above 0."""
     is_zero = (Op.EQ, a, 0)
     lower: Formula = (Op.SUB, b, 1)
     if not b.constant:
@@ -94,14 +94,16 @@ def _power_partials(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
     base: Formula = a
     if b.constant is None or 0 < b.constant < 1:
         base = (Op.SELECT, (Op.EQ, a, math.inf), _below_infinity(y, a), a)
-    logarithm = (Op.LN, (Op.SELECT, (Op.OR, is_zero, (Op.EQ, y, 0)), 1, a))
+    logarithm = (Op.LN, (Op.SELECT, (Op.EQ, y, 0), 1, a))
     return (Op.MUL, factor, (Op.POW, base, lower)), (Op.MUL, y, logarithm)
 
 
 def _power_poles(y: Node, a: Node, b: Node) -> tuple[Formula, ...]:
+    is_zero = (Op.EQ, a, 0)
+    in_exponent = 0 if a.constant else (Op.AND, is_zero, (Op.LE, b, 0))
     if b.constant is not None and not (b.constant < 1 and b.constant != 0):
-        return 0, 0
-    return (Op.AND, (Op.EQ, a, 0), (Op.AND, (Op.LT, b, 1), (Op.NE, b, 0))), 0
+        return 0, in_exponent
+    return (Op.AND, is_zero, (Op.AND, (Op.LT, b, 1), (Op.NE, b, 0))), in_exponent
 
 
 def _below_infinity(y: Node, x: Formula) -> Formula:

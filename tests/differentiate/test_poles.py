@@ -38,6 +38,10 @@ SMOOTH = [
     ("loop k ≔ 0 for t < 2 do sqrt(k) + x²", 2, 5),
     ("let (k, s) ≔ loop k ≔ x, s ≔ 0 for t < 1 do (sqrt(k − 1), s + k²) in s", 1, 2),
     ("ln(x)", 0, inf),
+    ("x^x", 0, -inf),
+    ("sum([0, 1, 2]^x)", 2, 4 * np.log(2)),
+    ("sum((x − 1)^k for k < 3)", 1, 1),
+    ("(([0, x]^[x − 1, 2])[1])", 1, 2),
 ]
 
 # Each has a pole at the point, and the derivative that it approaches.
@@ -51,6 +55,7 @@ POLES = [
     ("cos(sqrt([x, 1])[0])", 0, -0.5),
     ("(([x, 1]^3)^(1 / 3))[0]", 0, 1),
     ("ln([x, 1]²)[0]", 0, nan),
+    ("([x, 1]^[x, 1])[0]", 0, -inf),
     ("sqrt(abs([x, 1]))[0]", 0, nan),
     ('let s ≔ sqrt([x, 1]) in einsum("i,i->", s, s)', 0, 1),
     ("let s ≔ sqrt([x, 1]) in product(s[k] for k in [0, 0])", 0, 1),

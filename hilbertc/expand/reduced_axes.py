@@ -92,9 +92,13 @@ def _is_inverted(totals: Node) -> bool:
 
 
 def _sources(nodes: Sequence[Node]) -> set[Node]:
-    """Return the tensors that some others are made from, entry by entry."""
-    reached = walk.ordered(nodes, _entrywise_operands)
-    return {x for x in reached if x.rank and not _entrywise_operands(x)}
+    """Return the tensors that some others are made from, entry by entry or by running sums."""
+    reached = walk.ordered(nodes, _operands_with_the_same_rows)
+    return {x for x in reached if x.rank and not _operands_with_the_same_rows(x)}
+
+
+def _operands_with_the_same_rows(node: Node) -> Sequence[Node]:
+    return node.args if node.op == Op.CUMULATE else _entrywise_operands(node)
 
 
 def _entrywise_operands(node: Node) -> Sequence[Node]:

@@ -72,6 +72,8 @@ def findings(text, folder=ROOT):
         ("fn f(x: Tensor[3]) ↦ x[3]", "H703", "3", ""),
         ("fn f(i) ↦ i + [1, 2][2]", "H703", "2", ""),
         (SQUARE + "p / sum(p)", "H708", "p / sum(p)", "for s < S"),
+        (SQUARE + "cumulate(p) / sum(p)", "H708", "cumulate(p) / sum(p)", ""),
+        (SQUARE + "p / most(cumulate(p))", "H708", "p / most(cumulate(p))", ""),
         (SQUARE + "p · sum(p)", "H708", "p · sum(p)", ""),
         (SQUARE + "sum(exp(p − most(p)))", "H708", "p − most(p)", ""),
         (SQUARE + "let (e, z) ≔ (exp(p), sum(exp(p))) in e / z", "H708", "e / z", ""),

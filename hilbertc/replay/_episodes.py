@@ -103,6 +103,8 @@ def _ids(given: Tensor) -> NDArray[Any]:
     ids = as_array(given, "trajectory")
     if ids.dtype.kind in "mM" and np.isnat(ids).any():
         raise ValueError("`trajectory` holds NaT, which is no episode's id")
+    if ids.dtype.kind == "f" and np.isnan(ids).any():
+        raise ValueError("`trajectory` holds NaN, which is no episode's id")
     is_rounded = isinstance(given, list | tuple) and ids.dtype.kind == "f"
     return np.array(given, object) if is_rounded else ids
 

@@ -305,6 +305,7 @@ REFUSED = [
         ValueError,
         "holds NaT",
     ),
+    (find_start_stop_traj, {"end": None, "trajectory": [1, np.nan]}, ValueError, "holds NaN"),
 ]
 
 

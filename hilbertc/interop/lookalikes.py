@@ -120,6 +120,8 @@ def meanings(names: list[Any], bits: int = 64) -> list[Any]:
     def meaning(name: Any) -> Any:
         if isinstance(name, tuple):
             return tuple(map(meaning, name))
+        if isinstance(name, bytes):
+            name = name.decode(errors="backslashreplace")
         return name if type(name) in (int, float) else parsed(str(name).strip())
 
     return _rounded(list(map(meaning, names)), bits)

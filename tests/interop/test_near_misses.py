@@ -51,6 +51,7 @@ def moves(state, successor, action=None):
     "table",
     [
         moves(["low"], ["Low"]),
+        moves(["low"], [b"low"]),
         moves(["very low"], ["Very_low"]),
         moves(["sold out"], ["sold-out"]),
         moves(["state 1"], ["state1"]),

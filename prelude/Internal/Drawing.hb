@@ -5,7 +5,8 @@ def _drawn(row: Tensor[K], u: Scalar) ≔
   min(einsum("k->", cumulate(row) ≤ draw), rows(row) − 1)
 
 def _drawnWithMass(row: Tensor[K], u: Scalar) ≔
-  let drawn ≔ _drawn(row, u) in min(drawn, if row[drawn] > 0 then drawn else _lastWithMass(row))
+  let drawn ≔ _drawn(row, require(0 ≤ u ∧ u ≤ 1, u, "a draw must be from 0 to 1, but is {}", u)) in
+  min(drawn, if row[drawn] > 0 then drawn else _lastWithMass(row))
 
 -- Count the positions that have not yet seen all the mass. With no mass, that is past the end.
 def _lastWithMass(row) ≔

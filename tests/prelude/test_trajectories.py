@@ -132,6 +132,13 @@ def test_only_sampled_from_avoids_an_impossible_last_entry(way):
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("u", [7, -0.5, np.nan])
+def test_sampled_from_refuses_what_is_no_uniform_draw(way, u):
+    with pytest.raises(ValueError, match=f"a draw must be from 0 to 1, but is {u}"):
+        function("sampledFrom", way)([0.5, 0.5], u)
+
+
+@pytest.mark.parametrize("way", WAYS)
 def test_mixed_states_and_actions_are_averaged(way):
     rng = np.random.default_rng(0)
     w, hs, ha = worlds.world(rng, (), 0), rng.random(STATES), rng.random(ACTIONS)

@@ -89,7 +89,7 @@ def chainOf(world, actions) ≔
 -- state that cannot avoid endless loss is worth −inf, and spoils no other. A cycle that gains is an
 -- error, and so is a state that cannot end if its rewards may cancel for ever.
 def optimum(world, gamma: Scalar, tol: Scalar ≔ 1e-8) ≔
-  let (v, actions, bound) ≔ frozen(_solved(world, gamma, tol)) in
+  let (v, actions, bound) ≔ frozen(_solved(world, gamma, tol, world.written.states)) in
   let (values, chosen) ≔
     _byParts(world, _slopedValues(v, world, actions, _stepBy(world, actions), gamma), actions) in
   (values, chosen, _certified(bound, bound, _attainable(v, gamma, tol)))
@@ -151,7 +151,7 @@ def reachOptimum(world, goal, tol: Scalar ≔ 1e-8) ≔
   let game ≔ raggedWorld(S, A, count, scored) in
   let process ≔ _processOf(S, A, count, scored, allowed) in
   let hopeless(s, a) ≔ _summed(process, s, a, (chance, t, won) ↦ won) = 0 in
-  let (v, actions, bound) ≔ frozen(_bestTotals(process, hopeless, 0, _tolerance(tol))) in
+  let (v, actions, bound) ≔ frozen(_bestTotals(process, hopeless, 0, _tolerance(tol), S)) in
   let (chances, actions) ≔ (min(max(v[range(S)], 0), 1), actions[range(S)]) in
   let (chances, chosen) ≔
     _byParts(world, _slopedValues(chances, game, actions, _stepBy(game, actions), 1), actions) in
@@ -172,7 +172,7 @@ def longRunOf(world, pol ≔ _onlyPolicy(world), tol: Scalar ≔ 1e-8) ≔
                         _unpacked(s, states)) for s < S] in
   let (shares, bound) ≔
     _longRun((counts, (s, k) ↦ let (chance, t, reward) ≔ move(s, 0, k) in (chance, (t < S) · t)),
-             _unlessEmpty(S, _tolerance(tol))) in
+             _unlessEmpty(S, _tolerance(tol)), states) in
   _splitAxes(_slopedShares(_certified(shares, bound, tol), _mixedStepBy(world, pol)), states)
 
 -- What happens when action a is taken in state s, by the draw uniform(seed): (successor, reward,

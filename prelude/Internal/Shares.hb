@@ -8,8 +8,9 @@ open Prelude.Internal.Paths
 open Prelude.Internal.Processes
 open Prelude.Internal.Systems
 
--- Returns (shares, bound), where no share is further than the bound from the truth.
-def _longRun(chain, tol) ≔
+-- Returns (shares, bound), where no share is further than the bound from the truth. An error
+-- names a state by its parts, whose counts are `states`.
+def _longRun(chain, tol, states) ≔
   let (counts, move) ≔ chain in
   let N ≔ rows(counts) in
   let (mass, leaving) ≔ (_expected(chain, (s, t) ↦ 1), _expected(chain, (s, t) ↦ t ≠ s)) in
@@ -23,7 +24,7 @@ def _longRun(chain, tol) ≔
       let senders[t] += chance > 0 in (inflow, senders)) in
   let rounding ≔ 1.12e-16 · (senders + most(counts) + 6) in
   let (home, visits, bound) ≔
-    loop home ≔ _recurrent(chain, inflow), visits ≔ mass, bound ≔ inf
+    loop home ≔ _recurrent(chain, inflow, states), visits ≔ mass, bound ≔ inf
     for attempt < 3 while ¬(bound ≤ tol) do
       let (visits, error) ≔ _roundTrip(jumps, home, rounding) in
       let (time, doubt) ≔ (visits · stay, error · stay) in
@@ -35,7 +36,7 @@ def _longRun(chain, tol) ≔
 
 -- A state that every other reaches, and a busy one if there is a choice. The states that miss one
 -- candidate never leave their own number, so a recurrent state is among them.
-def _recurrent(chain, busy) ≔
+def _recurrent(chain, busy, states) ≔
   let (home, reached, left) ≔
     loop home ≔ 0, reached ≔ busy < 0, left ≔ busy ≥ 0 while most(left) do
       let home ≔ argmax(if left then busy else −1) in
@@ -44,7 +45,8 @@ def _recurrent(chain, busy) ≔
   in
   require(least(reached), home,
           "states {} and {} never reach each other, so the long run depends on the start",
-          min(home, argmin(reached)), max(home, argmin(reached)))
+          _unpacked(min(home, argmin(reached)), states),
+          _unpacked(max(home, argmin(reached)), states))
 
 -- The visits to each state on one trip from home, and the most that each can be wrong by. That is
 -- the solution of the same system for what the visits leave over, once it has passed its own test.

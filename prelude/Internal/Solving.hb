@@ -9,7 +9,7 @@ open Prelude.Internal.Totals
 -- Returns (v, actions, bound), where the bound is true but may exceed tol. Sweeps can take time
 -- in proportion to the horizon, 1 / (1 − gamma). So a long one gets only a few, and if they do not
 -- suffice it is treated as a chance of ending.
-def _solved(world, gamma, tol) ≔
+def _solved(world, gamma, tol, states) ≔
   let {S, A, count, outcome, sweeperAt} ≔ world in
   let (sweeper, within) ≔ (sweeperAt(_discount(gamma)), _tolerance(tol)) in
   let (v, actions, bound) ≔
@@ -21,7 +21,7 @@ def _solved(world, gamma, tol) ≔
     let process ≔ _processOf(S, A, count, outcome, allowed) in
     let (v, actions, bound) ≔
       _bestTotals(_leaking(process, (1 − gamma) / gamma, (s, reward) ↦ reward),
-                  (s, a) ↦ pay(s, a) = 0, gamma = 1 ∧ gains > 0, within) in
+                  (s, a) ↦ pay(s, a) = 0, gamma = 1 ∧ gains > 0, within, states) in
     (v[range(S)], actions[range(S)], bound)
 
 def _bounded(S, sweeper, gamma, tol, limit) ≔
@@ -33,7 +33,7 @@ def _bounded(S, sweeper, gamma, tol, limit) ≔
 -- Returns (v, bound) for the policy pol[S, A].
 def _followedIn(world, pol, gamma, tol) ≔
   let mixed ≔ _mixedWorld(world, pol) in
-  let (v, actions, bound) ≔ frozen(_solved(mixed, gamma, tol)) in
+  let (v, actions, bound) ≔ frozen(_solved(mixed, gamma, tol, world.written.states)) in
   (_slopedValues(v, mixed, actions, _mixedStepBy(world, pol), gamma), bound)
 
 -- x, once the bound is no more than the limit.

@@ -10,8 +10,9 @@ open Prelude.Internal.Paths
 open Prelude.Internal.Processes
 
 -- Returns (v, actions, bound), where the bound is inf if none could be proved. unpaid(s, a) says
--- that an action's mean reward is 0, and `mixed` that there may be rewards of both signs.
-def _bestTotals(whole, unpaid, mixed, tol) ≔
+-- that an action's mean reward is 0, and `mixed` that there may be rewards of both signs. An error
+-- names a state by its parts, whose counts are `states`.
+def _bestTotals(whole, unpaid, mixed, tol, states) ≔
   let (allowed, count, move) ≔ whole in
   let rests ≔ _stayingIn(whole, _tableOf(whole, (s, a) ↦
     if allowed[s, a] then unpaid(s, a) else 1 = 0)) in
@@ -19,14 +20,14 @@ def _bestTotals(whole, unpaid, mixed, tol) ≔
   let (first, safe) ≔ _surelyStopping(whole, stops) in
   let process ≔ _restricted(whole, if least(safe) then allowed else ¬_straying(whole, safe)) in
   let (lower, upper, found, tidy, earned, free, evaluated, proved) ≔
-    _bracketed(process, first, stops ∨ ¬safe, mixed) in
+    _bracketed(process, first, stops ∨ ¬safe, mixed, states) in
   let farthest(v) ≔ max(_distance(lower, v, safe), _distance(upper, v, safe)) in
   let middle ≔ (_rounded(lower) + _rounded(upper)) / 2 in
   let (v, actions) ≔ if evaluated ∧ farthest(earned) ≤ max(tol, 2 · farthest(middle))
                      then (earned, tidy) else (middle, found) in
   (require(safe ∨ ¬(most(free) ∨ (mixed ∧ ¬proved)), if safe then v else −inf,
            "with gamma = 1, state {} never ends: its rewards go on for ever, and may cancel",
-           positions(v)),
+           _unpacked(positions(v), states)),
    if ¬safe then argmax(allowed) else if actions < 0 then argmax(rests) else actions,
    if proved then farthest(v) else inf)
 
@@ -36,7 +37,7 @@ def _bestTotals(whole, unpaid, mixed, tol) ≔
 -- An upper bound raises the rewards. Round a cycle whose rewards cancel, that would gain without
 -- end, so its actions are marked `free` and have theirs lowered. A cycle that gains no more than
 -- rounding thus counts as gaining nothing.
-def _bracketed(process, first: Tensor[N], stops, mixed) ≔
+def _bracketed(process, first: Tensor[N], stops, mixed, states) ≔
   let (allowed, count, move) ≔ process in
   let blank ≔ (zeros(first), zeros(first)) in
   let upward(free) ≔ (s, a) ↦ if free[s, a] then 1 else −2 in
@@ -50,7 +51,7 @@ def _bracketed(process, first: Tensor[N], stops, mixed) ≔
         let found ≔ require(
           ¬endless, actions,
           "with gamma = 1, a cycle gains, so state {} never ends: its rewards go on for ever",
-          range(N)) in
+          _unpacked(range(N), states)) in
         let ties ≔ _restricted(process, _ties(process, u)) in
         let moves ≔ _straying(ties, range(N)) in
         (u, u, found, _preferred(_entering(process)(moves), moves, _rounded(u), found, stops),

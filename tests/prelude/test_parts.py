@@ -202,6 +202,21 @@ def test_a_bad_policy_is_named_by_its_parts():
         doorway("fn f(pol: Tensor[3, 4, 2, 3]) ↦ worthOf(walk(0.7), pol, 0.5)")(pol)
 
 
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        ("optimum(trap(1), 1)", r"a cycle gains, so state \{x ≔ 2, y ≔ 1} never ends"),
+        ("worthOf(trap(1), gamma ≔ 1)", r"state \{x ≔ 2, y ≔ 1} never ends"),
+        ("longRunOf(trap(0))", r"states \{x ≔ 0, y ≔ 0} and \{x ≔ 2, y ≔ 1} never reach"),
+    ],
+)
+def test_a_state_that_is_never_left_is_named_by_its_parts(call, message):
+    trap = """def trap(ends) ≔ worldOf({x ≔ 3, y ≔ 4}, 1, 1, (s, a, k) ↦
+  if s.x = 2 ∧ s.y = 1 then (1, s, 1, 0) else (1, zeros(s), 0, ends))"""
+    with pytest.raises(ValueError, match=message):
+        doorway(f"{trap}\nfn f ↦ {call}")()
+
+
 def test_a_horizon_of_no_steps_checks_no_world():
     f = doorway("fn f(luck: Tensor[H], last) ↦ horizonOptimum(t ↦ walk(luck[t]), 1, H, last)")
     assert_same(f([], np.ones((X, Y)))[0], np.ones((1, X, Y)))

@@ -1,6 +1,7 @@
 """The state of one doorway's expansion: where it is, and what it has gathered so far."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import combinations
 
@@ -132,6 +133,7 @@ class Context:
     traces: int = 0
     marks: int = 0  # how many tensors have been bound to a name that a derivative is taken by
     steps: int = 0
+    field_path: str = ""  # of the field in hand, such as `.net.w`, where records go field by field
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
     model_axes: AxisNames = field(default_factory=AxisNames)
@@ -307,15 +309,25 @@ class Context:
             self._meet(a, b, second)
             self.demands.append(Demand(a, b, False, about, (self.place(first), self.place(second))))
 
+    @contextmanager
+    def in_field(self, path: str) -> Iterator[None]:
+        """Name a field in what is said of sizes that meet. A path through no record names none."""
+        outer, self.field_path = self.field_path, path if "." in path else self.field_path
+        try:
+            yield
+        finally:
+            self.field_path = outer
+
     def common_shape(self, nodes: Sequence[Node], span: Span) -> tuple[Node, ...]:
         """Return the shape that nodes broadcast to."""
-        shape = []
+        shape, name = [], self.field_path.lstrip(".")
+        about = f"the field `{name}`" if name else _ENTRY_BY_ENTRY
         for back in range(max(node.rank for node in nodes), 0, -1):
             sizes = dict.fromkeys(node.shape[-back] for node in nodes if node.rank >= back)
             if ragged := next(filter(is_ragged, sizes), None):
                 shape.append(ragged)
                 for size in sizes:
-                    self._check_length(size, ragged, True, _ENTRY_BY_ENTRY, span)
+                    self._check_length(size, ragged, True, about, span)
                 continue
             shape.append(build.longest(sizes))
             for a, b in combinations(sizes, 2):
@@ -323,9 +335,7 @@ class Context:
             for size in sizes:
                 if size is not shape[-1] and size is not build.ONE:
                     place = self.place(span)
-                    self.demands.append(
-                        Demand(size, shape[-1], True, _ENTRY_BY_ENTRY, (place, place))
-                    )
+                    self.demands.append(Demand(size, shape[-1], True, about, (place, place)))
         return tuple(shape)
 
     def broadcast(self, node: Node, shape: Sequence[Node], about: str, *spans: Span) -> Node:

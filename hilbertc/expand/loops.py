@@ -91,7 +91,7 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
         nexts = tensors(iteration.following)
         moved = {slot for slot, x in enumerate(nexts) if x.node is not inside[slot].node}
         moved |= changing - doubted
-        wider = [_widened(context, old, new, at) for old, new in zip(state, nexts, strict=True)]
+        wider = [_widened(context, *each, at) for each in zip(names, state, nexts, strict=True)]
         if moved == changing and all(map(_alike, state, wider)):
             break
         widenings.update(at for at, x in enumerate(wider) if x.node.shape != state[at].node.shape)
@@ -197,9 +197,10 @@ def _variable(loop_id: int, slot: int, like: Tensor) -> Tensor:
     return replace(like, node=build.carried(loop_id, slot, kind, like.node.shape))
 
 
-def _widened(context: Context, old: Tensor, new: Tensor, at: Span) -> Tensor:
+def _widened(context: Context, name: str, old: Tensor, new: Tensor, at: Span) -> Tensor:
     node = old.node if new.node.kind is Kind.MASK else build.number(old.node)
-    shape = context.common_shape([node, new.node], at)
+    with context.in_field(name):
+        shape = context.common_shape([node, new.node], at)
     return Tensor(build.broadcast(node, shape), shared_dtype(old, new))
 
 

@@ -12,7 +12,7 @@ from hilbertc.ir import build
 from hilbertc.ir.build import TRUE
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
-from hilbertc.nesting import nested_like
+from hilbertc.nesting import nested_like, paths
 from hilbertc.syntax import tree
 
 _MIRRORED = {"gt": Op.LT, "ge": Op.LE}
@@ -54,8 +54,11 @@ def choose(context: Context, condition: Node, a: Value, b: Value, span: Span) ->
     fitting = records.fitted(context, a, b, ("the first branch", "the other branch"), span)
     if fitting is None:
         raise context.error("H304", f"one branch is {nesting(a)} and another {nesting(b)}", span)
-    pairs = zip(leaves(a), leaves(fitting), strict=True)
-    return cast(Value, nested_like(a, (_chosen(context, condition, *x, span) for x in pairs)))
+    chosen = []
+    for path, x, y in zip(leaves(paths(a, "")), leaves(a), leaves(fitting), strict=True):
+        with context.in_field(path):
+            chosen.append(_chosen(context, condition, x, y, span))
+    return cast(Value, nested_like(a, iter(chosen)))
 
 
 def _chosen(context: Context, condition: Node, a: Value, b: Value, span: Span) -> Value:

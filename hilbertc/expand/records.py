@@ -107,7 +107,8 @@ def fieldwise(
     """Apply what works on tensors to each field of some nests. A tensor goes with every field."""
     first = next((each for each in values if nests.parts(each) is not None), None)
     if first is None:
-        return change(list(values))
+        with context.in_field(path):
+            return change(list(values))
     count, columns = len(nests.parts(first) or ()), []
     for each in values:
         if isinstance(first, Record) and isinstance(each, Record):

@@ -113,3 +113,12 @@ fn f(x) ↦ [{a ≔ x}, {b ≔ x}]
 
 fn f(p) ↦ p.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a.a
 -- ! H501 nested more than 32 deep
+
+fn f(x) ↦ if x then {a ≔ 1, b ≔ [1, 2]} else {a ≔ 1, b ≔ [1, 2, 3]}
+--        ^ H302 disagree in the field `b`
+
+fn f(x) ↦ loop r ≔ {a ≔ x, b ≔ [1, 2]} for t < 3 do {a ≔ t, b ≔ [1, 2, 3]}
+--        ^ H302 disagree in the field `r.b`
+
+fn f(x) ↦ {a ≔ {b ≔ [1, 2]}} + {a ≔ {b ≔ [1, 2, 3]}}
+--        ^ H302 disagree in the field `a.b`

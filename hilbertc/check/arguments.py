@@ -21,7 +21,7 @@ def check_arguments(
         return
     if not is_by_position(target, tree.keys_of(use)):
         _check_names(use, target)
-        if not isinstance(target, Builtin):
+        if not isinstance(target, Builtin) or target.defaults:
             return
     if isinstance(target, Builtin) and target.name in ("zeros", "ones"):
         _refuse_a_shape(use, target.name)

@@ -17,10 +17,12 @@ def parameter_names(callee: Callee) -> Sequence[str]:
     return callee.parameters
 
 
-def defaults_of(callee: Callee) -> Mapping[int, Default | tree.Lambda]:
+def defaults_of(callee: Callee) -> Mapping[int, Default | tree.Lambda | float]:
     """Return the default of each parameter that has one, by position."""
     if isinstance(callee, tree.Lambda):
         return {len(each.parameters): each for each in callee.defaults}
+    if isinstance(callee, Builtin):
+        return dict(enumerate(callee.defaults, len(callee.parameters) - len(callee.defaults)))
     return callee.defaults if isinstance(callee, Definition) else {}
 
 

@@ -38,6 +38,7 @@ class Builtin:
     gives_indices: bool = False  # over several indices, it gives a value for each
     names_variable: bool = False  # its last argument is a name to differentiate by
     only_checked: bool = False  # without `--checked`, it is just its second argument
+    defaults: tuple[float, ...] = ()  # those of its last parameters
 
 
 class Role(Enum):

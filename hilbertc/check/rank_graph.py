@@ -56,6 +56,7 @@ class RankGraph:
         self._indices: list[Rank] = []
         self._leading: list[Rank] = []
         self._entries: list[tuple[Rank, Rank]] = []
+        self._layers: list[tuple[Rank, Rank, Rank]] = []
 
     def new(self, rule: Rule, parts: Iterable[Rank] = (), offset: int = 0) -> Rank:
         rank = Rank(rule, offset=offset, low=offset if rule is Rule.FIXED else 0)
@@ -91,6 +92,10 @@ class RankGraph:
         """
         self._entries.append((entry, room))
 
+    def layer(self, weight: Rank, bias: Rank, total: Rank) -> None:
+        """Note `total ≔ x @ weight + bias`, whose weight is a matrix unless shown not to be."""
+        self._layers.append((weight, bias, total))
+
     def is_scalar(self, rank: Rank) -> bool:
         """Return whether a rank is 0 so far, and follows from no parameter that is still open."""
         sources = self._reach([rank], lambda each: each.parts)
@@ -110,6 +115,7 @@ class RankGraph:
         for rank in self._indices + [part for part in compared if part.is_carried]:
             rank.high = min(rank.high, rank.low)
         self._meet_demands(guess=False)
+        self._guess_layers()
         demanded = {each: each.low for each in parameters if each.low or not each.high}
         self._meet_demands(guess=True)
         leading = self._reach(self._leading, lambda rank: rank.parts)
@@ -133,6 +139,17 @@ class RankGraph:
             else:
                 readings.append(Reading(axes, broadcasts=axes > demanded[each]))
         return readings
+
+    def _guess_layers(self) -> None:
+        for weight, bias, total in self._layers:
+            # A target with the axes of the product shows that each x gives one number.
+            axes = total.parts[0].low
+            wholes = self._reach([total], lambda x: [y for y in x.users if _entrywise_parts(y)])
+            met = [part for each in wholes for part in each.parts if part not in wholes]
+            has_target = any(0 < x.low == axes for x in met if x not in total.parts)
+            if total.high > axes and bias.high and not has_target:
+                self._demand(weight, 2, guess=False)
+                self._meet_demands(guess=False)
 
     def _meet_demands(self, guess: bool) -> None:
         progress = True

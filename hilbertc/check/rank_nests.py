@@ -47,6 +47,14 @@ class Nests:
             self._origins[rank] = paths
         return rank
 
+    def are_fields_of_one(self, a: Rank, b: Rank) -> bool:
+        """Return whether two values are fields of the same record in a parameter."""
+        first, second = (
+            {path[:-1] for path in self._origins.get(each, ()) if isinstance(path[-1], str)}
+            for each in (a, b)
+        )
+        return not first.isdisjoint(second)
+
     def learn(self, ranks: Any, form: Form, is_stated: bool = False) -> None:
         """Note that a value has a form, or more fields. A pattern or an annotation `is_stated`."""
         if isinstance(ranks, Rank) and form is not None:

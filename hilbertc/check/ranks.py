@@ -82,6 +82,7 @@ class Walk:
     _calls: dict[tuple[Definition, tuple[Ranks, ...]], Ranks] = field(default_factory=dict)
     _closures: dict[Closure[Any], Ranks] = field(default_factory=dict)
     _callers: list[tree.Expression] = field(default_factory=list)
+    _right_factors: dict[Rank, Ranks] = field(default_factory=dict)  # of each `@`
     _steps: int = 0
 
     @cached_property
@@ -233,6 +234,8 @@ class Walk:
             if argument is None or (place in defaults and isinstance(ranks, Record)):
                 if isinstance(own := defaults[place], Default):
                     default = yield self.default(own, found)
+                elif isinstance(own, float):
+                    default = self.fixed(0)
                 else:
                     assert closure
                     default = yield self.apply(replace(closure, syntax=own), found[:], at)
@@ -497,13 +500,24 @@ class Walk:
                 sides = [self.largest([part]) for part in parts]
                 for side in sides:
                     self.graph.at_least(side, 1, leading=True)
-                return self.largest([self.graph.new(Rule.JOINED, sides)], offset=-2)
+                product = self.largest([self.graph.new(Rule.JOINED, sides)], offset=-2)
+                self._right_factors[product] = parts[1]
+                return product
             case tree.Operation(operator=operator):
                 made = self.entrywise(parts)
+                if operator == "add":
+                    self._note_layer(parts[0], parts[1], made)
                 for rank in nesting.leaves_of(Rank, made) if operator in tree.COMPARISONS else ():
                     rank.is_test = any(each.is_scan for each in rank.parts)
                 return bounded(made, expression)
         return self.fixed(0)
+
+    def _note_layer(self, product: Ranks, bias: Ranks, total: Ranks) -> None:
+        """Note a sum if it is `x @ w + b`, where w and b are fields of one record."""
+        if isinstance(product, Rank) and isinstance(bias, Rank) and isinstance(total, Rank):
+            weight = self._right_factors.get(product)
+            if isinstance(weight, Rank) and self.nests.are_fields_of_one(weight, bias):
+                self.graph.layer(weight, bias, total)
 
     def _listed(self, parts: list[Ranks]) -> Rank:
         items = list(_items(tuple(parts)))

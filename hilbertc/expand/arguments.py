@@ -8,7 +8,8 @@ from hilbertc.check.program import Default, Definition
 from hilbertc.diagnostics import Span
 from hilbertc.expand import records
 from hilbertc.expand.context import Context
-from hilbertc.expand.values import Value
+from hilbertc.expand.values import Tensor, Value
+from hilbertc.ir import build
 from hilbertc.nesting import Record
 from hilbertc.syntax import tree
 from hilbertc.trampoline import Steps
@@ -41,6 +42,8 @@ def completed(
             if isinstance(default, Default):
                 read, where = [found[x] for x in default.reads], [places[x] for x in default.reads]
                 whole = yield inline(default.definition, tuple(read), where, span)
+            elif isinstance(default, float):
+                whole = Tensor(build.const(default))
             else:
                 assert local
                 whole = yield local(default, found[:], places[:])

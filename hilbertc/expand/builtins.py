@@ -265,10 +265,11 @@ _DERIVATIVES = [
     Builtin(
         "fixedPoint",
         ("f", "x", "tol"),
-        "Applies f from x until no entry moves by more than tol. Its derivative is that of the "
-        "true fixed point. A NaN, or a million iterations, is an error.",
+        "Applies f from x until no entry moves by more than tol, which is 1e-8 unless given. Its "
+        "derivative is that of the true fixed point. A NaN, or a million iterations, is an error.",
         ranks.fixed_point,
         fixed_points.fixed_point,
+        defaults=(1e-8,),
     ),
 ]
 

@@ -94,3 +94,10 @@ def test_a_fixed_point_has_derivatives_of_higher_orders():
     second, third = doorway(text, "f", "loop")([0.5, 0.25])
     assert_allclose(second, np.diag(2 / np.array([0.5, 0.75]) ** 3), rtol=1e-9)
     assert_allclose(third, 6 / 0.5**4, rtol=1e-9)
+
+
+@pytest.mark.parametrize(("rest", "steps"), [("", 27), (", 1e-3", 10), (", tol ≔ 1e-3", 10)])
+def test_tol_has_a_default(rest, steps):
+    """The kth step moves by 2^−k, and 2^−27 is the first power below 1e-8."""
+    f = doorway(f"fn f(x) ↦ fixedPoint(v ↦ v / 2, x{rest})", "f", "default")
+    assert f(1) == 2.0**-steps

@@ -39,6 +39,26 @@ def test_a_layer_takes_a_vector_or_rows():
     assert_same(the("passed")(w, b, x), (y, y[0], 2 * x.T @ y, 2 * y.sum(0)), 1e-12)
 
 
+@pytest.mark.parametrize(
+    ("text", "w_shape", "x_shape"),
+    [
+        ("fn f(p, x) ↦ through(p, x)", (3, 2), (3,)),
+        (
+            "def layer({w, b}, x) ≔ x @ w + b\nfn f(p, x: Tensor[N, I]) ↦ layer(p, x)",
+            (3, 2),
+            (5, 3),
+        ),
+        # Here each x is shown to give one number.
+        ("fn f(p, x): Scalar ↦ through(p, x)", (3,), (3,)),
+        ("fn f(p, x: Tensor[N, I]) ↦ through(p, x) − zeros(range(N))", (3,), (5, 3)),
+    ],
+)
+def test_a_layer_needs_no_annotation(text, w_shape, x_shape):
+    w, b, x = (np.random.default_rng(0).normal(size=n) for n in (w_shape, w_shape[1:], x_shape))
+    f = doorway(f"open Prelude.Networks\n{text}", "f", "default")
+    assert_same(f({"w": w, "b": b}, x), x @ w + b, 1e-12)
+
+
 def test_a_convolution_is_scipys_correlation():
     x, w = rng.normal(size=(6, 5, 2)), rng.normal(size=(3, 2, 2, 4))
     y = np.concatenate([signal.correlate(x, w[..., f], "valid") for f in range(4)], -1)

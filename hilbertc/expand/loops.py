@@ -120,8 +120,8 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
         counter,
         iteration.goes_on,
         tuple(inside[slot].node for slot in slots),
-        tuple(_fitted(context, firsts[slot].node, inside[slot].node, at) for slot in slots),
-        tuple(_fitted(context, nexts[slot].node, inside[slot].node, at) for slot in slots),
+        tuple(_fitted(context, names[slot], firsts[slot], inside[slot], at) for slot in slots),
+        tuple(_fitted(context, names[slot], nexts[slot], inside[slot], at) for slot in slots),
         tuple(effects[: iteration.early_effects]),
         tuple(effects[iteration.early_effects :]),
     )
@@ -209,6 +209,7 @@ def _alike(a: Tensor, b: Tensor) -> bool:
     return a.node.shape == b.node.shape and a.dtype == b.dtype and masks[0] == masks[1]
 
 
-def _fitted(context: Context, value: Node, variable: Node, at: Span) -> Node:
-    value = value if variable.kind is Kind.MASK else build.number(value)
-    return build.broadcast(value, context.common_shape([variable, value], at))
+def _fitted(context: Context, name: str, value: Tensor, variable: Tensor, at: Span) -> Node:
+    node = value.node if variable.node.kind is Kind.MASK else build.number(value.node)
+    with context.in_field(name):
+        return build.broadcast(node, context.common_shape([variable.node, node], at))

@@ -12,7 +12,7 @@ from hilbertc.ir import build
 from hilbertc.ir.build import TRUE
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
-from hilbertc.nesting import nested_like, paths
+from hilbertc.nesting import leaves_of, nested_like, paths
 from hilbertc.syntax import tree
 
 _MIRRORED = {"gt": Op.LT, "ge": Op.LE}
@@ -55,7 +55,7 @@ def choose(context: Context, condition: Node, a: Value, b: Value, span: Span) ->
     if fitting is None:
         raise context.error("H304", f"one branch is {nesting(a)} and another {nesting(b)}", span)
     chosen = []
-    for path, x, y in zip(leaves(paths(a, "")), leaves(a), leaves(fitting), strict=True):
+    for path, x, y in zip(leaves_of(str, paths(a, "")), leaves(a), leaves(fitting), strict=True):
         with context.in_field(path):
             chosen.append(_chosen(context, condition, x, y, span))
     return cast(Value, nested_like(a, iter(chosen)))

@@ -19,9 +19,10 @@ _REDUCTIONS = (Op.REDUCE, Op.MOST, Op.LEAST, Op.ARGMAX)
 def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], ArmEffects]:
     """Move each run of effects that one condition guards into a select on that condition.
 
-    The select takes the run's place among the roots. Nothing up to there may need it, so effects
-    keep their order. Other selects may read the same loops, as when the arms give tuples. They
-    follow it with no effects of their own, so that all share one branch.
+    The select takes the run's place among the roots. Nothing up to there may need it, nor may it
+    need a later loop, so effects keep their order. Other selects may read the same loops, as when
+    the arms give tuples. They follow it with no effects of their own, so that all share one
+    branch.
     """
     selects = [
         node
@@ -49,7 +50,8 @@ def move_effects(roots: Sequence[Node], inputs: Inputs) -> tuple[list[Node], Arm
         for each in sorted(guarded, key=lambda x: _nesting(pending[0], x)):
             ends = (at for at, effect in enumerate(pending) if not _arm(effect, each))
             whole = pending[: next(ends, len(pending))]
-            if each not in reach(whole):
+            later = {x for x in pending[len(whole) :] if x.op in EFFECTS}
+            if each not in reach(whole) and later.isdisjoint(reach([each])):
                 run, select = whole, each
                 break
         if select:

@@ -30,8 +30,8 @@ class Doorway:
 
     If it holds only where sizes are as `assumed`, the `general` one serves all other calls.
     `defaults` holds those that must be computed, by position. `name` is that of the Python
-    function, if it is not the one that users call. One that `is_default` leaves the batch axes off
-    a result that is the same for every instance, since an empty batch would lose it.
+    function, if it is not the one that users call. One that `is_default` gives batch axes of
+    length 1 to a result that is the same for every instance, since an empty batch would lose it.
     """
 
     function: Function
@@ -160,8 +160,9 @@ class _DoorwayWriter:
 
     def _returned(self, version: Function, terms: ArrayTerms) -> str:
         def result(node: Node, like: Node, dtype: str) -> str:
-            if self._doorway.is_default and not node.varies:
-                return call("np.asarray", terms.term(node), _SCALAR_TYPES[dtype])
+            if self._doorway.is_default and not like.varies:
+                array = call("np.asarray", terms.term(node), _SCALAR_TYPES[dtype])
+                return f"{array}[(None,) * len({self._call}.batch) + (...,)]"
             absent = [[size.attr for size in sizes] for sizes in absent_axes(self._function, like)]
             arguments = terms.term(node), str(node.rank), _SCALAR_TYPES[dtype]
             return call(

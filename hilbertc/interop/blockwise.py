@@ -76,7 +76,9 @@ def _by_chunks(task: Shipped, doorway: Callable[..., Any], /, *args: Any, **kwar
         token=task.name,
     )
 
-    def picked(at: int, empty: Any) -> Array:
+    def picked(at: int, empty: Any) -> Any:
+        if len(empty):  # a default that is the same for every instance
+            return empty
         own = dict(enumerate(empty.shape[1:], len(inner)))
         return da.blockwise(
             partial(_picked, at),

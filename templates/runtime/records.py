@@ -79,7 +79,4 @@ def _taken_apart(
 
 def _one_instance(value: Any, rank: int) -> Any:
     """Return a default that is the same for a whole batch, without its batch axes."""
-    batch = value.shape[: max(value.ndim - rank, 0)]
-    if 0 in batch:
-        return value.sum(axis=tuple(range(len(batch))))
-    return value[(0,) * len(batch)]
+    return value[(0,) * (value.ndim - rank)]

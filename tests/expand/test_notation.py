@@ -69,7 +69,9 @@ def test_a_function_that_is_passed_gives_the_same_code_as_writing_it_in_place(ta
         for x in (PASSED, IN_PLACE)
     )
     # The docstring quotes the source, and an index check names the line of its read.
-    assert passed.replace("moving(next)", "next").replace("T.hb:3", "T.hb:2") == in_place
+    passed = passed.replace("moving(next)", "next").replace("T.hb:3", "T.hb:2")
+    digest = re.compile("_EDITION = .*")  # of the whole text, those included
+    assert digest.sub("", passed) == digest.sub("", in_place)
 
 
 def splitmix(*arguments):

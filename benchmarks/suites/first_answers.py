@@ -74,7 +74,7 @@ def shop(folder: Path) -> list[Call]:
     (text,) = re.findall(r"(?s)```hilbert file=Shop.hb\n(.*?)```", readme)
     (program := folder / "Shop.hb").write_text(text, encoding="utf-8")
     demand = [0.1, 0.3, 0.3, 0.2, 0.1]
-    solved = Call(program, "solved", (demand, 9))
+    solved = Call(program, "solved", (demand,))
     return [solved, Call(program, "played", (demand, solved.on_numpy()[1], range(5000)))]
 
 

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from harness import ROOT
 from numpy.testing import assert_allclose
-from processes import THOROUGH
+from processes import SLOW
 
 import hilbertc
 
 FOLDER = ROOT / "examples" / "decisions"
-pytestmark = pytest.mark.parametrize("target", ["numpy"] + ["numba"] * THOROUGH)
+pytestmark = pytest.mark.parametrize("target", ["numpy", pytest.param("numba", marks=SLOW)])
 
 
 @pytest.fixture

@@ -132,6 +132,7 @@ class Context:
     repetitions: list[Repetition] = field(default_factory=list)
     traces: int = 0
     marks: int = 0  # how many tensors have been bound to a name that a derivative is taken by
+    surrogates: int = 0  # how many `slopedAs` has expanded
     steps: int = 0
     field_path: str = ""  # of the field in hand, such as `.net.w`, where records go field by field
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any

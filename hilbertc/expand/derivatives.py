@@ -77,12 +77,16 @@ def frozen(use: Use) -> Value:
 
 
 def sloped_as(use: Use) -> Steps[Value]:
-    """The surrogate costs nothing, and makes no check, unless a derivative could pass it."""
+    """The surrogate costs nothing, and makes no check, unless a derivative passes it."""
     context, value = use.context, use.values[0]
     if not context.marks:
         return value
     held, effects, known = frozen(use), len(context.effects), context.mark()
+    context.surrogates += 1
+    live, passed = context.live, build.apply(Op.PASSED, attr=context.surrogates)
+    context.live = build.apply(Op.AND, live, passed)
     given: Value = yield use.apply(1, held)
+    context.live = live
     surrogate = records.fitted(context, value, given, ("the value", "what f gives"), use.spans[1])
     if surrogate is None or nesting(surrogate) != nesting(value):
         title = f"the value is {nesting(value)}, but the function gives {nesting(given)}"
@@ -92,7 +96,9 @@ def sloped_as(use: Use) -> Steps[Value]:
         context.forget_since(known)
         return held
     pairs = zip(tensors(value), tensors(surrogate), strict=True)
-    return refilled(value, (_with_derivative(use, own, like.node) for own, like in pairs))
+    made = [*context.effects[effects:], *(each.node for each in tensors(surrogate))]
+    number = passed.attr if passed in walk.ordered(made) else None
+    return refilled(value, (_with_derivative(use, own, x.node, number) for own, x in pairs))
 
 
 def _constant(x: Tensor) -> Tensor:
@@ -108,7 +114,7 @@ def _may_vary(nodes: Sequence[Node]) -> bool:
     return any(x.loops for x in nodes) or any(x.op == Op.MARK for x in reached)
 
 
-def _with_derivative(use: Use, own: Tensor, like: Node) -> Tensor:
+def _with_derivative(use: Use, own: Tensor, like: Node, number: int | None) -> Tensor:
     if own.node.kind is Kind.MASK:
         return own
     about = "the surrogate of `slopedAs`"
@@ -116,4 +122,4 @@ def _with_derivative(use: Use, own: Tensor, like: Node) -> Tensor:
         use.context.ranked(Tensor(like), own.rank, about, use.spans[1])
     like = use.context.broadcast(build.number(like), own.node.shape, about, *use.spans[::-1])
     like = build.broadcast(like, own.node.shape)
-    return replace(own, node=build.apply(Op.FROZEN, own.node, like))
+    return replace(own, node=build.apply(Op.FROZEN, own.node, like, attr=number))

@@ -9,7 +9,7 @@ from hilbertc import nesting, trampoline
 from hilbertc.check.inference import parameter_ranks
 from hilbertc.check.program import Definition, Program, Site
 from hilbertc.diagnostics import error
-from hilbertc.expand import calls, checked_reads, models
+from hilbertc.expand import calls, checked_reads, models, surrogates
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
 from hilbertc.expand.parameters import Input, Pinned, inputs
@@ -58,6 +58,8 @@ def expand(
     sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
     solved = sizes.resolved([*fields, *nodes, *context.effects, *context.dropped, *results])
+    if context.surrogates and (decided := surrogates.decided([*solved.values()])):
+        solved = {old: decided[new] for old, new in solved.items()}
     roots = context.effects, results, context.dropped
     excused = checked_reads.excused(*([solved[x] for x in each] for each in roots))
     solved = {old: excused.get(new, new) for old, new in solved.items()}

@@ -96,6 +96,7 @@ class Op(StrEnum):
     FROZEN = auto()
     DERIVATIVE = auto()
     CONVERGES = auto()
+    PASSED = auto()
     CHAIN = auto()
 
     # Effects

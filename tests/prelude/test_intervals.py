@@ -133,3 +133,8 @@ def test_a_peak_moves_whether_it_is_smooth_a_corner_or_at_an_end(call, by_a):
 def test_a_jump_has_no_derivative(call):
     with pytest.raises(ValueError, match="jumps or is flat"):
         derivatives(call)(3)
+
+
+def test_a_jump_is_no_error_where_only_something_else_is_differentiated():
+    body = "(∂ (a²) / ∂ a, rootBetween(x ↦ (x > a) − 0.5, 0, 5, 1e-9))"
+    assert_allclose(doorway(f"{OPEN}fn f(a: Scalar) ↦ {body}", "f", "default")(3), (6, 3))

@@ -1,0 +1,28 @@
+"""Making a surrogate's checks only if some derivative passes through it.
+
+The surrogate of `slopedAs` may refuse, as a root at a jump does. Whether anything differentiates it
+is known only once the whole doorway is expanded. Until then its effects wait on a `passed` node,
+whose number is also on the `frozen` nodes that it gives.
+"""
+
+from collections.abc import Sequence
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
+
+
+def decided(roots: Sequence[Node]) -> dict[Node, Node]:
+    """Map each node to itself with a constant for each `passed`. There may be nothing to map."""
+    nodes = walk.ordered(roots)
+    if not any(x.op == Op.PASSED for x in nodes):
+        return {}
+    values = [x.args[0] for x in nodes if x.op == Op.DERIVATIVE]
+    passed = {x.attr for x in walk.ordered(values) if x.op == Op.FROZEN}
+
+    def change(node: Node, args: list[Node]) -> Node:
+        if node.op == Op.PASSED:
+            return build.TRUE if node.attr in passed else build.FALSE
+        return build.apply(Op.FROZEN, *args) if node.op == Op.FROZEN else build.rebuilt(node, args)
+
+    return walk.transformed(roots, change)

@@ -153,12 +153,12 @@ def networks(folder: Path) -> Row:
 def solvers(folder: Path) -> Iterator[Row]:
     """State 0 pays 1, and half the time moves to state 1, which pays nothing for ever."""
     p, r = [[[0.5, 0.5]], [[0, 1]]], [[1], [0]]
-    for call, gamma in [
-        ("policyIterated(p, r, 0.9)", 0.9),
-        ("optimum(denseWorld(p, r), 0.9, 1e-7)", 0.9),
-        ("optimum(denseWorld(p, r), 1, 1e-7)", 1),
+    for call, results, gamma in [
+        ("policyIterated(p, r, 0.9)", "(v, _)", 0.9),
+        ("optimum(denseWorld(p, r), 0.9, 1e-7)", "(v, _, _)", 0.9),
+        ("optimum(denseWorld(p, r), 1, 1e-7)", "(v, _, _)", 1),
     ]:
-        text = f"open Prelude.Worlds\nfn values(p, r) ↦ let solved ≔ {call} in solved[0]\n"
+        text = f"open Prelude.Worlds\nfn values(p, r) ↦ let {results} ≔ {call} in v\n"
         (program := folder / "Solver.hb").write_text(text, encoding="utf-8")
         expected = [np.array([1 / (1 - gamma / 2), 0])]
         seconds = first_answer([Call(program, "values", (p, r))], folder, expected)

@@ -633,13 +633,13 @@ class _Call:
         hint = ""
         if array.dtype.kind in "mM":
             hint = '; divide durations by a unit, such as np.timedelta64(1, "s")'
-        elif isinstance(value, Mapping):
-            hint = "; if it is a record, annotate it as one, as in `{w: Tensor[N]}`"
         elif array.size and hasattr(array.flat[0], "tocoo"):
             hint = (
                 "; read a model's sparse matrices with hilbertc.interop.from_matrices,"
                 " or make this one dense with .toarray()"
             )
+        elif isinstance(value, Mapping):
+            hint = "; if it is a record, annotate it as one, as in `{w: Tensor[N]}`"
         raise TypeError(
             f"{self._doorway}: `{name}` must be an array of real numbers,"
             f" not {type(value).__name__} of dtype {array.dtype}{hint}"

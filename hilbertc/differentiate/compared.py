@@ -19,8 +19,10 @@ _START_HINT = "a fixed point does not move with its start; to follow the iterati
 def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
     """Yield a warning for each `∂ e / ∂ x` where x is only compared, or is only a start."""
     asked: dict[tuple[Label, ...], list[Node]] = {}
+    reached = set(walk.ordered(function.roots)) if function.derivatives else ()
     for node, labels in function.derivatives.items():
-        asked.setdefault(labels, []).append(node)
+        if node in reached:
+            asked.setdefault(labels, []).append(node)
     for labels, derivatives in asked.items():
         values, marks = zip(*(each.args for each in derivatives), strict=True)
         if any(map(Activity(values, marks, function.roots).varies, values)):

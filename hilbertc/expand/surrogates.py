@@ -23,6 +23,10 @@ def decided(roots: Sequence[Node]) -> dict[Node, Node]:
     def change(node: Node, args: list[Node]) -> Node:
         if node.op == Op.PASSED:
             return build.TRUE if node.attr in passed else build.FALSE
-        return build.apply(Op.FROZEN, *args) if node.op == Op.FROZEN else build.rebuilt(node, args)
+        if node.op != Op.FROZEN or node.attr is None:
+            return build.rebuilt(node, args)
+        value, like = args
+        flat = build.broadcast(build.ZERO, value.shape)
+        return build.apply(Op.FROZEN, value, like if node.attr in passed else flat)
 
     return walk.transformed(roots, change)

@@ -135,6 +135,7 @@ def test_a_jump_has_no_derivative(call):
         derivatives(call)(3)
 
 
+@pytest.mark.filterwarnings("error")
 def test_a_jump_is_no_error_where_only_something_else_is_differentiated():
     body = "(∂ (a²) / ∂ a, rootBetween(x ↦ (x > a) − 0.5, 0, 5, 1e-9))"
     assert_allclose(doorway(f"{OPEN}fn f(a: Scalar) ↦ {body}", "f", "default")(3), (6, 3))

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Collection
+from dataclasses import replace
 
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import Variable
@@ -29,11 +30,13 @@ def without_unread(code: Code, kept: Collection[object]) -> Code:
 
 
 def _without(code: Code, unread: set[Variable]) -> Code:
-    return tuple(
-        walk.with_blocks(each, lambda block: _without(block, unread))
-        for each in code
-        if not (isinstance(each, Let) and each.variable in unread)
-    )
+    kept = []
+    for each in code:
+        if isinstance(each, For) and any(x.variable in unread for x in each.totals):
+            each = replace(each, totals=tuple(x for x in each.totals if x.variable not in unread))
+        if not (isinstance(each, Let) and each.variable in unread):
+            kept.append(walk.with_blocks(each, lambda block: _without(block, unread)))
+    return tuple(kept)
 
 
 def _mentions(code: Code) -> list[Variable]:

@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from harness import assert_same, doorway
 
+import hilbertc
+
 PROGRAM = """
 def swept(0, w, r, v, best, place, worst, kept) ≔ (best, place, worst, kept)
 def swept(k, w, r, v, best, place, worst, kept) ≔
@@ -48,3 +50,11 @@ def test_arithmetic_on_a_sequence_that_the_loop_reads_once_is_done_in_the_kernel
     f = doorway(program, "f", "numba")
     assert_same(f([[9, 1, 2], [9, 0, 4]], [9, np.nan, 2], [3, 1]), np.array([5.0, 1.0]))
     assert "np.where" not in inspect.getsource(f)
+
+
+def test_a_sum_that_turns_out_to_be_unread_is_not_shared():
+    text = """fn f(x: Tensor[N, N], a: Tensor[2], b: Tensor[1], c: Tensor[2]) ↦
+      loop v ≔ x for 1 ≤ t < 3 while c[t] ≠ 0 do
+        einsum("c,ba,->ab", 1 = positions(b), marked(positions(x), positions(v) − 2), a[t])"""
+    f = hilbertc.loads(text, target="numba").f
+    assert_same(f(np.eye(3), [1, 2], [5], [1, 0]), np.eye(3))

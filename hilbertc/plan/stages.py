@@ -74,8 +74,9 @@ class _Cutter:
         """Cut a block, after which the host reads some roots. It has what is `known` already."""
         stored, works = set(known), []
         for step in self._loosened(block):
-            works.append(self._work_of(step, stored))
-            stored |= works[-1].stores
+            for each in (*self._lengths_before(step, stored), step):
+                works.append(self._work_of(each, stored))
+                stored |= works[-1].stores
         wanted = self._reads(roots, stored)
         # A doorway's results get the whole batch's axes anyway.
         returned = set(roots) if roots is self._results else set()
@@ -86,6 +87,13 @@ class _Cutter:
             for each in spread:
                 each.is_light = False
         return [*self._steps(groups, wanted, returned, set(known))]
+
+    def _lengths_before(self, step: Step, stored: Collection[Node]) -> list[Step]:
+        """Work out the lengths of a branch's values first, as later kernels must be told them."""
+        selects = step.selects if isinstance(step, Branch) else ()
+        lengths = dict.fromkeys(x for each in selects for x in each.shape if x in self._sizes)
+        missing = (x for x in lengths if x not in stored and x.op not in _GIVEN)
+        return [Compute(x) for x in missing if not self._policy.is_free(x)]
 
     def _loosened(self, block: Block) -> Block:
         """Drop loops' results, which go with their loops, and free what the host must work out."""

@@ -118,3 +118,15 @@ def test_scratch_that_cannot_be_had_is_a_memory_error_only_if_it_is_needed(lengt
 def test_an_instance_spends_no_time_on_the_count_of_an_arm_that_it_does_not_take(body, expected):
     f = hilbertc.loads(f"fn f(x: Tensor[N], n) ↦ {body}", target="numba").f
     assert f([1, 2, 4], [2, 9e14]).tolist() == expected
+
+
+def test_a_length_that_only_an_arm_works_out_is_known_after_the_branch():
+    table = "if c then flattened([x · x[j] for j < N]) else 0"
+    terms = "most([[x[i] + k for i < N] for j < N] for k < c)"
+    for body, taken, otherwise in [
+        (table, [[4, 6], [6, 9]], 0),
+        (f"flattened({terms})", [[3, 4], [3, 4]], -np.inf),
+    ]:
+        text = f"fn f(x: Tensor[N], c: Scalar) ↦ shaped({body}, N, N)"
+        f = hilbertc.loads(text, target="numba").f
+        assert_same(f([2, 3], [2, 0]), np.array([taken, np.full((2, 2), otherwise)]))

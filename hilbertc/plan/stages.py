@@ -74,8 +74,8 @@ class _Cutter:
         """Cut a block, after which the host reads some roots. It has what is `known` already."""
         stored, works = set(known), []
         for step in self._loosened(block):
-            for each in (*self._lengths_before(step, stored), step):
-                works.append(self._work_of(each, stored))
+            for part in (*self._lengths_before(step, stored), step):
+                works.append(self._work_of(part, stored))
                 stored |= works[-1].stores
         wanted = self._reads(roots, stored)
         # A doorway's results get the whole batch's axes anyway.

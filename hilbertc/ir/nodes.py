@@ -220,6 +220,11 @@ class Function:
     # Where each `derivative` node was asked for, as expansion left it.
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict, repr=False)
 
+    @property
+    def batched(self) -> frozenset[str]:
+        """Return the names of the parameters that may differ within a batch that runs at once."""
+        return frozenset(x.name for x in self.parameters if x.batching is Batching.FREE)
+
     @cached_property
     def roots(self) -> tuple[Node, ...]:
         return Roots((*self.effects, *self.results))

@@ -45,7 +45,7 @@ def guard_counts(function: Function) -> Function | None:
     A stage in an arm runs for a whole batch. In `if n ≤ N then sum(… for k < n) else 0`, it would
     otherwise take n steps for just the instances whose n is too large.
     """
-    batched = {x.name for x in function.parameters if x.batching is Batching.FREE}
+    batched = function.batched
     guards = {
         node: [each for each in conditions if is_outermost(each) and each.varies & batched]
         for node, conditions in _conditions(function, lambda *_: True).items()
@@ -54,7 +54,7 @@ def guard_counts(function: Function) -> Function | None:
     return _guarded(function, guards)
 
 
-def _may_be_vast(count: Node, batched: set[str]) -> bool:
+def _may_be_vast(count: Node, batched: frozenset[str]) -> bool:
     return is_outermost(count) and bool(count.varies & batched) and count.high > _SHORT_COUNT
 
 

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 
 from hilbertc.ir import walk
-from hilbertc.ir.nodes import Batching, Function, Node
+from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operations import EFFECTS, Op
 from hilbertc.ir.primitives import PRIMITIVES
 from hilbertc.plan.host import (
@@ -57,7 +57,7 @@ class _Cutter:
     def __init__(self, function: Function, policy: KernelPolicy) -> None:
         nodes = walk.ordered(function.roots)
         self._policy, self._results = policy, function.results
-        self._batched = {x.name for x in function.parameters if x.batching is Batching.FREE}
+        self._batched = function.batched
         self._sizes = policy.sizes
         totals = [node for node in nodes if node.op == Op.OVERALL]
         towards_sizes = walk.ordered(

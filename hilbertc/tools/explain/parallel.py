@@ -47,7 +47,7 @@ class Launch:
 
 def launches_of(layout: Layout, plans: Mapping[int, Unrolling]) -> list[Launch]:
     launches, function = [], layout.function
-    batched = {x.name for x in function.parameters if x.batching is Batching.FREE}
+    batched = function.batched
     for stage in layout.stages:
         assert isinstance(layout.policy, KernelPolicy)
         region = Region(function, stage, plans, layout.policy)

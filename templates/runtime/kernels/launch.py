@@ -23,14 +23,13 @@ from .crews import (
 )
 from .entry import _enter, _Form, _Header, _write_kernel
 from .frames import _Launch
+from .functions import _FEW_ITERATIONS
 from .machine import _BUILDING, _Machine
 from .outlining import _MOST_PARTS
 from .walker import _Inlined
 
 # A large call makes constants of the lengths of short inner loops, so that LLVM unrolls
 # them. That changes no result, but takes new machine code, so it is done only twice.
-_SHORT_LENGTH = 8
-
 _MOST_FIXED_FORMS = 2
 
 # From so many operations on, a launch lets other Python threads run.
@@ -229,7 +228,9 @@ class _Kernel:
 
     def _known(self, sizes: Sequence[int], is_large: bool) -> Any:
         """Return what machine code is to know of each size."""
-        short = {at: sizes[at] for at in self._inner if 0 < sizes[at] <= _SHORT_LENGTH}
+        short = {
+            at: sizes[at] for at in self._inner if 0 < sizes[at] <= _FEW_ITERATIONS
+        }
         has_room = len(self._fixed) < _MOST_FIXED_FORMS
         if is_large and short and has_room and short not in self._fixed:
             self._fixed.append(short)

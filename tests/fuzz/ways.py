@@ -120,7 +120,7 @@ def _check(program, ways, most_calls):
                 if forcing.threads in way.forces:
                     _compare_thread_counts(doorway, runtime(name)[0], call)
         except Exception as failure:
-            if _refuses_what_always_raises(failure, tried):
+            if _refuses_what_always_raises(failure, program, tried):
                 continue
             raise Disagreement(name, failure, program, call) from failure
         compared.update(calls=len(tried), built=int(bool(built_kernels(names))))
@@ -128,10 +128,11 @@ def _check(program, ways, most_calls):
     return compared
 
 
-def _refuses_what_always_raises(failure, tried):
+def _refuses_what_always_raises(failure, program, tried):
     """A slice whose bound is the constant NaN has no length, so no size can agree with it."""
     is_of_sizes = isinstance(failure, CompileError) and "H302" in str(failure)
-    return is_of_sizes and all(isinstance(each.expected, Raises) for each in tried)
+    has_window = "u[a : a + " in program.text
+    return is_of_sizes and has_window and all(isinstance(each.expected, Raises) for each in tried)
 
 
 def _doorway(program, name, call):

@@ -112,7 +112,7 @@ def size(count: float) -> str:
 def faster(case: str, peer: str, ours: float, theirs: float, at_least: float | None = None) -> Row:
     """Return a row that says how many times faster we are. Times are in seconds."""
     ratio = theirs / ours
-    goal = ("", "") if at_least is None else (f"≥ {at_least:g}", _verdict(ratio >= at_least))
+    goal = ("", "") if at_least is None else (f"≥ {at_least:g}", verdict(ratio >= at_least))
     return case, duration(ours), peer, duration(theirs), f"{figure(ratio)}× the speed", *goal
 
 
@@ -126,16 +126,16 @@ def within(
 ) -> Row:
     """Return a row that says how many times the peer's cost ours is."""
     ratio = ours / theirs
-    goal = ("", "") if at_most is None else (f"≤ {at_most:g}", _verdict(ratio <= at_most))
+    goal = ("", "") if at_most is None else (f"≤ {at_most:g}", verdict(ratio <= at_most))
     return case, unit(ours), peer, unit(theirs), f"{figure(ratio)}× the cost", *goal
 
 
 def under(case: str, ours: float, limit: float) -> Row:
     """Return a row for a time that has a limit and no peer."""
-    return case, duration(ours), "", "", "", f"< {duration(limit)}", _verdict(ours < limit)
+    return case, duration(ours), "", "", "", f"< {duration(limit)}", verdict(ours < limit)
 
 
-def _verdict(met: bool) -> str:
+def verdict(met: bool) -> str:
     return "met" if met else "**MISSED**"
 
 

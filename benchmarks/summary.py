@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from matplotlib.figure import Figure
 from measure import ROOT, fill, table
+from one_core import MEAN
 
 
 class Line(NamedTuple):
@@ -18,6 +19,7 @@ class Line(NamedTuple):
 
 
 _HAND = "Numba by hand"
+_PEERS = f"{_HAND}|JAX|NumPy|SciPy|quantecon"
 LINES = [
     Line(
         "Simulating many episodes", _HAND, "jobs rollouts_numba", "Monte|Restock|.*Episodes", _HAND
@@ -40,6 +42,8 @@ LINES = [
     Line("Gradients through a loop", "an adjoint by hand", "derivatives", "", "the adjoint.*"),
     Line("Gradients through a loop", "JAX", "derivatives", "Choices|Hidden", "JAX"),
     Line("A dense network's gradient", "JAX", "derivatives", "network.*numba", "JAX"),
+    Line("Whole research jobs, one core", "Numba, JAX and others", "research", r".*\.hb", _PEERS),
+    Line("Their geometric mean", "the same", "research", MEAN, "the peers"),
 ]
 
 

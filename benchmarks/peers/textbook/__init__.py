@@ -1,0 +1,1 @@
+"""What a user would write in Numba for each program in programs/textbook, for one thread."""

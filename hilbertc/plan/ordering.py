@@ -10,6 +10,7 @@ import heapq
 from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
 
+from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.plan.steps import Block, Branch, Compute, Each, Repeat, Step, defined
@@ -17,6 +18,7 @@ from hilbertc.plan.steps import Block, Branch, Compute, Each, Repeat, Step, defi
 # A node that a step evaluates, and an owned value whose storage it could take.
 Wish = tuple[Node, Node]
 _AFTER_THE_BLOCK = -1
+_MOST_PARTNERS = 4
 
 
 @dataclass
@@ -51,15 +53,18 @@ def in_order(
 
 
 def _join_binders(tasks: dict[int, _Task]) -> None:
-    latest: dict[Node, int] = {}
+    """Join each binder to the earlier one that shares most of its work, or else to the latest."""
+    earlier: dict[Node, list[int]] = {}
     for at, task in list(tasks.items()):
         if not isinstance(step := task.step, Each):
             continue
-        first = latest.setdefault(step.index, at)
+        others = earlier.setdefault(step.index, [])
         # Two effects are never joined, as they would interleave: the later needs the earlier.
-        if _is_needed(first, at, tasks):
-            latest[step.index] = at
+        free = [x for x in others[-_MOST_PARTNERS:] if not _is_needed(x, at, tasks)]
+        if not free:
+            others.append(at)
             continue
+        first = _sharing_most(step, free, tasks)
         if _is_needed(at, first, tasks):
             continue
         joined = tasks[first]
@@ -71,6 +76,16 @@ def _join_binders(tasks: dict[int, _Task]) -> None:
         for other in tasks.values():
             if at in other.needs:
                 other.needs = other.needs - {at} | {first}
+
+
+def _sharing_most(step: Each, others: list[int], tasks: dict[int, _Task]) -> int:
+    def work(each: Step) -> set[Node]:
+        return {x for node in defined(each) for x in Binder.of(node).dependants()}
+
+    if len(others) == 1:
+        return others[0]
+    own = work(step)
+    return max(reversed(others), key=lambda at: len(own & work(tasks[at].step)))
 
 
 def _is_needed(wanted: int, by: int, tasks: dict[int, _Task]) -> bool:

@@ -61,3 +61,12 @@ def test_the_rows_of_a_nested_table(rest):
     for t in range(3):
         m = np.maximum(np.roll(m, -1, 0), np.outer(x, range(3))) + t
     assert_same(module_for(program, "kernels")["f"](x, 3), (m, m.sum(1) * (rest != "0")), 1e-13)
+
+
+def test_tables_that_share_a_search_share_a_pass_though_other_work_lies_between():
+    program = """fn f(x: Tensor[N]) ↦
+      let (a, b) ≔ [loop p ≔ x[i], q ≔ 0 for t < 9 do (sin(p), q + p) for i < N] in
+      (a, [a[i] + a[N − 1 − i] for i < N], b)"""
+    source, options = make_source(program, "Test.hb"), Options(target="numba")
+    kernel = pipeline.compile_module(source, "Test", None, options).partition("def _f_")[2]
+    assert kernel.partition("_vectorised(")[0].count("_vsin(") == 1

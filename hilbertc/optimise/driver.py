@@ -11,10 +11,12 @@ from hilbertc.optimise import (
     algebra,
     comprehensions,
     contractions,
+    flattening,
     gathers,
     lists,
     loops,
     nans,
+    powers,
     ranges,
     scatters,
     searches,
@@ -30,8 +32,10 @@ from hilbertc.trampoline import Steps
 
 _FAMILIES = (
     algebra,
+    powers,
     ranges,
     nans,
+    flattening,
     contractions,
     gathers,
     lists,

@@ -8,13 +8,12 @@ import math
 from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
-from types import FunctionType
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from hilbertc.extras import needing
-from hilbertc.interop.interface import Parameter, interface_of
+from hilbertc.interop.interface import Parameter, intercepted, interface_of
 from hilbertc.interop.shipping import Shipped, shipped
 from hilbertc.nesting import leaves, nested_like
 
@@ -25,26 +24,19 @@ if TYPE_CHECKING:
 def blockwise(doorway: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
     """Call a doorway on each chunk of its arguments' batch axes, and return lazy Dask arrays.
 
-    Arguments may be Dask arrays or anything that the doorway takes, and their batch axes
-    broadcast as in a plain call. The result is a Dask array, or tuples and dicts of them where the
-    doorway returns those. Workers need hilbertc, but neither the source nor the generated file.
+    Any argument, or any field of a record, may be a Dask array, and batch axes broadcast as in a
+    plain call. The result is a Dask array, or tuples and dicts of them where the doorway returns
+    those. Workers need hilbertc, but neither the source nor the generated file.
     """
     with needing("clusters", "blockwise", "dask"):
         importlib.import_module("dask.array")
 
-    task, function = shipped(doorway), inspect.unwrap(doorway)
-    # A doorway with records or defaults is a wrapper around functions of tensors alone.
-    space = function.__globals__
-    inner = [x for x in function.__code__.co_names if x.startswith(("_flat_", "_default_"))]
-    if not inner:
-        return _by_chunks(task, doorway, *args, **kwargs)
-    lazy = {
-        name: partial(_by_chunks, replace(task, name=name), space[name])
-        for name in inner
-        if name.startswith("_flat_") or inspect.signature(space[name]).parameters
-    }
-    wrapper = FunctionType(function.__code__, space | lazy, argdefs=function.__defaults__)
-    return wrapper(*args, **kwargs)
+    task = shipped(doorway)
+
+    def lazily(function: Callable[..., Any]) -> Callable[..., Any]:
+        return partial(_by_chunks, replace(task, name=function.__name__), function)
+
+    return intercepted(doorway, lazily)(*args, **kwargs)
 
 
 def _by_chunks(task: Shipped, doorway: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

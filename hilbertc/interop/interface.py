@@ -56,3 +56,27 @@ def interface_of(doorway: Callable[..., Any]) -> Interface:
     with contextlib.suppress(_Described):
         listening(*[None] * function.__code__.co_argcount)
     return heard[0]
+
+
+def intercepted(
+    doorway: Callable[..., Any], replacement: Callable[[Callable[..., Any]], Callable[..., Any]]
+) -> Callable[..., Any]:
+    """Return a doorway in which each function of tensors, f, has become `replacement(f)`.
+
+    A doorway with records or defaults is a wrapper, which calls such functions for its defaults
+    and for its result. Any other doorway is one itself.
+    """
+    if _takes_tensors(doorway):
+        return replacement(doorway)
+    wrapper = inspect.unwrap(doorway)
+    space = wrapper.__globals__
+    inner = [name for name in wrapper.__code__.co_names if _takes_tensors(space.get(name))]
+    replaced = space | {name: replacement(space[name]) for name in inner}
+    return FunctionType(
+        wrapper.__code__, replaced, argdefs=wrapper.__defaults__, closure=wrapper.__closure__
+    )
+
+
+def _takes_tensors(value: Any) -> bool:
+    function = inspect.unwrap(value)
+    return isinstance(function, FunctionType) and "_Call" in function.__code__.co_names

@@ -1,5 +1,7 @@
 """Doorways over Dask arrays give the bits of a plain call, here and on a cluster."""
 
+import collections
+import dataclasses
 import importlib
 import os
 import re
@@ -32,6 +34,10 @@ fn scaled(x, y) ↦ (x + most(y) + y, x)
 fn grown(x: Tensor[T + 1, 2], y: Tensor[T]) ↦ (x, y, [1, 2, 3])
 fn chosen(m: Mask[N]) ↦ nonzero(m)
 fn centred(p: {x: Tensor[N]}, by ≔ most(p.x), n ≔ N) ↦ {x ≔ p.x − by, both ≔ (by, n)}
+fn moved({at, speed}: {at: Tensor[2], speed: Scalar}, p ≔ {stepSize ≔ 2, wind ≔ [1, 0]}) ↦
+  {next ≔ {at ≔ at + p.stepSize · speed + p.wind, speed}, isFast ≔ speed > 1}
+fn counted(by: Scalar, n ≔ sum([1, 2])) ↦ {ramp ≔ by · range(n)}
+fn fixed ↦ {pair ≔ [1, 2]}
 fn root(x) ↦ require(x ≥ 0, sqrt(x), "{} is negative", x)
 """
 
@@ -92,6 +98,30 @@ def test_records_and_defaults(program):
     found = blockwise(program.centred, {"x": lazy([[1, 2], [5, 3], [0, 0]])})
     assert_gives(found["x"], [[-1.0, 0], [0, -2], [0, 0]])
     assert_gives(found["both"][1], [2.0, 2, 2])
+
+
+@pytest.mark.parametrize(
+    "record",
+    [
+        dict,
+        collections.namedtuple("Body", "speed at"),
+        dataclasses.make_dataclass("Body", ["at", "speed"]),
+    ],
+)
+def test_each_field_of_a_record_may_be_lazy_and_have_its_own_batch(program, record):
+    at, sizes = np.arange(10.0).reshape(5, 2), np.array([[1], [3]])
+    found = blockwise(program.moved, record(at=lazy(at), speed=2), p={"step_size": lazy(sizes, 1)})
+    assert_gives(found["next"]["at"], at + 2 * sizes[..., None] + [1, 0])
+    assert_gives(found["is_fast"], np.ones((2, 5)))
+    again = blockwise(program.moved, found["next"])
+    assert_gives(again["next"]["at"], at + 2 * sizes[..., None] + [6, 4])
+    with pytest.raises(TypeError, match="did you mean `step_size`"):
+        blockwise(program.moved, found["next"], p={"stepsize": 1})
+
+
+def test_a_default_or_a_doorway_may_read_nothing(program):
+    assert_gives(blockwise(program.counted, lazy([1, 2]))["ramp"], [[0.0, 1, 2], [0, 2, 4]])
+    assert_gives(blockwise(program.fixed)["pair"], [1.0, 2])
 
 
 @pytest.mark.parametrize("batch", [(5,), (2, 3), (1,), (0,), ()])

@@ -7,6 +7,9 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+if TYPE_CHECKING:
+    from pandas import DataFrame
+
 Array = NDArray[np.float64]
 Integers = NDArray[np.int64]
 Flags = NDArray[np.bool_]
@@ -89,6 +92,17 @@ class World:
         r[:states][counts == 0] = -np.inf
         p[states, :, states] = 1
         return p, r
+
+    def frame(self, /, **columns: Any) -> "DataFrame":
+        """Return a pandas DataFrame of these columns, indexed by the names of the states.
+
+        A column has an entry for each state, or is one number. It may also have a last entry for
+        the extra state of `dense`, which is left out. The column `action` holds positions, as a
+        solver gives them, and shows the names of those actions.
+        """
+        from hilbertc.interop.frames import frame_of  # which imports this file
+
+        return frame_of(self.states, self.actions, columns)
 
 
 def listed_world(lists: Lists, start: Array, states: list[Any], actions: list[Any]) -> World:

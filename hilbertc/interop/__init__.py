@@ -1,7 +1,8 @@
-"""Bridges from other libraries to compiled modules. Importing this loads no compiler."""
+"""Bridges between other libraries and compiled modules. Importing this loads no compiler."""
 
 from hilbertc.interop.blockwise import blockwise
 from hilbertc.interop.draws import uniform_draws
+from hilbertc.interop.environments import to_gymnasium
 from hilbertc.interop.gymnasium import from_gymnasium
 from hilbertc.interop.matrices import from_matrices, from_quantecon
 from hilbertc.interop.tables import from_table
@@ -14,5 +15,6 @@ __all__ = [
     "from_matrices",
     "from_quantecon",
     "from_table",
+    "to_gymnasium",
     "uniform_draws",
 ]

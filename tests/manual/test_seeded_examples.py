@@ -183,6 +183,7 @@ def test_mountain_car():
     ("script", "sizes"),
     [
         ("dyna", {"PLANS": [2], "EPISODES": 5, "RUNS": 2, "MAZE": ["S.", ".G"]}),
+        ("breakout", {"GAMES": 2, "STEPS": 10}),
         ("thompson", {"PULLS": 5, "RUNS": 3}),
         ("blackjack", {"ROUNDS": 1, "GAMES": 2}),
         ("mountain_car", {"RATES": [0.5], "EPISODES": 1, "RUNS": 1}),

@@ -1,12 +1,12 @@
-"""Removing the variables that the lowering made needlessly."""
+"""Removing the variables and the copies that the lowering made needlessly."""
 
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
 from hilbertc.kernel import walk
-from hilbertc.kernel.expressions import Variable
-from hilbertc.kernel.statements import BreakIf, Code, For, Let
+from hilbertc.kernel.expressions import Buffer, Variable
+from hilbertc.kernel.statements import BreakIf, Code, Declare, Fill, For, Let, Swap
 
 
 def tidied(code: Code, kept: Collection[object]) -> Code:
@@ -17,7 +17,7 @@ def tidied(code: Code, kept: Collection[object]) -> Code:
     assigned = {x.variable for x in walk.statements_in(code) if isinstance(x, Let | For)}
     given = [each for each in mentions if each not in assigned]
     mentions.update([*given, *(each for each in kept if isinstance(each, Variable))])
-    return _coalesced(code, mentions)
+    return _without_copies(_coalesced(code, mentions), kept)
 
 
 def without_unread(code: Code, kept: Collection[object]) -> Code:
@@ -37,6 +37,41 @@ def _without(code: Code, unread: set[Variable]) -> Code:
         if not (isinstance(each, Let) and each.variable in unread):
             kept.append(walk.with_blocks(each, lambda block: _without(block, unread)))
     return tuple(kept)
+
+
+def _without_copies(code: Code, kept: Collection[object]) -> Code:
+    """Where a block fills scratch and ends its use by copying it to x, fill x instead."""
+    result: Code = ()
+    for at, statement in enumerate(code):
+        match statement:
+            case Fill(target, source) if (
+                source
+                and source not in kept
+                and (Declare(source) in result and source not in _touched(code[at + 1 :]))
+            ):
+                start = result.index(Declare(source))
+                since = result[start + 1 :]
+                if _may_fill_early(target, source, since):
+                    result = result[:start] + walk.renamed(since, {source: target})
+                    continue
+        result += (walk.with_blocks(statement, lambda block: _without_copies(block, kept)),)
+    return result
+
+
+def _may_fill_early(target: Buffer, source: Buffer, since: Code) -> bool:
+    """Return whether some code has no use for the target, and leaves the source where it is."""
+    statements = list(walk.statements_in(since))
+    swapped = walk.writes(tuple(each for each in statements if isinstance(each, Swap)))
+    return (
+        target.sizes == source.sizes
+        and source not in swapped
+        and target not in {*_touched(since), *walk.declared(since)}
+        and not any(isinstance(each, BreakIf) for each in since)
+    )
+
+
+def _touched(code: Code) -> set[Variable | Buffer]:
+    return walk.reads(code) | walk.writes(code)
 
 
 def _mentions(code: Code) -> list[Variable]:

@@ -199,7 +199,7 @@ def over_entries(buffer: Buffer, at: tuple[Variable, ...], code: Code) -> Code:
 
 
 def renamed(code: Code, names: Mapping[Any, Any]) -> Code:
-    """Return code with other variables, and other buffers where single entries are named."""
+    """Return code with other variables and buffers. It must not swap or declare such a buffer."""
 
     def new(old: Any) -> Any:
         return names.get(old, old)
@@ -217,9 +217,16 @@ def renamed(code: Code, names: Mapping[Any, Any]) -> Code:
                 return Let(new(variable), value)
             case Store(buffer) if buffer in names:
                 return replace(statement, buffer=new(buffer))
-            case For(totals=totals) if totals:
+            case Fill(buffer, source):
+                return replace(statement, buffer=new(buffer), source=new(source))
+            case Trace(values=buffers):
+                return replace(statement, values=tuple(map(new, buffers)))
+            case Call(buffers=buffers):
+                statement = replace(statement, buffers=tuple(map(new, buffers)))
+            case For(totals=totals, tensor_totals=tensors) if totals or tensors:
                 own = (Total(x.how, new(x.variable), new(x.place)) for x in totals)
-                statement = replace(statement, totals=tuple(own))
+                tensors = tuple((how, new(buffer)) for how, buffer in tensors)
+                statement = replace(statement, totals=tuple(own), tensor_totals=tensors)
         return with_blocks(statement, lambda block: tuple(map(changed, block)))
 
     return tuple(map(changed, code))

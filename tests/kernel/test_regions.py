@@ -21,6 +21,17 @@ def test_buffers_that_change_places_are_not_copied():
     assert 0 < len(copies) <= 4
 
 
+def test_an_arm_changes_a_table_where_the_result_is_wanted():
+    program = """fn f(a: Tensor[3, 3], i: Scalar) ↦
+      if i > 2 then 2 · a else let a[i, 0] ≔ 7 in let a[0, i] += 1 in a"""
+    source, options = make_source(program, "Test.hb"), Options(target="numba")
+    kernels = pipeline.compile_module(source, "Test", None, options).partition("\n@_kernel(")[2]
+    assert "_copy(" in kernels and "_scratch(" not in kernels
+    a = np.arange(9.0).reshape(3, 3)
+    expected = [[[8, 1, 2], [3, 4, 5], [6, 7, 8]], [[0, 1, 3], [3, 4, 5], [7, 7, 8]], 2 * a] * 7
+    assert_same(module_for(program, "kernels")["f"](a, [0, 2, 3] * 7), np.array(expected))
+
+
 def test_neighbouring_passes_over_whole_tables_become_one_flat_loop():
     program = """fn f(q: Tensor[S, A], e: Tensor[S, A], n) ↦
       loop q ≔ q, e ≔ e for t < n do (q + e, e / 2)"""

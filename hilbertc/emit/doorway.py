@@ -1,5 +1,6 @@
 """The Python function for one doorway: its signature, docstring, entry checks and body."""
 
+from collections import Counter
 from dataclasses import dataclass, field, replace
 
 from hilbertc.check.program import Definition
@@ -16,7 +17,7 @@ from hilbertc.plan.unroll import Unrolling
 from hilbertc.syntax import tree
 from hilbertc.target import Target
 from hilbertc.targets import rendering
-from hilbertc.targets.code import Lines, call, tuple_of
+from hilbertc.targets.code import DTYPES, Lines, call, tuple_of
 from hilbertc.targets.numpy import commits
 from hilbertc.targets.numpy.array import ArrayLowering
 from hilbertc.targets.numpy.array_terms import ArrayTerms
@@ -71,6 +72,7 @@ class _DoorwayWriter:
             self._positions = tables_of_positions(doorway.function) & tables_of_positions(function)
         self._kernels: list[str] = []
         self._read: set[Node] = set()
+        self._passed: set[Node] = set()
 
     def sources(self) -> list[str]:
         function, source, receiver = self._function, self._source, self._receiver
@@ -146,8 +148,9 @@ class _DoorwayWriter:
         if changes:
             lowering.lines.add(*commits.commit_lines(changes, terms, self._call))
         else:
-            lowering.lines.add(f"return {self._returned(version, terms)}")
+            lowering.lines.add(f"return {self._returned(version, lowering)}")
         self._kernels += lowering.kernels
+        self._passed |= lowering.passed
         return lowering.lines.lines
 
     def _named(self, terms: ArrayTerms, version: Function) -> ArrayTerms:
@@ -158,12 +161,16 @@ class _DoorwayWriter:
         terms.read = self._read
         return terms
 
-    def _returned(self, version: Function, terms: ArrayTerms) -> str:
+    def _returned(self, version: Function, lowering: ArrayLowering) -> str:
+        terms, ready = lowering.terms, _ready_to_return(version, lowering)
+
         def result(node: Node, like: Node, dtype: str) -> str:
             if self._doorway.is_default and not like.varies:
                 array = call("np.asarray", terms.term(node), _SCALAR_TYPES[dtype])
                 return f"{array}[(None,) * len({self._call}.batch) + (...,)]"
             absent = [[size.attr for size in sizes] for sizes in absent_axes(self._function, like)]
+            if node in ready and DTYPES[node.kind] == _SCALAR_TYPES[dtype] and not absent:
+                return terms.term(node)
             arguments = terms.term(node), str(node.rank), _SCALAR_TYPES[dtype]
             return call(
                 f"{self._call}.result", *arguments, optional=repr(absent) if absent else None
@@ -175,10 +182,13 @@ class _DoorwayWriter:
 
     def _taken(self, parameter: Parameter) -> dict[str, object]:
         name, source = parameter.name, self._source
-        is_read = any(node.op == Op.PARAM and node.attr[0] == name for node in self._read)
-        is_field = name in self._fields
+        is_computed_with, is_passed = (
+            any(node.op == Op.PARAM and node.attr[0] == name for node in nodes)
+            for nodes in (self._read, self._passed)
+        )
+        is_read, is_field = is_computed_with or is_passed, name in self._fields
         options = []
-        if name in self._unconverted:
+        if name in self._unconverted or (is_passed and not is_computed_with):
             options += ["dtype=None", *["is_mask=True"] * (parameter.node.kind is Kind.MASK)]
         elif name in self._positions:
             options.append("keeps=(np.int64, np.int32)")
@@ -219,6 +229,20 @@ def _for_no_instances(function: Function, is_default: bool) -> Function:
         x for x in function.effects if (x.varies or is_default) and x.varies <= deciding
     )
     return replace(function, effects=effects, results=results, names={})
+
+
+def _ready_to_return(version: Function, lowering: ArrayLowering) -> set[Node]:
+    """Return the results that are a kernel's own arrays, which no other result could share."""
+    names = lowering.terms.names
+    ready = {x for x, name in lowering.finished.items() if names.get(x) == name}
+    if not ready:
+        return ready
+
+    def inputs(node: Node) -> tuple[Node, ...]:
+        return () if node in ready else node.args
+
+    uses = Counter(x for each in version.results for x in walk.ordered([each], inputs))
+    return {each for each in ready if uses[each] == 1}
 
 
 def _is_described(parameter: Parameter, source: Definition) -> bool:

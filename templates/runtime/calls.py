@@ -17,6 +17,13 @@ _Value = Any
 # Where an instance that runs alone stands in its batch.
 _ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
 
+# The usual arguments, which a short call cannot afford to look into.
+_NUMBERS = frozenset({float, int, np.float64, np.int64})
+
+_FLOAT64 = np.dtype(np.float64)
+
+_INT64 = np.dtype(np.int64)
+
 
 def _is_masked(value: object) -> bool:
     """Return whether an array, or one inside nested lists, has an entry masked out."""
@@ -70,7 +77,7 @@ class _Call:
         self.batch: tuple[int, ...] = ()
         self._doorway, self._shapes = doorway, _no_shapes(doorway, unbatched_because)
         self._given: list[NDArray[Any]] = []
-        self._owners: dict[int, NDArray[Any]] = {}
+        self._returned: list[NDArray[Any]] = []
 
     @property
     def is_looped(self) -> bool:
@@ -91,17 +98,21 @@ class _Call:
 
         It is converted to `dtype`, unless it has one of those that it `keeps`.
         """
-        array = self._numbers(name, value, is_mask or dtype is np.bool_)
+        array: Any = np.asarray(value) if type(value) in _NUMBERS else value
+        given = array.dtype if type(array) is np.ndarray else None
+        is_mask = is_mask or dtype is np.bool_
+        if (given is not _FLOAT64 and given is not _INT64) or is_mask:
+            array = self._numbers(name, value, is_mask)
+            given = array.dtype
         self._given.append(array)
-        argument, before = (name, array.shape, shape, batch, broadcasts), self._shapes
-        shapes = self._shapes = before.known.get(argument) or before.following(
-            *argument
-        )
-        self.batch = shapes.batch
+        argument = name, array.shape, shape, batch, broadcasts
+        shapes = self._shapes.known.get(argument) or self._shapes.following(*argument)
+        self._shapes, self.batch = shapes, shapes.batch
         if (own := shapes.stand_in) is not None:
             array = np.zeros(own) if len(own) < array.ndim else array.reshape(own)
-        if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
-            array = array.astype(dtype)
+        is_ready = dtype is None or (given is _FLOAT64 and dtype is np.float64)
+        if not is_ready and given not in keeps:
+            array = array.astype(dtype, copy=False)
         return array if array.ndim else array[()]
 
     def begin(self, *names: str) -> list[int]:
@@ -134,12 +145,14 @@ class _Call:
     ) -> Any:
         """Return a value for every instance, in an array that nothing else shares."""
         array = np.asarray(value, dtype)
-        own = array.shape[array.ndim - rank :]
-        shape = self.batch + own
+        shape = self.batch + array.shape[-rank:] if rank else self.batch
         if not shape:
             return array[()]
         if array.shape != shape or not array.flags.carray or self._borrows(array):
-            array = np.broadcast_to(array, shape).copy()
+            shared, array = array, np.empty(shape, dtype)
+            array[...] = shared
+        if not optional:
+            return array
         for axis, sizes in enumerate(optional):
             # An axis that came only from padding was never there.
             if sizes and self._shapes.padded.issuperset(sizes):
@@ -167,15 +180,18 @@ class _Call:
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
-        if not self._owners:
-            self._owners = {id(x): x for x in map(_owner, self._given)}
-        owner = _owner(array)
-        is_known = id(owner) in self._owners
-        self._owners[id(owner)] = owner
-        return is_known or owner.nbytes > 2 * array.nbytes
+        owner, others = array, self._given
+        if array.base is not None:
+            owner, others = _owner(array), [*map(_owner, others)]
+        for other in others + self._returned:
+            if other is owner:
+                return True
+        self._returned.append(owner)
+        return owner is not array and owner.nbytes > 2 * array.nbytes
 
     def _numbers(self, name: str, value: ArrayLike, is_mask: bool) -> NDArray[Any]:
-        if type(value) is np.ndarray and value.dtype.kind in "biuf" and not is_mask:
+        kinds = "biu" if is_mask else "biuf"
+        if type(value) is np.ndarray and value.dtype.kind in kinds:
             return value
         try:
             array = _as_numbers(value)

@@ -6,6 +6,8 @@ import unicodedata
 from collections.abc import Mapping
 from typing import Any, ClassVar, Protocol
 
+import numpy as np
+
 
 class _Dataclass(Protocol):
     __dataclass_fields__: ClassVar[dict[str, Any]]
@@ -27,6 +29,20 @@ def _fields_of(value: Any) -> dict[Any, Any] | None:
     return {name: getattr(value, name) for name in names} if is_instance else None
 
 
+_TENSORS = frozenset({np.ndarray, np.float64, float, int, bool, list})
+
+
+def _flat_record(value: Any, form: dict[str, Any]) -> list[Any] | None:
+    """Return the fields of the usual record, a sound dict of tensors, and quickly."""
+    if value is None or type(value) is dict:
+        fields = form | value if value else form
+        arrays = [*fields.values()]
+        if len(fields) == len(form) and _TENSORS.issuperset(map(type, arrays)):
+            is_flat = {dict, tuple}.isdisjoint(map(type, form.values()))
+            return arrays if is_flat else None
+    return None
+
+
 def _taken_apart(
     doorway: str, name: str, value: Any, form: Any, is_open: bool = False
 ) -> list[Any]:
@@ -34,10 +50,12 @@ def _taken_apart(
 
     The form holds a default for each, or None. If it `is_open`, other fields are ignored.
     """
+    if type(form) is dict and (arrays := _flat_record(value, form)):
+        return arrays
     if not isinstance(form, dict | tuple):
         if value is None and form is None:
             raise TypeError(f"{doorway}: `{name}` is missing")
-        if isinstance(value, Mapping):
+        if type(value) not in _TENSORS and isinstance(value, Mapping):
             raise TypeError(
                 f"{doorway}: `{name}` must be an array of real numbers, as the program"
                 " reads no field of it; if it is a record, annotate it as one"

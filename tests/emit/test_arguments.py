@@ -326,6 +326,17 @@ def test_so_does_a_mask_of_which_only_some_entries_are_read():
         f([0, 1, np.nan], 0)
 
 
+@pytest.mark.parametrize("batch", [(), (1,), (20,)])
+def test_results_that_one_kernel_makes_share_nothing_and_have_the_whole_batch(batch):
+    text = """open Prelude.LinearAlgebra\nfn f(x: Tensor[1, N], ignored: Scalar) ↦
+      let (y, z) ≔ (x + 1, x + 2) in (y, y, z, transpose(z), x[0, 0] + 3, 4)"""
+    results = hilbertc.loads(text, name="Test", target="numba").f(np.zeros((1, 1)), np.zeros(batch))
+    for at, (each, value) in enumerate(zip(results, [1, 1, 2, 2, 3, 4], strict=True)):
+        assert_same(each, np.full(batch + (1, 1) * (at < 4), value))
+        assert each.dtype == np.float64
+        assert not any(np.shares_memory(each, other) for other in results[:at])
+
+
 def test_a_prime_is_spelt_out_in_python():
     module = hilbertc.loads("fn f'(a, a', r) ↦ {v'' ≔ a − a' + r.k'}")
     assert module.f_prime(a_prime=1, a=3, r={"k_prime": 5}) == {"v_prime_prime": 7}

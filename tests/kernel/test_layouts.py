@@ -12,6 +12,12 @@ fn walked(to: Index[S, A], x: Tensor[S], n) ↦
   loop total ≔ 0 for t < n do total / 2 + x[to[t, mod(t, A)]]
 fn mixed(x: Tensor[N], w: Tensor[N], c: Scalar) ↦
   loop y ≔ c for i < N do y / 2 + x[i] · w[i]
+fn few(table: Tensor[S, A], ids: Index[B]) ↦ loop z ≔ 0 for i in ids do z / 2 + most(table[i])
+fn flagged(flags: Tensor[S, A], ids: Index[B]) ↦
+  loop z ≔ 0 for i in ids do if flags[i, 1] then z + 1 else 2 · z
+fn halves(table: Tensor[S, A]) ↦ table / 2
+fn sometimes(table: Tensor[S, A], n) ↦ loop z ≔ 0 for t < n do sum(sum(z + table))
+fn changed(table: Tensor[S, A], n) ↦ loop q ≔ table for t < n do let q[t, 0] += 0.5 in q
 """
 ROWS = np.array([0, 1, 2, 499, 250] * 4)
 
@@ -34,7 +40,7 @@ def extremes(dtype):
     return np.resize(np.array(values, dtype), (500, 301))
 
 
-@pytest.mark.parametrize("dtype", "?bBhHiIqQfd")
+@pytest.mark.parametrize("dtype", "?bBhHiIqQefd")
 def test_a_table_of_any_dtype_is_read_with_no_copy(dtype):
     assert_picked_with_no_copy(extremes(np.dtype(dtype)))
 
@@ -66,7 +72,53 @@ def test_a_loop_reads_positions_with_no_copy(layout, dtype):
         assert peak < 30_000
 
 
-@pytest.mark.parametrize("dtype", [">f8", ">i4", "e", "g", "unaligned"])
+def assert_a_few_rows_are_read_with_no_copy(table):
+    rows = table[..., ROWS, :].astype(float).max(-1)
+    expected = sum(rows[..., at] / 2.0 ** (len(ROWS) - 1 - at) for at in range(len(ROWS)))
+    result, peak = measured(module_for(TEXT, "kernels")["few"], table, ROWS)
+    assert_same(result, expected, 1e-15)
+    assert peak < 30_000
+
+
+@pytest.mark.parametrize("dtype", "?BhQef")
+def test_a_loop_reads_a_few_rows_of_any_dtype_with_no_copy(dtype):
+    assert_a_few_rows_are_read_with_no_copy(extremes(np.dtype(dtype)))
+
+
+@pytest.mark.parametrize("layout", ["transposed", "every other column", "a batch of views"])
+def test_a_loop_reads_a_few_rows_with_any_strides_with_no_copy(layout):
+    table = np.random.default_rng(0).integers(256, size=(500, 301), dtype=np.uint8)
+    assert_a_few_rows_are_read_with_no_copy(LAYOUTS[layout](table))
+
+
+def test_a_loop_reads_bytes_as_flags_with_no_copy():
+    flags = np.random.default_rng(0).choice(np.uint8([0, 2, 255]), (500, 301))
+    expected = 0
+    for row in ROWS:
+        expected = expected + 1 if flags[row, 1] else 2 * expected
+    result, peak = measured(module_for(TEXT, "kernels")["flagged"], flags, ROWS)
+    assert result == expected and peak < 30_000
+
+
+def test_every_float16_is_read_as_numpy_reads_it():
+    table = np.arange(2**16, dtype=np.uint16).view(np.float16).reshape(256, 256)
+    with np.errstate(invalid="ignore"):
+        expected = table.astype(float) / 2
+    assert_same(module_for(TEXT, "kernels")["halves"](table), expected)
+
+
+@pytest.mark.parametrize("order", "CF")
+@pytest.mark.parametrize("n", [0, 1])
+def test_a_narrow_table_may_also_be_swept_or_copied(order, n):
+    table = np.random.default_rng(0).integers(256, size=(200, 101)).astype(np.uint8, order=order)
+    module = module_for(TEXT, "kernels")
+    assert module["sometimes"](table, n) == n * int(table.sum())
+    expected = table.astype(float)
+    expected[0, 0] += n / 2
+    assert_same(module["changed"](table, n), expected)
+
+
+@pytest.mark.parametrize("dtype", [">f8", ">i4", "g", "unaligned"])
 def test_a_table_that_machine_code_cannot_read_is_converted(dtype):
     values, f = np.arange(1500.0).reshape(500, 3), module_for(TEXT, "kernels")["picked"]
     if dtype == "unaligned":

@@ -1,10 +1,12 @@
 """The Python around kernels, which launches one for each stage of a doorway."""
 
 from hilbertc.ir.hints import hint_for
-from hilbertc.ir.nodes import Function
+from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
+from hilbertc.kernel.costs import as_expression, counted_cost
+from hilbertc.kernel.expressions import Constant
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.statements import Fail, Kernel, Trace
 from hilbertc.plan.kernel_policy import KernelPolicy
@@ -17,6 +19,8 @@ from hilbertc.targets.numba.interface import kernel_sources
 from hilbertc.targets.numba.passes import for_the_cpu
 from hilbertc.targets.numpy.array import ArrayLowering
 from hilbertc.targets.numpy.branches import write_branch
+
+_BRIEF_WORK = 400  # operations, which cost about as much as spreading their results would
 
 
 class HostLowering(ArrayLowering):
@@ -55,23 +59,41 @@ class HostLowering(ArrayLowering):
         name = "_" + self._kernel_names.fresh(f"{function.name}_{kernel.title}")
         self.kernels += kernel_sources(name, function.name, region, forms)
         prints = any(isinstance(each, Trace) for each in walk.statements_in(kernel.body))
-        batch = self.whole_batch() if prints else self.shape_of(frame)
+        # Returned results get the whole batch's axes, and brief work can as well fill them.
+        fills = frame.parameters and stage.returned >= {*stage.results} and _is_brief(region)
+        batch = self.whole_batch() if prints or fills else self.shape_of(frame)
         is_within = batch != self.whole_batch() and _names_an_instance(kernel)
         launch = call(
             f"{name}_kernel",
             batch,
             terms.shape(list(kernel.sizes)),
-            *map(terms.term, kernel.inputs),
+            *map(self._argument, kernel.inputs),
             *(terms.term(each.args[0]) for each in kernel.samplers),
             within=self.whole_batch() if is_within else None,
         )
         results = {x: self.namer.fresh(hint_for(function, x)) for x in stage.results}
         self.lines.add(f"{tuple_of(results.values())} = {launch}" if results else launch)
         terms.names.update(results)
+        if batch == self.whole_batch():
+            self.finished |= results
         for node, result in results.items():
             if self.batch(node) != batch and node not in stage.returned:
                 narrowed = call("_own_batch", result, str(node.rank), self.batch(node))
                 self.lines.add(f"{result} = {narrowed}")
+                self.finished.pop(node, None)
+
+    def _argument(self, node: Node) -> str:
+        """Print a kernel's input. Its launcher converts a table, if that pays."""
+        if node.op != Op.PARAM or not node.rank:
+            return self.terms.term(node)
+        self.passed.add(node)
+        return self.terms.names[node]
+
+
+def _is_brief(region: Region) -> bool:
+    cost, is_exact = counted_cost(region.body, ())
+    work = as_expression(cost, Kind.INTEGER)
+    return is_exact and isinstance(work, Constant) and work.value <= _BRIEF_WORK
 
 
 def _names_an_instance(kernel: Kernel) -> bool:

@@ -13,12 +13,15 @@ from hilbertc.targets.numba.passes import LONG_AXIS, Forms
 from hilbertc.targets.numba.printer import KernelPrinter
 
 _MOST_SCRATCH = 2**17  # entries, in all the lanes
+_READ_AS = {Kind.REAL: "float", Kind.MASK: "bool"}
 
 
 def kernel_sources(name: str, doorway: str, region: Region, forms: Forms) -> list[str]:
     """Return a kernel's function, and that of its form in lanes if it has one."""
     single, plain = KernelPrinter(forms.single), region.body
-    found = [single.source(f"{name}_kernel", doorway, _decorator(single, region.kernel().body))]
+    printed = forms.single.body + (forms.vectorised.body if forms.vectorised else ())
+    decorator = _decorator(single, region.kernel().body, printed)
+    found = [single.source(f"{name}_kernel", doorway, decorator)]
     if forms.vectorised:
         several, swept = KernelPrinter(forms.vectorised), choosing.swept_buffers(plain)
         given = forms.single.inputs.values()
@@ -46,13 +49,22 @@ def _suits_lanes(printer: KernelPrinter, region: Region) -> str:
     return " and ".join(f"{printer.printed(each)} < {LONG_AXIS}" for each in known) or "True"
 
 
-def _decorator(printer: KernelPrinter, plain: Code) -> str:
+def _decorator(printer: KernelPrinter, plain: Code, printed: Code) -> str:
+    """`plain` is the kernel's code before the CPU's passes, and `printed` all that they made."""
     kernel = printer.kernel
+    whole = {x for each in walk.statements_in(printed) for x in walk.whole_buffers(each)}
+    flat = {x.buffer for x in walk.accesses(printed) if len(x.at) < len(x.buffer.shape)}
+    by_entry = [
+        x
+        for x in kernel.inputs.values()
+        if isinstance(x, Buffer) and x not in whole and x.kind in _READ_AS
+    ]
 
     def array(each: Variable | Buffer) -> str:
         if isinstance(each, Variable):
             return f"((), {DTYPES[each.kind]})"
-        return f"({printer.shape(each)}, {None if each.is_as_given else DTYPES[each.kind]})"
+        dtype = (_READ_AS if each in by_entry else DTYPES)[each.kind]
+        return f"({printer.shape(each)}, {None if each.is_as_given else dtype})"
 
     cost, is_exact = counted_cost(plain, kernel.lengths)
     interface = call(
@@ -64,6 +76,9 @@ def _decorator(printer: KernelPrinter, plain: Code) -> str:
         samplers=_listed(printer.shape(table) for table, _ in kernel.samplers.values()),
         prepare="_with_guides" if kernel.samplers else None,
         searches=_printed(printer, searches(plain, kernel.lengths)) if kernel.samplers else None,
+        flat=_listed(
+            str(at) for at, x in enumerate(kernel.inputs.values()) if x in flat and x in by_entry
+        ),
     )
     prints = any(isinstance(each, Trace) for each in walk.statements_in(plain))
     return call(

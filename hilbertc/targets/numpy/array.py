@@ -31,6 +31,8 @@ class ArrayLowering(Writer):
         self.policy, self._plans = ArrayPolicy(function), plans
         self.results: dict[Node, dict[int, str]] = {}  # of each loop, by slot
         self.kernels: list[str] = []  # the sources of the functions that the body calls
+        self.passed: set[Node] = set()  # the tables that kernels are given, in any dtype
+        self.finished: dict[Node, str] = {}  # new arrays that a kernel has made for the whole batch
 
     def write(self) -> None:
         self.block(schedule(self.function.roots, self.policy))

@@ -1,5 +1,6 @@
 """How a kernel finds each instance's part of the arrays that it is given."""
 
+import dataclasses
 import math
 from typing import Any, NamedTuple
 
@@ -10,8 +11,14 @@ from .memory import _Tensor, _words
 from .values import _POINTER, _number
 from .vectors import _vmod, _vquotient
 
-# A table that is only indexed is read in any of these dtypes, with no copy.
-_READ_AS_GIVEN = frozenset(map(np.dtype, "?bBhHiIlLqQfd"))
+# Machine code can read entries of any of these dtypes.
+_READ_AS_GIVEN = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
+
+# A smaller table is converted, as that is quick, and another dtype takes another build.
+_LARGE_TABLE = 2**14
+
+# Converting a table pays once a kernel does so many operations for each of its entries.
+_WORK_TO_CONVERT = 64
 
 
 class _Reading(NamedTuple):
@@ -39,8 +46,19 @@ def _is_readable(x: _Value, rank: int, dtype: Any) -> bool:
     return x.dtype == dtype and x.flags.aligned and _is_row_major(x, rank)
 
 
+def _is_better_left(x: _Value, rank: int, work: float, is_guessed: bool) -> bool:
+    """Return whether reading a table where it lies is quicker than copying it first."""
+    if x.size < _LARGE_TABLE or not _is_readable(x, rank, None):
+        return False
+    if _is_row_major(x, rank):
+        return is_guessed or work < _WORK_TO_CONVERT * x.size
+    return bool(work < x.size)
+
+
 def _copied(x: _Value, rank: int, dtype: Any) -> _Value:
     """Return a readable copy, in which a batch axis that was only broadcast has length 1."""
+    if 0 not in x.strides:
+        return x.astype(dtype or np.float64, order="C")
     steps = x.strides[: x.ndim - rank]
     once = x[(*(slice(None if step else 1) for step in steps), ...)]
     return np.array(once, dtype or np.float64, order="C")
@@ -99,9 +117,8 @@ def _own_part(table: _Tensor, offset: Any) -> _Tensor:
     """Return an instance's tensor, or with lanes that of each."""
     offset = _number(offset)
     if offset.width:
-        return _Tensor(table.address, table.dtype, table.shape, table.strides, offset)
-    address = table.address.at(table.stored, offset)
-    return _Tensor(address, table.dtype, table.shape, table.strides)
+        return dataclasses.replace(table, rows=offset)
+    return dataclasses.replace(table, address=table.address.at(table.stored, offset))
 
 
 def _new_array(shape: tuple[int, ...], dtype: Any) -> _Value:

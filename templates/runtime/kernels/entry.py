@@ -14,7 +14,7 @@ from .memory import _lanes, _vload_run, _words
 from .outlining import _apart, _part_of, _with_parts
 from .records import _call_at, _call_c, _native, _record, _View
 from .statements import _poll
-from .values import _code, _number
+from .values import _MASK, _REAL, _code, _number
 from .vectors import _vmin
 
 # A launch's block of arguments opens with this. `share` is where `_share_batch` is.
@@ -65,10 +65,14 @@ def _write_kernel(
             )
             for shape, reading in zip(shapes, form.readings, strict=True)
         ]
+        kinds = {float: _REAL, bool: _MASK}
+        wanted = {at: kinds.get(x) for at, (_, x) in enumerate(interface.inputs)}
         inputs = []
         for at, (runs, strides) in enumerate(layouts):
             array = _array_at(next(words), form.readings[at].dtype, shapes[at])
-            array = dataclasses.replace(array, strides=strides or None)
+            array = dataclasses.replace(
+                array, strides=strides or None, wanted=wanted.get(at)
+            )
             inputs.append((array, runs, form.readings[at].is_even))
         guides = tuple(
             tuple(_array_at(next(words), dtype, rank=rank) for dtype, rank in _GUIDES)

@@ -6,6 +6,7 @@ each instance. Later calls with those shapes only allocate the results and jump.
 
 import ctypes
 import math
+import operator
 import struct
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
@@ -13,7 +14,13 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calls import _Value
-from .arguments import _copied, _is_readable, _new_array, _reading_of
+from .arguments import (
+    _copied,
+    _is_better_left,
+    _is_readable,
+    _new_array,
+    _reading_of,
+)
 from .crews import (
     _IDLE_CREWS,
     _WORK_BETWEEN_POLLS,
@@ -40,13 +47,17 @@ _WORK_A_SHARE = 75_000
 
 _MOST_PLANS = 64
 
+_layout_of = operator.attrgetter("shape", "strides", "dtype", "flags.aligned")
+
 
 class _Interface(NamedTuple):
     """A kernel's arrays, as the shape and dtype for one instance, and the cost of one.
 
-    An input with no dtype is read as it was given. `samplers` are the shapes of tables
-    that `prepare` makes ready for about so many `searches`. The `work` is a count of
-    operations, which `is_guessed` if the data decide it.
+    An input with no dtype is read as it was given. One with `float` or `bool` is read
+    entry by entry as that, so it may have any dtype, and any strides unless its axes
+    are read as one, `flat`. `samplers` are the shapes of tables that `prepare` makes
+    ready for about so many `searches`. The `work` is a count of operations, which
+    `is_guessed` if the data decide it.
     """
 
     inputs: Sequence[tuple[tuple[Any, ...], Any]] = ()
@@ -56,6 +67,7 @@ class _Interface(NamedTuple):
     samplers: Sequence[tuple[Any, ...]] = ()
     prepare: Any = None
     searches: Any = 0
+    flat: Sequence[int] = ()
 
 
 class _Vectorised(NamedTuple):
@@ -124,20 +136,19 @@ class _Kernel:
         self, batch: Any, sizes: Any, *inputs: _Value, within: Any = None
     ) -> list[_Value]:
         """Run every instance of a batch, which may be part of one that it is `within`."""
-        arrays, sizes = [*map(np.asarray, inputs)], tuple(map(int, sizes))
+        arrays, sizes = [*map(np.asarray, inputs)], sizes and tuple(map(int, sizes))
         for x in arrays[: self._counts]:
             sizes += (int(x.max(initial=0) if x.ndim else x),)
-        shapes = [(x.shape, x.strides, x.dtype, x.flags.aligned) for x in arrays]
-        plan = self._plans.get(key := (batch, sizes, *shapes))
+        plan = self._plans.get(key := (batch, sizes, *map(_layout_of, arrays)))
         if plan is None:
             interface = self._describe(*sizes)
-            copies = _copies_needed(arrays, interface)
+            copies = _copies_needed(arrays, interface, math.prod(batch))
             _prepare(arrays, interface, copies, batch)
             plan = self._new_plan(key, interface, copies, arrays)
         elif plan.copies or plan.interface.samplers:
             _prepare(arrays, plan.interface, plan.copies, batch)
         results = [allocate(shape, dtype) for allocate, shape, dtype in plan.rooms]
-        block = plan.block + plan.pack(*map(id, arrays), *map(id, results))
+        block = plan.block + plan.pack(*map(id, arrays + results))
         launch = _Launch(batch, batch if within is None else within, plan.width > 1, [])
         crew = launch.crew = _idle_crew() if plan.wants_crew else None
         has_failed = plan.enter(block, launch, crew.address if crew else 0)
@@ -202,11 +213,13 @@ class _Kernel:
         form_of_entry = ctypes.PYFUNCTYPE(
             ctypes.c_int64, ctypes.c_char_p, ctypes.py_object, ctypes.c_int64
         )
+        # Only a kernel that works long on a result gains by its starting a cache line.
+        aligned = _new_array if header.is_long else np.empty
         plan = _Plan(
             interface,
             copies=copies,
             rooms=[
-                (_new_array if math.prod(x) > 256 else np.empty, batch + x, dtype)
+                (aligned if math.prod(x) > 256 else np.empty, batch + x, dtype)
                 for x, dtype in interface.outputs
             ],
             block=bytes(header) + struct.pack(f"{len(words)}q", *words),
@@ -256,17 +269,22 @@ def _kernel(
     return lambda function: _Kernel(function, describe, **options)
 
 
-def _copies_needed(arrays: list[_Value], interface: _Interface) -> list[Any]:
-    """Return the place, the rank and the dtype of each input that a kernel cannot read."""
+def _copies_needed(
+    arrays: list[_Value], interface: _Interface, instances: int
+) -> list[Any]:
+    """Return the place, the rank and the dtype of each input that is to be copied."""
     wanted = [*interface.inputs, *((shape, np.float64) for shape in interface.samplers)]
-    return [
-        (at, len(shape), dtype)
-        for at, (x, (shape, dtype)) in enumerate(zip(arrays, wanted, strict=True))
+    copies = []
+    for at, (x, (shape, dtype)) in enumerate(zip(arrays, wanted, strict=True)):
         # A sampler's rows are numbered through the whole batch.
-        if not _is_readable(
-            x, len(shape) if at < len(interface.inputs) else x.ndim, dtype
-        )
-    ]
+        rank = len(shape) if at < len(interface.inputs) else x.ndim
+        work = max(instances * interface.work, x.size * (at in interface.flat))
+        if not _is_readable(x, rank, dtype) and not (
+            dtype in (float, bool)
+            and _is_better_left(x, rank, work, interface.is_guessed)
+        ):
+            copies.append((at, len(shape), dtype))
+    return copies
 
 
 def _prepare(

@@ -28,6 +28,7 @@ class _Tensor:
     """Entries in memory, which are row-major unless there are `strides`.
 
     Where instances run in lanes, each has its own entries, from its offset in `rows`.
+    Entries are read as the kind that is `wanted`, or else as their own.
     """
 
     address: Any
@@ -35,6 +36,7 @@ class _Tensor:
     shape: tuple[Any, ...]
     strides: tuple[Any, ...] | None = None
     rows: Any = None
+    wanted: str | None = None
 
     @property
     def size(self) -> Any:
@@ -48,7 +50,8 @@ class _Tensor:
     def stored(self) -> str:
         """Return LLVM's name for the type of an entry."""
         bits = 8 * self.dtype.itemsize
-        return {32: "float", 64: _REAL}[bits] if self.dtype.kind == "f" else f"i{bits}"
+        reals = {16: "i16", 32: "float", 64: _REAL}
+        return reals[bits] if self.dtype.kind == "f" else f"i{bits}"
 
     def __getitem__(self, at: Any) -> Any:
         """Read an entry, or take a row."""
@@ -80,10 +83,16 @@ class _Tensor:
         return self.address.at(self.stored, shared), offsets
 
     def as_number(self, entry: Any) -> Any:
+        number = self._widened(entry)
+        return number.to(self.wanted or number.kind)
+
+    def _widened(self, entry: Any) -> Any:
         if self.dtype.kind == "b":
             return _emit(_MASK, f"icmp ne {entry}, zeroinitializer", entry.width)
         if self.dtype.itemsize == 8:
             return entry.cast("uitofp", _REAL) if self.dtype.kind == "u" else entry
+        if self.dtype == np.float16:
+            return _from_half(entry.cast("zext", _INTEGER))
         if self.dtype.kind == "f":
             return entry.cast("fpext", _REAL)
         return entry.cast("sext" if self.dtype.kind == "i" else "zext", _INTEGER)
@@ -99,6 +108,13 @@ class _Tensor:
         """Return one instance's tensor."""
         offset = 0 if self.rows is None else self.rows.lane(lane)
         return _Tensor(self.address.at(self.stored, offset), self.dtype, self.shape)
+
+
+def _from_half(bits: Any) -> Any:
+    """Return the real that a float16 means. Not every processor has the instruction."""
+    size, is_finite = (bits & 0x7FFF) << 42, (bits & 0x7C00) != 0x7C00
+    moved = size | is_finite.where(0, 0x7FF << 52) | (bits >> 15) << 63
+    return moved.bits_as(_REAL) * 2.0**1008
 
 
 def _refuse_outside(outside: Any) -> None:

@@ -13,6 +13,21 @@ from pygls.lsp.client import LanguageClient
 PATIENCE = 120
 CURSOR = "‸"
 _CODECS = {"utf-8": ("utf-8", 1), "utf-16": ("utf-16-le", 2), "utf-32": ("utf-32-le", 4)}
+_MARKDOWN = [types.MarkupKind.Markdown, types.MarkupKind.PlainText]
+MODERN = {
+    "workspace": types.WorkspaceClientCapabilities(
+        did_change_watched_files=types.DidChangeWatchedFilesClientCapabilities(True, True)
+    ),
+    "text_document": types.TextDocumentClientCapabilities(
+        hover=types.HoverClientCapabilities(content_format=_MARKDOWN),
+        completion=types.CompletionClientCapabilities(
+            completion_item=types.ClientCompletionItemOptions(documentation_format=_MARKDOWN)
+        ),
+        document_symbol=types.DocumentSymbolClientCapabilities(
+            hierarchical_document_symbol_support=True
+        ),
+    ),
+}
 
 
 def lines_of(text):
@@ -22,19 +37,22 @@ def lines_of(text):
 class Editor:
     """A `CURSOR` in a text that it is given marks the place that later requests ask about."""
 
-    def __init__(self, *words, encoding="utf-16"):
+    def __init__(self, *words, encoding="utf-16", capabilities=MODERN):
         self._codec, self._width = _CODECS[encoding]
         self._loop, self._client = asyncio.new_event_loop(), LanguageClient("tests", "0")
         self._versions, self._published = count(1), asyncio.Queue()
-        self.texts, self.complaints = {}, []
+        self.texts, self.complaints, self.registered = {}, [], []
         self._client.feature(types.TEXT_DOCUMENT_PUBLISH_DIAGNOSTICS)(
             lambda notice: self._published.put_nowait(notice)
         )
         self._client.feature(types.WINDOW_SHOW_MESSAGE)(lambda x: self.complaints.append(x))
+        self._client.feature(types.CLIENT_REGISTER_CAPABILITY)(
+            lambda x: self.registered.extend(x.registrations)
+        )
         command = [sys.executable, "-m", "hilbertc", "lsp", *map(str, words)]
         self._run(self._client.start_io(*command, cwd=ROOT))
         general = types.GeneralClientCapabilities(position_encodings=[encoding])
-        given = types.InitializeParams(types.ClientCapabilities(general=general))
+        given = types.InitializeParams(types.ClientCapabilities(general=general, **capabilities))
         self.capabilities = self._run(self._client.initialize_async(given)).capabilities
         self._client.initialized(types.InitializedParams())
 
@@ -71,6 +89,10 @@ class Editor:
 
     def save(self):
         self._client.text_document_did_save(types.DidSaveTextDocumentParams(self._document))
+
+    def notice_change(self, path):
+        change = types.FileEvent(path.as_uri(), types.FileChangeType.Changed)
+        self._client.workspace_did_change_watched_files(types.DidChangeWatchedFilesParams([change]))
 
     def problems(self, uri=None):
         """Wait for the problems of the text last typed, or for another document's next ones."""

@@ -356,6 +356,45 @@ def test_outline(editor, uri):
     assert editor.marked(symbols[1].selection_range) == "def «g»(0) ≔ 1"
 
 
+def test_the_editor_is_asked_to_watch_modules_and_their_changes_count(editor, uri, library):
+    module = library / "Watched.hb"
+    module.write_text("def old ≔ 1", encoding="utf-8")
+    editor.type(uri, "open Watched\nfn f ↦ new")
+    assert "`new`" in editor.problems()[0].message
+    (watching,) = editor.registered
+    assert watching.method == "workspace/didChangeWatchedFiles"
+    assert [each["globPattern"] for each in watching.register_options["watchers"]] == [
+        "**/*.hb",
+        {"baseUri": library.as_uri(), "pattern": "**/*.hb"},
+    ]
+    module.write_text("def new ≔ 10", encoding="utf-8")
+    editor.notice_change(module)
+    assert editor.problems() == []
+
+
+def test_an_editor_gets_only_the_forms_that_it_takes(editor, uri):
+    text = f"{MODEL}-- Twice x * 1.\nfn twice(x: Tensor[N]) ↦ 2 · x\nfn f(y) ↦ twi{CURSOR}ce(y)"
+    old = Editor(capabilities={})
+    shown = []
+    for each in old, editor:
+        each.type(uri, text)
+        (item,) = (x for x in each.completions() if x.label == "twice")
+        shown.append((each.hover().contents, item.documentation, each.outline()))
+    assert old.quit() == (0, "") and old.registered == []
+    (hover, about, symbols), (rich_hover, rich_about, _) = shown
+    assert (hover.kind, rich_hover.kind, rich_about.kind) == ("plaintext", "markdown", "markdown")
+    assert hover.value == "fn twice(x: Tensor[N])\n\nTwice x * 1.\n\nx: [N]\nreturns [N]"
+    assert (about, rich_about.value) == ("Twice x * 1.", "Twice x \\* 1.")
+    assert [(x.name, x.container_name, x.location.range.start.line) for x in symbols] == [
+        ("Mean", None, 1),
+        ("m", "Mean", 3),
+        ("gap", "Mean", 4),
+        ("learn", "Mean", 5),
+        ("twice", None, 10),
+        ("f", None, 11),
+    ]
+
+
 def test_semantic_tokens(editor, uri):
     text = "fn f(for: Tensor[N]) ↦ let g(y) ≔ N in sum(g(i) for i in for) -- all"
     editor.type(uri, f"open Prelude.Statistics\n{text}")

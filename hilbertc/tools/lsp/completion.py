@@ -14,6 +14,7 @@ from hilbertc.syntax.keywords import FOLLOW_A_VALUE, OPEN_A_LOOP
 from hilbertc.syntax.mistakes import RESERVED, TYPES
 from hilbertc.tools.lsp import hover
 from hilbertc.tools.lsp.analysis import Analysis
+from hilbertc.tools.lsp.capabilities import Markup
 from hilbertc.tools.lsp.meanings import Meaning, Meanings
 from hilbertc.tools.tokens import LETTER, Kind
 
@@ -32,7 +33,9 @@ _WORDS = sorted({*RESERVED, *OPEN_A_LOOP, *FOLLOW_A_VALUE, "inf"})
 _LONGEST_NAME = 200
 
 
-def completions(meanings: Meanings, offset: int, was_triggered: bool) -> list[CompletionItem]:
+def completions(
+    meanings: Meanings, offset: int, was_triggered: bool, markup: Markup
+) -> list[CompletionItem]:
     """Return all that fits at an offset. The editor narrows it down by what has been typed."""
     analysis = meanings.analysis
     text = analysis.file.text
@@ -60,10 +63,10 @@ def completions(meanings: Meanings, offset: int, was_triggered: bool) -> list[Co
     symbols = [
         _symbol(x, y, replacing(word)) for x, y in _SYMBOLS.items() if x.isalpha() or not word
     ]
-    return [*_names(meanings, offset, word), *symbols]
+    return [*_names(meanings, offset, word, markup), *symbols]
 
 
-def _names(meanings: Meanings, offset: int, word: str) -> Iterator[CompletionItem]:
+def _names(meanings: Meanings, offset: int, word: str, markup: Markup) -> Iterator[CompletionItem]:
     """Yield names from the nearest to the farthest."""
     start, piece = meanings.analysis.piece_at(offset)
     near = meanings.locals(piece, offset - start)
@@ -78,7 +81,7 @@ def _names(meanings: Meanings, offset: int, word: str) -> Iterator[CompletionIte
                 yield CompletionItem(token.text, kind=kind, sort_text=f"0{token.text}")
     for name, meaning in (meanings.globals | near).items():
         if name != "_":
-            yield _named(meanings, name, meaning, f"{0 if name in near else 1}{name}")
+            yield _named(meanings, name, meaning, f"{0 if name in near else 1}{name}", markup)
     for each in _WORDS:
         yield CompletionItem(each, kind=CompletionItemKind.Keyword, sort_text=f"2{each}")
     for each in (*TYPES, "Learner"):
@@ -95,18 +98,24 @@ def _names(meanings: Meanings, offset: int, word: str) -> Iterator[CompletionIte
                 )
 
 
-def _named(meanings: Meanings, name: str, meaning: Meaning, order: str) -> CompletionItem:
+def _named(
+    meanings: Meanings, name: str, meaning: Meaning, order: str, markup: Markup
+) -> CompletionItem:
     kind = CompletionItemKind.Variable
     if isinstance(meaning, Definition | Builtin):
         kind = CompletionItemKind.Function if meaning.parameters else CompletionItemKind.Constant
     elif isinstance(meaning, Field):
         kind = CompletionItemKind.Field
-    about = hover.about(meanings, meaning)
+    about = hover.about(meanings, meaning, markup)
+    is_plain = (
+        markup.kind == types.MarkupKind.PlainText
+    )  # which the oldest editors take as a string
+    documentation = about if is_plain else types.MarkupContent(markup.kind, about)
     return CompletionItem(
         name,
         kind=kind,
         detail=" ".join(hover.head(meaning).split()),
-        documentation=types.MarkupContent(types.MarkupKind.Markdown, about) if about else None,
+        documentation=documentation if about else None,
         sort_text=order,
     )
 

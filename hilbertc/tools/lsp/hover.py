@@ -1,9 +1,12 @@
 """What is shown for the name under the cursor: its head, its comment and its shapes."""
 
+from collections.abc import Callable
+
 from hilbertc.check.program import Builtin, Definition, Field, Model, Module, Role
 from hilbertc.syntax import tree
 from hilbertc.syntax.printer import show_model_head, show_parameter, show_type
 from hilbertc.tools import doc
+from hilbertc.tools.lsp.capabilities import Markup
 from hilbertc.tools.lsp.meanings import Meaning, Meanings
 from hilbertc.tools.lsp.shapes import MOST_SHAPES, Shapes
 
@@ -30,25 +33,25 @@ def head(meaning: Meaning) -> str:
     return meaning.name or ""
 
 
-def about(meanings: Meanings, meaning: Meaning) -> str:
-    """Return something's comment, or else what sort of thing it is, in Markdown."""
+def about(meanings: Meanings, meaning: Meaning, markup: Markup) -> str:
+    """Return something's comment, or else what sort of thing it is."""
     main = meanings.analysis.program.main
     match meaning:
         case Definition(module=module):
-            home = "" if module is main else f"From `{module.name}`."
-            return f"{doc.markdown(meaning.comment)}\n\n{home}".strip()
+            home = "" if module is main else f"From {markup.code(module.name)}."
+            return f"{markup.comment(meaning.comment)}\n\n{home}".strip()
         case Builtin():
-            return doc.markdown(meaning.help)
+            return markup.comment(meaning.help)
         case Model():
-            return doc.markdown(meaning.syntax.comment)
+            return markup.comment(meaning.syntax.comment)
         case Module():
-            return doc.markdown(doc.introduction(meaning))
+            return markup.comment(doc.introduction(meaning))
         case Field(role=Role.NOISE):
             return "Standard normal draws, in the shape of this weight."
         case Field(role=Role.WEIGHT):
             weights = (each for model in main.models.values() for each in model.syntax.weights)
             comments = [each.comment for each in weights if each.name.span == meaning.span]
-            return doc.markdown("".join(comments))
+            return markup.comment("".join(comments))
         case Field():
             return "A parameter of the model."
         case tree.Key():
@@ -58,15 +61,15 @@ def about(meanings: Meanings, meaning: Meaning) -> str:
     return ""
 
 
-def hover_text(meanings: Meanings, meaning: Meaning, shapes: str) -> str:
-    parts = [f"```hilbert\n{head(meaning)}\n```", about(meanings, meaning), shapes]
+def hover_text(meanings: Meanings, meaning: Meaning, shapes: str, markup: Markup) -> str:
+    parts = [markup.block(head(meaning), "hilbert"), about(meanings, meaning, markup), shapes]
     return "\n\n".join(filter(None, parts))
 
 
-def shapes_text(meaning: Meaning, shapes: Shapes) -> str:
+def shapes_text(meaning: Meaning, shapes: Shapes, markup: Markup) -> str:
     """Return the shape of a local name, or those of a definition's parameters and result."""
     if not isinstance(meaning, Definition):
-        return f"Shape: {_listed(shapes[meaning], '`')}" if meaning in shapes else ""
+        return f"Shape: {_listed(shapes[meaning], markup.code)}" if meaning in shapes else ""
     lines = []
     columns = zip(*(clause.parameters for clause in meaning.clauses), strict=False)
     for name, sites in zip(meaning.parameters, columns, strict=True):
@@ -74,9 +77,9 @@ def shapes_text(meaning: Meaning, shapes: Shapes) -> str:
             lines.append(f"{name}: {_listed(seen)}")
     if (seen := shapes.get(meaning.clauses[0].name, [])) and not meaning.assigns:
         lines.append(f"returns {_listed(seen)}")
-    return "\n".join(["```text", *lines, "```"]) if lines else ""
+    return markup.block("\n".join(lines)) if lines else ""
 
 
-def _listed(shapes: list[str], quote: str = "") -> str:
-    shown = [f"{quote}{each}{quote}" for each in dict.fromkeys(shapes)]
+def _listed(shapes: list[str], quoted: Callable[[str], str] = str) -> str:
+    shown = [quoted(each) for each in dict.fromkeys(shapes)]
     return "; ".join([*shown[:MOST_SHAPES], "…"] if len(shown) > MOST_SHAPES else shown)

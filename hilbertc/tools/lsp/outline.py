@@ -1,8 +1,8 @@
 """A document's outline. It is read from tokens, so a half-written declaration stays in it."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
-from lsprotocol.types import DocumentSymbol, SymbolKind
+from lsprotocol.types import DocumentSymbol, Location, SymbolInformation, SymbolKind
 
 from hilbertc.check.program import Definition
 from hilbertc.tools.lsp import hover
@@ -31,6 +31,16 @@ def outline(meanings: Meanings) -> list[DocumentSymbol]:
                 symbol.children = members
             _add(symbols, symbol)
     return symbols
+
+
+def flattened(
+    symbols: Sequence[DocumentSymbol], uri: str, container: str | None = None
+) -> Iterator[SymbolInformation]:
+    """Yield an outline for an editor that takes no nested symbols."""
+    for each in symbols:
+        where = Location(uri, each.range)
+        yield SymbolInformation(where, each.name, each.kind, container_name=container)
+        yield from flattened(each.children or (), uri, each.name)
 
 
 def _declarations(code: list[Token], in_model: bool = False) -> Iterator[list[Token]]:

@@ -22,7 +22,7 @@ from hilbertc import __version__
 from hilbertc.check.prelude import prelude_names, read_prelude
 from hilbertc.check.program import Definition, Site
 from hilbertc.diagnostics import Diagnostic, diagnostics_of
-from hilbertc.tools.lsp import colours, completion, fields, hover, outline, problems
+from hilbertc.tools.lsp import capabilities, colours, completion, fields, hover, outline, problems
 from hilbertc.tools.lsp.analysis import Analysis, Document
 from hilbertc.tools.lsp.meanings import Meaning, Meanings, declaration
 from hilbertc.tools.lsp.pieces import joined, pieces_of
@@ -79,6 +79,15 @@ class _Server:
         for pieces in self._prelude:
             joined(pieces)
 
+    def on_initialized(self, _: types.InitializedParams) -> None:
+        """Ask to be told when a module changes on the disk, since a document may open it."""
+        if watchers := capabilities.file_watchers(self.protocol.client_capabilities, self._include):
+            options = types.DidChangeWatchedFilesRegistrationOptions(watchers)
+            watching = types.Registration(
+                "modules", types.WORKSPACE_DID_CHANGE_WATCHED_FILES, options
+            )
+            self.protocol.client_register_capability(types.RegistrationParams([watching]))
+
     def on_change(self, _: object) -> None:
         """Any document may open the one that changed, so all are looked at again."""
         if self._publishing:
@@ -104,11 +113,10 @@ class _Server:
         if not (found := version.meanings.at(text.offset(request.position))):
             return None
         start, end, meaning = found
-        shapes = await _shapes_of(version, meaning, deadline)
-        shown = hover.hover_text(version.meanings, meaning, shapes)
-        return types.Hover(
-            types.MarkupContent(types.MarkupKind.Markdown, shown), text.range(start, end)
-        )
+        markup = capabilities.hover_markup(self.protocol.client_capabilities)
+        shapes = await _shapes_of(version, meaning, deadline, markup)
+        shown = hover.hover_text(version.meanings, meaning, shapes, markup)
+        return types.Hover(types.MarkupContent(markup.kind, shown), text.range(start, end))
 
     def on_definition(self, request: types.DefinitionParams) -> types.Location | None:
         version = self._version(request.text_document.uri)
@@ -125,11 +133,18 @@ class _Server:
             known = work.result() if await _is_ready(work, deadline) else {}
             return types.CompletionList(True, fields.completions(version.analysis, offset, known))
         was_triggered = bool(request.context and request.context.trigger_character)
-        items = completion.completions(version.meanings, offset, was_triggered)
+        markup = capabilities.completion_markup(self.protocol.client_capabilities)
+        items = completion.completions(version.meanings, offset, was_triggered, markup)
         return types.CompletionList(is_incomplete=True, items=items)
 
-    def on_outline(self, request: types.DocumentSymbolParams) -> list[types.DocumentSymbol]:
-        return outline.outline(self._version(request.text_document.uri).meanings)
+    def on_outline(
+        self, request: types.DocumentSymbolParams
+    ) -> list[types.DocumentSymbol] | list[types.SymbolInformation]:
+        uri = request.text_document.uri
+        symbols = outline.outline(self._version(uri).meanings)
+        if capabilities.takes_nested_symbols(self.protocol.client_capabilities):
+            return symbols
+        return list(outline.flattened(symbols, uri))
 
     def on_colours(self, request: types.SemanticTokensParams) -> types.SemanticTokens:
         return colours.semantic_tokens(self._version(request.text_document.uri).meanings)
@@ -184,6 +199,7 @@ def serve(include: Sequence[Path]) -> int:
     gc.freeze()
     triggers = types.CompletionOptions(trigger_characters=completion.TRIGGERS)
     features: list[tuple[str, Callable[..., object], object]] = [
+        (types.INITIALIZED, server.on_initialized, None),
         (types.TEXT_DOCUMENT_DID_OPEN, server.on_change, None),
         (types.TEXT_DOCUMENT_DID_CHANGE, server.on_change, None),
         (types.TEXT_DOCUMENT_DID_SAVE, server.on_change, None),
@@ -211,7 +227,9 @@ def _document(uri: str, raw: str) -> Document:
     return Document(uri, Path(path) if path else None, raw)
 
 
-async def _shapes_of(version: _Version, meaning: Meaning, deadline: float) -> str:
+async def _shapes_of(
+    version: _Version, meaning: Meaning, deadline: float, markup: capabilities.Markup
+) -> str:
     """Describe shapes as the file's doorways give them, or else as a definition alone would."""
     owner = version.meanings.owner(meaning) if isinstance(meaning, Site) else meaning
     if not isinstance(owner, Definition):
@@ -219,7 +237,9 @@ async def _shapes_of(version: _Version, meaning: Meaning, deadline: float) -> st
     for root in (None, owner):
         if not await _is_ready(shapes := version.shapes(root), deadline):
             return "Its shapes are still being worked out."
-        if not shapes.exception() and (text := hover.shapes_text(meaning, shapes.result())):
+        if shapes.exception():
+            continue
+        if text := hover.shapes_text(meaning, shapes.result(), markup):
             return text
     return ""
 

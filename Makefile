@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test solvers oldest lint bench fuzz worlds golden replay torchrl clean
+.PHONY: demo test solvers oldest lint bench fuzz worlds golden replay torchrl vscode clean
 
 demo: $(VENV)/.has-examples $(VENV)/.has-numba
 	$(BIN)/hilbertc examples/Episodes.hb
@@ -50,12 +50,21 @@ golden: $(VENV)/.has-test replay
 	$(BIN)/python tests/refresh_golden.py
 	$(BIN)/python tests/prelude_page.py
 	$(BIN)/python tests/catalogue.py
+	$(BIN)/python tests/editor_grammar.py
 
 replay: $(VENV)/.has-test
 	$(BIN)/hilbertc hilbertc/replay/Doorways.hb -o hilbertc/replay/_generated.py
 
 # After this, `make test` also compares hilbertc.replay with TorchRL.
 torchrl: $(VENV)/.has-torchrl
+
+# The VS Code extension, as build/hilbert.vsix. This alone needs Node.js 20 or later, and npm.
+vscode:
+	rm -rf build/vscode
+	mkdir -p build
+	cp -R editors/vscode build/vscode
+	cd build/vscode && npm install --no-package-lock --ignore-scripts --no-audit --no-fund
+	cd build/vscode && npx vsce package --skip-license --allow-missing-repository --out ../hilbert.vsix
 
 clean:
 	rm -rf $(VENV) $(OLDEST) build dist examples/episodes.py

@@ -48,18 +48,19 @@ DECLARED_BY = {
     "weight": Kind.WEIGHT,
 }
 LETTER = r"[^\W²³¹⁰-⁹¼-¾]"
-_NAME = rf"(?!\d){LETTER}+'*"
-_TOKEN = re.compile(
-    rf"""(?P<COMMENT> --[^\r\n]* )
-       | (?P<TEXT> "[^"\r\n]*" )
-       | (?P<NUMBER> (?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)? | inf(?!{LETTER}|') )
-       | (?P<NAME> {_NAME} )
-       | (?P<OPERATOR> := | => | [=!<>+]= | [-−+*·/@^²³=≠<≤>≥≔↦∧∨¬∂] )
-       | (?P<PUNCTUATION> [][(){{}},:.] )
-       | (?P<UNKNOWN> \S )""",
-    re.VERBOSE,
-)
-_WORDS = {
+NAME = rf"(?!\d){LETTER}+'*"
+# The VS Code grammar uses these too, so they must mean the same to Oniguruma.
+PATTERNS = {
+    Kind.COMMENT: r"--[^\r\n]*",
+    Kind.TEXT: r'"[^"\r\n]*"',
+    Kind.NUMBER: rf"(?:[0-9]+(?:\.[0-9]*)?|\.[0-9]+)(?:[eE][-+−]?[0-9]+)?|inf(?!{LETTER}|')",
+    Kind.NAME: NAME,
+    Kind.OPERATOR: r":=|=>|[=!<>+]=|[-−+*·/@^²³=≠<≤>≥≔↦∧∨¬∂]",
+    Kind.PUNCTUATION: r"[\[\](){},:.]",
+    Kind.UNKNOWN: r"\S",
+}
+_TOKEN = re.compile("|".join(f"(?P<{kind.name}>{form})" for kind, form in PATTERNS.items()))
+WORDS = {
     **dict.fromkeys(RESERVED, Kind.KEYWORD),
     **dict.fromkeys(DECLARED_BY, Kind.DECLARER),
     **dict.fromkeys(["and", "or", "not"], Kind.WORD_OPERATOR),
@@ -101,7 +102,7 @@ def _kind_of(word: str, last: Token | None, ahead: list[Token]) -> Kind:
         return Kind.KEYWORD
     if word in FOLLOW_A_VALUE and last and _ends_value(last) and not any(binds[:1]):
         return Kind.KEYWORD
-    return _WORDS.get(word, Kind.NAME)
+    return WORDS.get(word, Kind.NAME)
 
 
 def _is_name(token: Token) -> bool:

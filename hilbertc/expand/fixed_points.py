@@ -1,13 +1,14 @@
 """`fixedPoint`: a loop that says that its result solves x = f(x), and so is never taped."""
 
 from dataclasses import replace
-from functools import partial, reduce
+from functools import partial
 
 from hilbertc.check.inference import fixed_point_ranks
 from hilbertc.expand import loops, records
 from hilbertc.expand.loops import Iteration, Settled, Start, State
+from hilbertc.expand.settling import Step, judged, move_of
 from hilbertc.expand.use import Use
-from hilbertc.expand.values import Tensor, Value, functions, nesting, tensors
+from hilbertc.expand.values import Tensor, Value, functions, mapped, nesting, refilled, tensors
 from hilbertc.ir import build
 from hilbertc.ir.build import apply
 from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Node
@@ -31,38 +32,60 @@ def fixed_point(use: Use) -> Steps[Value]:
     home = context.stack[-1].definition
     ranks = fixed_point_ranks(context.program, home, function, first, use.syntax)
     first = records.spread(first, ranks)
-    firsts, most = (first, Tensor(build.FOREVER)), build.const(MOST_FIXED_POINT_ITERATIONS)
-    start = Start("fixedPoint", use.span, ("point", "gap"), firsts, (ranks, 0), most)
+    far, still = Tensor(build.FOREVER), mapped(first, _zeros)
+    start = Start(
+        "fixedPoint",
+        use.span,
+        ("point", "gap", "in_doubt", "marked_point", "marked_move", "marked_gap", "age"),
+        (first, far, Tensor(build.FALSE), still, still, far, Tensor(build.ZERO)),
+        (ranks, 0, 0, ranks, ranks, 0, 0),
+        build.const(MOST_FIXED_POINT_ITERATIONS),
+    )
     settled: Settled = yield loops.settle(
         context, start, partial(_iteration, use, tolerance, first)
     )
-    point, last = loops.run(context, replace(settled.loop, is_fixed_point=True), settled.state, {})
-    gap = context.node(last, use.span)
+    point, *last = loops.run(context, replace(settled.loop, is_fixed_point=True), settled.state, {})
+    gap, in_doubt = (context.node(each, use.span) for each in last[:2])
     context.check(apply(Op.EQ, gap, gap), f"{place} met a NaN, or ran off to infinity")
     message = f"{place} still moved by {{}} after {MOST_FIXED_POINT_ITERATIONS:,} iterations"
-    context.check(apply(Op.LE, gap, tolerance), message, gap)
+    message += ", and may be further than tol from its limit"
+    context.check(apply(Op.NOT, _goes_on(gap, in_doubt, tolerance)), message, gap)
     return point
 
 
-def _iteration(use: Use, tolerance: Node, first: Value, state: State, _: Node) -> Steps[Iteration]:
-    context, (point, gap) = use.context, state
-    goes_on = apply(Op.LT, tolerance, context.node(gap, use.span))
+def _zeros(like: Tensor) -> Tensor:
+    return Tensor(build.broadcast(build.ZERO, like.node.shape))
+
+
+def _goes_on(gap: Node, in_doubt: Node, tolerance: Node) -> Node:
+    return apply(Op.OR, apply(Op.LT, tolerance, gap), build.mask(in_doubt))
+
+
+def _iteration(
+    use: Use, tolerance: Node, first: Value, state: State, counter: Node
+) -> Steps[Iteration]:
+    context, (point, gap, in_doubt, marked_point, marked_move, *mark) = use.context, state
+    goes_on = _goes_on(context.node(gap, use.span), context.node(in_doubt, use.span), tolerance)
     context.live = apply(Op.AND, context.live, goes_on)
     given: Value = yield use.apply(0, point)
     image = records.fitted(context, point, given, ("the start", "what f gives"), use.spans[0])
     if image is None or nesting(image) != nesting(point):
         title = f"`fixedPoint` starts from {nesting(point)}, but f gives {nesting(given)}"
         raise context.error("H308", title, use.spans[0], hint="f must give what it takes")
-    triples = zip(tensors(first), tensors(point), tensors(image), strict=True)
-    moves = [_greatest_move(use, *(each.node for each in triple)) for triple in triples]
-    return Iteration(goes_on, (image, Tensor(reduce(partial(apply, Op.MAX), moves))), 0)
-
-
-def _greatest_move(use: Use, first: Node, old: Node, new: Node) -> Node:
-    """An entry that starts infinite may stay so. One that gets there moves by inf − inf, a NaN."""
-    first, old, new = use.context.aligned([first, old, new], use.span)
-    stays = apply(Op.AND, apply(Op.EQ, new, old), apply(Op.EQ, old, first))
-    move = apply(Op.SELECT, stays, build.ZERO, apply(Op.ABS, apply(Op.SUB, new, old)))
-    while move.rank:
-        move = apply(Op.MOST, move)
-    return move
+    steps = []
+    for each in zip(*map(tensors, (first, point, image, marked_point, marked_move)), strict=True):
+        start, old, new, *marked = context.aligned([x.node for x in each], use.span)
+        steps.append(Step(new, move_of(start, old, new, tolerance), *marked))
+    marked_gap, age = (context.node(each, use.span) for each in mark)
+    verdict = judged(steps, marked_gap, age, counter, tolerance)
+    choose = partial(apply, Op.SELECT, verdict.is_marked)
+    following = (
+        image,
+        Tensor(verdict.gap),
+        Tensor(verdict.in_doubt),
+        refilled(point, (Tensor(choose(x.point, x.marked_point)) for x in steps)),
+        refilled(point, (Tensor(choose(x.move, x.marked_move)) for x in steps)),
+        Tensor(verdict.marked_gap),
+        Tensor(verdict.age),
+    )
+    return Iteration(goes_on, following, 0)

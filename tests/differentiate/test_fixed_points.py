@@ -96,8 +96,7 @@ def test_a_fixed_point_has_derivatives_of_higher_orders():
     assert_allclose(third, 6 / 0.5**4, rtol=1e-9)
 
 
-@pytest.mark.parametrize(("rest", "steps"), [("", 27), (", 1e-3", 10), (", tol ≔ 1e-3", 10)])
-def test_tol_has_a_default(rest, steps):
-    """The kth step moves by 2^−k, and 2^−27 is the first power below 1e-8."""
-    f = doorway(f"fn f(x) ↦ fixedPoint(v ↦ v / 2, x{rest})", "f", "default")
-    assert f(1) == 2.0**-steps
+@pytest.mark.parametrize(("rest", "tol"), [("", 1e-8), (", 1e-3", 1e-3), (", tol ≔ 1e-3", 1e-3)])
+def test_tol_has_a_default(rest, tol):
+    f = doorway(f"fn f(x) ↦ fixedPoint(v ↦ 0.99 · v, x{rest})", "f", "default")
+    assert tol / 5 < f(1) <= tol

@@ -1,0 +1,56 @@
+"""`fixedPoint` stops within tol of its limit, or where rounding stops it, or else raises."""
+
+import numpy as np
+import pytest
+from harness import module_for
+
+TEXT = """
+fn affine(a: Tensor[N, N], b: Tensor[N], x: Tensor[N], tol: Scalar) ↦
+  fixedPoint(v ↦ b + a @ v, x, tol)
+fn logistic(x: Scalar) ↦ fixedPoint(v ↦ 2.5 · v · (1 − v), x)
+fn rough(rate: Scalar, noise: Scalar, tol: Scalar) ↦
+  fixedPoint(v ↦ 1 + rate · v + noise · sin(1e15 · v), 0, tol)
+fn nested(tol: Scalar) ↦ fixedPoint(u ↦ fixedPoint(v ↦ 1 + 0.5 · v + 0.45 · u, u, tol), 0, tol)
+"""
+
+
+def run(name, *arguments, way="kernels"):
+    return module_for(TEXT, way)[name](*arguments)
+
+
+def turning(angle):
+    return np.array([[np.cos(angle), -np.sin(angle)], [np.sin(angle), np.cos(angle)]])
+
+
+@pytest.mark.parametrize("tol", [1e-2, 1e-5, 1e-8])
+@pytest.mark.parametrize("rate", [0.3, 0.9, 0.999, -0.99])
+def test_the_result_is_within_tol(rate, tol):
+    rng = np.random.default_rng(0)
+    mixing, cycle = rng.dirichlet(np.ones(30), 30), np.roll(np.eye(30), 1, 0)
+    for a in (np.eye(1), np.diag([0.5, 1]), turning(0.1), turning(2), mixing, cycle):
+        for b in (rng.normal(size=len(a)), np.eye(len(a))[-1], tol * np.eye(len(a))[-1] / 2):
+            exact = np.linalg.solve(np.eye(len(a)) - rate * a, b)
+            assert abs(run("affine", rate * a, b, 0 * b, tol) - exact).max() <= tol
+
+
+@pytest.mark.parametrize("rates", [[1 - 1e-10], [0.5, 1 - 1e-10], [0, 1 - 1e-10], [1]])
+def test_small_steps_with_far_to_go_are_an_error(rates):
+    b = np.array([1, 1e-9][-len(rates) :])
+    with pytest.raises(ValueError, match="still moved by .* further than tol"):
+        run("affine", np.diag(rates), b, 0 * b, 1e-8)
+
+
+@pytest.mark.parametrize("way", ["interpreter", "default", "kernels"])
+def test_a_point_that_repels_is_left(way):
+    assert run("logistic", 1e-14, way=way) == pytest.approx(0.6, abs=1e-8)
+    assert run("logistic", 0, way=way) == 0
+
+
+def test_rounding_ends_the_search():
+    assert run("affine", [[0.999]], [1], [0], 1e-12) == pytest.approx([1000], abs=1e-9)
+    assert run("affine", [[-0.999]], [1], [0], 1e-12) == pytest.approx([1 / 1.999], abs=1e-12)
+    # Each step adds a last bit, for ever.
+    assert run("affine", [[1 + 2**-52]], [0], [1], 1e-8) == pytest.approx([1], abs=1e-15)
+    # Noise can hold the point off by 1e-9 / (1 − 0.99), besides tol.
+    assert run("rough", 0.99, 1e-9, 1e-8) == pytest.approx(100, abs=1.1e-7)
+    assert run("nested", 1e-8) == pytest.approx(20, abs=1e-7)

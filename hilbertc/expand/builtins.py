@@ -17,6 +17,7 @@ from hilbertc.expand import (
     models,
     reductions,
     reshaping,
+    systems,
     tensors,
 )
 from hilbertc.expand.best_indices import best_indices
@@ -207,9 +208,9 @@ _TENSORS = [
         "solveLinear",
         ("a", "b"),
         "The x with a x = b, for a vector or matrix b. It is an error if a is singular, or so "
-        "nearly that the terms of a x are 10^13 times as large as b.",
+        "nearly that x may have fewer than three good digits.",
         ranks.solve,
-        tensors.solve,
+        systems.solve,
     ),
     Builtin(
         "solveUnchecked",
@@ -217,7 +218,7 @@ _TENSORS = [
         "As solveLinear, but only a zero pivot is an error. It is for methods that test the "
         "solution themselves, or need only its direction.",
         ranks.solve,
-        tensors.solve_unchecked,
+        systems.solve_unchecked,
     ),
 ]
 
@@ -265,8 +266,9 @@ _DERIVATIVES = [
     Builtin(
         "fixedPoint",
         ("f", "x", "tol"),
-        "Applies f from x until no entry moves by more than tol, which is 1e-8 unless given. Its "
-        "derivative is that of the true fixed point. A NaN, or a million iterations, is an error.",
+        "Applies f from x until every entry is within tol of its limit, judging by how its moves "
+        "shrink. tol is 1e-8 unless given. Its derivative is that of the true fixed point. A NaN, "
+        "or a million iterations, is an error.",
         ranks.fixed_point,
         fixed_points.fixed_point,
         defaults=(1e-8,),

@@ -1,8 +1,6 @@
 """The builtins that make, measure, order and contract tensors."""
 
-import string
 from collections.abc import Callable
-from functools import reduce
 from typing import cast
 
 from hilbertc.check.subscripts import subscripts_of
@@ -11,17 +9,12 @@ from hilbertc.expand import lengths
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, leaves
 from hilbertc.ir import build
-from hilbertc.ir.build import ZERO
-from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import letter_sizes
 from hilbertc.nesting import Record
 from hilbertc.syntax import tree
 
 Expansion = Callable[[Use], Tensor]
-
-# If the terms of a x are this many times as large as b, rounding leaves three of b's digits.
-_MOST_GROWTH = 1e13
 
 
 def constant(value: float) -> Expansion:
@@ -96,45 +89,3 @@ def einsum(use: Use) -> Tensor:
             context.size_names.append((size, letter.upper(), 1_000_000))
     node = build.einsum(list(zip(operands, inputs, strict=True)), output)
     return Tensor(context.not_too_wide(node, use.span))
-
-
-def solve(use: Use) -> Tensor:
-    """Solve, and refuse a solution so large that b is lost in the rounding of a x.
-
-    Rounding seldom leaves a singular matrix with a pivot of exactly 0, and gives such a solution
-    instead. A row in larger units than the rest can look the same, so the rows are also compared
-    once each has been scaled to one size.
-    """
-    solution = solve_unchecked(use)
-    a, b = (build.apply(Op.ABS, build.number(use.node(at))) for at in (0, 1))
-    x, rows = build.apply(Op.ABS, solution.node), "ik"[: b.rank]
-    terms = build.einsum([(a, "ij"), (build.einsum([(x, rows)], "i"), "j")], "i")
-    sides, scales = build.einsum([(b, rows)], "i"), build.einsum([(a, "ij")], "i")
-
-    def is_lost(terms: Node, sides: Node) -> Node:
-        limit = build.apply(Op.MUL, build.const(_MOST_GROWTH), build.apply(Op.MOST, sides))
-        return build.apply(Op.LT, limit, build.apply(Op.MOST, terms))
-
-    scaled = (build.apply(Op.DIV, each, scales) for each in (terms, sides))
-    holds = build.apply(Op.NOT, build.both([is_lost(terms, sides), is_lost(*scaled)]))
-    use.context.check(holds, "the matrix given to `solveLinear` is singular, to within rounding")
-    return solution
-
-
-def solve_unchecked(use: Use) -> Tensor:
-    context, spans = use.context, use.spans
-    a, b = use.ranked(0, 2), use.ranked(1, 1, more=True)
-    if b.rank > 2:
-        raise context.error("H301", "`solveLinear` solves for a vector or a matrix", spans[1])
-    context.equate(a.shape[0], a.shape[1], "the square matrix of `solveLinear`", spans[0], spans[0])
-    context.equate(a.shape[0], b.shape[0], "the rows of `solveLinear`", spans[0], spans[1])
-    x = build.apply(Op.SOLVE, build.number(a), build.number(b))
-    excused = [build.apply(Op.EQ, x, x), _has_nan(a), _has_nan(b)]
-    holds = reduce(lambda p, q: build.apply(Op.OR, p, q), excused)
-    context.check(holds, "the matrix given to `solveLinear` is singular")
-    return Tensor(x)
-
-
-def _has_nan(node: Node) -> Node:
-    total = build.einsum([(build.number(node), string.ascii_lowercase[: node.rank])], "")
-    return build.apply(Op.NE, build.apply(Op.SUB, total, total), ZERO)

@@ -10,6 +10,7 @@ from hilbertc.replay._tensors import Tensor, as_array, is_torch, refuse_masked
 
 # What Prelude.Replay takes for a cursor that is not known.
 NO_CURSOR = -1
+HOLDS_GAPS = "holds NaN or a missing value, which is neither true nor false"
 
 
 def integer(value: Any, name: str) -> int:
@@ -41,7 +42,7 @@ def numbers(value: Tensor, name: str, kinds: str = "biuf") -> NDArray[Any]:
 def refuse_gaps(flags: NDArray[Any], name: str) -> NDArray[Any]:
     """Return flags, unless one is missing."""
     if _generated._has_gaps(flags):
-        raise ValueError(f"`{name}` holds NaN or a missing value, which is neither true nor false")
+        raise ValueError(f"`{name}` {HOLDS_GAPS}")
     return flags
 
 

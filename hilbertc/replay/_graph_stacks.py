@@ -6,12 +6,13 @@ read, so a graph serves any length and any batch.
 
 import torch
 
+from hilbertc.replay._arguments import HOLDS_GAPS, refuse_gaps
 from hilbertc.replay._tensors import Tensor, is_torch, like
 
 
 def stack_mask(done: Tensor, n: int) -> Tensor:
     """Return which slots of each stack precede its episode, as [*batch, T, n]."""
-    ended = done.bool()
+    ended = _flags(done, "done")
     # The steps before the first count as ended.
     *older, newest = _shifted(ended, torch.ones_like(ended[..., :1]), n, ended.ndim - 1)
     padded = [torch.zeros_like(newest)]
@@ -30,7 +31,7 @@ def stacks(
         return torch.cat(_shifted(frames, before, n, time), axis)
 
     slots = _shifted(frames, torch.full_like(first, fill), n, time)
-    padded = like(mask if is_torch(mask) else mask != 0, frames).bool()
+    padded = like(_flags(mask, "done_mask"), frames)
     for _ in range(time + 1, frames.ndim):
         padded = padded.unsqueeze(-2)
     if repeats:
@@ -41,6 +42,28 @@ def stacks(
         blank = frames.new_full((), fill)
         slots = [torch.where(padded[..., at], blank, slots[at]) for at in range(n)]
     return torch.cat(slots, axis)
+
+
+def _flags(given: Tensor, name: str) -> Tensor:
+    """Return flags as bools. The graph raises whenever one is NaN."""
+    if not is_torch(given):
+        return refuse_gaps(given, name) != 0
+    if given.is_floating_point():
+        message = f"`{name}` {HOLDS_GAPS}"
+        if torch.jit.is_tracing():
+            return _scripted_flags(given, message)
+        # `vmap` has no rule for the assertion, which therefore looks at the whole batch.
+        whole = given if torch.compiler.is_compiling() else torch.func.debug_unwrap(given)
+        torch._assert_async(~whole.isnan().any(), message)
+    return given.bool()
+
+
+@torch.jit.script_if_tracing  # type: ignore[untyped-decorator]
+def _scripted_flags(given: torch.Tensor, message: str) -> torch.Tensor:
+    """A trace drops an assertion, but keeps a script."""
+    if bool(given.isnan().any()):
+        raise ValueError(message)
+    return given != 0
 
 
 def _shifted(steps: Tensor, before: Tensor, n: int, time: int) -> list[Tensor]:

@@ -88,6 +88,21 @@ def test_stacks_follow_new_frames_and_flags(way):
     assert torch.equal(STANDALONE[way](four_stacks, record(0))(*record(1)), four_stacks(*record(1)))
 
 
+@pytest.mark.parametrize("way", STANDALONE)
+@pytest.mark.parametrize("name", ["done", "done_mask"])
+def test_a_graph_refuses_a_flag_that_is_nan(way, name):
+    def stacked(frames, flags):
+        mask = replay.done_to_mask(flags, 3) if name == "done" else flags
+        return replay.cat_frames(frames, 3, -1, time_dim=-2, done_mask=mask)
+
+    frames, done = record(0)
+    flags = (done if name == "done" else replay.done_to_mask(done, 3)).float()
+    graph = STANDALONE[way](stacked, (frames, flags))
+    assert torch.equal(graph(frames, flags), stacked(frames, flags))
+    with pytest.raises((RuntimeError, torch.jit.Error), match=f"`{name}` holds NaN"):
+        graph(frames, flags.index_fill(1, torch.tensor(2), np.nan))
+
+
 def test_a_saved_graph_serves_other_lengths_and_batches():
     file = io.BytesIO()
     torch.jit.save(traced(four_stacks, record(0)), file)

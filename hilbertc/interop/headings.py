@@ -13,6 +13,9 @@ from hilbertc.interop.foreign import cells_of
 
 Headed = tuple[Hashable, Any]
 
+# The default for a role that no heading plays unless it is named.
+UNSAID = ...
+
 _OPTIONAL = ("reward", "ends", "cost")
 # Words by which a heading may mean each role.
 _REWARDS = ("reward", "r", "pay", "payoff", "profit", "utility", "return", "revenue", "gain")
@@ -36,7 +39,8 @@ _BOOKKEEPING = {"id", "index", "idx", "unnamed", "row", "line", "n", "count", "o
 def chosen_columns(columns: list[Headed], wanted: dict[str, Hashable]) -> dict[str, Headed]:
     """Return the heading and column of each role that has one.
 
-    A role that is wanted under its own name may be absent, if no unused column could be meant.
+    A role that is wanted under its own name may be absent, if no unused column could be meant. So
+    may one that is `UNSAID`.
     """
     found = {role: _column(columns, role, heading) for role, heading in wanted.items()}
     chosen = {role: each for role, each in found.items() if each}
@@ -45,6 +49,8 @@ def chosen_columns(columns: list[Headed], wanted: dict[str, Hashable]) -> dict[s
     unused = [x for x in columns if not any(x is each for each in chosen.values())]
     if wanted["reward"] is not None and chosen.keys().isdisjoint({"reward", "cost"}):
         _refuse_unused_rewards(unused)
+    if wanted["cost"] is UNSAID and "reward" in chosen:
+        _refuse_unused_costs(unused)
     if wanted["ends"] is not None and "ends" not in chosen:
         _refuse_unused_endings(unused)
     return chosen
@@ -55,7 +61,7 @@ def _plain(heading: Hashable) -> str:
 
 
 def _column(columns: list[Headed], role: str, wanted: Hashable) -> Headed | None:
-    if wanted is None and role in _OPTIONAL:
+    if (wanted is None or wanted is UNSAID) and role in _OPTIONAL:
         return None
     found = [each for each in columns if _plain(each[0]) == _plain(wanted)]
     found = [each for each in found if each[0] == wanted] or found
@@ -89,6 +95,16 @@ def _refuse_unused_rewards(unused: list[Headed]) -> None:
             f"from_table: there is no column 'reward', and {heading!r} is unused; pass {paid}"
             f"cost={heading!r} if it is lost, or reward=None if nothing is paid"
         )
+
+
+def _refuse_unused_costs(unused: list[Headed]) -> None:
+    """The reward may be net of such a column already, so neither reading is safe."""
+    for heading, cells in unused:
+        if _means(heading, _COSTS) and _holds_amounts(heading, cells):
+            raise ValueError(
+                f"from_table: {heading!r} is unused; pass cost={heading!r} to take it from the"
+                " reward, or cost=None if the reward already allows for it"
+            )
 
 
 def _refuse_unused_endings(unused: list[Headed]) -> None:

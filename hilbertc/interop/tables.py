@@ -8,7 +8,7 @@ import numpy as np
 
 from hilbertc.interop.columns import Names, flags, numbered, numbers
 from hilbertc.interop.foreign import cells_of, columns_of, declared_order, is_pandas, row_labels
-from hilbertc.interop.headings import chosen_columns
+from hilbertc.interop.headings import UNSAID, chosen_columns
 from hilbertc.interop.lookalikes import check_names
 from hilbertc.interop.ordering import in_order
 from hilbertc.interop.outcomes import Outcomes, without_rounding, world_of
@@ -26,7 +26,7 @@ def from_table(
     reward: Hashable = "reward",
     ends: Hashable = "ends",
     *,
-    cost: Hashable = None,
+    cost: Hashable = UNSAID,
     exact_names: bool = False,
 ) -> World:
     """Read a pandas, polars or Arrow table, or a mapping of columns, whose rows are outcomes.
@@ -37,8 +37,8 @@ def from_table(
     outcome that is listed twice add up.
 
     Raises `ValueError`, naming the row or the state and action, for a table that is incomplete or
-    whose chances are no distributions. So it does if an unused column may be a missing one, unless
-    that one is given as None, and if two names may be one, unless `exact_names` is set.
+    whose chances are no distributions. So it does if an unused column may be a missing one or a
+    cost, unless that is given as None, and if two names may be one, unless `exact_names` is set.
     """
     headings = {"state": state, "action": action, "successor": successor, "chance": chance}
     sheet = _Sheet(table, headings | {"reward": reward, "ends": ends, "cost": cost})

@@ -39,7 +39,15 @@ def test_columns_that_could_be_no_missing_one_are_ignored():
     others = {"note": ["x", None], "Unnamed: 0": [0, 1], "count": [7, 9], "seen": [False, False]}
     assert from_table(ROWS | others).states == ["a", "b"]
     complete = ROWS | {"reward": [1, 2], "ends": [0, 0], "cost": [5, 5], "done": [True, True]}
-    assert from_table(complete).reward.sum() == 3
+    assert from_table(complete, cost=None).reward.sum() == 3
+
+
+@pytest.mark.parametrize("heading", ["cost", "Holding costs", "penalty"])
+def test_a_cost_beside_a_reward_is_not_dropped(heading):
+    table = ROWS | {"reward": [1, 2], heading: [5, 5]}
+    with pytest.raises(ValueError, match=f"pass cost={heading!r} .* or cost=None"):
+        from_table(table)
+    assert from_table(table, cost=heading).reward.sum() == -7
 
 
 def moves(state, successor, action=None):

@@ -15,7 +15,8 @@ open Prelude.Internal.Intervals
 
 -- A number from lo to hi that is within tol of where f changes sign. f must have opposite signs at
 -- the ends, or be 0 at one. It may jump, but a root at a jump has no derivative, and asking for one
--- is an error. A smooth f is called about ten times, and any other about as often as by bisection.
+-- is an error. So is closing in on a pole, as in 1 / x. A smooth f is called about ten times, and
+-- any other about as often as by bisection.
 def rootBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): Scalar ≔
   let (lo, hi, tol) ≔ _checkedInterval(lo, hi, tol) in
   let height(x) ≔ _number(f(x)) in

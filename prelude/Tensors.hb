@@ -2,6 +2,7 @@
 --
 -- A function of a number works entry by entry, and one of a vector works on each vector along the
 -- last axis.
+open Prelude.Internal.Checks
 open Prelude.Internal.Series
 
 -- n evenly spaced numbers, of which the first and the last are exactly those given.
@@ -22,8 +23,11 @@ def joined(x, y) ≔
 -- The rows of x, last first.
 def reversed(x) ≔ [x[rows(x) − 1 − i] for i < rows(x)]
 
--- x, raised to `low` where it is less and lowered to `high` where it is more.
-def clipped(x, low, high) ≔ min(max(x, low), high)
+-- x, raised to `low` where it is less and lowered to `high` where it is more. It is an error if
+-- `low` is above `high`.
+def clipped(x, low, high) ≔
+  require(¬(low > high), min(max(x, low), high),
+          "clipped(x, low, high): low must not be above high")
 
 -- The height at x of the broken line through the points (xs[i], ys[i]), as `np.interp` gives it.
 -- xs must not fall. Beyond its ends the line is level. It takes time in proportion to ln(N).
@@ -63,8 +67,13 @@ def softmax(x) ≔ batched(_softmax, x)
 def logSoftmax(x) ≔ batched(_logSoftmax, x)
 
 -- −sum(p · ln(p)) over the last axis: how uncertain a row of chances is, in nats. A chance of 0
--- adds nothing, to the value or to its derivative. One below 0 by more than rounding gives NaN.
-def entropy(p) ≔ 0 − sum((p > 0 ∨ ¬(p ≥ −5e-7)) · p · ln(p))
+-- adds nothing, and the derivative by it is inf. It is an error if a row is no distribution.
+def entropy(p) ≔
+  let (mass, lowest) ≔ (sum(p), least(p)) in
+  let p ≔ require(_isDistribution(mass, lowest) ∨ lowest ≠ lowest, p,
+                  "entropy: a row is no distribution: it sums to {} and its least entry is {}",
+                  mass, lowest) in
+  sum(if p ≤ 0 then slopedAs(zeros(p), _ ↦ inf · p) else 0 − p · ln(p))
 
 -- ln|Γ(x)|, so ln(n!) is lnGamma(n + 1). It is inf at 0, −1, −2, …
 def lnGamma(x) ≔
@@ -121,8 +130,10 @@ def _logSumExp(x: Tensor[N]) ≔
     let best ≔ argmax(x) in top + log1p(sum(exp(x[k] − top) − (k = best) for k < N))
   else most(x)
 
+-- The mask keeps an infinite derivative by a chance of 0, as `entropy` has, from the other entries.
 def _softmax(x: Tensor[N]) ≔
-  let odds ≔ if most(x) = inf then x = inf else exp(x − frozen(most(x))) in odds / sum(odds)
+  let odds ≔ if most(x) = inf then x = inf else exp(x − frozen(most(x))) in
+  (odds ≠ 0) · (odds / sum(odds))
 
 def _logSoftmax(x: Tensor[N]) ≔
   let top ≔ frozen(most(x)) in

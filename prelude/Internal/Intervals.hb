@@ -9,23 +9,30 @@ def _checkedInterval(lo, hi, tol) ≔
 -- Chandrupatla's method, which interpolates where f looks smooth and otherwise bisects. Returns
 -- (root, width), where the sign changes within that width of the root. a is the latest point, the
 -- sign changes between a and b, and c is the point that was last dropped.
+--
+-- The sign changes at a pole too, but there |f| rises as the search closes in. While it does, the
+-- search goes on past tol, to tell a pole from a steep hump.
 def _signChange(f, lo, hi, tol) ≔
-  let (a, b, c, fa, fb, fc, x, goesOn) ≔
-    loop a ≔ lo, b ≔ lo, c ≔ lo, fa ≔ 0, fb ≔ 0, fc ≔ 0, x ≔ lo, goesOn ≔ 1
+  let (a, b, c, fa, fb, fc, rises, x, goesOn) ≔
+    loop a ≔ lo, b ≔ lo, c ≔ lo, fa ≔ 0, fb ≔ 0, fc ≔ 0, rises ≔ 0, x ≔ lo, goesOn ≔ 1
     for n < 2200 while goesOn do
       let y ≔ f(x) in
       let y ≔ require(y = y, y, "rootBetween: f is NaN at {}", x) in
       let keeps ≔ n ≥ 2 ∧ (y < 0) = (fa < 0) in
       let (a, b, c, fa, fb, fc) ≔ if keeps then (x, b, a, y, fb, fa) else (x, a, b, y, fa, fb) in
-      let (width, margin) ≔ (abs(b − a), tol / 2 + 2.3e-16 · abs(a)) in
+      let rises ≔ (n ≥ 2 ∧ abs(fa) > 1.2 · abs(fc)) · (rises + 1) in
+      let (width, margin) ≔ (abs(b − a), (rises = 0) · tol / 2 + 2.3e-16 · abs(a)) in
       -- Interpolation can crawl, so from the fiftieth step on there is only bisection.
       let share ≔ if 2 ≤ n ∧ n < 50 then _rootShare(a, b, c, fa, fb, fc) else 0.5 in
       let next ≔ a + (b − a) · min(max(share, margin / width), 1 − margin / width) in
       let isOpen ≔ (fa < 0) ≠ (fb < 0) ∧ width > 2 · margin ∧ next ≠ a ∧ next ≠ b in
-      (a, b, c, fa, fb, fc, if n = 0 then hi else next, y ≠ 0 ∧ (n = 0 ∨ isOpen))
-  in require(fa = 0 ∨ (fa < 0) ≠ (fb < 0),
-             (if abs(fa) ≤ abs(fb) then a else b, (fa ≠ 0) · abs(b − a)),
-             "rootBetween: f must change sign, but is {} at {} and {} at {}", fb, lo, fa, hi)
+      (a, b, c, fa, fb, fc, rises, if n = 0 then hi else next,
+       y ≠ 0 ∧ (n = 0 ∨ isOpen) ∧ rises < 100)
+  in
+  let a ≔ require(rises < 12, a, "rootBetween: f changes sign at a pole near {}, not at a root", a) in
+  require(fa = 0 ∨ (fa < 0) ≠ (fb < 0),
+          (if abs(fa) ≤ abs(fb) then a else b, (fa ≠ 0) · abs(b − a)),
+          "rootBetween: f must change sign, but is {} at {} and {} at {}", fb, lo, fa, hi)
 
 -- How far from a to b inverse quadratic interpolation puts the root, or 1/2 if that is not safe.
 def _rootShare(a, b, c, fa, fb, fc) ≔

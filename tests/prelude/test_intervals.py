@@ -36,6 +36,21 @@ def test_a_change_of_sign_is_found_to_within_tol(body, lo, hi, root):
 
 
 @pytest.mark.parametrize(
+    "body", ["1 / (x − 1.3)", "tan(x)", "1 / (x − 1.5)", "1 / (x − 1.3) + 1e3 · (x − 1.3)³"]
+)
+def test_a_pole_is_no_root(body):
+    for tol in (0.01, 1e-8, 0):
+        with pytest.raises(ValueError, match="changes sign at a pole near 1.[2-5]"):
+            search("rootBetween", body)(1, 2, tol)
+
+
+@pytest.mark.parametrize("body", ["x / (x² + 1e-24)", "x · exp(−x²)"])
+def test_a_root_between_two_humps_is_no_pole(body):
+    tols = np.array([1, 1e-8, 0])
+    assert np.all(np.abs(search("rootBetween", body)(-9, 10, tols)) <= tols + 1e-15)
+
+
+@pytest.mark.parametrize(
     ("body", "lo", "hi", "best", "top"),
     [
         ("ln(x) + 2 · ln(1 − x)", 0, 1, 1 / 3, np.log(4 / 27)),

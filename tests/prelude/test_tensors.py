@@ -55,7 +55,9 @@ def test_joining_stretches_no_row(x, y):
 def test_clipped_is_clip():
     x = np.array([-inf, -1, 0.5, 2, nan])
     assert_same(the("bounded")(x, 0, 1), np.clip(x, 0, 1))
-    assert_same(the("bounded")(x, 1, 0), np.clip(x, 1, 0))
+    assert_same(the("bounded")(x, 1, 1), np.clip(x, 1, 1))
+    with pytest.raises(ValueError, match="low must not be above high"):
+        the("bounded")(x, 1, 0)
 
 
 @pytest.mark.parametrize(
@@ -147,6 +149,7 @@ fn bent(x: Tensor[N]) ↦
   (s, p, first, ∂ sum(p) / ∂ x, ∂ sum(first) / ∂ x)
 fn logs(x: Tensor[B, N]) ↦ logSoftmax(x)
 fn uncertain(p: Tensor[B, N]) ↦ entropy(p)
+fn steep(p: Tensor[N], x: Scalar) ↦ (∂ entropy(p) / ∂ p, ∂ entropy([x, 1 − x, 0]) / ∂ x)
 fn policy(x: Tensor[N]) ↦ (∂ logSoftmax(x)[0] / ∂ x, ∂ entropy(softmax(x)) / ∂ x)
 fn counted(xs, x: Tensor[M]) ↦ searched(xs, x)
 fn longer(xs, ys, x: Tensor[M]) ↦ let y ≔ extended(xs, ys, x) in (y, ∂ sum(y) / ∂ x)
@@ -172,7 +175,16 @@ def test_log_softmax_and_entropy():
     assert_allclose(curve("logs")([[inf, 0, inf]]), [[-np.log(2), -inf, -np.log(2)]])
     p = np.array([[0.2, 0.3, 0.5], [0, 1, 0], [0.5, 0, 0.5], [nan, 0, 1]])
     assert_allclose(curve("uncertain")(p), special.entr(p).sum(-1), rtol=1e-14)
-    assert_allclose(curve("uncertain")([[1, -1e-17], [1.5, -0.5]]), [0, nan])
+    assert_allclose(curve("uncertain")([[1, -1e-17]]), [0])
+    for row in ([1.5, -0.5], [3, 1], [0, 0], [inf, 0]):
+        with pytest.raises(ValueError, match="entropy: a row is no distribution"):
+            curve("uncertain")([[0.5, 0.5], row])
+
+
+def test_entropy_rises_without_bound_from_a_chance_of_zero():
+    by_chances, by_share = curve("steep")([0.5, 0.5, 0], 0)
+    assert_allclose(by_chances, [np.log(2) - 1, np.log(2) - 1, inf])
+    assert by_share == inf
 
 
 def test_a_forbidden_action_spoils_no_derivative():

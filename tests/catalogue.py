@@ -244,6 +244,7 @@ ENTRIES = [
         "def root(a) ≔ loop x ≔ 0 for t < 50 do if (x + 0.5^t)² < a then x + 0.5^t else x\n"
         "fn f(a) ↦ ∂ root(a) / ∂ a",
     ),
+    Entry("H713", "`uniform` may be given a range", "fn pick(n) ↦ floor(uniform(0, n))"),
     Entry(
         "H900",
         "A fault in hilbertc itself",

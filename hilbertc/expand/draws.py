@@ -1,5 +1,6 @@
 """Random numbers: `subseed` and `uniform`, which hash their arguments with SplitMix64."""
 
+from hilbertc.expand.given_lengths import is_a_count
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor
 from hilbertc.ir import bounds, build
@@ -19,6 +20,7 @@ def subseed(use: Use) -> Tensor:
 
 def uniform(use: Use) -> Tensor:
     _refuse_a_range(use)
+    _warn_of_a_range(use)
     return Tensor(apply(Op.MUL, subseed(use).node, build.const(1 / EXACT)))
 
 
@@ -32,6 +34,24 @@ def _refuse_a_range(use: Use) -> None:
         title = "`uniform` takes a seed and counters, not the ends of a range"
         hint = "with a parameter `seed`, draw i from a to b is `a + (b − a) · uniform(seed, i)`"
         use.context.slip("H707", title, use.span, hint=hint)
+
+
+def _warn_of_a_range(use: Use) -> None:
+    """`uniform(0, n)` is draw n of seed 0, which may be meant. But a counter is seldom a length."""
+    context, written = use.context, tree.children(use.syntax)
+    if len(written) != 2 or (low := tree.literal_value(written[0])) not in (0, 1):
+        return
+    high = use.node(1)
+    if high.rank or high.loops or high.indices or high.constant in (0, 1):
+        return
+    site = context.program.binders.get(written[1]) if isinstance(written[1], tree.Name) else None
+    is_length = high.op == Op.SIZE or (isinstance(site, tree.Parameter) and is_a_count(use, site))
+    if is_length or (context.repetitions and len(context.stack) == 1):
+        title = f"this is one fixed draw of seed {low:.0f}, which lies in [0, 1)"
+        hint = "with a parameter `seed`, draw i from a to b is `a + (b − a) · uniform(seed, i)`;\n"
+        context.warn(
+            "H713", title, use.span, hint=hint + "if it is meant, name the seed with `let`"
+        )
 
 
 def _integer(use: Use, x: Node) -> Node:

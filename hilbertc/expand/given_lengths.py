@@ -1,11 +1,18 @@
 """Recognising lengths, as NumPy takes them, where a builtin takes a tensor to imitate."""
 
+import re
+
 from hilbertc.check.program import Builtin
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
+
+# Such as n, nStates, num_arms, size and batchSize.
+_NAMES_OF_COUNTS = re.compile(
+    r"[nNSTK]|(n|num)[A-Z_]\w*|(\w+_)?(size|count|length|len)|\w+(Size|Count|Length)|steps|dim"
+)
 
 
 def lengths_given(
@@ -39,7 +46,7 @@ def _is_a_length(use: Use, argument: tree.Expression, value: Value, is_suspect: 
         return False
     site = use.context.program.binders.get(argument) if isinstance(argument, tree.Name) else None
     if isinstance(site, tree.Parameter):
-        return (is_suspect and site.type is not None) or _is_a_bound(use, site)
+        return (is_suspect and site.type is not None) or is_a_count(use, site)
     is_fixed = number.kind is Kind.INTEGER and not number.loops and not number.indices
     return is_fixed and not _may_have_axes(use, argument)
 
@@ -69,13 +76,19 @@ def _may_have_axes(use: Use, argument: tree.Expression) -> bool:
     return False
 
 
-def _is_a_bound(use: Use, parameter: tree.Parameter) -> bool:
-    """Return whether the definition in hand also writes `for i < n` or `range(n)` with it."""
-    bounds: list[tree.Expression] = []
+def is_a_count(use: Use, parameter: tree.Parameter) -> bool:
+    """Return whether a parameter is named as a count, or the definition in hand uses it as one.
+
+    Such uses are `for i < n`, `range(n)` and `ones(n) / n`.
+    """
+    counts: list[tree.Expression] = []
     for clause in use.context.stack[-1].definition.clauses:
         for each in tree.descendants(clause.body):
             if isinstance(each, tree.Call) and each.callee.name == "range":
-                bounds += each.arguments
-            bounds += (x.source for x in tree.ranges_of(each) if not x.over_rows)
+                counts += each.arguments
+            if isinstance(each, tree.Operation) and each.operator == "div":
+                counts += each.operands[1:] if each.operands[0] is use.syntax else ()
+            counts += (x.source for x in tree.ranges_of(each) if not x.over_rows)
     binders = use.context.program.binders
-    return any(isinstance(x, tree.Name) and binders.get(x) is parameter for x in bounds)
+    is_used = any(isinstance(x, tree.Name) and binders.get(x) is parameter for x in counts)
+    return is_used or bool(_NAMES_OF_COUNTS.fullmatch(parameter.name))

@@ -57,6 +57,9 @@ def _reduced_by(node: Node) -> Sequence[Node]:
         inputs, output = node.attr
         by_rows = all(x.startswith(output) and len(set(x)) > len(output) for x in inputs if x)
         return node.args if by_rows else ()
+    if node.op == Op.GATHER:  # a column, as in `p[:, 0]`
+        read = Gather.of(node)
+        return [read.table] if not read.depth and min(read.indices) == node.rank else ()
     if node.op in (Op.BUILD, Op.REDUCE):
         return _read_row_by_row(node)
     return ()

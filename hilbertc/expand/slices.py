@@ -1,5 +1,6 @@
 """Slices: `x[a:b]` reads or updates `x[a + range(b − a)]`, once its bounds are checked."""
 
+import math
 from collections.abc import Sequence
 
 from hilbertc.expand.context import Context, SliceLength
@@ -19,6 +20,13 @@ def positions(context: Context, syntax: tree.Slice, given: Value, size: Node) ->
         each: build.number(context.ranked(value, 0, "the bound of a slice", each.span))
         for each, value in zip(tree.children(syntax), given, strict=True)
     }
+    for each, bound in written.items():
+        if bound.constant is not None and not math.isfinite(bound.constant):
+            value = "NaN" if math.isnan(bound.constant) else "infinite"
+            title = f"this bound of a slice is {value}, whatever the arguments are"
+            hint = "a bound is a whole number from 0 to the axis's length; for an end, leave it out"
+            context.slip("H703", title, each.span, hint=hint)
+            break
     start = written[syntax.start] if syntax.start else ZERO
     stop = written[syntax.stop] if syntax.stop else size
     length = difference(stop, start)

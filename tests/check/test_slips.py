@@ -74,6 +74,17 @@ def findings(text, folder=ROOT):
         (SQUARE + "p / sum(p)", "H708", "p / sum(p)", "for s < S"),
         (SQUARE + "cumulate(p) / sum(p)", "H708", "cumulate(p) / sum(p)", ""),
         (SQUARE + "p / most(cumulate(p))", "H708", "p / most(cumulate(p))", ""),
+        (SQUARE + "p − p[:, 0]", "H708", "p − p[:, 0]", ""),
+        (SQUARE + "exp(p) / exp(p)[:, S − 1]", "H708", "exp(p) / exp(p)[:, S − 1]", ""),
+        ("fn f(x: Tensor[N]) ↦ let a ≔ 0 / 0 in x[a : a + 2]", "H703", "a", "leave it"),
+        ("fn f(x: Tensor[N]) ↦ x[1 : 2 · inf]", "H703", "2 · inf", "leave it out"),
+        ("fn f(n) ↦ zeros(n)", "H704", "zeros(n)", "`[0 for i < n]`"),
+        ("fn f(x, nArms) ↦ x + ones(nArms)", "H704", "ones(nArms)", ""),
+        ("fn f(arms) ↦ ones(arms) / arms", "H704", "ones(arms)", ""),
+        ("def even(k) ≔ ones(k) / k\nfn f ↦ even(3)", "H704", "ones(k)", ""),
+        ("fn f(n) ↦ floor(uniform(0, n))", "H713", "uniform(0, n)", "uniform(seed, i)"),
+        ("fn f(x: Tensor[N]) ↦ x + uniform(0, N)", "H713", "uniform(0, N)", ""),
+        ("fn f ↦ [uniform(1, 6) for i < 9]", "H713", "uniform(1, 6)", ""),
         (SQUARE + "p · sum(p)", "H708", "p · sum(p)", ""),
         (SQUARE + "sum(exp(p − most(p)))", "H708", "p − most(p)", ""),
         (SQUARE + "let (e, z) ≔ (exp(p), sum(exp(p))) in e / z", "H708", "e / z", ""),
@@ -140,7 +151,7 @@ def findings(text, folder=ROOT):
 def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     (found,) = findings(text)
     assert (found.is_warning, found.code, found.labels[0].span.text) == (
-        code == "H712",
+        code in ("H712", "H713"),
         code,
         marked,
     )
@@ -153,6 +164,8 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         "fn f(q: Tensor[S, A]) ↦ [q[s] − most(q[s]) for s < S] + q + q[0] + range(A)",
         SQUARE + '([p[s] / sum(p[s]) for s < S], p / einsum("ij->j", p), p / sum(sum(p)))',
         SQUARE + "(p / [sum(p[i, j] for i < S) for j < S], p / [p[i, i] for i < S], p / sum(w))",
+        SQUARE + "(p − p[0], p − p[0, :], p − w[:, 0], p − v[range(S)], [r − r[0] for r in p])",
+        "fn f(n: Tensor[N], k) ↦ zeros(n) + sum(uniform(0, t) for t < k) + uniform(0, range(N))",
         SQUARE + "let q ≔ p + 0.9 · most(p) in (most(q), argmax(q))",
         SQUARE + "let u ≔ sum(p · v) in (p · u, sum(p · (v / u)), sum(p · (v / sum(p))))",
         SQUARE + "let u ≔ [sum(p[i, j] · v[j] for j < S) for i < S] in p · u",

@@ -116,10 +116,12 @@ class Searches(Indexed):
         start = binary(MOD, self.whole((), 1), constant(self.pick([2, 2, 2, 3])))
 
         def meaning(x, start, length):
+            start = start if start == start else 2
             return x[_checked(start, start + length, len(x))]
 
-        text, operands = "(let (u, a) ≔ ({}, {}) in u[a : a + {}])", [table, start]
-        return applied(text, meaning, [*operands, self.rows(shape[0])], shape, table.is_mask)
+        # A bound that is the constant NaN would not compile.
+        text = "(let (u, a) ≔ ({}, {}) in let a ≔ if a = a then a else 2 in u[a : a + {}])"
+        return applied(text, meaning, [table, start, self.rows(shape[0])], shape, table.is_mask)
 
     def _written(self, shape, depth):
         sign, last = self.pick(["≔", "+="]), ":, " * (len(shape) - 1)

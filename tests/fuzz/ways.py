@@ -16,7 +16,6 @@ from fuzz.arguments import calls
 from fuzz.reference import Raises
 from fuzz.running import built_kernels, run_module, runtime
 from hilbertc import pipeline
-from hilbertc.diagnostics import CompileError
 from hilbertc.emit.naming import snake_case
 from hilbertc.expand import indexing
 from hilbertc.ir.interpret import interpret
@@ -120,19 +119,10 @@ def _check(program, ways, most_calls):
                 if forcing.threads in way.forces:
                     _compare_thread_counts(doorway, runtime(name)[0], call)
         except Exception as failure:
-            if _refuses_what_always_raises(failure, program, tried):
-                continue
             raise Disagreement(name, failure, program, call) from failure
         compared.update(calls=len(tried), built=int(bool(built_kernels(names))))
         compared.update(values=sum(not isinstance(call.expected, Raises) for call in tried))
     return compared
-
-
-def _refuses_what_always_raises(failure, program, tried):
-    """A slice whose bound is the constant NaN has no length, so no size can agree with it."""
-    is_of_sizes = isinstance(failure, CompileError) and "H302" in str(failure)
-    has_window = "u[a : a + " in program.text
-    return is_of_sizes and has_window and all(isinstance(each.expected, Raises) for each in tried)
 
 
 def _doorway(program, name, call):

@@ -9,18 +9,13 @@ This is no `ThreadPoolExecutor`, as Ctrl-C in its `submit` can leave a lock held
 
 import contextlib
 import functools
-import itertools
 import os
 import sys
 import threading
 import time
-from collections import deque
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable
 from pathlib import Path
 from queue import SimpleQueue
-
-# A first unit of work, and the one after the last.
-_Part = tuple[int, int]
 
 
 def _usable_threads() -> int:
@@ -129,54 +124,3 @@ def _pool() -> _Pool:
     shared, name = sys.__dict__, "_hilbert_pool_2"
     pool: _Pool = shared.get(name) or shared.setdefault(name, _Pool())
     return pool
-
-
-@functools.lru_cache(maxsize=64)
-def _even_parts(
-    first: int, last: int, count: int, lead: int, group: int
-) -> Sequence[_Part]:
-    """Cut a range into at most `count` parts of whole groups, the first `lead` longer."""
-    groups = -((first - last) // group)
-    lead = min(lead // group, groups)
-    ends = [lead + (groups - lead) * at // count for at in range(1, count)]
-    edges = [first, *[min(first + end * group, last) for end in ends], last]
-    return [(a, b) for a, b in itertools.pairwise(edges) if a < b]
-
-
-def _on_threads(
-    serve: Callable[[Iterator[_Part]], None], parts: Sequence[_Part], threads: int
-) -> None:
-    """Call `serve` here, and on helpers that wake in time. Each part goes to one call.
-
-    What it raises on a helper is raised here. What it raises here, Ctrl-C included,
-    leaves at once, and helpers may then still be at work.
-    """
-    left = deque([*parts, *[None] * threads])
-    failures: list[BaseException] = []
-    # Helpers reach the work only through this, so none can keep its arrays alive.
-    wanted: list[Callable[[], None]] = [lambda: serve(iter(left.popleft, None))]
-
-    def attempt() -> None:
-        try:
-            for work in wanted.copy():
-                work()
-        except BaseException as failure:  # noqa: BLE001 (the caller raises it)
-            failures.append(failure)
-
-    def assist(seat: threading.Lock) -> None:
-        if seat.acquire(blocking=False):
-            attempt()
-            seat.release()
-
-    seats = [threading.Lock() for _ in range(threads - 1)]
-    try:
-        _pool().offer([functools.partial(assist, seat) for seat in seats], len(seats))
-        wanted[0]()
-        for seat in seats:
-            while not seat.acquire(timeout=0.05):  # Windows hears no Ctrl-C in a wait
-                pass
-        if failures:
-            raise failures[0]
-    finally:
-        wanted.clear()
-        failures.clear()

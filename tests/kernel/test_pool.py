@@ -14,6 +14,8 @@ import numpy as np
 import pytest
 from harness import ROOT
 
+from hilbertc.replay import _sharing
+
 # Only a hang takes this many seconds.
 PATIENCE = 60
 
@@ -29,15 +31,15 @@ def pool(monkeypatch):
 
 
 @pytest.fixture
-def share(pool):
+def share():
     """Run `run(first, last)` on five threads, for parts of a count."""
 
-    def shared(run, count, group=1):
+    def shared(run, count, lead=0):
         def serve(parts):
             for part in parts:
                 run(*part)
 
-        pool._on_threads(serve, pool._even_parts(0, count, 20, 0, group), 5)
+        _sharing._on_threads(serve, _sharing._even_parts(count, 20, lead), 5)
 
     return shared
 
@@ -93,17 +95,17 @@ def test_a_containers_quota(pool, tmp_path, groups, files, cpus):
     assert pool._cpu_quota(str(tmp_path)) == (cpus or sys.maxsize)
 
 
-@pytest.mark.parametrize("group", [1, 8])
-def test_each_unit_runs_once_in_parts_that_begin_groups(share, group):
+@pytest.mark.parametrize("lead", [0, 8])
+def test_each_unit_runs_once(share, lead):
     def run(first, last):
         parts.append((first, last))
         time.sleep(1e-4)
 
     for count in (1, 2, 8, 9, 17, 1003):
         parts = []
-        share(run, count, group)
+        share(run, count, lead)
         assert [at for part in sorted(parts) for at in range(*part)] == list(range(count))
-        assert all(first % group == 0 and first < last for first, last in parts)
+        assert all(first < last for first, last in parts) and min(parts)[1] >= min(lead, count)
 
 
 def test_large_work_gets_every_thread(share):
@@ -141,8 +143,8 @@ def test_a_finished_call_keeps_no_array_alive(share):
 
 
 FORKS = """
-import os, runpy, threading
-spread = runpy.run_path("templates/runtime/pool.py")["_on_threads"]
+import os, threading
+from hilbertc.replay._sharing import _on_threads as spread
 def together():
     meeting = threading.Barrier(3, timeout=60)
     spread(lambda parts: [meeting.wait() for _ in parts], [(0, 1)] * 3, 3)

@@ -46,7 +46,9 @@ def expand(context: Context, syntax: tree.Loop, names: Names, evaluate: Evaluate
         ranks = mapped(firsts, Tensor, lambda each: each.rank)
     else:
         ranks = loop_ranks(context.program, home, syntax, firsts, seen)
-    start = Start(home.name, syntax.span, carried, firsts, ranks, extent.count, is_solver)
+    start = Start(
+        home.name, syntax.span, carried, firsts, ranks, extent.count, is_solver, _mark(syntax)
+    )
     follow = partial(_iteration, context, syntax, extent, names, evaluate)
     settled: Settled = yield loops.settle(context, start, follow)
     if syntax.is_scan:
@@ -59,6 +61,12 @@ def expand(context: Context, syntax: tree.Loop, names: Names, evaluate: Evaluate
         loop, known = settled.loop, {}
     lasts = loops.run(context, loop, settled.state, known)
     return lasts if len(lasts) > 1 else lasts[0]
+
+
+def _mark(syntax: tree.Loop) -> str:
+    if syntax.range:
+        return f"the {syntax.keyword} over `{tree.bound_names(syntax.range.binder)[0].name}`"
+    return f"the {syntax.keyword} that carries `{syntax.carried[0].name}`"
 
 
 def _use(syntax: tree.Loop) -> Bound:

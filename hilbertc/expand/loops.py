@@ -36,6 +36,7 @@ class Start:
     ranks: Any  # the form that `firsts` will have grown to, with the rank of each tensor
     count: Node = build.FOREVER
     all_change: bool = False  # so there is no need to try the first values
+    mark: str = ""  # the words that tell it from other loops of its definition
 
 
 @dataclass(frozen=True)
@@ -72,7 +73,9 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     outer_live, outer_effects = context.live, context.effects
     context.live_reads += 1
     context.loop_spans[loop_id] = context.place(at).call or at
-    context.enter(Repetition(counter, start.name, f"in iteration {{}} of `{start.name}`"), at)
+    loops = (x.name for x in context.repetitions if x.position.op == Op.COUNTER)
+    title = start.mark if start.mark and start.name in loops else f"`{start.name}`"
+    context.enter(Repetition(counter, start.name, f"in iteration {{}} of {title}"), at)
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
     doubted = {slot for slot, x in enumerate(state) if start.all_change or _absorbs_steps(x.node)}
     # Each pass of an outer loop comes here again. Starting afresh would double the work each level.

@@ -112,3 +112,16 @@ def test_a_comparison_that_is_no_position_is_shown_as_a_number(target):
     text = "fn f(x: Tensor[N], y: Tensor[M]) ↦ sum(x[y[j] > 0] for j < M)"
     message = failure(hilbertc.loads(text, target=target).f, [5], [-1, 2])
     assert message.startswith("index 1 is not a position of an axis of size 1")
+
+
+def test_loops_inside_one_another_are_told_apart():
+    text = """fn f(x: Tensor[N]) ↦
+  loop a ≔ 0 for i < 3 do
+    loop b ≔ a for j < 3 do
+      let (c, k) ≔ loop c ≔ b, k ≔ 0 while c < 99 + b do (c + x[4 · i + 2 · j + k], k + 1) in c"""
+    with pytest.raises(ValueError) as caught:
+        hilbertc.loads(text, "Test").f([50] * 9)
+    assert str(caught.value).endswith(
+        "in iteration 1 of the loop that carries `c`, in iteration 2 of the loop over `j`,"
+        " in iteration 1 of `f`)"
+    )

@@ -2,9 +2,10 @@
 
 Only the first effects of a body can move out of it. A later one could not raise before they had
 had their iteration, and a program must keep raising the same error. But a later copy of a check
-that has passed can go, wherever it stands.
+that has passed can go, wherever it stands, even in a loop or an `every` that follows.
 """
 
+from collections import ChainMap
 from collections.abc import Iterable
 from dataclasses import replace
 
@@ -14,17 +15,22 @@ from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op
+from hilbertc.ir.primitives import widest
 
 Effects = tuple[Node, ...]
+# Each mask that has passed a check, with the conditions on which it was checked.
+_Passed = ChainMap[Node, list[set[Node]]]
 
 
 def check_once(function: Function) -> Function | None:
     """Return the function with such checks moved or dropped, if it has any."""
     before: dict[Node, Effects] = {}  # for an owner, the checks that have moved out of it
+    repeated = _repeated(function.effects)
 
     def listed(old: Iterable[Node], new: Iterable[Node]) -> Effects:
         pairs = zip(old, new, strict=True)
-        return _distinct([each for was, now in pairs for each in (*before.get(was, ()), now)])
+        kept = ((was, now) for was, now in pairs if was not in repeated)
+        return walk.effective(each for was, now in kept for each in (*before.get(was, ()), now))
 
     def change(node: Node, args: list[Node]) -> Node:
         new = build.rebuilt(node, args)
@@ -46,19 +52,45 @@ def check_once(function: Function) -> Function | None:
     return replace(walk.updated(function, changed), effects=effects)
 
 
-def _distinct(effects: list[Node]) -> Effects:
-    """Drop each check that an earlier one has made, on a condition that was no stricter."""
-    kept = []
-    passed: dict[Node, list[set[Node]]] = {}
-    for effect in walk.effective(effects):
-        if effect.op == Op.CHECK:
-            check = Check.of(effect)
-            live = set(build.conjuncts(check.live))
-            if any(earlier <= live for earlier in passed.setdefault(check.holds, [])):
-                continue
-            passed[check.holds].append(live)
-        kept.append(effect)
-    return tuple(kept)
+def _repeated(effects: Effects) -> set[Node]:
+    """Return the checks that, wherever they are listed, follow one that was no weaker."""
+    verdicts: dict[Node, bool] = {}
+
+    def visit(listed: Iterable[Node], passed: _Passed, reached: set[Node]) -> None:
+        for effect in listed:
+            live = reached.union(build.conjuncts(effect.args[0]))
+            if effect.op == Op.CHECK:
+                holds = Check.of(effect).holds
+                is_repeat = any(earlier <= live for earlier in passed.get(holds, ()))
+                verdicts[effect] = is_repeat and verdicts.get(effect, True)
+                for mask in _proved_by(effect):
+                    passed[mask] = [*passed.get(mask, ()), live - reached]
+            elif effect.op == Op.LOOP:
+                loop = Loop.of(effect)
+                visit(loop.early_effects + loop.effects, passed.new_child(), live)
+            elif effect.op == Op.EVERY:
+                binder = Binder.of(effect)
+                visit(binder.body, *_outside(binder.level, passed, live))
+
+    visit(effects, ChainMap(), set())
+    return {check for check, is_repeat in verdicts.items() if is_repeat}
+
+
+def _proved_by(check: Node) -> list[Node]:
+    """Return the masks that hold if a check has passed. With no entries, it tests nothing."""
+    holds = Check.of(check).holds
+    if widest(check.args) != holds.shape:
+        return []
+    return [holds, apply(Op.LE, *holds.args)] if holds.op == Op.LT else [holds]
+
+
+def _outside(level: int, passed: _Passed, live: set[Node]) -> tuple[_Passed, set[Node]]:
+    """Return what is known inside a binder, which may hide an index of its level further out."""
+    if not any(level in x.indices for x in live) and not any(
+        level in x.indices for mask, lives in passed.items() for x in {mask}.union(*lives)
+    ):
+        return passed.new_child(), live
+    return ChainMap(), set()
 
 
 def _out_of_every(binder: Binder) -> tuple[Effects, Node]:

@@ -110,9 +110,12 @@ class _Shapes:
             raise self._refusal(name, given, shape, why)
         if batch == "ambiguous":
             annotation = f"Tensor[{shape}]"
-            whole, *fields = name.split(".")
+            whole, *fields = name.replace("[", ".[").split(".")
             for field in reversed(fields):
-                annotation = f"{{{field}: {annotation}, ...}}"
+                if field.startswith("["):  # a part of a tuple
+                    annotation = f"({'..., ' * int(field[1:-1])}{annotation}, ...)"
+                else:
+                    annotation = f"{{{field}: {annotation}, ...}}"
             why = (
                 "; its rank was guessed, so the other axes could be its own or a batch:"
                 f" annotate it, as `{whole}: {annotation}` or with more axes"

@@ -93,7 +93,8 @@ def advanced(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], draws: Tens
 def rolled(0, p, r, pol, draws, tr) ≔ tr
 def rolled(k: Scalar, p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A],
            draws: Tensor[T, 2], tr: Tensor[R, 4]): Tensor[R, 4] ≔
-  rolled(k − 1, p, r, pol, draws, advanced(p, r, pol, draws, tr, rows(tr) − 1 − k))
+  let turn ≔ rows(tr) − 1 − k in
+  rolled(k − 1, p, r, pol, draws, advanced(p, r, pol, draws, tr, turn))
 
 -- A whole episode of T turns. Pass a log of zeros with the start state in tr[0, 0]; its last row
 -- comes back holding only the final state. A terminal state does not end it, so make it absorb.

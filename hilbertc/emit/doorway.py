@@ -111,6 +111,7 @@ class _DoorwayWriter:
         doorway, body = self._doorway, Lines()
         if not self._source.assigns and any(map(self._takes_batch, self._function.parameters)):
             with body.under(f"if 0 in {self._call}.batch"):
+                body.add("# With no instances, there are only the results' shapes to find.")
                 empty = _for_no_instances(self._function, doorway.is_default)
                 body.add(*self._version(empty, {}, self._namer.copy(), is_empty=True))
             body.add("")
@@ -228,7 +229,8 @@ def _for_no_instances(function: Function, is_default: bool) -> Function:
     effects = tuple(
         x for x in function.effects if (x.varies or is_default) and x.varies <= deciding
     )
-    return replace(function, effects=effects, results=results, names={})
+    names = {x: str(name) for x, name in function.names.items() if not x.rank}
+    return replace(function, effects=effects, results=results, names=names)
 
 
 def _ready_to_return(version: Function, lowering: ArrayLowering) -> set[Node]:

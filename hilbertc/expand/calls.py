@@ -59,7 +59,7 @@ def call(
         what = definition.result_title
         result = annotated(context, result, clause.result, sizes, what, clause.body.span)
         result = as_result(context, result, clause.result, definition.name)
-    context.stack.pop()
+    context.end_call(result)
     if context.bindings is not None:
         context.bindings.append((definition.clauses[0].name, result))
     if not definition.is_doorway and not definition.default_of and result not in arguments:

@@ -19,8 +19,10 @@ from hilbertc.diagnostics import (
 )
 from hilbertc.expand.axis_names import AxisNames
 from hilbertc.expand.checked_reads import ReadMessage
-from hilbertc.expand.values import Factors, Tensor, Value, nesting
+from hilbertc.expand.origins import origin_within
+from hilbertc.expand.values import Factors, Tensor, Value, nesting, tensors
 from hilbertc.ir import build, walk
+from hilbertc.ir.names import Name, Origin, origin_of
 from hilbertc.ir.nodes import Loop, Message, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
@@ -35,6 +37,7 @@ DEEPEST_REPETITIONS = 12  # loops and indices together; Python nests at most 20 
 Call = tuple[Definition, tuple[Value, ...], tuple[Node, ...]]
 _ENTRY_BY_ENTRY = "values that meet entry by entry"
 _USERS_OWN = 10  # more than any weight of a name
+_SHARED_BY_ALL = frozenset({Op.CONST, Op.PARAM, Op.SIZE, Op.INDEX})  # no definition's own
 
 
 @dataclass(frozen=True)
@@ -117,6 +120,7 @@ class Context:
     calls: dict[Call, Value] = field(default_factory=dict)
     live_reads: int = 0  # how often something has been made that holds only where `live` does
     names: dict[Node, tuple[int, str]] = field(default_factory=dict)
+    origins: dict[Node, Origin | None] = field(default_factory=dict)  # of the results of calls
     size_names: list[tuple[Node, str, int]] = field(default_factory=list)
     ranked_at: dict[Node, Label] = field(default_factory=dict)
     measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
@@ -215,14 +219,27 @@ class Context:
                 self.name(part, f"{name}.{key}", weight - 1, by)
 
     def offer(self, node: Node, weight: int, name: str) -> None:
-        if weight < self.names.get(node, (0, ""))[0]:
+        best, earlier = self.names.get(node, (0, ""))
+        if weight < best:
             return
-        self.names[node] = (weight, name)
+        origin = origin_of(earlier) or self.origins.get(node) or self._origin()
+        self.names[node] = (weight, Name(name, None if node.op in _SHARED_BY_ALL else origin))
         if node.op == Op.RESULT:  # one variable holds a carried value and what it ends as
             loop = Loop.of(node.args[0])
             variable = loop.variables[loop.position(node.attr)]
             if weight > self.names.get(variable, (0, ""))[0]:
-                self.names[variable] = (weight, name)
+                self.offer(variable, weight, name)
+
+    def end_call(self, result: Value) -> None:
+        """Leave the innermost call, and credit it with what it has made of its result."""
+        origin = self._origin()
+        given = {each.node for each in tensors(self.stack.pop().arguments)}
+        for each in tensors(result):
+            if each.node not in given:
+                self.origins.setdefault(each.node, origin)
+
+    def _origin(self) -> Origin | None:
+        return origin_within(self.program, (each.definition for each in reversed(self.stack)))
 
     def check(self, holds: Node, message: str | Message | ReadMessage, *values: Node) -> None:
         """Make the doorway raise where `holds` fails. A plain message has `{}` for each value."""

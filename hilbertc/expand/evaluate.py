@@ -181,7 +181,7 @@ def apply(
                 bind(context, parameter, value, names, span, 0)
             calls.enter(context, Frame(function.home, use.span, tuple(values), is_local=True))
             result = yield evaluate(context, syntax.body, names)
-            context.stack.pop()
+            context.end_call(result)
             _note_result(context, result, function.home, syntax.body)
         case _:
             raise _no_function(context, function, use)

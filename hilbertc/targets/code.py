@@ -9,6 +9,7 @@ from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 
 DTYPES = {Kind.REAL: "np.float64", Kind.INTEGER: "np.int64", Kind.MASK: "np.bool_"}
+_SHORT_POWERS, _LONGEST_POWER = 30, 64
 
 
 class Precedence(IntEnum):
@@ -93,15 +94,19 @@ def literal(node: Node, kind: Kind | None = None) -> Code:
     """Print a constant, as its own kind or another."""
     value = node.constant
     assert value is not None
-    if math.isnan(value):
-        return Code("np.nan")
-    if (kind or node.kind) is Kind.REAL and abs(value) == 2.0**-53:
-        return Code(f"{math.copysign(2, value)}**-53", Precedence.UNARY)
-    if (kind or node.kind) is not Kind.REAL:
-        text = str(bool(value) if node.kind is Kind.MASK else int(abs(value)))
-    else:
-        text = repr(abs(value)) if math.isfinite(value) else "np.inf"
-    return Code(f"-{text}", Precedence.UNARY) if math.copysign(1, value) < 0 else Code(text)
+    return number(value, Kind.REAL if kind is Kind.REAL else node.kind)
+
+
+def number(value: float, kind: Kind) -> Code:
+    """Print a number. A power of 2 that has many digits is printed as a power."""
+    if kind is Kind.MASK or math.isnan(value):
+        return Code(str(bool(value)) if kind is Kind.MASK else "np.nan")
+    size, sign = abs(value), "-" * (math.copysign(1, value) < 0)
+    fraction, exponent = math.frexp(size)
+    if fraction == 0.5 and _SHORT_POWERS < abs(exponent - 1) <= _LONGEST_POWER:
+        return Code(f"{sign}{2.0 if kind is Kind.REAL else 2}**{exponent - 1}", Precedence.UNARY)
+    text = repr(float(size)) if kind is Kind.REAL else str(int(size))
+    return Code(sign + text.replace("inf", "np.inf"), Precedence.UNARY if sign else Precedence.ATOM)
 
 
 def tuple_of(items: Iterable[str]) -> str:
@@ -118,6 +123,9 @@ class Lines:
 
     def add(self, *lines: str) -> None:
         self.lines += [part and self._indent + part for line in lines for part in line.split("\n")]
+
+    def insert(self, at: int, lines: Sequence[str]) -> None:
+        self.lines[at:at] = [self._indent + line for line in lines]
 
     def assign(self, pairs: Sequence[tuple[str, str]]) -> None:
         """Assign several variables at once, each value reading the old ones."""

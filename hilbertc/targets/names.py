@@ -4,7 +4,9 @@ import builtins
 import keyword
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
 
 _TAKEN = frozenset(
     {*dir(builtins), *keyword.kwlist, "np", "math", "itertools", "uint", "l", "O", "I"}
@@ -34,23 +36,50 @@ def snake_case(name: str) -> str:
     return identifier(unicodedata.normalize("NFKC", "".join(spaced)).lower())
 
 
+@dataclass
+class _Block:
+    """A block's own names, those of the closed blocks inside it, and each stem's last number."""
+
+    own: set[str] = field(default_factory=set)
+    inner: set[str] = field(default_factory=set)
+    numbers: dict[str, int] = field(default_factory=dict)
+
+
 class Namer:
-    """Hands out the local variables of one function, each different from all the rest."""
+    """Hands out the local variables of one function.
+
+    Two are the same only if they belong to blocks of which neither holds the other.
+    """
 
     def __init__(self, reserved: Iterable[str] = ()) -> None:
-        self._used = set(reserved)
-        self._next: dict[str, int] = {}
+        self._blocks = [_Block(set(reserved))]
 
     def copy(self) -> "Namer":
         """Return a namer for code that ends in `return`, whose names are free again after it."""
-        return Namer(self._used)
+        return Namer(self._blocks[0].own)
+
+    @contextmanager
+    def block(self) -> Iterator[set[str]]:
+        """Open a block whose variables end with it, and yield the set that will hold them."""
+        self._blocks.append(block := _Block())
+        yield block.own
+        self._blocks.pop()
+        self._blocks[-1].inner |= block.own | block.inner
 
     def fresh(self, hint: str, keep_case: bool = False) -> str:
-        stem = (identifier(hint) if keep_case else snake_case(hint)).strip("_")
+        return self._new(identifier(hint) if keep_case else snake_case(hint), len(self._blocks) - 1)
+
+    def lasting(self, hint: str) -> str:
+        """Return a name that belongs to the whole function, whatever blocks are open."""
+        return self._new(snake_case(hint), 0)
+
+    def _new(self, stem: str, depth: int) -> str:
+        stem, home = re.sub("__+", "_", stem).strip("_"), self._blocks[depth]
         stem = stem if stem.isidentifier() else f"x{stem}"
+        taken = [x.own for x in self._blocks] + [x.inner for x in self._blocks[depth:]]
         name = f"{stem}_" if stem in _TAKEN else stem
-        while name in self._used:
-            self._next[stem] = self._next.get(stem, 1) + 1
-            name = f"{stem}{'_' if stem[-1].isdigit() else ''}{self._next[stem]}"
-        self._used.add(name)
+        while any(name in each for each in taken):
+            home.numbers[stem] = home.numbers.get(stem, 1) + 1
+            name = f"{stem}{'_' if stem[-1].isdigit() else ''}{home.numbers[stem]}"
+        home.own.add(name)
         return name

@@ -49,9 +49,11 @@ def counted_loop(
 
     An iteration that repeats stands once, between marks, until `repeat_iterations`.
     """
+    # An iteration is called what the source calls its counter, as a turn of an episode is.
+    word = counter if counter.isalpha() and len(counter) > 2 else "iteration"
     if not is_read:
         counter, trip = f"_{counter}", f"_{trip}"
-    repeats = {"iterations": plan.iterations, "counter": counter if is_read else ""}
+    repeats = {"iterations": plan.iterations, "counter": counter if is_read else "", "word": word}
     text = render(
         "loop",
         plan=plan,

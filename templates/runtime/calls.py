@@ -4,7 +4,7 @@ import contextvars
 import math
 import numbers
 import sys
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -224,42 +224,32 @@ class _Call:
         )
 
 
-# The place in a message that says which instance of a batch failed.
-_INSTANCE = object()
-
-
-def _is_text(part: Any) -> bool:
-    return isinstance(part, str) or part is _INSTANCE
-
-
 def _failure(
-    parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
+    message: str,
+    values: Iterable[Any],
+    batch: tuple[int, ...] = (),
+    at: Sequence[Any] = (),
 ) -> ValueError:
-    """Join text and numbers into an error. Whole numbers have no decimal point."""
+    """Fill in a message. Whole numbers have no decimal point."""
     position = [*_ALONE.get()] or ([0] * len(batch) + [int(i) for i in at])[len(at) :]
     instance = f", in instance {position} of the batch" if position else ""
-
-    def shown(part: Any) -> str:
-        if _is_text(part):
-            return instance if part is _INSTANCE else str(part)
-        return repr(float(part) + 0.0).removesuffix(".0")
-
-    return ValueError("".join(map(shown, parts)))
+    shown = (repr(float(x) + 0.0).removesuffix(".0") for x in values)
+    return ValueError(message.format(*shown, instance=instance))
 
 
 def _require(
     holds: _Value,
-    *parts: Any,
+    message: str,
+    *values: _Value,
     where: _Value = True,
     batch: tuple[int, ...] = (),
     within: Any = None,
     rank: int = 0,
 ) -> None:
-    """Raise, with the values among `parts` taken at the first position that fails."""
-    if holds is True or holds is np.True_ or np.all(holds):
+    """Raise, with the values taken at the first position that fails."""
+    if holds is True or holds is np.True_ or np.count_nonzero(holds) == np.size(holds):
         return
-    values = [part for part in parts if not _is_text(part)]
-    fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
+    fails, *shown = np.broadcast_arrays(np.logical_not(holds) & where, *values)
     if not fails.any():
         return
     if within:
@@ -267,6 +257,4 @@ def _require(
     else:
         cell = np.unravel_index(fails.argmax(), fails.shape)
         instance = cell[: fails.ndim - rank]
-    found = iter([each[cell] for each in values])
-    shown = [x if _is_text(x) else next(found) for x in parts]
-    raise _failure(shown, batch, instance)
+    raise _failure(message, (each[cell] for each in shown), batch, instance)

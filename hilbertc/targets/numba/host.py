@@ -1,6 +1,7 @@
 """The Python around kernels, which launches one for each stage of a doorway."""
 
 from hilbertc.ir.hints import hint_for
+from hilbertc.ir.names import Origin
 from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op
@@ -11,7 +12,7 @@ from hilbertc.kernel.regions import Region
 from hilbertc.kernel.statements import Fail, Kernel, Trace
 from hilbertc.plan.kernel_policy import KernelPolicy
 from hilbertc.plan.stages import staged
-from hilbertc.plan.steps import Block, Branch, Compute, Stage, defined
+from hilbertc.plan.steps import Branch, Compute, Stage, Step, defined
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets.code import call, tuple_of
 from hilbertc.targets.names import Namer
@@ -40,15 +41,18 @@ class HostLowering(ArrayLowering):
     def write(self) -> None:
         self.block(staged(self.function, self._kernel_policy))
 
-    def block(self, block: Block) -> None:
-        for step in block:
-            match step:
-                case Stage():
-                    self._launch(step)
-                case Branch():
-                    write_branch(self, step, set())
-                case Compute(node) if node.op != Op.SAMPLER:  # a launch prepares its own
-                    super().block([step])
+    def origin(self, step: Step) -> Origin | None:
+        """The host has no headings, as the work that they would describe is in its kernels."""
+        return None
+
+    def step(self, step: Step, listed: dict[Node, Node]) -> None:
+        match step:
+            case Stage():
+                self._launch(step)
+            case Branch():
+                write_branch(self, step, set())
+            case Compute(node) if node.op != Op.SAMPLER:  # a launch prepares its own
+                super().step(step, {})
 
     def _launch(self, stage: Stage) -> None:
         function, terms = self.function, self.terms

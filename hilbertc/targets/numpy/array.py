@@ -6,7 +6,7 @@ from hilbertc.ir.operands import Scatter
 from hilbertc.ir.operations import Op
 from hilbertc.plan.array_policy import ArrayPolicy
 from hilbertc.plan.schedule import schedule
-from hilbertc.plan.steps import Block, Branch, Compute, Each, Repeat
+from hilbertc.plan.steps import Block, Branch, Compute, Each, Repeat, Step
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets.code import call, tuple_of
 from hilbertc.targets.names import Namer
@@ -18,7 +18,7 @@ from hilbertc.targets.numpy.writer import Writer
 
 
 class ArrayLowering(Writer):
-    """Writes the body of a doorway. A target with kernels overrides `write` and `block`."""
+    """Writes the body of a doorway. A target with kernels overrides `write` and `step`."""
 
     def __init__(
         self,
@@ -41,22 +41,28 @@ class ArrayLowering(Writer):
         # Finding a mask's ones counts them too, which spares a pass over it.
         stored = [step.node for step in block if isinstance(step, Compute)]
         listed = {build.apply(Op.COUNT, x.args[0]): x for x in stored if x.op == Op.NONZERO}
-        for step in block:
-            match step:
-                case Repeat():
-                    self.results[step.node] = self.repeat(step)
-                case Each():
-                    self.each(step)
-                case Branch():
-                    write_branch(self, step, set(filter(self.policy.owns, step.selects)))
-                case Compute(node) if node.op == Op.CHECK:
-                    write_check(self, node, step.operands)
-                case Compute(node) if node.op == Op.AND and self.terms.has_passed(node):
-                    pass  # a guard that no read needs any more
-                case Compute(node) if node in listed and listed[node] not in self.terms.names:
-                    self.store(node, f"len({self.stored(listed[node])})")
-                case Compute(node) if node.op != Op.NONZERO or node not in self.terms.names:
-                    self._compute(node, step.donor)
+        with self.headings.block():
+            for step in block:
+                with self.headings.over(self.origin(step)):
+                    self.step(step, listed)
+
+    def step(self, step: Step, listed: dict[Node, Node]) -> None:
+        """Write a step. `listed` gives the block's list of a mask's ones, by their count."""
+        match step:
+            case Repeat():
+                self.results[step.node] = self.repeat(step)
+            case Each():
+                self.each(step)
+            case Branch():
+                write_branch(self, step, set(filter(self.policy.owns, step.selects)))
+            case Compute(node) if node.op == Op.CHECK:
+                write_check(self, node, step.operands)
+            case Compute(node) if node.op == Op.AND and self.terms.has_passed(node):
+                pass  # a guard that no read needs any more
+            case Compute(node) if node in listed and listed[node] not in self.terms.names:
+                self.store(node, f"len({self.stored(listed[node])})")
+            case Compute(node) if node.op != Op.NONZERO or node not in self.terms.names:
+                self._compute(node, step.donor)
 
     def repeat(self, step: Repeat) -> dict[int, str]:
         """Write a loop in Python, and return where its results are, by slot."""

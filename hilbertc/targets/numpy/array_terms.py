@@ -35,6 +35,7 @@ _OF_REALS = {
     Op.ARGSORT: 'np.argsort({}, kind="stable")',
     Op.CUMULATE: "_cumulate({})",
 }
+_OPPOSITES = {Op.EQ: Op.NE, Op.NE: Op.EQ}
 _OF_MASKS = {
     Op.MOST: "_extreme_flag(np.logical_or, {}, -np.inf)",
     Op.LEAST: "_extreme_flag(np.logical_and, {}, np.inf)",
@@ -200,6 +201,8 @@ class ArrayTerms:
         return operand, list(range(skipped, rank))
 
     def _entrywise(self, node: Node) -> str:
+        if node.op == Op.NOT and (test := node.args[0]).op in _OPPOSITES and test not in self.names:
+            return self.fresh(build.apply(_OPPOSITES[test.op], *test.args))
         sources = [self._unspread(arg, node.rank) for arg in node.args]
         # Integers are made real before arithmetic that could overflow, but NumPy mixes the two.
         mixes = node.op != Op.SELECT and any(x.kind is Kind.REAL for x in node.args)

@@ -112,8 +112,11 @@ class BinderWriter:
         return call("_Reduction", *_JOINS[node.attr], *own)
 
     def _loop(self, joiners: dict[Node, str]) -> None:
-        writer, memo = self._writer, self._memo
-        chunk, chunks = writer.fresh_name(self._binder.index), self._chunks()
+        with self._writer.local_names():
+            self._loop_over(self._writer.fresh_name(self._binder.index), joiners)
+
+    def _loop_over(self, chunk: str, joiners: dict[Node, str]) -> None:
+        writer, memo, chunks = self._writer, self._memo, self._chunks()
         within, uses = self._within(), memo.uses if memo else 0
         with (
             self._lines.apart() as body,
@@ -123,7 +126,7 @@ class BinderWriter:
         ):
             self._body(chunk, joiners)
         if memo and (self._is_ragged or memo.uses > uses):
-            chunks = call(f"{self._use(memo)}.chunks", repr(chunk), within, chunks)
+            chunks = call(f"{self._use(memo)}.chunks", repr(memo.keys.fresh(chunk)), within, chunks)
         with self._lines.under(f"for {chunk} in {chunks}"):
             self._lines.add(*body)
 
@@ -160,7 +163,7 @@ class BinderWriter:
         self._lines.add(f"{tuple_of([*scalars, *tensors])} = {chunk}.kept")
 
     def _use(self, memo: Memo) -> str:
-        memo.name = memo.name or self._writer.namer.fresh("memo")
+        memo.name = memo.name or self._writer.namer.lasting("memo")
         memo.uses += 1
         return memo.name
 

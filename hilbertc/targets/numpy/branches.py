@@ -68,6 +68,7 @@ def _write_arm(
     mask = condition if wanted else f"np.logical_not({condition})"
     with (
         writer.scope(),
+        writer.local_names(),
         writer.masked(list(kept.values()), mask),
         writer.guarded(*writer.guards, test if wanted else build.apply(Op.NOT, test)),
         lines.under(f"if _taken({condition}, {wanted})"),

@@ -14,7 +14,7 @@ def write_check(writer: Writer, node: Node, operands: Block) -> None:
     conditions = writer.conditions(Check.of(node).live)
     if operands and conditions:
         is_made = " and ".join(f"_any({each})" for each in conditions)
-        with writer.scope(), writer.lines.under(f"if {is_made}"):
+        with writer.scope(), writer.local_names(), writer.lines.under(f"if {is_made}"):
             writer.block(operands)
             _write_require(writer, node)
         return
@@ -27,18 +27,19 @@ def write_check(writer: Writer, node: Node, operands: Block) -> None:
 def _write_require(writer: Writer, node: Node) -> None:
     check, terms, rank = Check.of(node), writer.terms, len(widest(node.args))
     live = _live(writer, check.live)
-    message = printed_message(check.message, [terms.lifted(x, rank) for x in check.values])
+    values = [terms.lifted(x, rank) for x in check.values]
     names_instance = check.message.after_instance is not None
     statement = call(
         "_require",
         terms.lifted(check.holds, rank),
-        *message,
+        template_of(check.message),
+        *values,
         where=f"_lift({live}, {rank})" if live and rank else live,
         batch=writer.whole_batch() if names_instance else None,
         within=terms.chunk or None,
         rank=rank if rank and (names_instance or terms.chunk) else None,
     )
-    if check.holds not in terms.names or not check.values:
+    if check.holds not in terms.names or not any("(" in each for each in values):
         return writer.lines.add(statement)
     # Most checks pass, and then need not work out their messages.
     with writer.lines.under(f"if not _all({terms.term(check.holds)})"):
@@ -55,6 +56,17 @@ def write_trace(writer: Writer, node: Node) -> None:
 def _live(writer: Writer, live: Node) -> str | None:
     conditions = writer.conditions(live)
     return conjunction(conditions) if conditions else None
+
+
+def template_of(message: Message) -> str:
+    """Print a message as `str.format` would take it."""
+
+    def plain(text: str) -> str:
+        return text.replace("{", "{{").replace("}", "}}")
+
+    after = message.after_instance
+    ending = "" if after is None else "{instance}" + plain(after)
+    return repr("{}".join(map(plain, message.parts)) + ending)
 
 
 def printed_message(message: Message, values: Sequence[str]) -> list[str]:

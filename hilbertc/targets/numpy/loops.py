@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Loop, Node
+from hilbertc.ir.nodes import LARGEST_COUNT, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.plan.inputs import invariants
 from hilbertc.plan.steps import Policy, Repeat
@@ -38,7 +38,11 @@ class LoopWriter:
         with writer.scope():
             self._start()
             names = {x: terms.names[x] for x in loop.variables}
-        with writer.scope(self._frame), writer.remembering(*writer.memos, self._memo):
+        with (
+            writer.scope(self._frame),
+            writer.local_names(),
+            writer.remembering(*writer.memos, self._memo),
+        ):
             terms.names.update(names)
             terms.read.discard(loop.counter)
             is_counted = loop.go is build.TRUE and loop.is_counted
@@ -120,7 +124,7 @@ class LoopWriter:
                 lines.add("break")
             self._advance()
         self._prepare()
-        is_bounded = loop.is_counted and not is_ragged
+        is_bounded = loop.is_counted and not is_ragged and loop.count.low < LARGEST_COUNT
         iterations = f"range({terms.term(loop.count)})" if is_bounded else "itertools.count()"
         counter = terms.names[loop.counter]
         with lines.under(

@@ -7,10 +7,12 @@ from dataclasses import dataclass, replace
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.hints import hint_for
-from hilbertc.ir.nodes import Batching, Function, Node
+from hilbertc.ir.names import Origin, origin_of
+from hilbertc.ir.nodes import Batching, Function, Loop, Node
 from hilbertc.ir.operations import Op
-from hilbertc.plan.steps import Block
+from hilbertc.plan.steps import Block, Repeat, Step, defined
 from hilbertc.targets.code import Lines, call
+from hilbertc.targets.headings import Headings
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numpy.array_terms import ArrayTerms
 from hilbertc.targets.numpy.memo import Memo
@@ -43,6 +45,7 @@ class Writer(ABC):
     def __init__(self, function: Function, namer: Namer, call: str) -> None:
         self.function, self.namer, self.call = function, namer, call
         self.terms, self.lines = ArrayTerms(function, call), Lines()
+        self.headings = Headings(self.lines, function.name)
         self.storage: dict[str, Storage] = {}  # by the name of its variable
         self.batched = frozenset(x.name for x in function.parameters if x.batching is Batching.FREE)
         self.memos: Sequence[Memo] = ()  # of the open loops in which chunks stay the same
@@ -91,6 +94,19 @@ class Writer(ABC):
         self._frames = [*self._frames, frame] if frame else self._frames
         yield
         self.terms.names, self._frames = outer
+
+    @contextmanager
+    def local_names(self) -> Iterator[None]:
+        """Free afterwards the names that are given meanwhile. Nothing later may read them."""
+        with self.namer.block() as names:
+            yield
+        for name in names:
+            self.storage.pop(name, None)
+
+    def origin(self, step: Step) -> Origin | None:
+        """Return the definition that a step was inlined from, if that is known."""
+        nodes = Loop.of(step.node).variables if isinstance(step, Repeat) else defined(step)
+        return next(filter(None, (origin_of(hint_for(self.function, x)) for x in nodes)), None)
 
     @contextmanager
     def remembering(self, *memos: Memo) -> Iterator[None]:

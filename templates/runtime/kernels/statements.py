@@ -2,13 +2,12 @@
 
 import ast
 import dataclasses
-import string
 from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from ..calls import _INSTANCE, _failure
+from ..calls import _failure
 from ..tracing import _print_trace
 from .crews import _look_up
 from .frames import _allocated, _ask, _Frame, _Launch, _own_frame
@@ -67,13 +66,8 @@ def _fault(message: str, *values: Any, where: Any = None) -> Any:
 
     def fail(launch: _Launch, frame: Any, lane: int, *shown: Any) -> None:
         frame.instance += lane * launch.is_vectorised
-        parts, left = list[Any](), iter(shown)
-        for text, field, _, _ in string.Formatter().parse(message):
-            parts += (
-                [text] if field is None else [text, _INSTANCE if field else next(left)]
-            )
         instance = np.unravel_index(frame.instance, launch.batch)
-        raise _failure(parts, launch.whole_batch, instance)
+        raise _failure(message, shown, launch.whole_batch, instance)
 
     lane = _number(0) if where is None else _vfirst(where)
     _ask(_own_frame(), fail, lane, *(each.lane(lane) for each in values))

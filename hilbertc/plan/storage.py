@@ -1,10 +1,12 @@
 """Deciding what is stored, what is recomputed and what goes to BLAS, before anything is hoisted."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 from hilbertc.ir.nodes import Function
 from hilbertc.optimise.driver import Report, simplify
 from hilbertc.optimise.restating import restate
+from hilbertc.plan.bisection import bisect_counts
 from hilbertc.plan.checked_rows import check_rows_once
 from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
@@ -28,7 +30,8 @@ _PASSES = (
 def decide_storage(function: Function, target: Target, report: Report | None = None) -> Function:
     """Return an equal function that follows the cost model."""
     report = report or Report()
-    function = _after(_PASSES, function, report)
+    bisect = partial(bisect_counts, searches_too=target.has_kernels)
+    function = _after([*_PASSES, ("count by bisection", bisect)], function, report)
     if target.array_operations and (restated := restate(function, target.array_operations)):
         function = simplify(restated, report)
     # These come last, as simplifying could undo them.

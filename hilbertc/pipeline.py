@@ -190,7 +190,7 @@ def _planned(
         pinned = known_counts(function) - _known_unpinned(program, doorway, options)
     if not options.optimise:
         return Doorway(function, unroll(function, options, pinned), doorway)
-    usual = _usual_case(expanded, doorway)
+    usual = _usual_case(expanded, doorway, options)
     function = decide_storage(function, options.back_end, None if usual else report)
     validate(function, "planning")
     if not usual:
@@ -202,13 +202,13 @@ def _planned(
     return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)
 
 
-def _usual_case(function: Function, doorway: Definition) -> EqualSizes | None:
+def _usual_case(function: Function, doorway: Definition, options: Options) -> EqualSizes | None:
     """Return a second version, if broadcasting hides a one-hot, an update in place or a scalar."""
 
     def in_place(version: Function) -> int:
         return sum(each.updates is not None for each in commits_of(version, doorway))
 
-    usual = equal_sizes(function)
+    usual = equal_sizes(function, options.back_end.has_kernels)
     # A derivative by one number is worked out in another way than one by a tensor.
     if not usual and not function.variable_sizes.isdisjoint(guessed_sizes(function)):
         usual = with_scalars(function)

@@ -1,7 +1,8 @@
 """A second version of a doorway, for calls in which no axis is broadcast.
 
 Two sizes that only meet entry by entry may differ, if one is 1. A one-hot that might be broadcast
-is no index, so it would survive. Yet such sizes are nearly always equal.
+is no index, so it would survive, and a kernel must clamp each position along such an axis. Yet such
+sizes are nearly always equal, or those of a rate that has no annotation and is one number.
 """
 
 from dataclasses import dataclass, replace
@@ -22,12 +23,12 @@ class EqualSizes:
     assumed: dict[Node, Node]
 
 
-def equal_sizes(function: Function) -> EqualSizes | None:
-    """Return a version with no broadcasting, if broadcasting hides a one-hot in this one."""
-    lengthened = [
-        x for x in walk.ordered(function.roots) if x.op == Op.BROADCAST and build.may_lengthen(x)
-    ]
-    if not any(map(_holds_one_hot, lengthened)):
+def equal_sizes(function: Function, has_kernels: bool) -> EqualSizes | None:
+    """Return a version with no broadcasting, if that hides a one-hot or slows a kernel's loop."""
+    nodes = walk.ordered(function.roots)
+    lengthened = [x for x in nodes if x.op == Op.BROADCAST and build.may_lengthen(x)]
+    repeated = {arg for x in nodes if x.loops for arg in (x, *x.args)} if has_kernels else set()
+    if not any(x in repeated or _holds_one_hot(x) for x in lengthened):
         return None
     # A parameter that broadcasts only because its rank was guessed is most likely a scalar.
     return _assuming(function, lengthened, guessed_sizes(function))

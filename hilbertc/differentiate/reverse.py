@@ -47,7 +47,15 @@ def cotangents(
     for node, term in seeds:
         reverse.send(accumulator, node, term)
     reverse.settle(accumulator)
-    return [joined(supply, x.shape, reverse.received[x], TRUE).value for x in sources]
+    return [_gradient(supply, x.shape, reverse.received[x]) for x in sources]
+
+
+def _gradient(supply: Supply, shape: Sequence[Node], terms: Sequence[CotangentTerm]) -> Node:
+    """List the places that a minibatch names, so that a step can change those alone."""
+    is_short = all(len(x.over) <= 2 and all(is_size(i.args[0]) for i in x.over) for x in terms)
+    if is_short and any(index.loops for x in terms if x.over for index in x.indices.values()):
+        terms = [listed(supply, x.given(TRUE), shape) for x in terms]
+    return joined(supply, shape, terms, TRUE).value
 
 
 class _Reverse:

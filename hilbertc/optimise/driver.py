@@ -21,6 +21,7 @@ from hilbertc.optimise import (
     scatters,
     searches,
     selective_sums,
+    sparse_steps,
 )
 from hilbertc.optimise.checks import check_once
 from hilbertc.optimise.copies import read_past_copies
@@ -40,6 +41,7 @@ _FAMILIES = (
     gathers,
     lists,
     scatters,
+    sparse_steps,
     searches,
     comprehensions,
     selective_sums,

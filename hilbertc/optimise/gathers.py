@@ -87,6 +87,17 @@ def read_of_read(node: Node) -> Node | None:
 
 
 @RULES.on(Op.GATHER)
+def read_of_chosen_row(node: Node) -> Node | None:
+    """(if c then x[i] else y)[j] = if c then x[i, j] else y[j], which copies no row."""
+    table = Gather.of(node).table
+    if node.rank or table.op != Op.SELECT or table.args[0].rank:
+        return None
+    row = table.args[1]
+    is_table_row = row.op == Op.GATHER and not Gather.of(row).depth and row.args[1] is table.args[0]
+    return _through_entrywise(node) if is_table_row else None
+
+
+@RULES.on(Op.GATHER)
 def read_of_broadcast(node: Node) -> Node | None:
     """Reading a broadcast reads its source, at 0 along an axis that was broadcast."""
     table, _, indices = Gather.of(node)
@@ -97,6 +108,15 @@ def read_of_broadcast(node: Node) -> Node | None:
         if place in indices and size is not table.shape[place]:
             indices[place] = apply(Op.SELECT, apply(Op.EQ, size, ONE), ZERO, indices[place])
     return _guarded(node, _read(node, source, list(table.attr), indices))
+
+
+@RULES.on(Op.BROADCAST)
+def broadcast_of_one_entry(node: Node) -> Node | None:
+    """Spreading a tensor of one entry spreads that number."""
+    source = node.args[0]
+    if set(source.shape) != {ONE} or not build.may_lengthen(node):
+        return None
+    return build.gather(source, build.TRUE, dict.fromkeys(range(source.rank), ZERO))
 
 
 @RULES.on(Op.GATHER)

@@ -55,5 +55,7 @@ def _prefers_table(gather: Node) -> bool:
     """Return whether a gather is better read from its table, if that is made anyway.
 
     A single entry in a loop is not: without that reader, the table can often change in place.
+    A product never can.
     """
-    return bool(Gather.of(gather).depth or gather.indices or not gather.loops)
+    read = Gather.of(gather)
+    return bool(read.depth or gather.indices or not gather.loops or read.table.op == Op.EINSUM)

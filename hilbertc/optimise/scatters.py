@@ -54,14 +54,14 @@ def _additions(x: Node) -> list[tuple[Cell, Node]] | None:
     elif not (found and x.op == Op.BROADCAST and x.args[0] is ZERO):
         return None
     # x + 1 + 1 may not be x + 2, and counts of masks are promised to the last bit.
-    if any(_is_count(value) and widest(tuple(cell.indices.values())) for cell, value in found):
+    if any(is_count(value) and widest(tuple(cell.indices.values())) for cell, value in found):
         return None
     cells = [cell for cell, _ in found]
     apart = all(_apart(a, b) for at, a in enumerate(cells) for b in cells[:at])
     return found[::-1] if apart else None
 
 
-def _is_count(x: Node) -> bool:
+def is_count(x: Node) -> bool:
     source = x.args[0] if x.op == Op.BROADCAST else x
     return source is ONE or source.op in (Op.NUMBER, Op.COUNT)
 

@@ -3,7 +3,7 @@
 `most(u + v)`, where broadcasting makes the sum [N, Y, N], needs no tensor of that size: it is
 `[most(u[i, j] + v[j, k] for k < N) for i < N, j < Y]`. That is done for a tensor that is larger
 than any that the function holds anyway, and whose readers all reduce it. The rest stay as they are,
-and so does a comprehension that is a factor of a matrix product, if it fits the budget.
+and so does a comprehension in a factor of a matrix product, if it fits the budget.
 """
 
 from hilbertc.ir import build, walk
@@ -52,9 +52,13 @@ def fuse_expansions(function: Function) -> Function | None:
 
 def _unless_for_blas(reader: Node, fused: Node, entries: Unstored) -> Node:
     """Return a reader's fused form, or a choice of its own where that gives BLAS a matrix."""
-    made = walk.ordered([reader], lambda x: [arg for arg in x.args if arg in entries.tensors])
-    factors = [arg for x in made if _multiplies_matrices(x) for arg in x.args]
-    if not any(x.op == Op.BUILD and x in entries.tensors for x in factors):
+
+    def unstored_operands(node: Node) -> list[Node]:
+        return [arg for arg in node.args if arg in entries.tensors]
+
+    made = walk.ordered([reader], unstored_operands)
+    parts = walk.ordered(filter(_multiplies_matrices, made), unstored_operands)
+    if not any(x.op == Op.BUILD for x in parts):
         return fused
     shapes = dict.fromkeys(x.shape for x in made if x is not reader)
     fits = build.both(apply(Op.LE, volume(shape), build.const(BUDGET)) for shape in shapes)

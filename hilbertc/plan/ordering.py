@@ -2,8 +2,9 @@
 
 An update is cheap only if it may take its operand's storage, which it can once every other reader
 of that operand has run. So a step that would like to overwrite a value waits while any other step
-is ready. If all are waiting, one that would not have to copy goes first. Binders that share an
-index are first joined into one step, unless one needs the other.
+is ready. If all are waiting, one that would not have to copy goes first, or else one that would
+copy a row rather than a table. Binders that share an index are first joined into one step, unless
+one needs the other.
 """
 
 import heapq
@@ -118,7 +119,7 @@ def _patiently(
                 waiting.append(at)
                 continue
         else:
-            at = min(waiting, key=lambda each: (_would_copy(tasks[each].step), each))
+            at = min(waiting, key=lambda x: (_axes_copied(tasks[x].step, wished[x]), x))
             waiting.remove(at)
         _grant(tasks[at].step, [wish for wish in wished[at] if readers[wish[1]] == {at}])
         block.append(tasks[at].step)
@@ -134,9 +135,10 @@ def _patiently(
     return block
 
 
-def _would_copy(step: Step) -> bool:
-    """Return whether a step that gets no storage must copy, rather than just write elsewhere."""
-    return not isinstance(step, Compute) or step.node.op == Op.SCATTER
+def _axes_copied(step: Step, wishes: list[Wish]) -> int:
+    """Return the rank of what a step copies if it gets no storage, or 0 if it writes elsewhere."""
+    would_copy = not isinstance(step, Compute) or step.node.op == Op.SCATTER
+    return max(donor.rank for _, donor in wishes) if would_copy else 0
 
 
 def _grant(step: Step, wishes: list[Wish]) -> None:

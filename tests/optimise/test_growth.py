@@ -2,14 +2,17 @@
 
 import numpy as np
 import pytest
+from harness import assert_same, measured, module_for
 from laws import assert_keeps, planned_alike, versions
 
 import hilbertc
 from hilbertc.ir import build
+from hilbertc.ir.interpret import interpret
 from hilbertc.ir.nests import nests
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import PRIMITIVES
+from hilbertc.plan.products import product_of
 
 TILES = 'einsum("if->f", marked(positions(w), ids[t]))'
 COLUMN = 'einsum("if,a->fa", marked(positions(w), ids[t]), range(3) = 1)'
@@ -102,3 +105,46 @@ def test_an_untaken_branch_in_a_loop_solves_nothing():
 fn f(a: Tensor[N, N], b: Tensor[N], exact: Scalar) ↦
   loop x ≔ b for t < 3 do if exact > 1 then x / 2 + solve(a, b) else x + 1""")
     assert_keeps(planned, "1 solve@0, 1 select@0")
+
+
+@pytest.mark.parametrize("rate", ["rate", "0.5", "rate · d[t]"])
+@pytest.mark.parametrize(
+    "loss",
+    [
+        "sum(sum(w[ids[t]]) · d[t])",
+        "sum(w[ids[t], ids[0]]²)",
+        "sum(sum(w[ids[t, b], k] · w[ids[0, b], k] for k < K) for b < 4)",
+        "w[ids[t, 0]] @ (w[ids[t, 1]] − w[ids[t, 2]])",
+        "w[ids[t, 0], ids[t, 1]] · sum(w[ids[t, 2]])",
+    ],
+)
+def test_a_step_down_a_gradient_costs_the_rows_that_the_loss_reads(loss, rate):
+    text = f"""fn f(w: Tensor[F, K], ids: Index[T, 4], d: Tensor[T], rate: Scalar) ↦
+  loop w ≔ w for t < T do let loss ≔ {loss} in w − {rate} · ∂ loss / ∂ w"""
+    literal, planned = versions(text)
+    rng = np.random.default_rng(0)
+    for number in (0.25, np.inf, np.nan):
+        given = rng.integers(-2, 3, (3, 3)), rng.integers(0, 3, (1, 4)), [2], number
+        assert_same(interpret(planned, *given), interpret(literal, *given))
+    if rate == "0.5":  # any other keeps the whole step, in case it is not finite
+        rows = planned.parameters[0].node.shape[0]
+        assert not any(rows in sizes for sizes in steps_in_loops(planned))
+
+
+def test_a_step_copies_no_table_though_its_rate_has_no_annotation():
+    text = """open Prelude.Tensors
+fn f(w: Tensor[S, A], s: Index[T], rate) ↦
+  loop w ≔ w for t < T do
+    let chosen ≔ logSoftmax(w[s[t]])[mod(t, A)] in w + rate · ∂ chosen / ∂ w"""
+    step, w = module_for(text, "kernels")["f"], np.zeros((100_000, 2))
+    stepped, peak = measured(step, w, [7, 9], 2)
+    assert_same(stepped[[7, 8, 9]], [[1, -1], [0, 0], [-1, 1]], rtol=1e-15)
+    assert peak < 2.5 * w.nbytes  # the loop's table and the result
+    assert_same(step(w[:2], [1], [[2, 4]]), [[0, 0], [1, -2]], rtol=1e-15)
+
+
+def test_features_made_row_by_row_go_to_blas_through_a_transpose():
+    planned = planned_alike("""open Prelude.LinearAlgebra
+fn f(s: Tensor[N], c: Tensor[K]) ↦
+  let x ≔ [exp(−(s[n] − c)²) for n < N] in transpose(x) @ (x − 1)""")
+    assert any(product_of(node) for node in nests(planned.roots))

@@ -120,11 +120,13 @@ class Tensors:
         sizes = letter_sizes(node.args, inputs)
         lengths = {letter: self._entries.entry(size) for letter, size in sizes.items()}
         counts = [ex.volume(tuple(lengths[x] for x in own)) for own in (rows, inner, columns)]
-        transposed = inputs[left] != rows + inner, inputs[1 - left] != inner + columns
+        m, k, n = counts
+        in_a = (k, ex.ONE) if inputs[left] == rows + inner else (ex.ONE, m)
+        in_b = (n, ex.ONE) if inputs[1 - left] == inner + columns else (ex.ONE, k)
         return Call(
             Routine.MULTIPLY,
             (target, self._whole(node.args[left]), self._whole(node.args[1 - left])),
-            (*counts, *(Constant(each, Kind.MASK) for each in transposed)),
+            (*counts, ex.ZERO, *in_a, ex.ZERO, *in_b),
             tuple((sizes[letter], lengths[letter]) for letter in sizes),
             loops,
         )

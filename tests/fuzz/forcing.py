@@ -67,8 +67,9 @@ def tables(choices):
 
 
 def blas(_):
-    """Give BLAS every product that is not empty."""
-    return {}, {"_FEWEST_FOR_BLAS": lambda _: 1}
+    """Work out in tiles every product that is not empty, in several panels and parts."""
+    least = dict.fromkeys(["_FEWEST_FOR_TILES", "_SHORTEST_DOT", "_PRODUCT_A_PART"], lambda _: 1)
+    return {}, least | {"_PANEL_DEPTH": lambda _: 2}
 
 
 ALL = [lanes, threads, stages, chunks, tables, blas]

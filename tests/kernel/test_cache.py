@@ -265,11 +265,12 @@ def test_a_full_cache_drops_what_was_used_longest_ago():
 
 
 def test_machine_code_that_uses_scipy_is_not_run_without_it():
-    text = """fn power(k, a: Tensor[N, N]) ↦ loop a ≔ a for t < k do einsum("ij,jk->ik", a, a)"""
+    text = """open Prelude.LinearAlgebra
+fn shrunk(k, a: Tensor[N, N]) ↦ loop x ≔ a[0] for t < k do solve(a, x)"""
     compiled(text)
-    script = "import made; print(made.power(2, [[0.125] * 16] * 16)[0, 0])"
+    script = "import made, numpy; print(made.shrunk(2, 2 * numpy.eye(32))[0])"
     without = f"import sys; sys.modules['scipy'] = None\n{script}"
-    assert printed(script, ".") == printed(without, ".") == ["1.0"]
+    assert printed(script, ".") == printed(without, ".") == ["0.5"]
 
 
 def test_kernels_need_no_file(monkeypatch):

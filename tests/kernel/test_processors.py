@@ -10,7 +10,7 @@ from harness import assert_same
 
 import hilbertc
 
-# Between them these use lanes, masks, conversions, draws, threads and errors.
+# Between them these use lanes, masks, conversions, draws, products, threads and errors.
 TEXT = """
 fn each(x: Tensor[N], to: Index[N]) ↦
   [exp(x[i]) + ln(1 + abs(x[i])) · floor(x[to[i]]) + mod(x[i], 3) + abs(x[i])^1.5 for i < N]
@@ -18,12 +18,14 @@ fn best(x: Tensor[N]) ↦ (argmax(x), sum(x · x))
 fn walked(x: Tensor[N], seed: Scalar) ↦
   loop s ≔ 0, seen ≔ x for t < 50 do
     let seen[s] += 1 in (floor(N · uniform(seed, t)), seen)
+fn turned(a: Tensor[N, N]) ↦ loop y ≔ a for t < 2 do a @ y
 """
 X = np.random.default_rng(0).normal(size=100_003)
 CALLS = {
     "each": (X, np.arange(len(X), dtype=np.int32)[::-1]),
     "best": (X,),
     "walked": (X[:5], 2.0**52 + np.arange(21)),
+    "turned": (X[:121].reshape(11, 11) / 4,),
 }
 
 

@@ -173,8 +173,11 @@ class KernelPrinter:
         scalars = [self.printed(each) for each in statement.scalars]
         match statement.routine:
             case Routine.MULTIPLY:
-                with lines.under(f"if {call('_suits_blas', *scalars[:3])}"):
-                    lines.add(call("_multiply", *buffers, *scalars))
+                (out, a, b), sizes = buffers, scalars[:3]
+                in_a, in_b = scalars[3:6], scalars[6:]
+                with lines.under(f"if {call('_suits_tiles', *sizes, in_a[2], in_b[1])}"):
+                    factors = tuple_of([a, *in_a]), tuple_of([b, *in_b])
+                    lines.add(call("_multiply", out, *sizes, *factors))
                 with lines.under("else"):
                     self._block(statement.otherwise)
             case Routine.SOLVE:

@@ -16,7 +16,7 @@ from hilbertc.targets.numba.passes import Forms, for_the_cpu
 from hilbertc.tools.explain.layout import Layout
 from hilbertc.tools.explain.wording import Wording, listed
 
-_LIBRARIES = {Routine.MULTIPLY: "BLAS", Routine.SOLVE: "LAPACK"}
+_ROUTINES = {Routine.MULTIPLY: "multiplies matrices in tiles", Routine.SOLVE: "calls LAPACK"}
 _MOST_NAMES = 3
 
 
@@ -60,7 +60,7 @@ def vectorised(layout: Layout, words: Wording, launches: list[Launch]) -> Iterat
     for launch in launches:
         found = [*_instances_vectorised(launch), *_axes_vectorised(layout, words, launch)]
         calls = (x for x in walk.statements_in(launch.region.body) if isinstance(x, Call))
-        found += [f"calls {_LIBRARIES[x.routine]}" for x in calls if x.routine in _LIBRARIES]
+        found += [_ROUTINES[x.routine] for x in calls if x.routine in _ROUTINES]
         text = "; ".join(dict.fromkeys(found)) or "nothing in lanes"
         yield f"{launch.title(words)}: {text}"
     hosted = [x for x in layout.placed if not x.is_in_kernel]

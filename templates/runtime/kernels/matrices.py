@@ -1,7 +1,7 @@
-"""Matrix products and linear systems inside kernels.
+"""Linear systems inside kernels.
 
-BLAS and LAPACK are called at addresses that are looked up when first needed. So a
-kernel's machine code is the same with and without SciPy, which small work never imports.
+LAPACK is called at an address that is looked up when first needed. So a kernel's machine
+code is the same with and without SciPy, which small work never imports.
 """
 
 import ctypes
@@ -21,109 +21,35 @@ from .records import _call_at
 from .values import _number
 from .walker import _inlined
 
-# Fortran's letters for a matrix as it is, and transposed.
-_AS_IT_IS = ord("N")
-
-_TRANSPOSED = ord("T")
-
 _MISSING = -1
-
-# Plain loops are quicker for a product of fewer multiplications.
-_FEWEST_FOR_BLAS = 1024
-
-# OpenBLAS gives a product of so many multiplications one thread.
-_MOST_FOR_ONE_THREAD = 2**18
-
-_MOST_CALLS = 16
 
 
 @functools.cache
-def _find_routine(library: str, name: str) -> int:
+def _find_routine(name: str) -> int:
     """Return the address of a routine of SciPy's. If it is missing, plain loops serve."""
     if not find_spec("scipy") or sys.byteorder != "little":
         return _MISSING
-    capsule = importlib.import_module(f"scipy.linalg.cython_{library}").__pyx_capi__[
-        name
-    ]
+    capsule = importlib.import_module("scipy.linalg.cython_lapack").__pyx_capi__[name]
     form: Any = ctypes.PYFUNCTYPE(ctypes.c_char_p, ctypes.py_object)
     signature = form(("PyCapsule_GetName", ctypes.pythonapi))(capsule)
     form = ctypes.PYFUNCTYPE(ctypes.c_void_p, ctypes.py_object, ctypes.c_char_p)
     return int(form(("PyCapsule_GetPointer", ctypes.pythonapi))(capsule, signature))
 
 
-def _routine(library: str, name: str) -> Any:
-    return _when_needed(lambda: _find_routine(library, name))
+def _routine(name: str) -> Any:
+    return _when_needed(lambda: _find_routine(name))
 
 
 def _call_fortran(address: Any, *values: Any) -> None:
     """Call a routine with a pointer to each argument.
 
     An integer has 64 bits, and begins with the 32 or the 8 that a routine may read of
-    it. So this serves a BLAS with integers of either length.
+    it. So this serves a LAPACK with integers of either length.
     """
     pointers = (
         x.address if isinstance(x, _Tensor) else _packed([_number(x)]) for x in values
     )
     _call_at(address, *pointers)
-
-
-@_inlined
-def _suits_blas(rows: int, inner: int, columns: int) -> bool:
-    is_large = (
-        rows * inner * columns >= _FEWEST_FOR_BLAS
-        and (rows | inner | columns) < 1 << 31
-    )
-    return is_large and _routine("blas", "dgemm") != _MISSING
-
-
-@_called
-def _multiply(
-    out: _Value,
-    a: _Value,
-    b: _Value,
-    m: int,
-    k: int,
-    n: int,
-    flip_a: bool,
-    flip_b: bool,
-) -> None:
-    """Write a[m, k] times b[k, n]. A flipped one is stored transposed.
-
-    Fortran sees the transpose of each matrix, and so multiplies in the other order.
-    """
-    if n == 1:
-        how, i, j = (_AS_IT_IS, m, k) if flip_a else (_TRANSPOSED, k, m)
-        _call_fortran(
-            _routine("blas", "dgemv"), how, i, j, 1.0, a, i, b, 1, 0.0, out, 1
-        )
-    elif m == 1:
-        how, i, j = (_TRANSPOSED, k, n) if flip_b else (_AS_IT_IS, n, k)
-        _call_fortran(
-            _routine("blas", "dgemv"), how, i, j, 1.0, b, i, a, 1, 0.0, out, 1
-        )
-    else:
-        how, i = (_TRANSPOSED, m) if flip_a else (_AS_IT_IS, k)
-        other, j = (_TRANSPOSED, k) if flip_b else (_AS_IT_IS, n)
-        gemm = _routine("blas", "dgemm")
-        block = _rows_at_once(m, k * n)
-        for first in range((m + block - 1) // block):
-            rows, row = min(block, m - first * block), first * block
-            left, part = _from_entry(a, row * (1 if flip_a else k)), _from_entry(
-                out, row * n
-            )
-            _call_fortran(
-                gemm, other, how, n, rows, k, 1.0, b, j, left, i, 0.0, part, n
-            )
-
-
-@_inlined
-def _rows_at_once(rows: int, work: int) -> int:
-    """Cut a middling product into calls that are too small for BLAS to use its threads.
-
-    Those would gain little, and fight with the threads that share a batch.
-    """
-    most = _MOST_FOR_ONE_THREAD // work // 8 * 8
-    return most if most > 0 and rows <= _MOST_CALLS * most else rows
 
 
 def _from_entry(vector: _Tensor, first: Any) -> _Tensor:
@@ -134,8 +60,8 @@ def _from_entry(vector: _Tensor, first: Any) -> _Tensor:
 def _solve_in_place(x: _Value, a: _Value, pivots: _Value) -> None:
     """Solve for each row of x, with the transpose of a. If that is singular, give NaN."""
     n, is_singular = len(a), False
-    if n >= 32 and _routine("lapack", "dgesv") != _MISSING:
-        pivots[n], gesv = 0, _routine("lapack", "dgesv")  # the last takes the verdict
+    if n >= 32 and _routine("dgesv") != _MISSING:
+        pivots[n], gesv = 0, _routine("dgesv")  # the last takes the verdict
         _call_fortran(gesv, n, len(x), a, n, pivots, x, n, _from_entry(pivots, n))
         is_singular = pivots[n] != 0
     else:

@@ -90,10 +90,32 @@ def divide(
     """Return the nodes needed whichever way branches go, and the selects of each branch.
 
     Selects share a branch only if as many branches lie above each, so none needs another. An
-    effect lies above the one before it, as it must wait for that.
+    effect lies above the one before it, as it must wait for that. Where two branches have one
+    condition, the later is moved down to the earlier if that keeps some work inside their arms.
     """
+    least: dict[Node, int] = {}
+    here, groups = _divided(roots, nodes, inputs, is_branch, moved, least)
+    for condition, height in sorted(groups, key=lambda key: key[1]):
+        lower = [each for other, each in groups if other is condition and each > height]
+        for floor in sorted(lower)[:1] if (condition, height) in groups else ():
+            tried = least | dict.fromkeys(groups[condition, height], floor)
+            fewer, joined = _divided(roots, nodes, inputs, is_branch, moved, tried)
+            if len(fewer) < len(here):
+                least, here, groups = tried, fewer, joined
+    return here, list(groups.values())
+
+
+def _divided(
+    roots: Sequence[Node],
+    nodes: Sequence[Node],
+    inputs: Inputs,
+    is_branch: Callable[[Node], bool],
+    moved: ArmEffects,
+    least: dict[Node, int],
+) -> tuple[list[Node], dict[tuple[Node, int], list[Node]]]:
+    """Do as `divide` does, with the `least` heights of some selects. Each branch has its own."""
     arm_of: dict[Node, object] = dict.fromkeys(roots)
-    heights: dict[Node, int] = dict.fromkeys(roots, 0)
+    heights: dict[Node, int] = dict.fromkeys(roots, 0) | least
     groups: dict[tuple[Node, int], list[Node]] = {}
     families: dict[Node, list[Node]] = {}
     effects: list[Node] = []
@@ -122,7 +144,7 @@ def divide(
         for each, own in uses:
             arm_of[each] = own if arm_of.get(each, own) == own else None
             heights[each] = max(heights.get(each, 0), height)
-    return [node for node in nodes if arm_of[node] is None], list(groups.values())
+    return [node for node in nodes if arm_of[node] is None], groups
 
 
 def waits_for_its_condition(node: Node) -> bool:

@@ -15,11 +15,13 @@ from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
 from hilbertc.plan import branches
 from hilbertc.plan.checked_rows import REDUCTIONS
+from hilbertc.plan.host import constant_volume
 from hilbertc.plan.inputs import LEAVES, OWNERS, invariants, live_inputs, owner_inputs
 from hilbertc.plan.ordering import Wish, in_order
 from hilbertc.plan.steps import Block, Branch, Compute, Each, Policy, Repeat, Step, defined
 
 _DEEPEST_BRANCH = 12
+_FEW_ENTRIES = 64
 
 
 def schedule(
@@ -95,7 +97,7 @@ class _Scheduler:
         for selects in groups:
             ends = (x for select in selects for x in select.args[1:] if x not in self._here)
             reduces = any(x.op in REDUCTIONS and x not in self._known for x in ends)
-            if any(arms := self._arms(selects)) or reduces:
+            if any(arms := self._arms(selects)) or reduces or any(map(self._may_stay, selects)):
                 self._steps |= dict.fromkeys(selects, Branch(selects, arms))
         depths: dict[Node, int] = {}
         for node in here:
@@ -118,6 +120,23 @@ class _Scheduler:
                 lent = [x for select, x in step.donors.items() if x in self._lent(step, select)]
                 step.arms = self._arms(step.selects, lent) if lent else step.arms
         return block
+
+    def _may_stay(self, select: Node) -> bool:
+        """Return whether one arm of a select leaves a large tensor as it is, and so is no work."""
+        is_large = constant_volume(select.shape) > _FEW_ENTRIES and select in self._results
+        return is_large and any(
+            x in self._owned and x.shape == select.shape for x in select.args[1:]
+        )
+
+    def _read_by_copies(self, selects: Sequence[Node]) -> list[Node]:
+        """Return the stored values that are read as a branch ends, to give its selects theirs."""
+        values = [arm for select in selects for arm in select.args[1:]]
+        return self._reads([x for x in values if not self._is_made_in_its_arm(x)])
+
+    def _is_made_in_its_arm(self, value: Node) -> bool:
+        if value in self._here or value in self._known or value.op in LEAVES:
+            return False
+        return value.op not in (Op.SELECT, Op.RESULT) and self._is_stored(value, 1, [value])
 
     def _arms(self, selects: list[Node], owned: Collection[Node] = ()) -> tuple[Block, Block]:
         known = {*self._known, *self._here}
@@ -152,8 +171,8 @@ class _Scheduler:
             if each.shape == select.shape and each.kind is select.kind
         ]
 
-    def _is_stored(self, node: Node, depth: int) -> bool:
-        users = self._users.get(node, [node])
+    def _is_stored(self, node: Node, depth: int, users: Sequence[Node] = ()) -> bool:
+        users = users or self._users.get(node, [node])
         if node.op in EFFECTS or node.op in (Op.RESULT, Op.SCATTER):
             return True
         if node.op in BINDERS and not self._policy.fuses_binders():
@@ -227,8 +246,7 @@ class _Scheduler:
         def is_spare(donor: Node, node: Node) -> bool:
             """Selects of one branch are written in turn, so none may read what another took."""
             others = [x for x in defined(step) if x.rank and x is not node]
-            arms = [arm for other in others for arm in other.args[1:]]
-            return donor in node.args[1:] and donor not in self._reads(arms)
+            return donor in node.args[1:] and donor not in self._read_by_copies(others)
 
         wanted = [
             (node, donor)

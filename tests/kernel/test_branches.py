@@ -4,9 +4,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
-from harness import assert_same, module_for
+from harness import assert_same, lowered, module_for
 
 import hilbertc
+from hilbertc.ir.operations import Op
+from hilbertc.plan.kernel_policy import KernelPolicy
+from hilbertc.plan.schedule import schedule
+from hilbertc.plan.steps import Branch, defined, nested
 
 # So many steps make an arm large.
 STEPS = 60
@@ -130,3 +134,29 @@ def test_a_length_that_only_an_arm_works_out_is_known_after_the_branch():
         text = f"fn f(x: Tensor[N], c: Scalar) ↦ shaped({body}, N, N)"
         f = hilbertc.loads(text, target="numba").f
         assert_same(f([2, 3], [2, 0]), np.array([taken, np.full((2, 2), otherwise)]))
+
+
+# An optimiser's step under an `if`, one of whose values another `if` then reads.
+NOW_AND_THEN = """
+fn f(x: Tensor[N], n) ↦
+  loop w ≔ x, mean ≔ 0 · x, old ≔ x for t < n do
+    let (w, mean) ≔ if mod(t, 3) = 0 then
+        let step ≔ sin(w − old / 2) in (w − step − mean, (mean + step) / 2)
+      else (w, mean) in
+    (w, mean, if mod(t, 4) = 0 then w else old)
+"""
+
+
+def test_work_that_the_values_of_a_branch_share_stays_in_its_arm():
+    w = old = np.linspace(0, 1, 5)
+    found, mean = module_for(NOW_AND_THEN, "kernels")["f"](w, 10), 0 * w
+    for t in range(10):
+        if t % 3 == 0:
+            step = np.sin(w - old / 2)
+            w, mean = w - step - mean, (mean + step) / 2
+        old = w if t % 4 == 0 else old
+    assert_same(found, (w, mean, old), 1e-14)
+    function = lowered(NOW_AND_THEN, "f")
+    steps = nested(schedule(function.roots, KernelPolicy(function)))
+    arms = [x for each in steps if isinstance(each, Branch) for x in nested(each.arms[0])]
+    assert Op.SIN in {node.op for each in arms for node in defined(each)}

@@ -5,20 +5,28 @@ indices around the sum from the innermost outwards, for as long as each belongs 
 and the result stays no larger than a tensor that is held anyway. Any others pick slices.
 A sum that leaves it no index, such as `sum(w[s, k] · v[to[s, k]] for k < K)`, is better fused.
 
-Which einsums BLAS then takes is decided in `products.py`, for these and written ones alike.
+Nested sums count as one. So a convolution, `sum(x[i + p, c] · w[p, c, f] for p < 3, c < C)`, is a
+table of patches times its filters, as in im2col. Where that table might be too large, the sums over
+some of the shifts stay outside the einsum.
+
+Which einsums are products as they lie in memory is decided in `products.py`.
 """
 
 import string
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from functools import partial, reduce
+from itertools import pairwise
 
 from hilbertc.ir import build, walk
-from hilbertc.ir.indexed import Binder
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.indexed import Binder, level_above
 from hilbertc.ir.nests import Nest, changes_with, nests
 from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.optimise.restating import as_slice
-from hilbertc.optimise.rules import Rewrite, rewritten
+from hilbertc.optimise.rules import Rewrite, rebuilt, rewritten
+from hilbertc.plan.inputs import OWNERS
 from hilbertc.plan.volumes import Shape, held_shapes, is_covered
 
 _MOST_FACTORS = 6
@@ -37,22 +45,61 @@ def sums_as_einsums(function: Function) -> Function | None:
 
 
 def _as_einsum(nest: Nest, held: Collection[Shape], node: Node) -> Node | None:
-    binder = Binder.of(node)
-    (term,) = binder.body
-    if term.rank or not (halves := _halves(_factors(term), nest, binder.index)):
+    summed, term = _nested_sums(node)
+    if term.rank or not (halves := _halves(_factors(term), nest, summed)):
         return None
-    matrix, other = halves
-    kept = _kept(nest, held, binder, matrix, other)
-    matrices = [half for half in halves if any(changes_with(half, index) for index in kept)]
-    # Making a matrix only to multiply it by a vector would cost more than the product.
-    if len(matrices) < 2 and not any(_is_slice(x, [*kept, binder.index]) for x in matrices):
-        return None
-    indices = [*kept, binder.index]
-    letter = dict(zip(indices, string.ascii_lowercase, strict=False))
-    operands = [_operand(factor, indices) for factor in (matrix, other)]
-    named = [(x, "".join(letter[index] for index in order)) for x, order in operands]
-    output = "".join(letter[index] for index in kept)
-    return build.gather(build.einsum(named, output), build.TRUE, dict(enumerate(kept)))
+    # A table repeats an entry for each value of a shift, so those are the first to stay outside.
+    shifts = [x for x in summed if not all(_is_axis_of(half, x) for half in halves)]
+    if not all(_can_rename(half, [*_indices_in(nest), *summed]) for half in halves):
+        shifts = []
+    for count in range(min(len(shifts), len(summed) - 1) + 1):
+        inner = [x for x in summed if x not in shifts[:count]]
+        kept = _kept(nest, held, inner, halves)
+        matrices = [half for half in halves if _read_by(half, kept)]
+        # Making a matrix only to multiply it by a vector would cost more than the product.
+        is_sliced = len(summed) == 1 and any(_is_slice(x, [*kept, *inner]) for x in matrices)
+        if len(matrices) == 2 or is_sliced:
+            return _entry_of_einsum(halves, kept, inner, shifts[:count])
+    return None
+
+
+def _indices_in(nest: Nest) -> list[Node]:
+    return [scope for scope in nest if scope.op == Op.INDEX]
+
+
+def _nested_sums(node: Node) -> tuple[list[Node], Node]:
+    """Return the indices of a sum and of the sums directly inside it, and their term."""
+    indices, term = [Binder.of(node).index], node.args[1]
+    while term.op == Op.REDUCE and term.attr is Reduction.SUM:
+        indices.append(Binder.of(term).index)
+        term = term.args[1]
+    is_regular = all(a.attr < b.attr for a, b in pairwise(indices)) and not any(
+        x.args[0].indices or x.args[0].loops for x in indices
+    )
+    return (indices, term) if is_regular else (indices[:1], node.args[1])
+
+
+def _entry_of_einsum(
+    halves: tuple[Node, Node], kept: list[Node], inner: list[Node], outer: list[Node]
+) -> Node:
+    """Return the sum over `outer` of an einsum that sums over `inner`, at the indices `kept`."""
+    # A product's rows all come before its columns.
+    leading = next(half for half in halves if changes_with(half, kept[0]))
+    order = sorted(range(len(kept)), key=lambda at: not changes_with(leading, kept[at]))
+    read = dict(enumerate(kept[at] for at in order))
+    if outer:  # the tables stand inside those sums, so their indices need higher levels
+        old = [*kept, *inner]
+        new = _above(old, halves)
+        halves = _renamed(halves[0], old, new), _renamed(halves[1], old, new)
+        kept, inner = new[: len(kept)], new[len(kept) :]
+    first = _operand(halves[0], kept, inner)
+    second = _operand(halves[1], kept, [x for x in first[1] if x in inner])
+    letter = dict(zip([*kept, *inner], string.ascii_lowercase, strict=False))
+    named = [(x, "".join(letter[index] for index in order)) for x, order in (first, second)]
+    total = build.einsum(named, "".join(letter[kept[at]] for at in order))
+    for index in reversed(outer):
+        total = build.reduced(Reduction.SUM, index, total)
+    return build.gather(total, build.TRUE, read)
 
 
 def _factors(term: Node) -> list[Node]:
@@ -63,17 +110,18 @@ def _factors(term: Node) -> list[Node]:
     return factors
 
 
-def _halves(factors: list[Node], nest: Nest, summed: Node) -> tuple[Node, Node] | None:
-    """Group factors into two that both read the summed index. The first is a slice, if any is."""
-    if slices := [x for x in factors if _is_slice(x, [summed])]:
+def _halves(factors: list[Node], nest: Nest, summed: list[Node]) -> tuple[Node, Node] | None:
+    """Group factors into two that both read the summed indices. The first is a slice, if any is."""
+    if slices := [x for x in factors if _is_slice(x, summed)]:
         first = [max(slices, key=lambda x: len(x.indices))]
     else:
         first = [x for x in factors if nest and changes_with(x, nest[-1])]
     second = list(factors)
     for factor in first:
         second.remove(factor)
-    if not all(any(changes_with(x, summed) for x in half) for half in (first, second)):
-        return None
+    for half in (first, second):
+        if not all(any(changes_with(x, index) for x in half) for index in summed):
+            return None
     return _product(first), _product(second)
 
 
@@ -81,28 +129,45 @@ def _product(factors: list[Node]) -> Node:
     return reduce(partial(build.apply, Op.MUL), factors)
 
 
+def _read_by(factor: Node, indices: list[Node]) -> list[Node]:
+    return [index for index in indices if changes_with(factor, index)]
+
+
 def _is_slice(factor: Node, indices: list[Node]) -> bool:
-    own = [index for index in indices if changes_with(factor, index)]
-    return factor.op == Op.GATHER and as_slice(factor, own) is not None
+    return factor.op == Op.GATHER and as_slice(factor, _read_by(factor, indices)) is not None
+
+
+def _reads_in(factor: Node) -> list[Node]:
+    parts = walk.ordered([factor], lambda x: x.args if x.op in ENTRYWISE else ())
+    return [x for x in parts if x.op == Op.GATHER and Gather.of(x).indices]
+
+
+def _is_axis_of(factor: Node, index: Node) -> bool:
+    return any(index in Gather.of(x).indices.values() for x in _reads_in(factor))
 
 
 def _kept(
-    nest: Nest, held: Collection[Shape], binder: Binder, matrix: Node, other: Node
+    nest: Nest, held: Collection[Shape], summed: list[Node], halves: tuple[Node, Node]
 ) -> list[Node]:
     """Return the indices that become the einsum's axes, from the outermost."""
     kept: list[Node] = []
     for scope in reversed(nest):
-        readers = [factor for factor in (matrix, other) if changes_with(factor, scope)]
+        readers = [factor for factor in halves if changes_with(factor, scope)]
         if not readers:
             continue
         if scope.op != Op.INDEX or len(readers) > 1:
             break
         wider = [scope, *kept]
-        own = [x for x in (*wider, binder.index) if changes_with(readers[0], x)]
+        own = _read_by(readers[0], [*wider, *summed])
         is_tabulable = not any(x.args[0].varies or x.loops for x in own)
         if not (_is_slice(readers[0], own) or (is_tabulable and is_covered(_shape(own), held))):
             break
         if kept and not is_covered(_shape(wider), held):
+            break
+        # The patches of one image stay in the cache, and are rows enough for a product.
+        has_patches = not all(_is_axis_of(readers[0], x) for x in own)
+        is_enough = len(_read_by(readers[0], kept)) > 1 and all(_read_by(x, kept) for x in halves)
+        if has_patches and is_enough:
             break
         kept = wider
     return kept
@@ -112,11 +177,46 @@ def _shape(indices: list[Node]) -> Shape:
     return tuple(index.args[0] for index in indices)
 
 
-def _operand(factor: Node, indices: list[Node]) -> tuple[Node, list[Node]]:
+def _operand(factor: Node, kept: list[Node], summed: list[Node]) -> tuple[Node, list[Node]]:
     """Return a factor's values for all the indices that it reads, and the order of those."""
-    own = [index for index in indices if changes_with(factor, index)]
+    rows = _read_by(factor, kept)
+    own = [*rows, *summed]
     if factor.op == Op.GATHER and (found := as_slice(factor, own)):
         return found
-    for index in reversed(own):
+    # Patches are copied quickest if their last axis runs along that of what they are cut from.
+    lasts = [x.args[-1] for x in _reads_in(factor)]
+    if rows and lasts and all(x is not rows[-1] and changes_with(x, rows[-1]) for x in lasts):
+        own = [*summed, *rows]
+    if not _can_rename(factor, own):
+        own = sorted(own, key=lambda index: index.attr)
+    indices = own
+    if any(a.attr > b.attr for a, b in pairwise(own)):
+        indices = _above(own, [factor])
+        factor = _renamed(factor, own, indices)
+    for index in reversed(indices):
         factor = build.tabulated(index, factor)
     return factor, own
+
+
+def _above(indices: list[Node], nodes: Iterable[Node]) -> list[Node]:
+    """Return indices with the same counts, whose levels rise from above all that nodes read."""
+    lowest = level_above(nodes)
+    return [build.index(lowest + at, *index.args) for at, index in enumerate(indices)]
+
+
+def _dependants(factor: Node, indices: list[Node]) -> list[Node]:
+    reached = walk.ordered([factor], lambda x: x.args if _read_by(x, indices) else ())
+    return [x for x in reached if _read_by(x, indices)]
+
+
+def _can_rename(factor: Node, indices: list[Node]) -> bool:
+    """A binder inside a factor could capture an index of a higher level."""
+    return not any(x.op in OWNERS for x in _dependants(factor, indices))
+
+
+def _renamed(factor: Node, old: list[Node], new: list[Node]) -> Node:
+    changed = dict(zip(old, new, strict=True))
+    for node in _dependants(factor, old):
+        if node not in changed:
+            changed[node] = rebuilt(node, [changed.get(x, x) for x in node.args])
+    return changed[factor]

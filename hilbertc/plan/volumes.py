@@ -57,6 +57,8 @@ def _covers(held: Shape, factor: int, unknown: list[Node]) -> bool:
 
 def _is_within(size: Node, other: Node) -> bool:
     """Sizes that broadcast together are taken to be equal, as they nearly always are."""
+    if size.op == Op.NATURAL and at_most(size.args[0], other, -_SLACK):
+        return True
     if size.op == Op.LONGEST and other in size.args:
         return True
     return (other.op == Op.LONGEST and size in other.args) or at_most(size, other, -_SLACK)

@@ -110,6 +110,11 @@ def _index_type(args: Nodes, _: int) -> Type:
     return Type(Kind.INTEGER, (), 0, max(min(args[0].high, 2 * LARGEST_COUNT) - 1, 0))
 
 
+def _counter_type(args: Nodes, loop: int) -> Type:
+    is_counted = args[0].kind is Kind.INTEGER
+    return _index_type(args, loop) if is_counted else Type(Kind.INTEGER, (), 0, 2 * LARGEST_COUNT)
+
+
 def _build_type(args: Nodes, _: None) -> Type:
     index, body = args
     return Type(body.kind, (index.args[0], *body.shape), body.low, body.high)
@@ -428,11 +433,7 @@ PRIMITIVES = {
     # See `Loop`. counter(count) and active() take the loop's id; `active` is 0 only for an
     # instance that has ended while others of its batch go on.
     Op.LOOP: Primitive(lambda _, __: Type(Kind.MASK), cost=_no_steps, derivative=Rule.RECURRENCE),
-    Op.COUNTER: Primitive(
-        lambda _, __: Type(Kind.INTEGER, (), 0, 2 * LARGEST_COUNT),
-        cost=_no_steps,
-        derivative=Rule.FLAT,
-    ),
+    Op.COUNTER: Primitive(_counter_type, cost=_no_steps, derivative=Rule.FLAT),
     Op.ACTIVE: Primitive(lambda _, __: Type(Kind.MASK), cost=_no_steps, derivative=Rule.FLAT),
     Op.CARRIED: Primitive(
         lambda args, attr: Type(attr.kind, args, -attr.limit, attr.limit),

@@ -2,9 +2,10 @@
 
 A loop polls for interrupts in each iteration unless it is a short one: over a tensor's axis, with
 no reduction inside, so that memory bounds it. The work of those is charged to the loop around them,
-so they stay plain.
+so they stay plain. So is a loop of so many iterations that only updates entries, as a scatter does.
 """
 
+import math
 from collections.abc import Collection
 from dataclasses import replace
 
@@ -13,9 +14,9 @@ from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.costs import Cost, as_expression, cost_of
 from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, integer, volume
-from hilbertc.kernel.statements import Code, For, Order, Poll, Statement
+from hilbertc.kernel.statements import Code, For, If, Let, Order, Poll, Statement, Store
 
-_SHORT = 4096
+_SHORT, _SHORT_BODY = 4096, 16
 _TYPICAL_REMAINDER = 4
 
 
@@ -37,9 +38,12 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
 
     def is_short(loop: For) -> bool:
         inner = [each for each in walk.statements_in(loop.body) if isinstance(each, For)]
-        if loop.order is Order.ITERATIONS or not (loop.is_remainder or is_length(loop.stop)):
+        if not (loop.is_remainder or is_length(loop.stop)):
             return False
+        if loop.order is Order.ITERATIONS:
+            return _only_updates(loop) and (not inner or _most_steps(loop) <= _SHORT)
         is_one_table = not (loop.totals or walk.declared(loop.body))
+        is_one_table &= all(each.order is not Order.ITERATIONS for each in inner)
         return all(is_one_table and not each.totals and is_short(each) for each in inner)
 
     def times(loop: For) -> Cost:
@@ -62,3 +66,18 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
         return replace(statement, body=(Poll(as_expression(cost, Kind.INTEGER)), *statement.body))
 
     return tuple(map(changed, code))
+
+
+def _only_updates(loop: For) -> bool:
+    inside = list(walk.statements_in(loop.body))
+    is_plain = len(inside) <= _SHORT_BODY and all(
+        isinstance(each, Let | Store | If | For) for each in inside
+    )
+    return is_plain and any(isinstance(each, Store) and each.adds for each in inside)
+
+
+def _most_steps(loop: For) -> float:
+    """Return how often the innermost body of a nest can run, if all its counts are constants."""
+    inner = (each for each in walk.statements_in(loop.body) if isinstance(each, For))
+    own = loop.stop.value if isinstance(loop.stop, Constant) else math.inf
+    return max(own, 1) * max(map(_most_steps, inner), default=1)

@@ -142,8 +142,8 @@ def scaled(change: Change, factor: Formula) -> Change:
 def unchained(chain: Node) -> Node:
     """Return a `chain` in terms of the primitives that targets know.
 
-    One that sums is tried as a plain `einsum`, which BLAS can do, and is done again term by term
-    only if that was not finite.
+    One that sums is tried as a plain `einsum`, which is far quicker, and is done again term by
+    term only if that may have multiplied a gap by something that is not finite.
     """
     (inputs, output, _), operands = chain.attr, operands_of(chain)
     given = [(x.value, x.letters) for x in operands]
@@ -151,5 +151,21 @@ def unchained(chain: Node) -> Node:
     plain, careful = build.einsum(given, output), build.einsum([*given, *present], output)
     if set("".join(inputs)) == set(output):
         return careful
-    total = summed(plain, ())
+    total = summed(_sample(plain, operands), ())
     return apply(Op.SELECT, apply(Op.EQ, apply(Op.SUB, total, total), ZERO), plain, careful)
+
+
+def _sample(plain: Node, operands: Sequence[Operand]) -> Node:
+    """Return a part of a contraction that is finite only if no gap has spoilt the rest.
+
+    An entry of one factor that is not finite spoils every sum that it is in. So along an axis that
+    only the factor with gaps has, one position shows as much as all.
+    """
+    numbers = [x for x in operands if x.value.kind is not Kind.MASK]
+    gapped = [x for x in numbers if x.has_gaps]
+    if len(numbers) != 2 or len(gapped) != 1:
+        return plain
+    others = "".join(x.letters for x in operands if x is not gapped[0])
+    firsts = {axis: ZERO for axis, letter in enumerate(plain.attr[1]) if letter not in others}
+    has_entries = build.both(apply(Op.INSIDE, ZERO, plain.shape[axis]) for axis in firsts)
+    return build.gather(plain, has_entries, firsts) if firsts else plain

@@ -115,3 +115,21 @@ def test_an_angle_and_its_derivatives_are_right_at_every_scale(way):
         by_y, by_x = (np.where(is_far, 0, z / length / length) for z in (x, -y))
     found = doorway(text, "f", way)(y, x)
     np.testing.assert_allclose(found, [np.arctan2(y, x), by_y, by_x], rtol=1e-14)
+
+
+@pytest.mark.parametrize("way", ["interpreter", "default", "numba"])
+def test_a_row_that_is_masked_out_of_a_product_may_hold_anything(way):
+    text = """fn f(x: Tensor[N, D], w: Tensor[D, H], rows: Mask[N], columns: Mask[H]) ↦
+  let y ≔ x @ w in
+  let loss ≔ sum((rows[n] ∧ columns[h]) · y[n, h] for n < N, h < H) in
+  (∂ loss / ∂ x, ∂ loss / ∂ w)"""
+    f, rng = doorway(text, "f", way), np.random.default_rng(0)
+    for n, h, d in [(0, 0, 0), (2, 3, 1), (1, 0, 1)]:
+        x, w = rng.normal(size=(3, 2)), rng.normal(size=(2, 4))
+        rows, columns = np.arange(3) != n, np.arange(4) != h
+        kept = np.outer(rows, columns)
+        expected = kept @ w.T, x.T @ kept
+        x[n, d], w[d, h] = inf, nan
+        np.testing.assert_allclose(f(x, w, rows, columns)[0], expected[0])
+        np.testing.assert_allclose(f(x, w, rows, columns)[1], expected[1])
+    assert not f(np.zeros((0, 2)), w, np.zeros(0, bool), columns)[1].any()

@@ -98,8 +98,8 @@ class _Plan(NamedTuple):
 
 def _bound_of(size: int) -> float:
     """Round a size up, so that one piece of machine code serves many."""
-    bounds = (2**bits for bits in range(3, 17, 2) if abs(size) <= 2**bits)
-    return next(bounds, math.inf)
+    bounds = [2**bits for bits in range(3, 17, 2) if abs(size) <= 2**bits]
+    return min(bounds, default=math.inf)
 
 
 class _Kernel:

@@ -114,7 +114,8 @@ def _is_deeper(node: Node, other: Node) -> bool:
 def _is_hoisted(node: Node, users: list[Node]) -> bool:
     """Only a real is guarded, as reads may rely on what is proved of an integer or a mask."""
     is_value = node.kind is Kind.REAL and node.op not in (Op.SAMPLER, Op.BROADCAST, Op.CARRIED)
-    return is_value and any(_is_deeper(user, node) for user in users)
+    readers = (x for x in users if x.op != Op.LOOP or x.attr.id not in node.loops)
+    return is_value and any(_is_deeper(user, node) for user in readers)
 
 
 def _is_large(hoisted: Node, needed: dict[Node, Conditions]) -> bool:

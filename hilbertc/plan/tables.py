@@ -101,11 +101,20 @@ class _Tabulator:
                 reads[term] = self._read(term, pass_, fits)
         if not reads:
             return owner
-        # The reads hold indices as they are, so a count keeps any such term.
-        kept = {x: x for x in walk.ordered([owner]) if x.op == Op.INDEX} | reads
+        # The reads hold their indices as they are, so the count of one keeps any such term.
+        kept = {x: x for x in walk.ordered(reads.values()) if x.op == Op.INDEX} | reads
+
+        def is_kept(node: Node) -> bool:
+            """What comes before the owner has other readers, so changing it would copy it."""
+            is_before = node.loops <= owner.loops and node.indices <= owner.indices
+            return node in kept or (is_before and node is not owner)
+
         changed: dict[Node, Node] = {}
-        for node in walk.ordered([owner], lambda x: () if x in kept else x.args):
-            changed[node] = kept.get(node) or rebuilt(node, [changed[x] for x in node.args])
+        for node in walk.ordered([owner], lambda x: () if is_kept(x) else x.args):
+            if is_kept(node):
+                changed[node] = kept.get(node, node)
+            else:
+                changed[node] = rebuilt(node, [changed[x] for x in node.args])
             if node in self._decided:
                 self._decided.setdefault(changed[node], set()).update(self._decided[node])
         self._names |= walk.renamed(self._names, changed)

@@ -1,5 +1,7 @@
 """Identities of entrywise arithmetic and logic. `x · 0` is not among them: x may be inf or NaN."""
 
+import math
+
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, ZERO, apply, const
 from hilbertc.ir.entrywise import ENTRYWISE
@@ -49,10 +51,10 @@ def double_negation(node: Node) -> Node | None:
     return node.args[0].args[0] if node.args[0].op == node.op else None
 
 
-@RULES.on(Op.NE)
+@RULES.on(Op.NE, Op.LT)
 def mask_of_mask(node: Node) -> Node | None:
-    """[m ≠ 0] = m."""
-    a, b = node.args
+    """[m ≠ 0] = [0 < m] = m."""
+    a, b = node.args if node.op == Op.NE else node.args[::-1]
     return a.args[0] if a.op == Op.NUMBER and b is ZERO else None
 
 
@@ -116,14 +118,29 @@ def mask_as_number(node: Node) -> Node | None:
     return mask if a is ONE and b is ZERO else None
 
 
-@RULES.on(Op.ARGMAX)
-def argmax_of_one_hot(node: Node) -> Node | None:
-    """argmax(e(i)) = i, or 0 if i is no position."""
+@RULES.on(Op.ARGMAX, Op.COUNT, Op.MOST, Op.LEAST)
+def reduction_of_one_hot(node: Node) -> Node | None:
+    """Of e(i), argmax = i and sum = most = 1, or 0 if i is no position; least = 0 if n > 1."""
     (x,) = node.args
-    if x.op != Op.NUMBER or not (index := hot_index(x.args[0])):
+    if not (index := hot_index(x.args[0] if x.op == Op.NUMBER else x)):
         return None
-    integer, ok = build.position(index, x.shape[-1])
-    return apply(Op.SELECT, ok, integer, ZERO)
+    size = x.shape[-1]
+    integer, ok = build.position(index, size)
+    if node.op == Op.ARGMAX:
+        return apply(Op.SELECT, ok, integer, ZERO)
+    if node.op == Op.COUNT:
+        return ok
+    if node.op == Op.LEAST:
+        ok = build.both([ok, apply(Op.EQ, size, ONE)])
+    of_none = const(math.inf if node.op == Op.LEAST else -math.inf)
+    return apply(Op.SELECT, apply(Op.LT, ZERO, size), build.number(ok), of_none)
+
+
+@RULES.on(Op.COUNT)
+def count_of_nothing(node: Node) -> Node | None:
+    """A mask that never holds has a count of 0."""
+    (x,) = node.args
+    return ZERO if x.op == Op.BROADCAST and x.args[0] is build.FALSE else None
 
 
 @RULES.on(Op.SELECT)

@@ -192,3 +192,25 @@ fn f(x: Tensor[N], on: Scalar) ↦
         assert f(x, 0)[1] == 7
     a, b = f([1], 1)
     np.testing.assert_allclose([*a, b], [1 + 2 * np.e, 1])
+
+
+@pytest.mark.parametrize("reduction", ["sum", "most", "least", "argmax"])
+def test_a_reduction_of_one_hots_makes_no_table(reduction):
+    text = f"fn f(x: Tensor[N], ids: Tensor[M]) ↦ {reduction}(marked(positions(x), ids) > 0)"
+    assert greatest_rank(planned_alike(text)) == 1
+
+
+@pytest.mark.parametrize(
+    "later",
+    [
+        # The count of an index reads the sums.
+        "[sum(x[j] for j < N if j < 2) + sum(1 / (k + 2) for k < argmax(y + i)) for i < N] + y",
+        # An inner loop repeats a term that the sums hold too.
+        "loop z ≔ y for u < 2 do [sum(ln(2 + abs(v[i] + x[j])) · z[j] for j < N) for i < N]",
+    ],
+)
+def test_a_table_does_not_copy_the_work_before_its_reader(later):
+    text = f"""fn f(x: Tensor[N]) ↦ loop v ≔ x for t < 2 do
+  let y ≔ cumulate([most(exp(x[i] · x[j]) + ln(2 + abs(v[i] + x[j])) for j < N) for i < N]) in
+  ({later}) + y"""
+    assert_keeps(planned_alike(text), "1 cumulate")

@@ -24,7 +24,7 @@ open Prelude.Policies
 open Prelude.Internal.Backups
 open Prelude.Internal.Checks
 open Prelude.Internal.Drawing
-open Prelude.Internal.Gains
+open Prelude.Internal.Mixing
 open Prelude.Internal.Processes
 open Prelude.Internal.Shares
 open Prelude.Internal.Slopes
@@ -36,22 +36,24 @@ open Prelude.Internal.Totals
 -- ends) for each k < K. Nothing is stored, so solving it needs memory in proportion to S alone.
 -- Where S, A or K is a record of counts, so is s, a or k, and the successor is a record as s is.
 def worldOf(S, A, K, outcome) ≔
-  let each ≔ _countOf(K) in _partedWorld(S, A, (s, a) ↦ each, (s, a) ↦ K, outcome)
+  let each ≔ _countOf(K) in
+  _partedWorld(S, A, _fixedOr(each, _usualWidth), (s, a) ↦ each, (s, a) ↦ K, outcome)
 
 -- As `worldOf`, where action a has count(s, a) outcomes in state s.
 def raggedWorld(S, A, count, outcome) ≔
-  _partedWorld(S, A, (s, a) ↦ _countOf(count(s, a)), (s, a) ↦ _countsFrom(_ ↦ count(s, a)), outcome)
+  _partedWorld(S, A, _usualWidth, (s, a) ↦ _countOf(count(s, a)),
+               (s, a) ↦ _countsFrom(_ ↦ count(s, a)), outcome)
 
 -- The world of the tables that `Prelude.Decisions` takes.
 def denseWorld(p: Tensor[S, A, S], r: Tensor[S, A]) ≔
-  _plainWorld(S, A, (s, a) ↦ if r[s, a] = −inf then 0 else S,
+  _plainWorld(S, A, S, (s, a) ↦ if r[s, a] = −inf then 0 else S,
               (s, a, t) ↦ (p[s, a, t], t, r[s, a], 1 = 0),
               gamma ↦ _denseSweeper(_tableOrZero(p), r, _rescaling(p, _allowed(r)), gamma))
 
 -- The world of the tables that `Prelude.Outcomes` takes.
 def listedWorld(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                 ends: Mask[S, A, K]) ≔
-  _plainWorld(S, A, (s, a) ↦ K,
+  _plainWorld(S, A, K, (s, a) ↦ K,
               (s, a, k) ↦ (chance[s, a, k], successor[s, a, k], reward[s, a, k], ends[s, a, k]),
               gamma ↦ _listedSweeper(chance, successor, reward, ends, gamma))
 
@@ -63,7 +65,7 @@ def sparseWorld(counts: Tensor[S, A], chance: Tensor[E], successor: Tensor[E], r
   let first ≔ _firsts(counts, E) in
   let outcome(s, a, k) ≔
     let e ≔ first[s, a] + k in (chance[e], successor[e], reward[e], ends[e]) in
-  _plainWorld(S, A, (s, a) ↦ counts[s, a], outcome,
+  _plainWorld(S, A, ceil(1.5 · E / max(S · A, 1)), (s, a) ↦ counts[s, a], outcome,
               gamma ↦ _sparseSweeper(counts, first, chance, successor, reward, ends, outcome,
                                      gamma))
 
@@ -76,7 +78,7 @@ def chainOf(world, actions) ≔
   let parts ≔ _eachPart(byState, actions, written.actions) in
   let chosen ≔ require(_isBelow(parts, written.actions), _packed(parts, written.actions),
                        "state {} has no action {}", _unpacked(range(S), written.states), parts) in
-  _formulaWorld(S, 1, (s, only) ↦ count(s, chosen[s]),
+  _formulaWorld(S, 1, world.width, (s, only) ↦ count(s, chosen[s]),
                 {states ≔ written.states, actions ≔ 1,
                  named ≔ (s, only) ↦ written.named(s, chosen[s]),
                  outcome ≔ (s, only, k) ↦ written.outcome(s, chosen[s], k)})
@@ -104,27 +106,13 @@ def worthOf(world, pol ≔ _onlyPolicy(world), gamma: Scalar, tol: Scalar ≔ 1e
 
 -- The most that can be earned a step in the long run. Returns (gain, bias, actions, bound), where
 -- the gain is within the bound of the truth, and bias[s] is how much better it is to start in s
--- than in state 0. An episode that has ended earns 0 a step. It is an error if the gain depends on
--- the start.
+-- than in state 0. An episode that has ended earns 0 a step. It is an error if the gain is proved
+-- to depend on the start, and another if it is not found in time.
 def averageOptimum(world, tol: Scalar ≔ 1e-8) ≔
-  let {S, A, count, outcome, sweeperAt} ≔ world in
-  let (sweeper, within) ≔ (sweeperAt(1), _tolerance(tol)) in
-  let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
-  let (bias, actions, low, high) ≔ _averaged(S, sweeper, within, 300) in
-  let (bias, actions, low, high) ≔ frozen(
-    if high − low ≤ within then (bias, actions, low, high)
-    else
-      let (bias, actions, low, high) ≔
-        _bestGain(_processOf(S, A, count, outcome, allowed),
-                  [if s < S then actions[s] else −1 for s < S + 1], within) in
-      (bias[range(S)], actions[range(S)], low, high)) in
-  let size ≔ max(high, −low) in
+  let (bias, actions, low, high) ≔ frozen(_solvedOnAverage(world, tol)) in
   let (gain, bias) ≔ _slopedGain((low + high) / 2, bias, world, actions) in
   let (bias, actions) ≔ _byParts(world, bias, actions) in
-  require(high − low ≤ max(2 · within, 1e-12 · (size + gains)) ∧ size < inf,
-          (gain, bias, actions, (high − low) / 2 + 2.3e-16 · size),
-          "the gain depends on the start, or cannot be found to within tol: it is from {} to {}",
-          low, high)
+  (gain, bias, actions, (high − low) / 2 + 2.3e-16 · max(high, −low))
 
 -- Backward induction over `horizon` steps, where worldAt(t) is the world of step t, and last[s] is
 -- what it is worth to finish in s. Returns (v, actions): v[t, s] is the most that can still be
@@ -163,7 +151,7 @@ def reachOptimum(world, goal, tol: Scalar ≔ 1e-8) ≔
 def longRunOf(world, pol ≔ _onlyPolicy(world), tol: Scalar ≔ 1e-8) ≔
   let {states, actions} ≔ world.written in
   let pol ≔ _mergedAxes(pol, states, actions) in
-  let {S, count, outcome, sweeperAt} ≔ _mixedWorld(world, pol) in
+  let {S, width, count, outcome, sweeperAt} ≔ _mixedWorld(world, pol) in
   let (allowed, pay, backup, following, facts) ≔ sweeperAt(1) in
   let process ≔ _processOf(S, 1, count, outcome, allowed) in
   let (usable, counted, move) ≔ process in
@@ -172,7 +160,7 @@ def longRunOf(world, pol ≔ _onlyPolicy(world), tol: Scalar ≔ 1e-8) ≔
                         _unpacked(s, states)) for s < S] in
   let (shares, bound) ≔
     _longRun((counts, (s, k) ↦ let (chance, t, reward) ≔ move(s, 0, k) in (chance, (t < S) · t)),
-             _unlessEmpty(S, _tolerance(tol)), states) in
+             width, _unlessEmpty(S, _tolerance(tol)), states) in
   _splitAxes(_slopedShares(_certified(shares, bound, tol), _mixedStepBy(world, pol)), states)
 
 -- What happens when action a is taken in state s, by the draw uniform(seed): (successor, reward,
@@ -219,13 +207,13 @@ def _learntOn(world, q: Tensor[S, A], start: Tensor[S], steps, seed, gamma, rate
   in (q, rewards, done)
 
 -- The world of `worldOf`, where count(s, a) is the number of outcomes and counts(s, a) their parts.
-def _partedWorld(states, actions, count, counts, outcome) ≔
+def _partedWorld(states, actions, width, count, counts, outcome) ≔
   let named(s, a) ≔ (_unpacked(s, states), _unpacked(a, actions)) in
   let outcomeOf(s, a, k) ≔
     let (s, a) ≔ named(s, a) in
     let (chance, successor, reward, ends) ≔ outcome(s, a, _unpacked(k, counts(s, a))) in
     (chance, _eachPart(part ↦ part, successor, states), reward, ends) in
-  _formulaWorld(_countOf(states), _countOf(actions),
+  _formulaWorld(_countOf(states), _countOf(actions), width,
                 (s, a) ↦ let (s, a) ≔ named(s, a) in count(s, a),
                 {states, actions, named, outcome ≔ outcomeOf})
 

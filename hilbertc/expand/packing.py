@@ -59,6 +59,12 @@ def count_of(use: Use) -> Value:
     return Tensor(total)
 
 
+def fixed_or(use: Use) -> Value:
+    """A count can size a table only if it is the same for every iteration and instance."""
+    count = use.node(0)
+    return use.values[bool(count.loops or count.indices or count.varies)]
+
+
 def packed(use: Use) -> Value:
     context, parts = use.context, _fitted(use, 0)
     if isinstance(parts, Tensor):
@@ -199,6 +205,13 @@ PACKING = [
         each_part,
     ),
     Builtin("_countOf", ("counts",), "How many combinations there are.", ranks.count_of, count_of),
+    Builtin(
+        "_fixedOr",
+        ("count", "guess"),
+        "The count if it reads only sizes and constants, and otherwise the guess.",
+        ranks.count_of,
+        fixed_or,
+    ),
     Builtin("_packed", ("parts", "counts"), "The number of a combination.", ranks.packed, packed),
     Builtin(
         "_unpacked",

@@ -5,7 +5,10 @@
 --   S, A               how many states and actions there are
 --   count(s, a)        how many outcomes an action has
 --   outcome(s, a, k)   (chance, successor, reward, ends)
+--   width              a fixed number of outcomes, which few actions exceed
 --   sweeperAt(gamma)   its sweeper
+--   sweeperOf(gamma, uses, action)
+--                      one that need only check action(s, j), for j < uses(s), and be asked of those
 --   written            the world as its author sees it, with parts if it has any: the counts
 --                      `states` and `actions`, named(s, a) for a state and an action, and an
 --                      outcome(s, a, k) that gives the successor by its parts
@@ -28,30 +31,40 @@ open Prelude.Internal.Processes
 -- The `written` of a world whose states and actions are plain numbers.
 def _plainly(S, A, outcome) ≔ {states ≔ S, actions ≔ A, named ≔ (s, a) ↦ (s, a), outcome}
 
-def _plainWorld(S, A, count, outcome, sweeperAt) ≔
-  {S, A, count, outcome, sweeperAt, written ≔ _plainly(S, A, outcome)}
+def _plainWorld(S, A, width, count, outcome, sweeperAt) ≔
+  {S, A, width, count, outcome, sweeperAt, sweeperOf ≔ (gamma, uses, action) ↦ sweeperAt(gamma),
+   written ≔ _plainly(S, A, outcome)}
+
+-- The `width` of a world whose counts of outcomes are not known in advance.
+def _usualWidth ≔ 8
 
 -- Formulas ----------------------------------------------------------------------------------------
 
-def _formulaWorld(S, A, count, written) ≔
+def _formulaWorld(S, A, width, count, written) ≔
   let outcome(s, a, k) ≔
     let (chance, successor, reward, ends) ≔ written.outcome(s, a, k) in
     (chance, _packed(successor, written.states), reward, ends) in
-  {S, A, count, outcome, written,
-   sweeperAt ≔ gamma ↦ _formulaSweeper(S, A, count, outcome, written, gamma)}
+  let everyAction(s) ≔
+    let (r, ends, terms, gains) ≔ [_checkedAction(written, count, s, a) for a < A] in
+    require(most(r) > −inf, (most(ends), most(terms), most(gains)),
+            "state {} has no allowed action", _unpacked(s, written.states)) in
+  {S, A, width, count, outcome, written,
+   sweeperAt ≔ gamma ↦ _formulaSweeper(S, A, count, outcome, everyAction, gamma),
+   sweeperOf ≔ (gamma, uses, action) ↦
+     let someActions(s) ≔
+       most(let (r, ends, terms, gains) ≔ _checkedAction(written, count, s, action(s, j)) in
+            (ends, terms, gains) for j < uses(s)) in
+     _formulaSweeper(S, A, count, outcome, someActions, gamma)}
 
-def _formulaSweeper(S, A, count, outcome, written, gamma) ≔
+-- checked(s) checks a state's actions, and gives their facts.
+def _formulaSweeper(S, A, count, outcome, checked, gamma) ≔
   let worth(s, a, later) ≔
     let (total, mass) ≔
       sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
           ((chance > 0) · (chance · (reward + (¬ends) · later(t))), _orZero(chance))
           for k < count(s, a)) in
     if mass > 0 then total / mass else −inf in
-  let (mayEnd, terms, gains) ≔
-    [let (r, ends, terms, gains) ≔ [_checkedAction(written, count, s, a) for a < A] in
-     require(most(r) > −inf, (most(ends), most(terms), most(gains)),
-             "state {} has no allowed action", _unpacked(s, written.states))
-     for s < S] in
+  let (mayEnd, terms, gains) ≔ [checked(s) for s < S] in
   ((s, a) ↦ worth(s, a, t ↦ 0) > −inf,
    (s, a) ↦ worth(s, a, t ↦ 0),
    v ↦ s ↦ [worth(s, a, t ↦ gamma · v[t]) for a < A],
@@ -177,35 +190,6 @@ def _sparseSweeper(counts: Tensor[S, A], first, chance: Tensor[E], successor, re
 def _places(lengths) ≔
   let row ≔ _owners(lengths, sum(lengths)) in
   (row, positions(row) − (cumulate(lengths) − lengths)[row])
-
--- Policies ----------------------------------------------------------------------------------------
-
--- The world that has one action, which is to draw from pol. Its outcomes are those of the actions
--- that pol uses, each padded to the longest. Its pay is 0 only if all of theirs are, since a mean
--- could round to 0.
-def _mixedWorld(world, pol: Tensor[S, A]) ≔
-  let {count, outcome, sweeperAt} ≔ world in
-  let fits ≔ _fittingTable(pol, world.S, world.A) in
-  let (used, uses) ≔ (argsort(¬(fits > 0)), max(sum(fits > 0), 1)) in
-  let (share, widths) ≔
-    [let mass ≔ [if pol[s, a] > 0 then _massOf(count, outcome, s, a) else 1 for a < A] in
-     (pol[s] / mass, most(if pol[s, a] > 0 then count(s, a) else 0 for a < A)) for s < S] in
-  _plainWorld(
-   S, 1, (s, a) ↦ uses[s] · widths[s],
-   (s, only, j) ↦
-     let (a, k) ≔ (used[s, mod(j, uses[s])], floor(j / uses[s])) in
-     if k ≥ count(s, a) then (0, 0, 0, 1 = 0)
-     else
-       let (chance, t, reward, ends) ≔ outcome(s, a, k) in (share[s, a] · chance, t, reward, ends),
-   gamma ↦
-     let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeperAt(gamma) in
-     let chances ≔ _checkedPolicy(pol, [allowed(s, a) for s < S, a < A],
-                                  world.written.states, world.written.actions) in
-     let followed(v) ≔
-       let q ≔ backup(v) in [sum((chances[s] > 0) · (chances[s] · q(s))) for s < S] in
-     ((s, a) ↦ 1 = 1, (s, only) ↦ sum((pol[s, a] > 0) · abs(pay(s, a)) for a < A),
-      v ↦ let next ≔ followed(v) in s ↦ [next[s]], actions ↦ followed,
-      (mayEnd, terms + A, gains)))
 
 def _massOf(count, outcome, s, a) ≔
   sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in _orZero(chance) for k < count(s, a))

@@ -42,15 +42,19 @@ def _learnable(q, states ≔ rows(q)) ≔
           _unpacked(positions(q), states), most(q))
 
 -- `states` and `actions` are the world's counts, by whose parts an error names its place.
-def _checkedPolicy(pol: Tensor[S, A], allowed, states ≔ S, actions ≔ A) ≔
+def _policyMass(pol, states, actions) ≔
   let mass ≔ sum(_orZero(pol)) in
-  let chances ≔ require(
-    _isDistribution(mass, least(pol)), _orZero(pol) / _across(mass, pol),
-    "the policy in state {} is no distribution: it sums to {}, and action {} has chance {}",
-    _unpacked(positions(pol), states), sum(pol), _unpacked(argmin(pol), actions),
-    least(pol)) in
-  require(allowed ∨ pol ≤ 0, chances, "in state {} the policy takes action {}, which is forbidden",
-          _unpacked(_stateOf(pol), states), _unpacked(_actionOf(pol), actions))
+  require(_isDistribution(mass, least(pol)), mass,
+          "the policy in state {} is no distribution: it sums to {}, and action {} has chance {}",
+          _unpacked(positions(pol), states), sum(pol), _unpacked(argmin(pol), actions), least(pol))
+
+def _takenIf(isFine, x, s, a, states, actions) ≔
+  require(isFine, x, "in state {} the policy takes action {}, which is forbidden",
+          _unpacked(s, states), _unpacked(a, actions))
+
+def _checkedPolicy(pol: Tensor[S, A], allowed) ≔
+  let chances ≔ _orZero(pol) / _across(_policyMass(pol, S, A), pol) in
+  _takenIf(allowed ∨ pol ≤ 0, chances, _stateOf(pol), _actionOf(pol), S, A)
 
 -- The factor that makes each needed row of `_tableOrZero(p)` sum to 1. Applying it to results spares
 -- a copy of p.

@@ -1,34 +1,75 @@
--- The choice of a method for the best total reward of a world.
+-- The choice of a method for the best total or average reward of a world. Sweeps come first, and
+-- policy iteration in doubled precision takes over only where they fail.
 open Prelude.Internal.Backups
 open Prelude.Internal.Checks
+open Prelude.Internal.Diagonals
+open Prelude.Internal.Gains
+open Prelude.Internal.Mixing
 open Prelude.Internal.Processes
 open Prelude.Internal.Slopes
 open Prelude.Internal.Sweeps
+open Prelude.Internal.Systems
 open Prelude.Internal.Totals
 
 -- Returns (v, actions, bound), where the bound is true but may exceed tol. Sweeps can take time
--- in proportion to the horizon, 1 / (1 − gamma). So a long one gets only a few, and if they do not
--- suffice it is treated as a chance of ending.
+-- in proportion to the horizon, 1 / (1 − gamma). So if they do not suffice for a long one, it is
+-- treated as a chance of ending.
 def _solved(world, gamma, tol, states) ≔
   let {S, A, count, outcome, sweeperAt} ≔ world in
   let (sweeper, within) ≔ (sweeperAt(_discount(gamma)), _tolerance(tol)) in
   let (v, actions, bound) ≔
-    if gamma < 1 then _bounded(S, sweeper, gamma, within, if gamma ≤ 0.999 then inf else 5000)
+    if gamma < 1 then _bounded(world, sweeper, gamma, within)
     else (zeros(range(S)), zeros(range(S)), inf) in
   if gamma ≤ 0.999 ∨ (gamma < 1 ∧ bound ≤ within) then (v, actions, bound)
   else
     let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
     let process ≔ _processOf(S, A, count, outcome, allowed) in
-    let (v, actions, bound) ≔
+    let (exact, chosen, proved) ≔
       _bestTotals(_leaking(process, (1 − gamma) / gamma, (s, reward) ↦ reward),
                   (s, a) ↦ pay(s, a) = 0, gamma = 1 ∧ gains > 0, within, states) in
-    (v[range(S)], actions[range(S)], bound)
+    if gamma < 1 ∧ ¬(proved < bound) then (v, actions, bound)
+    else (exact[range(S)], chosen[range(S)], proved)
 
-def _bounded(S, sweeper, gamma, tol, limit) ≔
-  let (v, actions, changes, sweeps) ≔ _discounted(S, sweeper, gamma, tol, limit) in
+def _bounded(world, sweeper, gamma, tol) ≔
+  let (v, actions, changes, sweeps) ≔
+    _discounted(world.S, sweeper, gamma, tol, if gamma ≤ 0.999 then inf else 5000,
+                (actions, sweeps) ↦ if gamma ≤ 0.999 then 1 = 0
+                                    else _isWorthSweeping(world, actions, sweeps),
+                _followerOf(world, gamma)) in
   let (shift, spread, bound) ≔ _limitOf(changes, gamma) in
   require(bound < inf, (v + shift, actions, bound),
           "the values overflow, and are known only to within {}", bound)
+
+-- Returns (bias, actions, low, high), where every state's gain is from low to high. Those are
+-- within 2 · tol of each other, or as near as rounding allows.
+def _solvedOnAverage(world, tol) ≔
+  let {S, A, count, outcome, sweeperAt} ≔ world in
+  let (sweeper, within) ≔ (sweeperAt(1), _tolerance(tol)) in
+  let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
+  let (bias, actions, low, high) ≔
+    _averaged(S, sweeper, within, (actions, sweeps) ↦ _isWorthSweeping(world, actions, sweeps),
+              _followerOf(world, 1)) in
+  if high − low ≤ within then (bias, actions, low, high)
+  else
+    let (bias, actions, low, high, apart) ≔
+      _bestGain(_processOf(S, A, count, outcome, allowed), [(s < S) · bias[s] for s < S + 1],
+                [if s < S then actions[s] else −1 for s < S + 1], within,
+                _isQuickToSolve(world, actions)) in
+    let size ≔ max(high, −low) in
+    let isFound ≔ high − low ≤ max(2 · within, 1e-12 · (size + gains)) ∧ size < inf in
+    let alike ≔ require(isFound ∨ ¬(apart > within), (bias[range(S)], actions[range(S)], low, high),
+                        "the gain depends on the start: it is from {} to {}", low, high) in
+    require(isFound, alike, "the gain was not found in time: it is from {} to {}, so raise tol",
+            low, high)
+
+-- Sweeps that still improve give way soon if policy iteration would be quick, and otherwise late.
+def _isWorthSweeping(world, actions: Tensor[S], sweeps) ≔
+  if sweeps < 300 + 4 · S then 1 = 1
+  else sweeps < min(100 · S, 1e6) ∧ ¬_isQuickToSolve(world, actions)
+
+def _isQuickToSolve({count, outcome}, actions: Tensor[S]) ≔
+  _isDirect(S + 1, most(let (chance, t, reward, ends) ≔ outcome(s, actions[s], k) in
+                        (chance > 0 ∧ ¬ends) · abs(t − s) for s < S, k < count(s, actions[s])))
 
 -- Returns (v, bound) for the policy pol[S, A].
 def _followedIn(world, pol, gamma, tol) ≔

@@ -3,14 +3,16 @@ open Prelude.Internal.Checks
 
 -- Modified policy iteration, for gamma < 1. A sweep that tries every action is dear, so between two
 -- of them the best actions are followed for a while. It stops once `_limitOf` meets tol and the
--- ties are known, or rounding stalls it, or it has made `limit` sweeps. Returns (v, actions,
--- changes, sweeps), where the changes are those of the sweep that gave v.
-def _discounted(S, sweeper, gamma, tol, limit) ≔
+-- ties are known, or rounding stalls it. After `limit` sweeps it goes on only while it improves and
+-- isWorthMore(actions, sweeps). `follow` is a `_followerOf`. Returns (v, actions, changes, sweeps),
+-- where the changes are those of the sweep that gave v.
+def _discounted(S, sweeper, gamma, tol, limit, isWorthMore ≔ (actions, sweeps) ↦ 1 = 0,
+                follow ≔ (actions, isSlow, step, run) ↦ run(step)) ≔
   let (allowed, pay, backup, following, facts) ≔ sweeper in
   let blank ≔ _unlessEmpty(S, zeros(range(S))) in
-  let (v, actions, changes, sweeps, pace, finished) ≔
+  let (v, actions, changes, sweeps, pace, progress, finished) ≔
     loop v ≔ blank, actions ≔ blank − 1, changes ≔ (0, 0, 0), sweeps ≔ 0, pace ≔ (inf, 0, 0),
-         finished ≔ 0
+         progress ≔ _noProgress, finished ≔ 0
     for round < inf while ¬finished do
       let (q, size, (record, stalls, resume)) ≔ (backup(v), most(abs(v)), pace) in
       let (better, greedy) ≔ [let row ≔ q(s) in (most(row), argmax(row)) for s < S] in
@@ -18,7 +20,9 @@ def _discounted(S, sweeper, gamma, tol, limit) ≔
       let ((low, high, rounding), (shift, spread, bound)) ≔ (changes, _limitOf(changes, gamma)) in
       let (stalls, isAdrift, isSpent) ≔
         _stalling(better, size, changes, gamma, (record ≤ spread) · (stalls + 1)) in
-      let hopeful ≔ ¬isSpent ∧ bound < inf ∧ sweeps < limit in
+      let (progress, improves) ≔ _progressed(progress, spread, sweeps, S) in
+      let hopeful ≔
+        ¬isSpent ∧ bound < inf ∧ (sweeps < limit ∨ (improves ∧ isWorthMore(greedy, sweeps))) in
       let tied ≔ if hopeful ∧ bound > tol then blank − 1
                  else _lowestBest(S, q, pay, size, hopeful · (2 · bound)) in
       let finished ≔ least(tied) ≥ 0 in
@@ -32,16 +36,26 @@ def _discounted(S, sweeper, gamma, tol, limit) ≔
           -- The fewer actions have changed, the further it pays to trust them.
           let unsure ≔ sum(greedy ≠ actions) / S in
           let aim ≔ max((bound > tol) · tol · (1 − gamma) / gamma / 2, rounding) in
-          let (next, steps) ≔
-            _followed(following(greedy), better, max(spread · max(unsure, 1e-4), aim),
-                      if unsure > 0.01 then 3 else 30, (round < 100) / (1 − gamma), facts) in
+          let (next, reached, steps) ≔
+            follow(greedy, gamma ≥ 0.99 ∧ sweeps > 100 ∧ unsure ≤ 0.01, following(greedy), step ↦
+              _followed(step, better, max(spread · max(unsure, 1e-4), aim),
+                        if unsure > 0.01 then 3 else 30, (round < 100) / (1 − gamma), facts)) in
           -- While news of a far goal spreads one state a sweep, following moves nothing. So pause.
           let isIdle ≔ most(next − better) − least(next − better) ≤ 2 · spread in
           (next, steps, isIdle · (1.5 · round + 1)) in
       let (next, actions) ≔ if finished then (next, tied) else (_centred(next, facts), greedy) in
       (next, actions, changes, sweeps + steps + 1,
-       (if isAdrift then inf else min(spread, record), stalls, resume), finished)
+       (if isAdrift then inf else min(spread, record), stalls, resume), progress, finished)
   in (v, actions, changes, sweeps)
+
+def _noProgress ≔ (inf, 0)
+
+-- Note the error after so many sweeps of S states. Returns (progress, improves). It improves if it
+-- has lately shrunk by the factor: in the later half of the sweeps, or in as many as cross a grid
+-- of S states several times.
+def _progressed((record, when), error, sweeps, S, factor ≔ 0.99) ≔
+  let (record, when) ≔ if error < factor · record then (error, sweeps) else (record, when) in
+  ((record, when), sweeps − when < max(when, 300 + 30 · sqrt(S)))
 
 -- Where nothing ends, adding a constant to the values alters only their rounding, which grows with
 -- their size. So bring the nearest to 0.
@@ -80,45 +94,61 @@ def _lowestBest(S, q, pay, size, doubt) ≔
                     for b < (argmax(close) < a) · a) in
    if rivals > 0 then −1 else a for s < S]
 
--- Take steps, six at a time, until the changes are alike enough. What is left after a few steps
+-- Take steps, a batch at a time, until the changes are alike enough. What is left after a few steps
 -- fades slowly and steadily, so begin each batch where the last two were heading (Anderson's
 -- extrapolation), if that is less than `reach` batches on. A leap may miss, so return the values
 -- that changed most alike. The bounds hold for any values, and only plain steps are sure to
--- converge. Returns (v, steps).
-def _followed(step, v: Tensor[S], enough, batches, reach, facts) ≔
+-- converge. With no discount, values can swing round a cycle for ever, so `damps` halves the last
+-- step of each batch. Returns (v, spread, steps).
+def _followed(step, v: Tensor[S], enough, batches, reach, facts, length ≔ 6, damps ≔ 0) ≔
   let (best, spread, start, ended, moved, steps) ≔
     loop best ≔ v, spread ≔ inf, start ≔ v, ended ≔ v, moved ≔ v, steps ≔ 0
     for batch < batches while spread > enough do
-      let (before, v) ≔ loop before ≔ start, v ≔ start for i < 6 do (v, step(v)) in
+      let (before, v) ≔ loop before ≔ start, v ≔ start for i < length do (v, step(v)) in
       let (shift, seen, rounding) ≔ _limitOf(_changes(before, v, facts), 0) in
       let now ≔ max(seen, rounding) in
+      let v ≔ if damps then (before + v) / 2 else v in
       let move ≔ v − start in
       let turn ≔ (move − moved) − sum(move − moved) / S in
       let back ≔ sum(move · turn) / sum(turn²) in
       (if now < spread ∨ reach = 0 then v else best, min(now, spread),
        if batch > 0 ∧ abs(back) < reach then v − back · (v − ended) else v, v, move,
-       steps + 6)
-  in (best, steps)
+       steps + length)
+  in (best, spread, steps)
 
--- Relative value iteration, for the reward a step in the long run. Every state's gain lies between
--- the least and the greatest change in a sweep. Taking only part of each change keeps a periodic
--- chain from swinging for ever. Returns (bias, actions, low, high).
---
--- It stops short of tol once a batch of sweeps has narrowed the bounds by less than 1%. It also
--- does after four more sweeps for each state, since policy iteration is quick on a small world.
-def _averaged(S, sweeper, tol, batch) ≔
+-- Modified policy iteration for the reward a step in the long run. Every state's gain lies between
+-- the least and the greatest change in a sweep. It stops once those are within tol and the ties are
+-- known, or they no longer improve. The last two parameters are those of `_discounted`. Returns
+-- (bias, actions, low, high).
+def _averaged(S, sweeper, tol, isWorthMore, follow) ≔
   let (allowed, pay, backup, following, facts) ≔ sweeper in
   let blank ≔ _unlessEmpty(S, zeros(range(S))) in
-  let (bias, next, actions, low, high, earlier) ≔
-    loop bias ≔ blank, next ≔ blank, actions ≔ blank, low ≔ −inf, high ≔ inf, earlier ≔ inf
-    for sweep < batch + 4 · S
-    while high − low > tol ∧ (mod(sweep, batch) ≠ 0 ∨ high − low ≤ 0.99 · earlier) do
-      let earlier ≔ if mod(sweep, batch) = 0 then high − low else earlier in
-      let (q, size) ≔ (backup(next), most(abs(next))) in
-      let (better, tied) ≔ [(most(q(s)), argmax(q(s) ≥ _tying(most(q(s)), size))) for s < S] in
-      let (low, high, rounding) ≔ _changes(next, better, facts) in
-      (next, next + 0.75 · (better − next), tied, low − rounding, high + rounding, earlier)
-  in (bias − bias[0], actions, low, high)
+  let (v, actions, low, high, sweeps, progress, finished) ≔
+    loop v ≔ blank, actions ≔ blank − 1, low ≔ −inf, high ≔ inf, sweeps ≔ 0, progress ≔ _noProgress,
+         finished ≔ 0
+    for round < inf while ¬finished do
+      let (q, size) ≔ (backup(v), most(abs(v))) in
+      let (better, greedy) ≔ [let row ≔ q(s) in (most(row), argmax(row)) for s < S] in
+      let (low, high, rounding) ≔ _changes(v, better, facts) in
+      let gap ≔ high − low + 2 · rounding in
+      let ((record, when), improves) ≔ _progressed(progress, gap, sweeps, S) in
+      let hopeful ≔ high − low > rounding / 2 ∧ gap < inf ∧ improves ∧ isWorthMore(greedy, sweeps) in
+      -- An error in the changes adds up in the bias for about as many steps as it has lasted.
+      let tied ≔ if hopeful ∧ gap > tol then blank − 1
+                 else _lowestBest(S, q, pay, size, hopeful · (gap · sweeps)) in
+      let finished ≔ least(tied) ≥ 0 in
+      let (next, reached, steps) ≔
+        if finished then (v, 0, 0)
+        else
+          -- While news of a far goal spreads, nothing improves, and each sweep changes an action.
+          let (unsure, gains) ≔ (sum(greedy ≠ actions) / S, when = sweeps) in
+          let batches ≔ if unsure > 0 ∧ ¬gains then 1 else if unsure > 0.01 then 2 else 20 in
+          follow(greedy, batches > 2, following(greedy), step ↦
+            _followed(step, _centred(better, facts), max(gap / 1000, min(gap, tol) / 4), batches,
+                      1000 · gains, facts, length ≔ 12, damps ≔ 1)) in
+      (if finished then v else _centred(next, facts), if finished then tied else greedy,
+       low − rounding, high + rounding, sweeps + steps + 1, (record, when), finished)
+  in (v − v[0], actions, low, high)
 
 -- Backward induction from the values `last`, where best(t, later) gives the values and the actions
 -- of step t. Returns (v[H + 1, S], actions[H, S]).

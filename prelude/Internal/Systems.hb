@@ -8,7 +8,7 @@
 -- Cut the states into blocks, as large as a million numbers allow. If no move skips a block, as in
 -- any small chain and in queues and grids, the system is solved directly. Otherwise it is iterated.
 def _solver(N, entries, times) ≔
-  let B ≔ max(min(N, floor(1e6 / N)), 1) in
+  let B ≔ _blockLength(N) in
   let blocks ≔ ceil(N / B) in
   let side(s, t) ≔ floor(t / B) − floor(s / B) + 1 in
   let skips ≔ if blocks ≤ 2 then 0
@@ -19,6 +19,11 @@ def _solver(N, entries, times) ≔
     else _factored(entries(blank, (Q, s, t, q) ↦
       let Q[floor(s / B), (q > 0) · side(s, t), mod(s, B), mod(t, B)] += q in Q)) in
   b ↦ if skips > 0 then _iterated(times, b) else (_substituted(factors, b), 1)
+
+def _blockLength(N) ≔ max(min(N, floor(1e6 / N)), 1)
+
+-- Whether `_solver` is sure to be direct for N states, if no move goes further than `jump`.
+def _isDirect(N, jump) ≔ jump ≤ _blockLength(N) ∨ N ≤ 2 · _blockLength(N)
 
 -- Q[i, 0], Q[i, 1] and Q[i, 2] lead from block i to the one before, to itself and to the one after.
 -- Eliminate the blocks in order, and put in Q[i, 1] the visits that it makes before it first leaves

@@ -82,15 +82,13 @@ def attainable(expected):
 
 
 @contextmanager
-def rarely_refused(refused):
+def rarely_refused(refused, why="raise tol|no bound can be proved"):
     """Some episodes last 10¹⁴ steps or more. Fewer than 1 world in 200 may be refused for that."""
     try:
         yield
     except ValueError as error:
         refused.append(str(error))
-        assert re.search(
-            "raise tol|no bound can be proved|cannot be found to within tol", refused[-1]
-        )
+        assert re.search(why, refused[-1])
         assert len(refused) <= len(SEEDS) // 200, refused
 
 
@@ -213,7 +211,8 @@ def test_the_gain_is_within_its_bound(way):
             with pytest.raises(ValueError, match="depends on the start"):
                 average(world, TOL)
             continue
-        with rarely_refused(refused if np.ptp(gains) == 0 else []):
+        excuse = (refused, "not found in time") if np.ptp(gains) == 0 else ([], "the gain")
+        with rarely_refused(*excuse):
             gain, _, actions, bound = average(world, TOL)
             assert distance([gain] * 4, gains) <= bound <= TOL, seed
             assert distance([gain] * 4, chain_of(model, actions).gains()[:-1]) <= 2 * TOL, seed

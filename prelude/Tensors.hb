@@ -103,15 +103,17 @@ def _countBelow(xs: Tensor[N], x): Index ≔
   let (count, left) ≔
     loop count ≔ 0, left ≔ N while left > 0 do
       let half ≔ floor(left / 2) in
-      (if xs[count + half] < x then count + (left − half) else count, half)
+      (if xs[count + half] < x then clipped(count + (left − half), 0, N) else count, half)
   in count
 
 -- The last j with xs[j] ≤ x, short of the end, by bisection. It is among the `width` from j on.
+-- Clipping changes nothing here or above, but shows the compiler that integers will do.
 def _segment(xs: Tensor[N], x) ≔
   let (j, width) ≔
     loop j ≔ 0, width ≔ N − 1 while width > 1 do
       let half ≔ floor(width / 2) in
-      (if xs[j + half] ≤ x then j + half else j, width − half)
+      let middle ≔ clipped(j + half, 0, N − 1) in
+      (if xs[middle] ≤ x then middle else j, width − half)
   in j
 
 -- An infinite height makes the line from the left NaN, so then look from the right.

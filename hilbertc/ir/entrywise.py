@@ -45,6 +45,12 @@ def _product(a: Node, b: Node) -> Bounds:
     return min(corners), max(corners)
 
 
+def _difference(a: Node, b: Node) -> Bounds:
+    if b.op == Op.QUOTIENT and b.args[0] is a:  # what is left when a share is taken away
+        return min(a.low, 0), max(a.high, 0)
+    return a.low - b.high, a.high - b.low
+
+
 def _negation(a: Node) -> Bounds:
     return None if a.low <= 0 <= a.high else (-a.high, -a.low)
 
@@ -148,7 +154,7 @@ ENTRYWISE = {
     Op.SUB: Entrywise(
         np.subtract,
         CHEAP,
-        bounds=lambda a, b: (a.low - b.high, a.high - b.low),
+        bounds=_difference,
         derivative=lambda y, a, b: (1, -1),
     ),
     Op.MUL: Entrywise(np.multiply, CHEAP, bounds=_product, derivative=lambda y, a, b: (b, a)),
@@ -259,7 +265,7 @@ ENTRYWISE = {
     Op.QUOTIENT: Entrywise(
         np.floor_divide,
         Cost(12, 18),
-        bounds=lambda i, _: (min(i.low, 0), max(i.high, 0)),
+        bounds=lambda i, n: (min(i.low, 0) // max(n.low, 1), max(i.high, 0) // max(n.low, 1)),
         derivative=Rule.FLAT,
     ),
     # A mask as the number 0 or 1.

@@ -93,7 +93,7 @@ class Entries:
                 total = self.along_last_axis(node, at)
                 return total.place or total.variable
         assert node.op in ENTRYWISE, node
-        takes_reals = node.kind is Kind.REAL or node.op == Op.NATURAL
+        takes_reals = node.kind is Kind.REAL
         operands = [self.real(x, at) if takes_reals else self.entry(x, at) for x in node.args]
         return Apply(node.op, tuple(operands), node.kind)
 

@@ -180,6 +180,8 @@ class _Lanes:
         self._scratch: dict[Buffer, Buffer] = {}
         self._masks = [_Mask(live, live)]
         self._began: dict[Variable | Buffer, int] = {}  # under how many masks
+        # The counters of loops that lanes leave one by one, and positions that move with them.
+        self._ahead: set[Expression] = set()
 
     def run(self, code: Code, outer: Iterable[Variable] = ()) -> Code:
         """Rewrite code that also assigns some `outer` variables."""
@@ -240,6 +242,9 @@ class _Lanes:
         if not (narrower or has_lanes(value) or variable in self.twins):
             return Let(variable, value)
         twin = self._give_lanes(variable)
+        is_shift = isinstance(value, ex.Apply) and value.op in (Op.ADD, Op.SUB)
+        if is_shift and not narrower and not self._ahead.isdisjoint(ex.operands_of(value)):
+            self._ahead.add(twin)
         changed = ex.conjunction(*(mask.own for mask in narrower))
         return Let(twin, value if changed == ex.TRUE else ex.choice(changed, value, twin))
 
@@ -256,11 +261,19 @@ class _Lanes:
         match value:
             case Load(buffer, at) if buffer in self._scratch:
                 return Load(self._scratch[buffer], (*at, self._lane), where if differs else ex.TRUE)
+            case Load(buffer, at) if differs and self._is_ahead(value):
+                inside = (ex.test(Op.INSIDE, *x) for x in zip(at, buffer.shape, strict=True))
+                return replace(value, where=ex.conjunction(*inside))
             case Load() if differs or value.buffer in self._owned:
                 return replace(value, where=where)
             case Draw() if differs:
                 return replace(value, where=where)
         return value
+
+    def _is_ahead(self, load: Load) -> bool:
+        """Return whether lanes that have stopped may read too, so that no read waits to know."""
+        is_plain = load.buffer not in self._owned and len(load.at) == len(load.buffer.shape)
+        return is_plain and any(x in self._ahead and has_lanes(x) for x in load.at)
 
     def _store(self, store: Store) -> Store:
         value, where = self._value(store.value), self._masks[-1].all
@@ -305,6 +318,7 @@ class _Lanes:
         if not (is_ragged or may_part):
             return (replace(loop, body=self._block(loop.body)),)
         around = self._masks[-1].all
+        self._ahead.update([loop.variable] if may_part else ())
         running, here = (Variable(x, Kind.MASK, has_lanes=True) for x in ("running", "here"))
         narrow = Let(here, ex.conjunction(around, running))
         before: Code = (Let(running, ex.TRUE), narrow) if may_part else ()

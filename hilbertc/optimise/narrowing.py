@@ -6,8 +6,9 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Carried, Function, Kind, Loop, Node
-from hilbertc.ir.operands import Select
+from hilbertc.ir.operands import Check, Select
 from hilbertc.ir.operations import Op
+from hilbertc.optimise.ranges import integer_division
 
 # A value that starts within ±_START and grows by _GROWTH an iteration stays within ±_LIMIT for as
 # many iterations as a loop can make.
@@ -21,7 +22,12 @@ def carry_integers(function: Function) -> Function | None:
     def change(node: Node, args: list[Node]) -> Node:
         nonlocal found
         node = build.rebuilt(node, args)
-        if node.op != Op.LOOP or not (limits := _limits(loop := Loop.of(node))):
+        if node.op != Op.LOOP:
+            return node
+        loop = Loop.of(node)
+        if not (limits := _limits(loop)):
+            loop, limits = _with_checked_positions(loop)
+        if not limits:
             return node
         found = True
         loop, changed = _narrowed(loop, limits)
@@ -42,7 +48,42 @@ def _narrowed(loop: Loop, limits: dict[Node, int]) -> tuple[Loop, dict[Node, Nod
         for variable, limit in limits.items()
     }
     variables = tuple(mapping.get(variable, variable) for variable in loop.variables)
-    return walk.within_iteration(replace(loop, variables=variables), mapping)
+    changed: dict[Node, Node] = dict(mapping)
+    inside = walk.ordered(loop.iteration, lambda x: x.args if loop.id in x.loops else ())
+    for node in (each for each in inside if each not in mapping and loop.id in each.loops):
+        new = build.rebuilt(node, [changed.get(arg, arg) for arg in node.args])
+        changed[node] = (new.op == Op.FLOOR and integer_division(new)) or new
+    return walk.within_iteration(replace(loop, variables=variables), changed)[0], changed
+
+
+def _with_checked_positions(loop: Loop) -> tuple[Loop, dict[Node, int]]:
+    """Return an equal loop, and the limits of what it can now carry as integers.
+
+    A value that the iteration checks for a position is one, or else the loop goes no further. So
+    the middle of a bisection is an integer, and so is the place where a search has stopped.
+    """
+    given = {*build.conjuncts(loop.go), *build.conjuncts(loop.live)}
+    positions: dict[Node, Node] = {}
+    for check in (Check.of(x) for x in (*loop.early_effects, *loop.effects) if x.op == Op.CHECK):
+        live = (x for x in build.conjuncts(check.live) if (x.op, x.attr) != (Op.ACTIVE, loop.id))
+        tests = build.conjuncts(check.holds) if given.issuperset(live) else []
+        for whole in (x.args[0] for x in tests if x.op == Op.INSIDE and not x.rank):
+            x = whole.args[0] if whole.op == Op.TRUNC else whole
+            if x is whole or _converted(x)[1] in tests:
+                positions[x] = build.apply(Op.NATURAL, whole)
+
+    def sources(node: Node) -> Sequence[Node]:
+        is_shift = node.op in (Op.ADD, Op.SUB) and not node.rank
+        return () if node in positions else node.args if is_shift else _arms(node)
+
+    changed = dict(positions)
+    for node in walk.ordered(loop.nexts if positions else (), sources):
+        if own := {x: changed[x] for x in sources(node) if x in changed}:
+            changed[node] = build.rebuilt(node, [own.get(arg, arg) for arg in node.args])
+    nexts = tuple(changed.get(each, each) for each in loop.nexts)
+    limits = _limits(replace(loop, nexts=nexts)) if nexts != loop.nexts else {}
+    pairs = zip(loop.variables, nexts, loop.nexts, strict=True)
+    return replace(loop, nexts=tuple(new if x in limits else old for x, new, old in pairs)), limits
 
 
 def _magnitude(node: Node) -> int:
@@ -65,6 +106,8 @@ def _limits(loop: Loop) -> dict[Node, int]:
     while hopeful:
         near, far = reach(_START), reach(_LIMIT)
         slow = [x for x in hopeful if max(near[x] - _START, far[x] - _LIMIT) <= _GROWTH]
+        if slow == hopeful and all(near[x] <= _START for x in slow):
+            return {x: max(near[x], _magnitude(firsts[x])) for x in slow}
         if slow == hopeful:
             return {
                 x: _LIMIT if far[x] > _START else max(far[x], _magnitude(firsts[x])) for x in slow

@@ -103,5 +103,6 @@ def integer_division(node: Node) -> Node | None:
     if node.args[0].op != Op.DIV:
         return None
     i, n = node.args[0].args
-    exact = i.kind is n.kind is Kind.INTEGER and n.low > 0 and max(-i.low, i.high) < EXACT
+    is_small = max(-i.low, i.high) < EXACT + (n.constant == 2)  # halving never rounds
+    exact = i.kind is n.kind is Kind.INTEGER and n.low > 0 and is_small
     return apply(Op.QUOTIENT, i, n) if exact else None

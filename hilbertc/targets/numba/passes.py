@@ -4,6 +4,7 @@ from dataclasses import dataclass, replace
 
 from hilbertc.kernel import choosing, fusing, polling, tidying, vectorising, walk
 from hilbertc.kernel.deferring import with_deferred_arms
+from hilbertc.kernel.exits import with_early_exits
 from hilbertc.kernel.expressions import Constant, Variable
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.sharing import with_parts
@@ -26,7 +27,8 @@ class Forms:
 
 def for_the_cpu(region: Region, is_batched: bool) -> Forms:
     single = region.kernel()
-    single = replace(single, body=choosing.with_lanes(with_parts(single.body, single.lengths)))
+    body = with_parts(with_early_exits(single.body), single.lengths)
+    single = replace(single, body=choosing.with_lanes(body))
     several = None
     if is_batched and _may_gain_from_lanes(region):
         several = vectorising.instances(region.kernel(apart=choosing.swept_buffers(region.body)))

@@ -8,9 +8,9 @@
 -- one of them is. Otherwise it raises, and says why. With N unknowns, a step takes N derivatives
 -- and N³ more operations.
 --
--- A root or an extreme can be differentiated by whatever f captures, to any order. That uses the
--- implicit function theorem, so the search is not taped. The point must be isolated; where it is
--- not, make it a constant with `frozen`.
+-- You can differentiate a root or an extreme, to any order, by any name that f reads. That uses the
+-- implicit function theorem, so the search is not stored. The point must be isolated. If it is not,
+-- make it a constant with `frozen`.
 open Prelude.Internal.Intervals
 
 -- A number from lo to hi that is within tol of where f changes sign. f must have opposite signs at
@@ -25,10 +25,11 @@ def rootBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): Scalar ≔
     _asRoot(height, root, 4 · width + 1e-7 · min(hi − lo, 1 + abs(root)), (isSmooth, x) ↦
       require(isSmooth, x, "rootBetween: f jumps or is flat at {}, so it has no derivative", x)))
 
--- (x, f(x)) where f is greatest from lo to hi. f must rise to one peak and then fall, and the peak
--- may be a corner, or at an end. f may be −inf on either side, to forbid a choice. x is within tol
--- of the peak, or where rounding cannot tell their heights apart: about 7 digits, at a smooth peak.
--- An x at an end moves with that end. One at a jump has no derivative, and asking is an error.
+-- Returns (x, f(x)) for the x from lo to hi at which f is greatest. f must rise to one peak and
+-- then fall. The peak may be a corner, or at an end. f may be −inf on either side, to forbid a
+-- choice. x is within tol of the peak, or so near that rounding cannot tell their heights apart. At
+-- a smooth peak that is about 7 digits. If x is at an end, its derivative is that of the end. If it
+-- is at a jump, asking for its derivative is an error.
 def bestBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): (Scalar, Scalar) ≔
   let (lo, hi, tol) ≔ _checkedInterval(lo, hi, tol) in
   let height(x) ≔ _number(f(x)) in
@@ -57,7 +58,7 @@ def rootOf(f, x, tol: Scalar ≔ 1e-8) ≔
                      size, step) in
   reshaped(_implicit(root, residual, newton), x)
 
--- An x at which the number f(x) is least, among the points near it.
+-- A local minimum of f, which gives one number.
 def minimised(f, x, tol: Scalar ≔ 1e-8) ≔
   let height(v) ≔ _number(f(reshaped(v, x))) in
   let gradient(v) ≔ ∂ height(v) / ∂ v in

@@ -13,7 +13,8 @@
 -- With gamma = 1 the sum is finite only if the rewards stop. An episode *ends* on reaching states
 -- that pay nothing and that the policy never leaves, usually one absorbing state.
 --
--- Values and shares have derivatives. Those of optimal values are those of the policy found.
+-- Values and state distributions have derivatives. The derivative of the optimal values is that of
+-- the policy that was found.
 open Prelude.Internal.Backups
 open Prelude.Internal.Chains
 open Prelude.Internal.Checks
@@ -41,10 +42,10 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
   slopedAs(v, v ↦
     _plainValues(_plainChain(p, chances, allowed), sum(chances · (allowed · r)), gamma))
 
--- Value iteration: back up every state, again and again, by the sweeps that `optimum` makes.
--- Returns (v, actions, bound), where v is within bound ≤ tol of the optimal values everywhere. The
--- bound exceeds tol only if tol is finer than float64 can resolve. With gamma = 1 a small change
--- proves nothing, so this does as `policyIterated`, and the bound is inf.
+-- Value iteration, by the same method as `optimum`. Returns (v, actions, bound), where every value
+-- is within bound ≤ tol of the optimum. The bound exceeds tol only if tol is finer than float64 can
+-- resolve. With gamma = 1 a small change proves nothing, so this uses `policyIterated` instead, and
+-- gives the bound as inf.
 def valueIterated(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
                   tol: Scalar ≔ 1e-8): (Tensor[S], Index[S], Scalar) ≔
   let (p, scale) ≔ (_tableOrZero(p), _rescaling(p, allowedActions(r))) in
@@ -112,25 +113,25 @@ def occupancyOf(p: Tensor[S, A, S], pol: Tensor[S, A], start: Tensor[S], gamma: 
                         "with gamma = 1, `occupancyOf` has no derivative: use `stationaryOf`") in
     _solvedSafely(_diagonal(shares) − below · _inflows(p, pol), (1 − below) · first))
 
--- The actions that a reward of −inf does not forbid. A state with none is an error, and so is a
--- reward of NaN or +inf.
+-- A mask of the allowed actions, which are those whose reward is not −inf. A state with none is an
+-- error, and so is a reward of NaN or +inf.
 def allowedActions(r: Tensor[S, A]): Mask[S, A] ≔ _allowed(r)
 
--- A policy with each row rescaled to sum to 1. A row that is no distribution is an error, and so
--- is any chance of an action that is not allowed.
+-- The policy, with each row rescaled to sum to 1. It is an error if a row is not a distribution, or
+-- gives any chance to an action that is not allowed.
 def checkedPolicy(pol: Tensor[S, A], allowed: Mask[S, A]): Tensor[S, A] ≔
   _checkedPolicy(pol, allowed)
 
--- The actions whose q is the best of their state's, to within rounding. Its `argmax` is the lowest
--- of them, which is the one that the solvers choose.
+-- A mask of the best actions in each state, to within rounding. Its `argmax` is the lowest of them,
+-- which is the one that the solvers choose.
 def bestActions(q: Tensor[S, A]): Mask[S, A] ≔ _nearBest(q)
 
 -- McQueen's bounds, for gamma < 1. If a sweep changed every value by between `low` and `high`, the
--- next changes each by between gamma · low and gamma · high, and so on. The limit is therefore
--- known as soon as the changes are *alike*, long before they are small. Returns (shift, bound,
--- enough): the limit is within bound of v + shift, and `enough` says that this meets tol, or that
--- rounding lets it get no closer. `sweeps` counts those so far; a million is an error. The bound
--- allows each value a few roundings a sweep, and a sum of hundreds of terms may make more.
+-- next changes each by between gamma · low and gamma · high, and so on. So the limit is known as
+-- soon as the changes are nearly equal, long before they are small. Returns (shift, bound, enough).
+-- The limit is within bound of v + shift. `enough` says that the bound meets tol, or that rounding
+-- lets it get no smaller. `sweeps` counts the sweeps so far, and a million is an error. The bound
+-- allows for a few roundings of each value in a sweep; a sum of hundreds of terms may make more.
 def extrapolated(v: Tensor[S], low: Scalar, high: Scalar, gamma: Scalar, tol: Scalar,
                  sweeps: Scalar): (Scalar, Scalar, Mask) ≔
   let rounding ≔ 4.4e-16 · (most(abs(v)) + max(high, −low)) in

@@ -36,8 +36,9 @@ def cholesky(a: Tensor[N, N]): Tensor[N, N] ≔
                           "cholesky: the matrix is not positive definite: pivot {} is {}", k, row[k]) in
       let upper[k] ≔ (range(N) ≥ k) · row / sqrt(pivot) in upper)
 
--- The logarithm of the size of the determinant, which itself would often overflow. It is −inf where
--- elimination finds a singular, and rounding can make that a large negative number instead.
+-- The logarithm of the absolute value of the determinant. The determinant itself would often
+-- overflow. For a singular matrix this is −inf, or a large negative number if rounding hides that
+-- it is singular.
 def lnDet(a: Tensor[N, N]): Scalar ≔
   -- Crout's elimination with partial pivoting. Step k writes one row of `upper`, and one column of
   -- the lower factor as a row of `lower`, so a derivative needs a tape of only N² numbers.

@@ -4,8 +4,8 @@
 -- grid[i] to grid[j]. Both have derivatives by ρ and σ.
 open Prelude.Tensors
 
--- Tauchen's chain, whose grid reaches `width` long-run deviations either way. Each value gets the
--- chance that z′ is nearer to it than to any other.
+-- Tauchen's chain. Its grid reaches `width` long-run standard deviations on each side of 0. Each
+-- value gets the chance that z′ is nearer to it than to any other.
 def tauchen(n: Scalar, ρ: Scalar, σ: Scalar, width: Scalar ≔ 3) ≔
   let width ≔ require(0 < width ∧ width < inf, width,
                       "tauchen: the width must be positive and finite, but is {}", width) in

@@ -12,10 +12,10 @@ def gram(x: Tensor[N, P]): Tensor[P, P] ≔ einsum("np,nq->pq", x, x)
 -- The inner product of each column with y: xᵀy.
 def moment(x: Tensor[N, P], y: Tensor[N]): Tensor[P] ≔ einsum("np,n->p", x, y)
 
--- The b that brings x b nearest to y, which solves gram(x) b = moment(x, y). Those equations lose
--- twice the digits that the data warrant, so nearly dependent columns are fitted by a QR
--- factorisation instead. It is an error if x is not finite, or if a column is a combination of the
--- others to about 11 digits, as one must be when there are fewer rows than columns.
+-- The least-squares coefficients b, which solve gram(x) b = moment(x, y). Those equations lose
+-- twice as many digits as need be, so nearly dependent columns are fitted by a QR factorisation
+-- instead. It is an error if x is not finite, or if a column is a combination of the others to
+-- about 11 digits. That is always so if there are fewer rows than columns.
 def coefficients(x: Tensor[N, P], y: Tensor[N]): Tensor[P] ≔
   let lengths ≔ sqrt(_diagonal(gram(x))) in
   let cosines ≔ gram(x) / outer(lengths, lengths) in

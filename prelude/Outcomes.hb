@@ -1,13 +1,13 @@
 -- Decision processes given as lists of outcomes, for worlds that are large or that have endings.
 --
--- Taking action a in state s has K outcomes. Outcome k happens with chance[s, a, k], pays
--- reward[s, a, k] and leads to successor[s, a, k]; if ends[s, a, k] is set, the episode is over
--- and nothing after it counts. Pad short lists with chance 0. Together the four tables are the
--- *world*. It takes memory in proportion to S, where the p of Decisions takes S², and it can say
--- that a reward or an ending depends on what happened.
+-- Taking action a in state s has K outcomes. Outcome k happens with chance[s, a, k], pays reward[s,
+-- a, k] and leads to successor[s, a, k]. If ends[s, a, k] is set, the episode is over and nothing
+-- after it counts. Pad short lists with chance 0. The four tables take memory in proportion to S,
+-- while the p of Decisions takes S². They can also say that a reward or an ending depends on the
+-- outcome. `listedWorld` makes a world of them.
 --
--- The rules are those of Decisions: a reward of −inf forbids an action, and with gamma = 1 every
--- state must be able to end, by an outcome that ends or by staying unpaid for ever.
+-- The rules are those of Decisions. A reward of −inf forbids an action. With gamma = 1 every state
+-- must be able to end, either by an outcome that ends or by earning nothing for ever.
 open Prelude.Decisions
 open Prelude.Worlds
 open Prelude.Internal.Backups
@@ -40,9 +40,9 @@ def evaluatedOutcomes(chance: Tensor[S, A, K], successor: Tensor[S, A, K], rewar
   require(v > −inf, _certified(v, bound, _attainable(v, gamma, tol)),
           "with gamma = 1, state {} never ends: its rewards go on for ever", range(S))
 
--- T steps of experience under a policy: (states, actions, rewards, done). Step t spends
--- draws[t, 0] on the action and draws[t, 1] on the outcome. It begins in the state `start`, and
--- goes back there after each end.
+-- T steps of experience under a policy. Returns (states, actions, rewards, done). Step t uses
+-- draws[t, 0] to pick the action, and draws[t, 1] to pick the outcome. Every episode begins in the
+-- state `start`.
 def episodeFrom(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                 ends: Mask[S, A, K], pol: Tensor[S, A], draws: Tensor[T, 2],
                 start: Scalar): (Index[T], Index[T], Tensor[T], Mask[T]) ≔
@@ -72,7 +72,7 @@ def outcomeOf(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tenso
               ends: Mask[S, A, K], s: Scalar, a: Scalar, u: Scalar): (Scalar, Scalar, Mask) ≔
   let k ≔ sampledFrom(chance[s, a], u) in (successor[s, a, k], reward[s, a, k], ends[s, a, k])
 
--- `start`, or an error if it is no state of a table that has a row for each.
+-- Returns `start`, after checking that it is a state, which is to say a row number of the table.
 def checkedStart(start: Scalar, table: Tensor[S, A]): Scalar ≔
   require(_isBelow(start, rows(table)), start,
           "start must be a state, a whole number from 0 to {}, but is {}", rows(table) − 1, start)

@@ -2,8 +2,9 @@
 --
 -- q[s, a] estimates the worth of action a in state s, and a policy pol[s, a] gives the chance of
 -- taking it. Always taking what looks best never corrects a wrong estimate, so a learner must also
--- explore: at random (`exploring`), in proportion to promise (`softened`), or where it knows least
--- (`confident`). Or it can learn the policy itself, by following the gradient that `scoreOf` gives.
+-- explore. It can do so at random (`exploring`), by favouring higher values (`softened`), or where
+-- it knows least (`confident`). Or it can learn the policy itself, by following the gradient that
+-- `scoreOf` gives.
 --
 -- A value of −inf forbids an action, and no policy gives it any chance. Asking for a policy in a
 -- state whose every action is forbidden is an error.

@@ -22,7 +22,8 @@ def shuffled(n: Scalar, seed: Scalar) ≔ argsort([uniform(seed, i) for i < n])
 -- A standard normal draw. For mean m and deviation s, write m + s · normalFrom(seed).
 def normalFrom(seed) ≔ batched(_normal, uniform(seed))
 
--- The wait for an event that comes `rate` times a unit of time. Its mean is 1 / rate.
+-- An exponential draw, with mean 1 / rate. It is the wait for an event that happens `rate` times in
+-- a unit of time.
 def exponentialFrom(rate, seed) ≔ _exponential(uniform(seed)) / _positive(rate)
 
 -- A gamma draw with scale 1, so that its mean and its variance are both `shape`. Multiply it for

@@ -10,8 +10,8 @@
 --
 -- Nothing here reads an observation. Index your own tables with the rows that come back.
 
--- The row that ends an episode whatever its flag says, or −1 if there is none. It is the cursor
--- where that is known. A ring with neither cursor nor flag is one episode, cut at its last row.
+-- The row that ends an episode even without a flag, or −1 if there is none. That is the cursor, if
+-- it is known. A ring with no cursor and no flag is one episode, which ends at its last row.
 def cutRow(done: Mask[T], cursor: Scalar): Index ≔
   let known ≔ _cursorIn(done, cursor) in
   if known ≥ 0 then known else if sum(done) > 0 then −1 else T − 1
@@ -52,10 +52,10 @@ def laneBounds(ends: Mask[R], steps: Scalar): (Index[E], Index[E], Index[E], Ind
   require(rows(lasts) · size = R, (lanes, starts, stops, lengths),
           "{} rows are not lanes of {} with an end in each", R, size)
 
--- A stack shows the n frames up to a row, oldest first. For each row in `ids`, this gives the row
--- that fills each slot, and which slots are padding because they fall before the episode began.
--- Those repeat its first row. Only n flags are read for a stack, however large the buffer, so with
--- no cursor and perhaps no flag, pass `cutRow` as the cursor.
+-- A stack is the n frames up to a row, oldest first. For each row in `ids`, this returns the row
+-- that fills each slot, and a mask of the slots that fall before the episode began. Those slots
+-- repeat its first row. Only n flags are read for a stack, however large the buffer. So if the
+-- cursor is not known, and there may be no flag, pass `cutRow` as the cursor.
 def stackRows(done: Mask[T], ids: Index[K], n: Scalar, cursor: Scalar): (Index[K, N], Mask[K, N]) ≔
   let newest ≔ _written(ids, T) in
   let padded ≔ _padding(done, newest, n, _cursorIn(done, cursor)) in
@@ -73,7 +73,7 @@ def laneStackRows(done: Mask[T, L], ids: Index[K], lanes: Index[K], n: Scalar,
 def stepNumbers(ids: Index[K], lanes: Index[K], size: Scalar, count: Scalar): Index[K] ≔
   _written(ids, size) · count + _lane(lanes, count)
 
--- Which slots are padding in the stack of every step, where `done` is in order of time and no ring.
+-- A mask of the padded slots in every step's stack. Here `done` is in order of time, not a ring.
 def stackMask(done: Mask[T], n: Scalar): Mask[T, N] ≔
   _padding(done, positions(done), n, T − 1)
 
@@ -119,11 +119,11 @@ def slicesAmong(lanes: Index[E], starts: Index[E], lengths: Index[E], size: Scal
   let begins ≔ starts[episode] + choice − before[episode] in
   (lanes[first], mod(_beside(begins, slots) + min(slots, longest − 1), size), slots < longest)
 
--- The n-step return from each row in `ids`: the discounted sum of n rewards, or of as many as the
--- episode still has, then the last row used, and the discount of the value of that row's successor.
--- The target of a learner is sum + discount · nextValue[last]. `terminated` marks the episodes that
--- ended for good, and makes the discount 0. One that `done` or a cursor cuts short still has a
--- future.
+-- The n-step return from each row in `ids`. Returns (sum, last, discount): the discounted sum of n
+-- rewards, or of as many as the episode still has, the last row used, and the discount for that
+-- row's successor. A learner's target is sum + discount · nextValue[last]. `terminated` marks the
+-- episodes that ended for good, and makes the discount 0. An episode that only `done` or a cursor
+-- cuts short keeps its discount.
 def ringReturns(rewards: Tensor[T, L], done: Mask[T, L], terminated: Mask[T, L], ids: Index[K],
                 lanes: Index[K], n: Scalar, gamma: Scalar,
                 cursors: Index[L]): (Tensor[K], Index[K], Tensor[K]) ≔
@@ -131,8 +131,8 @@ def ringReturns(rewards: Tensor[T, L], done: Mask[T, L], terminated: Mask[T, L],
     returnWeights(done, terminated, ids, lanes, n, gamma, cursors) in
   (einsum("kn,kn,kn->k", weights > 0, weights, _inLanes(rewards, window, lanes)), last, discount)
 
--- `ringReturns` with the sum left undone: the rows from each id on, and the weight of each one's
--- reward, which is 0 past the last.
+-- `ringReturns`, without adding up the rewards. It gives the rows from each id on, and the weight
+-- of each row's reward, which is 0 past the last row used.
 def returnWeights(done: Mask[T, L], terminated: Mask[T, L], ids: Index[K], lanes: Index[K],
                   n: Scalar, gamma: Scalar,
                   cursors: Index[L]): (Index[K, N], Tensor[K, N], Index[K], Tensor[K]) ≔
@@ -159,16 +159,16 @@ def priorityMasses(priorities: Tensor[K], alpha: Scalar, size: Scalar): Tensor[K
 
 -- The masses are the leaves of a tree, so that a draw or a change takes logarithmic time. Node 0 is
 -- the root, and the B children of node g are nodes g · B + 1 to g · B + B. Two tables [G, B] have a
--- row for each node and an entry for each of its children: `sums` holds the total mass below the
--- child, and `lightest` the least that is not 0, or inf. This gives G, and the leaf of row 0.
+-- row for each node and an entry for each child. `sums` holds the total mass below the child, and
+-- `lightest` the least mass there that is not 0, or inf. Returns G, and the leaf that holds row 0.
 def treeShape(size: Scalar, branches: Scalar): (Index, Index) ≔
   let (leaves, fan) ≔ (_counted(size), _counted(branches − 1) + 1) in
   let (leaf, _) ≔
     loop first ≔ 1, width ≔ fan while width < leaves do (first + width, width · fan) in
   ((leaf − 1) / fan + ceil(leaves / fan), leaf)
 
--- One level of a change's way up the tree: the parents of some nodes of one level, given in order,
--- and the entries that they should now have. Each is added up afresh, so rounding never builds up.
+-- Carries a change one level up the tree. Given some nodes of one level, in order, it returns their
+-- parents and those parents' new entries. Each is added up afresh, so rounding never builds up.
 def parentEntries(sums: Tensor[G, B], lightest: Tensor[G, B],
                   nodes: Index[K]): (Index[P], Tensor[P], Tensor[P]) ≔
   let above ≔ _parents(nodes, sums) in

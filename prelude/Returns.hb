@@ -1,28 +1,28 @@
 -- Returns and advantages: what followed each step of recorded experience.
 --
--- A record has T steps, and may hold many episodes one after another. Step t pays rewards[t].
--- done[t] says that an episode stopped there, for any reason, so no sum runs past it.
--- terminated[t] says that it ended for good. The difference matters when a sum is *bootstrapped*,
--- that is, finished with an estimate of what was still to come: values[t] is the estimate for the
--- state in which step t began, and nextValues[t] for the state to which it led. An episode cut
--- short by a time limit still had a future, so its next value counts. After a termination it
--- counts as 0, even if it is NaN.
+-- The experience has T steps, and may hold many episodes one after another. Step t pays rewards[t].
+-- done[t] says that an episode stopped there, for any reason, so no sum runs past it. terminated[t]
+-- says that it ended for good. The difference matters when a sum is *bootstrapped*, which means
+-- that it is finished with an estimate of what was still to come. values[t] is the estimate for the
+-- state in which step t began, and nextValues[t] for the state to which it led. An episode that a
+-- time limit cut short could have gone on, so its next value counts. After a termination the next
+-- value counts as 0, even if it is NaN.
 --
--- Time and memory are linear in T. For many records at once, give the arguments batch axes.
+-- Time and memory are linear in T. For many runs at once, give the arguments batch axes.
 
 -- The discounted sum of one episode's rewards: Σ gamma^t · rewards[t].
 def returnOf(rewards: Tensor[T], gamma: Scalar): Scalar ≔
   einsum("t,t->", _discount(gamma)^range(T), rewards)
 
 -- The reward to go: at each step, the discounted sum of the rest of its episode. It never
--- bootstraps, so an episode that the record cuts short counts only what was recorded.
+-- bootstraps, so an episode that is cut short at step T counts only the rewards up to there.
 def episodeReturns(rewards: Tensor[T], done: Mask[T], gamma: Scalar): Tensor[T] ≔
   _summed(rewards, done, _discount(gamma))
 
--- Generalised advantage estimation: how much better each step turned out than its value foretold.
--- A step's surprise is reward + gamma · next value − value, and its advantage is the sum of the
--- surprises in the rest of its episode, discounted by gamma · lam. lam = 0 trusts the estimates
--- and keeps one surprise; lam = 1 trusts only the rewards, and is unbiased but noisy.
+-- Generalised advantage estimation: how much better each step turned out than its value predicted.
+-- A step's TD error is reward + gamma · next value − value. Its advantage is the sum of the TD
+-- errors in the rest of its episode, discounted by gamma · lam. lam = 0 trusts the estimates and
+-- uses one TD error. lam = 1 trusts only the rewards, and is unbiased but noisy.
 def advantagesOf(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], done: Mask[T],
                  terminated: Mask[T], gamma: Scalar, lam: Scalar): Tensor[T] ≔
   let surprises ≔ rewards + _discount(gamma) · ((¬terminated) · nextValues) − values in
@@ -34,9 +34,9 @@ def lambdaReturns(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], 
                   terminated: Mask[T], gamma: Scalar, lam: Scalar): Tensor[T] ≔
   values + advantagesOf(rewards, values, nextValues, done, terminated, gamma, lam)
 
--- The n-step return: n rewards, or as many as the episode and the record still hold, and then the
--- next value of the last of those steps. `values` is unused, and is here so that this can stand in
--- for `lambdaReturns`.
+-- The n-step return: the next n rewards, or as many as there are before the episode or the arrays
+-- end, plus the next value of the last of those steps. `values` is unused. It is a parameter so
+-- that this can be called just as `lambdaReturns` is.
 def stepReturns(rewards: Tensor[T], values: Tensor[T], nextValues: Tensor[T], done: Mask[T],
                 terminated: Mask[T], gamma: Scalar, n: Scalar): Tensor[T] ≔
   let steps ≔ require(n ≥ 1 ∧ n = floor(n), min(n, T), "n must be a whole number from 1, but is {}", n) in

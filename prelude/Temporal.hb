@@ -6,9 +6,9 @@
 -- state: by its best action (Q-learning), by the action taken next (SARSA), or by the policy's
 -- mean (expected SARSA).
 --
--- The targets and `nudged` take N steps at once, as one-hots: hs and ha for where each began, and
--- hs2 and ha2 for what came next. Set `done` only where an episode ended for good, and not at a
--- time limit; the target there is the reward alone.
+-- The targets and `nudged` take N steps at once, as one-hots. hs and ha are each step's state and
+-- action, and hs2 and ha2 are the next state and action. Set `done` only where an episode ended for
+-- good, and not at a time limit. The target of such a step is the reward alone.
 open Prelude.Policies
 open Prelude.Internal.Checks
 open Prelude.Internal.Drawing
@@ -56,8 +56,8 @@ def qLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor
       (s2, q, pay, ended)
   in (q, rewards, done)
 
--- T steps of SARSA, called as `qLearned` is. Each action is drawn before the update that it feeds.
--- The last step has no draw for a next action, so it takes the policy's mean.
+-- T steps of SARSA, with the same arguments as `qLearned`. The next action is drawn before the
+-- update that uses it. The last step has no draw for a next action, so it uses the policy's mean.
 def sarsaLearned(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                  ends: Mask[S, A, K], q: Tensor[S, A], draws: Tensor[T, 2], start: Scalar,
                  gamma: Scalar, rate: Scalar, eps: Scalar): (Tensor[S, A], Tensor[T], Mask[T]) ≔

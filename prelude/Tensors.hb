@@ -29,8 +29,8 @@ def clipped(x, low, high) ≔
   require(¬(low > high), min(max(x, low), high),
           "clipped(x, low, high): low must not be above high")
 
--- The height at x of the broken line through the points (xs[i], ys[i]), as `np.interp` gives it.
--- xs must not fall. Beyond its ends the line is level. It takes time in proportion to ln(N).
+-- Linear interpolation at x between the points (xs[i], ys[i]), as `np.interp` does it. xs must be
+-- sorted. Beyond its ends the result is constant. It takes time in proportion to ln(N).
 def interpolated(xs: Tensor[N], ys: Tensor[N], x) ≔
   let xs ≔ require(N > 0, xs, "there are no points to interpolate") in
   let xs ≔ require(_rises(xs), xs, "interpolated: xs must not fall or be NaN") in

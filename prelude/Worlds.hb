@@ -1,14 +1,14 @@
 -- Decision processes given by formulas or by any kind of table, and solvers whose bounds are true.
 --
--- A *world* is a value that says how to compute any outcome of any action. Make one with `worldOf`,
--- `raggedWorld`, `denseWorld`, `listedWorld` or `sparseWorld`, and pass it to a solver or a
--- learner. An outcome is (chance, successor, reward, ends). If `ends` is set, the episode is over
--- and nothing after it counts.
+-- A *world* describes a decision process: it says how to compute each outcome of each action. Make
+-- one with `worldOf`, `raggedWorld`, `denseWorld`, `listedWorld` or `sparseWorld`, and pass it to a
+-- solver or a learner. An outcome is (chance, successor, reward, ends). If `ends` is set, the
+-- episode is over and nothing after it counts.
 --
 -- An action with no outcomes, or with a reward of −inf, is forbidden. The chances of every other
--- must sum to 1 within 1e-5, and are rescaled to sum to 1. An outcome of chance 0 is ignored, as is
--- one that rounding has put up to 5e-7 below 0. Of actions that tie to within rounding, the lowest
--- is chosen.
+-- action must sum to 1 within 1e-5, and are rescaled to sum to 1. An outcome of chance 0 is
+-- ignored, and so is one that rounding has put up to 5e-7 below 0. If actions tie to within
+-- rounding, the lowest is chosen.
 --
 -- In `worldOf` and `raggedWorld` the states, the actions and the outcomes may each be a record of
 -- counts, such as {x ≔ 10, y ≔ 5}. Then each axis S or A below is an axis for each part, in the
@@ -17,8 +17,8 @@
 -- Every answer is within its `tol` or `bound` of the truth, or the call raises and says why. A
 -- bound exceeds tol only if tol is finer than rounding allows.
 --
--- Values, gains and shares have derivatives, by anything that the world or the policy was made
--- from. They are those of the policy found, and take no record of the sweeps.
+-- You can differentiate values, gains and stationary distributions by anything that the world or
+-- the policy was made from. The derivative is that of the policy found, so no sweep is stored.
 open Prelude.Decisions
 open Prelude.Policies
 open Prelude.Internal.Backups
@@ -32,9 +32,9 @@ open Prelude.Internal.Solving
 open Prelude.Internal.Sweeps
 open Prelude.Internal.Totals
 
--- The world of S states and A actions in which outcome(s, a, k) gives (chance, successor, reward,
--- ends) for each k < K. Nothing is stored, so solving it needs memory in proportion to S alone.
--- Where S, A or K is a record of counts, so is s, a or k, and the successor is a record as s is.
+-- A world of S states and A actions, where outcome(s, a, k) gives (chance, successor, reward, ends)
+-- for each k < K. No table is stored, so solving it needs memory in proportion to S alone. If S, A
+-- or K is a record of counts, then s, a or k is a record too. The successor has the same form as s.
 def worldOf(S, A, K, outcome) ≔
   let each ≔ _countOf(K) in
   _partedWorld(S, A, _fixedOr(each, _usualWidth), (s, a) ↦ each, (s, a) ↦ K, outcome)
@@ -87,9 +87,10 @@ def chainOf(world, actions) ≔
 -- one before. Returns (v[S], actions[S], bound), where v is within the bound of the truth
 -- everywhere.
 --
--- With gamma = 1 a policy must end, or come to states that it never leaves and that pay nothing. A
--- state that cannot avoid endless loss is worth −inf, and spoils no other. A cycle that gains is an
--- error, and so is a state that cannot end if its rewards may cancel for ever.
+-- With gamma = 1 a policy must end, or reach states that pay nothing and that it never leaves. A
+-- state that cannot avoid endless loss is worth −inf, and the other states still get their right
+-- values. A cycle that gains is an error. So is a state that cannot end, if its rewards may cancel
+-- for ever.
 def optimum(world, gamma: Scalar, tol: Scalar ≔ 1e-8) ≔
   let (v, actions, bound) ≔ frozen(_solved(world, gamma, tol, world.written.states)) in
   let (values, chosen) ≔
@@ -126,7 +127,7 @@ def horizonOptimum(worldAt, gamma: Scalar, horizon: Scalar, last) ≔
   let (v, chosen) ≔ _inducedBack(worldAt, _discount(gamma), horizon, final) in
   (_splitAxes(v, horizon + 1, states), _unpacked(_splitAxes(chosen, horizon, states), actions))
 
--- The best chance of ever reaching a state of the mask goal[S], if only by an outcome that ends.
+-- The best chance of ever reaching a state in the mask goal[S]. An outcome that ends there counts.
 -- Returns (chances, actions, bound). Rewards play no part, except to forbid actions.
 def reachOptimum(world, goal, tol: Scalar ≔ 1e-8) ≔
   let {A, count, outcome, sweeperAt} ≔ world in
@@ -179,9 +180,9 @@ def stepOf(world, s, a ≔ _onlyAction(world), seed: Scalar) ≔
     _sampled(count, written.outcome, allowed, action, uniform(seed)) in
   (_eachPart(_successor, successor, states), reward, _ending(ends))
 
--- So many steps of Q-learning from q[S, A], acting ε-greedily. Returns (q, rewards, done). Each
--- episode starts from the distribution start[S], and rate(t) and eps(t) are the learning rate and ε
--- of step t. It never tries a forbidden action, whose q comes back as −inf. A batch of seeds gives
+-- Runs ε-greedy Q-learning from q[S, A], for `steps` steps. Returns (q, rewards, done). Each
+-- episode starts from the distribution start[S]. rate(t) and eps(t) are the learning rate and ε of
+-- step t. It never tries a forbidden action, whose q comes back as −inf. A batch of seeds gives
 -- independent runs.
 def qLearnedOn(world, q, start, steps: Scalar, seed: Scalar, gamma: Scalar, rate, eps) ≔
   let {states, actions} ≔ world.written in

@@ -17,14 +17,15 @@ INTRODUCTION = """\
 <!-- Generated from tests/catalogue.py by `make golden`. -->
 # Errors and warnings
 
-An error has a code, the place and, where there is one, a fix. Up to 20 independent errors are \
+An error gives a code and a place, and a fix if there is one. Up to 20 independent errors are \
 reported together. An error inside the prelude points at your own call first. \
 [Limits](cli.md#limits) lists the bounds behind the H5 codes.
 
-The H7 codes are for programs that have a meaning, but nearly always hide a mistake. Most are \
+The H7 codes are for programs that would be valid, but are nearly always a mistake. Most are \
 errors. H701, H706 and H712 are warnings: the command line prints them and exits with 0. \
 `load`, `loads` and `%%hilbert` issue each as a `UserWarning`, \
-from the cache too, so `-W error` refuses such a program. A generated module issues none.
+even when the program comes from the cache, so `-W error` refuses such a program. \
+Importing a generated module issues no warning.
 """
 
 
@@ -53,7 +54,7 @@ ENTRIES = [
     Entry("H104", "Brackets do not pair", "fn f(a, b) ↦ (a + b · 2"),
     Entry(
         "H105",
-        "A word or sign is out of place",
+        "A word or symbol is out of place",
         "fn f(x) ↦ if x > 0 then x\nfn g(n) ↦ loop s ≔ 0 for t < n: s + t",
     ),
     Entry("H106", "A construct that is not supported", "model M : Frame { }"),
@@ -61,7 +62,7 @@ ENTRIES = [
     Entry("H108", "A dash that may have been a comment", f"– Doubles a number.\n{TWICE}"),
     Entry(
         "H109",
-        "Another language's spelling",
+        "Syntax from another language",
         "def f(x): return x\nfn g(x) ↦ x ** 2\nfn h(x, T) ↦\n  for t in range(T):\n    x = x / 2\n"
         "fn k(x, i, v) ↦\n  x[i] = v\n  x",
     ),
@@ -82,7 +83,7 @@ ENTRIES = [
         "fn f(row, u) ↦ drawnFrom(cumulat(row), u)\n"
         "fn g(x: Tensor[N]) ↦ sum(x[i] for i < N) · x[i]",
     ),
-    Entry("H203", "A value is called", "fn f(x, i) ↦ x(i)"),
+    Entry("H203", "Something that is not a function is called", "fn f(x, i) ↦ x(i)"),
     Entry("H204", "An unknown module", f"open Prelude.Trajectory\n{TWICE}"),
     Entry(
         "H205",
@@ -97,9 +98,13 @@ ENTRIES = [
         "open Fast\nopen Slow\nfn f(x) ↦ rate · x",
         files={"Fast.hb": "def rate ≔ 0.5", "Slow.hb": "def rate ≔ 0.1"},
     ),
-    Entry("H208", "Text is misplaced, or does not fit", 'fn f(x) ↦ require(x > 0, x, "got {}")'),
+    Entry(
+        "H208",
+        "A string is misplaced, or its `{}` do not match its values",
+        'fn f(x) ↦ require(x > 0, x, "got {}")',
+    ),
     Entry("H209", "Bad `einsum` subscripts", 'fn f(a, b) ↦ einsum("ij,jk", a, b)'),
-    Entry("H210", "Two names are one in Python", "fn stepSize(x) ↦ x\nfn step_size(x) ↦ x"),
+    Entry("H210", "Two names become the same in Python", "fn stepSize(x) ↦ x\nfn step_size(x) ↦ x"),
     Entry("H211", "Nothing is exported", "def twice(x) ≔ 2 · x"),
     Entry(
         "H212",
@@ -107,7 +112,9 @@ ENTRIES = [
         "model Mean : Learner {\n  weight total : Scalar from 0\n"
         "  def train(x) {\n    totl ≔ total + x\n  }\n}",
     ),
-    Entry("H213", "A derivative by something that is no name", "fn f(x) ↦ derivative(x², 2 · x)"),
+    Entry(
+        "H213", "A derivative by something that is not a name", "fn f(x) ↦ derivative(x², 2 · x)"
+    ),
     Entry("H301", "The wrong number of axes", 'fn f(x: Tensor[N]) ↦ einsum("ij->i", x)'),
     Entry(
         "H302",
@@ -128,11 +135,13 @@ ENTRIES = [
         "fn changing(n) ↦ (loop g ≔ exp for t < n do x ↦ g(x) + 1)(0)",
     ),
     Entry(
-        "H307", "A bad bound", "fn f(x: Tensor[N]) ↦ [x[i] for i < x]\nfn g ↦ sum(i for i < 2.5)"
+        "H307",
+        "A bound is not a valid count",
+        "fn f(x: Tensor[N]) ↦ [x[i] for i < x]\nfn g ↦ sum(i for i < 2.5)",
     ),
     Entry(
         "H308",
-        "A body does not give what its loop carries",
+        "A loop's body does not give its carried values",
         "fn f(n) ↦ loop a ≔ 0, b ≔ 1 for t < n do a + b",
     ),
     Entry(
@@ -149,7 +158,7 @@ ENTRIES = [
     ),
     Entry(
         "H402",
-        "Recursion that is no loop, to an unknown depth",
+        "Recursion that is not a tail call, to an unknown depth",
         "def total(0) ≔ 0\ndef total(k) ≔ k + total(k − 1)\nfn f(n) ↦ total(n)",
     ),
     Entry("H403", "A loop that never ends", "def go(x) ≔ go(x + 1)\nfn f(x) ↦ go(x)"),
@@ -161,7 +170,7 @@ ENTRIES = [
     ),
     Entry(
         "H501",
-        "Too deep or too wide",
+        "Something is nested too deeply, or has too many parts",
         "fn f(x) ↦ " + "(\n" * 1001 + "x" + ")" * 1001,
         described="`x` inside 1,001 pairs of brackets.",
     ),
@@ -200,7 +209,11 @@ ENTRIES = [
     Entry("H604", "`--check` finds the output missing or stale", TWICE, "Example.hb --check"),
     Entry("H605", "The output cannot be written", TWICE, "Example.hb -o Example.hb/out/twice.py"),
     Entry("H701", "The output has another module's name", TWICE, "Example.hb -o random.py"),
-    Entry("H702", "Axes with different names meet", "fn gaps(q: Tensor[S, A]) ↦ q − most(q)"),
+    Entry(
+        "H702",
+        "Axes with different names are broadcast together",
+        "fn gaps(q: Tensor[S, A]) ↦ q − most(q)",
+    ),
     Entry(
         "H703",
         "An index that no axis has",
@@ -225,7 +238,7 @@ ENTRIES = [
     ),
     Entry(
         "H709",
-        "A size and a definition have one name",
+        "A size and a definition have the same name",
         "def A ≔ 4\nfn f(q: Tensor[S, A]) ↦ sum(q) / A",
     ),
     Entry(

@@ -11,6 +11,12 @@ from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
 
 
+def kernels_of(program):
+    source, options = make_source(program, "Test.hb"), Options(target="numba")
+    text = pipeline.compile_module(source, "Test", None, options)
+    return text.partition("-- Kernels --")[2].partition("-- Runtime --")[0]
+
+
 def test_buffers_that_change_places_are_not_copied():
     program = """fn f(a: Tensor[N], b: Tensor[N], n) ↦
       loop a ≔ a, b ≔ b for t < n do let a[0] += 1 in (b, a)"""
@@ -24,8 +30,7 @@ def test_buffers_that_change_places_are_not_copied():
 def test_an_arm_changes_a_table_where_the_result_is_wanted():
     program = """fn f(a: Tensor[3, 3], i: Scalar) ↦
       if i > 2 then 2 · a else let a[i, 0] ≔ 7 in let a[0, i] += 1 in a"""
-    source, options = make_source(program, "Test.hb"), Options(target="numba")
-    kernels = pipeline.compile_module(source, "Test", None, options).partition("\n@_kernel(")[2]
+    kernels = kernels_of(program)
     assert "_copy(" in kernels and "_scratch(" not in kernels
     a = np.arange(9.0).reshape(3, 3)
     expected = [[[8, 1, 2], [3, 4, 5], [6, 7, 8]], [[0, 1, 3], [3, 4, 5], [7, 7, 8]], 2 * a] * 7
@@ -35,9 +40,7 @@ def test_an_arm_changes_a_table_where_the_result_is_wanted():
 def test_neighbouring_passes_over_whole_tables_become_one_flat_loop():
     program = """fn f(q: Tensor[S, A], e: Tensor[S, A], n) ↦
       loop q ≔ q, e ≔ e for t < n do (q + e, e / 2)"""
-    source, options = make_source(program, "Test.hb"), Options(target="numba")
-    kernel = pipeline.compile_module(source, "Test", None, options).partition("def _f_f_kernel")[2]
-    loops = re.findall(r"for .* in (\w+\([^,)]*)", kernel.partition("\n@")[0])
+    loops = re.findall(r"for .* in (\w+\([^,)]*)", kernels_of(program).split("\ndef ")[1])
     assert loops == ["range(n_count", "_parts(S * A", "range(begin"]
     ones = np.ones((2, 3))
     assert_same(module_for(program, "kernels")["f"](ones, 4 * ones, 3), (8 * ones, ones / 2))
@@ -78,6 +81,4 @@ def test_tables_that_share_a_search_share_a_pass_though_other_work_lies_between(
     program = """fn f(x: Tensor[N]) ↦
       let (a, b) ≔ [loop p ≔ x[i], q ≔ 0 for t < 9 do (sin(p), q + p) for i < N] in
       (a, [a[i] + a[N − 1 − i] for i < N], b)"""
-    source, options = make_source(program, "Test.hb"), Options(target="numba")
-    kernel = pipeline.compile_module(source, "Test", None, options).partition("def _f_")[2]
-    assert kernel.partition("_vectorised(")[0].count("_vsin(") == 1
+    assert kernels_of(program).partition("_vectorised(")[0].count("_vsin(") == 1

@@ -16,6 +16,7 @@ class Line(NamedTuple):
     suites: str
     case: str
     against: str
+    is_headline: bool = False  # whether the README shows it
 
 
 _HAND = "Numba by hand"
@@ -42,8 +43,18 @@ LINES = [
     Line("Gradients through a loop", "an adjoint by hand", "derivatives", "", "the adjoint.*"),
     Line("Gradients through a loop", "JAX", "derivatives", "Choices|Hidden", "JAX"),
     Line("A dense network's gradient", "JAX", "derivatives", "network.*numba", "JAX"),
-    Line("Whole research jobs, one core", "Numba, JAX and others", "research", r".*\.hb", _PEERS),
-    Line("Their geometric mean", "the same", "research", MEAN, "the peers"),
+    Line(
+        "Whole research jobs, one core",
+        "Numba, JAX and others",
+        "research",
+        r".*\.hb",
+        _PEERS,
+        True,
+    ),
+    Line("Their geometric mean", "the same", "research", MEAN, "the peers", True),
+    Line(
+        "The first answer, compiling included", _HAND, "first_answers", r"the \d+ jobs", _HAND, True
+    ),
 ]
 
 
@@ -82,7 +93,9 @@ def plot(found: dict[Line, list[float]]) -> None:
 
 def write(page: str) -> None:
     found = {line: ratios for line in LINES if (ratios := speeds(line, page))}
-    rows = [(line.work, line.peer, spread(ratios)) for line, ratios in found.items()]
-    for each in (ROOT / "README.md", ROOT / "docs" / "performance.md"):
-        fill(each, "summary", table(rows, ("work", "against", "our speed")))
+    rows = {line: (line.work, line.peer, spread(ratios)) for line, ratios in found.items()}
+    header = "work", "against", "our speed"
+    fill(ROOT / "docs" / "performance.md", "summary", table(rows.values(), header))
+    headlines = [row for line, row in rows.items() if line.is_headline]
+    fill(ROOT / "README.md", "headline", table(headlines, header))
     plot(found)

@@ -7,7 +7,8 @@
 def _mostDiagonals ≔ 16
 
 -- Returns follow(actions, isSlow, step, run), which gives run(step) for the step v ↦ v of some
--- actions. If many steps are expected, and the actions have few jumps, it runs a quicker one.
+-- actions. If many steps are expected, and there are few jumps beside the outcomes of one
+-- action, it runs a quicker one.
 def _followerOf(world, gamma) ≔
   (actions, isSlow, step, run) ↦ _byDiagonals(world, gamma, actions, isSlow, step, run)
 
@@ -25,7 +26,7 @@ def _byDiagonals({count, outcome}, gamma, actions: Tensor[S], isSlow, step, run)
   let used ≔
     loop used ≔ zeros(range(2 · S)) for k < tries · width do
       let (jump, onward, chance, pay) ≔ layer(k) in let used[jump] ≔ 1 in used in
-  if ¬(tries ∧ sum(used) ≤ _mostDiagonals) then run(step)
+  if ¬(tries ∧ sum(used) ≤ min(2 · width, _mostDiagonals)) then run(step)
   else
     let order ≔ cumulate(used) in
     let jumps ≔ [sum(order ≤ d) − S for d < _mostDiagonals] in

@@ -98,9 +98,11 @@ def _lowestBest(S, q, pay, size, doubt) ≔
 -- fades slowly and steadily, so begin each batch where the last two were heading (Anderson's
 -- extrapolation), if that is less than `reach` batches on. A leap may miss, so return the values
 -- that changed most alike. The bounds hold for any values, and only plain steps are sure to
--- converge. With no discount, values can swing round a cycle for ever, so `damps` halves the last
--- step of each batch. Returns (v, spread, steps).
-def _followed(step, v: Tensor[S], enough, batches, reach, facts, length ≔ 6, damps ≔ 0) ≔
+-- converge. Returns (v, spread, steps).
+--
+-- With no discount, values can swing round a cycle for ever, so `damps` halves the last step of
+-- each batch. Leaps can also undo each other, unless a `spacing` of some batches lets each settle.
+def _followed(step, v: Tensor[S], enough, batches, reach, facts, length ≔ 6, spacing ≔ 1, damps ≔ 0) ≔
   let (best, spread, start, ended, moved, steps) ≔
     loop best ≔ v, spread ≔ inf, start ≔ v, ended ≔ v, moved ≔ v, steps ≔ 0
     for batch < batches while spread > enough do
@@ -111,9 +113,9 @@ def _followed(step, v: Tensor[S], enough, batches, reach, facts, length ≔ 6, d
       let move ≔ v − start in
       let turn ≔ (move − moved) − sum(move − moved) / S in
       let back ≔ sum(move · turn) / sum(turn²) in
+      let leaps ≔ batch > 0 ∧ mod(batch − 1, spacing) = 0 ∧ abs(back) < reach in
       (if now < spread ∨ reach = 0 then v else best, min(now, spread),
-       if batch > 0 ∧ abs(back) < reach then v − back · (v − ended) else v, v, move,
-       steps + length)
+       if leaps then v − back · (v − ended) else v, v, move, steps + length)
   in (best, spread, steps)
 
 -- Modified policy iteration for the reward a step in the long run. Every state's gain lies between
@@ -145,7 +147,7 @@ def _averaged(S, sweeper, tol, isWorthMore, follow) ≔
           let batches ≔ if unsure > 0 ∧ ¬gains then 1 else if unsure > 0.01 then 2 else 20 in
           follow(greedy, batches > 2, following(greedy), step ↦
             _followed(step, _centred(better, facts), max(gap / 1000, min(gap, tol) / 4), batches,
-                      1000 · gains, facts, length ≔ 12, damps ≔ 1)) in
+                      1000 · gains, facts, length ≔ 12, spacing ≔ 3, damps ≔ 1)) in
       (if finished then v else _centred(next, facts), if finished then tied else greedy,
        low − rounding, high + rounding, sweeps + steps + 1, (record, when), finished)
   in (v − v[0], actions, low, high)

@@ -23,8 +23,7 @@ def joined(x, y) ≔
 -- The rows of x, last first.
 def reversed(x) ≔ [x[rows(x) − 1 − i] for i < rows(x)]
 
--- x, raised to `low` where it is less and lowered to `high` where it is more. It is an error if
--- `low` is above `high`.
+-- x, limited to the range from `low` to `high`. It is an error if `low` is above `high`.
 def clipped(x, low, high) ≔
   require(¬(low > high), min(max(x, low), high),
           "clipped(x, low, high): low must not be above high")

@@ -105,10 +105,10 @@ def worthOf(world, pol ≔ _onlyPolicy(world), gamma: Scalar, tol: Scalar ≔ 1e
   let (v, bound) ≔ _followedIn(world, _mergedAxes(pol, states, actions), gamma, tol) in
   _splitAxes(_certified(v, bound, tol), states)
 
--- The most that can be earned a step in the long run. Returns (gain, bias, actions, bound), where
--- the gain is within the bound of the truth, and bias[s] is how much better it is to start in s
--- than in state 0. An episode that has ended earns 0 a step. It is an error if the gain is proved
--- to depend on the start, and another if it is not found in time.
+-- The best average reward per step, which is called the gain. Returns (gain, bias, actions, bound).
+-- The gain is within the bound of the truth, and bias[s] is how much better it is to start in s
+-- than in state 0. An episode that has ended earns 0 per step. It is an error if the gain is proved
+-- to depend on the start, and a different error if it is not found in time.
 def averageOptimum(world, tol: Scalar ≔ 1e-8) ≔
   let (bias, actions, low, high) ≔ frozen(_solvedOnAverage(world, tol)) in
   let (gain, bias) ≔ _slopedGain((low + high) / 2, bias, world, actions) in

@@ -3,7 +3,8 @@
 import copy
 import pickle
 import sys
-from functools import cache, partial
+from functools import cache, partial, wraps
+from types import SimpleNamespace
 
 import gymnasium
 import numpy as np
@@ -172,6 +173,19 @@ def test_each_environment_may_have_its_own_parameters():
     singles = [partial(corridor, prizes=x, start=y) for x, y in zip(prizes, starts, strict=True)]
     found = played(corridor(3, prizes=prizes, start=starts), 0)
     assert data_equivalence(found, played(SyncVectorEnv(singles), 0), exact=True)
+
+
+@pytest.mark.parametrize("is_wrapped", [False, True])
+def test_a_step_is_one_batched_call(is_wrapped):
+    module, batches = small(terminated="uniform(seed) < 0.2"), []
+
+    def step(state, action, seed):
+        batches.append(seed.shape)
+        return module.step(state, action, seed)
+
+    spy = SimpleNamespace(reset=module.reset, step=wraps(module.step)(step) if is_wrapped else step)
+    played(to_gymnasium(spy, NUMBER, COIN, 7), 0, 11)
+    assert batches == [(7,)] * 10
 
 
 def test_a_restart_ignores_its_action():

@@ -2,7 +2,7 @@
 
 import difflib
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from functools import partial
 from typing import Any
 
@@ -10,8 +10,8 @@ import numpy as np
 from gymnasium import Space
 
 from hilbertc.interop.environments.nests import arrays_in
+from hilbertc.interop.environments.ranks import check_ranks
 from hilbertc.interop.environments.spaces import form_of
-from hilbertc.interop.interface import intercepted, interface_of
 
 _ARGUMENTS = {"reset": ("seed",), "step": ("state", "action", "seed")}
 _RESULTS = {
@@ -63,13 +63,9 @@ class Dynamics:
         return result["state"], observation, reward, result["terminated"].astype(bool, copy=False)
 
     def _first_call(self, name: str, doorway: "partial[Any]", *arguments: Any) -> Any:
-        function = doorway.func
         if self.batch:
-            ours = list(arrays_in(arguments, "").values())
-            function = intercepted(
-                function, lambda inner: partial(_with_ranks_checked, inner, ours)
-            )
-        result = function(*arguments, **doorway.keywords)
+            check_ranks(doorway, arguments)
+        result = doorway(*arguments)
         if not isinstance(result, dict) or result.keys() != set(_RESULTS[name]):
             found = f"gives {{{', '.join(result)}}}" if isinstance(result, dict) else "gives none"
             raise TypeError(
@@ -117,21 +113,6 @@ def _refuse_unused(parameters: Mapping[str, Any], *doorways: "partial[Any]") -> 
                 f"to_gymnasium: neither `reset` nor `step` has a parameter `{name}` after its"
                 f" seed{hint}"
             )
-
-
-def _with_ranks_checked(function: Callable[..., Any], ours: list[Any], *arguments: Any) -> Any:
-    """Call a function of tensors, unless it would take the environments' axis for another."""
-    interface = interface_of(function)
-    for parameter, value in zip(interface.parameters, arguments, strict=True):
-        if any(value is each for each in ours) and value.ndim - 1 != parameter.rank:
-            lengths = ", ".join(map(str, value.shape[1:]))
-            annotation = f"Tensor[{lengths}]" if lengths else "Scalar"
-            raise ValueError(
-                f"to_gymnasium: `{interface.name}` takes `{parameter.name}` to have rank"
-                f" {parameter.rank}, but each environment's has shape {value.shape[1:]};"
-                f" annotate it as `{annotation}`"
-            )
-    return function(*arguments)
 
 
 def _shapes(nest: Any, name: str) -> dict[str, tuple[int, ...]]:

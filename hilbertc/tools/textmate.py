@@ -34,6 +34,7 @@ _BINDS = r"\s*(?:≔|:=)"
 
 def grammar() -> str:
     """Return the grammar as JSON. Of the rules that match at one place, the first wins."""
+    builtins = [name for name in BUILTINS if not name.startswith("_")]
     rules = [
         *(_rule(PATTERNS[kind], kind) for kind in (Kind.COMMENT, Kind.TEXT, Kind.NUMBER)),
         *(_declaration(word, kind) for word, kind in DECLARED_BY.items()),
@@ -44,7 +45,7 @@ def grammar() -> str:
         _rule(rf"(?<=\.){NAME}", Kind.FIELD),
         _rule(rf"{_one_of(OPEN_A_LOOP)}(?=\s+{NAME}{_BINDS})", Kind.KEYWORD),
         _rule(rf"{_one_of(FOLLOW_A_VALUE)}(?!{_BINDS}|\s*[:,)])", Kind.KEYWORD),
-        {"name": "support.function.hilbert", "match": rf"{_one_of(BUILTINS)}(?=\()"},
+        {"name": "support.function.hilbert", "match": rf"{_one_of(builtins)}(?=\()"},
         _rule(rf"{NAME}(?=\()", Kind.FUNCTION),
         *(_rule(PATTERNS[kind], kind) for kind in (Kind.NAME, Kind.OPERATOR, Kind.PUNCTUATION)),
     ]

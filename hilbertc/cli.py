@@ -69,7 +69,12 @@ def _parser(explaining: bool) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("sources", nargs="+", type=Path, metavar="FILE.hb")
-    add("--target", choices=TARGETS, default="numpy", help="numba runs it as machine code")
+    add(
+        "--target",
+        choices=TARGETS,
+        default="numpy",
+        help="numba runs it as machine code, and cuda on a GPU",
+    )
     add(
         "--unroll",
         metavar="N|full",

@@ -5,7 +5,8 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Target:
-    """`has_kernels` if its loops are machine code, and not NumPy's calls.
+    """`has_kernels` if its loops are machine code, and not NumPy's calls. They run on a GPU if it
+    `has_card`.
 
     Unless the options say otherwise, a counted loop is unrolled to so many `iterations`.
     A comprehension of at most `array_operations` is written with those instead.
@@ -13,6 +14,7 @@ class Target:
 
     name: str
     has_kernels: bool
+    has_card: bool = False
     iterations: int = 1
     array_operations: int = 0
 
@@ -20,4 +22,5 @@ class Target:
 # NumPy makes a pass for each operation anyway, and for so few, cutting into chunks gains nothing.
 NUMPY = Target("numpy", has_kernels=False, iterations=4, array_operations=4)
 NUMBA = Target("numba", has_kernels=True)
-TARGETS = {each.name: each for each in (NUMPY, NUMBA)}
+CUDA = Target("cuda", has_kernels=True, has_card=True)
+TARGETS = {each.name: each for each in (NUMPY, NUMBA, CUDA)}

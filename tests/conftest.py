@@ -8,6 +8,7 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 # The compilers make many small objects, and looking for cycles among them took a fifth of the time.
 gc.set_threshold(500_000)
 
+import card  # noqa: E402
 import pytest  # noqa: E402
 
 
@@ -15,6 +16,13 @@ import pytest  # noqa: E402
 def private_cache(tmp_path_factory):
     """Keep what `load` stores out of the user's own cache."""
     os.environ["HILBERT_CACHE"] = str(tmp_path_factory.mktemp("cache"))
+
+
+@pytest.fixture(autouse=True, scope="session")
+def plugged_in_card(tmp_path_factory):
+    """Give the cuda target a card, or its stand-in."""
+    with card.plugged_in(tmp_path_factory.mktemp("card")):
+        yield
 
 
 @pytest.fixture

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
+from typing import TYPE_CHECKING
 
 from hilbertc.check.program import Definition
 from hilbertc.emit.docstrings import doorway_docstring
@@ -18,9 +19,13 @@ from hilbertc.syntax import tree
 from hilbertc.target import Target
 from hilbertc.targets import rendering
 from hilbertc.targets.code import DTYPES, Lines, call, tuple_of
+from hilbertc.targets.cuda.terms import CardTerms
 from hilbertc.targets.numpy import commits
 from hilbertc.targets.numpy.array import ArrayLowering
 from hilbertc.targets.numpy.array_terms import ArrayTerms
+
+if TYPE_CHECKING:
+    from hilbertc.targets.numba.host import HostLowering
 
 _SCALAR_TYPES = {"float64": "np.float64", "int64": "np.int64", "bool": "np.bool_"}
 
@@ -81,18 +86,20 @@ class _DoorwayWriter:
         docstring = doorway_docstring(source, function)
         if self._doorway.name:
             name, docstring = self._doorway.name, [f"Compute {source.result_title}."]
-        opening, itself = f'_Call("{source.title}")', f'globals()["{name}"]'
+        kind = "_Card" if self._target.has_card else "_"
+        opening, itself = f'{kind}Call("{source.title}")', f'globals()["{name}"]'
         annotations = map(result_annotation, function.results, leaves(function.dtypes))
         typed = nested_like(function.dtypes, annotations)
         returns = folded(typed, lambda items: f"tuple[{', '.join(items)}]", dict)
         if source.model:
             itself = f"lambda *given: {receiver}.{name}(*given[{len(self._fields)}:])"
         if source.assigns:
-            opening, returns = f'_Block("{source.title}", {receiver}._state)', "None"
+            opening, returns = f'{kind}Block("{source.title}", {receiver}._state)', "None"
         taken = [self._taken(each) for each in function.parameters]
         text = rendering.render(
             "doorway",
             name=name,
+            has_card=self._target.has_card,
             receiver=receiver,
             opening=opening,
             itself=itself,
@@ -139,11 +146,11 @@ class _DoorwayWriter:
         version = commits.before_commits(version, changes)
         given = version, plans, namer, self._call
         if self._target.has_kernels and not is_empty:
-            from hilbertc.targets.numba.host import HostLowering  # a quarter of all our imports
-
-            lowering: ArrayLowering = HostLowering(*given, self._kernel_names)
+            lowering: ArrayLowering = _host_lowering(self._target)(*given, self._kernel_names)
         else:
             lowering = ArrayLowering(*given)
+            if self._target.has_card:
+                lowering.terms = CardTerms(version, self._call)
         terms = self._named(lowering.terms, version)
         lowering.write()
         if changes:
@@ -172,7 +179,7 @@ class _DoorwayWriter:
             absent = [[size.attr for size in sizes] for sizes in absent_axes(self._function, like)]
             if node in ready and DTYPES[node.kind] == _SCALAR_TYPES[dtype] and not absent:
                 return terms.term(node)
-            arguments = terms.term(node), str(node.rank), _SCALAR_TYPES[dtype]
+            arguments = terms.passed_on(node), str(node.rank), _SCALAR_TYPES[dtype]
             return call(
                 f"{self._call}.result", *arguments, optional=repr(absent) if absent else None
             )
@@ -213,6 +220,17 @@ class _DoorwayWriter:
             # A block has no batch axes, so the shape of an argument that it ignores means nothing.
             "matters": not source.assigns or is_read or _is_described(parameter, source),
         }
+
+
+def _host_lowering(target: Target) -> "type[HostLowering]":
+    """Import a target's kernel compiler, which is a quarter of all our imports."""
+    if target.has_card:
+        from hilbertc.targets.cuda.host import CardLowering
+
+        return CardLowering
+    from hilbertc.targets.numba.host import HostLowering
+
+    return HostLowering
 
 
 def _for_no_instances(function: Function, is_default: bool) -> Function:

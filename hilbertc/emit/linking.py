@@ -11,7 +11,8 @@ import re
 import sys
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, partial
+from pathlib import Path
 
 from hilbertc import resources
 from hilbertc.emit.scanning import (
@@ -21,6 +22,7 @@ from hilbertc.emit.scanning import (
     without_bodies,
     without_prefix,
 )
+from hilbertc.target import Target
 
 # Put before a name that is the user's own, so that it is never taken for a global of ours.
 PUBLIC = "_public_name_"
@@ -30,6 +32,8 @@ _KERNELS = "values functions machine memory source walker records frames crews v
 _KERNELS += " scalars statements outlining products matrices sorting arguments entry launch guides"
 _RUNTIME += ["pool", *(f"kernels/{stem}" for stem in _KERNELS.split())]
 _RUNTIME += ["models"]
+# Each helper for a card replaces any other of its name.
+_CARD = "card ptx threads statements totals teams entry plans launch doorways"
 _LEAD = r"\A(?:[#@\s)].*\n)*"  # comments and decorators
 _HEAD = re.compile(rf"{_LEAD}(?:(?:def|class) (?P<defined>\w+)|(?P<assigned>\w+)(?: =|:) )")
 _IMPORT = re.compile(rf"{_LEAD}(?:import|from) ")
@@ -60,17 +64,20 @@ class Linked:
     was_renamed: bool
 
 
-def link(exports: list[Piece], kernels: list[Piece], public: Collection[str]) -> Linked:
+def link(
+    exports: list[Piece], kernels: list[Piece], public: Collection[str], target: Target
+) -> Linked:
     """Link a module that exports the names in `public`.
 
     It opens with its exports. Helpers follow them, except those that one needs in order to be
     defined, such as a base class. Kernels come last, as their decorator is a helper.
     """
-    imports, helpers = _runtime()
+    imports, helpers = _runtime(target.has_card)
+    closure = partial(_closure, helpers)
     pieces = [*exports, *kernels]
     known = {*imports, *helpers, *dir(builtins)}
     names = [_names(piece, known) for piece in pieces]
-    used = _closure(set().union(*names), _helper_names)
+    used = closure(set().union(*names), _helper_names)
     ours = used & known
     hidden = ours.intersection(public)
     shadowed = [found & ours & set(piece.own) for found, piece in zip(names, pieces, strict=True)]
@@ -92,10 +99,10 @@ def link(exports: list[Piece], kernels: list[Piece], public: Collection[str]) ->
                 yield Piece(f"{aliases[name]} = {name}\n", is_helper=True)
 
     # A helper that an export will hide must first be given its other name.
-    linked = list(take_helpers(_closure(hidden, _helper_names)))
+    linked = list(take_helpers(closure(hidden, _helper_names)))
     for at, (piece, found, own) in enumerate(zip(pieces, names, shadowed, strict=True)):
         is_kernel = at >= len(exports)
-        needed = used if is_kernel else _closure(_evaluated(piece.source), _evaluated)
+        needed = used if is_kernel else closure(_evaluated(piece.source), _evaluated)
         renamed = _renamed(piece.source, {x: aliases[x] for x in found & hidden | own})
         linked += [*take_helpers(needed), Piece(without_prefix(renamed, PUBLIC))]
     return Linked(_import_lines(wanted), [*linked, *take_helpers(used)], bool(hidden))
@@ -111,9 +118,10 @@ def _aliases(names: set[str], taken: set[str]) -> dict[str, str]:
     return aliases
 
 
-def _closure(names: set[str], names_in: Callable[[str], set[str]]) -> set[str]:
+def _closure(
+    helpers: dict[str, str], names: set[str], names_in: Callable[[str], set[str]]
+) -> set[str]:
     """Return some names, and all that they lead to through the sources of helpers."""
-    helpers = _runtime()[1]
     found, work = set(), list(names)
     while work:
         if (name := work.pop()) not in found:
@@ -136,17 +144,26 @@ def _evaluated(source: str) -> set[str]:
     return found
 
 
+def runtime_files(has_card: bool) -> list[Path]:
+    """Return the runtime's files, in an order in which their definitions can be run."""
+    stems = list(_RUNTIME)
+    if has_card:  # these are read again, as a card has decorators of its own for them
+        stems += [f"gpu/{stem}" for stem in _CARD.split()]
+        stems += ["kernels/matrices", "kernels/sorting", "kernels/guides", "gpu/matrices"]
+    return [resources.folder("templates") / "runtime" / f"{stem}.py" for stem in stems]
+
+
 @cache
-def _runtime() -> tuple[dict[str, _Import], dict[str, str]]:
+def _runtime(has_card: bool) -> tuple[dict[str, _Import], dict[str, str]]:
     """Return the helpers' imports and sources, by the names that they bind."""
     imports = {"itertools": _Import("itertools", None, "itertools")}
     imports |= {name: _Import("typing", name, name) for name in ("TYPE_CHECKING", "TypedDict")}
     helpers: dict[str, str] = {}
-    for stem in _RUNTIME:
-        text = (resources.folder("templates") / "runtime" / f"{stem}.py").read_text("utf-8")
-        for source in statements_in(text):
+    for path in runtime_files(has_card):
+        for source in statements_in(path.read_text("utf-8")):
             if found := _HEAD.search(source):
-                helpers[found["defined"] or found["assigned"]] = source
+                helpers.pop(name := found["defined"] or found["assigned"], None)
+                helpers[name] = source
             elif _IMPORT.search(source):
                 imports |= _imports_in(source)
     return imports, helpers

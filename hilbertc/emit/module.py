@@ -86,7 +86,7 @@ def emit_module(
     exported = [x for x, _, _ in (*functions, *classes)]
     exported = sorted([*exported, file_class] if is_plain else exported)
     kernels, launchers = _without_decorators(all_kernels)
-    linked = link(pieces + kernels, launchers, exported)
+    linked = link(pieces + kernels, launchers, exported, options.back_end)
     finish = rendering.formatted if tidy else str
     head = rendering.render(
         "head",

@@ -14,6 +14,7 @@ from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import PRIMITIVES
 from hilbertc.plan.products import product_of
+from hilbertc.target import Target
 
 _NEVER_IN_A_KERNEL = frozenset(
     {Op.NONZERO, Op.GAUSSIAN, Op.LONGEST, Op.OVERALL, Op.SAMPLER, Op.TRACE}
@@ -38,8 +39,9 @@ def sizes_and_counts(nodes: Sequence[Node]) -> set[Node]:
     return {x for x in found if is_outermost(x) and x.kind is Kind.INTEGER and x.op != Op.CONST}
 
 
-def is_for_a_library(node: Node) -> bool:
-    if not is_outermost(node):
+def is_for_a_library(node: Node, target: Target) -> bool:
+    # A card's libraries round differently from one card to another.
+    if not is_outermost(node) or (target.has_card and node.op in (Op.SOLVE, Op.EINSUM)):
         return False
     if node.op in (Op.SOLVE, Op.ARGSORT) or (node.op == Op.EINSUM and _multiplies_matrices(node)):
         return constant_volume(PRIMITIVES[node.op].cost(node)) > _FEW_STEPS
@@ -63,11 +65,11 @@ def constant_volume(sizes: Sequence[Node]) -> float:
     return math.prod(lengths) if len(lengths) == len(sizes) else math.inf
 
 
-def read_by_the_host(function: Function, nodes: Sequence[Node]) -> set[Node]:
+def read_by_the_host(function: Function, nodes: Sequence[Node], target: Target) -> set[Node]:
     """Return the values that must be stored, so that the host can read them."""
     found = [*function.results, *sizes_and_counts(nodes)]
     for node in nodes:
-        if is_for_a_library(node):
+        if is_for_a_library(node, target):
             found += [node, *node.args]
         elif node.op == Op.SELECT and node.rank and is_outermost(node) and not node.args[0].rank:
             found += (arm for arm in node.args[1:] if arm.op == Op.BROADCAST)

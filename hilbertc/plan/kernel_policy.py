@@ -15,6 +15,7 @@ from hilbertc.plan.host import is_outermost, read_by_the_host, sizes_and_counts
 from hilbertc.plan.inputs import live_inputs
 from hilbertc.plan.products import product_of
 from hilbertc.plan.streams import streamed
+from hilbertc.target import Target
 
 # An entry of one of these is an expression.
 _EXPRESSIONS = frozenset({*ENTRYWISE, Op.GATHER, Op.BROADCAST, Op.IOTA, Op.SAMPLER})
@@ -27,13 +28,13 @@ _EXPENSIVE = 8  # the cost from which an operation is not worth doing twice
 class KernelPolicy:
     """Stores scalars that are shared, and tensors whose entries would cost more to recompute."""
 
-    def __init__(self, function: Function) -> None:
+    def __init__(self, function: Function, target: Target) -> None:
+        self.target = target
         self._names, self._streamed = function.names, streamed(function)
         nodes = walk.ordered(function.roots)
         self.sizes = sizes_and_counts(nodes)
-        self._one_pass, self._for_the_host = _sharing_a_pass(nodes), read_by_the_host(
-            function, nodes
-        )
+        self._one_pass = _sharing_a_pass(nodes)
+        self._for_the_host = read_by_the_host(function, nodes, target)
 
     def inputs(self, node: Node) -> list[Node]:
         return live_inputs(node)

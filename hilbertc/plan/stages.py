@@ -88,6 +88,9 @@ class _Cutter:
                 each.is_light = False
         return [*self._steps(groups, wanted, returned, set(known))]
 
+    def _is_called(self, node: Node) -> bool:
+        return is_for_a_library(node, self._policy.target)
+
     def _lengths_before(self, step: Step, stored: Collection[Node]) -> list[Step]:
         """Work out the lengths of a branch's values first, as later kernels must be told them."""
         selects = step.selects if isinstance(step, Branch) else ()
@@ -104,7 +107,7 @@ class _Cutter:
             elif step.node.op != Op.RESULT:
                 operands = self._loosened(step.operands)
                 nodes = [node for each in nested(operands) for node in defined(each)]
-                if any(x.op == Op.LOOP or x in self._sizes or is_for_a_library(x) for x in nodes):
+                if any(x.op == Op.LOOP or x in self._sizes or self._is_called(x) for x in nodes):
                     steps, operands = steps + operands, []
                 steps.append(replace(step, operands=operands))
         return steps
@@ -188,7 +191,7 @@ class _Cutter:
 
     def _is_for_the_host(self, node: Node, work: _Work) -> bool:
         """Arithmetic on sizes is for the host too, as are the checks that they agree."""
-        if node in self._on_host or is_for_a_library(node):
+        if node in self._on_host or self._is_called(node):
             return True
         is_scalar = is_scalar_arithmetic(node) or node.op == Op.CHECK
         step = work.steps[0]

@@ -1,6 +1,7 @@
 """Entering and leaving a doorway."""
 
 import contextvars
+import itertools
 import math
 import numbers
 import sys
@@ -14,8 +15,8 @@ from .shapes import _no_shapes
 
 # An array or a scalar, with its own axes last and any batch axes before them.
 _Value = Any
-# Where an instance that runs alone stands in its batch.
-_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
+# Where the first instance of a call stands, in the batch that it is a part of.
+_ORIGIN = contextvars.ContextVar[tuple[int, ...]]("origin", default=())
 
 # The usual arguments, which a short call cannot afford to look into.
 _NUMBERS = frozenset({float, int, np.float64, np.int64})
@@ -132,9 +133,11 @@ class _Call:
 
     def overall(self, x: _Value) -> float:
         """Return the sum of a scalar over all instances."""
-        if not self.batch:
-            return float(x)
-        return float(np.sum(np.broadcast_to(x, self.batch), dtype=np.float64))
+        if not isinstance(x, np.ndarray):
+            return float(x) * math.prod(self.batch)
+        return float(x.sum(dtype=np.float64)) * (
+            math.prod(self.batch) // max(x.size, 1)
+        )
 
     def argument_bytes(self) -> int:
         """Return the size of the arguments, as numbers of 8 bytes."""
@@ -151,10 +154,11 @@ class _Call:
         if array.shape != shape or not array.flags.carray or self._borrows(array):
             shared, array = array, np.empty(shape, dtype)
             array[...] = shared
-        if not optional:
-            return array
+        return self._without_padding(array, rank, optional) if optional else array
+
+    def _without_padding(self, array: Any, rank: int, optional: Any) -> Any:
+        """Drop each axis that came only from padding, as it was never there."""
         for axis, sizes in enumerate(optional):
-            # An axis that came only from padding was never there.
             if sizes and self._shapes.padded.issuperset(sizes):
                 array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
@@ -172,7 +176,7 @@ class _Call:
         arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
 
         def alone(at: tuple[int, ...]) -> Any:
-            _ALONE.set(at)
+            _ORIGIN.set(at)
             return doorway(*(x[at] for x in arrays))
 
         run = contextvars.copy_context().run
@@ -224,6 +228,12 @@ class _Call:
         )
 
 
+def _in_whole_batch(at: Sequence[Any]) -> list[int]:
+    """Return where an instance stands in the batch that the user has passed."""
+    pairs = itertools.zip_longest(_ORIGIN.get(), at, fillvalue=0)
+    return [int(first + i) for first, i in pairs]
+
+
 def _failure(
     message: str,
     values: Iterable[Any],
@@ -231,7 +241,7 @@ def _failure(
     at: Sequence[Any] = (),
 ) -> ValueError:
     """Fill in a message. Whole numbers have no decimal point."""
-    position = [*_ALONE.get()] or ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    position = _in_whole_batch([*[0] * len(batch), *at][len(at) :])
     instance = f", in instance {position} of the batch" if position else ""
     shown = (repr(float(x) + 0.0).removesuffix(".0") for x in values)
     return ValueError(message.format(*shown, instance=instance))

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from .calls import _ALONE, _Value
+from .calls import _in_whole_batch, _Value
 
 
 def _shown(x: _Value) -> str:
@@ -17,8 +17,8 @@ def _shown(x: _Value) -> str:
 
 def _print_trace(parts: Sequence[Any], instance: Sequence[Any] = ()) -> None:
     """Print text and whole values as one line, for an instance of the batch if any."""
-    instance = _ALONE.get() or instance
-    label = f"instance {[int(i) for i in instance]}: " if len(instance) else ""
+    position = _in_whole_batch(instance)
+    label = f"instance {position}: " if position else ""
     text = "".join(part if isinstance(part, str) else _shown(part) for part in parts)
     sys.stderr.write(f"{label}{text}\n")
 

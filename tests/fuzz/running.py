@@ -6,19 +6,17 @@ import linecache
 import re
 from functools import cache
 
-from hilbertc import resources
-from hilbertc.emit.linking import _RUNTIME
+from hilbertc.emit.linking import _runtime, runtime_files
 
 _TOP_LEVEL = re.compile(r"(?<=\n\n\n)(?=\S)")
-_FILES = [resources.folder("templates") / "runtime" / f"{stem}.py" for stem in _RUNTIME]
 _numbers = itertools.count()
 
 
 @cache
-def runtime(_copy=""):
+def runtime(_copy="", has_card=False):
     """Return the globals of the whole runtime, and what they were before any was changed."""
     names = {"__name__": "runtime"}
-    for path in _FILES:
+    for path in runtime_files(has_card):
         tree = ast.parse(path.read_text(encoding="utf-8"))
         tree.body = [each for each in tree.body if not getattr(each, "level", 0)]
         exec(compile(tree, str(path), "exec"), names)
@@ -31,7 +29,8 @@ def run_module(source, copy="", changes=()):
 
     `changes` maps names in that `copy` of the runtime to functions of their first values.
     """
-    shared, first = runtime(copy)
+    has_card = "\n@_on_the_card\n" in source or "\n    @_on_the_card\n" in source
+    shared, first = runtime(copy, True) if has_card else runtime(copy)
     shared.update({name: change(first[name]) for name, change in dict(changes).items()})
     own = "".join(x for x in _TOP_LEVEL.split(source) if not _is_of_the_runtime(x))
     names, file = shared | {"__name__": "generated"}, f"generated{next(_numbers)}.py"
@@ -47,9 +46,7 @@ def _is_of_the_runtime(piece):
 
 @cache
 def _helpers():
-    from hilbertc.emit.linking import _runtime
-
-    return {each.rstrip() + "\n" for each in _runtime()[1].values()}
+    return {each.rstrip() + "\n" for x in (False, True) for each in _runtime(x)[1].values()}
 
 
 def built_kernels(names):

@@ -11,6 +11,7 @@ from hilbertc.ir.operations import Op
 from hilbertc.plan.kernel_policy import KernelPolicy
 from hilbertc.plan.schedule import schedule
 from hilbertc.plan.steps import Branch, defined, nested
+from hilbertc.target import NUMBA
 
 # So many steps make an arm large.
 STEPS = 60
@@ -35,7 +36,7 @@ def spied(text, name):
     """Return a module, and a list of the texts that it has wanted machine code for."""
     module, texts = hilbertc.loads(text, name, target="numba"), []
     find = module._object_code
-    module._object_code = lambda text: texts.append(text) or find(text)
+    module._object_code = lambda text, *rest: texts.append(text) or find(text, *rest)
     return module, texts
 
 
@@ -70,7 +71,7 @@ def test_a_build_that_fails_is_tried_again(monkeypatch):
     module.f([2, 3, 4], 5, -1)
     for failure in KeyboardInterrupt, MemoryError:
 
-        def fail(_, failure=failure):
+        def fail(*_, failure=failure):
             raise failure
 
         with monkeypatch.context() as patch, pytest.raises(failure):
@@ -157,6 +158,6 @@ def test_work_that_the_values_of_a_branch_share_stays_in_its_arm():
         old = w if t % 4 == 0 else old
     assert_same(found, (w, mean, old), 1e-14)
     function = lowered(NOW_AND_THEN, "f")
-    steps = nested(schedule(function.roots, KernelPolicy(function)))
+    steps = nested(schedule(function.roots, KernelPolicy(function, NUMBA)))
     arms = [x for each in steps if isinstance(each, Branch) for x in nested(each.arms[0])]
     assert Op.SIN in {node.op for each in arms for node in defined(each)}

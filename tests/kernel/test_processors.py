@@ -58,12 +58,12 @@ def test_the_same_kernels_compile_for_arm(triple):
     module, built = hilbertc.loads(TEXT, f"On{triple[:3]}", target="numba"), []
     unit, find, own = module._Unit, module._object_code, module._processor
 
-    def both(text):
+    def both(text, *rest):
         assert not re.search(r"x86|\basm\b", text)
         module._processor = lambda: (triple, "generic", "+neon")
         built.append(module._compile(text))
         module._processor = own
-        return find(text)
+        return find(text, *rest)
 
     module._Unit, module._object_code = lambda *_: unit(triple, "+neon"), both
     module._usable_threads = lambda: 2

@@ -358,7 +358,7 @@ BEFORE_A_FORK = {
     "after helpers have run": "works()",
     "during another thread's build": """
 inside, build = threading.Event(), shared._object_code
-shared._object_code = lambda text: (inside.set(), time.sleep(0.02), build(text))[2]
+shared._object_code = lambda *given: (inside.set(), time.sleep(0.02), build(*given))[2]
 threading.Thread(target=works).start()
 inside.wait()""",
     "during another thread's call": """

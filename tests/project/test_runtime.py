@@ -20,8 +20,12 @@ def defined(statement):
 DEFINED = Counter(name for tree in TREES for x in tree.body for name in defined(x) if name)
 
 
+# A module for a card holds its own version of each of these.
+REPLACED = "_build_when_reached _called _choose _fault _kernel _lift _poll _routine _scratch _show"
+
+
 def test_no_two_helpers_have_one_name():
-    assert [name for name, times in DEFINED.items() if times > 1] == []
+    assert sorted(name for name, times in DEFINED.items() if times > 1) == REPLACED.split()
 
 
 def test_no_parameter_has_the_name_of_a_global():

@@ -14,6 +14,7 @@ from hilbertc.plan.kernel_policy import KernelPolicy
 from hilbertc.plan.stages import staged
 from hilbertc.plan.steps import Branch, Compute, Stage, Step, defined
 from hilbertc.plan.unroll import Unrolling
+from hilbertc.target import NUMBA
 from hilbertc.targets.code import call, tuple_of
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numba.interface import kernel_sources
@@ -27,6 +28,8 @@ _BRIEF_WORK = 400  # operations, which cost about as much as spreading their res
 class HostLowering(ArrayLowering):
     """Writes the body of a doorway, and collects the sources of its `kernels`."""
 
+    target = NUMBA
+
     def __init__(
         self,
         function: Function,
@@ -36,7 +39,7 @@ class HostLowering(ArrayLowering):
         kernel_names: Namer,
     ) -> None:
         super().__init__(function, plans, namer, call)
-        self._kernel_names, self._kernel_policy = kernel_names, KernelPolicy(function)
+        self._kernel_names, self._kernel_policy = kernel_names, KernelPolicy(function, self.target)
 
     def write(self) -> None:
         self.block(staged(self.function, self._kernel_policy))
@@ -58,10 +61,8 @@ class HostLowering(ArrayLowering):
         function, terms = self.function, self.terms
         region = Region(function, stage, self._plans, self._kernel_policy, terms.unconverted)
         frame = self.frame_of(*defined(stage), *stage.reads)
-        forms = for_the_cpu(region, is_batched=bool(frame.parameters))
-        kernel = forms.single
-        name = "_" + self._kernel_names.fresh(f"{function.name}_{kernel.title}")
-        self.kernels += kernel_sources(name, function.name, region, forms)
+        name = "_" + self._kernel_names.fresh(f"{function.name}_{region.interface.title}")
+        kernel = self._add_kernel(name, region, is_batched=bool(frame.parameters))
         prints = any(isinstance(each, Trace) for each in walk.statements_in(kernel.body))
         # Returned results get the whole batch's axes, and brief work can as well fill them.
         fills = frame.parameters and stage.returned >= {*stage.results} and _is_brief(region)
@@ -72,13 +73,13 @@ class HostLowering(ArrayLowering):
             batch,
             terms.shape(list(kernel.sizes)),
             *map(self._argument, kernel.inputs),
-            *(terms.term(each.args[0]) for each in kernel.samplers),
+            *(terms.passed_on(each.args[0]) for each in kernel.samplers),
             within=self.whole_batch() if is_within else None,
         )
         results = {x: self.namer.fresh(hint_for(function, x)) for x in stage.results}
         self.lines.add(f"{tuple_of(results.values())} = {launch}" if results else launch)
         terms.names.update(results)
-        if batch == self.whole_batch():
+        if batch == self.whole_batch() and not self.target.has_card:
             self.finished |= results
         for node, result in results.items():
             if self.batch(node) != batch and node not in stage.returned:
@@ -86,10 +87,15 @@ class HostLowering(ArrayLowering):
                 self.lines.add(f"{result} = {narrowed}")
                 self.finished.pop(node, None)
 
+    def _add_kernel(self, name: str, region: Region, is_batched: bool) -> Kernel:
+        forms = for_the_cpu(region, is_batched)
+        self.kernels += kernel_sources(name, self.function.name, region, forms)
+        return forms.single
+
     def _argument(self, node: Node) -> str:
         """Print a kernel's input. Its launcher converts a table, if that pays."""
         if node.op != Op.PARAM or not node.rank:
-            return self.terms.term(node)
+            return self.terms.passed_on(node)
         self.passed.add(node)
         return self.terms.names[node]
 

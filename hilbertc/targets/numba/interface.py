@@ -29,7 +29,7 @@ def kernel_sources(name: str, doorway: str, region: Region, forms: Forms) -> lis
             f"{name}_kernel.in_lanes",
             str(forms.vectorised.width),
             suits=_of_lengths(several, _suits_lanes(several, region)),
-            swept=_listed(str(at) for at, each in enumerate(given) if each in swept),
+            swept=listed(str(at) for at, each in enumerate(given) if each in swept),
         )
         found.append(several.source(f"{name}_vectorised", doorway, decorator))
     return found
@@ -49,15 +49,19 @@ def _suits_lanes(printer: KernelPrinter, region: Region) -> str:
     return " and ".join(f"{printer.printed(each)} < {LONG_AXIS}" for each in known) or "True"
 
 
-def _decorator(printer: KernelPrinter, plain: Code, printed: Code) -> str:
-    """`plain` is the kernel's code before the CPU's passes, and `printed` all that they made."""
+def description(printer: KernelPrinter, plain: Code, printed: Code = (), **more: str | None) -> str:
+    """Print the function that gives a kernel's `_Interface`, which may have `more` fields.
+
+    `plain` is its code before the CPU's passes. An input that all the code which they have
+    `printed` reads entry by entry may have any dtype.
+    """
     kernel = printer.kernel
     whole = {x for each in walk.statements_in(printed) for x in walk.whole_buffers(each)}
     flat = {x.buffer for x in walk.accesses(printed) if len(x.at) < len(x.buffer.shape)}
     by_entry = [
         x
         for x in kernel.inputs.values()
-        if isinstance(x, Buffer) and x not in whole and x.kind in _READ_AS
+        if printed and isinstance(x, Buffer) and x not in whole and x.kind in _READ_AS
     ]
 
     def array(each: Variable | Buffer) -> str:
@@ -69,23 +73,29 @@ def _decorator(printer: KernelPrinter, plain: Code, printed: Code) -> str:
     cost, is_exact = counted_cost(plain, kernel.lengths)
     interface = call(
         "_Interface",
-        inputs=_listed(map(array, kernel.inputs.values())),
-        outputs=_listed(array(each.buffer) for each in kernel.outputs),
+        inputs=listed(map(array, kernel.inputs.values())),
+        outputs=listed(array(each.buffer) for each in kernel.outputs),
         work=_printed(printer, cost),
         is_guessed=None if is_exact else "True",
-        samplers=_listed(printer.shape(table) for table, _ in kernel.samplers.values()),
+        samplers=listed(printer.shape(table) for table, _ in kernel.samplers.values()),
         prepare="_with_guides" if kernel.samplers else None,
         searches=_printed(printer, searches(plain, kernel.lengths)) if kernel.samplers else None,
-        flat=_listed(
+        flat=listed(
             str(at) for at, x in enumerate(kernel.inputs.values()) if x in flat and x in by_entry
         ),
+        **more,
     )
+    return _of_lengths(printer, interface)
+
+
+def _decorator(printer: KernelPrinter, plain: Code, printed: Code) -> str:
+    kernel = printer.kernel
     prints = any(isinstance(each, Trace) for each in walk.statements_in(plain))
     return call(
         "_kernel",
-        _of_lengths(printer, interface),
+        description(printer, plain, printed),
         counts=len(kernel.counts) or None,
-        inner=_listed(map(str, _inner_sizes(kernel, plain))),
+        inner=listed(map(str, _inner_sizes(kernel, plain))),
         prints="True" if prints else None,
     )
 
@@ -109,5 +119,5 @@ def _printed(printer: KernelPrinter, cost: Cost) -> str:
     return printer.printed(as_expression(cost, Kind.INTEGER))
 
 
-def _listed(items: Iterable[str]) -> str | None:
-    return f"[{listed}]" if (listed := ", ".join(items)) else None
+def listed(items: Iterable[str]) -> str | None:
+    return f"[{joined}]" if (joined := ", ".join(items)) else None

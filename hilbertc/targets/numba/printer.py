@@ -1,4 +1,4 @@
-"""A kernel as a Python function, which the runtime's walker iterations into LLVM."""
+"""A kernel as a Python function, which the runtime's walker turns into LLVM."""
 
 from hilbertc.ir.nodes import Message
 from hilbertc.ir.operands import Check
@@ -47,7 +47,7 @@ class KernelPrinter:
         self._parameters = [*map(self.name, given)]
 
     def source(self, name: str, doorway: str, decorator: str) -> str:
-        self._block(with_predicted_argmaxes(self.kernel.body))
+        self._block(self._body())
         return rendering.render(
             "kernel",
             decorator=decorator,
@@ -70,6 +70,15 @@ class KernelPrinter:
 
     def shape(self, buffer: Buffer) -> str:
         return tuple_of(map(self.printed, buffer.shape))
+
+    def _body(self) -> Code:
+        return with_predicted_argmaxes(self.kernel.body)
+
+    def _scratch(self, buffer: Buffer, **options: str) -> str:
+        return call("_scratch", self.shape(buffer), DTYPES[buffer.kind], **options)
+
+    def _steps(self, loop: For, bounds: list[str]) -> str:
+        return call("range", *bounds, *([str(loop.step)] if loop.step > 1 else []))
 
     def _block(self, code: Code) -> None:
         for statement in code:
@@ -95,8 +104,7 @@ class KernelPrinter:
                 a, b = self.name(buffer), self.name(other)
                 lines.add(f"{a}, {b} = {b}, {a}")
             case Declare(buffer):
-                scratch = call("_scratch", self.shape(buffer), DTYPES[buffer.kind])
-                lines.add(f"{self.name(buffer)} = {scratch}")
+                lines.add(f"{self.name(buffer)} = {self._scratch(buffer)}")
             case If():
                 self._if(statement)
             case For():
@@ -164,7 +172,7 @@ class KernelPrinter:
             text = rendering.counted_loop(loop.unrolling, counter, trip, count, body, is_read)
             return lines.add(text)
         bounds = [stop] if start == "0" and loop.step == 1 else [start, stop]
-        steps = call("range", *bounds, *([str(loop.step)] if loop.step > 1 else []))
+        steps = self._steps(loop, bounds)
         with lines.under(f"for {counter if is_read else '_' + counter} in {steps}"):
             lines.add(*body)
 

@@ -79,6 +79,10 @@ class ArrayTerms:
         self.read.add(node)
         return self.names[node]
 
+    def passed_on(self, node: Node) -> str:
+        """Print a value that goes to a kernel or to the caller, and so may stay where it is."""
+        return self.term(node)
+
     @contextmanager
     def noting_reads(self) -> Iterator[set[Node]]:
         """Collect the nodes whose names are used meanwhile."""

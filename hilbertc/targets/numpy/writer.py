@@ -42,9 +42,11 @@ class Storage:
 class Writer(ABC):
     """`call` names the doorway's `_Call`."""
 
+    Terms = ArrayTerms
+
     def __init__(self, function: Function, namer: Namer, call: str) -> None:
         self.function, self.namer, self.call = function, namer, call
-        self.terms, self.lines = ArrayTerms(function, call), Lines()
+        self.terms, self.lines = self.Terms(function, call), Lines()
         self.headings = Headings(self.lines, function.name)
         self.storage: dict[str, Storage] = {}  # by the name of its variable
         self.batched = frozenset(x.name for x in function.parameters if x.batching is Batching.FREE)

@@ -58,7 +58,7 @@ class Layout:
         self._stage: Stage | None = None
         self.policy: Policy
         if self.has_kernels:
-            self.policy = policy = KernelPolicy(function)
+            self.policy = policy = KernelPolicy(function, target)
             block = staged(function, policy)
         else:
             self.policy = ArrayPolicy(function)

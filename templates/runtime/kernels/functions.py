@@ -34,6 +34,8 @@ class _Unit:
     texts. All that belongs to one process is read from a table of `links`.
     """
 
+    c_prefix = ""  # what stands before the name of a function of C's library
+
     def __init__(self, triple: str, features: str) -> None:
         self.is_x86 = triple.startswith("x86_64")
         # Before AVX-512, x86 converts between integers and reals one number at a time.
@@ -70,10 +72,16 @@ class _Unit:
         """Return the name of a function. Equal functions are one."""
         return self._functions.setdefault(text, f"@f{len(self._functions)}")
 
+    def _globals(self) -> list[str]:
+        links = f"@links = global [{len(self.links) + 1} x i64] zeroinitializer"
+        return [links, "@zero = private constant i64 0"]
+
+    def _head(self, name: str, is_entry: bool) -> str:
+        return "i64 @entry" if is_entry else f"internal i64 {name}"
+
     def _text(self, entry: str) -> str:
         lines = [
-            f"@links = global [{len(self.links) + 1} x i64] zeroinitializer",
-            "@zero = private constant i64 0",
+            *self._globals(),
             '!0 = !{!"branch_weights", i32 2000, i32 1}',
             '!1 = !{!"branch_weights", i32 1, i32 2000}',
             # To unroll a loop of unknown length takes a third of a build, and gains little.
@@ -82,8 +90,7 @@ class _Unit:
             *self.declared.values(),
         ]
         for text, name in self._functions.items():
-            head = "i64 @entry" if name == entry else f"internal i64 {name}"
-            lines.append(f"define {head}{text}")
+            lines.append(f"define {self._head(name, name == entry)}{text}")
         return "\n".join(lines)
 
 
@@ -94,6 +101,7 @@ class _Function:
         self.unit, self.name = unit, ""
         self.parameters = [x.like(f"%p{at}") for at, x in enumerate(parameters)]
         self.result = _number(0)
+        self.walker: Any = None  # what makes a helper's walker, if not `_Walker`
         self.branches = 0  # how many `if`s stand around the next instruction
         self.loops: list[float] = []  # a bound on the length of each loop around it
         self.own: dict[Any, Any] = {}  # what helpers set up once for the function
@@ -121,14 +129,17 @@ class _Function:
         result = self.named(f"phi i64 [{self.result.text}, %{last}], [1, %stop]")
         for ending in self.endings:
             ending()
+        self._define("noinline nounwind", f"ret i64 {result}")
+
+    def _define(self, attributes: str, last: str) -> None:
         # No two pointers that a function is given name memory that it writes.
         listed = (
             f"ptr noalias {x.text}" if x.type == _POINTER else str(x)
             for x in self.parameters
         )
-        head = f"({', '.join(listed)}) noinline nounwind {{"
+        head = f"({', '.join(listed)}) {attributes} {{"
         opening = *self._slots, *self._opening, "br label %start"
-        lines = head, *opening, *self._lines, f"ret i64 {result}", "}"
+        lines = head, *opening, *self._lines, last, "}"
         self.name = self.unit.define("\n".join(lines))
 
     def add(self, instruction: str) -> None:

@@ -21,7 +21,7 @@ from .memory import _vload
 from .outlining import _called
 from .values import _INTEGER, _usually
 from .vectors import _vany, _vfirst, _vinsert, _vlane, _vnot, _vtrunc, _vwhere, _vwithin
-from .walker import _inlined
+from .walker import _independent, _inlined
 
 _SCAN = 255
 
@@ -31,13 +31,17 @@ _BITS_OF_ONE = 0x3FF << 52
 
 @_kernel(
     lambda rows, size: _Interface(
-        inputs=[((rows, size), np.float64)], outputs=[((), np.int64)], work=rows * size
+        inputs=[((rows, size), np.float64)],
+        outputs=[((), np.int64)],
+        work=rows * size,
+        span=size,
+        widths=[rows],
     )
 )
 def _widest_row(rows: int, size: int, weights: _Value, found: _Value) -> None:
     """Find the most entries with mass in any row, or -1 if one is negative or NaN."""
     widest, irregular = 0, 0
-    for row in range(rows):
+    for row in _independent(rows, most=[widest], sum=[irregular]):
         width = 0
         for k in range(size):
             width += weights[row, k] != 0
@@ -56,6 +60,8 @@ def _widest_row(rows: int, size: int, weights: _Value, found: _Value) -> None:
             ((listed,), np.uint8),
         ],
         work=rows * (size + buckets),
+        span=size + buckets,
+        widths=[rows],
     )
 )
 def _fill_guides(
@@ -71,7 +77,7 @@ def _fill_guides(
     answers: _Value,
 ) -> None:
     """List each row's running sums where they rise, the count below each, and its guide."""
-    for row in range(rows):
+    for row in _independent(rows):
         found, below = 0, 0.0
         for k in range(size):
             if weights[row, k] != 0:

@@ -58,6 +58,10 @@ class _Interface(NamedTuple):
     are read as one, `flat`. `samplers` are the shapes of tables that `prepare` makes
     ready for about so many `searches`. The `work` is a count of operations, which
     `is_guessed` if the data decide it.
+
+    A card is also told the `span`, which is the work that would be left to one thread if
+    each independent iteration had its own, and the `widths` of those loops. A kernel
+    `has_tables` if its loops read scratch where the data say.
     """
 
     inputs: Sequence[tuple[tuple[Any, ...], Any]] = ()
@@ -68,6 +72,9 @@ class _Interface(NamedTuple):
     prepare: Any = None
     searches: Any = 0
     flat: Sequence[int] = ()
+    span: Any = 0
+    widths: Sequence[Any] = ()
+    has_tables: bool = False
 
 
 class _Vectorised(NamedTuple):

@@ -71,20 +71,28 @@ def _target_machine() -> Any:
     return target.create_target_machine(name, features, opt=2, jit=True)
 
 
-def _compile(text: str) -> bytes:
-    """Return the object code for a unit's text."""
+@contextlib.contextmanager
+def _optimised(text: str, machine: Any, link: Any = None) -> Iterator[Any]:
+    """Yield LLVM's module for a unit's text. `link` adds a library to it first."""
     with contextlib.ExitStack() as stack:
         own = stack.enter_context
-        machine, context = own(_target_machine()), own(llvm.create_context())
+        context = own(llvm.create_context())
         module = own(llvm.parse_assembly(text, context))
-        module.triple, module.data_layout = machine.triple, str(
-            own(machine.target_data)
-        )
+        module.triple = machine.triple
+        module.data_layout = str(own(machine.target_data))
         module.verify()
+        if link:
+            link(module, context)
         options = own(llvm.create_pipeline_tuning_options(2))
         options.loop_vectorization = True
         builder = own(llvm.create_pass_builder(machine, options))
         own(builder.getModulePassManager()).run(module, builder)
+        yield module
+
+
+def _compile(text: str) -> bytes:
+    """Return the object code for a unit's text."""
+    with _target_machine() as machine, _optimised(text, machine) as module:
         return bytes(machine.emit_object(module))
 
 
@@ -122,14 +130,14 @@ def _keep(path: Path, data: bytes) -> None:
 _OBJECT_CODE: dict[str, bytes] = {}
 
 
-def _object_code(text: str) -> bytes:
-    # The first number stands for the settings in `_compile`.
-    shaping = repr((1, llvmlite.__version__, llvm.llvm_version_info, _processor()))
+def _object_code(text: str, processor: Any, build: Callable[[str], bytes]) -> bytes:
+    # The first number stands for the settings in `_optimised`.
+    shaping = repr((1, llvmlite.__version__, llvm.llvm_version_info, processor))
     name = hashlib.sha256((shaping + text).encode()).hexdigest()
     if name not in _OBJECT_CODE:
         path = _CACHE_FOLDER and _CACHE_FOLDER / f"{name}.kernel"
         if not (data := path and _fetched(path)):
-            data = _compile(text)
+            data = build(text)
             if path:
                 _keep(path, data)
         _OBJECT_CODE[name] = data
@@ -174,7 +182,7 @@ class _Machine:
     def _load(self, write: Callable[[_Unit], str]) -> None:
         triple, _, features = _processor()
         unit = self.unit = _Unit(triple, features)
-        data = _object_code(unit.written(write))
+        data = _object_code(unit.written(write), _processor(), _compile)
         engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
         # A daemon thread may still be running it as Python exits.
         weakref.finalize(self, _unload, engine).atexit = False

@@ -45,17 +45,18 @@ def _calling(call: Callable[[], Any]) -> None:
     _code().stop_if(has_stopped)
 
 
+def _is_polled_further_out() -> bool:
+    """Return whether the loop being written is so short that an outer poll comes in time."""
+    are_short = [length <= _FEW_ITERATIONS for length in _code().loops]
+    return any(are_short[-1:]) and sum(are_short) < 3
+
+
 def _poll(cost: Any) -> None:
     """Count some operations as done. When enough are, look for an interruption."""
     slot = _until_poll()
     slot.store(left := slot.load(_INTEGER) - cost)
-    lengths = _code().loops
-    if (
-        lengths
-        and lengths[-1] <= _FEW_ITERATIONS
-        and sum(x <= _FEW_ITERATIONS for x in lengths) < 3
-    ):
-        return  # the poll of a loop further out comes soon enough
+    if _is_polled_further_out():
+        return
     is_due = left <= 0
     is_due.is_likely = False
     _code().branch(is_due, lambda: _calling(lambda: _look_up(_own_frame())))

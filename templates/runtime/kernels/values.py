@@ -291,8 +291,9 @@ class _Emitted:
 def _call(name: str, like: Any, *values: Any) -> Any:
     """Call a function of LLVM's or C's. Its result has the type of `like`, or is None."""
     result = "void" if like is None else like.type
-    pure = "" if name.startswith("llvm.") else " nounwind willreturn memory(none)"
-    types = ", ".join(x.type for x in values)
+    pure, types = "", ", ".join(x.type for x in values)
+    if not name.startswith("llvm."):
+        name, pure = _code().unit.c_prefix + name, " nounwind willreturn memory(none)"
     _code().unit.declared[name] = f"declare {result} @{name}({types}){pure}"
     instruction = f"call {result} @{name}({', '.join(map(str, values))})"
     if like is None:

@@ -7,11 +7,12 @@ stands for its value, and any other gets a slot of the widest type that it is gi
 
 import ast
 import builtins
+import contextlib
 import dataclasses
 import math
 import operator
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 from .memory import _Tensor
@@ -59,6 +60,10 @@ _BUILTINS: dict[Any, Any] = {
     min: lambda a, b: (b < a).where(b, a),
     math.isnan: _Emitted.is_nan,
 }
+
+
+def _independent(*bounds: Any, **totals: Any) -> Any:
+    """A `range` whose iterations a card's threads may share. It names what they add to."""
 
 
 @dataclasses.dataclass(eq=False)
@@ -154,11 +159,20 @@ class _Walker:
 
     def block(self, statements: Sequence[ast.stmt], /, **bound: Any) -> None:
         """Write statements that may not run, so what they name is then forgotten."""
-        known = len(self.scope)
+        with self.naming(**bound):
+            self.run(statements)
+
+    @contextlib.contextmanager
+    def naming(self, /, **bound: Any) -> Iterator[None]:
+        """Give some names values meanwhile, and then forget all that has been named."""
+        known, hidden = len(self.scope), {
+            x: self.scope[x] for x in bound if x in self.scope
+        }
         self.scope |= bound
-        self.run(statements)
+        yield
         while len(self.scope) > known:
             self.scope.popitem()
+        self.scope |= hidden
 
     def run(self, statements: Sequence[ast.stmt]) -> None:
         for at, statement in enumerate(statements):
@@ -280,7 +294,8 @@ class _Inlined(_Source):
     def __call__(self, *values: Any, path: tuple[Any, ...] = ()) -> Any:
         names = (each.arg for each in self.tree.args.args)
         scope = dict(zip(names, map(_number, values), strict=True))
-        walker = _Walker(self, self.tree.body, scope, (path, id(self)))
+        kind = _code().walker or _Walker
+        walker = kind(self, self.tree.body, scope, (path, id(self)))
         return walker.result(self.tree.body)
 
 

@@ -1,0 +1,71 @@
+"""The passes that fit a plain kernel to a card. Its launcher decides how threads share it."""
+
+from dataclasses import replace
+
+from hilbertc.ir.nodes import Kind
+from hilbertc.kernel import expressions as ex
+from hilbertc.kernel import fusing, polling, tidying, walk
+from hilbertc.kernel.deferring import with_deferred_arms
+from hilbertc.kernel.expressions import Buffer, Constant, Load, Variable
+from hilbertc.kernel.regions import Region
+from hilbertc.kernel.statements import (
+    Call,
+    Code,
+    Fill,
+    For,
+    Kernel,
+    Order,
+    Routine,
+    Statement,
+    Store,
+)
+from hilbertc.kernel.validate import validate
+
+# A shorter kernel is built whole, as an arm that is put off costs a build and a launch.
+_LONG_KERNEL = 600
+
+
+def for_the_card(region: Region) -> tuple[Kernel, Code]:
+    """Return a kernel, and its code as it was before it polled."""
+    kernel = region.kernel()
+    plain = fusing.flattened(tidying.without_unread(_as_loops(kernel.body), ()))
+    kernel = replace(kernel, body=polling.with_polls(plain, kernel.lengths))
+    validate(kernel)
+    if sum(1 for _ in walk.statements_in(kernel.body)) > _LONG_KERNEL:
+        given = [each for each in kernel.inputs.values() if isinstance(each, Variable)]
+        kernel = replace(kernel, body=with_deferred_arms(kernel.body, given))
+    return kernel, plain
+
+
+def _as_loops(code: Code) -> Code:
+    """Write copies and products of matrices as loops, which threads can share."""
+
+    def changed(statement: Statement) -> Code:
+        match statement:
+            case Fill(buffer, source):
+                at = Variable("i", Kind.INTEGER)
+                value = Load(source, (at,)) if source else Constant(0, buffer.kind)
+                body, count = (Store(buffer, (at,), value),), ex.volume(buffer.shape)
+                return (For(at, count, body, Order.INDEPENDENT, buffer.sizes),)
+            case Call(Routine.MULTIPLY):
+                return _as_loops(statement.otherwise)
+        return (walk.with_blocks(statement, _as_loops),)
+
+    return tuple(each for statement in code for each in changed(statement))
+
+
+def is_shareable(loop: For) -> bool:
+    return loop.order is Order.INDEPENDENT or bool(loop.tensor_totals)
+
+
+def tables_in(code: Code) -> set[Buffer]:
+    """Return the scratch that a loop's iterations read or write where the data say."""
+    loops = [each for each in walk.statements_in(code) if isinstance(each, For)]
+    counters = {each.variable for each in loops}
+    return {
+        each.buffer
+        for loop in loops
+        if loop.order is Order.ITERATIONS
+        for each in walk.accesses(loop.body)
+        if not all(walk.reads_of(x) <= counters for x in each.at)
+    }.intersection(walk.declared(code))

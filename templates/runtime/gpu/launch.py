@@ -1,0 +1,294 @@
+"""Launching a kernel on a card, waiting for it, and answering what has stopped it."""
+
+import ctypes
+import dataclasses
+import math
+import time
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from ..calls import _Value
+from ..kernels.arguments import _READ_AS_GIVEN, _is_row_major, _reading_of
+from ..kernels.frames import _in_python, _leaves
+from ..kernels.launch import _MOST_PLANS, _bound_of, _Interface, _prepare
+from ..kernels.machine import _BUILDING, _hearing_ctrl_c
+from ..kernels.memory import _Tensor
+from ..kernels.walker import _Inlined
+from ..tracing import _print_trace
+from .card import _cupy, _is_on_card, _on_card, _on_host
+from .entry import _CardForm, _Given, _write_for_card
+from .plans import _grid_for, _known_on_card, _layout_for, _memory_of
+from .ptx import _loaded
+from .threads import _KEYS, _LEAST_KEY, _LOG_LENGTH, _REASONS, _WORDS_A_TEAM, _CardUnit
+
+# A shorter wait keeps the core, as a sleep may overrun by a tenth of a millisecond.
+_BRIEF_WAIT = 0.01
+
+_FIRST_LOG_WORDS = 2**16
+
+
+class _CardPlan(NamedTuple):
+    """What a launch needs that depends only on shapes. `words` open with the offsets."""
+
+    function: Any
+    unit: _CardUnit
+    memory: Any
+    teams: int
+    blocks: int
+    words: Any
+
+
+class _CardKernel:
+    """A function of one instance, as `_Kernel` is, which runs on a card."""
+
+    def __init__(
+        self, function: Any, describe: Callable[..., _Interface], counts: int = 0
+    ) -> None:
+        self.source, self.describe, self._counts = _Inlined(function), describe, counts
+        self._reached = frozenset[int]()
+        self._plans: dict[Any, _CardPlan] = {}
+        self.built: dict[Any, tuple[Any, _CardUnit]] = {}
+
+    def __call__(
+        self, batch: Any, sizes: Any, *inputs: _Value, within: Any = None
+    ) -> list[_Value]:
+        """Run every instance of a batch, which may be part of one that it is `within`."""
+        counts = (int(np.max(_on_host(x), initial=0)) for x in inputs[: self._counts])
+        sizes = (*map(int, sizes), *counts)
+        interface = self.describe(*sizes)
+        wanted = [*interface.inputs, *((x, np.float64) for x in interface.samplers)]
+        arrays = [_readable(x, *y) for x, y in zip(inputs, wanted, strict=True)]
+        _prepare(arrays, interface, (), batch)
+        arrays = [_on_card(x) if np.ndim(x) else x for x in arrays]
+        results = [_cupy().empty(batch + x, dtype) for x, dtype in interface.outputs]
+        launch = _CardLaunch(self, batch, batch if within is None else within)
+        while not launch.has_ended:
+            plan = self._plan(launch, sizes, interface, arrays)
+            launch.run(plan, [*map(_by_value, arrays), *results])
+        return [x if x.ndim else _on_host(x) for x in results]
+
+    def reach(self, line: int) -> None:
+        """Have the arm that begins at a line built from now on."""
+        self._reached |= {line}
+
+    def _plan(self, launch: Any, sizes: Any, interface: Any, arrays: Any) -> _CardPlan:
+        shapes = ((x.shape, x.strides, x.dtype, _is_on_card(x)) for x in arrays)
+        device, reached = _cupy().cuda.Device().id, self._reached
+        key = device, reached, launch.needed, launch.batch, sizes, *shapes
+        if (plan := self._plans.get(key)) is None:
+            if len(self._plans) >= _MOST_PLANS:
+                self._plans.clear()
+            plan = self._plans[key] = self._new_plan(launch, sizes, interface, arrays)
+        return plan
+
+    def _new_plan(self, launch: Any, sizes: Any, interface: Any, arrays: Any) -> Any:
+        instances, layout = math.prod(launch.batch), _layout_for(interface)
+        sizes, counts = np.split(np.array(sizes, object), [len(sizes) - self._counts])
+        ranks = [len(x) for x, _ in interface.inputs] + [0] * len(interface.samplers)
+        found = [
+            (
+                _reading_of(x, rank, launch.batch, False)
+                if _is_on_card(x)
+                else (x.dtype, [])
+            )
+            for x, rank in zip(arrays, ranks, strict=False)
+        ]
+        form = _CardForm(
+            _known_on_card(sizes, layout, instances * interface.work),
+            tuple(map(_bound_of, counts)),
+            tuple(reading for reading, _ in found),
+            layout,
+        )
+        function, unit = self._built(form)
+        memory = _memory_of(unit, self.source, sizes, launch.needed)
+        width = max(interface.widths, default=1)
+        teams, blocks = _grid_for(function, unit, memory, instances, width)
+        words = [*memory.offsets, *sizes, min(interface.work, 2**16)]
+        words += [word for _, own in found for word in own]
+        words += [length for guide in arrays[len(ranks) :] for length in guide.shape]
+        on_card = _cupy().asarray(np.array(words, np.int64))
+        _cupy().cuda.get_current_stream().synchronize()  # another stream may read it next
+        return _CardPlan(function, unit, memory, teams, blocks, on_card)
+
+    def _built(self, form: _CardForm) -> tuple[Any, _CardUnit]:
+        key = _cupy().cuda.Device().id, self._reached, form
+        with _BUILDING, _hearing_ctrl_c():
+            if key not in self.built:
+                unit = _CardUnit(form.layout, self._reached)
+                given = self.source, self.describe, form
+                text = unit.written(lambda _: _write_for_card(unit, *given))
+                function = _loaded(text, form.layout.is_grid)
+                function.max_dynamic_shared_size_bytes = 8 * unit.near_words
+                self.built[key] = function, unit
+        return self.built[key]
+
+
+def _kernel(describe: Callable[..., _Interface], **options: Any) -> Any:
+    """Make a `_CardKernel` of a function."""
+    return lambda function: _CardKernel(function, describe, **options)
+
+
+def _readable(x: _Value, shape: tuple[int, ...], dtype: Any) -> _Value:
+    """Return an input on the card, as a kernel can read it. One number stays where it is."""
+    if not _is_on_card(x) and not np.ndim(x):
+        return np.asarray(x, dtype)
+    x = _on_card(x)
+    if dtype is None and x.dtype in _READ_AS_GIVEN:
+        return x
+    if x.dtype == dtype and _is_row_major(x, len(shape)):
+        return x
+    steps = x.strides[: x.ndim - len(shape)]
+    once = x[(*(slice(None if step else 1) for step in steps), ...)]
+    return once.astype(dtype or np.float64, order="C")
+
+
+def _by_value(x: _Value) -> Any:
+    if _is_on_card(x):
+        return x
+    return np.float64(x) if x.dtype.kind == "f" else np.int64(x)
+
+
+@dataclasses.dataclass
+class _CardLaunch:
+    """Python's side of one launch, which is made again if the kernel lacked something."""
+
+    kernel: _CardKernel
+    batch: tuple[int, ...]
+    whole_batch: tuple[int, ...]
+    needed: frozenset[int] = frozenset()
+    log_words: int = _FIRST_LOG_WORDS
+    has_ended: bool = False
+
+    def need(self, room: int) -> None:
+        self.needed |= {room}
+
+    def run(self, plan: _CardPlan, arrays: list[Any]) -> None:
+        """Run every instance, unless one stops for a reason that is no error."""
+        instances = math.prod(self.batch)
+        control, signals, log = self._attempt(plan, arrays, range(instances), -1)
+        key = _KEYS - int(control[_LEAST_KEY]) if signals[1] else _KEYS
+        instance = key // self._key_step
+        if log is not None and (length := int(control[_LOG_LENGTH])) > self.log_words:
+            self.log_words = 2 * length
+            return
+        try:
+            if signals[1]:
+                return self._answer(plan, arrays, key)
+            self.has_ended = True
+        except ValueError:
+            self.has_ended = True
+            raise
+        finally:
+            if self.has_ended and log is not None:
+                self._print(plan.unit, log[:length].get(), instance)
+
+    @property
+    def _key_step(self) -> int:
+        return _KEYS // _REASONS // math.prod(self.batch) * _REASONS
+
+    def _answer(self, plan: _CardPlan, arrays: list[Any], key: int) -> None:
+        answer, values = plan.unit.reasons[key % _REASONS]
+        if answer is None:
+            raise IndexError(
+                "a kernel was about to leave its memory: a fault in hilbertc"
+            )
+        instance, places = key // self._key_step, {}
+        if leaves := _leaves(values):
+            _, signals, _ = self._attempt(
+                plan, arrays, range(instance, instance + 1), key
+            )
+            first = ctypes.addressof(signals) + 16
+            places = {x.text: first + 8 * at for at, x in enumerate(leaves)}
+        answer(
+            self, instance, *(_in_python(x, lambda y: places[y.text]) for x in values)
+        )
+
+    def _attempt(
+        self, plan: _CardPlan, arrays: list[Any], instances: range, wanted: int
+    ) -> tuple[Any, Any, Any]:
+        """Launch and wait. Return the control words, the signals, and any log."""
+        cupy, unit, memory = _cupy(), plan.unit, plan.memory
+        teams, blocks, private, shared = _scratch_for(plan, len(instances))
+        control = cupy.zeros(_WORDS_A_TEAM * (1 + teams * (blocks > 1)), np.int64)
+        log = cupy.empty(self.log_words, np.int64) if unit.traces else None
+        words = 2 + max((len(_leaves(x)) for _, x in unit.reasons), default=0) * (
+            wanted >= 0
+        )
+        pinned = cupy.cuda.alloc_pinned_memory(8 * words)
+        signals: Any = (ctypes.c_int64 * words).from_address(pinned.ptr)
+        signals[:2], signals.memory = (0, 0), pinned
+        given = _Given(
+            first=instances.start,
+            last=instances.stop,
+            blocks=blocks,
+            key_step=self._key_step,
+            wanted=wanted,
+            thread_words=memory.thread_words,
+            team_words=memory.team_words,
+            log_words=self.log_words,
+            control=control.data.ptr,
+            signals=pinned.ptr,
+            log=0 if log is None else log.data.ptr,
+            private=private.data.ptr,
+            shared=shared.data.ptr,
+            offsets=plan.words.data.ptr,
+            words=plan.words.data.ptr + 8 * len(memory.offsets),
+        )
+        stream = cupy.cuda.get_current_stream()
+        try:
+            plan.function(
+                (teams * blocks,),
+                (unit.layout.block,),
+                (*map(np.int64, given), *arrays),
+                shared_mem=8 * unit.near_words,
+            )
+            _wait_for_stream(stream)
+        except BaseException:  # its memory must not be freed until it has stopped
+            signals[0] = 1
+            stream.synchronize()
+            raise
+        return control, signals, log
+
+    def _print(self, unit: _CardUnit, log: Any, last: int) -> None:
+        """Print the lines of a log, instance by instance, up to the last that counts."""
+        lines, at = [], 0
+        while at < len(log):
+            instance, parts = int(log[at]), list(unit.traces[log[at + 1]])
+            tensors = [i for i, x in enumerate(parts) if isinstance(x, _Tensor)]
+            shapes, at = [], at + 2
+            for i in tensors:
+                shapes.append(log[at : (at := at + len(parts[i].shape))])
+            for i, shape in zip(tensors, shapes, strict=True):
+                entries = log[at : (at := at + math.prod(shape))]
+                parts[i] = entries.view(np.float64).reshape(shape)
+            lines.append((instance, parts))
+        for instance, parts in sorted(lines, key=lambda line: line[0]):
+            if instance <= last:
+                _print_trace(parts, np.unravel_index(instance, self.batch))
+
+
+def _scratch_for(plan: _CardPlan, instances: int) -> tuple[int, int, Any, Any]:
+    """Return the teams, their blocks and their memory, with fewer if the card is short of it."""
+    (block, is_team, _), memory = plan.unit.layout, plan.memory
+    teams = min(plan.teams, instances if is_team else -(-instances // block))
+    blocks, empty = plan.blocks, _cupy().empty
+    while True:
+        threads = teams * blocks * block if is_team else min(teams * block, instances)
+        words = threads * memory.thread_words
+        try:
+            both = empty(words + teams * memory.team_words, np.int64)
+            return teams, blocks, both, both[words:]
+        except MemoryError:
+            if teams == blocks == 1:
+                raise
+            teams, blocks = (teams // 2, blocks) if teams > 1 else (1, blocks // 2)
+
+
+def _wait_for_stream(stream: Any) -> None:
+    """Wait in Python, where Ctrl-C is heard."""
+    began = time.perf_counter()
+    while not stream.done:
+        if (waited := time.perf_counter() - began) > _BRIEF_WAIT:
+            time.sleep(min(waited / 100, 0.05))

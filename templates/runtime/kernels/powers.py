@@ -72,8 +72,23 @@ def _vexpm1(x: Any) -> Any:
 
 
 def _vtanh(x: Any) -> Any:
-    rise = _vexpm1((_vabs(x) > 20).where(40.0, 2 * _vabs(x)))
-    return (rise / (rise + 2)).llvm("copysign", x)
+    """exp(2x) is 2**k (even + odd) / (even - odd), by a Padé approximant of degree 6.
+
+    Its division then merges with that of tanh x = (exp(2x) - 1) / (exp(2x) + 1).
+    """
+    size = (_vabs(x) > 20).where(20.0, _vabs(x))
+    # The last bits of this sum are the exponent of 2**k. A low k spares cancellation.
+    shifted = (size - 0.07).llvm("fmuladd", 2 / math.log(2), 2.0**52 + 1023)
+    k, scale = shifted - (2.0**52 + 1023), (shifted.bits_as(_INTEGER) << 52).bits_as(
+        _REAL
+    )
+    r = k.llvm("fmuladd", -_LN2[1] / 2, k.llvm("fmuladd", -_LN2[0] / 2, size))
+    square = r * r
+    rest = square * _polynomial(square, [5 / 11, 2 / 99, 1 / 10395])  # even - 1
+    odd = (r * square).llvm("fmuladd", _polynomial(square, [4 / 33, 1 / 495]), r)
+    above = odd.llvm("fmuladd", scale + 1, rest.llvm("fmuladd", scale - 1, scale - 1))
+    below = (rest - odd).llvm("fmuladd", 2.0, above + 2)
+    return (above / below).llvm("copysign", x)
 
 
 def _log_parts(x: Any) -> tuple[Any, Any]:

@@ -18,7 +18,7 @@ from .memory import _lanes, _Tensor, _vload, _vstore
 from .outlining import _MOST_PARTS, _part_of
 from .records import _call_at, _native, _record, _View
 from .statements import _calling
-from .values import _INTEGER, _POINTER, _REAL, _code, _number
+from .values import _INTEGER, _POINTER, _REAL, _code, _emit, _number
 from .vectors import _vsum
 from .walker import _inlined
 
@@ -41,7 +41,8 @@ _BLOCK_HEIGHT = 256
 # A panel that is used for more rows is packed even if it could be read where it lies.
 _MOST_ROWS_UNPACKED = 32
 
-# out[m, n] is a[m, k] times b[k, n]. The last four are the strides of a and b.
+# out[m, n] is a[m, k] times b[k, n]. The last four are the strides of a and b, and one of
+# b's is 1.
 _Product = _record("out a b m k n a_down a_across b_down b_across")
 
 
@@ -122,9 +123,15 @@ def _multiply_part(frame: int, address: int, part: int, parts: int) -> None:
             depth = min(k - done, most)
             for column in range(left, right, widest):
                 width = min(right - column, widest)
-                panel = _panel(_block(b, done, column, depth, width), height, room)
-                block = _block(out, row, column, height, width)
-                _add_panel(block, _block(a, row, done, height, depth), panel, done > 0)
+                ahead = (k - done - depth) * given.b_down + n - column
+                rows = _block(b, done, column, depth, width)
+                _add_panel(
+                    _block(out, row, column, height, width),
+                    _block(a, row, done, height, depth),
+                    _panel(rows, height, ahead, room),
+                    done > 0,
+                    m == 1,
+                )
             done += depth
 
 
@@ -146,91 +153,155 @@ def _widest_panel() -> Any:
 
 def _room_for_a_panel() -> Any:
     """Return the address of memory on the stack that starts a cache line."""
-    slot = _code().slot(_REAL, _PANEL_DEPTH * _widest_panel().constant + 8)
+    slot = _code().slot(_REAL, (_PANEL_DEPTH + 8) * _widest_panel().constant)
     return (slot.cast("ptrtoint", _INTEGER) + 63) & -64
 
 
 @_inlined
-def _panel(b: Any, height: int, room: int) -> Any:
-    """Return a block of b as rows of whole vectors. A copy is padded with zeros."""
+def _panel(b: Any, height: int, ahead: int, room: int) -> Any:
+    """Return a block of b as rows of whole vectors, whose spare lanes hold anything.
+
+    So many entries of the whole matrix lie `ahead` from the start of its last row.
+    """
     depth, width = b.shape
     padded = 8 if width <= 8 else 16 if width <= 16 else 32
     address, down = _address_of(b, 0), b.strides[0]
-    if b.strides[1] != 1 or width < padded or height > _MOST_ROWS_UNPACKED:
+    if b.strides[1] != 1 or ahead < padded or height > _MOST_ROWS_UNPACKED:
         address, down = room, padded
-        packed = _matrix(room, depth, padded, padded, 1)
-        rows = _matrix(_address_of(b, 0), depth, width, b.strides[0], 1)
+        packed = _matrix(room, depth + 7, padded, padded, 1)
         for first in range(0, padded, 8):
-            columns = _lanes(first, 8)
-            is_copied = (columns < width) & (b.strides[1] == 1)
-            for p in range(depth):
-                row = _vload(rows, (p, columns), is_copied)
-                _vstore(packed, (p, columns), row, True)
-        for j in range(width if b.strides[1] != 1 else 0):
-            for p in range(depth):
-                packed[p, j] = b[p, j]
+            if b.strides[1] == 1:
+                _copy_columns(packed, b, first)
+            else:
+                _transpose_columns(packed, b, first)
     return _matrix(address, depth, padded, down, 1)
 
 
+def _copy_columns(packed: Any, b: Any, first: Any) -> None:
+    """Copy eight columns of a matrix whose rows lie in runs."""
+    rows = _Tensor(b.address, b.dtype, b.shape, (b.strides[0], _number(1)))
+    columns = _lanes(first, 8)
+    with _code().loop(0, b.shape[0]) as p:
+        row = _vload(rows, (p, columns), columns < b.shape[1])
+        _vstore(packed, (p, columns), row, _number(True))
+
+
+def _transpose_columns(packed: Any, b: Any, first: Any) -> None:
+    """Copy eight columns that lie in runs, eight rows at a time."""
+    (depth, width), everywhere = b.shape, _number(True)
+    runs = [_column(b, _up_to(first + j, width - 1)) for j in range(8)]
+    with _code().loop(0, depth, 8) as p:
+        at = _lanes(p, 8)
+        square = [_vload(run, (at,), at < depth) for run in runs]
+        for step in 1, 2, 4:  # each round exchanges one bit of the row and of the lane
+            square = [_exchanged(square, i, step) for i in range(8)]
+        for i, row in enumerate(square):
+            _vstore(packed, (p + i, _lanes(first, 8)), row, everywhere)
+
+
+def _exchanged(square: list[Any], i: int, step: int) -> Any:
+    low, high = square[i & ~step], square[i | step]
+    lanes = ((8 if j & step else 0) + (j & ~step | i & step) for j in range(8))
+    order = ", ".join(f"i32 {lane}" for lane in lanes)
+    return _emit(_REAL, f"shufflevector {low}, {high}, <8 x i32> <{order}>", 8)
+
+
+def _column(matrix: Any, j: Any) -> _Tensor:
+    return _Tensor(_block(matrix, 0, j).address, matrix.dtype, matrix.shape[:1])
+
+
 @_inlined
-def _add_panel(out: Any, a: Any, panel: Any, adds: bool) -> None:
+def _add_panel(out: Any, a: Any, panel: Any, adds: bool, is_row: bool) -> None:
     """A tile has as many sums as hide the wait for each, and as fit in the registers."""
     if _widest_panel() == 8:
-        _add_tiles(out, a, panel, adds, 4, 1)
+        _add_tiles(out, a, panel, adds, is_row, 4, 1)
     elif panel.shape[1] == 8:
-        _add_tiles(out, a, panel, adds, 8, 1)
+        _add_tiles(out, a, panel, adds, is_row, 8, 1)
     elif panel.shape[1] == 16:
-        _add_tiles(out, a, panel, adds, 4, 2)
+        _add_tiles(out, a, panel, adds, is_row, 4, 2)
     else:
-        _add_tiles(out, a, panel, adds, 4, 4)
+        _add_tiles(out, a, panel, adds, is_row, 4, 4)
 
 
 @_inlined
 def _add_tiles(
-    out: Any, a: Any, panel: Any, adds: bool, rows: int, vectors: int
+    out: Any, a: Any, panel: Any, adds: bool, is_row: bool, rows: int, vectors: int
 ) -> None:
-    if len(out) == 1:
-        _add_tile(out, a, panel, adds, 0, 1, vectors)
+    if is_row:
+        _add_row(out, a, panel, adds, vectors)
     else:
         for top in range(0, len(out), rows):
             _add_tile(out, a, panel, adds, top, rows, vectors)
+
+
+class _Tile:
+    """Sums for some rows of the result, each in a register."""
+
+    def __init__(self, rows: list[Any], vectors: Any) -> None:
+        self.rows = rows
+        self.columns = [_lanes(8 * j, 8) for j in range(vectors.constant)]
+        self.sums = [[_new_sum() for _ in self.columns] for _ in rows]
+
+    def cells(self) -> list[tuple[Any, Any, Any]]:
+        return [
+            (row, column, total)
+            for row, sums in zip(self.rows, self.sums, strict=True)
+            for column, total in zip(self.columns, sums, strict=True)
+        ]
+
+    def read(self, out: Any) -> None:
+        for row, column, total in self.cells():
+            total.store(_vload(out, (row, column), column < out.shape[1]))
+
+    def add(self, a: Any, panel: Any, p: Any) -> None:
+        right = [_vload(panel, (p, each), _number(True)) for each in self.columns]
+        for row, sums in zip(self.rows, self.sums, strict=True):
+            left = a[row, p]
+            for total, each in zip(sums, right, strict=True):
+                _add_product(total, left, each)
+
+    def write(self, out: Any) -> None:
+        def store(is_full: bool) -> None:
+            for row, column, total in self.cells():
+                mask = _number(True) if is_full else column < out.shape[1]
+                _vstore(out, (row, column), total.load(_REAL, 8), mask)
+
+        is_full = out.shape[1] == 8 * len(self.columns)
+        _code().branch(is_full, lambda: store(True), lambda: store(False))
 
 
 def _add_tile(
     out: Any, a: Any, panel: Any, adds: Any, top: Any, height: Any, vectors: Any
 ) -> None:
     """Write or add to a tile of the result. Rows past the last repeat it."""
-    code, everywhere = _code(), _number(True)
     rows = [_up_to(top + i, out.shape[0] - 1) for i in range(height.constant)]
-    columns = [_lanes(8 * j, 8) for j in range(vectors.constant)]
-    masks = [each < out.shape[1] for each in columns]
-    sums = {(i, j): _new_sum() for i in range(len(rows)) for j in range(len(columns))}
+    tile = _Tile(rows, vectors)
+    _code().branch(adds, lambda: tile.read(out))
+    with _code().loop(0, a.shape[1]) as p:
+        tile.add(a, panel, p)
+    tile.write(out)
 
-    def resume() -> None:
-        for (i, j), total in sums.items():
-            total.store(_vload(out, (rows[i], columns[j]), masks[j]))
 
-    def finish(masks: list[Any]) -> None:
-        for (i, j), total in sums.items():
-            _vstore(out, (rows[i], columns[j]), total.load(_REAL, 8), masks[j])
-
-    code.branch(adds, resume)
-    with code.loop(0, a.shape[1]) as p:
-        right = [_vload(panel, (p, each), everywhere) for each in columns]
-        left = [a[each, p] for each in rows]
-        for (i, j), total in sums.items():
-            _add_product(total, left[i], right[j])
-    is_full = out.shape[1] == 8 * len(columns)
-    code.branch(
-        is_full, lambda: finish([everywhere] * len(masks)), lambda: finish(masks)
-    )
+def _add_row(out: Any, a: Any, panel: Any, adds: Any, vectors: Any) -> None:
+    """Do so for a result of one row, whose terms are dealt out among four tiles."""
+    tiles, depth = [_Tile([_number(0)], vectors) for _ in range(4)], a.shape[1]
+    _code().branch(adds, lambda: tiles[0].read(out))
+    with _code().loop(0, depth - 3, 4) as p:
+        for at, tile in enumerate(tiles):
+            tile.add(a, panel, p + at)
+    with _code().loop(depth & -4, depth) as p:
+        tiles[0].add(a, panel, p)
+    for sums in zip(*(tile.sums[0] for tile in tiles), strict=True):
+        w, x, y, z = (each.load(_REAL, 8) for each in sums)
+        sums[0].store((w + x) + (y + z))
+    tiles[0].write(out)
 
 
 def _write_dots(out: Any, a: Any, b: Any, first: Any, last: Any) -> None:
     """Write four entries of a row times a matrix whose columns lie in runs."""
     columns, k = [_up_to(first + j, last) for j in range(4)], a.shape[1]
     row = _Tensor(a.address, a.dtype, (k,))
-    runs = [_Tensor(_block(b, 0, j).address, b.dtype, (k,)) for j in columns]
+    runs = [_column(b, j) for j in columns]
     sums = [_new_sum() for _ in columns]
 
     def add(at: Any, mask: Any) -> None:

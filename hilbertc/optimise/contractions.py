@@ -123,6 +123,19 @@ def one_hots_to_indices(node: Node) -> Node | None:
 
 
 @RULES.on(Op.EINSUM)
+def transposed_operand(node: Node) -> Node | None:
+    """An operand whose axes were permuted is read where it lies, with its letters permuted."""
+    operands, output, _ = _parts(node)
+
+    def as_it_lies(x: Node, letters: str) -> Operand:
+        if x.op != Op.BROADCAST or x.args[0].rank < x.rank or build.may_lengthen(x):
+            return x, letters
+        return x.args[0], "".join(letters[place] for place in x.attr)
+
+    return build.einsum([as_it_lies(*each) for each in operands], output)
+
+
+@RULES.on(Op.EINSUM)
 def operand_of_ones(node: Node) -> Node | None:
     """An operand of ones changes nothing if others have its letters."""
     operands, output, _ = _parts(node)

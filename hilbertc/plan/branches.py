@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import EFFECTS, Op
 from hilbertc.optimise.work import work_of
 from hilbertc.plan.checked_rows import reductions_under
@@ -13,6 +13,7 @@ Inputs = Callable[[Node], Sequence[Node]]
 # The checks and loops that a select's two arms run, before they give their values.
 ArmEffects = dict[Node, tuple[list[Node], list[Node]]]
 _VALUE_BINDERS = (Op.BUILD, Op.REDUCE)
+_POSITIONS = (Op.INDEX, Op.ADD, Op.SUB, Op.MUL)
 _REDUCTIONS = (Op.REDUCE, Op.MOST, Op.LEAST, Op.ARGMAX)
 
 
@@ -168,7 +169,9 @@ def riders(nodes: Sequence[Node], here: Sequence[Node], inputs: Inputs) -> list[
         own, theirs = (set(Binder.of(each).dependants()) for each in (node, other))
         # One more reduction of the same terms is no more expensive than a step.
         steps = [x for x in own - theirs if not (x.op in _REDUCTIONS and x.args[-1] in theirs)]
-        is_cheap = work_of(steps) < len(own & theirs) - 1
+        # Two copies share little by finding their positions once.
+        shared = [x for x in own & theirs if x.kind is not Kind.INTEGER or x.op not in _POSITIONS]
+        is_cheap = work_of(steps) < len(shared)
         return is_cheap and other not in walk.ordered([node], inputs)
 
     return [

@@ -30,6 +30,11 @@ PRODUCTS = [
         " [sum(p[mod(k, 1) + s[k], a, t] · v[t] for t < S) for k < K, a < A]",
         "0 einsum@0",
     ),
+    # A transpose that was never stored would keep its product to plain loops.
+    (
+        '(a: Tensor[N, K], b: Tensor[N, M]) ↦ einsum("nk->kn", a) @ b',
+        "1 einsum@0, 0 broadcast",
+    ),
     # All the products together would be far larger than the arguments and the result.
     (
         "(a: Tensor[N, K], b: Tensor[M, K]) ↦"

@@ -66,9 +66,9 @@ def planning_ahead() -> Iterator[Case]:
         goods = rng.integers(1, room // 4, items), rng.random(items), room
         for name in ("Tables.knapsack", "Tables.knapsack_by_slices"):
             yield case(name, f"room {room:,}", planning.knapsack, *goods)
-    texts = rng.integers(0, 4, (2, 1500))
+    texts = rng.integers(0, 4, (2, 1400))
     for name in ("Tables.edit_distance", "Tables.edit_distance_by_cells"):
-        yield case(name, "1,500 letters", planning.edit_distance, *texts)
+        yield case(name, "1,400 letters", planning.edit_distance, *texts)
     for states, steps in ((4, 100_000), (100, 500)):
         moves, emits = (np.log(rng.dirichlet(np.ones(n), states)) for n in (states, 8))
         seen = rng.integers(0, 8, steps)

@@ -204,7 +204,8 @@ class Lowering:
     def each(self, step: Each) -> None:
         """Write binders that share an index."""
         out, entries, count = self.out, self.entries, Binder.of(step.nodes[0]).count
-        values = [node for node in step.nodes if node.op != Op.EVERY]
+        maxima = _found_by_argmaxes(step)
+        values = [node for node in step.nodes if node.op != Op.EVERY and node not in maxima]
         targets = {x: self._place_for(x) for x in values if x.rank}
         scalars = {
             node: totals.new_total(node.attr, hint_for(out.function, node))
@@ -234,6 +235,7 @@ class Lowering:
             loop = For(position, entries.entry(count), tuple(body), order, (count,))
             out.add(replace(loop, totals=tuple(scalars.values()), tensor_totals=_whole(tensors)))
         out.known.update(targets | {x: y.place or y.variable for x, y in scalars.items()})
+        out.known.update({most: scalars[argmax].variable for most, argmax in maxima.items()})
 
     def _begun(self, node: Node, target: Target) -> Target:
         """Start a reduction of tensors, and return where its running values are."""
@@ -255,6 +257,13 @@ class Lowering:
             with out.provided(ex.conjunction(*totals.beats(term, so_far))):
                 out.put(running, at, term)
                 out.put(target, at, position)
+
+
+def _found_by_argmaxes(step: Each) -> dict[Node, Node]:
+    """Return each `most` of numbers whose value an `argmax` of the same terms finds on its way."""
+    scalars = [x for x in step.nodes if x.op == Op.REDUCE and not x.rank]
+    argmaxes = {x.args: x for x in scalars if x.attr is Reduction.ARGMAX}
+    return {x: argmaxes[x.args] for x in scalars if x.attr is Reduction.MOST and x.args in argmaxes}
 
 
 def _whole(running: dict[Node, Target]) -> tuple[tuple[Reduction, Buffer], ...]:

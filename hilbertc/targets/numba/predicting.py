@@ -1,16 +1,17 @@
 """Shaping an argmax for the processor's branch predictor, just before a kernel is printed.
 
-An exit at the first NaN makes LLVM keep the comparison as a branch, which the processor guesses and
-runs on past. That pays where a loop's next iteration waits for the answer. Where entries are
-independent nothing waits, and code with no branch is quicker.
+A hint that a term is seldom the best makes LLVM keep the comparison as a branch, which the
+processor guesses and runs on past. That pays where a loop's next iteration waits for the answer.
+Where entries are independent nothing waits, and code with no branch is quicker.
 """
 
 from dataclasses import replace
 
+from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
-from hilbertc.kernel.expressions import test
-from hilbertc.kernel.statements import BreakIf, Code, For, If, Let, Order, Statement
+from hilbertc.kernel.expressions import Constant, Guarded, negation, test
+from hilbertc.kernel.statements import Code, For, If, Order, Statement
 
 
 def with_predicted_argmaxes(code: Code, in_iterations: bool = False) -> Code:
@@ -19,8 +20,8 @@ def with_predicted_argmaxes(code: Code, in_iterations: bool = False) -> Code:
             return walk.with_blocks(
                 each, lambda block: with_predicted_argmaxes(block, in_iterations)
             )
-        if in_iterations and (stopping := _stopping_at_nan(each)):
-            return stopping
+        if in_iterations and (predicted := _predicted(each)):
+            return predicted
         return replace(
             each, body=with_predicted_argmaxes(each.body, each.order is Order.ITERATIONS)
         )
@@ -28,15 +29,17 @@ def with_predicted_argmaxes(code: Code, in_iterations: bool = False) -> Code:
     return tuple(map(changed, code))
 
 
-def _stopping_at_nan(loop: For) -> For | None:
-    """Return such a form of a loop that finds one argmax and does nothing else."""
-    if loop.order is not Order.INDEPENDENT or len(loop.totals) != 1 or not loop.totals[0].place:
+def _predicted(loop: For) -> For | None:
+    """Return such a form of a loop that finds an argmax, and has no loop inside it."""
+    is_leaf = not any(isinstance(each, For) for each in walk.statements_in(loop.body))
+    if loop.order is not Order.INDEPENDENT or not is_leaf:
         return None
-    *terms, last = loop.body
-    best = loop.totals[0].variable
-    match last:
-        case If(is_greater, (If(is_open, wins, ()),), ()) if is_open == test(Op.EQ, best, best):
-            if all(isinstance(each, Let) for each in terms):
-                found = If(is_greater, (*wins, BreakIf(test(Op.NE, best, best))))
-                return replace(loop, body=(*terms, found))
-    return None
+    are_open = [test(Op.EQ, x.variable, x.variable) for x in loop.totals if x.place]
+
+    def hinted(each: Statement) -> Statement:
+        match each:
+            case If(is_greater, (If(is_open, wins, ()),), ()) if is_open in are_open:
+                return If(Guarded(negation(is_greater), Constant(0, Kind.MASK), is_open), wins)
+        return each
+
+    return replace(loop, body=tuple(map(hinted, loop.body))) if are_open else None

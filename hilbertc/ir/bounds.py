@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hilbertc.ir import build
 from hilbertc.ir.build import Linear
 from hilbertc.ir.draws import drawn_below
-from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Node
 from hilbertc.ir.operations import Op
 
 _DEPTH = 6
@@ -28,7 +28,9 @@ def _not_negative(form: Linear, positive: Node | None, depth: int) -> bool:
     )
     if constant + least >= 0:
         return True
-    for atom, times in terms.items() if depth else ():
+    # An inner index goes first, as its count may cancel the outer ones that it reads.
+    for atom in sorted(terms, key=lambda x: -len(x.indices) - len(x.loops)) if depth else ():
+        times = terms[atom]
         rest = build.combined(form, ({atom: 1}, 0), -times)
         choices = list(_limits(atom, times < 0, positive))
         for limits in choices:
@@ -64,6 +66,8 @@ def _limits(atom: Node, upper: bool, positive: Node | None) -> Iterator[list[Lin
             yield from ([linear(arg)] for arg in args)
         case Op.MIN | Op.MAX:
             yield [linear(arg) for arg in args]
+        case Op.NATURAL if args[0].kind is Kind.INTEGER and args[0].high <= LARGEST_COUNT:
+            yield [linear(args[0])] + [({}, 0)] * upper
         case Op.SELECT:
             yield [linear(arg) for arg in args[1:]]
         case Op.ADD | Op.SUB:

@@ -1,16 +1,18 @@
 """Rewrites that follow from a value being an integer and from its range."""
 
-from hilbertc.ir import build
+from hilbertc.ir import build, walk
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import FALSE, TRUE, ZERO, apply
 from hilbertc.ir.draws import drawn_below
 from hilbertc.ir.implications import implies
 from hilbertc.ir.nodes import EXACT, LARGEST_COUNT, Kind, Node
+from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
 _DEEPEST_INTEGER = 4
+_TESTS = frozenset({Op.NOT, Op.AND, Op.EQ, Op.NE, Op.LT, Op.LE})
 
 
 @RULES.on(Op.INSIDE)
@@ -47,6 +49,19 @@ def check_that_its_condition_proves(node: Node) -> Node | None:
     return build.rebuilt(node, [FALSE, TRUE, *values]) if implies(facts, holds) else None
 
 
+@RULES.on(Op.CHECK)
+def excuse_only_when_needed(node: Node) -> Node | None:
+    """A check of a ∨ b is one of b where a fails, which spares the loop that b takes."""
+    live, holds, *values = node.args
+    if holds.op != Op.OR or holds.rank:
+        return None
+    usual, excuse = holds.args
+    parts = walk.ordered([excuse], lambda x: x.args if x.op in _TESTS else ())
+    if not any(x.op in (Op.COUNT, Op.REDUCE) for x in parts):
+        return None
+    return build.rebuilt(node, [build.both([live, apply(Op.NOT, usual)]), excuse, *values])
+
+
 @RULES.on(Op.MIN, Op.MAX)
 def known_extreme(node: Node) -> Node | None:
     """min(a, b) = a where a ≤ b."""
@@ -67,7 +82,7 @@ def already_integer(node: Node) -> Node | None:
 
 @RULES.on(Op.TRUNC)
 def index_from_draw(node: Node) -> Node | None:
-    """Arithmetic on whole numbers and on floor(n · uniform(…)) can be done in integers."""
+    """Arithmetic on integers, literal tables of them and floor(n · uniform(…)) needs no reals."""
     return _as_integer(node.args[0])
 
 
@@ -86,6 +101,10 @@ def _as_integer(x: Node, depth: int = _DEEPEST_INTEGER) -> Node | None:
         return x
     if drawn_below(x):
         return apply(Op.TRUNC, x)
+    if x.op == Op.GATHER and (x.loops or x.indices):
+        table, ok, indices = Gather.of(x)
+        integers = _literal_integers(table)
+        return integers and build.gather(integers, ok, indices)
     if x.op not in (Op.ADD, Op.SUB, Op.MUL, Op.MIN, Op.MAX, Op.SELECT) or not depth:
         return None
     args = []
@@ -95,6 +114,21 @@ def _as_integer(x: Node, depth: int = _DEEPEST_INTEGER) -> Node | None:
         args.append(integer)
     result = apply(x.op, *args)
     return result if result.kind is Kind.INTEGER else None
+
+
+def _literal_integers(table: Node) -> Node | None:
+    """Return a table of integers that is written out, as one whose kind and range say so."""
+    parts = walk.ordered([table], lambda x: x.args[1:] if x.op == Op.STACK else ())
+    entries = [x for x in parts if x.op != Op.STACK]
+    if not entries or any(x.op != Op.CONST or x.kind is not Kind.INTEGER for x in entries):
+        return None
+    low, high = min(0, *(x.low for x in entries)), max(x.high for x in entries)
+    if high - low > LARGEST_COUNT:
+        return None
+    if not low:
+        return apply(Op.MIN, apply(Op.NATURAL, table), build.const(high))
+    above_low = apply(Op.NATURAL, apply(Op.SUB, table, build.const(low)))
+    return apply(Op.ADD, apply(Op.MIN, above_low, build.const(high - low)), build.const(low))
 
 
 @RULES.on(Op.FLOOR)

@@ -419,3 +419,8 @@ def plugged_in(folder):
             yield
     finally:
         del sys.modules["cupy"], sys.modules["cuda.pathfinder"]
+
+
+def changed(**settings):
+    """Make the stand-in another card meanwhile."""
+    return mock.patch.multiple(CARD, **settings)

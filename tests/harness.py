@@ -24,10 +24,12 @@ COMPILED = {
     "default": {},
     "loop": {"unroll": 1},
     "numba": {"target": "numba"},
+    "cuda": {"target": "cuda"},
 }
 WAYS = ["interpreter", *COMPILED]
-# For breadth: `kernels` is the Numba target on a runtime that all programs share.
-QUICK_WAYS = ["interpreter", "literal", "default", "kernels"]
+# For breadth: these two run a target on a runtime that all programs share.
+_ON_ONE_RUNTIME = {"kernels": "numba", "card": "cuda"}
+QUICK_WAYS = ["interpreter", "literal", "default", *_ON_ONE_RUNTIME]
 
 
 @cache
@@ -54,8 +56,8 @@ def module_for(text, way, checked=False):
         program = pipeline.check(make_source(text, "Test.hb"), "Test", None, options)
         functions = (pipeline.lower(program, each, options) for each in program.doorways)
         return {snake_case(each.name): partial(interpret, each) for each in functions}
-    if way == "kernels":
-        source, options = make_source(text, "Test.hb"), Options(target="numba", checked=checked)
+    if way in _ON_ONE_RUNTIME:
+        source, options = make_source(text, "Test.hb"), Options(_ON_ONE_RUNTIME[way], checked=checked)
         return run_module(pipeline.compile_module(source, "Test", None, options, tidy=False))
     return vars(hilbertc.loads(text, name="Test", checked=checked, **COMPILED[way]))
 

@@ -6,10 +6,13 @@ import os
 import random
 import signal
 import sys
+import tempfile
 import time
 from collections import Counter
 
 os.environ.setdefault("HILBERT_BOUNDSCHECK", "1")
+
+import card  # noqa: E402
 
 from fuzz.programs import generate  # noqa: E402
 from fuzz.ways import WAYS, Disagreement, check  # noqa: E402
@@ -98,4 +101,5 @@ def _shrunk(seed, failure):
 
 
 if __name__ == "__main__":
-    sys.exit(main())
+    with tempfile.TemporaryDirectory() as folder, card.plugged_in(folder):
+        sys.exit(main())

@@ -72,7 +72,37 @@ def blas(_):
     return {}, least | {"_PANEL_DEPTH": lambda _: 2}
 
 
-ALL = [lanes, threads, stages, chunks, tables, blas]
+def teams(choices):
+    """Give every instance a team of small blocks, and leave out arms and scratch at first."""
+    block, is_grid = choices.choice([1, 2, 4]), choices.random() < 0.7
+
+    def in_teams(layout_for):
+        team = {"block": block, "is_team": True, "is_grid": is_grid}
+        return lambda x: layout_for(x)._replace(**team) if x.widths else layout_for(x)
+
+    compiler = {
+        "targets.cuda.passes._LONG_KERNEL": choices.choice([0, 600]),
+        "kernel.deferring._LARGE_ARM": 8,
+    }
+    return compiler, {
+        "_layout_for": in_teams,
+        "_FEW_FOR_A_TEAM": lambda _: choices.choice([0, 0, 2]),
+        "_TERMS_A_BARRIER": lambda _: choices.choice([1, 128]),
+        "_TERMS_A_THREAD": lambda _: 1,
+        "_ITERATIONS_AN_ENTRY": lambda _: choices.choice([0, 8]),
+        "_ITERATIONS_BETWEEN_LOOKS": lambda _: 2,
+        "_WORK_BETWEEN_LOOKS": lambda _: 20,
+        "_LARGEST_FIXED": lambda _: choices.choice([0, 128]),
+        "_LARGE_ROOM": lambda _: choices.choice([1, 2**20]),
+    }
+
+
+def card_tables(_):
+    """Make constants of a thread's sizes, so that its tables lie in its block's memory."""
+    return {}, {"_WORTH_FIXING": lambda _: 0, "_FEW_ENTRIES": lambda _: 1}
+
+
+ALL = [teams, card_tables, lanes, threads, stages, chunks, tables, blas]
 
 
 @contextmanager

@@ -25,7 +25,7 @@ def test_programs(way):
     first = 100 * list(WAYS).index(way)
     compared = sum((check(x, [way]) for x in programs(range(first, first + 26), 1200)), Counter())
     assert compared["values"] > 20
-    assert bool(compared["built"]) == (WAYS[way].options.target == "numba")
+    assert bool(compared["built"]) == WAYS[way].options.back_end.has_kernels
 
 
 @pytest.mark.parametrize("way", ["interpreter", "chunks", "vectorised kernels"])

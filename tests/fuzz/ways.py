@@ -4,11 +4,13 @@ import random
 import traceback
 import warnings
 from collections import Counter
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cache, partial
 from pathlib import Path
 from unittest import mock
 
+import card
 import numpy as np
 
 from fuzz import forcing
@@ -29,7 +31,7 @@ class Way:
     forces: tuple = ()
 
 
-_NUMBA = Options(target="numba")
+_NUMBA, _CUDA = Options(target="numba"), Options(target="cuda")
 WAYS = {
     "interpreter": Way(Options(optimise=False)),
     "optimised interpreter": Way(Options()),
@@ -47,6 +49,8 @@ WAYS = {
     "vectorised kernels": Way(_NUMBA, (forcing.lanes,)),
     "threaded kernels": Way(_NUMBA, (forcing.threads, forcing.stages)),
     "threaded lanes": Way(_NUMBA, (forcing.lanes, forcing.threads)),
+    "card": Way(_CUDA, (forcing.card_tables,)),
+    "teams on a card": Way(_CUDA, (forcing.teams,)),
 }
 
 
@@ -117,7 +121,9 @@ def _check(program, ways, most_calls):
                 first = raised.setdefault((id(call), is_strict, "pinned" in name), raises)
                 assert raises == first, "one way excuses an index, and another does not"
                 if forcing.threads in way.forces:
-                    _compare_thread_counts(doorway, runtime(name)[0], call)
+                    _compare_machines(doorway, call, partial(_with_threads, runtime(name)[0]))
+                if forcing.teams in way.forces and not card.IS_REAL:
+                    _compare_machines(doorway, call, partial(_with_processors, names))
         except Exception as failure:
             raise Disagreement(name, failure, program, call) from failure
         compared.update(calls=len(tried), built=int(bool(built_kernels(names))))
@@ -142,12 +148,26 @@ def _doorway(program, name, call):
     return names[snake_case(program.name)], names
 
 
-def _compare_thread_counts(doorway, names, call):
+def _with_threads(names, count):
+    return mock.patch.dict(names, _usable_threads=lambda: count)
+
+
+@contextmanager
+def _with_processors(names, count):
+    for kernel in built_kernels(names):
+        names[kernel]._plans.clear()
+    with card.changed(processors=count, blocks_each=1):
+        names["_card_size"].cache_clear()
+        yield
+    names["_card_size"].cache_clear()
+
+
+def _compare_machines(doorway, call, having):
     """Sums that round must round alike on one thread, so give the values many more bits."""
     arguments = [x * 1.1 if x.ndim > len(call.batch) else x for x in call.arguments]
 
     def outcome(threads):
-        with mock.patch.dict(names, _usable_threads=lambda: threads):
+        with having(threads):
             try:
                 results = doorway(*arguments)
             except ValueError as failure:

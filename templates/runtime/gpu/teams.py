@@ -30,6 +30,11 @@ _TERMS_A_BARRIER = 128
 # So many plain terms are cheaper for one thread to add than for a block to join.
 _TERMS_A_THREAD = 8
 
+# A loop that adds up tensors is shared if it is long, and they are small enough to copy.
+_ITERATIONS_AN_ENTRY = 8
+
+_MOST_COPIED_ENTRIES = 2**12
+
 _LONGEST_GUESS = 2**20
 
 
@@ -233,7 +238,7 @@ class _TeamWalker(_Walker):
         """A short loop may be better run in turn, with each far longer one inside it shared."""
         count = math.prod(map(self._bound_on, nest))
         entries = sum(self.read(name).size.bound for _, name in totals.tensors)
-        if totals.tensors and not (count > 8 * entries and entries <= 2**12):
+        if totals.tensors and not (count > _ITERATIONS_AN_ENTRY * entries and entries <= _MOST_COPIED_ENTRIES):
             return False
         inner = (x for each in nest[-1].body for x in _nodes_in(each))
         bounds = map(self._bound_on, filter(self._is_independent, inner))

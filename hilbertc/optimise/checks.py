@@ -12,7 +12,7 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, ZERO, apply
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Function, Loop, Node
+from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
@@ -60,8 +60,8 @@ def _repeated(effects: Effects) -> set[Node]:
         for effect in listed:
             live = reached.union(build.conjuncts(effect.args[0]))
             if effect.op == Op.CHECK:
-                holds = Check.of(effect).holds
-                is_repeat = any(earlier <= live for earlier in passed.get(holds, ()))
+                enough = alternatives(Check.of(effect).holds)
+                is_repeat = any(earlier <= live for x in enough for earlier in passed.get(x, ()))
                 verdicts[effect] = is_repeat and verdicts.get(effect, True)
                 for mask in _proved_by(effect):
                     passed[mask] = [*passed.get(mask, ()), live - reached]
@@ -81,7 +81,18 @@ def _proved_by(check: Node) -> list[Node]:
     holds = Check.of(check).holds
     if widest(check.args) != holds.shape:
         return []
-    return [holds, apply(Op.LE, *holds.args)] if holds.op == Op.LT else [holds]
+    if holds.op != Op.LT:
+        return [holds]
+    low, high = holds.args
+    proved = [holds, apply(Op.LE, low, high)]
+    if low.kind is high.kind is Kind.INTEGER:
+        proved.append(apply(Op.LE, low, apply(Op.SUB, high, build.ONE)))
+    return proved
+
+
+def alternatives(mask: Node) -> list[Node]:
+    """Return a mask, and those that it is the disjunction of. Any of them is enough for it."""
+    return walk.ordered([mask], lambda x: x.args if x.op == Op.OR else ())
 
 
 def _outside(level: int, passed: _Passed, live: set[Node]) -> tuple[_Passed, set[Node]]:

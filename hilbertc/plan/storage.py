@@ -12,6 +12,7 @@ from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
 from hilbertc.plan.guards import guard_counts, guard_hoisted
 from hilbertc.plan.sharing import share_terms
+from hilbertc.plan.steady_checks import with_steady_parts_first
 from hilbertc.plan.sums import sums_as_einsums
 from hilbertc.plan.tables import tabulate
 from hilbertc.target import Target
@@ -38,6 +39,9 @@ def decide_storage(function: Function, target: Target, report: Report | None = N
     if tabulated := check_rows_once(function, loops_are_slow=not target.has_kernels):
         report.fired["rows of a table checked at once"] += 1
         function = tabulated
+    if reordered := with_steady_parts_first(function):
+        report.fired["cheap part of a check tested first"] += 1
+        function = reordered
     if shortened := check_first_iterations(function):
         report.fired["check made in the first iteration only"] += 1
         function = shortened

@@ -71,3 +71,26 @@ def test_a_sweep_checks_its_successors_in_its_first_iteration():
     planned = planned_alike("""fn f(next: Tensor[S], r: Tensor[S], n) ↦
       loop v ≔ r for t < n do let v[0] ≔ require(v[0] < 6, 1, "large") in v + v[next]""")
     assert_keeps(planned, "1 eq@1")  # whether t = 0
+
+
+SWEEP = """fn f(q: Tensor[S, A], x: Tensor[N]) ↦
+  [if argmax(exp(q[s])) > 0 then x[0] + q[s, 0] else 0 for s < S]"""
+
+
+@ways
+def test_a_check_that_no_index_changes_fails_only_where_it_is_reached(way):
+    f = module_for(SWEEP, way)["f"]
+    assert_same(f([[2, 1], [3, 4]], [10]), [0, 13])
+    assert_same(f([[2, 1], [4, 3]], []), [0, 0])
+    with pytest.raises(ValueError, match="index 0 is not a position .* where s = 1"):
+        f([[2, 1], [3, 4]], [])
+
+
+def test_such_a_check_works_out_its_condition_only_if_it_may_fail(monkeypatch):
+    text = """fn f(q: Tensor[S, A], x: Tensor[N]) ↦
+      rows([if most(q[s]) > 0 then require(N > 0, 1, "empty") else 0 for s < S])"""
+    f = module_for(text, "default")["f"]
+    space, calls = f.__wrapped__.__globals__, []
+    most = space["_most"]
+    monkeypatch.setitem(space, "_most", lambda x: calls.append(x) or most(x))
+    assert f([[1, 2]], [5]) == 1 and not calls

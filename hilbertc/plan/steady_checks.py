@@ -1,0 +1,44 @@
+"""Testing first the part of a check that no index changes, such as that `x[0]` exists.
+
+Working out where such a check is reached, or where its read is dropped, can cost as much as the
+sweep that it stands in. That is needed only if the cheap part fails.
+"""
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import apply
+from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.operands import Check
+from hilbertc.ir.operations import Op
+from hilbertc.optimise.checks import alternatives
+
+_REDUCTIONS = frozenset({Op.REDUCE, Op.EINSUM, Op.MOST, Op.LEAST, Op.ARGMAX, Op.COUNT})
+
+
+def with_steady_parts_first(function: Function) -> Function | None:
+    """Return the function with such checks put in that order, if it has any."""
+
+    def change(node: Node, args: list[Node]) -> Node:
+        new = build.rebuilt(node, args)
+        return _reordered(new) if node.op == Op.CHECK else new
+
+    changed = walk.transformed(function.roots, change)
+    is_changed = any(changed[root] is not root for root in function.roots)
+    return walk.updated(function, changed) if is_changed else None
+
+
+def _reordered(node: Node) -> Node:
+    """A check's condition is always worked out, and the rest of it only where that holds."""
+    live, holds, values, _ = Check.of(node)
+    steady = [x for x in alternatives(holds) if not (x.rank or x.indices)]
+    expensive = [x for x in build.conjuncts(live) if _is_expensive(x)] if steady else []
+    if not (expensive or (steady and _is_expensive(holds))):
+        return node
+    cheap = [x for x in build.conjuncts(live) if x not in expensive]
+    holds = apply(Op.OR, holds, apply(Op.NOT, build.both(expensive)))
+    return build.rebuilt(node, [build.both([apply(Op.NOT, steady[0]), *cheap]), holds, *values])
+
+
+def _is_expensive(mask: Node) -> bool:
+    """Return whether a mask reduces a tensor for each value of an index."""
+    reached = walk.ordered([mask], lambda x: x.args if x.indices else ())
+    return any(x.op in _REDUCTIONS and x.indices for x in reached)

@@ -24,15 +24,17 @@ def load(
     shape: _options.Shapes = (),
     optimise: bool = True,
     checked: bool = False,
+    nan: str = "propagate",
     include: _Folders = (),
 ) -> ModuleType:
     """Compile a `.hb` file and return the imported module.
 
     The keywords are the command line's options: `shape={"tr": (201, 4)}` is `--shape tr=201x4`,
-    `optimise=False` is `-O0`, and `include` is `-I`. Raises `CompileError` for a bad program.
+    `optimise=False` is `-O0`, and `include` is `-I`. With `nan="raise"`, a call stops where a NaN
+    is first made, unless that is then dropped. Raises `CompileError` for a bad program.
     The result is kept in a cache on disk, so only a change to the program compiles it again.
     """
-    options = _options.read_options(target, unroll, shape, optimise, checked, include)
+    options = _options.read_options(target, unroll, shape, optimise, checked, include, nan)
     with _lock.exclusively(), _collecting.seldom_collecting():
         from hilbertc.loading.loader import load_file
 
@@ -48,12 +50,13 @@ def loads(
     shape: _options.Shapes = (),
     optimise: bool = True,
     checked: bool = False,
+    nan: str = "propagate",
     include: _Folders = (),
 ) -> ModuleType:
     """Compile Hilbert text, as if from the file `name`.hb here, and return the imported module."""
     if not isinstance(text, str):
         raise TypeError(f"`loads` takes a str, not {type(text).__name__}; `load` takes a path")
-    options = _options.read_options(target, unroll, shape, optimise, checked, include)
+    options = _options.read_options(target, unroll, shape, optimise, checked, include, nan)
     with _lock.exclusively(), _collecting.seldom_collecting():
         from hilbertc.loading.loader import load_text
 

@@ -12,6 +12,9 @@ from hilbertc.target import TARGETS, Target
 Unroll = int | Literal["full"] | None
 Shapes = Mapping[str, str | int | Sequence[int]] | Iterable[str] | str
 
+NAN_CHOICES = ("propagate", "raise")
+NAN_HELP = "raise stops where a NaN is first made, unless it is then dropped"
+
 
 @dataclass(frozen=True)
 class Options:
@@ -23,10 +26,13 @@ class Options:
     optimise: bool = True
     checked: bool = False
     include: tuple[Path, ...] = ()
+    nan: str = "propagate"
 
     def __post_init__(self) -> None:
         if self.target not in TARGETS:
             raise ValueError(f"the target is {' or '.join(TARGETS)}, not {self.target!r}")
+        if self.nan not in NAN_CHOICES:
+            raise ValueError(f"nan is {' or '.join(map(repr, NAN_CHOICES))}, not {self.nan!r}")
 
     @property
     def back_end(self) -> Target:
@@ -39,6 +45,7 @@ class Options:
             flags += ["--unroll", str(self.unroll)]
         for name, sizes in self.shapes:
             flags += ["--shape", f"{name}={'x'.join(map(str, sizes))}"]
+        flags += ["--nan", "raise"] * (self.nan == "raise")
         return flags + ["-O0"] * (not self.optimise) + ["--checked"] * self.checked
 
 
@@ -80,6 +87,7 @@ def read_options(
     optimise: bool,
     checked: bool,
     include: str | os.PathLike[str] | Iterable[str | os.PathLike[str]],
+    nan: str = "propagate",
 ) -> Options:
     """Read options as a user gives them, or raise `ValueError`."""
     folders = [include] if isinstance(include, str | os.PathLike) else include
@@ -91,4 +99,5 @@ def read_options(
         bool(optimise),
         bool(checked),
         tuple(map(Path, folders)),
+        nan,
     )

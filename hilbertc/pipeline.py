@@ -144,7 +144,8 @@ def _expanded(
 
 def _reviewed(program: Program, doorway: Definition, options: Options) -> Function:
     """Expand a doorway, and add to the program's slips and warnings."""
-    function = expand(program, doorway, _pinned(doorway, options), options.checked)
+    pinned, refuses_nans = _pinned(doorway, options), options.nan == "raise"
+    function = expand(program, doorway, pinned, options.checked, None, refuses_nans)
     program.warnings.update(dict.fromkeys(flat_derivatives(function)))
     return function
 

@@ -1,24 +1,26 @@
 """Excusing a read of no position if a mask or a condition drops what it gave.
 
 That is known only once the whole doorway is expanded. Until then the check of a read holds the read
-itself as one more value, and its message is a `ReadMessage`.
+itself as one more value, and its message is a `ReadMessage`. A check for NaN is excused in the
+same way, and holds the value that it tests.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from hilbertc.expand import needs
+from hilbertc.expand import nan_needs, needs
 from hilbertc.ir import build, walk
-from hilbertc.ir.build import FALSE, TRUE, ZERO, apply
+from hilbertc.ir.build import FALSE, TRUE, apply
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Loop, Message, Node
-from hilbertc.ir.operations import Op, Reduction
+from hilbertc.ir.operations import Op
 
 
 @dataclass(frozen=True)
 class ReadMessage:
     message: Message
     loops_before: int  # how many loops had begun when the read was made
+    is_of_nan: bool = False
 
 
 @dataclass(frozen=True)
@@ -39,13 +41,21 @@ def excused(
     if not (scopes := _read_checks(effects)):
         return _finished([*effects, *results], {})  # a loop that never runs is not listed
     roots = dict.fromkeys(dropped, FALSE) | dict.fromkeys([*effects, *results], TRUE)
-    reads = {check.args[-1] for check, _ in scopes}
-    wanted = needs.needs_of(reads, roots, lambda x: () if _checks_a_read(x) else x.args)
+    reads = {check.args[-1] for check, _ in scopes if not check.attr.is_of_nan}
+    values = {check.args[-1] for check, _ in scopes if check.attr.is_of_nan}
+    wanted = needs.needs_of(reads, roots, _used_by)
+    kept = needs.needs_of(values, roots, _used_by, nan_needs.handed_back) if values else {}
     excuses: dict[Node, Node] = {}
     for check, scope in scopes:
-        excuse = _excuse(check, wanted.get(check.args[-1], TRUE), scope)
+        value = check.args[-1]
+        need = kept.get(value, FALSE) if check.attr.is_of_nan else wanted.get(value, TRUE)
+        excuse = _excuse(check, need, scope)
         excuses[check] = excuse if excuses.get(check, excuse) is excuse else FALSE
     return _finished([*effects, *results], excuses)
+
+
+def _used_by(node: Node) -> Sequence[Node]:
+    return () if _checks_a_read(node) else node.args
 
 
 def only_check_reads(effects: Iterable[Node]) -> bool:
@@ -89,13 +99,11 @@ def _excuse(check: Node, need: Node, scope: _Scope) -> Node:
     live, holds, *_, read = check.args
     known = set(build.conjuncts(live))
     need = _assuming(need, lambda x: x in known or x.op == Op.ACTIVE, scope)
-    need = needs.of_indices(read, need, holds)
-    while max(need.indices, default=-1) >= len(scope.indices):
-        index, *others = _indices_at(max(need.indices), need)
-        if others:
-            return FALSE
-        need = apply(Op.LT, ZERO, build.reduced(Reduction.MOST, index, need))
-    is_in_scope = all(_indices_at(level, need) == [scope.indices[level]] for level in need.indices)
+    need = (needs.of_entries if check.attr.is_of_nan else needs.of_indices)(read, need, holds)
+    need = needs.for_any_index(need, len(scope.indices))
+    is_in_scope = all(
+        needs.indices_at(level, need) == [scope.indices[level]] for level in need.indices
+    )
     # A later loop might be endless but for a check that comes between, and one around is not done.
     loops = (x.attr.id for x in walk.ordered([need]) if x.op == Op.LOOP)
     is_ready = all(each < check.attr.loops_before and each not in scope.loops for each in loops)
@@ -115,12 +123,6 @@ def _assuming(need: Node, holds: Callable[[Node], bool], scope: _Scope) -> Node:
         else:
             changed[node] = TRUE if holds(node) or not node.loops <= scope.loops else node
     return changed[need]
-
-
-def _indices_at(level: int, node: Node) -> list[Node]:
-    """Return the indices of a level that a node reads and does not bind."""
-    reached = walk.ordered([node], lambda x: x.args if level in x.indices else ())
-    return [x for x in reached if x.op == Op.INDEX and x.attr == level]
 
 
 def _finished(roots: list[Node], excuses: dict[Node, Node]) -> dict[Node, Node]:

@@ -113,6 +113,7 @@ class Context:
     doorway: Definition
     checked: bool
     bindings: list[tuple[Site, Value]] | None = None  # kept for an editor, which shows shapes
+    refuses_nans: bool = False
     live: Node = build.TRUE
     effects: list[Node] = field(default_factory=list)
     demands: list[Demand] = field(default_factory=list)
@@ -256,10 +257,12 @@ class Context:
         values: Sequence[Node],
         span: Span,
         read: Node | None = None,
+        is_of_nan: bool = False,
     ) -> None:
         """Make a check whose message goes on to say where it failed.
 
-        The check of a `read` is excused later, wherever what it gave is dropped.
+        The check of a `read` is excused later, wherever what it gave is dropped. So is one that
+        `is_of_nan`, for which `read` is the value that must hold none.
         """
         where, shape = f" ({self.line(span)}", widest((holds, *values))
         if shape:
@@ -276,7 +279,8 @@ class Context:
             # Such a loop follows only some branches at a time, and the read may serve the others.
             if any(self.program.recursion.get(x.definition) is Recursion.TAIL for x in self.stack):
                 self.dropped.append(read)
-            self.check(holds, ReadMessage(message, len(self.loop_spans)), *values, *found, read)
+            waiting = ReadMessage(message, len(self.loop_spans), is_of_nan)
+            self.check(holds, waiting, *values, *found, read)
         else:
             self.check(holds, message, *values, *found)
 

@@ -29,6 +29,7 @@ def expand(
     pinned: Pinned,
     checked: bool,
     bindings: list[tuple[Site, Value]] | None = None,
+    refuses_nans: bool = False,
 ) -> Function:
     """Return the literal meaning of a doorway, some of whose parameters have a `pinned` shape.
 
@@ -36,11 +37,11 @@ def expand(
     After an error it has those that came before, with their sizes unsolved.
     """
     readings = parameter_ranks(program, doorway, {name: len(x) for name, x in pinned.items()})
-    context = Context(program, doorway, checked, bindings)
+    context = Context(program, doorway, checked, bindings, refuses_nans)
     spans = [each.span for each in doorway.clauses[-1].parameters]
     fields = models.field_parameters(context)
     given = inputs(context, readings, pinned)
-    interface = tuple(_arguments(program, doorway, given, pinned, checked))
+    interface = tuple(_arguments(context, given, pinned))
     own = nesting.leaves_of(Input, given)
     nodes, arguments = [x.node for x in own], nesting.mapped(given, Input, lambda x: Tensor(x.node))
     inline = partial(evaluate, context)
@@ -113,14 +114,15 @@ def _solved_bindings(bindings: list[tuple[Site, Value]], sizes: Sizes) -> list[t
     ]
 
 
-def _arguments(
-    program: Program, doorway: Definition, given: tuple[Any, ...], pinned: Pinned, checked: bool
-) -> Iterator[Argument]:
+def _arguments(context: Context, given: tuple[Any, ...], pinned: Pinned) -> Iterator[Argument]:
     """Yield what a caller gives for each parameter, from a nest of inputs for each."""
+    program, doorway, checked = context.program, context.doorway, context.checked
     for at, (name, nest) in enumerate(zip(doorway.parameters, given, strict=True)):
         paths = nesting.mapped(nest, Input, lambda each: each.path)
         if default := doorway.defaults.get(at):
-            function = expand(program, default.definition, pinned, checked)
+            function = expand(
+                program, default.definition, pinned, checked, None, context.refuses_nans
+            )
             yield Argument(name, paths, False, function, default.reads)
         else:
             yield Argument(name, paths, not doorway.type_of(at) and paths != name)

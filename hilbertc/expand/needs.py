@@ -10,11 +10,11 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import reduce
 
 from hilbertc.ir import build, walk
-from hilbertc.ir.build import ONE, TRUE, apply
+from hilbertc.ir.build import ONE, TRUE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operands import Gather, Select
-from hilbertc.ir.operations import EFFECTS, Op
+from hilbertc.ir.operations import EFFECTS, Op, Reduction
 from hilbertc.ir.scopes import start_of
 
 _ALONG_LAST_AXIS = (Op.CUMULATE, Op.ARGSORT, Op.MOST, Op.LEAST, Op.ARGMAX)
@@ -24,7 +24,10 @@ Factor = tuple[Node, str]  # a mask, and a letter for each of its axes
 
 
 def needs_of(
-    sources: set[Node], roots: dict[Node, Node], inputs: Callable[[Node], Sequence[Node]]
+    sources: set[Node],
+    roots: dict[Node, Node],
+    inputs: Callable[[Node], Sequence[Node]],
+    rules: Callable[[Node, Node, int, set[Node]], Node] | None = None,
 ) -> dict[Node, Node]:
     """Return the need of each source that some roots, with the given needs, reach by `inputs`."""
     order, derived = walk.ordered(roots, inputs), set(sources)
@@ -35,7 +38,7 @@ def needs_of(
     for node in filter(derived.__contains__, reversed(order)):
         for at, operand in enumerate(inputs(node)):
             if operand in derived and needs.get(operand) is not TRUE:
-                need = _handed_back(node, needs[node], at, derived)
+                need = (rules or handed_back)(node, needs[node], at, derived)
                 needs[operand] = _either(needs.get(operand, need), need)
     return {node: need for node, need in needs.items() if node in sources}
 
@@ -46,7 +49,30 @@ def of_indices(read: Node, need: Node, indices: Node) -> Node:
     return _onto([_factor(need, letters)], indices, letters[: Gather.of(read).depth])
 
 
-def _handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
+def of_entries(value: Node, need: Node, made: Node) -> Node:
+    """Return where the entries that an operation `made` for a value, or a mask on them, are needed."""
+    letters = _letters(value.rank)
+    own = _OTHER * made.rank if value.op == Op.SCATTER else letters
+    return _onto([_factor(need, letters)], made, own)
+
+
+def for_any_index(need: Node, level: int) -> Node:
+    """Return where a need holds for some value of each index that it reads, from a level on."""
+    while max(need.indices, default=-1) >= level:
+        index, *others = indices_at(max(need.indices), need)
+        if others:
+            return TRUE
+        need = apply(Op.LT, ZERO, build.reduced(Reduction.MOST, index, need))
+    return need
+
+
+def indices_at(level: int, node: Node) -> list[Node]:
+    """Return the indices of a level that a node reads and does not bind."""
+    reached = walk.ordered([node], lambda x: x.args if level in x.indices else ())
+    return [x for x in reached if x.op == Op.INDEX and x.attr == level]
+
+
+def handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
     """Return the need that a node makes of its operand at a position."""
     operand, letters = node.args[at], _letters(node.rank)
     if node.op == Op.LOOP:
@@ -69,6 +95,9 @@ def _handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
             need = _equal_sizes(need, need.rank - node.rank + place, size)
         own = "".join(letters[place] for place in node.attr)
         return _onto([_factor(need, letters)], operand, own)
+    if node.op in (Op.BUILD, Op.REDUCE):
+        # The need may read the index of a later `for`, which is the same node if it is as long.
+        need = for_any_index(need, node.args[0].attr)
     if node.op in (Op.BUILD, Op.STACK) and at > 0 and need.rank == node.rank:
         row = node.args[0] if node.op == Op.BUILD else build.const(at - 1)
         return build.gather(need, TRUE, {0: row})

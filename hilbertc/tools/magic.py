@@ -11,7 +11,7 @@ from IPython.core.error import UsageError
 from hilbertc import loads
 from hilbertc.diagnostics import CompileError, diagnostics_of, render
 from hilbertc.loading.importing import is_model
-from hilbertc.options import read_options
+from hilbertc.options import NAN_CHOICES, NAN_HELP, read_options
 from hilbertc.target import TARGETS
 
 _UNNAMED = "Cell"
@@ -46,6 +46,7 @@ def _parser() -> _Parser:
     add("--shape", action="append", default=[], metavar="NAME=AxB", help="pin a parameter's shape")
     add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 translates literally")
     add("--checked", action="store_true", help="also raise on a bad draw, expect or stuck loop")
+    add("--nan", choices=NAN_CHOICES, default="propagate", help=NAN_HELP)
     add("-I", action="append", default=[], metavar="DIR", help="look here for modules")
     return parser
 
@@ -66,6 +67,7 @@ def _run_cell(shell: Any, line: str, cell: str) -> None:
             "shape": given.shape,
             "optimise": given.level > 0,
             "checked": given.checked,
+            "nan": given.nan,
             "include": given.I,
         }
         read_options(**keywords)

@@ -4,6 +4,7 @@ from functools import cache
 
 import numpy as np
 import pytest
+from harness import QUICK_WAYS, module_for
 
 import hilbertc
 
@@ -125,3 +126,13 @@ def test_loops_inside_one_another_are_told_apart():
         "in iteration 1 of the loop that carries `c`, in iteration 2 of the loop over `j`,"
         " in iteration 1 of `f`)"
     )
+
+
+@pytest.mark.parametrize("way", QUICK_WAYS)
+def test_a_mask_in_a_later_comprehension_excuses_only_what_it_drops(way):
+    text = """fn f(x: Tensor[N], k: Tensor[N], m: Mask[N]) ↦
+      let y ≔ [x[k[i]] for i < N] in [m[i] · y[N − 1 − i] for i < N]"""
+    f = module_for(text, way)["f"]
+    assert f([5, 6], [0, 1], [1, 0]).tolist() == [6, 0]
+    with pytest.raises(ValueError, match="index 9 is not a position"):
+        f([5, 6], [0, 9], [1, 0])

@@ -1,0 +1,94 @@
+"""Where a NaN is kept: the rules of `needs.py`, and finer ones for what often drops a NaN.
+
+A NaN is also dropped by a read that passes it by, by an update that overwrites it, and by a
+comparison that only decides whether to use it. The finer rules cost work at run time, which the
+check of an index could seldom repay.
+"""
+
+from collections.abc import Sequence
+
+from hilbertc.expand import needs
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operands import Gather, Scatter, Select
+from hilbertc.ir.operations import Op, Reduction
+
+_COMPARISONS = (Op.EQ, Op.NE, Op.LT, Op.LE)
+
+
+def handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
+    """Return the need that a node makes of its operand at a position."""
+    if need is FALSE or node.op == Op.TRACE or _tests_for_nan(node):
+        return FALSE
+    if node.op == Op.SELECT and at == 0 and _guards_its_operand(Select.of(node), derived):
+        return FALSE
+    if (node.op, at) in ((Op.MARK, 1), (Op.FROZEN, 0)):
+        return need
+    if node.op == Op.GATHER and at == 0 and (cells := _cells_read(node, need)):
+        return cells
+    if node.op == Op.SCATTER and at == 0 and not node.loops:
+        table, ok, _, indices, adds = Scatter.of(node)
+        everywhere = build.broadcast(need, table.shape)
+        return need if adds else build.mask(build.scatter(everywhere, ok, ZERO, indices, False))
+    return needs.handed_back(node, need, at, derived)
+
+
+def _tests_for_nan(node: Node) -> bool:
+    return node.op in (Op.EQ, Op.NE) and node.args[0] is node.args[1]
+
+
+def _guards_its_operand(select: Select, derived: set[Node]) -> bool:
+    """Return whether a choice, such as `if y > 0 then y else 0`, compares only what it may give."""
+    logic = walk.ordered([select.condition], _masks_under)
+    tests = [x for x in logic if x in derived and not _masks_under(x)]
+    used = set(walk.ordered([select.then, select.otherwise], _entrywise_operands))
+    return all(
+        test.op in _COMPARISONS
+        and all(_magnitude_of(x) in used for x in test.args if x in derived and x.op != Op.CONST)
+        for test in tests
+    )
+
+
+def _masks_under(node: Node) -> Sequence[Node]:
+    return node.args if node.op in (Op.AND, Op.OR, Op.NOT) else ()
+
+
+def _entrywise_operands(node: Node) -> Sequence[Node]:
+    return [x for x in node.args if x.kind is Kind.REAL] if node.op in ENTRYWISE else ()
+
+
+def _magnitude_of(node: Node) -> Node:
+    return node.args[0] if node.op == Op.ABS else node
+
+
+def _cells_read(node: Node, need: Node) -> Node | None:
+    """Return which cells of its table a read needs, if that takes no more than a pass."""
+    table, ok, indices = Gather.of(node)
+    need = build.both(x for x in build.conjuncts(need) if x.loops <= table.loops)
+    if any(not x.loops <= table.loops for x in (ok, *indices.values())):
+        return None
+    inner = max(table.indices, default=-1)
+    if all(max(x.indices, default=-1) <= inner for x in (need, ok, *indices.values())):
+        blank = build.broadcast(ZERO, table.shape)
+        marks = apply(Op.SELECT, need, ONE, ZERO)
+        return build.mask(build.scatter(blank, ok, marks, indices, True))
+    # Otherwise each axis that is read must have an index to itself, which runs over all of it.
+    axes = {x: axis for axis, x in indices.items() if x.op == Op.INDEX and x.attr > inner}
+    if len(axes) < len(indices) or any(x.args[0] is not table.shape[at] for x, at in axes.items()):
+        return None
+    cells = build.broadcast(need, node.shape)
+    open_indices = {x.attr: x for x in axes}
+    while (level := max({*cells.indices, *open_indices}, default=-1)) > inner:
+        found = {*needs.indices_at(level, cells), *filter(None, [open_indices.pop(level, None)])}
+        index = found.pop()
+        if found:
+            return None
+        if index in axes:
+            cells = build.tabulated(index, cells)
+        else:
+            cells = apply(Op.LT, ZERO, build.reduced(Reduction.MOST, index, cells))
+    places = [axes[x] for x in sorted(axes, key=lambda index: index.attr)]
+    places += [axis for axis in range(table.rank) if axis not in indices]
+    return TRUE if need is TRUE else build.mask(build.broadcast(cells, table.shape, places))

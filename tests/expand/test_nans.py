@@ -1,0 +1,130 @@
+"""`nan="raise"` stops where a NaN is first made and kept, and changes nothing else."""
+
+import re
+import textwrap
+from functools import cache, partial
+
+import numpy as np
+import pytest
+from fuzz.running import run_module
+from harness import assert_same
+from numpy import inf, nan
+
+import hilbertc
+from hilbertc import pipeline
+from hilbertc.ir.interpret import interpret
+from hilbertc.options import Options
+from hilbertc.syntax.source import make_source
+
+OPENING = "open Prelude.Tensors\nopen Prelude.Calculus\nfn f(x: Tensor[N]) ↦\n"
+ways = pytest.mark.parametrize("way", ["interpreter", "numpy", "numba"])
+
+
+@cache
+def compiled(body, way, nan="raise"):
+    source = make_source(OPENING + textwrap.indent(body, "  "), "Test.hb")
+    if way == "interpreter":
+        options = Options(optimise=False, nan=nan)
+        program = pipeline.check(source, "Test", None, options)
+        return partial(interpret, pipeline.lower(program, program.doorways[0], options))
+    options = Options(target=way, nan=nan)
+    return run_module(pipeline.compile_module(source, "Test", None, options, tidy=False))["f"]
+
+
+@ways
+@pytest.mark.parametrize(
+    ("body", "x", "message"),
+    [
+        ("2 · ln(x) + 1", [1, -2], "`ln(x)` is NaN, from -2 (Test.hb:4, at [1])"),
+        ("let y ≔ x / x in\nsum(y)", [1, 0], "`x / x` is NaN, from 0 and 0 (Test.hb:4, at [1])"),
+        ("[x[i] − x[0] for i < N]", [inf], "from inf and inf (Test.hb:4, where i = 0)"),
+        ("sum(x)", [inf, -inf], "`sum(x)` is NaN (Test.hb:4)"),
+        ("sum(x[i] for i < N)", [inf, -inf], "`sum(x[i] for i < N)` is NaN"),
+        ("(x > 0) · x · 0", [-inf, inf], "`(x > 0) · x · 0` is NaN (Test.hb:4, at [1])"),
+        ("let x[0] += x[1] in x", [inf, -inf], "`x[0] += x[1]` is NaN, from inf and -inf"),
+        ("argmax(sqrt(x))", [1, -1], "`sqrt(x)` is NaN"),
+        ("if ln(x[0]) > 0 then 1 else 2", [-1], "`ln(x[0])` is NaN"),
+        ("x[sqrt(x[0])]", [-1], "`sqrt(x[0])` is NaN"),
+        ("softmax(x)", [-inf, -inf], "`softmax(x)` is NaN (Test.hb:4, at [0])"),
+        ("∂ sum(exp(ln(x))) / ∂ x", [1, 0], "`∂ sum(exp(ln(x))) / ∂ x` is NaN (Test.hb:4, at [1])"),
+        ("{a ≔ x, b ≔ x − 2}^0.5", [1], "is NaN, from -1 and 0.5"),
+        ("x + 1", [nan], "`x + 1` is NaN, from nan and 1"),
+        ("if x[0] > 0 then 0 / 0 else 1", [1], "`0 / 0` is NaN"),
+        ("[sum(ln(x[:i])) for i < N]", [1, -1, 1], "from -1 (Test.hb:4, at [1], where i = 2)"),
+        ("let y ≔ ln(x) in sum((x[i] < 5) · y[i] for i < N)", [1, -1], "`ln(x)` is NaN"),
+        ("let y ≔ ln(x) in let y[0] ≔ 0 in y", [-1, -2], "from -2"),
+        ("let y ≔ ln(x) in y[1]", [-1, -2], "from -2"),
+        (
+            "let y ≔ [ln(x[i]) for i < N] in [(x[i] > 0) · y[N − 1 − i] for i < N]",
+            [1, -2],
+            "from -2 (Test.hb:4, where i = 1)",
+        ),
+        (
+            "loop s ≔ x[0] for t < 10^12 do\n  sqrt(s) − 1",
+            [4],
+            "`sqrt(s)` is NaN, from -1 (Test.hb:5, in iteration 3 of",
+        ),
+        (
+            "fixedPoint(v ↦ ln(v), x[0])",
+            [1],
+            "`ln(v)` is NaN, from -inf (Test.hb:4, in iteration 2",
+        ),
+        ("rootBetween(v ↦ sqrt(v) − 1, x[0], 4)", [-1], "`sqrt(v)` is NaN, from -1"),
+    ],
+)
+def test_a_nan_that_is_kept_is_named_where_it_is_made(body, x, message, way):
+    with pytest.raises(ValueError, match=re.escape(message)):
+        compiled(body, way)(x)
+
+
+LN2 = np.log(2)
+
+
+@ways
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        ("if x > 0 then ln(x) else 7", [7, 7, LN2]),
+        ("(x > 0) · x · ln(x)", [0, 0, 2 * LN2]),
+        ("let y ≔ 1 + sqrt(x) in if x[0] > 0 then y[0] else 7", 7),
+        ("let y ≔ x / x in if y = y then y else 7", [1, 7, 1]),
+        ("let y ≔ ln(x) in (y > 0) · y", [0, 0, LN2]),
+        ("let y ≔ ln(x) in if abs(y) < inf then 2 · y else 7", [7, 7, 2 * LN2]),
+        ("let y ≔ ln(x) in sum(y ≠ y)", 1),
+        ("let y ≔ ln(x) in x", [-1, 0, 2]),
+        ("let y ≔ ln(x) in y[2]", LN2),
+        ("let y ≔ ln(x) in y[2:]", [LN2]),
+        ("let y ≔ x / x in let y[1] ≔ 7 in y", [1, 7, 1]),
+        ("let y ≔ ln(x) in sum(y[i] for i < N if x[i] > 0)", LN2),
+        ("most(if x[i] > 0 then ln(x[i]) else −inf for i < N)", LN2),
+        ("∂ sum((x > 0) · sqrt(2 · x)) / ∂ x", [0, 0, 0.5]),
+        (
+            "let u ≔ [ln(x[j] − x[i]) for i < N, j < N] in\n"
+            "loop v ≔ zeros(x) for t < 1 + x[2] do\n"
+            "  [most(if x[j] > x[i] then u[i, j] + v[j] else 0 for i < N) for j < N]",
+            [0, 0, 3 * np.log(3)],
+        ),
+        ("interpolated(x, [inf, inf, 1], −0.5)", inf),
+        ("round(bestBetween(v ↦ −v · ln(v) + v, 0, x[2]))", (1, 1)),
+    ],
+)
+def test_a_nan_that_is_dropped_is_no_error(body, expected, way):
+    assert_same(compiled(body, way)([-1, 0, 2]), expected, 1e-14)
+
+
+@pytest.mark.parametrize("way", ["numpy", "numba"])
+def test_the_instance_is_named(way):
+    f, x = compiled("loop s ≔ x[0] for t < 3 do ln(s)", way), np.full((3, 20, 2), 1e9)
+    assert_same(f(x), np.full((3, 20), np.log(np.log(np.log(1e9)))), 1e-14)
+    x[2, 13] = 0.5
+    with pytest.raises(ValueError, match=r"in iteration 1 of .*in instance \[2, 13\] of the batch"):
+        f(x)
+
+
+def test_only_the_option_makes_a_nan_an_error():
+    text = "fn f(x) ↦ sqrt(x)"
+    assert np.isnan(hilbertc.loads(text).f(-1))
+    with pytest.raises(ValueError, match="is NaN"):
+        hilbertc.loads(text, nan="raise").f(-1)
+    with pytest.raises(ValueError, match="nan is 'propagate' or 'raise', not True"):
+        hilbertc.loads(text, nan=True)

@@ -12,7 +12,7 @@ from hilbertc import __version__
 from hilbertc.collecting import seldom_collecting
 from hilbertc.diagnostics import CompileError, Diagnostic, diagnostics_of, error, render, warning
 from hilbertc.extras import needing
-from hilbertc.options import Options, read_options
+from hilbertc.options import NAN_CHOICES, NAN_HELP, Options, read_options
 from hilbertc.output import deliver, require_fresh, shadowed_by
 from hilbertc.target import TARGETS
 
@@ -35,7 +35,13 @@ def main(argv: Sequence[str] | None = None) -> int:
     given = parser.parse_intermixed_args(words[explaining:])
     try:
         options = read_options(
-            given.target, given.unroll, given.shape, given.level > 0, given.checked, given.include
+            given.target,
+            given.unroll,
+            given.shape,
+            given.level > 0,
+            given.checked,
+            given.include,
+            given.nan,
         )
     except ValueError as failure:
         parser.error(str(failure))
@@ -83,6 +89,7 @@ def _parser(explaining: bool) -> argparse.ArgumentParser:
     add("--shape", action="append", default=[], metavar="NAME=AxB", help="pin a parameter's shape")
     add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 translates literally")
     add("--checked", action="store_true", help="also raise on a bad draw, expect or stuck loop")
+    add("--nan", choices=NAN_CHOICES, default="propagate", help=NAN_HELP)
     add(
         "-I",
         dest="include",

@@ -50,7 +50,7 @@ def of_indices(read: Node, need: Node, indices: Node) -> Node:
 
 
 def of_entries(value: Node, need: Node, made: Node) -> Node:
-    """Return where the entries that an operation `made` for a value, or a mask on them, are needed."""
+    """Return where a mask on the entries that an operation `made` for a value is needed."""
     letters = _letters(value.rank)
     own = _OTHER * made.rank if value.op == Op.SCATTER else letters
     return _onto([_factor(need, letters)], made, own)

@@ -1,6 +1,7 @@
 """`nan="raise"` stops where a NaN is first made and kept, and changes nothing else."""
 
 import re
+import runpy
 import textwrap
 from functools import cache, partial
 
@@ -12,6 +13,7 @@ from numpy import inf, nan
 
 import hilbertc
 from hilbertc import pipeline
+from hilbertc.cli import main
 from hilbertc.ir.interpret import interpret
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
@@ -128,3 +130,11 @@ def test_only_the_option_makes_a_nan_an_error():
         hilbertc.loads(text, nan="raise").f(-1)
     with pytest.raises(ValueError, match="nan is 'propagate' or 'raise', not True"):
         hilbertc.loads(text, nan=True)
+
+
+def test_the_command_line_writes_a_module_that_checks(tmp_path):
+    (tmp_path / "Roots.hb").write_text("fn f(x) ↦ sqrt(x)", encoding="utf-8")
+    assert main([str(tmp_path / "Roots.hb"), "--nan", "raise"]) == 0
+    assert "--nan raise" in (tmp_path / "roots.py").read_text(encoding="utf-8")
+    with pytest.raises(ValueError, match=r"from -1 \(Roots.hb:1"):
+        runpy.run_path(str(tmp_path / "roots.py"))["f"](-1)

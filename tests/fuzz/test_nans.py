@@ -45,7 +45,7 @@ def outcome(f, call, program):
     return "finished"
 
 
-@pytest.mark.parametrize(("target", "seeds"), [("numpy", range(50)), ("numba", range(50, 65))])
+@pytest.mark.parametrize(("target", "seeds"), [("numpy", range(50)), ("numba", range(50, 75))])
 def test_no_nan_gets_out(target, seeds):
     found = outcomes(seeds, target)
     assert found["finished"] > 10 and found["stopped"]

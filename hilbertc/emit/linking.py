@@ -28,8 +28,9 @@ from hilbertc.target import Target
 PUBLIC = "_public_name_"
 _RUNTIME = ["shapes", "calls", "records", "arithmetic", "indexing", "contraction", "sampling"]
 _RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
-_KERNELS = "values functions machine memory source walker records frames crews vectors powers"
-_KERNELS += " scalars statements outlining products matrices sorting arguments entry launch guides"
+_KERNELS = "values functions machine memory source vectors walker records frames crews powers"
+_KERNELS += " sines scalars statements outlining products matrices sorting"
+_KERNELS += " arguments entry launch guides"
 _RUNTIME += ["pool", *(f"kernels/{stem}" for stem in _KERNELS.split())]
 _RUNTIME += ["models"]
 # Each helper for a card replaces any other of its name.

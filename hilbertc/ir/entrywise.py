@@ -144,6 +144,7 @@ def _test(meaning: Callable[..., Any]) -> Entrywise:
     return Entrywise(meaning, CHEAP, kind=Kind.MASK, derivative=Rule.FLAT)
 
 
+_SINE = Cost(40, 60, needs_lanes=True)
 ENTRYWISE = {
     Op.ADD: Entrywise(
         np.add,
@@ -225,8 +226,8 @@ ENTRYWISE = {
         derivative=lambda y, a: ((Op.DIV, 1, _below_infinity(a, a)),),
         poles=lambda y, a: ((Op.EQ, a, 0),),
     ),
-    Op.SIN: Entrywise(np.sin, Cost(40), derivative=lambda y, a: ((Op.COS, a),)),
-    Op.COS: Entrywise(np.cos, Cost(40), derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
+    Op.SIN: Entrywise(np.sin, _SINE, derivative=lambda y, a: ((Op.COS, a),)),
+    Op.COS: Entrywise(np.cos, _SINE, derivative=lambda y, a: ((Op.NEG, (Op.SIN, a)),)),
     Op.TAN: Entrywise(np.tan, Cost(50), derivative=lambda y, a: ((Op.ADD, 1, (Op.MUL, y, y)),)),
     Op.ATAN2: Entrywise(
         np.arctan2,

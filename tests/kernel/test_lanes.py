@@ -70,6 +70,18 @@ def test_a_power_is_within_one_unit_and_exact_where_it_can_be():
     np.testing.assert_array_equal(each(a, b)[9], powers)
 
 
+@pytest.mark.parametrize("name", ["sin", "cos"])
+def test_a_sine_in_lanes_has_the_bits_that_c_gives(name):
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-1, 1, 200_000) * rng.choice([1e-6, 0.2, 0.8, 4, 1e3, 2e6], 200_000)
+    near = np.arange(-5000, 5000) * np.pi / 4 + rng.choice([0, 1e-9, 1e-6, 1e-5], 10_000)
+    x = np.r_[x, near, AWKWARD[:-3]]
+    f = doorway(f"fn f(x: Scalar) ↦ {name}(x)", "f", "numba")
+    expected = np.array([*map(getattr(math, name), x)])
+    np.testing.assert_array_equal(f(x).view(np.int64), expected.view(np.int64))
+    assert np.isnan(f(AWKWARD[-3:] * 6)).all()
+
+
 def test_large_whole_numbers_pass_through_lanes_exactly():
     seeds = np.r_[np.arange(20), 2 ** np.arange(30, 54), 2**53 - 1, 2**52 + 1]
 

@@ -40,6 +40,8 @@ class _Unit:
         self.is_x86 = triple.startswith("x86_64")
         # Before AVX-512, x86 converts between integers and reals one number at a time.
         self.lacks_conversions = self.is_x86 and "+avx512dq" not in features
+        self.has_fma = not self.is_x86 or "+fma" in features.split(",")
+        self.has_glibc = triple.endswith("linux-gnu")
         self.checks_bounds = os.environ.get("HILBERT_BOUNDSCHECK", "0") != "0"
         # What one attempt at writing it finds out, and the next must know from the start.
         self.variable_types: dict[Any, tuple[str, int, bool]] = {}

@@ -12,6 +12,10 @@ def _vwhere(condition: Any, a: Any, b: Any) -> Any:
     return condition.where(a, b)
 
 
+def _vrepeat(x: Any, width: Any) -> Any:
+    return x.spread(width.constant)
+
+
 def _vnot(mask: Any) -> Any:
     return ~mask
 
@@ -128,14 +132,6 @@ def _vtop(state: Any) -> Any:
 
 
 # These stay C's, as NumPy's do, so that a chaotic motion is the same on both targets.
-def _vsin(x: Any) -> Any:
-    return x.lane_by_lane("sin")
-
-
-def _vcos(x: Any) -> Any:
-    return x.lane_by_lane("cos")
-
-
 def _vtan(x: Any) -> Any:
     return x.lane_by_lane("tan")
 

@@ -5,6 +5,7 @@ from, as `sin_angle` is, or failing that by the named value that it goes into, a
 """
 
 import math
+import re
 from collections.abc import Iterator
 
 from hilbertc.ir import build, walk
@@ -135,7 +136,7 @@ def _made_from(function: Function, node: Node, depth: int) -> str | None:
     words = [_word(function, each, depth - (not is_free)) for each in operands]
     if not form or not all(words) or all(each.op == Op.CONST for each in operands):
         return None
-    name = form.format(*words)
+    name = re.sub("^not_(.*?)_is_(?!not_)", r"\1_is_not_", form.format(*words))
     return name if len(name) <= _LONGEST_NAME else None
 
 

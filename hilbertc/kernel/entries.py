@@ -33,9 +33,7 @@ class Entries:
         """Return the entry of a node at the last positions of `at`."""
         at = at[len(at) - node.rank :]
         if node in self._out.known:
-            value = self._out.get(self._out.known[node], at)
-            is_given_mask = node.kind is Kind.MASK and value.kind is Kind.REAL
-            return ex.test(Op.NE, value, Constant(0, Kind.REAL)) if is_given_mask else value
+            return self._out.get(self._out.known[node], at)
         return self.fresh(node, at)
 
     def real(self, node: Node, at: Position = ()) -> Expression:

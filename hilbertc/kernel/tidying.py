@@ -5,8 +5,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from hilbertc.kernel import walk
-from hilbertc.kernel.expressions import Buffer, Variable
-from hilbertc.kernel.statements import BreakIf, Code, Declare, Fill, For, Let, Swap
+from hilbertc.kernel.expressions import Buffer, Constant, Variable
+from hilbertc.kernel.statements import BreakIf, Code, Declare, Fill, For, If, Let, Statement, Swap
 
 
 def tidied(code: Code, kept: Collection[object]) -> Code:
@@ -27,6 +27,40 @@ def without_unread(code: Code, kept: Collection[object]) -> Code:
         if not (unread := assigned.difference(walk.reads(code), kept)):
             return code
         code = _without(code, unread)
+
+
+def for_reading(code: Code) -> Code:
+    """Return the same work, without second names for a value or first values that nothing sees."""
+    lets = [each for each in walk.statements_in(code) if isinstance(each, Let)]
+    times = Counter(each.variable for each in lets)
+    masks = {each.where for each in walk.statements_in(code) if isinstance(each, Fill)}
+    same: dict[Variable, Variable] = {}
+    for each in lets:
+        x, value = each.variable, each.value
+        if isinstance(value, Variable) and times[x] == 1 == times[value] and x not in masks:
+            same[x] = same.get(value, value)
+    return _without_first_values(walk.renamed(_without(code, set(same)), same) if same else code)
+
+
+def _without_first_values(code: Code) -> Code:
+    result: list[Statement] = []
+    for statement in code:
+        if isinstance(statement, If) and statement.otherwise:
+            while result and _is_replaced(result[-1], statement):
+                result.pop()
+        result.append(walk.with_blocks(statement, _without_first_values))
+    return tuple(result)
+
+
+def _is_replaced(first: Statement, branch: If) -> bool:
+    """Return whether each arm of a branch assigns a constant's variable before any use of it."""
+    if not (isinstance(first, Let) and isinstance(first.value, Constant)):
+        return False
+    arms = walk.blocks_of(branch)
+    is_assigned = all(
+        any(isinstance(x, Let) and x.variable is first.variable for x in arm) for arm in arms
+    )
+    return is_assigned and first.variable not in walk.reads((branch,))
 
 
 def _without(code: Code, unread: set[Variable]) -> Code:

@@ -152,8 +152,8 @@ def test_processes_may_race_to_fill_and_empty_one_cache():
 import pathlib, {0} as made
 for _ in range(15):
     print(int(made.grown(3)))
-    made._OBJECT_CODE.clear(), made._grown_grown_kernel._plans.clear()
-    made._grown_grown_kernel.built.clear()
+    made._OBJECT_CODE.clear(), made._grown_loop_kernel._plans.clear()
+    made._grown_loop_kernel.built.clear()
     for path in pathlib.Path("__pycache__").glob("[0-7]*.kernel"):
         path.unlink(missing_ok=True)
 """

@@ -24,6 +24,8 @@ _UNKNOWN_WIDTH = Constant(2**12, Kind.INTEGER)
 class CardPrinter(KernelPrinter):
     """Marks the loops that threads may share, and the scratch that is read out of order."""
 
+    reuses_names = False  # a team shares each name that is mentioned outside its statements
+
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         self.tables = tables_in(kernel.body)

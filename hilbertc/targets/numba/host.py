@@ -11,6 +11,7 @@ from hilbertc.kernel.expressions import Constant
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.statements import Fail, Kernel, Trace
 from hilbertc.plan.kernel_policy import KernelPolicy
+from hilbertc.plan.positions import tables_of_positions
 from hilbertc.plan.stages import staged
 from hilbertc.plan.steps import Branch, Compute, Stage, Step, defined
 from hilbertc.plan.unroll import Unrolling
@@ -40,6 +41,8 @@ class HostLowering(ArrayLowering):
     ) -> None:
         super().__init__(function, plans, namer, call)
         self._kernel_names, self._kernel_policy = kernel_names, KernelPolicy(function, self.target)
+        positions = tables_of_positions(function)
+        self._positions = {x.node for x in function.parameters if x.name in positions}
 
     def write(self) -> None:
         self.block(staged(self.function, self._kernel_policy))
@@ -59,9 +62,11 @@ class HostLowering(ArrayLowering):
 
     def _launch(self, stage: Stage) -> None:
         function, terms = self.function, self.terms
-        region = Region(function, stage, self._plans, self._kernel_policy, terms.unconverted)
+        as_given = terms.unconverted & self._positions
+        region = Region(function, stage, self._plans, self._kernel_policy, as_given)
         frame = self.frame_of(*defined(stage), *stage.reads)
-        name = "_" + self._kernel_names.fresh(f"{function.name}_{region.interface.title}")
+        title = "loop" if region.interface.title == function.name else region.interface.title
+        name = "_" + self._kernel_names.fresh(f"{function.name}_{title}")
         kernel = self._add_kernel(name, region, is_batched=bool(frame.parameters))
         prints = any(isinstance(each, Trace) for each in walk.statements_in(kernel.body))
         # Returned results get the whole batch's axes, and brief work can as well fill them.

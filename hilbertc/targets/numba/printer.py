@@ -1,10 +1,13 @@
 """A kernel as a Python function, which the runtime's walker turns into LLVM."""
 
-from hilbertc.ir.nodes import Message
+from collections import Counter
+
+from hilbertc.ir.names import Origin, origin_of
+from hilbertc.ir.nodes import LARGEST_COUNT, Message
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
-from hilbertc.kernel.expressions import ZERO, Apply, AsReal, Buffer, Expression, Variable
+from hilbertc.kernel.expressions import ZERO, Apply, AsReal, Buffer, Constant, Expression, Variable
 from hilbertc.kernel.runs import usual_runs
 from hilbertc.kernel.statements import (
     BreakIf,
@@ -26,19 +29,27 @@ from hilbertc.kernel.statements import (
     Swap,
     Trace,
 )
+from hilbertc.kernel.tidying import for_reading
+from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import DTYPES, Lines, Precedence, call, parenthesise, tuple_of
+from hilbertc.targets.headings import Headings
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numba.predicting import with_predicted_argmaxes
 from hilbertc.targets.numba.syntax import ExpressionPrinter
-from hilbertc.targets.numpy.effects import printed_message
+from hilbertc.targets.numpy.effects import printed_message, template_of
 
 
 class KernelPrinter:
+    """If it `reuses_names`, a name that a loop assigns just once is free again after the loop."""
+
+    reuses_names = True
+
     def __init__(self, kernel: Kernel) -> None:
         self.kernel = kernel
         self._namer, self._lines = Namer(["begin", "end"]), Lines()
         self._names: dict[Variable | Buffer, str] = {}
+        self._local: set[Variable] = set()  # those that the open loop assigns just once
         self._expressions = ExpressionPrinter(self.name, usual_runs(kernel.body))
         self._count: Expression = ZERO  # of the loop that is in parts
         samplers = kernel.samplers.values()
@@ -47,6 +58,7 @@ class KernelPrinter:
         self._parameters = [*map(self.name, given)]
 
     def source(self, name: str, doorway: str, decorator: str) -> str:
+        self._headings = Headings(self._lines, doorway)
         self._block(self._body())
         return rendering.render(
             "kernel",
@@ -62,7 +74,10 @@ class KernelPrinter:
     def name(self, each: Variable | Buffer) -> str:
         if each not in self._names:
             is_size = each in self.kernel.sizes.values()
-            self._names[each] = self._namer.fresh(each.hint, keep_case=is_size)
+            if is_size or each in self._local:
+                self._names[each] = self._namer.fresh(each.hint, keep_case=is_size)
+            else:
+                self._names[each] = self._namer.lasting(each.hint)
         return self._names[each]
 
     def printed(self, value: Expression) -> str:
@@ -72,7 +87,7 @@ class KernelPrinter:
         return tuple_of(map(self.printed, buffer.shape))
 
     def _body(self) -> Code:
-        return with_predicted_argmaxes(self.kernel.body)
+        return for_reading(with_predicted_argmaxes(self.kernel.body))
 
     def _scratch(self, buffer: Buffer, **options: str) -> str:
         return call("_scratch", self.shape(buffer), DTYPES[buffer.kind], **options)
@@ -81,8 +96,17 @@ class KernelPrinter:
         return call("range", *bounds, *([str(loop.step)] if loop.step > 1 else []))
 
     def _block(self, code: Code) -> None:
-        for statement in code:
-            self._statement(statement)
+        with self._headings.block():
+            for statement in code:
+                with self._headings.over(self._origin(statement)):
+                    self._statement(statement)
+
+    def _origin(self, statement: Statement) -> Origin | None:
+        """Return the definition that a statement was inlined from, if a new variable tells."""
+        match statement:
+            case Let(new) | For(new) | Declare(new) | If(_, (*_, Let(new)), (_, *_)):
+                return None if new in self._names else origin_of(new.hint)
+        return None
 
     def _statement(self, statement: Statement) -> None:
         lines, printed, expressions = self._lines, self.printed, self._expressions
@@ -119,7 +143,7 @@ class KernelPrinter:
                     lines.add("break")
             case Fail(check, values, where):
                 shown = (printed(x.operand if isinstance(x, AsReal) else x) for x in values)
-                given = _template(Check.of(check).message), *shown
+                given = template_of(Check.of(check).message), *shown
                 mask = printed(where) if where else None
                 lines.add(f"raise {call('_fault', *given, where=mask)}")
             case Trace(trace, values):
@@ -157,9 +181,23 @@ class KernelPrinter:
                     self._block(parts.joins)
 
     def _for(self, loop: For) -> None:
+        inside = [*walk.statements_in((loop,))]
+        times = Counter(each.variable for each in inside if isinstance(each, Let | For))
+        # Unrolling repeats the text of a loop's body, and so each of its assignments.
+        is_unrolled = any(isinstance(x, For) and x.unrolling != Unrolling() for x in inside)
+        outer, self._local = self._local, set()
+        if self.reuses_names and not is_unrolled:
+            self._local = {x for x in times if times[x] == 1 and x not in self._names}
+        with self._namer.block():
+            self._loop(loop)
+        self._names = {x: name for x, name in self._names.items() if x not in self._local}
+        self._local = outer
+
+    def _loop(self, loop: For) -> None:
         lines, counter = self._lines, self.name(loop.variable)
         start = self.printed(loop.start)
-        stop = self.printed(loop.stop) if loop.stop else "_FOREVER"
+        is_endless = isinstance(loop.stop, Constant) and loop.stop.value >= LARGEST_COUNT
+        stop = self.printed(loop.stop) if loop.stop and not is_endless else "_FOREVER"
         if loop.is_part:
             start = "begin" if loop.start == ZERO else call("max", start, "begin")
             stop = "end" if loop.stop == self._count else call("min", stop, "end")
@@ -167,7 +205,7 @@ class KernelPrinter:
             self._block(loop.body)
         is_read = loop.variable in self._expressions.read
         if loop.unrolling.iterations > 1 or loop.unrolling.full:
-            trip = self._namer.fresh("trip")
+            trip = self._namer.lasting("trip")
             count = call("max", stop, "0") if any(x.low < 0 for x in loop.counts) else stop
             text = rendering.counted_loop(loop.unrolling, counter, trip, count, body, is_read)
             return lines.add(text)
@@ -194,14 +232,3 @@ class KernelPrinter:
                 row = f"[{', '.join(scalars)}]" if scalars else ""
                 order, spare, x = buffers
                 lines.add(call("_sort_positions", order + row, spare, x + row))
-
-
-def _template(message: Message) -> str:
-    """Print a message as `str.format` would take it."""
-
-    def plain(text: str) -> str:
-        return text.replace("{", "{{").replace("}", "}}")
-
-    after = message.after_instance
-    ending = "" if after is None else "{instance}" + plain(after)
-    return repr("{}".join(map(plain, message.parts)) + ending)

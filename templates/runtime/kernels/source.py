@@ -36,8 +36,13 @@ def _lines_of(function: Callable[..., Any]) -> list[str]:
 
 
 def _assignments(statements: Sequence[ast.stmt]) -> Counter[str]:
-    """Count the places that assign each name, and those that `return`."""
+    """Count the places that assign each name, and those that `return`.
+
+    A name that a `for` loop assigns ends with it, unless the code outside assigns it
+    too. So of loops that stand side by side, only the one with the most places counts.
+    """
     found: Counter[str] = Counter()
+    in_a_loop: Counter[str] = Counter()
     work = list(statements)
     while work:
         match work.pop():
@@ -49,9 +54,11 @@ def _assignments(statements: Sequence[ast.stmt]) -> Counter[str]:
                 found["return"] += 1
             case ast.If(_, then, otherwise):
                 work += then + otherwise
-            case ast.For(body=body) | ast.While(body=body) | ast.With(body=body):
+            case ast.For(body=body):
+                in_a_loop |= _assignments(body)
+            case ast.While(body=body) | ast.With(body=body):
                 work += body
-    return found
+    return found + in_a_loop
 
 
 class _Source:

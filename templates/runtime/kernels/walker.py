@@ -28,6 +28,7 @@ from .values import (
     _usually,
     _wider,
 )
+from .vectors import _vabs
 
 _OPERATORS: dict[type, Any] = {
     ast.Add: operator.add,
@@ -36,6 +37,7 @@ _OPERATORS: dict[type, Any] = {
     ast.Div: operator.truediv,
     ast.FloorDiv: operator.floordiv,
     ast.Mod: operator.mod,
+    ast.Pow: lambda a, b: _number(a.constant**b.constant),
     ast.BitAnd: operator.and_,
     ast.BitOr: operator.or_,
     ast.LShift: operator.lshift,
@@ -52,7 +54,7 @@ _OPERATORS: dict[type, Any] = {
 
 # What Python's own functions mean in a kernel.
 _BUILTINS: dict[Any, Any] = {
-    abs: lambda x: x.llvm("fabs") if x.kind == _REAL else (x < 0).where(-x, x),
+    abs: _vabs,
     float: lambda x: x.to(_REAL),
     int: lambda x: x.to(_INTEGER),
     len: lambda x: x.shape[0],

@@ -36,11 +36,12 @@ class ArrayPolicy:
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
         if node.op == Op.BROADCAST and all(user.op in ENTRYWISE for user in users):
             return depth > 2 * _DEEPEST_TERM
+        if node.op == Op.NE and depth == 1 and all(map(_is_masked_product, users)):
+            return any(map(self.owns, node.args))
         if len(users) > 1 or depth > _DEEPEST_TERM or any(map(self.owns, (node, *node.args))):
             return True
         if users[0] is node:
-            # This cannot use BLAS. As a statement of its own, it runs only if its arm is taken.
-            return node.op == Op.EINSUM and len(node.args) > 2
+            return _is_masked_product(node)  # so that it runs only if its arm is taken
         is_named = node in self._names and depth > 1
         is_hoisted = users[0].op in OWNERS and not _is_body_of(users[0], node)
         return is_named or is_hoisted or node.op == Op.SAMPLER or _is_worth_keeping(node, users[0])
@@ -66,6 +67,11 @@ class ArrayPolicy:
 
     def fuses_binders(self) -> bool:
         return False
+
+
+def _is_masked_product(node: Node) -> bool:
+    """Such a product cannot use BLAS, and so is slow beside the making of its mask."""
+    return node.op == Op.EINSUM and len(node.args) > 2
 
 
 def _binders_under(roots: Sequence[Node]) -> dict[Node, frozenset[Node]]:

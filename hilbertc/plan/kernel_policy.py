@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.primitives import letter_sizes
@@ -21,6 +21,7 @@ from hilbertc.target import Target
 _EXPRESSIONS = frozenset({*ENTRYWISE, Op.GATHER, Op.BROADCAST, Op.IOTA, Op.SAMPLER})
 # An entry of one of these takes a loop.
 _LOOPS = frozenset({Op.BUILD, Op.EINSUM, Op.MOST, Op.LEAST, Op.ARGMAX, Op.COUNT})
+_STEPPING = frozenset({Op.ADD, Op.SUB, Op.MUL, Op.BROADCAST})
 _DEEPEST_TERM = 6
 _EXPENSIVE = 8  # the cost from which an operation is not worth doing twice
 
@@ -42,6 +43,8 @@ class KernelPolicy:
     def is_free(self, node: Node) -> bool:
         if node.op in (Op.CONST, Op.IOTA, Op.BROADCAST) or node in self._streamed:
             return True
+        if _lists_positions(node):
+            return node not in self._for_the_host
         if node.op == Op.SAMPLER:
             return bool(node.loops or node.indices)
         is_simple = node.linear is not None or node.op == Op.LT
@@ -65,6 +68,8 @@ class KernelPolicy:
             return bool(is_repeated) or users[0].op == Op.SEARCH or is_named or is_slow
         if any(_needs_whole(user, node) for user in users):
             return True
+        if depth == 1 and _tests_a_value(node):
+            return False
         if sorted(user.op for user in users) == [Op.ARGMAX, Op.MOST]:  # one pass finds both
             return False
         if node.op == Op.GATHER and not Gather.of(node).depth and depth == 1:
@@ -122,6 +127,22 @@ def _sharing_a_pass(nodes: Sequence[Node]) -> set[Node]:
     extremes = [node for node in nodes if node.op in (Op.MOST, Op.ARGMAX)]
     operands = Counter(node.args[0] for node in extremes)
     return found | {node for node in extremes if operands[node.args[0]] > 1}
+
+
+def _lists_positions(node: Node) -> bool:
+    """Return whether a node counts in even steps along each axis, as the indices of a slice do."""
+    if not node.rank or node.op not in _STEPPING or node.kind is not Kind.INTEGER:
+        return False
+    parts = walk.ordered([node], lambda x: x.args if x.rank and x.op in _STEPPING else ())
+    is_even = all(x.op in (Op.IOTA, *_STEPPING) for x in parts if x.rank)
+    return is_even and sum(x.rank > 0 and x.op in ENTRYWISE for x in parts) <= _DEEPEST_TERM
+
+
+def _tests_a_value(node: Node) -> bool:
+    """Return whether a node compares a constant with a tensor that nothing will update."""
+    if node.op not in (Op.EQ, Op.NE) or not any(x.op == Op.CONST for x in node.args):
+        return False
+    return all(x.op in (Op.CONST, Op.EINSUM, Op.ADD, Op.SUB, Op.MUL) for x in node.args)
 
 
 def _is_expensive(node: Node) -> bool:

@@ -2,7 +2,7 @@
 
 The host allocates each kernel's results and judges its cost, so it must know the sizes and counts.
 A library is given a whole batch at once, which makes one product of matrices out of many products
-by vectors.
+by vectors. Of a chain of matrix products, it is given only the first.
 """
 
 import math
@@ -43,9 +43,23 @@ def is_for_a_library(node: Node, target: Target) -> bool:
     # A card's libraries round differently from one card to another.
     if not is_outermost(node) or (target.has_card and node.op in (Op.SOLVE, Op.EINSUM)):
         return False
+    if follows_a_product(node):
+        return False
     if node.op in (Op.SOLVE, Op.ARGSORT) or (node.op == Op.EINSUM and _multiplies_matrices(node)):
         return constant_volume(PRIMITIVES[node.op].cost(node)) > _FEW_STEPS
     return node.op in _NEVER_IN_A_KERNEL
+
+
+def follows_a_product(node: Node) -> bool:
+    """Return whether a node multiplies two matrices, one of which is made from another product.
+
+    A kernel does that, as the layers of a network are then not each a call from the host.
+    """
+    product = product_of(node)
+    if not (product and product.rows and product.columns):
+        return False
+    before = walk.ordered(node.args, lambda x: () if product_of(x) else x.args)
+    return any(map(product_of, before))
 
 
 def _multiplies_matrices(einsum: Node) -> bool:

@@ -16,6 +16,7 @@ from hilbertc.ir.operations import EFFECTS, Op
 from hilbertc.ir.primitives import PRIMITIVES
 from hilbertc.plan.host import (
     constant_volume,
+    follows_a_product,
     is_for_a_library,
     is_scalar_arithmetic,
 )
@@ -184,7 +185,9 @@ class _Cutter:
             for each in inner
         ) or any(self._is_for_the_host(node, work) for node in nodes)
         # The host can pass on a table that a kernel would have to copy.
-        arms = (arm for x in nodes if _chooses_a_table(x) for arm in x.args[1:] if arm.rank)
+        kept = step.donors if isinstance(step, Branch) else {}
+        tables = (x for x in nodes if _chooses_a_table(x) and not follows_a_product(kept.get(x, x)))
+        arms = (arm for x in tables for arm in x.args[1:] if arm.rank)
         if not work.is_light and any(arm in stored or arm.op == Op.PARAM for arm in arms):
             work.is_on_host = True
         return work

@@ -70,3 +70,13 @@ def test_an_infinity_spoils_only_its_own_row_and_column():
     a[9, 19], b[19, 10] = np.inf, np.nan
     found = product_in_a_loop("ik,kj", "Spoilt").f(a, b, np.zeros((10, 11)), 1)
     assert_same(found, np.einsum("ik,kj->ij", a, b), 1e-12)
+
+
+@pytest.mark.parametrize("dtype", [np.float64, np.float32, np.uint8, np.int64, np.bool_])
+def test_the_later_products_of_a_chain_read_any_array(dtype):
+    text = "fn f(x: Tensor[N, D], a: Tensor[D, D], b: Tensor[D, D]) ↦ tanh(x @ a) @ b"
+    module, rng = hilbertc.loads(text, "Chain", target="numba"), np.random.default_rng(0)
+    x, a = rng.normal(size=(2, 20, 12)), rng.normal(size=(12, 12))
+    b = rng.integers(0, 3, (2, 12, 24)).astype(dtype)
+    for given in b[0, :, :12].copy(), b[0, :, ::2].T, b[:, :, :12]:
+        assert_same(module.f(x, a, given), np.tanh(x @ a) @ given, 1e-12)

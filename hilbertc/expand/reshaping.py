@@ -95,7 +95,7 @@ def _positions(shape: Sequence[Node], start: Node) -> Node:
     position = ZERO
     for axis, size in enumerate(shape):
         along = build.broadcast(apply(Op.IOTA, size), shape, [axis])
-        position = apply(Op.ADD, apply(Op.MUL, position, size), along)
+        position = apply(Op.ADD, apply(Op.MUL, position, size), along) if axis else along
     return apply(Op.TRUNC, apply(Op.ADD, start, position))
 
 

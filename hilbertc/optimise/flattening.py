@@ -1,20 +1,23 @@
 """Reducing a tensor that was laid out as one vector, without laying it out.
 
 Such a vector is a gather at the *digits* of a count: i / m and i mod m, for rows of length m.
+That of a nest is the vectors of its tensors, written one after another.
 """
 
 from functools import partial, reduce
 from string import ascii_lowercase
 
 from hilbertc.ir import build, walk
-from hilbertc.ir.build import ONE, TRUE, apply
+from hilbertc.ir.build import ONE, TRUE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Node
-from hilbertc.ir.operands import Gather
+from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
+_JOINED_BY = {Op.MOST: Op.MAX, Op.LEAST: Op.MIN, Op.EINSUM: Op.ADD}
+_MOST_PARTS = 32
 
 
 @RULES.on(Op.MOST, Op.LEAST)
@@ -36,6 +39,45 @@ def sum_of_all_entries(node: Node) -> Node | None:
         return None
     tensors = [build.number(x) for x in tensors] if node.op == Op.COUNT else tensors
     return build.einsum([(x, ascii_lowercase[: x.rank]) for x in tensors], "")
+
+
+@RULES.on(Op.MOST, Op.LEAST, Op.EINSUM)
+def reduction_of_each_part(node: Node) -> Node | None:
+    """The sum of vectors laid end to end is the sum of their sums, and likewise an extreme."""
+    is_of_vectors = node.op != Op.EINSUM or len(set(node.attr[0])) == 1
+    if node.rank or not is_of_vectors or any(each.rank != 1 for each in node.args):
+        return None
+    nodes = walk.ordered(node.args, lambda x: x.args if x.rank and x.op in ENTRYWISE else ())
+    leaves = {x: _parts(x) for x in nodes if x.rank and x.op not in ENTRYWISE}
+    layouts = {tuple(part.shape for part in parts) for parts in leaves.values()}
+    if len(layouts) != 1 or not layouts.pop():
+        return None
+    results = []
+    for parts in zip(*leaves.values(), strict=True):
+        changed = dict(zip(leaves, parts, strict=True))
+        for each in nodes:
+            if each.rank and each not in leaves:
+                changed[each] = apply(each.op, *(changed.get(arg, arg) for arg in each.args))
+        results.append(build.rebuilt(node, [changed[each] for each in node.args]))
+    return reduce(partial(apply, _JOINED_BY[node.op]), results)
+
+
+def _parts(vector: Node) -> list[Node]:
+    """Return the vectors that were written end to end to fill another, or none if it was not so."""
+    writes, filled = [], vector
+    while filled.op == Op.SCATTER and len(writes) < _MOST_PARTS:
+        writes.append(Scatter.of(filled))
+        filled = writes[-1].table
+    parts, start = [], ZERO
+    for _, ok, value, indices, adds in reversed(writes):
+        if adds or ok is not TRUE or not indices or indices[0].rank > 1:
+            return []
+        ids = apply(Op.IOTA, *indices[0].shape) if indices[0].rank else ZERO
+        if indices[0] is not (ids if start is ZERO else apply(Op.ADD, start, ids)):
+            return []
+        parts.append(build.broadcast(value, ids.shape or (ONE,)))
+        start = apply(Op.ADD, start, *parts[-1].shape)
+    return parts if vector.shape == (start,) else []
 
 
 def _with_their_axes(vectors: tuple[Node, ...]) -> list[Node] | None:

@@ -33,3 +33,28 @@ def test_no_position_is_worked_out(body):
 )
 def test_other_orders_of_entries_keep_their_meaning(body):
     planned_alike(f"{HEAD} {body}")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sum(flattened({x, w, z})²)",
+        "most(abs(flattened((w, 3, x))))",
+        "least(flattened((x, w)) − flattened((y, w²)))",
+        "flattened((x, w)) @ flattened((y, w))",
+    ],
+)
+def test_a_nest_is_reduced_tensor_by_tensor(body):
+    assert_keeps(planned_alike(f"{HEAD} {body}"), "0 scatter, 0 quotient")
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "sum(flattened((x, w)) · flattened((w, y)))",
+        "let v ≔ flattened((w, w, 1)) in let v[0] ≔ 9 in most(v)",
+        "let v ≔ [5 for i < M + 1] in let v[range(M)] ≔ w in sum(v)",
+    ],
+)
+def test_vectors_that_are_cut_otherwise_keep_their_meaning(body):
+    planned_alike(f"{HEAD} {body}")

@@ -165,6 +165,17 @@ def choice_of_one_hots(node: Node) -> Node | None:
     return apply(Op.EQ, apply(Op.IOTA, *a.shape), apply(Op.SELECT, mask, i, j)) if i and j else None
 
 
+@RULES.on(Op.MOST, Op.LEAST)
+def extreme_of_copies(node: Node) -> Node | None:
+    """The greatest of n copies of x is x, or −inf if n = 0. Likewise the least."""
+    (x,) = node.args
+    if x.op != Op.BROADCAST or node.rank in x.attr:
+        return None
+    one = build.broadcast(x.args[0], node.shape, x.attr)
+    of_none = const(-math.inf if node.op == Op.MOST else math.inf)
+    return apply(Op.SELECT, apply(Op.LT, ZERO, x.shape[-1]), one, of_none)
+
+
 @RULES.on(Op.CUMULATE)
 def running_count(node: Node) -> Node | None:
     """The running sum of ones is 1, 2, 3, …"""

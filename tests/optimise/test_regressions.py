@@ -2,7 +2,9 @@
 
 import numpy as np
 import pytest
-from harness import WAYS, assert_same, doorway, operations
+from harness import WAYS, assert_same, doorway, module_for, operations
+
+from hilbertc.ir.operations import Op
 
 NAN, INF = np.nan, np.inf
 # A module with its own runtime is slow to load, so only faults in kernels ask for one.
@@ -219,3 +221,13 @@ def go(k, p, s) ≔
   if k < mod(rows(p), 5) then go(k + 1, p, einsum("a->", cumulate(p[s]) ≤ 0.5)) else s
 fn f(p: Tensor[N, N]) ↦ go(1, p, 0)"""
     assert_same(doorway(text, "f", way)([[0, 1, 0], [0, 0, 1], [1, 0, 0]]), 2)
+
+
+@pytest.mark.parametrize("way", ["interpreter", "default", "kernels"])
+def test_the_extremes_of_copies_need_no_pass(way):
+    text = """fn f(x: Tensor[M], n) ↦
+      let copies ≔ [x[i] for i < M, j < n] in (most(copies), least(copies))"""
+    assert not {Op.MOST, Op.LEAST, Op.REDUCE} & set(operations(text, "f"))
+    f, x = module_for(text, way)["f"], np.array([2, np.nan, -np.inf])
+    assert_same(f(x, 3), (x, x))
+    assert_same(f(x, 0), (np.full(3, -np.inf), np.full(3, np.inf)))

@@ -11,6 +11,7 @@ from hilbertc.plan.checked_rows import check_rows_once
 from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
 from hilbertc.plan.guards import guard_counts, guard_hoisted
+from hilbertc.plan.literals import work_out_items
 from hilbertc.plan.sharing import share_terms
 from hilbertc.plan.steady_checks import with_steady_parts_first
 from hilbertc.plan.sums import sums_as_einsums
@@ -33,6 +34,8 @@ def decide_storage(function: Function, target: Target, report: Report | None = N
     report = report or Report()
     bisect = partial(bisect_counts, searches_too=target.has_kernels)
     function = _after([*_PASSES, ("count by bisection", bisect)], function, report)
+    if target.has_kernels:
+        function = _after([("literal worked out item by item", work_out_items)], function, report)
     if target.array_operations and (restated := restate(function, target.array_operations)):
         function = simplify(restated, report)
     # These come last, as simplifying could undo them.

@@ -17,6 +17,13 @@ def kernels_of(program):
     return text.partition("-- Kernels --")[2].partition("-- Runtime --")[0]
 
 
+def test_arithmetic_on_a_literal_writes_each_entry_once():
+    program = "fn f(s: Tensor[3], a: Scalar) ↦ s + [s[1], a, 4] / 2"
+    assert kernels_of(program).count("_vstore(") == 3
+    s, a = np.arange(60.0).reshape(20, 3), np.arange(20.0)
+    assert_same(module_for(program, "kernels")["f"](s, a), s + np.c_[s[:, 1], a, 4 + 0 * a] / 2)
+
+
 def test_buffers_that_change_places_are_not_copied():
     program = """fn f(a: Tensor[N], b: Tensor[N], n) ↦
       loop a ≔ a, b ≔ b for t < n do let a[0] += 1 in (b, a)"""

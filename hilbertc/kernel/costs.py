@@ -22,11 +22,12 @@ from hilbertc.kernel.expressions import (
     Expression,
     Load,
     Variable,
-    has_lanes,
     parts_of,
+    usually_has_lanes,
 )
 from hilbertc.kernel.runs import is_usually_run, names_a_run
 from hilbertc.kernel.statements import (
+    BreakIf,
     Call,
     Code,
     Declare,
@@ -48,6 +49,7 @@ Cost = Counter[tuple[Expression, ...]]
 _UNKNOWN_ITERATIONS = 64
 _TYPICAL_LENGTH = 32
 _GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 18, 20, 25, 10, 2, 3
+_WAIT_FOR_A_READ = 20
 
 
 def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = ()) -> float:
@@ -57,7 +59,7 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
     registers = max(width / REGISTER, 1)
 
     def access(each: Load | Store, scattered: float) -> float:
-        if not any(map(has_lanes, each.at)):
+        if not any(map(usually_has_lanes, each.at)):
             return 0.5
         return registers * (1 if names_a_run(each.at, runs) else scattered)
 
@@ -68,14 +70,14 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
                 pass
             case Apply(Op.TRUNC | Op.FLOOR, (operand,)) if operand.kind is Kind.INTEGER:
                 pass
-            case Apply() if has_lanes(value):
+            case Apply() if usually_has_lanes(value):
                 total += registers * ENTRYWISE[value.op].cost.in_a_register
             case Apply():
                 total += ENTRYWISE[value.op].cost.cycles
             case Load():
                 total += access(value, _GATHER)
             case Draw():
-                total += registers * _VECTOR_DRAW if has_lanes(value) else _DRAW
+                total += registers * _VECTOR_DRAW if usually_has_lanes(value) else _DRAW
             case Across():
                 total += 4
     return total
@@ -108,14 +110,37 @@ def _typical(statement: Statement, width: int, runs: set[Variable]) -> float:
             then, otherwise = (typical_cost(x, width, runs) for x in walk.blocks_of(statement))
             total += _BRANCH + max(then, otherwise)
         case For():
-            inner = statement.step if statement.order is Order.VECTORISED else width
-            each = 1 + typical_cost(statement.body, inner, runs)
-            total += _iterations(statement) * max(each, _WAIT_FOR_A_TOTAL * bool(statement.totals))
+            each = 1 + typical_cost(statement.body, max(statement.step, width), runs)
+            total += _iterations(statement) * max(each, _wait(statement))
         case Parts():
             total += typical_cost(statement.body, width, runs)
         case Call():
             total += typical_cost(statement.otherwise) / 4 or _TYPICAL_LENGTH**2
     return total
+
+
+def _wait(loop: For) -> float:
+    """Return how long an iteration must wait for the last, however little it does."""
+    if loop.order is not Order.ITERATIONS:
+        return _WAIT_FOR_A_TOTAL * bool(loop.totals)
+    return _WAIT_FOR_A_READ * _is_bisection(loop)
+
+
+@kept_on_its_argument
+def _is_bisection(loop: For) -> bool:
+    """Return whether a loop does little but read, where its last read has told it to."""
+    if loop.order is not Order.ITERATIONS or not any(isinstance(x, BreakIf) for x in loop.body):
+        return False
+    lets = [each for each in loop.body if isinstance(each, Let)]
+    told: set[Variable] = set()
+    for each in lets * 2:
+        parts = walk.own_parts(each)
+        if any(isinstance(x, Load) for x in parts) or not told.isdisjoint(
+            walk.reads_of(each.value)
+        ):
+            told.add(each.variable)
+    positions = (x for each in walk.accesses(tuple(lets)) for x in each.at)
+    return any(not told.isdisjoint(walk.reads_of(x)) for x in positions)
 
 
 def only_checks(statement: Statement) -> bool:

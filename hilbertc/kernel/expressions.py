@@ -12,11 +12,15 @@ from hilbertc.memoising import kept_on_its_argument
 
 @dataclass(frozen=True, eq=False)
 class Variable:
-    """A local that may be assigned again. Printers make its name from the `hint`."""
+    """A local that may be assigned again. Printers make its name from the `hint`.
+
+    One that `seldom_has_lanes` has them only if its nest's best axis turns out to be short.
+    """
 
     hint: str
     kind: Kind
     has_lanes: bool = False
+    seldom_has_lanes: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -99,10 +103,10 @@ class Draw:
 
 @dataclass(frozen=True)
 class Lanes:
-    """`first`, `first` + 1 and so on, one for each of `width` lanes."""
+    """`first`, `first` + 1 and so on, one for each of `width` lanes. One lane is a scalar."""
 
     first: Expression
-    width: int
+    width: Expression
     kind: Kind = Kind.INTEGER
 
 
@@ -188,6 +192,13 @@ def has_lanes(value: Expression) -> bool:
         case Across():
             return False
     return any(map(has_lanes, operands_of(value)))
+
+
+@kept_on_its_argument
+def usually_has_lanes(value: Expression) -> bool:
+    if isinstance(value, Apply | AsReal) and has_lanes(value):
+        return any(map(usually_has_lanes, operands_of(value)))
+    return has_lanes(value) and not (isinstance(value, Variable) and value.seldom_has_lanes)
 
 
 def real(value: Expression, is_small: bool = False) -> Expression:

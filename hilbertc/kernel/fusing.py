@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
+from functools import partial
 
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
@@ -16,11 +17,25 @@ from hilbertc.kernel.expressions import (
     volume,
     with_operands,
 )
-from hilbertc.kernel.statements import Code, Declare, For, Let, Order, Statement, Store, Total
+from hilbertc.kernel.statements import (
+    Code,
+    Declare,
+    Fail,
+    For,
+    Let,
+    Order,
+    Statement,
+    Store,
+    Total,
+    Trace,
+)
 
 
-def fused(code: Code) -> Code:
-    """Join neighbouring loops over one axis, where the second reads what the first has to hand."""
+def fused(code: Code, in_nest: bool = False) -> Code:
+    """Join neighbouring loops over one axis, where the second reads what the first has to hand.
+
+    Within an independent loop, join any that fill tables, so that they make one nest.
+    """
     result: list[Statement] = []
     for statement in code:
         at = len(result) - 1
@@ -28,19 +43,24 @@ def fused(code: Code) -> Code:
             at -= 1
         first, between = result[at] if at >= 0 else None, tuple(result[at + 1 :])
         if isinstance(first, For) and isinstance(statement, For):
-            joined = _joined(first, between, statement)
+            joined = _joined(first, between, statement, in_nest)
             if joined:
                 result[at:] = joined
                 continue
         result.append(statement)
-    return tuple(walk.with_blocks(each, fused) for each in result)
+    return tuple(walk.with_blocks(x, partial(fused, in_nest=_is_independent(x))) for x in result)
 
 
-def _joined(first: For, between: Code, second: For) -> Code | None:
+def _is_independent(statement: Statement) -> bool:
+    return isinstance(statement, For) and statement.order is Order.INDEPENDENT
+
+
+def _joined(first: For, between: Code, second: For, in_nest: bool) -> Code | None:
     """Return one loop for two, with what stood between them moved to either side of it."""
     if (first.start, first.stop) != (second.start, second.stop):
         return None
-    if not any(all(map(suits, (first, second))) for suits in (_is_plain, _sweeps_vectors)):
+    is_simple = any(all(map(suits, (first, second))) for suits in (_is_plain, _sweeps_vectors))
+    if not ((is_simple and _share_a_buffer(first, second)) or (in_nest and _fill(first, second))):
         return None
     body = walk.renamed(second.body, {second.variable: first.variable})
     if not _can_join(first, replace(second, variable=first.variable, body=body)):
@@ -76,6 +96,21 @@ def _sweeps_vectors(loop: For) -> bool:
     return is_flat and all(each.at == (loop.variable,) for each in walk.accesses(loop.body))
 
 
+def _fill(first: For, second: For) -> bool:
+    """Return whether two loops fill tables entry by entry, and no more than one has an effect."""
+    inside = [list(walk.statements_in(loop.body)) for loop in (first, second)]
+    return (
+        all(_is_independent(loop) and not loop.totals for loop in (first, second))
+        and not all(any(isinstance(x, Fail) for x in own) for own in inside)
+        and not any(walk.whole_buffers(x) or isinstance(x, Trace) for own in inside for x in own)
+    )
+
+
+def _share_a_buffer(first: For, second: For) -> bool:
+    a, b = ({each.buffer for each in walk.accesses(loop.body)} for loop in (first, second))
+    return bool(a & b)
+
+
 def _can_join(first: For, second: For) -> bool:
     for one, other in ((first, second), (second, first)):
         touched = walk.reads(other.body) | walk.writes(other.body)
@@ -88,7 +123,7 @@ def _can_join(first: For, second: For) -> bool:
     for each in (x for x in walk.accesses((first, second)) if x.buffer in contested):
         axes = {axis for axis, position in enumerate(each.at) if position is first.variable}
         own_axes[each.buffer] = own_axes.get(each.buffer, axes) & axes
-    return bool(a & b) and all(own_axes.values())
+    return all(own_axes.values())
 
 
 def _are_independent(code: Code, other: Code) -> bool:

@@ -8,7 +8,14 @@ from collections.abc import Collection
 
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
-from hilbertc.kernel.expressions import Apply, AsReal, Expression, Lanes, Variable, has_lanes
+from hilbertc.kernel.expressions import (
+    Apply,
+    AsReal,
+    Expression,
+    Lanes,
+    Variable,
+    usually_has_lanes,
+)
 from hilbertc.kernel.statements import Code, Let
 
 _EITHER_WAY = frozenset({Op.ADD, Op.MIN, Op.MAX})
@@ -22,18 +29,18 @@ def is_usually_run(value: Expression, runs: Collection[Variable]) -> bool:
     if not isinstance(value, Apply):
         return isinstance(value, Lanes) or (isinstance(value, Variable) and value in runs)
     if value.op == Op.SELECT:
-        arms = [each for each in value.operands[1:] if has_lanes(each)]
+        arms = [each for each in value.operands[1:] if usually_has_lanes(each)]
         return bool(arms) and all(is_usually_run(each, runs) for each in arms)
-    moving = [each for each in value.operands if has_lanes(each)]
+    moving = [each for each in value.operands if usually_has_lanes(each)]
     is_shift = value.op in _EITHER_WAY or (
-        value.op in _OF_THE_FIRST and has_lanes(value.operands[0])
+        value.op in _OF_THE_FIRST and usually_has_lanes(value.operands[0])
     )
     return is_shift and len(moving) == 1 and is_usually_run(moving[0], runs)
 
 
 def names_a_run(at: tuple[Expression, ...], runs: Collection[Variable]) -> bool:
     """Return whether the lanes at some positions usually name consecutive entries."""
-    return bool(at) and is_usually_run(at[-1], runs) and not any(map(has_lanes, at[:-1]))
+    return bool(at) and is_usually_run(at[-1], runs) and not any(map(usually_has_lanes, at[:-1]))
 
 
 def usual_runs(code: Code) -> set[Variable]:

@@ -1,15 +1,14 @@
-"""Cutting each outermost independent loop into parts, which threads may share.
+"""Cutting each outermost nest of independent loops into parts, which threads may share.
 
 Each part starts totals of its own, and these are then joined in the order of the parts. Whether a
 loop is long enough for more than one part is decided when the kernel is launched.
 """
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from hilbertc.ir.nodes import Kind
 from hilbertc.kernel import expressions as ex
-from hilbertc.kernel import fusing, totals, walk
+from hilbertc.kernel import fusing, nests, totals, walk
 from hilbertc.kernel.costs import as_expression, counted_cost
 from hilbertc.kernel.expressions import Buffer, Constant, Load, Variable
 from hilbertc.kernel.statements import (
@@ -17,6 +16,7 @@ from hilbertc.kernel.statements import (
     Code,
     Declare,
     For,
+    Kernel,
     Order,
     Parts,
     Statement,
@@ -32,20 +32,21 @@ _SMALLEST_WORK = 64_000
 _GUESSES_FALL_SHORT_BY = 16
 
 
-def with_parts(code: Code, sizes: Collection[Variable], in_loop: bool = False) -> Code:
-    """Return code whose loops are in parts. `sizes` are the variables that a launch knows."""
+def with_parts(code: Code, kernel: Kernel, in_loop: bool = False) -> Code:
+    """Return some of a kernel's code with its loops in parts."""
 
     def changed(statement: Statement) -> Statement:
         if not isinstance(statement, For):
-            return walk.with_blocks(statement, lambda block: with_parts(block, sizes, in_loop))
+            return walk.with_blocks(statement, lambda block: with_parts(block, kernel, in_loop))
         if statement.order is Order.INDEPENDENT or (statement.tensor_totals and not in_loop):
-            return _in_parts(statement, sizes, in_loop) or statement
-        return replace(statement, body=with_parts(statement.body, sizes, in_loop=True))
+            return _in_parts(statement, kernel, in_loop) or statement
+        return replace(statement, body=with_parts(statement.body, kernel, in_loop=True))
 
     return tuple(map(changed, code))
 
 
-def _in_parts(loop: For, sizes: Collection[Variable], in_loop: bool) -> Parts | None:
+def _in_parts(loop: For, kernel: Kernel, in_loop: bool) -> Parts | None:
+    sizes = kernel.lengths
     assert loop.stop
     if not walk.reads_of(loop.stop).issubset(sizes):
         return None
@@ -57,8 +58,8 @@ def _in_parts(loop: For, sizes: Collection[Variable], in_loop: bool) -> Parts | 
     work = as_expression({counts: scale * times for counts, times in cost.items()}, Kind.REAL)
     if isinstance(work, Constant) and work.value < _SMALLEST_WORK:
         return None
-    loop = fusing.flat(loop) or loop
-    assert loop.stop
+    loop = fusing.flat(nests.with_shared_totals(loop)) or loop
+    axes = {x.variable: x.stop for x in nests.axes_to_cut(loop, kernel.sizes.values()) if x.stop}
     own: dict[Variable | Buffer, Variable | Buffer] = {}
     starts: list[Statement] = []
     joins: list[Statement] = []
@@ -75,8 +76,8 @@ def _in_parts(loop: For, sizes: Collection[Variable], in_loop: bool) -> Parts | 
         starts += walk.over_entries(partial, at, (Store(partial, at, totals.neutral(how)),))
         joined = totals.joined(how, Load(buffer, at), Load(partial, at))
         joins += walk.over_entries(buffer, at, (Store(buffer, at, joined),))
-    body = walk.renamed((replace(loop, is_part=True),), own)
-    return Parts(loop.stop, work, (*starts, *body), tuple(joins))
+    body = nests.with_loops((loop,), axes, lambda each: (replace(each, is_part=True),))
+    return Parts(tuple(axes.values()), work, (*starts, *walk.renamed(body, own)), tuple(joins))
 
 
 def _writes_apart(loop: For) -> bool:

@@ -88,7 +88,8 @@ class For:
     The product of `counts` is the number of iterations. There are none if that is not known.
     `tensor_totals` are the buffers that it only joins terms into. One that `is_part` makes just the
     iterations that lie within the part of the `Parts` around it. One that `is_remainder` makes the
-    few that a loop in lanes has left.
+    few that a loop in lanes has left. With a `width` from `ChooseLanes`, it takes that many at
+    once, and `step` is only the likeliest number.
     """
 
     variable: Variable
@@ -103,16 +104,33 @@ class For:
     tensor_totals: tuple[tuple[Reduction, Buffer], ...] = ()
     is_part: bool = False
     is_remainder: bool = False
+    width: Variable | None = None
+
+
+@dataclass(frozen=True)
+class ChooseLanes:
+    """Give the lanes to one axis of a nest, or to none, once it is known which are short.
+
+    That axis gets a width of `most` or less, and the others 1. Each has its size, and the factor by
+    which lanes would speed it up if it were long. If the nest `has_sum`, the choice decides bits.
+    """
+
+    widths: tuple[Variable, ...]
+    sizes: tuple[Expression, ...]
+    gains: tuple[float, ...]
+    most: int
+    has_sum: bool
 
 
 @dataclass(frozen=True)
 class Parts:
-    """Cut a count of about so much `work` into parts, and run the body for each, on any thread.
+    """Cut a nest of about so much `work` into parts, and run the body for each, on any thread.
 
+    A part has a range of each of the `counts`. An axis is cut only if those before it are short.
     Then run `joins` for each part in order, with the values that its body has left.
     """
 
-    count: Expression
+    counts: tuple[Expression, ...]
     work: Expression
     body: Code
     joins: Code
@@ -185,7 +203,7 @@ class Call:
     otherwise: Code = ()
 
 
-_Simple = Let | Store | Fill | Swap | Declare | BreakIf | Fail | Trace | Poll
+_Simple = Let | Store | Fill | Swap | Declare | BreakIf | Fail | Trace | Poll | ChooseLanes
 Statement = _Simple | If | For | Parts | Deferred | Call
 Code = tuple[Statement, ...]
 

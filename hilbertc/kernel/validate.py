@@ -8,6 +8,7 @@ from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import Buffer, Load, Variable, has_lanes, parts_of
 from hilbertc.kernel.statements import (
     BreakIf,
+    ChooseLanes,
     Code,
     Declare,
     For,
@@ -41,6 +42,7 @@ def _rules(code: Code, known: _Names, in_loop: bool) -> Iterator[tuple[bool, str
         yield from _own_rules(statement, in_loop)
         if isinstance(statement, Let | Declare):
             known.add(statement.variable if isinstance(statement, Let) else statement.buffer)
+        known.update(statement.widths if isinstance(statement, ChooseLanes) else ())
         own = {statement.variable} if isinstance(statement, For) else set()
         inside = [known | own for _ in walk.blocks_of(statement)]
         if isinstance(statement, Parts):  # its joins read what its body leaves

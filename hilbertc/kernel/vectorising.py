@@ -15,7 +15,7 @@ under which both arms run, and a loop goes on while any lane does. Three rules k
 Scratch gets one more axis, the last, so that the lanes of an entry lie side by side.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
@@ -38,6 +38,7 @@ from hilbertc.kernel.expressions import (
     Variable,
     has_lanes,
 )
+from hilbertc.kernel.merging import merged
 from hilbertc.kernel.statements import (
     BreakIf,
     Call,
@@ -62,6 +63,15 @@ _CHEAP_ARM = 4  # cycles, below which an arm is not worth skipping
 _MOST_ROUNDS = 6
 
 
+@dataclass(frozen=True)
+class Axis:
+    """How many iterations of a loop run at once, and the `step` that this is likeliest to be."""
+
+    width: Expression
+    step: int
+    full_blocks: bool = False
+
+
 def can_vectorise(code: Code) -> bool:
     return not any(
         isinstance(each, Trace) or (isinstance(each, Call) and not each.otherwise)
@@ -77,7 +87,8 @@ def instances(kernel: Kernel) -> Kernel:
     """
     given = [*kernel.inputs.values(), *(row for _, row in kernel.samplers.values())]
     owned = [*given, *(each.buffer for each in kernel.outputs)]
-    lanes = _Lanes(WIDEST, ex.TRUE, (x for x in given if isinstance(x, Variable)), owned)
+    varying = (x for x in given if isinstance(x, Variable))
+    lanes = _Lanes(Constant(WIDEST, Kind.INTEGER), varying, owned, {})
     body = lanes.run(kernel.body)
     return replace(
         kernel,
@@ -93,31 +104,32 @@ def iterations(loop: For, width: int, full_blocks: bool = False) -> Code:
 
     With `full_blocks`, it leaves out the last few if they would not fill the lanes.
     """
-    stop = loop.stop
-    assert stop
-    running = [x for total in loop.totals for x in (total.variable, total.place) if x]
-    is_masked = not (full_blocks or _repeats_the_last(loop))
-    live = Variable("live", Kind.MASK, has_lanes=True)
-    lanes = _Lanes(width, live if is_masked else ex.TRUE, [loop.variable, *running], ())
-    body, twins = lanes.run(loop.body, running), lanes.twins
-    own = [Total(x.how, twins[x.variable], x.place and twins[x.place]) for x in loop.totals]
-    first, position = Variable(f"first_{loop.variable.hint}", Kind.INTEGER), twins[loop.variable]
-    head: Code = (Let(position, run := Lanes(first, width)),)
-    if full_blocks:
-        loop = replace(loop, stop=ex.integer(Op.SUB, stop, Constant(width - 1, Kind.INTEGER)))
-    elif is_masked:
-        head += (Let(live, ex.test(Op.LT, position, stop)),)
-    else:
-        head = (Let(position, ex.integer(Op.MIN, run, ex.integer(Op.SUB, stop, ex.ONE))),)
-    changes = {"variable": first, "body": head + body, "step": width, "totals": tuple(own)}
-    return (
-        *(_in_every_lane(each, width) for total in own for each in totals.begun(total)),
-        replace(loop, order=Order.VECTORISED, **changes),  # type: ignore[arg-type]
-        *(each for pair in zip(loop.totals, own, strict=True) for each in _gathered(*pair)),
-    )
+    axis = Axis(Constant(width, Kind.INTEGER), width, full_blocks)
+    return nest(loop, {loop.variable: axis})
 
 
-def _in_every_lane(start: Statement, width: int) -> Let:
+def nest(loop: For, axes: Mapping[Variable, Axis]) -> Code:
+    """Return code in which any one of some axes, a loop's own among them, may have the lanes.
+
+    It is written as if all had. The walker's types drop the lanes of those whose width is 1.
+    """
+    lanes = _Lanes(ex.ONE, (), (), axes)
+    if len(axes) > 1:
+        (usual,) = (x for x, axis in axes.items() if axis.step > 1)
+        lanes.seldom = walk.writes((loop,)) - _moved_by(usual, loop.body)
+    return lanes.run((loop,))
+
+
+def _moved_by(position: Variable, code: Code) -> set[Variable | Buffer]:
+    """Return roughly what differs from one value of a position to the next."""
+    found: set[Variable | Buffer] = {position}
+    for each in [*walk.statements_in(code)] * 2:
+        if isinstance(each, Let | Store) and not found.isdisjoint(walk.reads_of(each.value)):
+            found.add(each.variable if isinstance(each, Let) else each.buffer)
+    return found
+
+
+def _in_every_lane(start: Statement, width: Expression) -> Let:
     """Start a total in all its lanes. Its terms may have none, and yet must count in each."""
     assert isinstance(start, Let)
     everywhere = ex.test(Op.LE, ex.ZERO, Lanes(ex.ZERO, width))
@@ -163,41 +175,55 @@ class _Mask:
 
 
 class _Lanes:
-    """Rewrites code for `width` lanes. `twins` maps each variable that needs lanes to one with."""
+    """Rewrites code for `width` lanes, or for those of its loops over some `axes`.
+
+    `twins` maps each variable that needs lanes to one with.
+    """
 
     def __init__(
         self,
-        width: int,
-        live: Expression,
+        width: Expression,
         varying: Iterable[Variable],
         owned: Iterable[Variable | Buffer],
+        axes: Mapping[Variable, Axis],
     ) -> None:
         self.twins: dict[Variable, Variable] = {}
+        self.seldom: set[Variable | Buffer] = set()  # what has no lanes if the best axis has
         for variable in varying:
             self._give_lanes(variable)
-        self._width, self._owned = width, set(owned)  # what each instance has its own of
-        self._lane = Variable("lane", Kind.INTEGER, has_lanes=True)
-        self._scratch: dict[Buffer, Buffer] = {}
-        self._masks = [_Mask(live, live)]
+        self._axes, self._owned = axes, set(owned)  # what each instance has its own of
+        self._width, self._lane = width, Variable("lane", Kind.INTEGER, has_lanes=True)
+        self._scratch: dict[Buffer, tuple[Buffer, Variable]] = {}  # each with its lane's number
+        self._merges: dict[If, Code] = {}
+        self._own_totals: dict[Total, Total] = {}
+        self._masks = [_Mask(ex.TRUE, ex.TRUE)]
         self._began: dict[Variable | Buffer, int] = {}  # under how many masks
         # The counters of loops that lanes leave one by one, and positions that move with them.
         self._ahead: set[Expression] = set()
 
-    def run(self, code: Code, outer: Iterable[Variable] = ()) -> Code:
-        """Rewrite code that also assigns some `outer` variables."""
+    def run(self, code: Code) -> Code:
         for rounds in range(_MOST_ROUNDS + 1):
             if rounds == _MOST_ROUNDS:  # lanes spread slowly here, so give them to everything
                 for each in walk.statements_in(code):
                     if isinstance(each, Let):
                         self._give_lanes(each.variable)
-            known, self._began = len(self.twins), dict.fromkeys(outer, 0)
-            result = self._block(code)
+            known, self._began = len(self.twins), {}
+            result = self._numbered(code)
             if len(self.twins) == known:
                 break
-        return (Let(self._lane, Lanes(ex.ZERO, self._width)), *result) if self._scratch else result
+        return result
+
+    def _numbered(self, code: Code) -> Code:
+        """Rewrite a block, and number the present lanes if its scratch needs that."""
+        result = self._block(code)
+        is_needed = any(lane is self._lane for _, lane in self._scratch.values())
+        return (Let(self._lane, Lanes(ex.ZERO, self._width)), *result) if is_needed else result
 
     def _give_lanes(self, variable: Variable) -> Variable:
-        return self.twins.setdefault(variable, replace(variable, has_lanes=True))
+        if variable not in self.twins:
+            seldom = variable in self.seldom
+            self.twins[variable] = replace(variable, has_lanes=True, seldom_has_lanes=seldom)
+        return self.twins[variable]
 
     @contextmanager
     def _under(self, mask: _Mask) -> Iterator[None]:
@@ -208,6 +234,14 @@ class _Lanes:
     def _block(self, code: Code) -> Code:
         return tuple(new for statement in code for new in self._statement(statement))
 
+    def _scoped(self, code: Code) -> Code:
+        """Rewrite a block whose own variables end with it. Another may use them afresh."""
+        known = len(self._began)
+        result = self._block(code)
+        while len(self._began) > known:
+            self._began.popitem()
+        return result
+
     def _statement(self, statement: Statement) -> Code:
         here = self._masks[-1].all
         match statement:
@@ -216,17 +250,19 @@ class _Lanes:
             case Store():
                 return (self._store(statement),)
             case Declare(buffer):
-                width = Constant(self._width, Kind.INTEGER)
-                sizes = (*buffer.sizes, build.const(self._width))
-                self._scratch[buffer] = replace(buffer, sizes=sizes, shape=(*buffer.shape, width))
+                width = self._width.value if isinstance(self._width, Constant) else WIDEST
+                sizes, shape = (*buffer.sizes, build.const(width)), (*buffer.shape, self._width)
+                self._scratch[buffer] = replace(buffer, sizes=sizes, shape=shape), self._lane
                 self._began[buffer] = len(self._masks)
-                return (Declare(self._scratch[buffer]),)
+                return (Declare(self._scratch[buffer][0]),)
             case Fill(buffer, source) if buffer in self._owned and source not in self._scratch:
                 return (Fill(buffer, source, here),)
             case Fill() | Swap():
                 return self._block(_entry_by_entry(statement))
             case If():
                 return self._if(statement)
+            case For(variable) if variable in self._axes:
+                return self._axis(statement, self._axes[variable])
             case For():
                 return self._for(statement)
             case BreakIf():
@@ -260,7 +296,8 @@ class _Lanes:
         differs = guard != ex.TRUE or has_lanes(value)
         match value:
             case Load(buffer, at) if buffer in self._scratch:
-                return Load(self._scratch[buffer], (*at, self._lane), where if differs else ex.TRUE)
+                wide, lane = self._scratch[buffer]
+                return Load(wide, (*at, lane), where if differs else ex.TRUE)
             case Load(buffer, at) if differs and self._is_ahead(value):
                 inside = (ex.test(Op.INSIDE, *x) for x in zip(at, buffer.shape, strict=True))
                 return replace(value, where=ex.conjunction(*inside))
@@ -287,6 +324,8 @@ class _Lanes:
 
     def _if(self, branch: If) -> Code:
         condition, code = self._value(branch.condition), list[Statement]()
+        if has_lanes(condition) and branch.otherwise and (once := self._merged(branch)):
+            return self._block(once)
         results = [x for x in _assigned(branch.then) if x in _assigned(branch.otherwise)]
         results = [each for each in results if each not in self._began]
         if has_lanes(condition) and (default := _default_arm(branch, results)):
@@ -296,7 +335,7 @@ class _Lanes:
             return (*self._block(default), *self._if(rest))
         code += [self._let(variable, Constant(0, variable.kind)) for variable in results]
         if not has_lanes(condition):
-            return (*code, If(condition, self._block(branch.then), self._block(branch.otherwise)))
+            return (*code, If(condition, *map(self._scoped, walk.blocks_of(branch))))
         code.append(Let(taken := Variable("taken", Kind.MASK, has_lanes=True), condition))
         for own, arm in ((taken, branch.then), (ex.negation(taken), branch.otherwise)):
             if not arm:
@@ -304,11 +343,79 @@ class _Lanes:
             here = Variable("here", Kind.MASK, has_lanes=True)
             narrowed = Let(here, ex.conjunction(self._masks[-1].all, own))
             with self._under(_Mask(own, here)):
-                masked = self._block(arm)
+                masked = self._scoped(arm)
             wanted = _any(own if _is_arithmetic(arm) else here)
             is_skipped = not (_is_cheap(arm) or _is_quick_and_masked(masked))
             code += (narrowed, If(wanted, masked)) if is_skipped else (narrowed, *masked)
         return tuple(code)
+
+    def _merged(self, branch: If) -> Code:
+        """Merge a branch's arms just once, so that each round meets the same variables."""
+        if branch not in self._merges:
+            self._merges[branch] = merged(branch, self._began)
+        return self._merges[branch]
+
+    def _axis(self, loop: For, axis: Axis) -> Code:
+        """Rewrite a loop whose own iterations take the lanes. Each lane has its own totals."""
+        pairs = [(x, self._own(x)) for x in loop.totals if x not in self._own_totals.values()]
+        names = {x.variable: own.variable for x, own in pairs}
+        names |= {x.place: own.place for x, own in pairs if x.place and own.place}
+        (renamed,) = walk.renamed((loop,), names) if names else (loop,)
+        assert isinstance(renamed, For)
+        starts = [
+            _in_every_lane(start, self._width_of(own, renamed))
+            for _, own in pairs
+            for start in totals.begun(own)
+        ]
+        code = (*self._block(tuple(starts)), self._blocks(renamed, axis))
+        ends = tuple(each for pair in pairs for each in _gathered(*pair))
+        if self._width == ex.ONE:
+            return *code, *walk.renamed(ends, {x: self.twins[x] for x in names.values()})
+        # If an outer axis has the lanes, they are its entries, and must stay apart.
+        kept = tuple(Let(*pair) for pair in names.items())
+        has_one = ex.test(Op.EQ, self._width_of(pairs[0][1], renamed), ex.ONE) if pairs else None
+        return *code, *self._block((If(has_one, kept, ends),) if has_one else ())
+
+    def _own(self, total: Total) -> Total:
+        if total not in self._own_totals:
+            place = total.place and replace(total.place)
+            self._own_totals[total] = Total(total.how, replace(total.variable), place)
+        return self._own_totals[total]
+
+    def _width_of(self, total: Total, loop: For) -> Expression:
+        """Return how many lanes a total has from the loops that join terms straight into it."""
+        loops = (x for x in walk.statements_in((loop,)) if isinstance(x, For) and total in x.totals)
+        axes = (self._axes.get(each.variable) for each in loops)
+        return ex.volume(tuple(each.width for each in axes if each))
+
+    def _blocks(self, loop: For, axis: Axis) -> For:
+        stop, around = loop.stop, (self._width, self._lane)
+        assert stop
+        first, position = Variable(f"first_{loop.variable.hint}", Kind.INTEGER), loop.variable
+        position, run = self._give_lanes(position), Lanes(first, axis.width)
+        head: Code = (Let(position, run),)
+        masks = len(self._masks)
+        if axis.full_blocks:
+            stop = ex.integer(Op.SUB, stop, Constant(axis.step - 1, Kind.INTEGER))
+        elif _repeats_the_last(loop):
+            head = (Let(position, ex.integer(Op.MIN, run, ex.integer(Op.SUB, stop, ex.ONE))),)
+        else:
+            live, here = (Variable(x, Kind.MASK, has_lanes=True) for x in ("live", "here"))
+            head += (Let(live, ex.test(Op.LT, position, stop)),)
+            both = ex.conjunction(self._masks[-1].all, live)
+            head += () if both is live else (Let(here, both),)
+            self._masks.append(_Mask(live, live if both is live else here))
+        self._width, self._lane = ex.integer(Op.MUL, self._width, axis.width), replace(self._lane)
+        body = head + self._numbered(loop.body)
+        self._width, self._lane = around
+        del self._masks[masks:]
+        width = axis.width if isinstance(axis.width, Variable) else None
+        own = (
+            Total(x.how, self.twins[x.variable], x.place and self.twins[x.place])
+            for x in loop.totals
+        )
+        loop = replace(loop, variable=first, stop=stop, body=body, totals=tuple(own))
+        return replace(loop, order=Order.VECTORISED, step=axis.step, width=width)
 
     def _for(self, loop: For) -> Code:
         stop = loop.stop and self._value(loop.stop)
@@ -316,7 +423,7 @@ class _Lanes:
         is_ragged, may_part = bool(stop and has_lanes(stop)), any(map(has_lanes, exits))
         loop = replace(loop, stop=stop, order=_serial(loop.order))
         if not (is_ragged or may_part):
-            return (replace(loop, body=self._block(loop.body)),)
+            return (replace(loop, body=self._scoped(loop.body)),)
         around = self._masks[-1].all
         self._ahead.update([loop.variable] if may_part else ())
         running, here = (Variable(x, Kind.MASK, has_lanes=True) for x in ("running", "here"))
@@ -330,7 +437,7 @@ class _Lanes:
             longest = Across(Reduction.MOST, stop, Kind.INTEGER, around)
             loop = replace(loop, stop=longest)
         with self._under(_Mask(running, here)):
-            body = self._block(loop.body)
+            body = self._scoped(loop.body)
         return (*before, replace(loop, body=head + body))
 
     def _break(self, condition: Expression) -> Code:

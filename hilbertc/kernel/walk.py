@@ -16,6 +16,7 @@ from hilbertc.kernel.expressions import (
 from hilbertc.kernel.statements import (
     BreakIf,
     Call,
+    ChooseLanes,
     Code,
     Declare,
     Deferred,
@@ -90,7 +91,9 @@ def expressions_of(statement: Statement) -> list[Expression]:
         case For():
             found = (statement.start, statement.stop)
         case Parts():
-            found = (statement.count, statement.work)
+            found = (*statement.counts, statement.work)
+        case ChooseLanes():
+            found = statement.sizes
         case Fail():
             found = (*statement.values, statement.where)
         case Poll():

@@ -4,9 +4,12 @@ import numpy as np
 import pytest
 from harness import assert_same, lowered, module_for
 
+from hilbertc import pipeline
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Kind, Loop
 from hilbertc.ir.operations import Op
+from hilbertc.options import Options
+from hilbertc.syntax.source import make_source
 
 CLIMBS = {
     "a flag": """loop c ≔ start, best ≔ worth(start), up ≔ 1 while up ∧ c + 1 < N do
@@ -64,3 +67,50 @@ def test_a_bisection_carries_integers_and_still_checks_them(middle):
     assert_same(f(xs, x, 0), (np.searchsorted(xs, x),) * 2)
     with pytest.raises(ValueError, match="index 20 is not a position"):
         f(xs, x, 1)
+
+
+GOLDEN = """fn f(xs: Tensor[N], ys: Tensor[N], tops: Tensor[K]) ↦
+  [let worth(c) ≔ ln(c) + interpolated(xs, ys, tops[k] − c) in
+   loop low ≔ 0.1, high ≔ tops[k], best ≔ 0 for n < 9 do
+     if sin(low + n) > 0 then let x ≔ (3 · low + high) / 4 in (x, high, worth(x))
+     else let x ≔ (low + 2 · high) / 3 in (low, x, best / 2 + worth(x))
+   for k < K]"""
+
+
+def test_lanes_that_disagree_call_a_function_once_for_both_arms():
+    def searched(top):
+        low, high, best = 0.1, top, 0
+        for n in range(9):
+            if np.sin(low + n) > 0:
+                low = x = (3 * low + high) / 4
+                best = np.log(x) + np.interp(top - x, xs, ys)
+            else:
+                high = x = (low + 2 * high) / 3
+                best = best / 2 + np.log(x) + np.interp(top - x, xs, ys)
+        return low, high, best
+
+    xs, ys, tops = np.arange(9.0), np.sqrt(np.arange(9)), np.linspace(1, 14, 37)
+    program = f"open Prelude.Tensors\n{GOLDEN}"
+    expected = tuple(np.transpose([*map(searched, tops)]))
+    assert_same(module_for(program, "kernels")["f"](xs, ys, tops), expected, 1e-13)
+    source, options = make_source(program, "Test.hb"), Options(target="numba")
+    kernels = pipeline.compile_module(source, "Test", None, options).split("for one instance.")
+    assert max(each.partition("\ndef ")[0].count("_vlog(") for each in kernels[1:]) == 1
+
+
+def test_a_flag_may_end_a_loop_whose_other_arm_branches_again():
+    program = """fn f(x: Tensor[N]) ↦
+      [loop a ≔ x[i], b ≔ 0, going ≔ 1 while going do
+         if a > 9 then (b, a, 0)
+         else if a > 3 ∧ b = 0 then (b + 5, exp(a / 9), 1) else (a + 2, b, 1)
+       for i < N]"""
+
+    def ended(a, b=0):
+        while a <= 9:
+            a, b = (b + 5, np.exp(a / 9)) if a > 3 and b == 0 else (a + 2, b)
+        return b, a, 0
+
+    x = np.linspace(-4, 11, 37)
+    assert_same(
+        module_for(program, "kernels")["f"](x), tuple(np.transpose([*map(ended, x)])), 1e-14
+    )

@@ -229,6 +229,7 @@ def test_what_runs_vectorised_is_what_the_module_has(explain, name, capsys):
     module, said = capsys.readouterr().out, " ".join(found["vectorised"])
     assert ("instances in lanes" in said) == ("_kernel.in_lanes(" in module)
     widths = re.findall(r"for first_\w+ in range\(.*, (\d+)\):", module)
+    widths += re.findall(r"= _lanes_for\(\s*(\d+),", module)
     assert set(re.findall(r"runs in (\d+) lanes", said)) == set(widths)
     assert ("j < Y runs" in said or "i < N runs" in said) == (name == "Savings")
 

@@ -7,7 +7,7 @@ from hilbertc.kernel import choosing, walk
 from hilbertc.kernel.costs import Cost, as_expression, counted_cost, only_checks, searches
 from hilbertc.kernel.expressions import Across, Buffer, Variable, has_lanes
 from hilbertc.kernel.regions import Region
-from hilbertc.kernel.statements import Code, For, Kernel, Trace
+from hilbertc.kernel.statements import ChooseLanes, Code, For, Kernel, Trace
 from hilbertc.targets.code import DTYPES, call
 from hilbertc.targets.numba.passes import LONG_AXIS, Forms
 from hilbertc.targets.numba.printer import KernelPrinter
@@ -101,12 +101,14 @@ def _decorator(printer: KernelPrinter, plain: Code, printed: Code) -> str:
 
 
 def _inner_sizes(kernel: Kernel, code: Code) -> list[int]:
-    """Return the places of the sizes that bound loops within loops."""
+    """Return the places of the sizes that bound loops within loops, or that choose lanes."""
     outermost = [each for each in walk.statements_in(code) if isinstance(each, For)]
     inner = (x for loop in outermost for x in walk.statements_in(loop.body) if isinstance(x, For))
     checks = tuple(filter(only_checks, walk.statements_in(code)))
     rare = set(map(id, walk.statements_in(checks)))
     bounds = {each.stop for each in inner if id(each) not in rare}
+    choices = (x for x in walk.statements_in(kernel.body) if isinstance(x, ChooseLanes))
+    bounds.update(size for each in choices if not each.has_sum for size in each.sizes)
     return [at for at, size in enumerate(kernel.sizes.values()) if size in bounds]
 
 

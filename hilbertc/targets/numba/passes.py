@@ -27,8 +27,8 @@ class Forms:
 
 def for_the_cpu(region: Region, is_batched: bool) -> Forms:
     single = region.kernel()
-    body = with_parts(with_early_exits(single.body), single.lengths)
-    single = replace(single, body=choosing.with_lanes(body))
+    body = with_parts(with_early_exits(single.body), single)
+    single = replace(single, body=choosing.with_lanes(body, single.sizes.values()))
     several = None
     if is_batched and _may_gain_from_lanes(region):
         several = vectorising.instances(region.kernel(apart=choosing.swept_buffers(region.body)))

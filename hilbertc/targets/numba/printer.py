@@ -12,6 +12,7 @@ from hilbertc.kernel.runs import usual_runs
 from hilbertc.kernel.statements import (
     BreakIf,
     Call,
+    ChooseLanes,
     Code,
     Declare,
     Deferred,
@@ -51,7 +52,9 @@ class KernelPrinter:
         self._names: dict[Variable | Buffer, str] = {}
         self._local: set[Variable] = set()  # those that the open loop assigns just once
         self._expressions = ExpressionPrinter(self.name, usual_runs(kernel.body))
-        self._count: Expression = ZERO  # of the loop that is in parts
+        self._spans = [("begin", "end")]  # the names for where a part lies on each axis
+        self._counts: tuple[Expression, ...] = ()  # of the nest that is in parts
+        self._depth = 0  # how many of its loops stand around the next statement
         samplers = kernel.samplers.values()
         given = [*kernel.sizes.values(), *kernel.inputs.values(), *(row for _, row in samplers)]
         given += [*(table for table, _ in samplers), *(each.buffer for each in kernel.outputs)]
@@ -93,7 +96,7 @@ class KernelPrinter:
         return call("_scratch", self.shape(buffer), DTYPES[buffer.kind], **options)
 
     def _steps(self, loop: For, bounds: list[str]) -> str:
-        return call("range", *bounds, *([str(loop.step)] if loop.step > 1 else []))
+        return call("range", *bounds, *([step] if (step := self._step(loop)) != "1" else []))
 
     def _block(self, code: Code) -> None:
         with self._headings.block():
@@ -135,6 +138,10 @@ class KernelPrinter:
                 self._for(statement)
             case Parts():
                 self._parts(statement)
+            case ChooseLanes(widths, sizes, gains, most, has_sum):
+                axes = (f"({printed(x)}, {y:.3g})" for x, y in zip(sizes, gains, strict=True))
+                choice = call("_lanes_for", str(most), *axes, has_sum="True" if has_sum else None)
+                lines.add(f"{', '.join(map(self.name, widths))} = {choice}")
             case Deferred(body):
                 lines.add("_build_when_reached()")
                 self._block(body)
@@ -170,15 +177,23 @@ class KernelPrinter:
                 self._block(branch.otherwise)
 
     def _parts(self, parts: Parts) -> None:
-        lines, self._count = self._lines, parts.count
-        loops = (each for each in walk.statements_in(parts.body) if isinstance(each, For))
-        group = max((each.step for each in loops if each.is_part), default=1)
-        cut = call("_parts", self.printed(parts.count), str(group), work=self.printed(parts.work))
-        with lines.under(f"for begin, end in {cut}"):
+        lines, self._counts = self._lines, parts.counts
+        while len(self._spans) < len(parts.counts):
+            self._spans.append((self._namer.lasting("begin"), self._namer.lasting("end")))
+        axes, code = [], parts.body
+        for count in parts.counts:
+            loops = [x for x in walk.statements_in(code) if isinstance(x, For) and x.is_part]
+            axes += [self.printed(count), self._step(loops[0])]
+            code = loops[0].body
+        names = ", ".join(name for span in self._spans[: len(parts.counts)] for name in span)
+        with lines.under(f"for {names} in {call('_parts', *axes, work=self.printed(parts.work))}"):
             self._block(parts.body)
             if parts.joins:
                 with lines.under("with _in_order"):
                     self._block(parts.joins)
+
+    def _step(self, loop: For) -> str:
+        return self.name(loop.width) if loop.width else str(loop.step)
 
     def _for(self, loop: For) -> None:
         inside = [*walk.statements_in((loop,))]
@@ -199,17 +214,20 @@ class KernelPrinter:
         is_endless = isinstance(loop.stop, Constant) and loop.stop.value >= LARGEST_COUNT
         stop = self.printed(loop.stop) if loop.stop and not is_endless else "_FOREVER"
         if loop.is_part:
-            start = "begin" if loop.start == ZERO else call("max", start, "begin")
-            stop = "end" if loop.stop == self._count else call("min", stop, "end")
+            begin, end = self._spans[self._depth]
+            start = begin if loop.start == ZERO else call("max", start, begin)
+            stop = end if loop.stop == self._counts[self._depth] else call("min", stop, end)
+        self._depth += loop.is_part
         with lines.apart() as body:
             self._block(loop.body)
+        self._depth -= loop.is_part
         is_read = loop.variable in self._expressions.read
         if loop.unrolling.iterations > 1 or loop.unrolling.full:
             trip = self._namer.lasting("trip")
             count = call("max", stop, "0") if any(x.low < 0 for x in loop.counts) else stop
             text = rendering.counted_loop(loop.unrolling, counter, trip, count, body, is_read)
             return lines.add(text)
-        bounds = [stop] if start == "0" and loop.step == 1 else [start, stop]
+        bounds = [stop] if (start, self._step(loop)) == ("0", "1") else [start, stop]
         steps = self._steps(loop, bounds)
         with lines.under(f"for {counter if is_read else '_' + counter} in {steps}"):
             lines.add(*body)

@@ -133,7 +133,7 @@ class ExpressionPrinter:
                 function = "_vdraw" if where else "_draw"
                 return call(function, self._name(sampler), *map(self.printed, operands))
             case Lanes(first, width):
-                return call("_lanes", self.printed(first), str(width))
+                return call("_lanes", self.printed(first), self.printed(width))
             case Across(_, operand, _, where) if where:
                 return call("_vlongest", self.printed(operand), self.printed(where))
             case Across(how, operand):

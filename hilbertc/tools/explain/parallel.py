@@ -8,7 +8,7 @@ from hilbertc.ir.nodes import Batching, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import choosing, walk
 from hilbertc.kernel.regions import Region
-from hilbertc.kernel.statements import Call, For, Order, Parts, Routine, Trace
+from hilbertc.kernel.statements import Call, ChooseLanes, For, Order, Parts, Routine, Trace
 from hilbertc.plan.kernel_policy import KernelPolicy
 from hilbertc.plan.steps import Each, Repeat, Stage, defined
 from hilbertc.plan.unroll import Unrolling
@@ -96,11 +96,19 @@ def _axes_vectorised(layout: Layout, words: Wording, launch: Launch) -> Iterator
     inside = graph.ordered(defined(launch.stage), lambda x: () if x in given else x.args)
     own = (x for x in inside if x.op == Op.INDEX and x in names)
     indices = {(f"first_{names[x]}", x.args[0]): x for x in own}
-    for loop in walk.statements_in(launch.forms.single.body):
-        if isinstance(loop, For) and loop.order is Order.VECTORISED:
-            index = indices.get((loop.variable.hint, loop.counts[0]))
-            axis = words.index(index) if index else f"an axis of {words.product(loop.counts)}"
-            yield f"{axis} runs in {loop.step} lanes"
+    statements = list(walk.statements_in(launch.forms.single.body))
+    loops = [x for x in statements if isinstance(x, For) and x.order is Order.VECTORISED]
+    rivals = {x: y.widths for y in statements if isinstance(y, ChooseLanes) for x in y.widths}
+
+    def axis(loop: For) -> str:
+        index = indices.get((loop.variable.hint, loop.counts[0]))
+        return words.index(index) if index else f"an axis of {words.product(loop.counts)}"
+
+    for loop in (each for each in loops if each.step > 1):
+        own = rivals[loop.width] if loop.width else ()
+        others = [axis(x) for x in loops if x is not loop and x.width in own]
+        instead = f", or {' or '.join(others)} if that is short" if others else ""
+        yield f"{axis(loop)} runs in {loop.step} lanes{instead}"
 
 
 def threaded(layout: Layout, words: Wording, launches: list[Launch]) -> Iterator[str]:

@@ -133,11 +133,33 @@ def _words(address: Any, count: Any) -> _Tensor:
 def _lanes(first: Any, width: Any) -> Any:
     """Return `first`, `first + 1` and so on. The width is a constant."""
     count = _number(width).constant
+    if count == 1:
+        return _number(first)
     steps = _Emitted(
         _INTEGER, f"<{', '.join(f'i64 {x}' for x in range(count))}>", count
     )
     steps.is_run = True
     return steps + first
+
+
+def _lanes_for(most: Any, *axes: Any, has_sum: Any = None) -> Any:
+    """Return a width for each axis of a nest. All are 1, but that of the best for lanes.
+
+    An axis is its size, and the gain from lanes if it is long. Only some builds know a
+    short size exactly, so that has no say where it could change the rounding of a sum.
+    """
+    options = []
+    for size, gain in axes:
+        if size.bound > 8:
+            worth = gain.constant * (0.8 if size.bound <= 32 else 1)
+            options.append((max(worth, 1.01), most.constant))
+        else:
+            length = 5 if has_sum is not None else size.constant or 5
+            width = min(1 << (length - 1).bit_length(), most.constant)
+            options.append((gain.constant * length / 8 * (length > 1), width))
+    worth, width = best = max(options, key=lambda option: option[0])
+    widths = tuple(_number(width if x is best and worth > 1 else 1) for x in options)
+    return widths if axes[1:] else widths[0]
 
 
 def _addresses(
@@ -214,7 +236,8 @@ def _vload(table: _Tensor, at: Any, mask: Any, is_usually_run: bool = False) -> 
 
 def _vload_run(table: _Tensor, at: Any, mask: Any) -> Any:
     """Do as `_vload` does, for lanes that usually name consecutive entries."""
-    return _vload(table, at, mask, is_usually_run=True)
+    is_across_rows = any(_number(each).width for each in at[:-1])
+    return _vload(table, at, mask, is_usually_run=not is_across_rows)
 
 
 def _vstore(table: _Tensor, at: Any, value: Any, mask: Any) -> None:

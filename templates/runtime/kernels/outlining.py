@@ -6,6 +6,7 @@ on one long one.
 """
 
 import ast
+import math
 from collections.abc import Callable, Sequence
 from typing import Any
 
@@ -19,7 +20,7 @@ from .frames import (
     _when_needed,
     _with_leaves,
 )
-from .functions import _Function, _StartAgain, _Unit
+from .functions import _FEW_ITERATIONS, _Function, _StartAgain, _Unit
 from .machine import _Machine
 from .memory import _Tensor
 from .records import _call_at, _View
@@ -33,6 +34,8 @@ from .walker import _Inlined, _inlined, _Statement, _Walker
 _WORK_A_PART = 32_000
 
 _MOST_PARTS = 256
+
+_LONG_AXIS = 32
 
 # The parts of a sum of tensors may hold so many entries in all.
 _MOST_PARTIAL_ENTRIES = 2**20
@@ -140,9 +143,24 @@ def _part_of(count: int, parts: int, part: int, group: int) -> tuple[int, int]:
 
 
 @_inlined
-def _count_parts(count: int, group: int, work: float, most: int) -> int:
-    most = min((count + group - 1) // group, most)
-    return max(int(min(work / _WORK_A_PART, float(most))), 1)
+def _count_parts(count: int, group: int, wanted: int) -> int:
+    return max(min((count + group - 1) // group, wanted), 1)
+
+
+def _cuts(axes: list[Any], work: Any, most: Any) -> list[Any]:
+    """Return how many pieces each of a nest's first axes is cut into.
+
+    A short axis after a long one stays whole, so that LLVM may still unroll its loop.
+    """
+    worth = work / _WORK_A_PART
+    wanted, cuts = (worth < most).where(worth, most).to(_INTEGER), list[Any]()
+    for count, group in axes:
+        is_after_long = any(x.bound > _LONG_AXIS for x, _ in axes[: len(cuts)])
+        if is_after_long and count.bound <= _FEW_ITERATIONS:
+            break
+        cuts.append(_count_parts(count, group, wanted))
+        wanted //= cuts[-1]
+    return cuts
 
 
 @_inlined
@@ -182,31 +200,40 @@ def _partial_tensors(walker: _Walker, body: Any, joined: Any) -> tuple[Any, Any]
 
 
 def _write_parts(walker: _Walker, loop: Any) -> None:
-    count, group = map(walker.value, loop.iter.args)
+    listed = [*map(walker.value, loop.iter.args)]
+    axes = list(zip(listed[::2], listed[1::2], strict=True))
     work, code = walker.value(loop.iter.keywords[0].value), _code()
     bounds = [each.id for each in loop.target.elts]
     *body, last = loop.body
     body, joins = (body, last.body) if isinstance(last, ast.With) else (loop.body, [])
+    ends = (end for count, _ in axes for end in (_number(0), count))
+    whole = dict(zip(bounds, ends, strict=True))
     if not _is_worth_sharing(work.bound):
-        whole = dict(zip(bounds, (_number(0), count), strict=True))
         return walker.block(body + joins, **whole)
     joined = walker.source.words_in(joins) if joins else []
     tables, most = _partial_tensors(walker, body, joined)
     assigned, kinds = _assignments(body), list[Any]()
     totals = [name for name in joined if name in assigned and name not in tables]
     partials = code.slot(_INTEGER, _MOST_PARTS * len(totals))
-    given = _captured(walker, body), count, tables, partials
+    cuts = _cuts(axes, work, most)
+    given = _captured(walker, body) | whole, tuple(cuts), tables, partials
 
-    def write(block: Any, part: Any, parts: Any) -> None:
+    def write(block: Any, part: Any, _: Any) -> None:
         own = _with_leaves(given, _unpacked(_leaves(given), block))
-        scope, count, tables, partials = own
-        scope |= zip(bounds, _part_of(count, parts, part, group), strict=True)
+        scope, cuts, tables, partials = own
+        rest = part
+        for at in reversed(range(len(cuts))):
+            begin, end = bounds[2 * at : 2 * at + 2]
+            piece, rest = (rest % cuts[at], rest // cuts[at]) if at else (rest, None)
+            scope[begin], scope[end] = _part_of(
+                scope[end], cuts[at], piece, axes[at][1]
+            )
         scope |= {name: table[part] for name, table in tables.items()}
         kinds[:] = _run_apart(walker, body, scope, totals)
         _packed(kinds, partials.at(_INTEGER, part * len(totals)))
 
     function = _Emitted(_POINTER, _with_parts(code.unit, write))
-    parts = _count_parts(count, group, work, most)
+    parts = math.prod(cuts)
     addresses = [
         x.cast("ptrtoint", _INTEGER) for x in (function, _packed(_leaves(given)))
     ]
@@ -220,7 +247,7 @@ def _write_parts(walker: _Walker, loop: Any) -> None:
 
 
 # `for begin, end in _parts(count, group, work=…)` cuts a count into whole groups, and
-# runs the parts on any threads.
+# runs the parts on any threads. Each further axis has such a pair on either side.
 _parts: Any = _Statement(_write_parts)
 
 # `with _in_order` ends such a loop's body. The loop's own thread runs it for each part.

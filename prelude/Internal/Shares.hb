@@ -25,7 +25,7 @@ def _longRun(chain, width, tol, states) ≔
   let senders ≔ pushed(ones(mass), q ↦ q > 0) in
   let rounding ≔ 1.12e-16 · (senders + most(counts) + 6) in
   -- A small chain is swept to its last digits, and so is one whose first bound is too wide.
-  let aim ≔ (sum(counts) > 1e4) · tol · least(stay) / most(stay) / (8 · N) in
+  let aim ≔ (sum(counts) > 1e4) · tol / (8 · N) in
   -- Sweeps give way once they have taken about as long as a direct solution would.
   let farthest ≔ most(let (chance, t) ≔ move(s, k) in (chance > 0) · abs(t − s)
                       for s < N, k < counts[s]) in
@@ -132,17 +132,20 @@ def _roundTrip(jumps, home, rounding: Tensor[N]) ≔
   let times(x) ≔ entries(zeros(x), (y, t, s, q) ↦ let y[t] += q · x[s] in y) in
   let solve ≔ _solver(N, entries, times) in
   let start ≔ 1 · (range(N) = home) in
-  let (visits, left, size, hopeful) ≔
-    loop visits ≔ zeros(start), left ≔ start, size ≔ inf, hopeful ≔ 1 for round < 8 while hopeful do
-      let (x, solved) ≔ solve(left) in
-      let visits ≔ max(visits + x, 0) in
-      let left ≔ start + times(visits) − visits in
-      (visits, left, sum(abs(left)),
-       solved ∧ sum(rounding · visits) / 4 < sum(abs(left)) ∧ sum(abs(left)) < size / 2)
-  in
-  let doubt ≔ abs(left) + rounding · visits in
-  let (error, solved) ≔ solve(doubt + 1e-8 · most(doubt)) in
-  (visits, _errorIf(error, times(error), doubt, rounding))
+  -- The last round solves for the error, so that the solver is compiled once.
+  let (visits, error, left, size, refines, finished) ≔
+    loop visits ≔ zeros(start), error ≔ start, left ≔ start, size ≔ inf, refines ≔ 1, finished ≔ 0
+    for round < 9 while ¬finished do
+      let doubt ≔ abs(left) + rounding · visits in
+      let (x, solved) ≔ solve(if refines then left else doubt + 1e-8 · most(doubt)) in
+      let x ≔ if refines then max(visits + x, 0) else x in
+      let next ≔ times(x) in
+      if refines then
+        let left ≔ start + next − x in
+        let now ≔ sum(abs(left)) in
+        (x, error, left, now, round < 7 ∧ solved ∧ sum(rounding · x) / 4 < now ∧ now < size / 2, 0)
+      else (visits, _errorIf(x, next, doubt, rounding), left, size, 0, 1)
+  in (visits, error)
 
 def _mostEliminated ≔ 1000
 

@@ -112,6 +112,8 @@ def merged_axes(use: Use) -> Value:
     for at, (group, sizes) in enumerate(zip(groups, split, strict=True), 1):
         for path, count, size in zip(_counts(use, at), group, sizes, strict=False) if group else ():
             _require_length(use, size, count, f"the count of `{path}` is")
+    while split[1:] and not split[-1][1:]:  # the last axes are read whole, if they stay as they are
+        split.pop()
     shape = tuple(_natural(_product(sizes)) if sizes[1:] else sizes[0] for sizes in split)
     along = (build.broadcast(apply(Op.IOTA, n), shape, [at]) for at, n in enumerate(shape))
     indices = [digit for pair in zip(along, split, strict=True) for digit in _digits(*pair)]

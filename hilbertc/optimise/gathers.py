@@ -9,7 +9,7 @@ from hilbertc.ir.nodes import Node
 from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import free_axes
-from hilbertc.optimise.onehots import hot_index
+from hilbertc.optimise.onehots import hot_index, hot_indices
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
@@ -121,8 +121,10 @@ def broadcast_of_one_entry(node: Node) -> Node | None:
 
 @RULES.on(Op.GATHER)
 def read_of_one_hot(node: Node) -> Node | None:
-    """e(i)[k] = [k = i]."""
-    return _through_entrywise(node) if hot_index(Gather.of(node).table) else None
+    """e(i)[k] = [k = i], and some rows of a table of one-hots are those of their indices."""
+    table, _, indices = Gather.of(node)
+    are_rows = table.rank - 1 not in indices and hot_indices(table)
+    return _through_entrywise(node) if are_rows or hot_index(table) else None
 
 
 @RULES.on(Op.GATHER, recomputes=True)

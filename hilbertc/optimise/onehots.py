@@ -21,14 +21,19 @@ class Cell:
 
 def hot_index(mask: Node) -> Node | None:
     """Return i if the mask is [k = i] along its last axis k, where i is a scalar or a vector."""
+    return hot_indices(mask) if mask.rank <= 2 else None
+
+
+def hot_indices(mask: Node) -> Node | None:
+    """Return i if the mask is [k = i] along its last axis k, where i has all its other axes."""
     if mask.op != Op.EQ:
         return None
     for ids, index in (mask.args, mask.args[::-1]):
         if ids.op == Op.IOTA and not index.rank:
             return index
-        spread = index.op == Op.BROADCAST and index.attr == (0,) and not build.may_lengthen(index)
-        if ids.op == Op.IOTA and index.rank == 2 and spread:
-            return index.args[0]
+        spread = index.op == Op.BROADCAST and not build.may_lengthen(index)
+        if ids.op == Op.IOTA and spread and index.rank > 1:
+            return index.args[0] if index.attr == tuple(range(index.rank - 1)) else None
     return None
 
 

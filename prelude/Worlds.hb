@@ -33,7 +33,7 @@ open Prelude.Internal.Sweeps
 open Prelude.Internal.Totals
 
 -- A world of S states and A actions, where outcome(s, a, k) gives (chance, successor, reward, ends)
--- for each k < K. No table is stored, so solving it needs memory in proportion to S alone. If S, A
+-- for each k < K. They are never all stored, so solving it needs memory in proportion to S. If S, A
 -- or K is a record of counts, then s, a or k is a record too. The successor has the same form as s.
 def worldOf(S, A, K, outcome) ≔
   let each ≔ _countOf(K) in
@@ -92,7 +92,7 @@ def chainOf(world, actions) ≔
 -- values. A cycle that gains is an error. So is a state that cannot end, if its rewards may cancel
 -- for ever.
 def optimum(world, gamma: Scalar, tol: Scalar ≔ 1e-8) ≔
-  let (v, actions, bound) ≔ frozen(_solved(world, gamma, tol, world.written.states)) in
+  let (v, actions, bound) ≔ frozen(_solved(world, gamma, tol, world.written.states, 1 = 1)) in
   let (values, chosen) ≔
     _byParts(world, _slopedValues(v, world, actions, _stepBy(world, actions), gamma), actions) in
   (values, chosen, _certified(bound, bound, _attainable(v, gamma, tol)))

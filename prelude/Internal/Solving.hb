@@ -12,32 +12,48 @@ open Prelude.Internal.Systems
 open Prelude.Internal.Totals
 
 -- Returns (v, actions, bound), where the bound is true but may exceed tol. Sweeps can take time
--- in proportion to the horizon, 1 / (1 − gamma). So if they do not suffice for a long one, it is
--- treated as a chance of ending.
-def _solved(world, gamma, tol, states) ≔
+-- in proportion to the horizon. So if they do not suffice for a long one, policy iteration takes
+-- over, and treats a discount as a chance of ending.
+--
+-- That is slow on a large world that took many sweeps. So if only rounding kept those from tol, and
+-- the caller `showsBound`, their answer stands.
+def _solved(world, gamma, tol, states, showsBound) ≔
   let {S, A, count, outcome, sweeperAt} ≔ world in
   let (sweeper, within) ≔ (sweeperAt(_discount(gamma)), _tolerance(tol)) in
-  let (v, actions, bound) ≔
+  let (v, actions, bound, tookLong) ≔
     if gamma < 1 then _bounded(world, sweeper, gamma, within)
-    else (zeros(range(S)), zeros(range(S)), inf) in
-  if gamma ≤ 0.999 ∨ (gamma < 1 ∧ bound ≤ within) then (v, actions, bound)
+    else
+      let (v, actions, bound) ≔ _undiscounted(S, sweeper, _endedIn(world, sweeper), within) in
+      (v, actions, bound, 1 = 0) in
+  let stands ≔
+    if gamma ≤ 0.999 ∨ bound ≤ within then 1 = 1
+    else if showsBound ∧ tookLong ∧ bound ≤ _attainable(v, gamma, within)
+    then ¬_isQuickToSolve(world, actions) else 1 = 0 in
+  if stands then (v, actions, bound)
   else
     let (allowed, pay, backup, following, (mayEnd, terms, gains)) ≔ sweeper in
     let process ≔ _processOf(S, A, count, outcome, allowed) in
     let (exact, chosen, proved) ≔
       _bestTotals(_leaking(process, (1 − gamma) / gamma, (s, reward) ↦ reward),
                   (s, a) ↦ pay(s, a) = 0, gamma = 1 ∧ gains > 0, within, states) in
-    if gamma < 1 ∧ ¬(proved < bound) then (v, actions, bound)
+    if bound < inf ∧ ¬(proved < bound) then (v, actions, bound)
     else (exact[range(S)], chosen[range(S)], proved)
 
+-- The states that no action leaves or is paid in.
+def _endedIn({S, A, count, outcome}, (allowed, pay, backup, following, facts)) ≔
+  let leaves(s, a) ≔ most(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
+                          chance > 0 ∧ (reward ≠ 0 ∨ (¬ends ∧ t ≠ s)) for k < count(s, a)) > 0 in
+  [sum(allowed(s, a) ∧ leaves(s, a) for a < A) = 0 for s < S]
+
+-- Returns (v, actions, bound, tookLong), where the last says that many sweeps ended at rounding.
 def _bounded(world, sweeper, gamma, tol) ≔
   let (v, actions, changes, sweeps) ≔
     _discounted(world.S, sweeper, gamma, tol, if gamma ≤ 0.999 then inf else 5000,
                 (actions, sweeps) ↦ if gamma ≤ 0.999 then 1 = 0
                                     else _isWorthSweeping(world, actions, sweeps),
                 _followerOf(world, gamma)) in
-  let (shift, spread, bound) ≔ _limitOf(changes, gamma) in
-  require(bound < inf, (v + shift, actions, bound),
+  let ((low, high, rounding), (shift, spread, bound)) ≔ (changes, _limitOf(changes, gamma)) in
+  require(bound < inf, (v + shift, actions, bound, sweeps > 2000 ∧ spread ≤ 10 · rounding),
           "the values overflow, and are known only to within {}", bound)
 
 -- Returns (bias, actions, low, high), where every state's gain is from low to high. Those are
@@ -74,7 +90,7 @@ def _isQuickToSolve({count, outcome}, actions: Tensor[S]) ≔
 -- Returns (v, bound) for the policy pol[S, A].
 def _followedIn(world, pol, gamma, tol) ≔
   let mixed ≔ _mixedWorld(world, pol) in
-  let (v, actions, bound) ≔ frozen(_solved(mixed, gamma, tol, world.written.states)) in
+  let (v, actions, bound) ≔ frozen(_solved(mixed, gamma, tol, world.written.states, 1 = 0)) in
   (_slopedValues(v, mixed, actions, _mixedStepBy(world, pol), gamma), bound)
 
 -- x, once the bound is no more than the limit.

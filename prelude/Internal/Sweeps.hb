@@ -152,6 +152,42 @@ def _averaged(S, sweeper, tol, isWorthMore, follow) ≔
        low − rounding, high + rounding, sweeps + steps + 1, (record, when), finished)
   in (v − v[0], actions, low, high)
 
+-- Value iteration with no discount, where the states `over` are worth 0 whatever is done. Returns
+-- (v, actions, bound). The bound is inf unless the values settle and every other cycle loses.
+--
+-- A small change proves nothing here. So sweep on from v with a bonus for each step, to values u
+-- that every action falls short of by some margin, as optimistic value iteration does. No policy
+-- earns more than u. If each margin is twice what the chosen action misses v by, those actions
+-- earn at least 2v − u.
+def _undiscounted(S, sweeper, over, tol) ≔
+  let (allowed, pay, backup, following, facts) ≔ sweeper in
+  let swept(v) ≔ let q ≔ backup(v) in [if over[s] then 0 else most(q(s)) for s < S] in
+  let (v, change, rounding, sweeps, progress, hopeful) ≔
+    loop v ≔ _unlessEmpty(S, zeros(range(S))), change ≔ inf, rounding ≔ 0, sweeps ≔ 0,
+         progress ≔ _noProgress, hopeful ≔ 1
+    for sweep < 300 + 4 · S while hopeful do
+      let next ≔ swept(v) in
+      let (low, high, rounding) ≔ _changes(v, next, facts) in
+      let change ≔ max(high, −low) in
+      let (progress, improves) ≔ _progressed(progress, change, sweep, S) in
+      (next, change, rounding, sweep + 1, progress, improves ∧ change > rounding / 4)
+  in
+  let (q, size) ≔ (backup(v), most(abs(v))) in
+  -- What a tie loses may be lost at every step, so it gets only a small share of tol.
+  let slack ≔ max(tol / (8 · sweeps), rounding) in
+  let (actions, misses) ≔
+    [let row ≔ q(s) in
+     let a ≔ argmax(row ≥ max(_tying(most(row), size), most(row) − slack)) in
+     (a, (¬over[s]) · abs(row[a] − v[s]))
+     for s < S] in
+  let margin ≔ 2 · misses + 3.1 · rounding in
+  let (u, isAbove) ≔
+    loop u ≔ v, isAbove ≔ 0
+    for sweep < inf while ¬isAbove ∧ change ≤ rounding ∧ sweep < sweeps + 20 do
+      let next ≔ swept(u) in
+      if least(over ∨ next − u < −margin) then (u, 1) else (next + (¬over) · (1.25 · margin), 0)
+  in (v, actions, if isAbove then (1 + 1e-9) · most(abs(u − v)) else inf)
+
 -- Backward induction from the values `last`, where best(t, later) gives the values and the actions
 -- of step t. Returns (v[H + 1, S], actions[H, S]).
 def _backwards(horizon, last: Tensor[S], best) ≔

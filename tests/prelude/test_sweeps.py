@@ -74,6 +74,19 @@ fn f(successor: Tensor[S, 2], rare) ↦ averageOptimum(worldOf(S, 1, 2, (s, a, k
         f([[1, 2], [0, 3], [3, 0], [2, 1]], 1e-40)
 
 
+@solver_on_both_targets
+def test_the_steps_to_a_goal_across_a_grid(way):
+    """Each move towards the corner succeeds with chance 0.8, so both tie, and cost 1.25 steps."""
+    text = """open Prelude.Worlds
+fn f(M) ↦ optimum(worldOf({x ≔ M, y ≔ M}, 3, 2, (s, a, moves) ↦
+  let t ≔ max(s − {x ≔ moves ∧ a = 1, y ≔ moves ∧ a = 2}, 0) in
+  ([0.2, 0.8][moves], t, −(s.x + s.y > 0), 0)), 1)"""
+    v, actions, bound = doorway(text, "f", way)(40)
+    x, y = np.indices(v.shape)
+    assert abs(v + 1.25 * (x + y)).max() <= bound + 1e-13 <= 1e-8
+    assert_array_equal(actions, np.where(x > 0, 1, 2 * (y > 0)))
+
+
 def stationary(chance, successor):
     size = len(chance)
     balance = -np.eye(size)
@@ -129,6 +142,16 @@ fn f(chosen: Index[S]) ↦
     assert_allclose(v[:3900], (s[:3900] == 0) + 0.5, rtol=0, atol=1e-8)
     with pytest.raises(ValueError, match="the policy in state 3999 is no distribution"):
         f(s + 1)
+
+
+def test_a_one_hot_policy_for_states_with_parts_needs_no_table():
+    text = """open Prelude.Worlds
+fn f(chosen: Index[N, 2]) ↦ longRunOf(
+  worldOf({i ≔ N, j ≔ 2}, N, 2, (s, a, j) ↦ (0.5, {i ≔ a, j}, 0, 0)), marked(range(N), chosen))"""
+    f = doorway(text, "f", "default")
+    with allocating_under(4e6):
+        shares = f(np.tile([3, 5], (2000, 1)))
+    assert_allclose(shares[[3, 5]], 0.25, rtol=0, atol=1e-8)
 
 
 def test_a_policy_checks_the_actions_that_it_takes():

@@ -183,10 +183,11 @@ class Routine(Enum):
     MULTIPLY = auto()  # out, a, b; rows, inner, columns, then each factor's start and two strides
     SOLVE = auto()  # b and a, transposed, and pivots; all are overwritten, b by the solution
     ARGSORT = auto()  # out, spare, x; the row, by its position on all axes but the last
+    PREFETCH = auto()  # x; a row of it that will soon be read, or else any number
 
     @property
     def written(self) -> int:
-        return {Routine.MULTIPLY: 1, Routine.SOLVE: 3, Routine.ARGSORT: 2}[self]
+        return {Routine.MULTIPLY: 1, Routine.SOLVE: 3, Routine.ARGSORT: 2}.get(self, 0)
 
 
 @dataclass(frozen=True)

@@ -33,11 +33,10 @@ def for_reading(code: Code) -> Code:
     """Return the same work, without second names for a value or first values that nothing sees."""
     lets = [each for each in walk.statements_in(code) if isinstance(each, Let)]
     times = Counter(each.variable for each in lets)
-    masks = {each.where for each in walk.statements_in(code) if isinstance(each, Fill)}
     same: dict[Variable, Variable] = {}
     for each in lets:
         x, value = each.variable, each.value
-        if isinstance(value, Variable) and times[x] == 1 == times[value] and x not in masks:
+        if isinstance(value, Variable) and times[x] == 1 == times[value]:
             same[x] = same.get(value, value)
     return _without_first_values(walk.renamed(_without(code, set(same)), same) if same else code)
 

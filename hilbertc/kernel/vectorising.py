@@ -336,7 +336,8 @@ class _Lanes:
         code += [self._let(variable, Constant(0, variable.kind)) for variable in results]
         if not has_lanes(condition):
             return (*code, If(condition, *map(self._scoped, walk.blocks_of(branch))))
-        code.append(Let(taken := Variable("taken", Kind.MASK, has_lanes=True), condition))
+        hint = "fails" if branch.then and isinstance(branch.then[0], Fail) else "taken"
+        code.append(Let(taken := Variable(hint, Kind.MASK, has_lanes=True), condition))
         for own, arm in ((taken, branch.then), (ex.negation(taken), branch.otherwise)):
             if not arm:
                 continue

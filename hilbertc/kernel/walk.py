@@ -179,6 +179,8 @@ def with_values(statement: Statement, change: Callable[[Expression], Expression]
             at, where = tuple(map(change, statement.at)), statement.where
             value = change(statement.value)
             return replace(statement, at=at, value=value, where=where and change(where))
+        case Fill(where=where):
+            return replace(statement, where=where and change(where))
         case If() | BreakIf():
             return replace(statement, condition=change(statement.condition))
         case For():

@@ -91,6 +91,14 @@ def test_a_loop_reads_a_few_rows_with_any_strides_with_no_copy(layout):
     assert_a_few_rows_are_read_with_no_copy(LAYOUTS[layout](table))
 
 
+@pytest.mark.parametrize("count", [1, 8, 9, 50])
+def test_rows_that_are_asked_for_early_are_still_checked_in_turn(count):
+    table, f = np.ones((3000, 400), np.uint8), module_for(TEXT, "kernels")["few"]
+    assert f(table, np.arange(count)) == 2 - 2 / 2**count
+    with pytest.raises(ValueError, match=f"index 1e.300 .* in iteration {count} "):
+        f(table, np.r_[np.arange(count), 1e300, np.nan, -1])
+
+
 def test_a_loop_reads_bytes_as_flags_with_no_copy():
     flags = np.random.default_rng(0).choice(np.uint8([0, 2, 255]), (500, 301))
     expected = 0

@@ -37,6 +37,7 @@ from hilbertc.targets.code import DTYPES, Lines, Precedence, call, parenthesise,
 from hilbertc.targets.headings import Headings
 from hilbertc.targets.names import Namer
 from hilbertc.targets.numba.predicting import with_predicted_argmaxes
+from hilbertc.targets.numba.prefetching import with_prefetches
 from hilbertc.targets.numba.syntax import ExpressionPrinter
 from hilbertc.targets.numpy.effects import printed_message, template_of
 
@@ -90,7 +91,8 @@ class KernelPrinter:
         return tuple_of(map(self.printed, buffer.shape))
 
     def _body(self) -> Code:
-        return for_reading(with_predicted_argmaxes(self.kernel.body))
+        body = with_prefetches(self.kernel.body, {*self.kernel.inputs.values()})
+        return for_reading(with_predicted_argmaxes(body))
 
     def _scratch(self, buffer: Buffer, **options: str) -> str:
         return call("_scratch", self.shape(buffer), DTYPES[buffer.kind], **options)
@@ -123,7 +125,7 @@ class KernelPrinter:
                 lines.add(f"{expressions.cell(buffer, at)} {sign} {printed(value)}")
             case Store(buffer, at, value, _, where) if where:
                 cells = expressions.cells(buffer, at)
-                lines.add(call("_vstore", *cells, printed(value), printed(where)))
+                lines.add(call("_vstore", *cells, printed(value), *expressions.mask(where)))
             case Fill(buffer, source, where):
                 both = self.name(buffer), self.name(source) if source else "None"
                 lines.add(call("_copy", *both, *([printed(where)] if where else [])))
@@ -244,6 +246,8 @@ class KernelPrinter:
                     lines.add(call("_multiply", out, *sizes, *factors))
                 with lines.under("else"):
                     self._block(statement.otherwise)
+            case Routine.PREFETCH:
+                lines.add(call("_prefetch", *buffers, *scalars))
             case Routine.SOLVE:
                 lines.add(call("_solve_in_place", *buffers))
             case Routine.ARGSORT:

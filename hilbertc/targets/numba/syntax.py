@@ -7,6 +7,7 @@ from typing import NamedTuple
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
 from hilbertc.kernel.expressions import (
+    TRUE,
     Across,
     Apply,
     AsReal,
@@ -20,9 +21,10 @@ from hilbertc.kernel.expressions import (
     Variable,
     has_lanes,
     negation,
+    operands_of,
 )
 from hilbertc.kernel.runs import names_a_run
-from hilbertc.targets.code import Code, Precedence, call, filled, parenthesise, tuple_of
+from hilbertc.targets.code import Code, Precedence, call, filled, number, parenthesise, tuple_of
 
 
 class _Syntax(NamedTuple):
@@ -111,7 +113,13 @@ class ExpressionPrinter:
                 self.read.add(value)
                 return self._name(value)
             case Constant():
-                return _literal(value)
+                return number(value.value, value.kind)
+            case Apply(Op.SELECT, (Constant(holds), then, otherwise)):
+                return self.printed(then if holds else otherwise)
+            case Apply(Op.SELECT, (Apply(_, (_, Lanes(_, width))), x, same)) if x is same:
+                return call("_vrepeat", self.printed(x), self.printed(width))
+            case Apply(Op.SELECT, (ok, Load() as load, Constant(0))) if _is_guard(ok, load):
+                return self._picked(ok, load)
             case Apply():
                 return self._applied(value)
             case AsReal(operand, is_small=True) if has_lanes(operand):
@@ -127,7 +135,7 @@ class ExpressionPrinter:
             case Load(buffer, at, where):
                 assert where
                 function = "_vload_run" if names_a_run(at, self._runs) else "_vload"
-                return call(function, *self.cells(buffer, at), self.printed(where))
+                return call(function, *self.cells(buffer, at), *self.mask(where))
             case Draw(sampler, row, draw, where):
                 operands = [row, draw, where] if where else [row, draw]
                 function = "_vdraw" if where else "_draw"
@@ -156,6 +164,17 @@ class ExpressionPrinter:
     def cells(self, buffer: Buffer, at: tuple[Expression, ...]) -> tuple[str, str]:
         """Print a buffer and the positions that lanes name in it."""
         return self._table(buffer, at), tuple_of(map(self.printed, at))
+
+    def mask(self, where: Expression) -> list[str]:
+        """Print the mask of a load or a store, unless that is made in every lane."""
+        return [] if where == TRUE else [self.printed(where)]
+
+    def _picked(self, ok: Expression, load: Load) -> str:
+        """Print a guarded load, with its guard just once."""
+        others = [] if load.where == ok else self.mask(operands_of(load.where or TRUE)[0])
+        run = "True" if names_a_run(load.at, self._runs) else None
+        cells = self.cells(load.buffer, load.at)
+        return call("_vpick", *cells, self.printed(ok), *others, is_usually_run=run)
 
     def _table(self, buffer: Buffer, at: tuple[Expression, ...]) -> str:
         return self._name(buffer) + (".flat" if len(at) < len(buffer.shape) else "")
@@ -190,20 +209,16 @@ class ExpressionPrinter:
         return Code(f"{first} if {test} else {self.printed(otherwise)}", Precedence.CONDITIONAL)
 
 
+def _is_guard(ok: Expression, load: Load) -> bool:
+    """Return whether a load is made only in lanes where a test holds."""
+    match load.where:
+        case Apply(Op.AND, (_, last)) if last == ok:
+            return True
+    return load.where == ok
+
+
 def _is_rare(condition: Expression) -> bool:
     """Return whether a test is for an infinity, so that a branch on it will be predicted."""
     if not (isinstance(condition, Apply) and condition.op == Op.EQ):
         return False
     return any(isinstance(x, Constant) and math.isinf(x.value) for x in condition.operands)
-
-
-def _literal(constant: Constant) -> str:
-    value = constant.value
-    if constant.kind is Kind.MASK:
-        return str(bool(value))
-    if constant.kind is Kind.INTEGER:
-        text = str(int(abs(value)))
-    else:
-        text = repr(float(abs(value))) if math.isfinite(value) else f"np.{abs(value)}"
-    is_negative = math.copysign(1, value) < 0 and not math.isnan(value)
-    return Code(f"-{text}", Precedence.UNARY) if is_negative else text

@@ -21,6 +21,15 @@ from .values import (
     _number,
     _usually,
 )
+from .vectors import _vtrunc
+
+_EVERY_LANE = _number(True)
+
+# A table of fewer bytes soon lies in the caches. In a longer row, the processor itself
+# sees what is coming.
+_WORTH_PREFETCHING = 2**20
+
+_MOST_PREFETCHED = 1024
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -210,7 +219,9 @@ def _is_run(offsets: Any, mask: Any) -> Any:
     return _usually(strays.packed() == 0)
 
 
-def _vload(table: _Tensor, at: Any, mask: Any, is_usually_run: bool = False) -> Any:
+def _vload(
+    table: _Tensor, at: Any, mask: Any = _EVERY_LANE, is_usually_run: bool = False
+) -> Any:
     """Read an entry for each lane, or just one if they all name the same."""
     address, offsets = table.located(at, mask)
     if offsets is not None and (offsets.is_run or is_usually_run):
@@ -234,13 +245,25 @@ def _vload(table: _Tensor, at: Any, mask: Any, is_usually_run: bool = False) -> 
     return table.as_number(value)
 
 
-def _vload_run(table: _Tensor, at: Any, mask: Any) -> Any:
+def _vload_run(table: _Tensor, at: Any, mask: Any = _EVERY_LANE) -> Any:
     """Do as `_vload` does, for lanes that usually name consecutive entries."""
     is_across_rows = any(_number(each).width for each in at[:-1])
     return _vload(table, at, mask, is_usually_run=not is_across_rows)
 
 
-def _vstore(table: _Tensor, at: Any, value: Any, mask: Any) -> None:
+def _vpick(
+    table: _Tensor,
+    at: Any,
+    ok: Any,
+    mask: Any = _EVERY_LANE,
+    is_usually_run: Any = None,
+) -> Any:
+    """Read an entry where a guard holds, and 0 elsewhere."""
+    load = _vload if is_usually_run is None else _vload_run
+    return ok.where(load(table, at, mask & ok), False)
+
+
+def _vstore(table: _Tensor, at: Any, value: Any, mask: Any = _EVERY_LANE) -> None:
     """Write an entry for each lane. Two that name the same must agree."""
     address, offsets = table.located(at, mask)
     width = getattr(offsets, "width", 0)
@@ -271,6 +294,25 @@ def _vstore(table: _Tensor, at: Any, value: Any, mask: Any) -> None:
         _code().branch(_is_run(offsets, mask), as_run, scattered)
     else:
         apart()
+
+
+def _prefetch(table: _Tensor, row: Any) -> None:
+    """Ask for the start of a row. An address that is no row's does no harm."""
+    size = table.size * table.dtype.itemsize
+    if (
+        size.bound < _WORTH_PREFETCHING
+        or table.strides
+        or table.rows is not None
+        or row.width
+    ):
+        return
+    length = _number(math.prod(table.shape[1:])) * table.dtype.itemsize
+    first = table.address.at("i8", _vtrunc(row) * length)
+    wanted = (length < _MOST_PREFETCHED).where(length, _MOST_PREFETCHED)
+    for_reading, to_keep, data = (_Emitted("i32", x) for x in "031")
+    with _code().loop(0, wanted + 63, 64) as offset:
+        line = first.at("i8", offset)
+        _call("llvm.prefetch.p0", None, line, for_reading, to_keep, data)
 
 
 def _copy(target: _Tensor, source: _Tensor | None, mask: Any = None) -> None:

@@ -13,7 +13,7 @@ def _vwhere(condition: Any, a: Any, b: Any) -> Any:
 
 
 def _vrepeat(x: Any, width: Any) -> Any:
-    return x.spread(width.constant)
+    return x.spread(width.constant) if width.constant > 1 else x
 
 
 def _vnot(mask: Any) -> Any:

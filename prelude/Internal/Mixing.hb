@@ -39,5 +39,6 @@ def _mixedWorld(world, given: Tensor[S, A]) ≔
         let q ≔ backup(v) in
         [sum((pol[s, a] > 0) · (pol[s, a] / mass[s] · q(s)[a]) for a < A) for s < S] in
       ((s, a) ↦ 1 = 1, (s, only) ↦ sum((pol[s, a] > 0) · abs(pay(s, a)) for a < A),
-       v ↦ let next ≔ followed(v) in s ↦ [next[s]], actions ↦ followed,
+       v ↦ let next ≔ followed(v) in s ↦ [next[s]],
+       only ↦ let sure ≔ following(first) in v ↦ if isSure then sure(v) else followed(v),
        (mayEnd, terms + most(checked), gains)))

@@ -52,6 +52,23 @@ def test_two_queues_with_a_long_horizon(way, side):
     assert_allclose(np.choose(actions, q), q.max(0), rtol=0, atol=2e-5)
 
 
+def test_a_batch_of_policies_for_the_queues():
+    """The first is sure of its action, and the second is not."""
+    text = QUEUES + """fn f(pol: Tensor[M, M, 2]) ↦
+  let world ≔ queues(M, {arrives ≔ 0.2, cost ≔ 3}) in
+  (worthOf(world, pol, 0.995, 1e-7), longRunOf(world, pol))"""
+    x, y = np.indices((10, 10))
+    serves = np.array([y > x, 0.1 + y / 20])
+    found = doorway(text, "f", "default")(np.stack([1 - serves, serves], -1))
+    for second, v, shares in zip(serves, *found, strict=True):
+
+        def step(v, gamma, second=second):
+            return (worths(v, 0.2, 3, gamma) * [1 - second, second]).sum(0)
+
+        assert abs(step(v, 0.995) - v).max() <= 2e-7
+        assert abs((shares * (step(x * y, 1) - x * y + 3 * x + y)).sum()) <= 1e-9
+
+
 def test_queues_that_mirror_each_other_tie_on_average():
     actions = doorway(AVERAGE, "f", "default")(12, 0.2, 1)[2]
     assert_array_equal(np.diag(actions), 0)

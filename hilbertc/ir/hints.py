@@ -169,7 +169,7 @@ def _form(node: Node) -> tuple[str, tuple[Node, ...]]:
     if op == Op.MUL and a.op == Op.CONST:
         return "scaled_{}", (b,)
     if op == Op.DIV and a.op == Op.CONST:
-        return "inverse_{}", (b,)
+        return "per_{}", (b,)
     return (_AFTER_A_CONSTANT if a.op == Op.CONST else {}).get(op, _OF_BOTH[op]), (a, b)
 
 
@@ -196,5 +196,6 @@ def _parts(function: Function, node: Node, whole: str) -> Iterator[tuple[Node, s
         is_named = node in function.names
         form = {Op.BUILD: "{}_entry", Op.REDUCE: "{}_term"}.get(node.op) if is_named else None
         for part in node.args:
-            own = form or ("{}_test" if part.kind is Kind.MASK else "{}_part")
+            role = "table" if part.op == Op.BUILD else "test" if part.kind is Kind.MASK else "part"
+            own = form or "{}_" + role
             yield part, function.names.get(node, whole), own

@@ -379,8 +379,11 @@ class _Lanes:
 
     def _own(self, total: Total) -> Total:
         if total not in self._own_totals:
-            place = total.place and replace(total.place)
-            self._own_totals[total] = Total(total.how, replace(total.variable), place)
+            value, place = (
+                x and replace(x, hint=f"{x.hint}_lanes") for x in (total.variable, total.place)
+            )
+            assert value
+            self._own_totals[total] = Total(total.how, value, place)
         return self._own_totals[total]
 
     def _width_of(self, total: Total, loop: For) -> Expression:

@@ -1,4 +1,4 @@
-"""Identities of entrywise arithmetic and logic. `x · 0` is not among them: x may be inf or NaN."""
+"""Identities of entrywise arithmetic and logic. A real `x · 0` stays: x may be inf or NaN."""
 
 import math
 
@@ -43,6 +43,12 @@ def neutral_operand(node: Node) -> Node | None:
     if b is (ZERO if node.op == Op.SUB else ONE):
         return a
     return b if node.op == Op.MUL and a is ONE else None
+
+
+@RULES.on(Op.MUL)
+def integer_times_zero(node: Node) -> Node | None:
+    """n · 0 = 0 where the product is an integer, and so neither NaN nor −0."""
+    return ZERO if node.kind is Kind.INTEGER and ZERO in node.args else None
 
 
 @RULES.on(Op.NOT, Op.NEG)

@@ -1,6 +1,7 @@
 """A kernel's expressions as Python."""
 
 import math
+import operator
 from collections.abc import Callable
 from typing import NamedTuple
 
@@ -97,6 +98,7 @@ _BY_A_CONSTANT = {
     Op.MOD: _operator("%", Precedence.PRODUCT),
     Op.QUOTIENT: _operator("//", Precedence.PRODUCT),
 }
+_ON_INTEGERS = {Op.ADD: operator.add, Op.SUB: operator.sub, Op.MUL: operator.mul}
 _MIRRORED = {Op.LT: "{} > {}", Op.LE: "{} >= {}", Op.EQ: "{} == {}", Op.NE: "{} != {}"}
 
 
@@ -108,14 +110,12 @@ class ExpressionPrinter:
         self.read: set[Variable] = set()  # the variables that have been printed
 
     def printed(self, value: Expression) -> str:
-        match value:
+        match value := _folded(value):
             case Variable():
                 self.read.add(value)
                 return self._name(value)
             case Constant():
                 return number(value.value, value.kind)
-            case Apply(Op.SELECT, (Constant(holds), then, otherwise)):
-                return self.printed(then if holds else otherwise)
             case Apply(Op.SELECT, (Apply(_, (_, Lanes(_, width))), x, same)) if x is same:
                 return call("_vrepeat", self.printed(x), self.printed(width))
             case Apply(Op.SELECT, (ok, Load() as load, Constant(0))) if _is_guard(ok, load):
@@ -207,6 +207,23 @@ class ExpressionPrinter:
     def _conditional(self, test: str, then: Expression, otherwise: Expression) -> str:
         first, test = (parenthesise(x, Precedence.OR) for x in (self.printed(then), test))
         return Code(f"{first} if {test} else {self.printed(otherwise)}", Precedence.CONDITIONAL)
+
+
+def _folded(value: Expression) -> Expression:
+    """Work out what has become constant. The passes keep a product of sizes, to know it again."""
+    match value:
+        case Apply(Op.SELECT, (Constant(holds), then, otherwise)):
+            return _folded(then if holds else otherwise)
+        case Apply(Op.NUMBER, (Constant(holds),)):
+            return Constant(holds, Kind.INTEGER)
+        case Apply(Op.MUL, (Constant(1), size), Kind.REAL) if size.kind is Kind.INTEGER:
+            return AsReal(size)
+        case AsReal(operand) if isinstance(known := _folded(operand), Constant):
+            return Constant(known.value, Kind.REAL)
+        case Apply(op, (a, b), Kind.INTEGER) if op in _ON_INTEGERS:
+            if isinstance(b := _folded(b), Constant) and isinstance(a := _folded(a), Constant):
+                return Constant(_ON_INTEGERS[op](int(a.value), int(b.value)), Kind.INTEGER)
+    return value
 
 
 def _is_guard(ok: Expression, load: Load) -> bool:

@@ -217,6 +217,8 @@ class ArrayTerms:
             code = self.real(x) if as_real else self.term(x)
             operands.append(self._laid(x, code, places, node.rank))
             mixes |= as_real and node.op != Op.SELECT
+        if node.op == Op.AND and not node.rank and "True" in operands:  # a loop that all run
+            return operands[operands[0] == "True"]
         result = operation(node, *syntax_of(node), operands)
         # NumPy does the spreading itself, so long as some operand has each axis in full.
         full = {

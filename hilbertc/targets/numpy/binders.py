@@ -3,6 +3,7 @@
 See `templates/runtime/chunks.py` for how a chunk lies among the batch axes.
 """
 
+import math
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, nullcontext
@@ -219,10 +220,14 @@ class BinderWriter:
         for sizes in map(Counter, sorted(distinct, key=len, reverse=True)):
             if sizes and not any(sizes <= other for other in kept):
                 kept.append(sizes)
+        fixed = [sizes for sizes in kept if all(x.op == Op.CONST for x in sizes)]
         products = [
             joined("*", Precedence.PRODUCT, [*map(self._terms.term, sizes.elements())], "1")
             for sizes in kept
+            if sizes not in fixed
         ]
+        if fixed:
+            products.append(str(max(math.prod(x.low for x in each.elements()) for each in fixed)))
         return call("max", *products) if len(products) > 1 else next(iter(products), None)
 
     @contextmanager

@@ -1,0 +1,140 @@
+"""Generated code can be read beside its source."""
+
+import ast
+import re
+from functools import cache
+
+import numpy as np
+import pytest
+from harness import ROOT, assert_same, module_for
+
+from hilbertc import pipeline
+from hilbertc.options import Options
+from hilbertc.syntax.source import make_source
+from hilbertc.targets.names import Namer
+
+README = (ROOT / "README.md").read_text(encoding="utf-8")
+SHOP = README.partition("```hilbert file=Shop.hb\n")[2].partition("```")[0]
+SWING = """
+-- The pull of gravity.
+def pulled(angle, length) ≔ let pull ≔ 9.8 / length · sin(angle) in pull · pull + sin(angle)
+fn swung(x: Tensor[N], length: Scalar, n) ↦
+  let length ≔ require(length > 0, length, "no length") in
+  loop total ≔ 0 for t < n do
+    let step ≔ x[t] + sum(pulled(x[i] + total, length) for i < N) in
+    total + step / require(length > 0, length, "still no length")
+"""
+targets = pytest.mark.parametrize("target", ["numpy", "numba"])
+
+
+@cache
+def module_text(program, target, **options):
+    source, options = make_source(program, "Test.hb"), Options(target=target, **options)
+    return pipeline.compile_module(source, "Test", None, options, tidy=False)
+
+
+def own_text(program, target, **options):
+    """Return all that comes before the runtime."""
+    return module_text(program, target, **options).partition("# ---- Runtime ----")[0]
+
+
+def nodes(program, target, kind):
+    return [x for x in ast.walk(ast.parse(own_text(program, target))) if isinstance(x, kind)]
+
+
+def is_constant(node):
+    return isinstance(node.operand if isinstance(node, ast.UnaryOp) else node, ast.Constant)
+
+
+@targets
+def test_the_programs_own_functions_come_before_the_runtime(target):
+    own, _, runtime = module_text(SHOP, target).partition("# ---- Runtime ----")
+    mine = re.compile(r"^def (?:_flat)?_?(?:solved|played)\w*", re.MULTILINE)
+    assert not mine.search(runtime) and "class _Call" in runtime
+    assert ("def _played_loop_kernel" in mine.findall(own)) == (target == "numba")
+    # Only the type of a record's annotation must come first.
+    assert re.findall(r"^(?:def|class) (\w+)", own, re.MULTILINE)[:2] == ["_Dataclass", "solved"]
+
+
+@targets
+def test_constants_are_folded(target):
+    for each in nodes(SHOP, target, ast.BinOp):
+        is_known = is_constant(each.left) and is_constant(each.right)
+        assert not is_known or isinstance(each.op, ast.Pow), ast.unparse(each)
+    for each in nodes(SHOP, target, ast.Call):
+        assert not each.args or ast.unparse(each.args[0]) not in ("True", "False")
+    integers = [x.value for x in nodes(SHOP, target, ast.Constant) if type(x.value) is int]
+    assert max(integers) < 2**31
+
+
+@targets
+def test_no_variable_is_only_a_numbered_value(target):
+    names = {each.id for each in nodes(SHOP, target, ast.Name)}
+    assert {"chance", "profit", "sold", "spread"} <= names
+    assert not [x for x in names if re.fullmatch(r"(value|mask)\d*", x)]
+
+
+@targets
+def test_a_value_with_no_name_is_called_after_its_operands(target):
+    program = "fn f(angle: Scalar, n: Scalar) ↦ sin(angle) · sin(angle) / (n + 1) − (n + 1)"
+    assert {"sin_angle", "n_plus_one"} <= {x.id for x in nodes(program, target, ast.Name)}
+
+
+@targets
+def test_a_comment_stands_where_an_inlined_definition_begins(target):
+    lines = [each.strip() for each in own_text(SWING, target).splitlines()]
+    headed = [lines[at + 1] for at, each in enumerate(lines) if each == "# From `pulled`."]
+    assert "9.8" in headed[0] and "sin(" in headed[1]  # the first is hoisted out of the loop
+    shop = own_text(SHOP, target)
+    assert "# From `shop`." in shop and re.search(r"# From `_\w+`, in `optimum`\. \w", shop)
+
+
+@targets
+def test_a_check_that_has_passed_is_not_made_again_in_a_loop(target):
+    texts = [each.value for each in nodes(SWING, target, ast.Constant)]
+    assert "no length" in texts and "still no length" not in texts
+    f = module_for(SWING, {"numpy": "default", "numba": "kernels"}[target])["swung"]
+    with pytest.raises(ValueError, match=r"^no length"):
+        f([1, 2], 0, 2)
+
+
+@pytest.mark.parametrize("way", ["interpreter", "default", "kernels"])
+def test_a_check_that_may_have_been_skipped_is_made_again(way):
+    program = """fn f(x: Tensor[N], a: Scalar, asks: Scalar) ↦
+      let b ≔ if asks then require(a > 0, a, "first") else 1 in
+      loop z ≔ b for t < N do x[t + z − z] + require(a > 0, z, "second")"""
+    f = module_for(program, way)["f"]
+    assert f([], 0, 0) == 1
+    for asks, message in (1, "first"), (0, "second"):
+        with pytest.raises(ValueError, match=message):
+            f([1], 0, asks)
+
+
+def test_names_and_comments_make_no_new_machine_code():
+    renamed = SWING.replace("pull", "tug").replace("step", "i2").replace("gravity", "the earth")
+    first, second = (module_for(each, "kernels") for each in (SWING, "\n\n" + renamed))
+    x = np.linspace(0, 1, 5)
+    expected, built = first["swung"](x, 2, 3), len(first["_OBJECT_CODE"])
+    assert_same(second["swung"](x, 2, 3), expected)
+    assert len(second["_OBJECT_CODE"]) == built
+
+
+@targets
+def test_no_comment_of_the_users_is_in_a_body(target):
+    assert "gravity" not in own_text(SWING, target)
+
+
+@targets
+@pytest.mark.parametrize(("counter", "word"), [("t", "iteration"), ("day", "day")])
+def test_an_unrolled_iteration_is_called_after_its_counter(target, counter, word):
+    program = f"fn f(x: Scalar) ↦ loop z ≔ x for {counter} < 2 do z · z + {counter}"
+    comments = re.findall(r"# (\w+ \d)$", own_text(program, target, unroll="full"), re.MULTILINE)
+    assert set(comments) == {f"{word} 0", f"{word} 1"}
+
+
+def test_only_blocks_that_stand_side_by_side_share_a_name():
+    namer, given = Namer(["x"]), []
+    for _ in range(2):
+        with namer.block():
+            given += namer.fresh("x"), namer.fresh("y"), namer.lasting("z")
+    assert given == ["x2", "y", "z", "x2", "y", "z2"] and namer.fresh("y") == "y2"

@@ -84,7 +84,13 @@ class ndarray:  # noqa: N801
         return self._derived(self._array.astype(dtype, order, copy=copy))
 
     def any(self):
-        return ndarray(np.asarray(self._array.any()))
+        return _lifted(np.any)(self)
+
+    def min(self):
+        return _lifted(np.min)(self)
+
+    def max(self):
+        return _lifted(np.max)(self)
 
     def reshape(self, *shape):
         return self._derived(self._array.reshape(*shape))
@@ -134,6 +140,7 @@ _DISPATCHED = {
     "shape": lambda x: x.shape,
     "ndim": lambda x: x.ndim,
     "broadcast_to": lambda x, shape: ndarray(np.broadcast_to(_own(x), shape), x.data.mem),
+    "moveaxis": lambda x, *axes: x._derived(np.moveaxis(_own(x), *axes)),
     "concatenate": lambda x, axis: ndarray(np.concatenate([*map(_own, x)], axis)),
     "stack": lambda x: ndarray(np.stack([*map(_own, x)])),
     "argsort": _lifted(np.argsort),

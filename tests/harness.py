@@ -57,7 +57,9 @@ def module_for(text, way, checked=False):
         functions = (pipeline.lower(program, each, options) for each in program.doorways)
         return {snake_case(each.name): partial(interpret, each) for each in functions}
     if way in _ON_ONE_RUNTIME:
-        source, options = make_source(text, "Test.hb"), Options(_ON_ONE_RUNTIME[way], checked=checked)
+        source, options = make_source(text, "Test.hb"), Options(
+            _ON_ONE_RUNTIME[way], checked=checked
+        )
         return run_module(pipeline.compile_module(source, "Test", None, options, tidy=False))
     return vars(hilbertc.loads(text, name="Test", checked=checked, **COMPILED[way]))
 

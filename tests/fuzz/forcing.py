@@ -93,6 +93,8 @@ def teams(choices):
         "_ITERATIONS_BETWEEN_LOOKS": lambda _: 2,
         "_WORK_BETWEEN_LOOKS": lambda _: 20,
         "_LARGEST_FIXED": lambda _: choices.choice([0, 128]),
+        "_FEWEST_REPACKED": lambda _: 0,
+        "_WORK_AN_ENTRY": lambda _: choices.choice([1e-9, 1e9]),
         "_LARGE_ROOM": lambda _: choices.choice([1, 2**20]),
     }
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind
+from hilbertc.ir.operations import Reduction
 from hilbertc.kernel import expressions as ex
 from hilbertc.kernel import walk
 from hilbertc.kernel.costs import as_expression, counted_cost
@@ -12,7 +13,8 @@ from hilbertc.kernel.expressions import Buffer, Constant, Expression, Variable
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.statements import Code, For, Kernel, Statement, Trace
 from hilbertc.targets.code import call, tuple_of
-from hilbertc.targets.cuda.passes import for_the_card, is_shareable, tables_in
+from hilbertc.targets.cuda.nests import is_shareable, nest_at, nests_in, read_by_column
+from hilbertc.targets.cuda.passes import for_the_card, tables_in
 from hilbertc.targets.numba.interface import description, listed
 from hilbertc.targets.numba.printer import KernelPrinter
 
@@ -29,6 +31,9 @@ class CardPrinter(KernelPrinter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         self.tables = tables_in(kernel.body)
+        loops = (x for x in walk.statements_in(kernel.body) if isinstance(x, For))
+        nests = (nest_at(each, ()) for each in loops if is_shareable(each))
+        self._joined = {each.variable for nest in nests for each in nest.loops[1:]}
 
     def _body(self) -> Code:
         return self.kernel.body
@@ -40,13 +45,24 @@ class CardPrinter(KernelPrinter):
         if not is_shareable(loop):
             return super()._steps(loop, bounds)
         totals: dict[str, list[str]] = {}
-        for each in loop.totals:
-            name = self.name(each.variable)
-            both = tuple_of([name, self.name(each.place)]) if each.place else name
-            totals.setdefault(each.how, []).append(both)
+        written = walk.writes(loop.body)
+        for each in (x for x in loop.totals if x.variable in written):
+            how, name = each.how, self.name(each.variable)
+            if each.place and each.place in written:
+                name = tuple_of([name, self.name(each.place)])
+            elif each.place:  # nothing reads it
+                how = Reduction.MOST
+            totals.setdefault(how, []).append(name)
         for how, buffer in loop.tensor_totals:
             totals.setdefault(how, []).append(self.name(buffer))
-        return call("_independent", *bounds, **{how: listed(x) for how, x in totals.items()})
+        options = {how: listed(names) for how, names in totals.items()}
+        if loop.variable not in self._joined:
+            nest = nest_at(loop, self.kernel.inputs.values())
+            if nest.loops[1:]:
+                options["depth"] = str(len(nest.loops))
+            if nest.across is not nest.loops[-1]:
+                options["across"] = repr(self.name(nest.across.variable))
+        return call("_independent", *bounds, **options)
 
 
 def card_source(name: str, doorway: str, region: Region) -> tuple[Kernel, str]:
@@ -64,7 +80,14 @@ def card_source(name: str, doorway: str, region: Region) -> tuple[Kernel, str]:
         widths=listed(map(printer.printed, widths)),
         has_tables="True" if printer.tables else None,
     )
-    decorator = call("_kernel", interface, counts=len(kernel.counts) or None)
+    inputs = list(kernel.inputs.values())
+    columns = {inputs.index(x): axis for x, axis in read_by_column(plain, inputs).items()}
+    decorator = call(
+        "_kernel",
+        interface,
+        counts=len(kernel.counts) or None,
+        columns=repr(columns) if columns and widths else None,
+    )
     return kernel, printer.source(name, doorway, decorator)
 
 
@@ -83,12 +106,9 @@ def _side_by_side(code: Code, is_shared: bool = False) -> Code:
 
 def _widths(code: Code, lengths: Collection[Variable]) -> Iterator[Expression]:
     """Yield the most threads that each nest of independent loops could keep busy."""
-    for each in code:
-        inner = [x for block in walk.blocks_of(each) for x in _widths(block, lengths)]
-        if not (isinstance(each, For) and each.stop and is_shareable(each)):
-            yield from inner
-            continue
-        count = each.stop if walk.reads_of(each.stop).issubset(lengths) else _UNKNOWN_WIDTH
-        last = each.body[-1] if each.body else None
-        is_nest = isinstance(last, For) and is_shareable(last) and last.totals == each.totals
-        yield from (ex.volume((count, x)) for x in inner) if is_nest else [count, *inner]
+    for nest in nests_in(code, ()):
+        stops = (each.stop for each in nest.loops if each.stop)
+        yield ex.volume(
+            tuple(x if walk.reads_of(x).issubset(lengths) else _UNKNOWN_WIDTH for x in stops)
+        )
+        yield from _widths(nest.loops[-1].body, lengths)

@@ -54,10 +54,6 @@ def _as_loops(code: Code) -> Code:
     return tuple(each for statement in code for each in changed(statement))
 
 
-def is_shareable(loop: For) -> bool:
-    return loop.order is Order.INDEPENDENT or bool(loop.tensor_totals)
-
-
 def tables_in(code: Code) -> set[Buffer]:
     """Return the scratch that a loop's iterations read or write where the data say."""
     loops = [each for each in walk.statements_in(code) if isinstance(each, For)]

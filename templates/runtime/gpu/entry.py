@@ -23,6 +23,8 @@ class _Given(NamedTuple):
     are `key_step` apart, and the reason whose key is `wanted` writes its values. Each
     thread has its words of `private` memory, and each team its words of `shared`, in
     which rooms lie at their `offsets`. `words` are the sizes, and how the inputs lie.
+    As many of those as fit are passed again after the arrays, as a card then needs no
+    register to hold them.
     """
 
     first: Any
@@ -43,12 +45,17 @@ class _Given(NamedTuple):
 
 
 class _CardForm(NamedTuple):
-    """What a kernel is built for, as in `_Form`. A number passed by value has a dtype."""
+    """What a kernel is built for, as in `_Form`. A number passed by value has a dtype.
+
+    The `strides` of a repacked table are constants, which take no registers.
+    """
 
     sizes: tuple[tuple[float, bool], ...]
     counts: tuple[float, ...]
     readings: tuple[Any, ...]
+    strides: tuple[tuple[int, ...], ...]
     layout: _Layout
+    words_passed: int
 
 
 def _address(word: Any) -> Any:
@@ -68,7 +75,7 @@ def _write_for_card(
             _POINTER if isinstance(each, _Reading) else [_INTEGER, _REAL][is_real]
         ]
     kinds += [_POINTER] * len(_GUIDES) * len(blank.samplers)
-    kinds += [_INTEGER] * len(blank.outputs)
+    kinds += [_INTEGER] * (len(blank.outputs) + form.words_passed)
     with _Thread(unit, [_Emitted(kind, "") for kind in kinds]) as thread:
         with thread.at_the_start():
             parameters = iter(thread.parameters)
@@ -86,21 +93,26 @@ def _arguments(
     thread: _Thread, describe: Callable[..., Any], form: _CardForm, parameters: Any
 ) -> tuple[Any, ...]:
     """Return the sizes, the inputs with their runs, the guides, the outputs and the work."""
-    words = (
-        thread.given.words.at(_INTEGER, x).load(_INTEGER) for x in itertools.count()
-    )
+    passed = thread.parameters[len(thread.parameters) - form.words_passed :]
+    rest = (thread.given.words.at(_INTEGER, x) for x in itertools.count(len(passed)))
+    words = itertools.chain(passed, (each.load(_INTEGER) for each in rest))
     sizes = [_known_size(next(words), *each) for each in form.sizes]
     work, interface = next(words), describe(*sizes, *[0] * len(form.counts))
     wanted = [*interface.inputs, *[((), np.int64)] * len(interface.samplers)]
     inputs: list[Any] = []
-    for (shape, _), reading in zip(wanted, form.readings, strict=True):
+    for (shape, _), reading, known in zip(
+        wanted, form.readings, form.strides, strict=True
+    ):
         if not isinstance(reading, _Reading):
             number = next(parameters)
             inputs.append((number != 0 if reading.kind == "b" else number, None))
             continue
         runs = [tuple(itertools.islice(words, 3)) for _ in range(reading.runs)]
         strides = tuple(itertools.islice(words, len(shape) * reading.has_strides))
-        shape = tuple(map(_number, shape))
+        shape, strides = (
+            tuple(map(_number, shape)),
+            tuple(map(_number, known)) or strides,
+        )
         table = _Tensor(next(parameters), reading.dtype, shape, strides or None)
         inputs.append((table, (runs, reading.is_even)))
     guides = [

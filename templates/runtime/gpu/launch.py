@@ -26,6 +26,13 @@ from .threads import _KEYS, _LEAST_KEY, _LOG_LENGTH, _REASONS, _WORDS_A_TEAM, _C
 # A shorter wait keeps the core, as a sleep may overrun by a tenth of a millisecond.
 _BRIEF_WAIT = 0.01
 
+# A table is worth repacking from so many entries, if there is so much work for each.
+_FEWEST_REPACKED = 4096
+
+_WORK_AN_ENTRY = 64
+
+_MOST_PARAMETERS = 512
+
 _FIRST_LOG_WORDS = 2**16
 
 
@@ -38,16 +45,26 @@ class _CardPlan(NamedTuple):
     teams: int
     blocks: int
     words: Any
+    passed: list[Any]
 
 
 class _CardKernel:
-    """A function of one instance, as `_Kernel` is, which runs on a card."""
+    """A function of one instance, as `_Kernel` is, which runs on a card.
+
+    `columns` gives, for some inputs, the axis along which neighbouring threads read.
+    """
 
     def __init__(
-        self, function: Any, describe: Callable[..., _Interface], counts: int = 0
+        self,
+        function: Any,
+        describe: Callable[..., _Interface],
+        counts: int = 0,
+        columns: dict[int, int] | None = None,
     ) -> None:
-        self.source, self.describe, self._counts = _Inlined(function), describe, counts
+        self.source, self.describe = _Inlined(function), describe
+        self._counts, self._columns = counts, columns or {}
         self._reached = frozenset[int]()
+        self._needed: dict[Any, frozenset[int]] = {}  # the rooms, for the last sizes
         self._plans: dict[Any, _CardPlan] = {}
         self.built: dict[Any, tuple[Any, _CardUnit]] = {}
 
@@ -60,18 +77,30 @@ class _CardKernel:
         interface = self.describe(*sizes)
         wanted = [*interface.inputs, *((x, np.float64) for x in interface.samplers)]
         arrays = [_readable(x, *y) for x, y in zip(inputs, wanted, strict=True)]
+        self._repack(arrays, interface, math.prod(batch))
         _prepare(arrays, interface, (), batch)
         arrays = [_on_card(x) if np.ndim(x) else x for x in arrays]
         results = [_cupy().empty(batch + x, dtype) for x, dtype in interface.outputs]
         launch = _CardLaunch(self, batch, batch if within is None else within)
+        launch.needed = self._needed.get(sizes, launch.needed)
         while not launch.has_ended:
             plan = self._plan(launch, sizes, interface, arrays)
             launch.run(plan, [*map(_by_value, arrays), *results])
+        self._needed = {sizes: launch.needed}
         return [x if x.ndim else _on_host(x) for x in results]
 
     def reach(self, line: int) -> None:
         """Have the arm that begins at a line built from now on."""
         self._reached |= {line}
+
+    def _repack(self, arrays: list[Any], interface: _Interface, instances: int) -> None:
+        """Lay out the tables that a team reads often, so that neighbours read neighbours."""
+        most = instances * interface.work / _WORK_AN_ENTRY
+        for at, axis in self._columns.items():
+            shape, dtype = interface.inputs[at]
+            if _FEWEST_REPACKED <= arrays[at].size <= most:
+                if _layout_for(interface).is_team:
+                    arrays[at] = _repacked(arrays[at], axis - len(shape), dtype)
 
     def _plan(self, launch: Any, sizes: Any, interface: Any, arrays: Any) -> _CardPlan:
         shapes = ((x.shape, x.strides, x.dtype, _is_on_card(x)) for x in arrays)
@@ -95,22 +124,32 @@ class _CardKernel:
             )
             for x, rank in zip(arrays, ranks, strict=False)
         ]
+        words = [*sizes, min(interface.work, 2**16)]
+        words += [word for _, own in found for word in own]
+        words += [length for guide in arrays[len(ranks) :] for length in guide.shape]
+        passed = words[: _room_for_words(len(arrays) + len(interface.outputs))]
         form = _CardForm(
             _known_on_card(sizes, layout, instances * interface.work),
             tuple(map(_bound_of, counts)),
             tuple(reading for reading, _ in found),
+            tuple(
+                (
+                    tuple(own[-ranks[at] :])
+                    if at in self._columns and reading.has_strides
+                    else ()
+                )
+                for at, (reading, own) in enumerate(found)
+            ),
             layout,
+            len(passed),
         )
         function, unit = self._built(form)
         memory = _memory_of(unit, self.source, sizes, launch.needed)
         width = max(interface.widths, default=1)
         teams, blocks = _grid_for(function, unit, memory, instances, width)
-        words = [*memory.offsets, *sizes, min(interface.work, 2**16)]
-        words += [word for _, own in found for word in own]
-        words += [length for guide in arrays[len(ranks) :] for length in guide.shape]
-        on_card = _cupy().asarray(np.array(words, np.int64))
+        on_card = _cupy().asarray(np.array([*memory.offsets, *words], np.int64))
         _cupy().cuda.get_current_stream().synchronize()  # another stream may read it next
-        return _CardPlan(function, unit, memory, teams, blocks, on_card)
+        return _CardPlan(function, unit, memory, teams, blocks, on_card, passed)
 
     def _built(self, form: _CardForm) -> tuple[Any, _CardUnit]:
         key = _cupy().cuda.Device().id, self._reached, form
@@ -130,6 +169,17 @@ def _kernel(describe: Callable[..., _Interface], **options: Any) -> Any:
     return lambda function: _CardKernel(function, describe, **options)
 
 
+def _room_for_words(arrays: int) -> int:
+    """Return how many more numbers can be passed to a kernel of so many arrays."""
+    most = _MOST_PARAMETERS - len(_Given._fields)
+    if arrays > most:
+        raise ValueError(
+            f"a kernel on a card can read and write {most} tensors and scalars, but one of"
+            f" this doorway's has {arrays}: stack some of them into larger tensors"
+        )
+    return most - arrays
+
+
 def _readable(x: _Value, shape: tuple[int, ...], dtype: Any) -> _Value:
     """Return an input on the card, as a kernel can read it. One number stays where it is."""
     if not _is_on_card(x) and not np.ndim(x):
@@ -142,6 +192,16 @@ def _readable(x: _Value, shape: tuple[int, ...], dtype: Any) -> _Value:
     steps = x.strides[: x.ndim - len(shape)]
     once = x[(*(slice(None if step else 1) for step in steps), ...)]
     return once.astype(dtype or np.float64, order="C")
+
+
+def _repacked(x: _Value, axis: int, dtype: Any) -> _Value:
+    """Return a copy in which an axis is the last in memory, and positions take 32 bits."""
+    fits = dtype is None and x.dtype == np.int64 and x.size > 2**20
+    is_narrowed = fits and int(x.min()) >= 0 and int(x.max()) < 2**31
+    moved = np.moveaxis(x, axis, -1).astype(
+        np.int32 if is_narrowed else x.dtype, order="C"
+    )
+    return np.moveaxis(moved, -1, axis)
 
 
 def _by_value(x: _Value) -> Any:
@@ -241,7 +301,7 @@ class _CardLaunch:
             plan.function(
                 (teams * blocks,),
                 (unit.layout.block,),
-                (*map(np.int64, given), *arrays),
+                (*map(np.int64, given), *arrays, *map(np.int64, plan.passed)),
                 shared_mem=8 * unit.near_words,
             )
             _wait_for_stream(stream)

@@ -132,7 +132,7 @@ def _memory_for(tensor: _Tensor, call: Any, is_private: bool) -> tuple[Any, Any]
         elif entries <= _FEW_ENTRIES or thread.stack_words + entries <= _STACK_WORDS:
             thread.stack_words += entries
             return thread.slot(tensor.stored, entries), _number(False)
-    return _room_for(call.args[0], is_private, thread.branches > thread.is_alone)
+    return _room_for(call.args[0], is_private, thread.branches > 0)
 
 
 def _write_card_scratch(walker: _Walker, statement: Any) -> None:

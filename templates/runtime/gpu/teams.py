@@ -61,6 +61,18 @@ def _leaves_its_block(statement: ast.stmt) -> bool:
     return isinstance(statement, ast.Break) or _has(ast.Return, [statement])
 
 
+def _option(loop: Any, name: str, default: Any) -> Any:
+    return next((x.value.value for x in loop.iter.keywords if x.arg == name), default)
+
+
+def _nest_of(loop: Any) -> list[Any]:
+    """Return a loop, and those that end its body, down to the `depth` that it gives."""
+    nest = [loop]
+    while len(nest) < _option(loop, "depth", 1):
+        nest.append(nest[-1].body[-1])
+    return nest
+
+
 def _has_shared_loop(helper: Any) -> bool:
     if not isinstance(helper, _Inlined):
         return False
@@ -180,7 +192,7 @@ class _TeamWalker(_Walker):
 
         with thread.apart():
             thread.is_alone = True
-            thread.branch(thread.rank == 0, write)
+            thread.among(thread.rank == 0, write)
             thread.is_alone = False
         thread.meet()
         for at, (name, like) in enumerate(told.items()):
@@ -192,9 +204,7 @@ class _TeamWalker(_Walker):
 
     def _run_together(self, statement: Any) -> None:
         if self._is_independent(statement):
-            nest, totals = self._nest_of(statement), _Totals(
-                self, statement.iter.keywords
-            )
+            nest, totals = _nest_of(statement), _Totals(self, statement.iter.keywords)
             if self._is_worth_sharing(nest, totals):
                 return self._run_shared(nest, totals)
         outer = self._steering
@@ -208,29 +218,6 @@ class _TeamWalker(_Walker):
         _Walker.run(self, [statement])
         self._steering = outer
 
-    def _nest_of(self, loop: Any) -> list[Any]:
-        """Return a loop, and those within it whose iterations can be dealt out with its own."""
-        nest, assigned = [loop], {loop.target.id}
-        while self._is_independent(inner := nest[-1].body[-1]):
-            before = self._before_inner(nest[-1])
-            assigned.update(_assignments(before))
-            totals = [[*map(ast.dump, each.iter.keywords)] for each in (loop, inner)]
-            if (
-                _has((ast.For, ast.While), before)
-                or self._writes_memory(before)
-                or totals[0] != totals[1]
-                or any(
-                    name in _mentions(x)
-                    for x in loop.iter.keywords
-                    for name in assigned
-                )
-                or not assigned.isdisjoint(_mentions(inner.iter))
-            ):
-                break
-            nest.append(inner)
-            assigned.add(inner.target.id)
-        return nest
-
     def _before_inner(self, loop: Any) -> list[ast.stmt]:
         return [each for each in loop.body[:-1] if self._called_by(each) is not _poll]
 
@@ -238,7 +225,9 @@ class _TeamWalker(_Walker):
         """A short loop may be better run in turn, with each far longer one inside it shared."""
         count = math.prod(map(self._bound_on, nest))
         entries = sum(self.read(name).size.bound for _, name in totals.tensors)
-        if totals.tensors and not (count > _ITERATIONS_AN_ENTRY * entries and entries <= _MOST_COPIED_ENTRIES):
+        if totals.tensors and not (
+            count > _ITERATIONS_AN_ENTRY * entries and entries <= _MOST_COPIED_ENTRIES
+        ):
             return False
         inner = (x for each in nest[-1].body for x in _nodes_in(each))
         bounds = map(self._bound_on, filter(self._is_independent, inner))
@@ -254,20 +243,26 @@ class _TeamWalker(_Walker):
         for span, count in zip(spans, counts, strict=True):
             span.bound = max(count.bound, 1)
 
-        def iterate(index: Any) -> None:
-            places = []
-            for span in spans[:0:-1]:
-                index, place = _divided(index, span)
-                places.append(place)
-            enter(0, [index, *places[::-1]])
+        # Neighbouring threads differ in the index that the nest is dealt out `across`.
+        last = _option(nest[0], "across", nest[-1].target.id)
+        order = sorted(range(len(nest)), key=lambda at: nest[at].target.id == last)
 
-        def enter(depth: int, places: list[Any]) -> None:
+        def iterate(index: Any, begin: Any) -> None:
+            places = {}
+            for at in order[:0:-1]:
+                index, places[at] = _divided(index, spans[at])
+            places[order[0]], number = index, _number(0)
+            for at, span in enumerate(spans):
+                number = number * span + places[at]
+            begin(number, lambda: enter(0, places))
+
+        def enter(depth: int, places: dict[int, Any]) -> None:
             loop, start = nest[depth], ranges[depth][0]
             with self.naming(**{loop.target.id: start + places[depth]}):
                 if loop is nest[-1]:
                     return self.run(loop.body)
                 self.run(self._before_inner(loop))
-                _code().branch(counts[depth + 1] > 0, lambda: enter(depth + 1, places))
+                _code().among(counts[depth + 1] > 0, lambda: enter(depth + 1, places))
 
         each = 1 if _has((ast.For, ast.While), nest[-1].body) else _TERMS_A_THREAD
         _share_among_team(self, totals, _number(math.prod(spans)), each, iterate)

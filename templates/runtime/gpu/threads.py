@@ -33,11 +33,15 @@ _REASONS = 2**16
 # A thread looks for Ctrl-C after so many operations.
 _WORK_BETWEEN_LOOKS = 2**18
 
+# With more registers each, too few threads would be running to hide the wait for memory.
+_REGISTERS_IN_A_GRID = 64
+
 # In the count of the blocks that have reached a barrier, one that must stop adds this.
 _MUST_STOP = 2**48
 
-# `key` is that of a thread's present work, and `epoch` counts its team's barriers.
-_Own = _record("key until_poll epoch iterations")
+# `key` is that of a thread's present work, and `stopped_at` the last at which it
+# stopped. `epoch` counts its team's barriers.
+_Own = _record("key stopped_at until_poll epoch iterations")
 
 # This lies in the host's memory, where the card reaches it. A reason's values follow.
 _Signals = _record("is_stopped has_reason")
@@ -90,7 +94,13 @@ class _CardUnit(_Unit):
         self.near_words = self.board_words = 0
 
     def _globals(self) -> list[str]:
-        return ["@near = external addrspace(3) global [0 x i64], align 8"]
+        # Without the first, LLVM would read each integer in two halves.
+        lines = ['target datalayout = "e-i64:64"']
+        lines += ["@near = external addrspace(3) global [0 x i64], align 8"]
+        if self.layout.is_grid:
+            lines += ["!nvvm.annotations = !{!9}"]
+            lines += [f'!9 = !{{ptr @entry, !"maxnreg", i32 {_REGISTERS_IN_A_GRID}}}']
+        return lines
 
     def _head(self, name: str, is_entry: bool) -> str:
         return "ptx_kernel void @entry"
@@ -115,7 +125,7 @@ class _Thread(_Function):
         """Work out where this thread stands, before all else."""
         self.given, block = given, self.layout.block
         self.state = _View(_Own)
-        self.state.until_poll = _WORK_BETWEEN_LOOKS
+        self.state.until_poll, self.state.stopped_at = _WORK_BETWEEN_LOOKS, _KEYS
         self.seat, number = _register("tid.x"), _register("ctaid.x")
         self.slot_number = number * block + self.seat
         self.blocks = given.blocks if self.layout.is_grid else _number(1)
@@ -151,7 +161,7 @@ class _Thread(_Function):
 
     def stop(self) -> None:
         if self.leave:
-            self.state.until_poll = 0
+            self.state.stopped_at = self.state.key
             _set_watched(_NEAR, 0, self.state.epoch + 1)
         self.jump(self.leave or "end")
 
@@ -162,6 +172,12 @@ class _Thread(_Function):
         yield
         self.jump(self.leave, then=self.leave)
         self.is_together, self.leave = True, ""
+
+    def among(self, test: Any, write: Callable[[], Any]) -> None:
+        """Write work for the threads that pass a test, which is no branch of the program's."""
+        self.branches -= 1
+        self.branch(test, write)
+        self.branches += 1
 
     def meet(self) -> None:
         """Wait for the whole team, and see what it has written. If one has stopped, all do."""
@@ -190,7 +206,8 @@ class _Thread(_Function):
         index = counter.load(_INTEGER)
         self.fork(index < stop, body, after, then=body)
         self.loops.append(math.inf)
-        yield index
+        # This changes no value, but keeps LLVM from giving each address a register.
+        yield index & (2**48 - 1)
         self.loops.pop()
         counter.store(index + step)
         self.add(f"br label %{head}, !llvm.loop !2")

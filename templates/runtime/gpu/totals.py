@@ -54,7 +54,7 @@ class _Totals:
         self.numbers: list[tuple[str, str]] = []
         self.tensors: list[tuple[str, str]] = []
         for keyword in keywords:
-            for each in keyword.value.elts:
+            for each in getattr(keyword.value, "elts", []):
                 for name in getattr(each, "elts", [each]):
                     is_tensor = isinstance(walker.read(name.id), _Tensor)
                     kept = self.tensors if is_tensor else self.numbers
@@ -99,14 +99,25 @@ class _Totals:
         return found
 
 
-def _deal(first: Any, count: Any, step: Any, iterate: Callable[[Any], None]) -> None:
-    """Have each thread run its iterations of a loop."""
-    thread = _code()
-    key = thread.state.key
-    with thread.apart(), thread.strided(first, count, step) as index:
-        thread.state.key = key + index * _REASONS
-        iterate(index)
-    thread.state.key = key
+def _deal(first: Any, count: Any, step: Any, iterate: Callable[..., None]) -> None:
+    """Have each thread run its iterations of a loop, in any order.
+
+    One that stops goes on to those which come earlier in the source, as they may fail first.
+    """
+    thread, state = _code(), _code().state
+    key = state.key
+
+    def run(write: Callable[[], None]) -> None:
+        with thread.apart():
+            write()
+
+    def begin(number: Any, write: Callable[[], None]) -> None:
+        state.key = key + number * _REASONS
+        thread.among(state.key < state.stopped_at, lambda: run(write))
+
+    with thread.strided(first, count, step) as index:
+        iterate(index, begin)
+    state.key = key
 
 
 def _share_among_team(

@@ -151,6 +151,11 @@ def unchained(chain: Node) -> Node:
     plain, careful = build.einsum(given, output), build.einsum([*given, *present], output)
     if set("".join(inputs)) == set(output):
         return careful
+    return unless_spoilt(plain, operands, careful)
+
+
+def unless_spoilt(plain: Node, operands: Sequence[Operand], careful: Node) -> Node:
+    """Return the `einsum` of some operands, or else `careful` if a gap may have given NaN."""
     total = summed(_sample(plain, operands), ())
     return apply(Op.SELECT, apply(Op.EQ, apply(Op.SUB, total, total), ZERO), plain, careful)
 

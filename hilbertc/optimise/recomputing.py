@@ -58,4 +58,6 @@ def _prefers_table(gather: Node) -> bool:
     A product never can.
     """
     read = Gather.of(gather)
-    return bool(read.depth or gather.indices or not gather.loops or read.table.op == Op.EINSUM)
+    arms = read.table.args[1:] if read.table.op == Op.SELECT else [read.table]
+    is_product = any(each.op == Op.EINSUM for each in arms)
+    return bool(read.depth or gather.indices or not gather.loops or is_product)

@@ -1,4 +1,4 @@
-"""Deciding what is stored, what is recomputed and what goes to BLAS, before anything is hoisted."""
+"""Deciding what is stored, what is recomputed and what is a matrix product, before any hoisting."""
 
 from collections.abc import Callable, Sequence
 from functools import partial
@@ -12,6 +12,8 @@ from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
 from hilbertc.plan.guards import guard_counts, guard_hoisted
 from hilbertc.plan.literals import work_out_items
+from hilbertc.plan.masked import try_plain_products
+from hilbertc.plan.rows import join_rows
 from hilbertc.plan.sharing import share_terms
 from hilbertc.plan.steady_checks import with_steady_parts_first
 from hilbertc.plan.sums import sums_as_einsums
@@ -22,6 +24,7 @@ _Pass = tuple[str, Callable[[Function], Function | None]]
 _PASSES = (
     ("expansion fused", fuse_expansions),
     ("sum as matrix product", sums_as_einsums),
+    ("masked product tried plainly", try_plain_products),
     ("term shared between passes", share_terms),
     ("hoisted work kept under its condition", guard_hoisted),
     ("term stored in a table", tabulate),
@@ -55,8 +58,9 @@ def decide_storage(function: Function, target: Target, report: Report | None = N
 
 
 def with_matrix_products(function: Function, report: Report | None = None) -> Function:
-    """Return an equal function in which only what goes to BLAS is decided."""
-    return _after(_PASSES[-1:], function, report or Report())
+    """Return an equal function in which only the products of matrices are decided."""
+    passes = _PASSES[-1], ("products of rows joined", join_rows)
+    return _after(passes, function, report or Report())
 
 
 def _after(passes: Sequence[_Pass], function: Function, report: Report) -> Function:

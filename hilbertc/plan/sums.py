@@ -46,11 +46,16 @@ def sums_as_einsums(function: Function) -> Function | None:
 
 def _as_einsum(nest: Nest, held: Collection[Shape], node: Node) -> Node | None:
     summed, term = _nested_sums(node)
-    if term.rank or not (halves := _halves(_factors(term), nest, summed)):
+    masks = []
+    if summed[1:] and term.op == Op.SELECT and term.args[2] is build.ZERO:  # as at a padded edge
+        masks, term = [term.args[0]], term.args[1]
+    if node.rank or not (halves := _halves(_factors(term), nest, summed)):
+        return None
+    if not all(any(_reads_no_more(mask, half) for half in halves) for mask in masks):
         return None
     # A table repeats an entry for each value of a shift, so those are the first to stay outside.
     shifts = [x for x in summed if not all(_is_axis_of(half, x) for half in halves)]
-    if not all(_can_rename(half, [*_indices_in(nest), *summed]) for half in halves):
+    if not all(_can_rename(half, [*_indices_in(nest), *summed]) for half in (*halves, *masks)):
         shifts = []
     for count in range(min(len(shifts), len(summed) - 1) + 1):
         inner = [x for x in summed if x not in shifts[:count]]
@@ -59,8 +64,12 @@ def _as_einsum(nest: Nest, held: Collection[Shape], node: Node) -> Node | None:
         # Making a matrix only to multiply it by a vector would cost more than the product.
         is_sliced = len(summed) == 1 and any(_is_slice(x, [*kept, *inner]) for x in matrices)
         if len(matrices) == 2 or is_sliced:
-            return _entry_of_einsum(halves, kept, inner, shifts[:count])
+            return _entry_of_einsum([*halves, *masks], kept, inner, shifts[:count])
     return None
+
+
+def _reads_no_more(node: Node, other: Node) -> bool:
+    return node.indices <= other.indices and node.loops <= other.loops
 
 
 def _indices_in(nest: Nest) -> list[Node]:
@@ -80,22 +89,23 @@ def _nested_sums(node: Node) -> tuple[list[Node], Node]:
 
 
 def _entry_of_einsum(
-    halves: tuple[Node, Node], kept: list[Node], inner: list[Node], outer: list[Node]
+    factors: list[Node], kept: list[Node], inner: list[Node], outer: list[Node]
 ) -> Node:
     """Return the sum over `outer` of an einsum that sums over `inner`, at the indices `kept`."""
     # A product's rows all come before its columns.
-    leading = next(half for half in halves if changes_with(half, kept[0]))
+    leading = next(x for x in factors if changes_with(x, kept[0]))
     order = sorted(range(len(kept)), key=lambda at: not changes_with(leading, kept[at]))
     read = dict(enumerate(kept[at] for at in order))
     if outer:  # the tables stand inside those sums, so their indices need higher levels
         old = [*kept, *inner]
-        new = _above(old, halves)
-        halves = _renamed(halves[0], old, new), _renamed(halves[1], old, new)
+        new = _above(old, factors)
+        factors = [_renamed(x, old, new) for x in factors]
         kept, inner = new[: len(kept)], new[len(kept) :]
-    first = _operand(halves[0], kept, inner)
-    second = _operand(halves[1], kept, [x for x in first[1] if x in inner])
+    first = _operand(factors[0], kept, inner)
+    inner = [x for x in first[1] if x in inner]
+    others = [_operand(x, kept, _read_by(x, inner)) for x in factors[1:]]
     letter = dict(zip([*kept, *inner], string.ascii_lowercase, strict=False))
-    named = [(x, "".join(letter[index] for index in order)) for x, order in (first, second)]
+    named = [(x, "".join(letter[index] for index in order)) for x, order in (first, *others)]
     total = build.einsum(named, "".join(letter[kept[at]] for at in order))
     for index in reversed(outer):
         total = build.reduced(Reduction.SUM, index, total)
@@ -219,4 +229,4 @@ def _renamed(factor: Node, old: list[Node], new: list[Node]) -> Node:
     for node in _dependants(factor, old):
         if node not in changed:
             changed[node] = rebuilt(node, [changed.get(x, x) for x in node.args])
-    return changed[factor]
+    return changed.get(factor, factor)

@@ -212,7 +212,9 @@ def _write_parts(walker: _Walker, loop: Any) -> None:
         return walker.block(body + joins, **whole)
     joined = walker.source.words_in(joins) if joins else []
     tables, most = _partial_tensors(walker, body, joined)
-    assigned, kinds = _assignments(body), list[Any]()
+    # A name that only a loop assigns ends with it, and the joins may use it afresh.
+    assigned = _assignments([x for x in body if not isinstance(x, ast.For | ast.If)])
+    kinds = list[Any]()
     totals = [name for name in joined if name in assigned and name not in tables]
     partials = code.slot(_INTEGER, _MOST_PARTS * len(totals))
     cuts = _cuts(axes, work, most)

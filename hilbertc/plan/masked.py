@@ -22,7 +22,9 @@ def _tried_plainly(node: Node) -> Node | None:
     operands, output = operands_of(node), node.attr[1]
     numbers = [x for x in operands if x.value.kind is not Kind.MASK]
     masks = [x for x in operands if x.value.kind is Kind.MASK]
-    product = product_of(_einsum(numbers, output)) if numbers else None
+    if len(numbers) != 2 or not set(output) <= set(numbers[0].letters + numbers[1].letters):
+        return None
+    product = product_of(_einsum(numbers, output))
     # A mask that a factor makes of itself marks a product that has been tried already.
     is_retry = any(x.value is build.mask(y.value) for x in masks for y in numbers)
     if is_retry or not (product and product.rows and product.columns):

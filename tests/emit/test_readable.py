@@ -83,8 +83,10 @@ def test_a_value_with_no_name_is_called_after_its_operands(target):
 @targets
 def test_a_comment_stands_where_an_inlined_definition_begins(target):
     lines = [each.strip() for each in own_text(SWING, target).splitlines()]
-    headed = [lines[at + 1] for at, each in enumerate(lines) if each == "# From `pulled`."]
-    assert "9.8" in headed[0] and "sin(" in headed[1]  # the first is hoisted out of the loop
+    headings = {at: each for at, each in enumerate(lines) if each.startswith("# From")}
+    for start, definition in ("per_length =", "pulled"), ("total =", "swung"), ("pull =", "pulled"):
+        line = next(at for at, each in enumerate(lines) if each.startswith(start))
+        assert headings[max(at for at in headings if at < line)] == f"# From `{definition}`."
     shop = own_text(SHOP, target)
     assert "# From `shop`." in shop and re.search(r"# From `_\w+`, in `optimum`\. \w", shop)
 

@@ -162,6 +162,13 @@ def _gathered(total: Total, own: Total) -> Code:
     )
 
 
+def _lane_by_lane(total: Total, own: Total) -> Code:
+    """Join each lane of a total into the same lane of one that an outer loop may share."""
+    if total.place and own.place:
+        return Let(total.variable, own.variable), Let(total.place, own.place)
+    return (Let(total.variable, totals.joined(total.how, total.variable, own.variable)),)
+
+
 def _any(mask: Expression) -> Expression:
     return Across(Reduction.MOST, mask, Kind.MASK)
 
@@ -373,7 +380,7 @@ class _Lanes:
         if self._width == ex.ONE:
             return *code, *walk.renamed(ends, {x: self.twins[x] for x in names.values()})
         # If an outer axis has the lanes, they are its entries, and must stay apart.
-        kept = tuple(Let(*pair) for pair in names.items())
+        kept = tuple(each for pair in pairs for each in _lane_by_lane(*pair))
         has_one = ex.test(Op.EQ, self._width_of(pairs[0][1], renamed), ex.ONE) if pairs else None
         return *code, *self._block((If(has_one, kept, ends),) if has_one else ())
 

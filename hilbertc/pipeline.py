@@ -42,6 +42,7 @@ from hilbertc.optimise.equal_sizes import (
     with_scalars,
 )
 from hilbertc.options import Options
+from hilbertc.plan.progress import with_watched_bounds
 from hilbertc.plan.storage import decide_storage, with_matrix_products
 from hilbertc.plan.unroll import known_counts, unroll
 from hilbertc.targets.names import Namer
@@ -190,14 +191,16 @@ def _planned(
     if _pinned(doorway, options):  # which can also hide a slip, by making two sizes one number
         pinned = known_counts(function) - _known_unpinned(program, doorway, options)
     if not options.optimise:
+        function = with_watched_bounds(function)
         return Doorway(function, unroll(function, options, pinned), doorway)
     usual = _usual_case(expanded, doorway, options)
     function = decide_storage(function, options.back_end, None if usual else report)
+    function = with_watched_bounds(function)
     validate(function, "planning")
     if not usual:
         return Doorway(function, unroll(function, options, pinned), doorway)
     quick = _differentiated(optimise(usual.function, report), options, report)
-    quick = decide_storage(quick, options.back_end, report)
+    quick = with_watched_bounds(decide_storage(quick, options.back_end, report))
     validate(quick, "equating sizes")
     function = with_batching_for(function, quick)
     return Doorway(quick, unroll(quick, options, pinned), doorway, function, usual.assumed)

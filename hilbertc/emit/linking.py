@@ -26,11 +26,12 @@ from hilbertc.target import Target
 
 # Put before a name that is the user's own, so that it is never taken for a global of ours.
 PUBLIC = "_public_name_"
-_RUNTIME = ["shapes", "calls", "records", "arithmetic", "indexing", "contraction", "sampling"]
+_RUNTIME = ["shapes", "labels", "progress", "calls", "records", "arithmetic", "indexing"]
+_RUNTIME += ["contraction", "sampling"]
 _RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
 _KERNELS = "values functions machine memory source vectors walker records frames crews powers"
 _KERNELS += " sines scalars statements outlining products matrices sorting"
-_KERNELS += " arguments entry launch guides"
+_KERNELS += " arguments entry watching launch guides"
 _RUNTIME += ["pool", *(f"kernels/{stem}" for stem in _KERNELS.split())]
 _RUNTIME += ["models"]
 # Each helper for a card replaces any other of its name.

@@ -194,6 +194,19 @@ class Argument:
     reads: tuple[int, ...] = ()
 
 
+@dataclass(frozen=True)
+class Watch:
+    """What a progress bar shows of a solver: a variable of its loop, and what that must fall to.
+
+    `form` has `{}` for each. Nothing else reads a variable that `is_extra`.
+    """
+
+    bound: Node
+    limit: Node
+    form: str
+    is_extra: bool
+
+
 class Roots(tuple[Node, ...]):
     """The roots of a function. Most passes start from all its nodes, so a walk leaves them here."""
 
@@ -219,6 +232,8 @@ class Function:
     arguments: tuple[Argument, ...] = field(default=(), repr=False)
     # Where each `derivative` node was asked for, as expansion left it.
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict, repr=False)
+    # By loop. These are found last, and no rewrite keeps them up to date.
+    watches: dict[int, Watch] = field(default_factory=dict, repr=False)
 
     @property
     def batched(self) -> frozenset[str]:

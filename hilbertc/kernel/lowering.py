@@ -15,6 +15,7 @@ from hilbertc.kernel import expressions as ex
 from hilbertc.kernel import totals
 from hilbertc.kernel.entries import Entries
 from hilbertc.kernel.expressions import Buffer, Expression, Variable
+from hilbertc.kernel.reporting import Bound
 from hilbertc.kernel.statements import (
     BreakIf,
     Fail,
@@ -44,6 +45,7 @@ class Lowering:
         self.samplers: dict[Node, tuple[Buffer, Variable]] = {}
         self.tensors = Tensors(self.out, self.entries, self.samplers)
         self.inputs: set[Target] = set()  # which a kernel may only read
+        self.bounds: dict[Variable, Bound] = {}  # of solvers, by their counters
         self._plans = plans
         self._ends: dict[Node, dict[int, Target]] = {}  # of each loop, by slot
         self._rows: dict[Node, Place] = {}  # where inner tables go, as rows of outer ones
@@ -157,6 +159,10 @@ class Lowering:
         with out.provided(entries.condition(loop.live)):
             stop = entries.entry(loop.count) if loop.is_counted else None
             counter = Variable(out.function.names.get(loop.counter, "t"), Kind.INTEGER)
+            if watch := out.function.watches.get(loop.id):
+                bound, limit = state[watch.bound], entries.entry(watch.limit)
+                if isinstance(bound, Variable) and isinstance(limit, Variable | ex.Constant):
+                    self.bounds[counter] = Bound(bound, limit, watch.form)
             with out.apart() as iteration:
                 out.known.update({**state, loop.counter: counter})
                 self.block(step.test)

@@ -38,6 +38,8 @@ class Region:
         lowering.block(stage.steps)
         self._results = {node: lowering.out.known[node] for node in stage.results}
         kept = [x.buffer if isinstance(x, Place) else x for x in self._results.values()]
+        self.bounds = lowering.bounds
+        kept += (x for each in self.bounds.values() for x in each[:2] if isinstance(x, Variable))
         body = with_given_positions(simplified(tuple(lowering.out.code)))
         self.body = fusing.contracted(fusing.fused(tidying.tidied(body, kept)), kept)
 

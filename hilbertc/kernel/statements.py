@@ -171,10 +171,24 @@ class Trace:
 
 
 @dataclass(frozen=True)
+class Report:
+    """How far a loop has got: its counter, its stop or 0, and any bound and limit for `form`.
+
+    It is made in every iteration if the loop `is_nested`, as then an inner poll may be the one that
+    is due. Otherwise it costs nothing until its own is.
+    """
+
+    values: tuple[Expression, ...]
+    form: str
+    is_nested: bool
+
+
+@dataclass(frozen=True)
 class Poll:
     """Count some operations as done. When enough are, look for an interruption."""
 
     cost: Expression
+    report: Report | None = None
 
 
 class Routine(Enum):

@@ -97,7 +97,7 @@ def expressions_of(statement: Statement) -> list[Expression]:
         case Fail():
             found = (*statement.values, statement.where)
         case Poll():
-            found = (statement.cost,)
+            found = (statement.cost, *(statement.report.values if statement.report else ()))
         case Call():
             found = statement.scalars
     return [each for each in found if each is not None]
@@ -190,7 +190,9 @@ def with_values(statement: Statement, change: Callable[[Expression], Expression]
             values, where = tuple(map(change, statement.values)), statement.where
             return replace(statement, values=values, where=where and change(where))
         case Poll():
-            return Poll(change(statement.cost))
+            report = statement.report
+            report = report and replace(report, values=tuple(map(change, report.values)))
+            return Poll(change(statement.cost), report)
         case Call():
             return replace(statement, scalars=tuple(map(change, statement.scalars)))
     return statement

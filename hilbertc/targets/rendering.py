@@ -43,7 +43,13 @@ def as_text(text: str) -> str:
 
 
 def counted_loop(
-    plan: Unrolling, counter: str, trip: str, count: str, iteration: list[str], is_read: bool = True
+    plan: Unrolling,
+    counter: str,
+    trip: str,
+    count: str,
+    iteration: list[str],
+    is_read: bool = True,
+    is_watched: bool = False,
 ) -> str:
     """Return a counted loop, whose iteration may or may not read the counter.
 
@@ -57,6 +63,7 @@ def counted_loop(
     text = render(
         "loop",
         plan=plan,
+        watch="_with_progress({})".format if is_watched else str,
         opening=_MARK + json.dumps(repeats | {"trip": "" if plan.full else trip}),
         closing=_MARK,
         counter=counter,

@@ -25,7 +25,9 @@ def _signChange(f, lo, hi, tol) ≔
       -- Interpolation can crawl, so from the fiftieth step on there is only bisection.
       let share ≔ if 2 ≤ n ∧ n < 50 then _rootShare(a, b, c, fa, fb, fc) else 0.5 in
       let next ≔ a + (b − a) · min(max(share, margin / width), 1 − margin / width) in
-      let isOpen ≔ (fa < 0) ≠ (fb < 0) ∧ width > 2 · margin ∧ next ≠ a ∧ next ≠ b in
+      -- The margin alone would do, but a progress bar shows what is compared with tol.
+      let isWide ≔ (width > tol ∨ rises > 0) ∧ width > 2 · margin in
+      let isOpen ≔ (fa < 0) ≠ (fb < 0) ∧ isWide ∧ next ≠ a ∧ next ≠ b in
       (a, b, c, fa, fb, fc, rises, if n = 0 then hi else next,
        y ≠ 0 ∧ (n = 0 ∨ isOpen) ∧ rises < 100)
   in
@@ -59,7 +61,8 @@ def _peak(f, lo, hi, tol) ≔
       let s.loIsNew ≔ s.loIsNew ∧ s.a = lo ∧ u ≠ lo in
       let s.hiIsNew ≔ s.hiIsNew ∧ s.b = hi ∧ u ≠ hi in
       let margin ≔ tol / 2 + 4.5e-16 · abs(s.x) + 1e-18 · (hi − lo) in
-      let isNarrow ≔ max(s.x − s.a, s.b − s.x) ≤ 2 · margin in
+      let width ≔ max(s.x − s.a, s.b − s.x) in
+      let isNarrow ≔ width ≤ tol ∨ width ≤ 2 · margin in
       -- Rounding would decide a much shorter step, and could cut off the side with the peak.
       let (step, earlier) ≔ _peakStep(s, max(margin, (s.b − s.a) / 1000)) in
       let s.step ≔ step in

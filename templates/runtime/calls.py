@@ -5,12 +5,15 @@ import itertools
 import math
 import numbers
 import sys
+import time
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from .labels import _with_labels
+from .progress import _LATEST, _with_progress
 from .shapes import _no_shapes
 
 # An array or a scalar, with its own axes last and any batch axes before them.
@@ -74,7 +77,10 @@ def _owner(x: _Value) -> _Value:
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
+    _labels: Sequence[Any] = ()  # of the pandas arguments so far
+
     def __init__(self, doorway: str, unbatched_because: str | None = None) -> None:
+        _LATEST.call = doorway, time.monotonic()
         self.batch: tuple[int, ...] = ()
         self._doorway, self._shapes = doorway, _no_shapes(doorway, unbatched_because)
         self._given: list[NDArray[Any]] = []
@@ -105,6 +111,10 @@ class _Call:
         if (given is not _FLOAT64 and given is not _INT64) or is_mask:
             array = self._numbers(name, value, is_mask)
             given = array.dtype
+            if hasattr(value, "axes") and hasattr(value, "iloc"):
+                self._labels = _with_labels(
+                    self._doorway, self._labels, name, value, shape, broadcasts
+                )
         self._given.append(array)
         argument = name, array.shape, shape, batch, broadcasts
         shapes = self._shapes.known.get(argument) or self._shapes.following(*argument)
@@ -180,7 +190,9 @@ class _Call:
             return doorway(*(x[at] for x in arrays))
 
         run = contextvars.copy_context().run
-        return joined([run(alone, at) for at in np.ndindex(self.batch)])
+        counts = _with_progress(range(math.prod(self.batch)), unit=" instances")
+        instances = zip(counts, np.ndindex(self.batch), strict=True)
+        return joined([run(alone, at) for _, at in instances])
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""

@@ -5,7 +5,7 @@ outside it lines up as it is. A chunk of one value has no axis: its index is an 
 """
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ import numpy as np
 from .arithmetic import _all, _lift
 from .calls import _Value
 from .indexing import _pick
+from .progress import _with_progress
 
 # The entries in a temporary: enough to repay a call of NumPy, and few enough for the
 # cache.
@@ -194,5 +195,8 @@ def _chunks(
     """Yield the values below `count`, within a chunk or a batch."""
     count, around = int(count), math.prod(_shape_of(outer))
     length = 1 if singly else _chunk_length(count, around, **sizes)
-    for start in range(0, count, length):
+    starts: Iterable[int] = range(0, count, length)
+    if length < count and isinstance(outer, tuple):
+        starts = _with_progress(range(0, count, length), is_inner=True)
+    for start in starts:
         yield _Chunk(outer, start, min(start + length, count))

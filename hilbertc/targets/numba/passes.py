@@ -1,5 +1,6 @@
 """The passes that fit a plain kernel to a CPU: threads, lanes, polls and deferred arms."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 from hilbertc.kernel import choosing, fusing, polling, tidying, vectorising, walk
@@ -7,6 +8,7 @@ from hilbertc.kernel.deferring import with_deferred_arms
 from hilbertc.kernel.exits import with_early_exits
 from hilbertc.kernel.expressions import Constant, Variable
 from hilbertc.kernel.regions import Region
+from hilbertc.kernel.reporting import Bound, with_reports
 from hilbertc.kernel.sharing import with_parts
 from hilbertc.kernel.statements import For, Kernel
 from hilbertc.kernel.validate import validate
@@ -32,9 +34,9 @@ def for_the_cpu(region: Region, is_batched: bool) -> Forms:
     several = None
     if is_batched and _may_gain_from_lanes(region):
         several = vectorising.instances(region.kernel(apart=choosing.swept_buffers(region.body)))
-        several = _finished(several) if choosing.pays(several, single) else None
+        several = _finished(several, {}) if choosing.pays(several, single) else None
     given = [each for each in single.inputs.values() if isinstance(each, Variable)]
-    single = _finished(single)
+    single = _finished(single, region.bounds)
     return Forms(replace(single, body=with_deferred_arms(single.body, given)), several)
 
 
@@ -49,8 +51,10 @@ def _may_gain_from_lanes(region: Region) -> bool:
     return is_small and vectorising.can_vectorise(region.body)
 
 
-def _finished(kernel: Kernel) -> Kernel:
-    body = fusing.flattened(tidying.without_unread(kernel.body, ()))
-    kernel = replace(kernel, body=polling.with_polls(body, kernel.lengths))
+def _finished(kernel: Kernel, bounds: Mapping[Variable, Bound]) -> Kernel:
+    body = fusing.flattened(
+        tidying.without_unread(kernel.body, [x for each in bounds.values() for x in each[:2]])
+    )
+    kernel = replace(kernel, body=with_reports(polling.with_polls(body, kernel.lengths), bounds))
     validate(kernel)
     return kernel

@@ -24,6 +24,7 @@ from hilbertc.kernel.statements import (
     Let,
     Parts,
     Poll,
+    Report,
     Routine,
     Statement,
     Store,
@@ -159,8 +160,15 @@ class KernelPrinter:
                 lines.add(
                     call("_show", *printed_message(Message(trace.attr), [*map(self.name, values)]))
                 )
-            case Poll(cost):
+            case Poll(cost, None):
                 lines.add(call("_poll", printed(cost)))
+            case Poll(cost, Report(values, form, is_nested)):
+                report = [*map(printed, values), *([repr(form)] if form else [])]
+                if is_nested:
+                    lines.add(call("_report", *report))
+                lines.add(
+                    call("_poll", printed(cost), report=None if is_nested else tuple_of(report))
+                )
             case Call():
                 self._call(statement)
 

@@ -27,6 +27,7 @@ class LoopWriter:
         self._owned = [x for x in self._loop.variables if policy.owns(x)]
         self._memo = Memo(step.node)
         self._live = writer.conditions(self._loop.live)
+        self._watch = writer.function.watches.get(self._loop.id)
         self._active = ""  # the mask of the instances that go on, if any may stop early
         self._moved: list[Node] = []  # the tensors that change places, in such a loop
         self._stopped = ""  # where those are kept for the instances that have stopped
@@ -106,8 +107,9 @@ class LoopWriter:
             self._advance()
         self._prepare()
         names = terms.names[loop.counter], namer.fresh("trip")
+        is_read, is_outermost = loop.counter in terms.read, not self._step.node.loops
         lines.add(
-            rendering.counted_loop(self._plan, *names, count, iteration, loop.counter in terms.read)
+            rendering.counted_loop(self._plan, *names, count, iteration, is_read, is_outermost)
         )
 
     def _conditional(self) -> None:
@@ -126,11 +128,25 @@ class LoopWriter:
         self._prepare()
         is_bounded = loop.is_counted and not is_ragged and loop.count.low < LARGEST_COUNT
         iterations = f"range({terms.term(loop.count)})" if is_bounded else "itertools.count()"
+        if not self._step.node.loops:
+            steps = iterations if is_bounded else "range(sys.maxsize)"
+            iterations = call("_with_progress", steps, *self._bound())
         counter = terms.names[loop.counter]
         with lines.under(
             f"for {'' if loop.counter in terms.read else '_'}{counter} in {iterations}"
         ):
             lines.add(*iteration)
+
+    def _bound(self) -> list[str]:
+        """If this loop is a solver, write a function of what a progress bar shows, and name it."""
+        if not (watch := self._watch):
+            return []
+        values = map(self._terms.term, (watch.bound, watch.limit))
+        shown, name = [repr(watch.form), *values, self._active], self._writer.namer.fresh("shown")
+        late = "  # noqa: B023 (it reads their latest values)" * bool(self._step.node.indices)
+        with self._lines.under(f"def {name}()"):
+            self._lines.add(f"return {', '.join(shown)}{late}")
+        return [name]
 
     def _advance(self) -> None:
         """Write the body, and give the variables their next values."""
@@ -172,7 +188,8 @@ class LoopWriter:
 
     def _next(self, variable: Node, following: Node, takes_storage: bool) -> str:
         terms, name = self._terms, self._terms.names[variable]
-        is_masked = bool(self._active) and variable not in self._moved
+        is_only_shown = self._watch and self._watch.is_extra and variable is self._watch.bound
+        is_masked = bool(self._active) and variable not in self._moved and not is_only_shown
         if takes_storage and (not is_masked or terms.names[following] == name):
             return terms.term(following)
         is_owned = variable in self._owned

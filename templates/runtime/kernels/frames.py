@@ -19,8 +19,10 @@ from .values import _INTEGER, _MASK, _POINTER, _REAL, _code, _Emitted, _number
 
 # `job` and `part` say which share of a parallel loop it runs, and `parent` in which
 # frame that loop stands. `seat` numbers the thread, and is 0 for the caller's.
+# The last five are a `_report`. `loop` is 0 before one, and above 1 points to its text.
 _Frame = _record(
     "run parent job part instance seat until_poll has_failed handler values"
+    " loop done total bound limit"
 )
 
 # One launch of a kernel. `launch` is its `_Launch`, and `work` what it has offered to
@@ -36,7 +38,9 @@ class _Launch:
     whole_batch: tuple[int, ...]
     is_vectorised: bool
     failures: list[tuple[tuple[int, int], Exception]]
+    show_progress: Callable[[Any, Any], None]
     crew: Any = None
+    bar: Any = None
 
 
 def _rebuilt(value: Any, change: Callable[[Any], Any]) -> Any:
@@ -80,17 +84,17 @@ def _unpacked(like: list[Any], block: Any) -> list[Any]:
 
 
 def _answer(address: int) -> None:
-    """Run the handler that a frame asks for, if any. Python also handles signals here."""
+    """Run the handler that a frame asks for, or else show progress. Signals come here."""
     frame = _Frame.from_address(address)
-    if frame.handler:
-        launch = ctypes.cast(
-            _Run.from_address(frame.run).launch, ctypes.py_object
-        ).value
-        try:
-            ctypes.cast(frame.handler, ctypes.py_object).value(launch, frame)
-        except Exception as failure:  # noqa: BLE001 (the launcher raises the first)
-            launch.failures.append(((frame.instance, frame.part), failure))
-            frame.has_failed = 1
+    launch = ctypes.cast(_Run.from_address(frame.run).launch, ctypes.py_object).value
+    if not frame.handler:
+        launch.show_progress(launch, frame)
+        return
+    try:
+        ctypes.cast(frame.handler, ctypes.py_object).value(launch, frame)
+    except Exception as failure:  # noqa: BLE001 (the launcher raises the first)
+        launch.failures.append(((frame.instance, frame.part), failure))
+        frame.has_failed = 1
 
 
 @_native

@@ -34,6 +34,7 @@ from .functions import _FEW_ITERATIONS
 from .machine import _BUILDING, _Machine
 from .outlining import _MOST_PARTS
 from .walker import _Inlined
+from .watching import _show_progress
 
 # A large call makes constants of the lengths of short inner loops, so that LLVM unrolls
 # them. That changes no result, but takes new machine code, so it is done only twice.
@@ -156,9 +157,19 @@ class _Kernel:
             _prepare(arrays, plan.interface, plan.copies, batch)
         results = [allocate(shape, dtype) for allocate, shape, dtype in plan.rooms]
         block = plan.block + plan.pack(*map(id, arrays + results))
-        launch = _Launch(batch, batch if within is None else within, plan.width > 1, [])
+        launch = _Launch(
+            batch,
+            batch if within is None else within,
+            plan.width > 1,
+            [],
+            _show_progress,
+        )
         crew = launch.crew = _idle_crew() if plan.wants_crew else None
-        has_failed = plan.enter(block, launch, crew.address if crew else 0)
+        try:
+            has_failed = plan.enter(block, launch, crew.address if crew else 0)
+        finally:
+            if launch.bar:
+                launch.bar.close()
         if crew:  # not after Ctrl-C, which may have left a seat with no helper
             _IDLE_CREWS[crew.key].append(crew)
         if has_failed:

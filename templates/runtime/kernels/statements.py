@@ -13,8 +13,8 @@ from .crews import _look_up
 from .frames import _allocated, _ask, _Frame, _Launch, _own_frame
 from .functions import _FEW_ITERATIONS
 from .memory import _Tensor
-from .records import _View
-from .values import _INTEGER, _POINTER, _code, _Emitted, _number
+from .records import _linked, _View
+from .values import _INTEGER, _POINTER, _REAL, _code, _Emitted, _number
 from .vectors import _vfirst
 from .walker import _Statement, _Walker
 
@@ -51,15 +51,35 @@ def _is_polled_further_out() -> bool:
     return any(are_short[-1:]) and sum(are_short) < 3
 
 
-def _poll(cost: Any) -> None:
+def _report(
+    done: Any, total: Any, bound: Any = None, limit: Any = None, form: str = ""
+) -> None:
+    """Note in the frame how far the outermost loop has got, for a progress bar."""
+    frame = _View(_Frame, _own_frame())
+    frame.loop = _linked(form) if form else 1
+    frame.done, frame.total = _number(done).lane(_number(0)), _number(total).lane(
+        _number(0)
+    )
+    if form:
+        frame.bound = _number(bound).to(_REAL).bits_as(_INTEGER)
+        frame.limit = _number(limit).to(_REAL).bits_as(_INTEGER)
+
+
+def _poll(cost: Any, report: tuple[Any, ...] = ()) -> None:
     """Count some operations as done. When enough are, look for an interruption."""
+
+    def look_up() -> None:
+        if report:
+            _report(*report)
+        _calling(lambda: _look_up(_own_frame()))
+
     slot = _until_poll()
     slot.store(left := slot.load(_INTEGER) - cost)
     if _is_polled_further_out():
         return
     is_due = left <= 0
     is_due.is_likely = False
-    _code().branch(is_due, lambda: _calling(lambda: _look_up(_own_frame())))
+    _code().branch(is_due, look_up)
 
 
 def _fault(message: str, *values: Any, where: Any = None) -> Any:

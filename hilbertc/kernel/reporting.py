@@ -1,0 +1,33 @@
+"""Making the polls of a kernel's outermost loops say how far those have got, for a progress bar."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import NamedTuple
+
+from hilbertc.kernel import walk
+from hilbertc.kernel.expressions import ZERO, Constant, Variable
+from hilbertc.kernel.statements import Code, For, Poll, Report, Statement
+
+
+class Bound(NamedTuple):
+    """A solver's bound and its limit, and a text with `{}` for each."""
+
+    value: Variable
+    limit: Variable | Constant
+    form: str
+
+
+def with_reports(code: Code, bounds: Mapping[Variable, Bound]) -> Code:
+    """Return code whose outermost polls report. `bounds` are by the counter of their loop."""
+
+    def changed(statement: Statement) -> Statement:
+        match statement:
+            case For(counter, stop, (Poll() as poll, *body)):
+                bound = bounds.get(counter)
+                values = (counter, stop or ZERO, *(bound[:2] if bound else ()))
+                is_nested = any(isinstance(x, Poll) for x in walk.statements_in(tuple(body)))
+                report = Report(values, bound.form if bound else "", is_nested)
+                return replace(statement, body=(replace(poll, report=report), *body))
+        return walk.with_blocks(statement, lambda block: tuple(map(changed, block)))
+
+    return tuple(map(changed, code))

@@ -1,0 +1,112 @@
+"""Showing how far a long call has got, with tqdm if that is installed."""
+
+import importlib
+import itertools
+import math
+import os
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator
+from typing import Any
+
+import numpy as np
+
+# Its `call` is the name of the doorway that this thread entered last, and when it did.
+_LATEST = threading.local()
+
+# The seconds that a call runs before it gets a bar, and those between drawings of one.
+_SECONDS_UNSEEN = 2.0
+
+_SECONDS_A_DRAWING = 0.1
+
+# The most iterations between looks at the clock.
+_LONGEST_BLOCK = 1024
+
+
+def _bar_type() -> Any:
+    """Return tqdm's class, if someone is watching and it is installed."""
+    if choice := os.environ.get("HILBERT_PROGRESS"):
+        is_wanted = choice != "0"
+    else:
+        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+        is_wanted = hasattr(shell, "kernel") or bool(sys.stderr and sys.stderr.isatty())
+    try:
+        plain = importlib.import_module("tqdm").tqdm if is_wanted else None
+    except ImportError:
+        return None
+    # Without its monitor thread, which would outlive the call and make a fork unsafe.
+    return plain and type("Bar", (plain,), {"monitor_interval": 0})
+
+
+class _Bar:
+    """The progress of one part of a call. It is not drawn while either is young."""
+
+    def __init__(self, is_inner: bool = False) -> None:
+        self._title, began = _LATEST.call
+        wait = _SECONDS_UNSEEN if is_inner else _SECONDS_A_DRAWING
+        self.due = max(began + _SECONDS_UNSEEN, time.monotonic() + wait)
+        self._drawn: Any = None
+
+    def draw(self, done: int, total: int | None, unit: str, note: str) -> None:
+        drawn = self._drawn
+        if drawn is not None and (drawn.total, drawn.unit) == (total, unit):
+            drawn.set_postfix_str(note, refresh=False)
+            drawn.update(max(done - drawn.n, 0))
+        elif kind := _bar_type():
+            self.close()
+            options = {"leave": False, "mininterval": 0, "miniters": 0, "smoothing": 0}
+            self._drawn = kind(
+                None,
+                self._title,
+                total,
+                initial=done,
+                unit=unit,
+                postfix=note,
+                **options,
+            )
+        is_shown = self._drawn is not None
+        self.due = time.monotonic() + _SECONDS_A_DRAWING if is_shown else math.inf
+
+    def close(self) -> None:
+        if self._drawn is not None:
+            self._drawn.close()
+        self._drawn, self.due = None, math.inf
+
+
+def _bound_note(form: str, bound: Any, limit: Any, active: Any = True) -> str:
+    """Say how far a solver's bound is from its limit, in the instance that is furthest."""
+    bound, limit, active = np.broadcast_arrays(bound, limit, active)
+    furthest = np.where(active, bound / limit, -np.inf).argmax()
+    return form.format(f"{bound.flat[furthest]:.1e}", f"{limit.flat[furthest]:.2g}")
+
+
+def _with_progress(
+    steps: range,
+    bound: Callable[[], tuple[Any, ...]] | None = None,
+    unit: str = "it",
+    is_inner: bool = False,
+) -> Iterable[int]:
+    """Return some steps, which show a bar once they have taken long.
+
+    A solver gives the arguments of `_bound_note`, and its steps are only a limit.
+    """
+
+    def blocks() -> Iterator[range]:
+        bar, left, length, now = _Bar(is_inner), steps, 1, time.monotonic()
+        # The trips of an unrolled loop stop short of its count, where chunks do not.
+        count = steps.stop if is_inner else steps.stop + steps.step - 1
+        total = None if bound or count >= 2**50 else count
+        try:
+            while left:
+                yield left[:length]
+                left, before, now = left[length:], now, time.monotonic()
+                if now >= bar.due and left:
+                    note = _bound_note(*bound()) if bound else ""
+                    bar.draw(left.start, total, unit, note)
+                fitting = length * _SECONDS_A_DRAWING / 4 / (now - before + 1e-9)
+                length = int(min(fitting + 1, 16 * length, _LONGEST_BLOCK))
+        finally:
+            bar.close()
+
+    return itertools.chain.from_iterable(blocks()) if len(steps) > 1 else steps

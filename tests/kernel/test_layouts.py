@@ -153,3 +153,11 @@ def test_what_part_of_a_batch_shares_is_not_copied_for_each_instance():
     result, peak = measured(module_for(TEXT, "kernels")["mixed"], x, w, 0)
     assert_same(result, np.full((30, 40), 2))
     assert peak < 400_000
+
+
+@pytest.mark.parametrize("row", [3, 16, 49, 100])
+def test_numbers_are_read_across_the_ends_of_a_batch_s_rows(row):
+    f, x = module_for("fn f(x, y) ↦ x · y + 1", "kernels")["f"], np.arange(2.0 * row)
+    column = np.arange(7.0)[:, None]
+    for y in x[:row], x[::2], x[::-2]:
+        assert_same(f(column, y), column * y + 1)

@@ -7,9 +7,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calls import _Value
-from .memory import _Tensor, _words
-from .values import _POINTER, _number
-from .vectors import _vmod, _vquotient
+from .memory import _lanes, _Tensor, _vload, _vload_run, _words
+from .values import _INTEGER, _POINTER, _code, _number
 
 # Machine code can read entries of any of these dtypes.
 _READ_AS_GIVEN = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
@@ -108,9 +107,41 @@ def _offset_of(instance: Any, runs: Any, is_even: bool) -> Any:
     """Return where an instance's entries begin."""
     if is_even:
         return instance * runs[0][2]
-    if instance.width:
-        return sum(_vmod(_vquotient(instance, x), n) * step for x, n, step in runs)
-    return sum(instance // x % n * step for x, n, step in runs)
+    return sum(_rest(_quotient(instance, x), n) * step for x, n, step in runs)
+
+
+def _quotient(instance: Any, count: Any) -> Any:
+    """Divide by an inverse, which is found just once. That is exact below 2**50."""
+    return ((instance + 0.5) * (1 / count)).to(_INTEGER)
+
+
+def _rest(instance: Any, count: Any) -> Any:
+    return instance - _quotient(instance, count) * count
+
+
+def _own_number(table: _Tensor, instance: Any, runs: Any, is_even: bool) -> Any:
+    """Read an instance's number, or with lanes that of each.
+
+    Within one row of a batch, lanes mostly read the same entry or neighbouring ones.
+    """
+    everywhere = _number(True)
+
+    def at(offset: Any, read: Any = _vload) -> Any:
+        return read(_own_part(table, offset), (), everywhere)
+
+    if is_even or not (runs and instance.width):
+        return at(_offset_of(instance, runs, is_even), _vload_run)
+    (inner, length, step), first = runs[0], instance.lane(0)
+    row, start = (inner > 1).where(inner, length), _offset_of(first, runs, False)
+    is_in_row = _rest(first, row) + instance.width <= row
+    is_full = instance.lane(instance.width - 1) - first == instance.width - 1
+    return _code().choice(
+        is_in_row & ((inner > 1) | (step == 1) & is_full),
+        lambda: _code().choice(
+            inner > 1, lambda: at(start), lambda: at(_lanes(start, instance.width))
+        ),
+        lambda: at(_offset_of(instance, runs, False)),
+    )
 
 
 def _own_part(table: _Tensor, offset: Any) -> _Tensor:

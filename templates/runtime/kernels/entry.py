@@ -7,10 +7,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from .arguments import _array_at, _offset_of, _own_part, _Reading
+from .arguments import _array_at, _offset_of, _own_number, _own_part, _Reading
 from .frames import _Frame, _own_frame, _Run
 from .functions import _Unit
-from .memory import _lanes, _vload_run, _words
+from .memory import _lanes, _words
 from .outlining import _apart, _part_of, _with_parts
 from .records import _call_at, _call_c, _native, _record, _View
 from .statements import _poll
@@ -95,11 +95,12 @@ def _write_kernel(
             if form.width > 1:  # spare lanes repeat the last instance
                 instance = _vmin(_lanes(instance, form.width), last - 1)
             values: Any = [
-                _own_part(x, _offset_of(instance, runs, is_even))
-                for x, runs, is_even in inputs
-            ]
-            values = [
-                x if x.shape else _vload_run(x, (), _number(True)) for x in values
+                (
+                    _own_part(x, _offset_of(instance, *layout))
+                    if x.shape
+                    else _own_number(x, instance, *layout)
+                )
+                for x, *layout in inputs
             ]
             for count, bound in zip(values, form.counts, strict=False):
                 count.bound = bound

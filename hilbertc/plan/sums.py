@@ -39,12 +39,16 @@ def sums_as_einsums(function: Function) -> Function | None:
     if not sums:
         return None
     held = held_shapes(function) | {x.shape for x in nodes if x.op == Op.BUILD}
-    around = nests(function.roots)
-    rewrites: dict[Node, Rewrite] = {x: partial(_as_einsum, around[x], held) for x in sums}
+    around, has_derivative = nests(function.roots), any(x.op == Op.DERIVATIVE for x in nodes)
+    rewrites: dict[Node, Rewrite] = {
+        x: partial(_as_einsum, around[x], held, has_derivative) for x in sums
+    }
     return rewritten(function, rewrites)
 
 
-def _as_einsum(nest: Nest, held: Collection[Shape], node: Node) -> Node | None:
+def _as_einsum(
+    nest: Nest, held: Collection[Shape], has_derivative: bool, node: Node
+) -> Node | None:
     summed, term = _nested_sums(node)
     masks = []
     if summed[1:] and term.op == Op.SELECT and term.args[2] is build.ZERO:  # as at a padded edge
@@ -59,7 +63,7 @@ def _as_einsum(nest: Nest, held: Collection[Shape], node: Node) -> Node | None:
         shifts = []
     for count in range(min(len(shifts), len(summed) - 1) + 1):
         inner = [x for x in summed if x not in shifts[:count]]
-        kept = _kept(nest, held, inner, halves)
+        kept = _kept(nest, held, inner, halves, has_derivative)
         matrices = [half for half in halves if _read_by(half, kept)]
         # Making a matrix only to multiply it by a vector would cost more than the product.
         is_sliced = len(summed) == 1 and any(_is_slice(x, [*kept, *inner]) for x in matrices)
@@ -123,7 +127,7 @@ def _factors(term: Node) -> list[Node]:
 def _halves(factors: list[Node], nest: Nest, summed: list[Node]) -> tuple[Node, Node] | None:
     """Group factors into two that both read the summed indices. The first is a slice, if any is."""
     if slices := [x for x in factors if _is_slice(x, summed)]:
-        first = [max(slices, key=lambda x: len(x.indices))]
+        first = [max(slices, key=lambda x: (len(x.indices), bool(_read_by(x, [*nest[-1:]]))))]
     else:
         first = [x for x in factors if nest and changes_with(x, nest[-1])]
     second = list(factors)
@@ -157,7 +161,11 @@ def _is_axis_of(factor: Node, index: Node) -> bool:
 
 
 def _kept(
-    nest: Nest, held: Collection[Shape], summed: list[Node], halves: tuple[Node, Node]
+    nest: Nest,
+    held: Collection[Shape],
+    summed: list[Node],
+    halves: tuple[Node, Node],
+    has_derivative: bool,
 ) -> list[Node]:
     """Return the indices that become the einsum's axes, from the outermost."""
     kept: list[Node] = []
@@ -172,10 +180,15 @@ def _kept(
         is_tabulable = not any(x.args[0].varies or x.loops for x in own)
         if not (_is_slice(readers[0], own) or (is_tabulable and is_covered(_shape(own), held))):
             break
-        if kept and not is_covered(_shape(wider), held):
+        has_patches = not all(_is_axis_of(readers[0], x) for x in own)
+        # A gradient is far slower without the layer's output for one example of a batch.
+        is_example = any(
+            changes_with(readers[0], x) for x in _indices_in(nest[: nest.index(scope)])
+        )
+        is_wanted = has_derivative and has_patches and is_example
+        if kept and not (is_wanted or is_covered(_shape(wider), held)):
             break
         # The patches of one image stay in the cache, and are rows enough for a product.
-        has_patches = not all(_is_axis_of(readers[0], x) for x in own)
         is_enough = len(_read_by(readers[0], kept)) > 1 and all(_read_by(x, kept) for x in halves)
         if has_patches and is_enough:
             break
@@ -193,9 +206,9 @@ def _operand(factor: Node, kept: list[Node], summed: list[Node]) -> tuple[Node, 
     own = [*rows, *summed]
     if factor.op == Op.GATHER and (found := as_slice(factor, own)):
         return found
-    # Patches are copied quickest if their last axis runs along that of what they are cut from.
-    lasts = [x.args[-1] for x in _reads_in(factor)]
-    if rows and lasts and all(x is not rows[-1] and changes_with(x, rows[-1]) for x in lasts):
+    # A table is made quickest if its last axis runs along that of what it is made from.
+    lasts = [x.args[-1] for x in _reads_in(factor) if _read_by(x, rows[-1:])]
+    if lasts and all(changes_with(x, rows[-1]) for x in lasts):
         own = [*summed, *rows]
     if not _can_rename(factor, own):
         own = sorted(own, key=lambda index: index.attr)

@@ -1,6 +1,5 @@
 """The Python function for one doorway: its signature, docstring, entry checks and body."""
 
-from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING
 
@@ -171,14 +170,21 @@ class _DoorwayWriter:
 
     def _returned(self, version: Function, lowering: ArrayLowering) -> str:
         terms, ready = lowering.terms, _ready_to_return(version, lowering)
+        given: set[Node] = set()
+        pairs = zip(version.results, self._function.results, strict=True)
+        ready -= {node for node, like in pairs if absent_axes(self._function, like)}
 
         def result(node: Node, like: Node, dtype: str) -> str:
             if self._doorway.is_default and not like.varies:
                 array = call("np.asarray", terms.term(node), _SCALAR_TYPES[dtype])
                 return f"{array}[(None,) * len({self._call}.batch) + (...,)]"
             absent = [[size.attr for size in sizes] for sizes in absent_axes(self._function, like)]
-            if node in ready and DTYPES[node.kind] == _SCALAR_TYPES[dtype] and not absent:
-                return terms.term(node)
+            if node in ready:
+                name, is_first = terms.term(node), node not in given
+                if DTYPES[node.kind] != _SCALAR_TYPES[dtype]:
+                    return call(f"{name}.astype", _SCALAR_TYPES[dtype])
+                given.add(node)
+                return name if is_first else f"{name}.copy()"
             arguments = terms.passed_on(node), str(node.rank), _SCALAR_TYPES[dtype]
             return call(
                 f"{self._call}.result", *arguments, optional=repr(absent) if absent else None
@@ -261,8 +267,7 @@ def _ready_to_return(version: Function, lowering: ArrayLowering) -> set[Node]:
     def inputs(node: Node) -> tuple[Node, ...]:
         return () if node in ready else node.args
 
-    uses = Counter(x for each in version.results for x in walk.ordered([each], inputs))
-    return {each for each in ready if uses[each] == 1}
+    return ready.difference(walk.ordered((x for x in version.results if x not in ready), inputs))
 
 
 def _is_described(parameter: Parameter, source: Definition) -> bool:

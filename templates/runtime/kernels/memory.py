@@ -31,6 +31,9 @@ _WORTH_PREFETCHING = 2**20
 
 _MOST_PREFETCHED = 1024
 
+# So many bytes are cleared by plain stores, which beat a call of C's memset.
+_SHORT_CLEAR = 4096
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Tensor:
@@ -327,8 +330,9 @@ def _copy(target: _Tensor, source: _Tensor | None, mask: Any = None) -> None:
         return
     size, is_volatile = target.size * target.dtype.itemsize, _number(False)
     if source is None:
-        zero = _Emitted("i8", "0")
-        _call("llvm.memset.p0.i64", None, target.address, zero, size, is_volatile)
+        is_short = _code().unit.is_x86 and (size.constant or math.inf) <= _SHORT_CLEAR
+        name = f"llvm.memset{'.inline' * is_short}.p0.i64"
+        _call(name, None, target.address, _Emitted("i8", "0"), size, is_volatile)
     else:
         given = target.address, source.address, size, is_volatile
         _call("llvm.memcpy.p0.p0.i64", None, *given)

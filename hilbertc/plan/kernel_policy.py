@@ -7,7 +7,7 @@ from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Kind, Node
-from hilbertc.ir.operands import Gather
+from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.primitives import letter_sizes
 from hilbertc.ir.scopes import is_bound_in
@@ -73,6 +73,8 @@ class KernelPolicy:
         if sorted(user.op for user in users) == [Op.ARGMAX, Op.MOST]:  # one pass finds both
             return False
         if node.op == Op.GATHER and not Gather.of(node).depth and depth == 1:
+            return False
+        if _is_list_of_rows(node) and not any(_reads_often(user, node) for user in users):
             return False
         is_of_positions = all(x.op == Op.IOTA or not x.rank for x in node.args)
         if node.op in ENTRYWISE and depth <= 2 and is_of_positions:
@@ -165,11 +167,26 @@ def _is_read_in_passing(node: Node, users: Sequence[Node]) -> bool:
     return not (has_rows or user.op in (Op.BROADCAST, Op.GATHER) or _reads_often(user, node))
 
 
+def _is_list_of_rows(node: Node) -> bool:
+    """Return whether a node picks whole rows of a table, which can be read where they lie."""
+    if node.op != Op.GATHER or node.args[0].op in _EXPRESSIONS:
+        return False
+    read = Gather.of(node)
+    return read.depth > 0 and max(read.indices) < read.table.rank - 1
+
+
+def _updates_a_new_table(node: Node) -> bool:
+    while node.op == Op.SCATTER:
+        node = Scatter.of(node).table
+    return node.op in _EXPRESSIONS and node.op != Op.SELECT
+
+
 def _needs_whole(user: Node, node: Node) -> bool:
     if user is node or user.op in (Op.SOLVE, Op.ARGSORT):
         return True
     if user.op == Op.SCATTER:  # what is written must not change while it is being written
-        return node is not user.args[0] and bool(node.loops or node.indices)
+        is_apart = node.rank > Scatter.of(user).depth > 0 and _updates_a_new_table(user)
+        return node is not user.args[0] and bool(node.loops or node.indices) and not is_apart
     # Copying a matrix to multiply it by a vector would cost as much as the product.
     return bool(product_of(user)) and node.rank <= min(each.rank for each in user.args)
 

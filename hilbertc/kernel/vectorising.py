@@ -20,7 +20,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from hilbertc.ir import build
-from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import EXACT, Kind
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import expressions as ex
@@ -353,8 +352,8 @@ class _Lanes:
             with self._under(_Mask(own, here)):
                 masked = self._scoped(arm)
             wanted = _any(own if _is_arithmetic(arm) else here)
-            is_skipped = not (_is_cheap(arm) or _is_quick_and_masked(masked))
-            code += (narrowed, If(wanted, masked)) if is_skipped else (narrowed, *masked)
+            # A load with no lanes may name memory that is not there, and is then very slow.
+            code += (narrowed, *masked) if _is_cheap(arm) else (narrowed, If(wanted, masked))
         return tuple(code)
 
     def _merged(self, branch: If) -> Code:
@@ -479,23 +478,6 @@ def _is_arithmetic(arm: Code) -> bool:
 
 def _is_cheap(arm: Code) -> bool:
     return _is_arithmetic(arm) and typical_cost(arm) < _CHEAP_ARM
-
-
-def _is_quick_and_masked(arm: Code) -> bool:
-    """Return whether an arm that has been given lanes may as well run when it has none."""
-    loads = [each for each in walk.parts_in(arm) if isinstance(each, Load | Draw)]
-    is_masked = all(isinstance(x, Load) and x.where not in (None, ex.TRUE) for x in loads)
-    is_plain = all(isinstance(each, Let) for each in arm)
-    return (
-        is_plain
-        and is_masked
-        and len(loads) == 1
-        and not any(map(_is_expensive, walk.parts_in(arm)))
-    )
-
-
-def _is_expensive(value: Expression) -> bool:
-    return isinstance(value, ex.Apply) and ENTRYWISE[value.op].cost.additions >= _CHEAP_ARM * 2
 
 
 def _default_arm(branch: If, results: list[Variable]) -> Code:

@@ -25,6 +25,7 @@ from hilbertc.optimise import (
 )
 from hilbertc.optimise.checks import check_once
 from hilbertc.optimise.copies import read_past_copies
+from hilbertc.optimise.counts import counts_as_integers
 from hilbertc.optimise.entries import compute_entries
 from hilbertc.optimise.recomputing import Tables
 from hilbertc.optimise.restating import restate
@@ -51,6 +52,7 @@ RULES: list[Rule] = [rule for family in _FAMILIES for rule in family.RULES]
 # These need to see the whole function. Each returns None once it has nothing left to change.
 _PASSES = {
     "check made once": check_once,
+    "count used as an integer": counts_as_integers,
     "entry computed where it is read": compute_entries,
     "mask widened over its term": selective_sums.widen_masks,
     "update read without a copy": read_past_copies,

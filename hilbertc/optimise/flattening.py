@@ -64,7 +64,7 @@ def reduction_of_each_part(node: Node) -> Node | None:
 
 def _parts(vector: Node) -> list[Node]:
     """Return the vectors that were written end to end to fill another, or none if it was not so."""
-    writes, filled = [], vector
+    writes, filled = list[Scatter](), vector
     while filled.op == Op.SCATTER and len(writes) < _MOST_PARTS:
         writes.append(Scatter.of(filled))
         filled = writes[-1].table

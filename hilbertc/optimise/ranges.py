@@ -131,6 +131,18 @@ def _literal_integers(table: Node) -> Node | None:
     return apply(Op.ADD, apply(Op.MIN, above_low, build.const(high - low)), build.const(low))
 
 
+@RULES.on(Op.MOD)
+def position_on_a_ring(node: Node) -> Node | None:
+    """mod(i + k, n) is an integer where i runs below n, since n is then not 0."""
+    a, n = node.args
+    if a.kind is not Kind.INTEGER or n.kind is not Kind.INTEGER or n.low != 0:
+        return None
+    shifted = walk.ordered([a], lambda x: x.args if x.op in (Op.ADD, Op.SUB) else ())
+    if not any(x.op in (Op.INDEX, Op.COUNTER, Op.IOTA) and x.args[0] is n for x in shifted):
+        return None
+    return apply(Op.MOD, a, apply(Op.MAX, n, build.ONE))
+
+
 @RULES.on(Op.FLOOR)
 def integer_division(node: Node) -> Node | None:
     """floor(i / n) is a division of integers, where rounding cannot carry i / n to the next."""

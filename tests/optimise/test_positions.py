@@ -47,3 +47,26 @@ def test_a_read_looks_for_its_excuse_only_if_it_fails():
     checks = [Check.of(x) for x in walk.ordered(planned.roots) if x.op == Op.CHECK]
     counting = [x for x in checks if any(y.op == Op.COUNT for y in walk.ordered([x.holds]))]
     assert counting and all(x.live.op != Op.CONST for x in counting)
+
+
+def test_an_argument_that_has_passed_as_a_count_is_an_integer():
+    planned = planned_alike("""fn f(x: Tensor[K], n) ↦
+  let v ≔ cumulate([s² for s < n]) in [sum(x[k] · v[min(s + k, n − 1)] for k < K) for s < n]""")
+    assert_keeps(planned, "0 inside, 0 trunc")
+
+
+def test_an_argument_is_itself_until_its_check():
+    text = """fn f(n) ↦ let m ≔ require(n > 1, n, "too few: {}", n) in [i + n for i < m]"""
+    planned_alike(text)
+    with pytest.raises(ValueError, match="too few: 0.5"):
+        module_for(text, "kernels")["f"](0.5)
+
+
+def test_neighbours_on_a_ring_are_integers():
+    planned = planned_alike(
+        "fn f(x: Tensor[N]) ↦ [x[mod(i − 1, N)] + 2 · x[mod(i + 1, N)] for i < N]"
+    )
+    assert_keeps(planned, "0 trunc")
+    ring = module_for("fn f(x: Tensor[N]) ↦ x[mod(range(N) − 1, N)]", "kernels")["f"]
+    assert_same(ring([1, 2, 3]), [3, 1, 2])
+    assert_same(ring([]), [])

@@ -225,7 +225,11 @@ def _order(request: _Request) -> bool | None:
 def _prefers_reverse(request: _Request, group: list[_Request]) -> bool:
     if not _is_single(request.value):
         return _order(request) is not False
-    return len(group) > _FEW or not all(_is_single(each.source) for each in group)
+    if len(group) > _FEW or not all(_is_single(each.source) for each in group):
+        return True
+    # A fixed point needs no tape, and forwards it is solved again for each scalar.
+    loops = [x.attr for x in walk.ordered([request.value]) if x.op == Op.LOOP]
+    return len(group) > 1 and bool(loops) and all(each.is_fixed_point for each in loops)
 
 
 def _is_single(x: Node) -> bool:

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import doorway
+from harness import doorway, operations
 from numpy.testing import assert_allclose
 
 
@@ -100,3 +100,10 @@ def test_a_fixed_point_has_derivatives_of_higher_orders():
 def test_tol_has_a_default(rest, tol):
     f = doorway(f"fn f(x) ↦ fixedPoint(v ↦ 0.99 · v, x{rest})", "f", "default")
     assert tol / 5 < f(1) <= tol
+
+
+def test_two_scalars_share_one_backward_solve():
+    text = """fn f(a: Scalar, b: Scalar) ↦
+  let v ≔ fixedPoint(v ↦ a + b · v, 0, 1e-13) in (∂ v / ∂ a, ∂ v / ∂ b)"""
+    assert_allclose(doorway(text, "f", "default")(3, 0.5), [2, 12], rtol=1e-9)
+    assert operations(text, "f").count("loop") == 2

@@ -287,3 +287,28 @@ def test_an_error_is_reported_and_nothing_is_written(explain, tmp_path, capsys):
     assert "Test.hb:1:11" in output.err
     assert not output.out
     assert list(tmp_path.iterdir()) == [source]
+
+
+SUBSETS = """fn f(d: Tensor[N], sets) ↦ loop total ≔ 0 for set < sets do
+  let bits ≔ mod(floor(set / 2^range(N)), 2) in
+  total + sum(if {} = 1 then most(d[k] · total + j for k < N) else 0 for j < N)"""
+
+
+@pytest.mark.parametrize(("bit", "count"), [("mod(floor(set / 2^j), 2)", 1), ("bits[j]", 0)])
+def test_a_branch_on_one_bit_gets_a_note_that_its_cure_removes(explain, bit, count):
+    notes = explain(SUBSETS.format(bit), "--target", "numba")["f"]["notes"]
+    assert sum("to test one bit" in each for each in notes) == count
+
+
+@pytest.mark.parametrize(
+    ("step", "count"),
+    [
+        ("[if j − i = l then ln(c[i, j − 1] + c[i + 1, j]) else c[i, j] for i < N, j < N]", 1),
+        ("[if j − i > l then ln(c[i, j − 1] + c[i + 1, j]) else c[i, j] for i < N, j < N]", 0),
+        ("loop c ≔ c for i < N − l do let c[i, i + l] ≔ ln(c[i + 1, i + l]) in c", 0),
+    ],
+)
+def test_a_table_that_is_remade_for_a_diagonal_gets_a_note(explain, step, count):
+    text = f"fn f(c: Tensor[N, N]) ↦ loop c ≔ c for 1 ≤ l < N do {step}"
+    notes = explain(text, "--target", "numba")["f"]["notes"]
+    assert sum("to change one line" in each for each in notes) == count

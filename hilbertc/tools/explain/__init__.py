@@ -16,6 +16,7 @@ from hilbertc.options import Options
 from hilbertc.syntax.source import read_source
 from hilbertc.targets.numpy.commits import Commit, before_commits, commits_of
 from hilbertc.tools.explain import parallel, storage
+from hilbertc.tools.explain.advice import slow_forms
 from hilbertc.tools.explain.layout import Layout
 from hilbertc.tools.explain.notes import growing_costs
 from hilbertc.tools.explain.wording import Wording
@@ -37,13 +38,13 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     layout, words = Layout(before_commits(function, changes), options.back_end), Wording(function)
     launches = parallel.launches_of(layout, planned.plans)
     literal = pipeline.lower(program, doorway, replace(options, optimise=False))
-    notes = list(growing_costs(layout, words))
+    notes = [*growing_costs(layout, words), *slow_forms(layout, words)]
     if changes and not doorway.is_start:
         notes += _block_notes(changes, layout)
     if planned.assumed:
         tests = ", ".join(f"{size_text(a)} = {size_text(b)}" for a, b in planned.assumed.items())
         notes.append(
-            f"this is the version for {tests}; other calls broadcast a one-hot, and are slow"
+            f"this is the version for {tests}; other calls broadcast an axis, and are slow"
         )
     if report.exhausted_by:
         notes.append(f"rewriting ran out of budget at `{report.exhausted_by}`, and stopped there")

@@ -1,0 +1,59 @@
+"""Finding the forms that stay several times slower than a loop by hand, and what to write."""
+
+from collections.abc import Iterator
+
+from hilbertc.ir import build, walk
+from hilbertc.ir.indexed import Binder
+from hilbertc.ir.nests import changes_with
+from hilbertc.ir.nodes import Kind, Loop, Node
+from hilbertc.ir.operands import Gather, Select
+from hilbertc.ir.operations import Op
+from hilbertc.plan.steps import Branch
+from hilbertc.tools.explain.layout import Layout, Placed
+from hilbertc.tools.explain.wording import Wording
+
+
+def slow_forms(layout: Layout, words: Wording) -> Iterator[str]:
+    for each in layout.placed:
+        if _branches_on_a_bit(each):
+            yield (
+                f"{words.place(each.nest)}: a branch waits for two divisions to test one bit of a "
+                "number; find all its bits first, as in `mod(floor(set / 2^range(n)), 2)`"
+            )
+        if each.node.op == Op.LOOP:
+            loop = Loop.of(each.node)
+            for table, following in zip(loop.variables, loop.nexts, strict=True):
+                if _is_remade_for_a_line(table, following):
+                    yield (
+                        f"{words.place((loop.counter,))}: all of {words.tensor(table)} is made "
+                        "again to change one line of it; update that line in an inner loop, as in "
+                        "`let c[i, i + l] ≔ …`"
+                    )
+
+
+def _branches_on_a_bit(each: Placed) -> bool:
+    """Return whether a kernel's `if` tests `mod(floor(x / y), 2)` where x is steady and y moves."""
+    if not (each.is_in_kernel and isinstance(each.step, Branch) and len(each.nest) > 1):
+        return False
+    tests = (Op.NOT, Op.AND, Op.OR, Op.EQ, Op.NE, Op.LT, Op.LE)
+    for bit in walk.ordered(each.node.args[:1], lambda x: x.args if x.op in tests else ()):
+        is_parity = bit.op == Op.MOD and bit.args[1].constant == 2 and bit.args[0].op == Op.FLOOR
+        if is_parity and (ratio := bit.args[0].args[0]).op == Op.DIV:
+            return [changes_with(x, each.nest[-1]) for x in ratio.args] == [False, True]
+    return False
+
+
+def _is_remade_for_a_line(table: Node, following: Node) -> bool:
+    """Return whether each entry of a table stays as it is, unless its indices meet an equation."""
+    indices, body = [], following
+    while body.op == Op.BUILD:
+        indices.append(Binder.of(body).index)
+        (body,) = Binder.of(body).body
+    if len(indices) < 2 or body.op != Op.SELECT:
+        return False
+    condition, _, otherwise = Select.of(body)
+    read = Gather.of(otherwise) if otherwise.op == Op.GATHER else None
+    if not read or read.table is not table or list(read.indices.values()) != indices:
+        return False
+    equations = (x for x in build.conjuncts(condition) if x.op == Op.EQ and x.indices)
+    return any(all(side.kind is Kind.INTEGER for side in x.args) for x in equations)

@@ -52,6 +52,8 @@ LINES = [
         True,
     ),
     Line("Their geometric mean", "the same", "research", MEAN, "the peers", True),
+    Line("Textbook jobs, one core", _HAND, "textbook", "", _HAND),
+    Line("The geometric mean of the textbook jobs", _HAND, "textbook", MEAN, "the peers"),
     Line(
         "The first answer, compiling included", _HAND, "first_answers", r"the \d+ jobs", _HAND, True
     ),
@@ -77,7 +79,7 @@ def spread(ratios: list[float]) -> str:
 
 
 def plot(found: dict[Line, list[float]]) -> None:
-    figure = Figure(figsize=(9, 4), layout="constrained")
+    figure = Figure(figsize=(9, 5), layout="constrained")
     axes = figure.subplots()
     for at, ratios in enumerate(found.values()):
         axes.plot([min(ratios), max(ratios)], [at, at], color="0.8", linewidth=6, zorder=1)

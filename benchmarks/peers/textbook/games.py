@@ -188,9 +188,9 @@ def sarsa(steps: Any, seed: Any, decay: Any) -> Any:
                 traces[a, tile] = 1
             kept = 0 if ended else decay
             for b in range(3):
-                for tile in range(648):
-                    w[b, tile] += error / 16 * traces[b, tile]
-                    traces[b, tile] *= kept
+                for k in range(648):
+                    w[b, k] += error / 16 * traces[b, k]
+                    traces[b, k] *= kept
         else:
             for tile in tiles:
                 w[a, tile] += error / 16

@@ -32,7 +32,7 @@ def particles(ys: Any, n: Any, seed: Any, is_systematic: Any) -> Any:
                 while w[j] < (i + u) / n * mass and j < n - 1:
                     j += 1
             else:
-                j = np.searchsorted(w, np.random.random() * mass)
+                j = int(np.searchsorted(w, np.random.random() * mass))
             x[i] = moved[j]
     return total, means
 

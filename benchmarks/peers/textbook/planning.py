@@ -44,7 +44,7 @@ def viterbi(moves: Any, emits: Any, seen: Any) -> Any:
                     best, choice = score[r] + moves[r, s], r
             following[s], back[t, s] = best + emits[s, seen[t]], choice
         score, following = following, score
-    path, s = np.empty(len(seen)), score.argmax()
+    path, s = np.empty(len(seen)), int(score.argmax())
     for t in range(len(seen) - 1, -1, -1):
         path[t], s = s, back[t, s]
     return score.max(), path

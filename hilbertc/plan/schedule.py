@@ -193,7 +193,8 @@ class _Scheduler:
         # What the rest of the iteration reads from the test must outlive it, so it is a root there
         # too.
         read = walk.ordered(late, lambda x: () if x in tested else inputs(x))
-        kept = [x for x in read if x in tested and x.rank and x not in known and x.op not in LEAVES]
+        shared = (x for x in read if x in tested and (x.rank or x in loop.nexts))
+        kept = [x for x in shared if x not in known and x.op not in LEAVES]
         test = schedule([*early, *kept], policy, known, (), self._depth + 1)
         known |= {each for step in test for each in defined(step)}
         owned = [variable for variable in loop.variables if policy.owns(variable)]

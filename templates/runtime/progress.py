@@ -42,10 +42,10 @@ def _bar_type() -> Any:
 class _Bar:
     """The progress of one part of a call. It is not drawn while either is young."""
 
-    def __init__(self, is_inner: bool = False) -> None:
-        self._title, began = _LATEST.call
+    def __init__(self, call: tuple[str, float], began: float, is_inner: bool) -> None:
+        self._title, call_began = call
         wait = _SECONDS_UNSEEN if is_inner else _SECONDS_A_DRAWING
-        self.due = max(began + _SECONDS_UNSEEN, time.monotonic() + wait)
+        self.due = max(call_began + _SECONDS_UNSEEN, began + wait)
         self._drawn: Any = None
 
     def draw(self, done: int, total: int | None, unit: str, note: str) -> None:
@@ -91,22 +91,35 @@ def _with_progress(
 
     A solver gives the arguments of `_bound_note`, and its steps are only a limit.
     """
+    if len(steps) < 2:
+        return steps
+    return itertools.chain.from_iterable(_timed_blocks(steps, bound, unit, is_inner))
 
-    def blocks() -> Iterator[range]:
-        bar, left, length, now = _Bar(is_inner), steps, 1, time.monotonic()
-        # The trips of an unrolled loop stop short of its count, where chunks do not.
-        count = steps.stop if is_inner else steps.stop + steps.step - 1
-        total = None if bound or count >= 2**50 else count
-        try:
-            while left:
-                yield left[:length]
-                left, before, now = left[length:], now, time.monotonic()
-                if now >= bar.due and left:
-                    note = _bound_note(*bound()) if bound else ""
-                    bar.draw(left.start, total, unit, note)
-                fitting = length * _SECONDS_A_DRAWING / 4 / (now - before + 1e-9)
-                length = int(min(fitting + 1, 16 * length, _LONGEST_BLOCK))
-        finally:
+
+def _timed_blocks(
+    left: range, bound: Any, unit: str, is_inner: bool
+) -> Iterator[range]:
+    """Yield steps in blocks, which grow for as long as each takes only a moment."""
+    # The trips of an unrolled loop stop short of its count, where chunks do not.
+    count = left.stop if is_inner else left.stop + left.step - 1
+    call, length, bar = _LATEST.call, 1, None
+    began = now = time.monotonic()
+    try:
+        while len(left) > length:
+            yield left[:length]
+            left, before, now = left[length:], now, time.monotonic()
+            if now - before < _SECONDS_A_DRAWING / 100 and length < _LONGEST_BLOCK:
+                length *= 32 if length == 1 else 2
+            elif now - before > _SECONDS_A_DRAWING / 2:
+                length = max(length // 4, 1)
+            if now - began > _SECONDS_A_DRAWING:
+                bar = bar or _Bar(call, began, is_inner)
+                if now >= bar.due:
+                    total = None if bound or count >= 2**50 else count
+                    bar.draw(
+                        left.start, total, unit, _bound_note(*bound()) if bound else ""
+                    )
+        yield left
+    finally:
+        if bar:
             bar.close()
-
-    return itertools.chain.from_iterable(blocks()) if len(steps) > 1 else steps

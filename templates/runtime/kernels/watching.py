@@ -6,14 +6,14 @@ import struct
 import time
 from typing import Any
 
-from ..progress import _Bar, _bound_note
+from ..progress import _LATEST, _Bar, _bound_note
 from .crews import _LINE, _Job, _Range
 from .frames import _Frame, _Launch
 
 
 def _show_progress(launch: _Launch, frame: Any) -> None:
     """Count a batch's instances, or else the iterations of the outermost loop."""
-    bar = launch.bar = launch.bar or _Bar()
+    bar = launch.bar = launch.bar or _Bar(_LATEST.call, time.monotonic(), False)
     if time.monotonic() < bar.due:
         return
     instances, threads = math.prod(launch.batch), (

@@ -69,7 +69,7 @@ def calls(body: str, length: int) -> dict[str, Function]:
     """Return a call for each order, once all have given the same."""
     w, z, a = np.array([0.5, 1]), np.linspace(0.5, 1.5, 5), np.linspace(0, 20, length)
     v = np.log1p(w[:, None, None] * z[:, None] * a)
-    found, results = {}, list[Any]()
+    found, results = dict[str, Function](), list[Any]()
     for order in map("".join, permutations(BOUNDS)):
         axes = [list(BOUNDS).index(index) for index in order]
         found[order] = partial(in_order(body, order), w, z, a, v.transpose(axes).copy())

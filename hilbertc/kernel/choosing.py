@@ -1,28 +1,16 @@
 """Choosing what runs in lanes, by trying each axis and comparing their costs."""
 
-from collections.abc import Collection
 from dataclasses import replace
 
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import expressions as ex
-from hilbertc.kernel import nests, vectorising, walk
+from hilbertc.kernel import vectorising, walk
 from hilbertc.kernel.costs import typical_cost
 from hilbertc.kernel.expressions import Apply, Buffer, Constant, Draw, Guarded, Variable
 from hilbertc.kernel.rows import with_rows_at_hand
-from hilbertc.kernel.statements import (
-    ChooseLanes,
-    Code,
-    For,
-    If,
-    Kernel,
-    Let,
-    Order,
-    Parts,
-    Statement,
-    Store,
-)
+from hilbertc.kernel.statements import Code, For, If, Kernel, Let, Order, Statement, Store
 
 _INNER_WIDTH = 8
 _LONG_REDUCTION, _LONG_ROW = 32, 16
@@ -32,106 +20,62 @@ _SHORT_AXIS = 1.25
 _WORTHWHILE = 0.9
 
 
-def with_lanes(code: Code, sizes: Collection[Variable]) -> Code:
-    """Return code in which each nest of independent loops runs its best axis in lanes, if any.
+class Choices:
+    """The best form of some code, as it is if no axis turns out to be short.
 
-    `sizes` are the variables of which machine code knows whether they are short.
+    The rest is by a loop's variable. `forms` has the loops that are best with lanes of their own,
+    and `winners` those that are then in lanes throughout. `gains` says how much quicker a loop is
+    in as many lanes as `widths` gives, and `inner_gains` with lanes for the loops within it.
     """
-    return _Chooser(sizes).block(code, outermost=True, in_iterations=False)[0]
 
+    def __init__(self, code: Code) -> None:
+        self.forms: dict[Variable, Code] = {}
+        self.winners: set[Variable] = set()
+        self.widths: dict[Variable, int] = {}
+        self.gains: dict[Variable, float] = {}
+        self.inner_gains: dict[Variable, float] = {}
+        self.code = self._block(code, outermost=True, in_iterations=False)[0]
 
-class _Chooser:
-    def __init__(self, sizes: Collection[Variable]) -> None:
-        self._sizes = sizes
-        self._inner: set[Variable] = set()  # the axes of a nest but for its first
-        self._gains: dict[Variable, float] = {}  # how much quicker each axis is in lanes
-        self._winners: set[Variable] = set()  # each beats all the axes within it
-
-    def block(self, code: Code, outermost: bool, in_iterations: bool) -> tuple[Code, float]:
-        result: Code = ()
-        total = 0.0
-        for statement in code:
-            nest = []
-            if isinstance(statement, For) and statement.variable not in self._inner:
-                nest = nests.nest_of(statement, self._sizes) if _is_independent(statement) else []
-                self._inner.update(each.variable for each in nest[1:])
-            best, cost = self._best(statement, outermost, in_iterations)
-            if isinstance(statement, Parts):
-                best = _with_choices_first(*best)
-            result, total = result + (self._for_any_sizes(nest, outermost) or best), total + cost
-        return result, total
+    def _block(self, code: Code, outermost: bool, in_iterations: bool) -> tuple[Code, float]:
+        choices = [self._best(statement, outermost, in_iterations) for statement in code]
+        return tuple(x for each, _ in choices for x in each), sum(cost for _, cost in choices)
 
     def _best(
         self, statement: Statement, outermost: bool, in_iterations: bool
     ) -> tuple[Code, float]:
         """Return the cheapest form of a statement, and its cost as a share of the plain one's."""
         is_loop = isinstance(statement, For)
+        is_independent = isinstance(statement, For) and statement.order is Order.INDEPENDENT
         plain = typical_cost((statement,))
         shares = []
 
         def inside(block: Code) -> Code:
-            is_repeated = in_iterations or (outermost and is_loop)
-            is_repeated = is_repeated and not _is_independent(statement)
-            new, cost = self.block(block, outermost and not is_loop, is_repeated)
+            is_repeated = (in_iterations or (outermost and is_loop)) and not is_independent
+            new, cost = self._block(block, outermost and not is_loop, is_repeated)
             shares.append((cost, typical_cost(block)))
             return new
 
         kept = walk.with_blocks(statement, inside)
         after, before = (sum(each) for each in zip((1.0, 1.0), *shares, strict=True))
         cost = plain * after / before
-        if not isinstance(statement, For) or not _is_candidate(statement, outermost, in_iterations):
+        if not isinstance(statement, For):
             return (kept,), cost
-        lanes = vectorising.iterations(with_rows_at_hand(statement), _width(statement, outermost))
+        axis, self.inner_gains[statement.variable] = statement.variable, before / after
+        width = self.widths[axis] = _width(statement, outermost)
+        if not _is_candidate(statement, outermost, in_iterations):
+            return (kept,), cost
+        lanes = vectorising.iterations(with_rows_at_hand(statement), width)
         estimate = typical_cost(lanes) * (1 if outermost else _SHORT_AXIS)
         if estimate < _WORTHWHILE * plain:
-            self._gains[statement.variable] = plain / estimate
+            self.gains[axis] = plain / estimate
         if estimate >= min(cost, _WORTHWHILE * plain):
             return (kept,), cost
         if outermost or not _is_leaf(statement) or _is_expensive(statement):
-            self._winners.add(statement.variable)
-            return lanes, estimate
-        return _leaf(statement, lanes, plain, estimate)
-
-    def _for_any_sizes(self, nest: list[For], outermost: bool) -> Code:
-        """Return a form of a nest in which, if its best axis is short, another takes the lanes."""
-        best = next((each for each in nest if each.variable in self._winners), None)
-        if not best or best.stop not in self._sizes or _is_leaf(nest[0]):
-            return ()
-        loops = [x for x in nest if x.variable in self._gains and self._may_be_long(x)]
-        most, top = _width(best, outermost), self._gains[best.variable]
-        widths = [Variable(f"{each.variable.hint}_lanes", Kind.INTEGER) for each in loops]
-        axes = {
-            each.variable: vectorising.Axis(width, most if each is best else 1)
-            for each, width in zip(loops, widths, strict=True)
-        }
-        rounding = (Reduction.SUM, Reduction.PRODUCT)
-        choice = ChooseLanes(
-            tuple(widths),
-            tuple(each.stop for each in loops if each.stop),
-            tuple(top if x is best else min(self._gains[x.variable], 0.95 * top) for x in loops),
-            most,
-            has_sum=any(x.how in rounding for each in nest for x in each.totals),
-        )
-        code = nests.with_loops((nest[0],), axes, lambda each: (with_rows_at_hand(each),))
-        code = nests.with_loops(code, [loops[0].variable], lambda x: vectorising.nest(x, axes))
-        return choice, *code
-
-    def _may_be_long(self, loop: For) -> bool:
-        is_short = isinstance(loop.stop, Constant) and loop.stop.value < _INNER_WIDTH
-        return nests.is_axis(loop, self._sizes) and not is_short
-
-
-def _with_choices_first(*code: Statement) -> Code:
-    """Choose lanes before a nest is cut into parts, as each part holds whole blocks of them."""
-    (parts,) = code
-    assert isinstance(parts, Parts)
-    choices = tuple(each for each in parts.body if isinstance(each, ChooseLanes))
-    body = tuple(each for each in parts.body if not isinstance(each, ChooseLanes))
-    return *choices, replace(parts, body=body)
-
-
-def _is_independent(statement: Statement) -> bool:
-    return isinstance(statement, For) and statement.order is Order.INDEPENDENT
+            self.winners.add(axis)
+        else:
+            lanes, estimate = _leaf(statement, lanes, plain, estimate)
+        self.forms[axis] = lanes
+        return lanes, estimate
 
 
 def _leaf(loop: For, lanes: Code, plain: float, estimate: float) -> tuple[Code, float]:
@@ -204,10 +148,10 @@ def _width(loop: For, outermost: bool) -> int:
     return width
 
 
-def pays(several: Kernel, single: Kernel) -> bool:
+def pays(several: Kernel, single: Code) -> bool:
     """Return whether running instances in lanes looks quicker than running one at a time."""
     each = typical_cost(several.body, several.width) / several.width
-    return each < _WORTHWHILE * typical_cost(single.body)
+    return each < _WORTHWHILE * typical_cost(single)
 
 
 def swept_buffers(code: Code) -> set[Variable | Buffer]:

@@ -57,7 +57,7 @@ def _form(statement: Statement) -> Hashable:
     own: Hashable
     match statement:
         case Let() | If() | BreakIf():
-            own = type(statement)
+            own = type(statement).__name__
         case For():
             own = statement.start, statement.stop, statement.order, statement.unrolling
         case Fail():

@@ -74,3 +74,13 @@ def test_each_entry_is_made_once_and_the_first_error_is_raised_wherever_parts_en
     x[2, 5] = x[1, 29_000] = -1
     with pytest.raises(ValueError, match="entry 1, 29000"):
         module.checked(x)
+
+
+def test_the_loops_within_a_short_nest_take_the_lanes():
+    program = """fn f(x: Tensor[Z, N]) ↦
+      [loop v ≔ x[j] for t < 2 do [most(v[k] − abs(v[i] − k) for k < N) for i < N] for j < Z]"""
+    for shape in (2, 40), (40, 2):
+        v = x = normal(*shape)
+        for _ in range(2):
+            v = (v[:, None] - abs(v[:, :, None] - np.arange(shape[1]))).max(-1)
+        assert_same(module_for(program, "kernels")["f"](x), v)

@@ -10,6 +10,7 @@ from hilbertc.kernel.expressions import Constant, Variable
 from hilbertc.kernel.regions import Region
 from hilbertc.kernel.reporting import Bound, with_reports
 from hilbertc.kernel.sharing import with_parts
+from hilbertc.kernel.short_axes import with_lanes
 from hilbertc.kernel.statements import For, Kernel
 from hilbertc.kernel.validate import validate
 
@@ -30,11 +31,12 @@ class Forms:
 def for_the_cpu(region: Region, is_batched: bool) -> Forms:
     single = region.kernel()
     body = with_parts(with_early_exits(single.body), single)
-    single = replace(single, body=choosing.with_lanes(body, single.sizes.values()))
+    choices = choosing.Choices(body)
+    single = replace(single, body=with_lanes(body, choices, single.sizes.values()))
     several = None
     if is_batched and _may_gain_from_lanes(region):
         several = vectorising.instances(region.kernel(apart=choosing.swept_buffers(region.body)))
-        several = _finished(several, {}) if choosing.pays(several, single) else None
+        several = _finished(several, {}) if choosing.pays(several, choices.code) else None
     given = [each for each in single.inputs.values() if isinstance(each, Variable)]
     single = _finished(single, region.bounds)
     return Forms(replace(single, body=with_deferred_arms(single.body, given)), several)

@@ -154,7 +154,8 @@ class _Emitted:
         """Divide one integer by another, which is above 0."""
         a, b = self.alike(divisor)
         if b.constant and b.constant & (b.constant - 1) == 0:
-            return _emit(a.kind, f"ashr {a}, {b.constant.bit_length() - 1}")
+            shift = _constant(a.kind, b.constant.bit_length() - 1, a.width)
+            return _emit(a.kind, f"ashr {a}, {shift.text}", a.width)
         is_short = _emit(a.kind, f"srem {a}, {b.text}") < 0
         return _emit(a.kind, f"sdiv {a}, {b.text}") - is_short
 

@@ -98,6 +98,8 @@ def _vwithin(index: Any, size: Any) -> Any:
 
 def _vquotient(i: Any, n: Any) -> Any:
     """Divide as reals, which is exact below 2**53. No vector unit divides integers."""
+    if n.constant and n.constant.bit_count() == 1:
+        return i // n
     return _vtrunc(_vfloor(i.to(_REAL) / n))
 
 

@@ -3,7 +3,7 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(VENV)/bin
 
-.PHONY: demo test solvers oldest lint bench fuzz worlds golden replay torchrl vscode clean
+.PHONY: demo test solvers gpu oldest lint bench fuzz worlds golden replay torchrl vscode clean
 
 demo: $(VENV)/.has-examples $(VENV)/.has-numba
 	$(BIN)/hilbertc examples/Episodes.hb
@@ -18,6 +18,11 @@ test: $(VENV)/.has-test
 # The rest of the tests: the prelude's solvers as machine code.
 solvers: $(VENV)/.has-test
 	$(BIN)/python -m pytest -n auto --dist loadfile -ra -m slow_to_build
+
+# On a machine with an NVIDIA card: the cuda target's tests, and then its benchmark.
+gpu: $(VENV)/.has-test $(VENV)/.has-gpu
+	HILBERT_TEST_CARD=1 $(BIN)/python -m pytest -ra -k "cuda or card"
+	$(BIN)/python benchmarks/run.py gpu
 
 # The core tests, on the oldest version of each package that pyproject.toml allows. Those have
 # wheels for Python 3.11 and 3.12 only.

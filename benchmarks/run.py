@@ -36,7 +36,9 @@ def write(name: str, title: str, text: str) -> None:
 
 def main() -> int:
     parser = argparse.ArgumentParser(description="Run benchmark suites and print their tables.")
-    parser.add_argument("suites", nargs="*", help=f"any of {', '.join(SUITES)}; all by default")
+    parser.add_argument(
+        "suites", nargs="*", help=f"any of {', '.join(SUITES)}; all but gpu by default"
+    )
     parser.add_argument(
         "--write", action="store_true", help="update benchmarks/README.md, and its summaries"
     )
@@ -47,7 +49,7 @@ def main() -> int:
     print(machine, flush=True)
     if given.write:
         write("machine", "Machine", machine)
-    for name in given.suites or SUITES:
+    for name in given.suites or [each for each in SUITES if each != "gpu"]:
         # A process each, so that no suite inherits another's threads or heap.
         with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
             try:

@@ -29,13 +29,11 @@ def _draws(counters: Any, *shape: Any) -> Any:
 
 
 @cache
-def ppo_draws() -> Any:
+def ppo_draws(seed: int = PPO_SEED) -> Any:
     """The first weights and every random number, which the program makes for itself."""
 
     def dense(inputs: Any, outputs: Any, gain: Any, number: Any) -> Any:
-        weights = (
-            gain * np.sqrt(3 / inputs) * (2 * _draws((PPO_SEED, 0, number), inputs, outputs) - 1)
-        )
+        weights = gain * np.sqrt(3 / inputs) * (2 * _draws((seed, 0, number), inputs, outputs) - 1)
         return weights, np.zeros(outputs)
 
     def network(outputs: Any, gain: Any, number: Any) -> Any:
@@ -44,15 +42,15 @@ def ppo_draws() -> Any:
         return first, second, dense(PPO_WIDTH, outputs, gain, number + 2)
 
     weights = network(2, 0.01, 0), network(1, 1, 3)
-    states = 0.1 * _draws((PPO_SEED, 1), 4, 4) - 0.05
-    for_actions = _draws((PPO_SEED, 2), PPO_UPDATES, 128, 4)
-    for_resets = _draws((PPO_SEED, 3), PPO_UPDATES, 128, 4, 4)
-    orders = np.argsort(_draws((PPO_SEED, 4), PPO_UPDATES, 4, 512)).astype(np.int32)
+    states = 0.1 * _draws((seed, 1), 4, 4) - 0.05
+    for_actions = _draws((seed, 2), PPO_UPDATES, 128, 4)
+    for_resets = _draws((seed, 3), PPO_UPDATES, 128, 4, 4)
+    orders = np.argsort(_draws((seed, 4), PPO_UPDATES, 4, 512)).astype(np.int32)
     return weights, states, for_actions, for_resets, orders
 
 
 @cache
-def _ppo_compiled() -> Any:
+def ppo_compiled() -> Any:
     def cart(s: Any, action: Any) -> Any:
         push = (20 * action - 10 + 0.05 * s[3] ** 2 * jnp.sin(s[2])) / 1.1
         spin = (9.8 * jnp.sin(s[2]) - jnp.cos(s[2]) * push) / (
@@ -145,7 +143,7 @@ def _ppo_compiled() -> Any:
 
 def ppo() -> Any:
     """Training is chaotic, so the run is short enough that rounding has not yet grown."""
-    return tuple(np.asarray(x) for x in _ppo_compiled()(*ppo_draws()))
+    return tuple(np.asarray(x) for x in ppo_compiled()(*ppo_draws()))
 
 
 # Dqn

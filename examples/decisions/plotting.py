@@ -9,15 +9,16 @@ from matplotlib.figure import Figure
 import hilbertc
 
 
-def _options() -> argparse.Namespace:
+def _options(target: str = "numpy") -> argparse.Namespace:
     parser = argparse.ArgumentParser(description="Run an example, and draw its result.")
-    parser.add_argument("--target", choices=("numpy", "numba"), default="numpy")
+    parser.add_argument("--target", choices=("numpy", "numba", "cuda"), default=target)
     parser.add_argument("--out", type=Path, default=Path("build"), help="the picture's folder")
     return parser.parse_args()
 
 
-def compiled(file: str) -> ModuleType:
-    return hilbertc.load(Path(__file__).with_name(file), target=_options().target)
+def compiled(file: str, target: str = "numpy") -> ModuleType:
+    """Compile a file, for this target unless the command line names another."""
+    return hilbertc.load(Path(__file__).with_name(file), target=_options(target).target)
 
 
 def blank(width: float, height: float) -> Figure:

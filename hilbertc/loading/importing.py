@@ -80,7 +80,8 @@ def _run(name: str, text: str) -> _PortableModule:
     vars(module)["__loader__"] = _TextLoader(text)
     linecache.cache[file] = (len(text), None, [f"{line}\n" for line in text.split("\n")[:-1]], file)
     try:
-        with needing("numba", "the numba target", "llvmlite", "numba"):
+        target = "cuda" if "\nOptions: --target cuda" in text else "numba"
+        with needing(target, f"the {target} target", "llvmlite", "numba"):
             exec(compile(text, file, "exec"), vars(module))
     except BaseException:
         del sys.modules[name]

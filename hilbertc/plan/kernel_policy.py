@@ -185,10 +185,7 @@ def _needs_whole(user: Node, node: Node) -> bool:
     if user is node or user.op in (Op.SOLVE, Op.ARGSORT):
         return True
     if user.op == Op.SCATTER:  # what is written must not change while it is being written
-        depth = Scatter.of(user).depth
-        # Single cells are written one by one, so only a product is too cheap to need lanes first.
-        is_suited = depth > 0 and (node.rank > depth or node.op == Op.MUL)
-        is_apart = is_suited and _updates_a_new_table(user)
+        is_apart = node.rank > Scatter.of(user).depth > 0 and _updates_a_new_table(user)
         return node is not user.args[0] and bool(node.loops or node.indices) and not is_apart
     # Copying a matrix to multiply it by a vector would cost as much as the product.
     return bool(product_of(user)) and node.rank <= min(each.rank for each in user.args)

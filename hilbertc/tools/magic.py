@@ -37,7 +37,12 @@ def _parser() -> _Parser:
     )
     add = parser.add_argument
     add("name", nargs="?", help="define just this name, as the whole module")
-    add("--target", choices=TARGETS, default="numpy", help="numba runs it as machine code")
+    add(
+        "--target",
+        choices=TARGETS,
+        default="numpy",
+        help="numba runs it as machine code, and cuda on a GPU",
+    )
     add(
         "--unroll",
         metavar="N|full",

@@ -10,6 +10,12 @@ from harness import ROOT
 import hilbertc
 
 PAGES = [ROOT / "README.md", ROOT / "benchmarks" / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+WITH_A_CARD = f"""\
+import sys
+sys.path.append({str(ROOT / "tests")!r})
+import card
+(plugged_in := card.plugged_in(".")).__enter__()
+"""
 
 
 def fences(page):
@@ -28,7 +34,7 @@ def examples(*labels):
 
 
 def name_of(page):
-    return page.stem
+    return "gpu-on-a-card" if page.stem == "gpu" else page.stem
 
 
 @pytest.fixture(scope="module")
@@ -75,6 +81,8 @@ def test_python_examples_run(page, tmp_path):
     (tmp_path / "examples").symlink_to(ROOT / "examples")
     save_files(page, tmp_path)
     script = "\n".join(text for label, text in fences(page) if label == "python")
+    if 'target="cuda"' in script:
+        script = f"{WITH_A_CARD}{script}"
     (tmp_path / "page.py").write_text(script, encoding="utf-8")
     done = subprocess.run(
         [sys.executable, "page.py"], cwd=tmp_path, capture_output=True, encoding="utf-8"

@@ -26,6 +26,7 @@ def example(name):
     ("script", "sizes", "printed"),
     [
         ("aiyagari", {"RATES": np.array([0.03])}, "r = 3.129%"),
+        ("six_ages", {"AGES": 2, "LEVELS": 4}, "16 states"),
         ("queues", {}, "costs 6.66663 a step"),
         ("life_cycle", {"WEALTH": WEALTH, "EXPERIENCE": 2, "YEARS": 2, "PEOPLE": 3}, "people work"),
         ("ppo", {"RUNS": 2, "UPDATES": 2, "WINDOW": 1}, "An episode takes"),

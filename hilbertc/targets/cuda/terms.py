@@ -6,7 +6,7 @@ from hilbertc.targets.code import call
 from hilbertc.targets.numpy.array_terms import ArrayTerms
 
 # CuPy does these where their operand is.
-_BY_CUPY = {Op.ARGSORT: 'np.argsort({}, kind="stable")', Op.NONZERO: "np.flatnonzero({})"}
+BY_CUPY = {Op.ARGSORT: 'np.argsort({}, kind="stable")', Op.NONZERO: "np.flatnonzero({})"}
 
 
 class CardTerms(ArrayTerms):
@@ -20,7 +20,7 @@ class CardTerms(ArrayTerms):
 
     def term(self, node: Node) -> str:
         code = super().term(node)
-        if node not in self.names and node.op not in _BY_CUPY:
+        if node not in self.names and node.op not in BY_CUPY:
             return code
         if node.op == Op.SIZE or node in self._computed:
             return code
@@ -39,8 +39,8 @@ class CardTerms(ArrayTerms):
         return super().detached(node, kind) if is_computed_with else self.passed_on(node)
 
     def fresh(self, node: Node) -> str:
-        if node.op in _BY_CUPY:
-            return _BY_CUPY[node.op].format(self.passed_on(node.args[0]))
+        if node.op in BY_CUPY:
+            return BY_CUPY[node.op].format(self.passed_on(node.args[0]))
         self._computed.add(node)
         self._depth += 1
         code = super().fresh(node)

@@ -15,7 +15,7 @@ from hilbertc.optimise.driver import Report
 from hilbertc.options import Options
 from hilbertc.syntax.source import read_source
 from hilbertc.targets.numpy.commits import Commit, before_commits, commits_of
-from hilbertc.tools.explain import parallel, storage
+from hilbertc.tools.explain import card, parallel, storage
 from hilbertc.tools.explain.advice import slow_forms
 from hilbertc.tools.explain.layout import Layout
 from hilbertc.tools.explain.notes import growing_costs
@@ -48,12 +48,20 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
         )
     if report.exhausted_by:
         notes.append(f"rewriting ran out of budget at `{report.exhausted_by}`, and stopped there")
+    running = {
+        "vectorised": parallel.vectorised(layout, words, launches),
+        "threaded": parallel.threaded(layout, words, launches),
+    }
+    if options.back_end.has_card:
+        running = {
+            "placed": card.placed(layout, words, launches),
+            "copied": card.copied(layout, words, planned.plans),
+        }
     sections = {
         "shapes": list(_shapes(planned.general or function, doorway)),
         "stored": _distinct(storage.stored(layout, words)),
         "recomputed": _distinct(storage.recomputed(layout, words, literal)),
-        "vectorised": _distinct(parallel.vectorised(layout, words, launches)),
-        "threaded": _distinct(parallel.threaded(layout, words, launches)),
+        **{title: _distinct(lines) for title, lines in running.items()},
         "rewrites": [f"{times} × {name}" for name, times in sorted(report.fired.items())],
         "IR": printer.show(function).split("\n"),
         "notes": _distinct(notes),

@@ -98,9 +98,9 @@ class _CardKernel:
         most = instances * interface.work / _WORK_AN_ENTRY
         for at, axis in self._columns.items():
             shape, dtype = interface.inputs[at]
-            if _FEWEST_REPACKED <= arrays[at].size <= most:
-                if _layout_for(interface).is_team:
-                    arrays[at] = _repacked(arrays[at], axis - len(shape), dtype)
+            is_repaid = _FEWEST_REPACKED <= arrays[at].size <= most
+            if is_repaid and _layout_for(interface).is_team:
+                arrays[at] = _repacked(arrays[at], axis - len(shape), dtype)
 
     def _plan(self, launch: Any, sizes: Any, interface: Any, arrays: Any) -> _CardPlan:
         shapes = ((x.shape, x.strides, x.dtype, _is_on_card(x)) for x in arrays)

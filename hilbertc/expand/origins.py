@@ -25,7 +25,7 @@ def origin_within(program: Program, calls: Iterable[Definition]) -> Origin | Non
             found = each
     if not (found and found.module.is_prelude):
         # The cache of doorways leaves out users' comments, so no summary may come from one.
-        return found and Origin(found.name)
+        return Origin(found.name) if found else None
     return Origin(found.name, through.name if through and through != found else "", _summary(found))
 
 

@@ -94,7 +94,8 @@ def _interface(
 
 
 def _title(function: Function, stage: Stage) -> str:
-    """Name a stage after its loop, or else after the last value that it gives."""
+    """Name a stage after its loop, or else after its last result, by choice one that is named."""
     if loops := [Loop.of(step.node).name for step in stage.steps if isinstance(step, Repeat)]:
         return loops[0]
-    return hint_for(function, stage.results[-1]) if stage.results else "checks"
+    named = [x for x in stage.results if x in function.names] or stage.results
+    return hint_for(function, named[-1]) if named else "checks"

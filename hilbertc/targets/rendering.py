@@ -60,6 +60,11 @@ def counted_loop(
     if not is_read:
         counter, trip = f"_{counter}", f"_{trip}"
     repeats = {"iterations": plan.iterations, "counter": counter if is_read else "", "word": word}
+    # The trips start below `last_trip`, and the iterations from `rest` on are left over.
+    last_trip = f"{count} - {plan.iterations - 1}"
+    rest = f"{count} - {parenthesise(count, Precedence.PRODUCT)} % {plan.iterations}"
+    if count.isdecimal() and plan.iterations:
+        last_trip = rest = str(int(count) - int(count) % plan.iterations)
     text = render(
         "loop",
         plan=plan,
@@ -69,7 +74,8 @@ def counted_loop(
         counter=counter,
         trip=trip,
         count=count,
-        operand=parenthesise(count, Precedence.PRODUCT),
+        last_trip=last_trip,
+        rest=rest,
         iteration=iteration or ["pass"],
     )
     return text.rstrip("\n")

@@ -15,6 +15,7 @@ from hilbertc.targets.names import Namer
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 SHOP = README.partition("```hilbert file=Shop.hb\n")[2].partition("```")[0]
+CART = (ROOT / "examples" / "decisions" / "CartPole.hb").read_text(encoding="utf-8")
 SWING = """
 -- The pull of gravity.
 def pulled(angle, length) ≔ let pull ≔ 9.8 / length · sin(angle) in pull · pull + sin(angle)
@@ -57,13 +58,14 @@ def test_the_programs_own_functions_come_before_the_runtime(target):
 
 
 @targets
-def test_constants_are_folded(target):
-    for each in nodes(SHOP, target, ast.BinOp):
+@pytest.mark.parametrize("program", [SHOP, CART], ids=["Shop", "CartPole"])
+def test_constants_are_folded(program, target):
+    for each in nodes(program, target, ast.BinOp):
         is_known = is_constant(each.left) and is_constant(each.right)
         assert not is_known or isinstance(each.op, ast.Pow), ast.unparse(each)
-    for each in nodes(SHOP, target, ast.Call):
+    for each in nodes(program, target, ast.Call):
         assert not each.args or ast.unparse(each.args[0]) not in ("True", "False")
-    integers = [x.value for x in nodes(SHOP, target, ast.Constant) if type(x.value) is int]
+    integers = [x.value for x in nodes(program, target, ast.Constant) if type(x.value) is int]
     assert max(integers) < 2**31
 
 

@@ -201,7 +201,7 @@ class ExpressionPrinter:
         if op in _MIRRORED and isinstance(operands[0], Constant):
             template, texts = _MIRRORED[op], texts[::-1]
         if op == Op.NOT and not has_lanes(value):
-            return Code(f"not {parenthesise(texts[0], Precedence.COMPARISON)}", binding)
+            return Code(f"not {parenthesise(texts[0], Precedence.SUM)}", binding)
         return filled(template, binding, texts)
 
     def _conditional(self, test: str, then: Expression, otherwise: Expression) -> str:

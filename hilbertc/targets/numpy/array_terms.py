@@ -28,6 +28,7 @@ from hilbertc.targets.code import (
 )
 from hilbertc.targets.numpy.syntax import syntax_of
 
+ALWAYS = "True"  # the name of the mask of a loop that every instance runs to its end
 _OF_REALS = {
     Op.MOST: "_most({})",
     Op.LEAST: "_least({})",
@@ -205,6 +206,8 @@ class ArrayTerms:
         return operand, list(range(skipped, rank))
 
     def _entrywise(self, node: Node) -> str:
+        if node.op == Op.SELECT and self.names.get(node.args[0]) == ALWAYS:
+            return self.detached(build.broadcast(node.args[1], node.shape), node.kind)
         if node.op == Op.NOT and (test := node.args[0]).op in _OPPOSITES and test not in self.names:
             return self.fresh(build.apply(_OPPOSITES[test.op], *test.args))
         sources = [self._unspread(arg, node.rank) for arg in node.args]
@@ -217,8 +220,8 @@ class ArrayTerms:
             code = self.real(x) if as_real else self.term(x)
             operands.append(self._laid(x, code, places, node.rank))
             mixes |= as_real and node.op != Op.SELECT
-        if node.op == Op.AND and not node.rank and "True" in operands:  # a loop that all run
-            return operands[operands[0] == "True"]
+        if node.op == Op.AND and not node.rank and ALWAYS in operands:
+            return operands[operands[0] == ALWAYS]
         result = operation(node, *syntax_of(node), operands)
         # NumPy does the spreading itself, so long as some operand has each axis in full.
         full = {

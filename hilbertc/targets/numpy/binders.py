@@ -18,6 +18,7 @@ from hilbertc.plan.inputs import live_inputs
 from hilbertc.plan.steps import Each
 from hilbertc.plan.windows import window_of
 from hilbertc.targets.code import DTYPES, Precedence, call, conjunction, joined, tuple_of
+from hilbertc.targets.numpy.array_terms import ALWAYS
 from hilbertc.targets.numpy.memo import Memo, longest_lived
 from hilbertc.targets.numpy.writer import Frame, Writer
 
@@ -258,7 +259,7 @@ class BinderWriter:
             return _Need.VALUE if node in whole else _Need.TABLE
 
         varying = [x for x in self._outside if not self._terms.is_uniform(x)]
-        return {x: need(x) for x in varying if x.op != Op.COUNTER}
+        return {x: need(x) for x in varying if x.op != Op.COUNTER and self._visible[x] != ALWAYS}
 
     def _can_keep_rows(self, node: Node, need: _Need) -> bool:
         return need is _Need.VALUE and self._memo is not None and self._memo.is_steady(node)

@@ -11,12 +11,15 @@ from hilbertc.ir.operations import Op
 from hilbertc.plan.checked_rows import REDUCTIONS
 from hilbertc.plan.steps import Block, Branch
 from hilbertc.targets.code import DTYPES, call, conjunction
+from hilbertc.targets.numpy.array_terms import ALWAYS
 from hilbertc.targets.numpy.writer import Writer
 
 
 def write_branch(writer: Writer, step: Branch, owned: set[Node]) -> None:
     """Write a branch. Those of its selects that are `owned` get storage of their own."""
     condition = writer.stored(Select.of(step.selects[0]).condition)
+    if condition == ALWAYS and not step.donors and owned.isdisjoint(step.selects):
+        return _write_first_arm(writer, step)
     # The arms write code for a donor's own batch axes, so one that lacks any must stay as it is.
     narrow = [
         x for select, x in step.donors.items() if writer.frame_of(x) != writer.frame_of(select)
@@ -39,6 +42,16 @@ def write_branch(writer: Writer, step: Branch, owned: set[Node]) -> None:
             writer.store_owned(select, chosen, writer.frame_of(select))
         else:
             writer.store(select, chosen)
+
+
+def _write_first_arm(writer: Writer, step: Branch) -> None:
+    """Write a branch on whether a loop goes on, where every instance runs that to its end."""
+    with writer.scope():
+        writer.block(step.arms[0])
+        arms = (build.broadcast(Select.of(x).then, x.shape) for x in step.selects)
+        codes = [writer.terms.detached(x, y.kind) for x, y in zip(arms, step.selects, strict=True)]
+    for select, code in zip(step.selects, codes, strict=True):
+        writer.store(select, code)
 
 
 def _write_arm(

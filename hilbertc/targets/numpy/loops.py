@@ -13,8 +13,9 @@ from hilbertc.plan.steps import Policy, Repeat
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Code, Precedence, call, conjunction
+from hilbertc.targets.numpy.array_terms import ALWAYS
 from hilbertc.targets.numpy.memo import Memo
-from hilbertc.targets.numpy.writer import ALWAYS, Writer
+from hilbertc.targets.numpy.writer import Writer
 
 
 class LoopWriter:

@@ -14,10 +14,8 @@ from hilbertc.plan.steps import Block, Repeat, Step, defined
 from hilbertc.targets.code import Lines, call
 from hilbertc.targets.headings import Headings
 from hilbertc.targets.names import Namer
-from hilbertc.targets.numpy.array_terms import ArrayTerms
+from hilbertc.targets.numpy.array_terms import ALWAYS, ArrayTerms
 from hilbertc.targets.numpy.memo import Memo
-
-ALWAYS = "True"  # the name of the mask of a loop that every instance runs to its end
 
 
 @dataclass(frozen=True)

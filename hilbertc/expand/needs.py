@@ -152,7 +152,10 @@ def _equal_sizes(need: Node, axis: int, size: Node) -> Node:
 
 
 def _either(*needs: Node) -> Node:
-    return TRUE if TRUE in needs else reduce(lambda a, b: apply(Op.OR, a, b), dict.fromkeys(needs))
+    """Return where any of some needs holds. One that is another with more conditions is dropped."""
+    parts = {need: set(build.conjuncts(need)) for need in needs}
+    weakest = (x for x in parts if not any(other < parts[x] for other in parts.values()))
+    return reduce(lambda a, b: apply(Op.OR, a, b), weakest)
 
 
 def _factor(need: Node, letters: str) -> Factor:

@@ -194,7 +194,7 @@ class Poll:
 class Routine(Enum):
     """Work on whole buffers that a target supplies. Each writes its first few buffers."""
 
-    MULTIPLY = auto()  # out, a, b; rows, inner, columns, then each factor's start and two strides
+    MULTIPLY = auto()  # out, a, b; rows, inner, columns, then two strides of a, and two of b
     SOLVE = auto()  # b and a, transposed, and pivots; all are overwritten, b by the solution
     ARGSORT = auto()  # out, spare, x; the row, by its position on all axes but the last
     PREFETCH = auto()  # x; a row of it that will soon be read, or else any number

@@ -126,7 +126,7 @@ class Tensors:
         return Call(
             Routine.MULTIPLY,
             (target, self._whole(node.args[left]), self._whole(node.args[1 - left])),
-            (*counts, ex.ZERO, *in_a, ex.ZERO, *in_b),
+            (*counts, *in_a, *in_b),
             tuple((sizes[letter], lengths[letter]) for letter in sizes),
             loops,
         )

@@ -248,8 +248,8 @@ class KernelPrinter:
         match statement.routine:
             case Routine.MULTIPLY:
                 (out, a, b), sizes = buffers, scalars[:3]
-                in_a, in_b = scalars[3:6], scalars[6:]
-                with lines.under(f"if {call('_suits_tiles', *sizes, in_a[2], in_b[1])}"):
+                in_a, in_b = scalars[3:5], scalars[5:]
+                with lines.under(f"if {call('_suits_tiles', *sizes, in_a[1], in_b[0])}"):
                     factors = tuple_of([a, *in_a]), tuple_of([b, *in_b])
                     lines.add(call("_multiply", out, *sizes, *factors))
                 with lines.under("else"):

@@ -60,24 +60,24 @@ def _is_always_below(count: Any, limit: Any) -> Any:
 
 @_inlined
 def _multiply(out: _Value, m: int, k: int, n: int, a: Any, b: Any) -> None:
-    """Write a[m, k] times b[k, n]. Each is a tensor, its first entry and two strides."""
+    """Write a[m, k] times b[k, n]. Each is given as a tensor and its two strides."""
     given = _View(_Product)
-    given.out, given.k = _address_of(out, 0), k
+    given.out, given.k = _address_of(out), k
     if n == 1:  # the transpose lies in the same memory, and has a row to fill the lanes
-        given.m, given.a, given.a_across = 1, _address_of(b[0], b[1]), b[2]
-        given.n, given.b = m, _address_of(a[0], a[1])
-        given.b_down, given.b_across = a[3], a[2]
+        given.m, given.a, given.a_across = 1, _address_of(b[0]), b[1]
+        given.n, given.b = m, _address_of(a[0])
+        given.b_down, given.b_across = a[2], a[1]
     else:
-        given.m, given.a = m, _address_of(a[0], a[1])
-        given.n, given.b = n, _address_of(b[0], b[1])
-        given.a_down, given.a_across = a[2], a[3]
-        given.b_down, given.b_across = b[2], b[3]
+        given.m, given.a = m, _address_of(a[0])
+        given.n, given.b = n, _address_of(b[0])
+        given.a_down, given.a_across = a[1], a[2]
+        given.b_down, given.b_across = b[1], b[2]
     work = m * k * n * (_SLOWNESS_OF_ONE_ROW if (m == 1) | (n == 1) else 1)
     _run_product(given, work, _is_always_below(work, 2 * _PRODUCT_A_PART))
 
 
-def _address_of(tensor: _Tensor, first: Any) -> Any:
-    return tensor.address.at(_REAL, first).cast("ptrtoint", _INTEGER)
+def _address_of(tensor: _Tensor) -> Any:
+    return tensor.address.cast("ptrtoint", _INTEGER)
 
 
 def _run_product(given: Any, work: Any, is_small: Any) -> None:
@@ -165,7 +165,7 @@ def _panel(b: Any, height: int, ahead: int, room: int) -> Any:
     """
     depth, width = b.shape
     padded = 8 if width <= 8 else 16 if width <= 16 else 32
-    address, down = _address_of(b, 0), b.strides[0]
+    address, down = _address_of(b), b.strides[0]
     if b.strides[1] != 1 or ahead < padded or height > _MOST_ROWS_UNPACKED:
         address, down = room, padded
         packed = _matrix(room, depth + 7, padded, padded, 1)

@@ -127,7 +127,9 @@ def _factors(term: Node) -> list[Node]:
 def _halves(factors: list[Node], nest: Nest, summed: list[Node]) -> tuple[Node, Node] | None:
     """Group factors into two that both read the summed indices. The first is a slice, if any is."""
     if slices := [x for x in factors if _is_slice(x, summed)]:
-        first = [max(slices, key=lambda x: (len(x.indices), bool(_read_by(x, [*nest[-1:]]))))]
+        # Among three factors, a row of weights must not be taken for a matrix.
+        innermost = list(nest[-1:]) if factors[2:] else []
+        first = [max(slices, key=lambda x: (len(x.indices), len(_read_by(x, innermost))))]
     else:
         first = [x for x in factors if nest and changes_with(x, nest[-1])]
     second = list(factors)

@@ -2,7 +2,8 @@
 
 A loop polls for interrupts in each iteration unless it is a short one: over a tensor's axis, with
 no reduction inside, so that memory bounds it. The work of those is charged to the loop around them,
-so they stay plain. So is a loop of so many iterations that only updates entries, as a scatter does.
+so they stay plain. So is a loop of so many iterations that only updates entries, as a scatter does,
+or as the inner loop of a dynamic program does. With no poll, LLVM keeps the last entry at hand.
 """
 
 import math
@@ -14,9 +15,9 @@ from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.costs import Cost, as_expression, cost_of
 from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, integer, volume
-from hilbertc.kernel.statements import Code, For, If, Let, Order, Poll, Statement, Store
+from hilbertc.kernel.statements import Code, Declare, For, If, Let, Order, Poll, Statement, Store
 
-_SHORT, _SHORT_BODY = 4096, 16
+_SHORT, _SHORT_BODY, _FEW = 4096, 24, 4
 _TYPICAL_REMAINDER = 4
 
 
@@ -25,6 +26,8 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
     shapes = {each.buffer.shape for each in walk.accesses(code)}
     axes, volumes = {size for shape in shapes for size in shape}, set(map(volume, shapes))
     lengths = {x for size in axes for x in walk.reads_of(size)}.intersection(sizes)
+    loops = (each for each in walk.statements_in(code) if isinstance(each, For))
+    nested = {id(each) for loop in loops for each in walk.statements_in(loop.body)}
 
     def is_length(count: Expression | None) -> bool:
         match count:
@@ -41,7 +44,9 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
         if not (loop.is_remainder or is_length(loop.stop)):
             return False
         if loop.order is Order.ITERATIONS:
-            return _only_updates(loop) and (not inner or _most_steps(loop) <= _SHORT)
+            is_flat = all(_most_steps(each) <= _FEW for each in inner)
+            is_light = _only_updates(loop, may_overwrite=id(loop) in nested)
+            return is_light and (is_flat or _most_steps(loop) <= _SHORT)
         is_one_table = not (loop.totals or walk.declared(loop.body))
         is_one_table &= all(each.order is not Order.ITERATIONS for each in inner)
         return all(is_one_table and not each.totals and is_short(each) for each in inner)
@@ -68,12 +73,12 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
     return tuple(map(changed, code))
 
 
-def _only_updates(loop: For) -> bool:
+def _only_updates(loop: For, may_overwrite: bool) -> bool:
     inside = list(walk.statements_in(loop.body))
     is_plain = len(inside) <= _SHORT_BODY and all(
-        isinstance(each, Let | Store | If | For) for each in inside
+        isinstance(each, Let | Store | If | For | Declare) for each in inside
     )
-    return is_plain and any(isinstance(each, Store) and each.adds for each in inside)
+    return is_plain and any(isinstance(x, Store) and (x.adds or may_overwrite) for x in inside)
 
 
 def _most_steps(loop: For) -> float:

@@ -55,13 +55,14 @@ def chunks(choices):
 
 
 def tables(choices):
-    """Make tables of cheap terms, under budgets that only some fit, and fuse any expansion."""
+    """Make tables of cheap terms, under budgets that only some fit. Fuse and bisect any size."""
     compiler = {
         "plan.tables.BUDGET": choices.choice([2, 8, 1000]),
         "plan.tables.CACHED_ENTRIES": choices.choice([2, 8, 1000]),
         "plan.tables._MANY_CHEAP_STEPS": choices.choice([1, 2]),
         "plan.tables.held_shapes": lambda _: set(),
         "plan.expansions.held_shapes": lambda _: set(),
+        "plan.bisection._SHORT": 1,
     }
     return compiler, {}
 

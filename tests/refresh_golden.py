@@ -35,9 +35,11 @@ def excerpt(source, target):
     helpers = {
         getattr(x, "name", "") for path in runtime for x in ast.parse(path.read_bytes()).body
     }
-    own = [x for x in ast.parse(text).body if getattr(x, "name", "") not in helpers]
+    # The one `if` gives the kernels their launchers.
+    body = ast.parse(text).body
+    own = [x for x in body if getattr(x, "name", "") not in helpers or isinstance(x, ast.If)]
     lines = text.splitlines(keepends=True)
-    starts = [min(y.lineno for y in (x, *x.decorator_list)) - 1 for x in own]
+    starts = [min(y.lineno for y in (x, *getattr(x, "decorator_list", ()))) - 1 for x in own]
     return "\n\n".join("".join(lines[at : x.end_lineno]) for at, x in zip(starts, own, strict=True))
 
 

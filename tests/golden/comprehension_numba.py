@@ -18,18 +18,19 @@ def backup(
             ln(eaten) + later[j, k] else −inf for k < N) for i < N, j < Y]
     """
     call = _Call("backup")
-    wealth = call.take("wealth", wealth, "N")
-    income = call.take("income", income, "Y")
-    later = call.take("later", later, "Y, N")
+    wealth = call.take("wealth", wealth, "N", dtype=None)
+    income = call.take("income", income, "Y", dtype=None)
+    later = call.take("later", later, "Y, N", dtype=None)
     N, Y = call.begin("N", "Y")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (N, Y)), 2, np.float64)
 
     (table,) = _backup_table_kernel(call.batch, (N, Y), wealth, income, later)
-    return call.result(table, 2, np.float64)
+    return table
 
 
 @np.errstate(all="ignore")
@@ -58,22 +59,23 @@ def multiplied(
             + k]] for k < count[s]) for s < S]
     """
     call = _Call("multiplied")
-    first = call.take("first", first, "S", keeps=(np.int64, np.int32))
-    count = call.take("count", count, "S", keeps=(np.int64, np.int32))
-    column = call.take("column", column, "E", keeps=(np.int64, np.int32))
-    entry = call.take("entry", entry, "E")
-    v = call.take("v", v, "S")
+    first = call.take("first", first, "S", dtype=None)
+    count = call.take("count", count, "S", dtype=None)
+    column = call.take("column", column, "E", dtype=None)
+    entry = call.take("entry", entry, "E", dtype=None)
+    v = call.take("v", v, "S", dtype=None)
     S, E = call.begin("S", "E")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (S,)), 1, np.float64)
 
     (table,) = _multiplied_table_kernel(
         call.batch, (S, E), count, first, column, entry, v
     )
-    return call.result(table, 1, np.float64)
+    return table
 
 
 class Comprehension:
@@ -83,58 +85,49 @@ class Comprehension:
     Multiplied = staticmethod(multiplied)
 
 
-@_kernel(
-    lambda N, Y: _Interface(
-        inputs=[((N,), np.float64), ((Y,), np.float64), ((Y, N), np.float64)],
-        outputs=[((N, Y), np.float64)],
-        work=20 * N * Y * N + N * Y + N,
-    ),
-    inner=[0, 1],
-)
 def _backup_table_kernel(N, Y, wealth, income, later, table):
     """Work out `table` of `backup` for one instance."""
-    for begin, end in _parts(N, 16, work=20.0 * N * Y * N + 1.0 * N * Y + 1.0 * N):
-        for first_i in range(begin, end, 16):
+    i_lanes, i_lanes2, k_lanes = _lanes_for(16, (N, 4.4), (Y, 2.39), (N, 2.92))
+    for begin, end, begin2, end2 in _parts(
+        N, i_lanes, Y, i_lanes2, work=20.0 * N * Y * N + float(N) * Y + float(N)
+    ):
+        for first_i in range(begin, end, i_lanes):
+            _report(first_i, N)
             _poll(21)
-            i = _vmin(_lanes(first_i, 16), N - 1)
-            wealth_entry = _vload_run(wealth, (i,), True)
-            for i2 in range(Y):
-                _poll(22 + 45 * N)
-                income_entry = income[i2]
-                value = wealth_entry + income_entry
+            i = _vmin(_lanes(first_i, i_lanes), N - 1)
+            wealth_entry = _vload_run(wealth, (i,))
+            for first_i2 in range(begin2, end2, i_lanes2):
+                _poll(32 + 47 * N)
+                i2 = _vmin(_lanes(first_i2, i_lanes2), Y - 1)
+                income_entry = _vload_run(income, (i2,))
+                eaten_part = wealth_entry + income_entry
                 most = -np.inf
-                for k in range(N):
-                    wealth_entry2 = wealth[k]
-                    eaten = value - wealth_entry2
-                    value2 = -np.inf
+                most_lanes = _vrepeat(-np.inf, k_lanes)
+                for first_k in range(0, N, k_lanes):
+                    k = _lanes(first_k, k_lanes)
+                    live = k < N
+                    wealth_entry2 = _vload_run(wealth, (k,), live)
+                    eaten = eaten_part - wealth_entry2
+                    choice = -np.inf
                     taken = eaten > 0
-                    here = taken
+                    here = live & taken
                     if _vany(here):
-                        value3 = _vlog(eaten)
-                        later_entry = later[i2, k]
-                        value2 = _vwhere(taken, value3 + later_entry, value2)
-                    most = _vmax(value2, most)
-                _vstore(table, (i, i2), most, True)
+                        ln_eaten = _vlog(eaten)
+                        later_entry = _vload_run(later, (i2, k), here)
+                        choice = _vwhere(taken, ln_eaten + later_entry, choice)
+                    most_lanes = _vwhere(live, _vmax(choice, most_lanes), most_lanes)
+                if k_lanes == 1:
+                    most = _vmax(most_lanes, most)
+                else:
+                    most = _vmax(_vmost(most_lanes), most)
+                _vstore(table, (i, i2), most)
 
 
-@_kernel(
-    lambda S, E: _Interface(
-        inputs=[
-            ((S,), None),
-            ((S,), None),
-            ((E,), None),
-            ((E,), np.float64),
-            ((S,), np.float64),
-        ],
-        outputs=[((S,), np.float64)],
-        work=51 * S,
-        is_guessed=True,
-    )
-)
 def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
     """Work out `table` of `multiplied` for one instance."""
     for begin, end in _parts(S, 1, work=816.0 * S):
         for s in range(begin, end):
+            _report(s, S)
             _poll(41)
             count_entry = count[s]
             count_entry2 = float(count_entry)
@@ -149,75 +142,102 @@ def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
             total = 0.0
             done = 0
             if count_entry_count >= 32:
-                total2 = _vwhere(_lanes(0, 8) >= 0, 0.0, 0.0)
+                total_lanes = _vrepeat(0.0, 8)
                 for first_k in range(0, count_entry_count - 7, 8):
                     _poll(75)
                     k = _lanes(first_k, 8)
-                    value = first_entry + k
-                    value2 = first_entry2 + _vsmall_float(k)
-                    position = _vtrunc(value)
-                    ok = _vwithin(position, E) & (_vfloor(value) == value)
-                    taken = _vnot(ok)
-                    here = taken
-                    if _vany(here):
+                    first_entry_plus_k = first_entry + k
+                    first_entry_plus_k2 = first_entry2 + _vsmall_float(k)
+                    position = _vtrunc(first_entry_plus_k)
+                    check_test = _vwithin(position, E) & (
+                        _vfloor(first_entry_plus_k) == first_entry_plus_k
+                    )
+                    fails = _vnot(check_test)
+                    if _vany(fails):
                         raise _fault(
                             "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
-                            value2,
+                            first_entry_plus_k2,
                             E,
                             k,
                             s,
-                            where=here,
+                            where=fails,
                         )
-                    column_entry = _vload_run(column, (position,), True)
+                    column_entry = _vload_run(column, (position,))
                     column_entry2 = _vfloat(column_entry)
                     column_entry_at = _vtrunc(column_entry)
-                    ok2 = _vwithin(column_entry_at, S) & (
+                    column_entry_ok = _vwithin(column_entry_at, S) & (
                         _vfloor(column_entry) == column_entry
                     )
-                    taken2 = _vnot(ok2)
-                    here2 = taken2
-                    if _vany(here2):
+                    fails2 = _vnot(column_entry_ok)
+                    if _vany(fails2):
                         raise _fault(
                             "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
                             column_entry2,
                             S,
                             k,
                             s,
-                            where=here2,
+                            where=fails2,
                         )
-                    entry_entry = _vload_run(entry, (position,), True)
-                    v_entry = _vload(v, (column_entry_at,), True)
-                    total2 += entry_entry * v_entry
-                total += _vsum(total2)
+                    entry_entry = _vload_run(entry, (position,))
+                    v_entry = _vload(v, (column_entry_at,))
+                    total_lanes += entry_entry * v_entry
+                total += _vsum(total_lanes)
                 done = count_entry_count - count_entry_count % 8
-            for k2 in range(done, count_entry_count):
-                value3 = first_entry + k2
-                value4 = first_entry2 + float(k2)
-                position2 = _trunc(value3)
-                ok3 = _vwithin(position2, E) & (_vfloor(value3) == value3)
-                if not ok3:
-                    raise _fault(
-                        "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
-                        value4,
-                        E,
-                        k2,
-                        s,
-                    )
-                column_entry3 = column[position2]
-                column_entry4 = float(column_entry3)
-                column_entry_at2 = _trunc(column_entry3)
-                ok4 = _vwithin(column_entry_at2, S) & (
-                    _vfloor(column_entry3) == column_entry3
+            for k in range(done, count_entry_count):
+                first_entry_plus_k = first_entry + k
+                first_entry_plus_k2 = first_entry2 + float(k)
+                position = _trunc(first_entry_plus_k)
+                check_test = _vwithin(position, E) & (
+                    _vfloor(first_entry_plus_k) == first_entry_plus_k
                 )
-                if not ok4:
+                if not check_test:
                     raise _fault(
                         "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
-                        column_entry4,
-                        S,
-                        k2,
+                        first_entry_plus_k2,
+                        E,
+                        k,
                         s,
                     )
-                entry_entry2 = entry[position2]
-                v_entry2 = v[column_entry_at2]
-                total += entry_entry2 * v_entry2
+                column_entry = column[position]
+                column_entry2 = float(column_entry)
+                column_entry_at = _trunc(column_entry)
+                column_entry_ok = _vwithin(column_entry_at, S) & (
+                    _vfloor(column_entry) == column_entry
+                )
+                if not column_entry_ok:
+                    raise _fault(
+                        "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
+                        column_entry2,
+                        S,
+                        k,
+                        s,
+                    )
+                entry_entry = entry[position]
+                v_entry = v[column_entry_at]
+                total += entry_entry * v_entry
             table[s] = total
+
+
+if not TYPE_CHECKING:
+    _backup_table_kernel = _kernel(
+        lambda N, Y: _Interface(
+            inputs=[((N,), float), ((Y,), float), ((Y, N), float)],
+            outputs=[((N, Y), np.float64)],
+            work=20 * N * Y * N + N * Y + N,
+        ),
+        inner=[0, 1],
+    )(_backup_table_kernel)
+    _multiplied_table_kernel = _kernel(
+        lambda S, E: _Interface(
+            inputs=[
+                ((S,), None),
+                ((S,), None),
+                ((E,), None),
+                ((E,), float),
+                ((S,), float),
+            ],
+            outputs=[((S,), np.float64)],
+            work=51 * S,
+            is_guessed=True,
+        )
+    )(_multiplied_table_kernel)

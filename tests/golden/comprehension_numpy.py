@@ -26,6 +26,7 @@ def backup(
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (N, Y)), 2, np.float64)
 
     table_rows = _Table(N, (Y,), np.float64)
@@ -33,10 +34,10 @@ def backup(
         wealth_entry = i.read(wealth, i)
         table_rows2 = _Table(Y, (), np.float64)
         for j in _chunks(Y, i, inner=N, row=N):
-            value = wealth_entry + j.read(income, j)
+            eaten_part = wealth_entry + j.read(income, j)
             most_terms = _Reduction(np.maximum, -np.inf)
             for k in _chunks(N, j):
-                eaten = value - k.read(wealth, k)
+                eaten = eaten_part - k.read(wealth, k)
                 most_terms.add(
                     k, _where(eaten > 0, np.log(eaten) + k.read(later, j, k), -np.inf)
                 )
@@ -84,6 +85,7 @@ def multiplied(
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (S,)), 1, np.float64)
 
     table_rows = _Table(S, (), np.float64)
@@ -92,9 +94,8 @@ def multiplied(
         count_entry_count = _natural(count_entry)
         _require(
             count_entry_count == count_entry,
-            "multiplied: a bound is a whole number from 0 to 2^50, not ",
+            "multiplied: a bound is a whole number from 0 to 2^50, not {} (Comprehension.hb:10)",
             count_entry,
-            " (Comprehension.hb:10)",
             within=s,
         )
         first_entry = s.read(first, s)
@@ -104,44 +105,34 @@ def multiplied(
             column_here = k.shared(column, 1)
             entry_here = k.shared(entry, 1)
             v_here = k.shared(v, 1)
-            value = first_entry_here + k.index
-            position = _integer(value)
-            ok = _inside(position, E) & (position == value)
-            if not _all(ok):
-                _require(
-                    ok,
-                    "index ",
-                    value,
-                    " is not a position of an axis of size ",
-                    E,
-                    " (Comprehension.hb:10, where k = ",
-                    k.index,
-                    ", where s = ",
-                    k.indices[s],
-                    _INSTANCE,
-                    ")",
-                    batch=call.batch,
-                    within=k,
-                )
+            first_entry_plus_k = first_entry_here + k.index
+            position = _integer(first_entry_plus_k)
+            check_test = _inside(position, E) & (position == first_entry_plus_k)
+            _require(
+                check_test,
+                "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
+                first_entry_plus_k,
+                E,
+                k.index,
+                k.indices[s],
+                batch=call.batch,
+                within=k,
+            )
             column_entry = k.read(column_here, position)
             column_entry_at = _integer(column_entry)
-            ok2 = _inside(column_entry_at, S) & (column_entry_at == column_entry)
-            if not _all(ok2):
-                _require(
-                    ok2,
-                    "index ",
-                    column_entry,
-                    " is not a position of an axis of size ",
-                    S,
-                    " (Comprehension.hb:10, where k = ",
-                    k.index,
-                    ", where s = ",
-                    k.indices[s],
-                    _INSTANCE,
-                    ")",
-                    batch=call.batch,
-                    within=k,
-                )
+            column_entry_ok = _inside(column_entry_at, S) & (
+                column_entry_at == column_entry
+            )
+            _require(
+                column_entry_ok,
+                "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
+                column_entry,
+                S,
+                k.index,
+                k.indices[s],
+                batch=call.batch,
+                within=k,
+            )
             total_terms.add(
                 k, k.read(entry_here, position) * k.read(v_here, column_entry_at)
             )

@@ -20,32 +20,37 @@ def episode_of(
     """
     call = _Call("episodeOf")
     p = call.take("p", p, "S, A, S")
-    r = call.take("r", r, "S, A")
+    r = call.take("r", r, "S, A", dtype=None)
     pol = call.take("pol", pol, "S, A")
-    draws = call.take("draws", draws, "T, 2")
-    tr = call.take("tr", tr, "T + 1, 4")
+    draws = call.take("draws", draws, "T, 2", dtype=None)
+    tr = call.take("tr", tr, "T + 1, 4", dtype=None)
     S, A, T = call.begin("S", "A", "T")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (T + 1, 4)), 2, np.float64)
 
-    value = call.overall(T)
-    mask = S <= value
-    mask2 = _cast(S, np.float64) * A <= value
-    value2, mask3 = _episode_of_mask_kernel(call.batch_of("pol"), (S, A), mask, pol)
-    value3, mask4 = _episode_of_mask2_kernel(call.batch_of("p"), (S, A), mask2, p)
+    batch_total = call.overall(T)
+    s_up_to_batch_total = S <= batch_total
+    check_test = _cast(S, np.float64) * A <= batch_total
+    pol_is_nan_count, needs_check = _episode_of_needs_check_kernel(
+        call.batch_of("pol"), (S, A), s_up_to_batch_total, pol
+    )
+    p_is_nan_count, needs_check2 = _episode_of_needs_check2_kernel(
+        call.batch_of("p"), (S, A), check_test, p
+    )
     (tr2,) = _episode_of_rolled_kernel(
         call.batch,
         (T, S, A),
-        mask3,
-        mask,
-        mask4,
-        mask2,
-        value2,
+        needs_check,
+        s_up_to_batch_total,
+        needs_check2,
+        check_test,
+        pol_is_nan_count,
         pol,
-        value3,
+        p_is_nan_count,
         draws,
         p,
         r,
@@ -53,7 +58,7 @@ def episode_of(
         pol,
         p,
     )
-    return call.result(tr2, 2, np.float64)
+    return tr2
 
 
 @np.errstate(all="ignore")
@@ -78,11 +83,12 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(0, 0, np.int64)
 
     _sampled_index_checks_kernel(call.batch_of("row"), (K,), row)
     (drawn_from,) = _sampled_index_drawn_from_kernel(call.batch, (K,), u, row)
-    return call.result(drawn_from, 0, np.int64)
+    return drawn_from
 
 
 @np.errstate(all="ignore")
@@ -101,19 +107,20 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
     """
     call = _Call("replayRows")
     x = call.take("x", x, "N, M", dtype=None)
-    ids = call.take("ids", ids, "K")
+    ids = call.take("ids", ids, "K", dtype=None)
     N, M, K = call.begin("N", "M", "K")
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (K, M)), 2, np.float64)
 
-    ids_at, ok = _replay_rows_ok_kernel(call.batch_of("ids"), (K, N), ids)
+    ids_at, ids_ok = _replay_rows_ids_ok_kernel(call.batch_of("ids"), (K, N), ids)
     (picked_rows,) = _replay_rows_picked_rows_kernel(
-        call.batch, (N, M, K), x, ok, ids_at
+        call.batch, (N, M, K), x, ids_ok, ids_at
     )
-    return call.result(picked_rows, 2, np.float64)
+    return picked_rows
 
 
 class Episodes:
@@ -124,216 +131,183 @@ class Episodes:
     ReplayRows = staticmethod(replay_rows)
 
 
-@_kernel(
-    lambda S, A: _Interface(
-        inputs=[((), np.bool_), ((S, A), np.float64)],
-        outputs=[((S,), np.int64), ((), np.bool_)],
-        work=3 * S * A + 4 * S,
-    ),
-    inner=[1],
-)
-def _episode_of_mask_kernel(S, A, mask, pol, value, final_mask):
-    """Work out `mask` of `episodeOf` for one instance."""
-    if mask:
-        value2 = _scratch((S,), np.int64)
-        for begin, end in _parts(S, 1, work=3.0 * S * A + 1.0 * S):
+def _episode_of_needs_check_kernel(
+    S, A, s_up_to_batch_total, pol, pol_is_nan_count, final_needs_check
+):
+    """Work out `needs_check` of `episodeOf` for one instance."""
+    if s_up_to_batch_total:
+        for begin, end in _parts(S, 1, work=3.0 * S * A + float(S)):
             for i in range(begin, end):
-                _poll(15 + 40 * max(A - 7, 0) + 3 * A)
-                value3 = 0
+                _poll(15 + 40 * max(A - 7, 0) + 3 * A, report=(i, S))
+                pol_is_nan_count2 = 0
                 done = 0
                 if A >= 32:
-                    value4 = _vwhere(_lanes(0, 8) >= 0, 0, 0)
+                    pol_is_nan_count_lanes = _vrepeat(0, 8)
                     for first_j in range(0, A - 7, 8):
                         j = _lanes(first_j, 8)
-                        value4 += _vint(_visnan(_vload_run(pol, (i, j), True)))
-                    value3 += _vsum(value4)
+                        pol_is_nan_count_lanes += _vint(
+                            _visnan(_vload_run(pol, (i, j)))
+                        )
+                    pol_is_nan_count2 += _vsum(pol_is_nan_count_lanes)
                     done = A - A % 8
-                for j2 in range(done, A):
-                    value3 += int(_visnan(pol[i, j2]))
-                value2[i] = value3
-        _copy(value, value2)
+                for j in range(done, A):
+                    pol_is_nan_count2 += int(_visnan(pol[i, j]))
+                pol_is_nan_count[i] = pol_is_nan_count2
     else:
-        _copy(value, None)
-    if mask:
-        product = 0.0
+        _copy(pol_is_nan_count, None)
+    if s_up_to_batch_total:
+        check_part = 0.0
         for begin, end in _parts(S, 16, work=2.0 * S):
-            part_product = 0.0
-            part_product2 = _vwhere(_lanes(0, 16) >= 0, 0.0, 0.0)
+            part_check_part = 0.0
+            part_check_part_lanes = _vrepeat(0.0, 16)
             for first_i in range(begin, end, 16):
-                i2 = _lanes(first_i, 16)
-                live = i2 < S
-                taken = _vload_run(value, (i2,), live) != 0
-                part_product2 = _vwhere(
-                    live & taken, part_product2 + 1.0, part_product2
+                i = _lanes(first_i, 16)
+                live = i < S
+                taken = _vload_run(pol_is_nan_count, (i,), live) != 0
+                part_check_part_lanes = _vwhere(
+                    live & taken, part_check_part_lanes + 1.0, part_check_part_lanes
                 )
-            part_product += _vsum(part_product2)
+            part_check_part += _vsum(part_check_part_lanes)
             with _in_order:
-                product += part_product
-        mask2 = product == 0
+                check_part += part_check_part
+        check_test = check_part == 0
     else:
-        mask2 = False
-    mask3 = not mask2
-    final_mask[()] = mask3
+        check_test = False
+    needs_check = not check_test
+    final_needs_check[()] = needs_check
 
 
-@_episode_of_mask_kernel.in_lanes(16, suits=lambda S, A: S < 8 and A < 8)
-def _episode_of_mask_vectorised(S, A, mask, pol, value, final_mask):
-    """Work out `mask` of `episodeOf` for 16 instances at a time."""
-    lane = _lanes(0, 16)
-    taken = mask
-    here = taken
-    if _vany(here):
-        value2 = _scratch((S, 16), np.int64)
+def _episode_of_needs_check_vectorised(
+    S, A, s_up_to_batch_total, pol, pol_is_nan_count, final_needs_check
+):
+    """Work out `needs_check` of `episodeOf` for 16 instances at a time."""
+    taken = s_up_to_batch_total
+    if _vany(taken):
         for i in range(S):
-            _poll(5 * A + 21)
-            value3 = 0
+            _poll(5 * A + 1, report=(i, S))
+            pol_is_nan_count2 = 0
             for j in range(A):
-                value3 += _vint(_visnan(_vload(pol, (i, j), here)))
-            _vstore(value2, (i, lane), value3, True)
-        for i2 in range(S):
-            _vstore(value, (i2,), _vload_run(value2, (i2, lane), True), here)
-    here2 = _vnot(taken)
-    if _vany(here2):
-        _copy(value, None, here2)
-    mask2 = False
-    taken2 = mask
-    here3 = taken2
-    if _vany(here3):
-        product = 0.0
-        for i3 in range(S):
-            taken3 = _vload(value, (i3,), here3) != 0
-            product = _vwhere(taken3, product + 1.0, product)
-        mask2 = _vwhere(taken2, product == 0, mask2)
-    mask3 = _vnot(mask2)
-    _vstore(final_mask, (), mask3, True)
+                pol_is_nan_count2 += _vint(_visnan(_vload(pol, (i, j), taken)))
+            _vstore(pol_is_nan_count, (i,), pol_is_nan_count2, taken)
+    here = _vnot(taken)
+    if _vany(here):
+        _copy(pol_is_nan_count, None, here)
+    check_test = False
+    taken2 = s_up_to_batch_total
+    if _vany(taken2):
+        check_part = 0.0
+        for i in range(S):
+            taken3 = _vload(pol_is_nan_count, (i,), taken2) != 0
+            check_part = _vwhere(taken3, check_part + 1.0, check_part)
+        check_test = _vwhere(taken2, check_part == 0, check_test)
+    needs_check = _vnot(check_test)
+    _vstore(final_needs_check, (), needs_check)
 
 
-@_kernel(
-    lambda S, A: _Interface(
-        inputs=[((), np.bool_), ((S, A, S), np.float64)],
-        outputs=[((S, A), np.int64), ((), np.bool_)],
-        work=3 * S * A * S + 4 * S * A + 2 * S,
-    ),
-    inner=[0, 1],
-)
-def _episode_of_mask2_kernel(S, A, mask, p, value, final_mask):
-    """Work out `mask` of `episodeOf` for one instance."""
-    if mask:
-        value2 = _scratch((S, A), np.int64)
-        for begin, end in _parts(S, 1, work=3.0 * S * A * S + 1.0 * S * A + 1.0 * S):
+def _episode_of_needs_check2_kernel(
+    S, A, check_test, p, p_is_nan_count, final_needs_check
+):
+    """Work out `needs_check` of `episodeOf` for one instance."""
+    if check_test:
+        for begin, end, begin2, end2 in _parts(
+            S, 1, A, 1, work=3.0 * S * A * S + float(S) * A + float(S)
+        ):
             for i in range(begin, end):
+                _report(i, S)
                 _poll(1)
-                for j in range(A):
+                for j in range(begin2, end2):
                     _poll(15 + 40 * max(S - 7, 0) + 3 * S)
-                    value3 = 0
+                    p_is_nan_count2 = 0
                     done = 0
                     if S >= 32:
-                        value4 = _vwhere(_lanes(0, 8) >= 0, 0, 0)
+                        p_is_nan_count_lanes = _vrepeat(0, 8)
                         for first_k in range(0, S - 7, 8):
                             k = _lanes(first_k, 8)
-                            value4 += _vint(_visnan(_vload_run(p, (i, j, k), True)))
-                        value3 += _vsum(value4)
+                            p_is_nan_count_lanes += _vint(
+                                _visnan(_vload_run(p, (i, j, k)))
+                            )
+                        p_is_nan_count2 += _vsum(p_is_nan_count_lanes)
                         done = S - S % 8
-                    for k2 in range(done, S):
-                        value3 += int(_visnan(p[i, j, k2]))
-                    value2[i, j] = value3
-        _copy(value, value2)
+                    for k in range(done, S):
+                        p_is_nan_count2 += int(_visnan(p[i, j, k]))
+                    p_is_nan_count[i, j] = p_is_nan_count2
     else:
-        _copy(value, None)
-    if mask:
-        product = 0.0
-        for begin, end in _parts(S, 16, work=2.0 * S * A + 1.0 * S):
-            part_product = 0.0
-            part_product2 = _vwhere(_lanes(0, 16) >= 0, 0.0, 0.0)
-            for first_i in range(begin, end, 16):
-                _poll(2 + 23 * A)
-                i2 = _lanes(first_i, 16)
-                live = i2 < S
-                for j2 in range(A):
-                    taken = _vload(value, (i2, j2), live) != 0
-                    part_product2 = _vwhere(
-                        live & taken, part_product2 + 1.0, part_product2
+        _copy(p_is_nan_count, None)
+    if check_test:
+        check_part = 0.0
+        i_lanes, j_lanes = _lanes_for(16, (S, 1.54), (A, 1.46), has_sum=True)
+        for begin, end, begin2, end2 in _parts(
+            S, i_lanes, A, j_lanes, work=2.0 * S * A + float(S)
+        ):
+            part_check_part = 0.0
+            part_check_part_lanes = _vrepeat(0.0, i_lanes * j_lanes)
+            for first_i in range(begin, end, i_lanes):
+                _poll(2 + 25 * A, report=(first_i, S))
+                i = _lanes(first_i, i_lanes)
+                live = i < S
+                for first_j in range(begin2, end2, j_lanes):
+                    j = _lanes(first_j, j_lanes)
+                    live2 = j < A
+                    here = live & live2
+                    taken = _vload(p_is_nan_count, (i, j), here) != 0
+                    part_check_part_lanes = _vwhere(
+                        live & live2 & taken,
+                        part_check_part_lanes + 1.0,
+                        part_check_part_lanes,
                     )
-            part_product += _vsum(part_product2)
+            part_check_part += _vsum(part_check_part_lanes)
             with _in_order:
-                product += part_product
-        mask2 = product == 0
+                check_part += part_check_part
+        check_test2 = check_part == 0
     else:
-        mask2 = False
-    mask3 = not mask2
-    final_mask[()] = mask3
+        check_test2 = False
+    needs_check = not check_test2
+    final_needs_check[()] = needs_check
 
 
-@_episode_of_mask2_kernel.in_lanes(16, suits=lambda S, A: S < 8 and A < 8)
-def _episode_of_mask2_vectorised(S, A, mask, p, value, final_mask):
-    """Work out `mask` of `episodeOf` for 16 instances at a time."""
-    lane = _lanes(0, 16)
-    taken = mask
-    here = taken
-    if _vany(here):
-        value2 = _scratch((S, A, 16), np.int64)
+def _episode_of_needs_check2_vectorised(
+    S, A, check_test, p, p_is_nan_count, final_needs_check
+):
+    """Work out `needs_check` of `episodeOf` for 16 instances at a time."""
+    taken = check_test
+    if _vany(taken):
         for i in range(S):
+            _report(i, S)
             _poll(1)
             for j in range(A):
-                _poll(5 * S + 21)
-                value3 = 0
+                _poll(5 * S + 1)
+                p_is_nan_count2 = 0
                 for k in range(S):
-                    value3 += _vint(_visnan(_vload(p, (i, j, k), here)))
-                _vstore(value2, (i, j, lane), value3, True)
-        for i2 in range(S):
-            for j2 in range(A):
-                _vstore(value, (i2, j2), _vload_run(value2, (i2, j2, lane), True), here)
-    here2 = _vnot(taken)
-    if _vany(here2):
-        _copy(value, None, here2)
-    mask2 = False
-    taken2 = mask
-    here3 = taken2
-    if _vany(here3):
-        product = 0.0
-        for i3 in range(S):
-            _poll(5 * A + 1)
-            for j3 in range(A):
-                taken3 = _vload(value, (i3, j3), here3) != 0
-                product = _vwhere(taken3, product + 1.0, product)
-        mask2 = _vwhere(taken2, product == 0, mask2)
-    mask3 = _vnot(mask2)
-    _vstore(final_mask, (), mask3, True)
+                    p_is_nan_count2 += _vint(_visnan(_vload(p, (i, j, k), taken)))
+                _vstore(p_is_nan_count, (i, j), p_is_nan_count2, taken)
+    here = _vnot(taken)
+    if _vany(here):
+        _copy(p_is_nan_count, None, here)
+    check_test2 = False
+    taken2 = check_test
+    if _vany(taken2):
+        check_part = 0.0
+        for i in range(S):
+            _poll(5 * A + 1, report=(i, S))
+            for j in range(A):
+                taken3 = _vload(p_is_nan_count, (i, j), taken2) != 0
+                check_part = _vwhere(taken3, check_part + 1.0, check_part)
+        check_test2 = _vwhere(taken2, check_part == 0, check_test2)
+    needs_check = _vnot(check_test2)
+    _vstore(final_needs_check, (), needs_check)
 
 
-@_kernel(
-    lambda T, S, A: _Interface(
-        inputs=[
-            ((), np.bool_),
-            ((), np.bool_),
-            ((), np.bool_),
-            ((), np.bool_),
-            ((S,), np.int64),
-            ((S, A), np.float64),
-            ((S, A), np.int64),
-            ((T, 2), np.float64),
-            ((S, A, S), np.float64),
-            ((S, A), np.float64),
-            ((T + 1, 4), np.float64),
-        ],
-        outputs=[((T + 1, 4), np.float64)],
-        work=4 * (T + 1) + 35 * T,
-        samplers=[(S, A), (S, A, S)],
-        prepare=_with_guides,
-        searches=2 * T,
-    )
-)
 def _episode_of_rolled_kernel(
     T,
     S,
     A,
-    mask,
-    mask2,
-    mask3,
-    mask4,
-    value,
+    needs_check,
+    s_up_to_batch_total,
+    needs_check2,
+    check_test,
+    pol_is_nan_count,
     pol,
-    value2,
+    p_is_nan_count,
     draws,
     p,
     r,
@@ -346,106 +320,111 @@ def _episode_of_rolled_kernel(
 ):
     """Work out `rolled` of `episodeOf` for one instance."""
     _copy(tr2, tr)
-    for t in range(T):
-        _poll(35)
-        here_of = tr2[t, 0]
+    # From `rolled`, in `rollout`. The log after its last k turns have been
+    # played, in order.
+    for turn in range(T):
+        _poll(35, report=(turn, T))
+        # From `advanced`, in `rollout`.
+        here_of = tr2[turn, 0]
+        # From `_drawn`, in `rollout`.
         here_of_at = _trunc(here_of)
-        ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
-        if mask:
-            if mask2 and ok:
-                value3 = value[here_of_at]
+        here_of_ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
+        if needs_check:
+            if s_up_to_batch_total and here_of_ok:
+                check_part = pol_is_nan_count[here_of_at]
             else:
-                value3 = 0
+                check_part = 0
                 for begin, end in _parts(A, 8, work=3.0 * A):
-                    part_value = 0
+                    part_check_part = 0
                     done = 0
                     if A >= 32:
-                        part_value2 = _vwhere(_lanes(0, 8) >= 0, 0, 0)
+                        part_check_part_lanes = _vrepeat(0, 8)
                         for first_i in range(begin, min(A - 7, end), 8):
                             i = _lanes(first_i, 8)
-                            part_value2 += _vint(
+                            part_check_part_lanes += _vint(
                                 _visnan(
-                                    _vload_run(pol, (here_of_at, i), True)
-                                    if _usually(ok)
+                                    _vload_run(pol, (here_of_at, i))
+                                    if _usually(here_of_ok)
                                     else 0.0
                                 )
                             )
-                        part_value += _vsum(part_value2)
+                        part_check_part += _vsum(part_check_part_lanes)
                         done = A - A % 8
-                    for i2 in range(max(done, begin), end):
-                        part_value += int(
-                            _visnan(pol[here_of_at, i2] if _usually(ok) else 0.0)
+                    for i in range(max(done, begin), end):
+                        part_check_part += int(
+                            _visnan(pol[here_of_at, i] if _usually(here_of_ok) else 0.0)
                         )
                     with _in_order:
-                        value3 += part_value
-            if value3 != 0:
+                        check_part += part_check_part
+            if check_part != 0:
                 raise _fault("drawnFrom: a chance is NaN")
-        ok2 = ok & (A > 0)
-        draw = draws[t, 0]
+        reward_test = here_of_ok & (A > 0)
+        draw = draws[turn, 0]
         passed = (
             _draw(pol_sampler, pol_sampler_row * S + here_of_at, draw)
-            if _usually(ok)
+            if _usually(here_of_ok)
             else A if draw >= 0.0 else 0
         )
         drawn_from = min(passed, A - 1)
-        if mask3:
-            if mask4 and ok2:
-                value4 = value2[here_of_at, drawn_from]
+        if needs_check2:
+            if check_test and reward_test:
+                check_part2 = p_is_nan_count[here_of_at, drawn_from]
             else:
-                value4 = 0
+                check_part2 = 0
                 for begin, end in _parts(S, 8, work=3.0 * S):
-                    part_value3 = 0
+                    part_check_part2 = 0
                     done2 = 0
                     if S >= 32:
-                        part_value4 = _vwhere(_lanes(0, 8) >= 0, 0, 0)
-                        for first_i2 in range(begin, min(S - 7, end), 8):
-                            i3 = _lanes(first_i2, 8)
-                            part_value4 += _vint(
+                        part_check_part_lanes2 = _vrepeat(0, 8)
+                        for first_i in range(begin, min(S - 7, end), 8):
+                            i = _lanes(first_i, 8)
+                            part_check_part_lanes2 += _vint(
                                 _visnan(
-                                    _vload_run(p, (here_of_at, drawn_from, i3), True)
-                                    if _usually(ok2)
+                                    _vload_run(p, (here_of_at, drawn_from, i))
+                                    if _usually(reward_test)
                                     else 0.0
                                 )
                             )
-                        part_value3 += _vsum(part_value4)
+                        part_check_part2 += _vsum(part_check_part_lanes2)
                         done2 = S - S % 8
-                    for i4 in range(max(done2, begin), end):
-                        part_value3 += int(
+                    for i in range(max(done2, begin), end):
+                        part_check_part2 += int(
                             _visnan(
-                                p[here_of_at, drawn_from, i4] if _usually(ok2) else 0.0
+                                p[here_of_at, drawn_from, i]
+                                if _usually(reward_test)
+                                else 0.0
                             )
                         )
                     with _in_order:
-                        value4 += part_value3
-            if value4 != 0:
+                        check_part2 += part_check_part2
+            if check_part2 != 0:
                 raise _fault("drawnFrom: a chance is NaN")
         if A > 0:
-            tr2[t, 1] += float(drawn_from)
-        reward = r[here_of_at, drawn_from] if _usually(ok2) else 0.0
-        tr2[t, 2] += reward
-        draw2 = draws[t, 1]
+            tr2[turn, 1] += float(drawn_from)
+        reward = r[here_of_at, drawn_from] if _usually(reward_test) else 0.0
+        tr2[turn, 2] += reward
+        draw2 = draws[turn, 1]
         passed2 = (
             _draw(p_sampler, (p_sampler_row * S + here_of_at) * A + drawn_from, draw2)
-            if _usually(ok2)
+            if _usually(reward_test)
             else S if draw2 >= 0.0 else 0
         )
         successor = min(passed2, S - 1)
-        tr2[t, 3] += float(successor)
-        tr2[t + 1, 0] += float(successor)
+        tr2[turn, 3] += float(successor)
+        tr2[turn + 1, 0] += float(successor)
 
 
-@_episode_of_rolled_kernel.in_lanes(16, suits=lambda T, S, A: True)
 def _episode_of_rolled_vectorised(
     T,
     S,
     A,
-    mask,
-    mask2,
-    mask3,
-    mask4,
-    value,
+    needs_check,
+    s_up_to_batch_total,
+    needs_check2,
+    check_test,
+    pol_is_nan_count,
     pol,
-    value2,
+    p_is_nan_count,
     draws,
     p,
     r,
@@ -458,175 +437,155 @@ def _episode_of_rolled_vectorised(
 ):
     """Work out `rolled` of `episodeOf` for 16 instances at a time."""
     _copy(tr2, tr, True)
-    for t in range(T):
-        _poll(112)
-        here_of = _vload(tr2, (t, 0), True)
+    # From `rolled`, in `rollout`. The log after its last k turns have been
+    # played, in order.
+    for turn in range(T):
+        _poll(112, report=(turn, T))
+        # From `advanced`, in `rollout`.
+        here_of = _vload(tr2, (turn, 0))
+        # From `_drawn`, in `rollout`.
         here_of_at = _vtrunc(here_of)
-        ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
-        taken = mask
-        here = taken
-        if _vany(here):
-            value3 = 0
-            taken2 = mask2 & ok
-            here2 = here & taken2
-            value3 = _vwhere(taken2, _vload(value, (here_of_at,), here2), value3)
-            here3 = here & _vnot(taken2)
-            if _vany(here3):
-                value3 = _vwhere(_vnot(taken2), 0, value3)
+        here_of_ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
+        taken = needs_check
+        if _vany(taken):
+            check_part = 0
+            taken2 = s_up_to_batch_total & here_of_ok
+            here = taken & taken2
+            if _vany(here):
+                check_part = _vwhere(
+                    taken2, _vload(pol_is_nan_count, (here_of_at,), here), check_part
+                )
+            here2 = taken & _vnot(taken2)
+            if _vany(here2):
+                check_part = _vwhere(_vnot(taken2), 0, check_part)
                 for i in range(A):
-                    value3 = _vwhere(
+                    check_part = _vwhere(
                         _vnot(taken2),
-                        value3
+                        check_part
                         + _vint(
-                            _visnan(
-                                _vwhere(
-                                    ok, _vload(pol, (here_of_at, i), here3 & ok), 0.0
-                                )
-                            )
+                            _visnan(_vpick(pol, (here_of_at, i), here_of_ok, here2))
                         ),
-                        value3,
+                        check_part,
                     )
-            taken3 = value3 != 0
-            here4 = here & taken3
-            if _vany(here4):
-                raise _fault("drawnFrom: a chance is NaN", where=here4)
-        ok2 = ok & (A > 0)
-        draw = _vload(draws, (t, 0), True)
+            fails = check_part != 0
+            here3 = taken & fails
+            if _vany(here3):
+                raise _fault("drawnFrom: a chance is NaN", where=here3)
+        reward_test = here_of_ok & (A > 0)
+        draw = _vload(draws, (turn, 0))
         passed = _vwhere(
-            ok,
-            _vdraw(pol_sampler, pol_sampler_row * S + here_of_at, draw, ok),
+            here_of_ok,
+            _vdraw(pol_sampler, pol_sampler_row * S + here_of_at, draw, here_of_ok),
             _vwhere(draw >= 0.0, A, 0),
         )
         drawn_from = _vmin(passed, A - 1)
-        taken4 = mask3
-        here5 = taken4
-        if _vany(here5):
-            value4 = 0
-            taken5 = mask4 & ok2
-            here6 = here5 & taken5
-            value4 = _vwhere(
-                taken5, _vload(value2, (here_of_at, drawn_from), here6), value4
-            )
-            here7 = here5 & _vnot(taken5)
-            if _vany(here7):
-                value4 = _vwhere(_vnot(taken5), 0, value4)
-                for i2 in range(S):
-                    value4 = _vwhere(
-                        _vnot(taken5),
-                        value4
+        taken3 = needs_check2
+        if _vany(taken3):
+            check_part2 = 0
+            taken4 = check_test & reward_test
+            here4 = taken3 & taken4
+            if _vany(here4):
+                check_part2 = _vwhere(
+                    taken4,
+                    _vload(p_is_nan_count, (here_of_at, drawn_from), here4),
+                    check_part2,
+                )
+            here5 = taken3 & _vnot(taken4)
+            if _vany(here5):
+                check_part2 = _vwhere(_vnot(taken4), 0, check_part2)
+                for i in range(S):
+                    check_part2 = _vwhere(
+                        _vnot(taken4),
+                        check_part2
                         + _vint(
                             _visnan(
-                                _vwhere(
-                                    ok2,
-                                    _vload(
-                                        p, (here_of_at, drawn_from, i2), here7 & ok2
-                                    ),
-                                    0.0,
+                                _vpick(
+                                    p, (here_of_at, drawn_from, i), reward_test, here5
                                 )
                             )
                         ),
-                        value4,
+                        check_part2,
                     )
-            taken6 = value4 != 0
-            here8 = here5 & taken6
-            if _vany(here8):
-                raise _fault("drawnFrom: a chance is NaN", where=here8)
+            fails2 = check_part2 != 0
+            here6 = taken3 & fails2
+            if _vany(here6):
+                raise _fault("drawnFrom: a chance is NaN", where=here6)
         if A > 0:
-            _vstore(
-                tr2, (t, 1), _vload(tr2, (t, 1), True) + _vsmall_float(drawn_from), True
-            )
-        reward = _vwhere(ok2, _vload(r, (here_of_at, drawn_from), ok2), 0.0)
-        _vstore(tr2, (t, 2), _vload(tr2, (t, 2), True) + reward, True)
-        draw2 = _vload(draws, (t, 1), True)
+            _vstore(tr2, (turn, 1), _vload(tr2, (turn, 1)) + _vsmall_float(drawn_from))
+        reward = _vpick(r, (here_of_at, drawn_from), reward_test)
+        _vstore(tr2, (turn, 2), _vload(tr2, (turn, 2)) + reward)
+        draw2 = _vload(draws, (turn, 1))
         passed2 = _vwhere(
-            ok2,
+            reward_test,
             _vdraw(
-                p_sampler, (p_sampler_row * S + here_of_at) * A + drawn_from, draw2, ok2
+                p_sampler,
+                (p_sampler_row * S + here_of_at) * A + drawn_from,
+                draw2,
+                reward_test,
             ),
             _vwhere(draw2 >= 0.0, S, 0),
         )
         successor = _vmin(passed2, S - 1)
-        _vstore(tr2, (t, 3), _vload(tr2, (t, 3), True) + _vsmall_float(successor), True)
+        _vstore(tr2, (turn, 3), _vload(tr2, (turn, 3)) + _vsmall_float(successor))
         _vstore(
-            tr2,
-            (t + 1, 0),
-            _vload(tr2, (t + 1, 0), True) + _vsmall_float(successor),
-            True,
+            tr2, (turn + 1, 0), _vload(tr2, (turn + 1, 0)) + _vsmall_float(successor)
         )
 
 
-@_kernel(lambda K: _Interface(inputs=[((K,), np.float64)], work=3 * K))
 def _sampled_index_checks_kernel(K, row):
     """Work out `checks` of `sampledIndex` for one instance."""
-    value = 0
+    row_is_nan_count = 0
     for begin, end in _parts(K, 16, work=3.0 * K):
-        part_value = 0
-        part_value2 = _vwhere(_lanes(0, 16) >= 0, 0, 0)
+        part_row_is_nan_count = 0
+        part_row_is_nan_count_lanes = _vrepeat(0, 16)
         for first_i in range(begin, end, 16):
             i = _lanes(first_i, 16)
             live = i < K
-            part_value2 = _vwhere(
+            part_row_is_nan_count_lanes = _vwhere(
                 live,
-                part_value2 + _vint(_visnan(_vload_run(row, (i,), live))),
-                part_value2,
+                part_row_is_nan_count_lanes
+                + _vint(_visnan(_vload_run(row, (i,), live))),
+                part_row_is_nan_count_lanes,
             )
-        part_value += _vsum(part_value2)
+        part_row_is_nan_count += _vsum(part_row_is_nan_count_lanes)
         with _in_order:
-            value += part_value
-    if value != 0:
+            row_is_nan_count += part_row_is_nan_count
+    if row_is_nan_count != 0:
         raise _fault("drawnFrom: a chance is NaN")
 
 
-@_sampled_index_checks_kernel.in_lanes(16, suits=lambda K: K < 8)
 def _sampled_index_checks_vectorised(K, row):
     """Work out `checks` of `sampledIndex` for 16 instances at a time."""
-    value = 0
+    row_is_nan_count = 0
     for i in range(K):
-        value += _vint(_visnan(_vload(row, (i,), True)))
-    taken = value != 0
-    here = taken
-    if _vany(here):
-        raise _fault("drawnFrom: a chance is NaN", where=here)
+        row_is_nan_count += _vint(_visnan(_vload(row, (i,))))
+    fails = row_is_nan_count != 0
+    if _vany(fails):
+        raise _fault("drawnFrom: a chance is NaN", where=fails)
 
 
-@_kernel(
-    lambda K: _Interface(
-        inputs=[((), np.float64)],
-        outputs=[((), np.int64)],
-        work=12,
-        samplers=[(K,)],
-        prepare=_with_guides,
-        searches=1,
-    )
-)
 def _sampled_index_drawn_from_kernel(
     K, u, row_sampler_row, row_sampler, final_drawn_from
 ):
     """Work out `drawnFrom` of `sampledIndex` for one instance."""
+    # From `_drawn`, in `drawnFrom`.
     passed = _draw(row_sampler, row_sampler_row, u)
     drawn_from = min(passed, K - 1)
     final_drawn_from[()] = drawn_from
 
 
-@_sampled_index_drawn_from_kernel.in_lanes(16, suits=lambda K: True)
 def _sampled_index_drawn_from_vectorised(
     K, u, row_sampler_row, row_sampler, final_drawn_from
 ):
     """Work out `drawnFrom` of `sampledIndex` for 16 instances at a time."""
+    # From `_drawn`, in `drawnFrom`.
     passed = _vdraw(row_sampler, row_sampler_row, u, True)
     drawn_from = _vmin(passed, K - 1)
-    _vstore(final_drawn_from, (), drawn_from, True)
+    _vstore(final_drawn_from, (), drawn_from)
 
 
-@_kernel(
-    lambda K, N: _Interface(
-        inputs=[((K,), np.float64)],
-        outputs=[((K,), np.int64), ((K,), np.bool_)],
-        work=6 * K,
-    )
-)
-def _replay_rows_ok_kernel(K, N, ids, ids_at, ok):
-    """Work out `ok` of `replayRows` for one instance."""
+def _replay_rows_ids_ok_kernel(K, N, ids, ids_at, ids_ok):
+    """Work out `ids_ok` of `replayRows` for one instance."""
     for begin, end in _parts(K, 16, work=6.0 * K):
         for first_i in range(begin, end, 16):
             i = _lanes(first_i, 16)
@@ -634,76 +593,141 @@ def _replay_rows_ok_kernel(K, N, ids, ids_at, ok):
             _vstore(ids_at, (i,), _vtrunc(_vload_run(ids, (i,), live)), live)
             index = _vload_run(ids, (i,), live)
             _vstore(
-                ok,
+                ids_ok,
                 (i,),
                 _vwithin(_vload_run(ids_at, (i,), live), N) & (_vfloor(index) == index),
                 live,
             )
 
 
-@_replay_rows_ok_kernel.in_lanes(16, suits=lambda K, N: K < 8)
-def _replay_rows_ok_vectorised(K, N, ids, ids_at, ok):
-    """Work out `ok` of `replayRows` for 16 instances at a time."""
+def _replay_rows_ids_ok_vectorised(K, N, ids, ids_at, ids_ok):
+    """Work out `ids_ok` of `replayRows` for 16 instances at a time."""
     for i in range(K):
-        _vstore(ids_at, (i,), _vtrunc(_vload(ids, (i,), True)), True)
-        index = _vload(ids, (i,), True)
+        _vstore(ids_at, (i,), _vtrunc(_vload(ids, (i,))))
+        index = _vload(ids, (i,))
         _vstore(
-            ok,
-            (i,),
-            _vwithin(_vload(ids_at, (i,), True), N) & (_vfloor(index) == index),
-            True,
+            ids_ok, (i,), _vwithin(_vload(ids_at, (i,)), N) & (_vfloor(index) == index)
         )
 
 
-@_kernel(
-    lambda N, M, K: _Interface(
-        inputs=[((N, M), None), ((K,), np.bool_), ((K,), np.int64)],
-        outputs=[((K, M), np.float64)],
-        work=3 * K * M + K,
-    ),
-    inner=[1],
-)
-def _replay_rows_picked_rows_kernel(N, M, K, x, ok, ids_at, picked_rows):
+def _replay_rows_picked_rows_kernel(N, M, K, x, ids_ok, ids_at, picked_rows):
     """Work out `pickedRows` of `replayRows` for one instance."""
-    for begin, end in _parts(K, 1, work=3.0 * K * M + 1.0 * K):
+    for begin, end, begin2, end2 in _parts(K, 1, M, 8, work=3.0 * K * M + float(K)):
         for i in range(begin, end):
             done = 0
             if M >= 16:
-                for first_j in range(0, M - 7, 8):
+                for first_j in range(begin2, min(M - 7, end2), 8):
                     j = _lanes(first_j, 8)
                     _vstore(
                         picked_rows,
                         (i, j),
-                        (
-                            _vfloat(_vload_run(x, (ids_at[i], j), True))
-                            if _usually(ok[i])
-                            else 0.0
-                        ),
-                        True,
+                        _vload_run(x, (ids_at[i], j)) if _usually(ids_ok[i]) else 0.0,
                     )
                 done = M - M % 8
-            for j2 in range(done, M):
-                picked_rows[i, j2] = float(x[ids_at[i], j2]) if _usually(ok[i]) else 0.0
+            for j in range(max(done, begin2), end2):
+                picked_rows[i, j] = x[ids_at[i], j] if _usually(ids_ok[i]) else 0.0
 
 
-@_replay_rows_picked_rows_kernel.in_lanes(16, suits=lambda N, M, K: K < 8 and M < 8)
-def _replay_rows_picked_rows_vectorised(N, M, K, x, ok, ids_at, picked_rows):
+def _replay_rows_picked_rows_vectorised(N, M, K, x, ids_ok, ids_at, picked_rows):
     """Work out `pickedRows` of `replayRows` for 16 instances at a time."""
     for i in range(K):
         for j in range(M):
             _vstore(
                 picked_rows,
                 (i, j),
-                _vwhere(
-                    _vload(ok, (i,), True),
-                    _vfloat(
-                        _vload(
-                            x,
-                            (_vload(ids_at, (i,), _vload(ok, (i,), True)), j),
-                            _vload(ok, (i,), True),
-                        )
-                    ),
-                    0.0,
+                _vpick(
+                    x,
+                    (_vload(ids_at, (i,), _vload(ids_ok, (i,))), j),
+                    _vload(ids_ok, (i,)),
                 ),
-                True,
             )
+
+
+if not TYPE_CHECKING:
+    _episode_of_needs_check_kernel = _kernel(
+        lambda S, A: _Interface(
+            inputs=[((), np.bool_), ((S, A), float)],
+            outputs=[((S,), np.int64), ((), np.bool_)],
+            work=3 * S * A + 3 * S,
+        ),
+        inner=[1],
+    )(_episode_of_needs_check_kernel)
+    _episode_of_needs_check_vectorised = _episode_of_needs_check_kernel.in_lanes(
+        16, suits=lambda S, A: S < 8 and A < 8
+    )(_episode_of_needs_check_vectorised)
+    _episode_of_needs_check2_kernel = _kernel(
+        lambda S, A: _Interface(
+            inputs=[((), np.bool_), ((S, A, S), float)],
+            outputs=[((S, A), np.int64), ((), np.bool_)],
+            work=3 * S * A * S + 3 * S * A + 2 * S,
+        ),
+        inner=[0, 1],
+    )(_episode_of_needs_check2_kernel)
+    _episode_of_needs_check2_vectorised = _episode_of_needs_check2_kernel.in_lanes(
+        16, suits=lambda S, A: S < 8 and A < 8
+    )(_episode_of_needs_check2_vectorised)
+    _episode_of_rolled_kernel = _kernel(
+        lambda T, S, A: _Interface(
+            inputs=[
+                ((), np.bool_),
+                ((), np.bool_),
+                ((), np.bool_),
+                ((), np.bool_),
+                ((S,), np.int64),
+                ((S, A), float),
+                ((S, A), np.int64),
+                ((T, 2), float),
+                ((S, A, S), float),
+                ((S, A), float),
+                ((T + 1, 4), np.float64),
+            ],
+            outputs=[((T + 1, 4), np.float64)],
+            work=4 * (T + 1) + 35 * T,
+            samplers=[(S, A), (S, A, S)],
+            prepare=_with_guides,
+            searches=2 * T,
+        )
+    )(_episode_of_rolled_kernel)
+    _episode_of_rolled_vectorised = _episode_of_rolled_kernel.in_lanes(
+        16, suits=lambda T, S, A: True
+    )(_episode_of_rolled_vectorised)
+    _sampled_index_checks_kernel = _kernel(
+        lambda K: _Interface(inputs=[((K,), float)], work=3 * K)
+    )(_sampled_index_checks_kernel)
+    _sampled_index_checks_vectorised = _sampled_index_checks_kernel.in_lanes(
+        16, suits=lambda K: K < 8
+    )(_sampled_index_checks_vectorised)
+    _sampled_index_drawn_from_kernel = _kernel(
+        lambda K: _Interface(
+            inputs=[((), np.float64)],
+            outputs=[((), np.int64)],
+            work=12,
+            samplers=[(K,)],
+            prepare=_with_guides,
+            searches=1,
+        )
+    )(_sampled_index_drawn_from_kernel)
+    _sampled_index_drawn_from_vectorised = _sampled_index_drawn_from_kernel.in_lanes(
+        16, suits=lambda K: True
+    )(_sampled_index_drawn_from_vectorised)
+    _replay_rows_ids_ok_kernel = _kernel(
+        lambda K, N: _Interface(
+            inputs=[((K,), float)],
+            outputs=[((K,), np.int64), ((K,), np.bool_)],
+            work=6 * K,
+        )
+    )(_replay_rows_ids_ok_kernel)
+    _replay_rows_ids_ok_vectorised = _replay_rows_ids_ok_kernel.in_lanes(
+        16, suits=lambda K, N: K < 8
+    )(_replay_rows_ids_ok_vectorised)
+    _replay_rows_picked_rows_kernel = _kernel(
+        lambda N, M, K: _Interface(
+            inputs=[((N, M), float), ((K,), bool), ((K,), np.int64)],
+            outputs=[((K, M), np.float64)],
+            work=3 * K * M + K,
+        ),
+        inner=[1],
+    )(_replay_rows_picked_rows_kernel)
+    _replay_rows_picked_rows_vectorised = _replay_rows_picked_rows_kernel.in_lanes(
+        16, suits=lambda N, M, K: K < 8 and M < 8
+    )(_replay_rows_picked_rows_vectorised)

@@ -8,11 +8,15 @@ Options: --target numpy --shape tr=4x4
 import contextvars
 import copy
 import functools
+import importlib
 import itertools
 import math
 import numbers
+import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -52,139 +56,189 @@ def episode_of(
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (4, 4)), 2, np.float64)
 
-    value = call.overall(96)
-    mask = S <= value
-    if _taken(mask, True):
-        value_then = _ones_in(np.isnan(pol))
+    batch_total = call.overall(96)
+    s_up_to_batch_total = S <= batch_total
+    if _taken(s_up_to_batch_total, True):
+        pol_is_nan_count_then = _ones_in(np.isnan(pol))
     else:
-        value_then = _blank((S,), np.int64)
-    value2 = _choose(mask, value_then, _spread(0, (S,)), 1)
-    mask2 = _einsum("a->", np.logical_not(value2 == 0)) == 0
-    mask3 = np.logical_not(_where(mask, mask2, False))
-    mask4 = _cast(S, np.float64) * A <= value
-    if _taken(mask4, True):
-        value_then2 = _ones_in(np.isnan(p))
+        pol_is_nan_count_then = _blank((S,), np.int64)
+    pol_is_nan_count = _choose(
+        s_up_to_batch_total, pol_is_nan_count_then, _spread(0, (S,)), 1
+    )
+    check_test = _einsum("a->", pol_is_nan_count != 0) == 0
+    needs_check = np.logical_not(_where(s_up_to_batch_total, check_test, False))
+    check_test2 = _cast(S, np.float64) * A <= batch_total
+    if _taken(check_test2, True):
+        p_is_nan_count_then = _ones_in(np.isnan(p))
     else:
-        value_then2 = _blank((S, A), np.int64)
-    value3 = _choose(mask4, value_then2, _spread(0, (S, A)), 2)
-    mask5 = _einsum("ab->", np.logical_not(value3 == 0)) == 0
-    mask6 = np.logical_not(_where(mask4, mask5, False))
+        p_is_nan_count_then = _blank((S, A), np.int64)
+    p_is_nan_count = _choose(check_test2, p_is_nan_count_then, _spread(0, (S, A)), 2)
+    check_test3 = _einsum("ab->", p_is_nan_count != 0) == 0
+    needs_check2 = np.logical_not(_where(check_test2, check_test3, False))
+    # From `advanced`, in `rollout`.
     has_a = A > 0
+    # From `_drawn`, in `rollout`.
     pol_sampler = _Sampler(pol, 2)
     p_sampler = _Sampler(p, 3)
     tr = _own(tr, call.batch, 2)
     # turn 0
-    t = 0
-    here_of = tr[..., t, 0].copy()
+    turn = 0
+    here_of = tr[..., turn, 0].copy()
+    # From `_drawn`.
     here_of_at = _integer(here_of)
-    ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    if _any(mask3):
-        ok2 = mask & ok
-        if _taken(ok2, False):
-            pol_row = _pick(pol, (here_of_at, _ALL), where=ok & mask3)
-            value_else = _ones_in(np.isnan(pol_row))
+    here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    if _any(needs_check):
+        check_test4 = s_up_to_batch_total & here_of_ok
+        if _taken(check_test4, False):
+            pol_row = _pick(pol, (here_of_at, _ALL), where=here_of_ok & needs_check)
+            check_part_else = _ones_in(np.isnan(pol_row))
         else:
-            value_else = _cast(0, np.int64)
-        value4 = _choose(ok2, _pick(value2, (here_of_at,), where=ok), value_else, 0)
-        _require(value4 == 0, "drawnFrom: a chance is NaN", where=mask3)
-    ok3 = ok & has_a
-    drawn_from = _smaller(
-        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
-    )
-    if _any(mask6):
-        ok4 = mask4 & ok3
-        if _taken(ok4, False):
-            p_row = _pick(p, (here_of_at, drawn_from, _ALL), where=ok3 & mask6)
-            value_else2 = _ones_in(np.isnan(p_row))
-        else:
-            value_else2 = _cast(0, np.int64)
-        value5 = _choose(
-            ok4, _pick(value3, (here_of_at, drawn_from), where=ok3), value_else2, 0
+            check_part_else = _cast(0, np.int64)
+        check_part = _choose(
+            check_test4,
+            _pick(pol_is_nan_count, (here_of_at,), where=here_of_ok),
+            check_part_else,
+            0,
         )
-        _require(value5 == 0, "drawnFrom: a chance is NaN", where=mask6)
-    _add_at(tr, (t, 1), drawn_from, where=has_a)
-    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok3)
-    successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok3), S - 1
+        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check)
+    # From `advanced`.
+    reward_test = here_of_ok & has_a
+    drawn_from = _smaller(
+        pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
     )
-    tr[..., t, 3] += successor
-    tr[..., t + 1, 0] += successor
+    if _any(needs_check2):
+        check_test4 = check_test2 & reward_test
+        if _taken(check_test4, False):
+            p_row = _pick(
+                p, (here_of_at, drawn_from, _ALL), where=reward_test & needs_check2
+            )
+            check_part_else = _ones_in(np.isnan(p_row))
+        else:
+            check_part_else = _cast(0, np.int64)
+        check_part = _choose(
+            check_test4,
+            _pick(p_is_nan_count, (here_of_at, drawn_from), where=reward_test),
+            check_part_else,
+            0,
+        )
+        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check2)
+    _add_at(tr, (turn, 1), drawn_from, where=has_a)
+    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=reward_test)
+    successor = _smaller(
+        p_sampler.search(
+            draws[..., turn, 1], here_of_at, drawn_from, where=reward_test
+        ),
+        S - 1,
+    )
+    tr[..., turn, 3] += successor
+    tr[..., turn + 1, 0] += successor
 
     # turn 1
-    t = 1
-    here_of = tr[..., t, 0].copy()
+    turn = 1
+    here_of = tr[..., turn, 0].copy()
+    # From `_drawn`.
     here_of_at = _integer(here_of)
-    ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    if _any(mask3):
-        ok2 = mask & ok
-        if _taken(ok2, False):
-            pol_row = _pick(pol, (here_of_at, _ALL), where=ok & mask3)
-            value_else = _ones_in(np.isnan(pol_row))
+    here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    if _any(needs_check):
+        check_test4 = s_up_to_batch_total & here_of_ok
+        if _taken(check_test4, False):
+            pol_row = _pick(pol, (here_of_at, _ALL), where=here_of_ok & needs_check)
+            check_part_else = _ones_in(np.isnan(pol_row))
         else:
-            value_else = _cast(0, np.int64)
-        value4 = _choose(ok2, _pick(value2, (here_of_at,), where=ok), value_else, 0)
-        _require(value4 == 0, "drawnFrom: a chance is NaN", where=mask3)
-    ok3 = ok & has_a
-    drawn_from = _smaller(
-        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
-    )
-    if _any(mask6):
-        ok4 = mask4 & ok3
-        if _taken(ok4, False):
-            p_row = _pick(p, (here_of_at, drawn_from, _ALL), where=ok3 & mask6)
-            value_else2 = _ones_in(np.isnan(p_row))
-        else:
-            value_else2 = _cast(0, np.int64)
-        value5 = _choose(
-            ok4, _pick(value3, (here_of_at, drawn_from), where=ok3), value_else2, 0
+            check_part_else = _cast(0, np.int64)
+        check_part = _choose(
+            check_test4,
+            _pick(pol_is_nan_count, (here_of_at,), where=here_of_ok),
+            check_part_else,
+            0,
         )
-        _require(value5 == 0, "drawnFrom: a chance is NaN", where=mask6)
-    _add_at(tr, (t, 1), drawn_from, where=has_a)
-    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok3)
-    successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok3), S - 1
+        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check)
+    # From `advanced`.
+    reward_test = here_of_ok & has_a
+    drawn_from = _smaller(
+        pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
     )
-    tr[..., t, 3] += successor
-    tr[..., t + 1, 0] += successor
+    if _any(needs_check2):
+        check_test4 = check_test2 & reward_test
+        if _taken(check_test4, False):
+            p_row = _pick(
+                p, (here_of_at, drawn_from, _ALL), where=reward_test & needs_check2
+            )
+            check_part_else = _ones_in(np.isnan(p_row))
+        else:
+            check_part_else = _cast(0, np.int64)
+        check_part = _choose(
+            check_test4,
+            _pick(p_is_nan_count, (here_of_at, drawn_from), where=reward_test),
+            check_part_else,
+            0,
+        )
+        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check2)
+    _add_at(tr, (turn, 1), drawn_from, where=has_a)
+    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=reward_test)
+    successor = _smaller(
+        p_sampler.search(
+            draws[..., turn, 1], here_of_at, drawn_from, where=reward_test
+        ),
+        S - 1,
+    )
+    tr[..., turn, 3] += successor
+    tr[..., turn + 1, 0] += successor
 
     # turn 2
-    t = 2
-    here_of = tr[..., t, 0].copy()
+    turn = 2
+    here_of = tr[..., turn, 0].copy()
+    # From `_drawn`.
     here_of_at = _integer(here_of)
-    ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    if _any(mask3):
-        ok2 = mask & ok
-        if _taken(ok2, False):
-            pol_row = _pick(pol, (here_of_at, _ALL), where=ok & mask3)
-            value_else = _ones_in(np.isnan(pol_row))
+    here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
+    if _any(needs_check):
+        check_test4 = s_up_to_batch_total & here_of_ok
+        if _taken(check_test4, False):
+            pol_row = _pick(pol, (here_of_at, _ALL), where=here_of_ok & needs_check)
+            check_part_else = _ones_in(np.isnan(pol_row))
         else:
-            value_else = _cast(0, np.int64)
-        value4 = _choose(ok2, _pick(value2, (here_of_at,), where=ok), value_else, 0)
-        _require(value4 == 0, "drawnFrom: a chance is NaN", where=mask3)
-    ok3 = ok & has_a
-    drawn_from = _smaller(
-        pol_sampler.search(draws[..., t, 0], here_of_at, where=ok), A - 1
-    )
-    if _any(mask6):
-        ok4 = mask4 & ok3
-        if _taken(ok4, False):
-            p_row = _pick(p, (here_of_at, drawn_from, _ALL), where=ok3 & mask6)
-            value_else2 = _ones_in(np.isnan(p_row))
-        else:
-            value_else2 = _cast(0, np.int64)
-        value5 = _choose(
-            ok4, _pick(value3, (here_of_at, drawn_from), where=ok3), value_else2, 0
+            check_part_else = _cast(0, np.int64)
+        check_part = _choose(
+            check_test4,
+            _pick(pol_is_nan_count, (here_of_at,), where=here_of_ok),
+            check_part_else,
+            0,
         )
-        _require(value5 == 0, "drawnFrom: a chance is NaN", where=mask6)
-    _add_at(tr, (t, 1), drawn_from, where=has_a)
-    tr[..., t, 2] += _pick(r, (here_of_at, drawn_from), where=ok3)
-    successor = _smaller(
-        p_sampler.search(draws[..., t, 1], here_of_at, drawn_from, where=ok3), S - 1
+        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check)
+    # From `advanced`.
+    reward_test = here_of_ok & has_a
+    drawn_from = _smaller(
+        pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
     )
-    tr[..., t, 3] += successor
-    tr[..., t + 1, 0] += successor
+    if _any(needs_check2):
+        check_test4 = check_test2 & reward_test
+        if _taken(check_test4, False):
+            p_row = _pick(
+                p, (here_of_at, drawn_from, _ALL), where=reward_test & needs_check2
+            )
+            check_part_else = _ones_in(np.isnan(p_row))
+        else:
+            check_part_else = _cast(0, np.int64)
+        check_part = _choose(
+            check_test4,
+            _pick(p_is_nan_count, (here_of_at, drawn_from), where=reward_test),
+            check_part_else,
+            0,
+        )
+        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check2)
+    _add_at(tr, (turn, 1), drawn_from, where=has_a)
+    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=reward_test)
+    successor = _smaller(
+        p_sampler.search(
+            draws[..., turn, 1], here_of_at, drawn_from, where=reward_test
+        ),
+        S - 1,
+    )
+    tr[..., turn, 3] += successor
+    tr[..., turn + 1, 0] += successor
     return call.result(tr, 2, np.float64)
 
 
@@ -210,9 +264,11 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(0, 0, np.int64)
 
     _require(_ones_in(np.isnan(row)) == 0, "drawnFrom: a chance is NaN")
+    # From `_drawn`, in `drawnFrom`.
     row_sampler = _Sampler(row, 1)
     return call.result(_smaller(row_sampler.search(u), K - 1), 0, np.int64)
 
@@ -239,6 +295,7 @@ def replay_rows(x: ArrayLike, ids: ArrayLike) -> NDArray[np.float64]:
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (K, M)), 2, np.float64)
 
     ids_at = _integer(ids)
@@ -260,6 +317,10 @@ class Episodes:
     EpisodeOf = staticmethod(episode_of)
     SampledIndex = staticmethod(sampled_index)
     ReplayRows = staticmethod(replay_rows)
+
+
+# ---- Runtime ----
+# These helpers are the same for every program, and a module holds those that it uses.
 
 
 _Shape = tuple[int, ...]
@@ -366,9 +427,12 @@ class _Shapes:
             raise self._refusal(name, given, shape, why)
         if batch == "ambiguous":
             annotation = f"Tensor[{shape}]"
-            whole, *fields = name.split(".")
+            whole, *fields = name.replace("[", ".[").split(".")
             for field in reversed(fields):
-                annotation = f"{{{field}: {annotation}, ...}}"
+                if field.startswith("["):  # a part of a tuple
+                    annotation = f"({'..., ' * int(field[1:-1])}{annotation}, ...)"
+                else:
+                    annotation = f"{{{field}: {annotation}, ...}}"
             why = (
                 "; its rank was guessed, so the other axes could be its own or a batch:"
                 f" annotate it, as `{whole}: {annotation}` or with more axes"
@@ -448,12 +512,175 @@ class _Shapes:
 _no_shapes = functools.cache(_Shapes)
 
 
+def _with_labels(
+    doorway: str, seen: Any, name: str, value: Any, shape: str, broadcasts: bool
+) -> Any:
+    """Compare the axes of a Series or a DataFrame with those `seen`, and return them all.
+
+    Two axes pair up if they have one role: a size, or a place in the batch. An axis with
+    no role may pair with any other, so there only a change of order is refused.
+    """
+    sizes = [None if broadcasts or not each[0] else each for each in _axes(shape)]
+    roles = [*sizes[::-1], *range(value.ndim)]
+    for role, labels in zip(roles, value.axes[::-1], strict=False):
+        for other, its_role, its_labels in seen:
+            if len(labels) != len(its_labels) or labels.equals(its_labels):
+                continue
+            may_pair = role == its_role or None in (role, its_role)
+            is_paired = role is not None and role == its_role and other != name
+            if (is_paired and _are_comparable(labels, its_labels)) or (
+                may_pair and set(labels) == set(its_labels)
+            ):
+                raise ValueError(
+                    f"{doorway}: `{other}` and `{name}` would be paired by position, but"
+                    " their labels differ; line them up, as `.reindex` does, or pass"
+                    " `.to_numpy()` to go by position"
+                )
+        seen = [*seen, (name, role, labels)]
+    return seen
+
+
+def _are_comparable(*both: Any) -> bool:
+    """Labels that only count from 0 say nothing against names or dates."""
+    kinds = [each.dtype.kind in "iu" for each in both]
+    return all(kinds) or not any(
+        is_whole and (each == range(len(each))).all()
+        for is_whole, each in zip(kinds, both, strict=True)
+    )
+
+
+# Its `call` is the name of the doorway that this thread entered last, and when it did.
+_LATEST = threading.local()
+
+
+# The seconds that a call runs before it gets a bar, and those between drawings of one.
+_SECONDS_UNSEEN = 2.0
+
+
+_SECONDS_A_DRAWING = 0.1
+
+
+# The most iterations between looks at the clock.
+_LONGEST_BLOCK = 1024
+
+
+def _bar_type() -> Any:
+    """Return tqdm's class, if someone is watching and it is installed."""
+    if choice := os.environ.get("HILBERT_PROGRESS"):
+        is_wanted = choice != "0"
+    else:
+        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+        is_wanted = hasattr(shell, "kernel") or bool(sys.stderr and sys.stderr.isatty())
+    try:
+        plain = importlib.import_module("tqdm").tqdm if is_wanted else None
+    except ImportError:
+        return None
+    # Without its monitor thread, which would outlive the call and make a fork unsafe.
+    return plain and type("Bar", (plain,), {"monitor_interval": 0})
+
+
+class _Bar:
+    """The progress of one part of a call. It is not drawn while either is young."""
+
+    def __init__(self, call: tuple[str, float], began: float, is_inner: bool) -> None:
+        self._title, call_began = call
+        wait = _SECONDS_UNSEEN if is_inner else _SECONDS_A_DRAWING
+        self.due = max(call_began + _SECONDS_UNSEEN, began + wait)
+        self._drawn: Any = None
+
+    def draw(self, done: int, total: int | None, unit: str, note: str) -> None:
+        drawn = self._drawn
+        if drawn is not None and (drawn.total, drawn.unit) == (total, unit):
+            drawn.set_postfix_str(note, refresh=False)
+            drawn.update(max(done - drawn.n, 0))
+        elif kind := _bar_type():
+            self.close()
+            options = {"leave": False, "mininterval": 0, "miniters": 0, "smoothing": 0}
+            self._drawn = kind(
+                None,
+                self._title,
+                total,
+                initial=done,
+                unit=unit,
+                postfix=note,
+                **options,
+            )
+        is_shown = self._drawn is not None
+        self.due = time.monotonic() + _SECONDS_A_DRAWING if is_shown else math.inf
+
+    def close(self) -> None:
+        if self._drawn is not None:
+            self._drawn.close()
+        self._drawn, self.due = None, math.inf
+
+
+def _bound_note(form: str, bound: Any, limit: Any, active: Any = True) -> str:
+    """Say how far a solver's bound is from its limit, in the instance that is furthest."""
+    bound, limit, active = np.broadcast_arrays(bound, limit, active)
+    furthest = np.where(active, bound / limit, -np.inf).argmax()
+    return form.format(f"{bound.flat[furthest]:.1e}", f"{limit.flat[furthest]:.2g}")
+
+
+def _with_progress(
+    steps: range,
+    bound: Callable[[], tuple[Any, ...]] | None = None,
+    unit: str = "it",
+    is_inner: bool = False,
+) -> Iterable[int]:
+    """Return some steps, which show a bar once they have taken long.
+
+    A solver gives the arguments of `_bound_note`, and its steps are only a limit.
+    """
+    if len(steps) < 2:
+        return steps
+    return itertools.chain.from_iterable(_timed_blocks(steps, bound, unit, is_inner))
+
+
+def _timed_blocks(
+    left: range, bound: Any, unit: str, is_inner: bool
+) -> Iterator[range]:
+    """Yield steps in blocks, which grow for as long as each takes only a moment."""
+    # The trips of an unrolled loop stop short of its count, where chunks do not.
+    count = left.stop if is_inner else left.stop + left.step - 1
+    call, length, bar = _LATEST.call, 1, None
+    began = now = time.monotonic()
+    try:
+        while len(left) > length:
+            yield left[:length]
+            left, before, now = left[length:], now, time.monotonic()
+            if now - before < _SECONDS_A_DRAWING / 100 and length < _LONGEST_BLOCK:
+                length *= 32 if length == 1 else 2
+            elif now - before > _SECONDS_A_DRAWING / 2:
+                length = max(length // 4, 1)
+            if now - began > _SECONDS_A_DRAWING:
+                bar = bar or _Bar(call, began, is_inner)
+                if now >= bar.due:
+                    total = None if bound or count >= 2**50 else count
+                    bar.draw(
+                        left.start, total, unit, _bound_note(*bound()) if bound else ""
+                    )
+        yield left
+    finally:
+        if bar:
+            bar.close()
+
+
 # An array or a scalar, with its own axes last and any batch axes before them.
 _Value = Any
 
 
-# Where an instance that runs alone stands in its batch.
-_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
+# Where the first instance of a call stands, in the batch that it is a part of.
+_ORIGIN = contextvars.ContextVar[tuple[int, ...]]("origin", default=())
+
+
+# The usual arguments, which a short call cannot afford to look into.
+_NUMBERS = frozenset({float, int, np.float64, np.int64})
+
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+_INT64 = np.dtype(np.int64)
 
 
 def _is_masked(value: object) -> bool:
@@ -504,11 +731,14 @@ def _owner(x: _Value) -> _Value:
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
+    _labels: Sequence[Any] = ()  # of the pandas arguments so far
+
     def __init__(self, doorway: str, unbatched_because: str | None = None) -> None:
+        _LATEST.call = doorway, time.monotonic()
         self.batch: tuple[int, ...] = ()
         self._doorway, self._shapes = doorway, _no_shapes(doorway, unbatched_because)
         self._given: list[NDArray[Any]] = []
-        self._owners: dict[int, NDArray[Any]] = {}
+        self._returned: list[NDArray[Any]] = []
 
     @property
     def is_looped(self) -> bool:
@@ -529,17 +759,25 @@ class _Call:
 
         It is converted to `dtype`, unless it has one of those that it `keeps`.
         """
-        array = self._numbers(name, value, is_mask or dtype is np.bool_)
+        array: Any = np.asarray(value) if type(value) in _NUMBERS else value
+        given = array.dtype if type(array) is np.ndarray else None
+        is_mask = is_mask or dtype is np.bool_
+        if (given is not _FLOAT64 and given is not _INT64) or is_mask:
+            array = self._numbers(name, value, is_mask)
+            given = array.dtype
+            if hasattr(value, "axes") and hasattr(value, "iloc"):
+                self._labels = _with_labels(
+                    self._doorway, self._labels, name, value, shape, broadcasts
+                )
         self._given.append(array)
-        argument, before = (name, array.shape, shape, batch, broadcasts), self._shapes
-        shapes = self._shapes = before.known.get(argument) or before.following(
-            *argument
-        )
-        self.batch = shapes.batch
+        argument = name, array.shape, shape, batch, broadcasts
+        shapes = self._shapes.known.get(argument) or self._shapes.following(*argument)
+        self._shapes, self.batch = shapes, shapes.batch
         if (own := shapes.stand_in) is not None:
             array = np.zeros(own) if len(own) < array.ndim else array.reshape(own)
-        if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
-            array = array.astype(dtype)
+        is_ready = dtype is None or (given is _FLOAT64 and dtype is np.float64)
+        if not is_ready and given not in keeps:
+            array = array.astype(dtype, copy=False)
         return array if array.ndim else array[()]
 
     def begin(self, *names: str) -> list[int]:
@@ -559,9 +797,11 @@ class _Call:
 
     def overall(self, x: _Value) -> float:
         """Return the sum of a scalar over all instances."""
-        if not self.batch:
-            return float(x)
-        return float(np.sum(np.broadcast_to(x, self.batch), dtype=np.float64))
+        if not isinstance(x, np.ndarray):
+            return float(x) * math.prod(self.batch)
+        return float(x.sum(dtype=np.float64)) * (
+            math.prod(self.batch) // max(x.size, 1)
+        )
 
     def argument_bytes(self) -> int:
         """Return the size of the arguments, as numbers of 8 bytes."""
@@ -572,14 +812,17 @@ class _Call:
     ) -> Any:
         """Return a value for every instance, in an array that nothing else shares."""
         array = np.asarray(value, dtype)
-        own = array.shape[array.ndim - rank :]
-        shape = self.batch + own
+        shape = self.batch + array.shape[-rank:] if rank else self.batch
         if not shape:
             return array[()]
         if array.shape != shape or not array.flags.carray or self._borrows(array):
-            array = np.broadcast_to(array, shape).copy()
+            shared, array = array, np.empty(shape, dtype)
+            array[...] = shared
+        return self._without_padding(array, rank, optional) if optional else array
+
+    def _without_padding(self, array: Any, rank: int, optional: Any) -> Any:
+        """Drop each axis that came only from padding, as it was never there."""
         for axis, sizes in enumerate(optional):
-            # An axis that came only from padding was never there.
             if sizes and self._shapes.padded.issuperset(sizes):
                 array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
@@ -597,23 +840,28 @@ class _Call:
         arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
 
         def alone(at: tuple[int, ...]) -> Any:
-            _ALONE.set(at)
+            _ORIGIN.set(at)
             return doorway(*(x[at] for x in arrays))
 
         run = contextvars.copy_context().run
-        return joined([run(alone, at) for at in np.ndindex(self.batch)])
+        counts = _with_progress(range(math.prod(self.batch)), unit=" instances")
+        instances = zip(counts, np.ndindex(self.batch), strict=True)
+        return joined([run(alone, at) for _, at in instances])
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
-        if not self._owners:
-            self._owners = {id(x): x for x in map(_owner, self._given)}
-        owner = _owner(array)
-        is_known = id(owner) in self._owners
-        self._owners[id(owner)] = owner
-        return is_known or owner.nbytes > 2 * array.nbytes
+        owner, others = array, self._given
+        if array.base is not None:
+            owner, others = _owner(array), [*map(_owner, others)]
+        for other in others + self._returned:
+            if other is owner:
+                return True
+        self._returned.append(owner)
+        return owner is not array and owner.nbytes > 2 * array.nbytes
 
     def _numbers(self, name: str, value: ArrayLike, is_mask: bool) -> NDArray[Any]:
-        if type(value) is np.ndarray and value.dtype.kind in "biuf" and not is_mask:
+        kinds = "biu" if is_mask else "biuf"
+        if type(value) is np.ndarray and value.dtype.kind in kinds:
             return value
         try:
             array = _as_numbers(value)
@@ -646,42 +894,38 @@ class _Call:
         )
 
 
-# The place in a message that says which instance of a batch failed.
-_INSTANCE = object()
-
-
-def _is_text(part: Any) -> bool:
-    return isinstance(part, str) or part is _INSTANCE
+def _in_whole_batch(at: Sequence[Any]) -> list[int]:
+    """Return where an instance stands in the batch that the user has passed."""
+    pairs = itertools.zip_longest(_ORIGIN.get(), at, fillvalue=0)
+    return [int(first + i) for first, i in pairs]
 
 
 def _failure(
-    parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
+    message: str,
+    values: Iterable[Any],
+    batch: tuple[int, ...] = (),
+    at: Sequence[Any] = (),
 ) -> ValueError:
-    """Join text and numbers into an error. Whole numbers have no decimal point."""
-    position = [*_ALONE.get()] or ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    """Fill in a message. Whole numbers have no decimal point."""
+    position = _in_whole_batch([*[0] * len(batch), *at][len(at) :])
     instance = f", in instance {position} of the batch" if position else ""
-
-    def shown(part: Any) -> str:
-        if _is_text(part):
-            return instance if part is _INSTANCE else str(part)
-        return repr(float(part) + 0.0).removesuffix(".0")
-
-    return ValueError("".join(map(shown, parts)))
+    shown = (repr(float(x) + 0.0).removesuffix(".0") for x in values)
+    return ValueError(message.format(*shown, instance=instance))
 
 
 def _require(
     holds: _Value,
-    *parts: Any,
+    message: str,
+    *values: _Value,
     where: _Value = True,
     batch: tuple[int, ...] = (),
     within: Any = None,
     rank: int = 0,
 ) -> None:
-    """Raise, with the values among `parts` taken at the first position that fails."""
-    if holds is True or holds is np.True_ or np.all(holds):
+    """Raise, with the values taken at the first position that fails."""
+    if holds is True or holds is np.True_ or np.count_nonzero(holds) == np.size(holds):
         return
-    values = [part for part in parts if not _is_text(part)]
-    fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
+    fails, *shown = np.broadcast_arrays(np.logical_not(holds) & where, *values)
     if not fails.any():
         return
     if within:
@@ -689,9 +933,7 @@ def _require(
     else:
         cell = np.unravel_index(fails.argmax(), fails.shape)
         instance = cell[: fails.ndim - rank]
-    found = iter([each[cell] for each in values])
-    shown = [x if _is_text(x) else next(found) for x in parts]
-    raise _failure(shown, batch, instance)
+    raise _failure(message, (each[cell] for each in shown), batch, instance)
 
 
 def _all(mask: _Value) -> bool:

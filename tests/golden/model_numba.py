@@ -63,8 +63,8 @@ class Means(_Model):
             }
         """
         call = _Block("Means.observe", self._state)
-        pulls = call.take("Means.pulls", self._state["pulls"], "arms")
-        mean = call.take("Means.mean", self._state["mean"], "arms")
+        pulls = call.take("Means.pulls", self._state["pulls"], "arms", dtype=None)
+        mean = call.take("Means.mean", self._state["mean"], "arms", dtype=None)
         arm = call.take("arm", arm, "")
         reward = call.take("reward", reward, "")
         (arms,) = call.begin("arms")
@@ -72,24 +72,19 @@ class Means(_Model):
             raise AssertionError
 
         arm_at = _integer(arm)
-        ok = _inside(arm_at, arms) & (arm_at == arm)
-        if not _all(ok):
-            _require(
-                ok,
-                "index ",
-                arm,
-                " is not a position of an axis of size ",
-                arms,
-                " (Model.hb:7",
-                _INSTANCE,
-                ")",
-                batch=call.batch,
-            )
-        (value,) = _observe_value_kernel(
-            call.batch, (arms,), ok, arm_at, reward, mean, pulls
+        arm_ok = _inside(arm_at, arms) & (arm_at == arm)
+        _require(
+            arm_ok,
+            "index {} is not a position of an axis of size {} (Model.hb:7{instance})",
+            arm,
+            arms,
+            batch=call.batch,
+        )
+        (result,) = _observe_result_kernel(
+            call.batch, (arms,), arm_ok, arm_at, reward, mean, pulls
         )
         call.update("pulls", _add_at, (arm_at,), 1)
-        call.update("mean", _add_at, (arm_at,), value)
+        call.update("mean", _add_at, (arm_at,), result)
         call.commit()
 
     @np.errstate(all="ignore")
@@ -104,70 +99,73 @@ class Means(_Model):
         """
         call = _Call("Means.best")
         call.take("Means.pulls", self._state["pulls"], "arms", dtype=None)
-        mean = call.take("Means.mean", self._state["mean"], "arms")
+        mean = call.take("Means.mean", self._state["mean"], "arms", dtype=None)
         (arms,) = call.begin("arms")
         if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
             raise AssertionError
 
         _require(arms > 0, "best: `argmax` of an empty axis")
-        (best,) = _best_best_kernel(call.batch, (arms,), mean)
-        return call.result(best, 0, np.int64)
+        (best,) = _best_loop_kernel(call.batch, (arms,), mean)
+        return best
 
 
-@_kernel(
-    lambda arms: _Interface(
-        inputs=[
-            ((), np.bool_),
-            ((), np.int64),
-            ((), np.float64),
-            ((arms,), np.float64),
-            ((arms,), np.float64),
-        ],
-        outputs=[((), np.float64)],
-        work=5,
-    )
-)
-def _observe_value_kernel(arms, ok, arm_at, reward, mean, pulls, final_value):
-    """Work out `value` of `observe` for one instance."""
-    mean_entry = mean[arm_at] if _usually(ok) else 0.0
-    pulls_entry = pulls[arm_at] if _usually(ok) else 0.0
-    value = (reward - mean_entry) / (pulls_entry + 1.0)
-    final_value[()] = value
+def _observe_result_kernel(arms, arm_ok, arm_at, reward, mean, pulls, final_result):
+    """Work out `result` of `observe` for one instance."""
+    mean_entry = mean[arm_at] if _usually(arm_ok) else 0.0
+    pulls_entry = pulls[arm_at] if _usually(arm_ok) else 0.0
+    result = (reward - mean_entry) / (pulls_entry + 1.0)
+    final_result[()] = result
 
 
-@_kernel(
-    lambda arms: _Interface(
-        inputs=[((arms,), np.float64)], outputs=[((), np.int64)], work=2 * arms
-    )
-)
-def _best_best_kernel(arms, mean, final_best):
-    """Work out `best` of `best` for one instance."""
+def _best_loop_kernel(arms, mean, final_best):
+    """Run the loop of `best` for one instance."""
     best = -np.inf
     best2 = 0
     for begin, end in _parts(arms, 16, work=2.0 * arms):
         part_best = -np.inf
         part_best2 = 0
-        part_best3 = _vwhere(_lanes(0, 16) >= 0, -np.inf, -np.inf)
-        part_best4 = _vwhere(_lanes(0, 16) >= 0, 0, 0)
+        part_best_lanes = _vrepeat(-np.inf, 16)
+        part_best_lanes2 = _vrepeat(0, 16)
         for first_i in range(begin, end, 16):
             i = _lanes(first_i, 16)
             live = i < arms
             entry = _vload_run(mean, (i,), live)
-            taken = _vnot(entry <= part_best3)
-            taken2 = _vnot(_visnan(part_best3))
-            part_best3 = _vwhere(live & taken & taken2, entry, part_best3)
-            part_best4 = _vwhere(live & taken & taken2, i, part_best4)
-        part_best = _vmost(part_best3)
+            taken = _vnot(entry <= part_best_lanes)
+            taken2 = _vnot(_visnan(part_best_lanes))
+            part_best_lanes = _vwhere(live & taken & taken2, entry, part_best_lanes)
+            part_best_lanes2 = _vwhere(live & taken & taken2, i, part_best_lanes2)
+        part_best = _vmost(part_best_lanes)
         part_best2 = _vleast(
             _vwhere(
-                (part_best3 == part_best) | _visnan(part_best3),
-                part_best4,
-                9007199254740992,
+                (part_best_lanes == part_best) | _visnan(part_best_lanes),
+                part_best_lanes2,
+                2**53,
             )
         )
         with _in_order:
             entry2 = part_best
-            if not entry2 <= best and _vnot(_visnan(best)):
+            if not (entry2 <= best) and _vnot(_visnan(best)):
                 best = entry2
                 best2 = part_best2
     final_best[()] = best2
+
+
+if not TYPE_CHECKING:
+    _observe_result_kernel = _kernel(
+        lambda arms: _Interface(
+            inputs=[
+                ((), np.bool_),
+                ((), np.int64),
+                ((), np.float64),
+                ((arms,), float),
+                ((arms,), float),
+            ],
+            outputs=[((), np.float64)],
+            work=5,
+        )
+    )(_observe_result_kernel)
+    _best_loop_kernel = _kernel(
+        lambda arms: _Interface(
+            inputs=[((arms,), float)], outputs=[((), np.int64)], work=2 * arms
+        )
+    )(_best_loop_kernel)

@@ -72,19 +72,14 @@ class Means(_Model):
             raise AssertionError
 
         arm_at = _integer(arm)
-        ok = _inside(arm_at, arms) & (arm_at == arm)
-        if not _all(ok):
-            _require(
-                ok,
-                "index ",
-                arm,
-                " is not a position of an axis of size ",
-                arms,
-                " (Model.hb:7",
-                _INSTANCE,
-                ")",
-                batch=call.batch,
-            )
+        arm_ok = _inside(arm_at, arms) & (arm_at == arm)
+        _require(
+            arm_ok,
+            "index {} is not a position of an axis of size {} (Model.hb:7{instance})",
+            arm,
+            arms,
+            batch=call.batch,
+        )
         call.update("pulls", _add_at, (arm_at,), 1)
         call.update(
             "mean",

@@ -6,7 +6,7 @@ from functools import partial
 from hilbertc.check.inference import fixed_point_ranks
 from hilbertc.expand import loops, records
 from hilbertc.expand.loops import Iteration, Settled, Start, State
-from hilbertc.expand.settling import Step, judged, move_of
+from hilbertc.expand.settling import Mark, Step, goes_on, judged
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, functions, mapped, nesting, refilled, tensors
 from hilbertc.ir import build
@@ -36,20 +36,21 @@ def fixed_point(use: Use) -> Steps[Value]:
     start = Start(
         "fixedPoint",
         use.span,
-        ("point", "gap", "in_doubt", "marked_point", "marked_move", "marked_gap", "age"),
-        (first, far, Tensor(build.FALSE), still, still, far, Tensor(build.ZERO)),
-        (ranks, 0, 0, ranks, ranks, 0, 0),
+        ("point", "gap", "marked_point", "marked_move", "marked_gap", "marked_at"),
+        (first, far, still, still, far, Tensor(build.ZERO)),
+        (ranks, 0, ranks, ranks, 0, 0),
         build.const(MOST_FIXED_POINT_ITERATIONS),
     )
     settled: Settled = yield loops.settle(
         context, start, partial(_iteration, use, tolerance, first)
     )
-    point, *last = loops.run(context, replace(settled.loop, is_fixed_point=True), settled.state, {})
-    gap, in_doubt = (context.node(each, use.span) for each in last[:2])
+    loop = replace(settled.loop, is_fixed_point=True)
+    point, last, _, _, *marked = loops.run(context, loop, settled.state, {})
+    gap, *mark = (context.node(each, use.span) for each in (last, *marked))
     context.check(apply(Op.EQ, gap, gap), f"{place} met a NaN, or ran off to infinity")
     message = f"{place} still moved by {{}} after {MOST_FIXED_POINT_ITERATIONS:,} iterations"
     message += ", and may be further than tol from its limit"
-    context.check(apply(Op.NOT, _goes_on(gap, in_doubt, tolerance)), message, gap)
+    context.check(apply(Op.NOT, goes_on(gap, Mark(*mark), tolerance)), message, gap)
     return point
 
 
@@ -57,35 +58,27 @@ def _zeros(like: Tensor) -> Tensor:
     return Tensor(build.broadcast(build.ZERO, like.node.shape))
 
 
-def _goes_on(gap: Node, in_doubt: Node, tolerance: Node) -> Node:
-    return apply(Op.OR, apply(Op.LT, tolerance, gap), build.mask(in_doubt))
-
-
 def _iteration(
     use: Use, tolerance: Node, first: Value, state: State, counter: Node
 ) -> Steps[Iteration]:
-    context, (point, gap, in_doubt, marked_point, marked_move, *mark) = use.context, state
-    goes_on = _goes_on(context.node(gap, use.span), context.node(in_doubt, use.span), tolerance)
-    context.live = apply(Op.AND, context.live, goes_on)
+    context, (point, gap, marked_point, marked_move, *marked) = use.context, state
+    mark = Mark(*(context.node(each, use.span) for each in marked))
+    go = goes_on(context.node(gap, use.span), mark, tolerance)
+    context.live = apply(Op.AND, context.live, go)
     given: Value = yield use.apply(0, point)
     image = records.fitted(context, point, given, ("the start", "what f gives"), use.spans[0])
     if image is None or nesting(image) != nesting(point):
         title = f"`fixedPoint` starts from {nesting(point)}, but f gives {nesting(given)}"
         raise context.error("H308", title, use.spans[0], hint="f must give what it takes")
-    steps = []
-    for each in zip(*map(tensors, (first, point, image, marked_point, marked_move)), strict=True):
-        start, old, new, *marked = context.aligned([x.node for x in each], use.span)
-        steps.append(Step(new, move_of(start, old, new, tolerance), *marked))
-    marked_gap, age = (context.node(each, use.span) for each in mark)
-    verdict = judged(steps, marked_gap, age, counter, tolerance)
-    choose = partial(apply, Op.SELECT, verdict.is_marked)
+    parts = zip(*map(tensors, (first, point, image, marked_point, marked_move)), strict=True)
+    steps = [Step(*context.aligned([x.node for x in each], use.span)) for each in parts]
+    next_gap, is_marked, mark = judged(steps, mark, counter, tolerance)
+    choose = partial(apply, Op.SELECT, is_marked)
     following = (
         image,
-        Tensor(verdict.gap),
-        Tensor(verdict.in_doubt),
-        refilled(point, (Tensor(choose(x.point, x.marked_point)) for x in steps)),
+        Tensor(next_gap),
+        refilled(point, (Tensor(choose(x.new, x.marked_point)) for x in steps)),
         refilled(point, (Tensor(choose(x.move, x.marked_move)) for x in steps)),
-        Tensor(verdict.marked_gap),
-        Tensor(verdict.age),
+        *map(Tensor, mark),
     )
-    return Iteration(goes_on, following, 0)
+    return Iteration(go, following, 0)

@@ -35,11 +35,20 @@ def needs_of(
         if not derived.isdisjoint(inputs(node)):
             derived.add(node)
     needs = dict(roots)
+    # A loop's test, for each node that is needed only where that holds. Such a node can add nothing
+    # to the need of a next value, which is all of that test.
+    limits: dict[Node, Node | None] = dict.fromkeys(roots)
     for node in filter(derived.__contains__, reversed(order)):
         for at, operand in enumerate(inputs(node)):
-            if operand in derived and needs.get(operand) is not TRUE:
-                need = (rules or handed_back)(node, needs[node], at, derived)
-                needs[operand] = _either(needs.get(operand, need), need)
+            if operand not in derived or needs.get(operand) is TRUE:
+                continue
+            limit = None if node.op in EFFECTS else limits[node]
+            if limit and needs.get(operand) is limit:
+                continue
+            need = (rules or handed_back)(node, needs[node], at, derived)
+            limit = need if node.op == Op.LOOP else limit
+            needs[operand] = _either(needs.get(operand, need), need)
+            limits[operand] = limit if limits.get(operand, limit) is limit else None
     return {node: need for node, need in needs.items() if node in sources}
 
 

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.ir.scopes import is_bound_in
@@ -23,6 +23,9 @@ class ArrayPolicy:
     def __init__(self, function: Function) -> None:
         self._names, self._binders = function.names, _binders_under(function.roots)
         self._owned = changed_in_place(function.roots)
+        # A fixed point's loop estimates its error in only a few of its iterations.
+        loops = (Loop.of(x) for x in walk.ordered(function.roots) if x.op == Op.LOOP)
+        self._seldom = {x for each in loops if each.is_fixed_point for x in each.nexts}
 
     def inputs(self, node: Node) -> list[Node]:
         return list(window_of(node) or live_inputs(node))
@@ -48,7 +51,7 @@ class ArrayPolicy:
 
     def is_branch(self, select: Node) -> bool:
         condition, *arms = Select.of(select)
-        if select.rank and all(arm.rank for arm in arms):
+        if select in self._seldom or (select.rank and all(arm.rank for arm in arms)):
             return True
         operands = [x for arm in arms if arm.op != Op.GATHER for x in arm.args]
         return any(x.rank for x in operands) or bool(

@@ -2,7 +2,10 @@
 
 import numpy as np
 import pytest
-from harness import module_for
+from harness import lowered, module_for
+
+from hilbertc.ir import walk
+from hilbertc.ir.operations import Op
 
 TEXT = """
 fn affine(a: Tensor[N, N], b: Tensor[N], x: Tensor[N], tol: Scalar) ↦
@@ -54,3 +57,11 @@ def test_rounding_ends_the_search():
     # Noise can hold the point off by 1e-9 / (1 − 0.99), besides tol.
     assert run("rough", 0.99, 1e-9, 1e-8) == pytest.approx(100, abs=1.1e-7)
     assert run("nested", 1e-8) == pytest.approx(20, abs=1e-7)
+
+
+def test_the_estimate_adds_nothing_to_the_check_of_an_index():
+    text = """fn f(r: Tensor[S], k: Tensor[S]) ↦
+      fixedPoint(v ↦ [r[s] + v[k[s]] / 2 for s < S], r)"""
+    nodes = walk.ordered(lowered(text, "f", optimise=False).roots)
+    tests = [x.args[1] for x in nodes if x.op == Op.CHECK and x.loops]
+    assert tests and not any(x.op == Op.MOST for x in walk.ordered(tests))

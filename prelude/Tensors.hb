@@ -66,13 +66,15 @@ def softmax(x) ≔ batched(_softmax, x)
 def logSoftmax(x) ≔ batched(_logSoftmax, x)
 
 -- −sum(p · ln(p)) over the last axis: how uncertain a row of chances is, in nats. A chance of 0
--- adds nothing, and the derivative by it is inf. It is an error if a row is no distribution.
+-- adds nothing. The derivative by it is infinite, and is given as 1e300, so that a chance which
+-- cannot change, such as a forbidden action's, makes no NaN. It is an error if a row is no
+-- distribution.
 def entropy(p) ≔
   let (mass, lowest) ≔ (sum(p), least(p)) in
   let p ≔ require(_isDistribution(mass, lowest) ∨ lowest ≠ lowest, p,
                   "entropy: a row is no distribution: it sums to {} and its least entry is {}",
                   mass, lowest) in
-  sum(if p ≤ 0 then slopedAs(zeros(p), _ ↦ inf · p) else 0 − p · ln(p))
+  sum(if p ≤ 0 then slopedAs(zeros(p), _ ↦ 1e300 · p) else 0 − p · ln(p))
 
 -- ln|Γ(x)|, so ln(n!) is lnGamma(n + 1). It is inf at 0, −1, −2, …
 def lnGamma(x) ≔
@@ -131,10 +133,8 @@ def _logSumExp(x: Tensor[N]) ≔
     let best ≔ argmax(x) in top + log1p(sum(exp(x[k] − top) − (k = best) for k < N))
   else most(x)
 
--- The mask keeps an infinite derivative by a chance of 0, as `entropy` has, from the other entries.
 def _softmax(x: Tensor[N]) ≔
-  let odds ≔ if most(x) = inf then x = inf else exp(x − frozen(most(x))) in
-  (odds ≠ 0) · (odds / sum(odds))
+  let odds ≔ if most(x) = inf then x = inf else exp(x − frozen(most(x))) in odds / sum(odds)
 
 def _logSoftmax(x: Tensor[N]) ≔
   let top ≔ frozen(most(x)) in

@@ -104,7 +104,7 @@ def test_an_untaken_branch_in_a_loop_solves_nothing():
     planned = planned_alike("""open Prelude.LinearAlgebra
 fn f(a: Tensor[N, N], b: Tensor[N], exact: Scalar) ↦
   loop x ≔ b for t < 3 do if exact > 1 then x / 2 + solve(a, b) else x + 1""")
-    assert_keeps(planned, "1 solve@0, 1 select@0")
+    assert_keeps(planned, "1 solve@0, 2 select@0")  # the guard, and that which joins b to probes
 
 
 @pytest.mark.parametrize("rate", ["rate", "0.5", "rate · d[t]"])

@@ -150,6 +150,7 @@ fn bent(x: Tensor[N]) ↦
 fn logs(x: Tensor[B, N]) ↦ logSoftmax(x)
 fn uncertain(p: Tensor[B, N]) ↦ entropy(p)
 fn steep(p: Tensor[N], x: Scalar) ↦ (∂ entropy(p) / ∂ p, ∂ entropy([x, 1 − x, 0]) / ∂ x)
+fn forwards(y: Scalar) ↦ ∂ entropy(softmax([y, −inf, 1, y − 900])) / ∂ y
 fn policy(x: Tensor[N]) ↦ (∂ logSoftmax(x)[0] / ∂ x, ∂ entropy(softmax(x)) / ∂ x)
 fn counted(xs, x: Tensor[M]) ↦ searched(xs, x)
 fn longer(xs, ys, x: Tensor[M]) ↦ let y ≔ extended(xs, ys, x) in (y, ∂ sum(y) / ∂ x)
@@ -181,10 +182,10 @@ def test_log_softmax_and_entropy():
             curve("uncertain")([[0.5, 0.5], row])
 
 
-def test_entropy_rises_without_bound_from_a_chance_of_zero():
+def test_entropy_rises_steeply_from_a_chance_of_zero():
     by_chances, by_share = curve("steep")([0.5, 0.5, 0], 0)
-    assert_allclose(by_chances, [np.log(2) - 1, np.log(2) - 1, inf])
-    assert by_share == inf
+    assert_allclose(by_chances, [np.log(2) - 1, np.log(2) - 1, 1e300])
+    assert by_share == 1e300
 
 
 def test_a_forbidden_action_spoils_no_derivative():
@@ -192,6 +193,7 @@ def test_a_forbidden_action_spoils_no_derivative():
     p = special.softmax(x)
     by_entropy = special.entr(p) - p * special.entr(p).sum()
     assert_same(curve("policy")(x), (np.eye(4)[0] - p, by_entropy), 1e-14)
+    assert_allclose(curve("forwards")(x[0]), by_entropy[0], rtol=1e-14)
 
 
 @pytest.mark.parametrize("n", [0, 1, 2, 3, 8, 13])

@@ -34,6 +34,9 @@ _MOST_PREFETCHED = 1024
 # So many bytes are cleared by plain stores, which beat a call of C's memset.
 _SHORT_CLEAR = 4096
 
+# Lanes that are partly empty must look so much quicker than none.
+_LEAST_GAIN = 1.2
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class _Tensor:
@@ -164,13 +167,15 @@ def _lanes_for(most: Any, *axes: Any, has_sum: Any = None) -> Any:
     for size, gain in axes:
         if size.bound > 8:
             worth = gain.constant * (0.8 if size.bound <= 32 else 1)
-            options.append((max(worth, 1.01), most.constant))
+            options.append((max(worth, _LEAST_GAIN), most.constant))
         else:
             length = 5 if has_sum is not None else size.constant or 5
             width = min(1 << (length - 1).bit_length(), most.constant)
             options.append((gain.constant * length / 8 * (length > 1), width))
     worth, width = best = max(options, key=lambda option: option[0])
-    widths = tuple(_number(width if x is best and worth > 1 else 1) for x in options)
+    widths = tuple(
+        _number(width if x is best and worth >= _LEAST_GAIN else 1) for x in options
+    )
     return widths if axes[1:] else widths[0]
 
 

@@ -5,15 +5,36 @@ result's bits do not depend on what ran beside it.
 """
 
 import math
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
-from .values import _INTEGER, _REAL
+from .values import _INTEGER, _REAL, _code, _usually
 from .vectors import _vabs, _vfloor, _vnot, _vrint
 
 # ln 2 in two parts. The first has 21 zeros at its end, so its multiples are exact.
 _LN2 = float.fromhex("0x1.62e42feep-1"), float.fromhex("0x1.a39ef35793c76p-33")
+
+
+# (2 atanh(s) - 2s) / s**3 in powers of s**2, fitted by Remez's method for |s| < 0.172.
+_ATANH = [
+    0.6666666666666666,
+    0.4000000000000625,
+    0.28571428569085927,
+    0.2222222264678711,
+    0.18181775666463584,
+    0.15387090709621393,
+    0.13250119327118853,
+    0.13251317390187897,
+]
+
+
+def _mostly(is_usual: Any, usual: Any, rare: Callable[[], Any]) -> Any:
+    """Choose a value. For one number that is a branch, so nothing waits for the test."""
+    if is_usual.width:
+        return is_usual.where(usual, rare())
+    return _code().choice(_usually(is_usual), lambda: usual, rare)
 
 
 def _polynomial(x: Any, factors: list[Any]) -> Any:
@@ -27,11 +48,12 @@ def _polynomial(x: Any, factors: list[Any]) -> Any:
 
 def _exp_parts(x: Any, extra: Any = None) -> tuple[Any, Any, Any]:
     """Return k, r and a small rest, where exp(x + extra) = 2**k * (1 + r + rest)."""
-    near = (x > -746.0).where((x < 710.0).where(x, 710.0), -746.0)
+    is_near = (x > -746.0) & (x < 710.0)
+    near = _mostly(is_near, x, lambda: (x > 0).where(710.0, -746.0))
     k = _vrint(near * (1 / math.log(2)))
     high, low = near - k * _LN2[0], k * _LN2[1]
     if extra is not None:
-        low = low - (near == x).where(extra, 0.0)
+        low = low - _mostly(is_near, extra, lambda: 0.0)
     r = high - low
     series = _polynomial(r, [1 / math.factorial(n) for n in range(2, 14)])
     return k, high, r * r * series - low
@@ -61,7 +83,7 @@ def _exp_of_sum(x: Any, extra: Any = None) -> Any:
 
 
 def _vexp(x: Any) -> Any:
-    return x.is_nan().where(x, _exp_of_sum(x))
+    return _mostly(_vnot(x.is_nan()), _exp_of_sum(x), lambda: x)
 
 
 def _vexpm1(x: Any) -> Any:
@@ -93,23 +115,27 @@ def _vtanh(x: Any) -> Any:
 
 def _log_parts(x: Any) -> tuple[Any, Any]:
     """Return k and f, where x = 2**k * (1 + f), and 1 + f is within sqrt(2) of 1."""
-    is_tiny = x < 2.0**-1022
-    bits = is_tiny.where(x * 2.0**54, x).bits_as(_INTEGER)
+    is_normal = x >= 2.0**-1022
+    bits = _mostly(is_normal, x, lambda: x * 2.0**54).bits_as(_INTEGER)
     # Adding this carries into the exponent just where the fraction passes sqrt(2).
     exponent = (bits + 0x95F619980C433) >> 52
     f = (bits - ((exponent - 1023) << 52)).bits_as(_REAL) - 1
     shifted = (exponent | 0x4330000000000000).bits_as(_REAL)
-    return shifted - is_tiny.where(2.0**52 + 1077, 2.0**52 + 1023), f
+    return shifted - _mostly(is_normal, 2.0**52 + 1023, lambda: 2.0**52 + 1077), f
 
 
 def _vlog(x: Any) -> Any:
     """ln(1 + f) is 2 atanh(s), where s = f / (2 + f), whose series soon converges."""
     k, f = _log_parts(x)
     s, half = f / (2 + f), 0.5 * f * f
-    rest = s * s * _polynomial(s * s, [2 / n for n in range(3, 25, 2)])
-    result = k * _LN2[0] + (f - (half - (s * (half + rest) + k * _LN2[1])))
-    extreme = (x == 0).where(-np.inf, (x > 0).where(x, np.nan))
-    return ((x > 0) & (x < np.inf)).where(result, extreme)
+    small = s.llvm("fmuladd", half, k * _LN2[1])
+    rest = (s * s * s).llvm("fmuladd", _polynomial(s * s, _ATANH), small)
+    result = k.llvm("fmuladd", _LN2[0], f - (half - rest))
+
+    def extreme() -> Any:
+        return (x == 0).where(-np.inf, (x > 0).where(x, np.nan))
+
+    return _mostly((x > 0) & (x < np.inf), result, extreme)
 
 
 def _vlog1p(x: Any) -> Any:

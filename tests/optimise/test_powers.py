@@ -25,3 +25,12 @@ def test_each_agrees_with_the_general_power(way):
         np.testing.assert_allclose(found, expected, rtol=1.2e-15)
         np.testing.assert_array_equal(found[:7], expected[:7])
         assert (np.signbit(found) == np.signbit(expected))[~np.isnan(expected)].all()
+
+
+def test_a_kernel_gives_the_same_bits_for_an_exponent_that_it_is_given():
+    x = np.r_[0, -0.0, -3, np.inf, -np.inf, np.nan, np.random.default_rng(0).lognormal(size=40)]
+    given = module_for("fn f(x: Tensor[N], y: Scalar) ↦ x^y", "kernels")["f"]
+    expected = np.array(module_for(PROGRAM, "default")["f"](x))
+    np.testing.assert_array_equal([given(x, each) for each in EXPONENTS], expected)
+    among_others = given(x[:7], np.array([*EXPONENTS, 0.3]))
+    np.testing.assert_array_equal(among_others[:-1], expected[:, :7])

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from .values import _INTEGER, _REAL, _code, _usually
-from .vectors import _vabs, _vfloor, _vnot, _vrint
+from .vectors import _vabs, _vany, _vfloor, _vnot, _vrint
 
 # ln 2 in two parts. The first has 21 zeros at its end, so its multiples are exact.
 _LN2 = float.fromhex("0x1.62e42feep-1"), float.fromhex("0x1.a39ef35793c76p-33")
@@ -167,6 +167,32 @@ def _long_log(x: Any) -> tuple[Any, Any]:
 
 
 def _vpow(a: Any, b: Any) -> Any:
+    """A small whole or half exponent, as CRRA utility has, needs no logarithm."""
+    a, b = a.to(_REAL), b.to(_REAL)
+    if b.constant is not None:  # the compiler has dealt with the small ones
+        return _power_by_logarithm(a, b)
+    is_small = (_vabs(b) <= 10) & (2 * b == _vfloor(2 * b))
+    found = _code().choice(_vany(is_small), lambda: _small_power(a, b), lambda: b)
+    return _code().choice(
+        _vany(_vnot(is_small)),
+        lambda: is_small.where(found, _power_by_logarithm(a, b)),
+        lambda: found,
+    )
+
+
+def _small_power(a: Any, b: Any) -> Any:
+    """Square and multiply, in the steps that the compiler takes for a constant b."""
+    halves = (_vabs(2 * b) + 2.0**52).bits_as(_INTEGER)
+    has_half, choice = (halves & 1) != 0, _code().choice
+    a = has_half.where((a == -np.inf).where(np.inf, a + 0.0), a)
+    whole = ((halves & 16) != 0).where(a, 1.0)
+    for bit in (8, 4, 2):
+        whole = whole * whole * ((halves & bit) != 0).where(a, 1.0)
+    power = whole.unless(has_half, lambda: whole * a.llvm("sqrt"))
+    return choice(_vany(b < 0), lambda: (b < 0).where(1 / power, power), lambda: power)
+
+
+def _power_by_logarithm(a: Any, b: Any) -> Any:
     """exp(b ln a), with enough bits that a power which a real can hold is exact."""
     a, b = a.alike(b)
     high, low = _long_log(_vabs(a))

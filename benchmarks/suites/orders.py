@@ -44,6 +44,17 @@ PROGRAMS = {
         10_000,
         """[loop x ≔ 1 for n < 8 do x − (exp(x) + x − v⟨d, j, i⟩ − z[j]) / (exp(x) + 1) for …]""",
     ),
+    "sweeps of a queue": (
+        1000,
+        """loop v ≔ v for t < 50 do
+             [a[i] + 0.4 · v⟨d, j, min(i + 1, N − 1)⟩
+              + 0.5 · min(v⟨0, j, max(i − 1, 0)⟩ + w[d], v⟨d, max(j − 1, 0), i⟩) for …]""",
+    ),
+    "an expectation": (
+        1000,
+        """loop v ≔ v for t < 50 do
+             [max(a[i], sum(z[k] · v⟨d, k, i⟩ for k < Z) / (5 + j)) for …]""",
+    ),
     "a logit for each entry": (
         50_000,
         "[1 / (1 + exp(w[d] · a[i] − z[j] · v⟨d, j, i⟩)) for …]",
@@ -56,7 +67,7 @@ def in_order(body: str, order: str) -> Function:
     """Return a program, compiled with its indices in some order."""
 
     def bracketed(found: re.Match[str]) -> str:
-        positions = dict(zip(BOUNDS, found[1].split(", "), strict=True))
+        positions = dict(zip(BOUNDS, re.split(r", (?![^(]*\))", found[1]), strict=True))
         return f"[{', '.join(positions[index] for index in order)}]"
 
     text = re.sub("⟨(.*?)⟩", bracketed, HEAD + body)

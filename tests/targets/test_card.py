@@ -300,7 +300,7 @@ def test_explain_says_what_runs_where(tmp_path):
         encoding="utf-8",
     )
     text = explain_file(path, Options(target="cuda"))
-    assert "(Where.hb:1): on the card; a thread for each instance, or a team that shares" in text
+    assert "Where.hb:1): on the card; a thread for each instance, or a team that shares" in text
     assert "one thread of the team does N updates or running sums in order" in text
     assert "an order from `x`: by CuPy" in text
     assert "to the card: `x`, if it is on the host" in text

@@ -55,7 +55,7 @@ def _explain(program: Program, doorway: Definition, options: Options) -> str:
     if options.back_end.has_card:
         running = {
             "placed": card.placed(layout, words, launches),
-            "copied": card.copied(layout, words, planned.plans),
+            "copied": card.copied(layout, words, planned.plans, bool(changes)),
         }
     sections = {
         "shapes": list(_shapes(planned.general or function, doorway)),

@@ -62,7 +62,7 @@ def _serial_work(code: Code, words: Wording) -> Iterator[str]:
             yield from (x for block in walk.blocks_of(each) for x in _serial_work(block, words))
 
 
-def copied(layout: Layout, words: Wording, plans: Mapping[int, Unrolling]) -> Iterator[str]:
+def copied(layout: Layout, words: Wording, plans: Mapping[int, Unrolling], is_block: bool) -> Iterator[str]:
     """Write the doorway's host code, and report what it asks for from the other side."""
     function = layout.function
     lowering = CardLowering(function, dict(plans), Namer([]), "call", Namer([]))
@@ -73,7 +73,11 @@ def copied(layout: Layout, words: Wording, plans: Mapping[int, Unrolling]) -> It
     lowering.write()
 
     def title(node: Node) -> str:
-        return f"`{node.attr[0]}`" if node.op == Op.PARAM else words.value(node)
+        if node.op == Op.PARAM:
+            return f"`{node.attr[0]}`"
+        sources = [f"`{name}`" for name in sorted(node.varies)]
+        text = words.value(node)
+        return f"{text} from {listed(sources)}" if sources and "`" not in text else text
 
     made = {x: None for stage in layout.stages for x in stage.results}
     for node in dict.fromkeys(x for stage in layout.stages for x in stage.reads):
@@ -84,7 +88,8 @@ def copied(layout: Layout, words: Wording, plans: Mapping[int, Unrolling]) -> It
         yield f"to the card: {title(node)}, {when}"
     for node in terms.fetched:
         yield f"to the host: {title(node)}, if it is on the card, for Python to read"
-    for node in made:
-        if not node.rank and node not in terms.fetched and node not in function.results:
-            yield f"to the host: {title(node)}, if it is one number"
-    yield "to the host: the results, unless an argument was on the card and this is no block"
+    if any(not node.rank for node in made):
+        yield "to the host: each single number that a kernel gives"
+    if function.results:
+        unless = "" if is_block else ", unless an argument was on the card"
+        yield f"to the host: the results{unless}"

@@ -7,9 +7,11 @@ from typing import Any
 
 import numpy as np
 from measure import EXAMPLES, PROGRAMS, Function, Row, assert_same, best_seconds, faster, table
-from peers import gpu  # which sets JAX's options, and so comes before it
+from peers import gpu
 
 import hilbertc
+
+jax = import_module("jax")  # after the peers, which set its options
 
 TARGETS = {
     "Savings": 1.3,
@@ -33,9 +35,9 @@ def raced(
 ) -> Iterator[Row]:
     """Compare two calls that return tuples, and time the first of each and the best."""
     stream = import_module("cupy").cuda.get_current_stream()
-    functions = {
+    functions: dict[str, Function] = {
         "ours": lambda: (ours(), stream.synchronize())[0],
-        "JAX": lambda: gpu.jax.block_until_ready(peer()),
+        "JAX": lambda: jax.block_until_ready(peer()),
     }
     first, results = {}, {}
     for name, function in functions.items():
@@ -62,8 +64,8 @@ def _doorway(path: Any, name: str, *given: Any) -> Function:
 
 
 def _peer(function: Function, *given: Any) -> Function:
-    on_the_card = _moved(given, gpu.jax.device_put)
-    return lambda: gpu.jax.tree.leaves(function(*on_the_card))
+    on_the_card = _moved(given, jax.device_put)
+    return lambda: jax.tree.leaves(function(*on_the_card))
 
 
 def job(case: str, scale: float) -> Iterator[Row]:
@@ -84,13 +86,13 @@ def ppo(scale: float) -> Iterator[Row]:
     agents, seeds = import_module("peers.agents"), np.arange(max(int(_RUNS_OF_PPO * scale), 1))
     settings = agents.PPO_WIDTH, agents.PPO_UPDATES, agents.PPO_RATE
     ours = _doorway(PROGRAMS / "jobs" / "Ppo.hb", "train", *settings, seeds)
-    draws = gpu.jax.tree.map(lambda *x: gpu.jnp.stack(x), *map(agents.ppo_draws, seeds.tolist()))
-    train = gpu.jax.jit(gpu.jax.vmap(agents.ppo_compiled()))
+    draws = jax.tree.map(lambda *x: jax.numpy.stack(x), *map(agents.ppo_draws, seeds.tolist()))
+    train = jax.jit(jax.vmap(agents.ppo_compiled()))
     return raced(f"Ppo over {len(seeds)} seeds", ours, _peer(train, *draws), 1e-6)
 
 
 def run(scale: float = 1) -> str:
-    device = gpu.jax.devices()[0]
+    device = jax.devices()[0]
     if scale == 1 and device.platform != "gpu":
         raise RuntimeError("JAX has found no GPU, so it would be no fair peer")
     rows = [row for case in TARGETS for row in job(case, scale)]

@@ -26,6 +26,7 @@ stand_in_only = pytest.mark.skipif(card.IS_REAL, reason="it changes or watches t
 JOBS = ROOT / "benchmarks" / "programs" / "jobs"
 
 PROGRAM = """
+fn waves(x: Tensor[N]) ↦ (sin(x), cos(x))
 fn total(x: Tensor[N]) ↦ sum(x[i] · x[i] for i < N)
 fn extremes(x: Tensor[N]) ↦ (most(x), least(x), argmax(x), product(1 + x[i] / 1e6 for i < N))
 fn columns(x: Tensor[N, K]) ↦ sum(exp(x[i]) for i < N)
@@ -96,6 +97,14 @@ def test_the_first_greatest_or_nan_wins_among_threads():
     assert module().extremes(x)[2] == 2049
     x[[19_999, 4097]] = np.nan
     assert_same(module().extremes(x)[:3], (np.nan, np.nan, 4097))
+
+
+def test_sines_nearly_always_have_the_bits_of_the_cpu():
+    x = np.append(3 * random(20_000), [0, 1e-30, 1e30, np.pi, np.inf, np.nan])
+    with np.errstate(invalid="ignore"):
+        expected = np.sin(x), np.cos(x)
+    assert_same(found := module().waves(x), expected, 3e-16)
+    assert np.mean(np.array(found) != expected) < 0.005
 
 
 def test_a_long_sum_of_small_tensors():

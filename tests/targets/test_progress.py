@@ -10,8 +10,6 @@ import pytest
 
 import hilbertc
 
-pytest.importorskip("tqdm")
-
 TEXT = """open Prelude.Calculus
 def churned(x, n) ≔ loop s ≔ x for t < n do sin(s) + 1
 fn counted(x: Scalar, n: Scalar) ↦ churned(x, n)
@@ -29,7 +27,7 @@ fn failing(x: Scalar, n: Scalar) ↦
   loop s ≔ x for t < n do require(t < n − 1, sin(s) + 1, "at last")
 """
 # Enough iterations for a kernel to poll a few times.
-STEPS = {"numpy": 4_000, "numba": 8_000_000}
+STEPS = {"numpy": 4_000, "numba": 8_000_000, "cuda": 3_000_000}
 targets = pytest.mark.parametrize("target", STEPS)
 
 

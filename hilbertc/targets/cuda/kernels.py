@@ -62,7 +62,7 @@ class CardPrinter(KernelPrinter):
                 options["depth"] = str(len(nest.loops))
             if nest.across is not nest.loops[-1]:
                 options["across"] = repr(self.name(nest.across.variable))
-        return call("_independent", *bounds, **options)
+        return call("_independent_range", *bounds, **options)
 
 
 def card_source(name: str, doorway: str, region: Region) -> tuple[Kernel, str]:

@@ -7,7 +7,9 @@ from hilbertc.kernel import expressions as ex
 from hilbertc.kernel import fusing, polling, tidying, walk
 from hilbertc.kernel.deferring import with_deferred_arms
 from hilbertc.kernel.expressions import Buffer, Constant, Load, Variable
+from hilbertc.kernel.nests import with_shared_totals
 from hilbertc.kernel.regions import Region
+from hilbertc.kernel.reporting import with_reports
 from hilbertc.kernel.statements import (
     Call,
     Code,
@@ -28,8 +30,10 @@ _LONG_KERNEL = 600
 def for_the_card(region: Region) -> tuple[Kernel, Code]:
     """Return a kernel, and its code as it was before it polled."""
     kernel = region.kernel()
-    plain = fusing.flattened(tidying.without_unread(_as_loops(kernel.body), ()))
-    kernel = replace(kernel, body=polling.with_polls(plain, kernel.lengths))
+    reported = [x for each in region.bounds.values() for x in each[:2]]
+    plain = fusing.flattened(tidying.without_unread(_as_loops(kernel.body), reported))
+    polled = polling.with_polls(plain, kernel.lengths)
+    kernel = replace(kernel, body=with_reports(polled, region.bounds))
     validate(kernel)
     if sum(1 for _ in walk.statements_in(kernel.body)) > _LONG_KERNEL:
         given = [each for each in kernel.inputs.values() if isinstance(each, Variable)]
@@ -37,8 +41,8 @@ def for_the_card(region: Region) -> tuple[Kernel, Code]:
     return kernel, plain
 
 
-def _as_loops(code: Code) -> Code:
-    """Write copies and products of matrices as loops, which threads can share."""
+def _as_loops(code: Code, is_outermost: bool = True) -> Code:
+    """Write copies and products of matrices as loops, and a sum of sums as one nest."""
 
     def changed(statement: Statement) -> Code:
         match statement:
@@ -49,7 +53,12 @@ def _as_loops(code: Code) -> Code:
                 return (For(at, count, body, Order.INDEPENDENT, buffer.sizes),)
             case Call(Routine.MULTIPLY):
                 return _as_loops(statement.otherwise)
-        return (walk.with_blocks(statement, _as_loops),)
+            case For(order=Order.INDEPENDENT) if is_outermost:
+                statement = with_shared_totals(statement)
+        is_shared = isinstance(statement, For) and statement.order is Order.INDEPENDENT
+        return (
+            walk.with_blocks(statement, lambda x: _as_loops(x, is_outermost and not is_shared)),
+        )
 
     return tuple(each for statement in code for each in changed(statement))
 

@@ -62,7 +62,9 @@ def _serial_work(code: Code, words: Wording) -> Iterator[str]:
             yield from (x for block in walk.blocks_of(each) for x in _serial_work(block, words))
 
 
-def copied(layout: Layout, words: Wording, plans: Mapping[int, Unrolling], is_block: bool) -> Iterator[str]:
+def copied(
+    layout: Layout, words: Wording, plans: Mapping[int, Unrolling], is_block: bool
+) -> Iterator[str]:
     """Write the doorway's host code, and report what it asks for from the other side."""
     function = layout.function
     lowering = CardLowering(function, dict(plans), Namer([]), "call", Namer([]))

@@ -105,8 +105,8 @@ def _axes_vectorised(layout: Layout, words: Wording, launch: Launch) -> Iterator
         return words.index(index) if index else f"an axis of {words.product(loop.counts)}"
 
     for loop in (each for each in loops if each.step > 1):
-        own = rivals[loop.width] if loop.width else ()
-        others = [axis(x) for x in loops if x is not loop and x.width in own]
+        widths = rivals[loop.width] if loop.width else ()
+        others = [axis(x) for x in loops if x is not loop and x.width in widths]
         instead = f", or {' or '.join(others)} if that is short" if others else ""
         yield f"{axis(loop)} runs in {loop.step} lanes{instead}"
 

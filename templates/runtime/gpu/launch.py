@@ -1,5 +1,6 @@
 """Launching a kernel on a card, waiting for it, and answering what has stopped it."""
 
+import contextlib
 import ctypes
 import dataclasses
 import math
@@ -16,12 +17,24 @@ from ..kernels.launch import _MOST_PLANS, _bound_of, _Interface, _prepare
 from ..kernels.machine import _BUILDING, _hearing_ctrl_c
 from ..kernels.memory import _Tensor
 from ..kernels.walker import _Inlined
+from ..kernels.watching import _draw_progress
+from ..progress import _LATEST, _Bar
 from ..tracing import _print_trace
 from .card import _cupy, _is_on_card, _on_card, _on_host
 from .entry import _CardForm, _Given, _write_for_card
 from .plans import _grid_for, _known_on_card, _layout_for, _memory_of
 from .ptx import _loaded
-from .threads import _KEYS, _LEAST_KEY, _LOG_LENGTH, _REASONS, _WORDS_A_TEAM, _CardUnit
+from .threads import (
+    _KEYS,
+    _LEAST_KEY,
+    _LOG_LENGTH,
+    _PLEASE_REPORT,
+    _PLEASE_STOP,
+    _REASONS,
+    _WORDS_A_TEAM,
+    _CardUnit,
+    _Signals,
+)
 
 # A shorter wait keeps the core, as a sleep may overrun by a tenth of a millisecond.
 _BRIEF_WAIT = 0.01
@@ -228,13 +241,13 @@ class _CardLaunch:
         """Run every instance, unless one stops for a reason that is no error."""
         instances = math.prod(self.batch)
         control, signals, log = self._attempt(plan, arrays, range(instances), -1)
-        key = _KEYS - int(control[_LEAST_KEY]) if signals[1] else _KEYS
+        key = _KEYS - int(control[_LEAST_KEY]) if signals.has_reason else _KEYS
         instance = key // self._key_step
         if log is not None and (length := int(control[_LOG_LENGTH])) > self.log_words:
             self.log_words = 2 * length
             return
         try:
-            if signals[1]:
+            if signals.has_reason:
                 return self._answer(plan, arrays, key)
             self.has_ended = True
         except ValueError:
@@ -259,7 +272,7 @@ class _CardLaunch:
             _, signals, _ = self._attempt(
                 plan, arrays, range(instance, instance + 1), key
             )
-            first = ctypes.addressof(signals) + 16
+            first = ctypes.addressof(signals) + ctypes.sizeof(signals)
             places = {x.text: first + 8 * at for at, x in enumerate(leaves)}
         answer(
             self, instance, *(_in_python(x, lambda y: places[y.text]) for x in values)
@@ -273,12 +286,15 @@ class _CardLaunch:
         teams, blocks, private, shared = _scratch_for(plan, len(instances))
         control = cupy.zeros(_WORDS_A_TEAM * (1 + teams * (blocks > 1)), np.int64)
         log = cupy.empty(self.log_words, np.int64) if unit.traces else None
-        words = 2 + max((len(_leaves(x)) for _, x in unit.reasons), default=0) * (
-            wanted >= 0
+        values = (
+            max((len(_leaves(x)) for _, x in unit.reasons), default=0)
+            if wanted >= 0
+            else 0
         )
-        pinned = cupy.cuda.alloc_pinned_memory(8 * words)
-        signals: Any = (ctypes.c_int64 * words).from_address(pinned.ptr)
-        signals[:2], signals.memory = (0, 0), pinned
+        pinned = cupy.cuda.alloc_pinned_memory(ctypes.sizeof(_Signals) + 8 * values)
+        ctypes.memset(pinned.ptr, 0, ctypes.sizeof(_Signals))
+        signals = _Signals.from_address(pinned.ptr)
+        signals.memory = pinned  # which must last as long
         given = _Given(
             first=instances.start,
             last=instances.stop,
@@ -304,12 +320,26 @@ class _CardLaunch:
                 (*map(np.int64, given), *arrays, *map(np.int64, plan.passed)),
                 shared_mem=8 * unit.near_words,
             )
-            _wait_for_stream(stream)
+            self._wait(stream, signals, unit)
         except BaseException:  # its memory must not be freed until it has stopped
-            signals[0] = 1
+            signals.request = _PLEASE_STOP
             stream.synchronize()
             raise
         return control, signals, log
+
+    def _wait(self, stream: Any, signals: Any, unit: _CardUnit) -> None:
+        """Wait in Python, where Ctrl-C is heard and a progress bar can be drawn."""
+        began = time.monotonic()
+        with contextlib.closing(_Bar(_LATEST.call, began, False)) as bar:
+            while not stream.done:
+                if (now := time.monotonic()) - began > _BRIEF_WAIT:
+                    time.sleep(min((now - began) / 100, 0.05))
+                if now + 1 >= bar.due:
+                    signals.request = _PLEASE_REPORT
+                if now >= bar.due:
+                    form = unit.forms[signals.form - 1] if signals.form else None
+                    counts = signals.instance, math.prod(self.batch)
+                    _draw_progress(bar, *counts, form, signals, signals.done)
 
     def _print(self, unit: _CardUnit, log: Any, last: int) -> None:
         """Print the lines of a log, instance by instance, up to the last that counts."""
@@ -344,11 +374,3 @@ def _scratch_for(plan: _CardPlan, instances: int) -> tuple[int, int, Any, Any]:
             if teams == blocks == 1:
                 raise
             teams, blocks = (teams // 2, blocks) if teams > 1 else (1, blocks // 2)
-
-
-def _wait_for_stream(stream: Any) -> None:
-    """Wait in Python, where Ctrl-C is heard."""
-    began = time.perf_counter()
-    while not stream.done:
-        if (waited := time.perf_counter() - began) > _BRIEF_WAIT:
-            time.sleep(min(waited / 100, 0.05))

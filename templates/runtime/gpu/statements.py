@@ -38,13 +38,32 @@ def _called(function: Callable[..., Any]) -> Any:
     return _inlined(function)
 
 
-def _poll(cost: Any) -> None:
+def _report(
+    done: Any, total: Any, bound: Any = 0, limit: Any = 0, form: str = ""
+) -> None:
+    """Tell the host how far the outermost loop has got, once it has asked."""
+    thread = _code()
+    thread.unit.forms.append(form)
+
+    def tell() -> None:
+        thread.signal("form", _number(len(thread.unit.forms)))
+        thread.signal("done", _number(done))
+        thread.signal("total", _number(total))
+        for name, value in (("bound", bound), ("limit", limit)) if form else ():
+            thread.signal(name, _number(value).to(_REAL))
+
+    thread.branch(thread.state.is_watched, tell)
+
+
+def _poll(cost: Any, report: tuple[Any, ...] = ()) -> None:
     """Count some operations as done. When enough are, look for a reason to stop."""
     thread, state = _code(), _code().state
 
     def look() -> None:
         state.until_poll = _WORK_BETWEEN_LOOKS
         thread.branch(_is_unwanted(thread), thread.stop)
+        if report:
+            _report(*report)
 
     def look_as_a_team() -> None:
         with thread.apart():

@@ -17,8 +17,8 @@ from ..kernels.memory import _Tensor
 from ..kernels.source import _assignments
 from ..kernels.values import _INTEGER, _POINTER, _code, _emit, _number
 from ..kernels.vectors import _vmax
-from ..kernels.walker import _independent, _Inlined, _Walker
-from .statements import _build_when_reached, _poll, _scratch
+from ..kernels.walker import _independent_range, _Inlined, _Walker
+from .statements import _build_when_reached, _poll, _report, _scratch
 from .totals import _share_among_team, _Totals
 
 # A loop of so few plain iterations is not worth a barrier.
@@ -77,7 +77,7 @@ def _has_shared_loop(helper: Any) -> bool:
     if not isinstance(helper, _Inlined):
         return False
     named = map(helper.function.__globals__.get, _mentions(helper.tree))
-    return any(x is _independent or _has_shared_loop(x) for x in named)
+    return any(x is _independent_range or _has_shared_loop(x) for x in named)
 
 
 def _walker_of_helper(helper: _Inlined, *given: Any) -> _Walker:
@@ -101,7 +101,7 @@ class _TeamWalker(_Walker):
             elif called is _build_when_reached:
                 self._run_serial(serial)
                 return _Walker.run(self, statements[at:])
-            elif called is _poll or self._is_for_all(statement):
+            elif called in (_poll, _report) or self._is_for_all(statement):
                 self._run_serial(serial)
                 serial = []
                 self._run_together(statement)
@@ -123,7 +123,7 @@ class _TeamWalker(_Walker):
         return None
 
     def _is_independent(self, node: ast.AST) -> bool:
-        return isinstance(node, ast.For) and self._called_by(node) is _independent
+        return isinstance(node, ast.For) and self._called_by(node) is _independent_range
 
     def _is_for_all(self, statement: ast.stmt) -> bool:
         """Return whether every thread must run a statement itself."""
@@ -219,7 +219,11 @@ class _TeamWalker(_Walker):
         self._steering = outer
 
     def _before_inner(self, loop: Any) -> list[ast.stmt]:
-        return [each for each in loop.body[:-1] if self._called_by(each) is not _poll]
+        return [
+            each
+            for each in loop.body[:-1]
+            if self._called_by(each) not in (_poll, _report)
+        ]
 
     def _is_worth_sharing(self, nest: list[Any], totals: _Totals) -> bool:
         """A short loop may be better run in turn, with each far longer one inside it shared."""

@@ -41,10 +41,15 @@ _MUST_STOP = 2**48
 
 # `key` is that of a thread's present work, and `stopped_at` the last at which it
 # stopped. `epoch` counts its team's barriers.
-_Own = _record("key stopped_at until_poll epoch iterations")
+_Own = _record("key stopped_at until_poll epoch iterations is_watched")
 
-# This lies in the host's memory, where the card reaches it. A reason's values follow.
-_Signals = _record("is_stopped has_reason")
+# This lies in the host's memory, where the card reaches it. The host's `request` is one
+# of the two below. Progress is as `_report` takes it, and a reason's values follow.
+_Signals = _record("request has_reason instance form done total bound limit")
+
+_PLEASE_REPORT = 1
+
+_PLEASE_STOP = 2
 
 # The words of `control`: `_KEYS` less the least key, the length of the log of traces,
 # and from then on two counts for each team, each pair in a cache line of its own.
@@ -80,7 +85,7 @@ class _Room(NamedTuple):
 class _CardUnit(_Unit):
     """A kernel for a card, with the large arms that are `reached`."""
 
-    c_prefix = "__nv_"
+    is_card, c_prefix = True, "__nv_"
 
     def __init__(self, layout: _Layout, reached: frozenset[int]) -> None:
         self.layout, self.reached = layout, reached
@@ -89,6 +94,7 @@ class _CardUnit(_Unit):
     def _begin(self) -> None:
         _Unit._begin(self)
         self.reasons: list[tuple[Callable[..., Any], Any]] = []  # with their values
+        self.forms: list[str] = []  # of the bounds that it reports
         self.traces: list[Any] = []
         self.rooms: list[_Room] = []
         self.near_words = self.board_words = 0
@@ -149,15 +155,19 @@ class _Thread(_Function):
         """Stop, and have Python call `answer(launch, instance, *values)`."""
         key = self.state.key + len(self.unit.reasons)
         self.unit.reasons.append((answer, values))
-        signals = self.given.signals
         _atomically("max", self.given.control, _LEAST_KEY, _KEYS - key)
-        _set_watched(signals, 1, _number(1))
+        self.signal("has_reason", _number(1))
         # Many threads may stop at once, so values are written only in a second launch.
         words = [x.to(_INTEGER) if x.kind == _MASK else x for x in _leaves(values)]
         if words:
             is_wanted = key == self.given.wanted
-            self.branch(is_wanted, lambda: _packed(words, signals.at(_INTEGER, 2)))
+            after = self.given.signals.at(_INTEGER, len(_Signals._fields_))
+            self.branch(is_wanted, lambda: _packed(words, after))
         self.stop()
+
+    def signal(self, name: str, value: Any) -> None:
+        """Write a field of the signals."""
+        _set_watched(self.given.signals, getattr(_Signals, name).offset // 8, value)
 
     def stop(self) -> None:
         if self.leave:
@@ -272,9 +282,17 @@ def _follows_a_stop(thread: Any) -> Any:
     return _KEYS - _watched(thread.given.control, _LEAST_KEY) < thread.state.key
 
 
+def _tell_instance(thread: Any) -> None:
+    thread.signal("instance", thread.instance)
+
+
 @_inlined
 def _is_unwanted(thread: Any) -> Any:
     """Look for Ctrl-C too. The host's memory is slow to read, so pass that on to all."""
-    if _watched(thread.given.signals, 0):
+    request = _watched(thread.given.signals, 0)
+    if request == _PLEASE_STOP:
         _atomically("max", thread.given.control, _LEAST_KEY, _KEYS + 1)
+    thread.state.is_watched = (request == _PLEASE_REPORT) & (thread.seat == 0)
+    if thread.state.is_watched:
+        _tell_instance(thread)
     return _follows_a_stop(thread)

@@ -47,7 +47,7 @@ def _better(a: Sequence[Any], b: Sequence[Any]) -> list[Any]:
 
 
 class _Totals:
-    """The totals that a loop names, as in `_independent(n, sum=[x], argmax=[(y, at)])`."""
+    """The totals that a loop names, as in `_independent_range(n, sum=[x], argmax=[(y, at)])`."""
 
     def __init__(self, walker: _Walker, keywords: Sequence[Any]) -> None:
         self._walker = walker

@@ -34,6 +34,7 @@ class _Unit:
     texts. All that belongs to one process is read from a table of `links`.
     """
 
+    is_card = False
     c_prefix = ""  # what stands before the name of a function of C's library
 
     def __init__(self, triple: str, features: str) -> None:

@@ -21,7 +21,7 @@ from .memory import _vload
 from .outlining import _called
 from .values import _INTEGER, _usually
 from .vectors import _vany, _vfirst, _vinsert, _vlane, _vnot, _vtrunc, _vwhere, _vwithin
-from .walker import _independent, _inlined
+from .walker import _independent_range, _inlined
 
 _SCAN = 255
 
@@ -41,7 +41,7 @@ _BITS_OF_ONE = 0x3FF << 52
 def _widest_row(rows: int, size: int, weights: _Value, found: _Value) -> None:
     """Find the most entries with mass in any row, or -1 if one is negative or NaN."""
     widest, irregular = 0, 0
-    for row in _independent(rows, most=[widest], sum=[irregular]):
+    for row in _independent_range(rows, most=[widest], sum=[irregular]):
         width = 0
         for k in range(size):
             width += weights[row, k] != 0
@@ -77,7 +77,7 @@ def _fill_guides(
     answers: _Value,
 ) -> None:
     """List each row's running sums where they rise, the count below each, and its guide."""
-    for row in _independent(rows):
+    for row in _independent_range(rows):
         found, below = 0, 0.0
         for k in range(size):
             if weights[row, k] != 0:

@@ -19,7 +19,7 @@ from .memory import _Tensor
 from .outlining import _called
 from .records import _call_at
 from .values import _number
-from .walker import _independent, _inlined
+from .walker import _independent_range, _inlined
 
 _MISSING = -1
 
@@ -89,13 +89,13 @@ def _eliminate(x: _Value, a: _Value) -> bool:
         if a[k, pivot] == 0:
             return True
         a[k, k], a[k, pivot] = a[k, pivot], a[k, k]
-        for i in _independent(k + 1, n):
+        for i in _independent_range(k + 1, n):
             a[k, i] /= a[k, k]
-        for j in _independent(k + 1, n):
+        for j in _independent_range(k + 1, n):
             _eliminate_from(a[j], a, k, pivot)
-        for j in _independent(len(x)):
+        for j in _independent_range(len(x)):
             _eliminate_from(x[j], a, k, pivot)
-    for j in _independent(len(x)):
+    for j in _independent_range(len(x)):
         for k in range(n - 1, -1, -1):
             x[j, k] /= a[k, k]
             for i in range(k):

@@ -4,7 +4,8 @@ NumPy calls that library, and a chaotic motion must be the same on both targets.
 takes one number at a time. So this uses Ziv's rounding test: the lanes find each value
 to within 0.02 of a unit in the last place. GNU's library is within 0.55, so it must
 round the same way unless the value is nearly halfway between two reals. Only those
-lanes, about one in seven, call it.
+lanes, about one in seven, call it. A card cannot, but its own library differs from C's
+far more often than these values do, so it keeps them.
 """
 
 import math
@@ -51,7 +52,7 @@ def _long_cosine(r: Any) -> tuple[Any, Any]:
 def _turned_sine(x: Any, name: str, right_angles: int) -> Any:
     """Return the sine of x plus some right angles, which C calls by a name."""
     unit = _code().unit
-    if not (x.width and unit.has_glibc and unit.has_fma):
+    if not (unit.is_card or x.width and unit.has_glibc and unit.has_fma):
         return x.lane_by_lane(name)
     k = _vrint(x * (2 / math.pi))
     near = k.llvm("fma", -_RIGHT_ANGLE[0], x)
@@ -63,8 +64,11 @@ def _turned_sine(x: Any, name: str, right_angles: int) -> Any:
     size, error = _sum_and_error(is_odd.where(cosine, sine), rest)
     # Far out, or next to a multiple of pi / 2, r has too few good bits.
     is_reduced = (_vabs(x) < 2.0**20) & (_vabs(near) > 2.0**-20)
+    value = ((quadrant & 2) != 0).where(-size, size)
+    if unit.is_card:
+        return value.unless(_vnot(is_reduced), lambda: x.lane_by_lane(name))
     is_sure = is_reduced & (size + error * _MARGIN == size)
-    return _mended(((quadrant & 2) != 0).where(-size, size), _vnot(is_sure), name, x)
+    return _mended(value, _vnot(is_sure), name, x)
 
 
 def _mended(values: Any, mask: Any, name: str, x: Any) -> Any:

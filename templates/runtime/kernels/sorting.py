@@ -4,17 +4,17 @@ import math
 
 from ..calls import _Value
 from .outlining import _called
-from .walker import _independent
+from .walker import _independent_range
 
 
 @_called
 def _sort_positions(order: _Value, spare: _Value, x: _Value) -> None:
     """Write where x has its least entry, its next and so on: stably, and NaN last."""
     n, width = len(x), 1
-    for i in _independent(n):
+    for i in _independent_range(n):
         order[i] = i
     while width < n:
-        for pair in _independent((n + 2 * width - 1) // (2 * width)):
+        for pair in _independent_range((n + 2 * width - 1) // (2 * width)):
             low = 2 * width * pair
             middle, high = min(low + width, n), min(low + 2 * width, n)
             left, right = low, middle
@@ -27,6 +27,6 @@ def _sort_positions(order: _Value, spare: _Value, x: _Value) -> None:
                     spare[i], right = order[right], right + 1
                 else:
                     spare[i], left = order[left], left + 1
-        for i in _independent(n):
+        for i in _independent_range(n):
             order[i] = spare[i]
         width *= 2

@@ -64,7 +64,7 @@ _BUILTINS: dict[Any, Any] = {
 }
 
 
-def _independent(*bounds: Any, **totals: Any) -> Any:
+def _independent_range(*bounds: Any, **totals: Any) -> Any:
     """A `range` whose iterations a card's threads may share. It names what they add to."""
 
 

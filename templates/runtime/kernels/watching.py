@@ -23,21 +23,28 @@ def _show_progress(launch: _Launch, frame: Any) -> None:
     reporter = frame
     while not reporter.loop and reporter.job:
         reporter = _Frame.from_address(reporter.parent)
-    form = (
-        ctypes.cast(reporter.loop, ctypes.py_object).value if reporter.loop > 1 else ""
-    )
-    bound = struct.unpack("2d", struct.pack("2q", reporter.bound, reporter.limit))
-    note = form and _bound_note(form, *bound)
+    form = "" if reporter.loop else None
+    if reporter.loop > 1:
+        form = ctypes.cast(reporter.loop, ctypes.py_object).value
+    of_batch = _share_done(batch_job) if batch_job and instances > 1 else None
+    of_loop = _share_done(reporter.job) if reporter.job and instances == 1 else None
+    instance = frame.instance if of_batch is None else int(of_batch * instances)
+    done = reporter.done if of_loop is None else int(of_loop * reporter.total)
+    _draw_progress(bar, instance, instances, form, reporter, done)
+
+
+def _draw_progress(
+    bar: _Bar, instance: int, instances: int, form: str | None, report: Any, done: int
+) -> None:
+    """Draw what a loop has reported, in a `form` that is None if none has."""
+    bound = struct.unpack("2d", struct.pack("2q", report.bound, report.limit))
+    note = _bound_note(form, *bound) if form else ""
     if instances > 1:
-        share = _share_done(batch_job) if batch_job else None
-        done = frame.instance if share is None else int(share * instances)
-        notes = f"iteration {reporter.done}" if reporter.loop else "", note
-        bar.draw(done, instances, " instances", ", ".join(filter(None, notes)))
+        notes = "" if form is None else f"iteration {done}", note
+        bar.draw(instance, instances, " instances", ", ".join(filter(None, notes)))
     else:
-        share = _share_done(reporter.job) if reporter.job else None
-        done = reporter.done if share is None else int(share * reporter.total)
-        has_total = 0 < reporter.total < 2**50 and not form
-        bar.draw(done, reporter.total if has_total else None, "it", note)
+        has_total = 0 < report.total < 2**50 and not form
+        bar.draw(done, report.total if has_total else None, "it", note)
 
 
 def _share_done(address: int) -> float | None:

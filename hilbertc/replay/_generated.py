@@ -8,11 +8,15 @@ Options: --target numpy
 import contextvars
 import copy
 import functools
+import importlib
 import itertools
 import math
 import numbers
+import os
 import sys
-from collections.abc import Callable, Mapping, Sequence
+import threading
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -60,33 +64,35 @@ def lane_cuts(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.int64]:
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (L,)), 1, np.int64)
 
     _require(
         (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
-        "the cursor ",
+        "the cursor {} is not one of {} rows",
         cursor,
-        " is not one of ",
         T,
-        " rows",
     )
-    value = cursor + 1.0
-    count = _natural(value)
+    # From `cutRows`. The `cutRow` of each lane.
+    cursor_plus_one = cursor + 1.0
+    cursor_plus_one_count = _natural(cursor_plus_one)
     _require(
-        count == value,
-        "laneCuts: `range` takes a whole number from 0 to 2^50, not ",
-        value,
+        cursor_plus_one_count == cursor_plus_one,
+        "laneCuts: `range` takes a whole number from 0 to 2^50, not {}",
+        cursor_plus_one,
     )
-    known = count - 1
-    mask = known >= 0
-    if _taken(mask, False):
-        value2 = np.where(
+    known = cursor_plus_one_count - 1
+    known_from_zero = known >= 0
+    if _taken(known_from_zero, False):
+        cut_rows_part = np.where(
             _ones_in(_spread(_permuted(done, (1, 0)), (L, T))) > 0, -1, T - 1
         )
-        cut_rows_else = value2
+        cut_rows_else = cut_rows_part
     else:
         cut_rows_else = _blank((L,), np.int64)
-    cut_rows = _choose(mask, _spread(_lift(known, 1), (L,)), cut_rows_else, 1)
+    cut_rows = _choose(
+        known_from_zero, _spread(_lift(known, 1), (L,)), cut_rows_else, 1
+    )
     return call.result(cut_rows, 1, np.int64)
 
 
@@ -117,48 +123,51 @@ def bounds(
 
     _require(
         (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
-        "the cursor ",
+        "the cursor {} is not one of {} rows",
         cursor,
-        " is not one of ",
         T,
-        " rows",
     )
-    value = cursor + 1.0
-    count = _natural(value)
+    # From `cutRow`, in `episodeBounds`. The row that ends an episode even without
+    # a flag, or −1 if there is none.
+    cursor_plus_one = cursor + 1.0
+    cursor_plus_one_count = _natural(cursor_plus_one)
     _require(
-        count == value,
-        "bounds: `range` takes a whole number from 0 to 2^50, not ",
-        value,
+        cursor_plus_one_count == cursor_plus_one,
+        "bounds: `range` takes a whole number from 0 to 2^50, not {}",
+        cursor_plus_one,
     )
-    known = count - 1
+    known = cursor_plus_one_count - 1
     flagged = _nonzero(done)
     done_count = len(flagged)
     cut_row = _where(known >= 0, known, _where(done_count > 0, -1, T - 1))
-    value2 = np.maximum(cut_row, 0)
-    added = (cut_row >= 0) & np.logical_not(_pick(done, (value2,), where=value2 < T))
-    value3 = _cast(added, np.int64) + done_count
-    value4 = value3 - 1
-    ok = _inside(value4, value3)
-    if not _all(ok):
-        _require(
-            ok,
-            "index ",
-            value4,
-            " is not a position of an axis of size ",
-            value3,
-            " (Doorways.hb:5",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-        )
+    # From `_flaggedAnd`, in `episodeBounds`. `nonzero(done)` with `row` put in
+    # its place, unless it is −1 or there already.
+    positive_cut_row = np.maximum(cut_row, 0)
+    added = (cut_row >= 0) & np.logical_not(
+        _pick(done, (positive_cut_row,), where=positive_cut_row < T)
+    )
+    # From `episodeBounds`. The first row, last row and length of every episode,
+    # in order of last row.
+    added_plus_done_count = _cast(added, np.int64) + done_count
+    last_part = added_plus_done_count - 1
+    ok = _inside(last_part, added_plus_done_count)
+    _require(
+        ok,
+        "index {} is not a position of an axis of size {} (Doorways.hb:5{instance})",
+        last_part,
+        added_plus_done_count,
+        batch=call.batch,
+    )
     new = _where(added, cut_row, T)
-    entries = _window(flagged - new, 0, value3, 1) + new
-    stops = np.maximum(_window(flagged, -1, value3, 1), np.minimum(entries, new))
-    last = _pick(stops, (value4,))
+    entries = _window(flagged - new, 0, added_plus_done_count, 1) + new
+    stops = np.maximum(
+        _window(flagged, -1, added_plus_done_count, 1), np.minimum(entries, new)
+    )
+    last = _pick(stops, (last_part,))
     in_ring = np.mod(last + 1, np.maximum(T, 1))
-    starts = _window(stops + 1 - in_ring, -1, value3, 1) + in_ring
+    starts = _window(stops + 1 - in_ring, -1, added_plus_done_count, 1) + in_ring
     outside = last - T
-    entries2 = _window(stops - outside, -1, value3, 1) + outside
+    entries2 = _window(stops - outside, -1, added_plus_done_count, 1) + outside
     return (
         call.result(starts, 1, np.int64),
         call.result(stops, 1, np.int64),
@@ -216,13 +225,15 @@ def bounds_by_lane(
 
     _require(
         (steps >= 1) & (steps == np.floor(steps)),
+        "{} is not a count of steps from 1 up",
         steps,
-        " is not a count of steps from 1 up",
     )
+    # From `laneBounds`. `episodeBounds` for several lanes, each a ring of `steps`
+    # rows for one parallel environment.
     steps_count = _natural(steps)
     _require(
         steps_count == steps,
-        "boundsByLane: `range` takes a whole number from 0 to 2^50, not ",
+        "boundsByLane: `range` takes a whole number from 0 to 2^50, not {}",
         steps,
     )
     flat = _nonzero(ends)
@@ -233,67 +244,61 @@ def bounds_by_lane(
     lanes = _cast(first_row, np.float64) / size
     lanes_at = _integer(lanes)
     at = np.arange(ends_count)
-    value = ends_count - 1
-    mask = _spread(ends_count > 0, (ends_count,))
-    mask2 = first_row + size <= _pick(
-        flat, (np.minimum(at + 1, value),), where=mask, depth=1
+    ends_count_less_one = ends_count - 1
+    ends_count_is_positive = _spread(ends_count > 0, (ends_count,))
+    previous_test = first_row + size <= _pick(
+        flat,
+        (np.minimum(at + 1, ends_count_less_one),),
+        where=ends_count_is_positive,
+        depth=1,
     )
-    mask3 = (at == value) | mask2
-    value2 = _ones_in(mask3)
-    mask4 = lanes_at == lanes
-    ok = _inside(lanes_at, value2) & mask4
-    value3 = at - 1
+    previous_test2 = (at == ends_count_less_one) | previous_test
+    previous_part = _ones_in(previous_test2)
+    lanes_is_whole = lanes_at == lanes
+    lanes_ok = _inside(lanes_at, previous_part) & lanes_is_whole
+    at_less_one = at - 1
     is_first = (at == 0) | (
-        _pick(flat, (np.maximum(value3, 0),), where=mask, depth=1) < first_row
+        _pick(
+            flat, (np.maximum(at_less_one, 0),), where=ends_count_is_positive, depth=1
+        )
+        < first_row
     )
     _require(
-        ok | np.logical_not(is_first),
-        "index ",
+        lanes_ok | np.logical_not(is_first),
+        "index {} is not a position of an axis of size {} (Doorways.hb:7, at [{}]{instance})",
         lanes,
-        " is not a position of an axis of size ",
-        value2,
-        " (Doorways.hb:7, at [",
+        previous_part,
         at,
-        "]",
-        _INSTANCE,
-        ")",
         batch=call.batch,
         rank=1,
     )
-    value4 = np.where(
-        is_first, _pick(_nonzero(mask3), (lanes_at,), where=ok, depth=1), value3
+    lasts_row_or_at_less_one = np.where(
+        is_first,
+        _pick(_nonzero(previous_test2), (lanes_at,), where=lanes_ok, depth=1),
+        at_less_one,
     )
-    ok2 = _inside(value4, ends_count)
-    if not _all(ok2):
-        _require(
-            ok2,
-            "index ",
-            value4,
-            " is not a position of an axis of size ",
-            ends_count,
-            " (Doorways.hb:7, at [",
-            at,
-            "]",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-            rank=1,
-        )
+    ok = _inside(lasts_row_or_at_less_one, ends_count)
     _require(
-        _cast(value2, np.float64) * size == R,
-        R,
-        " rows are not lanes of ",
-        size,
-        " with an end in each",
+        ok,
+        "index {} is not a position of an axis of size {} (Doorways.hb:7, at [{}]{instance})",
+        lasts_row_or_at_less_one,
+        ends_count,
+        at,
+        batch=call.batch,
+        rank=1,
     )
-    if not _all(mask4):
-        _require(
-            mask4,
-            "boundsByLane: `laneBounds` returns an Index, but ",
-            lanes,
-            " is not whole",
-        )
-    previous = _pick(flat, (value4,), depth=1) - first_row
+    _require(
+        _cast(previous_part, np.float64) * size == R,
+        "{} rows are not lanes of {} with an end in each",
+        R,
+        size,
+    )
+    _require(
+        lanes_is_whole,
+        "boundsByLane: `laneBounds` returns an Index, but {} is not whole",
+        lanes,
+    )
+    previous = _pick(flat, (lasts_row_or_at_less_one,), depth=1) - first_row
     return (
         call.result(lanes, 1, np.int64),
         call.result(np.where(previous < size - 1, previous + 1, 0), 1, np.int64),
@@ -333,47 +338,54 @@ def stacks(
         raise AssertionError
 
     if 0 in call.batch:
-        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-        count = _natural(n)
+        # With no instances, there are only the results' shapes to find.
         _require(
-            count == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
+            (n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n
         )
-        value = _spread(0, (K, np.maximum(count, 1)))
-        return (call.result(value, 2, np.int64), call.result(value, 2, np.bool_))
+        n_count = _natural(n)
+        _require(
+            n_count == n,
+            "stacks: `range` takes a whole number from 0 to 2^50, not {}",
+            n,
+        )
+        result = _spread(0, (K, np.maximum(n_count, 1)))
+        return (call.result(result, 2, np.int64), call.result(result, 2, np.bool_))
 
     _require(
         (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
-        "row ",
+        "row {} was never written: the buffer holds rows 0 to {}",
         ids,
-        " was never written: the buffer holds rows 0 to ",
         T - 1,
     )
     _require(
         (cursor >= -1) & (cursor < T) & (cursor == np.floor(cursor)),
-        "the cursor ",
+        "the cursor {} is not one of {} rows",
         cursor,
-        " is not one of ",
         T,
-        " rows",
     )
-    value = cursor + 1.0
-    count = _natural(value)
+    # From `stackRows`. A stack is the n frames up to a row, oldest first.
+    cursor_plus_one = cursor + 1.0
+    cursor_plus_one_count = _natural(cursor_plus_one)
     _require(
-        count == value,
-        "stacks: `range` takes a whole number from 0 to 2^50, not ",
-        value,
+        cursor_plus_one_count == cursor_plus_one,
+        "stacks: `range` takes a whole number from 0 to 2^50, not {}",
+        cursor_plus_one,
     )
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    _require((n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n)
+    # From `_padding`, in `stackRows`.
     n_count = _natural(n)
     _require(
-        n_count == n, "stacks: `range` takes a whole number from 0 to 2^50, not ", n
+        n_count == n, "stacks: `range` takes a whole number from 0 to 2^50, not {}", n
     )
     counted = np.maximum(n_count, 1)
-    value2 = counted - 1
+    # From `_repeating`, in `stackRows`.
+    counted_less_one = counted - 1
     slots = np.arange(counted)
-    windows = ids[..., None] + (slots - value2)
-    value3 = np.maximum(T, 1)
-    window = np.mod(windows, value3)
+    windows = ids[..., None] + (slots - counted_less_one)
+    max_t_one = np.maximum(T, 1)
+    window = np.mod(windows, max_t_one)
+    # From `_beforeAnEnd`, in `stackRows`. A slot is padding if an episode ends at
+    # it or at a later one.
     window_at = _integer(window)
     ends = np.asarray(
         _pick(
@@ -383,17 +395,20 @@ def stacks(
             depth=2,
         ),
         np.bool_,
-    ) | (window == _lift(count - 1, 2))
-    x = _most(_cast(np.where(ends & (slots < value2), slots + 1, 0), np.float64))
+    ) | (window == _lift(cursor_plus_one_count - 1, 2))
+    x = _most(
+        _cast(np.where(ends & (slots < counted_less_one), slots + 1, 0), np.float64)
+    )
     padded = slots < x[..., None]
-    first_real = np.minimum(_ones_in(padded), value2)
-    repeating = (ids - value2)[..., None] + np.maximum(slots, first_real[..., None])
-    in_ring = np.mod(repeating, value3)
+    first_real = np.minimum(_ones_in(padded), counted_less_one)
+    repeating = (ids - counted_less_one)[..., None] + np.maximum(
+        slots, first_real[..., None]
+    )
+    in_ring = np.mod(repeating, max_t_one)
     _require(
         _integer(in_ring) == in_ring,
-        "stacks: `stackRows` returns an Index, but ",
+        "stacks: `stackRows` returns an Index, but {} is not whole",
         in_ring,
-        " is not whole",
     )
     return (call.result(in_ring, 2, np.int64), call.result(padded, 2, np.bool_))
 
@@ -430,69 +445,87 @@ def lane_stacks(
         raise AssertionError
 
     if 0 in call.batch:
-        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-        count = _natural(n)
+        # With no instances, there are only the results' shapes to find.
         _require(
-            count == n,
-            "laneStacks: `range` takes a whole number from 0 to 2^50, not ",
+            (n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n
+        )
+        n_count = _natural(n)
+        _require(
+            n_count == n,
+            "laneStacks: `range` takes a whole number from 0 to 2^50, not {}",
             n,
         )
-        value = _spread(0, (K, np.maximum(count, 1)))
-        return (call.result(value, 2, np.int64), call.result(value, 2, np.bool_))
+        result = _spread(0, (K, np.maximum(n_count, 1)))
+        return (call.result(result, 2, np.int64), call.result(result, 2, np.bool_))
 
     _require(
         (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
-        "row ",
+        "row {} was never written: the buffer holds rows 0 to {}",
         ids,
-        " was never written: the buffer holds rows 0 to ",
         T - 1,
     )
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    _require((n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n)
+    # From `laneStackRows`. `stackRows` for parallel environments.
     n_count = _natural(n)
     _require(
-        n_count == n, "laneStacks: `range` takes a whole number from 0 to 2^50, not ", n
+        n_count == n,
+        "laneStacks: `range` takes a whole number from 0 to 2^50, not {}",
+        n,
     )
     _require(
         (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
-        "there is no lane ",
+        "there is no lane {}: the buffer has lanes 0 to {}",
         lanes,
-        ": the buffer has lanes 0 to ",
         L - 1,
     )
     counted = np.maximum(n_count, 1)
-    value = counted - 1
+    # From `_repeating`, in `laneStackRows`.
+    counted_less_one = counted - 1
     slots = np.arange(counted)
-    windows = ids[..., None] + (slots - value)
-    value2 = np.maximum(T, 1)
-    window = np.mod(windows, value2)
+    windows = ids[..., None] + (slots - counted_less_one)
+    max_t_one = np.maximum(T, 1)
+    window = np.mod(windows, max_t_one)
     window_at = _integer(window)
     lanes_at = _integer(lanes)
-    ok = _inside(lanes_at, L)
-    mask = lanes_at == lanes
-    ok2 = (
-        _inside(window_at, T) & (window_at == window) & ok[..., None] & mask[..., None]
+    lanes_ok = _inside(lanes_at, L)
+    lanes_is_whole = lanes_at == lanes
+    in_lanes_test = (
+        _inside(window_at, T)
+        & (window_at == window)
+        & lanes_ok[..., None]
+        & lanes_is_whole[..., None]
     )
     in_lanes = np.asarray(
         _pick(
             done,
             (window_at, _spread(lanes_at[..., None], (K, counted))),
-            where=ok2,
+            where=in_lanes_test,
             depth=2,
         ),
         np.bool_,
     )
-    x = np.asarray(_pick(cursors, (lanes_at,), where=ok & mask, depth=1), np.float64)
+    x = np.asarray(
+        _pick(cursors, (lanes_at,), where=lanes_ok & lanes_is_whole, depth=1),
+        np.float64,
+    )
     lane_ends = in_lanes | (window == x[..., None])
-    x2 = _most(_cast(np.where(lane_ends & (slots < value), slots + 1, 0), np.float64))
+    # From `_beforeAnEnd`, in `laneStackRows`. A slot is padding if an episode
+    # ends at it or at a later one.
+    x2 = _most(
+        _cast(
+            np.where(lane_ends & (slots < counted_less_one), slots + 1, 0), np.float64
+        )
+    )
     padded = slots < x2[..., None]
-    first_real = np.minimum(_ones_in(padded), value)
-    repeating = (ids - value)[..., None] + np.maximum(slots, first_real[..., None])
-    in_ring = np.mod(repeating, value2)
+    first_real = np.minimum(_ones_in(padded), counted_less_one)
+    repeating = (ids - counted_less_one)[..., None] + np.maximum(
+        slots, first_real[..., None]
+    )
+    in_ring = np.mod(repeating, max_t_one)
     _require(
         _integer(in_ring) == in_ring,
-        "laneStacks: `laneStackRows` returns an Index, but ",
+        "laneStacks: `laneStackRows` returns an Index, but {} is not whole",
         in_ring,
-        " is not whole",
     )
     return (call.result(in_ring, 2, np.int64), call.result(padded, 2, np.bool_))
 
@@ -519,27 +552,37 @@ def padding(done: ArrayLike, n: ArrayLike) -> NDArray[np.bool_]:
         raise AssertionError
 
     if 0 in call.batch:
-        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-        count = _natural(n)
+        # With no instances, there are only the results' shapes to find.
         _require(
-            count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
+            (n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n
         )
-        return call.result(_spread(0, (T, np.maximum(count, 1))), 2, np.bool_)
+        n_count = _natural(n)
+        _require(
+            n_count == n,
+            "padding: `range` takes a whole number from 0 to 2^50, not {}",
+            n,
+        )
+        return call.result(_spread(0, (T, np.maximum(n_count, 1))), 2, np.bool_)
 
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    _require((n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n)
+    # From `_padding`, in `stackMask`.
     n_count = _natural(n)
     _require(
-        n_count == n, "padding: `range` takes a whole number from 0 to 2^50, not ", n
+        n_count == n, "padding: `range` takes a whole number from 0 to 2^50, not {}", n
     )
     counted = np.maximum(n_count, 1)
     slots = np.arange(counted)
-    value = counted - 1
-    windows = np.arange(T)[..., None] + (slots - value)
+    counted_less_one = counted - 1
+    windows = np.arange(T)[..., None] + (slots - counted_less_one)
     window = np.mod(windows, np.maximum(T, 1))
+    # From `_beforeAnEnd`, in `stackMask`. A slot is padding if an episode ends at
+    # it or at a later one.
     ends = np.asarray(
         _pick(done, (window,), where=_spread(T > 0, (T, counted)), depth=2), np.bool_
     ) | (window == T - 1)
-    x = _most(_cast(np.where(ends & (slots < value), slots + 1, 0), np.float64))
+    x = _most(
+        _cast(np.where(ends & (slots < counted_less_one), slots + 1, 0), np.float64)
+    )
     return call.result(slots < x[..., None], 2, np.bool_)
 
 
@@ -563,8 +606,10 @@ def repeated(padded: ArrayLike) -> NDArray[np.int64]:
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (T, N)), 2, np.int64)
 
+    # From `_repeating`, in `repeatedRows`.
     first_real = np.minimum(_ones_in(padded), N - 1)
     repeated_rows = (np.arange(T) - (N - 1))[..., None] + np.maximum(
         np.arange(N), first_real[..., None]
@@ -592,6 +637,7 @@ def blanked(padded: ArrayLike) -> NDArray[np.int64]:
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (T, N)), 2, np.int64)
 
     windows = np.arange(T)[..., None] + (np.arange(N) - (N - 1))
@@ -643,40 +689,41 @@ def slices(
         return call.one_by_one(globals()["slices"])
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         _require(
             (length >= 1) & (length == np.floor(length)),
+            "{} is not a count of steps from 1 up",
             length,
-            " is not a count of steps from 1 up",
         )
-        count = _natural(length)
+        length_count = _natural(length)
         _require(
-            count == length,
-            "slices: `range` takes a whole number from 0 to 2^50, not ",
+            length_count == length,
+            "slices: `range` takes a whole number from 0 to 2^50, not {}",
             length,
         )
-        value = _spread(0, (K, np.maximum(count, 1)))
+        result = _spread(0, (K, np.maximum(length_count, 1)))
         return (
             call.result(_spread(0, (K,)), 1, np.int64),
-            call.result(value, 2, np.int64),
-            call.result(value, 2, np.bool_),
+            call.result(result, 2, np.int64),
+            call.result(result, 2, np.bool_),
         )
 
     _require(
         ~np.isnan(pad),
-        "`pad` of `slicesAmong` is a mask, but holds NaN, which is neither true nor false (Doorways.hb:15",
-        _INSTANCE,
-        ")",
+        "`pad` of `slicesAmong` is a mask, but holds NaN, which is neither true nor false (Doorways.hb:15{instance})",
         batch=call.batch,
     )
     _require(
         (length >= 1) & (length == np.floor(length)),
+        "{} is not a count of steps from 1 up",
         length,
-        " is not a count of steps from 1 up",
     )
+    # From `slicesAmong`. `sliceRows` among the episodes that `laneBounds` finds
+    # in rings of `size` rows.
     length_count = _natural(length)
     _require(
         length_count == length,
-        "slices: `range` takes a whole number from 0 to 2^50, not ",
+        "slices: `range` takes a whole number from 0 to 2^50, not {}",
         length,
     )
     pad2 = pad != 0
@@ -684,28 +731,24 @@ def slices(
     lengths_most = _most(lengths)
     _require(
         pad2 | (steps <= lengths_most),
-        "a slice of ",
+        "a slice of {} steps is longer than every episode: the longest has {}",
         steps,
-        " steps is longer than every episode: the longest has ",
         lengths_most,
     )
-    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
+    _require((draws >= 0) & (draws < 1), "the draw {} is outside [0, 1)", draws)
     has_e = E > 0
-    if not _all(has_e):
-        _require(
-            has_e,
-            "index ",
-            E - 1,
-            " is not a position of an axis of size ",
-            E,
-            " (Doorways.hb:15",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-        )
+    _require(
+        has_e,
+        "index {} is not a position of an axis of size {} (Doorways.hb:15{instance})",
+        E - 1,
+        E,
+        batch=call.batch,
+    )
     entries = _window(lanes - -1.0, -1, E, 1) + -1.0
-    mask = lanes != entries
-    firsts = _nonzero(mask)
+    # From `_countUpTo`, in `slicesAmong`. How many entries of `ordered` are at
+    # most each x.
+    lanes_is_not_entries = lanes != entries
+    firsts = _nonzero(lanes_is_not_entries)
     width = len(firsts)
     room = np.maximum(lengths - steps + 1.0, _lift(_cast(pad2, np.int64), 1))
     up_to = _cumulate(room)
@@ -715,167 +758,140 @@ def slices(
     low2 = _cast(low, np.float64)
     width2 = _cast(width, np.float64)
     active = True
-    for _t in itertools.count():
+    for _t in _with_progress(range(sys.maxsize)):
         active = active & (width2 >= 1)
         if not _any(active):
             break
         half = np.ceil(width2 / 2.0)
-        value = low2 + _lift(half, 1) - 1.0
-        position = _integer(value)
-        mask2 = (
+        low_plus_half_less_one = low2 + _lift(half, 1) - 1.0
+        position = _integer(low_plus_half_less_one)
+        ordered_row_up_to_picked = (
             _pick(
                 ordered,
                 (position,),
-                where=_inside(position, width) & (position == value),
+                where=_inside(position, width) & (position == low_plus_half_less_one),
                 depth=1,
             )
             <= picked
         )
-        low2 = _choose(active, low2 + np.where(mask2, _lift(half, 1), 0.0), low2, 1)
+        low2 = _choose(
+            active,
+            low2 + np.where(ordered_row_up_to_picked, _lift(half, 1), 0.0),
+            low2,
+            1,
+        )
         width2 = _choose(active, width2 - half, width2, 0)
     lane = low2 - 1.0
     lane_at = _integer(lane)
-    ok = _inside(lane_at, width) & (lane_at == lane)
+    lane_ok = _inside(lane_at, width) & (lane_at == lane)
     ids = np.arange(K)
-    if not _all(ok):
-        _require(
-            ok,
-            "index ",
-            lane,
-            " is not a position of an axis of size ",
-            width,
-            " (Doorways.hb:15, at [",
-            ids,
-            "]",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-            rank=1,
-        )
-    mask3 = _spread(has_e, (K,))
-    first = _pick(firsts, (lane_at,), depth=1)
-    if not _all(mask3):
-        _require(
-            mask3,
-            "index ",
-            first,
-            " is not a position of an axis of size ",
-            E,
-            " (Doorways.hb:15, at [",
-            ids,
-            "]",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-            rank=1,
-        )
-    starts_row = np.asarray(_pick(starts, (first,), depth=1), np.float64)
-    mask4 = _lift(size, 1) < starts_row + _pick(lengths, (first,), depth=1)
     _require(
-        has_e | np.logical_not(mask4),
-        "index ",
-        first,
-        " is not a position of an axis of size ",
-        E,
-        " (Doorways.hb:15, at [",
+        lane_ok,
+        "index {} is not a position of an axis of size {} (Doorways.hb:15, at [{}]{instance})",
+        lane,
+        width,
         ids,
-        "]",
-        _INSTANCE,
-        ")",
         batch=call.batch,
         rank=1,
     )
-    value2 = _pick(_window(firsts - E, 1, width, 1), (lane_at,), depth=1) + E
-    last = np.where(ok, value2, 0) - 1
-    ok2 = _inside(last, E)
-    if not _all(ok2):
-        _require(
-            ok2,
-            "index ",
-            last,
-            " is not a position of an axis of size ",
-            E,
-            " (Doorways.hb:15, at [",
-            ids,
-            "]",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-            rank=1,
-        )
+    has_e2 = _spread(has_e, (K,))
+    first = _pick(firsts, (lane_at,), depth=1)
+    _require(
+        has_e2,
+        "index {} is not a position of an axis of size {} (Doorways.hb:15, at [{}]{instance})",
+        first,
+        E,
+        ids,
+        batch=call.batch,
+        rank=1,
+    )
+    last_part = _pick(_window(firsts - E, 1, width, 1), (lane_at,), depth=1) + E
+    last = np.where(lane_ok, last_part, 0) - 1
+    last_ok = _inside(last, E)
+    _require(
+        last_ok,
+        "index {} is not a position of an axis of size {} (Doorways.hb:15, at [{}]{instance})",
+        last,
+        E,
+        ids,
+        batch=call.batch,
+        rank=1,
+    )
     room_row = _pick(room, (first,), depth=1)
-    value3 = np.where(has_e, _pick(up_to, (first,), depth=1) - room_row, 0.0)
-    wrapping = np.where(mask4, np.minimum(room_row, _lift(size, 1) - starts_row), 0.0)
-    choice = value3 + np.mod(
-        picked - value3 + wrapping, _pick(up_to, (last,), depth=1) - value3
+    choice_part = np.where(has_e, _pick(up_to, (first,), depth=1) - room_row, 0.0)
+    starts_row = np.asarray(_pick(starts, (first,), depth=1), np.float64)
+    wrapping = np.where(
+        _lift(size, 1) < starts_row + _pick(lengths, (first,), depth=1),
+        np.minimum(room_row, _lift(size, 1) - starts_row),
+        0.0,
+    )
+    choice = choice_part + np.mod(
+        picked - choice_part + wrapping, _pick(up_to, (last,), depth=1) - choice_part
     )
     low3 = _cast(low, np.float64)
     width3 = _cast(E, np.float64)
-    active2 = True
-    for _t2 in itertools.count():
-        active2 = active2 & (width3 >= 1)
-        if not _any(active2):
+    active = True
+    for _t in _with_progress(range(sys.maxsize)):
+        active = active & (width3 >= 1)
+        if not _any(active):
             break
-        half2 = np.ceil(width3 / 2.0)
-        value4 = low3 + _lift(half2, 1) - 1.0
-        position2 = _integer(value4)
-        mask5 = (
+        half = np.ceil(width3 / 2.0)
+        low_plus_half_less_one = low3 + _lift(half, 1) - 1.0
+        position = _integer(low_plus_half_less_one)
+        up_to_row_up_to_choice = (
             _pick(
                 up_to,
-                (position2,),
-                where=_inside(position2, E) & (position2 == value4),
+                (position,),
+                where=_inside(position, E) & (position == low_plus_half_less_one),
                 depth=1,
             )
             <= choice
         )
-        low3 = _choose(active2, low3 + np.where(mask5, _lift(half2, 1), 0.0), low3, 1)
-        width3 = _choose(active2, width3 - half2, width3, 0)
-    episode_at = _integer(low3)
-    ok3 = _inside(episode_at, E) & (episode_at == low3)
-    if not _all(ok3):
-        _require(
-            ok3,
-            "index ",
+        low3 = _choose(
+            active,
+            low3 + np.where(up_to_row_up_to_choice, _lift(half, 1), 0.0),
             low3,
-            " is not a position of an axis of size ",
-            E,
-            " (Doorways.hb:15, at [",
-            ids,
-            "]",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-            rank=1,
+            1,
         )
+        width3 = _choose(active, width3 - half, width3, 0)
+    episode_at = _integer(low3)
+    episode_ok = _inside(episode_at, E) & (episode_at == low3)
+    _require(
+        episode_ok,
+        "index {} is not a position of an axis of size {} (Doorways.hb:15, at [{}]{instance})",
+        low3,
+        E,
+        ids,
+        batch=call.batch,
+        rank=1,
+    )
     lanes_row = _pick(lanes, (first,), depth=1)
     _require(
         _integer(lanes_row) == lanes_row,
-        "slices: `slicesAmong` returns an Index, but ",
+        "slices: `slicesAmong` returns an Index, but {} is not whole",
         lanes_row,
-        " is not whole",
     )
     begins = (
         np.asarray(_pick(starts, (episode_at,), depth=1), np.float64)
         + choice
         - np.where(
-            ok3,
+            episode_ok,
             _pick(up_to, (episode_at,), depth=1) - _pick(room, (episode_at,), depth=1),
             0.0,
         )
     )
     slots = np.arange(steps)
     x = _pick(lengths, (episode_at,), depth=1)
-    value5 = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
-    value6 = np.mod(value5, _lift(size, 2))
+    check_part = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
+    check_part2 = np.mod(check_part, _lift(size, 2))
     _require(
-        _integer(value6) == value6,
-        "slices: `slicesAmong` returns an Index, but ",
-        value6,
-        " is not whole",
+        _integer(check_part2) == check_part2,
+        "slices: `slicesAmong` returns an Index, but {} is not whole",
+        check_part2,
     )
     return (
         call.result(lanes_row, 1, np.int64),
-        call.result(value6, 2, np.int64),
+        call.result(check_part2, 2, np.int64),
         call.result(slots < x[..., None], 2, np.bool_),
     )
 
@@ -927,119 +943,113 @@ def returns(
         raise AssertionError
 
     if 0 in call.batch:
-        _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
-        count = _natural(n)
+        # With no instances, there are only the results' shapes to find.
         _require(
-            count == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
+            (n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n
         )
-        value = _smaller(np.maximum(count, 1), T)
-        _require(value > 0, "returns: `argmax` of an empty axis")
-        value2 = _spread(0, (K, value))
-        value3 = _spread(0, (K,))
+        n_count = _natural(n)
+        _require(
+            n_count == n,
+            "returns: `range` takes a whole number from 0 to 2^50, not {}",
+            n,
+        )
+        min_counted_t = _smaller(np.maximum(n_count, 1), T)
+        _require(min_counted_t > 0, "returns: `argmax` of an empty axis")
+        result = _spread(0, (K, min_counted_t))
+        result2 = _spread(0, (K,))
         return (
-            call.result(value2, 2, np.int64),
-            call.result(value2, 2, np.float64),
-            call.result(value3, 1, np.int64),
-            call.result(value3, 1, np.float64),
+            call.result(result, 2, np.int64),
+            call.result(result, 2, np.float64),
+            call.result(result2, 1, np.int64),
+            call.result(result2, 1, np.float64),
         )
 
     _require(
         (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
-        "row ",
+        "row {} was never written: the buffer holds rows 0 to {}",
         ids,
-        " was never written: the buffer holds rows 0 to ",
         T - 1,
     )
     _require(
         (lanes >= 0) & (lanes < L) & (lanes == np.floor(lanes)),
-        "there is no lane ",
+        "there is no lane {}: the buffer has lanes 0 to {}",
         lanes,
-        ": the buffer has lanes 0 to ",
         L - 1,
     )
-    _require((gamma >= 0) & (gamma <= 1), "gamma must be from 0 to 1, but is ", gamma)
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    _require((gamma >= 0) & (gamma <= 1), "gamma must be from 0 to 1, but is {}", gamma)
+    _require((n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n)
+    # From `returnWeights`. `ringReturns`, without adding up the rewards.
     n_count = _natural(n)
     _require(
-        n_count == n, "returns: `range` takes a whole number from 0 to 2^50, not ", n
+        n_count == n, "returns: `range` takes a whole number from 0 to 2^50, not {}", n
     )
-    value = _smaller(np.maximum(n_count, 1), T)
-    _require(value > 0, "returns: `argmax` of an empty axis")
-    slots = np.arange(value)
+    min_counted_t = _smaller(np.maximum(n_count, 1), T)
+    _require(min_counted_t > 0, "returns: `argmax` of an empty axis")
+    slots = np.arange(min_counted_t)
     ids2 = ids[..., None] + slots
-    value2 = np.maximum(T, 1)
-    window = np.mod(ids2, value2)
+    max_t_one = np.maximum(T, 1)
+    window = np.mod(ids2, max_t_one)
     window_at = _integer(window)
-    mask = window_at == window
+    window_is_whole = window_at == window
     lanes_at = _integer(lanes)
-    ok = _inside(lanes_at, L)
-    mask2 = lanes_at == lanes
-    ok2 = _inside(window_at, T) & mask & ok[..., None] & mask2[..., None]
-    value3 = _spread(lanes_at[..., None], (K, value))
-    ok3 = ok & mask2
+    lanes_ok = _inside(lanes_at, L)
+    lanes_is_whole = lanes_at == lanes
+    in_lanes_test = (
+        _inside(window_at, T)
+        & window_is_whole
+        & lanes_ok[..., None]
+        & lanes_is_whole[..., None]
+    )
+    lanes_at2 = _spread(lanes_at[..., None], (K, min_counted_t))
+    lanes_ok2 = lanes_ok & lanes_is_whole
     lane_ends = np.asarray(
-        _pick(done, (window_at, value3), where=ok2, depth=2), np.bool_
+        _pick(done, (window_at, lanes_at2), where=in_lanes_test, depth=2), np.bool_
     ) | (
         window
-        == np.asarray(_pick(cursors, (lanes_at,), where=ok3, depth=1), np.float64)[
-            ..., None
-        ]
+        == np.asarray(
+            _pick(cursors, (lanes_at,), where=lanes_ok2, depth=1), np.float64
+        )[..., None]
     )
     stops = lane_ends | np.asarray(
-        _pick(terminated, (window_at, value3), where=ok2, depth=2), np.bool_
+        _pick(terminated, (window_at, lanes_at2), where=in_lanes_test, depth=2),
+        np.bool_,
     )
-    value4 = _cast(stops | (slots == value - 1), np.int64)
-    further = _argmax(_cast(value4, np.float64))
-    last = np.mod(ids + further, value2)
+    further_part = _cast(stops | (slots == min_counted_t - 1), np.int64)
+    further = _argmax(_cast(further_part, np.float64))
+    last = np.mod(ids + further, max_t_one)
     last_at = _integer(last)
-    mask3 = last_at == last
-    ok4 = _inside(last_at, T) & mask3
+    last_is_whole = last_at == last
+    last_ok = _inside(last_at, T) & last_is_whole
     ids3 = np.arange(K)
-    if not _all(ok4):
-        _require(
-            ok4,
-            "index ",
-            last,
-            " is not a position of an axis of size ",
-            T,
-            " (Doorways.hb:17, at [",
-            ids3,
-            "]",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-            rank=1,
-        )
-    if not _all(ok3):
-        _require(
-            ok3,
-            "index ",
-            lanes,
-            " is not a position of an axis of size ",
-            L,
-            " (Doorways.hb:17, at [",
-            ids3,
-            "]",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-            rank=1,
-        )
-    if not _all(mask):
-        _require(
-            mask,
-            "returns: `returnWeights` returns an Index, but ",
-            window,
-            " is not whole",
-        )
-    if not _all(mask3):
-        _require(
-            mask3,
-            "returns: `returnWeights` returns an Index, but ",
-            last,
-            " is not whole",
-        )
-    value5 = np.where(
+    _require(
+        last_ok,
+        "index {} is not a position of an axis of size {} (Doorways.hb:17, at [{}]{instance})",
+        last,
+        T,
+        ids3,
+        batch=call.batch,
+        rank=1,
+    )
+    _require(
+        lanes_ok2,
+        "index {} is not a position of an axis of size {} (Doorways.hb:17, at [{}]{instance})",
+        lanes,
+        L,
+        ids3,
+        batch=call.batch,
+        rank=1,
+    )
+    _require(
+        window_is_whole,
+        "returns: `returnWeights` returns an Index, but {} is not whole",
+        window,
+    )
+    _require(
+        last_is_whole,
+        "returns: `returnWeights` returns an Index, but {} is not whole",
+        last,
+    )
+    gamma_power_or_zero = np.where(
         np.asarray(_pick(terminated, (last_at, lanes_at), depth=1), np.bool_),
         0.0,
         np.float_power(_lift(gamma, 1), further + 1),
@@ -1056,7 +1066,7 @@ def returns(
             np.float64,
         ),
         call.result(last, 1, np.int64),
-        call.result(value5, 1, np.float64),
+        call.result(gamma_power_or_zero, 1, np.float64),
     )
 
 
@@ -1085,50 +1095,53 @@ def tree(
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return (call.result(0, 0, np.int64), call.result(0, 0, np.int64))
 
     _require(
         (size >= 1) & (size == np.floor(size)),
+        "{} is not a count of steps from 1 up",
         size,
-        " is not a count of steps from 1 up",
     )
+    # From `treeShape`. The masses are the leaves of a tree, so that a draw or a
+    # change takes logarithmic time.
     size_count = _natural(size)
     _require(
         size_count == size,
-        "tree: `range` takes a whole number from 0 to 2^50, not ",
+        "tree: `range` takes a whole number from 0 to 2^50, not {}",
         size,
     )
     n = branches - 1.0
-    _require((n >= 1) & (n == np.floor(n)), n, " is not a count of steps from 1 up")
+    _require((n >= 1) & (n == np.floor(n)), "{} is not a count of steps from 1 up", n)
     n_count = _natural(n)
-    _require(n_count == n, "tree: `range` takes a whole number from 0 to 2^50, not ", n)
+    _require(
+        n_count == n, "tree: `range` takes a whole number from 0 to 2^50, not {}", n
+    )
     leaves = np.maximum(size_count, 1)
     width = np.maximum(n_count, 1) + 1
     first = 1.0
     width2 = _cast(width, np.float64)
     active = True
-    for _t in itertools.count():
+    for _t in _with_progress(range(sys.maxsize)):
         active = active & (width2 < leaves)
         if not _any(active):
             break
         first = _choose(active, first + width2, first, 0)
         width2 = _choose(active, width2 * width, width2, 0)
-    value = np.divide(first - 1.0, width) + np.ceil(
+    check_part = np.divide(first - 1.0, width) + np.ceil(
         np.divide(_cast(leaves, np.float64), width)
     )
     _require(
-        _integer(value) == value,
-        "tree: `treeShape` returns an Index, but ",
-        value,
-        " is not whole",
+        _integer(check_part) == check_part,
+        "tree: `treeShape` returns an Index, but {} is not whole",
+        check_part,
     )
     _require(
         _integer(first) == first,
-        "tree: `treeShape` returns an Index, but ",
+        "tree: `treeShape` returns an Index, but {} is not whole",
         first,
-        " is not whole",
     )
-    return (call.result(value, 0, np.int64), call.result(first, 0, np.int64))
+    return (call.result(check_part, 0, np.int64), call.result(first, 0, np.int64))
 
 
 @np.errstate(all="ignore")
@@ -1170,6 +1183,7 @@ def leaves(
         raise AssertionError
 
     if 0 in call.batch:
+        # With no instances, there are only the results' shapes to find.
         return (
             call.result(_spread(0, (K,)), 1, np.int64),
             call.result(_spread(0, (K2,)), 1, np.float64),
@@ -1177,39 +1191,35 @@ def leaves(
 
     _require(
         (ids >= 0) & (ids < _lift(size, 1)) & (ids == np.floor(ids)),
-        "row ",
+        "row {} was never written: the buffer holds rows 0 to {}",
         ids,
-        " was never written: the buffer holds rows 0 to ",
         _lift(size - 1.0, 1),
     )
     _require(
         (lanes >= 0) & (lanes < _lift(count, 1)) & (lanes == np.floor(lanes)),
-        "there is no lane ",
+        "there is no lane {}: the buffer has lanes 0 to {}",
         lanes,
-        ": the buffer has lanes 0 to ",
         _lift(count - 1.0, 1),
     )
     step_numbers = ids * _lift(count, 1) + lanes
     _require(
         _integer(step_numbers) == step_numbers,
-        "leaves: `stepNumbers` returns an Index, but ",
+        "leaves: `stepNumbers` returns an Index, but {} is not whole",
         step_numbers,
-        " is not whole",
     )
     _require(
         (priorities >= 0) & (priorities < np.inf),
-        "a priority must be finite and at least 0, but one is ",
+        "a priority must be finite and at least 0, but one is {}",
         priorities,
     )
+    # From `priorityMasses`.
     masses = np.where(priorities > 0, np.float_power(priorities, _lift(alpha, 1)), 0.0)
-    mask = masses * _lift(2.0 * (size * count), 1) < np.inf
+    check_test = masses * _lift(2.0 * (size * count), 1) < np.inf
     _require(
-        ((masses > 0) | (priorities == 0)) & mask,
-        "the priority ",
+        ((masses > 0) | (priorities == 0)) & check_test,
+        "the priority {} to the power {} is too small or too large to add up",
         priorities,
-        " to the power ",
         _lift(alpha, 1),
-        " is too small or too large to add up",
     )
     return (call.result(step_numbers, 1, np.int64), call.result(masses, 1, np.float64))
 
@@ -1241,36 +1251,30 @@ def parents(
     if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array
         raise AssertionError
 
+    # From `parentEntries`. Carries a change one level up the tree.
     above = np.floor((nodes - 1.0) / B)
     entries = _window(above - -1.0, -1, K, 1) + -1.0
-    mask = above != entries
-    value = _ones_in(mask)
-    parents = _pick(above, (_nonzero(mask),), depth=1)
+    above_is_not_entries = above != entries
+    changes_part = _ones_in(above_is_not_entries)
+    parents = _pick(above, (_nonzero(above_is_not_entries),), depth=1)
     parents_at = _integer(parents)
-    mask2 = parents_at == parents
-    ok = _inside(parents_at, G) & mask2
-    if not _all(ok):
+    parents_is_whole = parents_at == parents
+    parents_ok = _inside(parents_at, G) & parents_is_whole
+    if not _all(parents_ok):
         _require(
-            ok,
-            "index ",
+            parents_ok,
+            "index {} is not a position of an axis of size {} (Doorways.hb:21, at [{}]{instance})",
             parents,
-            " is not a position of an axis of size ",
             G,
-            " (Doorways.hb:21, at [",
-            np.arange(value),
-            "]",
-            _INSTANCE,
-            ")",
+            np.arange(changes_part),
             batch=call.batch,
             rank=1,
         )
-    if not _all(mask2):
-        _require(
-            mask2,
-            "parents: `parentEntries` returns an Index, but ",
-            parents,
-            " is not whole",
-        )
+    _require(
+        parents_is_whole,
+        "parents: `parentEntries` returns an Index, but {} is not whole",
+        parents,
+    )
     return (
         call.result(parents, 1, np.int64),
         call.result(
@@ -1321,51 +1325,45 @@ def prioritised(
         raise AssertionError
 
     if 0 in call.batch:
-        value = _spread(0, (K,))
-        return (call.result(value, 1, np.int64), call.result(value, 1, np.float64))
+        # With no instances, there are only the results' shapes to find.
+        result = _spread(0, (K,))
+        return (call.result(result, 1, np.int64), call.result(result, 1, np.float64))
 
+    # From `prioritisedRows`.
     has_g = G > 0
-    if not _all(has_g):
-        _require(
-            has_g,
-            "index ",
-            0,
-            " is not a position of an axis of size ",
-            G,
-            " (Doorways.hb:22",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-        )
+    _require(
+        has_g,
+        "index {} is not a position of an axis of size {} (Doorways.hb:22{instance})",
+        0,
+        G,
+        batch=call.batch,
+    )
     has_b = B > 0
-    if not _all(has_b):
-        _require(
-            has_b,
-            "index ",
-            B - 1,
-            " is not a position of an axis of size ",
-            B,
-            " (Doorways.hb:22",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-        )
-    _require((draws >= 0) & (draws < 1), "the draw ", draws, " is outside [0, 1)")
+    _require(
+        has_b,
+        "index {} is not a position of an axis of size {} (Doorways.hb:22{instance})",
+        B - 1,
+        B,
+        batch=call.batch,
+    )
+    _require((draws >= 0) & (draws < 1), "the draw {} is outside [0, 1)", draws)
     total = _pick(_cumulate(_pick(sums, (0, _ALL))), (B - 1,))
     _require(total > 0, "no row can be drawn, as every priority is 0")
     _require(
         (beta >= 0) & (beta < np.inf),
-        "beta must be finite and at least 0, but is ",
+        "beta must be finite and at least 0, but is {}",
         beta,
     )
-    mask = _spread(has_b, (K,))
+    # From `_descended`, in `prioritisedRows`. Go down to the child whose share of
+    # the mass holds `left`.
+    has_b2 = _spread(has_b, (K,))
     ids = np.arange(K)
     nodes = _spread(0, (K,))
     left = draws * _lift(total, 1)
     first = 0.0
     nodes2 = _cast(nodes, np.float64)
     active = True
-    for _t in itertools.count():
+    for _t in _with_progress(range(sys.maxsize)):
         active = active & (first < G)
         if not _any(active):
             break
@@ -1382,63 +1380,53 @@ def prioritised(
         child = _ones_in((up_to <= left[..., None]) & (up_to < total2[..., None]))
         passed = np.where(
             child > 0,
-            _pick(up_to, (ids, np.maximum(child - 1, 0)), where=mask, depth=1),
+            _pick(up_to, (ids, np.maximum(child - 1, 0)), where=has_b2, depth=1),
             0.0,
         )
         first = _choose(active, first * B + 1.0, first, 0)
         nodes2 = _choose(active, nodes2 * B + 1.0 + child, nodes2, 1)
         left = _choose(active, left - passed, left, 1)
-    value = nodes2 - 1.0
-    parents = np.floor(value / B)
+    leaves_less_one = nodes2 - 1.0
+    parents = np.floor(leaves_less_one / B)
     parents_at = _integer(parents)
-    ok = _inside(parents_at, G) & (parents_at == parents)
-    if not _all(ok):
-        _require(
-            ok,
-            "index ",
-            parents,
-            " is not a position of an axis of size ",
-            G,
-            " (Doorways.hb:22, at [",
-            ids,
-            "]",
-            _INSTANCE,
-            ")",
-            batch=call.batch,
-            rank=1,
-        )
-    value2 = value - parents * B
-    position = _integer(value2)
-    ok2 = _inside(position, B)
-    mask2 = position == value2
+    parents_ok = _inside(parents_at, G) & (parents_at == parents)
     _require(
-        ok2 & mask2,
-        "index ",
-        value2,
-        " is not a position of an axis of size ",
-        B,
-        " (Doorways.hb:22, at [",
+        parents_ok,
+        "index {} is not a position of an axis of size {} (Doorways.hb:22, at [{}]{instance})",
+        parents,
+        G,
         ids,
-        "]",
-        _INSTANCE,
-        ")",
         batch=call.batch,
         rank=1,
     )
-    value3 = nodes2 - _lift(first, 1)
+    masses_part = leaves_less_one - parents * B
+    position = _integer(masses_part)
+    ok = _inside(position, B)
+    masses_test = position == masses_part
     _require(
-        _integer(value3) == value3,
-        "prioritised: `prioritisedRows` returns an Index, but ",
-        value3,
-        " is not whole",
+        ok & masses_test,
+        "index {} is not a position of an axis of size {} (Doorways.hb:22, at [{}]{instance})",
+        masses_part,
+        B,
+        ids,
+        batch=call.batch,
+        rank=1,
+    )
+    leaves_less_first = nodes2 - _lift(first, 1)
+    _require(
+        _integer(leaves_less_first) == leaves_less_first,
+        "prioritised: `prioritisedRows` returns an Index, but {} is not whole",
+        leaves_less_first,
     )
     masses = _pick(sums, (parents_at, position), depth=1)
-    value4 = _lift(
+    difference = _lift(
         np.log(_least(np.asarray(_pick(lightest, (0, _ALL)), np.float64))), 1
     ) - np.log(masses)
     return (
-        call.result(value3, 1, np.int64),
-        call.result(np.exp(_lift(beta, 1) * np.minimum(value4, 0.0)), 1, np.float64),
+        call.result(leaves_less_first, 1, np.int64),
+        call.result(
+            np.exp(_lift(beta, 1) * np.minimum(difference, 0.0)), 1, np.float64
+        ),
     )
 
 
@@ -1460,6 +1448,10 @@ class Doorways:
     Leaves = staticmethod(leaves)
     Parents = staticmethod(parents)
     Prioritised = staticmethod(prioritised)
+
+
+# ---- Runtime ----
+# These helpers are the same for every program, and a module holds those that it uses.
 
 
 _Shape = tuple[int, ...]
@@ -1566,9 +1558,12 @@ class _Shapes:
             raise self._refusal(name, given, shape, why)
         if batch == "ambiguous":
             annotation = f"Tensor[{shape}]"
-            whole, *fields = name.split(".")
+            whole, *fields = name.replace("[", ".[").split(".")
             for field in reversed(fields):
-                annotation = f"{{{field}: {annotation}, ...}}"
+                if field.startswith("["):  # a part of a tuple
+                    annotation = f"({'..., ' * int(field[1:-1])}{annotation}, ...)"
+                else:
+                    annotation = f"{{{field}: {annotation}, ...}}"
             why = (
                 "; its rank was guessed, so the other axes could be its own or a batch:"
                 f" annotate it, as `{whole}: {annotation}` or with more axes"
@@ -1648,12 +1643,175 @@ class _Shapes:
 _no_shapes = functools.cache(_Shapes)
 
 
+def _with_labels(
+    doorway: str, seen: Any, name: str, value: Any, shape: str, broadcasts: bool
+) -> Any:
+    """Compare the axes of a Series or a DataFrame with those `seen`, and return them all.
+
+    Two axes pair up if they have one role: a size, or a place in the batch. An axis with
+    no role may pair with any other, so there only a change of order is refused.
+    """
+    sizes = [None if broadcasts or not each[0] else each for each in _axes(shape)]
+    roles = [*sizes[::-1], *range(value.ndim)]
+    for role, labels in zip(roles, value.axes[::-1], strict=False):
+        for other, its_role, its_labels in seen:
+            if len(labels) != len(its_labels) or labels.equals(its_labels):
+                continue
+            may_pair = role == its_role or None in (role, its_role)
+            is_paired = role is not None and role == its_role and other != name
+            if (is_paired and _are_comparable(labels, its_labels)) or (
+                may_pair and set(labels) == set(its_labels)
+            ):
+                raise ValueError(
+                    f"{doorway}: `{other}` and `{name}` would be paired by position, but"
+                    " their labels differ; line them up, as `.reindex` does, or pass"
+                    " `.to_numpy()` to go by position"
+                )
+        seen = [*seen, (name, role, labels)]
+    return seen
+
+
+def _are_comparable(*both: Any) -> bool:
+    """Labels that only count from 0 say nothing against names or dates."""
+    kinds = [each.dtype.kind in "iu" for each in both]
+    return all(kinds) or not any(
+        is_whole and (each == range(len(each))).all()
+        for is_whole, each in zip(kinds, both, strict=True)
+    )
+
+
+# Its `call` is the name of the doorway that this thread entered last, and when it did.
+_LATEST = threading.local()
+
+
+# The seconds that a call runs before it gets a bar, and those between drawings of one.
+_SECONDS_UNSEEN = 2.0
+
+
+_SECONDS_A_DRAWING = 0.1
+
+
+# The most iterations between looks at the clock.
+_LONGEST_BLOCK = 1024
+
+
+def _bar_type() -> Any:
+    """Return tqdm's class, if someone is watching and it is installed."""
+    if choice := os.environ.get("HILBERT_PROGRESS"):
+        is_wanted = choice != "0"
+    else:
+        shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
+        is_wanted = hasattr(shell, "kernel") or bool(sys.stderr and sys.stderr.isatty())
+    try:
+        plain = importlib.import_module("tqdm").tqdm if is_wanted else None
+    except ImportError:
+        return None
+    # Without its monitor thread, which would outlive the call and make a fork unsafe.
+    return plain and type("Bar", (plain,), {"monitor_interval": 0})
+
+
+class _Bar:
+    """The progress of one part of a call. It is not drawn while either is young."""
+
+    def __init__(self, call: tuple[str, float], began: float, is_inner: bool) -> None:
+        self._title, call_began = call
+        wait = _SECONDS_UNSEEN if is_inner else _SECONDS_A_DRAWING
+        self.due = max(call_began + _SECONDS_UNSEEN, began + wait)
+        self._drawn: Any = None
+
+    def draw(self, done: int, total: int | None, unit: str, note: str) -> None:
+        drawn = self._drawn
+        if drawn is not None and (drawn.total, drawn.unit) == (total, unit):
+            drawn.set_postfix_str(note, refresh=False)
+            drawn.update(max(done - drawn.n, 0))
+        elif kind := _bar_type():
+            self.close()
+            options = {"leave": False, "mininterval": 0, "miniters": 0, "smoothing": 0}
+            self._drawn = kind(
+                None,
+                self._title,
+                total,
+                initial=done,
+                unit=unit,
+                postfix=note,
+                **options,
+            )
+        is_shown = self._drawn is not None
+        self.due = time.monotonic() + _SECONDS_A_DRAWING if is_shown else math.inf
+
+    def close(self) -> None:
+        if self._drawn is not None:
+            self._drawn.close()
+        self._drawn, self.due = None, math.inf
+
+
+def _bound_note(form: str, bound: Any, limit: Any, active: Any = True) -> str:
+    """Say how far a solver's bound is from its limit, in the instance that is furthest."""
+    bound, limit, active = np.broadcast_arrays(bound, limit, active)
+    furthest = np.where(active, bound / limit, -np.inf).argmax()
+    return form.format(f"{bound.flat[furthest]:.1e}", f"{limit.flat[furthest]:.2g}")
+
+
+def _with_progress(
+    steps: range,
+    bound: Callable[[], tuple[Any, ...]] | None = None,
+    unit: str = "it",
+    is_inner: bool = False,
+) -> Iterable[int]:
+    """Return some steps, which show a bar once they have taken long.
+
+    A solver gives the arguments of `_bound_note`, and its steps are only a limit.
+    """
+    if len(steps) < 2:
+        return steps
+    return itertools.chain.from_iterable(_timed_blocks(steps, bound, unit, is_inner))
+
+
+def _timed_blocks(
+    left: range, bound: Any, unit: str, is_inner: bool
+) -> Iterator[range]:
+    """Yield steps in blocks, which grow for as long as each takes only a moment."""
+    # The trips of an unrolled loop stop short of its count, where chunks do not.
+    count = left.stop if is_inner else left.stop + left.step - 1
+    call, length, bar = _LATEST.call, 1, None
+    began = now = time.monotonic()
+    try:
+        while len(left) > length:
+            yield left[:length]
+            left, before, now = left[length:], now, time.monotonic()
+            if now - before < _SECONDS_A_DRAWING / 100 and length < _LONGEST_BLOCK:
+                length *= 32 if length == 1 else 2
+            elif now - before > _SECONDS_A_DRAWING / 2:
+                length = max(length // 4, 1)
+            if now - began > _SECONDS_A_DRAWING:
+                bar = bar or _Bar(call, began, is_inner)
+                if now >= bar.due:
+                    total = None if bound or count >= 2**50 else count
+                    bar.draw(
+                        left.start, total, unit, _bound_note(*bound()) if bound else ""
+                    )
+        yield left
+    finally:
+        if bar:
+            bar.close()
+
+
 # An array or a scalar, with its own axes last and any batch axes before them.
 _Value = Any
 
 
-# Where an instance that runs alone stands in its batch.
-_ALONE = contextvars.ContextVar[tuple[int, ...]]("alone", default=())
+# Where the first instance of a call stands, in the batch that it is a part of.
+_ORIGIN = contextvars.ContextVar[tuple[int, ...]]("origin", default=())
+
+
+# The usual arguments, which a short call cannot afford to look into.
+_NUMBERS = frozenset({float, int, np.float64, np.int64})
+
+
+_FLOAT64 = np.dtype(np.float64)
+
+
+_INT64 = np.dtype(np.int64)
 
 
 def _is_masked(value: object) -> bool:
@@ -1704,11 +1862,14 @@ def _owner(x: _Value) -> _Value:
 class _Call:
     """One call of a doorway: checks its arguments, and shapes its results."""
 
+    _labels: Sequence[Any] = ()  # of the pandas arguments so far
+
     def __init__(self, doorway: str, unbatched_because: str | None = None) -> None:
+        _LATEST.call = doorway, time.monotonic()
         self.batch: tuple[int, ...] = ()
         self._doorway, self._shapes = doorway, _no_shapes(doorway, unbatched_because)
         self._given: list[NDArray[Any]] = []
-        self._owners: dict[int, NDArray[Any]] = {}
+        self._returned: list[NDArray[Any]] = []
 
     @property
     def is_looped(self) -> bool:
@@ -1729,17 +1890,25 @@ class _Call:
 
         It is converted to `dtype`, unless it has one of those that it `keeps`.
         """
-        array = self._numbers(name, value, is_mask or dtype is np.bool_)
+        array: Any = np.asarray(value) if type(value) in _NUMBERS else value
+        given = array.dtype if type(array) is np.ndarray else None
+        is_mask = is_mask or dtype is np.bool_
+        if (given is not _FLOAT64 and given is not _INT64) or is_mask:
+            array = self._numbers(name, value, is_mask)
+            given = array.dtype
+            if hasattr(value, "axes") and hasattr(value, "iloc"):
+                self._labels = _with_labels(
+                    self._doorway, self._labels, name, value, shape, broadcasts
+                )
         self._given.append(array)
-        argument, before = (name, array.shape, shape, batch, broadcasts), self._shapes
-        shapes = self._shapes = before.known.get(argument) or before.following(
-            *argument
-        )
-        self.batch = shapes.batch
+        argument = name, array.shape, shape, batch, broadcasts
+        shapes = self._shapes.known.get(argument) or self._shapes.following(*argument)
+        self._shapes, self.batch = shapes, shapes.batch
         if (own := shapes.stand_in) is not None:
             array = np.zeros(own) if len(own) < array.ndim else array.reshape(own)
-        if dtype is not None and array.dtype != dtype and array.dtype not in keeps:
-            array = array.astype(dtype)
+        is_ready = dtype is None or (given is _FLOAT64 and dtype is np.float64)
+        if not is_ready and given not in keeps:
+            array = array.astype(dtype, copy=False)
         return array if array.ndim else array[()]
 
     def begin(self, *names: str) -> list[int]:
@@ -1759,9 +1928,11 @@ class _Call:
 
     def overall(self, x: _Value) -> float:
         """Return the sum of a scalar over all instances."""
-        if not self.batch:
-            return float(x)
-        return float(np.sum(np.broadcast_to(x, self.batch), dtype=np.float64))
+        if not isinstance(x, np.ndarray):
+            return float(x) * math.prod(self.batch)
+        return float(x.sum(dtype=np.float64)) * (
+            math.prod(self.batch) // max(x.size, 1)
+        )
 
     def argument_bytes(self) -> int:
         """Return the size of the arguments, as numbers of 8 bytes."""
@@ -1772,14 +1943,17 @@ class _Call:
     ) -> Any:
         """Return a value for every instance, in an array that nothing else shares."""
         array = np.asarray(value, dtype)
-        own = array.shape[array.ndim - rank :]
-        shape = self.batch + own
+        shape = self.batch + array.shape[-rank:] if rank else self.batch
         if not shape:
             return array[()]
         if array.shape != shape or not array.flags.carray or self._borrows(array):
-            array = np.broadcast_to(array, shape).copy()
+            shared, array = array, np.empty(shape, dtype)
+            array[...] = shared
+        return self._without_padding(array, rank, optional) if optional else array
+
+    def _without_padding(self, array: Any, rank: int, optional: Any) -> Any:
+        """Drop each axis that came only from padding, as it was never there."""
         for axis, sizes in enumerate(optional):
-            # An axis that came only from padding was never there.
             if sizes and self._shapes.padded.issuperset(sizes):
                 array = array.squeeze(axis - rank)
         return array if array.ndim else array[()]
@@ -1797,23 +1971,28 @@ class _Call:
         arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
 
         def alone(at: tuple[int, ...]) -> Any:
-            _ALONE.set(at)
+            _ORIGIN.set(at)
             return doorway(*(x[at] for x in arrays))
 
         run = contextvars.copy_context().run
-        return joined([run(alone, at) for at in np.ndindex(self.batch)])
+        counts = _with_progress(range(math.prod(self.batch)), unit=" instances")
+        instances = zip(counts, np.ndindex(self.batch), strict=True)
+        return joined([run(alone, at) for _, at in instances])
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
-        if not self._owners:
-            self._owners = {id(x): x for x in map(_owner, self._given)}
-        owner = _owner(array)
-        is_known = id(owner) in self._owners
-        self._owners[id(owner)] = owner
-        return is_known or owner.nbytes > 2 * array.nbytes
+        owner, others = array, self._given
+        if array.base is not None:
+            owner, others = _owner(array), [*map(_owner, others)]
+        for other in others + self._returned:
+            if other is owner:
+                return True
+        self._returned.append(owner)
+        return owner is not array and owner.nbytes > 2 * array.nbytes
 
     def _numbers(self, name: str, value: ArrayLike, is_mask: bool) -> NDArray[Any]:
-        if type(value) is np.ndarray and value.dtype.kind in "biuf" and not is_mask:
+        kinds = "biu" if is_mask else "biuf"
+        if type(value) is np.ndarray and value.dtype.kind in kinds:
             return value
         try:
             array = _as_numbers(value)
@@ -1846,42 +2025,38 @@ class _Call:
         )
 
 
-# The place in a message that says which instance of a batch failed.
-_INSTANCE = object()
-
-
-def _is_text(part: Any) -> bool:
-    return isinstance(part, str) or part is _INSTANCE
+def _in_whole_batch(at: Sequence[Any]) -> list[int]:
+    """Return where an instance stands in the batch that the user has passed."""
+    pairs = itertools.zip_longest(_ORIGIN.get(), at, fillvalue=0)
+    return [int(first + i) for first, i in pairs]
 
 
 def _failure(
-    parts: Sequence[Any], batch: tuple[int, ...] = (), at: Sequence[Any] = ()
+    message: str,
+    values: Iterable[Any],
+    batch: tuple[int, ...] = (),
+    at: Sequence[Any] = (),
 ) -> ValueError:
-    """Join text and numbers into an error. Whole numbers have no decimal point."""
-    position = [*_ALONE.get()] or ([0] * len(batch) + [int(i) for i in at])[len(at) :]
+    """Fill in a message. Whole numbers have no decimal point."""
+    position = _in_whole_batch([*[0] * len(batch), *at][len(at) :])
     instance = f", in instance {position} of the batch" if position else ""
-
-    def shown(part: Any) -> str:
-        if _is_text(part):
-            return instance if part is _INSTANCE else str(part)
-        return repr(float(part) + 0.0).removesuffix(".0")
-
-    return ValueError("".join(map(shown, parts)))
+    shown = (repr(float(x) + 0.0).removesuffix(".0") for x in values)
+    return ValueError(message.format(*shown, instance=instance))
 
 
 def _require(
     holds: _Value,
-    *parts: Any,
+    message: str,
+    *values: _Value,
     where: _Value = True,
     batch: tuple[int, ...] = (),
     within: Any = None,
     rank: int = 0,
 ) -> None:
-    """Raise, with the values among `parts` taken at the first position that fails."""
-    if holds is True or holds is np.True_ or np.all(holds):
+    """Raise, with the values taken at the first position that fails."""
+    if holds is True or holds is np.True_ or np.count_nonzero(holds) == np.size(holds):
         return
-    values = [part for part in parts if not _is_text(part)]
-    fails, *values = np.broadcast_arrays(np.logical_not(holds) & where, *values)
+    fails, *shown = np.broadcast_arrays(np.logical_not(holds) & where, *values)
     if not fails.any():
         return
     if within:
@@ -1889,9 +2064,7 @@ def _require(
     else:
         cell = np.unravel_index(fails.argmax(), fails.shape)
         instance = cell[: fails.ndim - rank]
-    found = iter([each[cell] for each in values])
-    shown = [x if _is_text(x) else next(found) for x in parts]
-    raise _failure(shown, batch, instance)
+    raise _failure(message, (each[cell] for each in shown), batch, instance)
 
 
 def _all(mask: _Value) -> bool:

@@ -18,7 +18,7 @@ _PLAIN_NUMBERS = frozenset({Op.CONST, Op.SIZE, Op.COUNTER, Op.INDEX})
 
 
 class ArrayPolicy:
-    """Stores what is named, shared or deep."""
+    """Stores each binder, and what is named, shared or deep."""
 
     def __init__(self, function: Function) -> None:
         self._names, self._binders = function.names, _binders_under(function.roots)
@@ -37,6 +37,8 @@ class ArrayPolicy:
         return len(node.linear[0]) == 1 or bool(node.indices)
 
     def is_stored(self, node: Node, users: Sequence[Node], depth: int) -> bool:
+        if node.op in BINDERS:
+            return True
         if node.op == Op.BROADCAST and all(user.op in ENTRYWISE for user in users):
             return depth > 2 * _DEEPEST_TERM
         if node.op == Op.NE and depth == 1 and all(map(_is_masked_product, users)):
@@ -63,13 +65,6 @@ class ArrayPolicy:
 
     def owns(self, node: Node) -> bool:
         return node.op == Op.SCATTER or node in self._owned
-
-    def takes_one_arm(self) -> bool:
-        """Each instance takes one arm, and an arm's updates touch only those that take it."""
-        return True
-
-    def fuses_binders(self) -> bool:
-        return False
 
 
 def _is_masked_product(node: Node) -> bool:

@@ -46,7 +46,7 @@ class KernelPolicy:
         if _lists_positions(node):
             return node not in self._for_the_host
         if node.op == Op.SAMPLER:
-            return bool(node.loops or node.indices)
+            return not is_outermost(node)
         is_simple = node.linear is not None or node.op == Op.LT
         return is_simple and all(x.op in (Op.CONST, Op.SIZE, Op.COUNTER) for x in node.args)
 
@@ -107,12 +107,6 @@ class KernelPolicy:
 
     def owns(self, node: Node) -> bool:
         return bool(node.rank)
-
-    def takes_one_arm(self) -> bool:
-        return True
-
-    def fuses_binders(self) -> bool:
-        return True
 
 
 def _sharing_a_pass(nodes: Sequence[Node]) -> set[Node]:
@@ -186,7 +180,7 @@ def _needs_whole(user: Node, node: Node) -> bool:
         return True
     if user.op == Op.SCATTER:  # what is written must not change while it is being written
         is_apart = node.rank > Scatter.of(user).depth > 0 and _updates_a_new_table(user)
-        return node is not user.args[0] and bool(node.loops or node.indices) and not is_apart
+        return node is not user.args[0] and not is_outermost(node) and not is_apart
     # Copying a matrix to multiply it by a vector would cost as much as the product.
     return bool(product_of(user)) and node.rank <= min(each.rank for each in user.args)
 

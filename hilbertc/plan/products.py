@@ -1,4 +1,4 @@
-"""Recognising the einsums that a kernel can hand to BLAS as they lie in memory."""
+"""Recognising the einsums that a kernel can multiply in tiles, as they lie in memory."""
 
 from typing import NamedTuple
 

@@ -152,8 +152,11 @@ class _Scheduler:
         return _Scheduler(roots, self._policy, known, (), self._depth + 1, readers).block()
 
     def _lent(self, step: Branch, select: Node) -> list[Node]:
-        """Return the owned values that a select's arms could change in place, and leave it in."""
-        if not select.rank or not self._policy.takes_one_arm():
+        """Return the owned values that a select's arms could change in place, and leave it in.
+
+        Each instance takes one arm, and an arm's updates touch only those that take it.
+        """
+        if not select.rank:
             return []
         inputs = [each for x in step.selects for each in self._inputs(x)]
         reached = walk.ordered(inputs, lambda x: () if x in self._here else self._inlined_inputs(x))
@@ -174,8 +177,6 @@ class _Scheduler:
     def _is_stored(self, node: Node, depth: int, users: Sequence[Node] = ()) -> bool:
         users = users or self._users.get(node, [node])
         if node.op in EFFECTS or node.op in (Op.RESULT, Op.SCATTER):
-            return True
-        if node.op in BINDERS and not self._policy.fuses_binders():
             return True
         return not self._policy.is_free(node) and self._policy.is_stored(node, users, depth)
 

@@ -91,12 +91,6 @@ class Policy(Protocol):
     def owns(self, node: Node) -> bool:
         """Whether the storage of a stored node, or of a carried one, is its alone."""
 
-    def takes_one_arm(self) -> bool:
-        """Whether a branch runs exactly one arm, which may then overwrite what both read."""
-
-    def fuses_binders(self) -> bool:
-        """Whether a binder may be left unstored, to be worked out where its entries are read."""
-
 
 def defined(step: Step) -> list[Node]:
     """Return the nodes that a step evaluates."""

@@ -241,6 +241,10 @@ class Function:
         return frozenset(x.name for x in self.parameters if x.batching is Batching.FREE)
 
     @cached_property
+    def unbatched(self) -> frozenset[str]:
+        return frozenset(x.name for x in self.parameters) - self.batched
+
+    @cached_property
     def roots(self) -> tuple[Node, ...]:
         return Roots((*self.effects, *self.results))
 

@@ -128,7 +128,7 @@ def _suits_llvm(loop: For) -> bool:
 
 
 def _is_leaf(loop: For) -> bool:
-    return not any(isinstance(each, For) for each in walk.statements_in(loop.body))
+    return not walk.has(For, loop.body)
 
 
 def _is_expensive(loop: For) -> bool:
@@ -140,8 +140,7 @@ def _is_expensive(loop: For) -> bool:
 
 def _width(loop: For, outermost: bool) -> int:
     """Steps that wait for one another leave time for more lanes."""
-    inner = (each for each in walk.statements_in(loop.body) if isinstance(each, For))
-    is_wide = outermost or any(each.order is Order.ITERATIONS for each in inner)
+    is_wide = outermost or any(x.order is Order.ITERATIONS for x in walk.all_of(For, loop.body))
     width = vectorising.WIDEST if is_wide else _INNER_WIDTH
     while isinstance(loop.stop, Constant) and width > 2 and width >= 2 * loop.stop.value:
         width //= 2
@@ -159,8 +158,7 @@ def swept_buffers(code: Code) -> set[Variable | Buffer]:
 
     Instances in lanes read such a buffer slowly, unless their entries lie side by side.
     """
-    loops = [each for each in walk.statements_in(code) if isinstance(each, For)]
-    iterations = [each for loop in loops if loop.order is Order.ITERATIONS for each in loop.body]
-    axes = {x.variable for x in walk.statements_in(tuple(iterations)) if isinstance(x, For)}
-    axes -= {loop.variable for loop in loops if loop.order is Order.ITERATIONS}
-    return {x.buffer for x in walk.accesses(tuple(iterations)) if x.at and axes.issuperset(x.at)}
+    loops = [each for each in walk.all_of(For, code) if each.order is Order.ITERATIONS]
+    inside = tuple(each for loop in loops for each in loop.body)
+    axes = {x.variable for x in walk.all_of(For, inside)} - {x.variable for x in loops}
+    return {x.buffer for x in walk.accesses(inside) if x.at and axes.issuperset(x.at)}

@@ -22,7 +22,6 @@ from hilbertc.kernel.expressions import (
     Expression,
     Load,
     Variable,
-    parts_of,
     usually_has_lanes,
 )
 from hilbertc.kernel.runs import is_usually_run, names_a_run
@@ -52,7 +51,7 @@ _GATHER, _SCATTER, _VECTOR_DRAW, _DRAW, _BRANCH, _WAIT_FOR_A_TOTAL = 18, 20, 25,
 _WAIT_FOR_A_READ = 20
 
 
-def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = ()) -> float:
+def _own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = ()) -> float:
     """Return the cost of a statement without its blocks. `runs` hold consecutive lanes."""
     if isinstance(statement, Fail | Declare | Parts):
         return 0
@@ -85,7 +84,7 @@ def own_cost(statement: Statement, width: int = 1, runs: Collection[Variable] = 
 
 @kept_on_its_argument
 def _plain_cost(statement: Statement) -> float:
-    return own_cost(statement)
+    return _own_cost(statement)
 
 
 def typical_cost(code: Code, width: int = 1, runs: set[Variable] | None = None) -> float:
@@ -102,7 +101,7 @@ def _typical_without_lanes(statement: Statement) -> float:
 
 
 def _typical(statement: Statement, width: int, runs: set[Variable]) -> float:
-    total = own_cost(statement, width, runs)
+    total = _own_cost(statement, width, runs)
     match statement:
         case Let() if is_usually_run(statement.value, runs):
             runs.add(statement.variable)
@@ -129,15 +128,13 @@ def _wait(loop: For) -> float:
 @kept_on_its_argument
 def _is_bisection(loop: For) -> bool:
     """Return whether a loop does little but read, where its last read has told it to."""
-    if loop.order is not Order.ITERATIONS or not any(isinstance(x, BreakIf) for x in loop.body):
+    if not any(isinstance(x, BreakIf) for x in loop.body):
         return False
     lets = [each for each in loop.body if isinstance(each, Let)]
     told: set[Variable] = set()
     for each in lets * 2:
-        parts = walk.own_parts(each)
-        if any(isinstance(x, Load) for x in parts) or not told.isdisjoint(
-            walk.reads_of(each.value)
-        ):
+        is_read = any(isinstance(x, Load) for x in walk.own_parts(each))
+        if is_read or not told.isdisjoint(walk.reads_of(each.value)):
             told.add(each.variable)
     positions = (x for each in walk.accesses(tuple(lets)) for x in each.at)
     return any(not told.isdisjoint(walk.reads_of(x)) for x in positions)
@@ -187,8 +184,11 @@ def _operations(statement: Statement) -> Cost:
     return Cost({(): round(_plain_cost(statement))})
 
 
-def _is_counted(loop: For, lengths: Collection[Variable]) -> bool:
-    return bool(loop.stop and loop.counts and walk.reads_of(loop.stop).issubset(lengths))
+def _known_count(loop: For, lengths: Collection[Variable]) -> Cost | None:
+    """Return how often a loop runs, if the lengths that a launch knows tell that."""
+    if loop.stop and loop.counts and walk.reads_of(loop.stop).issubset(lengths):
+        return Cost([(loop.stop,)])
+    return None
 
 
 def counted_cost(code: Code, lengths: Collection[Variable]) -> tuple[Cost, bool]:
@@ -196,8 +196,8 @@ def counted_cost(code: Code, lengths: Collection[Variable]) -> tuple[Cost, bool]
     guessed = []
 
     def times(loop: For) -> Cost:
-        if loop.stop and _is_counted(loop, lengths):
-            return Cost([(loop.stop,)])
+        if count := _known_count(loop, lengths):
+            return count
         guessed.append(loop)
         is_ragged = bool(loop.counts) and loop.order is not Order.ITERATIONS
         return Cost({(): REGISTER if is_ragged else _UNKNOWN_ITERATIONS})
@@ -209,12 +209,10 @@ def searches(code: Code, lengths: Collection[Variable]) -> Cost:
     """Return about how often some code searches its prepared tables."""
 
     def times(loop: For) -> Cost:
-        is_counted = loop.stop and _is_counted(loop, lengths)
-        return Cost([(loop.stop,)] if loop.stop and is_counted else {(): _UNKNOWN_ITERATIONS**2})
+        return _known_count(loop, lengths) or Cost({(): _UNKNOWN_ITERATIONS**2})
 
     def draws(statement: Statement) -> Cost:
-        parts = (x for value in walk.expressions_of(statement) for x in parts_of(value))
-        return Cost({(): int(any(isinstance(each, Draw) for each in parts))})
+        return Cost({(): int(any(isinstance(x, Draw) for x in walk.own_parts(statement)))})
 
     return cost_of(code, times, draws)
 

@@ -5,17 +5,19 @@ that its first call waits for LLVM.
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import Constant, Variable
-from hilbertc.kernel.statements import Code, Deferred, For, If, Let, Order, Statement, Swap
+from hilbertc.kernel.statements import Code, Deferred, For, If, Kernel, Let, Order, Statement
 
 # An arm of fewer statements is built sooner than it could be put off.
 _LARGE_ARM = 80
 
 
-def with_deferred_arms(code: Code, given: Iterable[Variable]) -> Code:
-    return _Deferrer(given).block(code)[0]
+def with_deferred_arms(kernel: Kernel) -> Kernel:
+    given = (each for each in kernel.inputs.values() if isinstance(each, Variable))
+    return replace(kernel, body=_Deferrer(given).block(kernel.body)[0])
 
 
 class _Deferrer:
@@ -31,9 +33,9 @@ class _Deferrer:
                 changed, own = self._branch(statement)
             elif isinstance(statement, For) and statement.order is Order.ITERATIONS:
                 body, own = self.block(statement.body)
-                changed = (walk.with_blocks(statement, lambda _, body=body: body),)  # type: ignore[misc]
+                changed = (replace(statement, body=body),)
             else:
-                changed, own = (statement,), sum(1 for _ in walk.statements_in((statement,)))
+                changed, own = (statement,), walk.length((statement,))
                 self._assigned.update([statement.variable] if isinstance(statement, Let) else ())
             result += changed
             size += own
@@ -51,12 +53,10 @@ class _Deferrer:
             return (changed,), size
         # The type of what an arm gives must be known before the arm is built.
         otherwise = walk.writes(branch.otherwise) - before
-        lets = (x for x in walk.statements_in(branch.then) if isinstance(x, Let))
-        results = dict.fromkeys(x.variable for x in lets if x.variable in otherwise)
+        results = (x for x in walk.assigned(branch.then) if x in otherwise)
         return (*(Let(x, Constant(0, x.kind)) for x in results), changed), size
 
 
 def _keeps_its_memory(arm: Code) -> bool:
     """Return whether an arm gives none of its scratch, which ends with it, to an outer buffer."""
-    swaps = (each for each in walk.statements_in(arm) if isinstance(each, Swap))
-    return walk.writes(tuple(swaps)).issubset(walk.declared(arm))
+    return walk.swapped(arm).issubset(walk.declared(arm))

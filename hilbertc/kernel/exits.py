@@ -5,7 +5,6 @@ A search that stops early is often written with a flag, as in `if w > best then 
 does not, so a processor that guesses the branch can begin the next iteration at once.
 """
 
-from collections import Counter
 from dataclasses import replace
 
 from hilbertc.ir import build
@@ -43,7 +42,7 @@ def _by_its_counter(loop: For) -> Code:
 
     In lanes the position itself must wait to learn whether its lane has stopped.
     """
-    times = Counter(x.variable for x in walk.statements_in(loop.body) if isinstance(x, Let))
+    times = walk.assigned(loop.body)
     once = {x.variable: x for x in loop.body if isinstance(x, Let) and times[x.variable] == 1}
     positions = {x for each in walk.accesses(loop.body) for x in each.at}
     before: Code = ()

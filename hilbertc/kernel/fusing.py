@@ -60,7 +60,7 @@ def _joined(first: For, between: Code, second: For, in_nest: bool) -> Code | Non
     if (first.start, first.stop) != (second.start, second.stop):
         return None
     is_simple = any(all(map(suits, (first, second))) for suits in (_is_plain, _sweeps_vectors))
-    if not ((is_simple and _share_a_buffer(first, second)) or (in_nest and _fill(first, second))):
+    if not ((is_simple and _shared_buffers(first, second)) or (in_nest and _fill(first, second))):
         return None
     body = walk.renamed(second.body, {second.variable: first.variable})
     if not _can_join(first, replace(second, variable=first.variable, body=body)):
@@ -98,26 +98,24 @@ def _sweeps_vectors(loop: For) -> bool:
 
 def _fill(first: For, second: For) -> bool:
     """Return whether two loops fill tables entry by entry, and no more than one has an effect."""
-    inside = [list(walk.statements_in(loop.body)) for loop in (first, second)]
+    both = first, second
     return (
-        all(_is_independent(loop) and not loop.totals for loop in (first, second))
-        and not all(any(isinstance(x, Fail) for x in own) for own in inside)
-        and not any(walk.whole_buffers(x) or isinstance(x, Trace) for own in inside for x in own)
+        all(_is_independent(loop) and not loop.totals for loop in both)
+        and not all(walk.has(Fail, loop.body) for loop in both)
+        and not (walk.taken_whole(both) or walk.has(Trace, both))
     )
 
 
-def _share_a_buffer(first: For, second: For) -> bool:
+def _shared_buffers(first: For, second: For) -> set[Buffer]:
     a, b = ({each.buffer for each in walk.accesses(loop.body)} for loop in (first, second))
-    return bool(a & b)
+    return a & b
 
 
 def _can_join(first: For, second: For) -> bool:
     for one, other in ((first, second), (second, first)):
-        touched = walk.reads(other.body) | walk.writes(other.body)
-        if any(total.variable in touched for total in one.totals):
+        if not walk.touched(other.body).isdisjoint(total.variable for total in one.totals):
             return False
-    a, b = ({each.buffer for each in walk.accesses(loop.body)} for loop in (first, second))
-    contested = a & b & walk.writes((first, second))
+    contested = _shared_buffers(first, second) & walk.writes((first, second))
     # Then each iteration has its own slice of such a buffer, along one axis.
     own_axes: dict[Buffer, set[int]] = {}
     for each in (x for x in walk.accesses((first, second)) if x.buffer in contested):
@@ -127,18 +125,17 @@ def _can_join(first: For, second: For) -> bool:
 
 
 def _are_independent(code: Code, other: Code) -> bool:
-    written = walk.writes(other)
-    return not (walk.reads(code) & written or walk.writes(code) & (written | walk.reads(other)))
+    return not (walk.reads(code) & walk.writes(other) or walk.writes(code) & walk.touched(other))
 
 
 def contracted(code: Code, kept: Collection[object]) -> Code:
     """Make a variable of each scratch buffer whose entries are used only where they are made."""
-    taken = {x for each in walk.statements_in(code) for x in walk.whole_buffers(each)}
-    spare = set(walk.declared(code)).difference(taken, kept)
+    spare = set(walk.declared(code)).difference(walk.taken_whole(code), kept)
     uses = Counter(each.buffer for each in walk.accesses(code) if each.buffer in spare)
-    counters = {each.variable for each in walk.statements_in(code) if isinstance(each, For)}
+    loops = walk.all_of(For, code)
+    counters = {each.variable for each in loops}
     scalars: dict[Buffer, Variable] = {}
-    for loop in (each for each in walk.statements_in(code) if isinstance(each, For)):
+    for loop in loops:
         made = [x for x in loop.body if isinstance(x, Store) and x.buffer in spare and not x.adds]
         for store in (x for x in made if counters.issuperset(x.at) and x.buffer not in scalars):
             after = loop.body[loop.body.index(store) + 1 :]

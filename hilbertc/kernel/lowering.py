@@ -16,16 +16,7 @@ from hilbertc.kernel import totals
 from hilbertc.kernel.entries import Entries
 from hilbertc.kernel.expressions import Buffer, Expression, Variable
 from hilbertc.kernel.reporting import Bound
-from hilbertc.kernel.statements import (
-    BreakIf,
-    Fail,
-    For,
-    If,
-    Let,
-    Order,
-    Swap,
-    Trace,
-)
+from hilbertc.kernel.statements import BreakIf, Fail, For, If, Let, Order, Swap, Trace
 from hilbertc.kernel.tensors import Tensors
 from hilbertc.kernel.writer import Place, Target, Writer
 from hilbertc.plan.host import constant_volume
@@ -83,8 +74,9 @@ class Lowering:
     def _storage(self, node: Node, donor: Node | None) -> Target:
         """Return where a node goes: in its donor's place, unless another kernel made that."""
         place = self.out.known.get(donor) if donor else None
-        is_spare = isinstance(place, Place) and place not in self.inputs
-        return place if is_spare and isinstance(place, Place) else self.tensors.storage(node)
+        if isinstance(place, Place) and place not in self.inputs:
+            return place
+        return self.tensors.storage(node)
 
     def _extremes(self, x: Node, wanted: set[Node]) -> None:
         """Find either or both of `most` and `argmax` of x, in one pass."""

@@ -4,7 +4,7 @@ Lanes that disagree run both arms, so a golden-section search would call its fun
 This is branch fusion: the arms are aligned, and statements of one form become one.
 """
 
-from collections.abc import Callable, Collection, Hashable
+from collections.abc import Collection, Hashable
 from difflib import SequenceMatcher
 
 from hilbertc.ir.nodes import Kind
@@ -43,8 +43,7 @@ def merged(branch: If, outer: Collection[object]) -> Code:
     for i, j in (*matches, (len(then), len(otherwise))):
         own = then[done[0] : i], otherwise[done[1] : j]
         wanted = results | walk.reads(then[i:] + otherwise[j:])
-        lets = (x for x in walk.statements_in(own[0] + own[1]) if isinstance(x, Let))
-        fresh = dict.fromkeys(x.variable for x in lets if x.variable in wanted - defined)
+        fresh = [x for x in walk.assigned(own[0] + own[1]) if x in wanted - defined]
         code += [Let(each, Constant(0, each.kind)) for each in fresh]
         code += [If(taken, *own)] if any(own) else []
         code += [_either(taken, then[i], otherwise[j])] if i < len(then) else []
@@ -100,7 +99,7 @@ def _either(taken: Variable, one: Statement, other: Statement) -> Statement:
         is_same = own == theirs and repr(own) == repr(theirs)  # 0 is not −0
         return own if is_same else ex.choice(taken, own, theirs)
 
-    return _changed(one, value)
+    return walk.with_all_values((one,), value)[0]
 
 
 def _leaves(statement: Statement) -> list[Expression]:
@@ -110,10 +109,5 @@ def _leaves(statement: Statement) -> list[Expression]:
         found.extend([value] if isinstance(value, Variable | Constant) else [])
         return ex.with_operands(value, note)
 
-    _changed(statement, note)
+    walk.with_all_values((statement,), note)
     return found
-
-
-def _changed(statement: Statement, change: Callable[[Expression], Expression]) -> Statement:
-    statement = walk.with_values(statement, change)
-    return walk.with_blocks(statement, lambda block: tuple(_changed(x, change) for x in block))

@@ -82,12 +82,12 @@ def _may_repeat(loop: For, axis: Variable) -> bool:
     inner, around = statements[at], with_loops(loop.body, [axis], lambda _: ())
     assert isinstance(inner, For)
     stored = {each.buffer for each in statements if isinstance(each, Store)}
-    touched = walk.reads(around) | walk.writes(around)
+    touched = walk.touched(around)
     written = {x for x in walk.writes((inner,)) if not isinstance(x, Variable)}
     return (
         inner.totals == loop.totals
         and touched.isdisjoint({*written, *(each.variable for each in loop.totals)})
         and not (stored - set(walk.declared(around))) & walk.reads(loop.body)
         and not any(isinstance(each, Store) and each.adds for each in statements)
-        and not any(isinstance(x, Fail) for x in walk.statements_in(tuple(statements[at + 1 :])))
+        and not walk.has(Fail, tuple(statements[at + 1 :]))
     )

@@ -26,8 +26,7 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
     shapes = {each.buffer.shape for each in walk.accesses(code)}
     axes, volumes = {size for shape in shapes for size in shape}, set(map(volume, shapes))
     lengths = {x for size in axes for x in walk.reads_of(size)}.intersection(sizes)
-    loops = (each for each in walk.statements_in(code) if isinstance(each, For))
-    nested = {id(each) for loop in loops for each in walk.statements_in(loop.body)}
+    nested = {id(x) for loop in walk.all_of(For, code) for x in walk.all_of(For, loop.body)}
 
     def is_length(count: Expression | None) -> bool:
         match count:
@@ -40,7 +39,7 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
         return count in lengths
 
     def is_short(loop: For) -> bool:
-        inner = [each for each in walk.statements_in(loop.body) if isinstance(each, For)]
+        inner = walk.all_of(For, loop.body)
         if not (loop.is_remainder or is_length(loop.stop)):
             return False
         if loop.order is Order.ITERATIONS:
@@ -83,6 +82,5 @@ def _only_updates(loop: For, may_overwrite: bool) -> bool:
 
 def _most_steps(loop: For) -> float:
     """Return how often the innermost body of a nest can run, if all its counts are constants."""
-    inner = (each for each in walk.statements_in(loop.body) if isinstance(each, For))
     own = loop.stop.value if isinstance(loop.stop, Constant) else math.inf
-    return max(own, 1) * max(map(_most_steps, inner), default=1)
+    return max(own, 1) * max(map(_most_steps, walk.all_of(For, loop.body)), default=1)

@@ -1,11 +1,9 @@
 """Taking positions straight from a table that is read as it was given.
 
-Every value means a real, so an index that is read from a table is made a real, tested for being
-whole, and made an integer again. Here those steps are applied to the entry as given instead. They
-mean the same for a real, and for an integer the target makes nothing of them.
+Every value means a real, so an index that is read from a table is made a real, tested for having
+no fraction, and made an integer again. Here those steps are applied to the entry as given instead.
+They mean the same for a real, and for an integer the target makes nothing of them.
 """
-
-from collections import Counter
 
 from hilbertc.ir.nodes import LARGEST_COUNT, Kind
 from hilbertc.ir.operations import Op
@@ -23,7 +21,7 @@ def with_given_positions(code: Code) -> Code:
 
 class _Rewriter:
     def __init__(self, code: Code) -> None:
-        self._lets = Counter(x.variable for x in walk.statements_in(code) if isinstance(x, Let))
+        self._lets = walk.assigned(code)
         self._twins: dict[Variable, Variable] = {}
 
     def block(self, code: Code) -> Code:
@@ -51,10 +49,8 @@ class _Rewriter:
             case Guarded(ok, AsReal(Load(buffer) as load), Constant(0)) if buffer.is_as_given:
                 return Guarded(ok, load, ex.ZERO)
             case Apply(Op.ADD | Op.SUB, (a, b)):
-                for x, y in (self._as_given(a), _as_integer(b)), (
-                    _as_integer(a),
-                    self._as_given(b),
-                ):
+                pairs = (self._as_given(a), _as_integer(b)), (_as_integer(a), self._as_given(b))
+                for x, y in pairs:
                     if x and y:
                         return Apply(value.op, (x, y), Kind.INTEGER)
         return None

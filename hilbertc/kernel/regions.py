@@ -4,14 +4,15 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from hilbertc.ir.hints import hint_for
-from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node
+from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import fusing, tidying, walk
 from hilbertc.kernel.expressions import Buffer, Variable
 from hilbertc.kernel.lowering import Lowering
 from hilbertc.kernel.positions import with_given_positions
+from hilbertc.kernel.reporting import reported
 from hilbertc.kernel.simplifying import simplified
-from hilbertc.kernel.statements import Declare, Kernel, Output, Swap
+from hilbertc.kernel.statements import Declare, Kernel, Output
 from hilbertc.kernel.writer import Place
 from hilbertc.plan.kernel_policy import KernelPolicy
 from hilbertc.plan.steps import Repeat, Stage
@@ -39,7 +40,7 @@ class Region:
         self._results = {node: lowering.out.known[node] for node in stage.results}
         kept = [x.buffer if isinstance(x, Place) else x for x in self._results.values()]
         self.bounds = lowering.bounds
-        kept += (x for each in self.bounds.values() for x in each[:2] if isinstance(x, Variable))
+        kept += reported(self.bounds)
         body = with_given_positions(simplified(tuple(lowering.out.code)))
         self.body = fusing.contracted(fusing.fused(tidying.tidied(body, kept)), kept)
 
@@ -49,8 +50,7 @@ class Region:
         A scalar is copied to one, as is a buffer that changes places or is to be kept `apart`.
         """
         lowering, outputs = self._lowering, []
-        swaps = (each for each in walk.statements_in(self.body) if isinstance(each, Swap))
-        apart = {*apart, *walk.writes(tuple(swaps))}
+        apart = {*apart, *walk.swapped(self.body)}
         with lowering.out.apart() as copies:
             for node, target in self._results.items():
                 source = target.buffer if isinstance(target, Place) else target
@@ -72,12 +72,11 @@ def _interface(
     sizes: dict[Node, Variable] = {}
     counts: dict[Node, Variable] = {}
     inputs: dict[Node, Variable | Buffer] = {}
-    unbatched = {x.name for x in function.parameters if x.batching is not Batching.FREE}
     for node in (each for each in stage.reads if not each.rank):
         hint = node.attr if node.op == Op.SIZE else hint_for(function, node)
         known[node] = variable = Variable(hint, node.kind)
         if node.op == Op.SIZE or node in lengths:
-            (sizes if node.varies <= unbatched else counts)[node] = variable
+            (sizes if node.varies <= function.unbatched else counts)[node] = variable
         else:
             inputs[node] = variable
     for node in (each for each in stage.reads if each.rank):

@@ -17,6 +17,11 @@ class Bound(NamedTuple):
     form: str
 
 
+def reported(bounds: Mapping[Variable, Bound]) -> list[Variable]:
+    """Return the variables that reports will read, and that no pass may remove."""
+    return [x for each in bounds.values() for x in each[:2] if isinstance(x, Variable)]
+
+
 def with_reports(code: Code, bounds: Mapping[Variable, Bound]) -> Code:
     """Return code whose outermost polls report. `bounds` are by the counter of their loop."""
 
@@ -25,8 +30,7 @@ def with_reports(code: Code, bounds: Mapping[Variable, Bound]) -> Code:
             case For(counter, stop, (Poll() as poll, *body)):
                 bound = bounds.get(counter)
                 values = (counter, stop or ZERO, *(bound[:2] if bound else ()))
-                is_nested = any(isinstance(x, Poll) for x in walk.statements_in(tuple(body)))
-                report = Report(values, bound.form if bound else "", is_nested)
+                report = Report(values, bound.form if bound else "", walk.has(Poll, tuple(body)))
                 return replace(statement, body=(replace(poll, report=report), *body))
         return walk.with_blocks(statement, lambda block: tuple(map(changed, block)))
 

@@ -27,11 +27,8 @@ def with_rows_at_hand(loop: For) -> For:
             return Load(rows[value.buffer], value.at[1:])
         return value
 
-    def changed(code: Code) -> Code:
-        return tuple(walk.with_blocks(walk.with_values(each, change), changed) for each in code)
-
     copies = [x for table, row in rows.items() for x in _copied(table, loop.variable, row)]
-    return replace(loop, body=(*copies, *changed(loop.body))) if rows else loop
+    return replace(loop, body=(*copies, *walk.with_all_values(loop.body, change))) if rows else loop
 
 
 def _reread(loop: For, code: Code, around: tuple[For, ...]) -> Iterator[Buffer]:

@@ -45,7 +45,7 @@ def names_a_run(at: tuple[Expression, ...], runs: Collection[Variable]) -> bool:
 
 def usual_runs(code: Code) -> set[Variable]:
     runs: set[Variable] = set()
-    for each in walk.statements_in(code):
-        if isinstance(each, Let) and is_usually_run(each.value, runs):
+    for each in walk.all_of(Let, code):
+        if is_usually_run(each.value, runs):
             runs.add(each.variable)
     return runs

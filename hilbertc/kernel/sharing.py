@@ -48,9 +48,7 @@ def with_parts(code: Code, kernel: Kernel, in_loop: bool = False) -> Code:
 def _in_parts(loop: For, kernel: Kernel, in_loop: bool) -> Parts | None:
     sizes = kernel.lengths
     assert loop.stop
-    if not walk.reads_of(loop.stop).issubset(sizes):
-        return None
-    if any(isinstance(each, Trace) for each in walk.statements_in(loop.body)):
+    if not walk.reads_of(loop.stop).issubset(sizes) or walk.has(Trace, loop.body):
         return None
     assert _writes_apart(loop), "two iterations of an independent loop write one entry"
     cost, is_exact = counted_cost((loop,), sizes)

@@ -53,8 +53,7 @@ class _Fitter:
         """Return a form of a nest for any sizes, or none if it needs none."""
         nest, choices = nests.nest_of(top, self._sizes), self._choices
         best = next((each for each in nest if each.variable in choices.winners), None)
-        is_leaf = not any(isinstance(each, For) for each in walk.statements_in(top.body))
-        if not best or best.stop not in self._sizes or is_leaf:
+        if not best or best.stop not in self._sizes or not walk.has(For, top.body):
             return ()
         loops = [x for x in nest if x.variable in choices.gains and self._may_be_long(x)]
         most = max(choices.widths[each.variable] for each in (top, best))
@@ -70,7 +69,7 @@ class _Fitter:
             within = nests.with_loops((top,), [last], lambda x: (walk.with_blocks(x, self.block),))
             code = (If(ex.test(Op.LT, ex.ONE, ex.volume(widths)), code, within),)
         rounding = (Reduction.SUM, Reduction.PRODUCT)
-        adding = walk.statements_in((top,)) if inner_gain > 1 else nest
+        adding = walk.all_of(For, (top,)) if inner_gain > 1 else nest
         limit = _AT_MOST_AS_GOOD * choices.gains[best.variable]
         gains = (choices.gains[x.variable] for x in loops)
         own = (
@@ -81,7 +80,7 @@ class _Fitter:
             tuple(each.stop for each in loops if each.stop),
             tuple(gain / inner_gain for gain in own),
             most,
-            any(x.how in rounding for each in adding if isinstance(each, For) for x in each.totals),
+            any(x.how in rounding for each in adding for x in each.totals),
         )
         return choice, *code
 
@@ -92,7 +91,7 @@ class _Fitter:
     def _inner_gain(self, nest: list[For]) -> float:
         """Return the gain from the loops within a nest, if they can be long where it is short."""
         choices, own = self._choices, {each.stop for each in nest}
-        inner = (each for each in walk.statements_in(nest[-1].body) if isinstance(each, For))
+        inner = walk.all_of(For, nest[-1].body)
         others = (x for x in inner if x.stop not in own and self._may_be_long(x))
         gain = choices.inner_gains[nest[-1].variable]
         is_useful = gain >= _WORTH_A_SECOND_TEXT and any(

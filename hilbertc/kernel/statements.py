@@ -248,6 +248,13 @@ class Kernel:
     width: int = 1
 
     @property
+    def parameters(self) -> list[Variable | Buffer]:
+        """Return all that the kernel is given, in the order of its launcher."""
+        tables, rows = ([each[at] for each in self.samplers.values()] for at in (0, 1))
+        outputs = (each.buffer for each in self.outputs)
+        return [*self.sizes.values(), *self.inputs.values(), *rows, *tables, *outputs]
+
+    @property
     def lengths(self) -> list[Variable]:
         """Return the variables by which a launch can tell how long the loops are."""
         counts = (self.inputs[each] for each in self.counts)

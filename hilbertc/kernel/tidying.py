@@ -6,7 +6,7 @@ from dataclasses import replace
 
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import Buffer, Constant, Variable
-from hilbertc.kernel.statements import BreakIf, Code, Declare, Fill, For, If, Let, Statement, Swap
+from hilbertc.kernel.statements import BreakIf, Code, Declare, Fill, For, If, Let, Statement
 
 
 def tidied(code: Code, kept: Collection[object]) -> Code:
@@ -14,7 +14,7 @@ def tidied(code: Code, kept: Collection[object]) -> Code:
     code = without_unread(code, kept)
     mentions = Counter(_mentions(code))
     # What is kept is mentioned once more after the code, and what it is given once more before.
-    assigned = {x.variable for x in walk.statements_in(code) if isinstance(x, Let | For)}
+    assigned = walk.writes(code)
     given = [each for each in mentions if each not in assigned]
     mentions.update([*given, *(each for each in kept if isinstance(each, Variable))])
     return _without_copies(_coalesced(code, mentions), kept)
@@ -22,19 +22,16 @@ def tidied(code: Code, kept: Collection[object]) -> Code:
 
 def without_unread(code: Code, kept: Collection[object]) -> Code:
     """Return code that assigns no variable in vain."""
-    while True:
-        assigned = {each.variable for each in walk.statements_in(code) if isinstance(each, Let)}
-        if not (unread := assigned.difference(walk.reads(code), kept)):
-            return code
+    while unread := set(walk.assigned(code)).difference(walk.reads(code), kept):
         code = _without(code, unread)
+    return code
 
 
 def for_reading(code: Code) -> Code:
     """Return the same work, without second names for a value or first values that nothing sees."""
-    lets = [each for each in walk.statements_in(code) if isinstance(each, Let)]
-    times = Counter(each.variable for each in lets)
+    times = walk.assigned(code)
     same: dict[Variable, Variable] = {}
-    for each in lets:
+    for each in walk.all_of(Let, code):
         x, value = each.variable, each.value
         if isinstance(value, Variable) and times[x] == 1 == times[value]:
             same[x] = same.get(value, value)
@@ -80,7 +77,7 @@ def _without_copies(code: Code, kept: Collection[object]) -> Code:
             case Fill(target, source) if (
                 source
                 and source not in kept
-                and (Declare(source) in result and source not in _touched(code[at + 1 :]))
+                and (Declare(source) in result and source not in walk.touched(code[at + 1 :]))
             ):
                 start = result.index(Declare(source))
                 since = result[start + 1 :]
@@ -93,18 +90,12 @@ def _without_copies(code: Code, kept: Collection[object]) -> Code:
 
 def _may_fill_early(target: Buffer, source: Buffer, since: Code) -> bool:
     """Return whether some code has no use for the target, and leaves the source where it is."""
-    statements = list(walk.statements_in(since))
-    swapped = walk.writes(tuple(each for each in statements if isinstance(each, Swap)))
     return (
         target.sizes == source.sizes
-        and source not in swapped
-        and target not in {*_touched(since), *walk.declared(since)}
+        and source not in walk.swapped(since)
+        and target not in {*walk.touched(since), *walk.declared(since)}
         and not any(isinstance(each, BreakIf) for each in since)
     )
-
-
-def _touched(code: Code) -> set[Variable | Buffer]:
-    return walk.reads(code) | walk.writes(code)
 
 
 def _mentions(code: Code) -> list[Variable]:

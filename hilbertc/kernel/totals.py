@@ -4,18 +4,10 @@ import math
 
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op, Reduction
-from hilbertc.kernel.expressions import (
-    ZERO,
-    Apply,
-    Constant,
-    Expression,
-    Variable,
-    negation,
-    test,
-)
+from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, negation, test
 from hilbertc.kernel.statements import Code, If, Let, Total
 
-JOINED_BY = {
+_JOINED_BY = {
     Reduction.SUM: Op.ADD,
     Reduction.PRODUCT: Op.MUL,
     Reduction.MOST: Op.MAX,
@@ -48,7 +40,7 @@ def begun(total: Total) -> Code:
 def joined(how: Reduction, so_far: Expression, term: Expression) -> Expression:
     # An extreme tests its first operand for NaN, so the running value need not wait for the test.
     is_extreme = how in (Reduction.MOST, Reduction.LEAST)
-    return Apply(JOINED_BY[how], (term, so_far) if is_extreme else (so_far, term), so_far.kind)
+    return Apply(_JOINED_BY[how], (term, so_far) if is_extreme else (so_far, term), so_far.kind)
 
 
 def beats(term: Expression, best: Expression) -> tuple[Expression, Expression]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.validate import InvalidIRError
 from hilbertc.kernel import walk
-from hilbertc.kernel.expressions import Buffer, Load, Variable, has_lanes, parts_of
+from hilbertc.kernel.expressions import Buffer, Load, Variable, has_lanes
 from hilbertc.kernel.statements import (
     BreakIf,
     ChooseLanes,
@@ -24,10 +24,7 @@ _Names = set[Variable | Buffer]
 
 
 def validate(kernel: Kernel) -> None:
-    given: _Names = {*kernel.sizes.values(), *kernel.inputs.values()}
-    given.update(each for pair in kernel.samplers.values() for each in pair)
-    given.update(each.buffer for each in kernel.outputs)
-    for holds, rule in _rules(kernel.body, given, in_loop=False):
+    for holds, rule in _rules(kernel.body, set(kernel.parameters), in_loop=False):
         if not holds:
             raise InvalidIRError(f"the kernel for `{kernel.title}` breaks: {rule}")
     if walk.writes(kernel.body).intersection(kernel.inputs.values()):
@@ -54,8 +51,7 @@ def _rules(code: Code, known: _Names, in_loop: bool) -> Iterator[tuple[bool, str
 
 
 def _own_rules(statement: Statement, in_loop: bool) -> Iterator[tuple[bool, str]]:
-    values = walk.expressions_of(statement)
-    for access in (statement, *(part for value in values for part in parts_of(value))):
+    for access in (statement, *walk.own_parts(statement)):
         if isinstance(access, Load | Store):
             yield len(access.at) in (1, len(access.buffer.shape)), "an entry has a full position"
             yield all(each.kind is Kind.INTEGER for each in access.at), "positions are integers"
@@ -63,11 +59,11 @@ def _own_rules(statement: Statement, in_loop: bool) -> Iterator[tuple[bool, str]
     match statement:
         case Let(variable, value):
             yield variable.kind is value.kind, "a variable has one kind"
-            yield variable.has_lanes or not has_lanes(
-                value
-            ), "only a variable with lanes takes them"
+            fits = variable.has_lanes or not has_lanes(value)
+            yield fits, "only a variable with lanes takes them"
         case Store():
             yield statement.buffer.kind is statement.value.kind, "a buffer has one kind"
         case If() | BreakIf() | For():
+            values = walk.expressions_of(statement)
             yield not any(map(has_lanes, values)), "what steers the code is one scalar"
             yield in_loop or not isinstance(statement, BreakIf), "a break stands in a loop's body"

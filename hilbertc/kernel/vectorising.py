@@ -72,10 +72,7 @@ class Axis:
 
 
 def can_vectorise(code: Code) -> bool:
-    return not any(
-        isinstance(each, Trace) or (isinstance(each, Call) and not each.otherwise)
-        for each in walk.statements_in(code)
-    )
+    return not walk.has(Trace, code) and all(each.otherwise for each in walk.all_of(Call, code))
 
 
 def instances(kernel: Kernel) -> Kernel:
@@ -141,7 +138,7 @@ def _repeats_the_last(loop: For) -> bool:
 
     That spares the inner loops a mask, but the lanes' own entries are no longer read in one piece.
     """
-    inner = tuple(each for each in walk.statements_in(loop.body) if isinstance(each, For))
+    inner = walk.all_of(For, loop.body)
     last_positions = (each.at[-1] for each in walk.accesses(inner) if each.at)
     reads_runs = any(loop.variable in ex.parts_of(each) for each in last_positions)
     return bool(inner) and not loop.totals and not reads_runs
@@ -210,9 +207,8 @@ class _Lanes:
     def run(self, code: Code) -> Code:
         for rounds in range(_MOST_ROUNDS + 1):
             if rounds == _MOST_ROUNDS:  # lanes spread slowly here, so give them to everything
-                for each in walk.statements_in(code):
-                    if isinstance(each, Let):
-                        self._give_lanes(each.variable)
+                for variable in walk.assigned(code):
+                    self._give_lanes(variable)
             known, self._began = len(self.twins), {}
             result = self._numbered(code)
             if len(self.twins) == known:
@@ -329,17 +325,15 @@ class _Lanes:
         return Store(cell.buffer, cell.at, value, where=where)
 
     def _if(self, branch: If) -> Code:
-        condition, code = self._value(branch.condition), list[Statement]()
+        condition = self._value(branch.condition)
         if has_lanes(condition) and branch.otherwise and (once := self._merged(branch)):
             return self._block(once)
-        results = [x for x in _assigned(branch.then) if x in _assigned(branch.otherwise)]
-        results = [each for each in results if each not in self._began]
+        in_both = walk.assigned(branch.then) & walk.assigned(branch.otherwise)
+        results = [each for each in in_both if each not in self._began]
         if has_lanes(condition) and (default := _default_arm(branch, results)):
-            rest = If(
-                branch.condition, *(() if x is default else x for x in walk.blocks_of(branch))
-            )
-            return (*self._block(default), *self._if(rest))
-        code += [self._let(variable, Constant(0, variable.kind)) for variable in results]
+            rest = (() if x is default else x for x in walk.blocks_of(branch))
+            return (*self._block(default), *self._if(If(branch.condition, *rest)))
+        code: list[Statement] = [self._let(x, Constant(0, x.kind)) for x in results]
         if not has_lanes(condition):
             return (*code, If(condition, *map(self._scoped, walk.blocks_of(branch))))
         hint = "fails" if branch.then and isinstance(branch.then[0], Fail) else "taken"
@@ -376,12 +370,12 @@ class _Lanes:
         ]
         code = (*self._block(tuple(starts)), self._blocks(renamed, axis))
         ends = tuple(each for pair in pairs for each in _gathered(*pair))
-        if self._width == ex.ONE:
+        if self._width == ex.ONE or not pairs:
             return *code, *walk.renamed(ends, {x: self.twins[x] for x in names.values()})
         # If an outer axis has the lanes, they are its entries, and must stay apart.
         kept = tuple(each for pair in pairs for each in _lane_by_lane(*pair))
-        has_one = ex.test(Op.EQ, self._width_of(pairs[0][1], renamed), ex.ONE) if pairs else None
-        return *code, *self._block((If(has_one, kept, ends),) if has_one else ())
+        has_one = ex.test(Op.EQ, self._width_of(pairs[0][1], renamed), ex.ONE)
+        return *code, *self._if(If(has_one, kept, ends))
 
     def _own(self, total: Total) -> Total:
         if total not in self._own_totals:
@@ -394,7 +388,7 @@ class _Lanes:
 
     def _width_of(self, total: Total, loop: For) -> Expression:
         """Return how many lanes a total has from the loops that join terms straight into it."""
-        loops = (x for x in walk.statements_in((loop,)) if isinstance(x, For) and total in x.totals)
+        loops = (x for x in walk.all_of(For, (loop,)) if total in x.totals)
         axes = (self._axes.get(each.variable) for each in loops)
         return ex.volume(tuple(each.width for each in axes if each))
 
@@ -431,7 +425,8 @@ class _Lanes:
         stop = loop.stop and self._value(loop.stop)
         exits = [self._value(each.condition) for each in loop.body if isinstance(each, BreakIf)]
         is_ragged, may_part = bool(stop and has_lanes(stop)), any(map(has_lanes, exits))
-        loop = replace(loop, stop=stop, order=_serial(loop.order))
+        order = Order.SERIAL if loop.order is Order.INDEPENDENT else loop.order
+        loop = replace(loop, stop=stop, order=order)
         if not (is_ragged or may_part):
             return (replace(loop, body=self._scoped(loop.body)),)
         around = self._masks[-1].all
@@ -463,14 +458,6 @@ class _Lanes:
         )
 
 
-def _serial(order: Order) -> Order:
-    return Order.SERIAL if order is Order.INDEPENDENT else order
-
-
-def _assigned(code: Code) -> dict[Variable, None]:
-    return {each.variable: None for each in walk.statements_in(code) if isinstance(each, Let)}
-
-
 def _is_arithmetic(arm: Code) -> bool:
     loads = any(isinstance(each, Load | Draw) for each in walk.parts_in(arm))
     return not loads and all(isinstance(each, Let | If) for each in walk.statements_in(arm))
@@ -483,7 +470,7 @@ def _is_cheap(arm: Code) -> bool:
 def _default_arm(branch: If, results: list[Variable]) -> Code:
     """Return an arm that every lane may run first, as the other overwrites all that it assigns."""
     arms = (each for each in walk.blocks_of(branch) if each and _is_cheap(each))
-    return next((each for each in arms if set(_assigned(each)) <= set(results)), ())
+    return next((each for each in arms if set(walk.assigned(each)) <= set(results)), ())
 
 
 def _entry_by_entry(statement: Fill | Swap) -> Code:

@@ -1,8 +1,10 @@
 """Looking into and rebuilding a kernel's statements."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
-from typing import Any
+from functools import partial
+from typing import Any, TypeVar
 
 from hilbertc.kernel.expressions import (
     Buffer,
@@ -35,6 +37,8 @@ from hilbertc.kernel.statements import (
     Trace,
 )
 from hilbertc.memoising import kept_on_its_argument
+
+_S = TypeVar("_S", bound=Statement)
 
 
 def blocks_of(statement: Statement) -> tuple[Code, ...]:
@@ -74,6 +78,20 @@ def statements_in(code: Code) -> Iterator[Statement]:
 @kept_on_its_argument
 def _statements_within(statement: Statement) -> list[Statement]:
     return [each for block in blocks_of(statement) for each in statements_in(block)]
+
+
+def all_of(kind: type[_S], code: Code) -> tuple[_S, ...]:
+    """Return the statements of one kind, at any depth, in the order of the text."""
+    return tuple(each for each in statements_in(code) if isinstance(each, kind))
+
+
+def has(kind: type[Statement], code: Code) -> bool:
+    return any(isinstance(each, kind) for each in statements_in(code))
+
+
+def length(code: Code) -> int:
+    """Return how many statements some code has, at any depth."""
+    return sum(1 for _ in statements_in(code))
 
 
 def expressions_of(statement: Statement) -> list[Expression]:
@@ -117,18 +135,16 @@ def own_parts(statement: Statement) -> list[Expression]:
 
 def accesses(code: Code) -> Iterator[Load | Store]:
     yield from (each for each in parts_in(code) if isinstance(each, Load))
-    yield from (each for each in statements_in(code) if isinstance(each, Store))
+    yield from all_of(Store, code)
 
 
 def reads(code: Code) -> set[Variable | Buffer]:
-    found: set[Variable | Buffer] = set()
+    found: set[Variable | Buffer] = {*taken_whole(code)}
     for part in parts_in(code):
         if isinstance(part, Variable):
             found.add(part)
         elif isinstance(part, Load | Draw):
             found.add(part.buffer if isinstance(part, Load) else part.sampler)
-    for statement in statements_in(code):
-        found.update(whole_buffers(statement))
     return found
 
 
@@ -166,8 +182,25 @@ def writes(code: Code) -> set[Variable | Buffer]:
     return found
 
 
+def touched(code: Code) -> set[Variable | Buffer]:
+    return reads(code) | writes(code)
+
+
+def assigned(code: Code) -> Counter[Variable]:
+    """Count the `Let`s of each variable, in the order of their first."""
+    return Counter(each.variable for each in all_of(Let, code))
+
+
 def declared(code: Code) -> list[Buffer]:
-    return [each.buffer for each in statements_in(code) if isinstance(each, Declare)]
+    return [each.buffer for each in all_of(Declare, code)]
+
+
+def swapped(code: Code) -> set[Variable | Buffer]:
+    return writes(all_of(Swap, code))
+
+
+def taken_whole(code: Code) -> set[Buffer]:
+    return {x for each in statements_in(code) for x in whole_buffers(each)}
 
 
 def with_values(statement: Statement, change: Callable[[Expression], Expression]) -> Statement:
@@ -196,6 +229,12 @@ def with_values(statement: Statement, change: Callable[[Expression], Expression]
         case Call():
             return replace(statement, scalars=tuple(map(change, statement.scalars)))
     return statement
+
+
+def with_all_values(code: Code, change: Callable[[Expression], Expression]) -> Code:
+    """Return code with a change made to the expressions of every statement, at any depth."""
+    inside = partial(with_all_values, change=change)
+    return tuple(with_blocks(with_values(each, change), inside) for each in code)
 
 
 def over_entries(buffer: Buffer, at: tuple[Variable, ...], code: Code) -> Code:

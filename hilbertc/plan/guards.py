@@ -9,9 +9,10 @@ from collections.abc import Callable, Iterator
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ZERO, apply
-from hilbertc.ir.nodes import Batching, Function, Kind, Node
+from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
+from hilbertc.ir.scopes import is_bound_in
 from hilbertc.optimise.rules import rebuilt
 from hilbertc.plan.host import is_outermost
 
@@ -25,15 +26,14 @@ _GROWING = frozenset({Op.EINSUM, Op.SOLVE, Op.LOOP, *BINDERS})
 
 def guard_hoisted(function: Function) -> Function | None:
     """Return the function with such guards, if it needs any."""
-    needed = _conditions(function, _is_deeper)
+    needed = _conditions(function, is_bound_in)
     users = walk.users(function.roots)
     sizes = {size for node in users for size in node.shape if size.op == Op.NATURAL}
-    uniform = {x.name for x in function.parameters if x.batching is not Batching.FREE}
     guards: dict[Node, list[Node]] = {}
     for node, conditions in needed.items():
-        usable = [each for each in conditions if not _is_deeper(each, node)]
+        usable = [each for each in conditions if not is_bound_in(each, node)]
         if node in sizes:  # a size is the same for a whole batch
-            guards[node] = [each for each in usable if each.varies <= uniform]
+            guards[node] = [each for each in usable if each.varies <= function.unbatched]
         elif usable and _is_hoisted(node, users[node]) and _is_large(node, needed):
             guards[node] = usable
     return _guarded(function, guards)
@@ -107,15 +107,11 @@ def _operands(node: Node, is_noted: _IsNoted) -> Iterator[tuple[Node, list[Node]
         yield from ((arg, []) for arg in node.args)
 
 
-def _is_deeper(node: Node, other: Node) -> bool:
-    return not (node.loops <= other.loops and node.indices <= other.indices)
-
-
 def _is_hoisted(node: Node, users: list[Node]) -> bool:
     """Only a real is guarded, as reads may rely on what is proved of an integer or a mask."""
     is_value = node.kind is Kind.REAL and node.op not in (Op.SAMPLER, Op.BROADCAST, Op.CARRIED)
     readers = (x for x in users if x.op != Op.LOOP or x.attr.id not in node.loops)
-    return is_value and any(_is_deeper(user, node) for user in readers)
+    return is_value and any(is_bound_in(user, node) for user in readers)
 
 
 def _is_large(hoisted: Node, needed: dict[Node, Conditions]) -> bool:

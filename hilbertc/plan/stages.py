@@ -58,8 +58,7 @@ class _Cutter:
     def __init__(self, function: Function, policy: KernelPolicy) -> None:
         nodes = walk.ordered(function.roots)
         self._policy, self._results = policy, function.results
-        self._batched = function.batched
-        self._sizes = policy.sizes
+        self._batched, self._sizes = function.batched, policy.sizes
         totals = [node for node in nodes if node.op == Op.OVERALL]
         towards_sizes = walk.ordered(
             [*self._sizes, *(node.args[0] for node in totals)],
@@ -266,6 +265,8 @@ def _cost(roots: Sequence[Node], stored: Collection[Node]) -> float:
     """Return about how many operations some nodes take, or `inf` if that is not a constant."""
     reached = walk.ordered(roots, lambda x: () if x in stored else x.args)
     nodes = [x for x in reached if x not in stored and x.args and x.op != Op.PARAM]
+    if any(node.op == Op.LOOP for node in nodes):
+        return math.inf
     counts: dict[int, float] = {}
     for index in (x for x in nodes if x.op == Op.INDEX):
         counts[index.attr] = max(counts.get(index.attr, 1), constant_volume(index.args))
@@ -273,9 +274,5 @@ def _cost(roots: Sequence[Node], stored: Collection[Node]) -> float:
     for node in nodes:
         steps = constant_volume(PRIMITIVES[node.op].cost(node))
         steps += constant_volume(node.shape) / _ENTRIES_COPIED_AT_ONCE
-        total += (
-            math.inf
-            if node.op == Op.LOOP
-            else steps * math.prod(map(counts.__getitem__, node.indices))
-        )
+        total += steps * math.prod(counts[each] for each in node.indices)
     return total

@@ -35,9 +35,8 @@ def for_the_card(region: Region) -> tuple[Kernel, Code]:
     polled = polling.with_polls(plain, kernel.lengths)
     kernel = replace(kernel, body=with_reports(polled, region.bounds))
     validate(kernel)
-    if sum(1 for _ in walk.statements_in(kernel.body)) > _LONG_KERNEL:
-        given = [each for each in kernel.inputs.values() if isinstance(each, Variable)]
-        kernel = replace(kernel, body=with_deferred_arms(kernel.body, given))
+    if walk.length(kernel.body) > _LONG_KERNEL:
+        kernel = with_deferred_arms(kernel)
     return kernel, plain
 
 

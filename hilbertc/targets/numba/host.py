@@ -68,7 +68,7 @@ class HostLowering(ArrayLowering):
         title = "loop" if region.interface.title == function.name else region.interface.title
         name = "_" + self._kernel_names.fresh(f"{function.name}_{title}")
         kernel = self._add_kernel(name, region, is_batched=bool(frame.parameters))
-        prints = any(isinstance(each, Trace) for each in walk.statements_in(kernel.body))
+        prints = walk.has(Trace, kernel.body)
         # Returned results get the whole batch's axes, and brief work can as well fill them.
         fills = frame.parameters and stage.returned >= {*stage.results} and _is_brief(region)
         batch = self.whole_batch() if prints or fills else self.shape_of(frame)
@@ -112,5 +112,5 @@ def _is_brief(region: Region) -> bool:
 
 
 def _names_an_instance(kernel: Kernel) -> bool:
-    failures = (each for each in walk.statements_in(kernel.body) if isinstance(each, Fail))
+    failures = walk.all_of(Fail, kernel.body)
     return any(Check.of(each.check).message.after_instance is not None for each in failures)

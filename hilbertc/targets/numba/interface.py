@@ -41,7 +41,7 @@ def _suits_lanes(printer: KernelPrinter, region: Region) -> str:
     if region.has_loop:
         scratch = Cost(each.shape for each in walk.declared(kernel.body))
         return f"{_printed(printer, scratch)} <= {_MOST_SCRATCH}" if scratch else "True"
-    stops = dict.fromkeys(x.stop for x in walk.statements_in(kernel.body) if isinstance(x, For))
+    stops = dict.fromkeys(x.stop for x in walk.all_of(For, kernel.body))
     # A launch is told the greatest of each count, which is where its lanes stop.
     plain = (x.operand if isinstance(x, Across) else x for x in stops)
     usable = (x for x in plain if x and (isinstance(x, Variable) or not has_lanes(x)))
@@ -56,7 +56,7 @@ def description(printer: KernelPrinter, plain: Code, printed: Code = (), **more:
     `printed` reads entry by entry may have any dtype.
     """
     kernel = printer.kernel
-    whole = {x for each in walk.statements_in(printed) for x in walk.whole_buffers(each)}
+    whole = walk.taken_whole(printed)
     flat = {x.buffer for x in walk.accesses(printed) if len(x.at) < len(x.buffer.shape)}
     by_entry = [
         x
@@ -90,24 +90,22 @@ def description(printer: KernelPrinter, plain: Code, printed: Code = (), **more:
 
 def _decorator(printer: KernelPrinter, plain: Code, printed: Code) -> str:
     kernel = printer.kernel
-    prints = any(isinstance(each, Trace) for each in walk.statements_in(plain))
     return call(
         "_kernel",
         description(printer, plain, printed),
         counts=len(kernel.counts) or None,
         inner=listed(map(str, _inner_sizes(kernel, plain))),
-        prints="True" if prints else None,
+        prints="True" if walk.has(Trace, plain) else None,
     )
 
 
 def _inner_sizes(kernel: Kernel, code: Code) -> list[int]:
     """Return the places of the sizes that bound loops within loops, or that choose lanes."""
-    outermost = [each for each in walk.statements_in(code) if isinstance(each, For)]
-    inner = (x for loop in outermost for x in walk.statements_in(loop.body) if isinstance(x, For))
+    inner = (x for loop in walk.all_of(For, code) for x in walk.all_of(For, loop.body))
     checks = tuple(filter(only_checks, walk.statements_in(code)))
     rare = set(map(id, walk.statements_in(checks)))
     bounds = {each.stop for each in inner if id(each) not in rare}
-    choices = (x for x in walk.statements_in(kernel.body) if isinstance(x, ChooseLanes))
+    choices = walk.all_of(ChooseLanes, kernel.body)
     bounds.update(size for each in choices if not each.has_sum for size in each.sizes)
     return [at for at, size in enumerate(kernel.sizes.values()) if size in bounds]
 

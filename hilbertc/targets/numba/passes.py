@@ -8,7 +8,7 @@ from hilbertc.kernel.deferring import with_deferred_arms
 from hilbertc.kernel.exits import with_early_exits
 from hilbertc.kernel.expressions import Constant, Variable
 from hilbertc.kernel.regions import Region
-from hilbertc.kernel.reporting import Bound, with_reports
+from hilbertc.kernel.reporting import Bound, reported, with_reports
 from hilbertc.kernel.sharing import with_parts
 from hilbertc.kernel.short_axes import with_lanes
 from hilbertc.kernel.statements import For, Kernel
@@ -37,26 +37,22 @@ def for_the_cpu(region: Region, is_batched: bool) -> Forms:
     if is_batched and _may_gain_from_lanes(region):
         several = vectorising.instances(region.kernel(apart=choosing.swept_buffers(region.body)))
         several = _finished(several, {}) if choosing.pays(several, choices.code) else None
-    given = [each for each in single.inputs.values() if isinstance(each, Variable)]
-    single = _finished(single, region.bounds)
-    return Forms(replace(single, body=with_deferred_arms(single.body, given)), several)
+    return Forms(with_deferred_arms(_finished(single, region.bounds)), several)
 
 
 def _may_gain_from_lanes(region: Region) -> bool:
-    statements = list(walk.statements_in(region.body))
+    length = walk.length(region.body)
     if region.has_loop:
-        is_small = len(statements) <= _MOST_STATEMENTS_OF_A_LOOP
+        is_small = length <= _MOST_STATEMENTS_OF_A_LOOP
     else:
-        stops = (each.stop for each in statements if isinstance(each, For))
+        stops = (each.stop for each in walk.all_of(For, region.body))
         is_long = any(isinstance(x, Constant) and x.value >= LONG_AXIS for x in stops)
-        is_small = len(statements) <= _MOST_OTHER_STATEMENTS and not is_long
+        is_small = length <= _MOST_OTHER_STATEMENTS and not is_long
     return is_small and vectorising.can_vectorise(region.body)
 
 
 def _finished(kernel: Kernel, bounds: Mapping[Variable, Bound]) -> Kernel:
-    body = fusing.flattened(
-        tidying.without_unread(kernel.body, [x for each in bounds.values() for x in each[:2]])
-    )
+    body = fusing.flattened(tidying.without_unread(kernel.body, reported(bounds)))
     kernel = replace(kernel, body=with_reports(polling.with_polls(body, kernel.lengths), bounds))
     validate(kernel)
     return kernel

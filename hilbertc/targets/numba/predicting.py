@@ -31,8 +31,7 @@ def with_predicted_argmaxes(code: Code, in_iterations: bool = False) -> Code:
 
 def _predicted(loop: For) -> For | None:
     """Return such a form of a loop that finds an argmax, and has no loop inside it."""
-    is_leaf = not any(isinstance(each, For) for each in walk.statements_in(loop.body))
-    if loop.order is not Order.INDEPENDENT or not is_leaf:
+    if loop.order is not Order.INDEPENDENT or walk.has(For, loop.body):
         return None
     are_open = [test(Op.EQ, x.variable, x.variable) for x in loop.totals if x.place]
 

@@ -24,9 +24,8 @@ def with_prefetches(code: Code, inputs: Collection[Variable | Buffer]) -> Code:
         statement = walk.with_blocks(statement, lambda block: tuple(map(changed, block)))
         if not isinstance(statement, For) or statement.step > 1:
             return statement
-        loop = statement
-        body = (x for each in loop.body for x in (each, *_prefetches(each, loop, inputs)))
-        return replace(loop, body=tuple(body))
+        body = (x for each in statement.body for x in (each, *_prefetches(each, statement, inputs)))
+        return replace(statement, body=tuple(body))
 
     return tuple(map(changed, code))
 
@@ -43,7 +42,7 @@ def _prefetches(statement: Statement, loop: For, inputs: Collection[Variable | B
         match each:
             case Let(same, Apply(Op.TRUNC, (source,)) | AsReal(source)) if source in positions:
                 positions.add(same)
-    inner = tuple(each for each in walk.statements_in(loop.body) if isinstance(each, For))
+    inner = walk.all_of(For, loop.body)
     rows = (x.buffer for x in walk.accesses(inner) if x.at[1:] and x.at[0] in positions)
     end = ex.integer(Op.SUB, entry.buffer.shape[-1], ex.ONE)
     ahead = ex.integer(Op.MIN, ex.integer(Op.ADD, last, _ROWS_AHEAD), end)

@@ -57,10 +57,7 @@ class KernelPrinter:
         self._spans = [("begin", "end")]  # the names for where a part lies on each axis
         self._counts: tuple[Expression, ...] = ()  # of the nest that is in parts
         self._depth = 0  # how many of its loops stand around the next statement
-        samplers = kernel.samplers.values()
-        given = [*kernel.sizes.values(), *kernel.inputs.values(), *(row for _, row in samplers)]
-        given += [*(table for table, _ in samplers), *(each.buffer for each in kernel.outputs)]
-        self._parameters = [*map(self.name, given)]
+        self._parameters = [*map(self.name, kernel.parameters)]
 
     def source(self, name: str, doorway: str, decorator: str) -> str:
         self._headings = Headings(self._lines, doorway)
@@ -192,9 +189,9 @@ class KernelPrinter:
             self._spans.append((self._namer.lasting("begin"), self._namer.lasting("end")))
         axes, code = [], parts.body
         for count in parts.counts:
-            loops = [x for x in walk.statements_in(code) if isinstance(x, For) and x.is_part]
-            axes += [self.printed(count), self._step(loops[0])]
-            code = loops[0].body
+            loop = next(x for x in walk.all_of(For, code) if x.is_part)
+            axes += [self.printed(count), self._step(loop)]
+            code = loop.body
         names = ", ".join(name for span in self._spans[: len(parts.counts)] for name in span)
         with lines.under(f"for {names} in {call('_parts', *axes, work=self.printed(parts.work))}"):
             self._block(parts.body)
@@ -206,10 +203,10 @@ class KernelPrinter:
         return self.name(loop.width) if loop.width else str(loop.step)
 
     def _for(self, loop: For) -> None:
-        inside = [*walk.statements_in((loop,))]
-        times = Counter(each.variable for each in inside if isinstance(each, Let | For))
+        loops = walk.all_of(For, (loop,))
+        times = walk.assigned(loop.body) + Counter(each.variable for each in loops)
         # Unrolling repeats the text of a loop's body, and so each of its assignments.
-        is_unrolled = any(isinstance(x, For) and x.unrolling != Unrolling() for x in inside)
+        is_unrolled = any(each.unrolling != Unrolling() for each in loops)
         outer, self._local = self._local, set()
         if self.reuses_names and not is_unrolled:
             self._local = {x for x in times if times[x] == 1 and x not in self._names}

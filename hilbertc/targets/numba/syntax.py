@@ -195,9 +195,8 @@ class ExpressionPrinter:
             template, binding = special or _FOR_ONE_NUMBER.get(op) or _SYNTAX[op]
         texts = [self.printed(each) for each in operands]
         if op in (Op.EQ, Op.NE) and operands[0] == operands[1]:
-            return (
-                call("_vnot", call("_visnan", texts[0])) if op == Op.EQ else f"_visnan({texts[0]})"
-            )
+            is_nan = call("_visnan", texts[0])
+            return call("_vnot", is_nan) if op == Op.EQ else is_nan
         if op in _MIRRORED and isinstance(operands[0], Constant):
             template, texts = _MIRRORED[op], texts[::-1]
         if op == Op.NOT and not has_lanes(value):

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 
 from hilbertc.ir import build
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Batching, Function, Kind, Node
+from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operands import Gather, Search
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
@@ -57,7 +57,7 @@ class ArrayTerms:
         self.chunks: dict[Node, str] = {}  # by index
         self.shared: set[Node] = set()  # tables that only a chunk can read
         self._checks: dict[Node, list[Node]] = {}  # by each mask that they require
-        self._unbatched = {x.name for x in function.parameters if x.batching is not Batching.FREE}
+        self._unbatched = function.unbatched
 
     def is_uniform(self, node: Node) -> bool:
         """Return whether a value can have no batch axes."""

@@ -8,7 +8,7 @@ from dataclasses import dataclass, replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.hints import hint_for
 from hilbertc.ir.names import Origin, origin_of
-from hilbertc.ir.nodes import Batching, Function, Loop, Node
+from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.plan.steps import Block, Repeat, Step, defined
 from hilbertc.targets.code import Lines, call
@@ -47,7 +47,7 @@ class Writer(ABC):
         self.terms, self.lines = self.Terms(function, call), Lines()
         self.headings = Headings(self.lines, function.name)
         self.storage: dict[str, Storage] = {}  # by the name of its variable
-        self.batched = frozenset(x.name for x in function.parameters if x.batching is Batching.FREE)
+        self.batched = function.batched
         self.memos: Sequence[Memo] = ()  # of the open loops in which chunks stay the same
         self.guards: Sequence[Node] = ()  # the masks outside which no value is wanted here
         self._frames: list[Frame] = []  # of the loops and chunks that are open

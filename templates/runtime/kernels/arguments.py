@@ -7,8 +7,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calls import _Value
-from .memory import _lanes, _Tensor, _vload, _vload_run, _words
-from .values import _INTEGER, _POINTER, _code, _number
+from .memory import _Tensor, _vload, _vload_run, _words
+from .values import _INTEGER, _code, _number
+from .vectors import _lanes
 
 # Machine code can read entries of any of these dtypes.
 _READ_AS_GIVEN = frozenset(map(np.dtype, "?bBhHiIlLqQefd"))
@@ -83,13 +84,11 @@ def _reading_of(
         elif step:
             runs.append([inner, length, step])
         inner *= length
-    if not (
-        runs or in_lanes
-    ):  # so that sharing an array calls for no other machine code
+    # So sharing an array calls for no other machine code.
+    if not (runs or in_lanes):
         runs = [[1, inner, 0]]
-    is_even, has_strides = [run[1] for run in runs] == [inner], not _is_row_major(
-        x, rank
-    )
+    is_even = [run[1] for run in runs] == [inner]
+    has_strides = not _is_row_major(x, rank)
     words = [word for run in runs for word in run] + own * has_strides
     return _Reading(x.dtype, len(runs), is_even, has_strides), words
 
@@ -99,8 +98,7 @@ def _array_at(address: Any, dtype: Any, shape: Any = None, rank: int = 0) -> _Te
     fields = _words(address + object.__basicsize__, 3)
     if shape is None:
         shape = [_words(fields[2], rank)[axis] for axis in range(rank)]
-    data = fields[0].cast("inttoptr", _POINTER)
-    return _Tensor(data, np.dtype(dtype), tuple(map(_number, shape)))
+    return _Tensor(fields[0].as_pointer(), np.dtype(dtype), tuple(map(_number, shape)))
 
 
 def _offset_of(instance: Any, runs: Any, is_even: bool) -> Any:
@@ -124,10 +122,9 @@ def _own_number(table: _Tensor, instance: Any, runs: Any, is_even: bool) -> Any:
 
     Within one row of a batch, lanes mostly read the same entry or neighbouring ones.
     """
-    everywhere = _number(True)
 
     def at(offset: Any, read: Any = _vload) -> Any:
-        return read(_own_part(table, offset), (), everywhere)
+        return read(_own_part(table, offset), ())
 
     if is_even or not (runs and instance.width):
         return at(_offset_of(instance, runs, is_even), _vload_run)

@@ -230,9 +230,8 @@ def _share(address: int, body: int, given: int, parts: int, work: int) -> Any:
     job.body, job.given, job.parent = body, given, address
     job.parts, job.ranges, job.wanted, job.done = parts, ranges, parts, 0
     for number in range(ranges):
-        _range(job, number).left = (
-            number + 1
-        ) * parts // ranges - number * parts // ranges
+        end = (number + 1) * parts // ranges
+        _range(job, number).left = end - number * parts // ranges
     job.is_open = 1
     head.change("changes", "add", 1)
     if run.work < _WORTH_WAKING:

@@ -10,12 +10,12 @@ import numpy as np
 from .arguments import _array_at, _offset_of, _own_number, _own_part, _Reading
 from .frames import _Frame, _own_frame, _Run
 from .functions import _Unit
-from .memory import _lanes, _words
+from .memory import _words
 from .outlining import _apart, _part_of, _with_parts
 from .records import _call_at, _call_c, _native, _record, _View
 from .statements import _poll
 from .values import _MASK, _REAL, _code, _number
-from .vectors import _vmin
+from .vectors import _lanes, _vmin
 
 # A launch's block of arguments opens with this. `share` is where `_share_batch` is.
 # `own_work` is what each instance, or each block in lanes, counts towards a poll.

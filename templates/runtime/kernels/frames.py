@@ -144,7 +144,7 @@ def _ask(frame: Any, handler: Callable[..., None], *values: Any) -> Any:
 
     # A mask would fill only one byte of its word.
     words = [x.to(_INTEGER) if x.kind == _MASK else x for x in leaves]
-    block = _packed(words).cast("ptrtoint", _INTEGER)
+    block = _packed(words).as_integer()
     return _call_python(frame, _linked(handle), block)
 
 
@@ -226,5 +226,5 @@ def _allocated(shape: tuple[Any, ...], dtype: Any) -> Any:
     size = _number(float(dtype.itemsize))
     for length in shape:
         size *= length
-    head = code.own["chain"].cast("ptrtoint", _INTEGER)
+    head = code.own["chain"].as_integer()
     return _allocate(_own_frame(), head, size.bits_as(_INTEGER), result=_POINTER)

@@ -14,13 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calls import _Value
-from .arguments import (
-    _copied,
-    _is_better_left,
-    _is_readable,
-    _new_array,
-    _reading_of,
-)
+from .arguments import _copied, _is_better_left, _is_readable, _new_array, _reading_of
 from .crews import (
     _IDLE_CREWS,
     _WORK_BETWEEN_POLLS,
@@ -157,13 +151,8 @@ class _Kernel:
             _prepare(arrays, plan.interface, plan.copies, batch)
         results = [allocate(shape, dtype) for allocate, shape, dtype in plan.rooms]
         block = plan.block + plan.pack(*map(id, arrays + results))
-        launch = _Launch(
-            batch,
-            batch if within is None else within,
-            plan.width > 1,
-            [],
-            _show_progress,
-        )
+        whole_batch = batch if within is None else within
+        launch = _Launch(batch, whole_batch, plan.width > 1, [], _show_progress)
         crew = launch.crew = _idle_crew() if plan.wants_crew else None
         try:
             has_failed = plan.enter(block, launch, crew.address if crew else 0)
@@ -191,10 +180,8 @@ class _Kernel:
             _reading_of(x, rank, batch, width > 1)
             for x, rank in zip(arrays, ranks, strict=False)
         ]
-        sizes, counts = (
-            sizes[: len(sizes) - self._counts],
-            sizes[len(sizes) - self._counts :],
-        )
+        split = len(sizes) - self._counts
+        sizes, counts = sizes[:split], sizes[split:]
         form = _Form(
             self._known(sizes, is_large),
             tuple(map(_bound_of, counts)),
@@ -202,31 +189,7 @@ class _Kernel:
             width,
         )
         machine = self._machine(form, vectorised.source if vectorised else self.source)
-        work = min(work // 4 if vectorised else work, 2**50)
-        parts = min(-(-instances // width), _MOST_PARTS)
-        if not interface.is_guessed:
-            parts = min(parts, work // _WORK_A_SHARE) if work >= _WORTH_WAKING else 1
-        may_be_long = interface.is_guessed or work >= _WORTH_WAKING
-        wants_crew = (
-            may_be_long and not self._prints and (parts > 1 or machine.unit.may_share)
-        )
-        header = _Header(
-            body=machine.address,
-            share=_share_batch.address if wants_crew else 0,
-            count=instances,
-            parts=max(parts, 1),
-            work=work if parts > 1 else 0,
-            # A guess is mostly of long loops, which count their own work.
-            own_work=min(
-                width * interface.work, 2**16 if interface.is_guessed else 2**50
-            ),
-            first_poll=(
-                _WORTH_WAKING
-                if work < _WORTH_WAKING and parts > 1
-                else _WORK_BETWEEN_POLLS
-            ),
-            is_long=interface.is_guessed or work >= _LONG_WORK,
-        )
+        header = _header_for(interface, instances, width, machine, self._prints)
         words = [*sizes, *(word for _, own in found for word in own)]
         form_of_entry = ctypes.PYFUNCTYPE(
             ctypes.c_int64, ctypes.c_char_p, ctypes.py_object, ctypes.c_int64
@@ -244,7 +207,7 @@ class _Kernel:
             pack=struct.Struct(f"{len(arrays) + len(interface.outputs)}q").pack,
             enter=form_of_entry(_enter.address),
             width=width,
-            wants_crew=wants_crew,
+            wants_crew=bool(header.share),
         )
         if len(self._plans) >= _MOST_PLANS:
             self._plans.clear()
@@ -278,6 +241,29 @@ class _Kernel:
                     lambda unit: _write_kernel(unit, source, self._describe, form)
                 )
         return self.built[form]
+
+
+def _header_for(
+    interface: _Interface, instances: int, width: int, machine: _Machine, prints: bool
+) -> Any:
+    """Decide how a launch is cut into parts, and how soon it polls."""
+    is_guessed, work = interface.is_guessed, instances * interface.work
+    work = min(work // 4 if width > 1 else work, 2**50)
+    parts, is_large = min(-(-instances // width), _MOST_PARTS), work >= _WORTH_WAKING
+    if not is_guessed:
+        parts = min(parts, work // _WORK_A_SHARE) if is_large else 1
+    may_share = not prints and (parts > 1 or machine.unit.may_share)
+    return _Header(
+        body=machine.address,
+        share=_share_batch.address if may_share and (is_guessed or is_large) else 0,
+        count=instances,
+        parts=max(parts, 1),
+        work=work if parts > 1 else 0,
+        # A guess is mostly of long loops, which count their own work.
+        own_work=min(width * interface.work, 2**16 if is_guessed else 2**50),
+        first_poll=_WORTH_WAKING if parts > 1 and not is_large else _WORK_BETWEEN_POLLS,
+        is_long=is_guessed or work >= _LONG_WORK,
+    )
 
 
 def _kernel(
@@ -326,10 +312,8 @@ def _first_failure(plan: _Plan, block: bytes, launch: _Launch) -> Exception:
         launch.failures.clear()
         # An instance that shared a register with this one may have been about to fail.
         header = _Header.from_buffer_copy(block)
-        header.first, header.count = (
-            instance - instance % plan.width,
-            instance % plan.width,
-        )
+        header.count = instance % plan.width
+        header.first = instance - header.count
         earlier = bytes(header) + block[ctypes.sizeof(header) :]
         if not (header.count and plan.enter(earlier, launch, 0) and launch.failures):
             return failure

@@ -21,7 +21,7 @@ from .values import (
     _number,
     _usually,
 )
-from .vectors import _vtrunc
+from .vectors import _lanes, _vtrunc
 
 _EVERY_LANE = _number(True)
 
@@ -33,9 +33,6 @@ _MOST_PREFETCHED = 1024
 
 # So many bytes are cleared by plain stores, which beat a call of C's memset.
 _SHORT_CLEAR = 4096
-
-# Lanes that are partly empty must look so much quicker than none.
-_LEAST_GAIN = 1.2
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -71,16 +68,16 @@ class _Tensor:
     def __getitem__(self, at: Any) -> Any:
         """Read an entry, or take a row."""
         at = at if isinstance(at, tuple) else (at,)
-        address = self.located(at, _number(True))[0]
+        address = self.located(at)[0]
         if len(at) < len(self.shape):
             return _Tensor(address, self.dtype, self.shape[len(at) :])
         return self.as_number(address.load(self.stored))
 
     def __setitem__(self, at: Any, value: Any) -> None:
         at = at if isinstance(at, tuple) else (at,)
-        self.located(at, _number(True))[0].store(self.as_stored(_number(value)))
+        self.located(at)[0].store(self.as_stored(_number(value)))
 
-    def located(self, at: tuple[Any, ...], mask: Any) -> tuple[Any, Any]:
+    def located(self, at: tuple[Any, ...], mask: Any = _EVERY_LANE) -> tuple[Any, Any]:
         """Return the address that all lanes share, and their offsets from it or None."""
         shared, offsets, stride = _number(0), self.rows, _number(1)
         for axis in reversed(range(len(self.shape))):
@@ -139,44 +136,7 @@ def _refuse_outside(outside: Any) -> None:
 
 def _words(address: Any, count: Any) -> _Tensor:
     """Return the integers at an address, which may itself be held as an integer."""
-    pointer = (
-        address if address.kind == _POINTER else address.cast("inttoptr", _POINTER)
-    )
-    return _Tensor(pointer, np.dtype(np.int64), (_number(count),))
-
-
-def _lanes(first: Any, width: Any) -> Any:
-    """Return `first`, `first + 1` and so on. The width is a constant."""
-    count = _number(width).constant
-    if count == 1:
-        return _number(first)
-    steps = _Emitted(
-        _INTEGER, f"<{', '.join(f'i64 {x}' for x in range(count))}>", count
-    )
-    steps.is_run = True
-    return steps + first
-
-
-def _lanes_for(most: Any, *axes: Any, has_sum: Any = None) -> Any:
-    """Return a width for each axis of a nest. All are 1, but that of the best for lanes.
-
-    An axis is its size, and the gain from lanes if it is long. Only some builds know a
-    short size exactly, so that has no say where it could change the rounding of a sum.
-    """
-    options = []
-    for size, gain in axes:
-        if size.bound > 8:
-            worth = gain.constant * (0.8 if size.bound <= 32 else 1)
-            options.append((max(worth, _LEAST_GAIN), most.constant))
-        else:
-            length = 5 if has_sum is not None else size.constant or 5
-            width = min(1 << (length - 1).bit_length(), most.constant)
-            options.append((gain.constant * length / 8 * (length > 1), width))
-    worth, width = best = max(options, key=lambda option: option[0])
-    widths = tuple(
-        _number(width if x is best and worth >= _LEAST_GAIN else 1) for x in options
-    )
-    return widths if axes[1:] else widths[0]
+    return _Tensor(address.as_pointer(), np.dtype(np.int64), (_number(count),))
 
 
 def _addresses(
@@ -189,11 +149,8 @@ def _addresses(
         address = address.at(table.stored, offsets)
     if mask.constant:
         return address
-    return _emit(
-        _POINTER,
-        f"select {mask}, {address}, {spare.spread(address.width)}",
-        address.width,
-    )
+    spare = spare.spread(address.width)
+    return _emit(_POINTER, f"select {mask}, {address}, {spare}", address.width)
 
 
 def _one_by_one(addresses: Any) -> list[Any]:
@@ -307,18 +264,13 @@ def _vstore(table: _Tensor, at: Any, value: Any, mask: Any = _EVERY_LANE) -> Non
 def _prefetch(table: _Tensor, row: Any) -> None:
     """Ask for the start of a row. An address that is no row's does no harm."""
     size = table.size * table.dtype.itemsize
-    if (
-        size.bound < _WORTH_PREFETCHING
-        or table.strides
-        or table.rows is not None
-        or row.width
-    ):
+    is_one_row = table.rows is None and not (table.strides or row.width)
+    if size.bound < _WORTH_PREFETCHING or not is_one_row:
         return
     length = _number(math.prod(table.shape[1:])) * table.dtype.itemsize
     first = table.address.at("i8", _vtrunc(row) * length)
-    wanted = (length < _MOST_PREFETCHED).where(length, _MOST_PREFETCHED)
     for_reading, to_keep, data = (_Emitted("i32", x) for x in "031")
-    with _code().loop(0, wanted + 63, 64) as offset:
+    with _code().loop(0, length.at_most(_MOST_PREFETCHED) + 63, 64) as offset:
         line = first.at("i8", offset)
         _call("llvm.prefetch.p0", None, line, for_reading, to_keep, data)
 

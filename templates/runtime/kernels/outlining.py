@@ -70,7 +70,7 @@ def _with_parts(unit: _Unit, write: Callable[[Any, Any, Any], None]) -> str:
     """Write a function as `_share` calls it: of a frame, a block, a part and the parts."""
     with _Function(unit, [_Emitted(_INTEGER, "")] * 4) as code:
         _, block, part, parts = code.parameters
-        write(block.cast("inttoptr", _POINTER), part, parts)
+        write(block.as_pointer(), part, parts)
     return code.name
 
 
@@ -148,12 +148,11 @@ def _count_parts(count: int, group: int, wanted: int) -> int:
 
 
 def _cuts(axes: list[Any], work: Any, most: Any) -> list[Any]:
-    """Return how many pieces each of a nest's first axes is cut into.
+    """Return how many ranges each of a nest's first axes is cut into.
 
     A short axis after a long one stays whole, so that LLVM may still unroll its loop.
     """
-    worth = work / _WORK_A_PART
-    wanted, cuts = (worth < most).where(worth, most).to(_INTEGER), list[Any]()
+    wanted, cuts = (work / _WORK_A_PART).at_most(most).to(_INTEGER), list[Any]()
     for count, group in axes:
         is_after_long = any(x.bound > _LONG_AXIS for x, _ in axes[: len(cuts)])
         if is_after_long and count.bound <= _FEW_ITERATIONS:
@@ -226,9 +225,9 @@ def _write_parts(walker: _Walker, loop: Any) -> None:
         rest = part
         for at in reversed(range(len(cuts))):
             begin, end = bounds[2 * at : 2 * at + 2]
-            piece, rest = (rest % cuts[at], rest // cuts[at]) if at else (rest, None)
+            place, rest = (rest % cuts[at], rest // cuts[at]) if at else (rest, None)
             scope[begin], scope[end] = _part_of(
-                scope[end], cuts[at], piece, axes[at][1]
+                scope[end], cuts[at], place, axes[at][1]
             )
         scope |= {name: table[part] for name, table in tables.items()}
         kinds[:] = _run_apart(walker, body, scope, totals)
@@ -236,10 +235,8 @@ def _write_parts(walker: _Walker, loop: Any) -> None:
 
     function = _Emitted(_POINTER, _with_parts(code.unit, write))
     parts = math.prod(cuts)
-    addresses = [
-        x.cast("ptrtoint", _INTEGER) for x in (function, _packed(_leaves(given)))
-    ]
-    offered = (work < 1e15).where(work, 1e15).to(_INTEGER)
+    addresses = [x.as_integer() for x in (function, _packed(_leaves(given)))]
+    offered = work.at_most(1e15).to(_INTEGER)
     _calling(lambda: _share(_own_frame(), *addresses, parts, offered))
     code.unit.may_share = True
     with code.loop(0, parts if joins else 0) as part:

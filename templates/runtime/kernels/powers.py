@@ -16,6 +16,7 @@ from .vectors import _vabs, _vany, _vfloor, _vnot, _vrint
 # ln 2 in two parts. The first has 21 zeros at its end, so its multiples are exact.
 _LN2 = float.fromhex("0x1.62e42feep-1"), float.fromhex("0x1.a39ef35793c76p-33")
 
+_BITS_OF_MINUS_ZERO = -(2**63)
 
 # (2 atanh(s) - 2s) / s**3 in powers of s**2, fitted by Remez's method for |s| < 0.172.
 _ATANH = [
@@ -101,9 +102,8 @@ def _vtanh(x: Any) -> Any:
     size = (_vabs(x) > 20).where(20.0, _vabs(x))
     # The last bits of this sum are the exponent of 2**k. A low k spares cancellation.
     shifted = (size - 0.07).llvm("fmuladd", 2 / math.log(2), 2.0**52 + 1023)
-    k, scale = shifted - (2.0**52 + 1023), (shifted.bits_as(_INTEGER) << 52).bits_as(
-        _REAL
-    )
+    k = shifted - (2.0**52 + 1023)
+    scale = (shifted.bits_as(_INTEGER) << 52).bits_as(_REAL)
     r = k.llvm("fmuladd", -_LN2[1] / 2, k.llvm("fmuladd", -_LN2[0] / 2, size))
     square = r * r
     rest = square * _polynomial(square, [5 / 11, 2 / 99, 1 / 10395])  # even - 1
@@ -167,7 +167,7 @@ def _long_log(x: Any) -> tuple[Any, Any]:
 
 
 def _vpow(a: Any, b: Any) -> Any:
-    """A small whole or half exponent, as CRRA utility has, needs no logarithm."""
+    """A small multiple of a half, as CRRA utility has, needs no logarithm."""
     a, b = a.to(_REAL), b.to(_REAL)
     if b.constant is not None:  # the compiler has dealt with the small ones
         return _power_by_logarithm(a, b)
@@ -204,9 +204,7 @@ def _power_by_logarithm(a: Any, b: Any) -> Any:
         signed = (b == 2 * _vfloor(0.5 * b)).where(size, -size)
         of_zero = (b > 0).where(0.0, (b < 0).where(np.inf, 1.0))
         result = (a == 0).where(of_zero, (b == _vfloor(b)).where(signed, np.nan))
-        is_plain = is_finite & (
-            a.bits_as(_INTEGER) != -(2**63)
-        )  # those are the bits of -0
+        is_plain = is_finite & (a.bits_as(_INTEGER) != _BITS_OF_MINUS_ZERO)
         return result.unless(_vnot(is_plain), lambda: a.lane_by_lane("pow", b))
 
     return size.unless(_vnot(is_finite & (a > 0)), of_any)

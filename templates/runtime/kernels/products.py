@@ -14,12 +14,12 @@ import numpy as np
 from ..calls import _Value
 from .crews import _share
 from .frames import _Frame, _own_frame, _when_needed
-from .memory import _lanes, _Tensor, _vload, _vstore
+from .memory import _Tensor, _vload, _vstore
 from .outlining import _MOST_PARTS, _part_of
 from .records import _call_at, _native, _record, _View
 from .statements import _calling
-from .values import _INTEGER, _POINTER, _REAL, _code, _emit, _number
-from .vectors import _vsum
+from .values import _REAL, _code, _number
+from .vectors import _lanes, _vsum
 from .walker import _inlined
 
 # Plain loops are quicker for a product of fewer multiplications, or for shorter dot products.
@@ -77,7 +77,7 @@ def _multiply(out: _Value, m: int, k: int, n: int, a: Any, b: Any) -> None:
 
 
 def _address_of(tensor: _Tensor) -> Any:
-    return tensor.address.cast("ptrtoint", _INTEGER)
+    return tensor.address.as_integer()
 
 
 def _run_product(given: Any, work: Any, is_small: Any) -> None:
@@ -136,12 +136,12 @@ def _multiply_part(frame: int, address: int, part: int, parts: int) -> None:
 
 
 def _matrix(address: Any, *sizes_and_strides: Any) -> _Tensor:
-    pointer, given = address.cast("inttoptr", _POINTER), sizes_and_strides
-    return _Tensor(pointer, np.dtype(np.float64), given[:2], given[2:])
+    sizes, strides = sizes_and_strides[:2], sizes_and_strides[2:]
+    return _Tensor(address.as_pointer(), np.dtype(np.float64), sizes, strides)
 
 
 def _block(matrix: Any, row: Any, column: Any, *shape: Any) -> _Tensor:
-    address = matrix.located((row, column), _number(True))[0]
+    address = matrix.located((row, column))[0]
     return _Tensor(address, matrix.dtype, shape, matrix.strides)
 
 
@@ -154,7 +154,7 @@ def _widest_panel() -> Any:
 def _room_for_a_panel() -> Any:
     """Return the address of memory on the stack that starts a cache line."""
     slot = _code().slot(_REAL, (_PANEL_DEPTH + 8) * _widest_panel().constant)
-    return (slot.cast("ptrtoint", _INTEGER) + 63) & -64
+    return (slot.as_integer() + 63) & -64
 
 
 @_inlined
@@ -183,27 +183,25 @@ def _copy_columns(packed: Any, b: Any, first: Any) -> None:
     columns = _lanes(first, 8)
     with _code().loop(0, b.shape[0]) as p:
         row = _vload(rows, (p, columns), columns < b.shape[1])
-        _vstore(packed, (p, columns), row, _number(True))
+        _vstore(packed, (p, columns), row)
 
 
 def _transpose_columns(packed: Any, b: Any, first: Any) -> None:
     """Copy eight columns that lie in runs, eight rows at a time."""
-    (depth, width), everywhere = b.shape, _number(True)
-    runs = [_column(b, _up_to(first + j, width - 1)) for j in range(8)]
+    depth, width = b.shape
+    runs = [_column(b, (first + j).at_most(width - 1)) for j in range(8)]
     with _code().loop(0, depth, 8) as p:
         at = _lanes(p, 8)
         square = [_vload(run, (at,), at < depth) for run in runs]
         for step in 1, 2, 4:  # each round exchanges one bit of the row and of the lane
             square = [_exchanged(square, i, step) for i in range(8)]
         for i, row in enumerate(square):
-            _vstore(packed, (p + i, _lanes(first, 8)), row, everywhere)
+            _vstore(packed, (p + i, _lanes(first, 8)), row)
 
 
 def _exchanged(square: list[Any], i: int, step: int) -> Any:
-    low, high = square[i & ~step], square[i | step]
-    lanes = ((8 if j & step else 0) + (j & ~step | i & step) for j in range(8))
-    order = ", ".join(f"i32 {lane}" for lane in lanes)
-    return _emit(_REAL, f"shufflevector {low}, {high}, <8 x i32> <{order}>", 8)
+    lanes = [(8 if j & step else 0) + (j & ~step | i & step) for j in range(8)]
+    return square[i & ~step].shuffled(lanes, square[i | step])
 
 
 def _column(matrix: Any, j: Any) -> _Tensor:
@@ -254,7 +252,7 @@ class _Tile:
             total.store(_vload(out, (row, column), column < out.shape[1]))
 
     def add(self, a: Any, panel: Any, p: Any) -> None:
-        right = [_vload(panel, (p, each), _number(True)) for each in self.columns]
+        right = [_vload(panel, (p, each)) for each in self.columns]
         for row, sums in zip(self.rows, self.sums, strict=True):
             left = a[row, p]
             for total, each in zip(sums, right, strict=True):
@@ -274,7 +272,7 @@ def _add_tile(
     out: Any, a: Any, panel: Any, adds: Any, top: Any, height: Any, vectors: Any
 ) -> None:
     """Write or add to a tile of the result. Rows past the last repeat it."""
-    rows = [_up_to(top + i, out.shape[0] - 1) for i in range(height.constant)]
+    rows = [(top + i).at_most(out.shape[0] - 1) for i in range(height.constant)]
     tile = _Tile(rows, vectors)
     _code().branch(adds, lambda: tile.read(out))
     with _code().loop(0, a.shape[1]) as p:
@@ -299,7 +297,7 @@ def _add_row(out: Any, a: Any, panel: Any, adds: Any, vectors: Any) -> None:
 
 def _write_dots(out: Any, a: Any, b: Any, first: Any, last: Any) -> None:
     """Write four entries of a row times a matrix whose columns lie in runs."""
-    columns, k = [_up_to(first + j, last) for j in range(4)], a.shape[1]
+    columns, k = [(first + j).at_most(last) for j in range(4)], a.shape[1]
     row = _Tensor(a.address, a.dtype, (k,))
     runs = [_column(b, j) for j in columns]
     sums = [_new_sum() for _ in columns]
@@ -314,10 +312,6 @@ def _write_dots(out: Any, a: Any, b: Any, first: Any, last: Any) -> None:
     add(rest := _lanes(k & -8, 8), rest < k)
     for total, j in zip(sums, columns, strict=True):
         out[0, j] = _vsum(total.load(_REAL, 8))
-
-
-def _up_to(position: Any, last: Any) -> Any:
-    return (position < last).where(position, last)
 
 
 def _new_sum() -> Any:

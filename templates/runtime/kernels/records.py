@@ -24,11 +24,11 @@ class _View:
     def __init__(self, layout: Any, address: Any = None) -> None:
         if address is None:
             pointer = _code().slot(_INTEGER, len(layout._fields_))
-            address = pointer.cast("ptrtoint", _INTEGER)
+            address = pointer.as_integer()
             for at in range(len(layout._fields_)):
                 pointer.at(_INTEGER, at).store(_number(0))
         else:
-            pointer = address.cast("inttoptr", _POINTER)
+            pointer = address.as_pointer()
         vars(self).update(address=address, _layout=layout, _pointer=pointer)
 
     def _field(self, name: str) -> Any:
@@ -66,7 +66,7 @@ def _call_at(address: Any, *values: Any, result: str = _INTEGER) -> Any:
     """Call the function at an address. A pointer that it returns is to fresh memory."""
     listed = ", ".join(str(_number(each)) for each in values)
     returned = "noalias align 64 ptr" if result == _POINTER else result
-    function = address.cast("inttoptr", _POINTER).text
+    function = address.as_pointer().text
     return _emit(result, f"call {returned} {function}({listed})")
 
 

@@ -11,7 +11,7 @@ def _trunc(x: Any) -> Any:
 
 
 def _lesser(a: Any, b: Any) -> Any:
-    return _code().choice(_usually(~a.is_nan()), lambda: (a < b).where(a, b), lambda: a)
+    return _code().choice(_usually(~a.is_nan()), lambda: a.at_most(b), lambda: a)
 
 
 def _greater(a: Any, b: Any) -> Any:

@@ -57,9 +57,7 @@ def _report(
     """Note in the frame how far the outermost loop has got, for a progress bar."""
     frame = _View(_Frame, _own_frame())
     frame.loop = _linked(form) if form else 1
-    frame.done, frame.total = _number(done).lane(_number(0)), _number(total).lane(
-        _number(0)
-    )
+    frame.done, frame.total = _number(done).lane(0), _number(total).lane(0)
     if form:
         frame.bound = _number(bound).to(_REAL).bits_as(_INTEGER)
         frame.limit = _number(limit).to(_REAL).bits_as(_INTEGER)
@@ -132,7 +130,7 @@ def _bind_scratch(walker: _Walker, name: str, describe: Callable[[], Any]) -> No
         walker.assign(name, dataclasses.replace(waiting, address=address))
 
     if waiting := code.own.get(key):
-        code.branch(walker.read(name).address.cast("ptrtoint", _INTEGER) == 0, allocate)
+        code.branch(walker.read(name).address.as_integer() == 0, allocate)
 
 
 def _write_scratch(walker: _Walker, statement: Any) -> None:

@@ -7,7 +7,7 @@ be one number or have lanes, so that one text serves every mix of the two.
 import math
 import operator
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 _REAL = "double"
@@ -212,15 +212,14 @@ class _Emitted:
             return self
         if self.constant is not None:
             return _constant(self.kind, self.constant, width)
-        one = _emit(
-            self.kind, f"insertelement <1 x {self.kind}> poison, {self}, i64 0", 1
-        )
+        one = _Emitted(self.kind, "poison", 1).with_lane(0, self)
         everywhere = f"<{width} x i32> zeroinitializer"
         return _emit(self.kind, f"shufflevector {one}, {one}, {everywhere}", width)
 
-    def shuffled(self, lanes: range) -> Any:
+    def shuffled(self, lanes: Sequence[int], other: Any) -> Any:
+        """Return some lanes of two vectors. Those of the second are numbered on."""
         order = f"<{len(lanes)} x i32> <{', '.join(f'i32 {x}' for x in lanes)}>"
-        return _emit(self.kind, f"shufflevector {self}, {self}, {order}", len(lanes))
+        return _emit(self.kind, f"shufflevector {self}, {other}, {order}", len(lanes))
 
     def lane(self, number: Any) -> Any:
         if not self.width:
@@ -240,6 +239,9 @@ class _Emitted:
         if self.constant is not None:
             return a if self.constant else b
         return _emit(a.kind, f"select {self}, {a}, {b}", a.width)
+
+    def at_most(self, limit: Any) -> Any:
+        return (self < limit).where(self, limit)
 
     def packed(self) -> Any:
         """Return an integer with a bit for each lane of this mask."""
@@ -272,7 +274,13 @@ class _Emitted:
             is_usual, lambda: self, lambda: rare.where(mended(), self)
         )
 
-    # The rest is for pointers.
+    # The rest is for addresses. One is held as a pointer, or else as an integer.
+
+    def as_pointer(self) -> Any:
+        return self if self.kind == _POINTER else self.cast("inttoptr", _POINTER)
+
+    def as_integer(self) -> Any:
+        return self.cast("ptrtoint", _INTEGER)
 
     def at(self, kind: str, offset: Any) -> Any:
         """Return the address of an entry, or of one for each lane."""

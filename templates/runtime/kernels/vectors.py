@@ -5,7 +5,18 @@ from typing import Any
 
 import numpy as np
 
-from .values import _INTEGER, _MASK, _REAL, _call, _code, _emit, _number
+from .values import _INTEGER, _MASK, _REAL, _call, _code, _emit, _Emitted, _number
+
+
+def _lanes(first: Any, width: Any) -> Any:
+    """Return `first`, `first + 1` and so on. The width is a constant."""
+    count = _number(width).constant
+    if count == 1:
+        return _number(first)
+    listed = ", ".join(f"i64 {x}" for x in range(count))
+    steps = _Emitted(_INTEGER, f"<{listed}>", count)
+    steps.is_run = True
+    return steps + first
 
 
 def _vwhere(condition: Any, a: Any, b: Any) -> Any:
@@ -63,7 +74,7 @@ def _vsqrt(x: Any) -> Any:
 
 
 def _vmin(a: Any, b: Any) -> Any:
-    return a.is_nan().where(a, (a < b).where(a, b))
+    return a.is_nan().where(a, a.at_most(b))
 
 
 def _vmax(a: Any, b: Any) -> Any:
@@ -81,7 +92,7 @@ def _vtrunc(x: Any) -> Any:
     fits = _vfits(x)
     if not (x.width and _code().unit.lacks_conversions):
         return fits.where(x, -1.0).to(_INTEGER)
-    # A whole number from 0 to 2**52 becomes the last bits of this sum.
+    # An integer from 0 to 2**52 becomes the last bits of this sum.
     small = (_vfloor(x) + 2.0**52).bits_as(_INTEGER) ^ 0x4330000000000000
     return small.unless(small >> 52 != 0, lambda: fits.where(x, -1.0).to(_INTEGER))
 
@@ -146,7 +157,7 @@ def _across(join: Callable[[Any, Any], Any], x: Any) -> Any:
     """Join all the lanes, half with half."""
     while x.width > 1:
         half = x.width // 2
-        x = join(x.shuffled(range(half)), x.shuffled(range(half, 2 * half)))
+        x = join(x.shuffled(range(half), x), x.shuffled(range(half, 2 * half), x))
     return x.lane(0)
 
 

@@ -133,20 +133,15 @@ class _Walker:
         else:
             unit, own = _code().unit, (value.kind, value.width, value.is_run)
             kind, width, is_run = old = unit.variable_types.get((self.path, name), own)
-            new = (
-                _wider(kind, value.kind),
-                width or value.width,
-                is_run and value.is_run,
-            )
-            unit.variable_types[self.path, name] = new
+            kind, width = _wider(kind, value.kind), width or value.width
+            is_run = is_run and value.is_run
+            new = unit.variable_types[self.path, name] = kind, width, is_run
             if variable is None or new != old:
                 unit.is_settled &= variable is None
-                like = _Emitted(new[0], "", new[1])
-                like.is_run = new[2]
-                variable = self._variables[name] = _Variable(
-                    _code().slot(like.type), like
-                )
-            variable.slot.store(value.to(new[0]).spread(new[1]))
+                like = _Emitted(kind, "", width)
+                like.is_run, slot = is_run, _code().slot(like.type)
+                variable = self._variables[name] = _Variable(slot, like)
+            variable.slot.store(value.to(kind).spread(width))
 
     def result(self, statements: Sequence[ast.stmt]) -> Any:
         """Write a function's body, and return what it returns."""
@@ -167,9 +162,8 @@ class _Walker:
     @contextlib.contextmanager
     def naming(self, /, **bound: Any) -> Iterator[None]:
         """Give some names values meanwhile, and then forget all that has been named."""
-        known, hidden = len(self.scope), {
-            x: self.scope[x] for x in bound if x in self.scope
-        }
+        known = len(self.scope)
+        hidden = {x: self.scope[x] for x in bound if x in self.scope}
         self.scope |= bound
         yield
         while len(self.scope) > known:

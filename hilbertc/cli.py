@@ -12,9 +12,9 @@ from hilbertc import __version__
 from hilbertc.collecting import seldom_collecting
 from hilbertc.diagnostics import CompileError, Diagnostic, diagnostics_of, error, render, warning
 from hilbertc.extras import needing
-from hilbertc.options import NAN_CHOICES, NAN_HELP, Options, read_options
+from hilbertc.flags import add_flags, add_folders, keywords_of
+from hilbertc.options import Options, read_options
 from hilbertc.output import deliver, require_fresh, shadowed_by
-from hilbertc.target import TARGETS
 
 _INTERNAL_FAULT = 70  # EX_SOFTWARE
 _OTHER_COMMANDS = (
@@ -34,15 +34,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     parser = _parser(explaining)
     given = parser.parse_intermixed_args(words[explaining:])
     try:
-        options = read_options(
-            given.target,
-            given.unroll,
-            given.shape,
-            given.level > 0,
-            given.checked,
-            given.include,
-            given.nan,
-        )
+        options = read_options(**keywords_of(given))
     except ValueError as failure:
         parser.error(str(failure))
     if not explaining and given.output == "-" and given.check:
@@ -75,29 +67,7 @@ def _parser(explaining: bool) -> argparse.ArgumentParser:
     )
     add = parser.add_argument
     add("sources", nargs="+", type=Path, metavar="FILE.hb")
-    add(
-        "--target",
-        choices=TARGETS,
-        default="numpy",
-        help="numba runs it as machine code, and cuda on a GPU",
-    )
-    add(
-        "--unroll",
-        metavar="N|full",
-        help="straight-line iterations for each trip of a counted loop",
-    )
-    add("--shape", action="append", default=[], metavar="NAME=AxB", help="pin a parameter's shape")
-    add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 translates literally")
-    add("--checked", action="store_true", help="also raise on a bad draw, expect or stuck loop")
-    add("--nan", choices=NAN_CHOICES, default="propagate", help=NAN_HELP)
-    add(
-        "-I",
-        dest="include",
-        action="append",
-        default=[],
-        metavar="DIR",
-        help="look here for modules",
-    )
+    add_flags(parser)
     if not explaining:
         add("-o", dest="output", metavar="PATH", help="a file, a folder, or - for standard output")
         add("--check", action="store_true", help="write nothing; exit 1 if missing or stale")
@@ -138,9 +108,7 @@ def _doc(words: list[str]) -> int:
         allow_abbrev=False,
     )
     parser.add_argument("topic", nargs="?", help="a module, a FILE.hb, a name, or Module.name")
-    parser.add_argument(
-        "-I", action="append", default=[], type=Path, metavar="DIR", help="look here for modules"
-    )
+    add_folders(parser)
     given = parser.parse_args(words)
     try:
         return _for_each(
@@ -158,9 +126,7 @@ def _lsp(words: list[str]) -> int:
         description="Run the language server, for an editor, on standard input and output.",
         allow_abbrev=False,
     )
-    parser.add_argument(
-        "-I", action="append", default=[], type=Path, metavar="DIR", help="look here for modules"
-    )
+    add_folders(parser)
     parser.add_argument("--stdio", action="store_true", help="does nothing; some editors pass it")
     given = parser.parse_args(words)
     try:

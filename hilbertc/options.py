@@ -13,7 +13,6 @@ Unroll = int | Literal["full"] | None
 Shapes = Mapping[str, str | int | Sequence[int]] | Iterable[str] | str
 
 NAN_CHOICES = ("propagate", "raise")
-NAN_HELP = "raise stops where a NaN is first made, unless it is then dropped"
 
 
 @dataclass(frozen=True)

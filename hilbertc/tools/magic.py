@@ -10,9 +10,9 @@ from IPython.core.error import UsageError
 
 from hilbertc import loads
 from hilbertc.diagnostics import CompileError, diagnostics_of, render
+from hilbertc.flags import add_flags, keywords_of
 from hilbertc.loading.importing import is_model
-from hilbertc.options import NAN_CHOICES, NAN_HELP, read_options
-from hilbertc.target import TARGETS
+from hilbertc.options import read_options
 
 _UNNAMED = "Cell"
 
@@ -35,24 +35,8 @@ def _parser() -> _Parser:
         add_help=False,
         allow_abbrev=False,
     )
-    add = parser.add_argument
-    add("name", nargs="?", help="define just this name, as the whole module")
-    add(
-        "--target",
-        choices=TARGETS,
-        default="numpy",
-        help="numba runs it as machine code, and cuda on a GPU",
-    )
-    add(
-        "--unroll",
-        metavar="N|full",
-        help="straight-line iterations for each trip of a counted loop",
-    )
-    add("--shape", action="append", default=[], metavar="NAME=AxB", help="pin a parameter's shape")
-    add("-O", dest="level", type=int, choices=(0, 1), default=1, help="-O0 translates literally")
-    add("--checked", action="store_true", help="also raise on a bad draw, expect or stuck loop")
-    add("--nan", choices=NAN_CHOICES, default="propagate", help=NAN_HELP)
-    add("-I", action="append", default=[], metavar="DIR", help="look here for modules")
+    parser.add_argument("name", nargs="?", help="define just this name, as the whole module")
+    add_flags(parser)
     return parser
 
 
@@ -66,15 +50,7 @@ def _words(line: str) -> list[str]:
 def _run_cell(shell: Any, line: str, cell: str) -> None:
     try:
         given = _parser().parse_args(_words(line))
-        keywords = {
-            "target": given.target,
-            "unroll": given.unroll,
-            "shape": given.shape,
-            "optimise": given.level > 0,
-            "checked": given.checked,
-            "nan": given.nan,
-            "include": given.I,
-        }
+        keywords = keywords_of(given)
         read_options(**keywords)
     except ValueError as failure:
         raise UsageError(str(failure)) from None

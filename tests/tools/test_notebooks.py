@@ -105,7 +105,7 @@ def test_a_named_cell_is_a_module_and_takes_options(output):
     assert output["module"] == "5.0 False\n"
     assert "index 3 is not a position" in output["checked"]
     assert "but [3] is expected" in output["pinned"]
-    assert "--target {numpy,numba}" in output["help"]
+    assert "--target {numpy,numba,cuda}" in output["help"]
 
 
 @pytest.mark.parametrize("name", ["bad target", "bad unroll", "bad name"])

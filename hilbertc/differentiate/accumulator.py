@@ -9,13 +9,9 @@ from hilbertc.differentiate.scattering import joined
 from hilbertc.differentiate.supply import Supply
 from hilbertc.ir import walk
 from hilbertc.ir.build import TRUE
+from hilbertc.ir.nests import changes_with
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
-
-
-def reads(node: Node, scope: Node) -> bool:
-    """Return whether a node lies in a scope, which is named by its `index` or its `active`."""
-    return scope.attr in (node.indices if scope.op == Op.INDEX else node.loops)
 
 
 class Accumulator:
@@ -41,7 +37,7 @@ class Accumulator:
         return Accumulator(self._supply, (*self.scopes, scope), self._heights)
 
     def holds(self, node: Node) -> bool:
-        return not self.scopes or reads(node, self.scopes[-1])
+        return not self.scopes or changes_with(node, self.scopes[-1])
 
     def add(self, node: Node, term: CotangentTerm) -> None:
         if node not in self.terms and self.holds(node):
@@ -58,8 +54,8 @@ class Accumulator:
     def is_beyond_index(self, node: Node) -> bool:
         """Return whether a node's terms must leave a comprehension to reach it."""
         for scope in reversed(self.scopes):
-            if reads(node, scope) or scope.op == Op.INDEX:
-                return not reads(node, scope)
+            if changes_with(node, scope) or scope.op == Op.INDEX:
+                return not changes_with(node, scope)
         return False
 
     def take(self, node: Node) -> Node:

@@ -10,7 +10,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from hilbertc.differentiate import fixed_points, poles, stand_ins
-from hilbertc.differentiate.accumulator import Accumulator, reads
+from hilbertc.differentiate.accumulator import Accumulator
 from hilbertc.differentiate.activity import Activity, Pole
 from hilbertc.differentiate.cotangents import CotangentTerm, inside, shared_condition
 from hilbertc.differentiate.iterations import Sizes
@@ -26,6 +26,7 @@ from hilbertc.ir import build
 from hilbertc.ir.build import TRUE, apply
 from hilbertc.ir.derivatives import Rule
 from hilbertc.ir.indexed import Binder
+from hilbertc.ir.nests import changes_with
 from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.ir.primitives import PRIMITIVES
@@ -327,8 +328,10 @@ def _entry_of_table(node: Node, scopes: Sequence[Node]) -> Node | None:
 
     Its cotangents are then summed over that scope first, and it is reversed only once an entry.
     """
-    unread = [at for at, scope in enumerate(scopes) if not reads(node, scope)]
-    indices = [scope for scope in scopes[unread[0] :] if reads(node, scope)] if unread else []
+    unread = [at for at, scope in enumerate(scopes) if not changes_with(node, scope)]
+    indices = (
+        [scope for scope in scopes[unread[0] :] if changes_with(node, scope)] if unread else []
+    )
     if not indices or not all(x.op == Op.INDEX and is_size(x.args[0]) for x in indices):
         return None
     return entry_of_own_table(node, indices)

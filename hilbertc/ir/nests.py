@@ -34,5 +34,5 @@ def nests(roots: Sequence[Node]) -> dict[Node, Nest]:
 
 
 def changes_with(node: Node, scope: Node) -> bool:
-    """Return whether a node reads an index, or the state of the loop that a counter counts."""
+    """Return whether a node reads an index, or the state of the loop of a `counter` or `active`."""
     return scope.attr in (node.indices if scope.op == Op.INDEX else node.loops)

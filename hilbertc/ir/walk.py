@@ -103,6 +103,13 @@ def updated(function: Function, changed: Mapping[Node, Node]) -> Function:
     )
 
 
+def if_changed(function: Function, change: Callable[[Node, list[Node]], Node]) -> Function | None:
+    """Return a function whose nodes are `transformed`, or None if that changes nothing."""
+    changed = transformed(function.roots, change)
+    is_changed = any(changed[root] is not root for root in function.roots)
+    return updated(function, changed) if is_changed else None
+
+
 def effective(effects: Iterable[Node]) -> tuple[Node, ...]:
     """Return the effects that could fail or print, each one once."""
 

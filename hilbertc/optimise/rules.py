@@ -69,6 +69,4 @@ def rewritten(function: Function, rewrites: Mapping[Node, Rewrite]) -> Function 
 
     if not rewrites:
         return None
-    changed = walk.transformed(function.roots, change)
-    is_changed = any(changed[root] is not root for root in function.roots)
-    return walk.updated(function, changed) if is_changed else None
+    return walk.if_changed(function, change)

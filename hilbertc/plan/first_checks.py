@@ -35,9 +35,7 @@ def check_first_iterations(function: Function) -> Function | None:
         late = tuple(_shortened(x, loop, passes) for x in loop.effects)
         return build.loop(replace(loop, early_effects=early, effects=late))
 
-    changed = walk.transformed(function.roots, change)
-    is_changed = any(changed[root] is not root for root in function.roots)
-    return walk.updated(function, changed) if is_changed else None
+    return walk.if_changed(function, change)
 
 
 def _shortened(effect: Node, loop: Loop, passes: set[Node]) -> Node:

@@ -29,9 +29,7 @@ def work_out_items(function: Function) -> Function | None:
         changed = (build.apply(node.op, *(_item(x, at) for x in args)) for at in range(len(items)))
         return build.apply(Op.STACK, length, *changed)
 
-    changed = walk.transformed(function.roots, change)
-    is_changed = any(changed[root] is not root for root in function.roots)
-    return walk.updated(function, changed) if is_changed else None
+    return walk.if_changed(function, change)
 
 
 def _is_short_literal(node: Node) -> bool:

@@ -13,13 +13,15 @@ import numpy as np
 import pytest
 import worlds
 from harness import ROOT, assert_same
-from refresh_golden import EXCERPTS, GOLDEN, HAS_GOLDEN_STYLE, SOURCE, excerpt
+from refresh_golden import GOLDEN, HAS_GOLDEN_STYLE, SOURCE, excerpt
 
 import hilbertc
 from hilbertc.cli import main
 
-FLAGS = {path.stem: flags for path, flags in GOLDEN.items()} | {
-    "episodes_numba": ["--target", "numba"]
+FLAGS = {
+    "episodes_numpy": [],
+    "episodes_pinned": ["--shape", "tr=4x4"],
+    "episodes_numba": ["--target", "numba"],
 }
 
 
@@ -52,21 +54,12 @@ def marked_turns(text):
     return re.findall(r"^ *# turn (.+)$", text, re.MULTILINE)
 
 
-def assert_golden(made, path):
-    golden = path.read_text(encoding="utf-8")
+@pytest.mark.parametrize("path", GOLDEN, ids=lambda path: path.stem)
+def test_the_text_is_unchanged(path):
+    made, golden = excerpt(*GOLDEN[path]), path.read_text(encoding="utf-8")
     if not HAS_GOLDEN_STYLE:  # another year's black may lay the same code out differently
         made, golden = (ast.unparse(ast.parse(each)) for each in (made, golden))
     assert made == golden, "run `make golden`"
-
-
-@pytest.mark.parametrize("golden", GOLDEN, ids=lambda path: path.stem)
-def test_the_text_is_unchanged(generated, golden):
-    assert_golden(generated(*GOLDEN[golden]), golden)
-
-
-@pytest.mark.parametrize("golden", EXCERPTS, ids=lambda path: path.stem)
-def test_the_text_for_each_shape_of_program_is_unchanged(golden):
-    assert_golden(excerpt(*EXCERPTS[golden]), golden)
 
 
 def test_it_opens_with_its_doorways(path):
@@ -101,7 +94,7 @@ def test_ruff_has_nothing_to_say(path):
 @pytest.mark.parametrize("target", ["numpy", "numba"])
 def test_ruff_has_nothing_to_say_of_solvers_and_learners(target, tmp_path):
     sources = [ROOT / "examples" / "decisions" / name for name in ("Cliff.hb", "Gambler.hb")]
-    sources += [source for source, own in EXCERPTS.values() if own == target]
+    sources += dict.fromkeys(source for source, own in GOLDEN.values() if own.target == target)
     assert main([*map(str, sources), "--target", target, "-o", f"{tmp_path}/"]) == 0
     test_ruff_has_nothing_to_say(tmp_path)
 

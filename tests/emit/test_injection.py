@@ -2,6 +2,7 @@
 
 import ast
 import builtins
+import inspect
 import keyword
 import re
 from pathlib import Path
@@ -69,8 +70,9 @@ def test_a_file_name_is_only_a_name(tmp_path, name):
 def hazards():
     """Every word that Python or a generated module has a use for, one for each Python name."""
     words = {*keyword.kwlist, *keyword.softkwlist, *dir(builtins)}
-    for path in ROOT.glob("tests/golden/*.py"):
-        nodes = ast.walk(ast.parse(path.read_bytes()))
+    with_helpers = inspect.getsource(hilbertc.load(ROOT / "examples" / "Episodes.hb"))
+    for text in (with_helpers, *(x.read_bytes() for x in ROOT.glob("tests/golden/*.py"))):
+        nodes = ast.walk(ast.parse(text))
         words |= {node.id for node in nodes if isinstance(node, ast.Name)}
     words |= {"self", "_global_np", "_public_name_np", "a_public_name_b", "__class__", "ﬁn", "ª"}
     words -= RESERVED | {"inf", "_", "go", "table", "stepped"}

@@ -32,12 +32,17 @@ def run_module(source, copy="", changes=()):
     has_card = "\n@_on_the_card\n" in source or "\n    @_on_the_card\n" in source
     shared, first = runtime(copy, True) if has_card else runtime(copy)
     shared.update({name: change(first[name]) for name, change in dict(changes).items()})
-    own = "".join(x for x in _TOP_LEVEL.split(source) if not _is_of_the_runtime(x))
+    own = without_runtime(source)
     names, file = shared | {"__name__": "generated"}, f"generated{next(_numbers)}.py"
     linecache.cache[file] = len(own), None, own.splitlines(keepends=True), file
     exec(compile(own, file, "exec"), names)
     del linecache.cache[file]
     return names
+
+
+def without_runtime(source):
+    """Return a module's text without the helpers that any module may hold."""
+    return "".join(x for x in _TOP_LEVEL.split(source) if not _is_of_the_runtime(x))
 
 
 def _is_of_the_runtime(piece):

@@ -71,28 +71,37 @@ def operations(text, name, in_loop=False):
 
 
 @contextmanager
-def allocating_under(limit):
-    """Fail if the block ever holds `limit` new bytes."""
+def tracing_memory():
+    """Yield a function that gives the new bytes which are held now, and their peak."""
     tracemalloc.start()
     try:
-        yield
-        assert tracemalloc.get_traced_memory()[1] < limit
+        yield tracemalloc.get_traced_memory
     finally:
         tracemalloc.stop()
+
+
+@contextmanager
+def allocating_under(limit):
+    """Fail if the block ever holds `limit` new bytes."""
+    with tracing_memory() as traced:
+        yield
+        assert traced()[1] < limit
 
 
 def measured(function, *args):
     """Return a call's result and its peak allocation, after a first call that may compile."""
     function(*args)
-    tracemalloc.start()
-    try:
-        return function(*args), tracemalloc.get_traced_memory()[1]
-    finally:
-        tracemalloc.stop()
+    with tracing_memory() as traced:
+        return function(*args), traced()[1]
 
 
 def peak_bytes(function, *args):
     return measured(function, *args)[1]
+
+
+def stacked(results):
+    """Turn one result an instance into the result of a batch."""
+    return tuple(map(np.array, zip(*results, strict=True)))
 
 
 def assert_same(actual, expected, rtol=0.0):

@@ -4,6 +4,7 @@ import re
 
 import pytest
 from harness import QUICK_WAYS, ROOT, module_for
+from seeds import subseed
 
 from hilbertc import pipeline
 from hilbertc.expand.builtins import BUILTINS
@@ -74,23 +75,13 @@ def test_a_function_that_is_passed_gives_the_same_code_as_writing_it_in_place(ta
     assert digest.sub("", passed) == digest.sub("", in_place)
 
 
-def splitmix(*arguments):
-    h = 0
-    for x in arguments:
-        h = (h + (x + 1) * 0x9E3779B97F4A7C15) % 2**64
-        h = (h ^ h >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        h = (h ^ h >> 27) * 0x94D049BB133111EB % 2**64
-        h ^= h >> 31
-    return h >> 11
-
-
 @pytest.mark.parametrize("way", QUICK_WAYS)
 def test_draws_follow_the_published_formula(way):
     text = "fn f(x: Tensor[N], y) ↦ (subseed(x, y), [subseed(y, z, 1) for z in x])"
     seeds = [0, 1, 2**31, 2**32 + 1, 2**53 - 1, 2**53]
     whole, each = module_for(text, way)["f"](seeds, 2**53)
-    assert whole.tolist() == [splitmix(x, 2**53) for x in seeds]
-    assert each.tolist() == [splitmix(2**53, x, 1) for x in seeds]
+    assert whole.tolist() == [subseed(x, 2**53) for x in seeds]
+    assert each.tolist() == [subseed(2**53, x, 1) for x in seeds]
 
 
 def test_the_manual_has_every_builtin():

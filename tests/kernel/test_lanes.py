@@ -6,6 +6,7 @@ import math
 import numpy as np
 import pytest
 from harness import doorway
+from seeds import subseed
 
 PROGRAM = """
 fn each(x: Tensor[N], y: Tensor[N], table: Tensor[K]) ↦
@@ -84,12 +85,5 @@ def test_a_sine_in_lanes_has_the_bits_that_c_gives(name):
 
 def test_large_whole_numbers_pass_through_lanes_exactly():
     seeds = np.r_[np.arange(20), 2 ** np.arange(30, 54), 2**53 - 1, 2**52 + 1]
-
-    def mixed(state, x):
-        z = (state + (x + 1) * 0x9E3779B97F4A7C15) % 2**64
-        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
-        return z ^ z >> 31
-
-    expected = [sum((mixed(mixed(0, int(x)), k) >> 11) / 2 for k in range(2)) for x in seeds]
+    expected = [sum(subseed(int(x), k) / 2 for k in range(2)) for x in seeds]
     assert doorway(PROGRAM, "seeds", "numba")(seeds).tolist() == expected

@@ -15,7 +15,7 @@ import run_sarsa
 import run_value_iteration
 import run_viterbi
 import toy_worlds
-from harness import ROOT, assert_same, peak_bytes
+from harness import ROOT, assert_same, peak_bytes, stacked
 
 import hilbertc
 
@@ -30,11 +30,6 @@ cliff = cache(toy_worlds.cliff)
 @cache
 def example(name, target):
     return hilbertc.load(EXAMPLES / f"{name}.hb", target=target)
-
-
-def stacked(results):
-    """Turn one result an instance into the result of a batch."""
-    return tuple(map(np.array, zip(*results, strict=True)))
 
 
 @on_both_targets

@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from harness import ROOT
 from numpy.testing import assert_allclose
-from test_seeded_examples import subseed, uniform
+from seeds import subseed, uniform
 
 import hilbertc
 

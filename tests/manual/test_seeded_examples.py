@@ -10,7 +10,8 @@ from statistics import NormalDist
 import numpy as np
 import pytest
 import toy_worlds
-from harness import ROOT, assert_same
+from harness import ROOT, assert_same, stacked
+from seeds import subseed, uniform
 
 import hilbertc
 
@@ -22,26 +23,8 @@ def example(name, target="numpy"):
     return hilbertc.load(FOLDER / f"{name}.hb", target=target)
 
 
-def subseed(*arguments):
-    z = 0
-    for x in arguments:
-        z = (z + (x + 1) * 0x9E3779B97F4A7C15) % 2**64
-        z = (z ^ z >> 30) * 0xBF58476D1CE4E5B9 % 2**64
-        z = (z ^ z >> 27) * 0x94D049BB133111EB % 2**64
-        z ^= z >> 31
-    return z >> 11
-
-
-def uniform(*arguments):
-    return subseed(*arguments) / 2**53
-
-
 def index_from(n, seed):
     return int(n * uniform(seed))
-
-
-def stacked(results):
-    return tuple(map(np.array, zip(*results, strict=True)))
 
 
 def plain_dyna(moves, start, goal, plans, episodes, seed):

@@ -1,11 +1,9 @@
 """Peak memory, as tracemalloc sees NumPy's allocations."""
 
-import tracemalloc
-
 import numpy as np
 import pytest
 import worlds
-from harness import ROOT, assert_same, doorway, measured
+from harness import ROOT, assert_same, doorway, measured, tracing_memory
 
 EPISODES = (ROOT / "examples" / "Episodes.hb").read_text(encoding="utf-8")
 tuned = pytest.mark.parametrize("way", ["default", "loop", "numba"])
@@ -57,10 +55,7 @@ def test_a_small_result_keeps_no_large_value_alive(way):
     x = np.random.default_rng(0).random(400_000)
     function = doorway("fn f(x: Tensor[T]) ↦ cumulate(x)[range(3)]", "f", way)
     function(x)
-    tracemalloc.start()
-    try:
-        result, held = function(x), tracemalloc.get_traced_memory()[0]
-    finally:
-        tracemalloc.stop()
+    with tracing_memory() as traced:
+        result, held = function(x), traced()[0]
     assert_same(result, np.cumsum(x)[:3])
     assert held < x.nbytes / 100

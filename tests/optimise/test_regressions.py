@@ -6,7 +6,6 @@ from harness import WAYS, assert_same, doorway, module_for, operations
 
 from hilbertc.ir.operations import Op
 
-NAN, INF = np.nan, np.inf
 # A module with its own runtime is slow to load, so only faults in kernels ask for one.
 WITHOUT_KERNELS = [way for way in WAYS if way != "numba"]
 

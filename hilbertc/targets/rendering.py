@@ -49,11 +49,12 @@ def counted_loop(
     count: str,
     iteration: list[str],
     is_read: bool = True,
-    is_watched: bool = False,
+    watcher: str = "",
 ) -> str:
     """Return a counted loop, whose iteration may or may not read the counter.
 
-    An iteration that repeats stands once, between marks, until `repeat_iterations`.
+    An iteration that repeats stands once, between marks, until `repeat_iterations`. A `watcher`
+    is the helper through which the steps pass, for a progress bar.
     """
     # An iteration is called what the source calls its counter, as a turn of an episode is.
     word = counter if counter.isalpha() and len(counter) > 2 else "iteration"
@@ -68,7 +69,7 @@ def counted_loop(
     text = render(
         "loop",
         plan=plan,
-        watch="_with_progress({})".format if is_watched else str,
+        watch=f"{watcher}({{}})".format if watcher else str,
         opening=_MARK + json.dumps(repeats | {"trip": "" if plan.full else trip}),
         closing=_MARK,
         counter=counter,

@@ -13,7 +13,7 @@ import numpy as np
 from .arithmetic import _all, _lift
 from .calls import _Value
 from .indexing import _pick
-from .progress import _with_progress
+from .progress import _with_progress, _within_progress
 
 # The entries in a temporary: enough to repay a call of NumPy, and few enough for the
 # cache.
@@ -198,5 +198,7 @@ def _chunks(
     starts: Iterable[int] = range(0, count, length)
     if length < count and isinstance(outer, tuple):
         starts = _with_progress(range(0, count, length), is_inner=True)
+    elif length < count:
+        starts = _within_progress(range(0, count, length))
     for start in starts:
         yield _Chunk(outer, start, min(start + length, count))

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 # Its `call` is the name of the doorway that this thread entered last, and when it did.
+# Its `loop` is that call, and the function that draws the bar of its outermost loop.
 _LATEST = threading.local()
 
 # The seconds that a call runs before it gets a bar, and those between drawings of one.
@@ -22,6 +23,9 @@ _SECONDS_A_DRAWING = 0.1
 
 # The most iterations between looks at the clock.
 _LONGEST_BLOCK = 1024
+
+# An inner loop with fewer steps could not afford to look at the clock.
+_MANY_INNER_STEPS = 256
 
 
 def _bar_type() -> Any:
@@ -96,6 +100,13 @@ def _with_progress(
     return itertools.chain.from_iterable(_timed_blocks(steps, bound, unit, is_inner))
 
 
+def _within_progress(steps: range) -> Iterable[int]:
+    """Return the steps of an inner loop, which keep the outer one's bar up if they are many."""
+    if len(steps) < _MANY_INNER_STEPS:
+        return steps
+    return _with_progress(steps, is_inner=True)
+
+
 def _timed_blocks(
     left: range, bound: Any, unit: str, is_inner: bool
 ) -> Iterator[range]:
@@ -104,6 +115,17 @@ def _timed_blocks(
     count = left.stop if is_inner else left.stop + left.step - 1
     call, length, bar = _LATEST.call, 1, None
     began = now = time.monotonic()
+
+    def show(now: float) -> None:
+        nonlocal bar
+        bar = bar or _Bar(call, began, is_inner)
+        if now >= bar.due:
+            total = None if bound or count >= 2**50 else count
+            bar.draw(left.start, total, unit, _bound_note(*bound()) if bound else "")
+
+    around = getattr(_LATEST, "loop", None)
+    _LATEST.loop = around if is_inner and around and around[0] is call else (call, show)
+    show_outermost = _LATEST.loop[1]
     try:
         while len(left) > length:
             yield left[:length]
@@ -112,14 +134,10 @@ def _timed_blocks(
                 length *= 32 if length == 1 else 2
             elif now - before > _SECONDS_A_DRAWING / 2:
                 length = max(length // 4, 1)
-            if now - began > _SECONDS_A_DRAWING:
-                bar = bar or _Bar(call, began, is_inner)
-                if now >= bar.due:
-                    total = None if bound or count >= 2**50 else count
-                    bar.draw(
-                        left.start, total, unit, _bound_note(*bound()) if bound else ""
-                    )
+            if now - call[1] > _SECONDS_A_DRAWING:
+                show_outermost(now)
         yield left
     finally:
+        _LATEST.loop = around
         if bar:
             bar.close()

@@ -21,6 +21,7 @@ fn tested(x: Scalar, n: Scalar) ↦
 fn settled(x: Scalar, n: Scalar) ↦ fixedPoint(v ↦ 0.5 · v + churned(x + v, n / 40), 0, 1e-7)
 fn rooted(x: Scalar, n: Scalar, tol: Scalar ≔ 1e-9) ↦
   rootBetween(v ↦ sign(v − churned(x + v, n / 40)), 0, 9, tol)
+fn epochs(x: Scalar, n: Scalar) ↦ loop s ≔ x for k < 2 do churned(s + k, n)
 fn summed(x: Scalar, n: Scalar) ↦ sum(sin(x + i) for i < n)
 fn sized(x: Scalar, n: Scalar) ↦ sum(sorted(x + range(n)))
 fn failing(x: Scalar, n: Scalar) ↦
@@ -104,6 +105,12 @@ def test_numpy_counts_chunks_and_instances_that_run_alone(module, capsys):
     assert counts(capsys.readouterr().err, 2_000_000)
     module.sized(0, np.arange(300))
     assert counts(capsys.readouterr().err, 300)
+
+
+@targets
+def test_the_bar_does_not_wait_for_a_long_first_iteration(module, target, capsys):
+    module.epochs(0, STEPS[target])
+    assert "0/2 " in capsys.readouterr().err
 
 
 @targets

@@ -17,6 +17,9 @@ from hilbertc.targets.numpy.array_terms import ALWAYS
 from hilbertc.targets.numpy.memo import Memo
 from hilbertc.targets.numpy.writer import Writer
 
+# The runtime would not watch an inner loop that is so short.
+_FEW_ITERATIONS = 255
+
 
 class LoopWriter:
     """Writes one loop."""
@@ -108,10 +111,14 @@ class LoopWriter:
             self._advance()
         self._prepare()
         names = terms.names[loop.counter], namer.fresh("trip")
-        is_read, is_outermost = loop.counter in terms.read, not self._step.node.loops
-        lines.add(
-            rendering.counted_loop(self._plan, *names, count, iteration, is_read, is_outermost)
-        )
+        is_read, watcher = loop.counter in terms.read, self._watcher()
+        lines.add(rendering.counted_loop(self._plan, *names, count, iteration, is_read, watcher))
+
+    def _watcher(self) -> str:
+        """Return the helper by which a counted loop draws the progress bar, if it needs one."""
+        if not self._step.node.loops:
+            return "_with_progress"
+        return "_within_progress" if self._loop.count.high > _FEW_ITERATIONS else ""
 
     def _conditional(self) -> None:
         loop, terms, lines, active = self._loop, self._terms, self._lines, self._active

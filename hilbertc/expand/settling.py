@@ -4,8 +4,10 @@ A step within tol proves little, since a slow contraction has far to go. So such
 and when the largest move has halved since the mark, Aitken's extrapolation estimates how far each
 entry has left. If any has too far, that step is the next mark.
 
-Rounding, or an inexact f, can keep the moves from halving, so a step is also looked at if that is
-overdue. Such a point wanders, where a slow one travels straight on, and no step brings it closer.
+A step is also looked at if that halving is overdue. The moves may just shrink slowly, as they do
+where the derivative of f is 1 at the limit, and then the estimate gets a wider margin. Or rounding,
+or an inexact f, may keep them from shrinking. Such a point wanders, where a slow one travels
+straight on, and no step brings it closer.
 """
 
 from collections.abc import Iterable
@@ -14,7 +16,7 @@ from string import ascii_letters
 from typing import NamedTuple
 
 from hilbertc.ir import build
-from hilbertc.ir.build import FOREVER, ZERO, apply, const
+from hilbertc.ir.build import FOREVER, ONE, ZERO, apply, const
 from hilbertc.ir.nodes import EXACT, Node
 from hilbertc.ir.operations import Op
 
@@ -22,6 +24,8 @@ from hilbertc.ir.operations import Op
 _ROUNDING = const(2.0**-50)
 # Moves that shrink quickly may hide some that do not, and a few more such steps cost little.
 _QUICK_MARGIN = const(256)
+# Overdue moves give an estimate if they have shrunk to this share. Its margin is this much wider.
+_SLOW_SHRINKING, _SLOW_MARGIN = const(0.9), const(4)
 # A point wanders if it has come less than one step for every so many that it has made.
 _DETOUR = const(16)
 # Moves above this share of the point are more likely a spiral than noise, and get longer to halve.
@@ -81,11 +85,13 @@ def judged(steps: list[Step], mark: Mark, counter: Node, tol: Node) -> tuple[Nod
     is_late = apply(Op.LE, apply(Op.ADD, _DETOUR, apply(Op.DIV, counter, const(8))), age)
     is_marked = apply(Op.AND, apply(Op.LE, gap, tol), apply(Op.OR, has_halved, is_late))
     has_mark = apply(Op.LT, mark.gap, FOREVER)
+    has_shrunk = apply(Op.LE, gap, apply(Op.MUL, _SLOW_SHRINKING, mark.gap))
+    to_go = apply(Op.MUL, apply(Op.SELECT, has_halved, ONE, _SLOW_MARGIN), _still_to_go(steps, age))
     reasons = [
         # No rate is nearer to 1 than 1 − 2⁻⁵³, so this much needs no estimate.
         apply(Op.LE, gap, apply(Op.DIV, tol, const(EXACT))),
         apply(Op.LE, _greatest(apply(Op.ABS, each.move) for each in steps), ZERO),
-        build.both([has_mark, has_halved, apply(Op.LE, _still_to_go(steps, age), tol)]),
+        build.both([has_mark, has_shrunk, apply(Op.LE, to_go, tol)]),
         build.both([has_mark, is_late, _wanders(steps, age), _may_be_noise(steps, gap, counter)]),
     ]
     marked_gap = apply(Op.SELECT, reduce(partial(apply, Op.OR), reasons), ZERO, gap)

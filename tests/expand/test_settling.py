@@ -11,6 +11,8 @@ TEXT = """
 fn affine(a: Tensor[N, N], b: Tensor[N], x: Tensor[N], tol: Scalar) ↦
   fixedPoint(v ↦ b + a @ v, x, tol)
 fn logistic(x: Scalar) ↦ fixedPoint(v ↦ 2.5 · v · (1 − v), x)
+fn extinct(tol: Scalar) ↦ fixedPoint(v ↦ (1 + v²) / 2, 0, tol)
+fn sines(tol: Scalar) ↦ fixedPoint(sin, 1, tol)
 fn rough(rate: Scalar, noise: Scalar, tol: Scalar) ↦
   fixedPoint(v ↦ 1 + rate · v + noise · sin(1e15 · v), 0, tol)
 fn nested(tol: Scalar) ↦ fixedPoint(u ↦ fixedPoint(v ↦ 1 + 0.5 · v + 0.45 · u, u, tol), 0, tol)
@@ -47,6 +49,11 @@ def test_small_steps_with_far_to_go_are_an_error(rates):
 def test_a_point_that_repels_is_left(way):
     assert run("logistic", 1e-14, way=way) == pytest.approx(0.6, abs=1e-8)
     assert run("logistic", 0, way=way) == 0
+
+
+def test_a_limit_that_is_neared_ever_more_slowly_is_found():
+    assert run("extinct", 1e-4) == pytest.approx(1, abs=1e-4)
+    assert run("sines", 0.05) == pytest.approx(0, abs=0.05)
 
 
 def test_rounding_ends_the_search():

@@ -118,6 +118,8 @@ def _shortened(judged, v, step, lowest, size) ≔
     loop next ≔ v, height ≔ lowest, step ≔ step, helps ≔ 0
     while ¬helps ∧ _size(step) < inf ∧ most(v − step ≠ v) > 0 do
       let (height, left) ≔ judged(v − step) in
+      -- A step that leaves the domain of f is no error. It is just too long.
+      let (height, left) ≔ if height = height ∧ left = left then (height, left) else (inf, inf) in
       let isNear ≔ _size(step) ≤ 1e-6 · (1 + _size(v)) ∨ height ≤ lowest + 1e-14 · abs(lowest) in
       (v − step, height, step / 2, height < lowest ∨ (isNear ∧ left < size / 2))
   in if helps then (next, min(height, lowest), helps) else (v, lowest, helps)

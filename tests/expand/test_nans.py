@@ -71,6 +71,7 @@ def compiled(body, way, nan="raise"):
             [1],
             "`ln(v)` is NaN, from -inf (Test.hb:4, in iteration 2",
         ),
+        ("rootOf(v ↦ ln(v), x[0])", [-1], "`ln(v)` is NaN, from -1"),
         ("rootBetween(v ↦ sqrt(v) − 1, x[0], 4)", [-1], "`sqrt(v)` is NaN, from -1"),
     ],
 )
@@ -106,6 +107,8 @@ LN2 = np.log(2)
             "  [most(if x[j] > x[i] then u[i, j] + v[j] else 0 for i < N) for j < N]",
             [0, 0, 3 * np.log(3)],
         ),
+        ("rootOf(v ↦ ln(v), 5 · x[2], 0)", 1),  # Newton's first step is to below 0
+        ("round(minimised(v ↦ v − ln(v), 5 · x[2]))", 1),
         ("interpolated(x, [inf, inf, 1], −0.5)", inf),
         ("round(bestBetween(v ↦ −v · ln(v) + v, 0, x[2]))", (1, 1)),
     ],

@@ -19,7 +19,7 @@ def dot(a: Tensor[N], b: Tensor[N]): Scalar ≔ einsum("n,n->", a, b)
 def outer(a: Tensor[M], b: Tensor[N]): Tensor[M, N] ≔ einsum("m,n->mn", a, b)
 
 -- The x with a x = b, where b is a vector, or a matrix with one right side in each column.
--- It is an error if a is singular, or so nearly that rounding swamps b.
+-- It is an error if a is singular, or so nearly that x may have fewer than three good digits.
 def solve(a: Tensor[N, N], b) ≔ solveLinear(a, b)
 
 -- The lower triangular l with l lᵀ = a. It is an error unless a is positive definite, and symmetric

@@ -175,9 +175,9 @@ def stepOf(world, s, a ≔ _onlyAction(world), seed: Scalar) ≔
             "there is no state {}, action {} in a world of {} states and {} actions",
             s, a, states, actions) in
   let (r, mayEnd, terms, gains) ≔ _checkedAction(written, count, state, action) in
-  let allowed ≔ require(r > −inf, state, "in state {} action {} is forbidden", s, a) in
+  let state ≔ require(r > −inf, state, "in state {} action {} is forbidden", s, a) in
   let (successor, reward, ends) ≔
-    _sampled(count, written.outcome, allowed, action, uniform(seed)) in
+    _sampled(count, written.outcome, state, action, uniform(seed)) in
   (_eachPart(_successor, successor, states), reward, _ending(ends))
 
 -- Runs ε-greedy Q-learning from q[S, A], for `steps` steps. Returns (q, rewards, done). Each
@@ -207,7 +207,8 @@ def _learntOn(world, q: Tensor[S, A], start: Tensor[S], steps, seed, gamma, rate
       (q, if ends then _drawnWithMass(starts, uniform(seed, t + 1, 2)) else next, reward, ends)
   in (q, rewards, done)
 
--- The world of `worldOf`, where count(s, a) is the number of outcomes and counts(s, a) their parts.
+-- Numbers the states, actions and outcomes that have named parts. `count(s, a)` is the number of
+-- outcomes, and `counts(s, a)` has that of each part.
 def _partedWorld(states, actions, width, count, counts, outcome) ≔
   let named(s, a) ≔ (_unpacked(s, states), _unpacked(a, actions)) in
   let outcomeOf(s, a, k) ≔

@@ -34,8 +34,12 @@ def _reordered(node: Node) -> Node:
     if not (expensive or (steady and _is_expensive(holds))):
         return node
     cheap = [x for x in build.conjuncts(live) if x not in expensive]
-    holds = apply(Op.OR, holds, apply(Op.NOT, build.both(expensive)))
-    return build.rebuilt(node, [build.both([apply(Op.NOT, steady[0]), *cheap]), holds, *values])
+    holds = apply(Op.OR, holds, _opposite(build.both(expensive)))
+    return build.rebuilt(node, [build.both([_opposite(steady[0]), *cheap]), holds, *values])
+
+
+def _opposite(mask: Node) -> Node:
+    return mask.args[0] if mask.op == Op.NOT else apply(Op.NOT, mask)
 
 
 def _is_expensive(mask: Node) -> bool:

@@ -56,7 +56,7 @@ def _formulaWorld(S, A, width, count, written) ≔
             (ends, terms, gains) for j < uses(s)) in
      _formulaSweeper(S, A, count, outcome, someActions, gamma)}
 
--- checked(s) checks a state's actions, and gives their facts.
+-- The Bellman backups of a world of formulas. `checked(s)` checks a state's actions, and gives their facts.
 def _formulaSweeper(S, A, count, outcome, checked, gamma) ≔
   let worth(s, a, later) ≔
     let (total, mass) ≔
@@ -71,7 +71,8 @@ def _formulaSweeper(S, A, count, outcome, checked, gamma) ≔
    actions ↦ v ↦ [worth(s, actions[s], t ↦ gamma · v[t]) for s < S],
    (most(mayEnd) > 0, most(terms), most(gains)))
 
--- Returns (r, ends, terms, gains) for one action, where r is its mean reward or −inf.
+-- Checks the outcomes of one action. Returns (r, ends, terms, gains), where r is its mean reward
+-- or −inf.
 def _checkedAction({states, named, outcome}, count, s, a) ≔
   let (mass, total, negative, lost, banned, ending, terms, gains) ≔
     sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in

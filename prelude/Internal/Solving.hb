@@ -45,7 +45,8 @@ def _endedIn({S, A, count, outcome}, (allowed, pay, backup, following, facts)) �
                           chance > 0 ∧ (reward ≠ 0 ∨ (¬ends ∧ t ≠ s)) for k < count(s, a)) > 0 in
   [sum(allowed(s, a) ∧ leaves(s, a) for a < A) = 0 for s < S]
 
--- Returns (v, actions, bound, tookLong), where the last says that many sweeps ended at rounding.
+-- Solves by sweeps, and bounds the error. Returns (v, actions, bound, tookLong), where the last says
+-- that many sweeps ended at rounding.
 def _bounded(world, sweeper, gamma, tol) ≔
   let (v, actions, changes, sweeps) ≔
     _discounted(world.S, sweeper, gamma, tol, if gamma ≤ 0.999 then inf else 5000,

@@ -62,10 +62,11 @@ def _progressed((record, when), error, sweeps, S, factor ≔ 0.99) ≔
 def _centred(v, facts) ≔
   let (mayEnd, terms, gains) ≔ facts in v − (¬mayEnd) · (max(least(v), 0) + min(most(v), 0))
 
--- What to make of so many sweeps that set no record. They are *stalls* if rounding may be the
--- cause, and prove it once they are so many that exact ones must have set a record. But leaps may
--- have carried all the values far from their limit alike. The rounding of such values is no reason
--- to stop, as a shift will bring them back. Returns (stalls, isAdrift, isSpent).
+-- Judges whether rounding has stopped the sweeps from improving. Those that set no record are
+-- *stalls* if rounding may be the cause, and prove it once they are so many that exact ones must
+-- have set a record. But leaps may have carried all the values far from their limit alike. The
+-- rounding of such values is no reason to stop, as a shift will bring them back. Returns (stalls,
+-- isAdrift, isSpent).
 def _stalling(v, size, changes, gamma, sweeps) ≔
   let ((low, high, rounding), (shift, spread, bound)) ≔ (changes, _limitOf(changes, gamma)) in
   if spread > rounding / (1 − gamma) then (0, 0, 0)
@@ -107,13 +108,15 @@ def _followed(step, v: Tensor[S], enough, batches, reach, facts, length ≔ 6, s
     loop best ≔ v, spread ≔ inf, start ≔ v, ended ≔ v, moved ≔ v, steps ≔ 0
     for batch < batches while spread > enough do
       let (before, v) ≔ loop before ≔ start, v ≔ start for i < length do (v, step(v)) in
-      let (shift, seen, rounding) ≔ _limitOf(_changes(before, v, facts), 0) in
+      let (low, high, rounding) ≔ _changes(before, v, facts) in
+      let (shift, seen, bound) ≔ _limitOf((low, high, rounding), 0) in
       let now ≔ max(seen, rounding) in
       let v ≔ if damps then (before + v) / 2 else v in
       let move ≔ v − start in
       let turn ≔ (move − moved) − sum(move − moved) / S in
       let back ≔ sum(move · turn) / sum(turn²) in
-      let leaps ≔ batch > 0 ∧ mod(batch − 1, spacing) = 0 ∧ abs(back) < reach in
+      let isDue ≔ batch > 0 ∧ (spacing = 1 ∨ mod(batch − 1, spacing) = 0) in
+      let leaps ≔ isDue ∧ abs(back) < reach in
       (if now < spread ∨ reach = 0 then v else best, min(now, spread),
        if leaps then v − back · (v − ended) else v, v, move, steps + length)
   in (best, spread, steps)

@@ -67,10 +67,10 @@ def _with_checked_positions(loop: Loop) -> tuple[Loop, dict[Node, int]]:
     for check in (Check.of(x) for x in (*loop.early_effects, *loop.effects) if x.op == Op.CHECK):
         live = (x for x in build.conjuncts(check.live) if (x.op, x.attr) != (Op.ACTIVE, loop.id))
         tests = build.conjuncts(check.holds) if given.issuperset(live) else []
-        for whole in (x.args[0] for x in tests if x.op == Op.INSIDE and not x.rank):
-            x = whole.args[0] if whole.op == Op.TRUNC else whole
-            if x is whole or _converted(x)[1] in tests:
-                positions[x] = build.apply(Op.NATURAL, whole)
+        for integer in (x.args[0] for x in tests if x.op == Op.INSIDE and not x.rank):
+            x = integer.args[0] if integer.op == Op.TRUNC else integer
+            if x is integer or _converted(x)[1] in tests:
+                positions[x] = build.apply(Op.NATURAL, integer)
 
     def sources(node: Node) -> Sequence[Node]:
         is_shift = node.op in (Op.ADD, Op.SUB) and not node.rank

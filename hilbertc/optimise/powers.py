@@ -18,12 +18,12 @@ def power_as_product(node: Node) -> Node | None:
     x, exponent = node.args[0], node.args[1].constant
     if not exponent or not abs(exponent) <= _GREATEST_EXPONENT or exponent % 0.5:
         return None
-    whole, half = divmod(abs(exponent), 1)
+    factors, half = divmod(abs(exponent), 1)
     if half:  # such a power takes −inf for inf, and −0 for 0
         is_lowest = apply(Op.EQ, x, const(-math.inf))
         x = apply(Op.SELECT, is_lowest, const(math.inf), apply(Op.ADD, x, ZERO))
     power = ONE
-    for digit in f"{int(whole):b}":
+    for digit in f"{int(factors):b}":
         power = apply(Op.MUL, power, power)
         power = apply(Op.MUL, power, x) if digit == "1" else power
     if half:

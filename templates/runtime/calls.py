@@ -252,7 +252,7 @@ def _failure(
     batch: tuple[int, ...] = (),
     at: Sequence[Any] = (),
 ) -> ValueError:
-    """Fill in a message. Whole numbers have no decimal point."""
+    """Fill in a message. Integers have no decimal point."""
     position = _in_whole_batch([*[0] * len(batch), *at][len(at) :])
     instance = f", in instance {position} of the batch" if position else ""
     shown = (repr(float(x) + 0.0).removesuffix(".0") for x in values)

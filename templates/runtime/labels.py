@@ -37,6 +37,6 @@ def _are_comparable(*both: Any) -> bool:
     """Labels that only count from 0 say nothing against names or dates."""
     kinds = [each.dtype.kind in "iu" for each in both]
     return all(kinds) or not any(
-        is_whole and (each == range(len(each))).all()
-        for is_whole, each in zip(kinds, both, strict=True)
+        is_integer and (each == range(len(each))).all()
+        for is_integer, each in zip(kinds, both, strict=True)
     )

@@ -15,7 +15,7 @@ from functools import reduce
 
 from hilbertc.differentiate.activity import Activity
 from hilbertc.differentiate.supply import Supply, active, counted_loop, extended, result
-from hilbertc.differentiate.terms import greatest, masked, summed
+from hilbertc.differentiate.terms import masked, summed
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, apply, const
 from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Loop, Node
@@ -118,7 +118,8 @@ def _moves(total: Node, term: Node, share: Node) -> Node:
 def _size(tensors: Sequence[Node]) -> Node:
     """Return the greatest finite magnitude among all the entries, or 0."""
     magnitudes = [apply(Op.ABS, x) for x in tensors]
-    sizes = [greatest(masked(apply(Op.LT, x, build.FOREVER), x)) for x in magnitudes]
+    finite = (masked(apply(Op.LT, x, build.FOREVER), x) for x in magnitudes)
+    sizes = [build.extreme(Op.MOST, x) for x in finite]
     return reduce(lambda a, b: apply(Op.MAX, a, b), sizes, build.ZERO)
 
 

@@ -77,12 +77,6 @@ def entry_of_own_table(node: Node, indices: Sequence[Node]) -> Node:
     return build.gather(table, build.TRUE, dict(enumerate(indices)))
 
 
-def greatest(x: Node) -> Node:
-    while x.rank:
-        x = apply(Op.MOST, x)
-    return x
-
-
 def operands_of(node: Node) -> list[Operand]:
     """Return the factors of an `einsum` or a `chain`."""
     gaps = node.attr[2] if node.op == Op.CHAIN else [False] * len(node.args)

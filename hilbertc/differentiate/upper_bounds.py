@@ -2,7 +2,7 @@
 
 from functools import reduce
 
-from hilbertc.differentiate.terms import greatest, masked
+from hilbertc.differentiate.terms import masked
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ZERO, apply, const
 from hilbertc.ir.nodes import LARGEST_COUNT, Kind, Node
@@ -62,7 +62,8 @@ def _over_indices(x: Node) -> Node:
     free = [_index_of(x, level) for level in x.indices]
     # An index whose count reads another must be bound first.
     free.sort(key=lambda index: (-len(index.indices), index.attr))
-    return reduce(lambda body, index: build.reduced(Reduction.MOST, index, body), free, greatest(x))
+    most = build.extreme(Op.MOST, x)
+    return reduce(lambda body, index: build.reduced(Reduction.MOST, index, body), free, most)
 
 
 def _index_of(x: Node, level: int) -> Node:

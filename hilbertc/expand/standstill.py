@@ -3,7 +3,6 @@
 A loop is pure, so every later iteration would do the same, and it would never end.
 """
 
-import string
 from dataclasses import replace
 
 from hilbertc.ir import build, walk
@@ -59,5 +58,5 @@ def _is_same(a: Node, b: Node) -> Node:
     is_a_number = apply(Op.OR, apply(Op.EQ, a, a), apply(Op.EQ, b, b))
     differs = apply(Op.AND, is_a_number, apply(Op.OR, apply(Op.NE, a, b), signs))
     if differs.rank:
-        differs = build.einsum([(differs, string.ascii_letters[: differs.rank])], "")
+        differs = build.total(differs)
     return apply(Op.EQ, differs, ZERO)

@@ -1,6 +1,5 @@
 """The builtins that solve a square system, and how they tell that it is singular."""
 
-import string
 from functools import partial, reduce
 
 from hilbertc.expand.use import Use
@@ -88,5 +87,5 @@ def _solved_together(a: Node, b: Node, probes: Node) -> tuple[Node, Node]:
 
 
 def _has_nan(node: Node) -> Node:
-    total = build.einsum([(node, string.ascii_lowercase[: node.rank])], "")
+    total = build.total(node)
     return apply(Op.NE, apply(Op.SUB, total, total), ZERO)

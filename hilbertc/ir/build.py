@@ -4,6 +4,7 @@ import math
 import zlib
 from collections.abc import Iterable, Sequence
 from functools import reduce
+from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -260,6 +261,18 @@ def scatter(table: Node, ok: Node, value: Node, indices: dict[int, Node], adds: 
 def einsum(operands: Sequence[tuple[Node, str]], output: str) -> Node:
     nodes, inputs = zip(*operands, strict=True)
     return _make(Op.EINSUM, nodes, (inputs, output))
+
+
+def total(x: Node) -> Node:
+    """Return the sum of all the entries of a tensor."""
+    return einsum([(x, ascii_letters[: x.rank])], "")
+
+
+def extreme(op: Op, x: Node) -> Node:
+    """Return the `most` or the `least` of all the entries of a value."""
+    while x.rank:
+        x = apply(op, x)
+    return x
 
 
 def index(level: int, count: Node) -> Node:

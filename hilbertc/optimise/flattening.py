@@ -26,9 +26,7 @@ def extreme_of_all_entries(node: Node) -> Node | None:
     if node.rank or not (tensors := _with_their_axes(node.args)):
         return None
     (x,) = tensors
-    while x.rank:
-        x = apply(node.op, x)
-    return x
+    return build.extreme(node.op, x)
 
 
 @RULES.on(Op.EINSUM, Op.COUNT)

@@ -134,7 +134,7 @@ def _unless_checked(ok: Node, check: Check, made: list[Check]) -> Node:
 
 def _everywhere(mask: Node) -> Node:
     failures = apply(Op.NOT, mask)
-    return apply(Op.EQ, build.einsum([(failures, string.ascii_letters[: mask.rank])], ""), ZERO)
+    return apply(Op.EQ, build.total(failures), ZERO)
 
 
 def _is_steady(node: Node) -> bool:

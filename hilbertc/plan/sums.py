@@ -24,6 +24,7 @@ from hilbertc.ir.nests import Nest, changes_with, nests
 from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op, Reduction
+from hilbertc.ir.scopes import is_bound_in
 from hilbertc.optimise.restating import as_slice
 from hilbertc.optimise.rules import Rewrite, rebuilt, rewritten
 from hilbertc.plan.inputs import OWNERS
@@ -55,7 +56,7 @@ def _as_einsum(
         masks, term = [term.args[0]], term.args[1]
     if node.rank or not (halves := _halves(_factors(term), nest, summed)):
         return None
-    if not all(any(_reads_no_more(mask, half) for half in halves) for mask in masks):
+    if any(all(is_bound_in(mask, half) for half in halves) for mask in masks):
         return None
     # A table repeats an entry for each value of a shift, so those are the first to stay outside.
     shifts = [x for x in summed if not all(_is_axis_of(half, x) for half in halves)]
@@ -70,10 +71,6 @@ def _as_einsum(
         if len(matrices) == 2 or is_sliced:
             return _entry_of_einsum([*halves, *masks], kept, inner, shifts[:count])
     return None
-
-
-def _reads_no_more(node: Node, other: Node) -> bool:
-    return node.indices <= other.indices and node.loops <= other.loops
 
 
 def _indices_in(nest: Nest) -> list[Node]:

@@ -24,6 +24,7 @@ from hilbertc.ir.costs import DIVISION, TRANSCENDENTAL
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Batching, Function, Loop, Node
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
+from hilbertc.ir.scopes import is_bound_in
 from hilbertc.optimise.entries import body_at
 from hilbertc.optimise.rules import rebuilt
 from hilbertc.optimise.work import work_of
@@ -106,8 +107,7 @@ class _Tabulator:
 
         def is_kept(node: Node) -> bool:
             """What comes before the owner has other readers, so changing it would copy it."""
-            is_before = node.loops <= owner.loops and node.indices <= owner.indices
-            return node in kept or (is_before and node is not owner)
+            return node in kept or not (node is owner or is_bound_in(node, owner))
 
         changed: dict[Node, Node] = {}
         for node in walk.ordered([owner], lambda x: () if is_kept(x) else x.args):

@@ -1675,12 +1675,13 @@ def _are_comparable(*both: Any) -> bool:
     """Labels that only count from 0 say nothing against names or dates."""
     kinds = [each.dtype.kind in "iu" for each in both]
     return all(kinds) or not any(
-        is_whole and (each == range(len(each))).all()
-        for is_whole, each in zip(kinds, both, strict=True)
+        is_integer and (each == range(len(each))).all()
+        for is_integer, each in zip(kinds, both, strict=True)
     )
 
 
 # Its `call` is the name of the doorway that this thread entered last, and when it did.
+# Its `loop` is that call, and the function that draws the bar of its outermost loop.
 _LATEST = threading.local()
 
 
@@ -1775,6 +1776,17 @@ def _timed_blocks(
     count = left.stop if is_inner else left.stop + left.step - 1
     call, length, bar = _LATEST.call, 1, None
     began = now = time.monotonic()
+
+    def show(now: float) -> None:
+        nonlocal bar
+        bar = bar or _Bar(call, began, is_inner)
+        if now >= bar.due:
+            total = None if bound or count >= 2**50 else count
+            bar.draw(left.start, total, unit, _bound_note(*bound()) if bound else "")
+
+    around = getattr(_LATEST, "loop", None)
+    _LATEST.loop = around if is_inner and around and around[0] is call else (call, show)
+    show_outermost = _LATEST.loop[1]
     try:
         while len(left) > length:
             yield left[:length]
@@ -1783,15 +1795,11 @@ def _timed_blocks(
                 length *= 32 if length == 1 else 2
             elif now - before > _SECONDS_A_DRAWING / 2:
                 length = max(length // 4, 1)
-            if now - began > _SECONDS_A_DRAWING:
-                bar = bar or _Bar(call, began, is_inner)
-                if now >= bar.due:
-                    total = None if bound or count >= 2**50 else count
-                    bar.draw(
-                        left.start, total, unit, _bound_note(*bound()) if bound else ""
-                    )
+            if now - call[1] > _SECONDS_A_DRAWING:
+                show_outermost(now)
         yield left
     finally:
+        _LATEST.loop = around
         if bar:
             bar.close()
 
@@ -2037,7 +2045,7 @@ def _failure(
     batch: tuple[int, ...] = (),
     at: Sequence[Any] = (),
 ) -> ValueError:
-    """Fill in a message. Whole numbers have no decimal point."""
+    """Fill in a message. Integers have no decimal point."""
     position = _in_whole_batch([*[0] * len(batch), *at][len(at) :])
     instance = f", in instance {position} of the batch" if position else ""
     shown = (repr(float(x) + 0.0).removesuffix(".0") for x in values)

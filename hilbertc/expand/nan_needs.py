@@ -74,10 +74,9 @@ def _cells_read(node: Node, need: Node) -> Node | None:
         blank = build.broadcast(ZERO, table.shape)
         marks = apply(Op.SELECT, need, ONE, ZERO)
         return build.mask(build.scatter(blank, ok, marks, indices, True))
-    # Otherwise each axis that is read must have an index to itself, which runs over all of it.
-    axes = {x: axis for axis, x in indices.items() if x.op == Op.INDEX and x.attr > inner}
-    if len(axes) < len(indices) or any(x.args[0] is not table.shape[at] for x, at in axes.items()):
+    if not (widened := _over_whole_axes(table, indices, need)):
         return None
+    axes, need = widened
     cells = build.broadcast(need, node.shape)
     open_indices = {x.attr: x for x in axes}
     while (level := max({*cells.indices, *open_indices}, default=-1)) > inner:
@@ -92,3 +91,30 @@ def _cells_read(node: Node, need: Node) -> Node | None:
     places = [axes[x] for x in sorted(axes, key=lambda index: index.attr)]
     places += [axis for axis in range(table.rank) if axis not in indices]
     return TRUE if need is TRUE else build.mask(build.broadcast(cells, table.shape, places))
+
+
+def _over_whole_axes(
+    table: Node, indices: dict[int, Node], need: Node
+) -> tuple[dict[Node, int], Node] | None:
+    """Restate a read so that each axis has an index to itself, which runs over all of it.
+
+    Return the axis of each such index, and the need. An index that is shifted or stops short is
+    replaced, and its range joins the need. That is possible only if nothing else reads it.
+    """
+    axes: dict[Node, int] = {}
+    ranges, replaced, read = [], set(), set(need.indices)
+    for axis, position in indices.items():
+        factors, shift = position.linear or ({position: 1}, 0)
+        if list(factors.values()) != [1] or (index := next(iter(factors))).op != Op.INDEX:
+            return None
+        count, whole = index.args[0], build.index(index.attr, table.shape[axis])
+        axes[whole] = axis
+        read |= count.indices
+        if position is not whole:
+            replaced.add(index.attr)
+            place = apply(Op.SUB, whole, build.const(shift))
+            ranges += [apply(Op.LE, ZERO, place), apply(Op.LT, place, count)]
+    levels = {each.attr for each in axes if each.attr > max(table.indices, default=-1)}
+    if len(levels) < len(indices) or replaced & read:
+        return None
+    return axes, build.both([need, *ranges])

@@ -71,6 +71,10 @@ def compiled(body, way, nan="raise"):
             [1],
             "`ln(v)` is NaN, from -inf (Test.hb:4, in iteration 2",
         ),
+        ("let y ≔ ln(x) in [y[i + 1] for i < N − 1]", [-1, 1, -2], "from -2"),
+        ("let y ≔ ln(x) in [y[i + 1] for i < N − 1]", [-1, -2, 1], "from -2"),
+        ("let y ≔ ln(x) in [sum(y[k] for k < i) for i < N]", [1, -2, -1], "from -2"),
+        ("let y ≔ ln(x) in sum(y[i + 1] for i < N − 1 if x[i] > 0)", [1, -2], "from -2"),
         ("rootOf(v ↦ ln(v), x[0])", [-1], "`ln(v)` is NaN, from -1"),
         ("rootBetween(v ↦ sqrt(v) − 1, x[0], 4)", [-1], "`sqrt(v)` is NaN, from -1"),
     ],
@@ -109,6 +113,13 @@ LN2 = np.log(2)
         ),
         ("rootOf(v ↦ ln(v), 5 · x[2], 0)", 1),  # Newton's first step is to below 0
         ("round(minimised(v ↦ v − ln(v), 5 · x[2]))", 1),
+        ("let y ≔ ln(x) in [exp(y[i + 1]) for i < N − 1]", [0, 2]),
+        ("let y ≔ sqrt(−x) in sum(y[i] for i < N − 1)", 1),
+        (
+            "let u ≔ [sqrt(x[i] − x[k]) for i < N, k < N] in\n"
+            "loop v ≔ zeros(x) for t < x[2] do [most(u[i, k] + v[k] for k < i + 1) for i < N]",
+            [0, 1, 1 + np.sqrt(2)],
+        ),
         ("interpolated(x, [inf, inf, 1], −0.5)", inf),
         ("round(bestBetween(v ↦ −v · ln(v) + v, 0, x[2]))", (1, 1)),
     ],

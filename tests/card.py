@@ -331,6 +331,8 @@ def _new_context():
 class _Stream:
     """Runs one kernel at a time, while Python goes on."""
 
+    ptr = 0
+
     def __init__(self):
         self._lock, self._failures = threading.Lock(), []
 
@@ -349,16 +351,15 @@ class _Stream:
     def _has_ended(self, patience):
         if has_ended := self._lock.acquire(timeout=patience):
             self._lock.release()
-        if self._failures:
-            raise self._failures.pop()
         return has_ended
 
-    @property
-    def done(self):
-        return self._has_ended(0.05)
+    def query(self, _):
+        return (700 if self._failures else 0) if self._has_ended(0.05) else 600
 
     def synchronize(self):
         self._has_ended(-1)
+        if self._failures:
+            raise self._failures.pop()
 
 
 _STREAM = _Stream()
@@ -392,7 +393,7 @@ def _stand_in():
         empty=_empty,
         zeros=lambda shape, dtype: ndarray(np.zeros(shape, dtype)),
         asarray=_asarray,
-        from_dlpack=lambda x: x.held[...],
+        from_dlpack=lambda x: getattr(x, "held", x)[...],
         where=_lifted(np.where),
         isnan=_lifted(np.isnan),
         broadcast_to=_DISPATCHED["broadcast_to"],
@@ -400,7 +401,11 @@ def _stand_in():
             Device=_Device,
             alloc_pinned_memory=_Pinned,
             get_current_stream=lambda: _STREAM,
-            runtime=SimpleNamespace(getDeviceCount=lambda: 1, CUDARuntimeError=CUDARuntimeError),
+            runtime=SimpleNamespace(
+                getDeviceCount=lambda: 1,
+                streamQuery=_STREAM.query,
+                CUDARuntimeError=CUDARuntimeError,
+            ),
             driver=SimpleNamespace(
                 occupancyMaxActiveBlocksPerMultiprocessor=lambda *_: CARD.blocks_each
             ),

@@ -12,6 +12,7 @@ from hilbertc.emit.naming import Namer, capitalised, method_name
 from hilbertc.ir.nodes import Function
 from hilbertc.syntax import tree
 from hilbertc.syntax.printer import show_model_head, show_type, show_weight
+from hilbertc.target import Target
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Lines
 
@@ -22,6 +23,7 @@ def emit_model(
     constructor: Function,
     methods: Sequence[str],
     doorways: Mapping[str, str],
+    target: Target,
 ) -> str:
     """Return a class, given its methods' sources and the functions that are its static methods."""
     syntax, fields, name = model.syntax, model.fields, capitalised(model.name)
@@ -32,6 +34,7 @@ def emit_model(
     return rendering.render(
         "model",
         name=name,
+        base="_CardModel" if target.has_card else "_Model",
         public=PUBLIC,
         docstring=[
             *wrapped([syntax.comment or f"The model `{model.name}`."]),

@@ -81,7 +81,9 @@ def emit_module(
         texts = [text for each in model.members for text in methods[each]]
         constructor = doorways[model.constructor].constructor
         assert constructor
-        text = emit_model(program, model, constructor, texts, static if is_file_class else {})
+        text = emit_model(
+            program, model, constructor, texts, static if is_file_class else {}, options.back_end
+        )
         pieces.append(Piece(text, own))
     exported = [x for x, _, _ in (*functions, *classes)]
     exported = sorted([*exported, file_class] if is_plain else exported)

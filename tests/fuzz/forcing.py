@@ -79,11 +79,12 @@ def teams(choices):
 
     def in_teams(layout_for):
         team = {"block": block, "is_team": True, "is_grid": is_grid}
-        return lambda x: layout_for(x)._replace(**team) if x.widths else layout_for(x)
+        return lambda x, n: layout_for(x, n)._replace(**team if x.widths else {})
 
     compiler = {
         "targets.cuda.passes._LONG_KERNEL": choices.choice([0, 600]),
         "kernel.deferring._LARGE_ARM": 8,
+        "targets.cuda.jamming._rereads": lambda _, private: private and choices.random() < 0.5,
     }
     return compiler, {
         "_layout_for": in_teams,

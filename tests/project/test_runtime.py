@@ -23,6 +23,7 @@ DEFINED = Counter(name for tree in TREES for x in tree.body for name in defined(
 # A module for a card holds its own version of each of these.
 REPLACED = """
 _build_when_reached _called _choose _fault _kernel _lift _poll _report _routine _scratch _show
+_vload _vstore
 """
 
 

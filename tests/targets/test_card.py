@@ -1,6 +1,7 @@
 """The cuda target's own promises. `make gpu` runs them on a real card."""
 
 import _thread
+import inspect
 import math
 import pickle
 import re
@@ -27,6 +28,7 @@ JOBS = ROOT / "benchmarks" / "programs" / "jobs"
 
 PROGRAM = """
 fn waves(x: Tensor[N]) ↦ (sin(x), cos(x))
+fn harmonic(n: Scalar) ↦ sum(1 / (i + 1.1) for i < n)
 fn total(x: Tensor[N]) ↦ sum(x[i] · x[i] for i < N)
 fn extremes(x: Tensor[N]) ↦ (most(x), least(x), argmax(x), product(1 + x[i] / 1e6 for i < N))
 fn columns(x: Tensor[N, K]) ↦ sum(exp(x[i]) for i < N)
@@ -121,6 +123,47 @@ def test_a_sum_is_the_same_on_any_card_and_in_any_batch(another_card):
         grids.add(card.CARD.launches[-1])
     assert len(sums) == 1 and len(grids) == 3
     assert sums != {np.cumsum(x * x)[-1]}  # so the order does matter
+
+
+def test_a_sum_does_not_depend_on_the_counts_of_other_instances():
+    assert module().harmonic([60, 9000])[0] == module().harmonic([60])[0]
+    assert_same(module().harmonic([60, 0]), [math.fsum(1 / (np.arange(60) + 1.1)), 0], 1e-15)
+
+
+def test_many_totals_in_one_pass():
+    sums = ", ".join(f"sum(abs(x[i] − {k}) for i < N)" for k in range(40))
+    found = module_for(f"fn f(x: Tensor[N]) ↦ (argmax(x[i]^2 for i < N), {sums})", "card")["f"]
+    x = random(600)
+    assert_same(found(x), ((x * x).argmax(), *(abs(x - k).sum() for k in range(40))), 1e-13)
+
+
+def test_draws_from_tables_that_are_views():
+    text = """open Prelude.Trajectories
+fn f(p: Tensor[K], seed: Scalar) ↦ sum(drawnFrom(p, uniform(seed, t)) for t < 20)"""
+    found, expected = (module_for(text, way)["f"] for way in ("card", "default"))
+    p, seeds = np.random.default_rng(0).dirichlet(np.ones(6), 8), np.arange(4)
+    shared = np.broadcast_to(p[0], (4, 6))
+    assert_same(found(shared, seeds), expected(shared, seeds))
+    assert_same(found(cupy.asarray(p)[::2], seeds).get(), expected(p[::2], seeds))
+
+
+def test_iterations_that_reread_scratch_run_side_by_side():
+    path, rng = JOBS / "Perishable.hb", np.random.default_rng(0)
+    given = rng.dirichlet(np.ones(7)), [1, 5, 25], 5, rng.random(125)
+    on_card = hilbertc.load(path, target="cuda")
+    assert_same(on_card.backup(*given), hilbertc.load(path).backup(*given), 1e-13)
+    assert "_lanes(first_order, 4)" in inspect.getsource(on_card)
+    assert "index 100 is" in failure_of(on_card.backup, *given[:3], np.ones(100))
+
+
+@stand_in_only
+def test_a_fault_of_the_card_is_raised(monkeypatch):
+    def fault(*_):
+        raise card.CUDARuntimeError(700)
+
+    monkeypatch.setattr(card._RawKernel, "_run", fault)
+    with pytest.raises(RuntimeError, match="status 700"):
+        module().total([1, 2])
 
 
 def test_a_loop_of_sweeps_over_repacked_tables():
@@ -273,6 +316,7 @@ model Mean(n) : Learner {
     model = hilbertc.loads(text, name="Means", target="cuda").Mean(3)
     model.Learn(cupy.asarray(np.array([2.0, 4, 6])))
     assert_same(model.W, [1, 2, 3])
+    model.W = cupy.asarray(np.arange(1, 4))
     assert_same(pickle.loads(pickle.dumps(model)).Gap(cupy.asarray(np.ones(3))).get(), [0, -1, -2])
 
 
@@ -329,6 +373,7 @@ with card.plugged_in("."):
     program.every(np.ones(3))
     program.extremes(np.ones(50_000))
     program.columns(np.ones((9000, 3)))
+    hilbertc.load(sys.argv[4], target="cuda").backup(np.ones(9), [1, 30], 30, np.ones(900))
     program.sorted(np.ones(700))
     program.swept(np.ones((5000, 3)), np.ones((5000, 3), int), np.ones(5000), 20)
     hilbertc.load(sys.argv[3], target="cuda").earned(
@@ -346,7 +391,7 @@ def test_ptxas_accepts_the_kernels_of_a_card(tmp_path):
     if not (libdevice := next(libraries, None)):
         pytest.skip("libdevice is not beside ptxas")
     script = f"import sys; sys.path.append({str(ROOT / 'tests')!r})\n{ASSEMBLED}"
-    words = [libdevice, PROGRAM, JOBS / "Learners.hb"]
+    words = [libdevice, PROGRAM, JOBS / "Learners.hb", JOBS / "Perishable.hb"]
     subprocess.run([sys.executable, "-c", script, *words], cwd=tmp_path, check=True)
     texts = {path: path.read_text() for path in tmp_path.glob("*.ptx")}
     assert len(texts) >= 6

@@ -66,12 +66,18 @@ def _weighed(code: Code, times: int = 1) -> Iterator[tuple[Load | Store, int]]:
             yield from _weighed(block, inside)
 
 
+def moved_by(loop: For, code: Code = ()) -> set[Variable | Buffer]:
+    """Return the variables that depend on a loop's index, in some code or else in its body."""
+    moving: set[Variable | Buffer] = {loop.variable}
+    for each in walk.all_of(Let, code or loop.body):
+        if not moving.isdisjoint(walk.reads_of(each.value)):
+            moving.add(each.variable)
+    return moving
+
+
 def _moving_axes(outermost: For, across: For) -> Iterator[tuple[Load | Store, int, list[int]]]:
     """Yield each access to what threads share, with the axes on which neighbours differ."""
-    moving: set[Variable | Buffer] = {across.variable}
-    for each in walk.statements_in(outermost.body):
-        if isinstance(each, Let) and not moving.isdisjoint(walk.reads_of(each.value)):
-            moving.add(each.variable)
+    moving = moved_by(across, outermost.body)
     private = set(walk.declared(outermost.body))
     for access, times in _weighed(outermost.body):
         if access.buffer not in private:

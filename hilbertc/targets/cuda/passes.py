@@ -22,6 +22,7 @@ from hilbertc.kernel.statements import (
     Store,
 )
 from hilbertc.kernel.validate import validate
+from hilbertc.targets.cuda.jamming import with_jammed_loops
 
 # A shorter kernel is built whole, as an arm that is put off costs a build and a launch.
 _LONG_KERNEL = 600
@@ -32,7 +33,8 @@ def for_the_card(region: Region) -> tuple[Kernel, Code]:
     kernel = region.kernel()
     reported = [x for each in region.bounds.values() for x in each[:2]]
     plain = fusing.flattened(tidying.without_unread(_as_loops(kernel.body), reported))
-    polled = polling.with_polls(plain, kernel.lengths)
+    jammed = tidying.without_unread(with_jammed_loops(plain), reported)
+    polled = polling.with_polls(jammed, kernel.lengths)
     kernel = replace(kernel, body=with_reports(polled, region.bounds))
     validate(kernel)
     if walk.length(kernel.body) > _LONG_KERNEL:

@@ -9,7 +9,7 @@ from typing import Any, TypeVar, cast
 import numpy as np
 
 from ..calls import _ORIGIN, _Call, _Value
-from ..models import _Block
+from ..models import _Block, _Model
 from .card import _COPIES, _cupy, _is_on_card, _on_card, _on_host
 
 _Doorway = TypeVar("_Doorway", bound=Callable[..., Any])
@@ -33,8 +33,7 @@ class _CardCall(_Call):
         _BEGUN.get().append(self)
 
     def _numbers(self, name: str, value: Any, is_mask: bool) -> Any:
-        kind, card = getattr(value, "__dlpack_device__", lambda: (0, 0))()
-        if kind not in _CARD_MEMORY:
+        if (card := _card_of(value)) is None:
             return _Call._numbers(self, name, value, is_mask)
         cupy, title = _cupy(), f"{self._doorway}: `{name}`"
         if card != (current := cupy.cuda.Device().id):
@@ -114,6 +113,28 @@ class _CardBlock(_Block, _CardCall):
 
     def result(self, value: _Value, *rest: Any) -> Any:
         return _Call.result(self, _on_host(value), *rest)
+
+
+class _CardModel(_Model):
+    """A model whose arguments and weights may be given on a card. It copies them."""
+
+    __slots__ = ()
+
+    def _construct(self, *given: Any) -> None:
+        _Model._construct(self, *map(_off_card, given))
+
+    def _assign(self, values: dict[str, Any]) -> None:
+        _Model._assign(self, {name: _off_card(x) for name, x in values.items()})
+
+
+def _card_of(value: Any) -> int | None:
+    """Return the number of the card that an array of any library is on, if one."""
+    kind, card = getattr(value, "__dlpack_device__", lambda: (0, 0))()
+    return card if kind in _CARD_MEMORY else None
+
+
+def _off_card(value: Any) -> Any:
+    return value if _card_of(value) is None else _cupy().from_dlpack(value).get()
 
 
 def _in_part(origin: Any, whole: Any, doorway: Callable[..., Any], arrays: Any) -> Any:

@@ -44,6 +44,11 @@ _FEWEST_REPACKED = 4096
 
 _WORK_AN_ENTRY = 64
 
+_NOT_READY = 600  # CUDA's code for it
+
+# Threads are arranged for this count, where each instance has its own.
+_TYPICAL_COUNT = 256
+
 _MOST_PARAMETERS = 512
 
 _FIRST_LOG_WORDS = 2**16
@@ -85,19 +90,27 @@ class _CardKernel:
         self, batch: Any, sizes: Any, *inputs: _Value, within: Any = None
     ) -> list[_Value]:
         """Run every instance of a batch, which may be part of one that it is `within`."""
-        counts = (int(np.max(_on_host(x), initial=0)) for x in inputs[: self._counts])
-        sizes = (*map(int, sizes), *counts)
+        counts = [_on_host(x) for x in inputs[: self._counts]]
+        sizes, instances = [*map(int, sizes)], math.prod(batch)
+        # What an instance gives must not depend on the counts of the others.
+        assumed = [_TYPICAL_COUNT if np.ndim(x) else int(x) for x in counts]
+        layout = _layout_for(self.describe(*sizes, *assumed), instances)
+        bounds = tuple(math.inf if np.ndim(x) else _bound_of(int(x)) for x in counts)
+        sizes = (*sizes, *(int(np.max(x)) for x in counts))
         interface = self.describe(*sizes)
-        wanted = [*interface.inputs, *((x, np.float64) for x in interface.samplers)]
+        wanted = [(len(shape), dtype) for shape, dtype in interface.inputs]
+        # A sampler's rows are numbered through the whole batch.
+        wanted += [(np.ndim(x), np.float64) for x in inputs[len(wanted) :]]
         arrays = [_readable(x, *y) for x, y in zip(inputs, wanted, strict=True)]
-        self._repack(arrays, interface, math.prod(batch))
+        if layout.is_team:
+            self._repack(arrays, interface, instances)
         _prepare(arrays, interface, (), batch)
         arrays = [_on_card(x) if np.ndim(x) else x for x in arrays]
         results = [_cupy().empty(batch + x, dtype) for x, dtype in interface.outputs]
         launch = _CardLaunch(self, batch, batch if within is None else within)
         launch.needed = self._needed.get(sizes, launch.needed)
         while not launch.has_ended:
-            plan = self._plan(launch, sizes, interface, arrays)
+            plan = self._plan(launch, (sizes, bounds, layout), interface, arrays)
             launch.run(plan, [*map(_by_value, arrays), *results])
         self._needed = {sizes: launch.needed}
         return [x if x.ndim else _on_host(x) for x in results]
@@ -111,23 +124,25 @@ class _CardKernel:
         most = instances * interface.work / _WORK_AN_ENTRY
         for at, axis in self._columns.items():
             shape, dtype = interface.inputs[at]
-            is_repaid = _FEWEST_REPACKED <= arrays[at].size <= most
-            if is_repaid and _layout_for(interface).is_team:
+            if _FEWEST_REPACKED <= arrays[at].size <= most:
                 arrays[at] = _repacked(arrays[at], axis - len(shape), dtype)
 
-    def _plan(self, launch: Any, sizes: Any, interface: Any, arrays: Any) -> _CardPlan:
+    def _plan(self, launch: Any, known: Any, interface: Any, arrays: Any) -> _CardPlan:
         shapes = ((x.shape, x.strides, x.dtype, _is_on_card(x)) for x in arrays)
         device, reached = _cupy().cuda.Device().id, self._reached
-        key = device, reached, launch.needed, launch.batch, sizes, *shapes
+        key = device, reached, launch.needed, launch.batch, known, *shapes
         if (plan := self._plans.get(key)) is None:
             if len(self._plans) >= _MOST_PLANS:
                 self._plans.clear()
-            plan = self._plans[key] = self._new_plan(launch, sizes, interface, arrays)
+            plan = self._plans[key] = self._new_plan(launch, known, interface, arrays)
         return plan
 
-    def _new_plan(self, launch: Any, sizes: Any, interface: Any, arrays: Any) -> Any:
-        instances, layout = math.prod(launch.batch), _layout_for(interface)
-        sizes, counts = np.split(np.array(sizes, object), [len(sizes) - self._counts])
+    def _new_plan(self, launch: Any, known: Any, interface: Any, arrays: Any) -> Any:
+        lengths, bounds, layout = known
+        instances, sizes = (
+            math.prod(launch.batch),
+            lengths[: len(lengths) - len(bounds)],
+        )
         ranks = [len(x) for x, _ in interface.inputs] + [0] * len(interface.samplers)
         found = [
             (
@@ -143,7 +158,7 @@ class _CardKernel:
         passed = words[: _room_for_words(len(arrays) + len(interface.outputs))]
         form = _CardForm(
             _known_on_card(sizes, layout, instances * interface.work),
-            tuple(map(_bound_of, counts)),
+            bounds,
             tuple(reading for reading, _ in found),
             tuple(
                 (
@@ -193,16 +208,16 @@ def _room_for_words(arrays: int) -> int:
     return most - arrays
 
 
-def _readable(x: _Value, shape: tuple[int, ...], dtype: Any) -> _Value:
+def _readable(x: _Value, rank: int, dtype: Any) -> _Value:
     """Return an input on the card, as a kernel can read it. One number stays where it is."""
     if not _is_on_card(x) and not np.ndim(x):
         return np.asarray(x, dtype)
     x = _on_card(x)
     if dtype is None and x.dtype in _READ_AS_GIVEN:
         return x
-    if x.dtype == dtype and _is_row_major(x, len(shape)):
+    if x.dtype == dtype and _is_row_major(x, rank):
         return x
-    steps = x.strides[: x.ndim - len(shape)]
+    steps = x.strides[: x.ndim - rank]
     once = x[(*(slice(None if step else 1) for step in steps), ...)]
     return once.astype(dtype or np.float64, order="C")
 
@@ -331,7 +346,7 @@ class _CardLaunch:
         """Wait in Python, where Ctrl-C is heard and a progress bar can be drawn."""
         began = time.monotonic()
         with contextlib.closing(_Bar(_LATEST.call, began, False)) as bar:
-            while not stream.done:
+            while _cupy().cuda.runtime.streamQuery(stream.ptr) == _NOT_READY:
                 if (now := time.monotonic()) - began > _BRIEF_WAIT:
                     time.sleep(min((now - began) / 100, 0.05))
                 if now + 1 >= bar.due:
@@ -340,6 +355,7 @@ class _CardLaunch:
                     form = unit.forms[signals.form - 1] if signals.form else None
                     counts = signals.instance, math.prod(self.batch)
                     _draw_progress(bar, *counts, form, signals, signals.done)
+        stream.synchronize()  # which raises if the card has faulted
 
     def _print(self, unit: _CardUnit, log: Any, last: int) -> None:
         """Print the lines of a log, instance by instance, up to the last that counts."""

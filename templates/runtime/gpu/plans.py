@@ -17,6 +17,9 @@ _WORTH_A_TEAM = 16
 
 _WORTH_A_GRID = 1024
 
+# So many blocks keep a card busy.
+_FILLS_A_CARD = 128
+
 _WARP = 32
 
 _LARGEST_BLOCK = 256
@@ -32,14 +35,19 @@ _MOST_THREADS = 2**22
 _LARGE_ROOM = 2**20
 
 
-def _layout_for(interface: _Interface) -> _Layout:
-    """Arrange threads by an instance's sizes alone, as the order of its sums follows."""
+def _layout_for(interface: _Interface, instances: int) -> _Layout:
+    """Arrange threads by an instance's sizes alone, as the order of its sums follows.
+
+    Only how many blocks make a team depends on the batch, which changes no sum.
+    """
     parallelism = interface.work / max(interface.span or interface.work, 1)
     if parallelism < _WORTH_A_TEAM:
         return _Layout(_WARP * (1 if interface.has_tables else 4), False, False)
     wanted = int(min(max(interface.widths, default=1), 8 * parallelism, _LARGEST_BLOCK))
     block = max(1 << max(wanted - 1, 0).bit_length(), _WARP)
-    return _Layout(block, True, parallelism >= _WORTH_A_GRID)
+    return _Layout(
+        block, True, parallelism >= _WORTH_A_GRID and instances < _FILLS_A_CARD
+    )
 
 
 def _known_on_card(sizes: Sequence[int], layout: _Layout, work: int) -> Any:

@@ -11,6 +11,7 @@ from ..calls import _failure
 from ..kernels.memory import _Tensor
 from ..kernels.statements import _is_polled_further_out
 from ..kernels.values import _INTEGER, _REAL, _code, _number
+from ..kernels.vectors import _vfirst
 from ..kernels.walker import _inlined, _Statement, _Walker
 from .threads import (
     _LOG_LENGTH,
@@ -81,14 +82,15 @@ def _poll(cost: Any, report: tuple[Any, ...] = ()) -> None:
         thread.branch(is_due, look)
 
 
-def _fault(message: str, *values: Any) -> Any:
-    """Stop with an error."""
+def _fault(message: str, *values: Any, where: Any = None) -> Any:
+    """Stop with an error. Its values are those of the first lane of any mask."""
 
     def fail(launch: Any, instance: int, *shown: Any) -> None:
         at = np.unravel_index(instance, launch.batch)
         raise _failure(message, shown, launch.whole_batch, at)
 
-    _code().stop_for(fail, *values)
+    lane = _number(0) if where is None else _vfirst(where)
+    _code().stop_for(fail, *(each.lane(lane) for each in values))
 
 
 def _show(*parts: Any) -> None:

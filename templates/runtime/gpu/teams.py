@@ -28,7 +28,7 @@ _FEW_FOR_A_TEAM = 4
 _TERMS_A_BARRIER = 128
 
 # So many plain terms are cheaper for one thread to add than for a block to join.
-_TERMS_A_THREAD = 8
+_TERMS_A_THREAD = 2
 
 # A loop that adds up tensors is shared if it is long, and they are small enough to copy.
 _ITERATIONS_AN_ENTRY = 8

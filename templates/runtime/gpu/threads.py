@@ -103,6 +103,7 @@ class _CardUnit(_Unit):
         # Without the first, LLVM would read each integer in two halves.
         lines = ['target datalayout = "e-i64:64"']
         lines += ["@near = external addrspace(3) global [0 x i64], align 8"]
+        lines += ['!8 = distinct !{!8, !{!"llvm.loop.unroll.disable"}}']
         if self.layout.is_grid:
             lines += ["!nvvm.annotations = !{!9}"]
             lines += [f'!9 = !{{ptr @entry, !"maxnreg", i32 {_REGISTERS_IN_A_GRID}}}']
@@ -206,7 +207,9 @@ class _Thread(_Function):
         return self.given.shared.at(_INTEGER, self.team * self.given.team_words)
 
     @contextlib.contextmanager
-    def strided(self, first: Any, stop: Any, step: Any) -> Iterator[Any]:
+    def strided(
+        self, first: Any, stop: Any, step: Any, stays_rolled: bool = False
+    ) -> Iterator[Any]:
         """Repeat what is written meanwhile, with a step that need be no constant."""
         counter, (head, body, after) = self.slot(_INTEGER), [
             self.label() for _ in "hba"
@@ -220,7 +223,7 @@ class _Thread(_Function):
         yield index & (2**48 - 1)
         self.loops.pop()
         counter.store(index + step)
-        self.add(f"br label %{head}, !llvm.loop !2")
+        self.add(f"br label %{head}, !llvm.loop !{8 if stays_rolled else 2}")
         self.begin(after)
 
 

@@ -7,6 +7,7 @@ So a sum is rounded the same however many blocks the card can hold.
 
 import ast
 import dataclasses
+import functools
 import operator
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -23,6 +24,9 @@ _MOST_TILES = 1024
 
 # With totals that are tensors, each thread of each tile has a copy of them.
 _MOST_TILES_OF_TENSORS = 8
+
+# More at once would fill a block's memory.
+_TOTALS_AT_ONCE = 4
 
 _JOINS: dict[str, Any] = {
     "sum": operator.add,
@@ -67,36 +71,47 @@ class _Totals:
         for (_, name), value in zip(self.numbers, values, strict=True):
             self._walker.assign(name, value)
 
-    def joined(self, a: Sequence[Any], b: Sequence[Any]) -> list[Any]:
+    def joined(self, a: Sequence[Any], b: Sequence[Any], first: int = 0) -> list[Any]:
+        """Join two values of each total, from the `first` on."""
         found: list[Any] = []
         while (at := len(found)) < len(a):
-            if (how := self.numbers[at][0]) == "argmax":
+            if (how := self.numbers[first + at][0]) == "argmax":
                 found += _better(a[at : at + 2], b[at : at + 2])
             else:
                 found.append(_JOINS[how](a[at], b[at]))
         return found
 
     def across_the_block(self) -> list[Any]:
-        """Join the totals of a block's threads, half with half, and give each the result."""
-        thread, own, block = _code(), self.read(), _code().layout.block
-        thread.unit.near_words = max(thread.unit.near_words, 1 + block * len(own))
-
-        def of(seat: Any) -> Any:
-            return _NEAR.at(_INTEGER, 1 + seat * len(own))
-
-        def take_in(other: Any) -> None:
-            pair = (_unpacked(own, of(seat)) for seat in (thread.seat, other))
-            _packed(self.joined(*pair), of(thread.seat))
-
-        _packed(own, of(thread.seat))
-        _wait_for_block()
-        with thread.loop(1, block.bit_length()) as level:
-            half = _number(block) >> level
-            thread.branch(thread.seat < half, lambda: take_in(thread.seat + half))
-            _wait_for_block()
-        found = _unpacked(own, of(0))
-        _wait_for_block()
+        """Join the totals of a block's threads, and give each thread the results."""
+        own, found = self.read(), list[Any]()
+        while (first := len(found)) < len(own):
+            last = first + _TOTALS_AT_ONCE
+            is_split = [how for how, _ in self.numbers[:last]].count("argmax") % 2
+            join = functools.partial(self.joined, first=first)
+            found += _halves_joined(own[first : last + is_split], join)
         return found
+
+
+def _halves_joined(own: list[Any], join: Callable[[Any, Any], list[Any]]) -> list[Any]:
+    """Join some values across a block, half with half, in the memory that it shares."""
+    thread, block = _code(), _code().layout.block
+    thread.unit.near_words = max(thread.unit.near_words, 1 + block * len(own))
+
+    def of(seat: Any) -> Any:
+        return _NEAR.at(_INTEGER, 1 + seat * len(own))
+
+    def take_in(other: Any) -> None:
+        pair = (_unpacked(own, of(seat)) for seat in (thread.seat, other))
+        _packed(join(*pair), of(thread.seat))
+
+    _packed(own, of(thread.seat))
+    with thread.strided(1, block.bit_length() + 1, 1, stays_rolled=True) as level:
+        _wait_for_block()
+        half = _number(block) >> level
+        thread.branch(thread.seat < half, lambda: take_in(thread.seat + half))
+    found = _unpacked(own, of(0))
+    _wait_for_block()
+    return found
 
 
 def _deal(first: Any, count: Any, step: Any, iterate: Callable[..., None]) -> None:

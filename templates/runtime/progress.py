@@ -1,5 +1,6 @@
 """Showing how far a long call has got, with tqdm if that is installed."""
 
+import contextlib
 import importlib
 import itertools
 import math
@@ -43,6 +44,14 @@ def _bar_type() -> Any:
     return plain and type("Bar", (plain,), {"monitor_interval": 0})
 
 
+def _missing_size() -> dict[str, int]:
+    """Return a size for a terminal that has none, in which tqdm would draw nothing."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        if 0 in os.get_terminal_size(sys.stderr.fileno()):
+            return {"ncols": 100, "nrows": 24}
+    return {}
+
+
 class _Bar:
     """The progress of one part of a call. It is not drawn while either is young."""
 
@@ -68,6 +77,7 @@ class _Bar:
                 unit=unit,
                 postfix=note,
                 **options,
+                **_missing_size(),
             )
         is_shown = self._drawn is not None
         self.due = time.monotonic() + _SECONDS_A_DRAWING if is_shown else math.inf

@@ -1,6 +1,7 @@
 """A long call shows a bar. Tests make no call long: they take away the wait."""
 
 import io
+import os
 import re
 import sys
 from functools import cache
@@ -136,6 +137,19 @@ def test_only_a_terminal_gets_a_bar_unasked(module, target, stream, choice, is_s
     monkeypatch.setattr(sys, "stderr", stream())
     module.counted(0, STEPS[target])
     assert bool(sys.stderr.getvalue()) == is_shown
+
+
+@pytest.mark.skipif(not hasattr(os, "openpty"), reason="it needs a pseudo-terminal")
+@pytest.mark.parametrize("target", ["numpy"])
+def test_a_terminal_that_has_no_size_gets_a_bar(module, monkeypatch):
+    reader, writer = os.openpty()
+    terminal = Terminal()
+    terminal.fileno = lambda: writer
+    monkeypatch.setattr(sys, "stderr", terminal)
+    module.counted(0, STEPS["numpy"])
+    os.close(reader)
+    os.close(writer)
+    assert counts(terminal.getvalue(), STEPS["numpy"])
 
 
 @targets

@@ -71,3 +71,19 @@ def test_the_same_kernels_compile_for_arm(triple):
     # An object file names its processor: ELF at byte 18, and Mach-O at byte 4.
     marks = {x[18:20] if "linux" in triple else x[4:8] for x in built}
     assert marks == {b"\xb7\0" if "linux" in triple else b"\x0c\0\0\x01"}
+
+
+@pytest.mark.skipif(platform.machine() not in ("x86_64", "AMD64"), reason="it builds x86 code")
+def test_short_rows_are_not_gathered_and_scattered():
+    text = """fn f(x: Tensor[N, K], r: Tensor[N]) ↦
+  loop x ≔ x for t < 2 do
+    let a ≔ sum(einsum("i,j->ij", x[n], x[n]) for n < N if r[n] > 0) in
+    x + a @ sum(r[n] · x[n] for n < N if r[n] > 0) / 1e300"""
+    module, built = hilbertc.loads(text, "Rows", target="numba"), []
+    find = module._object_code
+    module._object_code = lambda text, *rest: built.append(text) or find(text, *rest)
+    assert_same(module.f(np.ones((5000, 8)), np.ones(5000)), np.ones((5000, 8)))
+    target = llvm.Target.from_triple(module._processor()[0])
+    machine = target.create_target_machine("znver4")
+    with module._optimised(max(built, key=len), machine) as optimised:
+        assert "masked.scatter" not in str(optimised)

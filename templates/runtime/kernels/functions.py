@@ -88,8 +88,11 @@ class _Unit:
             '!0 = !{!"branch_weights", i32 2000, i32 1}',
             '!1 = !{!"branch_weights", i32 1, i32 2000}',
             # To unroll a loop of unknown length takes a third of a build, and gains little.
-            '!2 = distinct !{!2, !{!"llvm.loop.unroll.runtime.disable"}}',
+            '!5 = !{!"llvm.loop.unroll.runtime.disable"}',
+            "!2 = distinct !{!2, !5}",
             '!3 = distinct !{!3, !{!"llvm.loop.unroll.full"}}',
+            # Once an inner loop is unrolled, LLVM would gather and scatter across its rows.
+            '!4 = distinct !{!4, !5, !{!"llvm.loop.isvectorized", i32 1}}',
             *self.declared.values(),
         ]
         for text, name in self._functions.items():
@@ -248,7 +251,9 @@ class _Function:
         is_small = len(self._lines) - begun < _SMALL_BODY and self._block == body
         ends = _number(start).constant, _number(stop).constant
         is_short = all(x in range(_FEW_ITERATIONS + 1) for x in ends)
+        is_outer = any("!llvm.loop" in line for line in self._lines[begun:])
+        hints = 3 if is_small and is_short else 4 if is_outer else 2
         self.jump(tail, then=tail)
         self.add(f"%{tail}.next = add nsw {index}, {step}")
-        self.add(f"br label %{head}, !llvm.loop !{3 if is_small and is_short else 2}")
+        self.add(f"br label %{head}, !llvm.loop !{hints}")
         self.begin(after)

@@ -13,7 +13,7 @@ from hilbertc.kernel.rows import with_rows_at_hand
 from hilbertc.kernel.statements import Code, For, If, Kernel, Let, Order, Statement, Store
 
 _INNER_WIDTH = 8
-_LONG_REDUCTION, _LONG_ROW = 32, 16
+_LONG_REDUCTION, _LONG_ROW = 12, 16
 # How much more expensive than it looks an inner axis is, as it is often too short to fill the
 # lanes.
 _SHORT_AXIS = 1.25

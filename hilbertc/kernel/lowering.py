@@ -1,8 +1,9 @@
 """Lowering a schedule's steps to a kernel's statements."""
 
 from collections import Counter
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 
 from hilbertc.ir import build
 from hilbertc.ir.hints import hint_for
@@ -21,7 +22,7 @@ from hilbertc.kernel.tensors import Tensors
 from hilbertc.kernel.writer import Place, Target, Writer
 from hilbertc.plan.host import constant_volume
 from hilbertc.plan.schedule import schedule_body
-from hilbertc.plan.steps import Block, Branch, Compute, Each, Policy, Repeat
+from hilbertc.plan.steps import Block, Branch, Compute, Each, Policy, Repeat, defined
 from hilbertc.plan.unroll import Unrolling
 
 _FEW_ENTRIES = 16
@@ -40,6 +41,7 @@ class Lowering:
         self._plans = plans
         self._ends: dict[Node, dict[int, Target]] = {}  # of each loop, by slot
         self._rows: dict[Node, Place] = {}  # where inner tables go, as rows of outer ones
+        self._joins: dict[Node, Callable[[Node], None]] = {}  # what takes a select's arm as a term
 
     def block(self, block: Block) -> None:
         computed = {step.node for step in block if isinstance(step, Compute)}
@@ -122,21 +124,21 @@ class Lowering:
             self.out.add(Trace(node, tuple(place.buffer for place in places)))
 
     def _branch(self, step: Branch) -> None:
-        # Scalars come first, as they may read what a tensor is about to overwrite.
+        joins = {x: self._joins.pop(x) for x in step.selects if x in self._joins}
+        # Terms and scalars come first, as they may read what a tensor is about to overwrite.
         targets = {
             x: self._storage(x, step.donors.get(x))
             for x in sorted(step.selects, key=lambda select: select.rank)
+            if x not in joins
         }
         condition, arms = self.entries.entry(Select.of(step.selects[0]).condition), []
         for at, arm in enumerate(step.arms, 1):
             with self.out.apart() as code:
                 self.block(arm)
+                for select, join in joins.items():
+                    join(_arm(select, at))
                 for select, target in targets.items():
-                    value = select.args[at]
-                    is_whole = value.shape == select.shape
-                    self.tensors.copy(
-                        target, value if is_whole else build.broadcast(value, select.shape)
-                    )
+                    self.tensors.copy(target, _arm(select, at))
             arms.append(tuple(code))
         self.out.add(If(condition, *arms))
         self.out.known.update(targets)
@@ -215,17 +217,20 @@ class Lowering:
         position = Variable(out.function.names.get(step.index, "i"), Kind.INTEGER)
         with out.apart() as body:
             out.enter(step.index, position)
-            for node in _filled_in_place(step):
+            for node in _sole_readers(step, Op.BUILD, Each, Op.BUILD):
                 assert isinstance(table := targets[node], Place)
                 self._rows[Binder.of(node).body[0]] = table.row(position)
+            joins = {x: partial(self._join, x, targets[x], tensors[x], position) for x in tensors}
+            for node in _sole_readers(step, Op.REDUCE, Branch, Op.SELECT):
+                self._joins[Binder.of(node).body[0]] = joins.pop(node)
             self.block(step.body)
             for node in values:
                 (term,), target = Binder.of(node).body, targets.get(node)
                 if node in scalars:
                     out.add(*totals.with_term(scalars[node], entries.real(term), position))
-                elif node in tensors:
-                    self._join(node, targets[node], tensors[node], position)
-                elif isinstance(target, Place):
+                elif node in joins:
+                    joins[node](term)
+                elif isinstance(target, Place) and node not in tensors:
                     self.tensors.copy(target.row(position), term)
         order = Order.ITERATIONS if tensors else Order.INDEPENDENT
         live = ex.TRUE if values else entries.condition(Binder.of(step.nodes[0]).live)
@@ -245,10 +250,14 @@ class Lowering:
             self.out.put(running, at, totals.neutral(node.attr))
         return running
 
-    def _join(self, node: Node, target: Target, running: Target, position: Variable) -> None:
-        out = self.out
+    def _join(
+        self, node: Node, target: Target, running: Target, position: Variable, value: Node
+    ) -> None:
+        out, source = self.out, value.args[0] if value.op == Op.BROADCAST else value
+        if source.constant == totals.neutral(node.attr).value:
+            return None
         with self.entries.over(node.shape) as at:
-            term, so_far = self.entries.real(Binder.of(node).body[0], at), out.get(running, at)
+            term, so_far = self.entries.real(value, at), out.get(running, at)
             if node.attr is not Reduction.ARGMAX:
                 return out.put(running, at, totals.joined(node.attr, so_far, term))
             term = out.bound(term, "entry")
@@ -271,13 +280,21 @@ def _whole(running: dict[Node, Target]) -> tuple[tuple[Reduction, Buffer], ...]:
     return found if len(found) == len(running) else ()
 
 
-def _filled_in_place(step: Each) -> list[Node]:
-    """Return the tables whose rows the body builds for them alone, and so needs no scratch for."""
-    built = {x for each in step.body if isinstance(each, Each) for x in each.nodes}
-    rows = {x: Binder.of(x).body[0] for x in step.nodes if x.op == Op.BUILD}
-    rows = {x: row for x, row in rows.items() if row in built and row.op == Op.BUILD}
-    if not rows:
+def _arm(select: Node, at: int) -> Node:
+    value = select.args[at]
+    return value if value.shape == select.shape else build.broadcast(value, select.shape)
+
+
+def _sole_readers(step: Each, op: Op, maker: type[Each | Branch], term_op: Op) -> list[Node]:
+    """Return the binders of one kind whose term a step of the body makes for them alone.
+
+    Such a term needs no scratch: a row is built in its table, and each arm joins its own total.
+    """
+    made = {x for each in step.body if isinstance(each, maker) for x in defined(each)}
+    terms = {x: Binder.of(x).body[0] for x in step.nodes if x.op == op and x.rank}
+    terms = {x: term for x, term in terms.items() if term in made and term.op == term_op}
+    if not terms:
         return []
     readers = {x for node in step.nodes for x in (node, *Binder.of(node).dependants())}
     times = Counter(arg for x in readers for arg in x.args)
-    return [x for x, row in rows.items() if times[row] == 1]
+    return [x for x, term in terms.items() if times[term] == 1]

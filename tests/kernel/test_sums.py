@@ -1,10 +1,11 @@
 """Sums inside kernels, stored or not and in any layout, against NumPy."""
 
 import inspect
+import re
 
 import numpy as np
 import pytest
-from harness import assert_same, doorway
+from harness import assert_same, doorway, module_for
 
 import hilbertc
 
@@ -58,3 +59,23 @@ def test_a_sum_that_turns_out_to_be_unread_is_not_shared():
         einsum("c,ba,->ab", 1 = positions(b), marked(positions(x), positions(v) − 2), a[t])"""
     f = hilbertc.loads(text, target="numba").f
     assert_same(f(np.eye(3), [1, 2], [5], [1, 0]), np.eye(3))
+
+
+@pytest.mark.parametrize("way", ["kernels", "card"])
+def test_a_row_that_a_filter_drops_is_not_joined(way):
+    program = """
+fn f(x: Tensor[N, K], w: Tensor[N]) ↦
+  (sum(x[n] / w[n] for n < N if w[n] > 0), most(x[n] / w[n] for n < N if w[n] > 0),
+   argmax(if w[n] > 0 then 1 / x[n] else x[n] − 9 for n < N))"""
+    x = np.array([[1, 2, 4], [np.nan, np.inf, 0], [8, 1, 0.5], [2, 2, 2]])
+    w = np.array([2, 0, 4, -1])
+    expected = [2.5, 1.25, 2.125], [2, 1, 2], [1, 1, 2]
+    f = module_for(program, way)["f"]
+    assert_same(f(x, w), tuple(np.array(each) for each in expected))
+    assert_same(f(x, [w] * 9), tuple(np.array([each] * 9) for each in expected))
+
+
+def test_a_filtered_sum_of_rows_clears_no_scratch():
+    program = "fn f(x: Tensor[N, K], w: Tensor[N]) ↦ sum(x[n] / w[n] for n < N if w[n] > 0)"
+    text = inspect.getsource(hilbertc.loads(program, target="numba"))
+    assert not re.search(r"else:\s+_copy\(\w+, None\)", text)

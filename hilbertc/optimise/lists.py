@@ -16,6 +16,7 @@ from hilbertc.ir.operations import Op
 from hilbertc.optimise.onehots import Cell, cell_of
 from hilbertc.optimise.rules import Family
 from hilbertc.optimise.scatters import is_scaled_zero, with_spill
+from hilbertc.optimise.sparse_steps import sparse_step_to_scatter
 
 RULES = Family()
 _SCALINGS = frozenset({Op.MUL, Op.DIV, Op.NEG})
@@ -39,6 +40,8 @@ def listed_update_to_scatter(node: Node) -> Node | None:
             continue
         listed = _listed(build.broadcast(change, node.shape), _DEEPEST)
         if listed and is_scaled_zero(listed.off):
+            if listed.on.shape[0].high > _SHORT_LIST and (stepped := sparse_step_to_scatter(node)):
+                return stepped  # which compares no pairs
             cells = listed.cells
             old = build.gather(table, cells.ok, cells.indices)
             new = apply(node.op, old, build.broadcast(listed.on, old.shape, [0]))

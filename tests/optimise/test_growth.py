@@ -148,3 +148,10 @@ def test_features_made_row_by_row_go_to_blas_through_a_transpose():
 fn f(s: Tensor[N], c: Tensor[K]) ↦
   let x ≔ [exp(−(s[n] − c)²) for n < N] in transpose(x) @ (x − 1)""")
     assert any(product_of(node) for node in nests(planned.roots))
+
+
+def test_a_step_for_tiles_compares_no_pairs_of_them():
+    planned = planned_alike("""fn f(w: Tensor[F], ids: Index[T, K], d: Tensor[T]) ↦
+  loop w ≔ w for t < T do let loss ≔ sum(w[ids[t]]) · d[t] in w − 0.5 · ∂ loss / ∂ w""")
+    tiles = planned.parameters[1].node.shape[1]
+    assert all(sizes.count(tiles) < 2 for sizes in steps_in_loops(planned))

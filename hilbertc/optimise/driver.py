@@ -16,7 +16,6 @@ from hilbertc.optimise import (
     lists,
     loops,
     nans,
-    powers,
     ranges,
     scatters,
     searches,
@@ -27,6 +26,7 @@ from hilbertc.optimise.checks import check_once
 from hilbertc.optimise.copies import read_past_copies
 from hilbertc.optimise.counts import counts_as_integers
 from hilbertc.optimise.entries import compute_entries
+from hilbertc.optimise.powers import powers_as_products
 from hilbertc.optimise.recomputing import Tables
 from hilbertc.optimise.restating import restate
 from hilbertc.optimise.rules import Rule, in_place_of, rebuilt
@@ -34,7 +34,6 @@ from hilbertc.trampoline import Steps
 
 _FAMILIES = (
     algebra,
-    powers,
     ranges,
     nans,
     flattening,
@@ -51,6 +50,7 @@ _FAMILIES = (
 RULES: list[Rule] = [rule for family in _FAMILIES for rule in family.RULES]
 # These need to see the whole function. Each returns None once it has nothing left to change.
 _PASSES = {
+    "power as product": powers_as_products,
     "check made once": check_once,
     "count used as an integer": counts_as_integers,
     "entry computed where it is read": compute_entries,

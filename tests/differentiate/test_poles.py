@@ -39,6 +39,8 @@ SMOOTH = [
     ("let (k, s) ≔ loop k ≔ x, s ≔ 0 for t < 1 do (sqrt(k − 1), s + k²) in s", 1, 2),
     ("ln(x)", 0, inf),
     ("x^x", 0, -inf),
+    ("x^1.5 + x^2.5 + x", 0, 1),
+    ("loop s ≔ x for t < 3 do s^1.5 + s", 0, 1),
     ("sum([0, 1, 2]^x)", 2, 4 * np.log(2)),
     ("sum((x − 1)^k for k < 3)", 1, 1),
     ("(([0, x]^[x − 1, 2])[1])", 1, 2),

@@ -46,6 +46,8 @@ def _assignments(statements: Sequence[ast.stmt]) -> Counter[str]:
     work = list(statements)
     while work:
         match work.pop():
+            case ast.Assign(value=ast.Call(ast.Name("_lanes_for"))):
+                pass  # these are constants, even where an unrolled loop repeats them
             case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name)):
                 found[name] += 1
             case ast.Assign([ast.Tuple(targets)]):

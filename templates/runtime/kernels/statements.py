@@ -73,7 +73,7 @@ def _poll(cost: Any, report: tuple[Any, ...] = ()) -> None:
 
     slot = _until_poll()
     slot.store(left := slot.load(_INTEGER) - cost)
-    if _is_polled_further_out():
+    if not report and _is_polled_further_out():  # an outermost loop has no such poll
         return
     is_due = left <= 0
     is_due.is_likely = False

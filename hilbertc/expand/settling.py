@@ -12,7 +12,6 @@ straight on, and no step brings it closer.
 
 from collections.abc import Iterable
 from functools import partial, reduce
-from string import ascii_letters
 from typing import NamedTuple
 
 from hilbertc.ir import build
@@ -116,7 +115,7 @@ def _wanders(steps: list[Step], age: Node) -> Node:
     def lead(step: Step) -> Node:
         straight = apply(Op.MUL, age, apply(Op.ABS, step.marked_move))
         each = apply(Op.SUB, apply(Op.MUL, _DETOUR, step.travelled), straight)
-        return build.einsum([(each, ascii_letters[: each.rank])], "") if each.rank else each
+        return build.total(each) if each.rank else each
 
     return apply(Op.LE, reduce(partial(apply, Op.ADD), map(lead, steps)), ZERO)
 
@@ -128,9 +127,4 @@ def _may_be_noise(steps: list[Step], gap: Node, counter: Node) -> Node:
 
 
 def _greatest(tensors: Iterable[Node]) -> Node:
-    found = []
-    for each in tensors:
-        while each.rank:
-            each = apply(Op.MOST, each)
-        found.append(each)
-    return reduce(partial(apply, Op.MAX), found)
+    return reduce(partial(apply, Op.MAX), [build.extreme(Op.MOST, each) for each in tensors])

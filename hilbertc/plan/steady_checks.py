@@ -21,9 +21,7 @@ def with_steady_parts_first(function: Function) -> Function | None:
         new = build.rebuilt(node, args)
         return _reordered(new) if node.op == Op.CHECK else new
 
-    changed = walk.transformed(function.roots, change)
-    is_changed = any(changed[root] is not root for root in function.roots)
-    return walk.updated(function, changed) if is_changed else None
+    return walk.if_changed(function, change)
 
 
 def _reordered(node: Node) -> Node:

@@ -109,6 +109,8 @@ def _is_candidate(loop: For, outermost: bool, in_iterations: bool) -> bool:
     sizes = (size for each in walk.declared(loop.body) for size in each.sizes)
     if not loop.is_part and any(size.constant is None for size in sizes):
         return False
+    if _divides_often(loop):
+        return True
     # In an iteration, the extreme of a table's row is seldom long, where that of a vector often is.
     is_of_row = any(len(each.at) > 1 for each in walk.accesses(loop.body))
     is_extreme = bool(loop.totals) and all(x.how is not Reduction.SUM for x in loop.totals)
@@ -136,6 +138,13 @@ def _is_expensive(loop: For) -> bool:
     return _is_leaf(loop) and any(
         isinstance(each, Apply) and ENTRYWISE[each.op].cost.needs_lanes for each in parts
     )
+
+
+def _divides_often(loop: For) -> bool:
+    """Return whether a leaf that may be long waits for the divider, as a bandit's bounds do."""
+    is_short = isinstance(loop.stop, Constant) and loop.stop.value < _LONG_REDUCTION
+    ops = [each.op for each in walk.parts_in(loop.body) if isinstance(each, Apply)]
+    return _is_leaf(loop) and not is_short and ops.count(Op.DIV) + ops.count(Op.SQRT) > 1
 
 
 def _width(loop: For, outermost: bool) -> int:

@@ -35,7 +35,7 @@ _KERNELS += " arguments entry watching launch guides"
 _RUNTIME += ["pool", *(f"kernels/{stem}" for stem in _KERNELS.split())]
 _RUNTIME += ["models"]
 # Each helper for a card replaces any other of its name.
-_CARD = "card ptx threads lanes statements totals teams entry plans launch doorways"
+_CARD = "card ptx threads lanes statements totals teams entry plans launch kernels doorways"
 _LEAD = r"\A(?:[#@\s)].*\n)*"  # comments and decorators
 _HEAD = re.compile(rf"{_LEAD}(?:(?:def|class) (?P<defined>\w+)|(?P<assigned>\w+)(?: =|:) )")
 _IMPORT = re.compile(rf"{_LEAD}(?:import|from) ")

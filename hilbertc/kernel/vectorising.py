@@ -112,17 +112,8 @@ def nest(loop: For, axes: Mapping[Variable, Axis]) -> Code:
     lanes = _Lanes(ex.ONE, (), (), axes)
     if len(axes) > 1:
         (usual,) = (x for x, axis in axes.items() if axis.step > 1)
-        lanes.seldom = walk.writes((loop,)) - _moved_by(usual, loop.body)
+        lanes.seldom = walk.writes((loop,)) - walk.moved_by(usual, loop.body)
     return lanes.run((loop,))
-
-
-def _moved_by(position: Variable, code: Code) -> set[Variable | Buffer]:
-    """Return roughly what differs from one value of a position to the next."""
-    found: set[Variable | Buffer] = {position}
-    for each in [*walk.statements_in(code)] * 2:
-        if isinstance(each, Let | Store) and not found.isdisjoint(walk.reads_of(each.value)):
-            found.add(each.variable if isinstance(each, Let) else each.buffer)
-    return found
 
 
 def _in_every_lane(start: Statement, width: Expression) -> Let:

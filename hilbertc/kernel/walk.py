@@ -276,3 +276,12 @@ def renamed(code: Code, names: Mapping[Any, Any]) -> Code:
         return with_blocks(statement, lambda block: tuple(map(changed, block)))
 
     return tuple(map(changed, code))
+
+
+def moved_by(position: Variable, code: Code) -> set[Variable | Buffer]:
+    """Return roughly what differs from one value of a position to the next."""
+    found: set[Variable | Buffer] = {position}
+    for each in [*statements_in(code)] * 2:
+        if isinstance(each, Let | Store) and not found.isdisjoint(reads_of(each.value)):
+            found.add(each.variable if isinstance(each, Let) else each.buffer)
+    return found

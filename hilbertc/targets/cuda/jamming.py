@@ -10,7 +10,6 @@ from dataclasses import replace
 from hilbertc.kernel import vectorising, walk
 from hilbertc.kernel.expressions import Buffer, Load
 from hilbertc.kernel.statements import Code, For, Order, Statement
-from hilbertc.targets.cuda.nests import moved_by
 
 _WIDTH = 4
 
@@ -31,7 +30,7 @@ def _rereads(loop: For, private: Collection[Buffer]) -> bool:
     """Return whether every iteration runs through the same entries of some outer scratch."""
     if walk.declared(loop.body):
         return False
-    moving, inner = moved_by(loop), tuple(walk.all_of(For, loop.body))
+    moving, inner = walk.moved_by(loop.variable, loop.body), walk.all_of(For, loop.body)
     return any(
         isinstance(each, Load) and each.buffer in private and moving.isdisjoint(walk.reads_of(each))
         for each in walk.accesses(inner)

@@ -31,7 +31,7 @@ class CardPrinter(KernelPrinter):
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         self.tables = tables_in(kernel.body)
-        loops = (x for x in walk.statements_in(kernel.body) if isinstance(x, For))
+        loops = walk.all_of(For, kernel.body)
         nests = (nest_at(each, ()) for each in loops if is_shareable(each))
         self._joined = {each.variable for nest in nests for each in nest.loops[1:]}
 
@@ -69,7 +69,7 @@ def card_source(name: str, doorway: str, region: Region) -> tuple[Kernel, str]:
     """Return a stage's kernel, and its function."""
     kernel, plain = for_the_card(region)
     printer, lengths = CardPrinter(kernel), kernel.lengths
-    prints = any(isinstance(each, Trace) for each in walk.statements_in(plain))
+    prints = walk.has(Trace, plain)
     # Lines are printed in order only by one thread.
     widths = [] if prints else [*dict.fromkeys(_widths(plain, lengths))]
     span = as_expression(counted_cost(_side_by_side(plain), lengths)[0], Kind.INTEGER)

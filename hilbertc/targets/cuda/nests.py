@@ -66,18 +66,9 @@ def _weighed(code: Code, times: int = 1) -> Iterator[tuple[Load | Store, int]]:
             yield from _weighed(block, inside)
 
 
-def moved_by(loop: For, code: Code = ()) -> set[Variable | Buffer]:
-    """Return the variables that depend on a loop's index, in some code or else in its body."""
-    moving: set[Variable | Buffer] = {loop.variable}
-    for each in walk.all_of(Let, code or loop.body):
-        if not moving.isdisjoint(walk.reads_of(each.value)):
-            moving.add(each.variable)
-    return moving
-
-
 def _moving_axes(outermost: For, across: For) -> Iterator[tuple[Load | Store, int, list[int]]]:
     """Yield each access to what threads share, with the axes on which neighbours differ."""
-    moving = moved_by(across, outermost.body)
+    moving = walk.moved_by(across.variable, outermost.body)
     private = set(walk.declared(outermost.body))
     for access, times in _weighed(outermost.body):
         if access.buffer not in private:
@@ -112,6 +103,6 @@ def read_by_column(code: Code, inputs: Collection[object]) -> dict[Buffer, int]:
                 axis = axes[0] if is_in_step else len(access.at) - 1
                 votes.setdefault(access.buffer, Counter())[axis] += times
     fixed = {x.buffer for x in walk.accesses(code) if len(x.at) < len(x.buffer.shape)}
-    fixed.update(x for each in walk.statements_in(code) for x in walk.whole_buffers(each))
+    fixed.update(walk.taken_whole(code))
     best = {buffer: own.most_common(1)[0][0] for buffer, own in votes.items()}
     return {x: axis for x, axis in best.items() if axis < len(x.shape) - 1 and x not in fixed}

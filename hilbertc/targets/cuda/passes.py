@@ -66,7 +66,7 @@ def _as_loops(code: Code, is_outermost: bool = True) -> Code:
 
 def tables_in(code: Code) -> set[Buffer]:
     """Return the scratch that a loop's iterations read or write where the data say."""
-    loops = [each for each in walk.statements_in(code) if isinstance(each, For)]
+    loops = walk.all_of(For, code)
     counters = {each.variable for each in loops}
     return {
         each.buffer

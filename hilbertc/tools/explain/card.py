@@ -39,7 +39,7 @@ def placed(layout: Layout, words: Wording, launches: list[Launch]) -> Iterator[s
 def _threads(launch: Launch, words: Wording) -> str:
     code = for_the_card(launch.region)[1]
     one = "a thread for each instance" if launch.is_batched else "one thread"
-    if any(isinstance(each, Trace) for each in walk.statements_in(code)):
+    if walk.has(Trace, code):
         return f"{one}, to print in order"
     counts = ([x for loop in nest.loops for x in loop.counts] for nest in nests_in(code, ()))
     if not (shared := [words.product(each) for each in counts if each]):
@@ -56,7 +56,7 @@ def _serial_work(code: Code, words: Wording) -> Iterator[str]:
         if isinstance(each, Call):
             yield "the last merges of a sort" if each.routine is Routine.ARGSORT else "the pivoting"
         elif isinstance(each, For) and each.order is Order.SERIAL and each.counts:
-            if any(isinstance(x, Store) for x in walk.statements_in(each.body)):
+            if walk.has(Store, each.body):
                 yield f"{words.product(each.counts)} updates or running sums in order"
         else:
             yield from (x for block in walk.blocks_of(each) for x in _serial_work(block, words))

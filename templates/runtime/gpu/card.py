@@ -9,6 +9,7 @@ import numpy as np
 
 from ..arithmetic import _all, _any
 from ..calls import _Value
+from ..kernels.arguments import _without_repeats
 
 _OLDEST_CARD = 75
 
@@ -74,7 +75,7 @@ def _on_card(x: _Value) -> _Value:
 
     def send(x: _Value) -> _Value:
         x = np.asarray(x)
-        once = x[(*(slice(None if step else 1) for step in x.strides), ...)]
+        once = _without_repeats(x, 0)
         native = np.asarray(once, x.dtype.newbyteorder("="), order="C")
         sent = _cupy().asarray(native)
         return sent if sent.shape == x.shape else _cupy().broadcast_to(sent, x.shape)

@@ -49,9 +49,8 @@ class _CardCall(_Call):
             ) from None
         is_faulty = is_mask and array.dtype.kind == "f" and cupy.isnan(array).any()
         if is_faulty or array.dtype.kind not in "biuf":
-            _Call._numbers(
-                self, name, _on_host(array), is_mask
-            )  # which says what is wrong
+            # The host's checks say what is wrong.
+            _Call._numbers(self, name, _on_host(array), is_mask)
         return array
 
     def overall(self, x: _Value) -> float:
@@ -59,10 +58,13 @@ class _CardCall(_Call):
         whole = math.prod(_WHOLE_BATCH.get() or self.batch)
         return _Call.overall(self, x) * whole / max(math.prod(self.batch), 1)
 
+    def _leaves_results_on_card(self) -> bool:
+        return any(map(_is_on_card, self._given))
+
     def result(
         self, value: _Value, rank: int, dtype: Any, optional: Sequence[list[str]] = ()
     ) -> Any:
-        if not any(map(_is_on_card, self._given)):
+        if not self._leaves_results_on_card():
             return _Call.result(self, _on_host(value), rank, dtype, optional)
         array = _on_card(value)
         shape = self.batch + array.shape[array.ndim - rank :]
@@ -87,15 +89,13 @@ class _CardCall(_Call):
     def in_halves(self, doorway: Callable[..., Any]) -> Any:
         """Run each half of the batch in turn, cut along its first long axis."""
         axis = next(at for at, length in enumerate(self.batch) if length > 1)
-        origin, middle = [*(_ORIGIN.get() or [0] * len(self.batch))], self.batch[
-            axis
-        ] // 2
-        whole, parts = _WHOLE_BATCH.get() or self.batch, []
+        origin = [*(_ORIGIN.get() or [0] * len(self.batch))]
+        whole, middle = _WHOLE_BATCH.get() or self.batch, self.batch[axis] // 2
+        batches = [own for _, own in self._shapes.arguments.values()]
+        parts = []
         for half in slice(middle), slice(middle, None):
             arrays = []
-            for x, (_, own) in zip(
-                self._given, self._shapes.arguments.values(), strict=True
-            ):
+            for x, own in zip(self._given, batches, strict=True):
                 at = axis - len(self.batch) + len(own)
                 is_cut = at >= 0 and own[at] > 1
                 arrays.append(x[(slice(None),) * at + (half,)] if is_cut else x)
@@ -111,8 +111,8 @@ class _CardBlock(_Block, _CardCall):
         _CardCall.__init__(self, doorway)
         _Block.__init__(self, doorway, state)
 
-    def result(self, value: _Value, *rest: Any) -> Any:
-        return _Call.result(self, _on_host(value), *rest)
+    def _leaves_results_on_card(self) -> bool:
+        return False
 
 
 class _CardModel(_Model):
@@ -129,8 +129,11 @@ class _CardModel(_Model):
 
 def _card_of(value: Any) -> int | None:
     """Return the number of the card that an array of any library is on, if one."""
-    kind, card = getattr(value, "__dlpack_device__", lambda: (0, 0))()
-    return card if kind in _CARD_MEMORY else None
+    try:
+        kind, card = value.__dlpack_device__()
+    except (AttributeError, BufferError, TypeError, ValueError):  # as Arrow's flags do
+        return None
+    return int(card) if kind in _CARD_MEMORY else None
 
 
 def _off_card(value: Any) -> Any:

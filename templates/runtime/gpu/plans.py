@@ -4,7 +4,7 @@ import dataclasses
 import functools
 import math
 from collections.abc import Collection, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from ..kernels.launch import _bound_of, _Interface
 from ..kernels.values import _number
@@ -63,6 +63,22 @@ class _Memory:
     offsets: list[int]
     thread_words: int
     team_words: int
+
+
+class _CardPlan(NamedTuple):
+    """What a launch needs that depends only on shapes.
+
+    `words` are on the card, and open with the offsets. Some of the rest are also
+    `passed` by value.
+    """
+
+    function: Any
+    unit: _CardUnit
+    memory: _Memory
+    teams: int
+    blocks: int
+    words: Any
+    passed: list[Any]
 
 
 def _memory_of(

@@ -134,9 +134,8 @@ def _room_for(shape: Any, is_private: bool, may_wait: bool) -> tuple[Any, Any]:
     rooms.append(_Room(shape, is_private, may_wait))
     offset = given.offsets.at(_INTEGER, len(rooms) - 1).load(_INTEGER)
     own = given.private.at(_INTEGER, thread.slot_number * given.thread_words)
-    return (own if is_private else thread.team_memory()).at(
-        _INTEGER, offset
-    ), offset < 0
+    first = own if is_private else thread.team_memory()
+    return first.at(_INTEGER, offset), offset < 0
 
 
 def _memory_for(tensor: _Tensor, call: Any, is_private: bool) -> tuple[Any, Any]:

@@ -1,6 +1,6 @@
 """Walking a kernel for a team of threads, which all follow its outer loops and branches.
 
-Each thread works out the same scalars, so they agree on every turn that the code takes.
+Each thread works out the same scalars, so they agree on every branch.
 They share out the iterations of an independent loop. Any other statements that write a
 tensor, or that loop, are left to the team's first thread. A barrier ends each of these.
 """

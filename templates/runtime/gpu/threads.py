@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
-from ..kernels.frames import _leaves, _packed
+from ..kernels.frames import _as_words, _packed
 from ..kernels.functions import _Function, _Unit
 from ..kernels.records import _record, _View
 from ..kernels.values import (
@@ -159,8 +159,7 @@ class _Thread(_Function):
         _atomically("max", self.given.control, _LEAST_KEY, _KEYS - key)
         self.signal("has_reason", _number(1))
         # Many threads may stop at once, so values are written only in a second launch.
-        words = [x.to(_INTEGER) if x.kind == _MASK else x for x in _leaves(values)]
-        if words:
+        if words := _as_words(values):
             is_wanted = key == self.given.wanted
             after = self.given.signals.at(_INTEGER, len(_Signals._fields_))
             self.branch(is_wanted, lambda: _packed(words, after))
@@ -197,7 +196,7 @@ class _Thread(_Function):
     def board(self, words: int) -> Callable[[Any], Any]:
         """Return where to leave each of some words, to be read after the next barrier.
 
-        Barriers take turns at two boards, so that one is not written while it is read.
+        Barriers alternate between two boards, so that one is not written while it is read.
         """
         self.unit.board_words = max(self.unit.board_words, 2 * words)
         first = self.team_memory().at(_INTEGER, self.state.epoch & 1)
@@ -211,9 +210,8 @@ class _Thread(_Function):
         self, first: Any, stop: Any, step: Any, stays_rolled: bool = False
     ) -> Iterator[Any]:
         """Repeat what is written meanwhile, with a step that need be no constant."""
-        counter, (head, body, after) = self.slot(_INTEGER), [
-            self.label() for _ in "hba"
-        ]
+        counter = self.slot(_INTEGER)
+        head, body, after = self.label(), self.label(), self.label()
         counter.store(_number(first))
         self.jump(head, then=head)
         index = counter.load(_INTEGER)

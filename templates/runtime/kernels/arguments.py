@@ -55,13 +55,17 @@ def _is_better_left(x: _Value, rank: int, work: float, is_guessed: bool) -> bool
     return bool(work < x.size)
 
 
-def _copied(x: _Value, rank: int, dtype: Any) -> _Value:
-    """Return a readable copy, in which a batch axis that was only broadcast has length 1."""
+def _without_repeats(x: _Value, rank: int) -> _Value:
+    """Return a view in which a batch axis that is only broadcast has length 1."""
     if 0 not in x.strides:
-        return x.astype(dtype or np.float64, order="C")
+        return x
     steps = x.strides[: x.ndim - rank]
-    once = x[(*(slice(None if step else 1) for step in steps), ...)]
-    return np.array(once, dtype or np.float64, order="C")
+    return x[(*(slice(None if step else 1) for step in steps), ...)]
+
+
+def _copied(x: _Value, rank: int, dtype: Any) -> _Value:
+    """Return a copy that a kernel can read."""
+    return _without_repeats(x, rank).astype(dtype or np.float64, order="C")
 
 
 def _reading_of(

@@ -134,17 +134,24 @@ def _in_python(value: Any, word: Callable[[Any], Any]) -> Any:
     return kind.from_address(word(value)).value
 
 
+def _as_words(values: Any) -> list[Any]:
+    """Return the `_leaves` of some values, for Python. A mask would fill only one byte."""
+    return [x.to(_INTEGER) if x.kind == _MASK else x for x in _leaves(values)]
+
+
+def _from_words(values: Any, address: int) -> list[Any]:
+    """Return as Python's some values whose words have been `_packed` at an address."""
+    places = {x.text: address + 8 * at for at, x in enumerate(_leaves(values))}
+    return [_in_python(x, lambda leaf: places[leaf.text]) for x in values]
+
+
 def _ask(frame: Any, handler: Callable[..., None], *values: Any) -> Any:
     """Write a call of `handler(launch, frame, *values)`. Return whether it raised."""
-    leaves = _leaves(values)
 
     def handle(launch: _Launch, own: Any) -> None:
-        words = {x.text: own.values + 8 * at for at, x in enumerate(leaves)}
-        handler(launch, own, *(_in_python(x, lambda y: words[y.text]) for x in values))
+        handler(launch, own, *_from_words(values, own.values))
 
-    # A mask would fill only one byte of its word.
-    words = [x.to(_INTEGER) if x.kind == _MASK else x for x in leaves]
-    block = _packed(words).as_integer()
+    block = _packed(_as_words(values)).as_integer()
     return _call_python(frame, _linked(handle), block)
 
 

@@ -25,18 +25,22 @@ from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.ir.scopes import is_bound_in
+from hilbertc.optimise.entries import can_move
 from hilbertc.optimise.restating import as_slice
 from hilbertc.optimise.rules import Rewrite, rebuilt, rewritten
+from hilbertc.plan.host import constant_volume
 from hilbertc.plan.inputs import OWNERS
 from hilbertc.plan.volumes import Shape, held_shapes, is_covered
 
 _MOST_FACTORS = 6
+_FEW_ENTRIES = 64  # of a sum that is best left in registers
 
 
 def sums_as_einsums(function: Function) -> Function | None:
     """Return the function with such sums as einsums, if it has any."""
     nodes = walk.ordered(function.roots)
-    sums = [x for x in nodes if x.op == Op.REDUCE and x.attr is Reduction.SUM and x.indices]
+    sums = [x for x in nodes if x.op == Op.REDUCE and x.attr is Reduction.SUM]
+    sums = [x for x in sums if x.indices or x.rank == 2]
     if not sums:
         return None
     held = held_shapes(function) | {x.shape for x in nodes if x.op == Op.BUILD}
@@ -44,7 +48,27 @@ def sums_as_einsums(function: Function) -> Function | None:
     rewrites: dict[Node, Rewrite] = {
         x: partial(_as_einsum, around[x], held, has_derivative) for x in sums
     }
+    rewrites |= {x: partial(_of_outer_products, held) for x in sums if x.rank == 2}
     return rewritten(function, rewrites)
+
+
+def _of_outer_products(held: Collection[Shape], node: Node) -> Node | None:
+    """Σ w(n) · a(n) ⊗ b(n) is the product of two tables, with a row of each for every n."""
+    binder = Binder.of(node)
+    if binder.count.loops or binder.count.indices or not can_move(binder):
+        return None
+    factors = _factors(binder.body[0])
+    spread = [x for x in factors if x.rank == 2]
+    if any(x.op != Op.BROADCAST or x.attr != (0,) or build.may_lengthen(x) for x in spread):
+        return None
+    left = [x.args[0] for x in spread] + [x for x in factors if not x.rank]
+    right = [x for x in factors if x.rank == 1]
+    if not (spread and right) or constant_volume(node.shape) <= _FEW_ENTRIES:
+        return None
+    tables = [build.tabulated(binder.index, _product(each)) for each in (left, right)]
+    if not all(is_covered(x.shape, held) for x in tables):
+        return None
+    return build.einsum(list(zip(tables, ("ni", "nj"), strict=True)), "ij")
 
 
 def _as_einsum(

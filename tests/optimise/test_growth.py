@@ -155,3 +155,15 @@ def test_a_step_for_tiles_compares_no_pairs_of_them():
   loop w ≔ w for t < T do let loss ≔ sum(w[ids[t]]) · d[t] in w − 0.5 · ∂ loss / ∂ w""")
     tiles = planned.parameters[1].node.shape[1]
     assert all(sizes.count(tiles) < 2 for sizes in steps_in_loops(planned))
+
+
+@pytest.mark.parametrize("weight", ["w[n] · ", ""])
+def test_a_sum_of_outer_products_is_one_product_of_matrices(weight):
+    text = f"""open Prelude.LinearAlgebra
+fn f(x: Tensor[N, I], y: Tensor[N, J], w: Tensor[N]) ↦
+  sum({weight}outer(x[n], y[n] − 1) for n < N)"""
+    planned, rng = versions(text)[1], np.random.default_rng(0)
+    assert any(product_of(node) for node in nests(planned.roots))
+    for n in (0, 5):
+        x, y, w = rng.integers(-3, 4, (n, 2)), rng.integers(-3, 4, (n, 3)), np.arange(n)
+        assert_same(interpret(planned, x, y, w), (x.T * (w if weight else 1.0)) @ (y - 1.0))

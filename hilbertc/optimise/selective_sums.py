@@ -50,6 +50,16 @@ def sum_into_bins(node: Node) -> Node | None:
 
 
 @RULES.on(Op.REDUCE)
+def sum_into_two_bins(node: Node) -> Node | None:
+    """A sum of two such terms, as of a mass split between neighbours, is one table for each."""
+    index, term = node.args
+    if node.attr is not Reduction.SUM or term.op not in (Op.ADD, Op.SUB):
+        return None
+    first, second = (sum_into_bins(build.reduced(Reduction.SUM, index, x)) for x in term.args)
+    return first and second and apply(term.op, first, second)
+
+
+@RULES.on(Op.REDUCE)
 def sum_of_bins(node: Node) -> Node | None:
     """A sum of such tables, all read at k, is one table to which all their terms are added."""
     binder = Binder.of(node)

@@ -89,6 +89,11 @@ ONE_HOTS = [
         f"({XY}, to: Index[N]) ↦ [sum((to[i] = k) · x[i] for i < N) for k < M]",
         "0 reduce, 1 scatter@0",
     ),
+    (
+        f"({Q}, to: Index[N], w: Tensor[N]) ↦"
+        " [sum((to[i] = k) · q[i] − (to[i] + 1 = k) · (w[i] · q[i]) for i < N) for k < M]",
+        "0 reduce, 2 scatter",
+    ),
     (f"({XY}) ↦ [1 + 2 · sum(x[i] = k for i < N) for k < M]", "0 reduce, 1 scatter@0"),
     (
         f"({Q}, to: Index[N, M], p: Tensor[M, M]) ↦"

@@ -10,6 +10,7 @@ from hilbertc.plan.bisection import bisect_counts
 from hilbertc.plan.checked_rows import check_rows_once
 from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
+from hilbertc.plan.fission import tabulate_added_terms
 from hilbertc.plan.guards import guard_counts, guard_hoisted
 from hilbertc.plan.literals import work_out_items
 from hilbertc.plan.masked import try_plain_products
@@ -51,6 +52,9 @@ def decide_storage(function: Function, target: Target, report: Report | None = N
     if shortened := check_first_iterations(function):
         report.fired["check made in the first iteration only"] += 1
         function = shortened
+    if target.has_kernels and (split := tabulate_added_terms(function)):
+        report.fired["added term stored in a table"] += 1
+        function = split
     if target.has_kernels and (guarded := guard_counts(function)):
         report.fired["count kept under its condition"] += 1
         function = guarded

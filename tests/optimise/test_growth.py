@@ -1,5 +1,7 @@
 """Costs that must not grow faster than the source says, by structure and by counts."""
 
+import inspect
+
 import numpy as np
 import pytest
 from harness import assert_same, measured, module_for
@@ -167,3 +169,19 @@ fn f(x: Tensor[N, I], y: Tensor[N, J], w: Tensor[N]) ↦
     for n in (0, 5):
         x, y, w = rng.integers(-3, 4, (n, 2)), rng.integers(-3, 4, (n, 3)), np.arange(n)
         assert_same(interpret(planned, x, y, w), (x.T * (w if weight else 1.0)) @ (y - 1.0))
+
+
+def test_a_gradient_that_scatters_takes_its_exponentials_in_lanes():
+    text = """fn f(s: Tensor[P], i: Index[N], j: Index[N]) ↦
+  loop s ≔ s for t < 2 do
+    let loss ≔ sum(exp(s[i[n]] − s[j[n]]) for n < N if i[n] > 0) in s − 0.1 · ∂ loss / ∂ s"""
+    module, rng = hilbertc.loads(text, target="numba"), np.random.default_rng(0)
+    assert "_lanes(" in inspect.getsource(module).split("_vexp(")[0].rsplit(" for ", 1)[1]
+    for n in (0, 3, 50):
+        s, (i, j) = rng.random(4), rng.integers(0, 4, (2, n))
+        expected = s.copy()
+        for _ in range(2):
+            terms = (i > 0) * np.exp(expected[i] - expected[j])
+            expected -= 0.1 * (np.bincount(i, terms, 4) - np.bincount(j, terms, 4))
+        assert_same(module.f(s, i, j), expected, rtol=1e-12)
+        assert_same(module.f([s] * 9, i, j), np.array([expected] * 9), rtol=1e-12)

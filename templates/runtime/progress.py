@@ -105,7 +105,7 @@ def _with_progress(
 
     A solver gives the arguments of `_bound_note`, and its steps are only a limit.
     """
-    if len(steps) < 2:
+    if not steps:
         return steps
     return itertools.chain.from_iterable(_timed_blocks(steps, bound, unit, is_inner))
 
@@ -115,6 +115,15 @@ def _within_progress(steps: range) -> Iterable[int]:
     if len(steps) < _MANY_INNER_STEPS:
         return steps
     return _with_progress(steps, is_inner=True)
+
+
+def _keep_progress_up() -> None:
+    """Draw the outermost loop's bar from within an inner loop, if that is due."""
+    call, around = _LATEST.call, getattr(_LATEST, "loop", None)
+    if around and around[0] is call:
+        now = time.monotonic()
+        if now - call[1] > _SECONDS_A_DRAWING:
+            around[1](now)
 
 
 def _timed_blocks(

@@ -23,6 +23,11 @@ fn settled(x: Scalar, n: Scalar) ↦ fixedPoint(v ↦ 0.5 · v + churned(x + v, 
 fn rooted(x: Scalar, n: Scalar, tol: Scalar ≔ 1e-9) ↦
   rootBetween(v ↦ sign(v − churned(x + v, n / 40)), 0, 9, tol)
 fn epochs(x: Scalar, n: Scalar) ↦ loop s ≔ x for k < 2 do churned(s + k, n)
+def drained(x, n) ≔ let (s, left) ≔ loop s ≔ x, left ≔ n while left > 0 do (sin(s), left − 1) in s
+fn rounds(x: Scalar, n: Scalar, times: Scalar) ↦ loop s ≔ x for k < times do drained(s + k, n)
+fn each(x: Scalar, n: Scalar, times: Scalar) ↦ sum(drained(x + i, n + i) for i < times)
+fn both(x: Scalar, n: Scalar, times: Scalar) ↦
+  loop s ≔ x for k < times do sum(drained(s + i, n + i) for i < 3)
 fn summed(x: Scalar, n: Scalar) ↦ sum(sin(x + i) for i < n)
 fn sized(x: Scalar, n: Scalar) ↦ sum(sorted(x + range(n)))
 fn failing(x: Scalar, n: Scalar) ↦
@@ -112,6 +117,14 @@ def test_numpy_counts_chunks_and_instances_that_run_alone(module, capsys):
 def test_the_bar_does_not_wait_for_a_long_first_iteration(module, target, capsys):
     module.epochs(0, STEPS[target])
     assert "0/2 " in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("target", ["numpy"])
+@pytest.mark.parametrize("times", [1, 2])
+@pytest.mark.parametrize(("name", "shown"), [("rounds", "0/"), ("both", "0/"), ("each", "it [")])
+def test_an_inner_while_loop_keeps_a_bar_up(module, name, shown, times, capsys):
+    getattr(module, name)(0, STEPS["numpy"], times)
+    assert shown in capsys.readouterr().err
 
 
 @targets

@@ -19,6 +19,8 @@ from hilbertc.targets.numpy.writer import Writer
 
 # The runtime would not watch an inner loop that is so short.
 _FEW_ITERATIONS = 255
+# An inner loop that has a condition looks at the clock once in so many iterations.
+_BETWEEN_LOOKS = 16
 
 
 class LoopWriter:
@@ -132,6 +134,10 @@ class LoopWriter:
             lines.add(f"{active} = {conjunction([active, terms.term(loop.go)])}")
             with lines.under(f"if not _any({active})"):
                 lines.add("break")
+            if self._step.node.loops and (not loop.is_counted or loop.count.high > _FEW_ITERATIONS):
+                test = f"{terms.term(loop.counter)} % {_BETWEEN_LOOKS} == {_BETWEEN_LOOKS - 1}"
+                with lines.under(f"if {test}"):
+                    lines.add("_keep_progress_up()")
             self._advance()
         self._prepare()
         is_bounded = loop.is_counted and not is_ragged and loop.count.low < LARGEST_COUNT

@@ -1,5 +1,6 @@
 """The stages in order: syntax, check, expand, differentiate, optimise, unroll, emit."""
 
+import re
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
@@ -119,7 +120,8 @@ def check(source: Source, name: str, folder: Path | None, options: Options) -> P
         )
     known = [f"{each.name}.{name}" for each in program.exported for name in each.parameters]
     for pinned, _ in options.shapes:
-        if not any(pinned in (each, each.partition(".")[2]) for each in known):
+        is_part = _owner_of_part(pinned) in known
+        if not is_part and not any(pinned in (each, each.partition(".")[2]) for each in known):
             title = f"--shape names `{pinned}`, which is no parameter of a doorway in {source.path}"
             raise error("H602", title, hint=f"there are {', '.join(known) or 'none'}")
     return program
@@ -304,7 +306,15 @@ def _pinned(doorway: Definition, options: Options) -> dict[str, tuple[int, ...]]
     found = {
         name: shapes.get(f"{doorway.name}.{name}", shapes.get(name)) for name in doorway.parameters
     }
+    owners = {f"{doorway.name}.{name}" for name in doorway.parameters}
+    found |= {x.partition(".")[2]: shapes[x] for x in shapes if _owner_of_part(x) in owners}
     return {name: shape for name, shape in found.items() if shape is not None}
+
+
+def _owner_of_part(pinned: str) -> str:
+    """Return `step.state` for a part of that parameter, such as `step.state.ball[0]`."""
+    found = re.match(r"([^.\[]+\.[^.\[]+)[.\[]", pinned)
+    return found[1] if found else ""
 
 
 def _known_unpinned(program: Program, doorway: Definition, options: Options) -> set[Span]:

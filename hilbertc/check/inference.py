@@ -63,6 +63,8 @@ def _solved(
             if own or at not in doorway.defaults:
                 given.append(at)
             parameters.append((own or walk.nests.parameter(at)) if at in given else default)
+            if at in given and not own:
+                _pin_parts(parameters[-1], name, pinned)
         unknown = tuple(parameters[at] for at in given)
         may_gain_fields = any(isinstance(each, OpenRecord) for each in nesting.records(unknown))
         if not is_model_open and not may_gain_fields:
@@ -96,6 +98,14 @@ def _stated(walk: Walk, pinned: int | None, type_: tree.Type | None) -> Any:
     if pinned is not None:
         return known(pinned)
     return nesting.mapped(tree.nest_of_type(type_), tree.TensorType, lambda x: known(len(x.sizes)))
+
+
+def _pin_parts(ranks: Ranks, name: str, pinned: dict[str, int]) -> None:
+    """Fix the ranks that `--shape` gives to the parts of a parameter that has no annotation."""
+    paths = nesting.leaves(nesting.paths(ranks, name))
+    for path, rank in zip(paths, nesting.leaves(ranks), strict=True):
+        if path in pinned:
+            rank.low = rank.high = pinned[path]
 
 
 def default_ranks(program: Program, doorway: Definition, at: int, earlier: list[Any]) -> Any:

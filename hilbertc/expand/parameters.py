@@ -52,7 +52,17 @@ def inputs(context: Context, readings: list[Any], pinned: Pinned) -> tuple[Any, 
             context.ranked_at[node] = Label(span, f"{how} {counted(reading.rank, 'axis', 'axes')}")
             made.append(Input(path, node, reading))
         found.append(nesting.nested_like(nest, iter(made)))
+    if not doorway.default_of:
+        _check_pins(doorway, pinned, nesting.leaves_of(Input, tuple(found)))
     return tuple(found)
+
+
+def _check_pins(doorway: Definition, pinned: Pinned, found: list[Input]) -> None:
+    ranks = {each.path: each.reading.rank for each in found}
+    for path, shape in pinned.items():
+        if ranks.get(path) != len(shape):
+            title = f"--shape names `{path}`, which is no tensor of rank {len(shape)} in"
+            raise error("H602", f"{title} `{doorway.name}`", hint=f"there are {', '.join(ranks)}")
 
 
 def _node(

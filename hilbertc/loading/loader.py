@@ -7,13 +7,18 @@ import os
 import warnings
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from hilbertc.diagnostics import CompileError, Diagnostic, Source, render
-from hilbertc.loading import cache
+from hilbertc.loading import cache, lock
 from hilbertc.loading.importing import import_text
 from hilbertc.options import Options
+
+Pinned = dict[str, tuple[int, ...]]
+# By module and then by source, as sources that compile alike share a module.
+_RELOADERS: dict[ModuleType, dict[object, Callable[[Pinned], ModuleType | None]]] = {}
 
 
 def load_file(path: Path, options: Options) -> ModuleType:
@@ -62,7 +67,25 @@ def _load(
             cache.keep(key, entry)
     for message in entry.warnings:
         warnings.warn(message, stacklevel=4)  # at the call of `load` or `loads`
-    return import_text(entry.stem, entry.text)
+    module = import_text(entry.stem, entry.text)
+
+    def pinned(shapes: Pinned) -> ModuleType | None:
+        if not (request and entry.is_fresh()):
+            return None
+        every = tuple(sorted((dict(options.shapes) | shapes).items()))
+        # Counts that the shapes make known must not unroll loops that the first load left alone.
+        changed = replace(options, shapes=every, unroll=options.unroll or 1)
+        return _load(request, read, places, name, folder, changed)
+
+    _RELOADERS.setdefault(module, {})[request, *sorted(entry.places.items())] = pinned
+    return module
+
+
+def with_shapes(module: ModuleType, shapes: Pinned) -> ModuleType | None:
+    """Load a module again with more shapes pinned, if its source is known and is unchanged."""
+    with lock.exclusively():
+        found = list(_RELOADERS.get(module, {}).values())
+        return found[0](shapes) if len(found) == 1 else None
 
 
 def _places_opened(source: Source, folders: list[Path]) -> cache.Places | None:

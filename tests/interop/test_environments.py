@@ -210,6 +210,59 @@ def test_results_are_the_caller_s_to_keep_or_change():
     assert all((array == 1).all() for each in found[:-1] for array in each[:-1])
 
 
+DRIFT = """
+fn reset(seed) ↦ {{state ≔ {0}, observation ≔ 0}}
+fn step(state, action, seed, gain ≔ 2) ↦
+  let {1} ≔ state in
+  let x ≔ gain · x + action in
+  {{state ≔ {1}, observation ≔ 0, reward ≔ sum(x), terminated ≔ 0}}
+"""
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+@pytest.mark.parametrize(
+    "forms",
+    [("[1, 2, 3]", "x"), ("{x ≔ [1, 2, 3], n ≔ 0}", "{x, n}"), ("(0, [1, 2, 3])", "(n, x)")],
+)
+def test_a_state_needs_no_annotation(forms, target):
+    module = hilbertc.loads(DRIFT.format(*forms), target=target)
+    envs = to_gymnasium(module, NUMBER, COIN, 3)  # as many as a state has entries
+    envs.reset()
+    assert envs.step([0, 1, 0])[1].tolist() == [12, 15, 12]
+    assert pickle.loads(pickle.dumps(envs)).step([1, 1, 0])[1].tolist() == [27, 33, 24]
+
+
+def test_a_file_that_has_changed_is_not_compiled_again(tmp_path):
+    path, text = tmp_path / "Drift.hb", DRIFT.format("[1, 2, 3]", "x")
+    path.write_text(text, encoding="utf-8")
+    envs = to_gymnasium(hilbertc.load(path), NUMBER, COIN, 3)
+    path.write_text(text.replace("gain · x", "x"), encoding="utf-8")
+    envs.reset()
+    with pytest.raises(ValueError, match=r"annotate it as `Tensor\[3\]`"):
+        envs.step([0, 1, 0])
+
+
+def test_an_action_is_not_taken_for_a_vector():
+    envs = to_gymnasium(small(reward="sum(action · [1, 2])"), NUMBER, COIN, 2)
+    envs.reset()
+    assert envs.step([0, 1])[1].tolist() == [0, 3]
+
+
+def test_a_module_that_two_sources_share_is_not_compiled_again():
+    text = DRIFT.format("[1, 2]", "x").replace("sum(x)", "paid(x)")
+    first, second = (hilbertc.loads(f"def paid(x) ≔ {x}{text}") for x in ("x", "x · 1"))
+    envs = to_gymnasium(first, NUMBER, COIN, 3)
+    envs.reset()
+    assert first is second
+    with pytest.raises(ValueError, match="annotate it"):
+        envs.step([0, 1, 0])
+
+
+def test_a_pinned_part_must_exist():
+    with pytest.raises(hilbertc.CompileError, match="`state.y`, which is no tensor"):
+        hilbertc.loads(DRIFT.format("{x ≔ [1]}", "{x}"), shape="step.state.y=1")
+
+
 @pytest.mark.parametrize("count", [None, 3])
 def test_a_copy_carries_on_alike(count):
     env = corridor(count)
@@ -254,8 +307,8 @@ def test_an_action_outside_its_space_is_refused(count, space, action, message):
         ({"reward": [1, 2]}, NUMBER, "one number as `reward`"),
         ({"state": [1, 2]}, NUMBER, "states of the same shapes"),
         ({"state": "{x ≔ 1}"}, NUMBER, "states of the same shapes"),
-        ({"reward": "sum(action · [1, 2])"}, NUMBER, "`action` to have rank 1.* as `Scalar`"),
-        ({"reset": "{state ≔ [0, 0], observation ≔ 0}"}, NUMBER, r"as `Tensor\[2\]`"),
+        ({"reward": "action[0]"}, NUMBER, "`action` to have rank 1.* as `Scalar`"),
+        ({"reset": "{state ≔ [0, 0], observation ≔ 0}"}, NUMBER, r"has shape \(2, 2\)"),
         ({"step": "(state, state, 0, 0)"}, NUMBER, "must give the record {state, observation, r"),
         ({"reset": "{state ≔ 0, obs ≔ 0}"}, NUMBER, "but gives {state, obs}"),
         ({"header": "state, action, gravity"}, NUMBER, r"expected `fn step\(state, action, seed"),

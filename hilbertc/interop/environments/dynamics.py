@@ -2,6 +2,7 @@
 
 import difflib
 import inspect
+import sys
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -9,9 +10,11 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
+from hilbertc.diagnostics import CompileError
 from hilbertc.interop.environments.nests import arrays_in
-from hilbertc.interop.environments.ranks import check_ranks
+from hilbertc.interop.environments.ranks import RankError, check_ranks
 from hilbertc.interop.environments.spaces import form_of
+from hilbertc.loading.loader import with_shapes
 
 _ARGUMENTS = {"reset": ("seed",), "step": ("state", "action", "seed")}
 _RESULTS = {
@@ -46,7 +49,8 @@ class Dynamics:
         if self._has_reset:
             result = self._reset(seed)
         else:
-            result = self._first_call("reset", self._reset, seed)
+            self._reset = self._for_batch("reset", self._reset, seed)
+            result = _first_result("reset", self._reset(seed))
             self._has_reset = True
         return result["state"], self.observations.observation(result["observation"])
 
@@ -55,24 +59,30 @@ class Dynamics:
         if self._has_stepped:
             result = self._step(state, action, seed)
         else:
-            result = self._first_call("step", self._step, state, action, seed)
+            self._step = self._for_batch("step", self._step, state, action, seed)
+            result = _first_result("step", self._step(state, action, seed))
             self._check_step(result, state)
             self._has_stepped = True
         observation = self.observations.observation(result["observation"])
         reward = result["reward"].astype(np.float64, copy=False)
         return result["state"], observation, reward, result["terminated"].astype(bool, copy=False)
 
-    def _first_call(self, name: str, doorway: "partial[Any]", *arguments: Any) -> Any:
-        if self.batch:
+    def _for_batch(self, name: str, doorway: "partial[Any]", *arguments: Any) -> "partial[Any]":
+        """Return a doorway that takes the environments as a batch, compiled again if need be."""
+        try:
+            if self.batch:
+                check_ranks(doorway, arguments)
+        except RankError as doubt:
+            module = sys.modules.get(doorway.func.__module__)
+            try:
+                module = module and with_shapes(module, doubt.shapes)
+            except CompileError as refusal:
+                raise doubt from refusal
+            if module is None:
+                raise
+            doorway = partial(getattr(module, name), **doorway.keywords)
             check_ranks(doorway, arguments)
-        result = doorway(*arguments)
-        if not isinstance(result, dict) or result.keys() != set(_RESULTS[name]):
-            found = f"gives {{{', '.join(result)}}}" if isinstance(result, dict) else "gives none"
-            raise TypeError(
-                f"to_gymnasium: `{name}` must give the record {{{', '.join(_RESULTS[name])}}},"
-                f" but {found}"
-            )
-        return result
+        return doorway
 
     def _check_step(self, result: dict[str, Any], before: Any) -> None:
         for name in "reward", "terminated":
@@ -101,6 +111,16 @@ def _doorway(module: Any, name: str, parameters: Mapping[str, Any]) -> "partial[
         raise TypeError(f"to_gymnasium: expected {wanted}, not `fn {name}({', '.join(own)})`")
     rest = list(own)[len(leading) :]
     return partial(doorway, **{key: parameters[key] for key in rest if key in parameters})
+
+
+def _first_result(name: str, result: Any) -> Any:
+    if not isinstance(result, dict) or result.keys() != set(_RESULTS[name]):
+        found = f"gives {{{', '.join(result)}}}" if isinstance(result, dict) else "gives none"
+        raise TypeError(
+            f"to_gymnasium: `{name}` must give the record {{{', '.join(_RESULTS[name])}}},"
+            f" but {found}"
+        )
+    return result
 
 
 def _refuse_unused(parameters: Mapping[str, Any], *doorways: "partial[Any]") -> None:

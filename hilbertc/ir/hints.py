@@ -97,7 +97,9 @@ _NOUNS = {
 def hint_for(function: Function, node: Node) -> str:
     """Return what to call a node's variable. The name knows its origin, if any is known."""
     if node in function.names:
-        return function.names[node]
+        name = function.names[node]
+        is_next = node in _namesakes_of_variables(function)
+        return Name(f"next_{name}", origin_of(name)) if is_next else name
     whole, form = _wholes(function).get(node, ("", ""))
     text = _made_from(function, node, _DEEPEST_NAME) or _TELLING.get(node.op)
     return Name(text or (form.format(whole) if whole else _noun(function, node)), origin_of(whole))
@@ -171,6 +173,19 @@ def _form(node: Node) -> tuple[str, tuple[Node, ...]]:
     if op == Op.DIV and a.op == Op.CONST:
         return "per_{}", (b,)
     return (_AFTER_A_CONSTANT if a.op == Op.CONST else {}).get(op, _OF_BOTH[op]), (a, b)
+
+
+@kept_on_its_argument
+def _namesakes_of_variables(function: Function) -> set[Node]:
+    """Return the next values that have the names of their variables, and are not made in place."""
+    loops = [Loop.of(x) for x in walk.ordered(function.roots) if x.op == Op.LOOP]
+    return {
+        following
+        for loop in loops
+        for variable, following in zip(loop.variables, loop.nexts, strict=True)
+        if loop.id in following.loops and following.op not in (Op.SCATTER, Op.CARRIED, Op.RESULT)
+        if function.names.get(following) == function.names.get(variable)
+    }
 
 
 @kept_on_its_argument

@@ -24,7 +24,7 @@ _NEUTRAL = {
 
 def new_total(how: Reduction, hint: str, kind: Kind = Kind.REAL) -> Total:
     if how is Reduction.ARGMAX:
-        return Total(how, Variable("best", Kind.REAL), Variable(hint, Kind.INTEGER))
+        return Total(how, Variable(f"best_for_{hint}", Kind.REAL), Variable(hint, Kind.INTEGER))
     return Total(how, Variable(hint, kind))
 
 

@@ -6,7 +6,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.build import ONE, ZERO, apply, const
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind, Node
-from hilbertc.ir.operations import Op
+from hilbertc.ir.operations import Op, Reduction
 from hilbertc.optimise.onehots import cell_of, hot_index
 from hilbertc.optimise.rules import Family
 
@@ -43,6 +43,29 @@ def neutral_operand(node: Node) -> Node | None:
     if b is (ZERO if node.op == Op.SUB else ONE):
         return a
     return b if node.op == Op.MUL and a is ONE else None
+
+
+@RULES.on(Op.REDUCE)
+def zero_added_in_a_sum(node: Node) -> Node | None:
+    """Σ c · (x + 0) = Σ c · x. Adding 0 changes only a −0, and a sum starts from +0."""
+    if node.attr is not Reduction.SUM:
+        return None
+    index, term = node.args
+
+    def parts(x: Node) -> tuple[Node, ...]:
+        """Return the operands in which the sign of a zero can decide only that of another zero."""
+        if x.kind is not Kind.REAL or index.attr not in x.indices:
+            return ()
+        return x.args[1:] if x.op == Op.SELECT else x.args if x.op in (Op.ADD, Op.MUL) else ()
+
+    changed: dict[Node, Node] = {}
+    for x in walk.ordered([term], parts):
+        own = {each: changed[each] for each in parts(x)}
+        if x.op == Op.ADD and ZERO in own:
+            changed[x] = own[x.args[x.args[0] is ZERO]]
+        else:
+            changed[x] = build.rebuilt(x, [own.get(each, each) for each in x.args])
+    return build.rebuilt(node, [index, changed[term]]) if changed[term] is not term else None
 
 
 @RULES.on(Op.MUL)

@@ -6,15 +6,15 @@ that has passed can go, wherever it stands, even in a loop or an `every` that fo
 """
 
 from collections import ChainMap
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, ZERO, apply
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Function, Kind, Loop, Node
+from hilbertc.ir.nodes import EXACT, Function, Kind, Loop, Node
 from hilbertc.ir.operands import Check
-from hilbertc.ir.operations import Op
+from hilbertc.ir.operations import Op, Reduction
 from hilbertc.ir.primitives import widest
 
 Effects = tuple[Node, ...]
@@ -25,11 +25,11 @@ _Passed = ChainMap[Node, list[set[Node]]]
 def check_once(function: Function) -> Function | None:
     """Return the function with such checks moved or dropped, if it has any."""
     before: dict[Node, Effects] = {}  # for an owner, the checks that have moved out of it
-    repeated = _repeated(function.effects)
+    settled = _settled(function.effects)
 
     def listed(old: Iterable[Node], new: Iterable[Node]) -> Effects:
         pairs = zip(old, new, strict=True)
-        kept = ((was, now) for was, now in pairs if was not in repeated)
+        kept = ((was, _without(now, was, settled.get(was))) for was, now in pairs)
         return walk.effective(each for was, now in kept for each in (*before.get(was, ()), now))
 
     def change(node: Node, args: list[Node]) -> Node:
@@ -52,17 +52,35 @@ def check_once(function: Function) -> Function | None:
     return replace(walk.updated(function, changed), effects=effects)
 
 
-def _repeated(effects: Effects) -> set[Node]:
-    """Return the checks that, wherever they are listed, follow one that was no weaker."""
-    verdicts: dict[Node, bool] = {}
+def _without(check: Node, original: Node, settled: set[Node] | None) -> Node:
+    """Return a check without the parts of its test that earlier checks have settled."""
+    if not settled:
+        return check
+    live, holds, *values = check.args
+    if original.args[1] in settled:
+        return build.rebuilt(check, [live, TRUE, *values])
+    left = build.both(x for x in build.conjuncts(holds) if x not in settled)
+    return build.rebuilt(check, [live, left, *values]) if left.shape == holds.shape else check
+
+
+def _settled(effects: Effects) -> dict[Node, set[Node]]:
+    """Return the tests of each check that, wherever it is listed, follow one that was no weaker.
+
+    That is the whole of its test, or a part that says that a number equals its floor.
+    """
+    verdicts: dict[Node, set[Node]] = {}
 
     def visit(listed: Iterable[Node], passed: _Passed, reached: set[Node]) -> None:
         for effect in listed:
             live = reached.union(build.conjuncts(effect.args[0]))
             if effect.op == Op.CHECK:
-                enough = alternatives(Check.of(effect).holds)
-                is_repeat = any(earlier <= live for x in enough for earlier in passed.get(x, ()))
-                verdicts[effect] = is_repeat and verdicts.get(effect, True)
+                holds = Check.of(effect).holds
+                known = {
+                    test
+                    for test in (holds, *filter(_floored, build.conjuncts(holds)))
+                    if any(then <= live for x in _enough_for(test) for then in passed.get(x, ()))
+                }
+                verdicts[effect] = known & verdicts.get(effect, known)
                 for mask in _proved_by(effect):
                     passed[mask] = [*passed.get(mask, ()), live - reached]
             elif effect.op == Op.LOOP:
@@ -73,7 +91,46 @@ def _repeated(effects: Effects) -> set[Node]:
                 visit(binder.body, *_outside(binder.level, passed, live))
 
     visit(effects, ChainMap(), set())
-    return {check for check, is_repeat in verdicts.items() if is_repeat}
+    return verdicts
+
+
+def _enough_for(test: Node) -> list[Node]:
+    """Return masks of which any proves a test. A count of cases is 0 if they all need ¬m, and m."""
+    found = alternatives(test)
+    for each in tuple(found):
+        total = each.args[0] if each.op == Op.EQ and each.args[1] is ZERO else each
+        if total is not each and total.attr is Reduction.SUM and total.args[1].op == Op.NUMBER:
+            index, cases = total.args[0], build.conjuncts(total.args[1].args[0])
+            found += [x.args[0] for x in cases if x.op == Op.NOT and index.attr not in x.indices]
+    return found
+
+
+def _floored(test: Node) -> Node | None:
+    """Return x, if a test is `x = floor(x)`."""
+    is_such = test.op == Op.EQ and test.args[1].op == Op.FLOOR
+    return test.args[0] if is_such and test.args[1].args[0] is test.args[0] else None
+
+
+def _is_exact(bound: Node) -> bool:
+    return bound.kind is Kind.INTEGER and max(-bound.low, bound.high) <= EXACT
+
+
+def _proved_whole(holds: Node) -> Iterator[Node]:
+    """Yield both tests of being an integer, for each number that a mask shows to be one.
+
+    A number that equals its floor may be too large to convert, unless the mask also bounds it.
+    """
+    tests = build.conjuncts(holds)
+    ordered = [x.args for x in tests if x.op in (Op.LT, Op.LE)]
+    for test in (x for x in tests if x.op == Op.EQ and x.shape == holds.shape):
+        x = test.args[1]
+        if test.args[0].op == Op.TRUNC and test.args[0].args[0] is x:
+            yield from (test, apply(Op.EQ, x, apply(Op.FLOOR, x)))
+        elif number := _floored(test):
+            yield test
+            is_above = any(b is number and _is_exact(a) for a, b in ordered)
+            if is_above and any(a is number and _is_exact(b) for a, b in ordered):
+                yield apply(Op.EQ, apply(Op.TRUNC, number), number)
 
 
 def _proved_by(check: Node) -> list[Node]:
@@ -82,7 +139,7 @@ def _proved_by(check: Node) -> list[Node]:
     if widest(check.args) != holds.shape:
         return []
     if holds.op != Op.LT:
-        return [holds]
+        return [holds, *_proved_whole(holds)]
     low, high = holds.args
     proved = [holds, apply(Op.LE, low, high)]
     if low.kind is high.kind is Kind.INTEGER:

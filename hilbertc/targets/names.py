@@ -8,6 +8,8 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
+from hilbertc.ir.names import Origin, origin_of
+
 _TAKEN = frozenset(
     {*dir(builtins), *keyword.kwlist, "np", "math", "itertools", "uint", "l", "O", "I"}
 )
@@ -34,6 +36,11 @@ def snake_case(name: str) -> str:
         for before, c in zip(f" {name}", name, strict=False)
     )
     return identifier(unicodedata.normalize("NFKC", "".join(spaced)).lower())
+
+
+def _tidied(stem: str) -> str:
+    stem = re.sub("__+", "_", stem).strip("_")
+    return stem if stem.isidentifier() else f"x{stem}"
 
 
 @dataclass
@@ -67,17 +74,23 @@ class Namer:
         self._blocks[-1].inner |= block.own | block.inner
 
     def fresh(self, hint: str, keep_case: bool = False) -> str:
-        return self._new(identifier(hint) if keep_case else snake_case(hint), len(self._blocks) - 1)
+        stem = identifier(hint) if keep_case else snake_case(hint)
+        return self._new(stem, len(self._blocks) - 1, origin_of(hint))
 
     def lasting(self, hint: str) -> str:
         """Return a name that belongs to the whole function, whatever blocks are open."""
-        return self._new(snake_case(hint), 0)
+        return self._new(snake_case(hint), 0, origin_of(hint))
 
-    def _new(self, stem: str, depth: int) -> str:
-        stem, home = re.sub("__+", "_", stem).strip("_"), self._blocks[depth]
-        stem = stem if stem.isidentifier() else f"x{stem}"
+    def _new(self, stem: str, depth: int, origin: Origin | None) -> str:
+        """Where a name is taken, add the definition that made its value, or else a number."""
+        stem, home = _tidied(stem), self._blocks[depth]
         taken = [x.own for x in self._blocks] + [x.inner for x in self._blocks[depth:]]
         name = f"{stem}_" if stem in _TAKEN else stem
+        if origin and any(name in each for each in taken):
+            owner = _tidied(snake_case(origin.definition))
+            longer = f"{stem}_in_{owner}"
+            if owner != stem and not any(longer in each for each in taken):
+                name = longer
         while any(name in each for each in taken):
             home.numbers[stem] = home.numbers.get(stem, 1) + 1
             name = f"{stem}{'_' if stem[-1].isdigit() else ''}{home.numbers[stem]}"

@@ -142,3 +142,18 @@ def test_only_blocks_that_stand_side_by_side_share_a_name():
         with namer.block():
             given += namer.fresh("x"), namer.fresh("y"), namer.lasting("z")
     assert given == ["x2", "y", "z", "x2", "y", "z2"] and namer.fresh("y") == "y2"
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_shop_adds_no_zero_and_tells_namesakes_apart_by_their_definitions(target):
+    text = own_text(SHOP, target)
+    assert "profit + 0.0" not in text
+    assert "total_in_sampled" in text and not re.search(r"\b(profit|spread|s_stock)\d", text)
+
+
+def test_shop_tests_each_number_for_an_integer_once():
+    pattern = r"_integer\((\w+)\)|(\w+) == np\.floor\(\2\)"
+    played = own_text(SHOP, "numpy").partition("def _flat_played")[2]
+    tested = ["".join(each) for each in re.findall(pattern, played)]
+    assert "s_stock" in tested and len(tested) == len(set(tested))
+    assert "lost_coming" not in played

@@ -94,3 +94,33 @@ def test_such_a_check_works_out_its_condition_only_if_it_may_fail(monkeypatch):
     most = space["_most"]
     monkeypatch.setitem(space, "_most", lambda x: calls.append(x) or most(x))
     assert f([[1, 2]], [5]) == 1 and not calls
+
+
+WHOLE = """def counted(x): Index ≔ x
+fn unbounded(x: Scalar) ↦ counted(require(x = floor(x), x, "first"))
+fn bounded(x: Scalar) ↦ counted(require(0 ≤ x ∧ x < 9 ∧ x = floor(x), x, "first"))
+fn skipped(x: Scalar, c: Scalar) ↦
+  (if c > 0 then [1, 2, 3][x] else 0) + require(x < 9 ∧ x = floor(x), 1, "second")
+fn after(x: Scalar) ↦ [1, 2, 3][x] + require(x < 2 ∧ x = floor(x), 1, "second")
+"""
+
+
+@ways
+@pytest.mark.parametrize(
+    ("name", "arguments", "words"),
+    [
+        ("unbounded", [np.inf], "is not whole"),
+        ("bounded", [0.5], "first"),
+        ("skipped", [0.5, 0], "second"),
+        ("after", [2], "second"),
+    ],
+)
+def test_an_earlier_check_spares_only_what_it_proves(way, name, arguments, words):
+    with pytest.raises(ValueError, match=words):
+        module_for(WHOLE, way)[name](*arguments)
+
+
+@ways
+def test_a_sum_that_is_spared_adding_zero_keeps_its_sign(way):
+    text = "fn f(x: Tensor[N]) ↦ (1 / sum(2 · (x[i] + 0) for i < N), sum(1 / (x[i] + 0) for i < N))"
+    assert_same(module_for(text, way)["f"]([-0.0]), (np.inf, np.inf))

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.names import Name
 from hilbertc.ir.nodes import LARGEST_COUNT, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.plan.inputs import invariants
@@ -54,7 +55,7 @@ class LoopWriter:
             terms.read.discard(loop.counter)
             is_counted = loop.go is build.TRUE and loop.is_counted
             if self._live or not is_counted or not terms.is_uniform(loop.count):
-                self._active = writer.namer.fresh("active")
+                self._active = writer.namer.fresh(Name("active", writer.origin(self._step)))
             terms.names[loop.counter] = writer.namer.fresh(self._counter_hint())
             active = build.apply(Op.ACTIVE, attr=loop.id)
             terms.names[active] = self._active or ALWAYS

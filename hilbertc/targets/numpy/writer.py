@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.hints import hint_for
-from hilbertc.ir.names import Origin, origin_of
+from hilbertc.ir.names import Name, Origin, origin_of
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.plan.steps import Block, Repeat, Step, defined
@@ -58,7 +58,8 @@ class Writer(ABC):
         """Write some steps."""
 
     def fresh_name(self, node: Node, suffix: str = "") -> str:
-        return self.namer.fresh(hint_for(self.function, node) + suffix)
+        hint = hint_for(self.function, node)
+        return self.namer.fresh(Name(hint + suffix, origin_of(hint)))
 
     def store(self, node: Node, code: str, successor_to: Node | None = None) -> str:
         """Assign a node's variable. It may take that of a namesake which nothing else reads."""

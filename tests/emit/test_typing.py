@@ -7,6 +7,7 @@ import sys
 import pytest
 
 from hilbertc.cli import main
+from hilbertc.target import TARGETS
 
 SOURCE = """
 open Prelude.Decisions
@@ -82,7 +83,7 @@ def project(tmp_path_factory):
     folder = tmp_path_factory.mktemp("project")
     source = folder / "Made.hb"
     source.write_text(SOURCE, encoding="utf-8")
-    for target in ("numpy", "numba"):
+    for target in TARGETS:
         assert main([str(source), "--target", target, "-o", str(folder / f"on_{target}.py")]) == 0
         (folder / f"use_{target}.py").write_text(USE.format(module=f"on_{target}"))
     return folder
@@ -96,4 +97,4 @@ def test_a_checker_finds_the_user_s_mistakes_and_no_others(checker, request):
     done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=300)
     found = set(re.findall(r"(\w+)\.py:(\d+):(?:\d+ -)? (?:error|warning)", done.stdout))
     wrong = [str(at) for at, line in enumerate(USE.split("\n"), 1) if line.endswith("# wrong")]
-    assert found == {(f"use_{x}", at) for x in ("numpy", "numba") for at in wrong}, done.stdout
+    assert found == {(f"use_{x}", at) for x in TARGETS for at in wrong}, done.stdout

@@ -154,7 +154,9 @@ class _CardKernel:
         return self.built[key]
 
 
-def _kernel(describe: Callable[..., _Interface], **options: Any) -> Any:
+def _kernel(
+    describe: Callable[..., _Interface], **options: Any
+) -> Callable[[Any], _CardKernel]:
     """Make a `_CardKernel` of a function."""
     return lambda function: _CardKernel(function, describe, **options)
 

@@ -4,9 +4,11 @@
 --
 -- `rootOf` and `minimised` use Newton's method. f is a smooth function, such as `x ↦ x² − a`, and x
 -- is where the search starts: a scalar, a tensor, or a record or a tuple of them. A search ends
--- when Newton's step and the residual are both within tol, or when rounding stops its progress and
--- one of them is. Otherwise it raises, and says why. With N unknowns, a step takes N derivatives
--- and N³ more operations.
+-- when Newton's step and the residual are both within tol, and the residual is falling quickly. If
+-- rounding stops its progress, then the step must be within tol, or the residual must be within
+-- tol and tiny beside its values nearby. So a small f is not taken for 0. Otherwise the search
+-- raises, and says why. At a repeated root, the error can be several times the step, or as large
+-- as rounding leaves it. With N unknowns, a step takes N derivatives and N³ more operations.
 --
 -- You can differentiate a root or an extreme, to any order, by any name that f reads. That uses the
 -- implicit function theorem, so the search is not stored. The point must be isolated. If it is not,
@@ -30,6 +32,10 @@ def rootBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): Scalar ≔
 -- choice. x is within tol of the peak, or so near that rounding cannot tell their heights apart. At
 -- a smooth peak that is about 7 digits. If x is at an end, its derivative is that of the end. If it
 -- is at a jump, asking for its derivative is an error.
+--
+-- If f has several peaks, x may be a lower one. It is at least as high as every point that was
+-- tried, and those include the two that lie a millionth of the interval inside its ends. To find
+-- the highest, search each part of the interval and take the best.
 def bestBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): (Scalar, Scalar) ≔
   let (lo, hi, tol) ≔ _checkedInterval(lo, hi, tol) in
   let height(x) ≔ _number(f(x)) in
@@ -50,25 +56,36 @@ def bestBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): (Scalar, Scala
 -- An x at which every entry of f(x) is 0. f gives as many entries as it takes.
 def rootOf(f, x, tol: Scalar ≔ 1e-8) ≔
   let residual(v) ≔ flattened(f(reshaped(v, x))) in
-  let newton(v) ≔ let r ≔ residual(v) in (r, ∂ r / ∂ v, 1) in
+  let newton(v) ≔ let r ≔ residual(v) in (r, ∂ r / ∂ v, 1, 0) in
   let judged(v) ≔ let size ≔ _size(residual(v)) in (size, size) in
-  let (root, step, size, isFound) ≔ _searched(newton, judged, flattened(x), tol) in
-  let root ≔ require(isFound, root,
+  let (root, step, size, isFound, isAtEdge, _) ≔
+    _searched(residual, newton, judged, flattened(x), tol) in
+  let root ≔ require(isFound ∧ ¬isAtEdge, root,
                      "rootOf found no root within tol: it stopped where f is {} from 0, with a Newton step of {}",
                      size, step) in
   reshaped(_implicit(root, residual, newton), x)
 
--- A local minimum of f, which gives one number.
+-- A local minimum of f, which gives one number. If f does not curve there, as x^4 does not at 0,
+-- the point is only checked against its two neighbours along one line.
 def minimised(f, x, tol: Scalar ≔ 1e-8) ≔
   let height(v) ≔ _number(f(reshaped(v, x))) in
   let gradient(v) ≔ ∂ height(v) / ∂ v in
   let newton(v) ≔
     let g ≔ gradient(v) in
-    let (curvature, damping) ≔ _convex(∂ g / ∂ v) in (g, curvature, damping ≤ 1e-6)
+    let hessian ≔ ∂ g / ∂ v in
+    let (curvature, damping) ≔ _convex(hessian, g) in
+    (g, curvature, damping ≤ 1e-6, [hessian[i, i] = 0 for i < rows(g)])
   in
   let judged(v) ≔ let h ≔ height(v) in (h, _size(∂ h / ∂ v)) in
-  let (best, step, size, isFound) ≔ _searched(newton, judged, flattened(x), tol) in
-  let best ≔ require(isFound, best,
+  let (best, step, size, isFound, _, slowly) ≔
+    _searched(gradient, newton, judged, flattened(x), tol) in
+  -- Where f does not curve, a point may be level and yet no minimum. So look a little to each side.
+  let aside ≔ 1e-3 · (1 + _size(best)) · (if _size(slowly) > 0 then slowly / _size(slowly) else 0) in
+  let isBeaten ≔ frozen(
+    if ¬isFound ∨ _size(slowly) = 0 then 0
+    else let heights ≔ [height(best + (k − 1) · aside) for k < 3] in
+         most(heights < heights[1] − 1e-13 · abs(heights[1])) > 0) in
+  let best ≔ require(isFound ∧ ¬isBeaten, best,
                      "minimised found no minimum within tol: it stopped at a slope of {}, with a Newton step of {}; if both are tiny, that is a saddle or a peak",
                      size, step) in
   reshaped(_implicit(best, gradient, newton), x)
@@ -93,36 +110,59 @@ def _number(x: Scalar) ≔ x
 
 def _size(v) ≔ max(most(abs(v)), 0)
 
--- newton(v) gives the residual, its matrix of slopes, and whether v is a fit place to stop.
+-- newton(v) gives the residual, its matrix of slopes, whether v is a fit place to stop, and along
+-- which axes f does not curve.
 -- judged(v) gives the height, which must fall, and the size of the residual.
-def _searched(newton, judged, start, tol) ≔
+-- `isAtEdge` says that the search only ran into the edge of f's domain. `slowly` is a direction in
+-- which the residual seems to have no slope, or is 0.
+def _searched(residualAt, newton, judged, start, tol) ≔
   let tol ≔ require(tol ≥ 0, tol, "tol must be at least 0, but is {}", tol) in
-  let (v, lowest, step, size, isFit, goesOn) ≔
-    loop v ≔ start, lowest ≔ inf, step ≔ inf, size ≔ inf, isFit ≔ 0, goesOn ≔ 1
+  let (v, lowest, step, residual, first, isFit, isAtEdge, slowly, goesOn) ≔
+    loop v ≔ start, lowest ≔ inf, step ≔ inf, residual ≔ zeros(start), first ≔ inf, isFit ≔ 0,
+         isAtEdge ≔ 0, slowly ≔ zeros(start), goesOn ≔ 1
     for iteration < 500 while goesOn do
-      let (residual, slopes, isFit) ≔ newton(v) in
+      let (residual, slopes, isFit, isFlat) ≔ newton(v) in
       let size ≔ _size(residual) in
       let step ≔ if size = 0 then residual else _divided(residual, slopes) in
       let lowest ≔ if iteration = 0 then let (height, _) ≔ judged(v) in height else lowest in
-      let (next, lowest, hasMoved) ≔ _shortened(judged, v, step, lowest, size) in
-      let isDone ≔ isFit ∧ _size(step) ≤ tol ∧ size ≤ tol in
-      (next, lowest, _size(step), size, isFit, hasMoved ∧ ¬isDone)
+      let first ≔ if iteration = 0 then size else first in
+      let (next, lowest, left, hasMoved, hasLeft) ≔ _shortened(judged, v, step, lowest, size) in
+      -- A step is short where f is steep, too. But only near a root does it divide f by e or more.
+      let isFalling ≔ left ≤ size / exp(1) ∨ size ≤ tol · first in
+      let isDone ≔ isFit ∧ _size(step) ≤ tol ∧ size ≤ tol ∧ isFalling in
+      let isSlow ≔ size / 5 < left ∧ left < size / exp(1) ∧ _size(step) > 1e-13 · _size(v) in
+      let slowly ≔ if isSlow then step else (size = 0) · isFlat · cos(positions(v)) in
+      (next, lowest, _size(step), residual, first, isFit,
+       hasLeft ∧ ¬isFalling ∧ _size(step) > 1e-15 · _size(v), slowly, hasMoved ∧ ¬isDone)
   in
-  let isClose ≔ step ≤ tol + 1e-15 · _size(v) ∨ size ≤ tol in
-  frozen((v, step, size, isFit ∧ isClose ∧ ¬goesOn ∧ abs(lowest) < inf))
+  let size ≔ _size(residual) in
+  let isClose ≔
+    if step ≤ tol + 1e-15 · _size(v) then 1
+    else if ¬(size ≤ tol) then 0
+    else if step ≤ 1e-3 · (1 + _size(v)) then 1
+    else _isRounding(residual, residualAt, v)
+  in frozen((v, step, size, isFit ∧ isClose ∧ ¬goesOn ∧ abs(lowest) < inf, isAtEdge, slowly))
+
+-- Where the slopes vanish, Newton's step says nothing. A residual that is only rounding is dwarfed
+-- by that of a point nearby, whatever the scale of f.
+def _isRounding(residual, residualAt, v) ≔
+  let nearby ≔ v + 1e-5 · (1 + abs(v)) · cos(positions(v)) in
+  least(abs(residual) ≤ 1e-4 · abs(residualAt(nearby))) > 0
 
 -- Halve a step until it helps. Near a minimum, rounding hides the fall in height, and there it is
--- enough that the residual halves.
+-- enough that the residual halves. The last result says that some step left the domain of f.
 def _shortened(judged, v, step, lowest, size) ≔
-  let (next, height, step, helps) ≔
-    loop next ≔ v, height ≔ lowest, step ≔ step, helps ≔ 0
+  let (next, height, left, step, helps, hasLeft) ≔
+    loop next ≔ v, height ≔ lowest, left ≔ size, step ≔ step, helps ≔ 0, hasLeft ≔ 0
     while ¬helps ∧ _size(step) < inf ∧ most(v − step ≠ v) > 0 do
       let (height, left) ≔ judged(v − step) in
       -- A step that leaves the domain of f is no error. It is just too long.
       let (height, left) ≔ if height = height ∧ left = left then (height, left) else (inf, inf) in
       let isNear ≔ _size(step) ≤ 1e-6 · (1 + _size(v)) ∨ height ≤ lowest + 1e-14 · abs(lowest) in
-      (v − step, height, step / 2, height < lowest ∨ (isNear ∧ left < size / 2))
-  in if helps then (next, min(height, lowest), helps) else (v, lowest, helps)
+      (v − step, height, left, step / 2, height < lowest ∨ (isNear ∧ left < size / 2),
+       hasLeft ∨ height = inf)
+  in if helps then (next, min(height, lowest), left, helps, hasLeft)
+     else (v, lowest, size, helps, hasLeft)
 
 -- Newton's step. An infinite slope gives no step worth the name.
 def _divided(residual: Tensor[N], slopes: Tensor[N, N]) ≔
@@ -131,9 +171,12 @@ def _divided(residual: Tensor[N], slopes: Tensor[N, N]) ≔
   else solveUnchecked(slopes, residual)
 
 -- A Hessian with enough added to its diagonal that Newton's step leads downhill, and how much.
-def _convex(hessian: Tensor[N, N]) ≔
-  let unit(i) ≔ if hessian[i, i] = 0 then 1 else abs(hessian[i, i]) in
-  let damped(by) ≔ [hessian[i, j] + (i = j) · (by · unit(i)) for i < N, j < N] in
+-- That is in units which scale with f.
+def _convex(hessian: Tensor[N, N], gradient) ≔
+  let orElse(a, b) ≔ if a = 0 then b else a in
+  let whole ≔ orElse(_size(most(abs(hessian))), orElse(_size(gradient), 1)) in
+  let units ≔ [orElse(abs(hessian[i, i]), orElse(_size(hessian[i]), whole)) for i < N] in
+  let damped(by) ≔ [hessian[i, j] + (i = j) · (by · units[i]) for i < N, j < N] in
   let damping ≔
     loop by ≔ 1e-12 for attempt < 80 while ¬_isPositive(damped(by)) do 4 · by
   in (damped(damping), damping)
@@ -149,5 +192,5 @@ def _isPositive(a: Tensor[N, N]) ≔
 -- slope is 0 there, so the derivative settles at once.
 def _implicit(root, residual, newton) ≔
   slopedAs(root, held ↦
-    let (_, slopes, _) ≔ frozen(newton(held)) in
+    let (_, slopes, _, _) ≔ frozen(newton(held)) in
     fixedPoint(v ↦ v − _divided(residual(v), slopes), held, 1e300))

@@ -47,16 +47,22 @@ def _rootShare(a, b, c, fa, fb, fc) ≔
 -- golden section. Returns (x, f(x), width). The peak is between a and b, and x, w and v are the
 -- three best points so far. Unlike Brent's, this ends by trying an end that it has closed in on,
 -- and it starts by looking for a point where f is above −inf.
+--
+-- Last, it tries a point just inside each end, since f may not be defined at the end itself. If one
+-- is higher, f has another peak, and the search goes on from there.
 def _peak(f, lo, hi, tol) ≔
   let first ≔ lo + _golden · (hi − lo) in
-  let (s, u, goesOn) ≔
+  let (nearLo, nearHi) ≔ (lo + 1e-6 · (hi − lo), hi − 1e-6 · (hi − lo)) in
+  let (s, u, sides, isAside, goesOn) ≔
     loop s ≔ {a ≔ lo, b ≔ hi, x ≔ first, w ≔ first, v ≔ first, fx ≔ −inf, fw ≔ −inf, fv ≔ −inf,
-              step ≔ 0, earlier ≔ 0, loIsNew ≔ 1, hiIsNew ≔ 1}, u ≔ first, goesOn ≔ 1
+              step ≔ 0, earlier ≔ 0, loIsNew ≔ 1, hiIsNew ≔ 1},
+         u ≔ first, sides ≔ 0, isAside ≔ 0, goesOn ≔ 1
     for n < 10000 while goesOn do
-      let isEnd ≔ u = lo ∨ u = hi in
+      let isEnd ≔ u = lo ∨ u = hi ∨ isAside in
       let y ≔ f(u) in
       let y ≔ require(y = y ∨ isEnd, if y = y then y else −inf, "bestBetween: f is NaN at {}", u) in
-      let s ≔ if s.fx > −inf then _narrowed(s, u, y)
+      let s ≔ if isAside then (if y > s.fx then _restarted(s, u, y, lo, hi) else s)
+              else if s.fx > −inf then _narrowed(s, u, y)
               else let s.fx ≔ y in let s.x ≔ u in let s.w ≔ u in let s.v ≔ u in s in
       let s.loIsNew ≔ s.loIsNew ∧ s.a = lo ∧ u ≠ lo in
       let s.hiIsNew ≔ s.hiIsNew ∧ s.b = hi ∧ u ≠ hi in
@@ -64,15 +70,22 @@ def _peak(f, lo, hi, tol) ≔
       let width ≔ max(s.x − s.a, s.b − s.x) in
       let isNarrow ≔ width ≤ tol ∨ width ≤ 2 · margin in
       -- Rounding would decide a much shorter step, and could cut off the side with the peak.
-      let (step, earlier) ≔ _peakStep(s, max(margin, (s.b − s.a) / 1000)) in
+      let (step, earlier) ≔ _peakStep(s, max(margin, (s.b − s.a) / 10000)) in
       let s.step ≔ step in
       let s.earlier ≔ earlier in
-      if s.fx = −inf then (s, _probe(lo, hi, n), n < 122 ∧ lo < hi)
-      else if isNarrow then (s, if s.loIsNew then lo else hi, s.loIsNew ∨ s.hiIsNew)
-      else (s, s.x + step, 1)
+      if s.fx = −inf then (s, _probe(lo, hi, n), sides, 0, n < 122 ∧ lo < hi)
+      else if ¬isNarrow then (s, s.x + step, sides, 0, 1)
+      else if s.loIsNew ∨ s.hiIsNew then (s, if s.loIsNew then lo else hi, sides, 0, 1)
+      else if sides = 0 ∧ nearLo < s.x then (s, nearLo, 1, 1, 1)
+      else (s, nearHi, 2, 1, sides < 2 ∧ s.x < nearHi)
   in (if s.fx > −inf then s.x else lo, s.fx, s.b − s.a)
 
 def _golden ≔ (3 − sqrt(5)) / 2
+
+-- A new search between an end and the peak that was found, since f(u) = y is higher than that.
+def _restarted(s, u, y, lo, hi) ≔
+  {a ≔ if u < s.x then lo else s.x, b ≔ if u < s.x then s.x else hi, x ≔ u, w ≔ u, v ≔ u,
+   fx ≔ y, fw ≔ −inf, fv ≔ −inf, step ≔ 0, earlier ≔ 0, loIsNew ≔ u < s.x, hiIsNew ≔ u > s.x}
 
 -- The state of the search, once f(u) = y is known.
 def _narrowed(s, u, y) ≔

@@ -46,6 +46,9 @@ def test_a_system_is_solved_and_differentiated():
         ("1e20 · (x² − 2)", 1, 2**0.5),  # the residual cannot come within tol
         ("1e-20 · (x² − 2)", 1, 2**0.5),  # it always is
         ("x²", 0, 0),
+        ("1e-12 · ln(x)", 1e-20, 1),  # the first step and the residual are both tiny
+        ("x² − 0.2 · x + 0.01", 0.1, 0.1),  # the residual is rounding, and the slope is 0
+        ("x^0.3", 1, 0),  # whole steps leave the domain, right up to the root
     ],
 )
 def test_awkward_roots(function, start, root):
@@ -60,6 +63,9 @@ def test_awkward_roots(function, start, root):
         ("x² − 2 · x + 1", 50, 1),  # heights are rounded near the minimum
         ("1e9 + (x − 1)^4", 3, 1),
         ("x − ln(x)", 30, 1),
+        ("x^4", 0, 0),
+        ("1e-12 · (x · ln(x) − x)", 1e-20, 1),
+        ("1e-40 · (x^4 / 4 − x)", 0, 1),
         ("sum(sum((x − [[1, 2, 3], [4, 5, 6]])²))", [[0] * 3] * 2, [[1, 2, 3], [4, 5, 6]]),
     ],
 )
@@ -96,6 +102,16 @@ def test_a_minimum_need_not_be_isolated():
     ("call", "message"),
     [
         ("rootOf(x ↦ x² + 1, a, 1e-9)", "no root within tol: it stopped where f is 1 from 0"),
+        ("rootOf(x ↦ 1e-12 · (x² + 1), a)", "no root"),
+        ("rootOf(x ↦ 1e-12 · (x² + 1), 1e7 · a)", "no root"),
+        ("rootOf(x ↦ [x[0] − 1, 1e-12 · (x[1]² + 1)], [a, 3])", "no root"),
+        ("rootOf(x ↦ sqrt(x) + 1, a)", "no root"),
+        ("minimised(x ↦ 1e-40 · x, a)", "no minimum"),
+        ("minimised(x ↦ 1e-12 · x[0] · x[1], [0, a − 1])", "saddle"),
+        ("rootOf(x ↦ 1e-30 / x, 1e-10 · a)", "no root"),
+        ("minimised(x ↦ x³, a)", "no minimum"),
+        ("minimised(x ↦ 1 + x[0]² + x[1]³, [a, a])", "no minimum"),
+        ("minimised(x ↦ −x^4, a − 1)", "peak"),
         ("rootOf(exp, a, 1e-9)", "no root"),
         ("rootOf(x ↦ sqrt(x − 1) − 1, a, 1e-9)", "no root"),
         ("rootOf(x ↦ ln(−x), a, 1e-9)", "f is nan"),

@@ -64,6 +64,10 @@ def test_a_root_between_two_humps_is_no_pole(body):
         ("if x > 99 then −(x − 99.5)² else −inf", 0, 100, 99.5, 0),
         ("if abs(x − 50) < 5 then −(x − 52)² else −inf", 0, 100, 52, 0),
         ("if x = 1 then 7 else −inf", 0, 1, 1, 7),
+        ("x³ − 3 · x", -2, 3, 3, 18),  # there is a lower peak at −1
+        ("3 · x − x³", -2.5, 2, -2.5, 8.125),
+        ("most([−abs(x − 5), 2 − 9 · abs(x − 9.9), 1 − 9 · x])", 0, 10, 9.9, 2),
+        ('require(0 < x ∧ x < 3, −abs(x − 1), "outside")', 0, 3, 1, 0),
         ("x − inf", 0, 1, 0, -inf),
     ],
 )

@@ -22,7 +22,8 @@ reported together. An error inside the prelude points at your own call first. \
 [Limits](cli.md#limits) lists the bounds behind the H5 codes.
 
 The H7 codes are for programs that would be valid, but are nearly always a mistake. Most are \
-errors. H701, H706, H712 and H713 are warnings: the command line prints them and exits with 0. \
+errors. H701, H706, H712, H713 and H715 are warnings: the command line prints them and \
+exits with 0. \
 `load`, `loads` and `%%hilbert` issue each as a `UserWarning`, \
 even when the program comes from the cache, so `-W error` refuses such a program. \
 Importing a generated module issues no warning.
@@ -258,6 +259,16 @@ ENTRIES = [
         "fn f(a) ↦ ∂ root(a) / ∂ a",
     ),
     Entry("H713", "`uniform` may be given a range", "fn pick(n) ↦ floor(uniform(0, n))"),
+    Entry(
+        "H714",
+        "A loop repeats one draw",
+        "open Prelude.Random\nfn walk(n, seed) ↦ loop x ≔ 0 for t < n do x + normalFrom(seed)",
+    ),
+    Entry(
+        "H715",
+        "Draws are shared, which may not be meant",
+        "fn noise(n, seed) ↦ [uniform(seed) for i < n]",
+    ),
     Entry(
         "H900",
         "A fault in hilbertc itself",

@@ -76,7 +76,7 @@ def expand(
             index = build.index(len(context.indices), extent.count)
             name = tree.bound_names(range_.binder)[0].name
             place = f"at row {{}} of `{name}`" if range_.over_rows else f"where {name} = {{}}"
-            repetition = Repetition(index, name, place, extent.start)
+            repetition = Repetition(index, name, place, extent.start, context.is_in_users_code)
             inside.enter_context(opened(context, repetition, range_.span))
             bind(context, range_.binder, extent.element(index), names, range_.source.span, 4)
             indices.append((index, extent.start))

@@ -83,6 +83,7 @@ class Repetition:
     name: str
     phrase: str
     start: Node = build.ZERO  # the lower bound, which a message adds to the position
+    is_written: bool = False  # by the user, as a loop or a `for`
 
 
 @dataclass(frozen=True)
@@ -132,6 +133,7 @@ class Context:
     past_the_end: dict[Node, Diagnostic] = field(default_factory=dict)  # by read or update
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict)
     slices: dict[Node, SliceLength] = field(default_factory=dict)  # by length
+    repeated_draws: list[Diagnostic] = field(default_factory=list)
     loop_spans: dict[int, Span] = field(default_factory=dict)
     changing_slots: dict[tuple[Span, ...], set[int]] = field(default_factory=dict)  # by call path
     repetitions: list[Repetition] = field(default_factory=list)
@@ -149,6 +151,10 @@ class Context:
         """The open indices, by level."""
         return [each for each in self.repetitions if each.position.op == Op.INDEX]
 
+    @property
+    def is_in_users_code(self) -> bool:
+        return not self.stack[-1].definition.module.is_prelude
+
     def enter(self, repetition: Repetition, span: Span) -> None:
         self.repetitions.append(repetition)
         if len(self.repetitions) - len(self.indices) > DEEPEST_LOOPS:
@@ -163,11 +169,17 @@ class Context:
         self.repetitions.pop()
 
     def mark(self) -> tuple[int, ...]:
-        return len(self.demands), len(self.calls), len(self.bindings or ())
+        return (
+            len(self.demands),
+            len(self.calls),
+            len(self.bindings or ()),
+            len(self.repeated_draws),
+        )
 
     def forget_since(self, mark: tuple[int, ...]) -> None:
         """Drop what was learnt from a trial expansion."""
-        demands, calls, bindings = mark
+        demands, calls, bindings, draws = mark
+        del self.repeated_draws[draws:]
         del self.demands[demands:]
         while len(self.calls) > calls:
             self.calls.popitem()

@@ -1,6 +1,7 @@
 """Random numbers: `subseed` and `uniform`, which hash their arguments with SplitMix64."""
 
 from hilbertc.expand.given_lengths import is_a_count
+from hilbertc.expand.repeated_draws import note_draw
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor
 from hilbertc.ir import bounds, build
@@ -20,8 +21,11 @@ def subseed(use: Use) -> Tensor:
 
 def uniform(use: Use) -> Tensor:
     _refuse_a_range(use)
-    _warn_of_a_range(use)
-    return Tensor(apply(Op.MUL, subseed(use).node, build.const(1 / EXACT)))
+    is_reported = _warn_of_a_range(use)
+    draw = apply(Op.MUL, subseed(use).node, build.const(1 / EXACT))
+    if not is_reported:
+        note_draw(use.context, draw, use.span)
+    return Tensor(draw)
 
 
 def _refuse_a_range(use: Use) -> None:
@@ -36,14 +40,14 @@ def _refuse_a_range(use: Use) -> None:
         use.context.slip("H707", title, use.span, hint=hint)
 
 
-def _warn_of_a_range(use: Use) -> None:
+def _warn_of_a_range(use: Use) -> bool:
     """`uniform(0, n)` is draw n of seed 0, which may be meant. But a counter is seldom a length."""
     context, written = use.context, tree.children(use.syntax)
     if len(written) != 2 or (low := tree.literal_value(written[0])) not in (0, 1):
-        return
+        return False
     high = use.node(1)
     if high.rank or high.loops or high.indices or high.constant in (0, 1):
-        return
+        return False
     site = context.program.binders.get(written[1]) if isinstance(written[1], tree.Name) else None
     is_length = high.op == Op.SIZE or (isinstance(site, tree.Parameter) and is_a_count(use, site))
     if is_length or (context.repetitions and len(context.stack) == 1):
@@ -52,6 +56,8 @@ def _warn_of_a_range(use: Use) -> None:
         context.warn(
             "H713", title, use.span, hint=hint + "if it is meant, name the seed with `let`"
         )
+        return True
+    return False
 
 
 def _integer(use: Use, x: Node) -> Node:

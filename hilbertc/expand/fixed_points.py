@@ -36,20 +36,26 @@ def fixed_point(use: Use) -> Steps[Value]:
     start = Start(
         "fixedPoint",
         use.span,
-        ("point", "gap", "marked_point", "marked_move", "marked_gap", "marked_at"),
-        (first, far, still, still, far, Tensor(build.ZERO)),
-        (ranks, 0, ranks, ranks, 0, 0),
+        (
+            "point",
+            "gap",
+            *(f"marked_{x}" for x in ("point", "move", "limit", "gap", "at", "drift")),
+        ),
+        (first, far, still, still, still, far, Tensor(build.ZERO), far),
+        (ranks, 0, ranks, ranks, ranks, 0, 0, 0),
         build.const(MOST_FIXED_POINT_ITERATIONS),
+        solves=True,
     )
     settled: Settled = yield loops.settle(
         context, start, partial(_iteration, use, tolerance, first)
     )
     loop = replace(settled.loop, is_fixed_point=True)
-    point, last, _, _, *marked = loops.run(context, loop, settled.state, {})
+    point, last, _, _, _, *marked = loops.run(context, loop, settled.state, {})
     gap, *mark = (context.node(each, use.span) for each in (last, *marked))
     context.check(apply(Op.EQ, gap, gap), f"{place} met a NaN, or ran off to infinity")
     message = f"{place} still moved by {{}} after {MOST_FIXED_POINT_ITERATIONS:,} iterations"
     message += ", and may be further than tol from its limit"
+    message += "; if the point is a distribution, have f divide it by its sum"
     context.check(apply(Op.NOT, goes_on(gap, Mark(*mark), tolerance)), message, gap)
     return point
 
@@ -61,7 +67,7 @@ def _zeros(like: Tensor) -> Tensor:
 def _iteration(
     use: Use, tolerance: Node, first: Value, state: State, counter: Node
 ) -> Steps[Iteration]:
-    context, (point, gap, marked_point, marked_move, *marked) = use.context, state
+    context, (point, gap, marked_point, marked_move, marked_limit, *marked) = use.context, state
     mark = Mark(*(context.node(each, use.span) for each in marked))
     go = goes_on(context.node(gap, use.span), mark, tolerance)
     context.live = apply(Op.AND, context.live, go)
@@ -70,15 +76,17 @@ def _iteration(
     if image is None or nesting(image) != nesting(point):
         title = f"`fixedPoint` starts from {nesting(point)}, but f gives {nesting(given)}"
         raise context.error("H308", title, use.spans[0], hint="f must give what it takes")
-    parts = zip(*map(tensors, (first, point, image, marked_point, marked_move)), strict=True)
+    nests = (first, point, image, marked_point, marked_move, marked_limit)
+    parts = zip(*map(tensors, nests), strict=True)
     steps = [Step(*context.aligned([x.node for x in each], use.span)) for each in parts]
-    next_gap, is_marked, mark = judged(steps, mark, counter, tolerance)
+    next_gap, is_marked, next_mark = judged(steps, mark, counter, tolerance)
     choose = partial(apply, Op.SELECT, is_marked)
     following = (
         image,
         Tensor(next_gap),
         refilled(point, (Tensor(choose(x.new, x.marked_point)) for x in steps)),
         refilled(point, (Tensor(choose(x.move, x.marked_move)) for x in steps)),
-        *map(Tensor, mark),
+        refilled(point, (Tensor(choose(x.limit(mark), x.marked_limit)) for x in steps)),
+        *map(Tensor, next_mark),
     )
     return Iteration(go, following, 0)

@@ -37,6 +37,7 @@ class Start:
     count: Node = build.FOREVER
     all_change: bool = False  # so there is no need to try the first values
     mark: str = ""  # the words that tell it from other loops of its definition
+    solves: bool = False  # it seeks a fixed point, so its iterations are meant to be alike
 
 
 @dataclass(frozen=True)
@@ -75,7 +76,9 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     context.loop_spans[loop_id] = context.place(at).call or at
     loops = (x.name for x in context.repetitions if x.position.op == Op.COUNTER)
     title = start.mark if start.mark and start.name in loops else f"`{start.name}`"
-    context.enter(Repetition(counter, start.name, f"in iteration {{}} of {title}"), at)
+    phrase, is_written = f"in iteration {{}} of {title}", context.is_in_users_code
+    repetition = Repetition(counter, start.name, phrase, is_written=is_written and not start.solves)
+    context.enter(repetition, at)
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
     doubted = {slot for slot, x in enumerate(state) if start.all_change or _absorbs_steps(x.node)}
     # Each pass of an outer loop comes here again. Starting afresh would double the work each level.

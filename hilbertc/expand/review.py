@@ -6,6 +6,7 @@ from hilbertc.diagnostics import Span, slip
 from hilbertc.expand import needs
 from hilbertc.expand.context import Context
 from hilbertc.expand.reduced_axes import misaligned
+from hilbertc.expand.repeated_draws import report_draws
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
@@ -28,6 +29,7 @@ def note_index(context: Context, cells: Node, index: Node, size: Node, span: Spa
 
 def review(context: Context, results: Sequence[Node]) -> None:
     """Report the slips that depend on what becomes of a value, now that all is expanded."""
+    report_draws(context)
     if context.past_the_end:
         roots = dict.fromkeys(results, build.TRUE)
         needed = needs.needs_of(set(context.past_the_end), roots, _value_operands)

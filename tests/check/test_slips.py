@@ -24,6 +24,8 @@ TIMES = 'def times(a: Tensor[M, N], x: Tensor[N]): Tensor[M] ≔ einsum("mn,n->m
 BY_INDEX = "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"
 SQUARE = "fn f(p: Tensor[S, S], v: Tensor[S], w: Tensor[S, S]) ↦ "
 SEARCH = "def search(a) ≔ loop x ≔ 0 for t < 50 do if (x + 0.5^t)² < a then x + 0.5^t else x\n"
+WALK = "open Prelude.Random\nfn f(n, seed) ↦ loop x ≔ 0 for t < n do x + "
+NOISE = "def noise(s) ≔ uniform(s) − 0.5\n"
 LOSS = "fn f(w) ↦ let loss ≔ w² in "
 STEP = "def step(w, rate) ≔ w − rate\nfn f(w, rate) ↦ "
 TABLE = "model M(n, m) : Learner {\n  weight q : Tensor[n, m] from 0\n  "
@@ -85,6 +87,26 @@ def findings(text, folder=ROOT):
         ("fn f(n) ↦ floor(uniform(0, n))", "H713", "uniform(0, n)", "uniform(seed, i)"),
         ("fn f(x: Tensor[N]) ↦ x + uniform(0, N)", "H713", "uniform(0, N)", ""),
         ("fn f ↦ [uniform(1, 6) for i < 9]", "H713", "uniform(1, 6)", ""),
+        (WALK + "uniform(seed)", "H714", "uniform(seed)", "subseed(seed, t)"),
+        (WALK + "normalFrom(42)", "H714", "normalFrom(42)", ""),
+        (WALK + "normalFrom(subseed(seed, n))", "H714", "normalFrom(subseed(seed, n))", ""),
+        (WALK + "poissonFrom(x, seed)", "H714", "poissonFrom(x, seed)", ""),
+        (WALK + "gammaFrom(2, seed)", "H714", "gammaFrom(2, seed)", ""),
+        (WALK + "(loop y ≔ 0 for k < n do y + uniform(seed, t))", "H714", "uniform(seed, t)", ""),
+        (
+            NOISE + "fn f(n) ↦ loop x ≔ noise(7) for t < n do x + noise(7)",
+            "H714",
+            "uniform(s)",
+            "",
+        ),
+        (
+            "def g(0, x, s) ≔ x\ndef g(k, x, s) ≔ g(k − 1, x + uniform(s), s)\nfn f ↦ g(9, 0, 1)",
+            "H714",
+            "uniform(s)",
+            "",
+        ),
+        (WALK + "sum(shuffled(3, seed))", "H715", "shuffled(3, seed)", ""),
+        ("fn f(n, s) ↦ sum(uniform(s) for i < n)", "H715", "uniform(s)", "subseed(seed, i)"),
         (SQUARE + "p · sum(p)", "H708", "p · sum(p)", ""),
         (SQUARE + "sum(exp(p − most(p)))", "H708", "p − most(p)", ""),
         (SQUARE + "let (e, z) ≔ (exp(p), sum(exp(p))) in e / z", "H708", "e / z", ""),
@@ -151,7 +173,7 @@ def findings(text, folder=ROOT):
 def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     (found,) = findings(text)
     assert (found.is_warning, found.code, found.labels[0].span.text) == (
-        code in ("H712", "H713"),
+        code in ("H712", "H713", "H715"),
         code,
         marked,
     )
@@ -162,6 +184,13 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     "text",
     [
         "fn f(q: Tensor[S, A]) ↦ [q[s] − most(q[s]) for s < S] + q + q[0] + range(A)",
+        WALK + "normalFrom(subseed(seed, t)) + (if t = 0 then uniform(seed) else 0)",
+        WALK + "sum(gammaFrom(x + 1, subseed(seed, i)) for i < n)",
+        WALK + "(loop y ≔ 0 for k < n do y + x · uniform(seed, k))",
+        "fn f(n, s) ↦ loop s ≔ s, x ≔ 0 for t < n do (subseed(s, 1), x + uniform(s))",
+        "fn f(n, s) ↦ let u ≔ uniform(s) in loop x ≔ 0 for t < n do x + u",
+        "fn f(s) ↦ fixedPoint(v ↦ uniform(s) + v / 2, 0)",
+        "open Prelude.Calculus\nfn f(s) ↦ rootBetween(v ↦ v − uniform(s), 0, 1)",
         SQUARE + '([p[s] / sum(p[s]) for s < S], p / einsum("ij->j", p), p / sum(sum(p)))',
         SQUARE + "(p / [sum(p[i, j] for i < S) for j < S], p / [p[i, i] for i < S], p / sum(w))",
         SQUARE + "(p − p[0], p − p[0, :], p − w[:, 0], p − v[range(S)], [r − r[0] for r in p])",

@@ -38,6 +38,22 @@ def test_the_result_is_within_tol(rate, tol):
             assert abs(run("affine", rate * a, b, 0 * b, tol) - exact).max() <= tol
 
 
+@pytest.mark.parametrize("quick", [0.01, 0.3, 0.5, 0.9, -0.7])
+@pytest.mark.parametrize("slow", [0.999, 0.9999])
+def test_a_quick_move_hides_no_slow_one(quick, slow):
+    modes = np.array([[1, 1], [1, -1.3]])
+    a = modes @ np.diag([quick, slow]) @ np.linalg.inv(modes)
+    for tols in (1.5, -2, 6, -20, 70, -300, 1000):
+        found = run("affine", a, [0, 0], modes @ [1, tols * 1e-6], 1e-6)
+        assert abs(found).max() <= 1e-6
+
+
+def test_chances_that_miss_a_sum_of_one_have_no_limit_to_find():
+    p = np.array([[0.9, 0.1], [0.3, 0.7]], np.float32)
+    with pytest.raises(ValueError, match="have f divide it by its sum"):
+        run("affine", p.T, [0, 0], [0.5, 0.5], 1e-6)
+
+
 @pytest.mark.parametrize("rates", [[1 - 1e-10], [0.5, 1 - 1e-10], [0, 1 - 1e-10], [1]])
 def test_small_steps_with_far_to_go_are_an_error(rates):
     b = np.array([1, 1e-9][-len(rates) :])

@@ -35,6 +35,11 @@ def handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
     return needs.handed_back(node, need, at, derived)
 
 
+def reads_unknown_cells(read: Node, need: Node) -> bool:
+    """Return whether the cells that a read needs cannot be told where its table is made."""
+    return need is not FALSE and _cells_read(read, need) is None
+
+
 def _tests_for_nan(node: Node) -> bool:
     return node.op in (Op.EQ, Op.NE) and node.args[0] is node.args[1]
 

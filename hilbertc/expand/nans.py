@@ -6,12 +6,14 @@ prelude makes NaNs on purpose and drops them in ways that no condition shows.
 """
 
 from hilbertc.check.program import Definition
+from hilbertc.diagnostics import Span
+from hilbertc.expand import nan_marks
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value, leaves
-from hilbertc.ir import build
+from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind, Node
-from hilbertc.ir.operands import Scatter
+from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 
@@ -24,11 +26,13 @@ _PASSING = frozenset(
     }
 )
 _LONGEST_QUOTE = 60
+# A read has a check for each of the last so many operations that went into its table.
+_MOST_SOURCES = 32
 
 
 def check_for_nans(context: Context, expression: tree.Expression, value: Value) -> None:
     """Check the value that an expression has just been given, if its own operation made it."""
-    if not context.stack or context.stack[-1].definition.module.is_prelude:
+    if not _is_users(context):
         return
     if isinstance(expression, tree.Call):
         target = context.program.targets.get(expression.callee)
@@ -45,6 +49,44 @@ def check_for_nans(context: Context, expression: tree.Expression, value: Value) 
         may_be_new = is_opaque or is_masked_product or node.op not in _PASSING
         if node.kind is Kind.REAL and may_be_new and (made := _made_by(node, expression)):
             _check(context, expression, node, made, shows_operands=not is_opaque)
+
+
+def check_read_for_nans(context: Context, read: Node, span: Span) -> None:
+    """Offer a check of a read at computed positions, in place of each that its table has had."""
+    table, _, indices = Gather.of(read)
+    is_plain = len({x for x in indices.values() if x.op == Op.INDEX}) == len(indices)
+    is_fixed = read.indices <= table.indices or is_plain
+    if not _is_users(context) or (is_fixed and read.loops <= table.loops):
+        return
+    sources = [x for x in walk.ordered([table], nan_marks.followed) if x in context.nan_sources]
+    places = [build.broadcast(x, read.shape, _index_axes(read, x)) for x in indices.values()]
+    for source in sources[-_MOST_SOURCES:]:
+        opening, line, operands = context.nan_sources[source]
+        moved = [nan_marks.laid_out(x, source, read) for x in operands]
+        shown = [x for x in moved if x]
+        *parts, last = _parts(opening, len(shown))
+        parts += [f"{last} ({line}), and `{_quoted(span)}` reads it at ["]
+        parts += [*[", "] * (len(indices) - 1), "]"]
+        holds = build.apply(Op.EQ, read, read)  # `checked_reads.py` puts the real test here
+        context.expect(holds, parts, [*shown, *places], span, read, is_of_nan=True, source=source)
+
+
+def _index_axes(read: Node, index: Node) -> range:
+    depth = Gather.of(read).depth
+    return range(depth - index.rank, depth)
+
+
+def _is_users(context: Context) -> bool:
+    return bool(context.stack) and not context.stack[-1].definition.module.is_prelude
+
+
+def _quoted(span: Span) -> str:
+    quote = " ".join(span.text.split())
+    return quote if len(quote) <= _LONGEST_QUOTE else quote[: _LONGEST_QUOTE - 1] + "…"
+
+
+def _parts(opening: str, operands: int) -> list[str]:
+    return [f"{opening}, from ", *[" and "] * (operands - 1), ""] if operands else [opening]
 
 
 def _made_by(node: Node, expression: tree.Expression) -> Node | None:
@@ -64,10 +106,8 @@ def _check(
     span = expression.span
     if isinstance(expression, tree.Update):
         span = expression.table.span.through(expression.value.span)
-    quote = " ".join(span.text.split())
-    if len(quote) > _LONGEST_QUOTE:
-        quote = quote[: _LONGEST_QUOTE - 1] + "…"
     operands = made.args if shows_operands and made.op in ENTRYWISE.keys() - _PASSING else ()
-    opening = f"{context.doorway.name}: `{quote}` is NaN"
-    parts = [f"{opening}, from ", *[" and "] * (len(operands) - 1), ""] if operands else [opening]
+    opening = f"{context.doorway.name}: `{_quoted(span)}` is NaN"
+    context.nan_sources.setdefault(node, (opening, context.line(span), operands * (made is node)))
+    parts = _parts(opening, len(operands))
     context.expect(build.apply(Op.EQ, made, made), parts, operands, span, node, is_of_nan=True)

@@ -117,6 +117,15 @@ def handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
     return _onto([_factor(need, letters)], operand, _OTHER * operand.rank)
 
 
+def handed_on(node: Node, marks: Node, at: int, derived: set[Node]) -> Node:
+    """Return which entries of an `einsum` or entrywise node use an operand's marked ones."""
+    if node.op in ENTRYWISE:
+        return build.both([marks, *_conditions(node, at, derived)])
+    inputs, output = node.attr
+    masks = [(node.args[k], inputs[k]) for k in _masks_of(node, at, derived)]
+    return _onto([(marks, inputs[at]), *masks], node, output)
+
+
 def _conditions(node: Node, at: int, derived: set[Node]) -> Iterator[Node]:
     """Yield what must hold for an operation that works entry by entry to use an operand."""
     if node.op == Op.SELECT and at > 0:

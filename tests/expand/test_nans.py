@@ -59,7 +59,7 @@ def compiled(body, way, nan="raise"):
         (
             "let y ≔ [ln(x[i]) for i < N] in [(x[i] > 0) · y[N − 1 − i] for i < N]",
             [1, -2],
-            "from -2 (Test.hb:4, where i = 1)",
+            "from -2 (Test.hb:4), and `y[N − 1 − i]` reads it at [1] (Test.hb:4, where i = 0)",
         ),
         (
             "loop s ≔ x[0] for t < 10^12 do\n  sqrt(s) − 1",
@@ -77,6 +77,20 @@ def compiled(body, way, nan="raise"):
         ("let y ≔ ln(x) in sum(y[i + 1] for i < N − 1 if x[i] > 0)", [1, -2], "from -2"),
         ("rootOf(v ↦ ln(v), x[0])", [-1], "`ln(v)` is NaN, from -1"),
         ("rootBetween(v ↦ sqrt(v) − 1, x[0], 4)", [-1], "`sqrt(v)` is NaN, from -1"),
+        (
+            "let y ≔ ln(x) in\nlet z ≔ 2 · y in\nloop s ≔ 0 for t < N − 1 do z[t + 1]",
+            [-1, 1, -2],
+            "from -2 (Test.hb:4), and `z[t + 1]` reads it at [2] (Test.hb:6, in iteration 1",
+        ),
+        (
+            "let y ≔ ln(x) +\nsqrt(−x) in [y[[2, 0][i]] for i < 2]",
+            [0, -1, 1],
+            "`sqrt(−x)` is NaN, from -1 (Test.hb:5), and `y[[2, 0][i]]` reads it at [2]",
+        ),
+        ("let m ≔ ln(x) > 0 in loop s ≔ 0 for t < N do s + m[t]", [1, -1], "`ln(x)` is NaN"),
+        ("let y ≔ cumulate(ln(x)) in loop s ≔ 0 for t < 1 do y[s + 1]", [-1, 1], "`ln(x)` is NaN"),
+        ("let y ≔ sorted(ln(x)) in loop s ≔ 0 for t < 2 do y[t]", [1, -1], "`ln(x)` is NaN"),
+        ("let y ≔ ln(x) in loop s ≔ y[0] for t < 1 do y[t + 1]", [-1, 1], "from -1"),
     ],
 )
 def test_a_nan_that_is_kept_is_named_where_it_is_made(body, x, message, way):
@@ -120,6 +134,19 @@ LN2 = np.log(2)
             "loop v ≔ zeros(x) for t < x[2] do [most(u[i, k] + v[k] for k < i + 1) for i < N]",
             [0, 1, 1 + np.sqrt(2)],
         ),
+        ("let y ≔ sqrt(−x) in loop s ≔ 0 for t < N − 1 do s + y[t]", 1),
+        ("let y ≔ 1 + ln(x) in loop s ≔ 0 for t < N do if x[t] > 0 then y[t] else s", 1 + LN2),
+        ("let y ≔ sqrt(−x) in loop s ≔ 0, n ≔ 0 while n < 3 do (y[s], n + 1)", (1, 3)),
+        ("let y ≔ [ln(x[i]) for i < N] in [y[[2, 1][i]] for i < 2]", [LN2, -inf]),
+        ("let y ≔ cumulate(sqrt(−x)) in loop s ≔ 0 for t < 2 do s + y[t]", 2),
+        ("let y ≔ (x > 0) · ln(x) in loop s ≔ 0 for t < N do s + y[t]", LN2),
+        ("let y ≔ ln(x) in let y[0] ≔ 7 in loop s ≔ 0 for t < 2 do s + y[2 · t]", 7 + LN2),
+        (
+            "let y ≔ [[sum(sqrt(k · x[i]) for k < 2), 1] for i < N] in\n"
+            "loop s ≔ [0, 0] for t < 2 do s + y[t + 1]",
+            [np.sqrt(2), 2],
+        ),
+        ("let y ≔ sqrt(−x) in loop s ≔ 0 for t < N do s + sum(y[:t])", 2),
         ("interpolated(x, [inf, inf, 1], −0.5)", inf),
         ("round(bestBetween(v ↦ −v · ln(v) + v, 0, x[2]))", (1, 1)),
     ],

@@ -3,9 +3,11 @@
 import math
 from collections.abc import Iterator
 from functools import partial, reduce
+from typing import NamedTuple
 
 from hilbertc.ir import build, walk
-from hilbertc.ir.build import ONE, TRUE, ZERO, apply
+from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operands import Gather, Scatter, Select
@@ -15,6 +17,7 @@ from hilbertc.optimise.rules import Family, rewritten
 
 RULES = Family()
 _MOST_FACTORS = 6
+_MOST_BINS = 4  # each is a copy of the term
 
 
 @RULES.on(Op.REDUCE)
@@ -115,7 +118,8 @@ def widen_masks(function: Function) -> Function | None:
     """Let the mask in sum((g(n) = k) · w(n) · p(n) for n < N) cover its whole term.
 
     As written it removes only w(n), and 0 · p(n) is NaN where p(n) is not finite. So such terms are
-    counted, and the sum is NaN unless the mask holds for them all.
+    counted, and the sum is NaN unless the mask holds for them all. A term with several such
+    masks, as of a mass that is split between bins, becomes one term for each.
     """
     outermost = [
         node
@@ -134,19 +138,79 @@ def _with_wide_mask(node: Node) -> Node | None:
     while _is_sum(term) and _can_size((binder := Binder.of(term)).count):
         indices.append(binder.index)
         (term,) = binder.body
-    if not indices or term.op != Op.MUL or not (parts := _unmasked(term, _MOST_FACTORS)):
+    if not indices or not (cases := _by_one_mask(term, indices) or _by_bins(term, indices)):
         return None
-    mask, on, off = parts
-    bins = [side for side in _equated(mask) if side.op == Op.INDEX and side not in indices]
-    if all(each.attr in on.indices for each in bins):
-        return None
+    masks, ons, off = cases
 
     def summed(x: Node) -> Node:
         return reduce(lambda y, index: build.reduced(Reduction.SUM, index, y), indices[::-1], x)
 
-    is_spoilt, where = apply(Op.NE, off, off), partial(apply, Op.SELECT, mask)
-    spoils = apply(Op.LT, summed(where(is_spoilt, ZERO)), summed(is_spoilt))
-    return apply(Op.SELECT, spoils, build.const(math.nan), summed(where(on, ZERO)))
+    def where_masked(values: list[Node]) -> Node:
+        terms = (apply(Op.SELECT, *each, ZERO) for each in zip(masks, values, strict=True))
+        return reduce(partial(apply, Op.ADD), map(summed, terms))
+
+    if off is ZERO:
+        return where_masked(ons)
+    is_spoilt = apply(Op.NE, off, off)
+    spoils = apply(Op.LT, where_masked([is_spoilt] * len(masks)), summed(is_spoilt))
+    # The NaN is added, not chosen, so that a derivative still reaches the terms.
+    return apply(Op.ADD, where_masked(ons), apply(Op.SELECT, spoils, build.const(math.nan), ZERO))
+
+
+class _Cases(NamedTuple):
+    """A term is `ons[j]` where `masks[j]` holds. At most one does, and `off` is 0 or NaN."""
+
+    masks: list[Node]
+    ons: list[Node]
+    off: Node
+
+
+def _by_one_mask(term: Node, indices: list[Node]) -> _Cases | None:
+    if term.op != Op.MUL or not (parts := _unmasked(term, _MOST_FACTORS)):
+        return None
+    mask, on, off = parts
+    bins = [side for side in _equated(mask) if side.op == Op.INDEX and side not in indices]
+    return None if all(each.attr in on.indices for each in bins) else _Cases([mask], [on], off)
+
+
+def _by_bins(term: Node, indices: list[Node]) -> _Cases | None:
+    """Split a term that reads an index k only in g = k, h = k, …, by which of those holds first."""
+    parts = walk.ordered([term], lambda x: x.args if x.op in ENTRYWISE and x.indices else ())
+    for bin_ in (x for x in parts if x.op == Op.INDEX and x.attr < indices[0].attr):
+        readers = [x for x in parts if bin_.attr in x.indices and x is not bin_]
+        targets = {x: x.args[x.args[0] is bin_] for x in readers if bin_ in x.args}
+        if not 1 < len(targets) <= _MOST_BINS or not _can_size(bin_.args[0]):
+            continue
+        if any(x.op not in ENTRYWISE for x in readers) or any(x.op != Op.EQ for x in targets):
+            continue
+        if any(
+            bin_.attr in g.indices or indices[-1].attr not in g.indices for g in targets.values()
+        ):
+            continue
+        off = walk.substituted([term], dict.fromkeys(targets, FALSE))[term]
+        if not _is_nothing(off):
+            continue
+        cases = _Cases([], [], off)
+        earlier: list[Node] = []
+        for test, target in targets.items():
+            known = {x: apply(Op.EQ, other, target) for x, other in targets.items()}
+            cases.masks.append(build.both([test, *(apply(Op.NOT, known[x]) for x in earlier)]))
+            known |= dict.fromkeys(earlier, FALSE) | {test: TRUE}
+            cases.ons.append(walk.substituted([term], known)[term])
+            earlier.append(test)
+        return cases
+    return None
+
+
+def _is_nothing(term: Node) -> bool:
+    """Return whether a term can only be 0 or NaN."""
+    found = {ZERO}
+    for x in walk.ordered([term], lambda x: x.args if x.op in ENTRYWISE else ()):
+        is_sum = x.op in (Op.ADD, Op.SUB, Op.NEG) and found.issuperset(x.args)
+        is_product = x.op == Op.MUL and not found.isdisjoint(x.args)
+        if is_sum or is_product or (x.op == Op.DIV and x.args[0] in found):
+            found.add(x)
+    return term in found
 
 
 def _equated(mask: Node) -> list[Node]:

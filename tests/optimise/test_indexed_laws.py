@@ -1,7 +1,10 @@
 """The laws of the indexed form. Each program says what may survive, and must keep its meaning."""
 
+import numpy as np
 import pytest
-from laws import assert_keeps, planned_alike
+from laws import assert_keeps, planned_alike, versions
+
+from hilbertc.ir.interpret import interpret
 
 X, XY = "x: Tensor[N]", "x: Tensor[N], y: Tensor[M]"
 Q = "q: Tensor[N, M]"
@@ -94,6 +97,26 @@ ONE_HOTS = [
         " [sum((to[i] = k) · q[i] − (to[i] + 1 = k) · (w[i] · q[i]) for i < N) for k < M]",
         "0 reduce, 2 scatter",
     ),
+    (
+        f"({XY}, to: Index[N], up: Index[N], w: Tensor[N]) ↦"
+        " [sum(x[i] · (w[i] · (to[i] = k) + (1 − w[i]) · (up[i] = k)) for i < N) for k < M]",
+        "0 reduce@1, 4 scatter",
+    ),
+    (
+        f"({XY}, to: Index[N], up: Index[N]) ↦ [sum(if to[i] = k then x[i] else if up[i] = k"
+        " then 2 − x[i] else if k = to[i] + 1 then 1 else 0 for i < N) for k < M]",
+        "0 reduce, 3 scatter",
+    ),
+    (
+        f"({Q}, to: Index[N, M], p: Tensor[N, N]) ↦ [sum(p[z, y] · ((to[z, i] = k) −"
+        " q[z, i] · (to[z, i] + 1 = k)) / (1 + q[z, i]) for z < N, i < M) for y < N, k < M]",
+        "4 scatter",
+    ),
+    (
+        f"({XY}, to: Index[N]) ↦"
+        " [sum(if to[i] = k then x[i] else if to[i] + 1 = k then 2 else 1 for i < N) for k < M]",
+        "1 reduce, 0 scatter",
+    ),
     (f"({XY}) ↦ [1 + 2 · sum(x[i] = k for i < N) for k < M]", "0 reduce, 1 scatter@0"),
     (
         f"({Q}, to: Index[N, M], p: Tensor[M, M]) ↦"
@@ -168,3 +191,12 @@ open Prelude.Trajectories
 fn f(p, r, pol, seed, tr: Tensor[T + 1, 4]) ↦
   rollout(p, r, pol, [uniform(seed, t, c) for t < T, c < 2], tr)""")
     assert_keeps(planned, "0 build, 2 top@1, 2 check@1")
+
+
+def test_an_infinite_mass_leaves_the_derivative_by_another_share():
+    _, planned = versions("""
+fn f(x: Tensor[N], w: Tensor[N], to: Index[N], y: Tensor[M]) ↦
+  let z ≔ y @ [sum(x[i] · (w[i] · (to[i] = k) + (1 − w[i]) · (to[i] + 1 = k)) for i < N) for k < M]
+  in ∂ z / ∂ w""")
+    given = [2, np.inf], [0.5, 0.5], [0, 2], [1, 4, 2, 3]
+    assert np.ravel(interpret(planned, *map(np.array, given)))[0] == 2 * (1 - 4)

@@ -8,12 +8,14 @@ from hilbertc.optimise.driver import Report, simplify
 from hilbertc.optimise.restating import restate
 from hilbertc.plan.bisection import bisect_counts
 from hilbertc.plan.checked_rows import check_rows_once
+from hilbertc.plan.columns import store_columns
 from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
 from hilbertc.plan.fission import tabulate_added_terms
 from hilbertc.plan.guards import guard_counts, guard_hoisted
 from hilbertc.plan.literals import work_out_items
 from hilbertc.plan.masked import try_plain_products
+from hilbertc.plan.picked_rows import keep_picked_rows
 from hilbertc.plan.rows import join_rows
 from hilbertc.plan.sharing import share_terms
 from hilbertc.plan.steady_checks import with_steady_parts_first
@@ -55,6 +57,9 @@ def decide_storage(function: Function, target: Target, report: Report | None = N
     if target.has_kernels and (split := tabulate_added_terms(function)):
         report.fired["added term stored in a table"] += 1
         function = split
+    if target.has_kernels and (copied := store_columns(function)):
+        report.fired["matrix stored by columns"] += 1
+        function = copied
     if target.has_kernels and (guarded := guard_counts(function)):
         report.fired["count kept under its condition"] += 1
         function = guarded
@@ -62,8 +67,12 @@ def decide_storage(function: Function, target: Target, report: Report | None = N
 
 
 def with_matrix_products(function: Function, report: Report | None = None) -> Function:
-    """Return an equal function in which only the products of matrices are decided."""
-    passes = _PASSES[-1], ("products of rows joined", join_rows)
+    """Return an equal function with only what a derivative must follow decided."""
+    passes = (
+        _PASSES[-1],
+        ("products of rows joined", join_rows),
+        ("table cut to the rows that are read", keep_picked_rows),
+    )
     return _after(passes, function, report or Report())
 
 

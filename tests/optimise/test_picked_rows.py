@@ -1,0 +1,47 @@
+"""A gradient through some rows of a table works out no others, and keeps its meaning."""
+
+import numpy as np
+import pytest
+from laws import planned_alike
+
+import hilbertc
+from hilbertc.ir import walk
+from hilbertc.ir.operations import Op
+
+STEPS = """
+open Prelude.Tensors
+fn f(θ: Tensor[S, A], s: Index[T], a: Index[T], g: Tensor[T]) ↦
+  loop θ ≔ θ for e < 2 do let gain ≔ {} in θ + 0.5 · ∂ gain / ∂ θ"""
+GAINS = [
+    "sum(g · logSoftmax(θ)[s, a])",
+    "sum(g[t] · logSoftmax(θ)[s[t], a[t]] for t < T)",
+    "sum(g[t] · ln(softmax(θ)[s[t]][a[t]]) for t < T)",
+]
+
+
+@pytest.mark.parametrize("gain", GAINS)
+def test_no_table_is_made_for_every_row(gain):
+    planned = planned_alike(STEPS.format(gain))
+    rows = planned.parameters[0].node.shape[0]
+    tables = [x for x in walk.ordered(planned.results) if x.op == Op.BUILD]
+    assert tables and not any(x.shape[0] is rows for x in tables)
+
+
+def test_a_dropped_read_may_name_no_row():
+    planned_alike(STEPS.format("sum(logSoftmax(θ)[s[t], 0] for t < T if s[t] ≥ 0 ∧ s[t] < S)"))
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_steps_follow_the_formula_with_few_reads_or_many(target):
+    f = hilbertc.loads(STEPS.format(GAINS[0]), name="Steps", target=target).f
+    rng = np.random.default_rng(0)
+    for count in (0, 4, 6, 20):
+        table, g = rng.normal(size=(6, 3)), rng.normal(size=count)
+        s, a = rng.integers(1, 4, count), rng.integers(0, 3, count)
+        table[0], table[5] = np.nan, np.inf  # never read
+        expected = table.copy()
+        for _ in range(2):
+            odds = np.exp(expected[s])
+            slopes = np.eye(3)[a] - odds / odds.sum(1, keepdims=True)
+            np.add.at(expected, s, 0.5 * g[:, None] * slopes)
+        np.testing.assert_allclose(f(table, s, a, g), expected, rtol=1e-12)

@@ -312,3 +312,18 @@ def test_a_table_that_is_remade_for_a_diagonal_gets_a_note(explain, step, count)
     text = f"fn f(c: Tensor[N, N]) ↦ loop c ≔ c for 1 ≤ l < N do {step}"
     notes = explain(text, "--target", "numba")["f"]["notes"]
     assert sum("to change one line" in each for each in notes) == count
+
+
+@pytest.mark.parametrize(
+    ("step", "count"),
+    [
+        ("loop d ≔ d for j < N do let d[j] ≔ min(d[j], d[k] + w[k, j]) in d", 1),
+        ("loop d ≔ d for j < N do if w[k, j] < d[j] then (let d[j] ≔ w[k, j] in d) else d", 1),
+        ("loop d ≔ d for j < N do let d[k] ≔ min(d[k], d[j] + w[k, j]) in d", 0),
+        ("[min(d[j], d[k] + w[k, j]) for j < N]", 0),
+    ],
+)
+def test_a_row_that_is_improved_entry_by_entry_gets_a_note(explain, step, count):
+    text = f"fn f(d: Tensor[N], w: Tensor[N, N]) ↦ loop d ≔ d for k < N do {step}"
+    notes = explain(text, "--target", "numba")["f"]["notes"]
+    assert sum("one entry at a time" in each for each in notes) == count

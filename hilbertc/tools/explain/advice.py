@@ -3,10 +3,11 @@
 from collections.abc import Iterator
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nests import changes_with
 from hilbertc.ir.nodes import Kind, Loop, Node
-from hilbertc.ir.operands import Gather, Select
+from hilbertc.ir.operands import Gather, Scatter, Select
 from hilbertc.ir.operations import Op
 from hilbertc.plan.steps import Branch
 from hilbertc.tools.explain.layout import Layout, Placed
@@ -19,6 +20,12 @@ def slow_forms(layout: Layout, words: Wording) -> Iterator[str]:
             yield (
                 f"{words.place(each.nest)}: a branch waits for two divisions to test one bit of a "
                 "number; find all its bits first, as in `mod(floor(set / 2^range(n)), 2)`"
+            )
+        if _improves_cell_by_cell(each):
+            yield (
+                f"{words.place(each.nest)}: {words.tensor(each.node)} is improved one entry at a "
+                "time, which cannot run in lanes; if no step needs what an earlier one wrote, make "
+                "all the entries at once, as in `[min(d[j], d[k] + w[k, j]) for j < N]`"
             )
         if each.node.op == Op.LOOP:
             loop = Loop.of(each.node)
@@ -41,6 +48,20 @@ def _branches_on_a_bit(each: Placed) -> bool:
         if is_parity and (ratio := bit.args[0].args[0]).op == Op.DIV:
             return [changes_with(x, each.nest[-1]) for x in ratio.args] == [False, True]
     return False
+
+
+def _improves_cell_by_cell(each: Placed) -> bool:
+    """Return whether an inner loop goes along a row, and keeps the better of old and new."""
+    loops = [x for x in each.nest if x.op == Op.COUNTER]
+    if not (each.is_in_kernel and each.node.op == Op.SCATTER and len(loops) > 1):
+        return False
+    table, ok, value, indices, adds = Scatter.of(each.node)
+    if adds or table.op != Op.CARRIED or len(indices) < table.rank or Scatter.of(each.node).depth:
+        return False
+    place = walk.ordered([indices[table.rank - 1]], lambda x: x.args if x.op in ENTRYWISE else ())
+    choices = (x for x in (value, *build.conjuncts(ok)) if x.op in (Op.MIN, Op.MAX, Op.LT, Op.LE))
+    reads = (Gather.of(x) for choice in choices for x in choice.args if x.op == Op.GATHER)
+    return loops[-1] in place and any(x.table is table and x.indices == indices for x in reads)
 
 
 def _is_remade_for_a_line(table: Node, following: Node) -> bool:

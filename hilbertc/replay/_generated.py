@@ -5,6 +5,7 @@ Source: Doorways.hb
 Options: --target numpy
 """
 
+import contextlib
 import contextvars
 import copy
 import functools
@@ -167,11 +168,13 @@ def bounds(
     in_ring = np.mod(last + 1, np.maximum(T, 1))
     starts = _window(stops + 1 - in_ring, -1, added_plus_done_count, 1) + in_ring
     outside = last - T
-    entries2 = _window(stops - outside, -1, added_plus_done_count, 1) + outside
+    entries_in_episode_bounds = (
+        _window(stops - outside, -1, added_plus_done_count, 1) + outside
+    )
     return (
         call.result(starts, 1, np.int64),
         call.result(stops, 1, np.int64),
-        call.result(stops - entries2, 1, np.int64),
+        call.result(stops - entries_in_episode_bounds, 1, np.int64),
     )
 
 
@@ -252,8 +255,8 @@ def bounds_by_lane(
         where=ends_count_is_positive,
         depth=1,
     )
-    previous_test2 = (at == ends_count_less_one) | previous_test
-    previous_part = _ones_in(previous_test2)
+    previous_test_in_lane_bounds = (at == ends_count_less_one) | previous_test
+    previous_part = _ones_in(previous_test_in_lane_bounds)
     lanes_is_whole = lanes_at == lanes
     lanes_ok = _inside(lanes_at, previous_part) & lanes_is_whole
     at_less_one = at - 1
@@ -274,7 +277,9 @@ def bounds_by_lane(
     )
     lasts_row_or_at_less_one = np.where(
         is_first,
-        _pick(_nonzero(previous_test2), (lanes_at,), where=lanes_ok, depth=1),
+        _pick(
+            _nonzero(previous_test_in_lane_bounds), (lanes_at,), where=lanes_ok, depth=1
+        ),
         at_less_one,
     )
     ok = _inside(lasts_row_or_at_less_one, ends_count)
@@ -511,12 +516,12 @@ def lane_stacks(
     lane_ends = in_lanes | (window == x[..., None])
     # From `_beforeAnEnd`, in `laneStackRows`. A slot is padding if an episode
     # ends at it or at a later one.
-    x2 = _most(
+    x_in_before_an_end = _most(
         _cast(
             np.where(lane_ends & (slots < counted_less_one), slots + 1, 0), np.float64
         )
     )
-    padded = slots < x2[..., None]
+    padded = slots < x_in_before_an_end[..., None]
     first_real = np.minimum(_ones_in(padded), counted_less_one)
     repeating = (ids - counted_less_one)[..., None] + np.maximum(
         slots, first_real[..., None]
@@ -726,11 +731,11 @@ def slices(
         "slices: `range` takes a whole number from 0 to 2^50, not {}",
         length,
     )
-    pad2 = pad != 0
+    pad_in_slices_among = pad != 0
     steps = np.maximum(length_count, 1)
     lengths_most = _most(lengths)
     _require(
-        pad2 | (steps <= lengths_most),
+        pad_in_slices_among | (steps <= lengths_most),
         "a slice of {} steps is longer than every episode: the longest has {}",
         steps,
         lengths_most,
@@ -750,20 +755,22 @@ def slices(
     lanes_is_not_entries = lanes != entries
     firsts = _nonzero(lanes_is_not_entries)
     width = len(firsts)
-    room = np.maximum(lengths - steps + 1.0, _lift(_cast(pad2, np.int64), 1))
+    room = np.maximum(
+        lengths - steps + 1.0, _lift(_cast(pad_in_slices_among, np.int64), 1)
+    )
     up_to = _cumulate(room)
     ordered = _pick(up_to, (firsts,), depth=1) - _pick(room, (firsts,), depth=1)
     picked = np.floor(draws * _lift(_pick(up_to, (E - 1,)), 1))
     low = _spread(0, (K,))
-    low2 = _cast(low, np.float64)
-    width2 = _cast(width, np.float64)
+    low_in_count_up_to = _cast(low, np.float64)
+    width_in_count_up_to = _cast(width, np.float64)
     active = True
     for _t in _with_progress(range(sys.maxsize)):
-        active = active & (width2 >= 1)
+        active = active & (width_in_count_up_to >= 1)
         if not _any(active):
             break
-        half = np.ceil(width2 / 2.0)
-        low_plus_half_less_one = low2 + _lift(half, 1) - 1.0
+        half = np.ceil(width_in_count_up_to / 2.0)
+        low_plus_half_less_one = low_in_count_up_to + _lift(half, 1) - 1.0
         position = _integer(low_plus_half_less_one)
         ordered_row_up_to_picked = (
             _pick(
@@ -774,14 +781,17 @@ def slices(
             )
             <= picked
         )
-        low2 = _choose(
+        low_in_count_up_to = _choose(
             active,
-            low2 + np.where(ordered_row_up_to_picked, _lift(half, 1), 0.0),
-            low2,
+            low_in_count_up_to
+            + np.where(ordered_row_up_to_picked, _lift(half, 1), 0.0),
+            low_in_count_up_to,
             1,
         )
-        width2 = _choose(active, width2 - half, width2, 0)
-    lane = low2 - 1.0
+        width_in_count_up_to = _choose(
+            active, width_in_count_up_to - half, width_in_count_up_to, 0
+        )
+    lane = low_in_count_up_to - 1.0
     lane_at = _integer(lane)
     lane_ok = _inside(lane_at, width) & (lane_at == lane)
     ids = np.arange(K)
@@ -794,10 +804,10 @@ def slices(
         batch=call.batch,
         rank=1,
     )
-    has_e2 = _spread(has_e, (K,))
+    has_e_in_slices_among = _spread(has_e, (K,))
     first = _pick(firsts, (lane_at,), depth=1)
     _require(
-        has_e2,
+        has_e_in_slices_among,
         "index {} is not a position of an axis of size {} (Doorways.hb:15, at [{}]{instance})",
         first,
         E,
@@ -828,15 +838,15 @@ def slices(
     choice = choice_part + np.mod(
         picked - choice_part + wrapping, _pick(up_to, (last,), depth=1) - choice_part
     )
-    low3 = _cast(low, np.float64)
-    width3 = _cast(E, np.float64)
+    low2 = _cast(low, np.float64)
+    width2 = _cast(E, np.float64)
     active = True
     for _t in _with_progress(range(sys.maxsize)):
-        active = active & (width3 >= 1)
+        active = active & (width2 >= 1)
         if not _any(active):
             break
-        half = np.ceil(width3 / 2.0)
-        low_plus_half_less_one = low3 + _lift(half, 1) - 1.0
+        half = np.ceil(width2 / 2.0)
+        low_plus_half_less_one = low2 + _lift(half, 1) - 1.0
         position = _integer(low_plus_half_less_one)
         up_to_row_up_to_choice = (
             _pick(
@@ -847,19 +857,19 @@ def slices(
             )
             <= choice
         )
-        low3 = _choose(
+        low2 = _choose(
             active,
-            low3 + np.where(up_to_row_up_to_choice, _lift(half, 1), 0.0),
-            low3,
+            low2 + np.where(up_to_row_up_to_choice, _lift(half, 1), 0.0),
+            low2,
             1,
         )
-        width3 = _choose(active, width3 - half, width3, 0)
-    episode_at = _integer(low3)
-    episode_ok = _inside(episode_at, E) & (episode_at == low3)
+        width2 = _choose(active, width2 - half, width2, 0)
+    episode_at = _integer(low2)
+    episode_ok = _inside(episode_at, E) & (episode_at == low2)
     _require(
         episode_ok,
         "index {} is not a position of an axis of size {} (Doorways.hb:15, at [{}]{instance})",
-        low3,
+        low2,
         E,
         ids,
         batch=call.batch,
@@ -986,9 +996,9 @@ def returns(
     min_counted_t = _smaller(np.maximum(n_count, 1), T)
     _require(min_counted_t > 0, "returns: `argmax` of an empty axis")
     slots = np.arange(min_counted_t)
-    ids2 = ids[..., None] + slots
+    ids_in_return_weights = ids[..., None] + slots
     max_t_one = np.maximum(T, 1)
-    window = np.mod(ids2, max_t_one)
+    window = np.mod(ids_in_return_weights, max_t_one)
     window_at = _integer(window)
     window_is_whole = window_at == window
     lanes_at = _integer(lanes)
@@ -1000,42 +1010,50 @@ def returns(
         & lanes_ok[..., None]
         & lanes_is_whole[..., None]
     )
-    lanes_at2 = _spread(lanes_at[..., None], (K, min_counted_t))
-    lanes_ok2 = lanes_ok & lanes_is_whole
+    lanes_at_in_return_weights = _spread(lanes_at[..., None], (K, min_counted_t))
+    lanes_ok_in_return_weights = lanes_ok & lanes_is_whole
     lane_ends = np.asarray(
-        _pick(done, (window_at, lanes_at2), where=in_lanes_test, depth=2), np.bool_
+        _pick(
+            done, (window_at, lanes_at_in_return_weights), where=in_lanes_test, depth=2
+        ),
+        np.bool_,
     ) | (
         window
         == np.asarray(
-            _pick(cursors, (lanes_at,), where=lanes_ok2, depth=1), np.float64
+            _pick(cursors, (lanes_at,), where=lanes_ok_in_return_weights, depth=1),
+            np.float64,
         )[..., None]
     )
     stops = lane_ends | np.asarray(
-        _pick(terminated, (window_at, lanes_at2), where=in_lanes_test, depth=2),
+        _pick(
+            terminated,
+            (window_at, lanes_at_in_return_weights),
+            where=in_lanes_test,
+            depth=2,
+        ),
         np.bool_,
     )
     further_part = _cast(stops | (slots == min_counted_t - 1), np.int64)
     further = _argmax(_cast(further_part, np.float64))
     last = np.mod(ids + further, max_t_one)
     last_at = _integer(last)
-    last_is_whole = last_at == last
-    last_ok = _inside(last_at, T) & last_is_whole
-    ids3 = np.arange(K)
+    last_ok = _inside(last_at, T) & (last_at == last)
+    ids2 = np.arange(K)
     _require(
         last_ok,
         "index {} is not a position of an axis of size {} (Doorways.hb:17, at [{}]{instance})",
         last,
         T,
-        ids3,
+        ids2,
         batch=call.batch,
         rank=1,
     )
     _require(
-        lanes_ok2,
+        lanes_ok_in_return_weights,
         "index {} is not a position of an axis of size {} (Doorways.hb:17, at [{}]{instance})",
         lanes,
         L,
-        ids3,
+        ids2,
         batch=call.batch,
         rank=1,
     )
@@ -1043,11 +1061,6 @@ def returns(
         window_is_whole,
         "returns: `returnWeights` returns an Index, but {} is not whole",
         window,
-    )
-    _require(
-        last_is_whole,
-        "returns: `returnWeights` returns an Index, but {} is not whole",
-        last,
     )
     gamma_power_or_zero = np.where(
         np.asarray(_pick(terminated, (last_at, lanes_at), depth=1), np.bool_),
@@ -1120,14 +1133,16 @@ def tree(
     leaves = np.maximum(size_count, 1)
     width = np.maximum(n_count, 1) + 1
     first = 1.0
-    width2 = _cast(width, np.float64)
+    width_in_tree_shape = _cast(width, np.float64)
     active = True
     for _t in _with_progress(range(sys.maxsize)):
-        active = active & (width2 < leaves)
+        active = active & (width_in_tree_shape < leaves)
         if not _any(active):
             break
-        first = _choose(active, first + width2, first, 0)
-        width2 = _choose(active, width2 * width, width2, 0)
+        first = _choose(active, first + width_in_tree_shape, first, 0)
+        width_in_tree_shape = _choose(
+            active, width_in_tree_shape * width, width_in_tree_shape, 0
+        )
     check_part = np.divide(first - 1.0, width) + np.ceil(
         np.divide(_cast(leaves, np.float64), width)
     )
@@ -1258,8 +1273,7 @@ def parents(
     changes_part = _ones_in(above_is_not_entries)
     parents = _pick(above, (_nonzero(above_is_not_entries),), depth=1)
     parents_at = _integer(parents)
-    parents_is_whole = parents_at == parents
-    parents_ok = _inside(parents_at, G) & parents_is_whole
+    parents_ok = _inside(parents_at, G) & (parents_at == parents)
     if not _all(parents_ok):
         _require(
             parents_ok,
@@ -1270,11 +1284,6 @@ def parents(
             batch=call.batch,
             rank=1,
         )
-    _require(
-        parents_is_whole,
-        "parents: `parentEntries` returns an Index, but {} is not whole",
-        parents,
-    )
     return (
         call.result(parents, 1, np.int64),
         call.result(
@@ -1356,37 +1365,46 @@ def prioritised(
     )
     # From `_descended`, in `prioritisedRows`. Go down to the child whose share of
     # the mass holds `left`.
-    has_b2 = _spread(has_b, (K,))
+    has_b_in_descended = _spread(has_b, (K,))
     ids = np.arange(K)
     nodes = _spread(0, (K,))
     left = draws * _lift(total, 1)
     first = 0.0
-    nodes2 = _cast(nodes, np.float64)
+    nodes_in_descended = _cast(nodes, np.float64)
     active = True
     for _t in _with_progress(range(sys.maxsize)):
         active = active & (first < G)
         if not _any(active):
             break
-        nodes_at = _integer(nodes2)
+        nodes_at = _integer(nodes_in_descended)
         up_to = _cumulate(
             _pick(
                 sums,
                 (nodes_at, _ALL),
-                where=_inside(nodes_at, G) & (nodes_at == nodes2),
+                where=_inside(nodes_at, G) & (nodes_at == nodes_in_descended),
                 depth=1,
             )
         )
-        total2 = _pick(up_to, (_ALL, B - 1))
-        child = _ones_in((up_to <= left[..., None]) & (up_to < total2[..., None]))
+        total_in_descended = _pick(up_to, (_ALL, B - 1))
+        child = _ones_in(
+            (up_to <= left[..., None]) & (up_to < total_in_descended[..., None])
+        )
         passed = np.where(
             child > 0,
-            _pick(up_to, (ids, np.maximum(child - 1, 0)), where=has_b2, depth=1),
+            _pick(
+                up_to,
+                (ids, np.maximum(child - 1, 0)),
+                where=has_b_in_descended,
+                depth=1,
+            ),
             0.0,
         )
         first = _choose(active, first * B + 1.0, first, 0)
-        nodes2 = _choose(active, nodes2 * B + 1.0 + child, nodes2, 1)
+        nodes_in_descended = _choose(
+            active, nodes_in_descended * B + 1.0 + child, nodes_in_descended, 1
+        )
         left = _choose(active, left - passed, left, 1)
-    leaves_less_one = nodes2 - 1.0
+    leaves_less_one = nodes_in_descended - 1.0
     parents = np.floor(leaves_less_one / B)
     parents_at = _integer(parents)
     parents_ok = _inside(parents_at, G) & (parents_at == parents)
@@ -1412,7 +1430,7 @@ def prioritised(
         batch=call.batch,
         rank=1,
     )
-    leaves_less_first = nodes2 - _lift(first, 1)
+    leaves_less_first = nodes_in_descended - _lift(first, 1)
     _require(
         _integer(leaves_less_first) == leaves_less_first,
         "prioritised: `prioritisedRows` returns an Index, but {} is not whole",
@@ -1711,6 +1729,14 @@ def _bar_type() -> Any:
     return plain and type("Bar", (plain,), {"monitor_interval": 0})
 
 
+def _missing_size() -> dict[str, int]:
+    """Return a size for a terminal that has none, in which tqdm would draw nothing."""
+    with contextlib.suppress(AttributeError, OSError, ValueError):
+        if 0 in os.get_terminal_size(sys.stderr.fileno()):
+            return {"ncols": 100, "nrows": 24}
+    return {}
+
+
 class _Bar:
     """The progress of one part of a call. It is not drawn while either is young."""
 
@@ -1736,6 +1762,7 @@ class _Bar:
                 unit=unit,
                 postfix=note,
                 **options,
+                **_missing_size(),
             )
         is_shown = self._drawn is not None
         self.due = time.monotonic() + _SECONDS_A_DRAWING if is_shown else math.inf
@@ -1763,7 +1790,7 @@ def _with_progress(
 
     A solver gives the arguments of `_bound_note`, and its steps are only a limit.
     """
-    if len(steps) < 2:
+    if not steps:
         return steps
     return itertools.chain.from_iterable(_timed_blocks(steps, bound, unit, is_inner))
 

@@ -46,8 +46,10 @@ def tallied(
         # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (N,)), 1, np.float64)
 
-    (counts2,) = _tallied_loop_kernel(call.batch, (T, K, N), reset, visits, counts)
-    return counts2
+    (counts_in_tallied,) = _tallied_loop_kernel(
+        call.batch, (T, K, N), reset, visits, counts
+    )
+    return counts_in_tallied
 
 
 class Branch:
@@ -60,20 +62,20 @@ class Branch:
 # Python never runs these. The runtime reads their text, and makes machine code of it.
 
 
-def _tallied_loop_kernel(T, K, N, reset, visits, counts, counts2):
+def _tallied_loop_kernel(T, K, N, reset, visits, counts, counts_in_tallied):
     """Run the loop of `tallied` for one instance."""
-    _copy(counts2, counts)
+    _copy(counts_in_tallied, counts)
     for t in range(T):
         _report(t, T)
         _poll(N + 1)
         reset_entry = reset[t]
         if reset_entry:
-            _copy(counts2, None)
+            _copy(counts_in_tallied, None)
         else:
             for k in range(K):
                 _poll(3)
                 visits_entry = visits[t, k]
-                visits_entry2 = float(visits_entry)
+                visits_entry_in_tallied = float(visits_entry)
                 visits_entry_at = _trunc(visits_entry)
                 visits_entry_ok = _vwithin(visits_entry_at, N) & (
                     _vfloor(visits_entry) == visits_entry
@@ -81,12 +83,12 @@ def _tallied_loop_kernel(T, K, N, reset, visits, counts, counts2):
                 if not visits_entry_ok:
                     raise _fault(
                         "index {} is not a position of an axis of size {} (Branch.hb:5, in iteration {} of the loop over `k`, in iteration {} of `tallied`{instance})",
-                        visits_entry2,
+                        visits_entry_in_tallied,
                         N,
                         k,
                         t,
                     )
-                counts2[visits_entry_at] += 1.0
+                counts_in_tallied[visits_entry_at] += 1.0
 
 
 # ---- Runtime ----

@@ -50,7 +50,7 @@ def tallied(
             not_reset_entry = np.logical_not(reset_entry)
             iterations = _where(not_reset_entry & np.logical_not(reset_entry), K, 0)
             longest = _most_iterations(iterations)
-            for k in range(longest):
+            for k in _within_progress(range(longest)):
                 active = k < iterations
                 visits_entry = visits[..., t, k]
                 visits_entry_at = _integer(visits_entry)

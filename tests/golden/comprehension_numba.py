@@ -125,8 +125,8 @@ def _backup_table_kernel(N, Y, wealth, income, later, table):
                 for first_k in range(0, N, k_lanes):
                     k = _lanes(first_k, k_lanes)
                     live = k < N
-                    wealth_entry2 = _vload_run(wealth, (k,), live)
-                    eaten = eaten_part - wealth_entry2
+                    wealth_entry_in_backup = _vload_run(wealth, (k,), live)
+                    eaten = eaten_part - wealth_entry_in_backup
                     choice = -np.inf
                     taken = eaten > 0
                     here = live & taken
@@ -160,7 +160,7 @@ def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
             first_entry2 = float(first_entry)
             total = 0.0
             done = 0
-            if count_entry_count >= 32:
+            if count_entry_count >= 12:
                 total_lanes = _vrepeat(0.0, 8)
                 for first_k in range(0, count_entry_count - 7, 8):
                     _poll(75)

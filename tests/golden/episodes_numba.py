@@ -56,7 +56,7 @@ def episode_of(
     p_is_nan_count, needs_check2 = _episode_of_needs_check2_kernel(
         call.batch_of("p"), (S, A), check_test, p
     )
-    (tr2,) = _episode_of_rolled_kernel(
+    (tr_in_rolled,) = _episode_of_rolled_kernel(
         call.batch,
         (T, S, A),
         needs_check,
@@ -73,7 +73,7 @@ def episode_of(
         pol,
         p,
     )
-    return tr2
+    return tr_in_rolled
 
 
 @np.errstate(all="ignore")
@@ -160,7 +160,7 @@ def _episode_of_needs_check_kernel(
                 _poll(15 + 40 * max(A - 7, 0) + 3 * A, report=(i, S))
                 pol_is_nan_count2 = 0
                 done = 0
-                if A >= 32:
+                if A >= 12:
                     pol_is_nan_count_lanes = _vrepeat(0, 8)
                     for first_j in range(0, A - 7, 8):
                         j = _lanes(first_j, 8)
@@ -238,7 +238,7 @@ def _episode_of_needs_check2_kernel(
                     _poll(15 + 40 * max(S - 7, 0) + 3 * S)
                     p_is_nan_count2 = 0
                     done = 0
-                    if S >= 32:
+                    if S >= 12:
                         p_is_nan_count_lanes = _vrepeat(0, 8)
                         for first_k in range(0, S - 7, 8):
                             k = _lanes(first_k, 8)
@@ -335,16 +335,16 @@ def _episode_of_rolled_kernel(
     p_sampler_row,
     pol_sampler,
     p_sampler,
-    tr2,
+    tr_in_advanced,
 ):
     """Work out `rolled` of `episodeOf` for one instance."""
-    _copy(tr2, tr)
+    _copy(tr_in_advanced, tr)
     # From `rolled`, in `rollout`. The log after its last k turns have been
     # played, in order.
     for turn in range(T):
         _poll(35, report=(turn, T))
         # From `advanced`, in `rollout`.
-        here_of = tr2[turn, 0]
+        here_of = tr_in_advanced[turn, 0]
         # From `_drawn`, in `rollout`.
         here_of_at = _trunc(here_of)
         here_of_ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
@@ -356,7 +356,7 @@ def _episode_of_rolled_kernel(
                 for begin, end in _parts(A, 8, work=3.0 * A):
                     part_check_part = 0
                     done = 0
-                    if A >= 32:
+                    if A >= 12:
                         part_check_part_lanes = _vrepeat(0, 8)
                         for first_i in range(begin, min(A - 7, end), 8):
                             i = _lanes(first_i, 8)
@@ -393,7 +393,7 @@ def _episode_of_rolled_kernel(
                 for begin, end in _parts(S, 8, work=3.0 * S):
                     part_check_part2 = 0
                     done2 = 0
-                    if S >= 32:
+                    if S >= 12:
                         part_check_part_lanes2 = _vrepeat(0, 8)
                         for first_i in range(begin, min(S - 7, end), 8):
                             i = _lanes(first_i, 8)
@@ -419,18 +419,22 @@ def _episode_of_rolled_kernel(
             if check_part2 != 0:
                 raise _fault("drawnFrom: a chance is NaN")
         if A > 0:
-            tr2[turn, 1] += float(drawn_from)
+            tr_in_advanced[turn, 1] += float(drawn_from)
         reward = r[here_of_at, drawn_from] if _usually(reward_test) else 0.0
-        tr2[turn, 2] += reward
-        draw2 = draws[turn, 1]
-        passed2 = (
-            _draw(p_sampler, (p_sampler_row * S + here_of_at) * A + drawn_from, draw2)
+        tr_in_advanced[turn, 2] += reward
+        draw_in_advanced = draws[turn, 1]
+        passed_in_drawn = (
+            _draw(
+                p_sampler,
+                (p_sampler_row * S + here_of_at) * A + drawn_from,
+                draw_in_advanced,
+            )
             if _usually(reward_test)
-            else S if draw2 >= 0.0 else 0
+            else S if draw_in_advanced >= 0.0 else 0
         )
-        successor = min(passed2, S - 1)
-        tr2[turn, 3] += float(successor)
-        tr2[turn + 1, 0] += float(successor)
+        successor = min(passed_in_drawn, S - 1)
+        tr_in_advanced[turn, 3] += float(successor)
+        tr_in_advanced[turn + 1, 0] += float(successor)
 
 
 def _episode_of_rolled_vectorised(
@@ -452,16 +456,16 @@ def _episode_of_rolled_vectorised(
     p_sampler_row,
     pol_sampler,
     p_sampler,
-    tr2,
+    tr_in_advanced,
 ):
     """Work out `rolled` of `episodeOf` for 16 instances at a time."""
-    _copy(tr2, tr, True)
+    _copy(tr_in_advanced, tr, True)
     # From `rolled`, in `rollout`. The log after its last k turns have been
     # played, in order.
     for turn in range(T):
         _poll(112, report=(turn, T))
         # From `advanced`, in `rollout`.
-        here_of = _vload(tr2, (turn, 0))
+        here_of = _vload(tr_in_advanced, (turn, 0))
         # From `_drawn`, in `rollout`.
         here_of_at = _vtrunc(here_of)
         here_of_ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
@@ -530,24 +534,34 @@ def _episode_of_rolled_vectorised(
             if _vany(here6):
                 raise _fault("drawnFrom: a chance is NaN", where=here6)
         if A > 0:
-            _vstore(tr2, (turn, 1), _vload(tr2, (turn, 1)) + _vsmall_float(drawn_from))
+            _vstore(
+                tr_in_advanced,
+                (turn, 1),
+                _vload(tr_in_advanced, (turn, 1)) + _vsmall_float(drawn_from),
+            )
         reward = _vpick(r, (here_of_at, drawn_from), reward_test)
-        _vstore(tr2, (turn, 2), _vload(tr2, (turn, 2)) + reward)
-        draw2 = _vload(draws, (turn, 1))
-        passed2 = _vwhere(
+        _vstore(tr_in_advanced, (turn, 2), _vload(tr_in_advanced, (turn, 2)) + reward)
+        draw_in_advanced = _vload(draws, (turn, 1))
+        passed_in_drawn = _vwhere(
             reward_test,
             _vdraw(
                 p_sampler,
                 (p_sampler_row * S + here_of_at) * A + drawn_from,
-                draw2,
+                draw_in_advanced,
                 reward_test,
             ),
-            _vwhere(draw2 >= 0.0, S, 0),
+            _vwhere(draw_in_advanced >= 0.0, S, 0),
         )
-        successor = _vmin(passed2, S - 1)
-        _vstore(tr2, (turn, 3), _vload(tr2, (turn, 3)) + _vsmall_float(successor))
+        successor = _vmin(passed_in_drawn, S - 1)
         _vstore(
-            tr2, (turn + 1, 0), _vload(tr2, (turn + 1, 0)) + _vsmall_float(successor)
+            tr_in_advanced,
+            (turn, 3),
+            _vload(tr_in_advanced, (turn, 3)) + _vsmall_float(successor),
+        )
+        _vstore(
+            tr_in_advanced,
+            (turn + 1, 0),
+            _vload(tr_in_advanced, (turn + 1, 0)) + _vsmall_float(successor),
         )
 
 

@@ -138,35 +138,38 @@ def _observe_result_kernel(arms, arm_ok, arm_at, reward, mean, pulls, final_resu
 
 def _best_loop_kernel(arms, mean, final_best):
     """Run the loop of `best` for one instance."""
-    best = -np.inf
-    best2 = 0
+    best_for_best = -np.inf
+    best = 0
     for begin, end in _parts(arms, 16, work=2.0 * arms):
-        part_best = -np.inf
-        part_best2 = 0
-        part_best_lanes = _vrepeat(-np.inf, 16)
-        part_best_lanes2 = _vrepeat(0, 16)
+        part_best_for_best = -np.inf
+        part_best = 0
+        part_best_for_best_lanes = _vrepeat(-np.inf, 16)
+        part_best_lanes = _vrepeat(0, 16)
         for first_i in range(begin, end, 16):
             i = _lanes(first_i, 16)
             live = i < arms
             entry = _vload_run(mean, (i,), live)
-            taken = _vnot(entry <= part_best_lanes)
-            taken2 = _vnot(_visnan(part_best_lanes))
-            part_best_lanes = _vwhere(live & taken & taken2, entry, part_best_lanes)
-            part_best_lanes2 = _vwhere(live & taken & taken2, i, part_best_lanes2)
-        part_best = _vmost(part_best_lanes)
-        part_best2 = _vleast(
+            taken = _vnot(entry <= part_best_for_best_lanes)
+            taken2 = _vnot(_visnan(part_best_for_best_lanes))
+            part_best_for_best_lanes = _vwhere(
+                live & taken & taken2, entry, part_best_for_best_lanes
+            )
+            part_best_lanes = _vwhere(live & taken & taken2, i, part_best_lanes)
+        part_best_for_best = _vmost(part_best_for_best_lanes)
+        part_best = _vleast(
             _vwhere(
-                (part_best_lanes == part_best) | _visnan(part_best_lanes),
-                part_best_lanes2,
+                (part_best_for_best_lanes == part_best_for_best)
+                | _visnan(part_best_for_best_lanes),
+                part_best_lanes,
                 2**53,
             )
         )
         with _in_order:
-            entry2 = part_best
-            if not (entry2 <= best) and _vnot(_visnan(best)):
-                best = entry2
-                best2 = part_best2
-    final_best[()] = best2
+            entry2 = part_best_for_best
+            if not (entry2 <= best_for_best) and _vnot(_visnan(best_for_best)):
+                best_for_best = entry2
+                best = part_best
+    final_best[()] = best
 
 
 # ---- Runtime ----

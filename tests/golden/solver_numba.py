@@ -85,14 +85,14 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
         for begin, end in _parts(S, 1, work=4.0 * S * A * K + 3.0 * S * A + float(S)):
             for s in range(begin, end):
                 _poll(1)
-                best = -np.inf
+                best_for_policy_entry = -np.inf
                 policy_entry = 0
                 for a in range(A):
                     _poll(4 * K + 3)
                     policy_part = 0.0
                     for k in range(K):
                         next_entry = next_[s, a, k]
-                        next_entry2 = float(next_entry)
+                        next_entry_in_solved = float(next_entry)
                         next_entry_at = _trunc(next_entry)
                         next_entry_ok = _vwithin(next_entry_at, S) & (
                             _vfloor(next_entry) == next_entry
@@ -100,7 +100,7 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
                         if not next_entry_ok:
                             raise _fault(
                                 "index {} is not a position of an axis of size {} (Solver.hb:3, where k = {}, where a = {}, where s = {}, in iteration {} of `solved`{instance})",
-                                next_entry2,
+                                next_entry_in_solved,
                                 S,
                                 k,
                                 a,
@@ -112,8 +112,10 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
                         policy_part += chance_entry * v_entry
                     r_entry = r[s, a]
                     entry = r_entry + 0.95 * policy_part
-                    if not (entry <= best) and _vnot(_visnan(best)):
-                        best = entry
+                    if not (entry <= best_for_policy_entry) and _vnot(
+                        _visnan(best_for_policy_entry)
+                    ):
+                        best_for_policy_entry = entry
                         policy_entry = a
                 policy[s] = policy_entry
         u = _scratch((S,), np.float64)
@@ -138,7 +140,7 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
                     u_part = 0.0
                     for k in range(K):
                         next_entry = next_[s, a, k]
-                        next_entry2 = float(next_entry)
+                        next_entry_in_solved = float(next_entry)
                         next_entry_at = _trunc(next_entry)
                         next_entry_ok = _vwithin(next_entry_at, S) & (
                             _vfloor(next_entry) == next_entry
@@ -146,7 +148,7 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
                         if not next_entry_ok:
                             raise _fault(
                                 "index {} is not a position of an axis of size {} (Solver.hb:3, where k = {}, where s = {}, in iteration {} of the loop over `sweep`, in iteration {} of `solved`{instance})",
-                                next_entry2,
+                                next_entry_in_solved,
                                 S,
                                 k,
                                 s,
@@ -163,7 +165,7 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
         for begin, end in _parts(S, 8, work=4.0 * S):
             part_gap = -np.inf
             done = 0
-            if S >= 32:
+            if S >= 12:
                 part_gap_lanes = _vrepeat(-np.inf, 8)
                 for first_i in range(begin, min(S - 7, end), 8):
                     i = _lanes(first_i, 8)

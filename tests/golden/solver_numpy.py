@@ -116,12 +116,12 @@ def solved(
             policy_entry = policy_entry_terms.result()
             policy_rows.add(s, policy_entry)
         policy = policy_rows.result()
-        u2 = v
+        u_in_solved = v
         iterations = _where(active & tol_below_gap, 20, 0)
         longest = _most_iterations(iterations)
         memo2 = _Memo(call)
         for sweep in range(longest):
-            active2 = sweep < iterations
+            active_in_solved = sweep < iterations
             next_u_rows = _Table(S, (), np.float64)
             for s in memo2.chunks(
                 "s", call.batch, _chunks(S, call.batch, inner=K, row=K)
@@ -140,7 +140,7 @@ def solved(
                     s.index,
                     sweep,
                     t,
-                    where=active2,
+                    where=active_in_solved,
                     batch=call.batch,
                     within=s,
                 )
@@ -166,20 +166,21 @@ def solved(
                         s.index,
                         sweep,
                         t,
-                        where=active2,
+                        where=active_in_solved,
                         batch=call.batch,
                         within=k,
                     )
                     u_part_terms.add(
                         k,
-                        chance_entry * _pick(u2, (next_entry_at,), where=next_entry_ok),
+                        chance_entry
+                        * _pick(u_in_solved, (next_entry_at,), where=next_entry_ok),
                     )
                 u_part = u_part_terms.result()
                 next_u_rows.add(s, r_entry + 0.95 * u_part)
             next_u = next_u_rows.result()
-            u2 = _choose(active2, next_u, u2, 1)
-        gap = _choose(active, _most(abs(u2 - v)), gap, 0)
-        v = _choose(active, u2, v, 1)
+            u_in_solved = _choose(active_in_solved, next_u, u_in_solved, 1)
+        gap = _choose(active, _most(abs(u_in_solved - v)), gap, 0)
+        v = _choose(active, u_in_solved, v, 1)
     return (call.result(v, 1, np.float64), call.result(gap, 0, np.float64))
 
 

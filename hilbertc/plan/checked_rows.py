@@ -180,7 +180,7 @@ def _for_every_row(term: Node, rows: _Rows) -> Node | None:
             continue
         args = [changed.get(arg, arg) for arg in node.args]
         if node in rows.reads:
-            args[1] = TRUE
+            args[1] = _has_fixed_positions(Gather.of(node))
         if node.op == Op.INDEX and node.attr in term.indices:
             return None
         is_index = node.op == Op.INDEX
@@ -196,8 +196,14 @@ def _for_every_row(term: Node, rows: _Rows) -> Node | None:
     return table if table.varies <= sources else None
 
 
+def _has_fixed_positions(read: Gather) -> Node:
+    """Return what is left of a guard once every row is read: that its constants are in range."""
+    fixed = ((x, axis) for axis, x in read.indices.items() if x.op == Op.CONST)
+    return build.both(apply(Op.INSIDE, x, read.table.shape[axis]) for x, axis in fixed)
+
+
 def _operands(node: Node, rows: _Rows) -> Sequence[Node]:
-    """A read of every row needs no guard."""
+    """A read of every row is given a guard of its own."""
     return node.args[2:] if node in rows.reads else node.args
 
 

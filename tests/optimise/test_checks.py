@@ -48,6 +48,16 @@ def test_a_row_that_is_never_reached_may_be_anything(way):
 
 
 @ways
+def test_no_rows_are_read_at_a_fixed_position_that_is_missing(way):
+    text = """fn f(p: Tensor[M, N, K], n: Scalar) ↦
+      loop s ≔ 0 for t < n do
+        if t ≥ 20 then require(sum(p[1, mod(t, N)]) > 0, s + 1, "an empty row") else s"""
+    f = module_for(text, way)["f"]
+    assert f(np.ones((1, 3, 2)), 20) == 0
+    assert f(np.ones((2, 3, 2)), 25) == 5
+
+
+@ways
 def test_each_grid_is_checked_when_it_is_reached(way):
     f, xs = module_for(PROGRAM, way)["on_grids"], np.array([[0, 1, 2], [0, 2, 4], [0, 1, 2]])
     assert f(xs, 3) == 1

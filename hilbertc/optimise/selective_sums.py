@@ -178,11 +178,12 @@ def _by_bins(term: Node, indices: list[Node]) -> _Cases | None:
     parts = walk.ordered([term], lambda x: x.args if x.op in ENTRYWISE and x.indices else ())
     for bin_ in (x for x in parts if x.op == Op.INDEX and x.attr < indices[0].attr):
         readers = [x for x in parts if bin_.attr in x.indices and x is not bin_]
-        targets = {x: x.args[x.args[0] is bin_] for x in readers if bin_ in x.args}
-        if not 1 < len(targets) <= _MOST_BINS or not _can_size(bin_.args[0]):
+        tests = [x for x in readers if bin_ in x.args]
+        if not 1 < len(tests) <= _MOST_BINS or not _can_size(bin_.args[0]):
             continue
-        if any(x.op not in ENTRYWISE for x in readers) or any(x.op != Op.EQ for x in targets):
+        if any(x.op not in ENTRYWISE for x in readers) or any(x.op != Op.EQ for x in tests):
             continue
+        targets = {x: x.args[x.args[0] is bin_] for x in tests}
         if any(
             bin_.attr in g.indices or indices[-1].attr not in g.indices for g in targets.values()
         ):

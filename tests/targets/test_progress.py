@@ -101,8 +101,8 @@ def test_kernels_count_instances_and_the_terms_of_a_sum(module, threads, monkeyp
     monkeypatch.setenv("HILBERT_THREADS", threads)
     module.counted(np.zeros(400), 200_000)
     assert counts(capsys.readouterr().err, 400)
-    module.summed(0, 40_000_000)
-    assert counts(capsys.readouterr().err, 40_000_000)
+    module.summed(0, 160_000_000)
+    assert counts(capsys.readouterr().err, 160_000_000)
 
 
 @pytest.mark.parametrize("target", ["numpy"])

@@ -42,7 +42,7 @@ def _called(function: Callable[..., Any]) -> Any:
 def _report(
     done: Any, total: Any, bound: Any = 0, limit: Any = 0, form: str = ""
 ) -> None:
-    """Tell the host how far the outermost loop has got, once it has asked."""
+    """Tell the host how far the outermost loop has got: at first, and once it asks."""
     thread = _code()
     thread.unit.forms.append(form)
 
@@ -53,7 +53,8 @@ def _report(
         for name, value in (("bound", bound), ("limit", limit)) if form else ():
             thread.signal(name, _number(value).to(_REAL))
 
-    thread.branch(thread.state.is_watched, tell)
+    is_first = (_number(done) == 0) & (thread.slot_number == 0)
+    thread.branch((thread.state.is_watched != 0) | is_first, tell)
 
 
 def _poll(cost: Any, report: tuple[Any, ...] = ()) -> None:

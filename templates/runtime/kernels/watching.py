@@ -16,9 +16,8 @@ def _show_progress(launch: _Launch, frame: Any) -> None:
     bar = launch.bar = launch.bar or _Bar(_LATEST.call, time.monotonic(), False)
     if time.monotonic() < bar.due:
         return
-    instances, threads = math.prod(launch.batch), (
-        launch.crew.key[1] if launch.crew else 0
-    )
+    instances = math.prod(launch.batch)
+    threads = launch.crew.key[1] if launch.crew else 0
     batch_job = launch.crew.address + _LINE * (1 + threads) if threads else 0
     reporter = frame
     while not reporter.loop and reporter.job:

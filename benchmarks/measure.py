@@ -28,7 +28,9 @@ Function = Callable[..., Any]
 
 
 def assert_same(actual: Any, expected: Any, name: str, rtol: float = 0.0) -> None:
-    """Compare arrays or tuples of them, bit for bit unless `rtol` is given."""
+    """Compare arrays or nests of them, bit for bit unless `rtol` is given."""
+    if isinstance(expected, dict):
+        actual, expected = tuple(actual[key] for key in expected), tuple(expected.values())
     if isinstance(expected, tuple):
         for one, other in zip(actual, expected, strict=True):
             assert_same(one, other, name, rtol)

@@ -22,7 +22,7 @@ reported together. An error inside the prelude points at your own call first. \
 [Limits](cli.md#limits) lists the bounds behind the H5 codes.
 
 The H7 codes are for programs that would be valid, but are nearly always a mistake. Most are \
-errors. H701, H706, H712, H713 and H715 are warnings: the command line prints them and \
+errors. H701, H706 and H712 to H715 are warnings: the command line prints them and \
 exits with 0. \
 `load`, `loads` and `%%hilbert` issue each as a `UserWarning`, \
 even when the program comes from the cache, so `-W error` refuses such a program. \

@@ -1,10 +1,11 @@
 """Draws that stand in a loop or a `for`, but whose seed does not change there.
 
-Sharing draws is sound where it compares policies, or makes a simulated objective smooth. Those
-share many draws. So only a single number that a loop draws again and again is an error.
+These are warnings, not errors. Sharing draws is sound where it compares policies or makes a
+simulated objective smooth, and a definition may stand for a constant of the run, such as the mean
+of a bandit's best arm.
 """
 
-from hilbertc.diagnostics import Label, Span, slip, warning
+from hilbertc.diagnostics import Diagnostic, Label, Span, warning
 from hilbertc.expand.context import Context, Repetition
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Node
@@ -25,11 +26,13 @@ def note_draw(context: Context, draw: Node, span: Span) -> None:
     is_single = not draw.rank and not any(_reads(draw, each) for each in inner)
     is_loop = own[-1].position.op == Op.COUNTER
     place = context.place(span)
+    if place.call and not draw.varies:  # the prelude's own probes have fixed seeds
+        return
     at, name = place.call or place.span, own[-1].name
     if is_loop and is_single:
         title = "this draw is the same in every iteration"
         loop = Label(context.loop_spans[own[-1].position.attr], "its seed does not change in here")
-        context.repeated_draws.append(slip("H714", title, at, loop, hint=_HINT.format("t")))
+        context.repeated_draws.append(warning("H714", title, at, loop, hint=_HINT.format("t")))
     elif (is_loop or is_single) and not any(_reads(draw, each) for each in own):
         title = f"this draw is the same for every `{name}`"
         if is_loop:
@@ -40,12 +43,10 @@ def note_draw(context: Context, draw: Node, span: Span) -> None:
 
 def report_draws(context: Context) -> None:
     """Report what was noted outside trial passes. One call may make several draws."""
-    refused = {each.labels[0].span for each in context.repeated_draws if not each.is_warning}
-    for each in context.repeated_draws:
-        if not each.is_warning:
-            context.program.slips[each] = None
-        elif each.labels[0].span not in refused:
-            context.program.warnings[each] = None
+    found: dict[Span, Diagnostic] = {}
+    for each in sorted(context.repeated_draws, key=lambda x: x.code):
+        found.setdefault(each.labels[0].span, each)
+    context.program.warnings.update(dict.fromkeys(found.values()))
 
 
 def _reads(draw: Node, repetition: Repetition) -> bool:

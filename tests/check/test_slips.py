@@ -15,7 +15,7 @@ from hilbertc.cli import main
 from hilbertc.expand.builtins import BUILTINS
 from hilbertc.expand.doorway import expand
 from hilbertc.options import Options
-from hilbertc.syntax.source import make_source
+from hilbertc.syntax.source import make_source, read_source
 
 HELPER = "def g(q: Tensor[S, A]) ≔ q − most(q)\n"
 GAPS = "fn f(q: Tensor[S, A]) ↦ q − most(q)"
@@ -88,7 +88,7 @@ def findings(text, folder=ROOT):
         ("fn f(x: Tensor[N]) ↦ x + uniform(0, N)", "H713", "uniform(0, N)", ""),
         ("fn f ↦ [uniform(1, 6) for i < 9]", "H713", "uniform(1, 6)", ""),
         (WALK + "uniform(seed)", "H714", "uniform(seed)", "subseed(seed, t)"),
-        (WALK + "normalFrom(42)", "H714", "normalFrom(42)", ""),
+        (WALK + "uniform(42)", "H714", "uniform(42)", ""),
         (WALK + "normalFrom(subseed(seed, n))", "H714", "normalFrom(subseed(seed, n))", ""),
         (WALK + "poissonFrom(x, seed)", "H714", "poissonFrom(x, seed)", ""),
         (WALK + "gammaFrom(2, seed)", "H714", "gammaFrom(2, seed)", ""),
@@ -173,7 +173,7 @@ def findings(text, folder=ROOT):
 def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     (found,) = findings(text)
     assert (found.is_warning, found.code, found.labels[0].span.text) == (
-        code in ("H712", "H713", "H715"),
+        code in ("H712", "H713", "H714", "H715"),
         code,
         marked,
     )
@@ -296,3 +296,13 @@ def test_load_issues_warnings_from_a_warm_cache_too(tmp_path, monkeypatch):
         with warnings.catch_warnings(action="error"), pytest.raises(UserWarning, match="H706"):
             hilbertc.loads(BY_INDEX)
         monkeypatch.delattr(pipeline, "compile_module", raising=False)
+
+
+@pytest.mark.parametrize("job", ["Aiyagari", "Kalman", "Ppo", "Dqn", "Thompson", "Dyna"])
+def test_a_sound_job_gets_no_warning(job):
+    path = ROOT / "benchmarks" / "programs" / "jobs" / f"{job}.hb"
+    options = Options(optimise=False)
+    program = pipeline.check(read_source(path), job, path.parent, options)
+    for doorway in program.doorways:
+        pipeline._reviewed(program, doorway, options)
+    assert not program.warnings

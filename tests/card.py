@@ -14,6 +14,7 @@ import sys
 import threading
 import weakref
 import zlib
+from collections import deque
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
@@ -27,7 +28,14 @@ IS_REAL = os.environ.get("HILBERT_TEST_CARD") == "1"
 
 # What a test may change or read.
 CARD = SimpleNamespace(
-    processors=2, blocks_each=2, capacity=2**32, used=0, launches=[], copies=[], ptx=[]
+    processors=2,
+    blocks_each=2,
+    capacity=2**32,
+    used=0,
+    launches=[],
+    copies=[],
+    ptx=[],
+    is_in_step=False,  # whether a kernel takes one turn for each time that Python looks at it
 )
 _MARK = "\n// for the host: "
 _STACK_BYTES, _CONTEXT_BYTES, _NEAR_WORDS = 2**17, 2**13, 2**13
@@ -276,10 +284,10 @@ class _RawKernel:
             assert type(word) is (np.float64 if kind == "double" else np.int64)
             words.append(word.view(np.int64))
         CARD.launches.append((blocks, threads))
-        _STREAM.begin(self._run, blocks, threads, np.array(words), shared_mem)
+        _STREAM.begin(self._run(blocks, threads, np.array(words), shared_mem))
 
     def _run(self, blocks, threads, words, shared):
-        """Run the blocks in a shuffled order, as many at once as the card can hold."""
+        """Run the blocks in a shuffled order, as many at once as fit, and yield after each turn."""
         scheduler, choices = ctypes.create_string_buffer(_CONTEXT_BYTES), random.Random(blocks)
         self._state[2], self._state[5] = blocks, ctypes.addressof(scheduler)
         self._state[6], waiting = words.ctypes.data, choices.sample(range(blocks), blocks)
@@ -290,6 +298,7 @@ class _RawKernel:
             block = choices.choice(running)
             if next(block, "ended") == "ended":
                 running.remove(block)
+            yield
 
     def _block(self, number, threads, shared, choices, scheduler):
         """Run a block's threads, and yield now and then to the other blocks."""
@@ -335,18 +344,23 @@ class _Stream:
 
     def __init__(self):
         self._lock, self._failures = threading.Lock(), []
+        self._turns = iter(())  # those of a kernel that is in step
 
-    def begin(self, *work):
-        def run(function, *given):
+    def begin(self, turns):
+        if CARD.is_in_step:
+            self._turns = turns
+            return
+
+        def run():
             try:
-                function(*given)
+                deque(turns, 0)
             except Exception as failure:
                 self._failures.append(failure)
             finally:
                 self._lock.release()
 
         self._lock.acquire()
-        threading.Thread(target=run, args=work, daemon=True).start()
+        threading.Thread(target=run, daemon=True).start()
 
     def _has_ended(self, patience):
         if has_ended := self._lock.acquire(timeout=patience):
@@ -354,9 +368,12 @@ class _Stream:
         return has_ended
 
     def query(self, _):
+        if next(self._turns, "ended") != "ended":
+            return 600
         return (700 if self._failures else 0) if self._has_ended(0.05) else 600
 
     def synchronize(self):
+        deque(self._turns, 0)
         self._has_ended(-1)
         if self._failures:
             raise self._failures.pop()

@@ -6,6 +6,7 @@ import re
 import sys
 from functools import cache
 
+import card
 import numpy as np
 import pytest
 
@@ -48,7 +49,10 @@ def module(target, monkeypatch):
     monkeypatch.setenv("HILBERT_PROGRESS", "1")
     monkeypatch.setattr(module_for(target), "_SECONDS_UNSEEN", 0)
     monkeypatch.setattr(module_for(target), "_SECONDS_A_DRAWING", 1e-4 * (target == "numpy"))
-    return module_for(target)
+    if target == "cuda":
+        monkeypatch.setattr(module_for(target), "_BRIEF_WAIT", np.inf)
+    with card.changed(is_in_step=True):  # or a quick kernel would end before Python had looked
+        yield module_for(target)
 
 
 def counts(text, total):

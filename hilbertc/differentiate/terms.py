@@ -150,8 +150,7 @@ def unchained(chain: Node) -> Node:
 
 def unless_spoilt(plain: Node, operands: Sequence[Operand], careful: Node) -> Node:
     """Return the `einsum` of some operands, or else `careful` if a gap may have given NaN."""
-    total = summed(_sample(plain, operands), ())
-    return apply(Op.SELECT, apply(Op.EQ, apply(Op.SUB, total, total), ZERO), plain, careful)
+    return apply(Op.SELECT, build.has_finite_total(_sample(plain, operands)), plain, careful)
 
 
 def _sample(plain: Node, operands: Sequence[Operand]) -> Node:

@@ -5,7 +5,7 @@ from functools import partial, reduce
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor
 from hilbertc.ir import build
-from hilbertc.ir.build import ONE, TRUE, ZERO, apply
+from hilbertc.ir.build import ONE, TRUE, apply
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 
@@ -36,14 +36,16 @@ def solve(use: Use) -> Tensor:
     terms = build.einsum([(magnitudes, "ij"), (sizes, "j")], "i")
     is_sound = apply(Op.LE, terms, apply(Op.MUL, _MOST_GROWTH, scales))
     message = "the matrix given to `solveLinear` is singular, to within rounding"
-    use.context.check(apply(Op.OR, is_sound, _has_nan(scales)), message)
+    use.context.check(apply(Op.OR, is_sound, _is_not_finite(scales)), message)
     return Tensor(x)
 
 
 def solve_unchecked(use: Use) -> Tensor:
     a, b = _system(use)
     x = apply(Op.SOLVE, a, b)
-    holds = reduce(partial(apply, Op.OR), [apply(Op.EQ, x, x), _has_nan(a), _has_nan(b)])
+    holds = reduce(
+        partial(apply, Op.OR), [apply(Op.EQ, x, x), _is_not_finite(a), _is_not_finite(b)]
+    )
     use.context.check(holds, "the matrix given to `solveLinear` is singular")
     return Tensor(x)
 
@@ -86,6 +88,5 @@ def _solved_together(a: Node, b: Node, probes: Node) -> tuple[Node, Node]:
     return build.gather(both, TRUE, {1: _PROBES}), found
 
 
-def _has_nan(node: Node) -> Node:
-    total = build.total(node)
-    return apply(Op.NE, apply(Op.SUB, total, total), ZERO)
+def _is_not_finite(node: Node) -> Node:
+    return apply(Op.NOT, build.has_finite_total(node))

@@ -268,6 +268,12 @@ def total(x: Node) -> Node:
     return einsum([(x, ascii_letters[: x.rank])], "")
 
 
+def has_finite_total(x: Node) -> Node:
+    """Return whether the entries add up to a finite number, as they cannot if one is not finite."""
+    summed = total(x) if x.rank else x
+    return apply(Op.EQ, apply(Op.SUB, summed, summed), ZERO)
+
+
 def extreme(op: Op, x: Node) -> Node:
     """Return the `most` or the `least` of all the entries of a value."""
     while x.rank:

@@ -43,21 +43,38 @@ def sum_of_all_entries(node: Node) -> Node | None:
 def reduction_of_each_part(node: Node) -> Node | None:
     """The sum of vectors laid end to end is the sum of their sums, and likewise an extreme."""
     is_of_vectors = node.op != Op.EINSUM or len(set(node.attr[0])) == 1
-    if node.rank or not is_of_vectors or any(each.rank != 1 for each in node.args):
+    if node.rank or not is_of_vectors:
         return None
-    nodes = walk.ordered(node.args, lambda x: x.args if x.rank and x.op in ENTRYWISE else ())
-    leaves = {x: _parts(x) for x in nodes if x.rank and x.op not in ENTRYWISE}
+    leaves = {x: _parts(x) for x in _leaves(node.args)}
     layouts = {tuple(part.shape for part in parts) for parts in leaves.values()}
     if len(layouts) != 1 or not layouts.pop():
         return None
-    results = []
-    for parts in zip(*leaves.values(), strict=True):
-        changed = dict(zip(leaves, parts, strict=True))
-        for each in nodes:
-            if each.rank and each not in leaves:
-                changed[each] = apply(each.op, *(changed.get(arg, arg) for arg in each.args))
-        results.append(build.rebuilt(node, [changed[each] for each in node.args]))
+    results = [
+        build.rebuilt(node, _with_leaves(node.args, dict(zip(leaves, parts, strict=True))))
+        for parts in zip(*leaves.values(), strict=True)
+    ]
     return reduce(partial(apply, _JOINED_BY[node.op]), results)
+
+
+def _entrywise_operands(node: Node) -> tuple[Node, ...]:
+    return node.args if node.rank and node.op in ENTRYWISE else ()
+
+
+def _leaves(vectors: tuple[Node, ...]) -> list[Node]:
+    """Return the vectors from which others are made entry by entry. Other ranks have none."""
+    if any(each.rank != 1 for each in vectors):
+        return []
+    nodes = walk.ordered(vectors, _entrywise_operands)
+    return [x for x in nodes if x.rank and x.op not in ENTRYWISE]
+
+
+def _with_leaves(vectors: tuple[Node, ...], leaves: dict[Node, Node]) -> list[Node]:
+    """Make some vectors again, with another tensor in place of each of their `_leaves`."""
+    changed = dict(leaves)
+    for node in walk.ordered(vectors, _entrywise_operands):
+        if node.rank and node not in leaves:
+            changed[node] = apply(node.op, *(changed.get(arg, arg) for arg in node.args))
+    return [changed[each] for each in vectors]
 
 
 def _parts(vector: Node) -> list[Node]:
@@ -80,28 +97,22 @@ def _parts(vector: Node) -> list[Node]:
 
 def _with_their_axes(vectors: tuple[Node, ...]) -> list[Node] | None:
     """Return tensors of one shape, if the vectors are just their entries in order."""
-    if any(each.rank != 1 for each in vectors):
-        return None
-    nodes = walk.ordered(vectors, lambda x: x.args if x.rank and x.op in ENTRYWISE else ())
-    leaves = [x for x in nodes if x.rank and x.op not in ENTRYWISE]
+    leaves = _leaves(vectors)
     if not leaves or any(x.op != Op.GATHER for x in leaves):
         return None
     whole = max(map(Gather.of, leaves), key=lambda read: len(read.indices))
     shape, digits = whole.table.shape, list(whole.indices.values())
     if not 1 < len(shape) == len(digits) or not _are_digits(digits, shape):
         return None
-    changed: dict[Node, Node] = {}
-    for node in nodes:
-        if node in leaves:
-            table, ok, indices = Gather.of(node)
-            places = [digits.index(each) for each in indices.values() if each in digits]
-            is_in_order = places == sorted(set(places)) and len(places) == len(indices)
-            if ok is not TRUE or not is_in_order or table.shape != tuple(shape[x] for x in places):
-                return None
-            changed[node] = build.broadcast(table, shape, places)
-        elif node.rank:
-            changed[node] = apply(node.op, *(changed.get(arg, arg) for arg in node.args))
-    return [changed[each] for each in vectors]
+    tensors: dict[Node, Node] = {}
+    for leaf in leaves:
+        table, ok, indices = Gather.of(leaf)
+        places = [digits.index(each) for each in indices.values() if each in digits]
+        is_in_order = places == sorted(set(places)) and len(places) == len(indices)
+        if ok is not TRUE or not is_in_order or table.shape != tuple(shape[x] for x in places):
+            return None
+        tensors[leaf] = build.broadcast(table, shape, places)
+    return _with_leaves(vectors, tensors)
 
 
 def _are_digits(digits: list[Node], shape: tuple[Node, ...]) -> bool:

@@ -71,21 +71,22 @@ def _without(code: Code, unread: set[Variable]) -> Code:
 
 def _without_copies(code: Code, kept: Collection[object]) -> Code:
     """Where a block fills scratch and ends its use by copying it to x, fill x instead."""
-    result: Code = ()
+    declared_at = {x.buffer: at for at, x in enumerate(code) if isinstance(x, Declare)}
+    copied = {x.source for x in code if isinstance(x, Fill)}.intersection(declared_at)
+    last_use = {x: at for at, each in enumerate(code) if copied for x in walk.touched((each,))}
+    result: dict[int, Statement] = {}  # by position in `code`
     for at, statement in enumerate(code):
         match statement:
-            case Fill(target, source) if (
-                source
-                and source not in kept
-                and (Declare(source) in result and source not in walk.touched(code[at + 1 :]))
-            ):
-                start = result.index(Declare(source))
-                since = result[start + 1 :]
-                if _may_fill_early(target, source, since):
-                    result = result[:start] + walk.renamed(since, {source: target})
-                    continue
-        result += (walk.with_blocks(statement, lambda block: _without_copies(block, kept)),)
-    return result
+            case Fill(target, Buffer() as source) if source in copied and source not in kept:
+                start = declared_at[source]
+                if start in result and last_use[source] == at:
+                    since = {i: result[i] for i in range(start + 1, at) if i in result}
+                    if _may_fill_early(target, source, between := tuple(since.values())):
+                        del result[start]
+                        result |= zip(since, walk.renamed(between, {source: target}), strict=True)
+                        continue
+        result[at] = walk.with_blocks(statement, lambda block: _without_copies(block, kept))
+    return tuple(result.values())
 
 
 def _may_fill_early(target: Buffer, source: Buffer, since: Code) -> bool:

@@ -18,7 +18,7 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from peers import rollouts
+from peers import inputs
 
 jax.config.update("jax_enable_x64", True)
 U = jnp.uint64
@@ -151,26 +151,13 @@ def sparse(chance: Any, following: Any, reward: Any, tol: Any) -> Any:
 
 
 def arguments(case: Any, scale: Any) -> Any:
-    rng = np.random.default_rng(0)
-
-    def n(full: Any, least: Any) -> Any:
-        return max(int(full * scale), least)
-
+    rng, n = np.random.default_rng(0), partial(inputs.scaled, scale)
     if case == "Savings":
-        wealth, incomes = n(4000, 9), n(100, 3)
-        grids = np.linspace(0.01, 5, wealth), np.exp(np.linspace(-0.5, 0.5, incomes))
-        return *grids, rng.dirichlet(np.ones(incomes), incomes), rng.random((wealth, incomes))
+        return inputs.savings(rng, n(4000, 9), n(100, 3))
     if case == "Perishable":
-        ages, base = n(6, 3), n(11, 3)
-        return (
-            rng.dirichlet(np.ones(n(101, 5))),
-            base ** np.arange(ages),
-            base,
-            rng.random(base**ages),
-        )
+        return inputs.perishable(rng, n(6, 3), n(11, 3), n(101, 5))
     if case == "MonteCarlo":
-        p, r, pol = rollouts.world("lake")
-        return p, rng.random(r.shape), pol, 0, n(200, 20), np.arange(n(2**21, 40))
+        return inputs.monte_carlo(rng, n(200, 20), n(2**21, 40))
     if case == "Restock":
         return 6.0, 20.0, n(2000, 32), np.arange(n(2**20, 40))
     if case == "Learners":
@@ -181,20 +168,8 @@ def arguments(case: Any, scale: Any) -> Any:
             np.arange(n(2**16, 40)),
         )
     if case == "Choices":
-        shape = n(2**14, 3), n(1000, 12)
-        return (
-            0.3,
-            2.0,
-            np.zeros((10, 4)),
-            rng.integers(0, 10, shape),
-            rng.integers(0, 4, shape),
-            rng.random(shape),
-        )
-    states = n({"Sparse": 2_000_000, "Sparse, small": 20_000}[case], 30)
-    following = (
-        np.arange(states)[:, None, None] + rng.integers(-500, 501, (states, 4, 3))
-    ) % states
-    return rng.dirichlet(np.ones(3), (states, 4)), following, rng.random((states, 4)), 1e-6
+        return inputs.choices(rng, 10, (n(2**14, 3), n(1000, 12)))
+    return inputs.sparse(rng, n({"Sparse": 2_000_000, "Sparse, small": 20_000}[case], 30))
 
 
 @partial(jax.jit, static_argnums=2)

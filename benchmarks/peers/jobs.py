@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 from numba import njit, prange
 
-from peers import rollouts
+from peers import inputs
 
 U = np.uint64
 serial, threaded = njit(error_model="numpy"), njit(error_model="numpy", parallel=True)
@@ -303,26 +303,13 @@ def sparse(chance: Any, following: Any, reward: Any, tol: float) -> Any:
 
 
 def arguments(job: str, scale: float = 1) -> Any:
-    rng = np.random.default_rng(0)
-
-    def n(full: int, least: int) -> Any:
-        return max(int(full * scale), least)
-
+    rng, n = np.random.default_rng(0), partial(inputs.scaled, scale)
     if job == "Savings":
-        wealth, incomes = n(1000, 9), n(50, 3)
-        grids = np.linspace(0.01, 5, wealth), np.exp(np.linspace(-0.5, 0.5, incomes))
-        return *grids, rng.dirichlet(np.ones(incomes), incomes), rng.random((wealth, incomes))
+        return inputs.savings(rng, n(1000, 9), n(50, 3))
     if job == "Perishable":
-        ages, base = n(5, 3), n(11, 3)
-        return (
-            rng.dirichlet(np.ones(n(101, 5))),
-            base ** np.arange(ages),
-            base,
-            rng.random(base**ages),
-        )
+        return inputs.perishable(rng, n(5, 3), n(11, 3), n(101, 5))
     if job == "MonteCarlo":
-        p, r, pol = rollouts.world("lake")
-        return p, rng.random(r.shape), pol, 0, n(200, 20), np.arange(n(32_000, 32))
+        return inputs.monte_carlo(rng, n(200, 20), n(32_000, 32))
     if job == "Restock":
         return 6.0, 20.0, n(2000, 30), np.arange(n(6400, 32))
     if job == "Thompson":
@@ -336,20 +323,10 @@ def arguments(job: str, scale: float = 1) -> Any:
         ]
         return np.stack(cells, 1), n(20, 2), n(200_000, 60), 1
     if job == "Sparse":
-        states = n(20_000, 30)
-        steps_away = rng.integers(-500, 501, (states, 4, 3))
-        following = (np.arange(states)[:, None, None] + steps_away) % states
-        return rng.dirichlet(np.ones(3), (states, 4)), following, rng.random((states, 4)), 1e-6
+        return inputs.sparse(rng, n(20_000, 30))
     steps = n(100_000, 12)
     if job == "Choices":
-        return (
-            0.3,
-            2.0,
-            np.zeros((n(50, 2), 4)),
-            rng.integers(0, n(50, 2), steps),
-            rng.integers(0, 4, steps),
-            rng.random(steps),
-        )
+        return inputs.choices(rng, n(50, 2), (steps,))
     k = n(8, 3)
     return (
         rng.dirichlet(np.ones(k), k),

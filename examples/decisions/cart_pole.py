@@ -1,7 +1,7 @@
 """REINFORCE with a small network and Adam on CartPole. A vector of seeds gives one run each."""
 
 import numpy as np
-from plotting import blank, compiled, save
+from plotting import blank, compiled, learning_curves, save
 
 RUNS, UPDATES, LONGEST = 5, 60, 200
 
@@ -13,9 +13,7 @@ def main() -> None:
 
     figure = blank(7, 3.8)
     axes = figure.add_subplot()
-    axes.plot(lengths.T, color="C0", alpha=0.25, linewidth=1)
-    axes.plot(median, color="C0", linewidth=2, label=f"median of {RUNS} runs")
-    axes.axhline(LONGEST, color="black", linestyle="--", linewidth=1, label="time limit")
+    learning_curves(axes, lengths, LONGEST, "time limit")
     axes.set(title="REINFORCE on CartPole")
     axes.set(xlabel="updates, of 16 episodes each", ylabel="mean length of an episode")
     axes.legend(loc="lower right")

@@ -4,7 +4,10 @@ import argparse
 from pathlib import Path
 from types import ModuleType
 
+import numpy as np
+from matplotlib.axes import Axes
 from matplotlib.figure import Figure
+from numpy.typing import NDArray
 
 import hilbertc
 
@@ -23,6 +26,13 @@ def compiled(file: str, target: str = "numpy") -> ModuleType:
 
 def blank(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), layout="constrained")
+
+
+def learning_curves(axes: Axes, runs: NDArray[np.float64], limit: float, label: str) -> None:
+    """Draw each run faintly, their median boldly, and a dashed line at what they can reach."""
+    axes.plot(runs.T, color="C0", alpha=0.25, linewidth=1)
+    axes.plot(np.median(runs, 0), color="C0", linewidth=2, label=f"median of {len(runs)} runs")
+    axes.axhline(limit, color="black", linestyle="--", linewidth=1, label=label)
 
 
 def save(figure: Figure, name: str) -> None:

@@ -2,7 +2,7 @@
 
 import gymnasium
 import numpy as np
-from plotting import blank, compiled, save
+from plotting import blank, compiled, learning_curves, save
 
 from hilbertc.interop import from_gymnasium
 
@@ -21,9 +21,7 @@ def main() -> None:
 
     figure = blank(7, 3.8)
     axes = figure.add_subplot()
-    axes.plot(values.T, color="C0", alpha=0.25, linewidth=1)
-    axes.plot(median, color="C0", linewidth=2, label=f"median of {RUNS} runs")
-    axes.axhline(OPTIMUM, color="black", linestyle="--", linewidth=1, label="optimal")
+    learning_curves(axes, values, OPTIMUM, "optimal")
     axes.set(title="REINFORCE on FrozenLake, not slippery")
     axes.set(xlabel=f"updates, of {STEPS} steps each", ylabel="value of the start")
     axes.legend(loc="center right")

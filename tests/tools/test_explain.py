@@ -292,38 +292,27 @@ def test_an_error_is_reported_and_nothing_is_written(explain, tmp_path, capsys):
 SUBSETS = """fn f(d: Tensor[N], sets) ↦ loop total ≔ 0 for set < sets do
   let bits ≔ mod(floor(set / 2^range(N)), 2) in
   total + sum(if {} = 1 then most(d[k] · total + j for k < N) else 0 for j < N)"""
-
-
-@pytest.mark.parametrize(("bit", "count"), [("mod(floor(set / 2^j), 2)", 1), ("bits[j]", 0)])
-def test_a_branch_on_one_bit_gets_a_note_that_its_cure_removes(explain, bit, count):
-    notes = explain(SUBSETS.format(bit), "--target", "numba")["f"]["notes"]
-    assert sum("to test one bit" in each for each in notes) == count
-
-
-@pytest.mark.parametrize(
-    ("step", "count"),
-    [
-        ("[if j − i = l then ln(c[i, j − 1] + c[i + 1, j]) else c[i, j] for i < N, j < N]", 1),
-        ("[if j − i > l then ln(c[i, j − 1] + c[i + 1, j]) else c[i, j] for i < N, j < N]", 0),
-        ("loop c ≔ c for i < N − l do let c[i, i + l] ≔ ln(c[i + 1, i + l]) in c", 0),
-    ],
-)
-def test_a_table_that_is_remade_for_a_diagonal_gets_a_note(explain, step, count):
-    text = f"fn f(c: Tensor[N, N]) ↦ loop c ≔ c for 1 ≤ l < N do {step}"
-    notes = explain(text, "--target", "numba")["f"]["notes"]
-    assert sum("to change one line" in each for each in notes) == count
+DIAGONALS = "fn f(c: Tensor[N, N]) ↦ loop c ≔ c for 1 ≤ l < N do {}"
+ROWS = "fn f(d: Tensor[N], w: Tensor[N, N]) ↦ loop d ≔ d for k < N do {}"
+NOTES = {SUBSETS: "to test one bit", DIAGONALS: "to change one line", ROWS: "one entry at a time"}
+REMADE = "[if j − i {} l then ln(c[i, j − 1] + c[i + 1, j]) else c[i, j] for i < N, j < N]"
+ENTRIES = "loop d ≔ d for j < N do "
 
 
 @pytest.mark.parametrize(
-    ("step", "count"),
+    ("program", "step", "count"),
     [
-        ("loop d ≔ d for j < N do let d[j] ≔ min(d[j], d[k] + w[k, j]) in d", 1),
-        ("loop d ≔ d for j < N do if w[k, j] < d[j] then (let d[j] ≔ w[k, j] in d) else d", 1),
-        ("loop d ≔ d for j < N do let d[k] ≔ min(d[k], d[j] + w[k, j]) in d", 0),
-        ("[min(d[j], d[k] + w[k, j]) for j < N]", 0),
+        (SUBSETS, "mod(floor(set / 2^j), 2)", 1),
+        (SUBSETS, "bits[j]", 0),
+        (DIAGONALS, REMADE.format("="), 1),
+        (DIAGONALS, REMADE.format(">"), 0),
+        (DIAGONALS, "loop c ≔ c for i < N − l do let c[i, i + l] ≔ ln(c[i + 1, i + l]) in c", 0),
+        (ROWS, ENTRIES + "let d[j] ≔ min(d[j], d[k] + w[k, j]) in d", 1),
+        (ROWS, ENTRIES + "if w[k, j] < d[j] then (let d[j] ≔ w[k, j] in d) else d", 1),
+        (ROWS, ENTRIES + "let d[k] ≔ min(d[k], d[j] + w[k, j]) in d", 0),
+        (ROWS, "[min(d[j], d[k] + w[k, j]) for j < N]", 0),
     ],
 )
-def test_a_row_that_is_improved_entry_by_entry_gets_a_note(explain, step, count):
-    text = f"fn f(d: Tensor[N], w: Tensor[N, N]) ↦ loop d ≔ d for k < N do {step}"
-    notes = explain(text, "--target", "numba")["f"]["notes"]
-    assert sum("one entry at a time" in each for each in notes) == count
+def test_a_slow_form_gets_a_note_that_its_cure_removes(explain, program, step, count):
+    notes = explain(program.format(step), "--target", "numba")["f"]["notes"]
+    assert sum(NOTES[program] in each for each in notes) == count

@@ -12,6 +12,7 @@ from hilbertc.emit.emitted import Emitted
 from hilbertc.emit.linking import PUBLIC, Piece, link
 from hilbertc.emit.model import emit_model
 from hilbertc.emit.naming import Namer, capitalised, snake_case
+from hilbertc.emit.sources import kept_sources
 from hilbertc.emit.wrappers import emit_entry, own_names
 from hilbertc.options import Options
 from hilbertc.syntax import tree
@@ -105,9 +106,10 @@ def emit_module(
             return finish(piece.source) if linked.was_renamed else piece.source
         return rendering.repeat_iterations(finish(piece.source))
 
-    text = rendering.render(
-        "module", head=finish(head), pieces=map(finished, _with_runtime_heading(linked.pieces))
-    )
+    parts = [*map(finished, _with_runtime_heading(linked.pieces))]
+    if sources := kept_sources(program, file, options):
+        parts.append(finish(sources))
+    text = rendering.render("module", head=finish(head), pieces=parts)
     edition = hashlib.sha256(text.encode()).hexdigest()[:16]
     return text.replace('\n_EDITION = "unlinked"\n', f'\n_EDITION = "{edition}"\n')
 

@@ -25,6 +25,10 @@ class Parameter:
     def rank(self) -> int:
         return len(self.shape.split(", ")) if self.shape else 0
 
+    @property
+    def is_guessed(self) -> bool:
+        return self.broadcasts or self.batch == "ambiguous"
+
 
 class _Described(Exception):
     """Stops a doorway that has described all its parameters."""

@@ -27,8 +27,11 @@ class PortableName(str):
         return _imported_name, (self.stem, self.text)
 
 
-def import_text(stem: str, text: str) -> ModuleType:
-    """Return the module that a text defines, which is run once in each process."""
+def import_text(stem: str, text: str, extra: str = "numba") -> ModuleType:
+    """Return the module that a text defines, which is run once in each process.
+
+    If it has kernels and llvmlite is missing, the error says to install the `extra`.
+    """
     # The digest keeps modules apart, and keeps them from hiding one that is installed.
     name = f"{stem[:48]}_{cache.digest(text.encode())[:16]}"
     if not _is_whole(name):
@@ -36,7 +39,7 @@ def import_text(stem: str, text: str) -> ModuleType:
             if not _is_whole(name):
                 portable = PortableName(name)
                 portable.stem, portable.text = stem, text
-                _make_portable(_run(name, text), portable)
+                _make_portable(_run(name, text, extra), portable)
     return sys.modules[name]
 
 
@@ -73,15 +76,14 @@ def _make_portable(module: _PortableModule, name: PortableName) -> None:
     module._portable = name
 
 
-def _run(name: str, text: str) -> _PortableModule:
+def _run(name: str, text: str, extra: str) -> _PortableModule:
     module = sys.modules[name] = _PortableModule(name)
     module.__file__ = file = f"{name}.py"
     # With a loader, the text can be read again after `linecache.clearcache`.
     vars(module)["__loader__"] = _TextLoader(text)
     linecache.cache[file] = (len(text), None, [f"{line}\n" for line in text.split("\n")[:-1]], file)
     try:
-        target = "cuda" if "\nOptions: --target cuda" in text else "numba"
-        with needing(target, f"the {target} target", "llvmlite", "numba"):
+        with needing(extra, "a module with kernels", "llvmlite", "numba"):
             exec(compile(text, file, "exec"), vars(module))
     except BaseException:
         del sys.modules[name]

@@ -5,20 +5,15 @@ The compiler is imported only on a miss, as that takes longer than all the rest 
 
 import os
 import warnings
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from contextlib import suppress
-from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from hilbertc.diagnostics import CompileError, Diagnostic, Source, render
-from hilbertc.loading import cache, lock
+from hilbertc.loading import cache
 from hilbertc.loading.importing import import_text
 from hilbertc.options import Options
-
-Pinned = dict[str, tuple[int, ...]]
-# By module and then by source, as sources that compile alike share a module.
-_RELOADERS: dict[ModuleType, dict[object, Callable[[Pinned], ModuleType | None]]] = {}
 
 
 def load_file(path: Path, options: Options) -> ModuleType:
@@ -39,6 +34,23 @@ def load_text(text: str, name: str, options: Options) -> ModuleType:
         return make_source(text, f"{name}.hb")
 
     return _load(("text", name, text), read, {}, name, Path(), options)
+
+
+def load_sources(sources: Mapping[str, str], options: Options) -> ModuleType:
+    """Load the first of some files' texts, which may open the others by their relative paths."""
+    from tempfile import TemporaryDirectory
+
+    (file, text), *opened = sources.items()
+
+    def read() -> Source:
+        return Source(file, text)
+
+    with TemporaryDirectory() as folder:
+        for path, content in opened:
+            Path(folder, path).parent.mkdir(parents=True, exist_ok=True)
+            Path(folder, path).write_text(content, encoding="utf-8")
+        request = "sources", *sources, *sources.values()
+        return _load(request, read, {}, Path(file).stem, Path(folder), options)
 
 
 def _load(
@@ -67,25 +79,7 @@ def _load(
             cache.keep(key, entry)
     for message in entry.warnings:
         warnings.warn(message, stacklevel=4)  # at the call of `load` or `loads`
-    module = import_text(entry.stem, entry.text)
-
-    def pinned(shapes: Pinned) -> ModuleType | None:
-        if not (request and entry.is_fresh()):
-            return None
-        every = tuple(sorted((dict(options.shapes) | shapes).items()))
-        # Counts that the shapes make known must not unroll loops that the first load left alone.
-        changed = replace(options, shapes=every, unroll=options.unroll or 1)
-        return _load(request, read, places, name, folder, changed)
-
-    _RELOADERS.setdefault(module, {})[request, *sorted(entry.places.items())] = pinned
-    return module
-
-
-def with_shapes(module: ModuleType, shapes: Pinned) -> ModuleType | None:
-    """Load a module again with more shapes pinned, if its source is known and is unchanged."""
-    with lock.exclusively():
-        found = list(_RELOADERS.get(module, {}).values())
-        return found[0](shapes) if len(found) == 1 else None
+    return import_text(entry.stem, entry.text, extra=options.target)
 
 
 def _places_opened(source: Source, folders: list[Path]) -> cache.Places | None:

@@ -2,6 +2,7 @@
 
 import copy
 import pickle
+import runpy
 import sys
 from functools import cache, partial, wraps
 from types import SimpleNamespace
@@ -16,6 +17,7 @@ from gymnasium.wrappers import vector as wrappers
 from harness import ROOT
 
 import hilbertc
+from hilbertc.cli import main
 from hilbertc.interop import to_gymnasium
 
 # A step from past the end would read outside `prizes`.
@@ -232,14 +234,38 @@ def test_a_state_needs_no_annotation(forms, target):
     assert pickle.loads(pickle.dumps(envs)).step([1, 1, 0])[1].tolist() == [27, 33, 24]
 
 
-def test_a_file_that_has_changed_is_not_compiled_again(tmp_path):
+def test_a_file_that_has_changed_keeps_the_rules_that_were_loaded(tmp_path):
     path, text = tmp_path / "Drift.hb", DRIFT.format("[1, 2, 3]", "x")
     path.write_text(text, encoding="utf-8")
     envs = to_gymnasium(hilbertc.load(path), NUMBER, COIN, 3)
     path.write_text(text.replace("gain · x", "x"), encoding="utf-8")
     envs.reset()
-    with pytest.raises(ValueError, match=r"annotate it as `Tensor\[3\]`"):
-        envs.step([0, 1, 0])
+    assert envs.step([0, 1, 0])[1].tolist() == [12, 15, 12]
+
+
+def test_an_imported_module_needs_neither_annotations_nor_its_sources(tmp_path):
+    source, opened = tmp_path / "Drift.hb", tmp_path / "lib" / "Shared" / "Pay.hb"
+    opened.parent.mkdir(parents=True)
+    opened.write_text('-- \'"""\\ {{ text }}\ndef paid(x) ≔ 10 · sum(x)', encoding="utf-8")
+    text = DRIFT.format("[1, 2, 3]", "x").replace("sum(x)", "paid(x)")
+    source.write_text(f"open Shared.Pay{text}", encoding="utf-8")
+    assert main([str(source), "-I", str(tmp_path / "lib")]) == 0
+    source.unlink()
+    opened.unlink()
+    envs = to_gymnasium(SimpleNamespace(**runpy.run_path(tmp_path / "drift.py")), NUMBER, COIN, 3)
+    envs.reset()
+    assert envs.step([0, 1, 0])[1].tolist() == [120, 150, 120]
+
+
+@pytest.mark.parametrize("count", [None, 3])
+def test_a_state_and_a_parameter_that_look_like_numbers_keep_their_axes(count):
+    start = "{state ≔ [1, 2], observation ≔ [1, 2]}"
+    moved = "state + action · wind"
+    module = small("", start, "state, action, seed, wind", state=moved, observation=moved)
+    env = to_gymnasium(module, spaces.Box(0, 99, (2,)), COIN, count, wind=[10, 20])
+    env.reset()
+    found = env.step([1, 0, 1] if count else 1)[0].tolist()
+    assert found == ([[11, 22], [1, 2], [11, 22]] if count else [11, 22])
 
 
 def test_an_action_is_not_taken_for_a_vector():
@@ -248,13 +274,12 @@ def test_an_action_is_not_taken_for_a_vector():
     assert envs.step([0, 1])[1].tolist() == [0, 3]
 
 
-def test_a_module_that_two_sources_share_is_not_compiled_again():
-    text = DRIFT.format("[1, 2]", "x").replace("sum(x)", "paid(x)")
-    first, second = (hilbertc.loads(f"def paid(x) ≔ {x}{text}") for x in ("x", "x · 1"))
-    envs = to_gymnasium(first, NUMBER, COIN, 3)
+def test_a_wrapped_doorway_is_not_replaced():
+    module = hilbertc.loads(DRIFT.format("[1, 2, 3]", "x"))
+    wrapped = wraps(module.step)(lambda *given: module.step(*given))
+    envs = to_gymnasium(SimpleNamespace(reset=module.reset, step=wrapped), NUMBER, COIN, 3)
     envs.reset()
-    assert first is second
-    with pytest.raises(ValueError, match="annotate it"):
+    with pytest.raises(ValueError, match=r"annotate it as `Tensor\[3\]`"):
         envs.step([0, 1, 0])
 
 

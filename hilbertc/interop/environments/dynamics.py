@@ -2,7 +2,6 @@
 
 import difflib
 import inspect
-import sys
 from collections.abc import Mapping
 from functools import partial
 from typing import Any
@@ -10,11 +9,9 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
-from hilbertc.diagnostics import CompileError
 from hilbertc.interop.environments.nests import arrays_in
-from hilbertc.interop.environments.ranks import RankError, check_ranks
+from hilbertc.interop.environments.ranks import with_known_ranks
 from hilbertc.interop.environments.spaces import form_of
-from hilbertc.loading.loader import with_shapes
 
 _ARGUMENTS = {"reset": ("seed",), "step": ("state", "action", "seed")}
 _RESULTS = {
@@ -49,7 +46,7 @@ class Dynamics:
         if self._has_reset:
             result = self._reset(seed)
         else:
-            self._reset = self._for_batch("reset", self._reset, seed)
+            self._reset = with_known_ranks(self._reset, (seed,), self.batch)
             result = _first_result("reset", self._reset(seed))
             self._has_reset = True
         return result["state"], self.observations.observation(result["observation"])
@@ -59,30 +56,13 @@ class Dynamics:
         if self._has_stepped:
             result = self._step(state, action, seed)
         else:
-            self._step = self._for_batch("step", self._step, state, action, seed)
+            self._step = with_known_ranks(self._step, (state, action, seed), self.batch)
             result = _first_result("step", self._step(state, action, seed))
             self._check_step(result, state)
             self._has_stepped = True
         observation = self.observations.observation(result["observation"])
         reward = result["reward"].astype(np.float64, copy=False)
         return result["state"], observation, reward, result["terminated"].astype(bool, copy=False)
-
-    def _for_batch(self, name: str, doorway: "partial[Any]", *arguments: Any) -> "partial[Any]":
-        """Return a doorway that takes the environments as a batch, compiled again if need be."""
-        try:
-            if self.batch:
-                check_ranks(doorway, arguments)
-        except RankError as doubt:
-            module = sys.modules.get(doorway.func.__module__)
-            try:
-                module = module and with_shapes(module, doubt.shapes)
-            except CompileError as refusal:
-                raise doubt from refusal
-            if module is None:
-                raise
-            doorway = partial(getattr(module, name), **doorway.keywords)
-            check_ranks(doorway, arguments)
-        return doorway
 
     def _check_step(self, result: dict[str, Any], before: Any) -> None:
         for name in "reward", "terminated":

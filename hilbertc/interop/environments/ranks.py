@@ -1,56 +1,111 @@
-"""Checking that a doorway will read the axis of environments as a batch axis.
+"""Making a doorway read its arguments with the ranks that they have in one environment.
 
 The compiler may infer that an action is a vector, where each environment's is one number. The
 actions of a whole batch would then be taken for one such vector, with no error if the lengths
-happened to fit. So the shapes of one environment's arguments are reported, to be pinned.
+happened to fit. So the program is compiled again, with one environment's shapes pinned.
 """
 
 import contextlib
 import inspect
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
+import numpy as np
+
+from hilbertc.diagnostics import CompileError
 from hilbertc.interop.environments.nests import arrays_in
-from hilbertc.interop.interface import intercepted, interface_of
+from hilbertc.interop.interface import Parameter, intercepted, interface_of
+from hilbertc.loading import lock
+from hilbertc.loading.loader import load_sources
+from hilbertc.options import Options
+
+_Shape = tuple[int, ...]
 
 
-class RankError(ValueError):
+class _RankError(ValueError):
     """A rank is wrong or only guessed. `shapes` are one environment's, as `--shape` names them."""
 
-    shapes: dict[str, tuple[int, ...]]
+    shapes: dict[str, _Shape]
 
 
 class _Checked(Exception):
     """Stops a doorway before it computes its result."""
 
 
-def check_ranks(doorway: "partial[Any]", arguments: tuple[Any, ...]) -> None:
-    """Raise unless each array in the arguments has one batch axis. The last one is the seed."""
-    if "_Call" not in inspect.unwrap(doorway.func).__globals__:  # Python's own, around a doorway
-        return
-    batched = list(arrays_in(arguments, "").values())
-    checking = intercepted(doorway.func, lambda function: partial(_checked, function, batched))
+def with_known_ranks(
+    doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Shape
+) -> "partial[Any]":
+    """Return a doorway that finds just the `batch` axes in arguments whose last is the seed."""
+    space, name = inspect.unwrap(doorway.func).__globals__, doorway.func.__name__
+    if "_Call" not in space:  # a function of Python's own, around a doorway
+        return doorway
+    try:
+        _check_ranks(doorway, arguments, batch)
+    except _RankError as doubt:
+        if "_SOURCES" not in space or space[name] is not doorway.func:
+            raise
+        options = _pinned(Options(**space["_OPTIONS"]), doubt.shapes)
+        try:
+            with lock.exclusively():
+                module = load_sources(space["_SOURCES"], options)
+        except CompileError as refusal:
+            raise doubt from refusal
+        doorway = partial(getattr(module, name), **doorway.keywords)
+        _check_ranks(doorway, arguments, batch)
+    return doorway
+
+
+def _pinned(options: Options, shapes: dict[str, _Shape]) -> Options:
+    every = tuple(sorted((dict(options.shapes) | shapes).items()))
+    # Counts that the shapes make known must not unroll loops that were left alone before.
+    return replace(options, shapes=every, unroll=options.unroll or 1)
+
+
+def _check_ranks(doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Shape) -> None:
+    """Raise `_RankError` if the doorway might take an argument's own axes for others."""
+    shapes = {id(x): np.shape(x)[len(batch) :] for x in arrays_in(arguments, "").values()}
+    shapes |= _shared_shapes(doorway.keywords, batch)
+
+    def checked(function: Callable[..., Any], *values: Any) -> Any:
+        interface = interface_of(function)
+        pairs = zip(interface.parameters, values, strict=True)
+        known = {x: shapes[id(value)] for x, value in pairs if id(value) in shapes}
+        for parameter, shape in known.items():
+            if _is_in_doubt(parameter, shape, batch):
+                doubt = _RankError(_doubt(interface.name, parameter, shape))
+                doubt.shapes = {f"{interface.name}.{x.name}": own for x, own in known.items()}
+                raise doubt
+        if any(value is arguments[-1] for value in values):
+            raise _Checked
+        return function(*values)  # a default, which the doorway needs first
+
+    checking = intercepted(doorway.func, lambda function: partial(checked, function))
     with contextlib.suppress(_Checked):
         checking(*arguments, **doorway.keywords)
 
 
-def _checked(function: Callable[..., Any], batched: list[Any], *arguments: Any) -> Any:
-    interface = interface_of(function)
-    pairs = zip(interface.parameters, arguments, strict=True)
-    shapes = {x: value.shape[1:] for x, value in pairs if any(value is each for each in batched)}
-    for parameter, shape in shapes.items():
-        is_guess = parameter.broadcasts or parameter.batch == "ambiguous"
-        if is_guess or len(shape) != parameter.rank:
-            lengths = ", ".join(map(str, shape))
-            annotation = f"Tensor[{lengths}]" if lengths else "Scalar"
-            failure = RankError(
-                f"to_gymnasium: `{interface.name}` {'guesses' if is_guess else 'takes'}"
-                f" `{parameter.name}` to have rank {parameter.rank}, and each environment's has"
-                f" shape {shape}; annotate it as `{annotation}`"
-            )
-            failure.shapes = {f"{interface.name}.{x.name}": each for x, each in shapes.items()}
-            raise failure
-    if any(value is batched[-1] for value in arguments):
-        raise _Checked
-    return function(*arguments)  # a default, which the doorway needs first
+def _shared_shapes(keywords: dict[str, Any], batch: _Shape) -> dict[int, _Shape]:
+    """Return, by `id`, the shape of each array among some keywords that has no batch axis."""
+    shapes = {}
+    for each in (*keywords.values(), *arrays_in(keywords, "").values()):
+        with contextlib.suppress(ValueError):  # it is no array, which the doorway will report
+            if (shape := np.shape(each)) and not (batch and shape[0] in (1, *batch)):
+                shapes[id(each)] = shape
+    return shapes
+
+
+def _is_in_doubt(parameter: Parameter, shape: _Shape, batch: _Shape) -> bool:
+    if batch and parameter.is_guessed:
+        return True
+    return len(shape) > parameter.rank or (len(shape) < parameter.rank and not parameter.broadcasts)
+
+
+def _doubt(doorway: str, parameter: Parameter, shape: _Shape) -> str:
+    annotation = f"Tensor[{', '.join(map(str, shape))}]" if shape else "Scalar"
+    return (
+        f"to_gymnasium: `{doorway}` {'guesses' if parameter.is_guessed else 'takes'}"
+        f" `{parameter.name}` to have rank {parameter.rank}, and each environment's has"
+        f" shape {shape}; annotate it as `{annotation}`"
+    )

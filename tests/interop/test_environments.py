@@ -268,6 +268,14 @@ def test_a_state_and_a_parameter_that_look_like_numbers_keep_their_axes(count):
     assert found == ([[11, 22], [1, 2], [11, 22]] if count else [11, 22])
 
 
+def test_a_table_with_a_row_for_each_environment_must_be_annotated():
+    module = small(header="state, action, seed, walls", state="walls")
+    envs = to_gymnasium(module, NUMBER, COIN, 2, walls=np.eye(2))
+    envs.reset()
+    with pytest.raises(ValueError, match="could be its own or the environments'; annotate"):
+        envs.step([0, 1])
+
+
 def test_an_action_is_not_taken_for_a_vector():
     envs = to_gymnasium(small(reward="sum(action · [1, 2])"), NUMBER, COIN, 2)
     envs.reset()

@@ -65,19 +65,26 @@ def _pinned(options: Options, shapes: dict[str, _Shape]) -> Options:
 
 def _check_ranks(doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Shape) -> None:
     """Raise `_RankError` if the doorway might take an argument's own axes for others."""
-    shapes = {id(x): np.shape(x)[len(batch) :] for x in arrays_in(arguments, "").values()}
-    shapes |= _shared_shapes(doorway.keywords, batch)
+    given = _shapes_by_id(doorway.keywords)
+    # A keyword's first axis may be the batch's if it is as long, or of length 1.
+    shapes = {x: own for x, own in given.items() if own and not (batch and own[0] in (1, *batch))}
+    shapes |= {id(x): np.shape(x)[len(batch) :] for x in arrays_in(arguments, "").values()}
 
     def checked(function: Callable[..., Any], *values: Any) -> Any:
         interface = interface_of(function)
-        pairs = zip(interface.parameters, values, strict=True)
-        known = {x: shapes[id(value)] for x, value in pairs if id(value) in shapes}
-        for parameter, shape in known.items():
-            if _is_in_doubt(parameter, shape, batch):
-                doubt = _RankError(_doubt(interface.name, parameter, shape))
+        ids = dict(zip(interface.parameters, map(id, values), strict=True))
+        known = {x: shapes[ids[x]] for x in ids if ids[x] in shapes}
+        for parameter, key in ids.items():
+            if key in shapes and _is_in_doubt(parameter, shapes[key], batch):
+                doubt = _RankError(_doubt(interface.name, parameter, shapes[key]))
                 doubt.shapes = {f"{interface.name}.{x.name}": own for x, own in known.items()}
                 raise doubt
-        if any(value is arguments[-1] for value in values):
+            if len(given.get(key, ())) > len(batch) + parameter.rank:
+                raise ValueError(
+                    f"to_gymnasium: `{parameter.name}` has shape {given[key]}, so its first axis"
+                    f" could be its own or the environments'; annotate it in `{interface.name}`"
+                )
+        if id(arguments[-1]) in ids.values():
             raise _Checked
         return function(*values)  # a default, which the doorway needs first
 
@@ -86,13 +93,12 @@ def _check_ranks(doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Sh
         checking(*arguments, **doorway.keywords)
 
 
-def _shared_shapes(keywords: dict[str, Any], batch: _Shape) -> dict[int, _Shape]:
-    """Return, by `id`, the shape of each array among some keywords that has no batch axis."""
+def _shapes_by_id(keywords: dict[str, Any]) -> dict[int, _Shape]:
+    """Return the shape of each keyword, and of each array inside one."""
     shapes = {}
     for each in (*keywords.values(), *arrays_in(keywords, "").values()):
         with contextlib.suppress(ValueError):  # it is no array, which the doorway will report
-            if (shape := np.shape(each)) and not (batch and shape[0] in (1, *batch)):
-                shapes[id(each)] = shape
+            shapes[id(each)] = np.shape(each)
     return shapes
 
 

@@ -1,6 +1,6 @@
 """Deciding what is stored, what is recomputed and what is a matrix product, before any hoisting."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
 
 from hilbertc.ir.nodes import Function
@@ -24,59 +24,59 @@ from hilbertc.plan.tables import tabulate
 from hilbertc.target import Target
 
 _Pass = tuple[str, Callable[[Function], Function | None]]
-_PASSES = (
-    ("expansion fused", fuse_expansions),
-    ("sum as matrix product", sums_as_einsums),
-    ("masked product tried plainly", try_plain_products),
-    ("term shared between passes", share_terms),
-    ("hoisted work kept under its condition", guard_hoisted),
-    ("term stored in a table", tabulate),
-    ("sum as matrix product", sums_as_einsums),  # a factor may now be a table
-)
+_MATRIX_PRODUCTS: _Pass = "sum as matrix product", sums_as_einsums
 
 
 def decide_storage(function: Function, target: Target, report: Report | None = None) -> Function:
     """Return an equal function that follows the cost model."""
     report = report or Report()
-    bisect = partial(bisect_counts, searches_too=target.has_kernels)
-    function = _after([*_PASSES, ("count by bisection", bisect)], function, report)
-    if target.has_kernels:
-        function = _after([("literal worked out item by item", work_out_items)], function, report)
+    function = _after(_first_passes(target), function, report)
     if target.array_operations and (restated := restate(function, target.array_operations)):
         function = simplify(restated, report)
-    # These come last, as simplifying could undo them.
-    if tabulated := check_rows_once(function, loops_are_slow=not target.has_kernels):
-        report.fired["rows of a table checked at once"] += 1
-        function = tabulated
-    if reordered := with_steady_parts_first(function):
-        report.fired["cheap part of a check tested first"] += 1
-        function = reordered
-    if shortened := check_first_iterations(function):
-        report.fired["check made in the first iteration only"] += 1
-        function = shortened
-    if target.has_kernels and (split := tabulate_added_terms(function)):
-        report.fired["added term stored in a table"] += 1
-        function = split
-    if target.has_kernels and (copied := store_columns(function)):
-        report.fired["matrix stored by columns"] += 1
-        function = copied
-    if target.has_kernels and (guarded := guard_counts(function)):
-        report.fired["count kept under its condition"] += 1
-        function = guarded
+    for name, change in _last_passes(target):
+        if changed := change(function):
+            report.fired[name] += 1
+            function = changed
     return function
+
+
+def _first_passes(target: Target) -> Iterator[_Pass]:
+    yield "expansion fused", fuse_expansions
+    yield _MATRIX_PRODUCTS
+    yield "masked product tried plainly", try_plain_products
+    yield "term shared between passes", share_terms
+    yield "hoisted work kept under its condition", guard_hoisted
+    yield "term stored in a table", tabulate
+    yield _MATRIX_PRODUCTS  # a factor may now be a table
+    yield "count by bisection", partial(bisect_counts, searches_too=target.has_kernels)
+    if target.has_kernels:
+        yield "literal worked out item by item", work_out_items
+
+
+def _last_passes(target: Target) -> Iterator[_Pass]:
+    """Yield the passes whose work simplifying could undo."""
+    rows_once = partial(check_rows_once, loops_are_slow=not target.has_kernels)
+    yield "rows of a table checked at once", rows_once
+    yield "cheap part of a check tested first", with_steady_parts_first
+    yield "check made in the first iteration only", check_first_iterations
+    if target.has_kernels:
+        yield "added term stored in a table", tabulate_added_terms
+        yield "matrix stored by columns", store_columns
+        yield "count kept under its condition", guard_counts
 
 
 def with_matrix_products(function: Function, report: Report | None = None) -> Function:
     """Return an equal function with only what a derivative must follow decided."""
     passes = (
-        _PASSES[-1],
+        _MATRIX_PRODUCTS,
         ("products of rows joined", join_rows),
         ("table cut to the rows that are read", keep_picked_rows),
     )
     return _after(passes, function, report or Report())
 
 
-def _after(passes: Sequence[_Pass], function: Function, report: Report) -> Function:
+def _after(passes: Iterable[_Pass], function: Function, report: Report) -> Function:
+    """Run some passes, and simplify what each has changed."""
     for name, change in passes:
         if changed := change(function):
             report.fired[name] += 1

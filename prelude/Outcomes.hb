@@ -1,10 +1,10 @@
 -- Decision processes given as lists of outcomes, for worlds that are large or that have endings.
 --
--- Taking action a in state s has K outcomes. Outcome k happens with chance[s, a, k], pays reward[s,
--- a, k] and leads to successor[s, a, k]. If ends[s, a, k] is set, the episode is over and nothing
--- after it counts. Pad short lists with chance 0. The four tables take memory in proportion to S,
--- while the p of Decisions takes S². They can also say that a reward or an ending depends on the
--- outcome. `listedWorld` makes a world of them.
+-- Taking action a in state s has K outcomes. Outcome k happens with chance[s, a, k], pays
+-- reward[s, a, k] and leads to successor[s, a, k]. If ends[s, a, k] is set, the episode is over and
+-- nothing after it counts. Pad short lists with chance 0. The four tables take memory in proportion
+-- to S, while the p of Decisions takes S². They can also say that a reward or an ending depends on
+-- the outcome. `listedWorld` makes a world of them.
 --
 -- The rules are those of Decisions. A reward of −inf forbids an action. With gamma = 1 every state
 -- must be able to end, either by an outcome that ends or by earning nothing for ever.

@@ -175,15 +175,7 @@ class _Call:
 
     def one_by_one(self, doorway: Callable[..., Any]) -> Any:
         """Run each instance alone, as their inner values may differ in length."""
-
-        def joined(results: Sequence[Any]) -> Any:
-            if isinstance(results[0], tuple):
-                return tuple(joined(parts) for parts in zip(*results, strict=True))
-            return np.reshape(results, self.batch + results[0].shape)
-
-        shapes = (x[len(leading) :] for x, leading in self._shapes.arguments.values())
-        pairs = zip(self._given, shapes, strict=True)
-        arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
+        arrays = self._for_every_instance()
 
         def alone(at: tuple[int, ...]) -> Any:
             _ORIGIN.set(at)
@@ -192,7 +184,14 @@ class _Call:
         run = contextvars.copy_context().run
         counts = _with_progress(range(math.prod(self.batch)), unit=" instances")
         instances = zip(counts, np.ndindex(self.batch), strict=True)
-        return joined([run(alone, at) for _, at in instances])
+        results = [run(alone, at) for _, at in instances]
+        return _joined(results, lambda x: np.reshape(x, self.batch + x[0].shape))
+
+    def _for_every_instance(self) -> list[NDArray[Any]]:
+        """Return views of the arguments that have the whole batch's axes."""
+        shapes = (x[len(leading) :] for x, leading in self._shapes.arguments.values())
+        pairs = zip(self._given, shapes, strict=True)
+        return [np.broadcast_to(given, self.batch + own) for given, own in pairs]
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
@@ -238,6 +237,13 @@ class _Call:
             f"{self._doorway}: `{name}` must be an array of real numbers,"
             f" not {type(value).__name__} of dtype {array.dtype}{hint}"
         )
+
+
+def _joined(parts: Sequence[Any], join: Callable[[Any], Any]) -> Any:
+    """Join the results for the parts of a batch, each of which may be a tuple."""
+    if isinstance(parts[0], tuple):
+        return tuple(_joined(each, join) for each in zip(*parts, strict=True))
+    return join(parts)
 
 
 def _in_whole_batch(at: Sequence[Any]) -> list[int]:

@@ -41,10 +41,9 @@ def _in_order(code: Code) -> Code:
     """Keep the loops within lanes to their own thread."""
 
     def changed(statement: Statement) -> Statement:
-        if isinstance(statement, For) and statement.order is Order.INDEPENDENT:
-            statement = replace(statement, order=Order.SERIAL)
         if isinstance(statement, For):
-            statement = replace(statement, tensor_totals=())
+            order = Order.SERIAL if statement.order is Order.INDEPENDENT else statement.order
+            statement = replace(statement, order=order, tensor_totals=())
         return walk.with_blocks(statement, _in_order)
 
     return tuple(map(changed, code))

@@ -9,7 +9,7 @@ from hilbertc.kernel.deferring import with_deferred_arms
 from hilbertc.kernel.expressions import Buffer, Constant, Load, Variable
 from hilbertc.kernel.nests import with_shared_totals
 from hilbertc.kernel.regions import Region
-from hilbertc.kernel.reporting import with_reports
+from hilbertc.kernel.reporting import reported, with_reports
 from hilbertc.kernel.statements import (
     Call,
     Code,
@@ -31,9 +31,9 @@ _LONG_KERNEL = 600
 def for_the_card(region: Region) -> tuple[Kernel, Code]:
     """Return a kernel, and its code as it was before it polled."""
     kernel = region.kernel()
-    reported = [x for each in region.bounds.values() for x in each[:2]]
-    plain = fusing.flattened(tidying.without_unread(_as_loops(kernel.body), reported))
-    jammed = tidying.without_unread(with_jammed_loops(plain), reported)
+    kept = reported(region.bounds)
+    plain = fusing.flattened(tidying.without_unread(_as_loops(kernel.body), kept))
+    jammed = tidying.without_unread(with_jammed_loops(plain), kept)
     polled = polling.with_polls(jammed, kernel.lengths)
     kernel = replace(kernel, body=with_reports(polled, region.bounds))
     validate(kernel)

@@ -3,7 +3,7 @@
 from collections import Counter
 
 from hilbertc.ir.names import Origin, origin_of
-from hilbertc.ir.nodes import LARGEST_COUNT, Message
+from hilbertc.ir.nodes import LARGEST_COUNT
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
@@ -40,7 +40,7 @@ from hilbertc.targets.names import Namer
 from hilbertc.targets.numba.predicting import with_predicted_argmaxes
 from hilbertc.targets.numba.prefetching import with_prefetches
 from hilbertc.targets.numba.syntax import ExpressionPrinter
-from hilbertc.targets.numpy.effects import printed_message, template_of
+from hilbertc.targets.numpy.effects import interleaved, template_of
 
 
 class KernelPrinter:
@@ -154,9 +154,7 @@ class KernelPrinter:
                 mask = printed(where) if where else None
                 lines.add(f"raise {call('_fault', *given, where=mask)}")
             case Trace(trace, values):
-                lines.add(
-                    call("_show", *printed_message(Message(trace.attr), [*map(self.name, values)]))
-                )
+                lines.add(call("_show", *interleaved(trace.attr, [*map(self.name, values)])))
             case Poll(cost, None):
                 lines.add(call("_poll", printed(cost)))
             case Poll(cost, Report(values, form, is_nested)):

@@ -48,7 +48,7 @@ def _write_require(writer: Writer, node: Node) -> None:
 
 def write_trace(writer: Writer, node: Node) -> None:
     live, *values = node.args
-    message = _interleaved(node.attr, [f"({writer.terms.term(x)}, {x.rank})" for x in values])
+    message = interleaved(node.attr, [f"({writer.terms.term(x)}, {x.rank})" for x in values])
     within = writer.terms.chunk or writer.whole_batch()
     writer.lines.add(call("_trace", within, *message, where=_live(writer, live)))
 
@@ -69,15 +69,7 @@ def template_of(message: Message) -> str:
     return repr("{}".join(map(plain, message.parts)) + ending)
 
 
-def printed_message(message: Message, values: Sequence[str]) -> list[str]:
-    """Print the parts of a message, for `_failure`."""
-    items = _interleaved(message.parts, values)
-    if message.after_instance is None:
-        return items
-    return [*items, "_INSTANCE", repr(message.after_instance)]
-
-
-def _interleaved(parts: Sequence[str], values: Sequence[str]) -> list[str]:
+def interleaved(parts: Sequence[str], values: Sequence[str]) -> list[str]:
     """Print texts with values between them."""
     items = []
     for at, text in enumerate(parts):

@@ -84,7 +84,8 @@ def copied(
     made = {x: None for stage in layout.stages for x in stage.results}
     for node in dict.fromkeys(x for stage in layout.stages for x in stage.reads):
         node = node.args[0] if node.op == Op.SAMPLER else node
-        if node in made or node.op in EFFECTS | {Op.SIZE} or terms.is_uniform(node) > node.rank:
+        is_one_number = not node.rank and terms.is_uniform(node)
+        if node in made or node.op in EFFECTS | {Op.SIZE} or is_one_number:
             continue
         when = "if it is on the host" if node.rank else "if it is a batch on the host"
         yield f"to the card: {title(node)}, {when}"

@@ -59,7 +59,7 @@ def launches_of(layout: Layout, plans: Mapping[int, Unrolling]) -> list[Launch]:
 def vectorised(layout: Layout, words: Wording, launches: list[Launch]) -> Iterator[str]:
     for launch in launches:
         found = [*_instances_vectorised(launch), *_axes_vectorised(layout, words, launch)]
-        calls = (x for x in walk.statements_in(launch.region.body) if isinstance(x, Call))
+        calls = walk.all_of(Call, launch.region.body)
         found += [_ROUTINES[x.routine] for x in calls if x.routine in _ROUTINES]
         text = "; ".join(dict.fromkeys(found)) or "nothing in lanes"
         yield f"{launch.title(words)}: {text}"

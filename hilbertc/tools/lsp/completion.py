@@ -107,9 +107,8 @@ def _named(
     elif isinstance(meaning, Field):
         kind = CompletionItemKind.Field
     about = hover.about(meanings, meaning, markup)
-    is_plain = (
-        markup.kind == types.MarkupKind.PlainText
-    )  # which the oldest editors take as a string
+    # The oldest editors take plain text only as a string.
+    is_plain = markup.kind == types.MarkupKind.PlainText
     documentation = about if is_plain else types.MarkupContent(markup.kind, about)
     return CompletionItem(
         name,

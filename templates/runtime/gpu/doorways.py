@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 
 import numpy as np
 
-from ..calls import _ORIGIN, _Call, _Value
+from ..calls import _ORIGIN, _Call, _joined, _Value
 from ..models import _Block, _Model
 from .card import _COPIES, _cupy, _is_on_card, _on_card, _on_host
 
@@ -77,9 +77,7 @@ class _CardCall(_Call):
         return self._without_padding(array, rank, optional)
 
     def one_by_one(self, doorway: Callable[..., Any]) -> Any:
-        shapes = (x[len(leading) :] for x, leading in self._shapes.arguments.values())
-        pairs = zip(self._given, shapes, strict=True)
-        arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
+        arrays = self._for_every_instance()
         parts = [
             _in_part(at, (), doorway, [x[(*at, ...)] for x in arrays])
             for at in np.ndindex(self.batch)
@@ -147,12 +145,6 @@ def _in_part(origin: Any, whole: Any, doorway: Callable[..., Any], arrays: Any) 
         return doorway(*arrays)
 
     return contextvars.copy_context().run(run)
-
-
-def _joined(parts: Sequence[Any], join: Callable[[Any], Any]) -> Any:
-    if isinstance(parts[0], tuple):
-        return tuple(_joined(each, join) for each in zip(*parts, strict=True))
-    return join(parts)
 
 
 def _on_the_card(doorway: _Doorway) -> _Doorway:

@@ -70,10 +70,10 @@ def _write_for_card(
     blank = describe(*[0] * (len(form.sizes) + len(form.counts)))
     kinds = [_INTEGER] * (len(_Given._fields) - 2) + [_POINTER] * 2
     for each in form.readings:
-        is_real = not isinstance(each, _Reading) and each.kind == "f"
-        kinds += [
-            _POINTER if isinstance(each, _Reading) else [_INTEGER, _REAL][is_real]
-        ]
+        if isinstance(each, _Reading):
+            kinds.append(_POINTER)
+        else:
+            kinds.append(_REAL if each.kind == "f" else _INTEGER)
     kinds += [_POINTER] * len(_GUIDES) * len(blank.samplers)
     kinds += [_INTEGER] * (len(blank.outputs) + form.words_passed)
     with _Thread(unit, [_Emitted(kind, "") for kind in kinds]) as thread:
@@ -109,10 +109,8 @@ def _arguments(
             continue
         runs = [tuple(itertools.islice(words, 3)) for _ in range(reading.runs)]
         strides = tuple(itertools.islice(words, len(shape) * reading.has_strides))
-        shape, strides = (
-            tuple(map(_number, shape)),
-            tuple(map(_number, known)) or strides,
-        )
+        shape = tuple(map(_number, shape))
+        strides = tuple(map(_number, known)) or strides
         table = _Tensor(next(parameters), reading.dtype, shape, strides or None)
         inputs.append((table, (runs, reading.is_even)))
     guides = [

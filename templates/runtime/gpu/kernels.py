@@ -7,12 +7,7 @@ from typing import Any
 import numpy as np
 
 from ..calls import _Value
-from ..kernels.arguments import (
-    _READ_AS_GIVEN,
-    _is_row_major,
-    _reading_of,
-    _without_repeats,
-)
+from ..kernels.arguments import _READ_AS_GIVEN, _copied, _is_row_major, _reading_of
 from ..kernels.launch import _MOST_PLANS, _bound_of, _Interface, _prepare
 from ..kernels.machine import _BUILDING, _hearing_ctrl_c
 from ..kernels.walker import _Inlined
@@ -21,9 +16,7 @@ from .entry import _CardForm, _Given, _write_for_card
 from .launch import _CardLaunch
 from .plans import _CardPlan, _grid_for, _known_on_card, _layout_for, _memory_of
 from .ptx import _loaded
-from .threads import (
-    _CardUnit,
-)
+from .threads import _CardUnit
 
 # A table is worth repacking from so many entries, if there is so much work for each.
 _FEWEST_REPACKED = 4096
@@ -186,7 +179,7 @@ def _readable(x: _Value, rank: int, dtype: Any) -> _Value:
         return x
     if x.dtype == dtype and _is_row_major(x, rank):
         return x
-    return _without_repeats(x, rank).astype(dtype or np.float64, order="C")
+    return _copied(x, rank, dtype)
 
 
 def _repacked(x: _Value, axis: int, dtype: Any) -> _Value:

@@ -12,9 +12,10 @@ from ..kernels.walker import _Inlined, _Walker
 from .card import _cupy
 from .threads import _CardUnit, _Layout
 
-# An instance whose work is so many times its span is given a team, or several blocks.
+# An instance whose work is so many times its span is given a team of threads.
 _WORTH_A_TEAM = 16
 
+# From this ratio on, its team may have several blocks.
 _WORTH_A_GRID = 1024
 
 # So many blocks keep a card busy.
@@ -24,9 +25,10 @@ _WARP = 32
 
 _LARGEST_BLOCK = 256
 
-# Sizes up to this become constants in a team's kernel, and in one with so much work.
+# Sizes up to this become constants in a team's kernel.
 _LARGEST_FIXED = 128
 
+# They do so too in any launch of so many operations.
 _WORTH_FIXING = 10**7
 
 _MOST_THREADS = 2**22

@@ -11,7 +11,7 @@ from collections.abc import Callable, Iterator, Sequence
 from typing import Any, NamedTuple
 
 from ..kernels.frames import _as_words, _packed
-from ..kernels.functions import _Function, _Unit
+from ..kernels.functions import _PLAIN_LOOP, _Function, _Unit
 from ..kernels.records import _record, _View
 from ..kernels.values import (
     _INTEGER,
@@ -58,6 +58,9 @@ _LEAST_KEY = 0
 _LOG_LENGTH = 1
 
 _WORDS_A_TEAM = 16
+
+# The hint for a loop that is never unrolled, which `_CardUnit._globals` defines.
+_ROLLED_LOOP = "!8"
 
 # The memory that a block shares. Its first word is the barrier at which to stop.
 _NEAR = _Emitted(_POINTER, "addrspacecast (ptr addrspace(3) @near to ptr)")
@@ -221,7 +224,8 @@ class _Thread(_Function):
         yield index & (2**48 - 1)
         self.loops.pop()
         counter.store(index + step)
-        self.add(f"br label %{head}, !llvm.loop !{8 if stays_rolled else 2}")
+        hints = _ROLLED_LOOP if stays_rolled else _PLAIN_LOOP
+        self.add(f"br label %{head}, !llvm.loop {hints}")
         self.begin(after)
 
 

@@ -22,6 +22,13 @@ _FEW_ITERATIONS = 8
 # LLVM would not unroll such a short loop if its few instructions are on wide vectors.
 _SMALL_BODY = 60
 
+# The hints for a loop, which `_Unit._text` defines.
+_PLAIN_LOOP = "!2"
+
+_UNROLLED_LOOP = "!3"
+
+_OUTER_LOOP = "!4"
+
 
 class _StartAgain(Exception):
     """Raised where a unit has learnt something that changes what is written already."""
@@ -252,8 +259,9 @@ class _Function:
         ends = _number(start).constant, _number(stop).constant
         is_short = all(x in range(_FEW_ITERATIONS + 1) for x in ends)
         is_outer = any("!llvm.loop" in line for line in self._lines[begun:])
-        hints = 3 if is_small and is_short else 4 if is_outer else 2
+        hints = _OUTER_LOOP if is_outer else _PLAIN_LOOP
+        hints = _UNROLLED_LOOP if is_small and is_short else hints
         self.jump(tail, then=tail)
         self.add(f"%{tail}.next = add nsw {index}, {step}")
-        self.add(f"br label %{head}, !llvm.loop !{hints}")
+        self.add(f"br label %{head}, !llvm.loop {hints}")
         self.begin(after)

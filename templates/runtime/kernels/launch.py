@@ -86,7 +86,11 @@ class _Vectorised(NamedTuple):
 
 
 class _Plan(NamedTuple):
-    """What a launch needs that depends only on shapes. `block` opens its arguments."""
+    """What a launch needs that depends only on shapes.
+
+    `rooms` say how to allocate each result. The machine code is given the bytes of
+    `block`, followed by the addresses of the arrays, which `pack` writes.
+    """
 
     interface: _Interface
     copies: list[Any]

@@ -281,7 +281,7 @@ def _add_tile(
 
 
 def _add_row(out: Any, a: Any, panel: Any, adds: Any, vectors: Any) -> None:
-    """Do so for a result of one row, whose terms are dealt out among four tiles."""
+    """Write or add to a result of one row, whose terms are dealt to four tiles."""
     tiles, depth = [_Tile([_number(0)], vectors) for _ in range(4)], a.shape[1]
     _code().branch(adds, lambda: tiles[0].read(out))
     with _code().loop(0, depth - 3, 4) as p:

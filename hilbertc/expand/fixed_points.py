@@ -33,16 +33,13 @@ def fixed_point(use: Use) -> Steps[Value]:
     ranks = fixed_point_ranks(context.program, home, function, first, use.syntax)
     first = records.spread(first, ranks)
     far, still = Tensor(build.FOREVER), mapped(first, _zeros)
+    zero = Tensor(build.ZERO)
     start = Start(
         "fixedPoint",
         use.span,
-        (
-            "point",
-            "gap",
-            *(f"marked_{x}" for x in ("point", "move", "limit", "gap", "at", "drift")),
-        ),
-        (first, far, still, still, still, far, Tensor(build.ZERO), far),
-        (ranks, 0, ranks, ranks, ranks, 0, 0, 0),
+        ("point", "gap", "marked_point", "marked_move", *(f"marked_{x}" for x in Mark._fields)),
+        (first, far, still, still, far, zero, far, zero),
+        (ranks, 0, ranks, ranks, 0, 0, 0, 0),
         build.const(MOST_FIXED_POINT_ITERATIONS),
         solves=True,
     )
@@ -50,7 +47,7 @@ def fixed_point(use: Use) -> Steps[Value]:
         context, start, partial(_iteration, use, tolerance, first)
     )
     loop = replace(settled.loop, is_fixed_point=True)
-    point, last, _, _, _, *marked = loops.run(context, loop, settled.state, {})
+    point, last, _, _, *marked = loops.run(context, loop, settled.state, {})
     gap, *mark = (context.node(each, use.span) for each in (last, *marked))
     context.check(apply(Op.EQ, gap, gap), f"{place} met a NaN, or ran off to infinity")
     message = f"{place} still moved by {{}} after {MOST_FIXED_POINT_ITERATIONS:,} iterations"
@@ -67,7 +64,7 @@ def _zeros(like: Tensor) -> Tensor:
 def _iteration(
     use: Use, tolerance: Node, first: Value, state: State, counter: Node
 ) -> Steps[Iteration]:
-    context, (point, gap, marked_point, marked_move, marked_limit, *marked) = use.context, state
+    context, (point, gap, marked_point, marked_move, *marked) = use.context, state
     mark = Mark(*(context.node(each, use.span) for each in marked))
     go = goes_on(context.node(gap, use.span), mark, tolerance)
     context.live = apply(Op.AND, context.live, go)
@@ -76,7 +73,7 @@ def _iteration(
     if image is None or nesting(image) != nesting(point):
         title = f"`fixedPoint` starts from {nesting(point)}, but f gives {nesting(given)}"
         raise context.error("H308", title, use.spans[0], hint="f must give what it takes")
-    nests = (first, point, image, marked_point, marked_move, marked_limit)
+    nests = (first, point, image, marked_point, marked_move)
     parts = zip(*map(tensors, nests), strict=True)
     steps = [Step(*context.aligned([x.node for x in each], use.span)) for each in parts]
     next_gap, is_marked, next_mark = judged(steps, mark, counter, tolerance)
@@ -86,7 +83,6 @@ def _iteration(
         Tensor(next_gap),
         refilled(point, (Tensor(choose(x.new, x.marked_point)) for x in steps)),
         refilled(point, (Tensor(choose(x.move, x.marked_move)) for x in steps)),
-        refilled(point, (Tensor(choose(x.limit(mark), x.marked_limit)) for x in steps)),
         *map(Tensor, next_mark),
     )
     return Iteration(go, following, 0)

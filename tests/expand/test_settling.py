@@ -15,6 +15,8 @@ fn extinct(tol: Scalar) ↦ fixedPoint(v ↦ (1 + v²) / 2, 0, tol)
 fn sines(tol: Scalar) ↦ fixedPoint(sin, 1, tol)
 fn rough(rate: Scalar, noise: Scalar, tol: Scalar) ↦
   fixedPoint(v ↦ 1 + rate · v + noise · sin(1e15 · v), 0, tol)
+fn staying(wage: Scalar, gamma: Scalar, tol: Scalar) ↦
+  fixedPoint(v ↦ max(1 + v / 2, wage + gamma · v), 0, tol)
 fn nested(tol: Scalar) ↦ fixedPoint(u ↦ fixedPoint(v ↦ 1 + 0.5 · v + 0.45 · u, u, tol), 0, tol)
 """
 
@@ -46,6 +48,24 @@ def test_a_quick_move_hides_no_slow_one(quick, slow):
     for tols in (1.5, -2, 6, -20, 70, -300, 1000):
         found = run("affine", a, [0, 0], modes @ [1, tols * 1e-6], 1e-6)
         assert abs(found).max() <= 1e-6
+
+
+def test_spirals_and_swings_hide_no_slow_move():
+    rng = np.random.default_rng(0)
+    for _ in range(400):
+        a = np.diag((1 - 10 ** rng.uniform(-4, 0, 5)) * rng.choice([-1, 1], 5))
+        a[:2, :2] = a[0, 0] * turning(10 ** rng.uniform(-3, 0.5))
+        modes = np.linalg.qr(rng.normal(size=(5, 5)))[0]
+        a, limit = modes @ a @ modes.T, rng.normal(size=5)
+        tol = 10.0 ** -rng.integers(2, 9)
+        start = limit + modes @ (tol * 10 ** rng.uniform(-0.5, 4, 5))
+        assert abs(run("affine", a, limit - a @ limit, start, tol) - limit).max() <= tol
+
+
+@pytest.mark.parametrize("gamma", [0.9, 0.99, 0.999])
+def test_an_action_that_wins_only_at_the_last_is_seen(gamma):
+    for lead in 1e-4 * np.geomspace(1.1, 1000, 20):
+        assert abs(run("staying", (2 + lead) * (1 - gamma), gamma, 1e-4) - (2 + lead)) <= 1e-4
 
 
 def test_chances_that_miss_a_sum_of_one_have_no_limit_to_find():

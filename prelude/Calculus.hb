@@ -4,11 +4,10 @@
 --
 -- `rootOf` and `minimised` use Newton's method. f is a smooth function, such as `x ↦ x² − a`, and x
 -- is where the search starts: a scalar, a tensor, or a record or a tuple of them. A search ends
--- when Newton's step and the residual are both within tol, and the residual is falling quickly. If
--- rounding stops its progress, then the step must be within tol, or the residual must be within
--- tol and tiny beside its values nearby. So a small f is not taken for 0. Otherwise the search
--- raises, and says why. At a repeated root, the error can be several times the step, or as large
--- as rounding leaves it. With N unknowns, a step takes N derivatives and N³ more operations.
+-- when the residual is within tol and falling quickly, and Newton's step is so short that even a
+-- repeated root is within tol. So a small f is not taken for 0. A search also ends where rounding
+-- in f or its derivatives hides the rest of the way. Otherwise it raises, and says why. With N
+-- unknowns, a step takes N derivatives and N³ more operations.
 --
 -- You can differentiate a root or an extreme, to any order, by any name that f reads. That uses the
 -- implicit function theorem, so the search is not stored. The point must be isolated. If it is not,
@@ -56,7 +55,7 @@ def bestBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): (Scalar, Scala
 -- An x at which every entry of f(x) is 0. f gives as many entries as it takes.
 def rootOf(f, x, tol: Scalar ≔ 1e-8) ≔
   let residual(v) ≔ flattened(f(reshaped(v, x))) in
-  let newton(v) ≔ let r ≔ residual(v) in (r, ∂ r / ∂ v, 1, 0) in
+  let newton(v, _) ≔ let r ≔ residual(v) in (r, ∂ r / ∂ v, 1, 0) in
   let judged(v) ≔ let size ≔ _size(residual(v)) in (size, size) in
   let (root, step, size, isFound, isAtEdge, _) ≔
     _searched(residual, newton, judged, flattened(x), tol) in
@@ -70,17 +69,18 @@ def rootOf(f, x, tol: Scalar ≔ 1e-8) ≔
 def minimised(f, x, tol: Scalar ≔ 1e-8) ≔
   let height(v) ≔ _number(f(reshaped(v, x))) in
   let gradient(v) ≔ ∂ height(v) / ∂ v in
-  let newton(v) ≔
+  let newton(v, leastDamping) ≔
     let g ≔ gradient(v) in
     let hessian ≔ ∂ g / ∂ v in
-    let (curvature, damping) ≔ _convex(hessian, g) in
+    let (curvature, damping) ≔ _convex(hessian, g, leastDamping) in
     (g, curvature, damping ≤ 1e-6, [hessian[i, i] = 0 for i < rows(g)])
   in
   let judged(v) ≔ let h ≔ height(v) in (h, _size(∂ h / ∂ v)) in
   let (best, step, size, isFound, _, slowly) ≔
     _searched(gradient, newton, judged, flattened(x), tol) in
   -- Where f does not curve, a point may be level and yet no minimum. So look a little to each side.
-  let aside ≔ 1e-3 · (1 + _size(best)) · (if _size(slowly) > 0 then slowly / _size(slowly) else 0) in
+  let reach ≔ 1e-3 · (1 + _size(best)) + 200 · step in
+  let aside ≔ if _size(slowly) > 0 then reach · slowly / _size(slowly) else zeros(best) in
   let isBeaten ≔ frozen(
     if ¬isFound ∨ _size(slowly) = 0 then 0
     else let heights ≔ [height(best + (k − 1) · aside) for k < 3] in
@@ -110,32 +110,39 @@ def _number(x: Scalar) ≔ x
 
 def _size(v) ≔ max(most(abs(v)), 0)
 
--- newton(v) gives the residual, its matrix of slopes, whether v is a fit place to stop, and along
--- which axes f does not curve.
+-- This much keeps rounding from moving a minimum along a direction in which f is level.
+def _firstDamping ≔ 1e-12
+
+-- newton(v, leastDamping) gives the residual, its matrix of derivatives, whether v is a fit place
+-- to stop, and along which axes f does not curve.
 -- judged(v) gives the height, which must fall, and the size of the residual.
 -- `isAtEdge` says that the search only ran into the edge of f's domain. `slowly` is a direction in
 -- which the residual seems to have no slope, or is 0.
 def _searched(residualAt, newton, judged, start, tol) ≔
   let tol ≔ require(tol ≥ 0, tol, "tol must be at least 0, but is {}", tol) in
-  let (v, lowest, step, residual, first, isFit, isAtEdge, slowly, goesOn) ≔
-    loop v ≔ start, lowest ≔ inf, step ≔ inf, residual ≔ zeros(start), first ≔ inf, isFit ≔ 0,
-         isAtEdge ≔ 0, slowly ≔ zeros(start), goesOn ≔ 1
+  let (v, lowest, step, residual, first, isFit, isAtEdge, slowly, damping, goesOn) ≔
+    loop v ≔ start, lowest ≔ inf, last ≔ zeros(start), residual ≔ zeros(start), first ≔ inf,
+         isFit ≔ 0, isAtEdge ≔ 0, slowly ≔ zeros(start), damping ≔ _firstDamping, goesOn ≔ 1
     for iteration < 500 while goesOn do
-      let (residual, slopes, isFit, isFlat) ≔ newton(v) in
+      let (residual, slopes, isFit, isFlat) ≔ newton(v, damping) in
       let size ≔ _size(residual) in
-      let step ≔ if size = 0 then residual else _divided(residual, slopes) in
+      let step ≔ if size = 0 then residual else _divided(residual, _pinned(residual, slopes)) in
       let lowest ≔ if iteration = 0 then let (height, _) ≔ judged(v) in height else lowest in
       let first ≔ if iteration = 0 then size else first in
       let (next, lowest, left, hasMoved, hasLeft) ≔ _shortened(judged, v, step, lowest, size) in
       -- A step is short where f is steep, too. But only near a root does it divide f by e or more.
       let isFalling ≔ left ≤ size / exp(1) ∨ size ≤ tol · first in
-      let isDone ≔ isFit ∧ _size(step) ≤ tol ∧ size ≤ tol ∧ isFalling in
+      -- A root that is repeated m times is m steps away, and 500 iterations reach none with m > 64.
+      let isDone ≔ isFit ∧ 64 · _size(step) ≤ tol ∧ size ≤ tol ∧ isFalling in
       let isSlow ≔ size / 5 < left ∧ left < size / exp(1) ∧ _size(step) > 1e-13 · _size(v) in
       let slowly ≔ if isSlow then step else (size = 0) · isFlat · cos(positions(v)) in
-      (next, lowest, _size(step), residual, first, isFit,
-       hasLeft ∧ ¬isFalling ∧ _size(step) > 1e-15 · _size(v), slowly, hasMoved ∧ ¬isDone)
+      -- Steps that repeat are no rounding. They follow a faint curve, which damping would hide.
+      let repeats ≔ _size(step − last) < 0.6 · _size(step) in
+      (next, lowest, step, residual, first, isFit,
+       hasLeft ∧ ¬isFalling ∧ _size(step) > 1e-15 · _size(v), slowly,
+       if repeats ∧ size ≤ tol then max(damping / 10, 1e-16) else damping, hasMoved ∧ ¬isDone)
   in
-  let size ≔ _size(residual) in
+  let (size, step) ≔ (_size(residual), _size(step)) in
   let isClose ≔
     if step ≤ tol + 1e-15 · _size(v) then 1
     else if ¬(size ≤ tol) then 0
@@ -164,6 +171,11 @@ def _shortened(judged, v, step, lowest, size) ≔
   in if helps then (next, min(height, lowest), left, helps, hasLeft)
      else (v, lowest, size, helps, hasLeft)
 
+-- An equation that has reached a repeated root exactly has no derivatives, so it holds its unknown.
+def _pinned(residual: Tensor[N], slopes: Tensor[N, N]) ≔
+  let isIdle ≔ residual = 0 ∧ most(abs(slopes)) = 0 in
+  [slopes[i, j] + (i = j ∧ isIdle[i]) for i < N, j < N]
+
 -- Newton's step. An infinite slope gives no step worth the name.
 def _divided(residual: Tensor[N], slopes: Tensor[N, N]) ≔
   if ¬(_size(most(abs(slopes))) < inf) then residual · (inf − inf)
@@ -172,13 +184,13 @@ def _divided(residual: Tensor[N], slopes: Tensor[N, N]) ≔
 
 -- A Hessian with enough added to its diagonal that Newton's step leads downhill, and how much.
 -- That is in units which scale with f.
-def _convex(hessian: Tensor[N, N], gradient) ≔
+def _convex(hessian: Tensor[N, N], gradient, leastDamping) ≔
   let orElse(a, b) ≔ if a = 0 then b else a in
   let whole ≔ orElse(_size(most(abs(hessian))), orElse(_size(gradient), 1)) in
   let units ≔ [orElse(abs(hessian[i, i]), orElse(_size(hessian[i]), whole)) for i < N] in
   let damped(by) ≔ [hessian[i, j] + (i = j) · (by · units[i]) for i < N, j < N] in
   let damping ≔
-    loop by ≔ 1e-12 for attempt < 80 while ¬_isPositive(damped(by)) do 4 · by
+    loop by ≔ leastDamping for attempt < 90 while ¬_isPositive(damped(by)) do 4 · by
   in (damped(damping), damping)
 
 -- A symmetric matrix is positive definite if Gaussian elimination meets only positive pivots.
@@ -192,5 +204,5 @@ def _isPositive(a: Tensor[N, N]) ≔
 -- slope is 0 there, so the derivative settles at once.
 def _implicit(root, residual, newton) ≔
   slopedAs(root, held ↦
-    let (_, slopes, _, _) ≔ frozen(newton(held)) in
+    let (_, slopes, _, _) ≔ frozen(newton(held, _firstDamping)) in
     fixedPoint(v ↦ v − _divided(residual(v), slopes), held, 1e300))

@@ -99,7 +99,8 @@ def test_a_fixed_point_has_derivatives_of_higher_orders():
 @pytest.mark.parametrize(("rest", "tol"), [("", 1e-8), (", 1e-3", 1e-3), (", tol ≔ 1e-3", 1e-3)])
 def test_tol_has_a_default(rest, tol):
     f = doorway(f"fn f(x) ↦ fixedPoint(v ↦ 0.99 · v, x{rest})", "f", "default")
-    assert tol / 5 < f(1) <= tol
+    # The last step is from half a thousandth of tol to a thousandth, and 99 such steps are left.
+    assert 0.049 * tol < f(1) <= 0.099 * tol
 
 
 def test_two_scalars_share_one_backward_solve():

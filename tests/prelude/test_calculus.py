@@ -74,6 +74,24 @@ def test_awkward_minima(function, start, best):
     assert_same(*((np.cos(found), -1) if best is None else (found, best)), 1e-8)
 
 
+@pytest.mark.parametrize("tol", [1e-2, 1e-5, 1e-8, 1e-12])
+def test_a_repeated_root_and_a_flat_minimum_are_within_tol(tol):
+    text = """fn f(m, x, tol) ↦ [rootOf(x ↦ (x − 1)^m · (2 + sin(x)), x, tol),
+        minimised(x ↦ 1 + (x − 1)^(2 · m), x, tol),
+        rootOf(v ↦ [(v[0] − 1)^m, (v[1] − 1)²], [x, 1], tol)[0]]"""
+    found = the(text)([[2], [3], [5]], [1.001, 1.5, 4], tol)
+    assert abs(found - 1).max() <= tol
+
+
+@pytest.mark.parametrize(
+    "height",
+    ["(v[0] − 2)^4", "5 + (v[0] − 2)^4", "1e-14 · (v[0] − 2)²"],
+)
+def test_a_faint_valley_is_followed_to_its_end(height):
+    found = the(f"fn f ↦ minimised(v ↦ {height} + (v[0] − 2 · v[1])², [0, 3])")()
+    assert abs(found - [2, 1]).max() <= 1e-8
+
+
 def test_a_ridge_logistic_fit_moves_with_its_penalty():
     text = """fn f(x: Tensor[N, P], y: Tensor[N], penalty: Scalar) ↦
         let loss(w) ≔ sum(log1p(exp(−y[n] · sum(x[n] · w))) for n < N) + penalty · sum(w²) / 2 in

@@ -110,6 +110,7 @@ class _Resolver:
         for clause in definition.clauses:
             self._locals = {x.name: [x] for each in clause.parameters for x in tree.sites_of(each)}
             trampoline.run(self._visit(clause.body, tail=True))
+            self.slips += slips.comparisons_as_assignments(clause.body)
         if (
             len(self.errors) > min(before, MOST_ERRORS - 1)
             or definition.name in definition.module.unread
@@ -127,6 +128,7 @@ class _Resolver:
             case tree.Lambda(parameters=parameters, body=body):
                 for default in expression.defaults:
                     yield self._visit(default)
+                self.slips += slips.comparisons_as_assignments(body)
                 self._open(parameters)
                 yield self._visit(body)
                 self._close(parameters)
@@ -142,7 +144,7 @@ class _Resolver:
             case tree.Loop(range=range_, carried=carried):
                 for part in (*expression.firsts, *(range_.parts if range_ else ())):
                     yield self._visit(part)
-                self.slips += slips.comparisons_as_assignments(expression)
+                self.slips += slips.comparisons_as_assignments(expression.body, carried)
                 bound = (*carried, range_.binder) if range_ else carried
                 self._open(bound)
                 for part in filter(None, (expression.condition, expression.body)):
@@ -161,6 +163,7 @@ class _Resolver:
                     yield self._visit(argument)
                 if isinstance(expression, tree.Call):
                     self._note_variable(expression)
+                    self._note_iterated(expression)
             case _:
                 if isinstance(expression, tree.Index | tree.Update):
                     self.slips += slips.impossible_indices(expression)
@@ -233,6 +236,14 @@ class _Resolver:
             found = list(slips.comparisons_as_arguments(use, callee))
             self.slips += found
             self._keywords.update(each.labels[0].span.start for each in found)
+
+    def _note_iterated(self, call: tree.Call) -> None:
+        """The function of a `fixedPoint` gives next values, as the body of a loop does."""
+        builtin = self.targets.get(call.callee)
+        if isinstance(builtin, Builtin) and builtin.name == "fixedPoint":
+            for each in (x for x in call.arguments if isinstance(x, tree.Lambda)):
+                carried = tree.bound_names(each.parameters)
+                self.slips += slips.comparisons_as_assignments(each.body, carried)
 
     def _note_variable(self, call: tree.Call) -> None:
         """Note the binding that a derivative names, once its arguments are resolved."""

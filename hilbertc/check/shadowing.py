@@ -1,40 +1,83 @@
-"""Finding a derivative by a name that was bound again after its expression was computed.
+"""Finding a derivative by a name that was bound after its expression was computed.
 
 In `let loss ≔ w² in loop w ≔ w … do ∂ loss / ∂ w`, the loss reads the outer `w`, so its derivative
 by the carried one is 0. The text alone decides this. An expression reads the names in it, and all
 that their values read.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Set
 
 from hilbertc.check.program import Builtin, Definition, Field, Program, Site
 from hilbertc.diagnostics import Diagnostic, Label, slip
 from hilbertc.syntax import tree
 
 Meaning = Site | Definition | Field
+Argument = tuple[tree.Expression, Definition]  # and where its call stands
 
 
 def stale_derivatives(
     program: Program, derivatives: Iterable[tuple[tree.Call, Definition]]
 ) -> Iterator[Diagnostic]:
-    """Yield a slip for each derivative that reads only another binding of its variable's name."""
+    """Yield a slip for each derivative that reads only what came before its variable."""
     for call, home in derivatives:
         value, variable = call.arguments[0], tree.root_of(call.arguments[-1])
         assert isinstance(variable, tree.Name)
         name, site = variable.name, _meaning(program, variable)
-        if any(each is site for each in _read_by(program, value, home)):
+        held = _carried_around(site, home)
+        if site in _read_by(program, value, home, held):
             continue
-        read = list(_read_by(program, value, home))
-        for argument, caller in _arguments_for(program, read, home):
-            read += _read_by(program, argument, caller)
+        read = list(_read_by(program, value, home, held))
+        # A local function may be given what was computed from the variable. A definition cannot.
+        local, outside = _arguments_for(program, read, home)
+        read += [x for each in local for x in _read_by(program, *each, held)]
+        if site in read:
+            continue
+        read += [x for each in outside for x in _read_by(program, *each, held)]
+        hint = (
+            f"compute it after this `{name}` is bound, or make it a function,\n"
+            f"as in `let f({name}) ≔ … in ∂ f({name}) / ∂ {name}`"
+        )
         if other := next((each for each in read if each.name == name), None):
             title = f"this expression reads another `{name}`, so its derivative by this one is 0"
             labels = Label(other.span, f"it reads this `{name}`"), Label(site.span, "not this one")
-            hint = (
-                f"compute it after this `{name}` is bound, or make it a function,\n"
-                f"as in `let f({name}) ≔ … in ∂ f({name}) / ∂ {name}`"
-            )
             yield slip("H710", title, call.span, *labels, hint=hint)
+        elif isinstance(value, tree.Name) and _comes_first(program, value, site, read, home):
+            title = f"`{value.name}` is computed before `{name}` is bound, so this is always 0"
+            yield slip("H710", title, call.span, Label(site.span, "it is bound here"), hint=hint)
+
+
+def _parts(home: Definition) -> Iterator[tree.Expression]:
+    return (each for clause in home.clauses for each in tree.descendants(clause.body))
+
+
+def _carried_around(site: Meaning, home: Definition) -> set[tree.Name]:
+    """Return what the loops around a binding carry, which cannot have been computed from it."""
+    loops = (x for x in _parts(home) if isinstance(x, tree.Loop) and isinstance(site, tree.Name))
+    around = (x for x in loops if x.span.start <= site.span.start < x.span.end)
+    return {name for loop in around for name in loop.carried}
+
+
+def _comes_first(
+    program: Program, value: tree.Name, site: Meaning, read: list[Meaning], home: Definition
+) -> bool:
+    """Return whether a name was computed from x, and the variable is a later part or copy of x.
+
+    So it is for two parameters of a helper. `let y ≔ x` is left alone, since that is how to ask for
+    a partial derivative.
+    """
+    own = program.binders.get(value)
+    if isinstance(own, tree.Parameter) and isinstance(site, tree.Parameter):
+        return not home.is_doorway
+    if not isinstance(own, tree.Name) or not isinstance(site, tree.Name):
+        return False
+    if own not in home.values or site not in home.values:
+        return False
+    source = home.values[site][0]
+    is_let = any(isinstance(x, tree.Let) and x.binder is site for x in _parts(home))
+    if (is_let and isinstance(source, tree.Name)) or home.values[own][0].span.end > site.span.start:
+        return False
+    whole = tree.whole_of(source)
+    return isinstance(whole, tree.Name) and program.binders.get(whole) in read
 
 
 def _meaning(program: Program, name: tree.Name) -> Meaning:
@@ -43,8 +86,10 @@ def _meaning(program: Program, name: tree.Name) -> Meaning:
     return found
 
 
-def _read_by(program: Program, start: tree.Expression, home: Definition) -> Iterator[Meaning]:
-    """Yield what an expression reads, the nearest first.
+def _read_by(
+    program: Program, start: tree.Expression, home: Definition, held: Set[tree.Name]
+) -> Iterator[Meaning]:
+    """Yield what an expression reads, the nearest first. A `held` name reads only its first value.
 
     The parameters of a function that it calls are left out, since it reads the arguments instead.
     """
@@ -68,15 +113,19 @@ def _read_by(program: Program, start: tree.Expression, home: Definition) -> Iter
         if isinstance(found, Definition):
             work += [(clause.body, found) for clause in found.clauses]
         elif isinstance(found, tree.Name):
-            work += [(each, definition) for each in definition.values.get(found, ())]
+            values = definition.values.get(found, ())
+            work += [(each, definition) for each in (values[:1] if found in held else values)]
         if definition is home or isinstance(found, Definition | Field):
             yield found
 
 
 def _arguments_for(
     program: Program, read: list[Meaning], home: Definition
-) -> list[tuple[tree.Expression, Definition]]:
-    """Return what any call gives for the parameters among some names, and where each call is."""
+) -> tuple[list[Argument], list[Argument]]:
+    """Return what any call gives for the parameters among some names.
+
+    Those of local functions come first, and then those of the definition itself.
+    """
     positions: dict[object, set[int]] = {}
     for clause in home.clauses:
         found = (at for at, each in enumerate(clause.parameters) if each in read)
@@ -85,16 +134,12 @@ def _arguments_for(
         if isinstance(function := values[0], tree.Lambda):
             patterns = enumerate(map(tree.bound_names, function.parameters))
             positions[name] = {at for at, names in patterns if any(x in read for x in names)}
-    if not any(positions.values()):
-        return []
-    return [
-        (call.arguments[at], caller)
-        for caller in program.recursion
-        for clause in caller.clauses
-        for call in tree.descendants(clause.body)
-        if isinstance(call, tree.Call)
-        for at in positions.get(
-            program.binders.get(call.callee) or program.targets.get(call.callee), ()
-        )
-        if at < len(call.arguments) - len(call.keys)
-    ]
+    local: list[Argument] = []
+    outside: list[Argument] = []
+    for caller in program.recursion if any(positions.values()) else ():
+        for call in (x for x in _parts(caller) if isinstance(x, tree.Call)):
+            callee = program.binders.get(call.callee) or program.targets.get(call.callee)
+            given = call.arguments[: len(call.arguments) - len(call.keys)]
+            wanted = ((x, caller) for at, x in enumerate(given) if at in positions.get(callee, ()))
+            (outside if callee is home else local).extend(wanted)
+    return local, outside

@@ -1,6 +1,6 @@
 """The slips that the text alone shows: an impossible index, a misread `=`, an ambiguous size."""
 
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Sequence
 
 from hilbertc.check.program import Builtin, Definition, Field
 from hilbertc.diagnostics import Diagnostic, Label, slip
@@ -8,6 +8,7 @@ from hilbertc.syntax import tree
 
 # The builtins' other parameters take masks as a matter of course, as in `sum(x = 0)`.
 _NEVER_A_COMPARISON = frozenset({"tol", "seed", "like", "n", "f"})
+_TAKE_NO_MASKS = frozenset({"atan2", "mod", "solveLinear", "solveUnchecked"})
 
 
 def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnostic]:
@@ -26,36 +27,42 @@ def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnosti
             yield slip("H703", title, number.span, hint=hint)
 
 
-def comparisons_as_assignments(loop: tree.Loop) -> Iterator[Diagnostic]:
-    """Yield a slip wherever the next value of a carried `x` is `x = …` or `x[i] = …`."""
-    ends = [loop.body]
+def comparisons_as_assignments(
+    body: tree.Expression, carried: Sequence[tree.Name] = ()
+) -> Iterator[Diagnostic]:
+    """Yield a slip wherever a body gives `x[i] = x[i] + …`, or `x = …` for a `carried` x."""
+    ends = [body]
     while ends:
         end = ends.pop()
         if isinstance(end, tree.Let | tree.If):
             ends += tree.children(end)[1:]
             continue
-        values = end.items if isinstance(end, tree.Tuple) else (end,)
-        for name, value in zip(loop.carried, values, strict=False):
-            if _looks_like_assigning(value, name.name):
+        for at, value in enumerate(end.items if isinstance(end, tree.Tuple) else (end,)):
+            if (name := _seemingly_assigned(value)) is None:
+                continue
+            place, new = tree.children(value)
+            is_next = name.name in [each.name for each in carried[at : at + 1]]
+            if is_next or ((carried or place is not name) and _adds_to(place, new)):
                 title = f"this compares, so the next `{name.name}` would be ones and zeros"
                 hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
                 yield slip("H705", title, value.span, hint=hint + "`==` says that it is meant")
 
 
 def comparisons_as_arguments(
-    call: tree.Call, callee: Definition | Builtin | Field | tree.Lambda
+    call: tree.Call | tree.Apply, callee: Definition | Builtin | Field | tree.Lambda
 ) -> Iterator[Diagnostic]:
     """Yield a slip for each argument `name = e`, if the callee has a parameter of that name."""
     parameters: Collection[str]
     if isinstance(callee, tree.Lambda):
         parameters = [each.name for each in tree.bound_names(callee.parameters)]
-    elif isinstance(callee, Builtin):
+    elif isinstance(callee, Builtin) and callee.name not in _TAKE_NO_MASKS:
         parameters = _NEVER_A_COMPARISON.intersection(callee.parameters)
     else:
         parameters = callee.parameters
+    called = f"`{call.callee.name}`" if isinstance(call, tree.Call) else "the function"
     for argument in call.arguments[: len(call.arguments) - len(call.keys)]:
         if (name := as_keyword(argument)) and name.name in parameters:
-            title = f"`=` compares, so `{call.callee.name}` would be given a 1 or a 0 here"
+            title = f"`=` compares, so {called} would be given a 1 or a 0 here"
             hint = f"to pass `{name.name}`, write `{name.name} ≔ …`; to compare, add parentheses"
             yield slip("H711", title, argument.span, hint=hint)
 
@@ -66,7 +73,7 @@ def as_keyword(argument: tree.Expression) -> tree.Name | None:
     while isinstance(first, tree.Operation) and first.operator in ("and", "or"):
         first = first.operands[0]
     name, *rest = tree.children(first) or (first,)
-    if not isinstance(name, tree.Name) or not _looks_like_assigning(first, name.name):
+    if not isinstance(name, tree.Name) or _seemingly_assigned(first) is not name:
         return None
     # `s = 0 ∨ s = 4` is a condition, but `done = done ∨ late` is not.
     is_whole = first is argument or tree.names_used(rest[0]) == [name.name]
@@ -80,13 +87,20 @@ def size_and_definition(size: tree.Size, definition: Definition) -> Diagnostic:
     return slip("H709", title, size.span, defined, hint=hint)
 
 
-def _looks_like_assigning(value: tree.Expression, name: str) -> bool:
+def _seemingly_assigned(value: tree.Expression) -> tree.Name | None:
+    """Return the x of `x = …`, `x[i] = …` or `x.field = …`."""
     if not isinstance(value, tree.Operation) or value.operator != "eq":
-        return False
+        return None
     left, right = value.operands
-    target = left.table if isinstance(left, tree.Index) else left
     sign = left.span.source.text[left.span.end : right.span.start]
-    return isinstance(target, tree.Name) and target.name == name and "==" not in sign
+    whole = tree.whole_of(left)
+    return whole if isinstance(whole, tree.Name) and "==" not in sign else None
+
+
+def _adds_to(place: tree.Expression, new: tree.Expression) -> bool:
+    """Return whether an expression is a sum or a difference that reads some place."""
+    is_sum = isinstance(new, tree.Operation) and new.operator in ("add", "sub")
+    return is_sum and any(each.span.text == place.span.text for each in tree.descendants(new))
 
 
 def _listed(index: tree.Expression) -> Iterator[tree.Expression]:

@@ -6,7 +6,7 @@ from hilbertc.diagnostics import Diagnostic, Label, warning
 from hilbertc.differentiate.activity import Activity
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Function, Loop, Node
-from hilbertc.ir.operations import Op
+from hilbertc.ir.operations import Op, Reduction
 
 _COMPARISONS = (Op.LT, Op.LE, Op.EQ, Op.NE, Op.SIGN, Op.ARGMAX, Op.ARGSORT)
 _HINT = (
@@ -30,7 +30,7 @@ def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
         nodes = list(walk.ordered(values, _operands))
         loops = [Loop.of(x) for x in nodes if x.op == Op.LOOP]
         starts = [first for loop in loops if loop.is_fixed_point for first in loop.firsts]
-        compared = [operand for x in nodes if x.op in _COMPARISONS for operand in x.args]
+        compared = [operand for x in nodes if _compares(x) for operand in x.args]
         for uses, reason, hint in (
             (starts, "only says where a `fixedPoint` starts", _START_HINT),
             (compared, "is only compared", _HINT),
@@ -39,6 +39,10 @@ def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
                 title = f"this derivative is 0 throughout, since `{marks[0].attr[0]}` {reason}"
                 yield warning("H712", title, *labels, hint=hint)
                 break
+
+
+def _compares(node: Node) -> bool:
+    return node.op in _COMPARISONS or (node.op == Op.REDUCE and node.attr is Reduction.ARGMAX)
 
 
 def _operands(node: Node) -> Sequence[Node]:

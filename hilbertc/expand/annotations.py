@@ -114,7 +114,10 @@ def annotated(
 def _refuse_nan(context: Context, flags: Node, what: str, span: Span) -> None:
     """Check a doorway's argument, or entries of one, that only a definition calls a mask."""
     is_read = flags.op == Op.GATHER and Gather.of(flags).depth == flags.rank
-    if (Gather.of(flags).table if is_read else flags).op == Op.PARAM:
+    whole = flags
+    while whole.op in (Op.GATHER, Op.BROADCAST):
+        whole = whole.args[0]
+    if whole.op == Op.PARAM:
         parts = [f"{what} is a mask, but holds NaN, which is neither true nor false"]
         holds = build.apply(Op.EQ, flags, flags)
         context.expect(holds, parts, [], span, flags if is_read else None)

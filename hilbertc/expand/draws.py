@@ -1,5 +1,7 @@
 """Random numbers: `subseed` and `uniform`, which hash their arguments with SplitMix64."""
 
+from collections.abc import Sequence
+
 from hilbertc.expand.given_lengths import is_a_count
 from hilbertc.expand.repeated_draws import note_draw
 from hilbertc.expand.use import Use
@@ -9,6 +11,8 @@ from hilbertc.ir.build import ZERO, apply
 from hilbertc.ir.nodes import EXACT, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
+
+_NAMES_OF_ENDS = {("low", "high"), ("lo", "hi"), ("lower", "upper"), ("min", "max")}
 
 
 def subseed(use: Use) -> Tensor:
@@ -30,14 +34,20 @@ def uniform(use: Use) -> Tensor:
 
 def _refuse_a_range(use: Use) -> None:
     """Other languages' `uniform` takes its two ends. Few seeds and counters look like those."""
-    ends = [tree.literal_value(each) for each in tree.children(use.syntax)]
-    if len(ends) < 2 or (low := ends[0]) is None or (high := ends[1]) is None or low >= high:
-        return
-    is_unit = (low, high) == (0, 1) and len(ends) == 2
-    if is_unit or low < 0 or not (low.is_integer() and high.is_integer()):
+    if _are_ends(tree.children(use.syntax)):
         title = "`uniform` takes a seed and counters, not the ends of a range"
         hint = "with a parameter `seed`, draw i from a to b is `a + (b − a) · uniform(seed, i)`"
         use.context.slip("H707", title, use.span, hint=hint)
+
+
+def _are_ends(written: Sequence[tree.Expression]) -> bool:
+    if tuple(getattr(each, "name", "") for each in written[:2]) in _NAMES_OF_ENDS:
+        return True
+    ends = [tree.literal_value(each) for each in written]
+    if len(ends) < 2 or (low := ends[0]) is None or (high := ends[1]) is None or low >= high:
+        return False
+    is_unit = (low, high) == (0, 1) and len(ends) == 2
+    return is_unit or low < 0 or not (low.is_integer() and high.is_integer())
 
 
 def _warn_of_a_range(use: Use) -> bool:

@@ -11,8 +11,11 @@ from hilbertc.syntax import tree
 
 # Such as n, nStates, num_arms, size and batchSize.
 _NAMES_OF_COUNTS = re.compile(
-    r"[nNSTK]|(n|num)[A-Z_]\w*|(\w+_)?(size|count|length|len)|\w+(Size|Count|Length)|steps|dim"
+    r"[nNSTK]|(n|num)[A-Z_]\w*|(\w+_)?(size|count|length|len)|\w+(Size|Count|Length)"
+    r"|steps|dim|horizon|periods"
 )
+_NAMES_OF_SHAPES = re.compile(r"(\w+_)?shape|\w+Shape|dims|sizes?")
+_ROUNDINGS = ("floor", "ceil", "round")
 
 
 def lengths_given(
@@ -25,12 +28,19 @@ def lengths_given(
     if not isinstance(use.syntax, tree.Call) or position >= len(use.syntax.arguments):
         return ()
     argument, value = use.syntax.arguments[position], use.values[position]
+    if isinstance(argument, tree.Name) and _NAMES_OF_SHAPES.fullmatch(argument.name):
+        listed = _let_value(use, argument)
+        argument = listed if isinstance(listed, tree.Literal | tree.Tuple) else argument
     if isinstance(argument, tree.Literal) and isinstance(value, Tensor):
         entries = value.node.args[1:] if value.rank == 1 else ()
         return argument.items if entries and all(map(_may_be_a_length, entries)) else ()
     if isinstance(argument, tree.Tuple) and isinstance(value, tuple):
-        pairs = zip(argument.items, value, strict=True)
-        return argument.items if all(_is_a_length(use, *pair, False) for pair in pairs) else ()
+        pairs = list(zip(argument.items, value, strict=True))
+        lengths = [_is_a_length(use, *pair, False) for pair in pairs]
+        # In `(n, m)`, one count speaks for the other parameter too.
+        fit = (x or _is_a_parameter(use, *pair) for x, pair in zip(lengths, pairs, strict=True))
+        has_count = any(_is_made_of_counts(use, each) for each in argument.items)
+        return argument.items if all(fit if has_count else lengths) else ()
     return (argument,) if _is_a_length(use, argument, value, not takes_scalars) else ()
 
 
@@ -48,7 +58,50 @@ def _is_a_length(use: Use, argument: tree.Expression, value: Value, is_suspect: 
     if isinstance(site, tree.Parameter):
         return (is_suspect and site.type is not None) or is_a_count(use, site)
     is_fixed = number.kind is Kind.INTEGER and not number.loops and not number.indices
-    return is_fixed and not _may_have_axes(use, argument)
+    return (is_fixed and not _may_have_axes(use, argument)) or _is_made_of_counts(use, argument)
+
+
+def _is_a_parameter(use: Use, argument: tree.Expression, value: Value) -> bool:
+    site = use.context.program.binders.get(argument) if isinstance(argument, tree.Name) else None
+    return isinstance(site, tree.Parameter) and isinstance(value, Tensor) and not value.rank
+
+
+def _let_value(use: Use, name: tree.Name) -> tree.Expression | None:
+    """Return the expression that a plain `let` gives a name."""
+    site, home = use.context.program.binders.get(name), use.context.stack[-1].definition
+    parts = (each for clause in home.clauses for each in tree.descendants(clause.body))
+    return next((x.value for x in parts if isinstance(x, tree.Let) and x.binder is site), None)
+
+
+def _is_made_of_counts(use: Use, argument: tree.Expression) -> bool:
+    """Return whether a scalar is worked out from counts, as `n + 1` and `floor(p.size / 2)` are."""
+    binders = use.context.program.binders
+    work, seen, has_count = [argument], set(), False
+    while work:
+        if (each := work.pop()) in seen or isinstance(each, tree.Number):
+            continue
+        seen.add(each)
+        site = binders.get(each) if isinstance(each, tree.Name) else None
+        if isinstance(site, tree.Size) or (
+            isinstance(site, tree.Parameter) and is_a_count(use, site)
+        ):
+            has_count = True
+        elif isinstance(each, tree.Access) and _NAMES_OF_COUNTS.fullmatch(each.key.name):
+            root = tree.root_of(each)
+            if not isinstance(root, tree.Name) or not isinstance(binders.get(root), tree.Parameter):
+                return False
+            has_count = True
+        elif isinstance(each, tree.Name) and (value := _let_value(use, each)):
+            work.append(value)
+        elif isinstance(each, tree.Call) and each.callee.name in _ROUNDINGS:
+            work += [
+                x.operands[0] if getattr(x, "operator", "") == "div" else x for x in each.arguments
+            ]
+        elif isinstance(each, tree.Operation) and each.operator in ("add", "sub", "mul"):
+            work += each.operands
+        else:
+            return False
+    return has_count
 
 
 def _may_have_axes(use: Use, argument: tree.Expression) -> bool:

@@ -45,8 +45,15 @@ def _are_totals_of(totals: Node, tables: list[Node]) -> bool:
     if lower := [x for x in read - own if x.rank < rank and _reduced_by(x)]:
         # As in `sum(sum(p))`, or in the `sum((p − mean)²)` of a table with more axes.
         read = read.difference(lower) | _sources([x for y in lower for x in _reduced_by(y)])
-    is_product = any(x.rank < rank or x.op == Op.BROADCAST for x in read - own)
+    others = [x for x in read - own if not _is_uniform(x)]
+    is_product = any(x.rank < rank or x.op == Op.BROADCAST for x in others)
     return not is_product and any(x.rank == rank for x in read & own)
+
+
+def _is_uniform(node: Node) -> bool:
+    """Return whether a tensor is one constant throughout, as the ones of `p @ ones(v)` are."""
+    entry = {Op.BROADCAST: 0, Op.BUILD: 1}.get(node.op)
+    return entry is not None and node.args[entry].op == Op.CONST
 
 
 def _reduced_by(node: Node) -> Sequence[Node]:
@@ -55,7 +62,8 @@ def _reduced_by(node: Node) -> Sequence[Node]:
         return node.args
     if node.op == Op.EINSUM:
         inputs, output = node.attr
-        by_rows = all(x.startswith(output) and len(set(x)) > len(output) for x in inputs if x)
+        tables = [x for x in inputs if not output or not set(x).isdisjoint(output)]
+        by_rows = all(x.startswith(output) and len(set(x)) > len(output) for x in tables if x)
         return node.args if by_rows else ()
     if node.op == Op.GATHER:  # a column, as in `p[:, 0]`
         read = Gather.of(node)

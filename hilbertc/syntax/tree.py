@@ -404,6 +404,13 @@ def root_of(expression: Expression) -> Expression:
     return expression.steps[0].record if isinstance(expression, Access) else expression
 
 
+def whole_of(expression: Expression) -> Expression:
+    """Return the `r` of `r.a[i][j]`, and anything else as it is."""
+    while isinstance(expression, Index | Access):
+        expression = expression.table if isinstance(expression, Index) else expression.record
+    return expression
+
+
 def last_part(body: Expression) -> Expression:
     """Return what follows the `let`s that an expression begins with."""
     while isinstance(body, Let):

@@ -136,6 +136,34 @@ def findings(text, folder=ROOT):
         (STEP + "let g(rate) ≔ rate in g(rate = 2)", "H711", "rate = 2", ""),
         ("fn f(x, tol) ↦ fixedPoint(cos, x, tol = tol)", "H711", "tol = tol", ""),
         ("def g(0, s) ≔ s\ndef g(k, s) ≔ g(k − 1, s = s + k)", "H711", "s = s + k", ""),
+        ("fn f(x, y) ↦ atan2(y, x = x)", "H711", "x = x", ""),
+        (SQUARE + "p · v / (p @ v)", "H708", "p · v / (p @ v)", ""),
+        (SQUARE + "p / (p @ ones(v))", "H708", "p / (p @ ones(v))", ""),
+        (SQUARE + "p / (p @ [1 for s < S])", "H708", "p / (p @ [1 for s < S])", ""),
+        ("fn f(T) ↦ zeros(T + 1)", "H704", "zeros(T + 1)", "`[0 for i < T + 1]`"),
+        ("fn f(horizon) ↦ ones(horizon)", "H704", "ones(horizon)", ""),
+        ("fn f(n, m) ↦ zeros((n, m))", "H704", "zeros((n, m))", "`[0 for i < n, j < m]`"),
+        ("fn f(p) ↦ let m ≔ p.nArms in ones(m)", "H704", "ones(m)", ""),
+        (BOTH + "zeros(floor(S / 2))", "H704", "zeros(floor(S / 2))", ""),
+        ("fn f ↦ let shape ≔ (2, 3) in zeros(shape)", "H704", "zeros(shape)", "i < 2, j < 3"),
+        ("fn f(v) ↦ let shape ≔ [2, 1] in reshaped(v, shape)", "H704", "shape", "shaped(v, 2, 1)"),
+        (SQUARE + "loop p ≔ p for t < 3 do p[0][1] = 5", "H705", "p[0][1] = 5", ""),
+        ("fn f ↦ loop a ≔ 0, b ≔ 1 for t < 3 do (b = b + 1, a)", "H705", "b = b + 1", ""),
+        ("def g(q, s) ≔ q[s] = 0.9 · q[s] + 1", "H705", "q[s] = 0.9 · q[s] + 1", "let x[i]"),
+        ("fn f(x) ↦ fixedPoint(v ↦ v = 1 + x · v, 0)", "H705", "v = 1 + x · v", ""),
+        ("fn f(low, high) ↦ uniform(low, high)", "H707", "uniform(low, high)", ""),
+        (LOSS + "loop x ≔ w for t < 3 do x − ∂ loss / ∂ x", "H710", "∂ loss / ∂ x", "f(x)"),
+        ("fn f(w) ↦ loop w ≔ w, e ≔ w² while e > 1 do (∂ e / ∂ w, w²)", "H710", "∂ e / ∂ w", ""),
+        ("fn f(p) ↦ let e ≔ p.a² in let {a} ≔ p in ∂ e / ∂ a", "H710", "∂ e / ∂ a", ""),
+        (BOTH + "let e ≔ sum(v²) in [∂ e / ∂ x for x in v]", "H710", "∂ e / ∂ x", ""),
+        ("def grad(e, x) ≔ ∂ e / ∂ x\n" + LOSS + "grad(loss, w)", "H710", "∂ e / ∂ x", ""),
+        ("def g(w, e) ≔ if e < 1 then w else g(∂ e² / ∂ w, w²)", "H710", "∂ e² / ∂ w", ""),
+        (
+            "fn f(a) ↦ ∂ argmin((i − a)² for i < 9) / ∂ a",
+            "H712",
+            "∂ argmin((i − a)² for i < 9) / ∂ a",
+            "",
+        ),
         (SEARCH + "fn f(a) ↦ ∂ search(a) / ∂ a", "H712", "∂ search(a) / ∂ a", "slopedAs"),
         ("fn f(x) ↦ let y ≔ fixedPoint(cos, x, 0) in ∂ y / ∂ x", "H712", "∂ y / ∂ x", "its start"),
         ("fn f(x: Tensor[N]) ↦ ∂ argmax(x) / ∂ x", "H712", "∂ argmax(x) / ∂ x", ""),
@@ -229,6 +257,13 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         STEP + "let s ≔ w in step(s = 0, rate = 0 ∨ rate = 1)",
         'fn f(x: Tensor[N]) ↦ sum(x = 0) + require(x = x, 1, "NaN")',
         "def g(h, x) ≔ h(x = 0)\nfn f(x) ↦ g(x ↦ x + 1, x)",
+        SQUARE + "(p · (p @ v), p / (v @ p), sum(p · v / (p @ w[0])), p / (w @ ones(v)))",
+        "fn f(n, x, p) ↦ zeros(n · x) + ones(p.rate) + sum(flattened(zeros((x, 1))))",
+        "fn f(shape: Tensor[K]) ↦ let w ≔ [1, 2] in sum(ones(shape)) + zeros(w)",
+        "def g(x, i) ≔ (x[i] = floor(x[i]), x[i] = x[i − 1] + 1, x = x + 1)",
+        LOSS + "let y ≔ w in ∂ loss / ∂ y",
+        "fn f(p) ↦ let {a, b} ≔ p in let e ≔ b² in (∂ e / ∂ a, ∂ b / ∂ a)",
+        "fn f(w) ↦ let y ≔ loop x ≔ w for t < 3 do x² in ∂ y / ∂ w",
     ],
 )
 def test_a_sound_program_has_none(text):
@@ -251,6 +286,10 @@ def test_no_prelude_module_has_one(path):
         with contextlib.suppress(hilbertc.CompileError):  # it takes a function or a tuple
             expand(program, definition, {}, checked=False)
     assert pipeline.slips_of(program) == pipeline.warnings_of(program) == []
+
+
+def test_a_local_function_may_be_given_what_it_differentiates():
+    assert hilbertc.loads("fn f(w) ↦ let g(e) ≔ ∂ e / ∂ w in g(w²)").f(3) == 6
 
 
 def test_a_pinned_shape_hides_no_slip():

@@ -5,6 +5,7 @@ Python looks at each distinct value of a column once, and NumPy does the rest.
 
 import graphlib
 import math
+import re
 from collections.abc import Callable, Hashable, Sequence, Set
 from contextlib import suppress
 from typing import Any
@@ -16,7 +17,10 @@ from hilbertc.interop.names import as_number, as_truth, tidied
 from hilbertc.interop.ordering import in_order
 from hilbertc.interop.world import Array, Flags, Integers
 
-_WORDS = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_WORDS = dict.fromkeys(("true", "t", "yes", "y"), 1.0) | dict.fromkeys(
+    ("false", "f", "no", "n"), 0.0
+)
+_UNITS = re.compile(r"[$€£¥%,\s]")
 _LARGE = np.float64(2**62)
 
 
@@ -113,8 +117,13 @@ def numbers(column: Any) -> tuple[Array, Flags]:
     return _converted(column, _float)
 
 
+def amounts(column: Any) -> tuple[Array, Flags]:
+    """As `numbers`, but read such text as $1,000 too, well enough to tell that it is a number."""
+    return _converted(column, lambda x: _float(_UNITS.sub("", x) if isinstance(x, str) else x))
+
+
 def flags(column: Any) -> tuple[Array, Flags]:
-    """As `numbers`, but read true and yes as 1, and false and no as 0."""
+    """As `numbers`, but read true and yes as 1, and false and no as 0. Their initials will do."""
     return _converted(column, lambda x: _WORDS.get(str(x).lower(), _float(x)))
 
 

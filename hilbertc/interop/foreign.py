@@ -55,6 +55,23 @@ def cells_of(column: Any) -> Any:
     return column if hasattr(column, "dtype") else list(column)
 
 
+def with_fields_alike(columns: list[Any]) -> list[Any]:
+    """Put the fields of every struct in the order of the first, since a name keeps only values."""
+    firsts = (next((x for x in _objects_in(each) if x is not None), None) for each in columns)
+    if not (keys := next((x for x in firsts if isinstance(x, dict)), {}).keys()):
+        return columns
+
+    def ordered(cell: Any) -> Any:
+        fits = isinstance(cell, dict) and cell.keys() == keys
+        return {key: cell[key] for key in keys} if fits else cell
+
+    return [list(map(ordered, each)) for each in columns]
+
+
+def _objects_in(cells: Any) -> Any:
+    return cells if getattr(getattr(cells, "dtype", None), "kind", "O") in "OV" else ()
+
+
 def _may_be_rounded(array: Any) -> bool:
     """Integers with a null among them are handed over as float64."""
     return array.dtype == np.float64 and bool((abs(array) >= 2**53).any())

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from hilbertc.interop.columns import flags, numbers
+from hilbertc.interop.columns import amounts, flags
 from hilbertc.interop.foreign import cells_of
 
 Headed = tuple[Hashable, Any]
@@ -28,7 +28,11 @@ _ENDINGS = (
     "final",
     "finished",
     "over",
+    "termination",
     "absorbing",
+    "absorbed",
+    "dead",
+    "exit",
     "stop",
     "last",
 )
@@ -133,7 +137,7 @@ def _is_bookkeeping(heading: Hashable) -> bool:
 def _holds_amounts(heading: Hashable, cells: Any) -> bool:
     if not _is_column(cells) or _holds_endings(heading, cells):
         return False
-    values, is_blank = numbers(cells_of(cells))
+    values, is_blank = amounts(cells_of(cells))
     return not np.isnan(values[~is_blank]).any() and bool(values[~is_blank].any())
 
 

@@ -37,7 +37,9 @@ _PRECISIONS = {
 }
 _DOUBLE = 1e-14  # the rounding of several steps in float64
 # What follows a word and joins it to the next. Before a digit, a hyphen may be a minus sign.
-_JOINT = re.compile(r"(?<=[^\W\d_]{2})(?:[\s_]+(?=[^\W_])|-(?=[^\W\d_]))")
+_JOINT = re.compile(r"(?<=[^\W\d_]{2})(?:[\s_]+(?=[^\W_])|-(?=[^\W\d_]))|(?<=[^\W\d_])[\s_]+(?=\d)")
+# A space beside a sign that parts two things anyway.
+_PADDING = re.compile(r" (?=[,;:|/%=])|(?<=[,;:|/=]) ")
 # Colour codes, control characters, HTML, and a stop or comma after a word.
 _MARKUP = re.compile(r"\x1b\[[\d;]*m|[\x00-\x08]|</?[a-z]+>(?=\w)|</[a-z]+>|&nbsp;|(?<=\w\w)[.,;]$")
 _WRAPPED = re.compile(r"""(\*\*|[*"'`])(\w.*)\1""")
@@ -113,8 +115,8 @@ def meanings(names: list[Any], bits: int = 64) -> list[Any]:
     def parsed(text: str) -> Any:
         if text[:1] + text[-1:] in ("()", "[]"):
             return tuple([parsed(x.strip(" '\"")) for x in text[1:-1].rstrip(",").split(",")])
-        # A date is its midnight.
-        number = as_number(text.removesuffix(" 00:00:00"))
+        # A date is its midnight, and a time with no zone may be UTC.
+        number = as_number(text.removesuffix("+00:00").removesuffix(" 00:00:00"))
         return _letters(number) if isinstance(number, str) else number
 
     def meaning(name: Any) -> Any:
@@ -135,7 +137,7 @@ def _letters(text: str) -> str:
     if not text.isalnum():
         text = _MARKUP.sub("", text).strip()
         text = wrapped[2] if (wrapped := _WRAPPED.fullmatch(text)) else text
-        text = _JOINT.sub("", " ".join(text.split()))
+        text = _JOINT.sub("", _PADDING.sub("", " ".join(text.split())))
     return text.casefold()
 
 

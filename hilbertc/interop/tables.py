@@ -7,7 +7,14 @@ from typing import Any
 import numpy as np
 
 from hilbertc.interop.columns import Names, flags, numbered, numbers
-from hilbertc.interop.foreign import cells_of, columns_of, declared_order, is_pandas, row_labels
+from hilbertc.interop.foreign import (
+    cells_of,
+    columns_of,
+    declared_order,
+    is_pandas,
+    row_labels,
+    with_fields_alike,
+)
 from hilbertc.interop.headings import UNSAID, chosen_columns
 from hilbertc.interop.lookalikes import check_names
 from hilbertc.interop.ordering import in_order
@@ -70,6 +77,9 @@ class _Sheet:
             raise ValueError(f"from_table: the columns differ in length: {lengths}")
         labels = {role: row_labels(column) for role, column in given.items()}
         self._labels = self._lined_up({role: x for role, x in labels.items() if x is not None})
+        for roles in (("state", "successor"), ("action",)):
+            alike = with_fields_alike([self._columns[role] for role in roles])
+            self._columns.update(zip(roles, alike, strict=True))
         self._names = {
             role: Names(self._columns[role], *declared_order(given[role]))
             for role in ("state", "action", "successor")

@@ -156,3 +156,14 @@ def test_the_orders_of_two_columns_are_joined_unless_they_disagree():
     assert from_table(staying(ordered(LEVELS[1:]), ordered(LEVELS[:2]))).states == LEVELS
     with pytest.raises(ValueError, match="different orders"):
         from_table(staying(ordered(LEVELS), ordered(LEVELS[::-1])))
+
+
+@pytest.mark.parametrize("kind", [dict, pd.DataFrame, pl.DataFrame, pa.table])
+def test_structs_are_read_by_the_names_of_their_fields(kind):
+    stays = {
+        "state": [{"x": 0, "y": 1}, {"x": 1, "y": 0}],
+        "successor": [{"y": 1, "x": 0}, {"y": 0, "x": 1}],
+    }
+    world = from_table(kind(stays | {"action": [0, 0], "chance": [1, 1]}))
+    assert world.states == [(0, 1), (1, 0)]
+    assert_array_equal(world.successor.ravel(), [0, 1])

@@ -20,11 +20,14 @@ ROWS = {"state": ["a", "b"], "action": [0, 0], "successor": ["b", "a"], "chance"
         ("r", [1, 0], "reward"),
         ("prize money", [2.5, 0.0], "reward"),
         ("payoff ($)", ["$1", "$2"], "reward"),
+        ("wage", ["$1,000", "$900"], "reward"),
         ("costs", [1, 0], "cost"),
         ("done", [False, True], "ends"),
         ("isTerminal", [0, 1], "ends"),
         ("Terminated", ["N", "Y"], "ends"),
         ("dead", ["no", "yes"], "ends"),
+        ("End of episode", ["N", "Y"], "ends"),
+        ("terminations", [0, 1], "ends"),
     ],
 )
 def test_an_unused_column_that_may_be_a_missing_one_is_refused(heading, cells, keyword, kind):
@@ -50,6 +53,16 @@ def test_a_cost_beside_a_reward_is_not_dropped(heading):
     assert from_table(table, cost=heading).reward.sum() == -7
 
 
+def test_a_cost_that_is_written_as_money_is_not_dropped():
+    with pytest.raises(ValueError, match="pass cost='Cost'"):
+        from_table(ROWS | {"reward": [1, 2], "Cost": ["$1", "$2"]})
+
+
+def test_the_initials_of_true_and_yes_are_flags():
+    for cells in (["N", "Y"], ["f", "t"]):
+        assert from_table(ROWS | {"ends": cells}).ends.ravel().tolist() == [False, True]
+
+
 def moves(state, successor, action=None):
     ones = [1] * len(state)
     return {"state": state, "action": action or ones, "successor": successor, "chance": ones}
@@ -63,6 +76,9 @@ def moves(state, successor, action=None):
         moves(["very low"], ["Very_low"]),
         moves(["sold out"], ["sold-out"]),
         moves(["state 1"], ["state1"]),
+        moves(["s1"], ["s_1"]),
+        moves(["0,1"], ["0, 1"]),
+        moves([pd.Timestamp("2020")], [pd.Timestamp("2020", tz="UTC")]),
         moves(["café"], ["cafe\u0301"]),
         moves(["low"], ["low\u200b"]),
         *(moves(["low"], [x]) for x in ("low.", "low\0", "**low**", "<b>low</b>", '"low"')),

@@ -139,7 +139,8 @@ class _Shapes:
 
         A column is a vector of any length that was given length 1, behind a longer
         batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be broadcast.
+        axis, or the same size, or a length to which the column may be broadcast. That
+        length must not be the batch's, as it is for targets [N, 1] beside predictions [N].
         """
         columns = [
             name
@@ -150,13 +151,14 @@ class _Shapes:
         ]
         if not columns:
             return
-        sizes, is_any_longer = set(), False
+        sizes, lengths = set(), set()
         for name, (given, leading) in self.arguments.items():
             if name not in columns:
                 if leading[-1:] == self.batch[-1:]:
                     return
                 sizes |= {size for size, _ in _axes(self._wanted[name][0])}
-                is_any_longer |= max(given[len(leading) :], default=1) > 1
+                lengths.update(given[len(leading) :])
+        is_any_longer = max(lengths, default=1) > 1 and self.batch[-1] not in lengths
         for name in columns:
             (shape, may_be_one), given = self._wanted[name], self.arguments[name][0]
             if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):

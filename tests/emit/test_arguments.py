@@ -252,6 +252,13 @@ def test_a_time_is_refused(x):
         doorway(SUMMED, "f", "default")(x)
 
 
+def test_so_is_a_column_of_times_in_a_polars_table():
+    polars = pytest.importorskip("polars")
+    table = polars.DataFrame({"day": np.array(["2020-01-01"], "M8[D]"), "price": [2.5]})
+    with pytest.raises(TypeError, match="`x` must be an array of real numbers.* column of times"):
+        doorway(SUMMED, "f", "default")(table)
+
+
 @pytest.mark.parametrize("bad", [np.ma.masked, np.ma.array(2, mask=True), np.timedelta64(2, "ns")])
 def test_a_model_refuses_a_masked_entry_and_a_time(bad):
     model = hilbertc.loads("""model M(n, k) : Learner {
@@ -275,10 +282,11 @@ def test_a_model_refuses_a_masked_entry_and_a_time(bad):
         ("running", [(2, 1, 3, 1)], 2),
         ("shifted", [(2, 3, 1), ()], 1),
         ("shifted", [(3, 1), (3, 1)], 0),
+        ("offset", [(3,), (3, 1)], 0),
     ],
 )
 def test_records_with_a_last_axis_of_one_are_refused(way, name, shapes, axis):
-    with pytest.raises(ValueError, match=f"{name}: `[xr]` .* axis {axis}, of length 3"):
+    with pytest.raises(ValueError, match=f"{name}: `[xry]` .* axis {axis}, of length 3"):
         doorway(RECORDS, name, way)(*map(np.ones, shapes))
 
 
@@ -318,6 +326,14 @@ def test_a_mask_refuses_what_is_neither_true_nor_false(dtype):
     assert f(series([False, True, True], dtype=dtype)) == 2
     with pytest.raises(ValueError, match="f: `done` is a mask, but holds NaN or a missing value"):
         f(series([False, None, True], dtype=dtype))
+
+
+def test_so_does_a_column_of_an_argument_that_is_passed_as_a_mask():
+    text = "def count(done: Mask[T]) ≔ sum(done)\nfn f(log: Tensor[T, 2]) ↦ count(log[:, 0])"
+    f = doorway(text, "f", "default")
+    assert f([[1, np.nan], [0, np.nan]]) == 1
+    with pytest.raises(ValueError, match="`done` of `count` is a mask, but holds NaN"):
+        f([[np.nan, 0], [0, 0]])
 
 
 def test_so_does_a_mask_of_which_only_some_entries_are_read():

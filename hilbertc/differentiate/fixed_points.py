@@ -17,7 +17,7 @@ from hilbertc.differentiate.activity import Activity
 from hilbertc.differentiate.supply import Supply, active, counted_loop, extended, result
 from hilbertc.differentiate.terms import masked, summed
 from hilbertc.ir import build, walk
-from hilbertc.ir.build import TRUE, apply, const
+from hilbertc.ir.build import FALSE, TRUE, apply, const
 from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 
@@ -36,6 +36,7 @@ class Equation:
     """`images` are f at the `unknowns`, which hold what the `loop` found."""
 
     loop: Loop
+    starts: list[Node]
     unknowns: list[Node]
     images: list[Node]
     earlier: list[Node]  # the loop's results, and those of the loops that it reads
@@ -63,7 +64,7 @@ def equation_of(supply: Supply, node: Node, positions: Sequence[int]) -> Equatio
     mapping |= dict.fromkeys(build.conjuncts(loop.go), TRUE)
     images = supply.replaced([loop.nexts[at] for at in positions], mapping)
     earlier = [x for x in walk.ordered(found) if x.op == Op.RESULT and x.loops <= node.loops]
-    return Equation(loop, unknowns, images, earlier)
+    return Equation(loop, [loop.firsts[at] for at in positions], unknowns, images, earlier)
 
 
 def solved(
@@ -72,6 +73,7 @@ def solved(
     constants: Sequence[Node],
     linear_part: Callable[[Sequence[Node]], list[Node]],
     form: str,
+    is_hopeless: Node = FALSE,
 ) -> list[Node]:
     """Return the t for which t = `constants` + `linear_part`(t), or NaN if the search fails."""
     origin = equation.loop
@@ -99,7 +101,7 @@ def solved(
         (moving, origin.live, reduce(lambda a, b: apply(Op.OR, a, b), moves)),
         (largest, build.ZERO, _size(next_terms)),
     ]
-    go = apply(Op.AND, moving, apply(Op.LE, largest, limit))
+    go = build.both([moving, apply(Op.LE, largest, limit), apply(Op.NOT, is_hopeless)])
     node = build.loop(extended(replace(loop, go=go, is_fixed_point=True), state))
     spoiler = apply(Op.SELECT, result(node, moving), const(math.nan), build.ONE)
     return [apply(Op.MUL, result(node, x), spoiler) for x in sums]

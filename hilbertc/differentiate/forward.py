@@ -11,6 +11,7 @@ from enum import Enum
 from hilbertc import trampoline
 from hilbertc.differentiate import fixed_points, poles, stand_ins
 from hilbertc.differentiate.activity import Activity
+from hilbertc.differentiate.kept_entries import any_kept_after_moving
 from hilbertc.differentiate.pushing import pushed, pushed_trail
 from hilbertc.differentiate.supply import Addition, Supply, extended, result
 from hilbertc.differentiate.terms import Change, added, built, summed, zeros
@@ -192,4 +193,7 @@ class Forward:
             return [inner.of(image) for image in equation.images]
 
         constants = [change.value for change in held]
-        return fixed_points.solved(self._supply, equation, constants, linear_part, self._form)
+        lost = any_kept_after_moving(
+            equation.starts, equation.unknowns, equation.images, linear_part
+        )
+        return fixed_points.solved(self._supply, equation, constants, linear_part, self._form, lost)

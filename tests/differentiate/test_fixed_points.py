@@ -76,6 +76,27 @@ def test_a_derivative_that_does_not_converge_is_an_error(body):
     assert_allclose(function(0, [0.5, 1e30], [1, 0]), [2, 7])
 
 
+@pytest.mark.parametrize("way", ["interpreter", "default", "numba"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "fixedPoint(v ↦ if x > v then x else v, 0)",
+        "fixedPoint(d ↦ least(d + [[0, x, 9], [9, 0, x], [9, 9, 0]]), [99, 99, 0])[0]",
+        "fixedPoint(d ↦ [least(d[k] + x · (k − j)² for k < 3) for j < 3], [99, 99, 0])[0]",
+    ],
+)
+def test_an_entry_that_f_only_keeps_after_moving_it_has_no_derivative(body, way):
+    with pytest.raises(ValueError, match="f must contract there"):
+        doorway(f"fn f(x: Scalar) ↦ ∂ {body} / ∂ x", "f", way)(1)
+
+
+def test_an_entry_that_stays_at_its_start_is_a_constant():
+    """Two steps to an absorbing state each cost x."""
+    step = "v ↦ [if s = 0 then v[s] else min(x + v[s − 1], 9) for s < 3]"
+    text = f"fn f(x: Scalar) ↦ ∂ fixedPoint({step}, [0, 0, 0]) / ∂ x"
+    assert_allclose(doorway(text, "f", "default")(1), [0, 1, 2])
+
+
 def test_fixed_points_nest():
     depth, body = 4, "x + (v0 + v1 + v2 + v3) / 1000"
     for level in reversed(range(depth)):

@@ -22,7 +22,7 @@ reported together. An error inside the prelude points at your own call first. \
 [Limits](cli.md#limits) lists the bounds behind the H5 codes.
 
 The H7 codes are for programs that would be valid, but are nearly always a mistake. Most are \
-errors. H701, H706 and H712 to H715 are warnings: the command line prints them and \
+errors. H701, H706 and H712 to H716 are warnings: the command line prints them and \
 exits with 0. \
 `load`, `loads` and `%%hilbert` issue each as a `UserWarning`, \
 even when the program comes from the cache, so `-W error` refuses such a program. \
@@ -268,6 +268,12 @@ ENTRIES = [
         "H715",
         "Draws are shared, which may not be meant",
         "fn noise(n, seed) ↦ [uniform(seed) for i < n]",
+    ),
+    Entry(
+        "H716",
+        "An update is never read",
+        "fn visits(q: Tensor[S]) ↦\n"
+        "  let s ≔ loop s ≔ 0 for t < 9 do let q[s] += 1 in mod(s + 1, S) in q",
     ),
     Entry(
         "H900",

@@ -71,6 +71,8 @@ def resolve(main: Module, builtins: Mapping[str, Builtin], errors: list[CompileE
     )
     sound = (each for each in resolver.derivatives if each[1] not in faulty)
     program.slips.update(dict.fromkeys(stale_derivatives(program, sound)))
+    updates = (update for update, home in resolver.updates if home not in faulty)
+    program.warnings.update(dict.fromkeys(slips.lost_updates(updates, program.binders)))
     return replace(program, readings=models.inferred_ranks(program))
 
 
@@ -79,6 +81,7 @@ class _Resolver:
         self.builtins, self.errors = builtins, errors
         self.slips: list[Diagnostic] = []
         self.derivatives: list[tuple[tree.Call, Definition]] = []
+        self.updates: list[tuple[tree.Let, Definition]] = []
         self.faulty: set[Definition] = set()
         self.targets: dict[tree.Name, Definition | Builtin | Field] = {}
         self.binders: dict[tree.Name, Site] = {}
@@ -121,6 +124,8 @@ class _Resolver:
         inside = tree.children(expression)
         match expression:
             case tree.Let(binder=binder, value=value, body=body):
+                if isinstance(value, tree.Update | tree.Replacement):
+                    self.updates.append((expression, self._current))
                 yield self._visit(value)
                 self._open(binder)
                 yield self._visit(body, tail)

@@ -1,9 +1,9 @@
-"""The slips that the text alone shows: an impossible index, a misread `=`, an ambiguous size."""
+"""The slips that the text alone shows: an impossible index, a misread `=`, a lost update."""
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 
-from hilbertc.check.program import Builtin, Definition, Field
-from hilbertc.diagnostics import Diagnostic, Label, slip
+from hilbertc.check.program import Builtin, Definition, Field, Site
+from hilbertc.diagnostics import Diagnostic, Label, slip, warning
 from hilbertc.syntax import tree
 
 # The builtins' other parameters take masks as a matter of course, as in `sum(x = 0)`.
@@ -78,6 +78,20 @@ def as_keyword(argument: tree.Expression) -> tree.Name | None:
     # `s = 0 ∨ s = 4` is a condition, but `done = done ∨ late` is not.
     is_whole = first is argument or tree.names_used(rest[0]) == [name.name]
     return name if is_whole and name.span.start == argument.span.start else None
+
+
+def lost_updates(
+    updates: Iterable[tree.Let], binders: Mapping[tree.Name, Site]
+) -> Iterator[Diagnostic]:
+    """Yield a warning for each update that nothing reads, as when a loop does not carry it."""
+    read = set(binders.values())
+    for each in (x for x in updates if x.binder not in read):
+        name = tree.bound_names(each.binder)[0].name
+        title = f"nothing reads `{name}` after this update, so it is lost"
+        hint = (
+            f"an update lasts only as far as its `let`; in a loop, carry `{name}` and give it back"
+        )
+        yield warning("H716", title, each.value.span, hint=hint)
 
 
 def size_and_definition(size: tree.Size, definition: Definition) -> Diagnostic:

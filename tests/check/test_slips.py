@@ -189,13 +189,20 @@ def findings(text, folder=ROOT):
             "",
         ),
         (WALK + "sum(shuffled(3, seed))", "H715", "shuffled(3, seed)", ""),
+        (
+            BOTH + "(loop s ≔ 0 for t < 3 do let v[s] += 1 in t, v)",
+            "H716",
+            "v[s] += 1",
+            "carry `v`",
+        ),
+        ("fn f(r) ↦ (if r.x then let r.x ≔ 0 in 1 else 0) + r.x", "H716", "r.x ≔ 0", ""),
         ("fn f(n, s) ↦ sum(uniform(s) for i < n)", "H715", "uniform(s)", "subseed(seed, i)"),
     ],
 )
 def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
     (found,) = findings(text)
     assert (found.is_warning, found.code, found.labels[0].span.text) == (
-        code in ("H712", "H713", "H714", "H715"),
+        code in ("H712", "H713", "H714", "H715", "H716"),
         code,
         marked,
     )

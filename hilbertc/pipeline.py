@@ -148,6 +148,7 @@ def _expanded(
 def _reviewed(program: Program, doorway: Definition, options: Options) -> Function:
     """Expand a doorway, and add to the program's slips and warnings."""
     pinned, refuses_nans = _pinned(doorway, options), options.nan == "raise"
+    refuses_nans &= not doorway.default_of  # a default is an argument, whose NaN may be dropped
     function = expand(program, doorway, pinned, options.checked, None, refuses_nans)
     program.warnings.update(dict.fromkeys(flat_derivatives(function)))
     return function

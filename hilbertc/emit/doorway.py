@@ -1,13 +1,14 @@
 """The Python function for one doorway: its signature, docstring, entry checks and body."""
 
 from dataclasses import dataclass, field, replace
+from itertools import count
 from typing import TYPE_CHECKING
 
 from hilbertc.check.program import Definition
 from hilbertc.emit.docstrings import doorway_docstring
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, method_name, parameter_locals, snake_case
-from hilbertc.ir import build, walk
+from hilbertc.ir import build, stamps, walk
 from hilbertc.ir.nodes import Batching, Function, Kind, Node, Parameter
 from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import absent_axes, size_text
@@ -62,12 +63,15 @@ class _DoorwayWriter:
         local = parameter_locals([each.name for each in function.own_parameters])
         namer = self._namer = Namer([*local.values(), *map(snake_case, local)])
         self._receiver = namer.fresh("self") if source.model else ""
+        self._given = [x for x in function.parameters if x != stamps.PARAMETER]
         # A method's first parameters are its model's fields, each called `Model.field`.
         self._fields = {
-            x.name: x.name.partition(".")[2] for x in function.parameters if x.name not in local
+            x.name: x.name.partition(".")[2] for x in self._given if x.name not in local
         }
         self._local = local | {name: namer.fresh(short) for name, short in self._fields.items()}
         self._call = namer.fresh("call")
+        if stamps.PARAMETER in function.parameters:
+            self._local[stamps.PARAMETER.name] = namer.fresh("sought")
         shapes = walk.ordered(size for each in function.parameters for size in each.node.shape)
         self._sizes = {x: namer.fresh(x.attr, keep_case=True) for x in shapes if x.op == Op.SIZE}
         self._unconverted = _only_gathered(doorway.function) & _only_gathered(function)
@@ -94,7 +98,16 @@ class _DoorwayWriter:
             itself = f"lambda *given: {receiver}.{name}(*given[{len(self._fields)}:])"
         if source.assigns:
             opening, returns = f'{kind}Block("{source.title}", {receiver}._state)', "None"
-        taken = [self._taken(each) for each in function.parameters]
+        taken = [self._taken(each) for each in self._given]
+        if sought := self._local.get(stamps.PARAMETER.name):
+            if ignored := [at for at, each in enumerate(taken) if not each["matters"]]:
+                places = count(len(self._fields))
+                own = range(len(self._fields), len(taken))
+                given = ("0" if at in ignored else f"given[{next(places)}]" for at in own)
+                itself = f"lambda *given: {call(f'{receiver}.{name}', *given)}"
+            inner, body = body, Lines()
+            with body.under(f"with _finding_nans({self._call}, {itself}) as {sought}"):
+                body.add(*inner.lines)
         text = rendering.render(
             "doorway",
             name=name,

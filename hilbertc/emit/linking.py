@@ -28,7 +28,7 @@ from hilbertc.target import Target
 PUBLIC = "_public_name_"
 _RUNTIME = ["shapes", "labels", "progress", "calls", "records", "arithmetic", "indexing"]
 _RUNTIME += ["contraction", "sampling"]
-_RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
+_RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing", "nans"]
 _KERNELS = "values functions machine memory source vectors walker records frames crews powers"
 _KERNELS += " sines scalars short_axes statements outlining products matrices sorting"
 _KERNELS += " arguments entry watching launch guides"

@@ -1,20 +1,18 @@
 """Excusing a read of no position if a mask or a condition drops what it gave.
 
 That is known only once the whole doorway is expanded. Until then the check of a read holds the read
-itself as one more value, and its message is a `ReadMessage`. A check for NaN is excused in the
-same way, and holds the value that it tests. Where a table is read at computed positions, its checks
-for NaN give way to some of the read, which hold the value that they stand in for as well.
+itself as one more value, and its message is a `ReadMessage`. The check of a site that may
+make a NaN waits in the same form, but for `nans/flow.py`.
 """
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 
-from hilbertc.expand import nan_marks, nan_needs, needs
+from hilbertc.expand import needs
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import FALSE, TRUE, apply
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Loop, Message, Node
-from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
 
 
@@ -23,7 +21,6 @@ class ReadMessage:
     message: Message
     loops_before: int  # how many loops had begun when the read was made
     is_of_nan: bool = False
-    has_source: bool = False
 
 
 @dataclass(frozen=True)
@@ -42,74 +39,29 @@ def excused(
     `dropped` holds values that a condition has already removed from some of their uses.
     """
     if not (scopes := _read_checks(effects)):
-        return _finished([*effects, *results], {}, {})  # a loop that never runs is not listed
+        return _finished([*effects, *results], {})  # a loop that never runs is not listed
     roots = dict.fromkeys(dropped, FALSE) | dict.fromkeys([*effects, *results], TRUE)
-    reads = {check.args[-1] for check, _ in scopes if not check.attr.is_of_nan}
-    wanted = needs.needs_of(reads, roots, _used_by)
-    kept, tests = _kept_nans([check for check, _ in scopes if check.attr.is_of_nan], roots)
+    wanted = needs.needs_of({check.args[-1] for check, _ in scopes}, roots, _used_by)
     excuses: dict[Node, Node] = {}
     for check, scope in scopes:
-        if check.attr.has_source and check not in tests:
-            continue
-        value = check.args[-1]
-        need = kept.get(value, FALSE) if check.attr.is_of_nan else wanted.get(value, TRUE)
-        excuse = _excuse(check, need, scope)
+        excuse = _excuse(check, wanted.get(check.args[-1], TRUE), scope)
         excuses[check] = excuse if excuses.get(check, excuse) is excuse else FALSE
-    return _finished([*effects, *results], excuses, tests)
-
-
-def _kept_nans(
-    checks: list[Node], roots: dict[Node, Node]
-) -> tuple[dict[Node, Node], dict[Node, Node]]:
-    """Return the need of each checked value, and the test of each read that is checked instead."""
-    if not (values := {x.args[-1] for x in checks if not x.attr.has_source}):
-        return {}, {}
-    offers = [x for x in checks if x.attr.has_source and x.args[-1].op == Op.GATHER]
-    offered = {(x.args[-2], x.args[-1]) for x in offers}
-    reads, computed, derived = {read for _, read in offered}, set[Node](), set[Node]()
-
-    def up_to_reads(node: Node, need: Node, at: int, all_derived: set[Node]) -> Node:
-        if node in reads and at == 0 and nan_needs.reads_unknown_cells(node, need):
-            derived.update(() if computed else all_derived)
-            computed.add(node)
-            return FALSE
-        return nan_needs.handed_back(node, need, at, all_derived)
-
-    kept = needs.needs_of(values | reads, roots, _used_by, up_to_reads)
-    marks: dict[tuple[Node, Node], Node] = {}
-    unmarked: set[Node] = set()
-    for read in computed:
-        table = Gather.of(read).table
-        for value in values.intersection(walk.ordered([table], _up_to_listed_loops)):
-            if (value, read) in offered and (found := nan_marks.marks_of(table, value, derived)):
-                marks[value, read] = build.rebuilt(read, [found, *read.args[1:]])
-            else:
-                unmarked.add(value)
-    if unmarked:  # these are checked where they are made, as if all of the table were read
-        whole = needs.needs_of(values, roots, _used_by, nan_needs.handed_back)
-        kept |= {value: whole[value] for value in unmarked}
-    pairs = {x: (x.args[-2], x.args[-1]) for x in offers if x.args[-2] not in unmarked}
-    return kept, {x: apply(Op.NOT, marks[pair]) for x, pair in pairs.items() if pair in marks}
-
-
-def _up_to_listed_loops(node: Node) -> Sequence[Node]:
-    """A loop that has effects needs all that it carries, whatever becomes of its results."""
-    return () if node.op == Op.LOOP and walk.effective([node]) else _used_by(node)
+    return _finished([*effects, *results], excuses)
 
 
 def _used_by(node: Node) -> Sequence[Node]:
-    return () if _checks_a_read(node) else node.args
+    return () if _waits(node) else node.args
 
 
 def only_check_reads(effects: Iterable[Node]) -> bool:
     """Return whether effects do nothing but check reads, and so matter only if those do."""
-    return all(map(_checks_a_read, _listed(effects)))
+    return all(map(_waits, _listed(effects)))
 
 
 def can_spare_last_test(loop: Loop) -> bool:
     """Return whether a loop's test only checks reads that its count makes no use of."""
     tests = _listed(loop.early_effects)
-    return all(_checks_a_read(x) and loop.id in x.args[-1].loops for x in tests)
+    return all(_waits(x) and loop.id in x.args[-1].loops for x in tests)
 
 
 def _listed(effects: Iterable[Node]) -> list[Node]:
@@ -117,8 +69,16 @@ def _listed(effects: Iterable[Node]) -> list[Node]:
     return [x for x in reached if x.op != Op.EVERY]
 
 
-def _checks_a_read(node: Node) -> bool:
+def _waits(node: Node) -> bool:
     return node.op == Op.CHECK and isinstance(node.attr, ReadMessage)
+
+
+def is_nan_site(node: Node) -> bool:
+    return _waits(node) and node.attr.is_of_nan
+
+
+def _checks_a_read(node: Node) -> bool:
+    return _waits(node) and not node.attr.is_of_nan
 
 
 def _read_checks(effects: Sequence[Node]) -> list[tuple[Node, _Scope]]:
@@ -142,7 +102,7 @@ def _excuse(check: Node, need: Node, scope: _Scope) -> Node:
     live, holds, *_, read = check.args
     known = set(build.conjuncts(live))
     need = _assuming(need, lambda x: x in known or x.op == Op.ACTIVE, scope)
-    need = (needs.of_entries if check.attr.is_of_nan else needs.of_indices)(read, need, holds)
+    need = needs.of_indices(read, need, holds)
     need = needs.for_any_index(need, len(scope.indices))
     is_in_scope = all(
         needs.indices_at(level, need) == [scope.indices[level]] for level in need.indices
@@ -168,15 +128,11 @@ def _assuming(need: Node, holds: Callable[[Node], bool], scope: _Scope) -> Node:
     return changed[need]
 
 
-def _finished(
-    roots: list[Node], excuses: dict[Node, Node], tests: dict[Node, Node]
-) -> dict[Node, Node]:
+def _finished(roots: list[Node], excuses: dict[Node, Node]) -> dict[Node, Node]:
     def inputs(node: Node) -> Sequence[Node]:
         if not _checks_a_read(node):
             return node.args
         live, holds, *values, _ = node.args
-        if node.attr.has_source:
-            holds, values = tests.get(node, TRUE), values[:-1]
         return live, holds, *values, excuses.get(node, FALSE)
 
     changed: dict[Node, Node] = {}

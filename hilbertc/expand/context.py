@@ -115,8 +115,6 @@ class Context:
     checked: bool
     bindings: list[tuple[Site, Value]] | None = None  # kept for an editor, which shows shapes
     refuses_nans: bool = False
-    # For each value that is checked for NaN: the start of its message, its line and its operands.
-    nan_sources: dict[Node, tuple[str, str, tuple[Node, ...]]] = field(default_factory=dict)
     live: Node = build.TRUE
     effects: list[Node] = field(default_factory=list)
     demands: list[Demand] = field(default_factory=list)
@@ -272,12 +270,11 @@ class Context:
         span: Span,
         read: Node | None = None,
         is_of_nan: bool = False,
-        source: Node | None = None,
     ) -> None:
         """Make a check whose message goes on to say where it failed.
 
-        The check of a `read` is excused later, wherever what it gave is dropped. So is one that
-        `is_of_nan`, for which `read` is the value that must hold none, or none from a `source`.
+        The check of a `read` is excused later, wherever what it gave is dropped. If the check
+        `is_of_nan`, then `read` is the site that may make one.
         """
         where, shape = f" ({self.line(span)}", widest((holds, *values))
         if shape:
@@ -294,8 +291,8 @@ class Context:
             # Such a loop follows only some branches at a time, and the read may serve the others.
             if any(self.program.recursion.get(x.definition) is Recursion.TAIL for x in self.stack):
                 self.dropped.append(read)
-            waiting = ReadMessage(message, len(self.loop_spans), is_of_nan, bool(source))
-            self.check(holds, waiting, *values, *found, *filter(None, [source]), read)
+            waiting = ReadMessage(message, len(self.loop_spans), is_of_nan)
+            self.check(holds, waiting, *values, *found, read)
         else:
             self.check(holds, message, *values, *found)
 

@@ -12,12 +12,13 @@ from hilbertc.diagnostics import error
 from hilbertc.expand import calls, checked_reads, models, surrogates
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
+from hilbertc.expand.nans import flow
 from hilbertc.expand.parameters import Input, Pinned, inputs
 from hilbertc.expand.ragged import without_ragged_axes
 from hilbertc.expand.review import review
 from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, functions, mapped, tensors
-from hilbertc.ir import build, walk
+from hilbertc.ir import build, stamps, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Argument, Batching, Function, Loop, Node, Parameter
 from hilbertc.ir.operations import Op
@@ -64,6 +65,8 @@ def expand(
     roots = context.effects, results, context.dropped
     excused = checked_reads.excused(*([solved[x] for x in each] for each in roots))
     solved = {old: excused.get(new, new) for old, new in solved.items()}
+    if refuses_nans:
+        solved = _refusing_nans(context, solved, results)
     solved = _without_ragged_slices(context, sizes, solved, results)
     effects = walk.effective([*checks, *(solved[effect] for effect in context.effects)])
     results = [solved[result] for result in results]
@@ -78,7 +81,8 @@ def expand(
         models.parameters(context, [solved[x] for x in fields], [*effects, *results])
         + tuple(
             Parameter(x.path, solved[x.node], x.reading.broadcasts, batching[x.path]) for x in own
-        ),
+        )
+        + (stamps.PARAMETER,) * refuses_nans,
         effects,
         tuple(results),
         nesting.mapped(value, Tensor, lambda leaf: leaf.dtype),
@@ -89,6 +93,16 @@ def expand(
         interface,
         {solved[x]: labels for x, labels in context.derivatives.items() if x in solved},
     )
+
+
+def _refusing_nans(
+    context: Context, solved: dict[Node, Node], results: list[Node]
+) -> dict[Node, Node]:
+    """Return what nodes become once NaNs are followed, and list the check of the results."""
+    roots = ([solved[x] for x in each] for each in (context.effects, results))
+    changed, check = flow.followed(context.doorway.name, *roots)
+    context.effects.append(check)
+    return {old: changed.get(new, new) for old, new in solved.items()} | {check: check}
 
 
 def _without_ragged_slices(
@@ -120,9 +134,7 @@ def _arguments(context: Context, given: tuple[Any, ...], pinned: Pinned) -> Iter
     for at, (name, nest) in enumerate(zip(doorway.parameters, given, strict=True)):
         paths = nesting.mapped(nest, Input, lambda each: each.path)
         if default := doorway.defaults.get(at):
-            function = expand(
-                program, default.definition, pinned, checked, None, context.refuses_nans
-            )
+            function = expand(program, default.definition, pinned, checked)
             yield Argument(name, paths, False, function, default.reads)
         else:
             yield Argument(name, paths, not doorway.type_of(at) and paths != name)

@@ -17,7 +17,7 @@ from hilbertc.expand.arguments import completed
 from hilbertc.expand.binding import bind
 from hilbertc.expand.branches import Branches
 from hilbertc.expand.context import Context, Frame
-from hilbertc.expand.nans import check_for_nans
+from hilbertc.expand.nans.sites import noted
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Names, Tensor, Value, nesting
 from hilbertc.ir import build
@@ -53,9 +53,7 @@ def evaluate(context: Context, expression: tree.Expression, names: Names) -> Ste
         case _:
             values = yield _values(context, tree.children(expression), names)
             value = _combined(context, expression, values)
-    if context.refuses_nans:
-        check_for_nans(context, expression, value)
-    return value
+    return noted(context, expression, value) if context.refuses_nans else value
 
 
 def _values(

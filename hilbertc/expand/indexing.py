@@ -6,7 +6,6 @@ from itertools import takewhile
 from hilbertc.diagnostics import Label, Span, counted
 from hilbertc.expand import slices
 from hilbertc.expand.context import Context
-from hilbertc.expand.nans import check_read_for_nans
 from hilbertc.expand.review import note_index
 from hilbertc.expand.values import Value
 from hilbertc.ir import build
@@ -45,8 +44,6 @@ def read(context: Context, indexing: tree.Index, values: list[Value]) -> Node:
         return cells.table
     picked = context.not_too_wide(build.gather(cells.table, cells.ok, cells.indices), indexing.span)
     _note(context, indexing, cells, picked)
-    if context.refuses_nans:
-        check_read_for_nans(context, picked, indexing.span)
     return build.broadcast(picked, cells.seen_shape, [*map(cells.order.index, range(picked.rank))])
 
 

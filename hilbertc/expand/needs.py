@@ -24,10 +24,7 @@ Factor = tuple[Node, str]  # a mask, and a letter for each of its axes
 
 
 def needs_of(
-    sources: set[Node],
-    roots: dict[Node, Node],
-    inputs: Callable[[Node], Sequence[Node]],
-    rules: Callable[[Node, Node, int, set[Node]], Node] | None = None,
+    sources: set[Node], roots: dict[Node, Node], inputs: Callable[[Node], Sequence[Node]]
 ) -> dict[Node, Node]:
     """Return the need of each source that some roots, with the given needs, reach by `inputs`."""
     order, derived = walk.ordered(roots, inputs), set(sources)
@@ -45,7 +42,7 @@ def needs_of(
             limit = None if node.op in EFFECTS else limits[node]
             if limit and needs.get(operand) is limit:
                 continue
-            need = (rules or handed_back)(node, needs[node], at, derived)
+            need = _handed_back(node, needs[node], at, derived)
             limit = need if node.op == Op.LOOP else limit
             needs[operand] = _either(needs.get(operand, need), need)
             limits[operand] = limit if limits.get(operand, limit) is limit else None
@@ -56,13 +53,6 @@ def of_indices(read: Node, need: Node, indices: Node) -> Node:
     """Return where a read's indices, or a mask on them, are needed."""
     letters = _letters(read.rank)
     return _onto([_factor(need, letters)], indices, letters[: Gather.of(read).depth])
-
-
-def of_entries(value: Node, need: Node, made: Node) -> Node:
-    """Return where a mask on the entries that an operation `made` for a value is needed."""
-    letters = _letters(value.rank)
-    own = _OTHER * made.rank if value.op == Op.SCATTER else letters
-    return _onto([_factor(need, letters)], made, own)
 
 
 def for_any_index(need: Node, level: int) -> Node:
@@ -81,7 +71,7 @@ def indices_at(level: int, node: Node) -> list[Node]:
     return [x for x in reached if x.op == Op.INDEX and x.attr == level]
 
 
-def handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
+def _handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
     """Return the need that a node makes of its operand at a position."""
     operand, letters = node.args[at], _letters(node.rank)
     if node.op == Op.LOOP:
@@ -115,15 +105,6 @@ def handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
     if node.op in _ALONG_LAST_AXIS:
         return _onto([_factor(need, letters)], operand, letters[: operand.rank - 1] + _OTHER)
     return _onto([_factor(need, letters)], operand, _OTHER * operand.rank)
-
-
-def handed_on(node: Node, marks: Node, at: int, derived: set[Node]) -> Node:
-    """Return which entries of an `einsum` or entrywise node use an operand's marked ones."""
-    if node.op in ENTRYWISE:
-        return build.both([marks, *_conditions(node, at, derived)])
-    inputs, output = node.attr
-    masks = [(node.args[k], inputs[k]) for k in _masks_of(node, at, derived)]
-    return _onto([(marks, inputs[at]), *masks], node, output)
 
 
 def _conditions(node: Node, at: int, derived: set[Node]) -> Iterator[Node]:

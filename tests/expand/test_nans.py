@@ -59,7 +59,7 @@ def compiled(body, way, nan="raise"):
         (
             "let y ≔ [ln(x[i]) for i < N] in [(x[i] > 0) · y[N − 1 − i] for i < N]",
             [1, -2],
-            "from -2 (Test.hb:4), and `y[N − 1 − i]` reads it at [1] (Test.hb:4, where i = 0)",
+            "from -2 (Test.hb:4, where i = 1)",
         ),
         (
             "loop s ≔ x[0] for t < 10^12 do\n  sqrt(s) − 1",
@@ -80,17 +80,50 @@ def compiled(body, way, nan="raise"):
         (
             "let y ≔ ln(x) in\nlet z ≔ 2 · y in\nloop s ≔ 0 for t < N − 1 do z[t + 1]",
             [-1, 1, -2],
-            "from -2 (Test.hb:4), and `z[t + 1]` reads it at [2] (Test.hb:6, in iteration 1",
+            "`ln(x)` is NaN, from -2 (Test.hb:4, at [2])",
         ),
         (
             "let y ≔ ln(x) +\nsqrt(−x) in [y[[2, 0][i]] for i < 2]",
             [0, -1, 1],
-            "`sqrt(−x)` is NaN, from -1 (Test.hb:5), and `y[[2, 0][i]]` reads it at [2]",
+            "`sqrt(−x)` is NaN, from -1 (Test.hb:5, at [2])",
         ),
         ("let m ≔ ln(x) > 0 in loop s ≔ 0 for t < N do s + m[t]", [1, -1], "`ln(x)` is NaN"),
         ("let y ≔ cumulate(ln(x)) in loop s ≔ 0 for t < 1 do y[s + 1]", [-1, 1], "`ln(x)` is NaN"),
         ("let y ≔ sorted(ln(x)) in loop s ≔ 0 for t < 2 do y[t]", [1, -1], "`ln(x)` is NaN"),
-        ("let y ≔ ln(x) in loop s ≔ y[0] for t < 1 do y[t + 1]", [-1, 1], "from -1"),
+        ("let y ≔ ln(x) in loop s ≔ y[0] for t < x[1] do y[t + 1]", [-1, 0], "from -1"),
+        ("interpolated([0, 1, 2, 3], ln(x), 2.5)", [-1, 1, 1, -2], "from -2 (Test.hb:4, at [3])"),
+        ("let a ≔ 0 / 0 in\nif x[0] > 0 then a else 0 / 0", [-1], "`0 / 0` is NaN (Test.hb:5)"),
+        ("loop v ≔ x for t < 10^12 do if v > 9 then 9 else ln(v)", [1], "at [0], in iteration 2"),
+        ("loop a ≔ x[0], b ≔ x[0] for t < 10^12 do (ln(b), a)", [1], "from -inf"),
+        ("sum(x[nonzero(ln(x) > 0)])", [-1], "`ln(x)` is NaN"),
+        ("let x[[0, 0]] += [inf, −inf] in x", [1], "`x[[0, 0]] += [inf, −inf]` is NaN"),
+        ('require(ln(x[0]) > 0, 1, "too small")', [-1], "`ln(x[0])` is NaN"),
+        (
+            "loop s ≔ 0 for t < N do\n  if t = 1 then 0 else ln(x[t]) + s",
+            [-1, 1, 1, -2, -3],
+            "`ln(x[t])` is NaN, from -2 (Test.hb:5, in iteration 3 of",
+        ),
+        (  # it only ends the loop
+            "let (n, _) ≔ loop n ≔ 0, s ≔ x[0] while s < 9 do (n + 1, ln(s)) in n",
+            [2],
+            "`ln(s)` is NaN, from -0.3665",
+        ),
+        (  # it would keep the loop going for ever
+            "let s ≔ loop s ≔ x[0] while ¬(s > 9) do ln(s) in (x > 9) · s",
+            [1],
+            "`ln(s)` is NaN, from -inf (Test.hb:4, in iteration 2",
+        ),
+        (
+            "loop q ≔ x for e < 10^12 do\n"
+            "  loop q ≔ q for t < N do let q[t] += ln(7 − e · t) in q",
+            [0, 0, 0],
+            "from -1 (Test.hb:5, in iteration 2 of the loop over `t`, in iteration 4 of",
+        ),
+        (
+            "loop v ≔ x for t < 10^12 do [sqrt(most(v[k] for k < N)) − 1 for i < N]",
+            [4, 0],
+            "where i = 0, in iteration 3 of",
+        ),
     ],
 )
 def test_a_nan_that_is_kept_is_named_where_it_is_made(body, x, message, way):
@@ -148,6 +181,33 @@ LN2 = np.log(2)
         ),
         ("let y ≔ sqrt(−x) in loop s ≔ 0 for t < N do s + sum(y[:t])", 2),
         ("interpolated(x, [inf, inf, 1], −0.5)", inf),
+        ("interpolated(x, sqrt(2 · x), 1)", 1),
+        ("let y ≔ sqrt(x) in argmax(if x ≥ 0 then y else −inf)", np.int64(2)),
+        ("let y ≔ sorted(ln(x)) in loop s ≔ 0 for t < 2 do y[t]", LN2),
+        ("solveLinear([[2, 0], [0, 4]], [[1, ln(x[0])], [2, 1]])[:, 0]", [0.5, 0.5]),
+        ("let d ≔ ∂ sum(sqrt(2 · x)) / ∂ x in loop s ≔ 0 for t < 1 do d[s + 2]", 0.5),
+        ("∂ sum(ln(x + 0.5)) / ∂ x", [-2, 2, 0.4]),
+        ("let y ≔ [sum(sqrt(−x[: i + 1])) for i < N] in loop s ≔ 0 for t < 2 do s + y[t]", 2),
+        ("let y ≔ ln(x) in loop s ≔ y[0] for t < 2 do y[t + 1]", LN2),
+        ("loop v ≔ [0 / 0 for i < N] for t < N do let v[t] ≔ 2 · x[t] in v", [-2, 0, 4]),
+        ("loop best ≔ 0 / 0 for y in x do if best ≠ best ∨ y > best then y else best", 2),
+        ("loop best ≔ 0 / 0 for t < N do if t = 0 ∨ x[t] > best then x[t] else best", 2),
+        (
+            "loop best ≔ −inf, at ≔ −1 for t < N do\n"
+            "  let y ≔ ln(x[t]) in if y > best then (y, t) else (best, at)",
+            (LN2, 2),
+        ),
+        ("let (_, s) ≔ loop y ≔ ln(x), s ≔ 0 for t < 2 do (2 · y, s + y[2]) in s", 3 * LN2),
+        ("(loop r ≔ {a ≔ 0, b ≔ 0} for t < N do {a ≔ r.a + 1, b ≔ ln(x[t]) + r.b}).a", 3),
+        ("let y ≔ ln(x) in loop s ≔ 0 for t < N do if s > 9 then y[0] else s + 1", 3),
+        ("let y ≔ ln(x) in let ok ≔ y > 0 in sum(y[i] for i < N if ok[i]) / sum(ok)", LN2),
+        ("[(y > 0) · (loop s ≔ sqrt(2 · y) while s > 0.5 do s / 2) for y in x]", [0, 0, 0.5]),
+        ("let s ≔ loop s ≔ ln(x[0]) while s > 1 do s / 2 in if s = s then s else 7", 7),
+        ("let y ≔ ln(x) in y[nonzero(y > 0)]", [LN2]),
+        ("let (a, _) ≔ loop a ≔ 1, b ≔ 1 for t < 3 do (b, ln(1 − t)) in a", -inf),
+        ("loop s ≔ x[0] for t < 3 do if s < 5 then ln(s) else 7", 7),
+        ("ln(x)^(x > 0)", [1, 1, LN2]),
+        ("let s ≔ loop s ≔ 0 for t < 3 do s + ln(x[0]) in sum(s for i < N − 3)", 0),
         ("round(bestBetween(v ↦ −v · ln(v) + v, 0, x[2]))", (1, 1)),
     ],
 )
@@ -155,13 +215,52 @@ def test_a_nan_that_is_dropped_is_no_error(body, expected, way):
     assert_same(compiled(body, way)([-1, 0, 2]), expected, 1e-14)
 
 
-@pytest.mark.parametrize("way", ["numpy", "numba"])
+@pytest.mark.parametrize("way", ["numpy", "numba", "cuda"])
 def test_the_instance_is_named(way):
-    f, x = compiled("loop s ≔ x[0] for t < 3 do ln(s)", way), np.full((3, 20, 2), 1e9)
+    f = compiled("let y ≔ loop s ≔ x[0] for t < 3 do ln(s) in (x[1] > 0) · y", way)
+    x = np.full((3, 20, 2), 1e9)
     assert_same(f(x), np.full((3, 20), np.log(np.log(np.log(1e9)))), 1e-14)
-    x[2, 13] = 0.5
+    x[2, 13], x[1, 4] = 0.5, (0.5, 0)  # the earlier one drops the same NaN
     with pytest.raises(ValueError, match=r"in iteration 1 of .*in instance \[2, 13\] of the batch"):
         f(x)
+
+
+@ways
+def test_a_check_that_no_nan_has_spoilt_keeps_its_message(way):
+    f = compiled('let y ≔ ln(x) in require(y[1] > 0, y[1], "{} is too small", y[1])', way)
+    with pytest.raises(ValueError, match=r"^0 is too small$"):
+        f([-1, 1])
+
+
+@ways
+def test_a_trace_prints_once(way, capsys):
+    body = 'loop s ≔ x[0] while trace(s > −9, "at {}", s) do sqrt(s) − 1'
+    with pytest.raises(ValueError, match="in iteration 3"):
+        compiled(body, way)([4])
+    assert capsys.readouterr().err.splitlines() == ["at 4", "at 1", "at 0", "at -1", "at nan"]
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_a_block_that_is_stopped_changes_nothing(target):
+    text = """
+model Mean(n) : Learner {
+  weight total: Tensor[n] from 0
+  def learn(i, unused, x) { total ≔ let total[i] += ln(x) in total }
+}
+"""
+    model = hilbertc.loads(text, target=target, nan="raise").Mean(2)
+    model.Learn(1, [7, 8], 2)
+    with pytest.raises(ValueError, match=r"`ln\(x\)` is NaN, from -1"):
+        model.Learn(0, [7, 8], -1)
+    assert_same(model.Total, [0, LN2], 1e-14)
+
+
+def test_a_default_is_taken_as_an_argument():
+    text = "fn f(x: Scalar, y ≔ sqrt(x)) ↦ if x > −2 then 1 else 2 · y"
+    f = hilbertc.loads(text, nan="raise").f
+    assert f(-1) == 1
+    with pytest.raises(ValueError, match="`2 · y` is NaN, from 2 and nan"):
+        f(-3)
 
 
 def test_only_the_option_makes_a_nan_an_error():

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from harness import module_for
 from laws import planned_alike
 
 import hilbertc
@@ -25,6 +26,45 @@ def test_no_table_is_made_for_every_row(gain):
     rows = planned.parameters[0].node.shape[0]
     tables = [x for x in walk.ordered(planned.results) if x.op == Op.BUILD]
     assert tables and not any(x.shape[0] is rows for x in tables)
+
+
+GRID = """
+open Prelude.Tensors
+fn f(θ: Tensor[X, Y, A], x: Index[T], y: Index[T], a: Index[T], g: Tensor[T]) ↦
+  loop θ ≔ θ for e < 2 do let gain ≔ {} in θ + 0.5 · ∂ gain / ∂ θ"""
+GRID_GAINS = [
+    "sum(g · logSoftmax(θ)[x, y, a])",
+    "sum(g[t] · ln(softmax(θ)[x[t], y[t]][a[t]]) for t < T)",
+]
+
+
+@pytest.mark.parametrize("gain", GRID_GAINS)
+def test_two_indices_may_name_a_row(gain):
+    planned = planned_alike(GRID.format(gain))
+    sizes = planned.parameters[0].node.shape[:2]
+    tables = [x for x in walk.ordered(planned.results) if x.op == Op.BUILD]
+    assert tables and not any(x.shape[0] in sizes for x in tables)
+
+
+@pytest.mark.parametrize("way", ["default", "kernels"])
+@pytest.mark.parametrize("gain", GRID_GAINS)
+def test_steps_on_a_grid_follow_the_formula(gain, way):
+    f, rng = module_for(GRID.format(gain), way)["f"], np.random.default_rng(0)
+    for count in (0, 3, 11, 12, 30):
+        table, g = rng.normal(size=(4, 3, 2)), rng.normal(size=count)
+        x, y, a = rng.integers([[1], [0], [0]], [[4], [3], [2]], (3, count))
+        table[0, 0], table[0, 2] = np.nan, np.inf  # never read
+        expected = table.copy()
+        for _ in range(2):
+            odds = np.exp(expected[x, y])
+            slopes = np.eye(2)[a] - odds / odds.sum(1, keepdims=True)
+            np.add.at(expected, (x, y), 0.5 * g[:, None] * slopes)
+        np.testing.assert_allclose(f(table, x, y, a, g), expected, rtol=1e-12)
+
+
+def test_a_dropped_read_may_name_no_cell_of_a_grid():
+    gain = "sum(logSoftmax(θ)[x[t], y[t], 0] for t < T if x[t] < X ∧ y[t] ≥ 0 ∧ y[t] < Y)"
+    planned_alike(GRID.format(gain))
 
 
 def test_a_dropped_read_may_name_no_row():

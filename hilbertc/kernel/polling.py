@@ -4,6 +4,8 @@ A loop polls for interrupts in each iteration unless it is a short one: over a t
 no reduction inside, so that memory bounds it. The work of those is charged to the loop around them,
 so they stay plain. So is a loop of so many iterations that only updates entries, as a scatter does,
 or as the inner loop of a dynamic program does. With no poll, LLVM keeps the last entry at hand.
+An innermost loop that steps along an axis is short too, whatever its count. One poll before it
+counts all its work.
 """
 
 import math
@@ -14,8 +16,29 @@ from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import walk
 from hilbertc.kernel.costs import Cost, as_expression, cost_of
-from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, integer, volume
-from hilbertc.kernel.statements import Code, Declare, For, If, Let, Order, Poll, Statement, Store
+from hilbertc.kernel.expressions import (
+    ZERO,
+    Apply,
+    AsReal,
+    Constant,
+    Expression,
+    Load,
+    Variable,
+    integer,
+    volume,
+)
+from hilbertc.kernel.statements import (
+    Code,
+    Declare,
+    Fail,
+    For,
+    If,
+    Let,
+    Order,
+    Poll,
+    Statement,
+    Store,
+)
 
 _SHORT, _SHORT_BODY, _FEW = 4096, 24, 4
 _TYPICAL_REMAINDER = 4
@@ -60,16 +83,53 @@ def with_polls(code: Code, sizes: Collection[Variable]) -> Code:
         is_natural = loop.stop in axes or loop.stop in volumes
         return Cost([(loop.stop if is_natural else integer(Op.MAX, loop.stop, ZERO),)])
 
-    def changed(statement: Statement) -> Statement:
-        if isinstance(statement, For) and is_short(statement):
-            return statement
-        statement = walk.with_blocks(statement, lambda block: tuple(map(changed, block)))
-        if not isinstance(statement, For):
-            return statement
-        cost = cost_of(statement.body, times) + Cost([()])
-        return replace(statement, body=(Poll(as_expression(cost, Kind.INTEGER)), *statement.body))
+    def block(code: Code) -> Code:
+        return tuple(new for statement in code for new in changed(statement))
 
-    return tuple(map(changed, code))
+    def changed(statement: Statement) -> Code:
+        if isinstance(statement, For) and is_short(statement):
+            return (statement,)
+        is_nested, statement = id(statement) in nested, walk.with_blocks(statement, block)
+        if not isinstance(statement, For):
+            return (statement,)
+        cost = cost_of(statement.body, times) + Cost([()])
+        poll = Poll(as_expression(cost, Kind.INTEGER))
+        if statement.stop and is_nested and _steps_along_an_axis(statement):
+            count = integer(Op.MAX, statement.stop, ZERO)
+            return Poll(integer(Op.MUL, poll.cost, count)), statement
+        return (replace(statement, body=(poll, *statement.body)),)
+
+    return block(code)
+
+
+def _steps_along_an_axis(loop: For) -> bool:
+    """Return whether each iteration of a light loop surely touches the next entry of a table."""
+    is_whole = loop.start == ZERO and loop.step == 1 and not loop.is_part
+    if not is_whole or walk.length(loop.body) > _SHORT_BODY:
+        return False
+    if not all(
+        isinstance(x, Let | Store | If | Fail | Declare) for x in walk.statements_in(loop.body)
+    ):
+        return False
+    moving, changing = {loop.variable}, walk.writes((loop,))
+
+    def moves(value: Expression) -> bool:
+        match value:
+            case Apply(Op.ADD | Op.SUB, (a, b)):
+                pairs = (a, b), (b, a)
+                return any(moves(x) and changing.isdisjoint(walk.reads_of(y)) for x, y in pairs)
+            case Apply(Op.TRUNC, (x,)) | AsReal(x):
+                return moves(x)
+        return value in moving
+
+    times = walk.assigned(loop.body)
+    for each in loop.body:
+        match each:
+            case Let(_, Load(_, at, None)) | Store(_, at, where=None) if any(map(moves, at)):
+                return True
+            case Let(variable, value) if times[variable] == 1 and moves(value):
+                moving.add(variable)
+    return False
 
 
 def _only_updates(loop: For, may_overwrite: bool) -> bool:

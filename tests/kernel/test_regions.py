@@ -89,3 +89,13 @@ def test_tables_that_share_a_search_share_a_pass_though_other_work_lies_between(
       let (a, b) ≔ [loop p ≔ x[i], q ≔ 0 for t < 9 do (sin(p), q + p) for i < N] in
       (a, [a[i] + a[N − 1 − i] for i < N], b)"""
     assert kernels_of(program).partition("_vectorised(")[0].count("_vsin(") == 1
+
+
+@pytest.mark.parametrize(
+    ("read", "polls"), [("x[k + t]", False), ("x[mod(k, N)]", True), ("x[0]", True)]
+)
+def test_an_inner_loop_polls_unless_it_steps_along_an_axis(read, polls):
+    text = f"""fn f(x: Tensor[N], n) ↦
+      loop y ≔ 0 for t < n do loop y ≔ y for k < t · n do y / 2 + {read}"""
+    inner = kernels_of(text).partition("for k in")[2].partition("def ")[0]
+    assert inner and ("_poll" in inner) == polls

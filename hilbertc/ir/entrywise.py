@@ -269,6 +269,13 @@ ENTRYWISE = {
         bounds=lambda i, n: (min(i.low, 0) // max(n.low, 1), max(i.high, 0) // max(n.low, 1)),
         derivative=Rule.FLAT,
     ),
+    # floor(i / 2ⁿ) for integer i and n, neither of them negative.
+    Op.HALVED: Entrywise(
+        lambda i, n: np.floor(i / np.float_power(2, n)),
+        Cost(2, 2),
+        bounds=lambda i, _: (0, i.high),
+        derivative=Rule.FLAT,
+    ),
     # A mask as the number 0 or 1.
     Op.NUMBER: Entrywise(
         np.positive, CHEAP, kind=Kind.INTEGER, bounds=lambda _: (0, 1), derivative=Rule.FLAT

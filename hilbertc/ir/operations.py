@@ -47,6 +47,7 @@ class Op(StrEnum):
 
     # Whole numbers and random bits, entry by entry
     QUOTIENT = auto()
+    HALVED = auto()
     NUMBER = auto()
     TRUNC = auto()
     NATURAL = auto()

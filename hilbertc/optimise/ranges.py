@@ -145,10 +145,20 @@ def position_on_a_ring(node: Node) -> Node | None:
 
 @RULES.on(Op.FLOOR)
 def integer_division(node: Node) -> Node | None:
-    """floor(i / n) is a division of integers, where rounding cannot carry i / n to the next."""
+    """floor(i / n) is a division of integers, where rounding cannot carry i / n to the next.
+
+    Dividing by a power of 2 never rounds, and only drops bits.
+    """
     if node.args[0].op != Op.DIV:
         return None
     i, n = node.args[0].args
+    if n.op == Op.POW and n.args[0].constant == 2:
+        times = n.args[1]
+        return apply(Op.HALVED, i, times) if all(map(_is_natural, (i, times))) else None
     is_small = max(-i.low, i.high) < EXACT + (n.constant == 2)  # halving never rounds
     exact = i.kind is n.kind is Kind.INTEGER and n.low > 0 and is_small
     return apply(Op.QUOTIENT, i, n) if exact else None
+
+
+def _is_natural(x: Node) -> bool:
+    return x.kind is Kind.INTEGER and x.low >= 0 and x.high <= EXACT

@@ -26,6 +26,15 @@ def each(x, y):
     return doorway(PROGRAM, "each", "numba")(x, y, TABLE)
 
 
+def test_a_remainder_has_the_bits_that_numpy_gives():
+    rng = np.random.default_rng(0)
+    b = rng.choice([1, 2, 3, 0.1, 2 * np.pi, 1e-310, 1e300, -0.3], 4000)
+    a = b * np.rint(rng.normal(size=4000) * 10.0 ** rng.integers(-1, 8, 4000))
+    near = [np.nextafter(a, -np.inf), np.nextafter(a, np.inf), a * rng.random(4000)]
+    a = np.concatenate([a, *near, np.fmod(a, 1e290) * 1e12])
+    assert each(a, np.tile(b, 5))[2].tobytes() == np.mod(a, np.tile(b, 5)).tobytes()
+
+
 def test_awkward_values_give_what_numpy_gives():
     a, b = (x.ravel() for x in np.meshgrid(AWKWARD, AWKWARD))
     is_position = np.isin(a, np.arange(len(TABLE)))

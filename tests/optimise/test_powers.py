@@ -2,7 +2,8 @@
 
 import numpy as np
 import pytest
-from harness import module_for, operations
+from harness import assert_same, module_for, operations
+from seeds import subseed
 
 from hilbertc.ir.operations import Op
 
@@ -34,3 +35,23 @@ def test_a_kernel_gives_the_same_bits_for_an_exponent_that_it_is_given():
     np.testing.assert_array_equal([given(x, each) for each in EXPONENTS], expected)
     among_others = given(x[:7], np.array([*EXPONENTS, 0.3]))
     np.testing.assert_array_equal(among_others[:-1], expected[:, :7])
+
+
+BITS = """
+fn bits(n, m) ↦ [mod(floor(set / 2^j), 2) for set < n, j < m]
+fn high(seed, m) ↦ [floor(subseed(seed) / 2^j) for j < m]
+fn any(x: Tensor[N]) ↦
+  [(floor(x[i] / 2^j), floor((j − 3) / 2^j), floor(j / 2^(j − 2))) for i < N, j < 5]
+"""
+
+
+@pytest.mark.parametrize("way", ["interpreter", "default", "kernels", "card"])
+def test_dividing_an_integer_by_a_power_of_two_drops_bits(way):
+    module = module_for(BITS, way)
+    assert {Op.DIV, Op.POW}.isdisjoint(operations(BITS, "bits"))
+    assert_same(module["bits"](37, 70), [[s >> j & 1 for j in range(70)] for s in range(37)])
+    assert_same(module["bits"](3, 0), np.zeros((3, 0)))
+    assert_same(module["high"](5, 1100), [subseed(5) >> j for j in range(1100)])
+    x, j = np.array([[-5], [2.5], [np.inf], [np.nan], [1e300]]), np.arange(5) + np.zeros((5, 1))
+    expected = np.floor([x / 2**j, (j - 3) / 2**j, j / 2 ** (j - 2)])
+    assert_same(module["any"](x[:, 0]), tuple(expected))

@@ -76,6 +76,7 @@ _SYNTAX = {
     Op.ATAN2: _function("_vatan2", 2),
     Op.TANH: _function("_vtanh"),
     Op.QUOTIENT: _function("_vquotient", 2),
+    Op.HALVED: _function("_vhalved", 2),
     Op.NUMBER: _function("_vint"),
     Op.TRUNC: _function("_vtrunc"),
     Op.NATURAL: _function("_vcount"),

@@ -46,6 +46,7 @@ SYNTAX = {
     Op.NOT: Syntax("np.logical_not({})"),
     Op.SELECT: Syntax("_where({}, {}, {})"),
     Op.QUOTIENT: Syntax("{} // {}", Precedence.PRODUCT),
+    Op.HALVED: Syntax("np.right_shift({}, {})"),
     Op.NUMBER: Syntax("_cast({}, np.int64)"),
     Op.TRUNC: Syntax("_integer({})"),
     Op.NATURAL: Syntax("_natural({})"),

@@ -114,18 +114,25 @@ def _vquotient(i: Any, n: Any) -> Any:
     return _vtrunc(_vfloor(i.to(_REAL) / n))
 
 
+def _vhalved(i: Any, times: Any) -> Any:
+    return i >> times.at_most(63)
+
+
 def _vmod(a: Any, b: Any) -> Any:
+    """A fused step rounds once. A quotient that was rounded up leaves a rest below 0."""
     a, b = a.alike(b)
     if a.kind == _INTEGER:
         return a - _vquotient(a, b) * b
-    is_exact = (a >= 0) & (a < 2.0**53) & (b >= 1) & (b < 2.0**53)
-    is_exact = is_exact & (a == _vfloor(a)) & (b == _vfloor(b))
+    times = _vfloor(a / b)
+    near = (-times).llvm("fma", b, a)
+    is_exact = (_vabs(times) < 2.0**52) & (b > 0) & (b < np.inf)
 
     def in_general() -> Any:
         rest = a.lane_by_lane("fmod", b)
-        return ((rest != 0) & ((rest < 0) ^ (b < 0))).where(rest + b, rest)
+        rest = ((rest != 0) & ((rest < 0) ^ (b < 0))).where(rest + b, rest)
+        return rest.llvm("copysign", b)
 
-    return (a - _vfloor(a / b) * b).unless(_vnot(is_exact), in_general)
+    return (near < 0).where(near + b, near).unless(_vnot(is_exact), in_general)
 
 
 def _vstep_down(x: Any) -> Any:

@@ -23,6 +23,7 @@ from hilbertc.targets.cuda.terms import CardTerms
 from hilbertc.targets.numpy import commits
 from hilbertc.targets.numpy.array import ArrayLowering
 from hilbertc.targets.numpy.array_terms import ArrayTerms
+from hilbertc.targets.variables import Variables
 
 if TYPE_CHECKING:
     from hilbertc.targets.numba.host import HostLowering
@@ -132,18 +133,18 @@ class _DoorwayWriter:
             with body.under(f"if 0 in {self._call}.batch"):
                 body.add("# With no instances, there are only the results' shapes to find.")
                 empty = _for_no_instances(self._function, doorway.is_default)
-                body.add(*self._version(empty, {}, self._namer.copy(), is_empty=True))
+                body.add(*self._version(empty, {}, is_empty=True))
             body.add("")
         if doorway.general:
             terms = self._named(ArrayTerms(doorway.function), doorway.function)
             tests = [f"{terms.term(a)} == {terms.term(b)}" for a, b in doorway.assumed.items()]
             body.add("# The usual case, in which no axis is broadcast to fit another.")
             with body.under(f"if {' and '.join(tests)}"):
-                body.add(*self._version(doorway.function, doorway.plans, self._namer.copy()))
+                body.add(*self._version(doorway.function, doorway.plans))
                 if self._source.assigns:
                     body.add("return")
         plans = {} if doorway.general else doorway.plans
-        body.add(*self._version(self._function, plans, self._namer))
+        body.add(*self._version(self._function, plans))
         return body
 
     def _takes_batch(self, parameter: Parameter) -> bool:
@@ -151,12 +152,13 @@ class _DoorwayWriter:
         return is_own and parameter.batching in (Batching.FREE, Batching.LOOPED)
 
     def _version(
-        self, version: Function, plans: dict[int, Unrolling], namer: Namer, is_empty: bool = False
+        self, version: Function, plans: dict[int, Unrolling], is_empty: bool = False
     ) -> list[str]:
         """Return the lines that compute one version's results, and return or commit them."""
         changes = commits.commits_of(version, self._source)
         version = commits.before_commits(version, changes)
-        given = version, plans, namer, self._call
+        variables = Variables(self._namer.taken)
+        given = version, plans, variables, self._call
         if self._target.has_kernels and not is_empty:
             lowering: ArrayLowering = _host_lowering(self._target)(*given, self._kernel_names)
         else:
@@ -164,6 +166,8 @@ class _DoorwayWriter:
             if self._target.has_card:
                 lowering.terms = CardTerms(version, self._call)
         terms = self._named(lowering.terms, version)
+        for each in version.parameters:
+            terms.names[each.node] = variables.given(self._local[each.name])
         lowering.write()
         if changes:
             lowering.lines.add(*commits.commit_lines(changes, terms, self._call))
@@ -171,7 +175,7 @@ class _DoorwayWriter:
             lowering.lines.add(f"return {self._returned(version, lowering)}")
         self._kernels += lowering.kernels
         self._passed |= lowering.passed
-        return lowering.lines.lines
+        return variables.named(lowering.lines.lines)
 
     def _named(self, terms: ArrayTerms, version: Function) -> ArrayTerms:
         terms.names.update({x.node: self._local[x.name] for x in version.parameters} | self._sizes)

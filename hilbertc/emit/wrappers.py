@@ -14,6 +14,7 @@ from hilbertc.emit.doorway import Doorway, emit_doorway, result_annotation
 from hilbertc.emit.emitted import Emitted
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, capitalised, method_name, snake_case
+from hilbertc.ir.names import Name
 from hilbertc.ir.nodes import Argument, Function
 from hilbertc.target import Target
 from hilbertc.targets import rendering
@@ -175,12 +176,16 @@ def _literal_default(argument: Argument) -> str:
 
 def _returns(function: Function, title: str, names: Namer, emitted: Emitted) -> str:
     """Return the annotation of a result, and add a `TypedDict` for each record in it."""
+    known: dict[str, str] = {}
 
     def of_record(fields: dict[str, str]) -> str:
-        name = "_" + names.fresh(f"{capitalised(title)}Result", keep_case=True)
         keys = display(nesting.Record(tuple(fields), tuple(fields.values())))
-        emitted.types.append(f'{name} = TypedDict("{name}", {keys})\n')
-        return name
+        if keys not in known:
+            listed = capitalised(title) + "".join(map(capitalised, fields))
+            hint = Name(f"{capitalised(title)}Result", others=[listed])
+            name = known[keys] = "_" + names.fresh(hint, keep_case=True)
+            emitted.types.append(f'{name} = TypedDict("{name}", {keys})\n')
+        return known[keys]
 
     annotations = map(result_annotation, function.results, nesting.leaves(function.dtypes))
     nest = nesting.nested_like(function.dtypes, annotations)

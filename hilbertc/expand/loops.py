@@ -113,7 +113,8 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     context.leave()
     for slot in slots:
         # A part of a tuple is better called by the name that takes the tuple apart.
-        context.name(inside[slot], names[slot], 4 if names.count(names[slot]) == 1 else 2)
+        is_own = names.count(names[slot]) == 1 and "[" not in names[slot]
+        context.name(inside[slot], names[slot], 4 if is_own else 2)
         if not firsts[slot].rank and _is_unsized(context, inside[slot].node, nexts):
             title = f"`{names[slot]}` starts as a number, and nothing gives it a length"
             hint = "start from a tensor of the right shape, such as `[0 for i < n]`"
@@ -160,6 +161,8 @@ def _names(value: Value, name: str) -> list[str]:
     """Return what to call each tensor in a carried value."""
     if isinstance(value, Record):
         return [x for field, part in value.items() for x in _names(part, f"{name}.{field}")]
+    if isinstance(value, tuple) and not all(isinstance(each, Tensor) for each in value):
+        return [x for at, part in enumerate(value) for x in _names(part, f"{name}[{at}]")]
     return [name] * len(tensors(value))
 
 

@@ -4,20 +4,25 @@ A value has its name in the source if it has one there. Otherwise it is called b
 from, as `sin_angle` is, or failing that by the named value that it goes into, as `reward_part` is.
 """
 
+import itertools
 import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.names import Name, origin_of
+from hilbertc.ir.names import Name, derived, origin_of
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operations import EFFECTS, Op, Reduction
 from hilbertc.memoising import kept_on_its_argument
 
 _LONGEST_NAME = 26
 _DEEPEST_NAME = 2
-_CHECK = Name("check")  # stands for a name where a value goes only into checks
+_FARTHEST_SUBJECT = 40  # nodes
+_NEXT = "next_{}"
+_FILLS = {0.0: "zeros", 1.0: "ones", -1.0: "minus_ones"}
+# What each operand is to the named value that it goes straight into.
+_ROLES = {Op.ADD: ("term", "term"), Op.MUL: ("factor", "factor"), Op.DIV: ("numerator", "divisor")}
 _NUMBERS = {0.0: "zero", 1.0: "one", 2.0: "two", math.inf: "inf", -math.inf: "minus_inf"}
 
 # These are called after their first operand.
@@ -48,6 +53,7 @@ _OF_BOTH = {
     Op.NE: "{}_is_not_{}",
     Op.LT: "{}_below_{}",
     Op.LE: "{}_up_to_{}",
+    Op.AND: "{}_and_{}",
     Op.OR: "{}_or_{}",
     Op.SELECT: "{}_or_{}",
 }
@@ -73,7 +79,7 @@ _TELLING = {
     Op.SEARCH: "passed",
     Op.SAMPLER: "sampler",
     Op.LONGEST: "size",
-    Op.OVERALL: "batch_total",
+    Op.OVERALL: "batch_work",
 }
 _NOUNS = {
     Op.ADD: "total",
@@ -94,15 +100,69 @@ _NOUNS = {
 }
 
 
+class _Checked(Name):
+    """Stands for a name where a value goes only into checks. It says what they are about."""
+
+
 def hint_for(function: Function, node: Node) -> str:
     """Return what to call a node's variable. The name knows its origin, if any is known."""
-    if node in function.names:
-        name = function.names[node]
-        is_next = node in _namesakes_of_variables(function)
-        return Name(f"next_{name}", origin_of(name)) if is_next else name
+    known = _hints(function)
+    if node not in known:
+        known[node] = _hint(function, node)
+    return known[node]
+
+
+def name_of_test(op: Op, a: str, b: str) -> str:
+    """Return what to call a comparison of two values that have such names."""
+    forms = _WITH_ITSELF if a == b else _AFTER_A_CONSTANT if a in _NUMBERS.values() else {}
+    return forms.get(op, _OF_BOTH[op]).format(a, b)
+
+
+@kept_on_its_argument
+def _hints(function: Function) -> dict[Node, str]:
+    return {}
+
+
+def _hint(function: Function, node: Node) -> str:
+    if node.op == Op.CHECK:
+        return function.names.get(node) or f"check_{_subject(function, node.args[1:2])}"
     whole, form = _wholes(function).get(node, ("", ""))
-    text = _made_from(function, node, _DEEPEST_NAME) or _TELLING.get(node.op)
-    return Name(text or (form.format(whole) if whole else _noun(function, node)), origin_of(whole))
+    own, made = _own_name(function, node), _made_from(function, node, _DEEPEST_NAME)
+    origin, noun = origin_of(own or whole), _noun(function, node)
+    if not (own or made or whole) and node.op == Op.NOT:
+        return derived("not_{}", hint_for(function, node.args[0]))
+    if text := own or made or _TELLING.get(node.op):
+        kind = {Op.BUILD: "table", Op.GATHER: "row" if node.rank else "entry"}.get(node.op)
+        others = [f"{text}_{kind}"] if kind and not text.endswith(kind) else []
+        others += [f"{text}_in_{origin.definition}"] if origin and origin.definition != text else []
+        others += [f"{text}_for_{whole}"] if whole and whole != text else []
+        return Name(text, origin, [*others, made] if made else others)
+    source = _subject(function, node.args)
+    if not whole:
+        return Name(noun, None, [f"{noun}_from_{source}"])
+    others = [f"{source}_test"] if node.kind is Kind.MASK else [f"{whole}_{noun}"]
+    return Name(form.format(whole), origin, [*others, f"{form.format(whole)}_from_{source}"])
+
+
+def _own_name(function: Function, node: Node) -> str | None:
+    """Return the name that a value has in the source, unless that would mislead."""
+    name, readers = function.names.get(node), _readers(function).get(node, ())
+    if node.op == Op.BROADCAST and node.args[0].constant in _FILLS and (readers[1:] or not name):
+        return _FILLS[node.args[0].constant]  # equal tables are one node, whoever named it
+    if name is None:
+        return None
+    if node in _namesakes_of_variables(function):
+        return derived(_NEXT, name)
+    entries = (x for x in readers if x.op == Op.GATHER and x.args[0] is node)
+    is_made = node.op not in (Op.PARAM, Op.CARRIED, Op.RESULT)
+    if is_made and any(function.names.get(each) == name for each in entries):
+        return derived("{}_table", name)
+    return name
+
+
+@kept_on_its_argument
+def _readers(function: Function) -> dict[Node, list[Node]]:
+    return walk.users(function.roots)
 
 
 def _noun(function: Function, node: Node) -> str:
@@ -138,7 +198,7 @@ def _made_from(function: Function, node: Node, depth: int) -> str | None:
     words = [_word(function, each, depth - (not is_free)) for each in operands]
     if not form or not all(words) or all(each.op == Op.CONST for each in operands):
         return None
-    name = re.sub("^not_(.*?)_is_(?!not_)", r"\1_is_not_", form.format(*words))
+    name = re.sub("^not_(.*?_|)is(?:_|(?=[A-Z]))(?!not_)", r"\1is_not_", form.format(*words))
     return name if len(name) <= _LONGEST_NAME else None
 
 
@@ -194,7 +254,8 @@ def _wholes(function: Function) -> dict[Node, tuple[str, str]]:
     found: dict[Node, tuple[str, str]] = {}
     for node in reversed(walk.ordered(function.roots)):
         for part, whole, form in _parts(function, node, found.get(node, ("", ""))[0]):
-            if whole and not (whole is _CHECK and part in found):
+            is_next = part in found and found[part][1] == _NEXT
+            if whole and not is_next and not (isinstance(whole, _Checked) and part in found):
                 found[part] = whole, form
     return found
 
@@ -202,15 +263,35 @@ def _wholes(function: Function) -> dict[Node, tuple[str, str]]:
 def _parts(function: Function, node: Node, whole: str) -> Iterator[tuple[Node, str, str]]:
     if node.op == Op.LOOP:
         loop = Loop.of(node)
-        for variable, following in zip(loop.variables, loop.nexts, strict=True):
-            yield following, function.names.get(variable, ""), "next_{}"
+        for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
+            yield first, function.names.get(variable, ""), "first_{}"
+            if loop.id in following.loops:
+                yield following, function.names.get(variable, ""), _NEXT
     elif node.op == Op.CHECK:
-        yield from ((each, _CHECK, "needs_{}") for each in build.conjuncts(node.args[0]))
-        yield node.args[1], _CHECK, "passes_{}"
+        check = _Checked(_subject(function, node.args[1:2]))
+        yield from ((each, check, "{}_is_checked") for each in build.conjuncts(node.args[0]))
+        yield node.args[1], check, "{}_is_valid"
     elif node.op not in EFFECTS:
         is_named = node in function.names
-        form = {Op.BUILD: "{}_entry", Op.REDUCE: "{}_term"}.get(node.op) if is_named else None
-        for part in node.args:
-            role = "table" if part.op == Op.BUILD else "test" if part.kind is Kind.MASK else "part"
-            own = form or "{}_" + role
-            yield part, function.names.get(node, whole), own
+        for at, part in enumerate(node.args):
+            role = _role(node, at) if is_named else None
+            if part.op == Op.BUILD or (node.op == Op.GATHER and not at):
+                role = role or "table"
+            role = role or ("test" if part.kind is Kind.MASK else "part")
+            yield part, function.names.get(node, whole), "{}_" + role
+
+
+def _role(node: Node, at: int) -> str | None:
+    if node.op in _ROLES:
+        return _ROLES[node.op][at] if node.args[at].kind is not Kind.MASK else None
+    return {Op.BUILD: "entry", Op.REDUCE: "term"}.get(node.op)
+
+
+def _subject(function: Function, values: Sequence[Node]) -> str:
+    """Return the nearest name among some values and what they are made from."""
+    nearest = list(values)
+    for node in itertools.islice(nearest, _FARTHEST_SUBJECT):
+        if node.op == Op.PARAM or (node in function.names and node.op not in (Op.CONST, Op.INDEX)):
+            return str(function.names.get(node) or node.attr[0])
+        nearest += node.args
+    return "input"

@@ -11,6 +11,7 @@ from hilbertc.ir import build
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.hints import hint_for
 from hilbertc.ir.indexed import Binder
+from hilbertc.ir.names import Name
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operands import Gather, Select
 from hilbertc.ir.operations import Op, Reduction
@@ -190,7 +191,8 @@ class Entries:
     def _of_einsum(self, node: Node, at: Position) -> Expression:
         out, (inputs, output) = self._out, node.attr
         positions = dict(zip(output, at, strict=True))
-        total = totals.new_total(Reduction.SUM, "total")
+        entry = f"{hint_for(out.function, node)}_total"
+        total = totals.new_total(Reduction.SUM, Name("total", others=[entry]))
         out.add(*totals.begun(total))
         with ExitStack() as stack:
             for letter, size in letter_sizes(node.args, inputs).items():

@@ -4,6 +4,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 from hilbertc.ir.hints import hint_for
+from hilbertc.ir.names import derived
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.kernel import fusing, tidying, walk
@@ -56,7 +57,8 @@ class Region:
                 source = target.buffer if isinstance(target, Place) else target
                 assert isinstance(source, Buffer | Variable)
                 if isinstance(source, Variable) or source in apart:
-                    source = lowering.tensors.buffer(f"final_{source.hint}", node.kind, node.shape)
+                    hint = derived("final_{}", source.hint)
+                    source = lowering.tensors.buffer(hint, node.kind, node.shape)
                     lowering.tensors.copy(Place(source), node)
                 outputs.append(Output(node, source))
         direct = {Declare(each.buffer) for each in outputs}

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
+from hilbertc.ir.nodes import LARGEST_COUNT
 from hilbertc.kernel import walk
 from hilbertc.kernel.expressions import ZERO, Constant, Variable
 from hilbertc.kernel.statements import Code, For, Poll, Report, Statement
@@ -29,7 +30,9 @@ def with_reports(code: Code, bounds: Mapping[Variable, Bound]) -> Code:
         match statement:
             case For(counter, stop, (Poll() as poll, *body)):
                 bound = bounds.get(counter)
-                values = (counter, stop or ZERO, *(bound[:2] if bound else ()))
+                is_endless = isinstance(stop, Constant) and stop.value >= LARGEST_COUNT
+                total = stop if stop and not is_endless else ZERO
+                values = (counter, total, *(bound[:2] if bound else ()))
                 report = Report(values, bound.form if bound else "", walk.has(Poll, tuple(body)))
                 return replace(statement, body=(replace(poll, report=report), *body))
         return walk.with_blocks(statement, lambda block: tuple(map(changed, block)))

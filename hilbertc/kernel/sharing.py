@@ -6,6 +6,7 @@ loop is long enough for more than one part is decided when the kernel is launche
 
 from dataclasses import replace
 
+from hilbertc.ir.names import derived
 from hilbertc.ir.nodes import Kind
 from hilbertc.kernel import expressions as ex
 from hilbertc.kernel import fusing, nests, totals, walk
@@ -68,7 +69,9 @@ def _in_parts(loop: For, kernel: Kernel, in_loop: bool) -> Parts | None:
         starts += totals.begun(part)
         joins += totals.with_term(total, part.variable, part.place or ex.ZERO)
     for how, buffer in loop.tensor_totals:
-        at, partial = ex.positions_in(buffer), replace(buffer, hint=f"part_{buffer.hint}")
+        at, partial = ex.positions_in(buffer), replace(
+            buffer, hint=derived("partial_{}", buffer.hint)
+        )
         own[buffer] = partial
         starts.append(Declare(partial))
         starts += walk.over_entries(partial, at, (Store(partial, at, totals.neutral(how)),))
@@ -95,4 +98,4 @@ def _writes_apart(loop: For) -> bool:
 
 
 def _of_a_part(variable: Variable) -> Variable:
-    return replace(variable, hint=f"part_{variable.hint}")
+    return replace(variable, hint=derived("partial_{}", variable.hint))

@@ -57,7 +57,7 @@ class _Fitter:
             return ()
         loops = [x for x in nest if x.variable in choices.gains and self._may_be_long(x)]
         most = max(choices.widths[each.variable] for each in (top, best))
-        widths = tuple(Variable(f"{each.variable.hint}_lanes", Kind.INTEGER) for each in loops)
+        widths = tuple(Variable(f"{each.variable.hint}_width", Kind.INTEGER) for each in loops)
         axes = {
             each.variable: vectorising.Axis(width, most if each is best else 1)
             for each, width in zip(loops, widths, strict=True)

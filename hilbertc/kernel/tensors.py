@@ -160,7 +160,8 @@ class Tensors:
         """LAPACK reads matrices by column, so it is given transposes."""
         out, entries = self._out, self._entries
         (n,), columns = a.shape[:1], b.shape[1:] or (build.ONE,)
-        work, x = (self.scratch("work", Kind.REAL, (*rows, n)) for rows in ((n,), columns))
+        work = self.scratch("factors", Kind.REAL, (n, n))
+        x = self.scratch("solution", Kind.REAL, (*columns, n))
         pivots = self.scratch("pivots", Kind.INTEGER, (build.apply(Op.ADD, n, build.ONE),))
 
         def transposed(at: Position) -> Position:

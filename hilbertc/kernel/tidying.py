@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import replace
 
-from hilbertc.kernel import walk
-from hilbertc.kernel.expressions import Buffer, Constant, Variable
+from hilbertc.kernel import totals, walk
+from hilbertc.kernel.expressions import Across, Buffer, Constant, Variable
 from hilbertc.kernel.statements import BreakIf, Code, Declare, Fill, For, If, Let, Statement
 
 
@@ -33,7 +33,9 @@ def for_reading(code: Code) -> Code:
     same: dict[Variable, Variable] = {}
     for each in walk.all_of(Let, code):
         x, value = each.variable, each.value
-        if isinstance(value, Variable) and times[x] == 1 == times[value]:
+        if not isinstance(value, Variable) or times[x] != 1:
+            continue
+        if times[value] == 1 or (not times[value] and value.has_lanes):
             same[x] = same.get(value, value)
     return _without_first_values(walk.renamed(_without(code, set(same)), same) if same else code)
 
@@ -41,11 +43,33 @@ def for_reading(code: Code) -> Code:
 def _without_first_values(code: Code) -> Code:
     result: list[Statement] = []
     for statement in code:
-        if isinstance(statement, If) and statement.otherwise:
+        if isinstance(statement, Let) and any(
+            isinstance(x, Across) for x in walk.own_parts(statement)
+        ):
+            statement = _as_first_value(statement, result)
+        elif isinstance(statement, If) and statement.otherwise:
             while result and _is_replaced(result[-1], statement):
                 result.pop()
         result.append(walk.with_blocks(statement, _without_first_values))
     return tuple(result)
+
+
+def _as_first_value(gathering: Let, before: list[Statement]) -> Let:
+    """Let the lanes of a total give its first value, and take the neutral one out of `before`."""
+    x, value = gathering.variable, gathering.value
+    across = next(each for each in walk.own_parts(gathering) if isinstance(each, Across))
+    is_joined = value == totals.joined(across.how, x, across)
+    for at, each in reversed([*enumerate(before)]):
+        if isinstance(each, BreakIf) or x in walk.touched((each,)):
+            start = Let(x, totals.neutral(across.how, x.kind)) if is_joined else None
+            is_unread = (
+                isinstance(each, Let) and each.variable is x and x not in walk.reads_of(value)
+            )
+            if each == start or is_unread:
+                del before[at]
+                return Let(x, across) if is_joined else gathering
+            break
+    return gathering
 
 
 def _is_replaced(first: Statement, branch: If) -> bool:

@@ -2,6 +2,7 @@
 
 import math
 
+from hilbertc.ir.names import Name, origin_of
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel.expressions import ZERO, Apply, Constant, Expression, Variable, negation, test
@@ -24,7 +25,8 @@ _NEUTRAL = {
 
 def new_total(how: Reduction, hint: str, kind: Kind = Kind.REAL) -> Total:
     if how is Reduction.ARGMAX:
-        return Total(how, Variable(f"best_for_{hint}", Kind.REAL), Variable(hint, Kind.INTEGER))
+        best = Name("best", origin_of(hint), [f"best_for_{hint}"])
+        return Total(how, Variable(best, Kind.REAL), Variable(hint, Kind.INTEGER))
     return Total(how, Variable(hint, kind))
 
 

@@ -20,6 +20,8 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
 from hilbertc.ir import build
+from hilbertc.ir.hints import name_of_test
+from hilbertc.ir.names import Name, derived
 from hilbertc.ir.nodes import EXACT, Kind
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import expressions as ex
@@ -60,6 +62,7 @@ from hilbertc.kernel.statements import (
 WIDEST = 16
 _CHEAP_ARM = 4  # cycles, below which an arm is not worth skipping
 _MOST_ROUNDS = 6
+_LONGEST_NAME = 30
 
 
 @dataclass(frozen=True)
@@ -327,12 +330,13 @@ class _Lanes:
         code: list[Statement] = [self._let(x, Constant(0, x.kind)) for x in results]
         if not has_lanes(condition):
             return (*code, If(condition, *map(self._scoped, walk.blocks_of(branch))))
-        hint = "fails" if branch.then and isinstance(branch.then[0], Fail) else "taken"
+        hint, *hints = _names_of_masks(branch, condition)
         code.append(Let(taken := Variable(hint, Kind.MASK, has_lanes=True), condition))
-        for own, arm in ((taken, branch.then), (ex.negation(taken), branch.otherwise)):
+        arms = zip((taken, ex.negation(taken)), walk.blocks_of(branch), hints, strict=True)
+        for own, arm, hint in arms:
             if not arm:
                 continue
-            here = Variable("here", Kind.MASK, has_lanes=True)
+            here = Variable(hint, Kind.MASK, has_lanes=True)
             narrowed = Let(here, ex.conjunction(self._masks[-1].all, own))
             with self._under(_Mask(own, here)):
                 masked = self._scoped(arm)
@@ -371,7 +375,8 @@ class _Lanes:
     def _own(self, total: Total) -> Total:
         if total not in self._own_totals:
             value, place = (
-                x and replace(x, hint=f"{x.hint}_lanes") for x in (total.variable, total.place)
+                x and replace(x, hint=derived("{}_lanes", x.hint))
+                for x in (total.variable, total.place)
             )
             assert value
             self._own_totals[total] = Total(total.how, value, place)
@@ -422,7 +427,8 @@ class _Lanes:
             return (replace(loop, body=self._scoped(loop.body)),)
         around = self._masks[-1].all
         self._ahead.update([loop.variable] if may_part else ())
-        running, here = (Variable(x, Kind.MASK, has_lanes=True) for x in ("running", "here"))
+        hints = (Name(x, others=[f"{x}_in_{loop.variable.hint}"]) for x in ("running", "here"))
+        running, here = (Variable(x, Kind.MASK, has_lanes=True) for x in hints)
         narrow = Let(here, ex.conjunction(around, running))
         before: Code = (Let(running, ex.TRUE), narrow) if may_part else ()
         head: Code = ()
@@ -447,6 +453,35 @@ class _Lanes:
             Let(here, ex.conjunction(here, running)),
             BreakIf(ex.negation(_any(here))),
         )
+
+
+def _names_of_masks(branch: If, condition: Expression) -> tuple[str, str, str]:
+    """Return what to call a branch's condition, and then the lanes that run each of its arms."""
+    words = _described(condition)
+    words = words if 0 < len(words) <= _LONGEST_NAME else "taken"
+    then, otherwise = (Name("here", others=[x + words]) for x in ("where_", "where_not_"))
+    if branch.then and isinstance(branch.then[0], Fail):
+        then = Name("fails", others=[f"fails_as_{words}"])
+        return then, then, otherwise
+    return "taken" if isinstance(condition, Variable) else words, then, otherwise
+
+
+def _described(value: Expression) -> str:
+    """Return a name that says what a condition tests, if it is a simple one."""
+    match value:
+        case Variable(hint):
+            return hint.removesuffix("_lanes")
+        case Load(buffer):
+            return buffer.hint
+        case Constant(0):
+            return "zero"
+        case ex.Apply(Op.NOT, (test,)) if name := _described(test):
+            is_beyond = "_up_to_" in name
+            return name.replace("_up_to_", "_above_") if is_beyond else f"not_{name}"
+        case ex.Apply(Op.LT | Op.LE | Op.EQ | Op.NE as op, (a, b)):
+            words = _described(a), _described(b)
+            return name_of_test(op, *words) if all(words) else ""
+    return ""
 
 
 def _is_arithmetic(arm: Code) -> bool:

@@ -16,6 +16,7 @@ from typing import Any
 from hilbertc.check.outline import Outline, Outliner
 from hilbertc.check.program import Definition, Program
 from hilbertc.emit.emitted import Emitted
+from hilbertc.ir.names import Name, others_of
 from hilbertc.loading import cache
 from hilbertc.options import Options
 from hilbertc.pipeline import Emit, Reuse, compile_anew
@@ -76,21 +77,29 @@ def cached_doorways(options: Options) -> Iterator[Reuse]:
             cache.write(doorways.compiled, MOST_DOORWAYS)
 
 
+# A hint, its other names, whether it keeps its case, and the answer.
+_Request = tuple[str, tuple[str, ...], bool, str]
+
+
 class _NotingNamer(Namer):
     """Hands out the names of another, and notes each request with its answer."""
 
     def __init__(self, inner: Namer) -> None:
         super().__init__()
         self._inner = inner
-        self.given: list[tuple[str, bool, str]] = []
+        self.given: list[_Request] = []
 
     def fresh(self, hint: str, keep_case: bool = False) -> str:
-        self.given.append((hint, keep_case, name := self._inner.fresh(hint, keep_case)))
+        name = self._inner.fresh(hint, keep_case)
+        self.given.append((hint, others_of(hint), keep_case, name))
         return name
 
 
-def _gives_again(names: Namer, given: list[tuple[str, bool, str]]) -> bool:
-    return all(names.fresh(hint, keep_case) == name for hint, keep_case, name in given)
+def _gives_again(names: Namer, given: list[_Request]) -> bool:
+    return all(
+        names.fresh(Name(hint, others=others), keep_case) == name
+        for hint, others, keep_case, name in given
+    )
 
 
 def _can_move(outline: Outline) -> bool:

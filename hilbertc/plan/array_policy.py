@@ -43,7 +43,10 @@ class ArrayPolicy:
             return depth > 2 * _DEEPEST_TERM
         if node.op == Op.NE and depth == 1 and all(map(_is_masked_product, users)):
             return any(map(self.owns, node.args))
-        if len(users) > 1 or depth > _DEEPEST_TERM or any(map(self.owns, (node, *node.args))):
+        # A part of a named value may be a little deeper, as that value has a statement anyway.
+        is_part = users[0] is not node and users[0] in self._names and users[0].op in ENTRYWISE
+        deepest = _DEEPEST_TERM + is_part
+        if len(users) > 1 or depth > deepest or any(map(self.owns, (node, *node.args))):
             return True
         if users[0] is node:
             return _is_masked_product(node)  # so that it runs only if its arm is taken

@@ -8,11 +8,12 @@ reads the sums, so that only a row that is reached can fail.
 
 import string
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.hints import hint_for
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operands import Check, Gather
@@ -20,6 +21,7 @@ from hilbertc.ir.operations import Op
 from hilbertc.plan.volumes import volume
 
 REDUCTIONS = frozenset({Op.EINSUM, Op.MOST, Op.LEAST, Op.COUNT, Op.REDUCE})
+_REDUCED = {Op.MOST: "most", Op.LEAST: "least", Op.COUNT: "count"}
 # In Python, checking one row in a loop takes as long as checking so many at once.
 _ROWS_AN_ITERATION = build.const(32)
 
@@ -42,22 +44,18 @@ class _Rows:
 
 def check_rows_once(function: Function, loops_are_slow: bool) -> Function | None:
     """Return the function with such tables, if it needs any."""
-    better: dict[Node, Node | None] = {}
-    made: list[Check] = []
+    finder, made = _Finder(function), list[Check]()
     for effect in function.effects:
-        _visit(
-            [effect],
-            (_ROWS_AN_ITERATION,) * (loops_are_slow and effect.op == Op.LOOP),
-            made,
-            better,
-        )
+        is_slow = loops_are_slow and effect.op == Op.LOOP
+        finder.visit([effect], (_ROWS_AN_ITERATION,) * is_slow, made)
+    better = finder.better
     if not any(better.values()):
         return None
     changed: dict[Node, Node] = {}
     for node in walk.ordered(function.roots, lambda x: (better.get(x) or x).args):
         new = better.get(node) or node
         changed[node] = build.rebuilt(new, [changed[each] for each in new.args])
-    return walk.updated(function, changed)
+    return walk.updated(replace(function, names=finder.names | function.names), changed)
 
 
 def reductions_under(roots: Sequence[Node]) -> list[Node]:
@@ -77,51 +75,71 @@ def _with(root: Node, terms: Mapping[Node, Node]) -> Node:
     return changed.get(root, root)
 
 
-def _visit(
-    effects: Sequence[Node],
-    counts: tuple[Node, ...],
-    made: list[Check],
-    found: dict[Node, Node | None],
-) -> None:
-    """Look at effects that are repeated `counts` times, and come after some checks were `made`."""
-    for effect in effects:
-        if effect.op == Op.LOOP:
-            loop = Loop.of(effect)
-            _visit(loop.early_effects + loop.effects, (*counts, loop.count), [*made], found)
-        elif effect.op == Op.EVERY:
-            binder = Binder.of(effect)
-            _visit(binder.body, (*counts, binder.count), [*made], found)
-        elif effect.op == Op.CHECK:
-            new = _tabulated(effect, counts, made)
-            found[effect] = new if found.get(effect, new) is new else None
-            made.append(Check.of(effect))
+class _Finder:
+    """Finds the `better` form of each check that has one, and `names` for the parts of those."""
 
+    def __init__(self, function: Function) -> None:
+        self._function = function
+        self.better: dict[Node, Node | None] = {}
+        self.names: dict[Node, str] = {}
 
-def _tabulated(node: Node, counts: tuple[Node, ...], made: list[Check]) -> Node | None:
-    check, terms = Check.of(node), reductions_under(node.args[1:])
-    if any(x.rank for x in node.args) or not (rows := _rows_read_by(terms)):
-        return None
-    tables = {term: table for term in terms if (table := _for_every_row(term, rows))}
-    pays, exists = _pays(counts, rows.shape), _unless_checked(rows.ok, check, made)
-    blank = build.broadcast(ZERO, rows.shape)
-    tables = {term: apply(Op.SELECT, pays, table, blank) for term, table in tables.items()}
-    passes = _with(check.holds, tables)
-    if len(tables) < len(terms) or not passes.rank or not _is_steady(passes):
-        return None
-    all_pass = apply(Op.SELECT, pays, _everywhere(passes), build.FALSE)
-    is_covered = apply(Op.OR, exists, _passes_zeros(check, terms, rows))
-    doubt = apply(Op.NOT, apply(Op.AND, all_pass, is_covered))
-    # With a guard of its own, a row is not shared with other readers, and so not always read.
-    reads = {
-        x: build.rebuilt(x, [x.args[0], build.both([x.args[1], doubt]), *x.args[2:]])
-        for x in rows.reads
-    }
-    direct, looked_up = walk.substituted(terms, reads), {}
-    for term, table in tables.items():
-        entry = build.gather(table, rows.ok, dict(enumerate(rows.keys)))
-        looked_up[term] = apply(Op.SELECT, apply(Op.AND, pays, exists), entry, direct[term])
-    live = build.both([doubt, check.live])
-    return build.rebuilt(node, [live, *(_with(each, looked_up) for each in node.args[1:])])
+    def visit(self, effects: Sequence[Node], counts: tuple[Node, ...], made: list[Check]) -> None:
+        """Look at effects that are repeated `counts` times, after some checks were `made`."""
+        for effect in effects:
+            if effect.op == Op.LOOP:
+                loop = Loop.of(effect)
+                self.visit(loop.early_effects + loop.effects, (*counts, loop.count), [*made])
+            elif effect.op == Op.EVERY:
+                binder = Binder.of(effect)
+                self.visit(binder.body, (*counts, binder.count), [*made])
+            elif effect.op == Op.CHECK:
+                new = self._tabulated(effect, counts, made)
+                self.better[effect] = new if self.better.get(effect, new) is new else None
+                made.append(Check.of(effect))
+
+    def _tabulated(self, node: Node, counts: tuple[Node, ...], made: list[Check]) -> Node | None:
+        check, terms = Check.of(node), reductions_under(node.args[1:])
+        if any(x.rank for x in node.args) or not (rows := _rows_read_by(terms)):
+            return None
+        tables = {term: table for term in terms if (table := _for_every_row(term, rows))}
+        pays, exists = _pays(counts, rows.shape), _unless_checked(rows.ok, check, made)
+        blank = build.broadcast(ZERO, rows.shape)
+        tables = {term: apply(Op.SELECT, pays, table, blank) for term, table in tables.items()}
+        passes = _with(check.holds, tables)
+        if len(tables) < len(terms) or not passes.rank or not _is_steady(passes):
+            return None
+        failures = build.total(apply(Op.NOT, passes))
+        all_pass = apply(Op.SELECT, pays, apply(Op.EQ, failures, ZERO), build.FALSE)
+        is_covered = apply(Op.OR, exists, _passes_zeros(check, terms, rows))
+        doubt = apply(Op.NOT, apply(Op.AND, all_pass, is_covered))
+        # With a guard of its own, a row is not shared with other readers, and so not always read.
+        reads = {
+            x: build.rebuilt(x, [x.args[0], build.both([x.args[1], doubt]), *x.args[2:]])
+            for x in rows.reads
+        }
+        direct, looked_up = walk.substituted(terms, reads), {}
+        is_known = apply(Op.AND, pays, exists)
+        for term, table in tables.items():
+            entry = build.gather(table, rows.ok, dict(enumerate(rows.keys)))
+            looked_up[term] = apply(Op.SELECT, is_known, entry, direct[term])
+        name = hint_for(self._function, rows.reads[0].args[0])
+        self._name(is_known, f"{name}_row_is_known")
+        self._name(pays, f"{name}_has_few_rows")
+        self._name(failures, f"{name}_bad_rows")
+        self._name(all_pass, f"{name}_rows_pass")
+        self._name(doubt, f"{name}_is_in_doubt")
+        for term in terms:
+            word = self._function.names.get(term) or _REDUCED.get(term.op, "total")
+            self._name(tables[term], f"{name}_{word}_by_row")
+            self._name(looked_up[term], f"{name}_{word}")
+        live = build.both([doubt, check.live])
+        new = build.rebuilt(node, [live, *(_with(each, looked_up) for each in node.args[1:])])
+        self._name(new, f"check_{name}_row")
+        return new
+
+    def _name(self, node: Node, name: str) -> None:
+        if node.op != Op.CONST:
+            self.names[node] = name
 
 
 def _unless_checked(ok: Node, check: Check, made: list[Check]) -> Node:
@@ -130,11 +148,6 @@ def _unless_checked(ok: Node, check: Check, made: list[Check]) -> Node:
     before = (each for each in made if live.issuperset(build.conjuncts(each.live)))
     passed = {mask for each in before for mask in build.conjuncts(each.holds)}
     return build.both(mask for mask in build.conjuncts(ok) if mask not in passed)
-
-
-def _everywhere(mask: Node) -> Node:
-    failures = apply(Op.NOT, mask)
-    return apply(Op.EQ, build.total(failures), ZERO)
 
 
 def _is_steady(node: Node) -> bool:

@@ -1,14 +1,14 @@
-"""Python identifiers, and the local variables of one function."""
+"""Python identifiers."""
 
 import builtins
+import itertools
 import keyword
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from functools import lru_cache
 
-from hilbertc.ir.names import Origin, origin_of
+from hilbertc.ir.names import origin_of, others_of
 
 _TAKEN = frozenset(
     {*dir(builtins), *keyword.kwlist, "np", "math", "itertools", "uint", "l", "O", "I"}
@@ -38,61 +38,37 @@ def snake_case(name: str) -> str:
     return identifier(unicodedata.normalize("NFKC", "".join(spaced)).lower())
 
 
-def _tidied(stem: str) -> str:
-    stem = re.sub("__+", "_", stem).strip("_")
+@lru_cache(maxsize=4096)
+def _tidied(text: str, keep_case: bool) -> str:
+    stem = re.sub("__+", "_", identifier(text) if keep_case else snake_case(text)).strip("_")
     return stem if stem.isidentifier() else f"x{stem}"
 
 
-@dataclass
-class _Block:
-    """A block's own names, those of the closed blocks inside it, and each stem's last number."""
+def choices_for(hint: str, keep_case: bool = False, is_inner: bool = False) -> Iterator[str]:
+    """Yield the names that a value could have, the best first. The last resort is a number.
 
-    own: set[str] = field(default_factory=set)
-    inner: set[str] = field(default_factory=set)
-    numbers: dict[str, int] = field(default_factory=dict)
+    It `is_inner` if a namesake belongs to a block around its own.
+    """
+    stem, texts = _tidied(str(hint), keep_case), [hint, *others_of(hint)]
+    if (origin := origin_of(hint)) and _tidied(origin.definition, keep_case) != stem:
+        texts.append(f"{stem}_in_{origin.definition}")
+    for text in [*texts, f"inner_{stem}"] if is_inner else texts:
+        name = _tidied(str(text), keep_case)
+        yield f"{name}_" if name in _TAKEN else name
+    for number in itertools.count(2):
+        yield f"{stem}{'_' * stem[-1].isdigit()}{number}"
 
 
 class Namer:
-    """Hands out the local variables of one function.
-
-    Two are the same only if they belong to blocks of which neither holds the other.
-    """
+    """Hands out names that differ from one another, and from those that are reserved."""
 
     def __init__(self, reserved: Iterable[str] = ()) -> None:
-        self._blocks = [_Block(set(reserved))]
+        self.taken = set(reserved)
 
     def copy(self) -> "Namer":
-        """Return a namer for code that ends in `return`, whose names are free again after it."""
-        return Namer(self._blocks[0].own)
-
-    @contextmanager
-    def block(self) -> Iterator[set[str]]:
-        """Open a block whose variables end with it, and yield the set that will hold them."""
-        self._blocks.append(block := _Block())
-        yield block.own
-        self._blocks.pop()
-        self._blocks[-1].inner |= block.own | block.inner
+        return Namer(self.taken)
 
     def fresh(self, hint: str, keep_case: bool = False) -> str:
-        stem = identifier(hint) if keep_case else snake_case(hint)
-        return self._new(stem, len(self._blocks) - 1, origin_of(hint))
-
-    def lasting(self, hint: str) -> str:
-        """Return a name that belongs to the whole function, whatever blocks are open."""
-        return self._new(snake_case(hint), 0, origin_of(hint))
-
-    def _new(self, stem: str, depth: int, origin: Origin | None) -> str:
-        """Where a name is taken, add the definition that made its value, or else a number."""
-        stem, home = _tidied(stem), self._blocks[depth]
-        taken = [x.own for x in self._blocks] + [x.inner for x in self._blocks[depth:]]
-        name = f"{stem}_" if stem in _TAKEN else stem
-        if origin and any(name in each for each in taken):
-            owner = _tidied(snake_case(origin.definition))
-            longer = f"{stem}_in_{owner}"
-            if owner != stem and not any(longer in each for each in taken):
-                name = longer
-        while any(name in each for each in taken):
-            home.numbers[stem] = home.numbers.get(stem, 1) + 1
-            name = f"{stem}{'_' if stem[-1].isdigit() else ''}{home.numbers[stem]}"
-        home.own.add(name)
+        name = next(each for each in choices_for(hint, keep_case) if each not in self.taken)
+        self.taken.add(name)
         return name

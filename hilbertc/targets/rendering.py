@@ -10,9 +10,13 @@ import jinja2
 from hilbertc import resources
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets.code import Precedence, parenthesise
+from hilbertc.targets.names import choices_for
 
-# Marks an iteration that is to be repeated. `as_text` keeps this character out of what users wrote.
-_MARK = "\ue000"
+# These mark an iteration that is to be repeated, and the place for one more copy of it. `as_text`
+# keeps their characters out of what users wrote.
+_MARK = "# \ue000"
+OPENING, CLOSING = _MARK + "{", _MARK
+_ONCE_MORE = "pass  # \ue003"
 
 
 def render(template: str, **values: object) -> str:
@@ -44,23 +48,24 @@ def as_text(text: str) -> str:
 
 def counted_loop(
     plan: Unrolling,
-    counter: str,
-    trip: str,
+    variables: tuple[str, str],
+    hint: str,
     count: str,
     iteration: list[str],
     is_read: bool = True,
     watcher: str = "",
 ) -> str:
-    """Return a counted loop, whose iteration may or may not read the counter.
+    """Return a counted loop. Its `variables` are the counter, which has a `hint`, and the trip.
 
     An iteration that repeats stands once, between marks, until `repeat_iterations`. A `watcher`
     is the helper through which the steps pass, for a progress bar.
     """
     # An iteration is called what the source calls its counter, as a turn of an episode is.
-    word = counter if counter.isalpha() and len(counter) > 2 else "iteration"
-    if not is_read:
-        counter, trip = f"_{counter}", f"_{trip}"
+    called = next(choices_for(hint))
+    word = called if called.isalpha() and len(called) > 2 else "iteration"
+    counter, trip = variables if is_read else (f"_{called}", "_trip")
     repeats = {"iterations": plan.iterations, "counter": counter if is_read else "", "word": word}
+    repeats["trip"] = "" if plan.full else trip
     # The trips start below `last_trip`, and the iterations from `rest` on are left over.
     last_trip = f"{count} - {plan.iterations - 1}"
     rest = f"{count} - {parenthesise(count, Precedence.PRODUCT)} % {plan.iterations}"
@@ -70,8 +75,9 @@ def counted_loop(
         "loop",
         plan=plan,
         watch=f"{watcher}({{}})".format if watcher else str,
-        opening=_MARK + json.dumps(repeats | {"trip": "" if plan.full else trip}),
-        closing=_MARK,
+        opening=_MARK + json.dumps(repeats, ensure_ascii=False),
+        closing=CLOSING,
+        once_more=_ONCE_MORE,
         counter=counter,
         trip=trip,
         count=count,
@@ -84,13 +90,13 @@ def counted_loop(
 
 def repeat_iterations(text: str) -> str:
     """Write out the marked iterations. This follows formatting, so black reads each only once."""
-    before, *pieces = text.split(f"# {_MARK}")
+    before, *pieces = text.split(_MARK)
     for marked, after in zip(pieces[::2], pieces[1::2], strict=True):
         before, _, margin = before.rpartition("\n")
         repeats, _, iteration = marked.partition("\n")
-        iterations = render(
-            "iterations", margin=margin, iteration=iteration.rstrip(" "), **json.loads(repeats)
-        )
+        iteration = iteration.rstrip(" ")
+        iterations = render("iterations", margin=margin, iteration=iteration, **json.loads(repeats))
+        after = after.replace(f"{margin}{_ONCE_MORE}\n", iteration)
         before += "\n" + iterations + after.removeprefix("\n")
     return before
 

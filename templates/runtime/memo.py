@@ -22,14 +22,14 @@ class _Memo:
 
     def __init__(self, call: _Call) -> None:
         self._room = _MEMO_BYTES + call.argument_bytes()
-        self._chunks: dict[tuple[str, Any], list[_Chunk]] = {}
+        self._chunks: dict[tuple[int, Any], list[_Chunk]] = {}
         self._counted: set[int] = set()
 
-    def chunks(self, name: str, outer: Any, new: Iterable[_Chunk]) -> Iterable[_Chunk]:
-        """Return the chunks that an index had last iteration, or else the new ones."""
+    def chunks(self, site: int, outer: Any, new: Iterable[_Chunk]) -> Iterable[_Chunk]:
+        """Return the chunks that the loop at a site had last iteration, or else the new ones."""
         if self._room < 0:
             return new
-        return self._chunks.get((name, outer)) or self._recorded((name, outer), new)
+        return self._chunks.get((site, outer)) or self._recorded((site, outer), new)
 
     def keep(self, chunk: _Chunk, *scalars: _Value, tensors: Any = ()) -> None:
         """Give a chunk some values, in the form that is quickest to read again."""
@@ -37,7 +37,7 @@ class _Memo:
         chunk.kept = (*kept, *tensors)
 
     def _recorded(
-        self, key: tuple[str, Any], new: Iterable[_Chunk]
+        self, key: tuple[int, Any], new: Iterable[_Chunk]
     ) -> Iterator[_Chunk]:
         seen: list[_Chunk] = []
         for chunk in new:

@@ -6,16 +6,19 @@ from functools import cache
 
 import numpy as np
 import pytest
+from fuzz.running import runtime
 from harness import ROOT, assert_same, module_for
 
+import hilbertc.targets.variables
 from hilbertc import pipeline
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
-from hilbertc.targets.names import Namer
+from hilbertc.targets.variables import Variables
 
 README = (ROOT / "README.md").read_text(encoding="utf-8")
 SHOP = README.partition("```hilbert file=Shop.hb\n")[2].partition("```")[0]
 CART = (ROOT / "examples" / "decisions" / "CartPole.hb").read_text(encoding="utf-8")
+EPISODES = (ROOT / "examples" / "Episodes.hb").read_text(encoding="utf-8")
 SWING = """
 -- The pull of gravity.
 def pulled(angle, length) ≔ let pull ≔ 9.8 / length · sin(angle) in pull · pull + sin(angle)
@@ -136,19 +139,108 @@ def test_an_unrolled_iteration_is_called_after_its_counter(target, counter, word
     assert set(comments) == {f"{word} 0", f"{word} 1"}
 
 
-def test_only_blocks_that_stand_side_by_side_share_a_name():
-    namer, given = Namer(["x"]), []
-    for _ in range(2):
-        with namer.block():
-            given += namer.fresh("x"), namer.fresh("y"), namer.lasting("z")
-    assert given == ["x2", "y", "z", "x2", "y", "z2"] and namer.fresh("y") == "y2"
+def named(text, in_kernel=False):
+    """Name a body in which `x#1` and `x#2` are two variables that would both be called x."""
+    variables, tokens = Variables(["n"], in_kernel), {}
+
+    def token(found):
+        if found[0] not in tokens:
+            tokens[found[0]] = variables.new(found[1], is_scratch=found[1] == "room")
+        return tokens[found[0]]
+
+    lines = re.sub(r"(\w+)#\d", token, text).replace("| ", "\n").replace(">", "    ").splitlines()
+    return "| ".join(variables.named(lines)).replace("    ", ">")
 
 
-@pytest.mark.parametrize("target", ["numpy", "numba"])
+@pytest.mark.parametrize(
+    ("text", "on_the_host", "in_a_kernel"),
+    [
+        ("x#1 = 1| x#2 = x#1 + 1| f(x#2)", "x x x x", "x x x x"),
+        ("x#1 = 1| x#2 = 2| f(x#1, x#2)", "x x2 x x2", "x x2 x x2"),
+        ("x#1 = 1| x#2 = x#1| f(x#2)", "x x", "x x2 x x2"),
+        ("x#1 = 1| if n:| ># From f.| >x#2 = x#1", *["x inner_x x"] * 2),
+        ("x#1, x#2 = f()| f(x#2)", *["x x2 x2"] * 2),
+        # The next iteration reads the first again.
+        ("x#1 = 1| for _ in n:| >x#2 = x#1 + 1| >f(x#2)", *["x inner_x x inner_x"] * 2),
+        # The function reads the first when it is called.
+        ("x#1 = 1| def g#1():| >return x#1| x#2 = 2| g#1()", *["x x x2"] * 2),
+        ("for _ in n:| >x#1 = 1| for _ in n:| >x#2 = 2| x#3 = 3", "x x x", "x x x"),
+        # In a kernel, these would look like one variable, which has one type.
+        ("x#1 = 1| if n:| >x#2 = 2| >f(x#2)", "x x x", "x inner_x inner_x"),
+        ("if n:| >x#1 = 1| else:| >x#2 = 2", "x x", "x x2"),
+        ("x#1 = 1| if n:| >x#2 = 2| else:| >x#2 = 3| f(x#2)", "x x x x", "x x2 x2 x2"),
+        ("room#1 = 1| room#2 = 2", "room room", "room room2"),
+    ],
+)
+def test_a_name_is_used_again_once_its_value_is_dead(text, on_the_host, in_a_kernel):
+    for in_kernel, expected in (False, on_the_host), (True, in_a_kernel):
+        assert re.findall(r"\w*(?:x|room)\d?", named(text, in_kernel)) == expected.split()
+
+
+def variables_in(tree):
+    stored = (x for x in ast.walk(tree) if isinstance(getattr(x, "ctx", None), ast.Store))
+    return {x.id for x in stored if isinstance(x, ast.Name)}
+
+
+def numbered(program, target):
+    """Return the variables that end in a number which is not the user's, and all of them."""
+    names = variables_in(ast.parse(own_text(program, target)))
+    own = {x for x in names if x.islower() and not re.search(rf"\b{x}\b", program)}
+    return {x for x in own if x[-1].isdigit()}, names
+
+
+@targets
+@pytest.mark.parametrize("program", [SHOP, EPISODES], ids=["Shop", "Episodes"])
+def test_no_variable_of_the_first_examples_is_numbered(program, target):
+    assert not numbered(program, target)[0]
+    assert not re.search(r"^def \w+\d_kernel", own_text(program, target), re.MULTILINE)
+
+
+@targets
+def test_few_variables_of_a_learner_are_numbered(target):
+    few, names = numbered(CART, target)
+    assert len(few) <= len(names) / 25, few
+
+
+@pytest.mark.parametrize(
+    ("program", "options"), [(SHOP, {}), (CART, {}), (SWING, {"unroll": 2})], ids=range(3)
+)
+def test_the_walker_finds_the_same_variables_whichever_share_a_name(program, options, monkeypatch):
+    def variables_by_number():
+        """List the kernels' words, with each variable as the place where it first stands."""
+        module_text.cache_clear()
+        kernels = own_text(program, "numba", **options).partition("# ---- Kernels ----")[2]
+        tree, lines = ast.parse(kernels), kernels.splitlines(keepends=True)
+        for each in tree.body:
+            runtime()[0]["_told_apart"](lines, each.body, {x.arg: x.arg for x in each.args.args})
+        words, first = re.findall(r"[\w·]+", re.sub("#.*", "", "".join(lines))), {}
+        return [first.setdefault(x, at) if "·" in x else "" for at, x in enumerate(words)]
+
+    shared = variables_by_number()
+    monkeypatch.setattr(hilbertc.targets.variables, "_is_told_apart", lambda *_: False)
+    apart = variables_by_number()
+    module_text.cache_clear()
+    assert shared == apart and any(shared)
+
+
+@targets
 def test_shop_adds_no_zero_and_tells_namesakes_apart_by_their_definitions(target):
     text = own_text(SHOP, target)
-    assert "profit + 0.0" not in text
-    assert "total_in_sampled" in text and not re.search(r"\b(profit|spread|s_stock)\d", text)
+    assert "profit + 0.0" not in text and "total_in_sampled" in text
+
+
+@targets
+def test_a_message_holds_its_constants_as_text(target):
+    assert "in a world of {{stock ≔ 10, coming ≔ 10}} states" in own_text(SHOP, target)
+    program = 'fn f(x: Scalar) ↦ require(x > 0, x, "{} is not above {}, nor {}", x, −0, 0.5)'
+    with pytest.raises(ValueError, match=r"^-2 is not above 0, nor 0\.5$"):
+        module_for(program, {"numpy": "default", "numba": "kernels"}[target])["f"](-2)
+
+
+def test_an_unrolled_loop_holds_the_check_of_a_row_once():
+    episode = own_text(EPISODES, "numpy").partition("def sampled_index")[0]
+    assert episode.count("# turn trip") == 4
+    assert episode.count("a chance is NaN") == 2  # for the policy, and for the successors
 
 
 def test_shop_tests_each_number_for_an_integer_once():

@@ -26,8 +26,6 @@ _UNKNOWN_WIDTH = Constant(2**12, Kind.INTEGER)
 class CardPrinter(KernelPrinter):
     """Marks the loops that threads may share, and the scratch that is read out of order."""
 
-    reuses_names = False  # a team shares each name that is mentioned outside its statements
-
     def __init__(self, kernel: Kernel) -> None:
         super().__init__(kernel)
         self.tables = tables_in(kernel.body)
@@ -61,7 +59,7 @@ class CardPrinter(KernelPrinter):
             if nest.loops[1:]:
                 options["depth"] = str(len(nest.loops))
             if nest.across is not nest.loops[-1]:
-                options["across"] = repr(self.name(nest.across.variable))
+                options["across"] = f"'{self.name(nest.across.variable)}'"
         return call("_independent_range", *bounds, **options)
 
 

@@ -1,7 +1,6 @@
 """The Python around kernels, which launches one for each stage of a doorway."""
 
-from hilbertc.ir.hints import hint_for
-from hilbertc.ir.names import Origin
+from hilbertc.ir.names import Name, Origin, others_of
 from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op
@@ -22,6 +21,7 @@ from hilbertc.targets.numba.interface import kernel_sources
 from hilbertc.targets.numba.passes import for_the_cpu
 from hilbertc.targets.numpy.array import ArrayLowering
 from hilbertc.targets.numpy.branches import write_branch
+from hilbertc.targets.variables import Variables
 
 _BRIEF_WORK = 400  # operations, which cost about as much as spreading their results would
 
@@ -35,11 +35,11 @@ class HostLowering(ArrayLowering):
         self,
         function: Function,
         plans: dict[int, Unrolling],
-        namer: Namer,
+        variables: Variables,
         call: str,
         kernel_names: Namer,
     ) -> None:
-        super().__init__(function, plans, namer, call)
+        super().__init__(function, plans, variables, call)
         self._kernel_names, self._kernel_policy = kernel_names, KernelPolicy(function, self.target)
         positions = tables_of_positions(function)
         self._positions = {x.node for x in function.parameters if x.name in positions}
@@ -66,7 +66,8 @@ class HostLowering(ArrayLowering):
         region = Region(function, stage, self._plans, self._kernel_policy, as_given)
         frame = self.frame_of(*defined(stage), *stage.reads)
         title = "loop" if region.interface.title == function.name else region.interface.title
-        name = "_" + self._kernel_names.fresh(f"{function.name}_{title}")
+        others = (f"{function.name}_{each}" for each in others_of(title))
+        name = "_" + self._kernel_names.fresh(Name(f"{function.name}_{title}", others=others))
         kernel = self._add_kernel(name, region, is_batched=bool(frame.parameters))
         prints = walk.has(Trace, kernel.body)
         # Returned results get the whole batch's axes, and brief work can as well fill them.
@@ -81,7 +82,7 @@ class HostLowering(ArrayLowering):
             *(terms.passed_on(each.args[0]) for each in kernel.samplers),
             within=self.whole_batch() if is_within else None,
         )
-        results = {x: self.namer.fresh(hint_for(function, x)) for x in stage.results}
+        results = {x: self.fresh_name(x) for x in stage.results}
         self.lines.add(f"{tuple_of(results.values())} = {launch}" if results else launch)
         terms.names.update(results)
         if batch == self.whole_batch() and not self.target.has_card:

@@ -1,7 +1,5 @@
 """A kernel as a Python function, which the runtime's walker turns into LLVM."""
 
-from collections import Counter
-
 from hilbertc.ir.names import Origin, origin_of
 from hilbertc.ir.nodes import LARGEST_COUNT
 from hilbertc.ir.operands import Check
@@ -32,29 +30,27 @@ from hilbertc.kernel.statements import (
     Trace,
 )
 from hilbertc.kernel.tidying import for_reading
-from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import DTYPES, Lines, Precedence, call, parenthesise, tuple_of
 from hilbertc.targets.headings import Headings
-from hilbertc.targets.names import Namer
+from hilbertc.targets.names import Namer, choices_for
 from hilbertc.targets.numba.predicting import with_predicted_argmaxes
 from hilbertc.targets.numba.prefetching import with_prefetches
 from hilbertc.targets.numba.syntax import ExpressionPrinter
-from hilbertc.targets.numpy.effects import interleaved, template_of
+from hilbertc.targets.numpy.effects import filled_in, interleaved
+from hilbertc.targets.variables import Variables
+
+_SPAN = "begin", "end"
 
 
 class KernelPrinter:
-    """If it `reuses_names`, a name that a loop assigns just once is free again after the loop."""
-
-    reuses_names = True
-
     def __init__(self, kernel: Kernel) -> None:
-        self.kernel = kernel
-        self._namer, self._lines = Namer(["begin", "end"]), Lines()
-        self._names: dict[Variable | Buffer, str] = {}
-        self._local: set[Variable] = set()  # those that the open loop assigns just once
+        self.kernel, self._lines = kernel, Lines()
+        namer, sizes = Namer(_SPAN), kernel.sizes.values()
+        self._names = {x: namer.fresh(x.hint, keep_case=x in sizes) for x in kernel.parameters}
+        self._variables = Variables(namer.taken, in_kernel=True)
         self._expressions = ExpressionPrinter(self.name, usual_runs(kernel.body))
-        self._spans = [("begin", "end")]  # the names for where a part lies on each axis
+        self._spans = [_SPAN]  # the names for where a part lies on each axis
         self._counts: tuple[Expression, ...] = ()  # of the nest that is in parts
         self._depth = 0  # how many of its loops stand around the next statement
         self._parameters = [*map(self.name, kernel.parameters)]
@@ -70,16 +66,12 @@ class KernelPrinter:
             title=self.kernel.title,
             parameters=self._parameters,
             width=self.kernel.width,
-            body=self._lines.lines,
+            body=self._variables.named(self._lines.lines),
         )
 
     def name(self, each: Variable | Buffer) -> str:
         if each not in self._names:
-            is_size = each in self.kernel.sizes.values()
-            if is_size or each in self._local:
-                self._names[each] = self._namer.fresh(each.hint, keep_case=is_size)
-            else:
-                self._names[each] = self._namer.lasting(each.hint)
+            self._names[each] = self._variables.new(each.hint, isinstance(each, Buffer))
         return self._names[each]
 
     def printed(self, value: Expression) -> str:
@@ -149,8 +141,11 @@ class KernelPrinter:
                 with lines.under(f"if {expressions.condition(condition)}"):
                     lines.add("break")
             case Fail(check, values, where):
-                shown = (printed(x.operand if isinstance(x, AsReal) else x) for x in values)
-                given = template_of(Check.of(check).message), *shown
+                template, places = filled_in(Check.of(check))
+                shown = (values[at] for at in places)
+                given = template, *(
+                    printed(x.operand if isinstance(x, AsReal) else x) for x in shown
+                )
                 mask = printed(where) if where else None
                 lines.add(f"raise {call('_fault', *given, where=mask)}")
             case Trace(trace, values):
@@ -183,14 +178,15 @@ class KernelPrinter:
 
     def _parts(self, parts: Parts) -> None:
         lines, self._counts = self._lines, parts.counts
-        while len(self._spans) < len(parts.counts):
-            self._spans.append((self._namer.lasting("begin"), self._namer.lasting("end")))
-        axes, code = [], parts.body
+        axes, code, self._spans = [], parts.body, []
         for count in parts.counts:
             loop = next(x for x in walk.all_of(For, code) if x.is_part)
             axes += [self.printed(count), self._step(loop)]
+            index = loop.variable.hint.removeprefix("first_")
+            begin, end = (self._variables.new(f"{x}_{index}") for x in _SPAN)
+            self._spans.append((begin, end) if self._spans else _SPAN)
             code = loop.body
-        names = ", ".join(name for span in self._spans[: len(parts.counts)] for name in span)
+        names = ", ".join(name for span in self._spans for name in span)
         with lines.under(f"for {names} in {call('_parts', *axes, work=self.printed(parts.work))}"):
             self._block(parts.body)
             if parts.joins:
@@ -201,17 +197,11 @@ class KernelPrinter:
         return self.name(loop.width) if loop.width else str(loop.step)
 
     def _for(self, loop: For) -> None:
-        loops = walk.all_of(For, (loop,))
-        times = walk.assigned(loop.body) + Counter(each.variable for each in loops)
-        # Unrolling repeats the text of a loop's body, and so each of its assignments.
-        is_unrolled = any(each.unrolling != Unrolling() for each in loops)
-        outer, self._local = self._local, set()
-        if self.reuses_names and not is_unrolled:
-            self._local = {x for x in times if times[x] == 1 and x not in self._names}
-        with self._namer.block():
-            self._loop(loop)
-        self._names = {x: name for x, name in self._names.items() if x not in self._local}
-        self._local = outer
+        """What a loop first assigns ends with it, though another may hold the same statements."""
+        known = len(self._names)
+        self._loop(loop)
+        while len(self._names) > known:
+            self._names.popitem()
 
     def _loop(self, loop: For) -> None:
         lines, counter = self._lines, self.name(loop.variable)
@@ -228,13 +218,14 @@ class KernelPrinter:
         self._depth -= loop.is_part
         is_read = loop.variable in self._expressions.read
         if loop.unrolling.iterations > 1 or loop.unrolling.full:
-            trip = self._namer.lasting("trip")
+            names, hint = (counter, self._variables.new("trip")), loop.variable.hint
             count = call("max", stop, "0") if any(x.low < 0 for x in loop.counts) else stop
-            text = rendering.counted_loop(loop.unrolling, counter, trip, count, body, is_read)
+            text = rendering.counted_loop(loop.unrolling, names, hint, count, body, is_read)
             return lines.add(text)
         bounds = [stop] if (start, self._step(loop)) == ("0", "1") else [start, stop]
         steps = self._steps(loop, bounds)
-        with lines.under(f"for {counter if is_read else '_' + counter} in {steps}"):
+        counter = counter if is_read else f"_{next(choices_for(loop.variable.hint))}"
+        with lines.under(f"for {counter} in {steps}"):
             lines.add(*body)
 
     def _call(self, statement: Call) -> None:

@@ -9,12 +9,12 @@ from hilbertc.plan.schedule import schedule
 from hilbertc.plan.steps import Block, Branch, Compute, Each, Repeat, Step
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets.code import call, tuple_of
-from hilbertc.targets.names import Namer
 from hilbertc.targets.numpy.binders import BinderWriter
 from hilbertc.targets.numpy.branches import write_branch
 from hilbertc.targets.numpy.effects import write_check, write_trace
 from hilbertc.targets.numpy.loops import LoopWriter
 from hilbertc.targets.numpy.writer import Writer
+from hilbertc.targets.variables import Variables
 
 
 class ArrayLowering(Writer):
@@ -24,10 +24,10 @@ class ArrayLowering(Writer):
         self,
         function: Function,
         plans: dict[int, Unrolling],
-        namer: Namer,
+        variables: Variables,
         call: str,
     ) -> None:
-        super().__init__(function, namer, call)
+        super().__init__(function, variables, call)
         self.policy, self._plans = ArrayPolicy(function), plans
         self.results: dict[Node, dict[int, str]] = {}  # of each loop, by slot
         self.kernels: list[str] = []  # the sources of the functions that the body calls

@@ -93,7 +93,7 @@ class BinderWriter:
             with lines.under(f"if _any({conjunction(live)})"):
                 self._loop({})
             return
-        joiners = {node: writer.fresh_name(node, _joiner_suffix(node)) for node in self._values}
+        joiners = {node: writer.fresh_name(node, _joiner_form(node)) for node in self._values}
         for node, name in joiners.items():
             lines.add(f"{name} = {self._joiner(node)}")
         self._loop(joiners)
@@ -114,10 +114,7 @@ class BinderWriter:
         return call("_Reduction", *_JOINS[node.attr], *own)
 
     def _loop(self, joiners: dict[Node, str]) -> None:
-        with self._writer.local_names():
-            self._loop_over(self._writer.fresh_name(self._binder.index), joiners)
-
-    def _loop_over(self, chunk: str, joiners: dict[Node, str]) -> None:
+        chunk = self._writer.fresh_name(self._binder.index)
         writer, memo, chunks = self._writer, self._memo, self._chunks()
         within, uses = self._within(), memo.uses if memo else 0
         with (
@@ -128,7 +125,7 @@ class BinderWriter:
         ):
             self._body(chunk, joiners)
         if memo and (self._is_ragged or memo.uses > uses):
-            chunks = call(f"{self._use(memo)}.chunks", repr(memo.keys.fresh(chunk)), within, chunks)
+            chunks = call(f"{self._use(memo)}.chunks", str(memo.uses), within, chunks)
         with self._lines.under(f"for {chunk} in {chunks}"):
             self._lines.add(*body)
 
@@ -165,7 +162,7 @@ class BinderWriter:
         self._lines.add(f"{tuple_of([*scalars, *tensors])} = {chunk}.kept")
 
     def _use(self, memo: Memo) -> str:
-        memo.name = memo.name or self._writer.namer.lasting("memo")
+        memo.name = memo.name or self._writer.variables.new(memo.hint)
         memo.uses += 1
         return memo.name
 
@@ -280,9 +277,12 @@ class BinderWriter:
                 self._rebind(node, call(f"{chunk}.of", terms.term(node), *rank))
 
     def _rebind(self, node: Node, code: str) -> None:
-        name = self._terms.names[node] = self._writer.fresh_name(node, "_here")
+        name = self._terms.names[node] = self._writer.fresh_name(node, "{}_here")
         self._lines.add(f"{name} = {code}")
 
 
-def _joiner_suffix(node: Node) -> str:
-    return "_rows" if node.op == Op.BUILD else "_terms"
+def _joiner_form(node: Node) -> str:
+    """Return the pattern of the name for what gathers a binder's values."""
+    if node.op == Op.BUILD:
+        return "{}_rows" if node.rank > 1 else "{}_entries"
+    return "{}_so_far"

@@ -4,12 +4,15 @@ An arm runs only if some instance takes it. A tensor that is changed in place st
 each arm writes just the rows of its own instances, and so never disturbs what the other reads.
 """
 
+from contextlib import nullcontext
+from dataclasses import dataclass
+
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import Op
 from hilbertc.plan.checked_rows import REDUCTIONS
-from hilbertc.plan.steps import Block, Branch
+from hilbertc.plan.steps import Branch
 from hilbertc.targets.code import DTYPES, call, conjunction
 from hilbertc.targets.numpy.array_terms import ALWAYS
 from hilbertc.targets.numpy.writer import Writer
@@ -30,18 +33,14 @@ def write_branch(writer: Writer, step: Branch, owned: set[Node]) -> None:
             for select, donor in step.donors.items()
             if donor not in narrow
         }
-        then = _write_arm(writer, step, step.arms[0], kept, True)
-        otherwise = _write_arm(writer, step, step.arms[1], kept, False)
+        names = {x: writer.fresh_name(x) for x in step.selects if x not in kept}
+        _Arms(writer, step, kept, names).write()
     for select in step.selects:
+        writer.terms.names[select] = kept.get(select) or names[select]
         if select in kept:
-            writer.terms.names[select] = kept[select]
             writer.terms.owned.add(select)
-            continue
-        chosen = call("_choose", condition, then[select], otherwise[select], str(select.rank))
-        if select in owned:
-            writer.store_owned(select, chosen, writer.frame_of(select))
-        else:
-            writer.store(select, chosen)
+        elif select in owned:
+            writer.store_owned(select, names[select], writer.frame_of(select))
 
 
 def _write_first_arm(writer: Writer, step: Branch) -> None:
@@ -54,49 +53,94 @@ def _write_first_arm(writer: Writer, step: Branch) -> None:
         writer.store(select, code)
 
 
-def _write_arm(
-    writer: Writer, step: Branch, block: Block, kept: dict[Node, str], wanted: bool
-) -> dict[Node, str]:
-    """Write one arm, and return its values for the selects that are not `kept` in place."""
-    terms, lines = writer.terms, writer.lines
-    test = Select.of(step.selects[0]).condition
-    condition = terms.term(test)
-    arms = {x: Select.of(x).then if wanted else Select.of(x).otherwise for x in step.selects}
-    plain = [select for select in step.selects if select not in kept]
+@dataclass(frozen=True)
+class _Arms:
+    """Writes the arms of a branch. Its selects are `kept` in place, or else have new `names`."""
 
-    def value(select: Node) -> str:
-        return terms.detached(build.broadcast(arms[select], select.shape), select.kind)
+    writer: Writer
+    step: Branch
+    kept: dict[Node, str]
+    names: dict[Node, str]
 
-    def is_in_place(select: Node) -> bool:
-        return terms.names.get(arms[select]) == kept[select]
+    @property
+    def _test(self) -> Node:
+        return Select.of(self.step.selects[0]).condition
 
-    def is_wasted(arm: Node) -> bool:
-        """Printed in the choice, a tensor is worked out even if the whole batch passes it by."""
-        is_work = arm not in terms.names and arm.op != Op.BROADCAST
-        return is_work and (arm.op in REDUCTIONS or (bool(arm.rank) and not test.varies))
+    def write(self) -> None:
+        lines, condition = self.writer.lines, self.writer.terms.term(self._test)
+        if self.writer.terms.is_uniform(self._test):
+            return self._write_plain_if(condition)
+        # One arm gives its values to every instance, and the other then takes its own instances.
+        first = not self._is_work(True) or self._is_work(False)
+        if self._is_work(first):
+            with lines.under(f"if _taken({condition}, {first})"):
+                self._write_arm(first)
+            if self.names:
+                with lines.under("else"):
+                    for select, name in self.names.items():
+                        lines.add(f"{name} = {_stand_in(self.writer, select)}")
+        else:
+            self._write_arm(first)
+        is_work = self._is_work(not first)
+        with lines.under(f"if _taken({condition}, {not first})") if is_work else nullcontext():
+            self._write_arm(not first, chooses=True)
 
-    if not block and all(map(is_in_place, kept)) and not any(map(is_wasted, arms.values())):
-        return {select: value(select) for select in plain}
-    names = {x: writer.fresh_name(x, "_then" if wanted else "_else") for x in plain}
-    mask = condition if wanted else f"np.logical_not({condition})"
-    with (
-        writer.scope(),
-        writer.local_names(),
-        writer.masked(list(kept.values()), mask),
-        writer.guarded(*writer.guards, test if wanted else build.apply(Op.NOT, test)),
-        lines.under(f"if _taken({condition}, {wanted})"),
-    ):
-        writer.block(block)
-        lines.assign([(name, value(select)) for select, name in names.items()])
-        for select, name in kept.items():
-            if not is_in_place(select):
-                new = terms.lifted(arms[select], select.rank)
-                where = conjunction(writer.storage[name].masks)
-                lines.add(call("_overwrite", name, new, where, str(select.rank)))
-    if names:
-        with lines.under("else"):
-            lines.assign([(name, _stand_in(writer, select)) for select, name in names.items()])
-    return names
+    def _write_plain_if(self, condition: str) -> None:
+        """Write a branch that the whole batch takes alike."""
+        lines = self.writer.lines
+        with lines.apart() as then:
+            self._write_arm(True)
+        with lines.apart() as otherwise:
+            self._write_arm(False)
+        if then:
+            with lines.under(f"if {condition}"):
+                lines.add(*then)
+        if otherwise:
+            with lines.under("else" if then else f"if not {condition}"):
+                lines.add(*otherwise)
+
+    def _value(self, select: Node, wanted: bool) -> Node:
+        return Select.of(select).then if wanted else Select.of(select).otherwise
+
+    def _is_in_place(self, select: Node, wanted: bool) -> bool:
+        return self.writer.terms.names.get(self._value(select, wanted)) == self.kept[select]
+
+    def _is_work(self, wanted: bool) -> bool:
+        """Return whether an arm is worth passing over, if no instance takes it."""
+
+        def is_wasted(arm: Node) -> bool:
+            is_new = arm not in self.writer.terms.names and arm.op != Op.BROADCAST
+            return is_new and (arm.op in REDUCTIONS or (bool(arm.rank) and not self._test.varies))
+
+        return (
+            bool(self.step.arms[not wanted])
+            or not all(self._is_in_place(select, wanted) for select in self.kept)
+            or any(is_wasted(self._value(select, wanted)) for select in self.step.selects)
+        )
+
+    def _write_arm(self, wanted: bool, chooses: bool = False) -> None:
+        """One that `chooses` leaves each variable as it is for the other arm's instances."""
+        writer, terms, test = self.writer, self.writer.terms, self._test
+        condition = terms.term(test)
+        mask = condition if wanted else f"np.logical_not({condition})"
+        with (
+            writer.scope(),
+            writer.masked(list(self.kept.values()), mask),
+            writer.guarded(*writer.guards, test if wanted else build.apply(Op.NOT, test)),
+        ):
+            writer.block(self.step.arms[not wanted])
+            for select, name in self.names.items():
+                value = build.broadcast(self._value(select, wanted), select.shape)
+                code = terms.detached(value, select.kind)
+                if chooses:
+                    both = (code, name) if wanted else (name, code)
+                    code = call("_choose", condition, *both, str(select.rank))
+                writer.lines.add(f"{name} = {code}")
+            for select, name in self.kept.items():
+                if not self._is_in_place(select, wanted):
+                    new = terms.lifted(self._value(select, wanted), select.rank)
+                    where = conjunction(writer.storage[name].masks)
+                    writer.lines.add(call("_overwrite", name, new, where, str(select.rank)))
 
 
 def _stand_in(writer: Writer, select: Node) -> str:

@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from hilbertc.ir.nodes import Message, Node
+from hilbertc.ir import build
+from hilbertc.ir.nodes import Node
 from hilbertc.ir.operands import Check
 from hilbertc.ir.primitives import widest
 from hilbertc.plan.steps import Block
@@ -13,10 +14,8 @@ from hilbertc.targets.numpy.writer import Writer
 def write_check(writer: Writer, node: Node, operands: Block) -> None:
     conditions = writer.conditions(Check.of(node).live)
     if operands and conditions:
-        is_made = " and ".join(f"_any({each})" for each in conditions)
-        with writer.scope(), writer.local_names(), writer.lines.under(f"if {is_made}"):
-            writer.block(operands)
-            _write_require(writer, node)
+        with writer.lines.under(f"if {' and '.join(f'_any({each})' for each in conditions)}"):
+            _write_if_reached(writer, node, operands)
         return
     writer.block(operands)
     _write_require(writer, node)
@@ -24,15 +23,30 @@ def write_check(writer: Writer, node: Node, operands: Block) -> None:
         writer.terms.note_passed(node)
 
 
+def _write_if_reached(writer: Writer, node: Node, operands: Block) -> None:
+    """An unrolled loop holds only a call to a long check that it makes always or never."""
+    lines, variables = writer.lines, writer.variables
+    changing = range(writer.made_outside, len(variables))
+    with writer.scope(), lines.apart() as body:
+        writer.block(operands)
+        _write_require(writer, node)
+    if writer.definitions is None or all(x.loops for x in build.conjuncts(Check.of(node).live)):
+        return lines.add(*body)
+    checking = call(writer.fresh_name(node), *variables.mentioned(body, changing))
+    writer.definitions += [f"def {checking}:", *(f"    {line}" for line in body)]
+    lines.add(checking)
+
+
 def _write_require(writer: Writer, node: Node) -> None:
     check, terms, rank = Check.of(node), writer.terms, len(widest(node.args))
     live = _live(writer, check.live)
-    values = [terms.lifted(x, rank) for x in check.values]
+    template, shown = filled_in(check)
+    values = [terms.lifted(check.values[at], rank) for at in shown]
     names_instance = check.message.after_instance is not None
     statement = call(
         "_require",
         terms.lifted(check.holds, rank),
-        template_of(check.message),
+        template,
         *values,
         where=f"_lift({live}, {rank})" if live and rank else live,
         batch=writer.whole_batch() if names_instance else None,
@@ -58,15 +72,27 @@ def _live(writer: Writer, live: Node) -> str | None:
     return conjunction(conditions) if conditions else None
 
 
-def template_of(message: Message) -> str:
-    """Print a message as `str.format` would take it."""
+def filled_in(check: Check) -> tuple[str, list[int]]:
+    """Print a message as `str.format` would take it, with its constants as part of the text.
+
+    Also return the places of the values that are still to be filled in.
+    """
 
     def plain(text: str) -> str:
         return text.replace("{", "{{").replace("}", "}}")
 
-    after = message.after_instance
-    ending = "" if after is None else "{instance}" + plain(after)
-    return repr("{}".join(map(plain, message.parts)) + ending)
+    text, shown = plain(check.message.parts[0]), []
+    for at, (value, part) in enumerate(zip(check.values, check.message.parts[1:], strict=True)):
+        if value.constant is None:
+            shown.append(at)
+        text += "{}" if value.constant is None else _number_text(value.constant)
+        text += plain(part)
+    after = check.message.after_instance
+    return repr(text if after is None else text + "{instance}" + plain(after)), shown
+
+
+def _number_text(value: float) -> str:
+    return repr(float(value) + 0.0).removesuffix(".0")
 
 
 def interleaved(parts: Sequence[str], values: Sequence[str]) -> list[str]:

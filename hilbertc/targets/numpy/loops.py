@@ -14,6 +14,7 @@ from hilbertc.plan.steps import Policy, Repeat
 from hilbertc.plan.unroll import Unrolling
 from hilbertc.targets import rendering
 from hilbertc.targets.code import Code, Precedence, call, conjunction
+from hilbertc.targets.names import choices_for
 from hilbertc.targets.numpy.array_terms import ALWAYS
 from hilbertc.targets.numpy.memo import Memo
 from hilbertc.targets.numpy.writer import Writer
@@ -32,7 +33,7 @@ class LoopWriter:
         self._terms, self._lines = writer.terms, writer.lines
         self._loop, self._frame = Loop.of(step.node), writer.frame_of(step.node)
         self._owned = [x for x in self._loop.variables if policy.owns(x)]
-        self._memo = Memo(step.node)
+        self._memo = Memo(step.node, self._hint("memo"))
         self._live = writer.conditions(self._loop.live)
         self._watch = writer.function.watches.get(self._loop.id)
         self._active = ""  # the mask of the instances that go on, if any may stop early
@@ -48,15 +49,14 @@ class LoopWriter:
             names = {x: terms.names[x] for x in loop.variables}
         with (
             writer.scope(self._frame),
-            writer.local_names(),
             writer.remembering(*writer.memos, self._memo),
         ):
             terms.names.update(names)
             terms.read.discard(loop.counter)
             is_counted = loop.go is build.TRUE and loop.is_counted
             if self._live or not is_counted or not terms.is_uniform(loop.count):
-                self._active = writer.namer.fresh(Name("active", writer.origin(self._step)))
-            terms.names[loop.counter] = writer.namer.fresh(self._counter_hint())
+                self._active = writer.variables.new(self._hint("active"))
+            terms.names[loop.counter] = writer.variables.new(self._counter_hint())
             active = build.apply(Op.ACTIVE, attr=loop.id)
             terms.names[active] = self._active or ALWAYS
             owned = [names[x] for x in self._owned]
@@ -76,6 +76,10 @@ class LoopWriter:
     def _counter_hint(self) -> str:
         return self._writer.function.names.get(self._loop.counter, "t")
 
+    def _hint(self, role: str) -> Name:
+        """Name a part of the loop's machinery, and tell it from that of the loops around it."""
+        return Name(role, self._writer.origin(self._step), [f"{role}_for_{self._counter_hint()}"])
+
     def _straighten_invariants(self) -> None:
         """NumPy lays a result out as its operands lie, which slows every later read."""
         for each in invariants(self._step.node, self._policy):
@@ -91,15 +95,15 @@ class LoopWriter:
                 name = writer.own(variable, first, self._frame, first in self._step.donors)
                 self._live += [x for x in writer.storage[name].masks if x not in self._live]
             else:
-                writer.store(variable, self._terms.detached(first, variable.kind), first)
+                writer.store(variable, self._terms.detached(first, variable.kind))
 
     def _counted(self) -> None:
-        loop, terms, lines, namer = self._loop, self._terms, self._lines, self._writer.namer
+        loop, terms, lines, writer = self._loop, self._terms, self._lines, self._writer
         count = terms.term(loop.count)
         if self._active:
             is_named = loop.count in terms.names and not self._live
-            iterations = count if is_named else namer.fresh("iterations")
-            longest = namer.fresh("longest")
+            iterations = count if is_named else writer.variables.new(self._hint("iterations"))
+            longest = writer.variables.new(self._hint("longest"))
             if self._live:
                 count = call("_where", conjunction(self._live), count, "0")
             lines.assign([(iterations, count)])
@@ -107,15 +111,23 @@ class LoopWriter:
             count = longest
         elif loop.count.low < 0 and self._plan.iterations > 1:
             count = call("max", count, "0")
+        writer.definitions = [] if self._plan.iterations > 1 else None
         with lines.apart() as iteration:
             if self._active:
                 lines.add(f"{self._active} = {terms.term(loop.counter)} < {iterations}")
             self._writer.block(self._step.test)
             self._advance()
         self._prepare()
-        names = terms.names[loop.counter], namer.fresh("trip")
+        lines.add(*writer.definitions or ())
+        writer.definitions = None
+        names, hint = (
+            terms.names[loop.counter],
+            writer.variables.new("trip"),
+        ), self._counter_hint()
         is_read, watcher = loop.counter in terms.read, self._watcher()
-        lines.add(rendering.counted_loop(self._plan, *names, count, iteration, is_read, watcher))
+        lines.add(
+            rendering.counted_loop(self._plan, names, hint, count, iteration, is_read, watcher)
+        )
 
     def _watcher(self) -> str:
         """Return the helper by which a counted loop draws the progress bar, if it needs one."""
@@ -146,10 +158,9 @@ class LoopWriter:
         if not self._step.node.loops:
             steps = iterations if is_bounded else "range(sys.maxsize)"
             iterations = call("_with_progress", steps, *self._bound())
-        counter = terms.names[loop.counter]
-        with lines.under(
-            f"for {'' if loop.counter in terms.read else '_'}{counter} in {iterations}"
-        ):
+        unread = f"_{next(choices_for(self._counter_hint()))}"
+        counter = terms.names[loop.counter] if loop.counter in terms.read else unread
+        with lines.under(f"for {counter} in {iterations}"):
             lines.add(*iteration)
 
     def _bound(self) -> list[str]:
@@ -157,7 +168,7 @@ class LoopWriter:
         if not (watch := self._watch):
             return []
         values = map(self._terms.term, (watch.bound, watch.limit))
-        shown, name = [repr(watch.form), *values, self._active], self._writer.namer.fresh("shown")
+        shown, name = [repr(watch.form), *values, self._active], self._writer.variables.new("shown")
         late = "  # noqa: B023 (it reads their latest values)" * bool(self._step.node.indices)
         with self._lines.under(f"def {name}()"):
             self._lines.add(f"return {', '.join(shown)}{late}")
@@ -177,7 +188,7 @@ class LoopWriter:
                 if terms.names.get(following) in holders - {terms.names[variable]}
             ]
         if self._moved:
-            self._stopped = self._writer.namer.fresh("stopped")
+            self._stopped = self._writer.variables.new(self._hint("stopped"))
             moved = [terms.names[x] for x in self._moved]
             lines.add(call(f"{self._stopped}.keep", self._active, *moved))
         lines.add(*body)

@@ -5,13 +5,12 @@ keeps it from the first iteration on: see `templates/runtime/memo.py`.
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import EFFECTS, Op
 from hilbertc.plan.steps import Block, Step, defined, nested
-from hilbertc.targets.names import Namer
 
 # These must run in each iteration, or give a value that may be changed in place.
 _NEVER_KEPT = EFFECTS | {Op.SCATTER, Op.SAMPLER}
@@ -22,9 +21,9 @@ class Memo:
     """The `_Memo` of a loop. It gets a name once some index has a use for it."""
 
     loop: Node
+    hint: str
     name: str = ""
     uses: int = 0
-    keys: Namer = field(default_factory=Namer)  # for the indices whose chunks it keeps
 
     def is_steady(self, node: Node) -> bool:
         return node.loops <= self.loop.loops

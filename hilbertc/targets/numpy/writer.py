@@ -5,17 +5,16 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 
-from hilbertc.ir import build, walk
+from hilbertc.ir import build
 from hilbertc.ir.hints import hint_for
-from hilbertc.ir.names import Name, Origin, origin_of
+from hilbertc.ir.names import Origin, derived, origin_of
 from hilbertc.ir.nodes import Function, Loop, Node
-from hilbertc.ir.operations import Op
 from hilbertc.plan.steps import Block, Repeat, Step, defined
 from hilbertc.targets.code import Lines, call
 from hilbertc.targets.headings import Headings
-from hilbertc.targets.names import Namer
 from hilbertc.targets.numpy.array_terms import ALWAYS, ArrayTerms
 from hilbertc.targets.numpy.memo import Memo
+from hilbertc.targets.variables import Variables
 
 
 @dataclass(frozen=True)
@@ -42,8 +41,8 @@ class Writer(ABC):
 
     Terms = ArrayTerms
 
-    def __init__(self, function: Function, namer: Namer, call: str) -> None:
-        self.function, self.namer, self.call = function, namer, call
+    def __init__(self, function: Function, variables: Variables, call: str) -> None:
+        self.function, self.variables, self.call = function, variables, call
         self.terms, self.lines = self.Terms(function, call), Lines()
         self.headings = Headings(self.lines, function.name)
         self.storage: dict[str, Storage] = {}  # by the name of its variable
@@ -51,31 +50,21 @@ class Writer(ABC):
         self.memos: Sequence[Memo] = ()  # of the open loops in which chunks stay the same
         self.guards: Sequence[Node] = ()  # the masks outside which no value is wanted here
         self._frames: list[Frame] = []  # of the loops and chunks that are open
-        self._users = walk.users(function.roots)
+        self.made_outside = 0  # how many variables were made before the outermost of those
+        self.definitions: list[str] | None = None  # the local functions of an unrolled loop
 
     @abstractmethod
     def block(self, block: Block) -> None:
         """Write some steps."""
 
-    def fresh_name(self, node: Node, suffix: str = "") -> str:
-        hint = hint_for(self.function, node)
-        return self.namer.fresh(Name(hint + suffix, origin_of(hint)))
+    def fresh_name(self, node: Node, form: str = "{}") -> str:
+        return self.variables.new(derived(form, hint_for(self.function, node)))
 
-    def store(self, node: Node, code: str, successor_to: Node | None = None) -> str:
-        """Assign a node's variable. It may take that of a namesake which nothing else reads."""
-        name = self._spare_name(node, successor_to) or self.fresh_name(node)
-        self.terms.names[node] = name
+    def store(self, node: Node, code: str) -> str:
+        """Assign a node's variable."""
+        name = self.terms.names[node] = self.fresh_name(node)
         self.lines.assign([(name, code)])
         return name
-
-    def _spare_name(self, node: Node, source: Node | None) -> str | None:
-        if source is None or self._frames or len(self._users.get(source, [])) != 1:
-            return None
-        name = self.terms.names.get(source)
-        # A branch spreads its scalar arms and negates its test, so those nodes have unseen readers.
-        if name in self.storage or source.op in (Op.SIZE, Op.BROADCAST, Op.NOT):
-            return None
-        return name if hint_for(self.function, node) == hint_for(self.function, source) else None
 
     def stored(self, node: Node) -> str:
         """Return the name of a value that is to be read several times."""
@@ -92,17 +81,11 @@ class Writer(ABC):
         """Forget afterwards the names that are given meanwhile. A loop or a chunk has a frame."""
         outer = self.terms.names, self._frames
         self.terms.names = self.terms.names.new_child()
+        if frame and not self._frames:
+            self.made_outside = len(self.variables)
         self._frames = [*self._frames, frame] if frame else self._frames
         yield
         self.terms.names, self._frames = outer
-
-    @contextmanager
-    def local_names(self) -> Iterator[None]:
-        """Free afterwards the names that are given meanwhile. Nothing later may read them."""
-        with self.namer.block() as names:
-            yield
-        for name in names:
-            self.storage.pop(name, None)
 
     def origin(self, step: Step) -> Origin | None:
         """Return the definition that a step was inlined from, if that is known."""
@@ -154,10 +137,10 @@ class Writer(ABC):
             self.terms.names[node] = self.terms.term(source)
             self.terms.owned.add(node)
             return self.terms.names[node]
-        return self.store_owned(node, self.terms.term(source), frame, source)
+        return self.store_owned(node, self.terms.term(source), frame)
 
-    def store_owned(self, node: Node, code: str, frame: Frame, source: Node | None = None) -> str:
-        name = self.store(node, self.copy(code, node.rank, frame), source)
+    def store_owned(self, node: Node, code: str, frame: Frame) -> str:
+        name = self.store(node, self.copy(code, node.rank, frame))
         self.storage[name] = Storage(frame)
         self.terms.owned.add(node)
         return name

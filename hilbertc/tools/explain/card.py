@@ -14,6 +14,7 @@ from hilbertc.targets.cuda.nests import is_shareable, nests_in
 from hilbertc.targets.cuda.passes import for_the_card
 from hilbertc.targets.cuda.terms import BY_CUPY, CardTerms
 from hilbertc.targets.names import Namer
+from hilbertc.targets.variables import Variables
 from hilbertc.tools.explain.layout import Layout
 from hilbertc.tools.explain.parallel import Launch
 from hilbertc.tools.explain.wording import Wording, listed
@@ -67,7 +68,7 @@ def copied(
 ) -> Iterator[str]:
     """Write the doorway's host code, and report what it asks for from the other side."""
     function = layout.function
-    lowering = CardLowering(function, dict(plans), Namer([]), "call", Namer([]))
+    lowering = CardLowering(function, dict(plans), Variables([]), "call", Namer([]))
     terms = lowering.terms
     assert isinstance(terms, CardTerms)
     given = (x for x in graph.ordered(function.roots) if x.op in (Op.PARAM, Op.SIZE))

@@ -42,7 +42,7 @@ class _CardKernel:
         counts: int = 0,
         columns: dict[int, int] | None = None,
     ) -> None:
-        self.source, self.describe = _Inlined(function), describe
+        self.source, self.describe = _Inlined(function, is_kernel=True), describe
         self._counts, self._columns = counts, columns or {}
         self._reached = frozenset[int]()
         self._needed: dict[Any, frozenset[int]] = {}  # the rooms, for the last sizes

@@ -123,7 +123,7 @@ class _Kernel:
         inner: Sequence[int] = (),
         prints: bool = False,
     ) -> None:
-        self.source, self._describe = _Inlined(function), describe
+        self.source, self._describe = _Inlined(function, is_kernel=True), describe
         self._counts, self._inner, self._prints = counts, inner, prints
         self._vectorised: _Vectorised | None = None
         self._plans: dict[Any, _Plan] = {}
@@ -134,7 +134,9 @@ class _Kernel:
         """Decorate the kernel's `_Vectorised` text."""
 
         def keep(function: Callable[..., None]) -> None:
-            self._vectorised = _Vectorised(_Inlined(function), width, suits, swept)
+            self._vectorised = _Vectorised(
+                _Inlined(function, is_kernel=True), width, suits, swept
+            )
 
         return keep
 

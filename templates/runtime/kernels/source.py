@@ -14,6 +14,11 @@ _EDITION = "unlinked"
 # A line that starts with anything else begins the module's next statement.
 _WITHIN_A_FUNCTION = " \t\n#)"
 
+# A text, a comment, or a word with the `.` or the `=` that makes it no variable.
+_WORD = re.compile(
+    r"""("(?:[^"\\]|\\.)*+"|'(?:[^'\\]|\\.)*+'|#.*|\.?[^\s!-/:-@\[\]^|~]+(?:=(?!=))?)"""
+)
+
 _SOURCE_LINES: dict[str, list[str]] = {}
 
 
@@ -36,38 +41,71 @@ def _lines_of(function: Callable[..., Any]) -> list[str]:
 
 
 def _assignments(statements: Sequence[ast.stmt]) -> Counter[str]:
-    """Count the places that assign each name, and those that `return`.
-
-    A name that a `for` loop assigns ends with it, unless the code outside assigns it
-    too. So of loops that stand side by side, only the one with the most places counts.
-    """
+    """Count the places that assign each name, and those that `return`."""
     found: Counter[str] = Counter()
-    in_a_loop: Counter[str] = Counter()
     work = list(statements)
     while work:
         match work.pop():
-            case ast.Assign(value=ast.Call(ast.Name("_lanes_for"))):
-                pass  # these are constants, even where an unrolled loop repeats them
-            case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name)):
-                found[name] += 1
-            case ast.Assign([ast.Tuple(targets)]):
-                found.update(x.id for x in targets if isinstance(x, ast.Name))
             case ast.Return():
                 found["return"] += 1
             case ast.If(_, then, otherwise):
                 work += then + otherwise
-            case ast.For(body=body):
-                in_a_loop |= _assignments(body)
-            case ast.While(body=body) | ast.With(body=body):
+            case ast.For(body=body) | ast.While(body=body) | ast.With(body=body):
                 work += body
-    return found + in_a_loop
+            case statement:
+                found.update(_targets(statement))
+    return found
+
+
+def _targets(statement: ast.stmt) -> list[str]:
+    """Return the names that a statement assigns. An `if` must do so in both its arms."""
+    match statement:
+        case ast.Assign([ast.Name(name)]) | ast.AugAssign(ast.Name(name)):
+            return [name]
+        case ast.Assign([ast.Tuple(targets)]):
+            return [x.id for x in targets if isinstance(x, ast.Name)]
+        case ast.If(_, then, [_, *_] as otherwise):
+            others = {name for each in otherwise for name in _targets(each)}
+            return [name for each in then for name in _targets(each) if name in others]
+    return []
+
+
+def _told_apart(lines: list[str], block: Sequence[Any], outer: dict[str, str]) -> None:
+    """Rewrite a kernel's lines, so that no two variables have the same name.
+
+    A variable belongs to the block that first assigns it. If that block itself assigns
+    the name again, a new variable begins, which may have another type. Scratch is the
+    exception, since an unrolled loop repeats it.
+    """
+    names = dict(outer)
+
+    def renamed(text: str) -> str:
+        parts = _WORD.split(text)
+        return "".join(map(names.get, parts, parts))
+
+    for each in block:
+        inner, start = getattr(each, "body", []), each.lineno - 1
+        stop = inner[0].lineno - 1 if inner else each.end_lineno
+        head, tail = "", "".join(lines[start:stop])
+        new = [name for name in _targets(each) if name not in outer]
+        if isinstance(each, ast.Assign):
+            head, sign, tail = tail.partition(" = ")
+            tail = sign + tail
+        is_swap = isinstance(getattr(each, "value", None), ast.Tuple)
+        is_anew = head and not is_swap and "_scratch(" not in tail
+        tail = renamed(tail)  # it reads the old variables
+        names |= {x: f"{x}·{start}" for x in new if is_anew or x not in names}
+        lines[start:stop] = (renamed(head) + tail).splitlines(keepends=True)
+        for arm in filter(None, (inner, getattr(each, "orelse", []))):
+            _told_apart(lines, arm, names)
 
 
 class _Source:
     """A function that Python never runs. A walker turns it into LLVM instead."""
 
-    def __init__(self, function: Callable[..., Any]) -> None:
+    def __init__(self, function: Callable[..., Any], is_kernel: bool = False) -> None:
         self.function, self._module = function, _lines_of(function)
+        self._is_kernel = is_kernel
         self._parsed: tuple[list[str], Any] | None = None
 
     def _parse(self) -> tuple[list[str], Any]:
@@ -78,6 +116,9 @@ class _Source:
             later = range(start + 1, len(lines))
             ends = (at for at in later if lines[at][0] not in _WITHIN_A_FUNCTION)
             own = lines[start : next(ends, len(lines))]
+            if self._is_kernel:
+                tree: Any = ast.parse("".join(own)).body[0]
+                _told_apart(own, tree.body, {x.arg: x.arg for x in tree.args.args})
             self._parsed = own, ast.parse("".join(own)).body[0]
         return self._parsed
 
@@ -90,5 +131,4 @@ class _Source:
         text = "".join(
             self._parse()[0][statements[0].lineno - 1 : statements[-1].end_lineno]
         )
-        code = re.sub(r"""(["'])(?:\\.|(?!\1).)*\1|#.*""", "", text)
-        return list(dict.fromkeys(re.findall(r"[^\s!-/:-@\[\]^|~]+", code)))
+        return list(dict.fromkeys(_WORD.findall(text)))

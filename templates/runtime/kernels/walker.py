@@ -3,6 +3,7 @@
 The walker takes only what hilbertc prints, and what the helpers here use. A call to a
 plain Python function is made at once, on emitted values. A name that is assigned once
 stands for its value, and any other gets a slot of the widest type that it is given.
+A kernel may use a name again for another variable: see `_told_apart`.
 """
 
 import ast

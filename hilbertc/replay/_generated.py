@@ -84,16 +84,12 @@ def lane_cuts(done: ArrayLike, cursor: ArrayLike) -> NDArray[np.int64]:
     )
     known = cursor_plus_one_count - 1
     known_from_zero = known >= 0
+    cut_rows = _spread(_lift(known, 1), (L,))
     if _taken(known_from_zero, False):
         cut_rows_part = np.where(
             _ones_in(_spread(_permuted(done, (1, 0)), (L, T))) > 0, -1, T - 1
         )
-        cut_rows_else = cut_rows_part
-    else:
-        cut_rows_else = _blank((L,), np.int64)
-    cut_rows = _choose(
-        known_from_zero, _spread(_lift(known, 1), (L,)), cut_rows_else, 1
-    )
+        cut_rows = _choose(known_from_zero, cut_rows, cut_rows_part, 1)
     return call.result(cut_rows, 1, np.int64)
 
 
@@ -168,13 +164,11 @@ def bounds(
     in_ring = np.mod(last + 1, np.maximum(T, 1))
     starts = _window(stops + 1 - in_ring, -1, added_plus_done_count, 1) + in_ring
     outside = last - T
-    entries_in_episode_bounds = (
-        _window(stops - outside, -1, added_plus_done_count, 1) + outside
-    )
+    entries = _window(stops - outside, -1, added_plus_done_count, 1) + outside
     return (
         call.result(starts, 1, np.int64),
         call.result(stops, 1, np.int64),
-        call.result(stops - entries_in_episode_bounds, 1, np.int64),
+        call.result(stops - entries, 1, np.int64),
     )
 
 
@@ -255,8 +249,8 @@ def bounds_by_lane(
         where=ends_count_is_positive,
         depth=1,
     )
-    previous_test_in_lane_bounds = (at == ends_count_less_one) | previous_test
-    previous_part = _ones_in(previous_test_in_lane_bounds)
+    previous_test = (at == ends_count_less_one) | previous_test
+    previous_part = _ones_in(previous_test)
     lanes_is_whole = lanes_at == lanes
     lanes_ok = _inside(lanes_at, previous_part) & lanes_is_whole
     at_less_one = at - 1
@@ -277,9 +271,7 @@ def bounds_by_lane(
     )
     lasts_row_or_at_less_one = np.where(
         is_first,
-        _pick(
-            _nonzero(previous_test_in_lane_bounds), (lanes_at,), where=lanes_ok, depth=1
-        ),
+        _pick(_nonzero(previous_test), (lanes_at,), where=lanes_ok, depth=1),
         at_less_one,
     )
     ok = _inside(lasts_row_or_at_less_one, ends_count)
@@ -353,8 +345,8 @@ def stacks(
             "stacks: `range` takes a whole number from 0 to 2^50, not {}",
             n,
         )
-        result = _spread(0, (K, np.maximum(n_count, 1)))
-        return (call.result(result, 2, np.int64), call.result(result, 2, np.bool_))
+        zeros = _spread(0, (K, np.maximum(n_count, 1)))
+        return (call.result(zeros, 2, np.int64), call.result(zeros, 2, np.bool_))
 
     _require(
         (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
@@ -460,8 +452,8 @@ def lane_stacks(
             "laneStacks: `range` takes a whole number from 0 to 2^50, not {}",
             n,
         )
-        result = _spread(0, (K, np.maximum(n_count, 1)))
-        return (call.result(result, 2, np.int64), call.result(result, 2, np.bool_))
+        zeros = _spread(0, (K, np.maximum(n_count, 1)))
+        return (call.result(zeros, 2, np.int64), call.result(zeros, 2, np.bool_))
 
     _require(
         (ids >= 0) & (ids < T) & (ids == np.floor(ids)),
@@ -516,12 +508,12 @@ def lane_stacks(
     lane_ends = in_lanes | (window == x[..., None])
     # From `_beforeAnEnd`, in `laneStackRows`. A slot is padding if an episode
     # ends at it or at a later one.
-    x_in_before_an_end = _most(
+    x = _most(
         _cast(
             np.where(lane_ends & (slots < counted_less_one), slots + 1, 0), np.float64
         )
     )
-    padded = slots < x_in_before_an_end[..., None]
+    padded = slots < x[..., None]
     first_real = np.minimum(_ones_in(padded), counted_less_one)
     repeating = (ids - counted_less_one)[..., None] + np.maximum(
         slots, first_real[..., None]
@@ -706,11 +698,11 @@ def slices(
             "slices: `range` takes a whole number from 0 to 2^50, not {}",
             length,
         )
-        result = _spread(0, (K, np.maximum(length_count, 1)))
+        zeros = _spread(0, (K, np.maximum(length_count, 1)))
         return (
             call.result(_spread(0, (K,)), 1, np.int64),
-            call.result(result, 2, np.int64),
-            call.result(result, 2, np.bool_),
+            call.result(zeros, 2, np.int64),
+            call.result(zeros, 2, np.bool_),
         )
 
     _require(
@@ -731,11 +723,11 @@ def slices(
         "slices: `range` takes a whole number from 0 to 2^50, not {}",
         length,
     )
-    pad_in_slices_among = pad != 0
+    pad = pad != 0
     steps = np.maximum(length_count, 1)
     lengths_most = _most(lengths)
     _require(
-        pad_in_slices_among | (steps <= lengths_most),
+        pad | (steps <= lengths_most),
         "a slice of {} steps is longer than every episode: the longest has {}",
         steps,
         lengths_most,
@@ -755,14 +747,12 @@ def slices(
     lanes_is_not_entries = lanes != entries
     firsts = _nonzero(lanes_is_not_entries)
     width = len(firsts)
-    room = np.maximum(
-        lengths - steps + 1.0, _lift(_cast(pad_in_slices_among, np.int64), 1)
-    )
+    room = np.maximum(lengths - steps + 1.0, _lift(_cast(pad, np.int64), 1))
     up_to = _cumulate(room)
     ordered = _pick(up_to, (firsts,), depth=1) - _pick(room, (firsts,), depth=1)
     picked = np.floor(draws * _lift(_pick(up_to, (E - 1,)), 1))
-    low = _spread(0, (K,))
-    low_in_count_up_to = _cast(low, np.float64)
+    zeros = _spread(0, (K,))
+    low = _cast(zeros, np.float64)
     width_in_count_up_to = _cast(width, np.float64)
     active = True
     for _t in _with_progress(range(sys.maxsize)):
@@ -770,7 +760,7 @@ def slices(
         if not _any(active):
             break
         half = np.ceil(width_in_count_up_to / 2.0)
-        low_plus_half_less_one = low_in_count_up_to + _lift(half, 1) - 1.0
+        low_plus_half_less_one = low + _lift(half, 1) - 1.0
         position = _integer(low_plus_half_less_one)
         ordered_row_up_to_picked = (
             _pick(
@@ -781,17 +771,16 @@ def slices(
             )
             <= picked
         )
-        low_in_count_up_to = _choose(
+        low = _choose(
             active,
-            low_in_count_up_to
-            + np.where(ordered_row_up_to_picked, _lift(half, 1), 0.0),
-            low_in_count_up_to,
+            low + np.where(ordered_row_up_to_picked, _lift(half, 1), 0.0),
+            low,
             1,
         )
         width_in_count_up_to = _choose(
             active, width_in_count_up_to - half, width_in_count_up_to, 0
         )
-    lane = low_in_count_up_to - 1.0
+    lane = low - 1.0
     lane_at = _integer(lane)
     lane_ok = _inside(lane_at, width) & (lane_at == lane)
     ids = np.arange(K)
@@ -838,15 +827,15 @@ def slices(
     choice = choice_part + np.mod(
         picked - choice_part + wrapping, _pick(up_to, (last,), depth=1) - choice_part
     )
-    low2 = _cast(low, np.float64)
-    width2 = _cast(E, np.float64)
+    low = _cast(zeros, np.float64)
+    width = _cast(E, np.float64)
     active = True
     for _t in _with_progress(range(sys.maxsize)):
-        active = active & (width2 >= 1)
+        active = active & (width >= 1)
         if not _any(active):
             break
-        half = np.ceil(width2 / 2.0)
-        low_plus_half_less_one = low2 + _lift(half, 1) - 1.0
+        half = np.ceil(width / 2.0)
+        low_plus_half_less_one = low + _lift(half, 1) - 1.0
         position = _integer(low_plus_half_less_one)
         up_to_row_up_to_choice = (
             _pick(
@@ -857,19 +846,16 @@ def slices(
             )
             <= choice
         )
-        low2 = _choose(
-            active,
-            low2 + np.where(up_to_row_up_to_choice, _lift(half, 1), 0.0),
-            low2,
-            1,
+        low = _choose(
+            active, low + np.where(up_to_row_up_to_choice, _lift(half, 1), 0.0), low, 1
         )
-        width2 = _choose(active, width2 - half, width2, 0)
-    episode_at = _integer(low2)
-    episode_ok = _inside(episode_at, E) & (episode_at == low2)
+        width = _choose(active, width - half, width, 0)
+    episode_at = _integer(low)
+    episode_ok = _inside(episode_at, E) & (episode_at == low)
     _require(
         episode_ok,
         "index {} is not a position of an axis of size {} (Doorways.hb:15, at [{}]{instance})",
-        low2,
+        low,
         E,
         ids,
         batch=call.batch,
@@ -892,16 +878,16 @@ def slices(
     )
     slots = np.arange(steps)
     x = _pick(lengths, (episode_at,), depth=1)
-    check_part = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
-    check_part2 = np.mod(check_part, _lift(size, 2))
+    size_part = begins[..., None] + np.minimum(slots, (x - 1.0)[..., None])
+    size_part = np.mod(size_part, _lift(size, 2))
     _require(
-        _integer(check_part2) == check_part2,
+        _integer(size_part) == size_part,
         "slices: `slicesAmong` returns an Index, but {} is not whole",
-        check_part2,
+        size_part,
     )
     return (
         call.result(lanes_row, 1, np.int64),
-        call.result(check_part2, 2, np.int64),
+        call.result(size_part, 2, np.int64),
         call.result(slots < x[..., None], 2, np.bool_),
     )
 
@@ -965,13 +951,13 @@ def returns(
         )
         min_counted_t = _smaller(np.maximum(n_count, 1), T)
         _require(min_counted_t > 0, "returns: `argmax` of an empty axis")
-        result = _spread(0, (K, min_counted_t))
-        result2 = _spread(0, (K,))
+        zeros = _spread(0, (K, min_counted_t))
+        zeros2 = _spread(0, (K,))
         return (
-            call.result(result, 2, np.int64),
-            call.result(result, 2, np.float64),
-            call.result(result2, 1, np.int64),
-            call.result(result2, 1, np.float64),
+            call.result(zeros, 2, np.int64),
+            call.result(zeros, 2, np.float64),
+            call.result(zeros2, 1, np.int64),
+            call.result(zeros2, 1, np.float64),
         )
 
     _require(
@@ -1011,7 +997,7 @@ def returns(
         & lanes_is_whole[..., None]
     )
     lanes_at_in_return_weights = _spread(lanes_at[..., None], (K, min_counted_t))
-    lanes_ok_in_return_weights = lanes_ok & lanes_is_whole
+    lanes_ok = lanes_ok & lanes_is_whole
     lane_ends = np.asarray(
         _pick(
             done, (window_at, lanes_at_in_return_weights), where=in_lanes_test, depth=2
@@ -1019,10 +1005,9 @@ def returns(
         np.bool_,
     ) | (
         window
-        == np.asarray(
-            _pick(cursors, (lanes_at,), where=lanes_ok_in_return_weights, depth=1),
-            np.float64,
-        )[..., None]
+        == np.asarray(_pick(cursors, (lanes_at,), where=lanes_ok, depth=1), np.float64)[
+            ..., None
+        ]
     )
     stops = lane_ends | np.asarray(
         _pick(
@@ -1038,22 +1023,22 @@ def returns(
     last = np.mod(ids + further, max_t_one)
     last_at = _integer(last)
     last_ok = _inside(last_at, T) & (last_at == last)
-    ids2 = np.arange(K)
+    ids = np.arange(K)
     _require(
         last_ok,
         "index {} is not a position of an axis of size {} (Doorways.hb:17, at [{}]{instance})",
         last,
         T,
-        ids2,
+        ids,
         batch=call.batch,
         rank=1,
     )
     _require(
-        lanes_ok_in_return_weights,
+        lanes_ok,
         "index {} is not a position of an axis of size {} (Doorways.hb:17, at [{}]{instance})",
         lanes,
         L,
-        ids2,
+        ids,
         batch=call.batch,
         rank=1,
     )
@@ -1143,20 +1128,20 @@ def tree(
         width_in_tree_shape = _choose(
             active, width_in_tree_shape * width, width_in_tree_shape, 0
         )
-    check_part = np.divide(first - 1.0, width) + np.ceil(
+    width_part = np.divide(first - 1.0, width) + np.ceil(
         np.divide(_cast(leaves, np.float64), width)
     )
     _require(
-        _integer(check_part) == check_part,
+        _integer(width_part) == width_part,
         "tree: `treeShape` returns an Index, but {} is not whole",
-        check_part,
+        width_part,
     )
     _require(
         _integer(first) == first,
         "tree: `treeShape` returns an Index, but {} is not whole",
         first,
     )
-    return (call.result(check_part, 0, np.int64), call.result(first, 0, np.int64))
+    return (call.result(width_part, 0, np.int64), call.result(first, 0, np.int64))
 
 
 @np.errstate(all="ignore")
@@ -1229,9 +1214,9 @@ def leaves(
     )
     # From `priorityMasses`.
     masses = np.where(priorities > 0, np.float_power(priorities, _lift(alpha, 1)), 0.0)
-    check_test = masses * _lift(2.0 * (size * count), 1) < np.inf
+    masses_test = masses * _lift(2.0 * (size * count), 1) < np.inf
     _require(
-        ((masses > 0) | (priorities == 0)) & check_test,
+        ((masses > 0) | (priorities == 0)) & masses_test,
         "the priority {} to the power {} is too small or too large to add up",
         priorities,
         _lift(alpha, 1),
@@ -1335,15 +1320,14 @@ def prioritised(
 
     if 0 in call.batch:
         # With no instances, there are only the results' shapes to find.
-        result = _spread(0, (K,))
-        return (call.result(result, 1, np.int64), call.result(result, 1, np.float64))
+        zeros = _spread(0, (K,))
+        return (call.result(zeros, 1, np.int64), call.result(zeros, 1, np.float64))
 
     # From `prioritisedRows`.
     has_g = G > 0
     _require(
         has_g,
-        "index {} is not a position of an axis of size {} (Doorways.hb:22{instance})",
-        0,
+        "index 0 is not a position of an axis of size {} (Doorways.hb:22{instance})",
         G,
         batch=call.batch,
     )
@@ -1365,46 +1349,37 @@ def prioritised(
     )
     # From `_descended`, in `prioritisedRows`. Go down to the child whose share of
     # the mass holds `left`.
-    has_b_in_descended = _spread(has_b, (K,))
+    has_b = _spread(has_b, (K,))
     ids = np.arange(K)
     nodes = _spread(0, (K,))
     left = draws * _lift(total, 1)
     first = 0.0
-    nodes_in_descended = _cast(nodes, np.float64)
+    nodes = _cast(nodes, np.float64)
     active = True
     for _t in _with_progress(range(sys.maxsize)):
         active = active & (first < G)
         if not _any(active):
             break
-        nodes_at = _integer(nodes_in_descended)
+        nodes_at = _integer(nodes)
         up_to = _cumulate(
             _pick(
                 sums,
                 (nodes_at, _ALL),
-                where=_inside(nodes_at, G) & (nodes_at == nodes_in_descended),
+                where=_inside(nodes_at, G) & (nodes_at == nodes),
                 depth=1,
             )
         )
-        total_in_descended = _pick(up_to, (_ALL, B - 1))
-        child = _ones_in(
-            (up_to <= left[..., None]) & (up_to < total_in_descended[..., None])
-        )
+        total = _pick(up_to, (_ALL, B - 1))
+        child = _ones_in((up_to <= left[..., None]) & (up_to < total[..., None]))
         passed = np.where(
             child > 0,
-            _pick(
-                up_to,
-                (ids, np.maximum(child - 1, 0)),
-                where=has_b_in_descended,
-                depth=1,
-            ),
+            _pick(up_to, (ids, np.maximum(child - 1, 0)), where=has_b, depth=1),
             0.0,
         )
         first = _choose(active, first * B + 1.0, first, 0)
-        nodes_in_descended = _choose(
-            active, nodes_in_descended * B + 1.0 + child, nodes_in_descended, 1
-        )
+        nodes = _choose(active, nodes * B + 1.0 + child, nodes, 1)
         left = _choose(active, left - passed, left, 1)
-    leaves_less_one = nodes_in_descended - 1.0
+    leaves_less_one = nodes - 1.0
     parents = np.floor(leaves_less_one / B)
     parents_at = _integer(parents)
     parents_ok = _inside(parents_at, G) & (parents_at == parents)
@@ -1430,7 +1405,7 @@ def prioritised(
         batch=call.batch,
         rank=1,
     )
-    leaves_less_first = nodes_in_descended - _lift(first, 1)
+    leaves_less_first = nodes - _lift(first, 1)
     _require(
         _integer(leaves_less_first) == leaves_less_first,
         "prioritised: `prioritisedRows` returns an Index, but {} is not whole",
@@ -1605,7 +1580,8 @@ class _Shapes:
 
         A column is a vector of any length that was given length 1, behind a longer
         batch axis. It is taken as meant if an argument that is no column has that batch
-        axis, or the same size, or a length to which the column may be broadcast.
+        axis, or the same size, or a length to which the column may be broadcast. That
+        length must not be the batch's, as it is for targets [N, 1] beside predictions [N].
         """
         columns = [
             name
@@ -1616,13 +1592,14 @@ class _Shapes:
         ]
         if not columns:
             return
-        sizes, is_any_longer = set(), False
+        sizes, lengths = set(), set()
         for name, (given, leading) in self.arguments.items():
             if name not in columns:
                 if leading[-1:] == self.batch[-1:]:
                     return
                 sizes |= {size for size, _ in _axes(self._wanted[name][0])}
-                is_any_longer |= max(given[len(leading) :], default=1) > 1
+                lengths.update(given[len(leading) :])
+        is_any_longer = max(lengths, default=1) > 1 and self.batch[-1] not in lengths
         for name in columns:
             (shape, may_be_one), given = self._wanted[name], self.arguments[name][0]
             if _axes(shape)[0][0] not in sizes and not (may_be_one and is_any_longer):
@@ -1866,6 +1843,9 @@ def _is_real(value: object) -> bool:
 
 def _as_numbers(value: ArrayLike) -> NDArray[Any]:
     """Return a plain array, of numbers if it can be, and never with a mask dropped."""
+    dtypes = getattr(value, "dtypes", ()) if hasattr(value, "get_columns") else ()
+    if any(each.is_temporal() for each in dtypes):  # polars would make numbers of them
+        raise TypeError("it has a column of times")
     if type(value) not in (np.ndarray, float, int) and "numpy.ma" in sys.modules:
         if hasattr(value, "__array__"):
             value = np.asanyarray(value)
@@ -1995,15 +1975,7 @@ class _Call:
 
     def one_by_one(self, doorway: Callable[..., Any]) -> Any:
         """Run each instance alone, as their inner values may differ in length."""
-
-        def joined(results: Sequence[Any]) -> Any:
-            if isinstance(results[0], tuple):
-                return tuple(joined(parts) for parts in zip(*results, strict=True))
-            return np.reshape(results, self.batch + results[0].shape)
-
-        shapes = (x[len(leading) :] for x, leading in self._shapes.arguments.values())
-        pairs = zip(self._given, shapes, strict=True)
-        arrays = [np.broadcast_to(given, self.batch + own) for given, own in pairs]
+        arrays = self._for_every_instance()
 
         def alone(at: tuple[int, ...]) -> Any:
             _ORIGIN.set(at)
@@ -2012,7 +1984,14 @@ class _Call:
         run = contextvars.copy_context().run
         counts = _with_progress(range(math.prod(self.batch)), unit=" instances")
         instances = zip(counts, np.ndindex(self.batch), strict=True)
-        return joined([run(alone, at) for _, at in instances])
+        results = [run(alone, at) for _, at in instances]
+        return _joined(results, lambda x: np.reshape(x, self.batch + x[0].shape))
+
+    def _for_every_instance(self) -> list[NDArray[Any]]:
+        """Return views of the arguments that have the whole batch's axes."""
+        shapes = (x[len(leading) :] for x, leading in self._shapes.arguments.values())
+        pairs = zip(self._given, shapes, strict=True)
+        return [np.broadcast_to(given, self.batch + own) for given, own in pairs]
 
     def _borrows(self, array: NDArray[Any]) -> bool:
         """Return whether an argument, a result or a far larger array has its memory."""
@@ -2058,6 +2037,13 @@ class _Call:
             f"{self._doorway}: `{name}` must be an array of real numbers,"
             f" not {type(value).__name__} of dtype {array.dtype}{hint}"
         )
+
+
+def _joined(parts: Sequence[Any], join: Callable[[Any], Any]) -> Any:
+    """Join the results for the parts of a batch, each of which may be a tuple."""
+    if isinstance(parts[0], tuple):
+        return tuple(_joined(each, join) for each in zip(*parts, strict=True))
+    return join(parts)
 
 
 def _in_whole_batch(at: Sequence[Any]) -> list[int]:
@@ -2134,11 +2120,6 @@ def _choose(condition: _Value, a: _Value, b: _Value, rank: int) -> _Value:
     if _all(condition):
         return a
     return np.where(_lift(condition, rank), a, b) if _any(condition) else b
-
-
-def _blank(shape: tuple[int, ...], dtype: type[Any]) -> _Value:
-    """Return zeros that take no memory."""
-    return np.ndarray(shape, dtype, bytes(8), strides=(0,) * len(shape))
 
 
 def _spread(x: _Value, shape: tuple[int, ...]) -> _Value:

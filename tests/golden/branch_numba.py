@@ -46,10 +46,8 @@ def tallied(
         # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (N,)), 1, np.float64)
 
-    (counts_in_tallied,) = _tallied_loop_kernel(
-        call.batch, (T, K, N), reset, visits, counts
-    )
-    return counts_in_tallied
+    (counts,) = _tallied_loop_kernel(call.batch, (T, K, N), reset, visits, counts)
+    return counts
 
 
 class Branch:
@@ -67,13 +65,13 @@ def _tallied_loop_kernel(T, K, N, reset, visits, counts, counts_in_tallied):
     _copy(counts_in_tallied, counts)
     for t in range(T):
         _report(t, T)
-        _poll(N + 1)
+        _poll(N + 3)
         reset_entry = reset[t]
         if reset_entry:
             _copy(counts_in_tallied, None)
         else:
+            _poll(3 * max(K, 0))
             for k in range(K):
-                _poll(3)
                 visits_entry = visits[t, k]
                 visits_entry_in_tallied = float(visits_entry)
                 visits_entry_at = _trunc(visits_entry)

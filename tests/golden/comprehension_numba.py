@@ -106,40 +106,42 @@ class Comprehension:
 
 def _backup_table_kernel(N, Y, wealth, income, later, table):
     """Work out `table` of `backup` for one instance."""
-    i_lanes, i_lanes2, k_lanes = _lanes_for(16, (N, 4.4), (Y, 2.39), (N, 2.92))
-    for begin, end, begin2, end2 in _parts(
-        N, i_lanes, Y, i_lanes2, work=20.0 * N * Y * N + float(N) * Y + float(N)
+    i_width, i_width2, k_width = _lanes_for(16, (N, 4.4), (Y, 2.39), (N, 2.92))
+    for begin, end, begin_i, end_i in _parts(
+        N, i_width, Y, i_width2, work=20.0 * N * Y * N + float(N) * Y + float(N)
     ):
-        for first_i in range(begin, end, i_lanes):
+        for first_i in range(begin, end, i_width):
             _report(first_i, N)
             _poll(21)
-            i = _vmin(_lanes(first_i, i_lanes), N - 1)
+            i = _vmin(_lanes(first_i, i_width), N - 1)
             wealth_entry = _vload_run(wealth, (i,))
-            for first_i2 in range(begin2, end2, i_lanes2):
+            for inner_first_i in range(begin_i, end_i, i_width2):
                 _poll(32 + 47 * N)
-                i2 = _vmin(_lanes(first_i2, i_lanes2), Y - 1)
-                income_entry = _vload_run(income, (i2,))
+                inner_i = _vmin(_lanes(inner_first_i, i_width2), Y - 1)
+                income_entry = _vload_run(income, (inner_i,))
                 eaten_part = wealth_entry + income_entry
                 most = -np.inf
-                most_lanes = _vrepeat(-np.inf, k_lanes)
-                for first_k in range(0, N, k_lanes):
-                    k = _lanes(first_k, k_lanes)
+                most_lanes = _vrepeat(-np.inf, k_width)
+                for first_k in range(0, N, k_width):
+                    k = _lanes(first_k, k_width)
                     live = k < N
                     wealth_entry_in_backup = _vload_run(wealth, (k,), live)
                     eaten = eaten_part - wealth_entry_in_backup
                     choice = -np.inf
-                    taken = eaten > 0
-                    here = live & taken
+                    eaten_above_zero = eaten > 0
+                    here = live & eaten_above_zero
                     if _vany(here):
                         ln_eaten = _vlog(eaten)
-                        later_entry = _vload_run(later, (i2, k), here)
-                        choice = _vwhere(taken, ln_eaten + later_entry, choice)
+                        later_entry = _vload_run(later, (inner_i, k), here)
+                        choice = _vwhere(
+                            eaten_above_zero, ln_eaten + later_entry, choice
+                        )
                     most_lanes = _vwhere(live, _vmax(choice, most_lanes), most_lanes)
-                if k_lanes == 1:
+                if k_width == 1:
                     most = _vmax(most_lanes, most)
                 else:
                     most = _vmax(_vmost(most_lanes), most)
-                _vstore(table, (i, i2), most)
+                _vstore(table, (i, inner_i), most)
 
 
 def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
@@ -149,15 +151,15 @@ def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
             _report(s, S)
             _poll(41)
             count_entry = count[s]
-            count_entry2 = float(count_entry)
+            count_entry_for_k = float(count_entry)
             count_entry_count = _vcount(count_entry)
             if count_entry_count != count_entry:
                 raise _fault(
                     "multiplied: a bound is a whole number from 0 to 2^50, not {} (Comprehension.hb:10)",
-                    count_entry2,
+                    count_entry_for_k,
                 )
             first_entry = first[s]
-            first_entry2 = float(first_entry)
+            first_entry_for_column = float(first_entry)
             total = 0.0
             done = 0
             if count_entry_count >= 12:
@@ -166,36 +168,38 @@ def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
                     _poll(75)
                     k = _lanes(first_k, 8)
                     first_entry_plus_k = first_entry + k
-                    first_entry_plus_k2 = first_entry2 + _vsmall_float(k)
+                    first_entry_plus_k_for_column = (
+                        first_entry_for_column + _vsmall_float(k)
+                    )
                     position = _vtrunc(first_entry_plus_k)
-                    check_test = _vwithin(position, E) & (
+                    column_test = _vwithin(position, E) & (
                         _vfloor(first_entry_plus_k) == first_entry_plus_k
                     )
-                    fails = _vnot(check_test)
+                    fails = _vnot(column_test)
                     if _vany(fails):
                         raise _fault(
                             "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
-                            first_entry_plus_k2,
+                            first_entry_plus_k_for_column,
                             E,
                             k,
                             s,
                             where=fails,
                         )
                     column_entry = _vload_run(column, (position,))
-                    column_entry2 = _vfloat(column_entry)
+                    column_entry_for_column = _vfloat(column_entry)
                     column_entry_at = _vtrunc(column_entry)
                     column_entry_ok = _vwithin(column_entry_at, S) & (
                         _vfloor(column_entry) == column_entry
                     )
-                    fails2 = _vnot(column_entry_ok)
-                    if _vany(fails2):
+                    fails = _vnot(column_entry_ok)
+                    if _vany(fails):
                         raise _fault(
                             "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
-                            column_entry2,
+                            column_entry_for_column,
                             S,
                             k,
                             s,
-                            where=fails2,
+                            where=fails,
                         )
                     entry_entry = _vload_run(entry, (position,))
                     v_entry = _vload(v, (column_entry_at,))
@@ -204,21 +208,21 @@ def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
                 done = count_entry_count - count_entry_count % 8
             for k in range(done, count_entry_count):
                 first_entry_plus_k = first_entry + k
-                first_entry_plus_k2 = first_entry2 + float(k)
+                first_entry_plus_k_for_column = first_entry_for_column + float(k)
                 position = _trunc(first_entry_plus_k)
-                check_test = _vwithin(position, E) & (
+                column_test = _vwithin(position, E) & (
                     _vfloor(first_entry_plus_k) == first_entry_plus_k
                 )
-                if not check_test:
+                if not column_test:
                     raise _fault(
                         "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
-                        first_entry_plus_k2,
+                        first_entry_plus_k_for_column,
                         E,
                         k,
                         s,
                     )
                 column_entry = column[position]
-                column_entry2 = float(column_entry)
+                column_entry_for_column = float(column_entry)
                 column_entry_at = _trunc(column_entry)
                 column_entry_ok = _vwithin(column_entry_at, S) & (
                     _vfloor(column_entry) == column_entry
@@ -226,7 +230,7 @@ def _multiplied_table_kernel(S, E, count, first, column, entry, v, table):
                 if not column_entry_ok:
                     raise _fault(
                         "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
-                        column_entry2,
+                        column_entry_for_column,
                         S,
                         k,
                         s,

@@ -42,21 +42,21 @@ def backup(
     table_rows = _Table(N, (Y,), np.float64)
     for i in _chunks(N, call.batch, entries=Y, inner=max(N, Y)):
         wealth_entry = i.read(wealth, i)
-        table_rows2 = _Table(Y, (), np.float64)
+        table_entries = _Table(Y, (), np.float64)
         for j in _chunks(Y, i, inner=N, row=N):
             eaten_part = wealth_entry + j.read(income, j)
-            most_terms = _Reduction(np.maximum, -np.inf)
+            most_so_far = _Reduction(np.maximum, -np.inf)
             for k in _chunks(N, j):
                 eaten = eaten_part - k.read(wealth, k)
-                most_terms.add(
+                most_so_far.add(
                     k, _where(eaten > 0, np.log(eaten) + k.read(later, j, k), -np.inf)
                 )
-            most = most_terms.result()
-            table_rows2.add(j, most)
-        table = table_rows2.result()
+            most = most_so_far.result()
+            table_entries.add(j, most)
+        table = table_entries.result()
         table_rows.add(i, table)
-    table2 = table_rows.result()
-    return call.result(table2, 2, np.float64)
+    table = table_rows.result()
+    return call.result(table, 2, np.float64)
 
 
 @np.errstate(all="ignore")
@@ -98,7 +98,7 @@ def multiplied(
         # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (S,)), 1, np.float64)
 
-    table_rows = _Table(S, (), np.float64)
+    table_entries = _Table(S, (), np.float64)
     for s in _chunks(S, call.batch):
         count_entry = s.read(count, s)
         count_entry_count = _natural(count_entry)
@@ -109,7 +109,7 @@ def multiplied(
             within=s,
         )
         first_entry = s.read(first, s)
-        total_terms = _Reduction(np.add, 0.0)
+        total_so_far = _Reduction(np.add, 0.0)
         for k in _ragged_chunks(count_entry_count, s):
             first_entry_here = k.of(first_entry)
             column_here = k.shared(column, 1)
@@ -117,9 +117,9 @@ def multiplied(
             v_here = k.shared(v, 1)
             first_entry_plus_k = first_entry_here + k.index
             position = _integer(first_entry_plus_k)
-            check_test = _inside(position, E) & (position == first_entry_plus_k)
+            column_test = _inside(position, E) & (position == first_entry_plus_k)
             _require(
-                check_test,
+                column_test,
                 "index {} is not a position of an axis of size {} (Comprehension.hb:10, where k = {}, where s = {}{instance})",
                 first_entry_plus_k,
                 E,
@@ -143,12 +143,12 @@ def multiplied(
                 batch=call.batch,
                 within=k,
             )
-            total_terms.add(
+            total_so_far.add(
                 k, k.read(entry_here, position) * k.read(v_here, column_entry_at)
             )
-        total = total_terms.result()
-        table_rows.add(s, total)
-    table = table_rows.result()
+        total = total_so_far.result()
+        table_entries.add(s, total)
+    table = table_entries.result()
     return call.result(table, 1, np.float64)
 
 

@@ -47,25 +47,25 @@ def episode_of(
         # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (T + 1, 4)), 2, np.float64)
 
-    batch_total = call.overall(T)
-    s_up_to_batch_total = S <= batch_total
-    check_test = _cast(S, np.float64) * A <= batch_total
-    pol_is_nan_count, needs_check = _episode_of_needs_check_kernel(
-        call.batch_of("pol"), (S, A), s_up_to_batch_total, pol
+    batch_work = call.overall(T)
+    pol_has_few_rows = S <= batch_work
+    p_has_few_rows = _cast(S, np.float64) * A <= batch_work
+    pol_count_by_row, pol_is_in_doubt = _episode_of_pol_is_in_doubt_kernel(
+        call.batch_of("pol"), (S, A), pol_has_few_rows, pol
     )
-    p_is_nan_count, needs_check2 = _episode_of_needs_check2_kernel(
-        call.batch_of("p"), (S, A), check_test, p
+    p_count_by_row, p_is_in_doubt = _episode_of_p_is_in_doubt_kernel(
+        call.batch_of("p"), (S, A), p_has_few_rows, p
     )
-    (tr_in_rolled,) = _episode_of_rolled_kernel(
+    (tr,) = _episode_of_rolled_kernel(
         call.batch,
         (T, S, A),
-        needs_check,
-        s_up_to_batch_total,
-        needs_check2,
-        check_test,
-        pol_is_nan_count,
+        pol_is_in_doubt,
+        pol_has_few_rows,
+        p_is_in_doubt,
+        p_has_few_rows,
+        pol_count_by_row,
         pol,
-        p_is_nan_count,
+        p_count_by_row,
         draws,
         p,
         r,
@@ -73,7 +73,7 @@ def episode_of(
         pol,
         p,
     )
-    return tr_in_rolled
+    return tr
 
 
 @np.errstate(all="ignore")
@@ -150,15 +150,15 @@ class Episodes:
 # Python never runs these. The runtime reads their text, and makes machine code of it.
 
 
-def _episode_of_needs_check_kernel(
-    S, A, s_up_to_batch_total, pol, pol_is_nan_count, final_needs_check
+def _episode_of_pol_is_in_doubt_kernel(
+    S, A, pol_has_few_rows, pol, pol_count_by_row, final_pol_is_in_doubt
 ):
-    """Work out `needs_check` of `episodeOf` for one instance."""
-    if s_up_to_batch_total:
+    """Work out `pol_is_in_doubt` of `episodeOf` for one instance."""
+    if pol_has_few_rows:
         for begin, end in _parts(S, 1, work=3.0 * S * A + float(S)):
             for i in range(begin, end):
                 _poll(15 + 40 * max(A - 7, 0) + 3 * A, report=(i, S))
-                pol_is_nan_count2 = 0
+                pol_is_nan_count = 0
                 done = 0
                 if A >= 12:
                     pol_is_nan_count_lanes = _vrepeat(0, 8)
@@ -167,76 +167,83 @@ def _episode_of_needs_check_kernel(
                         pol_is_nan_count_lanes += _vint(
                             _visnan(_vload_run(pol, (i, j)))
                         )
-                    pol_is_nan_count2 += _vsum(pol_is_nan_count_lanes)
+                    pol_is_nan_count += _vsum(pol_is_nan_count_lanes)
                     done = A - A % 8
                 for j in range(done, A):
-                    pol_is_nan_count2 += int(_visnan(pol[i, j]))
-                pol_is_nan_count[i] = pol_is_nan_count2
+                    pol_is_nan_count += int(_visnan(pol[i, j]))
+                pol_count_by_row[i] = pol_is_nan_count
     else:
-        _copy(pol_is_nan_count, None)
-    if s_up_to_batch_total:
-        check_part = 0.0
+        _copy(pol_count_by_row, None)
+    if pol_has_few_rows:
+        pol_bad_rows = 0.0
         for begin, end in _parts(S, 16, work=2.0 * S):
-            part_check_part = 0.0
-            part_check_part_lanes = _vrepeat(0.0, 16)
+            partial_pol_bad_rows_lanes = _vrepeat(0.0, 16)
             for first_i in range(begin, end, 16):
                 i = _lanes(first_i, 16)
                 live = i < S
-                taken = _vload_run(pol_is_nan_count, (i,), live) != 0
-                part_check_part_lanes = _vwhere(
-                    live & taken, part_check_part_lanes + 1.0, part_check_part_lanes
+                pol_count_by_row_is_not_zero = (
+                    _vload_run(pol_count_by_row, (i,), live) != 0
                 )
-            part_check_part += _vsum(part_check_part_lanes)
+                partial_pol_bad_rows_lanes = _vwhere(
+                    live & pol_count_by_row_is_not_zero,
+                    partial_pol_bad_rows_lanes + 1.0,
+                    partial_pol_bad_rows_lanes,
+                )
+            partial_pol_bad_rows = _vsum(partial_pol_bad_rows_lanes)
             with _in_order:
-                check_part += part_check_part
-        check_test = check_part == 0
+                pol_bad_rows += partial_pol_bad_rows
+        pol_rows_pass = pol_bad_rows == 0
     else:
-        check_test = False
-    needs_check = not check_test
-    final_needs_check[()] = needs_check
+        pol_rows_pass = False
+    pol_is_in_doubt = not pol_rows_pass
+    final_pol_is_in_doubt[()] = pol_is_in_doubt
 
 
-def _episode_of_needs_check_vectorised(
-    S, A, s_up_to_batch_total, pol, pol_is_nan_count, final_needs_check
+def _episode_of_pol_is_in_doubt_vectorised(
+    S, A, pol_has_few_rows, pol, pol_count_by_row, final_pol_is_in_doubt
 ):
-    """Work out `needs_check` of `episodeOf` for 16 instances at a time."""
-    taken = s_up_to_batch_total
-    if _vany(taken):
+    """Work out `pol_is_in_doubt` of `episodeOf` for 16 instances at a time."""
+    if _vany(pol_has_few_rows):
         for i in range(S):
             _poll(5 * A + 1, report=(i, S))
-            pol_is_nan_count2 = 0
+            pol_is_nan_count = 0
             for j in range(A):
-                pol_is_nan_count2 += _vint(_visnan(_vload(pol, (i, j), taken)))
-            _vstore(pol_is_nan_count, (i,), pol_is_nan_count2, taken)
-    here = _vnot(taken)
+                pol_is_nan_count += _vint(
+                    _visnan(_vload(pol, (i, j), pol_has_few_rows))
+                )
+            _vstore(pol_count_by_row, (i,), pol_is_nan_count, pol_has_few_rows)
+    here = _vnot(pol_has_few_rows)
     if _vany(here):
-        _copy(pol_is_nan_count, None, here)
-    check_test = False
-    taken2 = s_up_to_batch_total
-    if _vany(taken2):
-        check_part = 0.0
+        _copy(pol_count_by_row, None, here)
+    pol_rows_pass = False
+    if _vany(pol_has_few_rows):
+        pol_bad_rows = 0.0
         for i in range(S):
-            taken3 = _vload(pol_is_nan_count, (i,), taken2) != 0
-            check_part = _vwhere(taken3, check_part + 1.0, check_part)
-        check_test = _vwhere(taken2, check_part == 0, check_test)
-    needs_check = _vnot(check_test)
-    _vstore(final_needs_check, (), needs_check)
+            pol_count_by_row_is_not_zero = (
+                _vload(pol_count_by_row, (i,), pol_has_few_rows) != 0
+            )
+            pol_bad_rows = _vwhere(
+                pol_count_by_row_is_not_zero, pol_bad_rows + 1.0, pol_bad_rows
+            )
+        pol_rows_pass = _vwhere(pol_has_few_rows, pol_bad_rows == 0, pol_rows_pass)
+    pol_is_in_doubt = _vnot(pol_rows_pass)
+    _vstore(final_pol_is_in_doubt, (), pol_is_in_doubt)
 
 
-def _episode_of_needs_check2_kernel(
-    S, A, check_test, p, p_is_nan_count, final_needs_check
+def _episode_of_p_is_in_doubt_kernel(
+    S, A, p_has_few_rows, p, p_count_by_row, final_p_is_in_doubt
 ):
-    """Work out `needs_check` of `episodeOf` for one instance."""
-    if check_test:
-        for begin, end, begin2, end2 in _parts(
+    """Work out `p_is_in_doubt` of `episodeOf` for one instance."""
+    if p_has_few_rows:
+        for begin, end, begin_j, end_j in _parts(
             S, 1, A, 1, work=3.0 * S * A * S + float(S) * A + float(S)
         ):
             for i in range(begin, end):
                 _report(i, S)
                 _poll(1)
-                for j in range(begin2, end2):
+                for j in range(begin_j, end_j):
                     _poll(15 + 40 * max(S - 7, 0) + 3 * S)
-                    p_is_nan_count2 = 0
+                    p_is_nan_count = 0
                     done = 0
                     if S >= 12:
                         p_is_nan_count_lanes = _vrepeat(0, 8)
@@ -245,88 +252,93 @@ def _episode_of_needs_check2_kernel(
                             p_is_nan_count_lanes += _vint(
                                 _visnan(_vload_run(p, (i, j, k)))
                             )
-                        p_is_nan_count2 += _vsum(p_is_nan_count_lanes)
+                        p_is_nan_count += _vsum(p_is_nan_count_lanes)
                         done = S - S % 8
                     for k in range(done, S):
-                        p_is_nan_count2 += int(_visnan(p[i, j, k]))
-                    p_is_nan_count[i, j] = p_is_nan_count2
+                        p_is_nan_count += int(_visnan(p[i, j, k]))
+                    p_count_by_row[i, j] = p_is_nan_count
     else:
-        _copy(p_is_nan_count, None)
-    if check_test:
-        check_part = 0.0
-        i_lanes, j_lanes = _lanes_for(16, (S, 1.54), (A, 1.46), has_sum=True)
-        for begin, end, begin2, end2 in _parts(
-            S, i_lanes, A, j_lanes, work=2.0 * S * A + float(S)
+        _copy(p_count_by_row, None)
+    if p_has_few_rows:
+        p_bad_rows = 0.0
+        i_width, j_width = _lanes_for(16, (S, 1.54), (A, 1.46), has_sum=True)
+        for begin, end, begin_j, end_j in _parts(
+            S, i_width, A, j_width, work=2.0 * S * A + float(S)
         ):
-            part_check_part = 0.0
-            part_check_part_lanes = _vrepeat(0.0, i_lanes * j_lanes)
-            for first_i in range(begin, end, i_lanes):
+            partial_p_bad_rows_lanes = _vrepeat(0.0, i_width * j_width)
+            for first_i in range(begin, end, i_width):
                 _poll(2 + 25 * A, report=(first_i, S))
-                i = _lanes(first_i, i_lanes)
+                i = _lanes(first_i, i_width)
                 live = i < S
-                for first_j in range(begin2, end2, j_lanes):
-                    j = _lanes(first_j, j_lanes)
-                    live2 = j < A
-                    here = live & live2
-                    taken = _vload(p_is_nan_count, (i, j), here) != 0
-                    part_check_part_lanes = _vwhere(
-                        live & live2 & taken,
-                        part_check_part_lanes + 1.0,
-                        part_check_part_lanes,
+                for first_j in range(begin_j, end_j, j_width):
+                    j = _lanes(first_j, j_width)
+                    inner_live = j < A
+                    here = live & inner_live
+                    p_count_by_row_is_not_zero = (
+                        _vload(p_count_by_row, (i, j), here) != 0
                     )
-            part_check_part += _vsum(part_check_part_lanes)
+                    partial_p_bad_rows_lanes = _vwhere(
+                        live & inner_live & p_count_by_row_is_not_zero,
+                        partial_p_bad_rows_lanes + 1.0,
+                        partial_p_bad_rows_lanes,
+                    )
+            partial_p_bad_rows = _vsum(partial_p_bad_rows_lanes)
             with _in_order:
-                check_part += part_check_part
-        check_test2 = check_part == 0
+                p_bad_rows += partial_p_bad_rows
+        p_rows_pass = p_bad_rows == 0
     else:
-        check_test2 = False
-    needs_check = not check_test2
-    final_needs_check[()] = needs_check
+        p_rows_pass = False
+    p_is_in_doubt = not p_rows_pass
+    final_p_is_in_doubt[()] = p_is_in_doubt
 
 
-def _episode_of_needs_check2_vectorised(
-    S, A, check_test, p, p_is_nan_count, final_needs_check
+def _episode_of_p_is_in_doubt_vectorised(
+    S, A, p_has_few_rows, p, p_count_by_row, final_p_is_in_doubt
 ):
-    """Work out `needs_check` of `episodeOf` for 16 instances at a time."""
-    taken = check_test
-    if _vany(taken):
+    """Work out `p_is_in_doubt` of `episodeOf` for 16 instances at a time."""
+    if _vany(p_has_few_rows):
         for i in range(S):
             _report(i, S)
             _poll(1)
             for j in range(A):
                 _poll(5 * S + 1)
-                p_is_nan_count2 = 0
+                p_is_nan_count = 0
                 for k in range(S):
-                    p_is_nan_count2 += _vint(_visnan(_vload(p, (i, j, k), taken)))
-                _vstore(p_is_nan_count, (i, j), p_is_nan_count2, taken)
-    here = _vnot(taken)
+                    p_is_nan_count += _vint(
+                        _visnan(_vload(p, (i, j, k), p_has_few_rows))
+                    )
+                _vstore(p_count_by_row, (i, j), p_is_nan_count, p_has_few_rows)
+    here = _vnot(p_has_few_rows)
     if _vany(here):
-        _copy(p_is_nan_count, None, here)
-    check_test2 = False
-    taken2 = check_test
-    if _vany(taken2):
-        check_part = 0.0
+        _copy(p_count_by_row, None, here)
+    p_rows_pass = False
+    if _vany(p_has_few_rows):
+        p_bad_rows = 0.0
         for i in range(S):
             _poll(5 * A + 1, report=(i, S))
             for j in range(A):
-                taken3 = _vload(p_is_nan_count, (i, j), taken2) != 0
-                check_part = _vwhere(taken3, check_part + 1.0, check_part)
-        check_test2 = _vwhere(taken2, check_part == 0, check_test2)
-    needs_check = _vnot(check_test2)
-    _vstore(final_needs_check, (), needs_check)
+                p_count_by_row_is_not_zero = (
+                    _vload(p_count_by_row, (i, j), p_has_few_rows) != 0
+                )
+                p_bad_rows = _vwhere(
+                    p_count_by_row_is_not_zero, p_bad_rows + 1.0, p_bad_rows
+                )
+        p_rows_pass = _vwhere(p_has_few_rows, p_bad_rows == 0, p_rows_pass)
+    p_is_in_doubt = _vnot(p_rows_pass)
+    _vstore(final_p_is_in_doubt, (), p_is_in_doubt)
 
 
 def _episode_of_rolled_kernel(
     T,
     S,
     A,
-    needs_check,
-    s_up_to_batch_total,
-    needs_check2,
-    check_test,
-    pol_is_nan_count,
+    pol_is_in_doubt,
+    pol_has_few_rows,
+    p_is_in_doubt,
+    p_has_few_rows,
+    pol_count_by_row,
     pol,
-    p_is_nan_count,
+    p_count_by_row,
     draws,
     p,
     r,
@@ -348,36 +360,36 @@ def _episode_of_rolled_kernel(
         # From `_drawn`, in `rollout`.
         here_of_at = _trunc(here_of)
         here_of_ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
-        if needs_check:
-            if s_up_to_batch_total and here_of_ok:
-                check_part = pol_is_nan_count[here_of_at]
+        if pol_is_in_doubt:
+            if pol_has_few_rows and here_of_ok:
+                pol_count = pol_count_by_row[here_of_at]
             else:
-                check_part = 0
+                pol_count = 0
                 for begin, end in _parts(A, 8, work=3.0 * A):
-                    part_check_part = 0
+                    partial_pol_count = 0
                     done = 0
                     if A >= 12:
-                        part_check_part_lanes = _vrepeat(0, 8)
+                        partial_pol_count_lanes = _vrepeat(0, 8)
                         for first_i in range(begin, min(A - 7, end), 8):
                             i = _lanes(first_i, 8)
-                            part_check_part_lanes += _vint(
+                            partial_pol_count_lanes += _vint(
                                 _visnan(
                                     _vload_run(pol, (here_of_at, i))
                                     if _usually(here_of_ok)
                                     else 0.0
                                 )
                             )
-                        part_check_part += _vsum(part_check_part_lanes)
+                        partial_pol_count += _vsum(partial_pol_count_lanes)
                         done = A - A % 8
                     for i in range(max(done, begin), end):
-                        part_check_part += int(
+                        partial_pol_count += int(
                             _visnan(pol[here_of_at, i] if _usually(here_of_ok) else 0.0)
                         )
                     with _in_order:
-                        check_part += part_check_part
-            if check_part != 0:
+                        pol_count += partial_pol_count
+            if pol_count != 0:
                 raise _fault("drawnFrom: a chance is NaN")
-        reward_test = here_of_ok & (A > 0)
+        here_of_ok_and_has_a = here_of_ok & (A > 0)
         draw = draws[turn, 0]
         passed = (
             _draw(pol_sampler, pol_sampler_row * S + here_of_at, draw)
@@ -385,54 +397,50 @@ def _episode_of_rolled_kernel(
             else A if draw >= 0.0 else 0
         )
         drawn_from = min(passed, A - 1)
-        if needs_check2:
-            if check_test and reward_test:
-                check_part2 = p_is_nan_count[here_of_at, drawn_from]
+        if p_is_in_doubt:
+            if p_has_few_rows and here_of_ok_and_has_a:
+                p_count = p_count_by_row[here_of_at, drawn_from]
             else:
-                check_part2 = 0
+                p_count = 0
                 for begin, end in _parts(S, 8, work=3.0 * S):
-                    part_check_part2 = 0
-                    done2 = 0
+                    partial_p_count = 0
+                    done = 0
                     if S >= 12:
-                        part_check_part_lanes2 = _vrepeat(0, 8)
+                        partial_p_count_lanes = _vrepeat(0, 8)
                         for first_i in range(begin, min(S - 7, end), 8):
                             i = _lanes(first_i, 8)
-                            part_check_part_lanes2 += _vint(
+                            partial_p_count_lanes += _vint(
                                 _visnan(
                                     _vload_run(p, (here_of_at, drawn_from, i))
-                                    if _usually(reward_test)
+                                    if _usually(here_of_ok_and_has_a)
                                     else 0.0
                                 )
                             )
-                        part_check_part2 += _vsum(part_check_part_lanes2)
-                        done2 = S - S % 8
-                    for i in range(max(done2, begin), end):
-                        part_check_part2 += int(
+                        partial_p_count += _vsum(partial_p_count_lanes)
+                        done = S - S % 8
+                    for i in range(max(done, begin), end):
+                        partial_p_count += int(
                             _visnan(
                                 p[here_of_at, drawn_from, i]
-                                if _usually(reward_test)
+                                if _usually(here_of_ok_and_has_a)
                                 else 0.0
                             )
                         )
                     with _in_order:
-                        check_part2 += part_check_part2
-            if check_part2 != 0:
+                        p_count += partial_p_count
+            if p_count != 0:
                 raise _fault("drawnFrom: a chance is NaN")
         if A > 0:
             tr_in_advanced[turn, 1] += float(drawn_from)
-        reward = r[here_of_at, drawn_from] if _usually(reward_test) else 0.0
+        reward = r[here_of_at, drawn_from] if _usually(here_of_ok_and_has_a) else 0.0
         tr_in_advanced[turn, 2] += reward
-        draw_in_advanced = draws[turn, 1]
-        passed_in_drawn = (
-            _draw(
-                p_sampler,
-                (p_sampler_row * S + here_of_at) * A + drawn_from,
-                draw_in_advanced,
-            )
-            if _usually(reward_test)
-            else S if draw_in_advanced >= 0.0 else 0
+        draw = draws[turn, 1]
+        passed = (
+            _draw(p_sampler, (p_sampler_row * S + here_of_at) * A + drawn_from, draw)
+            if _usually(here_of_ok_and_has_a)
+            else S if draw >= 0.0 else 0
         )
-        successor = min(passed_in_drawn, S - 1)
+        successor = min(passed, S - 1)
         tr_in_advanced[turn, 3] += float(successor)
         tr_in_advanced[turn + 1, 0] += float(successor)
 
@@ -441,13 +449,13 @@ def _episode_of_rolled_vectorised(
     T,
     S,
     A,
-    needs_check,
-    s_up_to_batch_total,
-    needs_check2,
-    check_test,
-    pol_is_nan_count,
+    pol_is_in_doubt,
+    pol_has_few_rows,
+    p_is_in_doubt,
+    p_has_few_rows,
+    pol_count_by_row,
     pol,
-    p_is_nan_count,
+    p_count_by_row,
     draws,
     p,
     r,
@@ -469,32 +477,31 @@ def _episode_of_rolled_vectorised(
         # From `_drawn`, in `rollout`.
         here_of_at = _vtrunc(here_of)
         here_of_ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
-        taken = needs_check
-        if _vany(taken):
-            check_part = 0
-            taken2 = s_up_to_batch_total & here_of_ok
-            here = taken & taken2
+        if _vany(pol_is_in_doubt):
+            pol_count = 0
+            taken = pol_has_few_rows & here_of_ok
+            here = pol_is_in_doubt & taken
             if _vany(here):
-                check_part = _vwhere(
-                    taken2, _vload(pol_is_nan_count, (here_of_at,), here), check_part
+                pol_count = _vwhere(
+                    taken, _vload(pol_count_by_row, (here_of_at,), here), pol_count
                 )
-            here2 = taken & _vnot(taken2)
-            if _vany(here2):
-                check_part = _vwhere(_vnot(taken2), 0, check_part)
+            here = pol_is_in_doubt & _vnot(taken)
+            if _vany(here):
+                pol_count = _vwhere(_vnot(taken), 0, pol_count)
                 for i in range(A):
-                    check_part = _vwhere(
-                        _vnot(taken2),
-                        check_part
+                    pol_count = _vwhere(
+                        _vnot(taken),
+                        pol_count
                         + _vint(
-                            _visnan(_vpick(pol, (here_of_at, i), here_of_ok, here2))
+                            _visnan(_vpick(pol, (here_of_at, i), here_of_ok, here))
                         ),
-                        check_part,
+                        pol_count,
                     )
-            fails = check_part != 0
-            here3 = taken & fails
-            if _vany(here3):
-                raise _fault("drawnFrom: a chance is NaN", where=here3)
-        reward_test = here_of_ok & (A > 0)
+            fails = pol_count != 0
+            fails = pol_is_in_doubt & fails
+            if _vany(fails):
+                raise _fault("drawnFrom: a chance is NaN", where=fails)
+        here_of_ok_and_has_a = here_of_ok & (A > 0)
         draw = _vload(draws, (turn, 0))
         passed = _vwhere(
             here_of_ok,
@@ -502,57 +509,59 @@ def _episode_of_rolled_vectorised(
             _vwhere(draw >= 0.0, A, 0),
         )
         drawn_from = _vmin(passed, A - 1)
-        taken3 = needs_check2
-        if _vany(taken3):
-            check_part2 = 0
-            taken4 = check_test & reward_test
-            here4 = taken3 & taken4
-            if _vany(here4):
-                check_part2 = _vwhere(
-                    taken4,
-                    _vload(p_is_nan_count, (here_of_at, drawn_from), here4),
-                    check_part2,
+        if _vany(p_is_in_doubt):
+            p_count = 0
+            taken = p_has_few_rows & here_of_ok_and_has_a
+            here = p_is_in_doubt & taken
+            if _vany(here):
+                p_count = _vwhere(
+                    taken,
+                    _vload(p_count_by_row, (here_of_at, drawn_from), here),
+                    p_count,
                 )
-            here5 = taken3 & _vnot(taken4)
-            if _vany(here5):
-                check_part2 = _vwhere(_vnot(taken4), 0, check_part2)
+            here = p_is_in_doubt & _vnot(taken)
+            if _vany(here):
+                p_count = _vwhere(_vnot(taken), 0, p_count)
                 for i in range(S):
-                    check_part2 = _vwhere(
-                        _vnot(taken4),
-                        check_part2
+                    p_count = _vwhere(
+                        _vnot(taken),
+                        p_count
                         + _vint(
                             _visnan(
                                 _vpick(
-                                    p, (here_of_at, drawn_from, i), reward_test, here5
+                                    p,
+                                    (here_of_at, drawn_from, i),
+                                    here_of_ok_and_has_a,
+                                    here,
                                 )
                             )
                         ),
-                        check_part2,
+                        p_count,
                     )
-            fails2 = check_part2 != 0
-            here6 = taken3 & fails2
-            if _vany(here6):
-                raise _fault("drawnFrom: a chance is NaN", where=here6)
+            fails = p_count != 0
+            fails = p_is_in_doubt & fails
+            if _vany(fails):
+                raise _fault("drawnFrom: a chance is NaN", where=fails)
         if A > 0:
             _vstore(
                 tr_in_advanced,
                 (turn, 1),
                 _vload(tr_in_advanced, (turn, 1)) + _vsmall_float(drawn_from),
             )
-        reward = _vpick(r, (here_of_at, drawn_from), reward_test)
+        reward = _vpick(r, (here_of_at, drawn_from), here_of_ok_and_has_a)
         _vstore(tr_in_advanced, (turn, 2), _vload(tr_in_advanced, (turn, 2)) + reward)
-        draw_in_advanced = _vload(draws, (turn, 1))
-        passed_in_drawn = _vwhere(
-            reward_test,
+        draw = _vload(draws, (turn, 1))
+        passed = _vwhere(
+            here_of_ok_and_has_a,
             _vdraw(
                 p_sampler,
                 (p_sampler_row * S + here_of_at) * A + drawn_from,
-                draw_in_advanced,
-                reward_test,
+                draw,
+                here_of_ok_and_has_a,
             ),
-            _vwhere(draw_in_advanced >= 0.0, S, 0),
+            _vwhere(draw >= 0.0, S, 0),
         )
-        successor = _vmin(passed_in_drawn, S - 1)
+        successor = _vmin(passed, S - 1)
         _vstore(
             tr_in_advanced,
             (turn, 3),
@@ -569,20 +578,19 @@ def _sampled_index_checks_kernel(K, row):
     """Work out `checks` of `sampledIndex` for one instance."""
     row_is_nan_count = 0
     for begin, end in _parts(K, 16, work=3.0 * K):
-        part_row_is_nan_count = 0
-        part_row_is_nan_count_lanes = _vrepeat(0, 16)
+        partial_row_is_nan_count_lanes = _vrepeat(0, 16)
         for first_i in range(begin, end, 16):
             i = _lanes(first_i, 16)
             live = i < K
-            part_row_is_nan_count_lanes = _vwhere(
+            partial_row_is_nan_count_lanes = _vwhere(
                 live,
-                part_row_is_nan_count_lanes
+                partial_row_is_nan_count_lanes
                 + _vint(_visnan(_vload_run(row, (i,), live))),
-                part_row_is_nan_count_lanes,
+                partial_row_is_nan_count_lanes,
             )
-        part_row_is_nan_count += _vsum(part_row_is_nan_count_lanes)
+        partial_row_is_nan_count = _vsum(partial_row_is_nan_count_lanes)
         with _in_order:
-            row_is_nan_count += part_row_is_nan_count
+            row_is_nan_count += partial_row_is_nan_count
     if row_is_nan_count != 0:
         raise _fault("drawnFrom: a chance is NaN")
 
@@ -645,11 +653,11 @@ def _replay_rows_ids_ok_vectorised(K, N, ids, ids_at, ids_ok):
 
 def _replay_rows_picked_rows_kernel(N, M, K, x, ids_ok, ids_at, picked_rows):
     """Work out `pickedRows` of `replayRows` for one instance."""
-    for begin, end, begin2, end2 in _parts(K, 1, M, 8, work=3.0 * K * M + float(K)):
+    for begin, end, begin_j, end_j in _parts(K, 1, M, 8, work=3.0 * K * M + float(K)):
         for i in range(begin, end):
             done = 0
             if M >= 16:
-                for first_j in range(begin2, min(M - 7, end2), 8):
+                for first_j in range(begin_j, min(M - 7, end_j), 8):
                     j = _lanes(first_j, 8)
                     _vstore(
                         picked_rows,
@@ -657,7 +665,7 @@ def _replay_rows_picked_rows_kernel(N, M, K, x, ids_ok, ids_at, picked_rows):
                         _vload_run(x, (ids_at[i], j)) if _usually(ids_ok[i]) else 0.0,
                     )
                 done = M - M % 8
-            for j in range(max(done, begin2), end2):
+            for j in range(max(done, begin_j), end_j):
                 picked_rows[i, j] = x[ids_at[i], j] if _usually(ids_ok[i]) else 0.0
 
 
@@ -682,28 +690,30 @@ def _replay_rows_picked_rows_vectorised(N, M, K, x, ids_ok, ids_at, picked_rows)
 
 # Each kernel is given its launcher, which must know its shapes and its cost.
 if not TYPE_CHECKING:
-    _episode_of_needs_check_kernel = _kernel(
+    _episode_of_pol_is_in_doubt_kernel = _kernel(
         lambda S, A: _Interface(
             inputs=[((), np.bool_), ((S, A), float)],
             outputs=[((S,), np.int64), ((), np.bool_)],
             work=3 * S * A + 3 * S,
         ),
         inner=[1],
-    )(_episode_of_needs_check_kernel)
-    _episode_of_needs_check_vectorised = _episode_of_needs_check_kernel.in_lanes(
-        16, suits=lambda S, A: S < 8 and A < 8
-    )(_episode_of_needs_check_vectorised)
-    _episode_of_needs_check2_kernel = _kernel(
+    )(_episode_of_pol_is_in_doubt_kernel)
+    _episode_of_pol_is_in_doubt_vectorised = (
+        _episode_of_pol_is_in_doubt_kernel.in_lanes(
+            16, suits=lambda S, A: S < 8 and A < 8
+        )(_episode_of_pol_is_in_doubt_vectorised)
+    )
+    _episode_of_p_is_in_doubt_kernel = _kernel(
         lambda S, A: _Interface(
             inputs=[((), np.bool_), ((S, A, S), float)],
             outputs=[((S, A), np.int64), ((), np.bool_)],
             work=3 * S * A * S + 3 * S * A + 2 * S,
         ),
         inner=[0, 1],
-    )(_episode_of_needs_check2_kernel)
-    _episode_of_needs_check2_vectorised = _episode_of_needs_check2_kernel.in_lanes(
+    )(_episode_of_p_is_in_doubt_kernel)
+    _episode_of_p_is_in_doubt_vectorised = _episode_of_p_is_in_doubt_kernel.in_lanes(
         16, suits=lambda S, A: S < 8 and A < 8
-    )(_episode_of_needs_check2_vectorised)
+    )(_episode_of_p_is_in_doubt_vectorised)
     _episode_of_rolled_kernel = _kernel(
         lambda T, S, A: _Interface(
             inputs=[

@@ -42,77 +42,74 @@ def episode_of(
         # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (4, 4)), 2, np.float64)
 
-    batch_total = call.overall(96)
-    s_up_to_batch_total = S <= batch_total
-    if _taken(s_up_to_batch_total, True):
-        pol_is_nan_count_then = _ones_in(np.isnan(pol))
+    batch_work = call.overall(96)
+    pol_has_few_rows = S <= batch_work
+    if pol_has_few_rows:
+        pol_count_by_row = _ones_in(np.isnan(pol))
     else:
-        pol_is_nan_count_then = _blank((S,), np.int64)
-    pol_is_nan_count = _choose(
-        s_up_to_batch_total, pol_is_nan_count_then, _spread(0, (S,)), 1
-    )
-    check_test = _einsum("a->", pol_is_nan_count != 0) == 0
-    needs_check = np.logical_not(_where(s_up_to_batch_total, check_test, False))
-    check_test2 = _cast(S, np.float64) * A <= batch_total
-    if _taken(check_test2, True):
-        p_is_nan_count_then = _ones_in(np.isnan(p))
+        pol_count_by_row = _spread(0, (S,))
+    pol_bad_rows = _einsum("a->", pol_count_by_row != 0)
+    pol_rows_pass = _where(pol_has_few_rows, pol_bad_rows == 0, False)
+    pol_is_in_doubt = np.logical_not(pol_rows_pass)
+    p_has_few_rows = _cast(S, np.float64) * A <= batch_work
+    if p_has_few_rows:
+        p_count_by_row = _ones_in(np.isnan(p))
     else:
-        p_is_nan_count_then = _blank((S, A), np.int64)
-    p_is_nan_count = _choose(check_test2, p_is_nan_count_then, _spread(0, (S, A)), 2)
-    check_test3 = _einsum("ab->", p_is_nan_count != 0) == 0
-    needs_check2 = np.logical_not(_where(check_test2, check_test3, False))
+        p_count_by_row = _spread(0, (S, A))
+    p_bad_rows = _einsum("ab->", p_count_by_row != 0)
+    p_rows_pass = _where(p_has_few_rows, p_bad_rows == 0, False)
+    p_is_in_doubt = np.logical_not(p_rows_pass)
     # From `advanced`, in `rollout`.
     has_a = A > 0
     # From `_drawn`, in `rollout`.
     pol_sampler = _Sampler(pol, 2)
     p_sampler = _Sampler(p, 3)
     tr = _own(tr, call.batch, 2)
+
+    def check_pol_count(here_of_at, here_of_ok):
+        pol_row_is_known = pol_has_few_rows & here_of_ok
+        pol_count = _pick(pol_count_by_row, (here_of_at,), where=here_of_ok)
+        if _taken(pol_row_is_known, False):
+            pol_row = _pick(pol, (here_of_at, _ALL), where=here_of_ok & pol_is_in_doubt)
+            pol_count = _choose(
+                pol_row_is_known, pol_count, _ones_in(np.isnan(pol_row)), 0
+            )
+        _require(pol_count == 0, "drawnFrom: a chance is NaN", where=pol_is_in_doubt)
+
+    def check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from):
+        p_row_is_known = p_has_few_rows & here_of_ok_and_has_a
+        p_count = _pick(
+            p_count_by_row, (here_of_at, drawn_from), where=here_of_ok_and_has_a
+        )
+        if _taken(p_row_is_known, False):
+            p_row = _pick(
+                p,
+                (here_of_at, drawn_from, _ALL),
+                where=here_of_ok_and_has_a & p_is_in_doubt,
+            )
+            p_count = _choose(p_row_is_known, p_count, _ones_in(np.isnan(p_row)), 0)
+        _require(p_count == 0, "drawnFrom: a chance is NaN", where=p_is_in_doubt)
+
     # turn 0
     turn = 0
     here_of = tr[..., turn, 0].copy()
     # From `_drawn`.
     here_of_at = _integer(here_of)
     here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    if _any(needs_check):
-        check_test4 = s_up_to_batch_total & here_of_ok
-        if _taken(check_test4, False):
-            pol_row = _pick(pol, (here_of_at, _ALL), where=here_of_ok & needs_check)
-            check_part_else = _ones_in(np.isnan(pol_row))
-        else:
-            check_part_else = _cast(0, np.int64)
-        check_part = _choose(
-            check_test4,
-            _pick(pol_is_nan_count, (here_of_at,), where=here_of_ok),
-            check_part_else,
-            0,
-        )
-        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check)
+    if _any(pol_is_in_doubt):
+        check_pol_count(here_of_at, here_of_ok)
     # From `advanced`.
-    reward_test = here_of_ok & has_a
+    here_of_ok_and_has_a = here_of_ok & has_a
     drawn_from = _smaller(
         pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
     )
-    if _any(needs_check2):
-        check_test4 = check_test2 & reward_test
-        if _taken(check_test4, False):
-            p_row = _pick(
-                p, (here_of_at, drawn_from, _ALL), where=reward_test & needs_check2
-            )
-            check_part_else = _ones_in(np.isnan(p_row))
-        else:
-            check_part_else = _cast(0, np.int64)
-        check_part = _choose(
-            check_test4,
-            _pick(p_is_nan_count, (here_of_at, drawn_from), where=reward_test),
-            check_part_else,
-            0,
-        )
-        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check2)
+    if _any(p_is_in_doubt):
+        check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from)
     _add_at(tr, (turn, 1), drawn_from, where=has_a)
-    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=reward_test)
+    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=here_of_ok_and_has_a)
     successor = _smaller(
         p_sampler.search(
-            draws[..., turn, 1], here_of_at, drawn_from, where=reward_test
+            draws[..., turn, 1], here_of_at, drawn_from, where=here_of_ok_and_has_a
         ),
         S - 1,
     )
@@ -125,46 +122,20 @@ def episode_of(
     # From `_drawn`.
     here_of_at = _integer(here_of)
     here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    if _any(needs_check):
-        check_test4 = s_up_to_batch_total & here_of_ok
-        if _taken(check_test4, False):
-            pol_row = _pick(pol, (here_of_at, _ALL), where=here_of_ok & needs_check)
-            check_part_else = _ones_in(np.isnan(pol_row))
-        else:
-            check_part_else = _cast(0, np.int64)
-        check_part = _choose(
-            check_test4,
-            _pick(pol_is_nan_count, (here_of_at,), where=here_of_ok),
-            check_part_else,
-            0,
-        )
-        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check)
+    if _any(pol_is_in_doubt):
+        check_pol_count(here_of_at, here_of_ok)
     # From `advanced`.
-    reward_test = here_of_ok & has_a
+    here_of_ok_and_has_a = here_of_ok & has_a
     drawn_from = _smaller(
         pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
     )
-    if _any(needs_check2):
-        check_test4 = check_test2 & reward_test
-        if _taken(check_test4, False):
-            p_row = _pick(
-                p, (here_of_at, drawn_from, _ALL), where=reward_test & needs_check2
-            )
-            check_part_else = _ones_in(np.isnan(p_row))
-        else:
-            check_part_else = _cast(0, np.int64)
-        check_part = _choose(
-            check_test4,
-            _pick(p_is_nan_count, (here_of_at, drawn_from), where=reward_test),
-            check_part_else,
-            0,
-        )
-        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check2)
+    if _any(p_is_in_doubt):
+        check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from)
     _add_at(tr, (turn, 1), drawn_from, where=has_a)
-    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=reward_test)
+    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=here_of_ok_and_has_a)
     successor = _smaller(
         p_sampler.search(
-            draws[..., turn, 1], here_of_at, drawn_from, where=reward_test
+            draws[..., turn, 1], here_of_at, drawn_from, where=here_of_ok_and_has_a
         ),
         S - 1,
     )
@@ -177,46 +148,20 @@ def episode_of(
     # From `_drawn`.
     here_of_at = _integer(here_of)
     here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
-    if _any(needs_check):
-        check_test4 = s_up_to_batch_total & here_of_ok
-        if _taken(check_test4, False):
-            pol_row = _pick(pol, (here_of_at, _ALL), where=here_of_ok & needs_check)
-            check_part_else = _ones_in(np.isnan(pol_row))
-        else:
-            check_part_else = _cast(0, np.int64)
-        check_part = _choose(
-            check_test4,
-            _pick(pol_is_nan_count, (here_of_at,), where=here_of_ok),
-            check_part_else,
-            0,
-        )
-        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check)
+    if _any(pol_is_in_doubt):
+        check_pol_count(here_of_at, here_of_ok)
     # From `advanced`.
-    reward_test = here_of_ok & has_a
+    here_of_ok_and_has_a = here_of_ok & has_a
     drawn_from = _smaller(
         pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
     )
-    if _any(needs_check2):
-        check_test4 = check_test2 & reward_test
-        if _taken(check_test4, False):
-            p_row = _pick(
-                p, (here_of_at, drawn_from, _ALL), where=reward_test & needs_check2
-            )
-            check_part_else = _ones_in(np.isnan(p_row))
-        else:
-            check_part_else = _cast(0, np.int64)
-        check_part = _choose(
-            check_test4,
-            _pick(p_is_nan_count, (here_of_at, drawn_from), where=reward_test),
-            check_part_else,
-            0,
-        )
-        _require(check_part == 0, "drawnFrom: a chance is NaN", where=needs_check2)
+    if _any(p_is_in_doubt):
+        check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from)
     _add_at(tr, (turn, 1), drawn_from, where=has_a)
-    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=reward_test)
+    tr[..., turn, 2] += _pick(r, (here_of_at, drawn_from), where=here_of_ok_and_has_a)
     successor = _smaller(
         p_sampler.search(
-            draws[..., turn, 1], here_of_at, drawn_from, where=reward_test
+            draws[..., turn, 1], here_of_at, drawn_from, where=here_of_ok_and_has_a
         ),
         S - 1,
     )

@@ -138,38 +138,41 @@ def _observe_result_kernel(arms, arm_ok, arm_at, reward, mean, pulls, final_resu
 
 def _best_loop_kernel(arms, mean, final_best):
     """Run the loop of `best` for one instance."""
-    best_for_best = -np.inf
-    best = 0
+    best = -np.inf
+    mean_argmax = 0
     for begin, end in _parts(arms, 16, work=2.0 * arms):
-        part_best_for_best = -np.inf
-        part_best = 0
-        part_best_for_best_lanes = _vrepeat(-np.inf, 16)
-        part_best_lanes = _vrepeat(0, 16)
+        partial_best_lanes = _vrepeat(-np.inf, 16)
+        partial_mean_argmax_lanes = _vrepeat(0, 16)
         for first_i in range(begin, end, 16):
             i = _lanes(first_i, 16)
             live = i < arms
             entry = _vload_run(mean, (i,), live)
-            taken = _vnot(entry <= part_best_for_best_lanes)
-            taken2 = _vnot(_visnan(part_best_for_best_lanes))
-            part_best_for_best_lanes = _vwhere(
-                live & taken & taken2, entry, part_best_for_best_lanes
+            entry_above_partial_best = _vnot(entry <= partial_best_lanes)
+            partial_best_is_number = _vnot(_visnan(partial_best_lanes))
+            partial_best_lanes = _vwhere(
+                live & entry_above_partial_best & partial_best_is_number,
+                entry,
+                partial_best_lanes,
             )
-            part_best_lanes = _vwhere(live & taken & taken2, i, part_best_lanes)
-        part_best_for_best = _vmost(part_best_for_best_lanes)
-        part_best = _vleast(
+            partial_mean_argmax_lanes = _vwhere(
+                live & entry_above_partial_best & partial_best_is_number,
+                i,
+                partial_mean_argmax_lanes,
+            )
+        partial_best = _vmost(partial_best_lanes)
+        partial_mean_argmax = _vleast(
             _vwhere(
-                (part_best_for_best_lanes == part_best_for_best)
-                | _visnan(part_best_for_best_lanes),
-                part_best_lanes,
+                (partial_best_lanes == partial_best) | _visnan(partial_best_lanes),
+                partial_mean_argmax_lanes,
                 2**53,
             )
         )
         with _in_order:
-            entry2 = part_best_for_best
-            if not (entry2 <= best_for_best) and _vnot(_visnan(best_for_best)):
-                best_for_best = entry2
-                best = part_best
-    final_best[()] = best
+            entry = partial_best
+            if not (entry <= best) and _vnot(_visnan(best)):
+                best = entry
+                mean_argmax = partial_mean_argmax
+    final_best[()] = mean_argmax
 
 
 # ---- Runtime ----

@@ -85,7 +85,7 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
         for begin, end in _parts(S, 1, work=4.0 * S * A * K + 3.0 * S * A + float(S)):
             for s in range(begin, end):
                 _poll(1)
-                best_for_policy_entry = -np.inf
+                best = -np.inf
                 policy_entry = 0
                 for a in range(A):
                     _poll(4 * K + 3)
@@ -112,10 +112,8 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
                         policy_part += chance_entry * v_entry
                     r_entry = r[s, a]
                     entry = r_entry + 0.95 * policy_part
-                    if not (entry <= best_for_policy_entry) and _vnot(
-                        _visnan(best_for_policy_entry)
-                    ):
-                        best_for_policy_entry = entry
+                    if not (entry <= best) and _vnot(_visnan(best)):
+                        best = entry
                         policy_entry = a
                 policy[s] = policy_entry
         u = _scratch((S,), np.float64)
@@ -163,21 +161,22 @@ def _solved_loop_kernel(S, A, K, tol, next_, r, chance, final_v, final_gap):
             u, next_u = next_u, u
         gap = -np.inf
         for begin, end in _parts(S, 8, work=4.0 * S):
-            part_gap = -np.inf
+            partial_gap = -np.inf
             done = 0
             if S >= 12:
-                part_gap_lanes = _vrepeat(-np.inf, 8)
+                partial_gap_lanes = _vrepeat(-np.inf, 8)
                 for first_i in range(begin, min(S - 7, end), 8):
                     i = _lanes(first_i, 8)
-                    part_gap_lanes = _vmax(
-                        _vabs(_vload_run(u, (i,)) - _vload_run(v, (i,))), part_gap_lanes
+                    partial_gap_lanes = _vmax(
+                        _vabs(_vload_run(u, (i,)) - _vload_run(v, (i,))),
+                        partial_gap_lanes,
                     )
-                part_gap = _greater(_vmost(part_gap_lanes), part_gap)
+                partial_gap = _greater(_vmost(partial_gap_lanes), partial_gap)
                 done = S - S % 8
             for i in range(max(done, begin), end):
-                part_gap = _greater(abs(u[i] - v[i]), part_gap)
+                partial_gap = _greater(abs(u[i] - v[i]), partial_gap)
             with _in_order:
-                gap = _greater(part_gap, gap)
+                gap = _greater(partial_gap, gap)
         v, u = u, v
     _copy(final_v, v)
     final_gap[()] = gap

@@ -71,18 +71,18 @@ def solved(
             "solved: `argmax` of an empty axis (Solver.hb:5)",
             where=active & tol_below_gap & has_s,
         )
-        policy_rows = _Table(S, (), np.int64)
+        policy_entries = _Table(S, (), np.int64)
         for s in memo.chunks(
-            "s", call.batch, _chunks(S, call.batch, inner=max(K, A), row=A * K)
+            5, call.batch, _chunks(S, call.batch, inner=max(K, A), row=A * K)
         ):
-            policy_entry_terms = _Argmax()
-            for a in memo.chunks("a", s, _chunks(A, s, inner=K, row=K)):
+            policy_entry_so_far = _Argmax()
+            for a in memo.chunks(4, s, _chunks(A, s, inner=K, row=K)):
                 if not a.kept:
                     r_entry = a.read(r, s, a)
                     memo.keep(a, r_entry)
                 (r_entry,) = a.kept
-                policy_part_terms = _Reduction(np.add, 0.0)
-                for k in memo.chunks("k", a, _chunks(K, a)):
+                policy_part_so_far = _Reduction(np.add, 0.0)
+                for k in memo.chunks(2, a, _chunks(K, a)):
                     if not k.kept:
                         next_entry = k.read(next_, s, a, k)
                         next_entry_at = _integer(next_entry)
@@ -107,30 +107,30 @@ def solved(
                         batch=call.batch,
                         within=k,
                     )
-                    policy_part_terms.add(
+                    policy_part_so_far.add(
                         k,
                         chance_entry * _pick(v, (next_entry_at,), where=next_entry_ok),
                     )
-                policy_part = policy_part_terms.result()
-                policy_entry_terms.add(a, r_entry + 0.95 * policy_part)
-            policy_entry = policy_entry_terms.result()
-            policy_rows.add(s, policy_entry)
-        policy = policy_rows.result()
-        u_in_solved = v
+                policy_part = policy_part_so_far.result()
+                policy_entry_so_far.add(a, r_entry + 0.95 * policy_part)
+            policy_entry = policy_entry_so_far.result()
+            policy_entries.add(s, policy_entry)
+        policy = policy_entries.result()
+        u = v
         iterations = _where(active & tol_below_gap, 20, 0)
         longest = _most_iterations(iterations)
-        memo2 = _Memo(call)
+        memo_for_sweep = _Memo(call)
         for sweep in range(longest):
-            active_in_solved = sweep < iterations
-            next_u_rows = _Table(S, (), np.float64)
-            for s in memo2.chunks(
-                "s", call.batch, _chunks(S, call.batch, inner=K, row=K)
+            active_for_sweep = sweep < iterations
+            next_u_entries = _Table(S, (), np.float64)
+            for s in memo_for_sweep.chunks(
+                4, call.batch, _chunks(S, call.batch, inner=K, row=K)
             ):
                 if not s.kept:
                     a = s.read(policy, s)
                     a_below_a = a < A
                     r_entry = s.read(r, s, a, where=a_below_a)
-                    memo2.keep(s, a, a_below_a, r_entry)
+                    memo_for_sweep.keep(s, a, a_below_a, r_entry)
                 a, a_below_a, r_entry = s.kept
                 _require(
                     a_below_a,
@@ -140,12 +140,12 @@ def solved(
                     s.index,
                     sweep,
                     t,
-                    where=active_in_solved,
+                    where=active_for_sweep,
                     batch=call.batch,
                     within=s,
                 )
-                u_part_terms = _Reduction(np.add, 0.0)
-                for k in memo2.chunks("k", s, _chunks(K, s)):
+                u_part_so_far = _Reduction(np.add, 0.0)
+                for k in memo_for_sweep.chunks(2, s, _chunks(K, s)):
                     if not k.kept:
                         next_entry = k.read(next_, s, a, k, where=a_below_a)
                         next_entry_at = _integer(next_entry)
@@ -153,7 +153,7 @@ def solved(
                             next_entry_at == next_entry
                         )
                         chance_entry = k.read(chance, s, a, k, where=a_below_a)
-                        memo2.keep(
+                        memo_for_sweep.keep(
                             k, next_entry, next_entry_at, next_entry_ok, chance_entry
                         )
                     next_entry, next_entry_at, next_entry_ok, chance_entry = k.kept
@@ -166,21 +166,20 @@ def solved(
                         s.index,
                         sweep,
                         t,
-                        where=active_in_solved,
+                        where=active_for_sweep,
                         batch=call.batch,
                         within=k,
                     )
-                    u_part_terms.add(
+                    u_part_so_far.add(
                         k,
-                        chance_entry
-                        * _pick(u_in_solved, (next_entry_at,), where=next_entry_ok),
+                        chance_entry * _pick(u, (next_entry_at,), where=next_entry_ok),
                     )
-                u_part = u_part_terms.result()
-                next_u_rows.add(s, r_entry + 0.95 * u_part)
-            next_u = next_u_rows.result()
-            u_in_solved = _choose(active_in_solved, next_u, u_in_solved, 1)
-        gap = _choose(active, _most(abs(u_in_solved - v)), gap, 0)
-        v = _choose(active, u_in_solved, v, 1)
+                u_part = u_part_so_far.result()
+                next_u_entries.add(s, r_entry + 0.95 * u_part)
+            next_u = next_u_entries.result()
+            u = _choose(active_for_sweep, next_u, u, 1)
+        gap = _choose(active, _most(abs(u - v)), gap, 0)
+        v = _choose(active, u, v, 1)
     return (call.result(v, 1, np.float64), call.result(gap, 0, np.float64))
 
 

@@ -275,6 +275,7 @@ ENTRIES = [
         "fn visits(q: Tensor[S]) ↦\n"
         "  let s ≔ loop s ≔ 0 for t < 9 do let q[s] += 1 in mod(s + 1, S) in q",
     ),
+    Entry("H717", "A mask is used to select entries", "fn gains(x: Tensor[N]) ↦ sum(x[x > 0])"),
     Entry(
         "H900",
         "A fault in hilbertc itself",

@@ -67,6 +67,19 @@ def comparisons_as_arguments(
             yield slip("H711", title, argument.span, hint=hint)
 
 
+def comparisons_given_to_value(
+    call: tree.Call | tree.Apply, callee: Definition | Builtin | tree.Lambda
+) -> Iterator[Diagnostic]:
+    """As `comparisons_as_arguments`, for a function that was passed or returned to its caller.
+
+    That caller may not know the parameter's name, so a lone argument such as `x = 0` is as meant.
+    """
+    parts = [part for each in call.arguments for part in tree.descendants(each)]
+    names = [each.name for each in parts if isinstance(each, tree.Name)]
+    if call.arguments[1:] or len(set(names)) < len(names):
+        yield from comparisons_as_arguments(call, callee)
+
+
 def as_keyword(argument: tree.Expression) -> tree.Name | None:
     """Return the name that begins an argument which Python would read as `name=value`."""
     first = argument

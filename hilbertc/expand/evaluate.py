@@ -11,6 +11,7 @@ from hilbertc.check.calls import is_by_position
 from hilbertc.check.functions import Closure, Named, captured_by
 from hilbertc.check.limits import bounded
 from hilbertc.check.program import Builtin, Definition, Field
+from hilbertc.check.slips import comparisons_given_to_value
 from hilbertc.diagnostics import CompileError, Label, Span
 from hilbertc.expand import calls, comprehensions, in_place, indexing, models, operators, records
 from hilbertc.expand.arguments import completed
@@ -230,6 +231,11 @@ def _arguments(
         assert closure
         return apply(context, replace(closure, syntax=default), earlier, places, use)
 
+    # A call by a declared name was looked at when its names were resolved.
+    if isinstance(use, tree.Apply) or (
+        isinstance(use, tree.Call) and use.callee in context.program.binders
+    ):
+        context.program.slips.update(dict.fromkeys(comparisons_given_to_value(use, callee)))
     if not is_by_position(callee, keys):
         inline = partial(calls.call, context, evaluate=partial(evaluate, context))
         values, spans = yield completed(context, inline, callee, values, spans, keys, use, local)

@@ -6,6 +6,7 @@ from itertools import takewhile
 from hilbertc.diagnostics import Label, Span, counted
 from hilbertc.expand import slices
 from hilbertc.expand.context import Context
+from hilbertc.expand.mask_indices import refuse_selecting
 from hilbertc.expand.review import note_index
 from hilbertc.expand.values import Value
 from hilbertc.ir import build
@@ -84,6 +85,7 @@ def _cells(
             plain[axis] = context.node(value, each.span)
         elif each.start or each.stop:
             cut[axis] = slices.positions(context, each, value, table.shape[axis])
+    refuse_selecting(context, table, plain, span)
     if plain:
         plain = dict(zip(plain, context.aligned([*plain.values()], span), strict=True))
     given, order = _crossed(table, plain, cut)

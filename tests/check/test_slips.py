@@ -136,6 +136,12 @@ def findings(text, folder=ROOT):
         (STEP + "let g(rate) ≔ rate in g(rate = 2)", "H711", "rate = 2", ""),
         ("fn f(x, tol) ↦ fixedPoint(cos, x, tol = tol)", "H711", "tol = tol", ""),
         ("def g(0, s) ≔ s\ndef g(k, s) ≔ g(k − 1, s = s + k)", "H711", "s = s + k", ""),
+        (STEP + "let g ≔ step in g(w, rate = 0.5)", "H711", "rate = 0.5", ""),
+        (STEP + "let r ≔ {step} in r.step(w, rate = rate)", "H711", "rate = rate", ""),
+        ("def g(h, x) ≔ h(x = x / 2)\nfn f(x) ↦ g(x ↦ x + 1, x)", "H711", "x = x / 2", ""),
+        (BOTH + "sum(v[v > 1])", "H717", "v[v > 1]", "nonzero"),
+        (BOTH + "let v[v < 0 ∨ v² > 9] ≔ 0 in v", "H717", "v[v < 0 ∨ v² > 9", "`if m then"),
+        (SQUARE + "p[p ≠ 0]", "H717", "p[p ≠ 0]", ""),
         ("fn f(x, y) ↦ atan2(y, x = x)", "H711", "x = x", ""),
         (SQUARE + "p · v / (p @ v)", "H708", "p · v / (p @ v)", ""),
         (SQUARE + "p / (p @ ones(v))", "H708", "p / (p @ ones(v))", ""),
@@ -297,6 +303,14 @@ def test_no_prelude_module_has_one(path):
 
 def test_a_local_function_may_be_given_what_it_differentiates():
     assert hilbertc.loads("fn f(w) ↦ let g(e) ≔ ∂ e / ∂ w in g(w²)").f(3) == 6
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_a_mask_as_long_as_a_table_selects_nothing_and_is_refused(target):
+    f = hilbertc.loads("fn f(x: Tensor[N], y: Tensor[M]) ↦ x[y > 0]", target=target).f
+    assert f([7, 8], [1, 0]).tolist() == f([7, 8, 9], [1, 0]).tolist() == [8, 7]
+    with pytest.raises(ValueError, match="selects nothing.*nonzero"):
+        f([7, 8, 9], [1, 0, 1])
 
 
 def test_a_pinned_shape_hides_no_slip():

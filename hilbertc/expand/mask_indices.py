@@ -1,0 +1,39 @@
+"""A mask that is used as an index, as in `x[x > 0]`, where NumPy would select the entries.
+
+Here it reads positions 0 and 1, which is sound for a table of two, as in `[loss, win][u < p]`.
+"""
+
+from collections.abc import Mapping, Sequence
+
+from hilbertc.diagnostics import Span
+from hilbertc.expand.context import Context, is_ragged
+from hilbertc.ir import build, walk
+from hilbertc.ir.build import apply
+from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.operations import Op
+
+_TITLE = "a mask as an index reads positions 0 and 1, and selects nothing"
+_HINT = "to select, write `x[nonzero(m)]`; to change those entries, write `if m then … else x`"
+
+
+def refuse_selecting(
+    context: Context, table: Node, indices: Mapping[int, Node], span: Span
+) -> None:
+    """Refuse a mask of the table itself, and any other that is as long as an axis of 3 or more."""
+    tensors = [(axis, index) for axis, index in indices.items() if index.rank]
+    if len(tensors) != 1 or not context.is_in_users_code:
+        return
+    axis, mask = tensors[0]
+    length, size = mask.shape[0], table.shape[axis]
+    if mask.kind is not Kind.MASK:
+        return
+    if table in walk.ordered([mask], _entrywise_operands):
+        context.slip("H717", _TITLE, span, hint=_HINT)
+    elif not is_ragged(length) and not is_ragged(size):
+        holds = apply(Op.OR, apply(Op.LE, size, build.const(2)), apply(Op.NE, length, size))
+        context.expect(holds, [f"{_TITLE}; {_HINT}"], [], span)
+
+
+def _entrywise_operands(node: Node) -> Sequence[Node]:
+    return node.args if node.rank and (node.op in ENTRYWISE or node.op == Op.BROADCAST) else ()

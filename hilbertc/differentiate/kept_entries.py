@@ -41,7 +41,7 @@ def any_kept_after_moving(
 
 def _may_keep(unknowns: Sequence[Node], images: Sequence[Node]) -> bool:
     """Return whether an unknown reaches an image through a choice, with no factor on the way."""
-    passing, chosen = set(unknowns), set()
+    passing, chosen = set(unknowns), set[Node]()
     for node in walk.ordered(images, lambda x: x.args if x.op in _UNSCALED else ()):
         if node.op in _UNSCALED and not passing.isdisjoint(node.args):
             passing.add(node)

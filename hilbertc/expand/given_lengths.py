@@ -94,9 +94,9 @@ def _is_made_of_counts(use: Use, argument: tree.Expression) -> bool:
         elif isinstance(each, tree.Name) and (value := _let_value(use, each)):
             work.append(value)
         elif isinstance(each, tree.Call) and each.callee.name in _ROUNDINGS:
-            work += [
-                x.operands[0] if getattr(x, "operator", "") == "div" else x for x in each.arguments
-            ]
+            for rounded in each.arguments:
+                is_ratio = isinstance(rounded, tree.Operation) and rounded.operator == "div"
+                work += tree.children(rounded) if is_ratio else [rounded]
         elif isinstance(each, tree.Operation) and each.operator in ("add", "sub", "mul"):
             work += each.operands
         else:

@@ -37,6 +37,6 @@ def _are_comparable(*both: Any) -> bool:
     """Labels that only count from 0 say nothing against names or dates."""
     kinds = [each.dtype.kind in "iu" for each in both]
     return all(kinds) or not any(
-        is_integer and (each == range(len(each))).all()
+        is_integer and each.tolist() == list(range(len(each)))
         for is_integer, each in zip(kinds, both, strict=True)
     )

@@ -151,7 +151,7 @@ class _Shapes:
         ]
         if not columns:
             return
-        sizes, lengths = set(), set()
+        sizes, lengths = set[str](), set[int]()
         for name, (given, leading) in self.arguments.items():
             if name not in columns:
                 if leading[-1:] == self.batch[-1:]:

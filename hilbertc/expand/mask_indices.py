@@ -25,9 +25,9 @@ def refuse_selecting(
     if len(tensors) != 1 or not context.is_in_users_code:
         return
     axis, mask = tensors[0]
-    length, size = mask.shape[0], table.shape[axis]
-    if mask.kind is not Kind.MASK:
+    if mask.kind is not Kind.MASK or axis + mask.rank > table.rank:
         return
+    length, size = mask.shape[0], table.shape[axis]
     if table in walk.ordered([mask], _entrywise_operands):
         context.slip("H717", _TITLE, span, hint=_HINT)
     elif not is_ragged(length) and not is_ragged(size):

@@ -14,6 +14,7 @@ from fuzz.arguments import calls
 from fuzz.programs import generate
 from fuzz.running import run_module
 from hilbertc import pipeline
+from hilbertc.expand import indexing
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
 
@@ -25,7 +26,11 @@ def outcomes(seeds, target):
         if len(program.text) > 900:
             continue
         source, options = make_source(program.text, "Fuzz.hb"), Options(target, nan="raise")
-        with mock.patch.object(pipeline, "slips_of", lambda _: []), warnings.catch_warnings():
+        with (
+            mock.patch.object(pipeline, "slips_of", lambda _: []),
+            mock.patch.object(indexing, "refuse_selecting", lambda *_: None),
+            warnings.catch_warnings(),
+        ):
             f = run_module(pipeline.compile_module(source, "Fuzz", None, options, tidy=False))["f"]
         for call in calls(program):
             if isinstance(call.expected, tuple) and not call.misses:

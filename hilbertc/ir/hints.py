@@ -129,12 +129,15 @@ def _hint(function: Function, node: Node) -> str:
     whole, form = _wholes(function).get(node, ("", ""))
     own, made = _own_name(function, node), _made_from(function, node, _DEEPEST_NAME)
     origin, noun = origin_of(own or whole), _noun(function, node)
+    if origin and not origin.definition and not own:
+        origin = None  # the operands of what the compiler adds are the program's
     if not (own or made or whole) and node.op == Op.NOT:
         return derived("not_{}", hint_for(function, node.args[0]))
     if text := own or made or _TELLING.get(node.op):
         kind = {Op.BUILD: "table", Op.GATHER: "row" if node.rank else "entry"}.get(node.op)
         others = [f"{text}_{kind}"] if kind and not text.endswith(kind) else []
-        others += [f"{text}_in_{origin.definition}"] if origin and origin.definition != text else []
+        owner = origin.definition if origin else ""
+        others += [f"{text}_in_{owner}"] if owner and owner != text else []
         others += [f"{text}_for_{whole}"] if whole and whole != text else []
         return Name(text, origin, [*others, made] if made else others)
     source = _subject(function, node.args)

@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 @dataclass(frozen=True)
 class Origin:
     """A definition. One of the prelude's has a `summary`, and the user's code calls it `through`
-    another unless that is empty."""
+    another unless that is empty. Work that the compiler adds has only a summary."""
 
     definition: str
     through: str = field(default="", compare=False)

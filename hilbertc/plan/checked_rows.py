@@ -15,6 +15,7 @@ from hilbertc.ir.build import TRUE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.hints import hint_for
 from hilbertc.ir.indexed import Binder
+from hilbertc.ir.names import Name, Origin
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operands import Check, Gather
 from hilbertc.ir.operations import Op
@@ -22,6 +23,11 @@ from hilbertc.plan.volumes import volume
 
 REDUCTIONS = frozenset({Op.EINSUM, Op.MOST, Op.LEAST, Op.COUNT, Op.REDUCE})
 _REDUCED = {Op.MOST: "most", Op.LEAST: "least", Op.COUNT: "count"}
+_AT_ONCE = Origin(
+    "",
+    summary="Check all of a table's rows at once, if that pays. If that leaves a doubt, each row "
+    "is checked as it is read, so one that is never read cannot fail.",
+)
 # In Python, checking one row in a loop takes as long as checking so many at once.
 _ROWS_AN_ITERATION = build.const(32)
 
@@ -123,23 +129,24 @@ class _Finder:
             entry = build.gather(table, rows.ok, dict(enumerate(rows.keys)))
             looked_up[term] = apply(Op.SELECT, is_known, entry, direct[term])
         name = hint_for(self._function, rows.reads[0].args[0])
+        self._name(node, f"check_{name}_row")
         self._name(is_known, f"{name}_row_is_known")
         self._name(pays, f"{name}_has_few_rows")
         self._name(failures, f"{name}_bad_rows")
         self._name(all_pass, f"{name}_rows_pass")
         self._name(doubt, f"{name}_is_in_doubt")
+        if pays.op == Op.LE:
+            self._name(pays.args[1], "rows_worth_checking")
         for term in terms:
             word = self._function.names.get(term) or _REDUCED.get(term.op, "total")
             self._name(tables[term], f"{name}_{word}_by_row")
             self._name(looked_up[term], f"{name}_{word}")
         live = build.both([doubt, check.live])
-        new = build.rebuilt(node, [live, *(_with(each, looked_up) for each in node.args[1:])])
-        self._name(new, f"check_{name}_row")
-        return new
+        return build.rebuilt(node, [live, *(_with(each, looked_up) for each in node.args[1:])])
 
     def _name(self, node: Node, name: str) -> None:
         if node.op != Op.CONST:
-            self.names[node] = name
+            self.names[node] = Name(name, _AT_ONCE if _is_steady(node) else None)
 
 
 def _unless_checked(ok: Node, check: Check, made: list[Check]) -> Node:

@@ -54,4 +54,5 @@ def _heading(origin: Origin, is_first: bool) -> list[str]:
     if is_first and origin.through:
         text += f", in `{origin.through}`"
     text += f". {origin.summary}" if is_first and origin.summary else "."
+    text = text if origin.definition else origin.summary
     return textwrap.wrap(text, _WIDTH, break_long_words=False, break_on_hyphens=False)

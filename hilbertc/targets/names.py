@@ -50,7 +50,8 @@ def choices_for(hint: str, keep_case: bool = False, is_inner: bool = False) -> I
     It `is_inner` if a namesake belongs to a block around its own.
     """
     stem, texts = _tidied(str(hint), keep_case), [hint, *others_of(hint)]
-    if (origin := origin_of(hint)) and _tidied(origin.definition, keep_case) != stem:
+    origin = origin_of(hint)
+    if origin and origin.definition and _tidied(origin.definition, keep_case) != stem:
         texts.append(f"{stem}_in_{origin.definition}")
     for text in [*texts, f"inner_{stem}"] if is_inner else texts:
         name = _tidied(str(text), keep_case)

@@ -239,7 +239,8 @@ def test_a_message_holds_its_constants_as_text(target):
 
 def test_an_unrolled_loop_holds_the_check_of_a_row_once():
     episode = own_text(EPISODES, "numpy").partition("def sampled_index")[0]
-    assert episode.count("# turn trip") == 4
+    assert episode.count("# turn trip") == 4 and episode.count("# Check all of a table's") == 1
+    assert episode.count("check_pol_row(") == 6  # its `def`, four turns and those left over
     assert episode.count("a chance is NaN") == 2  # for the policy, and for the successors
 
 

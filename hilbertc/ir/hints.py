@@ -123,9 +123,19 @@ def _hints(function: Function) -> dict[Node, str]:
     return {}
 
 
+@kept_on_its_argument
+def _names(function: Function) -> dict[Node, str]:
+    """Return the source's names. What a definition such as `hereOf` gives is called `here`."""
+
+    def shortened(name: str) -> str:
+        return Name(name[:-2], origin_of(name)) if name[1:].endswith("Of") else name
+
+    return {node: shortened(name) for node, name in function.names.items()}
+
+
 def _hint(function: Function, node: Node) -> str:
     if node.op == Op.CHECK:
-        return function.names.get(node) or f"check_{_subject(function, node.args[1:2])}"
+        return _names(function).get(node) or f"check_{_subject(function, node.args[1:2])}"
     whole, form = _wholes(function).get(node, ("", ""))
     own, made = _own_name(function, node), _made_from(function, node, _DEEPEST_NAME)
     origin, noun = origin_of(own or whole), _noun(function, node)
@@ -149,7 +159,7 @@ def _hint(function: Function, node: Node) -> str:
 
 def _own_name(function: Function, node: Node) -> str | None:
     """Return the name that a value has in the source, unless that would mislead."""
-    name, readers = function.names.get(node), _readers(function).get(node, ())
+    name, readers = _names(function).get(node), _readers(function).get(node, ())
     if node.op == Op.BROADCAST and node.args[0].constant in _FILLS and (readers[1:] or not name):
         return _FILLS[node.args[0].constant]  # equal tables are one node, whoever named it
     if name is None:
@@ -158,7 +168,7 @@ def _own_name(function: Function, node: Node) -> str | None:
         return derived(_NEXT, name)
     entries = (x for x in readers if x.op == Op.GATHER and x.args[0] is node)
     is_made = node.op not in (Op.PARAM, Op.CARRIED, Op.RESULT)
-    if is_made and any(function.names.get(each) == name for each in entries):
+    if is_made and any(_names(function).get(each) == name for each in entries):
         return derived("{}_table", name)
     return name
 
@@ -184,8 +194,8 @@ def _word(function: Function, node: Node, depth: int) -> str | None:
         return _NUMBERS.get(node.constant)
     if node.op == Op.SIZE:
         return str(node.attr)
-    if node in function.names:
-        return function.names[node]
+    if node in _names(function):
+        return _names(function)[node]
     return _TELLING[node.op] if node.op == Op.OVERALL else _made_from(function, node, depth)
 
 
@@ -195,7 +205,7 @@ def _made_from(function: Function, node: Node, depth: int) -> str | None:
         return str(node.attr[0])
     if node.op == Op.RESULT:
         loop = Loop.of(node.args[0])
-        return function.names.get(loop.variables[loop.position(node.attr)])
+        return _names(function).get(loop.variables[loop.position(node.attr)])
     form, operands = _form(node) if depth else ("", ())
     is_free = form == "{}" and operands[0].op != node.op
     words = [_word(function, each, depth - (not is_free)) for each in operands]
@@ -247,7 +257,7 @@ def _namesakes_of_variables(function: Function) -> set[Node]:
         for loop in loops
         for variable, following in zip(loop.variables, loop.nexts, strict=True)
         if loop.id in following.loops and following.op not in (Op.SCATTER, Op.CARRIED, Op.RESULT)
-        if function.names.get(following) == function.names.get(variable)
+        if _names(function).get(following) == _names(function).get(variable)
     }
 
 
@@ -267,21 +277,21 @@ def _parts(function: Function, node: Node, whole: str) -> Iterator[tuple[Node, s
     if node.op == Op.LOOP:
         loop = Loop.of(node)
         for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
-            yield first, function.names.get(variable, ""), "first_{}"
+            yield first, _names(function).get(variable, ""), "first_{}"
             if loop.id in following.loops:
-                yield following, function.names.get(variable, ""), _NEXT
+                yield following, _names(function).get(variable, ""), _NEXT
     elif node.op == Op.CHECK:
         check = _Checked(_subject(function, node.args[1:2]))
         yield from ((each, check, "{}_is_checked") for each in build.conjuncts(node.args[0]))
         yield node.args[1], check, "{}_is_valid"
     elif node.op not in EFFECTS:
-        is_named = node in function.names
+        is_named = node in _names(function)
         for at, part in enumerate(node.args):
             role = _role(node, at) if is_named else None
             if part.op == Op.BUILD or (node.op == Op.GATHER and not at):
                 role = role or "table"
             role = role or ("test" if part.kind is Kind.MASK else "part")
-            yield part, function.names.get(node, whole), "{}_" + role
+            yield part, _names(function).get(node, whole), "{}_" + role
 
 
 def _role(node: Node, at: int) -> str | None:
@@ -294,7 +304,9 @@ def _subject(function: Function, values: Sequence[Node]) -> str:
     """Return the nearest name among some values and what they are made from."""
     nearest = list(values)
     for node in itertools.islice(nearest, _FARTHEST_SUBJECT):
-        if node.op == Op.PARAM or (node in function.names and node.op not in (Op.CONST, Op.INDEX)):
-            return str(function.names.get(node) or node.attr[0])
+        if node.op == Op.PARAM or (
+            node in _names(function) and node.op not in (Op.CONST, Op.INDEX)
+        ):
+            return str(_names(function).get(node) or node.attr[0])
         nearest += node.args
     return "input"

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.names import origin_of
 from hilbertc.ir.nests import Nest
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operations import Op
@@ -72,7 +73,9 @@ class Wording:
                 node = loop.variables[loop.position(node.attr)]
             else:
                 node = node.args[0]
-        return f"`{names[node]}`" if node in names else None
+        origin = origin_of(names.get(node, ""))
+        is_added = origin and not origin.definition  # by the compiler, under a name of its own
+        return f"`{names[node]}`" if node in names and not is_added else None
 
     def is_known(self, node: Node) -> bool:
         """Return whether the program's reader knows a value, by its name or as a result."""

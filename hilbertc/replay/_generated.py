@@ -1592,7 +1592,7 @@ class _Shapes:
         ]
         if not columns:
             return
-        sizes, lengths = set(), set()
+        sizes, lengths = set[str](), set[int]()
         for name, (given, leading) in self.arguments.items():
             if name not in columns:
                 if leading[-1:] == self.batch[-1:]:
@@ -1670,7 +1670,7 @@ def _are_comparable(*both: Any) -> bool:
     """Labels that only count from 0 say nothing against names or dates."""
     kinds = [each.dtype.kind in "iu" for each in both]
     return all(kinds) or not any(
-        is_integer and (each == range(len(each))).all()
+        is_integer and each.tolist() == list(range(len(each)))
         for is_integer, each in zip(kinds, both, strict=True)
     )
 

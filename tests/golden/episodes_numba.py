@@ -47,9 +47,9 @@ def episode_of(
         # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (T + 1, 4)), 2, np.float64)
 
-    batch_work = call.overall(T)
-    pol_has_few_rows = S <= batch_work
-    p_has_few_rows = _cast(S, np.float64) * A <= batch_work
+    rows_worth_checking = call.overall(T)
+    pol_has_few_rows = S <= rows_worth_checking
+    p_has_few_rows = _cast(S, np.float64) * A <= rows_worth_checking
     pol_count_by_row, pol_is_in_doubt = _episode_of_pol_is_in_doubt_kernel(
         call.batch_of("pol"), (S, A), pol_has_few_rows, pol
     )
@@ -174,6 +174,8 @@ def _episode_of_pol_is_in_doubt_kernel(
                 pol_count_by_row[i] = pol_is_nan_count
     else:
         _copy(pol_count_by_row, None)
+    # Check all of a table's rows at once, if that pays. If that leaves a doubt,
+    # each row is checked as it is read, so one that is never read cannot fail.
     if pol_has_few_rows:
         pol_bad_rows = 0.0
         for begin, end in _parts(S, 16, work=2.0 * S):
@@ -215,6 +217,8 @@ def _episode_of_pol_is_in_doubt_vectorised(
     here = _vnot(pol_has_few_rows)
     if _vany(here):
         _copy(pol_count_by_row, None, here)
+    # Check all of a table's rows at once, if that pays. If that leaves a doubt,
+    # each row is checked as it is read, so one that is never read cannot fail.
     pol_rows_pass = False
     if _vany(pol_has_few_rows):
         pol_bad_rows = 0.0
@@ -259,6 +263,8 @@ def _episode_of_p_is_in_doubt_kernel(
                     p_count_by_row[i, j] = p_is_nan_count
     else:
         _copy(p_count_by_row, None)
+    # Check all of a table's rows at once, if that pays. If that leaves a doubt,
+    # each row is checked as it is read, so one that is never read cannot fail.
     if p_has_few_rows:
         p_bad_rows = 0.0
         i_width, j_width = _lanes_for(16, (S, 1.54), (A, 1.46), has_sum=True)
@@ -311,6 +317,8 @@ def _episode_of_p_is_in_doubt_vectorised(
     here = _vnot(p_has_few_rows)
     if _vany(here):
         _copy(p_count_by_row, None, here)
+    # Check all of a table's rows at once, if that pays. If that leaves a doubt,
+    # each row is checked as it is read, so one that is never read cannot fail.
     p_rows_pass = False
     if _vany(p_has_few_rows):
         p_bad_rows = 0.0
@@ -356,13 +364,13 @@ def _episode_of_rolled_kernel(
     for turn in range(T):
         _poll(35, report=(turn, T))
         # From `advanced`, in `rollout`.
-        here_of = tr_in_advanced[turn, 0]
+        here = tr_in_advanced[turn, 0]
         # From `_drawn`, in `rollout`.
-        here_of_at = _trunc(here_of)
-        here_of_ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
+        here_at = _trunc(here)
+        here_ok = _vwithin(here_at, S) & (_vfloor(here) == here)
         if pol_is_in_doubt:
-            if pol_has_few_rows and here_of_ok:
-                pol_count = pol_count_by_row[here_of_at]
+            if pol_has_few_rows and here_ok:
+                pol_count = pol_count_by_row[here_at]
             else:
                 pol_count = 0
                 for begin, end in _parts(A, 8, work=3.0 * A):
@@ -374,8 +382,8 @@ def _episode_of_rolled_kernel(
                             i = _lanes(first_i, 8)
                             partial_pol_count_lanes += _vint(
                                 _visnan(
-                                    _vload_run(pol, (here_of_at, i))
-                                    if _usually(here_of_ok)
+                                    _vload_run(pol, (here_at, i))
+                                    if _usually(here_ok)
                                     else 0.0
                                 )
                             )
@@ -383,23 +391,23 @@ def _episode_of_rolled_kernel(
                         done = A - A % 8
                     for i in range(max(done, begin), end):
                         partial_pol_count += int(
-                            _visnan(pol[here_of_at, i] if _usually(here_of_ok) else 0.0)
+                            _visnan(pol[here_at, i] if _usually(here_ok) else 0.0)
                         )
                     with _in_order:
                         pol_count += partial_pol_count
             if pol_count != 0:
                 raise _fault("drawnFrom: a chance is NaN")
-        here_of_ok_and_has_a = here_of_ok & (A > 0)
+        here_ok_and_has_a = here_ok & (A > 0)
         draw = draws[turn, 0]
         passed = (
-            _draw(pol_sampler, pol_sampler_row * S + here_of_at, draw)
-            if _usually(here_of_ok)
+            _draw(pol_sampler, pol_sampler_row * S + here_at, draw)
+            if _usually(here_ok)
             else A if draw >= 0.0 else 0
         )
         drawn_from = min(passed, A - 1)
         if p_is_in_doubt:
-            if p_has_few_rows and here_of_ok_and_has_a:
-                p_count = p_count_by_row[here_of_at, drawn_from]
+            if p_has_few_rows and here_ok_and_has_a:
+                p_count = p_count_by_row[here_at, drawn_from]
             else:
                 p_count = 0
                 for begin, end in _parts(S, 8, work=3.0 * S):
@@ -411,8 +419,8 @@ def _episode_of_rolled_kernel(
                             i = _lanes(first_i, 8)
                             partial_p_count_lanes += _vint(
                                 _visnan(
-                                    _vload_run(p, (here_of_at, drawn_from, i))
-                                    if _usually(here_of_ok_and_has_a)
+                                    _vload_run(p, (here_at, drawn_from, i))
+                                    if _usually(here_ok_and_has_a)
                                     else 0.0
                                 )
                             )
@@ -421,8 +429,8 @@ def _episode_of_rolled_kernel(
                     for i in range(max(done, begin), end):
                         partial_p_count += int(
                             _visnan(
-                                p[here_of_at, drawn_from, i]
-                                if _usually(here_of_ok_and_has_a)
+                                p[here_at, drawn_from, i]
+                                if _usually(here_ok_and_has_a)
                                 else 0.0
                             )
                         )
@@ -432,12 +440,12 @@ def _episode_of_rolled_kernel(
                 raise _fault("drawnFrom: a chance is NaN")
         if A > 0:
             tr_in_advanced[turn, 1] += float(drawn_from)
-        reward = r[here_of_at, drawn_from] if _usually(here_of_ok_and_has_a) else 0.0
+        reward = r[here_at, drawn_from] if _usually(here_ok_and_has_a) else 0.0
         tr_in_advanced[turn, 2] += reward
         draw = draws[turn, 1]
         passed = (
-            _draw(p_sampler, (p_sampler_row * S + here_of_at) * A + drawn_from, draw)
-            if _usually(here_of_ok_and_has_a)
+            _draw(p_sampler, (p_sampler_row * S + here_at) * A + drawn_from, draw)
+            if _usually(here_ok_and_has_a)
             else S if draw >= 0.0 else 0
         )
         successor = min(passed, S - 1)
@@ -473,27 +481,27 @@ def _episode_of_rolled_vectorised(
     for turn in range(T):
         _poll(112, report=(turn, T))
         # From `advanced`, in `rollout`.
-        here_of = _vload(tr_in_advanced, (turn, 0))
+        here = _vload(tr_in_advanced, (turn, 0))
         # From `_drawn`, in `rollout`.
-        here_of_at = _vtrunc(here_of)
-        here_of_ok = _vwithin(here_of_at, S) & (_vfloor(here_of) == here_of)
+        here_at = _vtrunc(here)
+        here_ok = _vwithin(here_at, S) & (_vfloor(here) == here)
         if _vany(pol_is_in_doubt):
             pol_count = 0
-            taken = pol_has_few_rows & here_of_ok
-            here = pol_is_in_doubt & taken
-            if _vany(here):
+            taken = pol_has_few_rows & here_ok
+            where_taken = pol_is_in_doubt & taken
+            if _vany(where_taken):
                 pol_count = _vwhere(
-                    taken, _vload(pol_count_by_row, (here_of_at,), here), pol_count
+                    taken, _vload(pol_count_by_row, (here_at,), where_taken), pol_count
                 )
-            here = pol_is_in_doubt & _vnot(taken)
-            if _vany(here):
+            where_not_taken = pol_is_in_doubt & _vnot(taken)
+            if _vany(where_not_taken):
                 pol_count = _vwhere(_vnot(taken), 0, pol_count)
                 for i in range(A):
                     pol_count = _vwhere(
                         _vnot(taken),
                         pol_count
                         + _vint(
-                            _visnan(_vpick(pol, (here_of_at, i), here_of_ok, here))
+                            _visnan(_vpick(pol, (here_at, i), here_ok, where_not_taken))
                         ),
                         pol_count,
                     )
@@ -501,26 +509,26 @@ def _episode_of_rolled_vectorised(
             fails = pol_is_in_doubt & fails
             if _vany(fails):
                 raise _fault("drawnFrom: a chance is NaN", where=fails)
-        here_of_ok_and_has_a = here_of_ok & (A > 0)
+        here_ok_and_has_a = here_ok & (A > 0)
         draw = _vload(draws, (turn, 0))
         passed = _vwhere(
-            here_of_ok,
-            _vdraw(pol_sampler, pol_sampler_row * S + here_of_at, draw, here_of_ok),
+            here_ok,
+            _vdraw(pol_sampler, pol_sampler_row * S + here_at, draw, here_ok),
             _vwhere(draw >= 0.0, A, 0),
         )
         drawn_from = _vmin(passed, A - 1)
         if _vany(p_is_in_doubt):
             p_count = 0
-            taken = p_has_few_rows & here_of_ok_and_has_a
-            here = p_is_in_doubt & taken
-            if _vany(here):
+            taken = p_has_few_rows & here_ok_and_has_a
+            where_taken = p_is_in_doubt & taken
+            if _vany(where_taken):
                 p_count = _vwhere(
                     taken,
-                    _vload(p_count_by_row, (here_of_at, drawn_from), here),
+                    _vload(p_count_by_row, (here_at, drawn_from), where_taken),
                     p_count,
                 )
-            here = p_is_in_doubt & _vnot(taken)
-            if _vany(here):
+            where_not_taken = p_is_in_doubt & _vnot(taken)
+            if _vany(where_not_taken):
                 p_count = _vwhere(_vnot(taken), 0, p_count)
                 for i in range(S):
                     p_count = _vwhere(
@@ -530,9 +538,9 @@ def _episode_of_rolled_vectorised(
                             _visnan(
                                 _vpick(
                                     p,
-                                    (here_of_at, drawn_from, i),
-                                    here_of_ok_and_has_a,
-                                    here,
+                                    (here_at, drawn_from, i),
+                                    here_ok_and_has_a,
+                                    where_not_taken,
                                 )
                             )
                         ),
@@ -548,16 +556,16 @@ def _episode_of_rolled_vectorised(
                 (turn, 1),
                 _vload(tr_in_advanced, (turn, 1)) + _vsmall_float(drawn_from),
             )
-        reward = _vpick(r, (here_of_at, drawn_from), here_of_ok_and_has_a)
+        reward = _vpick(r, (here_at, drawn_from), here_ok_and_has_a)
         _vstore(tr_in_advanced, (turn, 2), _vload(tr_in_advanced, (turn, 2)) + reward)
         draw = _vload(draws, (turn, 1))
         passed = _vwhere(
-            here_of_ok_and_has_a,
+            here_ok_and_has_a,
             _vdraw(
                 p_sampler,
-                (p_sampler_row * S + here_of_at) * A + drawn_from,
+                (p_sampler_row * S + here_at) * A + drawn_from,
                 draw,
-                here_of_ok_and_has_a,
+                here_ok_and_has_a,
             ),
             _vwhere(draw >= 0.0, S, 0),
         )

@@ -42,8 +42,10 @@ def episode_of(
         # With no instances, there are only the results' shapes to find.
         return call.result(_spread(0, (T + 1, 4)), 2, np.float64)
 
-    batch_work = call.overall(32 * T)
-    pol_has_few_rows = S <= batch_work
+    # Check all of a table's rows at once, if that pays. If that leaves a doubt,
+    # each row is checked as it is read, so one that is never read cannot fail.
+    rows_worth_checking = call.overall(32 * T)
+    pol_has_few_rows = S <= rows_worth_checking
     if pol_has_few_rows:
         pol_count_by_row = _ones_in(np.isnan(pol))
     else:
@@ -51,7 +53,7 @@ def episode_of(
     pol_bad_rows = _einsum("a->", pol_count_by_row != 0)
     pol_rows_pass = _where(pol_has_few_rows, pol_bad_rows == 0, False)
     pol_is_in_doubt = np.logical_not(pol_rows_pass)
-    p_has_few_rows = _cast(S, np.float64) * A <= batch_work
+    p_has_few_rows = _cast(S, np.float64) * A <= rows_worth_checking
     if p_has_few_rows:
         p_count_by_row = _ones_in(np.isnan(p))
     else:
@@ -66,26 +68,22 @@ def episode_of(
     p_sampler = _Sampler(p, 3)
     tr = _own(tr, call.batch, 2)
 
-    def check_pol_count(here_of_at, here_of_ok):
-        pol_row_is_known = pol_has_few_rows & here_of_ok
-        pol_count = _pick(pol_count_by_row, (here_of_at,), where=here_of_ok)
+    def check_pol_row(here_at, here_ok):
+        pol_row_is_known = pol_has_few_rows & here_ok
+        pol_count = _pick(pol_count_by_row, (here_at,), where=here_ok)
         if _taken(pol_row_is_known, False):
-            pol_row = _pick(pol, (here_of_at, _ALL), where=here_of_ok & pol_is_in_doubt)
+            pol_row = _pick(pol, (here_at, _ALL), where=here_ok & pol_is_in_doubt)
             pol_count = _choose(
                 pol_row_is_known, pol_count, _ones_in(np.isnan(pol_row)), 0
             )
         _require(pol_count == 0, "drawnFrom: a chance is NaN", where=pol_is_in_doubt)
 
-    def check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from):
-        p_row_is_known = p_has_few_rows & here_of_ok_and_has_a
-        p_count = _pick(
-            p_count_by_row, (here_of_at, drawn_from), where=here_of_ok_and_has_a
-        )
+    def check_p_row(here_at, here_ok_and_has_a, drawn_from):
+        p_row_is_known = p_has_few_rows & here_ok_and_has_a
+        p_count = _pick(p_count_by_row, (here_at, drawn_from), where=here_ok_and_has_a)
         if _taken(p_row_is_known, False):
             p_row = _pick(
-                p,
-                (here_of_at, drawn_from, _ALL),
-                where=here_of_ok_and_has_a & p_is_in_doubt,
+                p, (here_at, drawn_from, _ALL), where=here_ok_and_has_a & p_is_in_doubt
             )
             p_count = _choose(p_row_is_known, p_count, _ones_in(np.isnan(p_row)), 0)
         _require(p_count == 0, "drawnFrom: a chance is NaN", where=p_is_in_doubt)
@@ -93,26 +91,24 @@ def episode_of(
     for trip in _with_progress(range(0, T - 3, 4)):
         # turn trip
         turn = trip
-        here_of = tr[..., turn, 0].copy()
+        here = tr[..., turn, 0].copy()
         # From `_drawn`.
-        here_of_at = _integer(here_of)
-        here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
+        here_at = _integer(here)
+        here_ok = _inside(here_at, S) & (here_at == here)
         if _any(pol_is_in_doubt):
-            check_pol_count(here_of_at, here_of_ok)
+            check_pol_row(here_at, here_ok)
         # From `advanced`.
-        here_of_ok_and_has_a = here_of_ok & has_a
+        here_ok_and_has_a = here_ok & has_a
         drawn_from = _smaller(
-            pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
+            pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from)
+            check_p_row(here_at, here_ok_and_has_a, drawn_from)
         _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(
-            r, (here_of_at, drawn_from), where=here_of_ok_and_has_a
-        )
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_of_at, drawn_from, where=here_of_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
             ),
             S - 1,
         )
@@ -121,26 +117,24 @@ def episode_of(
 
         # turn trip + 1
         turn = trip + 1
-        here_of = tr[..., turn, 0].copy()
+        here = tr[..., turn, 0].copy()
         # From `_drawn`.
-        here_of_at = _integer(here_of)
-        here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
+        here_at = _integer(here)
+        here_ok = _inside(here_at, S) & (here_at == here)
         if _any(pol_is_in_doubt):
-            check_pol_count(here_of_at, here_of_ok)
+            check_pol_row(here_at, here_ok)
         # From `advanced`.
-        here_of_ok_and_has_a = here_of_ok & has_a
+        here_ok_and_has_a = here_ok & has_a
         drawn_from = _smaller(
-            pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
+            pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from)
+            check_p_row(here_at, here_ok_and_has_a, drawn_from)
         _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(
-            r, (here_of_at, drawn_from), where=here_of_ok_and_has_a
-        )
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_of_at, drawn_from, where=here_of_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
             ),
             S - 1,
         )
@@ -149,26 +143,24 @@ def episode_of(
 
         # turn trip + 2
         turn = trip + 2
-        here_of = tr[..., turn, 0].copy()
+        here = tr[..., turn, 0].copy()
         # From `_drawn`.
-        here_of_at = _integer(here_of)
-        here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
+        here_at = _integer(here)
+        here_ok = _inside(here_at, S) & (here_at == here)
         if _any(pol_is_in_doubt):
-            check_pol_count(here_of_at, here_of_ok)
+            check_pol_row(here_at, here_ok)
         # From `advanced`.
-        here_of_ok_and_has_a = here_of_ok & has_a
+        here_ok_and_has_a = here_ok & has_a
         drawn_from = _smaller(
-            pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
+            pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from)
+            check_p_row(here_at, here_ok_and_has_a, drawn_from)
         _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(
-            r, (here_of_at, drawn_from), where=here_of_ok_and_has_a
-        )
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_of_at, drawn_from, where=here_of_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
             ),
             S - 1,
         )
@@ -177,52 +169,48 @@ def episode_of(
 
         # turn trip + 3
         turn = trip + 3
-        here_of = tr[..., turn, 0].copy()
+        here = tr[..., turn, 0].copy()
         # From `_drawn`.
-        here_of_at = _integer(here_of)
-        here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
+        here_at = _integer(here)
+        here_ok = _inside(here_at, S) & (here_at == here)
         if _any(pol_is_in_doubt):
-            check_pol_count(here_of_at, here_of_ok)
+            check_pol_row(here_at, here_ok)
         # From `advanced`.
-        here_of_ok_and_has_a = here_of_ok & has_a
+        here_ok_and_has_a = here_ok & has_a
         drawn_from = _smaller(
-            pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
+            pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from)
+            check_p_row(here_at, here_ok_and_has_a, drawn_from)
         _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(
-            r, (here_of_at, drawn_from), where=here_of_ok_and_has_a
-        )
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_of_at, drawn_from, where=here_of_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
             ),
             S - 1,
         )
         tr[..., turn, 3] += successor
         tr[..., turn + 1, 0] += successor
     for turn in range(T - T % 4, T):
-        here_of = tr[..., turn, 0].copy()
+        here = tr[..., turn, 0].copy()
         # From `_drawn`.
-        here_of_at = _integer(here_of)
-        here_of_ok = _inside(here_of_at, S) & (here_of_at == here_of)
+        here_at = _integer(here)
+        here_ok = _inside(here_at, S) & (here_at == here)
         if _any(pol_is_in_doubt):
-            check_pol_count(here_of_at, here_of_ok)
+            check_pol_row(here_at, here_ok)
         # From `advanced`.
-        here_of_ok_and_has_a = here_of_ok & has_a
+        here_ok_and_has_a = here_ok & has_a
         drawn_from = _smaller(
-            pol_sampler.search(draws[..., turn, 0], here_of_at, where=here_of_ok), A - 1
+            pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_count(here_of_at, here_of_ok_and_has_a, drawn_from)
+            check_p_row(here_at, here_ok_and_has_a, drawn_from)
         _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(
-            r, (here_of_at, drawn_from), where=here_of_ok_and_has_a
-        )
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_of_at, drawn_from, where=here_of_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
             ),
             S - 1,
         )

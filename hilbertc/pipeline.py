@@ -131,6 +131,7 @@ def lower(
     program: Program, doorway: Definition, options: Options, report: Report | None = None
 ) -> Function:
     """Return a doorway's IR, optimised unless the options say otherwise."""
+    options = replace(options, nan="propagate")
     return _differentiated(_expanded(program, doorway, options, report), options, report)
 
 
@@ -148,7 +149,6 @@ def _expanded(
 def _reviewed(program: Program, doorway: Definition, options: Options) -> Function:
     """Expand a doorway, and add to the program's slips and warnings."""
     pinned, refuses_nans = _pinned(doorway, options), options.nan == "raise"
-    refuses_nans &= not doorway.default_of  # a default is an argument, whose NaN may be dropped
     function = expand(program, doorway, pinned, options.checked, None, refuses_nans)
     program.warnings.update(dict.fromkeys(flat_derivatives(function)))
     return function
@@ -176,7 +176,10 @@ def plan(
     program: Program, doorway: Definition, options: Options, report: Report | None = None
 ) -> Doorway:
     """Return a doorway that is ready to emit, with those of its defaults that must be computed."""
+    asked, options = options, replace(options, nan="propagate")
     planned = _planned(program, doorway, options, report)
+    if asked.nan == "raise" and not doorway.constructs:
+        planned = replace(planned, probe=_planned(program, doorway, asked, None))
     defaults = {
         at: _planned(program, doorway.defaults[at].definition, options, None)
         for at, each in enumerate(planned.function.arguments)
@@ -193,6 +196,8 @@ def _planned(
     pinned: set[Span] = set()
     if _pinned(doorway, options):  # which can also hide a slip, by making two sizes one number
         pinned = known_counts(function) - _known_unpinned(program, doorway, options)
+    if options.nan == "raise":  # a probe assigns no weight
+        doorway = replace(doorway, clauses=(replace(doorway.clauses[0], assigns=()),))
     if not options.optimise:
         function = with_watched_bounds(function)
         return Doorway(function, unroll(function, options, pinned), doorway)

@@ -8,7 +8,7 @@ from hilbertc.check.program import Definition
 from hilbertc.emit.docstrings import doorway_docstring
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, method_name, parameter_locals, snake_case
-from hilbertc.ir import build, stamps, walk
+from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Batching, Function, Kind, Node, Parameter
 from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import absent_axes, size_text
@@ -28,6 +28,7 @@ from hilbertc.targets.variables import Variables
 if TYPE_CHECKING:
     from hilbertc.targets.numba.host import HostLowering
 
+PROBE = "_probe_"  # begins the name of a probe
 _SCALAR_TYPES = {"float64": "np.float64", "int64": "np.int64", "bool": "np.bool_"}
 
 
@@ -49,6 +50,7 @@ class Doorway:
     defaults: dict[int, "Doorway"] = field(default_factory=dict)
     name: str = ""
     is_default: bool = False
+    probe: "Doorway | None" = None  # what runs first under `--nan raise`
 
 
 def emit_doorway(doorway: Doorway, target: Target, kernel_names: Namer) -> list[str]:
@@ -64,15 +66,12 @@ class _DoorwayWriter:
         local = parameter_locals([each.name for each in function.own_parameters])
         namer = self._namer = Namer([*local.values(), *map(snake_case, local)])
         self._receiver = namer.fresh("self") if source.model else ""
-        self._given = [x for x in function.parameters if x != stamps.PARAMETER]
         # A method's first parameters are its model's fields, each called `Model.field`.
         self._fields = {
-            x.name: x.name.partition(".")[2] for x in self._given if x.name not in local
+            x.name: x.name.partition(".")[2] for x in function.parameters if x.name not in local
         }
         self._local = local | {name: namer.fresh(short) for name, short in self._fields.items()}
         self._call = namer.fresh("call")
-        if stamps.PARAMETER in function.parameters:
-            self._local[stamps.PARAMETER.name] = namer.fresh("sought")
         shapes = walk.ordered(size for each in function.parameters for size in each.node.shape)
         self._sizes = {x: namer.fresh(x.attr, keep_case=True) for x in shapes if x.op == Op.SIZE}
         self._unconverted = _only_gathered(doorway.function) & _only_gathered(function)
@@ -89,7 +88,8 @@ class _DoorwayWriter:
         name = method_name(source) if source.model else snake_case(function.name)
         docstring = doorway_docstring(source, function)
         if self._doorway.name:
-            name, docstring = self._doorway.name, [f"Compute {source.result_title}."]
+            task = "Look for a NaN in" if self._doorway.name.startswith(PROBE) else "Compute"
+            name, docstring = self._doorway.name, [f"{task} {source.result_title}."]
         kind = "_Card" if self._target.has_card else "_"
         opening, itself = f'{kind}Call("{source.title}")', f'globals()["{name}"]'
         annotations = map(result_annotation, function.results, leaves(function.dtypes))
@@ -99,16 +99,10 @@ class _DoorwayWriter:
             itself = f"lambda *given: {receiver}.{name}(*given[{len(self._fields)}:])"
         if source.assigns:
             opening, returns = f'{kind}Block("{source.title}", {receiver}._state)', "None"
-        taken = [self._taken(each) for each in self._given]
-        if sought := self._local.get(stamps.PARAMETER.name):
-            if ignored := [at for at, each in enumerate(taken) if not each["matters"]]:
-                places = count(len(self._fields))
-                own = range(len(self._fields), len(taken))
-                given = ("0" if at in ignored else f"given[{next(places)}]" for at in own)
-                itself = f"lambda *given: {call(f'{receiver}.{name}', *given)}"
-            inner, body = body, Lines()
-            with body.under(f"with _finding_nans({self._call}, {itself}) as {sought}"):
-                body.add(*inner.lines)
+        taken = [self._taken(each) for each in function.parameters]
+        if probe := self._doorway.probe:
+            callee = self._probe_text(probe.name, [bool(each["matters"]) for each in taken])
+            body.lines[:0] = [call("_refuse_nans", self._call, callee), ""]
         text = rendering.render(
             "doorway",
             name=name,
@@ -126,6 +120,14 @@ class _DoorwayWriter:
             docstring=docstring,
         )
         return [*self._kernels, text]
+
+    def _probe_text(self, name: str, is_taken: list[bool]) -> str:
+        """A method's probe reads its own fields, and is given 0 for what a block ignores."""
+        if not self._receiver:
+            return name
+        places = count(len(self._fields))
+        given = [f"given[{next(places)}]" if x else "0" for x in is_taken[len(self._fields) :]]
+        return f"lambda *given: {call(f'{self._receiver}.{name}', *given, 'given[-1]')}"
 
     def _body(self) -> Lines:
         doorway, body = self._doorway, Lines()

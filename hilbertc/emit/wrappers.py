@@ -10,7 +10,7 @@ from typing import Any
 
 from hilbertc import nesting
 from hilbertc.emit.docstrings import doorway_docstring
-from hilbertc.emit.doorway import Doorway, emit_doorway, result_annotation
+from hilbertc.emit.doorway import PROBE, Doorway, emit_doorway, result_annotation
 from hilbertc.emit.emitted import Emitted
 from hilbertc.emit.linking import PUBLIC
 from hilbertc.emit.naming import Namer, capitalised, method_name, snake_case
@@ -36,6 +36,9 @@ def emit_entry(doorway: Doorway, target: Target, names: Namer) -> Emitted:
         return emit_defaults(doorway, capitalised(source.name), target, names)
     name = method_name(source) if source.model else snake_case(source.name)
     emitted = emit_defaults(doorway, name, target, names)
+    if doorway.probe:
+        doorway = replace(doorway, probe=(probe := replace(doorway.probe, name=PROBE + name)))
+        _add(emitted, probe, target, names)
     has_records = bool(nesting.records(function.dtypes))
     if not has_records and all(x.paths == x.name and not x.default for x in function.arguments):
         _add(emitted, doorway, target, names)

@@ -18,7 +18,7 @@ from hilbertc.expand.ragged import without_ragged_axes
 from hilbertc.expand.review import review
 from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, functions, mapped, tensors
-from hilbertc.ir import build, stamps, walk
+from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Argument, Batching, Function, Loop, Node, Parameter
 from hilbertc.ir.operations import Op
@@ -36,6 +36,7 @@ def expand(
 
     If there is a list of `bindings`, it is given the value of each name, and of each call.
     After an error it has those that came before, with their sizes unsolved.
+    If it `refuses_nans`, return its probe instead.
     """
     readings = parameter_ranks(program, doorway, {name: len(x) for name, x in pinned.items()})
     context = Context(program, doorway, checked, bindings, refuses_nans)
@@ -75,14 +76,13 @@ def expand(
     batching = _batching(doorway, own, [*effects, *results], results)
     is_guessed = any(each.reading.broadcasts for each in own)
     weighted = sorted(context.names.items(), key=lambda item: -item[1][0])
-    return Function(
+    function = Function(
         doorway.name,
         doorway.span,
         models.parameters(context, [solved[x] for x in fields], [*effects, *results])
         + tuple(
             Parameter(x.path, solved[x.node], x.reading.broadcasts, batching[x.path]) for x in own
-        )
-        + (stamps.PARAMETER,) * refuses_nans,
+        ),
         effects,
         tuple(results),
         nesting.mapped(value, Tensor, lambda leaf: leaf.dtype),
@@ -93,6 +93,20 @@ def expand(
         interface,
         {solved[x]: labels for x, labels in context.derivatives.items() if x in solved},
     )
+    return _as_probe(function) if refuses_nans else function
+
+
+def _as_probe(function: Function) -> Function:
+    """Return a function that takes the stamp to stop at, and gives nothing of use."""
+    name = flow.SOUGHT.attr[0]
+    return replace(
+        function,
+        parameters=(*function.parameters, Parameter(name, flow.SOUGHT, False, Batching.NONE)),
+        arguments=(*function.arguments, Argument(name, name)),
+        results=(build.ZERO,),
+        dtypes="float64",
+        least_ranks={},
+    )
 
 
 def _refusing_nans(
@@ -100,7 +114,7 @@ def _refusing_nans(
 ) -> dict[Node, Node]:
     """Return what nodes become once NaNs are followed, and list the check of the results."""
     roots = ([solved[x] for x in each] for each in (context.effects, results))
-    changed, check = flow.followed(context.doorway.name, *roots)
+    changed, check = flow.followed(*roots)
     context.effects.append(check)
     return {old: changed.get(new, new) for old, new in solved.items()} | {check: check}
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from hilbertc import nesting, trampoline
-from hilbertc.ir import build, stamps
+from hilbertc.ir import build
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Kind, Loop, Message, Node
 from hilbertc.ir.operations import BINDERS, Op
@@ -60,21 +60,7 @@ def _tensors(form: Any, value: Any) -> list[ArrayLike]:
     return [x for pair in zip(inner, parts, strict=True) for x in _tensors(*pair)]
 
 
-def _flat(function: Function, arguments: Sequence[ArrayLike], sought: float = 0.0) -> Any:
-    if stamps.PARAMETER not in function.parameters:
-        return _results(function, arguments)
-    try:
-        return _results(function, [*arguments, sought])
-    except ValueError as failure:
-        if not str(failure).startswith(stamps.SEPARATOR):
-            raise
-        _, stamp, text, _ = str(failure).split(stamps.SEPARATOR)
-    if float(stamp) > 0 and not sought:
-        _flat(function, arguments, float(stamp))
-    raise ValueError(text)
-
-
-def _results(function: Function, arguments: Sequence[ArrayLike]) -> Any:
+def _flat(function: Function, arguments: Sequence[ArrayLike]) -> Any:
     known: dict[Node, Any] = {}
     padded: set[Node] = set()
     for parameter, argument in zip(function.parameters, arguments, strict=True):

@@ -1,38 +1,31 @@
-"""Under `--nan raise`, finding where a NaN was made once a call has kept it."""
+"""Under `--nan raise`, stopping a call that would keep a NaN."""
 
-import contextlib
 import contextvars
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from .calls import _ORIGIN, _Call
 
-# In a second run, the stamp of the NaN to stop at. A stamp says when a NaN was made.
-_SOUGHT = contextvars.ContextVar("sought", default=0.0)
-
-# A failure that a NaN may have caused: its stamp or 0, its text, and any instance.
-_STAMPED = re.compile("\x1f(.+?)\x1f(.*)\x1f(.*)", re.DOTALL)
+# How a probe fails. The stamp says when the NaN to blame was made, or is 0 if none is.
+_STAMPED = re.compile(r"stamp (\S+?)(?:, in instance \[(.*)\] of the batch)?")
 
 
-@contextlib.contextmanager
-def _finding_nans(call: _Call, doorway: Callable[..., Any]) -> Iterator[np.float64]:
-    """Yield the stamp to stop at. If a NaN is kept, run its instance again to say where."""
+def _refuse_nans(call: _Call, probe: Callable[..., Any]) -> None:
+    """Raise if a NaN is kept, and say where it was made.
+
+    `probe` takes the call's arguments, and then the stamp of a NaN to stop at.
+    """
     try:
-        yield np.float64(_SOUGHT.get())
+        probe(*call._given, 0.0)
+        return
     except ValueError as failure:
-        if _SOUGHT.get() or not (found := _STAMPED.fullmatch(str(failure))):
-            raise
-        raise _first_cause(call, doorway, *found.groups()) from None
-
-
-def _first_cause(
-    call: _Call, doorway: Callable[..., Any], stamp: str, text: str, instance: str
-) -> ValueError:
-    places = re.findall(r"in instance \[([\d, ]+)\] of the batch", text + instance)
-    whole = tuple(map(int, places[-1].split(","))) if places else ()
+        found = _STAMPED.fullmatch(str(failure))
+    if not found or not float(found[1]) > 0:
+        return  # the call itself will meet that failure, and has its message
+    whole = tuple(map(int, found[2].split(","))) if found[2] else ()
     origin = _ORIGIN.get() or [0] * len(whole)
     own = (i - first for i, first in zip(whole, origin, strict=True) if call.batch)
     at: Any = (*own, ...)
@@ -40,19 +33,20 @@ def _first_cause(
     pairs = zip(call._given, shapes, strict=True)
     given = [np.broadcast_to(x, call.batch + shape)[at] for x, shape in pairs]
 
-    def seek(sought: float) -> None:
+    def seek(stamp: float) -> None:
         _ORIGIN.set(whole)
-        _SOUGHT.set(sought)
-        doorway(*given)
+        probe(*given, stamp)
 
     # Alone, an instance may round differently, and then keep another NaN.
     for _ in range(2):
         try:
-            if float(stamp) > 0:
-                contextvars.copy_context().run(seek, float(stamp))
+            contextvars.copy_context().run(seek, float(found[1]))
             break
         except ValueError as failure:
             if not (found := _STAMPED.fullmatch(str(failure))):
-                return failure
-            stamp = found[1]
-    return ValueError(text)
+                raise ValueError(str(failure)) from None
+    instance = f" in instance {list(whole)} of the batch" if whole else ""
+    raise ValueError(
+        f"{call._doorway}: a NaN is kept{instance}, but a second run rounded"
+        " differently, and did not make it"
+    )

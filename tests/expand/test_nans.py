@@ -3,33 +3,28 @@
 import re
 import runpy
 import textwrap
-from functools import cache, partial
+from functools import cache
 
 import numpy as np
 import pytest
 from fuzz.running import run_module
-from harness import assert_same
+from harness import COMPILED, ROOT, assert_same
 from numpy import inf, nan
 
 import hilbertc
 from hilbertc import pipeline
 from hilbertc.cli import main
-from hilbertc.ir.interpret import interpret
 from hilbertc.options import Options
 from hilbertc.syntax.source import make_source
 
 OPENING = "open Prelude.Tensors\nopen Prelude.Calculus\nfn f(x: Tensor[N]) ↦\n"
-ways = pytest.mark.parametrize("way", ["interpreter", "numpy", "numba"])
+ways = pytest.mark.parametrize("way", ["literal", "default", "numba"])
 
 
 @cache
 def compiled(body, way, nan="raise"):
     source = make_source(OPENING + textwrap.indent(body, "  "), "Test.hb")
-    if way == "interpreter":
-        options = Options(optimise=False, nan=nan)
-        program = pipeline.check(source, "Test", None, options)
-        return partial(interpret, pipeline.lower(program, program.doorways[0], options))
-    options = Options(target=way, nan=nan)
+    options = Options(**COMPILED[way], nan=nan)
     return run_module(pipeline.compile_module(source, "Test", None, options, tidy=False))["f"]
 
 
@@ -215,7 +210,7 @@ def test_a_nan_that_is_dropped_is_no_error(body, expected, way):
     assert_same(compiled(body, way)([-1, 0, 2]), expected, 1e-14)
 
 
-@pytest.mark.parametrize("way", ["numpy", "numba", "cuda"])
+@pytest.mark.parametrize("way", ["default", "numba", "cuda"])
 def test_the_instance_is_named(way):
     f = compiled("let y ≔ loop s ≔ x[0] for t < 3 do ln(s) in (x[1] > 0) · y", way)
     x = np.full((3, 20, 2), 1e9)
@@ -235,9 +230,19 @@ def test_a_check_that_no_nan_has_spoilt_keeps_its_message(way):
 @ways
 def test_a_trace_prints_once(way, capsys):
     body = 'loop s ≔ x[0] while trace(s > −9, "at {}", s) do sqrt(s) − 1'
+    compiled(body.replace("−9", "0"), way)([4])
+    assert capsys.readouterr().err.splitlines() == ["at 4", "at 1", "at 0"]
     with pytest.raises(ValueError, match="in iteration 3"):
         compiled(body, way)([4])
-    assert capsys.readouterr().err.splitlines() == ["at 4", "at 1", "at 0", "at -1", "at nan"]
+    assert capsys.readouterr().err.splitlines() == ["at 4", "at 1", "at 0", "at -1"]
+
+
+def test_sums_round_as_they_do_unchecked():
+    path, rng = ROOT / "benchmarks" / "programs" / "jobs" / "Choices.hb", np.random.default_rng(0)
+    states, actions = rng.integers(3, size=999), rng.integers(4, size=999)
+    given = np.linspace(0.1, 0.9, 3), 2, np.zeros((3, 4)), states, actions, rng.random(999)
+    checked, plain = (hilbertc.load(path, target="numba", nan=x) for x in ("raise", "propagate"))
+    assert_same(checked.surprise(*given), plain.surprise(*given), 0)
 
 
 @pytest.mark.parametrize("target", ["numpy", "numba"])

@@ -9,11 +9,14 @@ from dataclasses import replace
 from hilbertc.expand.checked_reads import is_nan_site
 from hilbertc.expand.nans import guards, lasting, rules, times
 from hilbertc.expand.nans.rules import all_over, earliest, is_spoilt, joined, where
-from hilbertc.ir import build, stamps, walk
+from hilbertc.ir import build, walk
 from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply, const
 from hilbertc.ir.nodes import EXACT, Kind, Loop, Message, Node
 from hilbertc.ir.operations import EFFECTS, Op
 
+# A probe's last parameter: the stamp to stop at, or 0 in the first run.
+SOUGHT = apply(Op.PARAM, attr=("stamp of sought nan", Kind.REAL))
+_STAMPED = Message(("stamp ", ""), after_instance="")
 # A spoilt test that keeps a loop with no count going this late is taken to do so for ever.
 _ENDLESS = const(4096)
 # A loop within another may run often, so only a long run of it looks through a table's stamps.
@@ -21,18 +24,15 @@ _LONG_RUN = const(1024)
 _LOGIC = (Op.AND, Op.OR, Op.NOT)
 
 
-def followed(
-    doorway: str, effects: Sequence[Node], results: Sequence[Node]
-) -> tuple[dict[Node, Node], Node]:
+def followed(effects: Sequence[Node], results: Sequence[Node]) -> tuple[dict[Node, Node], Node]:
     """Map each node to itself as rebuilt, and return the check that no result is spoilt."""
-    flow = _Flow(doorway, effects, results)
-    stamp = joined(earliest(flow.kept(each)) for each in results)
-    return flow.changed, flow.refusal(TRUE, stamp)
+    flow = _Flow(effects, results)
+    stamp = joined(flow.kept(each) for each in results)
+    return flow.changed, _refusal(TRUE, stamp)
 
 
 class _Flow:
-    def __init__(self, doorway: str, effects: Sequence[Node], results: Sequence[Node]) -> None:
-        self._message = Message((f"{doorway}: a NaN is kept, but a second run did not find it",))
+    def __init__(self, effects: Sequence[Node], results: Sequence[Node]) -> None:
         self._times = times.stamps_of_sites(effects)
         self._depths = {
             path[-1].attr.id: sum(x.op == Op.LOOP for x in path)
@@ -53,12 +53,8 @@ class _Flow:
             if node in self._spoilable:
                 self._stamps[node] = self._stamps_of(node)
 
-    def refusal(self, live: Node, stamp: Node) -> Node:
-        holds = apply(Op.LE, stamp, ZERO)
-        return apply(Op.CHECK, live, holds, stamp, attr=stamps.stamped(self._message))
-
     def kept(self, value: Node) -> Node:
-        """Return a value's stamps, with those of its lengths."""
+        """Return the earliest stamp of a value's entries and of its lengths."""
         stamp = self._of(value)
         stamp = stamp if stamp is ZERO else build.broadcast(stamp, self.changed[value].shape)
         return joined([earliest(stamp), *map(self._of, value.shape)])
@@ -73,17 +69,12 @@ class _Flow:
         new, given = self.changed[node], [*map(self._of, node.args)]
         if node.op == Op.CARRIED:
             return self._stamps_variable(node)
-        if node.op == Op.RESULT:
-            stamp = self._last_stamps(node)
-            if node not in self._times:
-                return stamp
+        own = ZERO
         if node in self._times:
             own = self._own[node] = rules.handed_out(new, self.changed[self._times[node]])
-            if node.op == Op.RESULT:
-                return where(is_spoilt(stamp), stamp, own)
-            stamp = rules.with_own(new, given, own)
-        else:
-            stamp = rules.passed_on(new, given)
+        if node.op == Op.RESULT:
+            return rules.or_else(self._last_stamps(node), own)
+        stamp = rules.passed_on(new, given, own)
         for value in self._guarded.get(node, ()):
             stamp = where(rules.is_nan(self.changed[value]), ZERO, stamp)
         if node.op == Op.EINSUM or node.op in rules.OVER_LAST_AXIS:  # which may have no terms
@@ -98,15 +89,15 @@ class _Flow:
             return apply(Op.AND, node, apply(Op.NOT, _has_ended(loop)))
         if node.op == Op.MARK:
             args[0] = node.args[0]
-        elif node.op == Op.TRACE:
-            args[0] = apply(Op.AND, args[0], apply(Op.LE, stamps.SOUGHT, ZERO))
+        elif node.op == Op.TRACE:  # the doorway prints it, unless a second run stops that
+            args[0] = apply(Op.AND, args[0], is_spoilt(SOUGHT))
         elif is_nan_site(node):
-            live = apply(Op.AND, args[0], is_spoilt(stamps.SOUGHT))
+            live = apply(Op.AND, args[0], is_spoilt(SOUGHT))
             own = self._own.get(node.args[-1])
-            holds = apply(Op.NE, own, stamps.SOUGHT) if own else TRUE
+            holds = apply(Op.NE, own, SOUGHT) if own else TRUE
             return apply(Op.CHECK, live, holds, *args[2:-1], attr=node.attr.message)
-        elif node.op == Op.CHECK and (stamp := self._blamed(node)) is not ZERO:
-            return apply(Op.CHECK, *args[:2], stamp, *args[2:], attr=stamps.stamped(node.attr))
+        elif node.op == Op.CHECK:
+            return apply(Op.CHECK, *args[:2], self._blamed(node), attr=_STAMPED)
         return build.rebuilt(node, args)
 
     def _blamed(self, check: Node) -> Node:
@@ -178,13 +169,17 @@ class _Flow:
             is_due = apply(Op.AND, apply(Op.LT, _LONG_RUN, counter), is_due)
         for variable in filter(self._doom.variables.__contains__, loop.variables):
             live = apply(Op.AND, is_sure, is_due) if variable.rank else is_sure
-            checks.append(self.refusal(live, earliest(self._of(variable))))
+            checks.append(_refusal(live, earliest(self._of(variable))))
         if loop.id in self._doom.loops:
-            checks.append(self.refusal(is_sure, self._of(loop.go)))
+            checks.append(_refusal(is_sure, self._of(loop.go)))
         elif not loop.is_counted:
             is_late = apply(Op.AND, active, apply(Op.LE, _ENDLESS, counter))
-            checks.append(self.refusal(is_late, self._of(loop.go)))
+            checks.append(_refusal(is_late, self._of(loop.go)))
         return checks
+
+
+def _refusal(live: Node, stamp: Node) -> Node:
+    return apply(Op.CHECK, live, apply(Op.LE, stamp, ZERO), stamp, attr=_STAMPED)
 
 
 def _not(mask: Node) -> Node:

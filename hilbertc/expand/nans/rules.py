@@ -49,27 +49,23 @@ def all_over(stamp: Node, scalar: Node) -> Node:
     return where(is_spoilt(scalar), joined([stamp, scalar]), stamp)
 
 
-def passed_on(node: Node, given: Sequence[Node]) -> Node:
-    """Return the stamps that a node takes from its operands, which have the `given` ones."""
+def passed_on(node: Node, given: Sequence[Node], own: Node = ZERO) -> Node:
+    """Return a node's stamps: those `given` by its operands, and its `own` where they give none."""
+    if node.op == Op.SCATTER:
+        return _scatter(node, given, own)
     if all(each is ZERO for each in given):
-        return ZERO
+        return own
     if rule := _RULES.get(node.op):
-        return rule(node, given)
-    return joined(given if node.op in ENTRYWISE else map(earliest, given))
-
-
-def with_own(site: Node, given: Sequence[Node], own: Node) -> Node:
-    """Return the stamps of a site, which gives its `own` to each NaN that has none yet."""
-    if site.op == Op.SCATTER:
-        return _scatter(site, given, own)
-    return _or_else(passed_on(site, given), own)
+        return or_else(rule(node, given), own)
+    return or_else(joined(given if node.op in ENTRYWISE else map(earliest, given)), own)
 
 
 def handed_out(site: Node, stamp: Node) -> Node:
+    """Return a site's own stamps, for the entries that it makes."""
     return where(is_nan(entries_made(site)), stamp)
 
 
-def _or_else(stamp: Node, own: Node) -> Node:
+def or_else(stamp: Node, own: Node) -> Node:
     return stamp if own is ZERO else where(is_spoilt(stamp), stamp, own)
 
 
@@ -180,13 +176,13 @@ def _of_places(stamp: Node, shape: Sequence[Node], depth: int) -> Node:
     return build.broadcast(stamp, shape, range(depth - stamp.rank, depth)) if stamp.rank else stamp
 
 
-def _scatter(node: Node, given: Sequence[Node], own: Node = ZERO) -> Node:
+def _scatter(node: Node, given: Sequence[Node], own: Node) -> Node:
     update, table = Scatter.of(node), _full(given[0], node)
     shape, ok, indices = update.written, update.ok, update.indices
     stamp = joined([given[2], _of_places(joined([given[1], *given[3:]]), shape, update.depth)])
     old = build.gather(table, ok, indices) if update.adds and given[0] is not ZERO else ZERO
     if not (update.adds and update.depth):
-        return build.scatter(table, ok, _or_else(joined([old, stamp]), own), indices, adds=False)
+        return build.scatter(table, ok, or_else(joined([old, stamp]), own), indices, adds=False)
     # A cell may be named twice. So write only spoilt entries, and a site's own stamps first.
     indices = {axis: _of_places(x, shape, update.depth) for axis, x in indices.items()}
     for at, axis in enumerate(free_axes(node, tuple(indices)), update.depth):
@@ -216,7 +212,7 @@ def _derivative(node: Node, given: Sequence[Node]) -> Node:
         return _of_places(x, node.shape, value.rank)
 
     is_kept = apply(Op.OR, is_nan(node), apply(Op.NOT, spread(is_nan(value))))
-    return _or_else(where(is_nan(node), given[1]), where(is_kept, spread(given[0])))
+    return or_else(where(is_nan(node), given[1]), where(is_kept, spread(given[0])))
 
 
 _RULES: dict[Op, Rule] = {
@@ -232,7 +228,6 @@ _RULES: dict[Op, Rule] = {
     Op.SOLVE: _solve,
     Op.EINSUM: _einsum,
     Op.GATHER: _gather,
-    Op.SCATTER: _scatter,
     Op.DERIVATIVE: _derivative,
     Op.MARK: lambda _, given: given[1],
     Op.FROZEN: lambda _, given: given[0],

@@ -8,7 +8,7 @@ from pathlib import Path
 from hilbertc import pipeline
 from hilbertc.check.program import Definition, Program
 from hilbertc.emit.docstrings import results_described
-from hilbertc.ir import printer, stamps
+from hilbertc.ir import printer
 from hilbertc.ir.nodes import Batching, Function, Node
 from hilbertc.ir.signature import size_text
 from hilbertc.optimise.driver import Report
@@ -82,7 +82,7 @@ def _shapes(function: Function, source: Definition) -> Iterator[str]:
     def shape_text(node: Node) -> str:
         return words.shape(node.shape) if node.rank else "scalar"
 
-    for each in (x for x in function.parameters if x != stamps.PARAMETER):
+    for each in function.parameters:
         remarks = ["rank guessed, so shorter arguments broadcast"] * each.broadcasts
         if each in function.own_parameters and not source.assigns:
             remarks += [f"extra axes: {each.batching.value}"] * (each.batching is not Batching.FREE)

@@ -201,6 +201,10 @@ LN2 = np.log(2)
         ("let y ≔ ln(x) in y[nonzero(y > 0)]", [LN2]),
         ("let (a, _) ≔ loop a ≔ 1, b ≔ 1 for t < 3 do (b, ln(1 − t)) in a", -inf),
         ("loop s ≔ x[0] for t < 3 do if s < 5 then ln(s) else 7", 7),
+        (  # each loop reads one entry, although the `for` reads all
+            "[loop v ≔ sqrt(0 − abs(positions(x) − i)) for t < 2 do v[i] + x for i < N]",
+            [[-2, -1, 1], [-1, 0, 2], [1, 2, 4]],
+        ),
         ("ln(x)^(x > 0)", [1, 1, LN2]),
         ("let s ≔ loop s ≔ 0 for t < 3 do s + ln(x[0]) in sum(s for i < N − 3)", 0),
         ("round(bestBetween(v ↦ −v · ln(v) + v, 0, x[2]))", (1, 1)),

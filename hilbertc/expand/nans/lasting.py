@@ -18,6 +18,7 @@ _USING_ALL = frozenset(
     {Op.BROADCAST, Op.STACK, Op.CUMULATE, Op.MOST, Op.LEAST, Op.SOLVE, Op.BUILD, Op.REDUCE, Op.MARK}
 )
 Covered = dict[Node, frozenset[Node]]  # the `carried` and `result` nodes that each value covers
+Levels = dict[int, frozenset[int]]  # for each loop, the indices that it reads from outside
 
 
 class Doom(NamedTuple):
@@ -31,9 +32,10 @@ class Doom(NamedTuple):
 def doomed(nodes: Sequence[Node], results: Sequence[Node]) -> Doom:
     """`nodes` are in order, and are all that may be spoilt."""
     covered: Covered = {}
+    around = {x.args[0].attr.id: x.indices for x in nodes if x.op == Op.RESULT}
     for node in nodes:
         if node.kind is Kind.REAL and all(map(_is_known_early, _sizes(node))):
-            covered[node] = _covered_by(node, covered)
+            covered[node] = _covered_by(node, covered, around)
     kept: dict[int, set[int]] = {}  # by loop, the positions of its results that are
     variables: set[Node] = set()
     work = list(results)
@@ -85,7 +87,7 @@ def _records(loop: Loop, at: int, covered: Covered) -> bool:
     return update.table is loop.variables[at] and loop.counter in update.indices.values()
 
 
-def _covered_by(node: Node, covered: Covered) -> frozenset[Node]:
+def _covered_by(node: Node, covered: Covered, around: Levels) -> frozenset[Node]:
     def of(*values: Node) -> frozenset[Node]:
         return frozenset[Node]().union(*(covered.get(x, ()) for x in values))
 
@@ -109,7 +111,7 @@ def _covered_by(node: Node, covered: Covered) -> frozenset[Node]:
         is_used = old in walk.ordered([update.value], _arithmetic_operands)
         return of(update.table) if update.adds or is_used else of()
     if node.op == Op.GATHER:
-        return of(node.args[0]) if _reads_all(Gather.of(node)) else of()
+        return of(node.args[0]) if _reads_all(Gather.of(node), around) else of()
     if node.op == Op.EINSUM:
         has_diagonal = any(len(set(x)) < len(x) for x in node.attr[0])
         has_mask = any(x.kind is Kind.MASK for x in node.args)
@@ -141,12 +143,11 @@ def _runs_only_if(value: Node, condition: Node) -> bool:
     return set(build.conjuncts(condition)) <= set(build.conjuncts(Loop.of(value.args[0]).live))
 
 
-def _reads_all(read: Gather) -> bool:
+def _reads_all(read: Gather, around: Levels) -> bool:
     """Return whether each axis that is read has an index to itself, which runs over all of it."""
+    fixed = read.table.indices.union(*(around.get(each, ()) for each in read.table.loops))
     is_whole = all(
-        x.op == Op.INDEX
-        and x.args[0] is read.table.shape[axis]
-        and x.attr not in read.table.indices
+        x.op == Op.INDEX and x.args[0] is read.table.shape[axis] and x.attr not in fixed
         for axis, x in read.indices.items()
     )
     return is_whole and len(set(read.indices.values())) == len(read.indices)

@@ -14,10 +14,10 @@ from dataclasses import dataclass, replace
 from functools import reduce
 
 from hilbertc.differentiate.activity import Activity
-from hilbertc.differentiate.supply import Supply, active, counted_loop, extended, result
+from hilbertc.differentiate.supply import Addition, Supply, active, counted_loop, extended, result
 from hilbertc.differentiate.terms import masked, summed
 from hilbertc.ir import build, walk
-from hilbertc.ir.build import FALSE, TRUE, apply, const
+from hilbertc.ir.build import TRUE, apply, const
 from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 
@@ -29,6 +29,8 @@ _ROUNDING, _TINY = 1e-15, 1e-300
 _LARGE = 1e3
 # A series whose terms have grown by this factor is given up, before they overflow.
 _MOST_GROWTH = 1e150
+# A probe has died at the first of these sizes. It never will if it moves by this share of itself.
+_DEAD, _STUCK = 1e-5, 1e-9
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,11 @@ class Equation:
         # of any loop that ran before: this one, and each fixed point that this one is inside.
         activity.hold(self.earlier)
         return activity
+
+    def residual(self) -> Node:
+        """Return the most that f still moves an entry."""
+        pairs = zip(self.images, self.unknowns, strict=True)
+        return size_of([apply(Op.SUB, image, unknown) for image, unknown in pairs])
 
 
 def equation_of(supply: Supply, node: Node, positions: Sequence[int]) -> Equation:
@@ -73,9 +80,13 @@ def solved(
     constants: Sequence[Node],
     linear_part: Callable[[Sequence[Node]], list[Node]],
     form: str,
-    is_hopeless: Node = FALSE,
+    probes: Sequence[Node] = (),
 ) -> list[Node]:
-    """Return the t for which t = `constants` + `linear_part`(t), or NaN if the search fails."""
+    """Return the t for which t = `constants` + `linear_part`(t), or NaN if the search fails.
+
+    It fails too if the `probes` do not die away. They go first, through the same loop, so that the
+    code of `linear_part` is there only once.
+    """
     origin = equation.loop
     loop = counted_loop(
         supply.loop_id(origin.id), origin.name, origin.live, const(MOST_FIXED_POINT_ITERATIONS)
@@ -84,27 +95,43 @@ def solved(
         [supply.named(supply.variable(loop.id, x.shape), each, x) for x in equation.unknowns]
         for each in (form, f"{form}_term")
     )
-    next_terms = linear_part(terms)
-    next_sums = [apply(Op.ADD, *pair) for pair in zip(sums, next_terms, strict=True)]
-    if supply.has_higher_orders:
-        at_sums = supply.replaced(next_terms, dict(zip(terms, sums, strict=True)))
-        triples = zip(next_sums, constants, at_sums, strict=True)
-        next_sums = [apply(Op.FROZEN, x, apply(Op.ADD, b, product)) for x, b, product in triples]
-    share = _negligible_share(equation, loop.counter)
-    moves = [_moves(*pair, share) for pair in zip(sums, next_terms, strict=True)]
     moving, largest = supply.variable(loop.id, (), Kind.MASK), supply.variable(loop.id, ())
     supply.failure_slots.add(moving.attr.slot)
-    limit = apply(Op.MUL, const(_MOST_GROWTH), _size(constants))
-    state = [
+    images = linear_part(terms)
+    share = _negligible_share(equation, loop.counter)
+    moves = [_moves(*pair, share) for pair in zip(sums, images, strict=True)]
+    first_terms, next_terms, size = constants, images, size_of(images)
+    next_sums = [apply(Op.ADD, *pair) for pair in zip(sums, images, strict=True)]
+    state: list[Addition] = []
+    if probes:
+        probing = supply.variable(loop.id, (), Kind.MASK)
+        begins, lives = (apply(Op.LT, const(_DEAD), x) for x in (size_of(probes), size))
+        state.append((probing, begins, apply(Op.AND, probing, lives)))
+        first_terms = _chosen(begins, probes, constants)
+        next_terms = _chosen(apply(Op.AND, probing, apply(Op.NOT, lives)), constants, images)
+        next_sums, moves = _chosen(probing, sums, next_sums), [probing, *moves]
+        change = size_of([apply(Op.SUB, *pair) for pair in zip(images, terms, strict=True)])
+        is_stuck = build.both([lives, apply(Op.LE, change, apply(Op.MUL, const(_STUCK), size))])
+        size = apply(Op.SELECT, probing, apply(Op.SELECT, is_stuck, build.FOREVER, size), size)
+    if supply.has_higher_orders:
+        at_sums = supply.replaced(images, dict(zip(terms, sums, strict=True)))
+        triples = zip(next_sums, constants, at_sums, strict=True)
+        next_sums = [apply(Op.FROZEN, x, apply(Op.ADD, b, product)) for x, b, product in triples]
+    state += [
         *zip(sums, constants, next_sums, strict=True),
-        *zip(terms, constants, next_terms, strict=True),
+        *zip(terms, first_terms, next_terms, strict=True),
         (moving, origin.live, reduce(lambda a, b: apply(Op.OR, a, b), moves)),
-        (largest, build.ZERO, _size(next_terms)),
+        (largest, build.ZERO, size),
     ]
-    go = build.both([moving, apply(Op.LE, largest, limit), apply(Op.NOT, is_hopeless)])
+    limit = apply(Op.MUL, const(_MOST_GROWTH), size_of([*constants, *probes]))
+    go = build.both([moving, apply(Op.LE, largest, limit), apply(Op.LT, largest, build.FOREVER)])
     node = build.loop(extended(replace(loop, go=go, is_fixed_point=True), state))
     spoiler = apply(Op.SELECT, result(node, moving), const(math.nan), build.ONE)
     return [apply(Op.MUL, result(node, x), spoiler) for x in sums]
+
+
+def _chosen(condition: Node, these: Sequence[Node], those: Sequence[Node]) -> list[Node]:
+    return [apply(Op.SELECT, condition, *pair) for pair in zip(these, those, strict=True)]
 
 
 def _moves(total: Node, term: Node, share: Node) -> Node:
@@ -117,7 +144,7 @@ def _moves(total: Node, term: Node, share: Node) -> Node:
     return build.mask(summed(build.both([matters, apply(Op.LT, magnitude, build.FOREVER)]), ()))
 
 
-def _size(tensors: Sequence[Node]) -> Node:
+def size_of(tensors: Sequence[Node]) -> Node:
     """Return the greatest finite magnitude among all the entries, or 0."""
     magnitudes = [apply(Op.ABS, x) for x in tensors]
     finite = (masked(apply(Op.LT, x, build.FOREVER), x) for x in magnitudes)
@@ -130,8 +157,6 @@ def _negligible_share(equation: Equation, counter: Node) -> Node:
 
     The longer a series has lasted, the more slowly its terms shrink and the more is still to come.
     """
-    pairs = zip(equation.images, equation.unknowns, strict=True)
-    residual = _size([apply(Op.SUB, image, unknown) for image, unknown in pairs])
-    tolerance = apply(Op.MIN, apply(Op.MAX, residual, const(_FINEST)), const(_COARSEST))
+    tolerance = apply(Op.MIN, apply(Op.MAX, equation.residual(), const(_FINEST)), const(_COARSEST))
     still_to_come = apply(Op.ADD, build.ONE, apply(Op.DIV, counter, const(16)))
     return apply(Op.DIV, tolerance, still_to_come)

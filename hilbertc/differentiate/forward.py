@@ -11,7 +11,7 @@ from enum import Enum
 from hilbertc import trampoline
 from hilbertc.differentiate import fixed_points, poles, stand_ins
 from hilbertc.differentiate.activity import Activity
-from hilbertc.differentiate.kept_entries import any_kept_after_moving
+from hilbertc.differentiate.probes import probes_of
 from hilbertc.differentiate.pushing import pushed, pushed_trail
 from hilbertc.differentiate.supply import Addition, Supply, extended, result
 from hilbertc.differentiate.terms import Change, added, built, summed, zeros
@@ -193,7 +193,8 @@ class Forward:
             return [inner.of(image) for image in equation.images]
 
         constants = [change.value for change in held]
-        lost = any_kept_after_moving(
-            equation.starts, equation.unknowns, equation.images, linear_part
+        of_starts = yield trampoline.each([self._tangent(start) for start in equation.starts])
+        probes = probes_of(equation, [change.value for change in of_starts])
+        return fixed_points.solved(
+            self._supply, equation, constants, linear_part, self._form, probes
         )
-        return fixed_points.solved(self._supply, equation, constants, linear_part, self._form, lost)

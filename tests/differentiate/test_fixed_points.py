@@ -83,9 +83,13 @@ def test_a_derivative_that_does_not_converge_is_an_error(body):
         "fixedPoint(v ↦ if x > v then x else v, 0)",
         "fixedPoint(d ↦ least(d + [[0, x, 9], [9, 0, x], [9, 9, 0]]), [99, 99, 0])[0]",
         "fixedPoint(d ↦ [least(d[k] + x · (k − j)² for k < 3) for j < 3], [99, 99, 0])[0]",
+        "fixedPoint(p ↦ p @ [[0, x / 4, 1 − x / 4], [0, 1, 0], [0, 0, 1]], [1, 0, 0])[1]",
+        "fixedPoint(p ↦ p @ [[0, x / 4], [0, 1]], [1, 0])[1]",
+        "fixedPoint(v ↦ [v[0], v[0] / 2 + v[1] / 2 + x], [x, 0])[1]",
+        "fixedPoint(p ↦ p @ [[1 − x / 4, x / 4], [0.5, 0.5]], [x, 0])[1]",
     ],
 )
-def test_an_entry_that_f_only_keeps_after_moving_it_has_no_derivative(body, way):
+def test_a_fixed_point_that_is_not_isolated_has_no_derivative(body, way):
     with pytest.raises(ValueError, match="f must contract there"):
         doorway(f"fn f(x: Scalar) ↦ ∂ {body} / ∂ x", "f", way)(1)
 
@@ -95,6 +99,13 @@ def test_an_entry_that_stays_at_its_start_is_a_constant():
     step = "v ↦ [if s = 0 then v[s] else min(x + v[s − 1], 9) for s < 3]"
     text = f"fn f(x: Scalar) ↦ ∂ fixedPoint({step}, [0, 0, 0]) / ∂ x"
     assert_allclose(doorway(text, "f", "default")(1), [0, 1, 2])
+
+
+def test_a_distribution_may_keep_its_total():
+    """The second state has the share x / (x + 2)."""
+    step = "p ↦ p @ [[1 − x / 4, x / 4], [0.5, 0.5]]"
+    text = f"fn f(x: Scalar) ↦ ∂ fixedPoint({step}, [x / 3, 1 − x / 3]) / ∂ x"
+    assert_allclose(doorway(text, "f", "default")(1), [-2 / 9, 2 / 9], rtol=1e-8)
 
 
 def test_fixed_points_nest():

@@ -139,7 +139,8 @@ def _divided(
             uses += [(each, (key, at)) for at in (1, 2) for each in arm_roots([node], at, moved)]
         elif arm is None and waits_for_its_condition(node):
             uses = [(each, arm) for each in build.conjuncts(node.args[0])]
-            uses += [(each, (node, 1)) for each in node.args[1:]]
+            # Checks of one test, such as two reads with one excuse, each work it out if they must.
+            uses += [(each, node.args[1]) for each in node.args[1:]]
         if node in before:
             uses.append((before[node], None))
         for each, own in uses:

@@ -2,12 +2,16 @@
 
 import numpy as np
 import pytest
-from harness import assert_same, module_for
+from harness import assert_same, lowered, module_for
 from laws import assert_keeps, planned_alike
 
 from hilbertc.ir import walk
 from hilbertc.ir.operands import Check
 from hilbertc.ir.operations import Op
+from hilbertc.plan.kernel_policy import KernelPolicy
+from hilbertc.plan.schedule import schedule
+from hilbertc.plan.steps import defined
+from hilbertc.target import NUMBA
 
 
 def test_a_literal_table_of_positions_is_read_unchecked():
@@ -70,3 +74,17 @@ def test_neighbours_on_a_ring_are_integers():
     ring = module_for("fn f(x: Tensor[N]) ↦ x[mod(range(N) − 1, N)]", "kernels")["f"]
     assert_same(ring([1, 2, 3]), [3, 1, 2])
     assert_same(ring([]), [])
+
+
+@pytest.mark.parametrize("way", ["default", "kernels"])
+def test_two_reads_with_one_excuse_look_for_it_only_if_they_fail(way):
+    text = """fn f(x: Tensor[N], i: Scalar, j: Scalar, at: Scalar) ↦
+  let both ≔ x[i] + x[j] in [if k = at then both else k · x[k] for k < N]"""
+    function = lowered(text, "f")
+    steps = schedule(function.roots, KernelPolicy(function, NUMBA))
+    assert not any(x.op in (Op.REDUCE, Op.COUNT, Op.MOST) for y in steps for x in defined(y))
+    f = module_for(text, way)["f"]
+    assert_same(f([1, 2, 4], 0, 2, 1), [0, 5, 8])
+    assert_same(f([1, 2, 4], 5, -1, 7), [0, 2, 8])
+    with pytest.raises(ValueError, match="index -1 is not a position"):
+        f([1, 2, 4], 0, -1, 1)

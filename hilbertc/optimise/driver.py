@@ -1,6 +1,7 @@
 """Applying the rewrites until none fires."""
 
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from hilbertc import trampoline
@@ -49,16 +50,21 @@ _FAMILIES = (
 )
 RULES: list[Rule] = [rule for family in _FAMILIES for rule in family.RULES]
 # These need to see the whole function. Each returns None once it has nothing left to change.
-_PASSES = {
-    "power as product": powers_as_products,
-    "check made once": check_once,
-    "count used as an integer": counts_as_integers,
-    "entry computed where it is read": compute_entries,
-    "mask widened over its term": selective_sums.widen_masks,
-    "update read without a copy": read_past_copies,
-    "comprehension as array operations": restate,
-    **loops.PASSES,
-}
+_BINS = [
+    ("mask widened over its term", selective_sums.widen_masks),
+    ("sum into bins", selective_sums.fill_bins),
+]
+_PASSES: list[tuple[str, Callable[[Function], Function | None]]] = [
+    ("power as product", powers_as_products),
+    ("check made once", check_once),
+    ("count used as an integer", counts_as_integers),
+    *_BINS,  # a table of such sums is far cheaper whole than entry by entry
+    ("entry computed where it is read", compute_entries),
+    *_BINS,
+    ("update read without a copy", read_past_copies),
+    ("comprehension as array operations", restate),
+    *loops.PASSES.items(),
+]
 _REWRITES_PER_NODE = 50
 
 
@@ -80,7 +86,7 @@ def optimise(function: Function, report: Report | None = None) -> Function:
     """Return a function that gives the same results and raises the same errors, sooner."""
     report = report or Report()
     function = simplify(function, report)
-    for name, change in _PASSES.items():
+    for name, change in _PASSES:
         while (changed := change(function)) is not None:
             report.fired[name] += 1
             function = simplify(changed, report)

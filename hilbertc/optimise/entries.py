@@ -49,11 +49,12 @@ def can_move(binder: Binder) -> bool:
     return not any(node.op == Op.LOOP for node in binder.dependants())
 
 
-def body_at(binder: Binder, position: Node, ok: Node = TRUE) -> Node:
+def body_at(binder: Binder, position: Node, ok: Node = TRUE, has_binders: bool = True) -> Node:
     """Return a body with an integer scalar for its index, which is in range where `ok` holds.
 
     Elsewhere the result means nothing. But the body's bounds checks may have been proved away from
-    the range of its index, so `ok` guards its reads, and empties its ragged reductions.
+    the range of its index, so `ok` guards its reads, and empties its ragged reductions. Unless it
+    `has_binders` that read the index, it and the position may share indices of deeper levels.
     """
     if position.high > EXACT:
         position = apply(Op.NATURAL, position)
@@ -61,7 +62,8 @@ def body_at(binder: Binder, position: Node, ok: Node = TRUE) -> Node:
         position = apply(Op.MAX, position, ZERO)
     if position.high > binder.index.high and ok is not TRUE:
         position = apply(Op.MIN, position, build.const(binder.index.high))
-    return _moved(binder, position, ok, max(level_above([position, ok]) - binder.level - 1, 0))
+    shift = max(level_above([position, ok]) - binder.level - 1, 0) if has_binders else 0
+    return _moved(binder, position, ok, shift)
 
 
 def lowest_table(index: Node, term: Node) -> Node:

@@ -7,17 +7,21 @@ from typing import NamedTuple
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply
+from hilbertc.ir.costs import TRANSCENDENTAL
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Function, Node
+from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operands import Gather, Scatter, Select
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.optimise.entries import body_at, can_move
 from hilbertc.optimise.rules import Family, rewritten
+from hilbertc.optimise.work import work_of
 
 RULES = Family()
 _MOST_FACTORS = 6
 _MOST_BINS = 4  # each is a copy of the term
+_Names = frozenset[str]
+_NONE: _Names = frozenset()
 
 
 @RULES.on(Op.REDUCE)
@@ -33,41 +37,59 @@ def sum_of_one_term(node: Node) -> Node | None:
 
 
 @RULES.on(Op.REDUCE)
-def sum_into_bins(node: Node) -> Node | None:
-    """sum((g(n) = k) · f(n) for n < N) is entry k of a table to which each f(n) is added at g(n).
+def sum_into_bins(node: Node, unbatched: _Names = _NONE) -> Node | None:
+    """sum((g(n) = k) · f(n, k) for n < N) is entry k of a table that gets f(n, g(n)) at each g(n).
 
     One pass then serves every value of the index k.
     """
     binder = Binder.of(node)
     for bin_, target, others, value in _equations(node):
-        if bin_.op != Op.INDEX or bin_ is binder.index or binder.level not in target.indices:
+        if bin_ is binder.index or binder.level not in target.indices:
             continue
-        bins = bin_.args[0]
-        is_free = all(bin_.attr not in x.indices for x in (target, others, value))
-        if is_free and _can_size(bins) and _can_size(binder.count):
-            position, ok = build.position(target, bins)
-            zeros = build.broadcast(ZERO, (bins, *node.shape))
+        if not (_is_bin(bin_, target, unbatched) and _can_size(binder.count, unbatched)):
+            continue
+        position, ok = build.position(target, *bin_.args)
+        if _may_follow(bin_, binder.index, [others, value]):
+            others, value = (
+                body_at(Binder(TRUE, bin_, (x,)), position, ok, has_binders=False)
+                for x in (others, value)
+            )
+            zeros = build.broadcast(ZERO, (*bin_.args, *node.shape))
             added = Scatter(zeros, build.both([ok, others]), value, {0: position}, adds=True)
             return build.gather(_for_each(binder.index, added), TRUE, {0: bin_})
     return None
 
 
+def _is_bin(bin_: Node, target: Node, unbatched: _Names) -> bool:
+    is_index = bin_.op == Op.INDEX and bin_.attr not in target.indices
+    return is_index and _can_size(*bin_.args, unbatched)
+
+
+def _may_follow(bin_: Node, index: Node, roots: list[Node]) -> bool:
+    """Return whether all that reads a bin is worth working out afresh for each term."""
+    reached = walk.ordered(roots, lambda x: x.args if bin_.attr in x.indices else ())
+    own = [x for x in reached if bin_.attr in x.indices and x is not bin_]
+    is_plain = all(x.op in (Op.GATHER, *ENTRYWISE) for x in own)
+    return is_plain and work_of(x for x in own if index.attr not in x.indices) < TRANSCENDENTAL
+
+
 @RULES.on(Op.REDUCE)
-def sum_into_two_bins(node: Node) -> Node | None:
+def sum_into_two_bins(node: Node, unbatched: _Names = _NONE) -> Node | None:
     """A sum of two such terms, as of a mass split between neighbours, is one table for each."""
     index, term = node.args
     if node.attr is not Reduction.SUM or term.op not in (Op.ADD, Op.SUB):
         return None
-    first, second = (sum_into_bins(build.reduced(Reduction.SUM, index, x)) for x in term.args)
+    sums = (build.reduced(Reduction.SUM, index, x) for x in term.args)
+    first, second = (sum_into_bins(x, unbatched) for x in sums)
     return first and second and apply(term.op, first, second)
 
 
 @RULES.on(Op.REDUCE)
-def sum_of_bins(node: Node) -> Node | None:
+def sum_of_bins(node: Node, unbatched: _Names = _NONE) -> Node | None:
     """A sum of such tables, all read at k, is one table to which all their terms are added."""
     binder = Binder.of(node)
     (term,) = binder.body
-    if node.attr is not Reduction.SUM or term.op != Op.GATHER or not _can_size(binder.count):
+    if node.attr is not Reduction.SUM or term.op != Op.GATHER:
         return None
     read = Gather.of(term)
     if read.table.op != Op.SCATTER or binder.level not in read.table.indices:
@@ -75,9 +97,64 @@ def sum_of_bins(node: Node) -> Node | None:
     added = Scatter.of(read.table)
     is_fresh = added.table.op == Op.BROADCAST and added.table.args[0] is ZERO
     is_fixed = all(binder.level not in x.indices for x in (read.ok, *read.indices.values()))
-    if not (is_fresh and is_fixed and added.adds and added.depth):
+    if not (
+        is_fresh and is_fixed and added.adds and added.depth and _can_size(binder.count, unbatched)
+    ):
         return None
     return build.gather(_for_each(binder.index, added), read.ok, read.indices)
+
+
+def _vector_into_bins(node: Node, unbatched: _Names) -> Node | None:
+    """So it is where g is a vector, as in sum(g = k), sum((g = k) · x) and (g = k) @ x."""
+    if not (masked := _masked_rows(node)):
+        return None
+    mask, rows = masked
+    masks = build.conjuncts(mask)
+    for test in (x for x in masks if x.op == Op.EQ):
+        others = build.both(x for x in masks if x is not test)
+        for bin_, target in (test.args, test.args[::-1]):
+            if not (target.rank and _is_bin(bin_, target, unbatched)):
+                continue
+            if bin_.attr not in others.indices | rows.indices:
+                position, ok = build.position(target, *bin_.args)
+                zeros = build.broadcast(ZERO, (*bin_.args, *node.shape))
+                rows = build.broadcast(rows, (*mask.shape, *node.shape))
+                added = build.scatter(zeros, build.both([ok, others]), rows, {0: position}, True)
+                total = build.gather(added, TRUE, {0: bin_})
+                return apply(Op.NATURAL, total) if node.op == Op.COUNT else total
+    return None
+
+
+def _masked_rows(node: Node) -> tuple[Node, Node] | None:
+    """Return a vector of masks and some rows, if a node adds up the rows where those hold."""
+    first = node.args[0]
+    if node.op == Op.COUNT:
+        return (first, ONE) if first.rank == 1 else None
+    inputs, output = node.attr
+    if not node.args[1:] and not output and first.rank == 1 and first.op == Op.SELECT:
+        mask, rows, otherwise = Select.of(first)
+        return (mask, rows) if mask.rank and otherwise is ZERO else None
+    for at, mask in enumerate(node.args if len(node.args) == 2 else ()):
+        rows = node.args[1 - at]
+        is_by_rows = inputs[1 - at] == inputs[at] + output and len({*inputs[1 - at]}) == rows.rank
+        if mask.kind is Kind.MASK and is_by_rows and mask.shape == rows.shape[:1]:
+            return mask, rows
+    return None
+
+
+def fill_bins(function: Function) -> Function | None:
+    """Apply the laws of bins where a count is an argument, which is the same for a whole batch."""
+
+    def binned(node: Node) -> Node | None:
+        laws = (sum_into_bins, sum_into_two_bins, sum_of_bins)
+        found = (
+            x(node, function.unbatched)
+            for x in (laws if node.op == Op.REDUCE else [_vector_into_bins])
+        )
+        return next(filter(None, found), None)
+
+    sums = (x for x in walk.ordered(function.roots) if x.op in (Op.REDUCE, Op.EINSUM, Op.COUNT))
+    return rewritten(function, {x: binned for x in sums if x.indices})
 
 
 def _equations(node: Node) -> Iterator[tuple[Node, Node, Node, Node]]:
@@ -97,9 +174,9 @@ def _equations(node: Node) -> Iterator[tuple[Node, Node, Node, Node]]:
             yield test.args[1], test.args[0], others, value
 
 
-def _can_size(count: Node) -> bool:
+def _can_size(count: Node, unbatched: _Names) -> bool:
     """Return whether a count is the same for every iteration, index and instance of a batch."""
-    return not count.varies and not count.loops
+    return count.varies <= unbatched and not count.loops
 
 
 def _for_each(index: Node, added: Scatter) -> Node:
@@ -126,19 +203,23 @@ def widen_masks(function: Function) -> Function | None:
         for node, users in walk.users(function.roots).items()
         if _is_sum(node) and not all(_is_sum(x) and x is not node for x in users)
     ]
-    return rewritten(function, dict.fromkeys(outermost, _with_wide_mask))
+    return rewritten(
+        function, dict.fromkeys(outermost, partial(_with_wide_mask, function.unbatched))
+    )
 
 
 def _is_sum(node: Node) -> bool:
     return node.op == Op.REDUCE and node.attr is Reduction.SUM and not node.rank
 
 
-def _with_wide_mask(node: Node) -> Node | None:
+def _with_wide_mask(unbatched: _Names, node: Node) -> Node | None:
     indices, term = [], node
-    while _is_sum(term) and _can_size((binder := Binder.of(term)).count):
+    while _is_sum(term) and _can_size((binder := Binder.of(term)).count, unbatched):
         indices.append(binder.index)
         (term,) = binder.body
-    if not indices or not (cases := _by_one_mask(term, indices) or _by_bins(term, indices)):
+    if not indices or not (
+        cases := _by_one_mask(term, indices) or _by_bins(term, indices, unbatched)
+    ):
         return None
     masks, ons, off = cases
 
@@ -173,13 +254,13 @@ def _by_one_mask(term: Node, indices: list[Node]) -> _Cases | None:
     return None if all(each.attr in on.indices for each in bins) else _Cases([mask], [on], off)
 
 
-def _by_bins(term: Node, indices: list[Node]) -> _Cases | None:
+def _by_bins(term: Node, indices: list[Node], unbatched: _Names) -> _Cases | None:
     """Split a term that reads an index k only in g = k, h = k, …, by which of those holds first."""
     parts = walk.ordered([term], lambda x: x.args if x.op in ENTRYWISE and x.indices else ())
     for bin_ in (x for x in parts if x.op == Op.INDEX and x.attr < indices[0].attr):
         readers = [x for x in parts if bin_.attr in x.indices and x is not bin_]
         tests = [x for x in readers if bin_ in x.args]
-        if not 1 < len(tests) <= _MOST_BINS or not _can_size(bin_.args[0]):
+        if not 1 < len(tests) <= _MOST_BINS or not _can_size(bin_.args[0], unbatched):
             continue
         if any(x.op not in ENTRYWISE for x in readers) or any(x.op != Op.EQ for x in tests):
             continue

@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from harness import assert_same, module_for
 from laws import assert_keeps, planned_alike, versions
 
 from hilbertc.ir.interpret import interpret
@@ -123,7 +124,21 @@ ONE_HOTS = [
         " [sum((to[i, j] = k) · (q[i, j] · p[j, l]) for i < N, j < M) for k < N, l < M]",
         "0 reduce, 1 scatter",
     ),
-    (f"({XY}) ↦ [sum((x[i] = k) · (i + k) for i < N) for k < M]", "1 reduce, 0 scatter"),
+    (f"({XY}) ↦ [sum((x[i] = k) · (i + k) for i < N) for k < M]", "0 reduce, 1 scatter"),
+    (f"({XY}) ↦ [sum((i − y[k])² for i < N if x[i] = k ∧ y[k] > 1) for k < M]", "0 reduce"),
+    (f"({Q}, to: Index[N]) ↦ [sum(q[i, k] / k for i < N if to[i] = k) for k < M]", "0 reduce"),
+    (f"({XY}) ↦ [sum((x[i] = k) · (i + sum(y[j] for j < k)) for i < N) for k < M]", "0 scatter"),
+    (f"({X}, n) ↦ [sum(i for i < N if x[i] = k) for k < n]", "0 reduce, 1 scatter@0"),
+    (f"({X}, n) ↦ most(sum(i for i < N if x[i] = k) for k < n)", "0 scatter"),
+    (f"({X}, n) ↦ [sum(x = k) for k < n]", "0 count, 1 scatter@0"),
+    (f"({X}, w: Tensor[N], n) ↦ [sum((x = k ∧ w > 1) · w) for k < n]", "0 einsum, 1 scatter@0"),
+    (f"({X}, w: Tensor[N], n) ↦ [sum((x = k) · (w − k)) for k < n]", "0 scatter"),
+    (f"({Q}, z: Index[N], n) ↦ [(z = k) @ q for k < n]", "0 einsum, 1 scatter@0"),
+    (
+        f"({X}, g: Index[N], n) ↦ loop x ≔ x for t < 2 do"
+        " x − [sum((g[i] = k) · x[i] · i for i < N) / sum(g = k) for k < n][g]",
+        "0 reduce@2, 0 count",
+    ),
 ]
 
 BOUNDS = [
@@ -200,3 +215,16 @@ fn f(x: Tensor[N], w: Tensor[N], to: Index[N], y: Tensor[M]) ↦
   in ∂ z / ∂ w""")
     given = [2, np.inf], [0.5, 0.5], [0, 2], [1, 4, 2, 3]
     assert np.ravel(interpret(planned, *map(np.array, given)))[0] == 2 * (1 - 4)
+
+
+@pytest.mark.parametrize("way", ["default", "kernels", "card"])
+def test_the_moments_of_groups_are_those_that_numpy_counts(way):
+    text = """fn f(y: Tensor[N], g: Index[N], groups) ↦
+      let mean ≔ [sum((g = k) · y) / sum(g = k) for k < groups] in
+      (mean[g], [sum((y[n] − mean[k])² for n < N if g[n] = k) for k < groups])"""
+    rng = np.random.default_rng(0)
+    y, g = rng.normal(size=(2, 50)), rng.integers(1, 5, 50)
+    y[1, 0] = np.nan  # which spoils only its own group
+    means = np.array([[row[g == k].mean() for k in g] for row in y])
+    squares = np.array([np.bincount(g, row, 6) for row in (y - means) ** 2])
+    assert_same(module_for(text, way)["f"](y, g, 6), (means, squares), rtol=1e-12)

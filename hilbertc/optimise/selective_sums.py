@@ -1,7 +1,8 @@
 """Sums whose terms count only where an equation holds, which become reads and scatters."""
 
 import math
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from functools import partial, reduce
 from typing import NamedTuple
 
@@ -20,16 +21,31 @@ from hilbertc.optimise.work import work_of
 RULES = Family()
 _MOST_FACTORS = 6
 _MOST_BINS = 4  # each is a copy of the term
-_Names = frozenset[str]
-_NONE: _Names = frozenset()
+
+
+class _Sizes(NamedTuple):
+    """The parameters that no batch changes, and the `shapes` of comprehensions if they are known."""
+
+    unbatched: frozenset[str] = frozenset()
+    shapes: set[tuple[Node, ...]] | None = None
+
+    def can_size(self, count: Node) -> bool:
+        """Return whether a count is the same for every iteration, index and instance of a batch."""
+        return count.varies <= self.unbatched and not count.loops
+
+
+_OF_ANY_FUNCTION = _Sizes()
 
 
 @RULES.on(Op.REDUCE)
 def sum_of_one_term(node: Node) -> Node | None:
     """sum((k = i) · f(k) for k < n) = f(i), or 0 if i is not below n."""
     binder = Binder.of(node)
-    for left, right, others, value in _equations(node):
-        if left is binder.index and binder.level not in right.indices and can_move(binder):
+    masks, value = _masked_term(node)
+    for test in (x for x in masks if x.op == Op.EQ and binder.index in x.args):
+        left, right = test.args if test.args[0] is binder.index else test.args[::-1]
+        if binder.level not in right.indices and can_move(binder):
+            others = build.both(x for x in masks if x is not test)
             position, ok = build.position(right, binder.count)
             term = apply(Op.SELECT, others, value, ZERO)
             return apply(Op.SELECT, ok, body_at(Binder(TRUE, left, (term,)), position, ok), ZERO)
@@ -37,55 +53,83 @@ def sum_of_one_term(node: Node) -> Node | None:
 
 
 @RULES.on(Op.REDUCE)
-def sum_into_bins(node: Node, unbatched: _Names = _NONE) -> Node | None:
+def sum_into_bins(node: Node, sizes: _Sizes = _OF_ANY_FUNCTION) -> Node | None:
     """sum((g(n) = k) · f(n, k) for n < N) is entry k of a table that gets f(n, g(n)) at each g(n).
 
-    One pass then serves every value of the index k.
+    One pass then serves every value of the index k, or of several such indices.
     """
     binder = Binder.of(node)
-    for bin_, target, others, value in _equations(node):
-        if bin_ is binder.index or binder.level not in target.indices:
+    masks, value = _masked_term(node)
+    if not sizes.can_size(binder.count):
+        return None
+    for bins, others in _bins(masks, lambda target: binder.level in target.indices, sizes):
+        if binder.index in bins or not all(_may_follow(x, binder, [others, value]) for x in bins):
             continue
-        if not (_is_bin(bin_, target, unbatched) and _can_size(binder.count, unbatched)):
-            continue
-        position, ok = build.position(target, *bin_.args)
-        if _may_follow(bin_, binder.index, [others, value]):
+        for bin_, target in bins.items():
+            position, ok = build.position(target, *bin_.args)
             others, value = (
                 body_at(Binder(TRUE, bin_, (x,)), position, ok, has_binders=False)
                 for x in (others, value)
             )
-            zeros = build.broadcast(ZERO, (*bin_.args, *node.shape))
-            added = Scatter(zeros, build.both([ok, others]), value, {0: position}, adds=True)
-            return build.gather(_for_each(binder.index, added), TRUE, {0: bin_})
+        added = _for_each(binder.index, _added(bins, others, value, node.shape))
+        return build.gather(added, TRUE, dict(enumerate(bins)))
     return None
 
 
-def _is_bin(bin_: Node, target: Node, unbatched: _Names) -> bool:
-    is_index = bin_.op == Op.INDEX and bin_.attr not in target.indices
-    return is_index and _can_size(*bin_.args, unbatched)
+def _bins(
+    masks: list[Node], moves: Callable[[Node], bool], sizes: _Sizes
+) -> Iterator[tuple[dict[Node, Node], Node]]:
+    """Yield ways to read some masks as indices that each equal a target, and one other mask."""
+    tests = {
+        bin_: (test, target)
+        for test in masks
+        for bin_, target in ((test.args, test.args[::-1]) if test.op == Op.EQ else ())
+        if bin_.op == Op.INDEX and bin_.attr not in target.indices
+        if moves(target)
+    }
+    if len(tests) > 1 and sizes.shapes is None:
+        return  # `fill_bins` will know whether one table for them all is too large
+    tests = {bin_: pair for bin_, pair in tests.items() if sizes.can_size(*bin_.args)}
+    choices = [[bin_] for bin_ in tests]
+    if choices[1:] and sizes.shapes:
+        counts = Counter(bin_.args[0] for bin_ in tests)
+        are_free = all(x.attr not in target.indices for x in tests for _, target in tests.values())
+        if are_free and any(counts <= Counter(shape) for shape in sizes.shapes):
+            choices.insert(0, sorted(tests, key=lambda bin_: bin_.attr))
+    for bins in choices:
+        used = [tests[bin_][0] for bin_ in bins]
+        yield {x: tests[x][1] for x in bins}, build.both(x for x in masks if x not in used)
 
 
-def _may_follow(bin_: Node, index: Node, roots: list[Node]) -> bool:
+def _added(bins: dict[Node, Node], others: Node, value: Node, shape: tuple[Node, ...]) -> Scatter:
+    """Return the addition of a value to zeros, at the bins' targets."""
+    places = [build.position(target, *bin_.args) for bin_, target in bins.items()]
+    zeros = build.broadcast(ZERO, (*(bin_.args[0] for bin_ in bins), *shape))
+    ok = build.both([*(ok for _, ok in places), others])
+    return Scatter(zeros, ok, value, dict(enumerate(at for at, _ in places)), adds=True)
+
+
+def _may_follow(bin_: Node, binder: Binder, roots: list[Node]) -> bool:
     """Return whether all that reads a bin is worth working out afresh for each term."""
     reached = walk.ordered(roots, lambda x: x.args if bin_.attr in x.indices else ())
     own = [x for x in reached if bin_.attr in x.indices and x is not bin_]
     is_plain = all(x.op in (Op.GATHER, *ENTRYWISE) for x in own)
-    return is_plain and work_of(x for x in own if index.attr not in x.indices) < TRANSCENDENTAL
+    return is_plain and work_of(x for x in own if binder.level not in x.indices) < TRANSCENDENTAL
 
 
 @RULES.on(Op.REDUCE)
-def sum_into_two_bins(node: Node, unbatched: _Names = _NONE) -> Node | None:
+def sum_into_two_bins(node: Node, sizes: _Sizes = _OF_ANY_FUNCTION) -> Node | None:
     """A sum of two such terms, as of a mass split between neighbours, is one table for each."""
     index, term = node.args
     if node.attr is not Reduction.SUM or term.op not in (Op.ADD, Op.SUB):
         return None
     sums = (build.reduced(Reduction.SUM, index, x) for x in term.args)
-    first, second = (sum_into_bins(x, unbatched) for x in sums)
+    first, second = (sum_into_bins(x, sizes) for x in sums)
     return first and second and apply(term.op, first, second)
 
 
 @RULES.on(Op.REDUCE)
-def sum_of_bins(node: Node, unbatched: _Names = _NONE) -> Node | None:
+def sum_of_bins(node: Node, sizes: _Sizes = _OF_ANY_FUNCTION) -> Node | None:
     """A sum of such tables, all read at k, is one table to which all their terms are added."""
     binder = Binder.of(node)
     (term,) = binder.body
@@ -97,31 +141,22 @@ def sum_of_bins(node: Node, unbatched: _Names = _NONE) -> Node | None:
     added = Scatter.of(read.table)
     is_fresh = added.table.op == Op.BROADCAST and added.table.args[0] is ZERO
     is_fixed = all(binder.level not in x.indices for x in (read.ok, *read.indices.values()))
-    if not (
-        is_fresh and is_fixed and added.adds and added.depth and _can_size(binder.count, unbatched)
-    ):
+    if not (is_fresh and is_fixed and added.adds and added.depth and sizes.can_size(binder.count)):
         return None
     return build.gather(_for_each(binder.index, added), read.ok, read.indices)
 
 
-def _vector_into_bins(node: Node, unbatched: _Names) -> Node | None:
+def _vector_into_bins(node: Node, sizes: _Sizes) -> Node | None:
     """So it is where g is a vector, as in sum(g = k), sum((g = k) · x) and (g = k) @ x."""
     if not (masked := _masked_rows(node)):
         return None
     mask, rows = masked
-    masks = build.conjuncts(mask)
-    for test in (x for x in masks if x.op == Op.EQ):
-        others = build.both(x for x in masks if x is not test)
-        for bin_, target in (test.args, test.args[::-1]):
-            if not (target.rank and _is_bin(bin_, target, unbatched)):
-                continue
-            if bin_.attr not in others.indices | rows.indices:
-                position, ok = build.position(target, *bin_.args)
-                zeros = build.broadcast(ZERO, (*bin_.args, *node.shape))
-                rows = build.broadcast(rows, (*mask.shape, *node.shape))
-                added = build.scatter(zeros, build.both([ok, others]), rows, {0: position}, True)
-                total = build.gather(added, TRUE, {0: bin_})
-                return apply(Op.NATURAL, total) if node.op == Op.COUNT else total
+    for bins, others in _bins(build.conjuncts(mask), lambda target: target.rank > 0, sizes):
+        if all(bin_.attr not in others.indices | rows.indices for bin_ in bins):
+            rows = build.broadcast(rows, (*mask.shape, *node.shape))
+            added = build.scatter(*_added(bins, others, rows, node.shape))
+            total = build.gather(added, TRUE, dict(enumerate(bins)))
+            return apply(Op.NATURAL, total) if node.op == Op.COUNT else total
     return None
 
 
@@ -143,22 +178,22 @@ def _masked_rows(node: Node) -> tuple[Node, Node] | None:
 
 
 def fill_bins(function: Function) -> Function | None:
-    """Apply the laws of bins where a count is an argument, which is the same for a whole batch."""
+    """Apply the laws of bins with all that is known of a function's sizes."""
+    nodes = walk.ordered(function.roots)
+    sizes = _Sizes(function.unbatched, {x.shape for x in nodes if x.op == Op.BUILD})
 
     def binned(node: Node) -> Node | None:
-        laws = (sum_into_bins, sum_into_two_bins, sum_of_bins)
-        found = (
-            x(node, function.unbatched)
-            for x in (laws if node.op == Op.REDUCE else [_vector_into_bins])
-        )
-        return next(filter(None, found), None)
+        if node.op != Op.REDUCE:
+            return _vector_into_bins(node, sizes)
+        laws = sum_into_bins, sum_into_two_bins, sum_of_bins
+        return next(filter(None, (law(node, sizes) for law in laws)), None)
 
-    sums = (x for x in walk.ordered(function.roots) if x.op in (Op.REDUCE, Op.EINSUM, Op.COUNT))
-    return rewritten(function, {x: binned for x in sums if x.indices})
+    sums = (x for x in nodes if x.op in (Op.REDUCE, Op.EINSUM, Op.COUNT) and x.indices)
+    return rewritten(function, dict.fromkeys(sums, binned))
 
 
-def _equations(node: Node) -> Iterator[tuple[Node, Node, Node, Node]]:
-    """Read a sum's term as (left = right ∧ others) · value, in each way that there is."""
+def _masked_term(node: Node) -> tuple[list[Node], Node]:
+    """Read a sum's term as a value where some masks hold, and 0 elsewhere."""
     (value,) = Binder.of(node).body
     masks = []
     while node.attr is Reduction.SUM and value.op in (Op.NUMBER, Op.SELECT):
@@ -167,16 +202,7 @@ def _equations(node: Node) -> Iterator[tuple[Node, Node, Node, Node]]:
             break
         masks += build.conjuncts(choice.condition)
         value = choice.then
-    for test in masks:
-        if test.op == Op.EQ:
-            others = build.both(mask for mask in masks if mask is not test)
-            yield test.args[0], test.args[1], others, value
-            yield test.args[1], test.args[0], others, value
-
-
-def _can_size(count: Node, unbatched: _Names) -> bool:
-    """Return whether a count is the same for every iteration, index and instance of a batch."""
-    return count.varies <= unbatched and not count.loops
+    return masks, value
 
 
 def _for_each(index: Node, added: Scatter) -> Node:
@@ -204,7 +230,7 @@ def widen_masks(function: Function) -> Function | None:
         if _is_sum(node) and not all(_is_sum(x) and x is not node for x in users)
     ]
     return rewritten(
-        function, dict.fromkeys(outermost, partial(_with_wide_mask, function.unbatched))
+        function, dict.fromkeys(outermost, partial(_with_wide_mask, _Sizes(function.unbatched)))
     )
 
 
@@ -212,14 +238,12 @@ def _is_sum(node: Node) -> bool:
     return node.op == Op.REDUCE and node.attr is Reduction.SUM and not node.rank
 
 
-def _with_wide_mask(unbatched: _Names, node: Node) -> Node | None:
+def _with_wide_mask(sizes: _Sizes, node: Node) -> Node | None:
     indices, term = [], node
-    while _is_sum(term) and _can_size((binder := Binder.of(term)).count, unbatched):
+    while _is_sum(term) and sizes.can_size((binder := Binder.of(term)).count):
         indices.append(binder.index)
         (term,) = binder.body
-    if not indices or not (
-        cases := _by_one_mask(term, indices) or _by_bins(term, indices, unbatched)
-    ):
+    if not indices or not (cases := _by_one_mask(term, indices) or _by_bins(term, indices, sizes)):
         return None
     masks, ons, off = cases
 
@@ -254,13 +278,13 @@ def _by_one_mask(term: Node, indices: list[Node]) -> _Cases | None:
     return None if all(each.attr in on.indices for each in bins) else _Cases([mask], [on], off)
 
 
-def _by_bins(term: Node, indices: list[Node], unbatched: _Names) -> _Cases | None:
+def _by_bins(term: Node, indices: list[Node], sizes: _Sizes) -> _Cases | None:
     """Split a term that reads an index k only in g = k, h = k, …, by which of those holds first."""
     parts = walk.ordered([term], lambda x: x.args if x.op in ENTRYWISE and x.indices else ())
     for bin_ in (x for x in parts if x.op == Op.INDEX and x.attr < indices[0].attr):
         readers = [x for x in parts if bin_.attr in x.indices and x is not bin_]
         tests = [x for x in readers if bin_ in x.args]
-        if not 1 < len(tests) <= _MOST_BINS or not _can_size(bin_.args[0], unbatched):
+        if not 1 < len(tests) <= _MOST_BINS or not sizes.can_size(bin_.args[0]):
             continue
         if any(x.op not in ENTRYWISE for x in readers) or any(x.op != Op.EQ for x in tests):
             continue

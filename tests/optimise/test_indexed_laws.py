@@ -130,6 +130,21 @@ ONE_HOTS = [
     (f"({XY}) ↦ [sum((x[i] = k) · (i + sum(y[j] for j < k)) for i < N) for k < M]", "0 scatter"),
     (f"({X}, n) ↦ [sum(i for i < N if x[i] = k) for k < n]", "0 reduce, 1 scatter@0"),
     (f"({X}, n) ↦ most(sum(i for i < N if x[i] = k) for k < n)", "0 scatter"),
+    (
+        f"({XY}, n) ↦ [sum(y[j] for t < N − 1 if x[t] = i ∧ x[t + 1] = j) for i < n, j < M]",
+        "0 reduce, 1 scatter@0",
+    ),
+    (f"({X}, a: Index[N], n) ↦ [sum(x = i ∧ a = j) for i < n, j < n]", "0 count, 1 scatter@0"),
+    (
+        f"({XY}, a: Index[N]) ↦ [most(sum(x[t] = i ∧ a[t] = j for t < N) for j < M) for i < M]",
+        "0 scatter@0",
+    ),
+    (f"({XY}, a: Index[N]) ↦ [sum(y[a[e]] for e < N if x[e] = i) for i < M]", "1 reduce@0"),
+    (
+        f"({XY}, a: Index[N]) ↦"
+        " [sum(y[a[e] + k] for e < N, k < 2 if x[e] = i ∧ k = j ∧ e > 0) for i < M, j < 2]",
+        "0 reduce@2",
+    ),
     (f"({X}, n) ↦ [sum(x = k) for k < n]", "0 count, 1 scatter@0"),
     (f"({X}, w: Tensor[N], n) ↦ [sum((x = k ∧ w > 1) · w) for k < n]", "0 einsum, 1 scatter@0"),
     (f"({X}, w: Tensor[N], n) ↦ [sum((x = k) · (w − k)) for k < n]", "0 scatter"),

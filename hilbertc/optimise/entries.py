@@ -17,7 +17,7 @@ from hilbertc.ir.nodes import EXACT, Function, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.draws import as_comprehension, holds_draws
-from hilbertc.optimise.gathers import reads_every_row
+from hilbertc.optimise.gathers import reads_every_row, through_fewest_rows
 from hilbertc.optimise.rules import Rewrite, rebuilt, rewritten
 from hilbertc.optimise.work import work_of
 
@@ -40,7 +40,8 @@ def compute_entries(function: Function) -> Function | None:
         if work <= 1:  # no more expensive than the read itself
             rewrites |= {x: _computed for x in reads if not Gather.of(x).depth}
         if reads == readers and _is_spared(table, reads, work, around):
-            rewrites |= dict.fromkeys(reads, _computed)
+            fewest = partial(through_fewest_rows, worked_out=_computed)
+            rewrites |= dict.fromkeys(reads, fewest if work == math.inf else _computed)
     return rewritten(function, rewrites)
 
 

@@ -1,5 +1,7 @@
 """Rewrites that read just the entries wanted, rather than make a tensor and then index it."""
 
+from collections.abc import Callable
+
 from hilbertc.ir import build
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import ONE, ZERO, apply
@@ -13,6 +15,7 @@ from hilbertc.optimise.onehots import hot_index, hot_indices
 from hilbertc.optimise.rules import Family
 
 RULES = Family()
+_SHORT_LIST = 256  # rows, as a minibatch has
 _ALONG_ROWS = frozenset({Op.MOST, Op.LEAST, Op.ARGMAX, Op.COUNT, Op.CUMULATE})
 
 
@@ -97,6 +100,26 @@ def read_of_chosen_row(node: Node) -> Node | None:
     return _through_entrywise(node) if is_table_row else None
 
 
+def through_fewest_rows(gather: Node, worked_out: Callable[[Node], Node | None]) -> Node | None:
+    """Work out the rows that a list names, or else every row once if the list is the longer.
+
+    One table of min(T, S) rows serves both cases, as only a call may know which it is.
+    """
+    table, ok, indices = Gather.of(gather)
+    if Gather.of(gather).depth != 1 or set(indices) != {0} or not indices[0].rank:
+        return worked_out(gather)
+    count, size = gather.shape[0], table.shape[0]
+    if at_most(count, size) or count.high <= _SHORT_LIST:
+        return worked_out(gather)
+    if at_most(size, count):
+        return None
+    are_few, slots = apply(Op.LT, count, size), apply(Op.IOTA, apply(Op.MIN, count, size))
+    named = build.gather(apply(Op.SELECT, ok, indices[0], ZERO), build.TRUE, {0: slots})
+    kept = worked_out(build.gather(table, build.TRUE, {0: apply(Op.SELECT, are_few, named, slots)}))
+    own = apply(Op.SELECT, are_few, apply(Op.IOTA, count), indices[0])
+    return kept and build.gather(kept, ok, {0: own})
+
+
 @RULES.on(Op.GATHER)
 def read_of_broadcast(node: Node) -> Node | None:
     """Reading a broadcast reads its source, at 0 along an axis that was broadcast."""
@@ -146,11 +169,15 @@ def _through_entrywise(gather: Node) -> Node:
 @RULES.on(Op.GATHER, recomputes=True)
 def read_through_rows(node: Node) -> Node | None:
     """most(x)[i] = most(x[i]), and likewise for all that works along the last axis."""
-    table, ok, indices = Gather.of(node)
-    depth = Gather.of(node).depth
-    if table.op not in _ALONG_ROWS or depth > 1:
+    read = Gather.of(node)
+    if read.table.op not in _ALONG_ROWS or read.depth > 1:
         return None
-    (source,) = table.args
+    return through_fewest_rows(node, _through_rows)
+
+
+def _through_rows(node: Node) -> Node | None:
+    table, ok, indices = Gather.of(node)
+    (source,), depth = table.args, Gather.of(node).depth
     if (column := indices.pop(source.rank - 1, None)) is not None:
         if depth or not indices:
             return None

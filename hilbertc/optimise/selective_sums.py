@@ -24,7 +24,7 @@ _MOST_BINS = 4  # each is a copy of the term
 
 
 class _Sizes(NamedTuple):
-    """The parameters that no batch changes, and the `shapes` of comprehensions if they are known."""
+    """The parameters that no batch changes, and any known `shapes` of comprehensions."""
 
     unbatched: frozenset[str] = frozenset()
     shapes: set[tuple[Node, ...]] | None = None

@@ -85,3 +85,27 @@ def test_steps_follow_the_formula_with_few_reads_or_many(target):
             slopes = np.eye(3)[a] - odds / odds.sum(1, keepdims=True)
             np.add.at(expected, s, 0.5 * g[:, None] * slopes)
         np.testing.assert_allclose(f(table, s, a, g), expected, rtol=1e-12)
+
+
+LISTED = """fn f(p: Tensor[S, S], v: Tensor[S], seen: Index[T]) ↦
+  loop v ≔ v for t < 2 do v + sum((seen ≥ 0) · {}[seen])"""
+ROWS = ["most(p + v)", "[most(p[s, u] + v[u] for u < S) for s < S]"]
+
+
+@pytest.mark.parametrize("table", ROWS)
+def test_a_list_of_rows_costs_no_more_than_the_table_nor_than_the_list(table):
+    planned = planned_alike(LISTED.format(table))
+    made = [x for x in walk.ordered(planned.results) if x.op in (Op.BUILD, Op.MOST) and x.loops]
+    assert made and all(x.shape[0].op == Op.MIN for x in made)
+
+
+@pytest.mark.parametrize("way", ["default", "kernels"])
+@pytest.mark.parametrize("table", ROWS)
+def test_a_list_of_any_length_reads_the_rows_that_it_names(table, way):
+    f, rng = module_for(LISTED.format(table), way)["f"], np.random.default_rng(0)
+    for count in (0, 3, 5, 40):
+        p, v, seen = rng.normal(size=(5, 5)), rng.normal(size=5), rng.integers(-1, 4, count)
+        p[4], expected = np.nan, v  # never read
+        for _ in range(2):
+            expected = expected + (p + expected).max(1)[seen[seen >= 0]].sum()
+        np.testing.assert_allclose(f(p, v, seen), expected, rtol=1e-12)

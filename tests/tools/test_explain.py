@@ -289,12 +289,9 @@ def test_an_error_is_reported_and_nothing_is_written(explain, tmp_path, capsys):
     assert list(tmp_path.iterdir()) == [source]
 
 
-SUBSETS = """fn f(d: Tensor[N], sets) ↦ loop total ≔ 0 for set < sets do
-  let bits ≔ mod(floor(set / 2^range(N)), 2) in
-  total + sum(if {} = 1 then most(d[k] · total + j for k < N) else 0 for j < N)"""
 DIAGONALS = "fn f(c: Tensor[N, N]) ↦ loop c ≔ c for 1 ≤ l < N do {}"
 ROWS = "fn f(d: Tensor[N], w: Tensor[N, N]) ↦ loop d ≔ d for k < N do {}"
-NOTES = {SUBSETS: "to test one bit", DIAGONALS: "to change one line", ROWS: "one entry at a time"}
+NOTES = {DIAGONALS: "to change one line", ROWS: "one entry at a time"}
 REMADE = "[if j − i {} l then ln(c[i, j − 1] + c[i + 1, j]) else c[i, j] for i < N, j < N]"
 ENTRIES = "loop d ≔ d for j < N do "
 
@@ -302,8 +299,6 @@ ENTRIES = "loop d ≔ d for j < N do "
 @pytest.mark.parametrize(
     ("program", "step", "count"),
     [
-        (SUBSETS, "mod(floor(set / 2^j), 2)", 1),
-        (SUBSETS, "bits[j]", 0),
         (DIAGONALS, REMADE.format("="), 1),
         (DIAGONALS, REMADE.format(">"), 0),
         (DIAGONALS, "loop c ≔ c for i < N − l do let c[i, i + l] ≔ ln(c[i + 1, i + l]) in c", 0),

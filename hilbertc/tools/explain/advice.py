@@ -5,22 +5,15 @@ from collections.abc import Iterator
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nests import changes_with
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operands import Gather, Scatter, Select
 from hilbertc.ir.operations import Op
-from hilbertc.plan.steps import Branch
 from hilbertc.tools.explain.layout import Layout, Placed
 from hilbertc.tools.explain.wording import Wording
 
 
 def slow_forms(layout: Layout, words: Wording) -> Iterator[str]:
     for each in layout.placed:
-        if _branches_on_a_bit(each):
-            yield (
-                f"{words.place(each.nest)}: a branch waits for two divisions to test one bit of a "
-                "number; find all its bits first, as in `mod(floor(set / 2^range(n)), 2)`"
-            )
         if _improves_cell_by_cell(each):
             yield (
                 f"{words.place(each.nest)}: {words.tensor(each.node)} is improved one entry at a "
@@ -36,18 +29,6 @@ def slow_forms(layout: Layout, words: Wording) -> Iterator[str]:
                         "again to change one line of it; update that line in an inner loop, as in "
                         "`let c[i, i + l] ≔ …`"
                     )
-
-
-def _branches_on_a_bit(each: Placed) -> bool:
-    """Return whether a kernel's `if` tests `mod(floor(x / y), 2)` where x is steady and y moves."""
-    if not (each.is_in_kernel and isinstance(each.step, Branch) and len(each.nest) > 1):
-        return False
-    tests = (Op.NOT, Op.AND, Op.OR, Op.EQ, Op.NE, Op.LT, Op.LE)
-    for bit in walk.ordered(each.node.args[:1], lambda x: x.args if x.op in tests else ()):
-        is_parity = bit.op == Op.MOD and bit.args[1].constant == 2 and bit.args[0].op == Op.FLOOR
-        if is_parity and (ratio := bit.args[0].args[0]).op == Op.DIV:
-            return [changes_with(x, each.nest[-1]) for x in ratio.args] == [False, True]
-    return False
 
 
 def _improves_cell_by_cell(each: Placed) -> bool:

@@ -10,7 +10,7 @@ from hilbertc.ir.operations import Op
 from hilbertc.kernel import fusing, tidying, walk
 from hilbertc.kernel.expressions import Buffer, Variable
 from hilbertc.kernel.lowering import Lowering
-from hilbertc.kernel.positions import with_given_positions
+from hilbertc.kernel.positions import scalars_of_positions, with_given_positions
 from hilbertc.kernel.reporting import reported
 from hilbertc.kernel.simplifying import simplified
 from hilbertc.kernel.statements import Declare, Kernel, Output
@@ -23,7 +23,8 @@ from hilbertc.plan.unroll import Unrolling
 class Region:
     """A stage's statements, with the `interface` through which they read what is outside.
 
-    `as_given` are the parameters that have whatever dtype the caller gave.
+    `as_given` are the parameters that have whatever dtype the caller gave. `integers` are the
+    real inputs that may be given as integers.
     """
 
     def __init__(
@@ -42,7 +43,9 @@ class Region:
         kept = [x.buffer if isinstance(x, Place) else x for x in self._results.values()]
         self.bounds = lowering.bounds
         kept += reported(self.bounds)
-        body = with_given_positions(simplified(tuple(lowering.out.code)))
+        body = simplified(tuple(lowering.out.code))
+        self.integers = scalars_of_positions(body)
+        body = with_given_positions(body, self.integers)
         self.body = fusing.contracted(fusing.fused(tidying.tidied(body, kept)), kept)
 
     def kernel(self, apart: Collection[Variable | Buffer] = ()) -> Kernel:

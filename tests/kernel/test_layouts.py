@@ -6,6 +6,8 @@ import numpy as np
 import pytest
 from harness import assert_same, measured, module_for
 
+import hilbertc
+
 TEXT = """
 fn picked(table: Tensor[S, A], s: Scalar, a: Scalar) ↦ table[s, a] / 2
 fn walked(to: Index[S, A], x: Tensor[S], n) ↦
@@ -161,3 +163,37 @@ def test_numbers_are_read_across_the_ends_of_a_batch_s_rows(row):
     column = np.arange(7.0)[:, None]
     for y in x[:row], x[::2], x[::-2]:
         assert_same(f(column, y), column * y + 1)
+
+
+SHIFTED = """
+fn back(x: Tensor[N], last: Scalar) ↦
+  loop y ≔ 0, z ≔ 0 for k < 3 do (y / 2 + x[last − k], 1 / last + last · 2^40 · 2^40)
+fn capped(x: Tensor[N], by: Index[3], cap: Scalar) ↦
+  [x[min(max(by[k], 0), cap)] + x[min(k + by[k], cap)] for k < 3]
+"""
+
+
+@pytest.mark.parametrize("way", ["kernels", "card"])
+def test_a_scalar_that_positions_come_from_keeps_its_meaning(way):
+    back, capped = (module_for(SHIFTED, way)[name] for name in ("back", "capped"))
+    x = np.array([1.0, 20, 300, 4000])
+    for last in 3, 3.0, np.float32(3), np.uint8(3):
+        assert_same(back(x, last), (1000 + 150 + 20, 1 / 3 + 3 * 2.0**80))
+    assert_same(back(x, [2, 3] * 10)[0], [75 + 10 + 1, 1170] * 10)
+    wrong = {1: "-1", 2.5: "2.5", -0.0: "-1", 1e-20: "1e-20", 2.0**63: "9", np.nan: "nan"}
+    for last, shown in wrong.items():
+        with pytest.raises(ValueError, match=f"index {shown}.* is not a position"):
+            back(x, last)
+    by = np.array([0, np.iinfo(np.int64).max, -1])
+    assert_same(capped(x, by, 2), [2, 600, 21])
+    assert_same(capped(x, [0, 1, 0], np.inf), [2, 320, 301])
+    for cap in np.nan, 1.5:
+        with pytest.raises(ValueError, match=f"index {cap} is not a position"):
+            capped(x, by, cap)
+
+
+def test_a_whole_scalar_that_positions_come_from_is_read_as_an_integer():
+    module = hilbertc.loads(SHIFTED, "Shifted", target="numba")
+    module.back(np.zeros(4), 3.0)
+    (form,) = module._back_loop_kernel.built
+    assert np.int64 in [each.dtype for each in form.readings]

@@ -1,6 +1,6 @@
 """A kernel's decorator, which tells the launcher its shapes and its cost."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 
 from hilbertc.ir.nodes import Kind
 from hilbertc.kernel import choosing, walk
@@ -20,7 +20,7 @@ def kernel_sources(name: str, doorway: str, region: Region, forms: Forms) -> lis
     """Return a kernel's function, and that of its form in lanes if it has one."""
     single, plain = KernelPrinter(forms.single), region.body
     printed = forms.single.body + (forms.vectorised.body if forms.vectorised else ())
-    decorator = _decorator(single, region.kernel().body, printed)
+    decorator = _decorator(single, region, printed)
     found = [single.source(f"{name}_kernel", doorway, decorator)]
     if forms.vectorised:
         several, swept = KernelPrinter(forms.vectorised), choosing.swept_buffers(plain)
@@ -49,11 +49,17 @@ def _suits_lanes(printer: KernelPrinter, region: Region) -> str:
     return " and ".join(f"{printer.printed(each)} < {LONG_AXIS}" for each in known) or "True"
 
 
-def description(printer: KernelPrinter, plain: Code, printed: Code = (), **more: str | None) -> str:
+def description(
+    printer: KernelPrinter,
+    plain: Code,
+    printed: Code = (),
+    as_given: Collection[Variable] = (),
+    **more: str | None,
+) -> str:
     """Print the function that gives a kernel's `_Interface`, which may have `more` fields.
 
     `plain` is its code before the CPU's passes. An input that all the code which they have
-    `printed` reads entry by entry may have any dtype.
+    `printed` reads entry by entry may have any dtype, and so may the scalars `as_given`.
     """
     kernel = printer.kernel
     whole = walk.taken_whole(printed)
@@ -66,7 +72,7 @@ def description(printer: KernelPrinter, plain: Code, printed: Code = (), **more:
 
     def array(each: Variable | Buffer) -> str:
         if isinstance(each, Variable):
-            return f"((), {DTYPES[each.kind]})"
+            return f"((), {None if each in as_given else DTYPES[each.kind]})"
         dtype = (_READ_AS if each in by_entry else DTYPES)[each.kind]
         return f"({printer.shape(each)}, {None if each.is_as_given else dtype})"
 
@@ -88,13 +94,15 @@ def description(printer: KernelPrinter, plain: Code, printed: Code = (), **more:
     return _of_lengths(printer, interface)
 
 
-def _decorator(printer: KernelPrinter, plain: Code, printed: Code) -> str:
-    kernel = printer.kernel
+def _decorator(printer: KernelPrinter, region: Region, printed: Code) -> str:
+    kernel, plain = printer.kernel, region.kernel().body
+    integers = (str(at) for at, x in enumerate(kernel.inputs.values()) if x in region.integers)
     return call(
         "_kernel",
-        description(printer, plain, printed),
+        description(printer, plain, printed, region.integers),
         counts=len(kernel.counts) or None,
         inner=listed(map(str, _inner_sizes(kernel, plain))),
+        integers=listed(integers),
         prints="True" if walk.has(Trace, plain) else None,
     )
 

@@ -68,6 +68,13 @@ def _copied(x: _Value, rank: int, dtype: Any) -> _Value:
     return _without_repeats(x, rank).astype(dtype or np.float64, order="C")
 
 
+def _integer_if_whole(x: _Value) -> _Value:
+    """Return one number as an integer if it is a count, and anything else as reals."""
+    number = math.nan if x.ndim else float(x)
+    is_count = number.is_integer() and number <= 2**50 and math.copysign(1, number) > 0
+    return np.asarray(x, np.int64 if is_count else np.float64)
+
+
 def _reading_of(
     x: _Value, rank: int, batch: tuple[int, ...], in_lanes: bool
 ) -> tuple[_Reading, list[int]]:

@@ -14,7 +14,14 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from ..calls import _Value
-from .arguments import _copied, _is_better_left, _is_readable, _new_array, _reading_of
+from .arguments import (
+    _copied,
+    _integer_if_whole,
+    _is_better_left,
+    _is_readable,
+    _new_array,
+    _reading_of,
+)
 from .crews import (
     _IDLE_CREWS,
     _WORK_BETWEEN_POLLS,
@@ -113,6 +120,7 @@ class _Kernel:
 
     `describe` gives its `_Interface` from the sizes, and from the greatest of each of the
     first inputs that are `counts` of loops. The `inner` sizes bound its inner loops.
+    The inputs that may be `integers` are given as such if they are whole.
     """
 
     def __init__(
@@ -121,10 +129,12 @@ class _Kernel:
         describe: Callable[..., _Interface],
         counts: int = 0,
         inner: Sequence[int] = (),
+        integers: Sequence[int] = (),
         prints: bool = False,
     ) -> None:
         self.source, self._describe = _Inlined(function, is_kernel=True), describe
         self._counts, self._inner, self._prints = counts, inner, prints
+        self._integers = integers
         self._vectorised: _Vectorised | None = None
         self._plans: dict[Any, _Plan] = {}
         self._fixed: list[Any] = []
@@ -147,6 +157,8 @@ class _Kernel:
         arrays, sizes = [*map(np.asarray, inputs)], sizes and tuple(map(int, sizes))
         for x in arrays[: self._counts]:
             sizes += (int(x.max(initial=0) if x.ndim else x),)
+        for at in self._integers:
+            arrays[at] = _integer_if_whole(arrays[at])
         plan = self._plans.get(key := (batch, sizes, *map(_layout_of, arrays)))
         if plan is None:
             interface = self._describe(*sizes)

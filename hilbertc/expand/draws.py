@@ -51,7 +51,7 @@ def _are_ends(written: Sequence[tree.Expression]) -> bool:
 
 
 def _warn_of_a_range(use: Use) -> bool:
-    """`uniform(0, n)` is draw n of seed 0, which may be meant. But a counter is seldom a length."""
+    """`uniform(0, n)` is draw n of seed 0, which may be meant. But a counter is seldom a length, or fixed."""
     context, written = use.context, tree.children(use.syntax)
     if len(written) != 2 or (low := tree.literal_value(written[0])) not in (0, 1):
         return False
@@ -60,7 +60,8 @@ def _warn_of_a_range(use: Use) -> bool:
         return False
     site = context.program.binders.get(written[1]) if isinstance(written[1], tree.Name) else None
     is_length = high.op == Op.SIZE or (isinstance(site, tree.Parameter) and is_a_count(use, site))
-    if is_length or (context.repetitions and len(context.stack) == 1):
+    is_literal = tree.literal_value(written[1]) is not None
+    if is_length or is_literal or (context.repetitions and len(context.stack) == 1):
         title = f"this is one fixed draw of seed {low:.0f}, which lies in [0, 1)"
         hint = "with a parameter `seed`, draw i from a to b is `a + (b − a) · uniform(seed, i)`;\n"
         context.warn(

@@ -292,6 +292,9 @@ class Builder:
         return tree.Operation(self._span(operator, operand), name, (operand,))
 
     def superscript(self, base: Expression, mark: Token) -> tree.Operation:
+        if base.span.text.endswith(("²", "³")) and base.span.end == mark.start_pos:
+            title, hint = "only ² and ³ are powers", "write others as `x^23`"
+            raise error("H102", title, self._span(base, mark), hint=hint)
         exponent = tree.Number(self._span(mark), 2.0 if mark == "²" else 3.0)
         return tree.Operation(self._span(base, mark), "pow", (base, exponent))
 

@@ -85,6 +85,7 @@ def test_the_catalogue_and_the_page_have_every_code_and_no_other():
         ("import numpy as np", "import", "`open Name`"),
         ("fn f(length) ↦ lenght", "lenght", "`length`"),
         ("fn f(x) ↦ x⁴", "⁴", "x^4"),
+        ("fn f(x) ↦ (x²)³ + x²³", "x²³", "x^23"),
     ],
 )
 def test_a_newcomer_is_shown_the_place_and_the_fix(text, marked, advice):

@@ -22,7 +22,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, ZERO, apply
 from hilbertc.ir.costs import DIVISION, TRANSCENDENTAL
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Batching, Function, Loop, Node
+from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
 from hilbertc.ir.scopes import is_bound_in
 from hilbertc.optimise.entries import body_at
@@ -181,7 +181,7 @@ class _Tabulator:
             return None
         own = self._own_nodes(term, indices)
         work = work_of(own)
-        is_cheap = all(work_of([node]) < DIVISION for node in own) and work < _MANY_CHEAP_STEPS
+        is_cheap = all(work_of([node]) < DIVISION for node in own) and (work < _MANY_CHEAP_STEPS or term.kind is Kind.MASK)
         if is_cheap or _runs_effects(term):
             return None
         lengths = []

@@ -5,7 +5,7 @@ from dataclasses import replace
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
-from hilbertc.ir.operands import Gather
+from hilbertc.ir.operands import Gather, Scatter
 from hilbertc.ir.operations import Op
 from hilbertc.optimise.gathers import read_of_write
 from hilbertc.optimise.narrowing import carry_integers, carry_positions
@@ -34,6 +34,24 @@ def exit_before_update(node: Node) -> Node | None:
         if is_fresh and (entries := read_of_write(read)):
             return build.loop(walk.within_iteration(loop, {read: entries})[0])
     return None
+
+
+@RULES.on(Op.LOOP)
+def first_value_left_real(node: Node) -> Node | None:
+    """Integers written into a table of integers need no converting, if a loop makes them reals."""
+    loop = Loop.of(node)
+    pairs = zip(loop.variables, loop.firsts, strict=True)
+    firsts = (_unconverted(x) if variable.kind is Kind.REAL else x for variable, x in pairs)
+    return build.loop(replace(loop, firsts=tuple(firsts)))
+
+
+def _unconverted(x: Node) -> Node:
+    table = x.args[0] if x.op == Op.TRUNC else x
+    while table.op == Op.SCATTER and not (write := Scatter.of(table)).adds:
+        if write.value.kind is not Kind.INTEGER:
+            return x
+        table = write.table
+    return x.args[0] if x.op == Op.TRUNC and table.kind is Kind.INTEGER else x
 
 
 @RULES.on(Op.RESULT)

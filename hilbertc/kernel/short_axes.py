@@ -11,7 +11,7 @@ from hilbertc.ir.costs import REGISTER
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.kernel import expressions as ex
-from hilbertc.kernel import nests, vectorising, walk
+from hilbertc.kernel import nests, tensor_sums, vectorising, walk
 from hilbertc.kernel.choosing import Choices
 from hilbertc.kernel.expressions import Constant, Variable
 from hilbertc.kernel.rows import with_rows_at_hand
@@ -21,6 +21,7 @@ from hilbertc.kernel.statements import ChooseLanes, Code, For, If, Order, Parts,
 _AT_MOST_AS_GOOD = 0.95
 # Loops within a nest get a text of their own only if their lanes gain so much.
 _WORTH_A_SECOND_TEXT = 1.5
+_GAIN_OF_TERMS = 1.5  # of a sum of tensors, which is too little for a few terms
 
 
 def with_lanes(code: Code, choices: Choices, sizes: Collection[Variable]) -> Code:
@@ -38,6 +39,8 @@ class _Fitter:
     def _statement(self, statement: Statement) -> Code:
         if isinstance(statement, For):
             if statement.order is Order.INDEPENDENT and (fitted := self._nest(statement)):
+                return fitted
+            if fitted := self._sum_of_tensors(statement):
                 return fitted
             if form := self._choices.forms.get(statement.variable):
                 return form
@@ -83,6 +86,22 @@ class _Fitter:
             any(x.how in rounding for each in adding for x in each.totals),
         )
         return choice, *code
+
+    def _sum_of_tensors(self, loop: For) -> Code:
+        """Return a form whose terms take the lanes if all within them is short, or else none."""
+        lengths = tensor_sums.inner_lengths(loop)
+        sizes = tuple(x for x in lengths if not (isinstance(x, Constant) and x.value <= REGISTER))
+        is_known = isinstance(loop.stop, Constant) or loop.stop in self._sizes
+        if not (loop.stop and lengths and is_known) or loop.stop in sizes:
+            return ()
+        if not all(x in self._sizes for x in sizes):
+            return ()
+        width = Variable(f"{loop.variable.hint}_width", Kind.INTEGER)
+        choice = ChooseLanes(
+            (width,), (loop.stop,), (_GAIN_OF_TERMS,), tensor_sums.WIDTH, True, sizes
+        )
+        arms = tensor_sums.terms_in_lanes(loop), (walk.with_blocks(loop, self.block),)
+        return choice, If(ex.test(Op.LT, ex.ONE, width), *arms)
 
     def _may_be_long(self, loop: For) -> bool:
         is_short = isinstance(loop.stop, Constant) and loop.stop.value < REGISTER

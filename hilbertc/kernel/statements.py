@@ -113,6 +113,7 @@ class ChooseLanes:
 
     That axis gets a width of `most` or less, and the others 1. Each has its size, and the factor by
     which lanes would speed it up if it were long. If the nest `has_sum`, the choice decides bits.
+    No axis gets lanes unless all the sizes `if_short` are.
     """
 
     widths: tuple[Variable, ...]
@@ -120,6 +121,7 @@ class ChooseLanes:
     gains: tuple[float, ...]
     most: int
     has_sum: bool
+    if_short: tuple[Expression, ...] = ()
 
 
 @dataclass(frozen=True)

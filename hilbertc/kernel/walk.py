@@ -111,7 +111,7 @@ def expressions_of(statement: Statement) -> list[Expression]:
         case Parts():
             found = (*statement.counts, statement.work)
         case ChooseLanes():
-            found = statement.sizes
+            found = statement.sizes + statement.if_short
         case Fail():
             found = (*statement.values, statement.where)
         case Poll():

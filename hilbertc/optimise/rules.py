@@ -2,12 +2,14 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import TypeVar
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operations import Op
 
 Rewrite = Callable[[Node], Node | None]
+_R = TypeVar("_R", bound=Rewrite)
 
 
 @dataclass(frozen=True)
@@ -31,8 +33,8 @@ class Rule:
 class Family(list[Rule]):
     """The rules of one file, in the order they are tried."""
 
-    def on(self, *ops: Op, recomputes: bool = False) -> Callable[[Rewrite], Rewrite]:
-        def register(rewrite: Rewrite) -> Rewrite:
+    def on(self, *ops: Op, recomputes: bool = False) -> Callable[[_R], _R]:
+        def register(rewrite: _R) -> _R:
             self.append(Rule(ops, rewrite, recomputes))
             return rewrite
 

@@ -181,7 +181,9 @@ class _Tabulator:
             return None
         own = self._own_nodes(term, indices)
         work = work_of(own)
-        is_cheap = all(work_of([node]) < DIVISION for node in own) and (work < _MANY_CHEAP_STEPS or term.kind is Kind.MASK)
+        is_cheap = all(work_of([node]) < DIVISION for node in own) and (
+            work < _MANY_CHEAP_STEPS or term.kind is Kind.MASK
+        )
         if is_cheap or _runs_effects(term):
             return None
         lengths = []

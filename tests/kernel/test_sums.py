@@ -79,3 +79,34 @@ def test_a_filtered_sum_of_rows_clears_no_scratch():
     program = "fn f(x: Tensor[N, K], w: Tensor[N]) ↦ sum(x[n] / w[n] for n < N if w[n] > 0)"
     text = inspect.getsource(hilbertc.loads(program, target="numba"))
     assert not re.search(r"else:\s+_copy\(\w+, None\)", text)
+
+
+SMALL_TENSORS = """
+fn fitted(x: Tensor[N, K], y: Tensor[N], β: Tensor[K]) ↦
+  let ll ≔ sum(let z ≔ x[n] @ β in y[n] · z − ln(1 + exp(z)) for n < N) in (ll, ∂ ll / ∂ β)
+fn joined(x: Tensor[N, K], y: Tensor[N], at: Index[N]) ↦
+  let term(n) ≔ exp(y[at[n]]) · x[n] in
+  (most(term(n) for n < N if y[n] > 0.5), product(1 + term(n) / 100 for n < N))
+"""
+
+
+def test_the_terms_of_a_sum_of_tensors_wait_to_know_whether_those_are_small():
+    text = inspect.getsource(inspect.getmodule(doorway(SMALL_TENSORS, "fitted", "numba")))
+    assert text.count("if_short=(K,)") == 2
+
+
+@pytest.mark.parametrize("width", [0, 3, 12])
+def test_a_sum_of_small_tensors_may_take_its_terms_in_lanes(width):
+    module, rng = module_for(SMALL_TENSORS, "kernels"), np.random.default_rng(0)
+    for count in 0, 17, 32, 4001:
+        x, y, β = rng.normal(size=(count, width)), rng.random(count), rng.normal(size=width)
+        z, at = x @ β, rng.permutation(count)
+        expected = np.sum(y * z - np.logaddexp(0, z)), (y - 1 / (1 + np.exp(-z))) @ x
+        assert_same(module["fitted"](x, y, β), expected, rtol=1e-11)
+        x[-1:, :1], x[:1, 1:2], y[:1], y[-1:] = np.nan, np.inf, 0, 1
+        terms = np.exp(y[at])[:, None] * x
+        expected = terms[y > 0.5].max(0, initial=-np.inf), (1 + terms / 100).prod(0)
+        assert_same(module["joined"](x, y, at), expected, rtol=1e-11)
+    at[[20, 4000]] = -1, -2
+    with pytest.raises(ValueError, match="index -[12] is not a position"):
+        module["joined"](x, y, at)

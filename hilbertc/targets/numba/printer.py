@@ -130,9 +130,15 @@ class KernelPrinter:
                 self._for(statement)
             case Parts():
                 self._parts(statement)
-            case ChooseLanes(widths, sizes, gains, most, has_sum):
+            case ChooseLanes(widths, sizes, gains, most, has_sum, if_short):
                 axes = (f"({printed(x)}, {y:.3g})" for x, y in zip(sizes, gains, strict=True))
-                choice = call("_lanes_for", str(most), *axes, has_sum="True" if has_sum else None)
+                choice = call(
+                    "_lanes_for",
+                    str(most),
+                    *axes,
+                    has_sum="True" if has_sum else None,
+                    if_short=tuple_of(map(printed, if_short)) if if_short else None,
+                )
                 lines.add(f"{', '.join(map(self.name, widths))} = {choice}")
             case Deferred(body):
                 lines.add("_build_when_reached()")

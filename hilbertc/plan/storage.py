@@ -12,6 +12,7 @@ from hilbertc.plan.columns import store_columns
 from hilbertc.plan.expansions import fuse_expansions
 from hilbertc.plan.first_checks import check_first_iterations
 from hilbertc.plan.fission import tabulate_added_terms
+from hilbertc.plan.groups import sort_by_group
 from hilbertc.plan.guards import guard_counts, guard_hoisted
 from hilbertc.plan.literals import work_out_items
 from hilbertc.plan.masked import try_plain_products
@@ -42,6 +43,7 @@ def decide_storage(function: Function, target: Target, report: Report | None = N
 
 def _first_passes(target: Target) -> Iterator[_Pass]:
     yield "expansion fused", fuse_expansions
+    yield "terms sorted by group", sort_by_group
     yield _MATRIX_PRODUCTS
     yield "masked product tried plainly", try_plain_products
     yield "term shared between passes", share_terms

@@ -25,13 +25,13 @@ from hilbertc.differentiate.driver import (
     erased,
     has_derivative,
     has_indexed_variable,
-    with_batching_for,
 )
 from hilbertc.emit.doorway import Doorway
 from hilbertc.emit.emitted import Emitted
 from hilbertc.emit.module import emit_exported, emit_module
 from hilbertc.expand.builtins import BUILTINS
 from hilbertc.expand.doorway import expand
+from hilbertc.ir.batching import with_batching_for
 from hilbertc.ir.nodes import Function
 from hilbertc.ir.signature import guessed_sizes
 from hilbertc.ir.validate import validate

@@ -22,9 +22,10 @@ from hilbertc.differentiate.sharing import shared
 from hilbertc.differentiate.supply import Addition, Supply, active, extended
 from hilbertc.differentiate.terms import Change, permuted, unchained, zeros
 from hilbertc.ir import build, walk
+from hilbertc.ir.batching import with_batching_for
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply
 from hilbertc.ir.derivatives import unconverged
-from hilbertc.ir.nodes import Batching, Function, Loop, Message, Node
+from hilbertc.ir.nodes import Function, Loop, Message, Node
 from hilbertc.ir.operations import Op
 
 # Up to this many scalars are cheaper to follow forwards than to tape a loop for.
@@ -280,18 +281,3 @@ def erased(function: Function) -> Function:
     if not any(x.op in (Op.MARK, Op.FROZEN, Op.CHAIN) for x in walk.ordered(function.roots)):
         return function
     return walk.updated(function, walk.transformed(function.roots, change))
-
-
-def with_batching_for(function: Function, version: Function) -> Function:
-    """Run one by one the instances of a parameter that decides a size, as of a version's tape."""
-    nodes = walk.ordered(version.roots)
-    deciding = {name for node in nodes for size in node.shape for name in size.varies}
-    parameters = tuple(
-        (
-            replace(x, batching=Batching.LOOPED)
-            if x.batching is Batching.FREE and x.name in deciding
-            else x
-        )
-        for x in function.parameters
-    )
-    return replace(function, parameters=parameters)

@@ -7,11 +7,12 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.batching import with_batching_for
 from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply
 from hilbertc.ir.costs import TRANSCENDENTAL
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder
-from hilbertc.ir.nodes import Function, Kind, Node
+from hilbertc.ir.nodes import Batching, Function, Kind, Node
 from hilbertc.ir.operands import Gather, Scatter, Select
 from hilbertc.ir.operations import Op, Reduction
 from hilbertc.optimise.entries import body_at, can_move
@@ -24,14 +25,21 @@ _MOST_BINS = 4  # each is a copy of the term
 
 
 class _Sizes(NamedTuple):
-    """The parameters that no batch changes, and any known `shapes` of comprehensions."""
+    """The parameters that no batch changes, and any known `shapes` of comprehensions.
+
+    A count of bins may also come from the `scalars`, whose instances then run one by one.
+    """
 
     unbatched: frozenset[str] = frozenset()
     shapes: set[tuple[Node, ...]] | None = None
+    scalars: frozenset[str] = frozenset()
 
     def can_size(self, count: Node) -> bool:
         """Return whether a count is the same for every iteration, index and instance of a batch."""
         return count.varies <= self.unbatched and not count.loops
+
+    def can_count_bins(self, count: Node) -> bool:
+        return count.varies <= self.unbatched | self.scalars and not count.loops
 
 
 _OF_ANY_FUNCTION = _Sizes()
@@ -89,7 +97,7 @@ def _bins(
     }
     if len(tests) > 1 and sizes.shapes is None:
         return  # `fill_bins` will know whether one table for them all is too large
-    tests = {bin_: pair for bin_, pair in tests.items() if sizes.can_size(*bin_.args)}
+    tests = {bin_: pair for bin_, pair in tests.items() if sizes.can_count_bins(*bin_.args)}
     choices = [[bin_] for bin_ in tests]
     if choices[1:] and sizes.shapes:
         counts = Counter(bin_.args[0] for bin_ in tests)
@@ -180,7 +188,9 @@ def _masked_rows(node: Node) -> tuple[Node, Node] | None:
 def fill_bins(function: Function) -> Function | None:
     """Apply the laws of bins with all that is known of a function's sizes."""
     nodes = walk.ordered(function.roots)
-    sizes = _Sizes(function.unbatched, {x.shape for x in nodes if x.op == Op.BUILD})
+    free = (x for x in function.parameters if x.batching is Batching.FREE)
+    scalars = frozenset(x.name for x in free if not x.node.rank)
+    sizes = _Sizes(function.unbatched, {x.shape for x in nodes if x.op == Op.BUILD}, scalars)
 
     def binned(node: Node) -> Node | None:
         if node.op != Op.REDUCE:
@@ -189,7 +199,8 @@ def fill_bins(function: Function) -> Function | None:
         return next(filter(None, (law(node, sizes) for law in laws)), None)
 
     sums = (x for x in nodes if x.op in (Op.REDUCE, Op.EINSUM, Op.COUNT) and x.indices)
-    return rewritten(function, dict.fromkeys(sums, binned))
+    changed = rewritten(function, dict.fromkeys(sums, binned))
+    return changed and with_batching_for(changed, changed)
 
 
 def _masked_term(node: Node) -> tuple[list[Node], Node]:

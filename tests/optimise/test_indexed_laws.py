@@ -129,7 +129,7 @@ ONE_HOTS = [
     (f"({Q}, to: Index[N]) ↦ [sum(q[i, k] / k for i < N if to[i] = k) for k < M]", "0 reduce"),
     (f"({XY}) ↦ [sum((x[i] = k) · (i + sum(y[j] for j < k)) for i < N) for k < M]", "0 scatter"),
     (f"({X}, n) ↦ [sum(i for i < N if x[i] = k) for k < n]", "0 reduce, 1 scatter@0"),
-    (f"({X}, n) ↦ most(sum(i for i < N if x[i] = k) for k < n)", "0 scatter"),
+    (f"({X}, n) ↦ most(sum(i for i < N if x[i] = k) for k < n)", "1 scatter@0"),
     (
         f"({XY}, n) ↦ [sum(y[j] for t < N − 1 if x[t] = i ∧ x[t + 1] = j) for i < n, j < M]",
         "0 reduce, 1 scatter@0",
@@ -243,3 +243,9 @@ def test_the_moments_of_groups_are_those_that_numpy_counts(way):
     means = np.array([[row[g == k].mean() for k in g] for row in y])
     squares = np.array([np.bincount(g, row, 6) for row in (y - means) ** 2])
     assert_same(module_for(text, way)["f"](y, g, 6), (means, squares), rtol=1e-12)
+
+
+@pytest.mark.parametrize("way", ["default", "kernels"])
+def test_a_batch_may_differ_in_how_many_groups_it_adds_up(way):
+    text = "fn f(y: Tensor[N], g: Index[N], groups) ↦ sum(sum((g = k) · y)² for k < groups)"
+    assert_same(module_for(text, way)["f"]([1, 2, 4, 8], [0, 2, 0, 1], [0, 1, 3]), [0, 25, 93])

@@ -31,5 +31,6 @@ def unconverged(name: str, place: str) -> str:
     """Return what to say when the search for an implicit derivative fails."""
     return (
         f"the derivative by `{name}` ({place}) passes a fixed point where it does not converge: "
-        "f must contract there, and settle within a million iterations"
+        "f must contract there, and settle within a million iterations; if the points beside it"
+        " are fixed too, have f normalise its result, or write a `loop`"
     )

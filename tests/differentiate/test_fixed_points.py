@@ -87,6 +87,9 @@ def test_a_derivative_that_does_not_converge_is_an_error(body):
         "fixedPoint(p ↦ p @ [[0, x / 4], [0, 1]], [1, 0])[1]",
         "fixedPoint(v ↦ [v[0], v[0] / 2 + v[1] / 2 + x], [x, 0])[1]",
         "fixedPoint(p ↦ p @ [[1 − x / 4, x / 4], [0.5, 0.5]], [x, 0])[1]",
+        # Near the end each row keeps its total, but on the way there it did not.
+        "fixedPoint(d ↦ [[0, 0, 0], [x / 4, 1, 0], [1 − x / 4, 0, 1]] @ d"
+        " @ [[0.5, 0.5], [0.5, 0.5]], [[0.5, 0.5], [0, 0], [0, 0]])[1, 0]",
     ],
 )
 def test_a_fixed_point_that_is_not_isolated_has_no_derivative(body, way):
@@ -106,6 +109,23 @@ def test_a_distribution_may_keep_its_total():
     step = "p ↦ p @ [[1 − x / 4, x / 4], [0.5, 0.5]]"
     text = f"fn f(x: Scalar) ↦ ∂ fixedPoint({step}, [x / 3, 1 − x / 3]) / ∂ x"
     assert_allclose(doorway(text, "f", "default")(1), [-2 / 9, 2 / 9], rtol=1e-8)
+
+
+@pytest.mark.parametrize("way", ["default", "numba"])
+@pytest.mark.parametrize(
+    "body",
+    [
+        "fixedPoint(s ↦ {e ≔ s.e + gain(s.e, s.u), u ≔ s.u − gain(s.e, s.u)}, {e ≔ 1, u ≔ 0}).u",
+        "fixedPoint(d ↦ d @ p, [[0.5, 0], [1, 0], [0, 2]])[1, 1]",
+        "fixedPoint(d ↦ [p[:, j] @ d[:, k] for j < 2, k < 2], [[3, 1], [0, 0]])[1, 1]",
+    ],
+)
+def test_a_distribution_may_be_a_record_or_one_of_several(body, way):
+    """Those without work have the share x / (x + 2)."""
+    text = f"""fn f(x: Scalar) ↦
+  let gain(e, u) ≔ u / 2 − e · x / 4 in let p ≔ [[1 − x / 4, x / 4], [0.5, 0.5]] in
+  ∂ {body} / ∂ x"""
+    assert_allclose(doorway(text, "f", way)(1), 2 / 9, rtol=1e-7)
 
 
 def test_fixed_points_nest():

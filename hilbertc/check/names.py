@@ -149,7 +149,9 @@ class _Resolver:
             case tree.Loop(range=range_, carried=carried):
                 for part in (*expression.firsts, *(range_.parts if range_ else ())):
                     yield self._visit(part)
-                self.slips += slips.comparisons_as_assignments(expression.body, carried)
+                self.slips += slips.comparisons_as_assignments(
+                    expression.body, carried, expression.condition
+                )
                 bound = (*carried, range_.binder) if range_ else carried
                 self._open(bound)
                 for part in filter(None, (expression.condition, expression.body)):

@@ -28,10 +28,15 @@ def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnosti
 
 
 def comparisons_as_assignments(
-    body: tree.Expression, carried: Sequence[tree.Name] = ()
+    body: tree.Expression,
+    carried: Sequence[tree.Name] = (),
+    condition: tree.Expression | None = None,
 ) -> Iterator[Diagnostic]:
-    """Yield a slip wherever a body gives `x[i] = x[i] + …`, or `x = …` for a `carried` x."""
-    ends = [body]
+    """Yield a slip wherever a body gives `x[i] = x[i] + …`, or `x = …` for a `carried` x.
+
+    A flag of a loop's `condition` may be `s = s + t`, which asks whether t is lost in rounding.
+    """
+    ends, flags = [body], {*_flags_of(condition)}
     while ends:
         end = ends.pop()
         if isinstance(end, tree.Let | tree.If):
@@ -41,8 +46,9 @@ def comparisons_as_assignments(
             if (name := _seemingly_assigned(value)) is None:
                 continue
             place, new = tree.children(value)
-            is_next = name.name in [each.name for each in carried[at : at + 1]]
-            if is_next or ((carried or place is not name) and _adds_to(place, new)):
+            own = {each.name for each in carried[at : at + 1]}
+            may_update = (carried or place is not name) and own.isdisjoint(flags)
+            if name.name in own or (may_update and _adds_to(place, new)):
                 title = f"this compares, so the next `{name.name}` would be ones and zeros"
                 hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
                 yield slip("H705", title, value.span, hint=hint + "`==` says that it is meant")
@@ -122,6 +128,16 @@ def _seemingly_assigned(value: tree.Expression) -> tree.Name | None:
     sign = left.span.source.text[left.span.end : right.span.start]
     whole = tree.whole_of(left)
     return whole if isinstance(whole, tree.Name) and "==" not in sign else None
+
+
+def _flags_of(condition: tree.Expression | None) -> Iterator[str]:
+    """Yield the names that a condition reads as true or false."""
+    parts = [condition]
+    for part in parts:
+        if isinstance(part, tree.Name):
+            yield part.name
+        elif isinstance(part, tree.Operation) and part.operator in ("not", "and", "or"):
+            parts += part.operands
 
 
 def _adds_to(place: tree.Expression, new: tree.Expression) -> bool:

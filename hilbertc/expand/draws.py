@@ -51,7 +51,10 @@ def _are_ends(written: Sequence[tree.Expression]) -> bool:
 
 
 def _warn_of_a_range(use: Use) -> bool:
-    """`uniform(0, n)` is draw n of seed 0, which may be meant. But a counter is seldom a length, or fixed."""
+    """`uniform(0, n)` is draw n of seed 0, which may be meant.
+
+    But a counter is seldom a length, or fixed.
+    """
     context, written = use.context, tree.children(use.syntax)
     if len(written) != 2 or (low := tree.literal_value(written[0])) not in (0, 1):
         return False

@@ -26,7 +26,8 @@ def misaligned(meetings: Collection[Node], results: Sequence[Node]) -> Iterator[
     for node in meetings:
         tables = [each for each in node.args if each.rank == node.rank]
         for totals in (each for each in node.args if 0 < each.rank < node.rank):
-            is_suspect = node in returned or node.op in _CONTRASTS or _is_inverted(totals)
+            is_suspect = node.op in _CONTRASTS or _is_inverted(totals)
+            is_suspect |= node in returned and not any(map(_is_weighted, _sources([totals])))
             if is_suspect and _are_totals_of(totals, tables):
                 yield node
 
@@ -48,6 +49,12 @@ def _are_totals_of(totals: Node, tables: list[Node]) -> bool:
     others = [x for x in read - own if not _is_uniform(x)]
     is_product = any(x.rank < rank or x.op == Op.BROADCAST for x in others)
     return not is_product and any(x.rank == rank for x in read & own)
+
+
+def _is_weighted(node: Node) -> bool:
+    """Return whether a node is a matrix times a vector, as the value of a next state is."""
+    inputs, output = node.attr if node.op == Op.EINSUM else ((), "")
+    return any(x and set(x).isdisjoint(output) for x in inputs)
 
 
 def _is_uniform(node: Node) -> bool:

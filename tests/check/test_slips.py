@@ -271,6 +271,8 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         STEP + "let s ≔ w in step(s = 0, rate = 0 ∨ rate = 1)",
         'fn f(x: Tensor[N]) ↦ sum(x = 0) + require(x = x, 1, "NaN")',
         "def g(h, x) ≔ h(x = 0)\nfn f(x) ↦ g(x ↦ x + 1, x)",
+        "fn f(x) ↦ loop s ≔ 0, t ≔ x, done ≔ 0 while ¬done do (s + t, t / 2, s = s + t)",
+        SQUARE + "(p + 0.9 · (p @ most(p)), p · v · (p @ v))",
         SQUARE + "(p · (p @ v), p / (v @ p), sum(p · v / (p @ w[0])), p / (w @ ones(v)))",
         "fn f(n, x, p) ↦ zeros(n · x) + ones(p.rate) + sum(flattened(zeros((x, 1))))",
         "fn f(shape: Tensor[K]) ↦ let w ≔ [1, 2] in sum(ones(shape)) + zeros(w)",

@@ -171,10 +171,16 @@ class _DoorwayWriter:
         for each in version.parameters:
             terms.names[each.node] = variables.given(self._local[each.name])
         lowering.write()
+        # A probe may round differently, and so miss a NaN. A weight may start as one on purpose.
+        refuses_nans = self._doorway.probe and not is_empty and not self._source.is_start
         if changes:
-            lowering.lines.add(*commits.commit_lines(changes, terms, self._call))
+            *staging, commit = commits.commit_lines(changes, terms, self._call)
+            refusal = [call("_refuse_nan_weights", self._call)] if refuses_nans else []
+            lowering.lines.add(*staging, *refusal, commit)
         else:
-            lowering.lines.add(f"return {self._returned(version, lowering)}")
+            results = self._returned(version, lowering)
+            results = call("_without_nans", self._call, results) if refuses_nans else results
+            lowering.lines.add(f"return {results}")
         self._kernels += lowering.kernels
         self._passed |= lowering.passed
         return variables.named(lowering.lines.lines)

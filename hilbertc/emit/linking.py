@@ -28,12 +28,12 @@ from hilbertc.target import Target
 PUBLIC = "_public_name_"
 _RUNTIME = ["shapes", "labels", "progress", "calls", "records", "arithmetic", "indexing"]
 _RUNTIME += ["contraction", "sampling"]
-_RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing", "nans"]
+_RUNTIME += ["updating", "draws", "chunks", "ragged", "joining", "memo", "tracing"]
 _KERNELS = "values functions machine memory source vectors walker records frames crews powers"
 _KERNELS += " sines scalars short_axes statements outlining products matrices sorting"
 _KERNELS += " arguments entry watching launch guides"
 _RUNTIME += ["pool", *(f"kernels/{stem}" for stem in _KERNELS.split())]
-_RUNTIME += ["models"]
+_RUNTIME += ["models", "nans"]
 # Each helper for a card replaces any other of its name.
 _CARD = "card ptx threads lanes statements totals teams entry plans launch kernels doorways"
 _LEAD = r"\A(?:[#@\s)].*\n)*"  # comments and decorators

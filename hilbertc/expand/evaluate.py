@@ -18,7 +18,7 @@ from hilbertc.expand.arguments import completed
 from hilbertc.expand.binding import bind
 from hilbertc.expand.branches import Branches
 from hilbertc.expand.context import Context, Frame
-from hilbertc.expand.nans.sites import noted
+from hilbertc.expand.nans.sites import noted, noted_call
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Names, Tensor, Value, nesting
 from hilbertc.ir import build
@@ -187,6 +187,8 @@ def apply(
             _note_result(context, result, function.home, syntax.body)
         case _:
             raise _no_function(context, function, use)
+    if context.refuses_nans and isinstance(function, Named):
+        return noted_call(context, use, function.target, result)
     return cast(Value, result)
 
 

@@ -3,11 +3,12 @@
 import contextvars
 import re
 from collections.abc import Callable
-from typing import Any
-
-import numpy as np
+from typing import Any, TypeVar
 
 from .calls import _ORIGIN, _Call
+from .models import _Block
+
+_Results = TypeVar("_Results")
 
 # How a probe fails. The stamp says when the NaN to blame was made, or is 0 if none is.
 _STAMPED = re.compile(r"stamp (\S+?)(?:, in instance \[(.*)\] of the batch)?")
@@ -29,9 +30,7 @@ def _refuse_nans(call: _Call, probe: Callable[..., Any]) -> None:
     origin = _ORIGIN.get() or [0] * len(whole)
     own = (i - first for i, first in zip(whole, origin, strict=True) if call.batch)
     at: Any = (*own, ...)
-    shapes = (x[len(leading) :] for x, leading in call._shapes.arguments.values())
-    pairs = zip(call._given, shapes, strict=True)
-    given = [np.broadcast_to(x, call.batch + shape)[at] for x, shape in pairs]
+    given = [x[at] for x in call._for_every_instance()]
 
     def seek(stamp: float) -> None:
         _ORIGIN.set(whole)
@@ -46,7 +45,32 @@ def _refuse_nans(call: _Call, probe: Callable[..., Any]) -> None:
             if not (found := _STAMPED.fullmatch(str(failure))):
                 raise ValueError(str(failure)) from None
     instance = f" in instance {list(whole)} of the batch" if whole else ""
-    raise ValueError(
-        f"{call._doorway}: a NaN is kept{instance}, but a second run rounded"
+    raise _unplaced(call, instance)
+
+
+def _unplaced(call: _Call, instance: str = "") -> ValueError:
+    return ValueError(
+        f"{call._doorway}: a NaN is kept{instance}, but the search for its place rounded"
         " differently, and did not make it"
     )
+
+
+def _holds_nan(value: Any) -> bool:
+    if isinstance(value, tuple):
+        return any(map(_holds_nan, value))
+    return bool((value != value).any())
+
+
+def _without_nans(call: _Call, results: _Results) -> _Results:
+    """Raise if results hold a NaN that the probe missed, and that no argument had."""
+    if _holds_nan(results) and not _holds_nan(tuple(call._given)):
+        raise _unplaced(call)
+    return results
+
+
+def _refuse_nan_weights(block: _Block) -> None:
+    """Do so for the weights that a block is about to change."""
+    copies = {id(weight): weight.copy() for _, weight, *_ in block._updates}
+    for change, weight, index, value, options in block._updates:
+        change(copies[id(weight)], index, value, **options)
+    _without_nans(block, (*block._replaced.values(), *copies.values()))

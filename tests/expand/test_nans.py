@@ -45,6 +45,8 @@ def compiled(body, way, nan="raise"):
         ("softmax(x)", [-inf, -inf], "`softmax(x)` is NaN (Test.hb:4, at [0])"),
         ("∂ sum(exp(ln(x))) / ∂ x", [1, 0], "`∂ sum(exp(ln(x))) / ∂ x` is NaN (Test.hb:4, at [1])"),
         ("{a ≔ x, b ≔ x − 2}^0.5", [1], "is NaN, from -1 and 0.5"),
+        ("let on(g) ≔ g(x) > 0 in on(ln)", [1, -2], "`g(x)` is NaN, from -2"),
+        ("let r ≔ {act ≔ softmax} in r.act(x)", [-inf], "`r.act(x)` is NaN"),
         ("x + 1", [nan], "`x + 1` is NaN, from nan and 1"),
         ("if x[0] > 0 then 0 / 0 else 1", [1], "`0 / 0` is NaN"),
         ("[sum(ln(x[:i])) for i < N]", [1, -1, 1], "from -1 (Test.hb:4, at [1], where i = 2)"),
@@ -231,6 +233,12 @@ def test_a_check_that_no_nan_has_spoilt_keeps_its_message(way):
         f([-1, 1])
 
 
+def test_a_derivative_that_does_not_converge_keeps_its_message():
+    f = compiled("∂ fixedPoint(v ↦ 2 · v − x, x) / ∂ x", "default")
+    with pytest.raises(ValueError, match="f must contract there"):
+        f([1, 2])
+
+
 @ways
 def test_a_trace_prints_once(way, capsys):
     body = 'loop s ≔ x[0] while trace(s > −9, "at {}", s) do sqrt(s) − 1'
@@ -262,6 +270,51 @@ model Mean(n) : Learner {
     with pytest.raises(ValueError, match=r"`ln\(x\)` is NaN, from -1"):
         model.Learn(0, [7, 8], -1)
     assert_same(model.Total, [0, LN2], 1e-14)
+
+
+def test_a_weight_may_start_as_a_nan_that_is_written_out():
+    text = """
+model Best(n, first) : Learner {
+  weight best: Tensor[n] from 0 / 0
+  weight scale: Scalar from sqrt(first)
+  def learn(i, x) { best ≔ let best[i] ≔ if best[i] > x then best[i] else x in best }
+}
+"""
+    module = hilbertc.loads(text, nan="raise")
+    model = module.Best(2, 1)
+    model.Learn(1, 3)
+    model.Learn(1, 2)
+    assert_same(model.Best, [nan, 3], 0)
+    with pytest.raises(ValueError, match=r"`sqrt\(first\)` is NaN, from -1"):
+        module.Best(2, -1)
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba", "cuda"])
+def test_a_nan_that_the_probe_misses_is_still_an_error(target, monkeypatch):
+    text = """
+fn f(x: Tensor[N]) ↦ (x > 0, {root ≔ sqrt(x), x})
+model Mean(n) : Learner {
+  weight total: Tensor[n] from 0
+  weight last: Scalar from 0
+  def learn(i, x, y) {
+    total ≔ let total[i] += ln(x) in total
+    last ≔ ln(y)
+  }
+}
+"""
+    module = hilbertc.loads(text, target=target, nan="raise")
+    model = module.Mean(2)
+    monkeypatch.setattr(module, "_probe_f", lambda *_: 0)
+    monkeypatch.setattr(module.Mean, "_probe_Learn", lambda *_: 0)
+    for call in (
+        lambda: module.f([1, -1]),
+        lambda: model.Learn(0, -1, 2),
+        lambda: model.Learn(0, 2, -1),
+    ):
+        with pytest.raises(ValueError, match="a NaN is kept, but"):
+            call()
+    model.Learn(1, 2, 1)
+    assert_same((model.Total, model.Last), ([0, LN2], 0), 1e-14)
 
 
 def test_a_default_is_taken_as_an_argument():

@@ -229,6 +229,7 @@ _RULES: dict[Op, Rule] = {
     Op.EINSUM: _einsum,
     Op.GATHER: _gather,
     Op.DERIVATIVE: _derivative,
+    Op.CONVERGES: lambda *_: ZERO,  # a derivative is NaN because this failed, not the reverse
     Op.MARK: lambda _, given: given[1],
     Op.FROZEN: lambda _, given: given[0],
 }

@@ -6,7 +6,7 @@ A call of the prelude counts as one operation, so that a message names a line of
 import math
 from dataclasses import replace
 
-from hilbertc.check.program import Definition
+from hilbertc.check.program import Builtin, Definition
 from hilbertc.diagnostics import Span
 from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value, mapped, tensors
@@ -29,21 +29,27 @@ _LONGEST_QUOTE = 60
 
 
 def noted(context: Context, expression: tree.Expression, value: Value) -> Value:
-    """Return the value of an expression, having noted what its own operation made of it."""
+    """Return the value of an expression, having noted what its operator or reduction made."""
+    is_site = isinstance(expression, tree.Operation) or context.program.reduced_by(expression)
+    if is_site or (isinstance(expression, tree.Update) and expression.adds):
+        return _noted(context, expression, value, is_opaque=False)
+    return value
+
+
+def noted_call(
+    context: Context, call: tree.Expression, callee: Builtin | Definition, value: Value
+) -> Value:
+    """Do so for a call, which may know its callee by another name."""
+    if isinstance(callee, Builtin):
+        return _noted(context, call, value, callee.name in ("solveLinear", "batched"))
+    return _noted(context, call, value, is_opaque=True) if callee.module.is_prelude else value
+
+
+def _noted(context: Context, expression: tree.Expression, value: Value, is_opaque: bool) -> Value:
     if not context.stack or not context.is_in_users_code:
         return value
-    if isinstance(expression, tree.Call):
-        target = context.program.targets.get(expression.callee)
-        is_opaque = isinstance(target, Definition) and target.module.is_prelude
-        is_opaque |= expression.callee.name in ("solveLinear", "batched")
-        if not is_opaque and (target is None or isinstance(target, Definition)):
-            return value
-    elif isinstance(expression, tree.Operation | tree.Update):
-        is_opaque = False
-    else:
-        return value
-    if isinstance(expression, tree.Update) and not expression.adds:
-        return value
+    if context.doorway.is_start and all(_is_nan(each.node) for each in tensors(value)):
+        return value  # a weight that starts from `0 / 0` holds nothing yet
     for node in (each.node for each in tensors(value)):
         if _is_nan(node):
             _note(context, expression, _own_nan(expression, node), shows_operands=False)

@@ -5,6 +5,8 @@ import re
 from collections.abc import Callable
 from typing import Any, TypeVar
 
+import numpy as np
+
 from .calls import _ORIGIN, _Call
 from .models import _Block
 
@@ -58,7 +60,7 @@ def _unplaced(call: _Call, instance: str = "") -> ValueError:
 def _holds_nan(value: Any) -> bool:
     if isinstance(value, tuple):
         return any(map(_holds_nan, value))
-    return bool((value != value).any())
+    return bool(np.isnan(value).any())
 
 
 def _without_nans(call: _Call, results: _Results) -> _Results:

@@ -125,7 +125,7 @@ def _hints(function: Function) -> dict[Node, str]:
 
 @kept_on_its_argument
 def _names(function: Function) -> dict[Node, str]:
-    """Return the source's names. What a definition such as `hereOf` gives is called `here`."""
+    """Return the source's names. A value that is named after a definition drops its `Of`."""
 
     def shortened(name: str) -> str:
         return Name(name[:-2], origin_of(name)) if name[1:].endswith("Of") else name

@@ -12,7 +12,7 @@ from hilbertc.diagnostics import error
 from hilbertc.expand import calls, checked_reads, models, surrogates
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
-from hilbertc.expand.nans import flow
+from hilbertc.expand.nans import flow, sites
 from hilbertc.expand.parameters import Input, Pinned, inputs
 from hilbertc.expand.ragged import without_ragged_axes
 from hilbertc.expand.review import review
@@ -46,6 +46,8 @@ def expand(
     interface = tuple(_arguments(context, given, pinned))
     own = nesting.leaves_of(Input, given)
     nodes, arguments = [x.node for x in own], nesting.mapped(given, Input, lambda x: Tensor(x.node))
+    if refuses_nans:
+        sites.note_defaults(context, arguments)
     inline = partial(evaluate, context)
     value = trampoline.run(calls.call(context, doorway, arguments, spans, doorway.span, inline))
     value = models.assigned(context, value)

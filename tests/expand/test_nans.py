@@ -317,12 +317,14 @@ model Mean(n) : Learner {
     assert_same((model.Total, model.Last), ([0, LN2], 0), 1e-14)
 
 
-def test_a_default_is_taken_as_an_argument():
-    text = "fn f(x: Scalar, y ≔ sqrt(x)) ↦ if x > −2 then 1 else 2 · y"
-    f = hilbertc.loads(text, nan="raise").f
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+@pytest.mark.parametrize("use", ["2 · y", "y", "y > 0"])
+def test_a_default_counts_as_one_operation(use, target):
+    text = f"fn f(x: Scalar, y: Scalar ≔ 1 + sqrt(x)) ↦ if x > −2 then 1 else {use}"
+    f = hilbertc.loads(text, target=target, nan="raise").f
     assert f(-1) == 1
-    with pytest.raises(ValueError, match="`2 · y` is NaN, from 2 and nan"):
-        f(-3)
+    with pytest.raises(ValueError, match=r"`1 \+ sqrt\(x\)` is NaN .*instance \[1\]"):
+        f([4, -3])
 
 
 def test_only_the_option_makes_a_nan_an_error():

@@ -4,6 +4,7 @@ A call of the prelude counts as one operation, so that a message names a line of
 """
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 
 from hilbertc.check.program import Builtin, Definition
@@ -43,6 +44,14 @@ def noted_call(
     if isinstance(callee, Builtin):
         return _noted(context, call, value, callee.name in ("solveLinear", "batched"))
     return _noted(context, call, value, is_opaque=True) if callee.module.is_prelude else value
+
+
+def note_defaults(context: Context, arguments: Sequence[Value]) -> None:
+    """A doorway's default is worked out before its probe, so the parameter stands for its sites."""
+    for at, default in context.doorway.defaults.items():
+        body = default.definition.clauses[0].body
+        for each in tensors(arguments[at]) if default.reads else ():
+            _note(context, body, each.node, shows_operands=False)
 
 
 def _noted(context: Context, expression: tree.Expression, value: Value, is_opaque: bool) -> Value:

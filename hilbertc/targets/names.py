@@ -11,7 +11,7 @@ from functools import lru_cache
 from hilbertc.ir.names import origin_of, others_of
 
 _TAKEN = frozenset(
-    {*dir(builtins), *keyword.kwlist, "np", "math", "itertools", "uint", "l", "O", "I"}
+    {*dir(builtins), *keyword.kwlist, "np", "math", "itertools", "sys", "uint", "l", "O", "I"}
 )
 
 

@@ -143,6 +143,12 @@ def test_names_inside_a_loop_hide_nothing(target):
     np.testing.assert_array_equal(module.f(5, *[1] * len(names)), 1 + 5 * np.arange(len(names)))
 
 
+@pytest.mark.parametrize("name", ["sys", "itertools"])
+def test_a_loop_with_no_count_may_carry_the_name_of_a_module(name):
+    text = "fn f(x: Scalar) ↦ loop x ≔ x while x > 1 do loop x ≔ x − 3 while x > 9 do x / 2"
+    assert hilbertc.loads(text.replace("x", name)).f(23) == -1
+
+
 @pytest.mark.parametrize(
     "text",
     ["fn f(aB, a_b) ↦ aB", "fn f(class, class_) ↦ 1", "fn ª ↦ 1\nfn a ↦ 2", "fn f(X, x) ↦ x"],

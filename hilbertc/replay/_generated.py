@@ -1843,8 +1843,8 @@ def _is_real(value: object) -> bool:
 
 def _as_numbers(value: ArrayLike) -> NDArray[Any]:
     """Return a plain array, of numbers if it can be, and never with a mask dropped."""
-    dtypes = getattr(value, "dtypes", ()) if hasattr(value, "get_columns") else ()
-    if any(each.is_temporal() for each in dtypes):  # polars would make numbers of them
+    is_polars = hasattr(value, "get_columns")  # it would make numbers of times
+    if is_polars and any(each.is_temporal() for each in getattr(value, "dtypes", ())):
         raise TypeError("it has a column of times")
     if type(value) not in (np.ndarray, float, int) and "numpy.ma" in sys.modules:
         if hasattr(value, "__array__"):

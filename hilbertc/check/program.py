@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Set
+from collections.abc import Callable, Iterator, Mapping, Set
 from dataclasses import dataclass, field
 from enum import Enum
 from typing import Any
@@ -129,6 +129,10 @@ class Definition:
     def is_start(self) -> bool:
         return self.model is not None and self in self.model.starts
 
+    def parts(self) -> Iterator[tree.Expression]:
+        """Yield every expression in the bodies of its clauses."""
+        return (each for clause in self.clauses for each in tree.descendants(clause.body))
+
     @property
     def span(self) -> Span:
         return self.clauses[0].name.span
@@ -157,7 +161,7 @@ class Definition:
     def values(self) -> dict[tree.Name, tuple[tree.Expression, ...]]:
         """What each name that a `let`, a `for` or a loop binds in it is computed from."""
         found: dict[tree.Name, tuple[tree.Expression, ...]] = {}
-        for each in (x for clause in self.clauses for x in tree.descendants(clause.body)):
+        for each in self.parts():
             if isinstance(each, tree.Let):
                 found |= dict.fromkeys(tree.bound_names(each.binder), (each.value,))
             elif isinstance(each, tree.Loop):

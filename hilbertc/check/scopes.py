@@ -11,8 +11,7 @@ def out_of_scope(use: tree.Name, definition: Definition) -> CompileError | None:
     """Return an error that shows the nearest binding of an unknown name, if it has one."""
     found = [
         (name, hint)
-        for clause in definition.clauses
-        for expression in tree.descendants(clause.body)
+        for expression in definition.parts()
         for binder, hint in _bindings(expression)
         for name in tree.bound_names(binder)
         if name.name == use.name and name.span != use.span

@@ -46,13 +46,9 @@ def stale_derivatives(
             yield slip("H710", title, call.span, Label(site.span, "it is bound here"), hint=hint)
 
 
-def _parts(home: Definition) -> Iterator[tree.Expression]:
-    return (each for clause in home.clauses for each in tree.descendants(clause.body))
-
-
 def _carried_around(site: Meaning, home: Definition) -> set[tree.Name]:
     """Return what the loops around a binding carry, which cannot have been computed from it."""
-    loops = (x for x in _parts(home) if isinstance(x, tree.Loop) and isinstance(site, tree.Name))
+    loops = (x for x in home.parts() if isinstance(x, tree.Loop) and isinstance(site, tree.Name))
     around = (x for x in loops if x.span.start <= site.span.start < x.span.end)
     return {name for loop in around for name in loop.carried}
 
@@ -73,7 +69,7 @@ def _comes_first(
     if own not in home.values or site not in home.values:
         return False
     source = home.values[site][0]
-    is_let = any(isinstance(x, tree.Let) and x.binder is site for x in _parts(home))
+    is_let = any(isinstance(x, tree.Let) and x.binder is site for x in home.parts())
     if (is_let and isinstance(source, tree.Name)) or home.values[own][0].span.end > site.span.start:
         return False
     whole = tree.whole_of(source)
@@ -137,7 +133,7 @@ def _arguments_for(
     local: list[Argument] = []
     outside: list[Argument] = []
     for caller in program.recursion if any(positions.values()) else ():
-        for call in (x for x in _parts(caller) if isinstance(x, tree.Call)):
+        for call in (x for x in caller.parts() if isinstance(x, tree.Call)):
             callee = program.binders.get(call.callee) or program.targets.get(call.callee)
             given = call.arguments[: len(call.arguments) - len(call.keys)]
             wanted = ((x, caller) for at, x in enumerate(given) if at in positions.get(callee, ()))

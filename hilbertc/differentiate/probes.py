@@ -17,7 +17,7 @@ from hilbertc.differentiate.fixed_points import Equation, size_of
 from hilbertc.differentiate.terms import added, masked, summed
 from hilbertc.ir import build
 from hilbertc.ir.build import ONE, TRUE, apply, const
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import EXACT, Node
 from hilbertc.ir.operations import Op
 
 # An entry has stayed at its start if it is within so many of the last steps from it.
@@ -76,8 +76,8 @@ def _centred(parts: Sequence[_Part], kept: Sequence[int], wanted: Node) -> list[
 def _scrambled(seed: int, shape: Sequence[Node]) -> Node:
     """Return a tensor in which no entry is like another, or like a mean of others."""
     state = build.broadcast(const(seed + 1), shape)
-    for axis, size in enumerate(shape):
-        state = apply(Op.MIX, state, build.broadcast(apply(Op.IOTA, size), shape, [axis]))
+    for axis in range(len(shape)):
+        state = apply(Op.MIX, state, build.coordinates(shape, axis))
     if not shape:
         return const(1 / (seed + 1.5))
-    return apply(Op.DIV, build.number(apply(Op.TOP, state)), const(2.0**53))
+    return apply(Op.DIV, build.number(apply(Op.TOP, state)), const(EXACT))

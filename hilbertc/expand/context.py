@@ -279,9 +279,7 @@ class Context:
         where, shape = f" ({self.line(span)}", widest((holds, *values))
         if shape:
             where += f", at [{', '.join(['{}'] * len(shape))}]"
-        found = [
-            build.broadcast(build.apply(Op.IOTA, n), shape, [at]) for at, n in enumerate(shape)
-        ]
+        found = [build.coordinates(shape, at) for at in range(len(shape))]
         for each in reversed(self.repetitions):
             where += f", {each.phrase}"
             found.append(build.apply(Op.ADD, each.start, each.position))

@@ -69,8 +69,8 @@ def _is_a_parameter(use: Use, argument: tree.Expression, value: Value) -> bool:
 def _let_value(use: Use, name: tree.Name) -> tree.Expression | None:
     """Return the expression that a plain `let` gives a name."""
     site, home = use.context.program.binders.get(name), use.context.stack[-1].definition
-    parts = (each for clause in home.clauses for each in tree.descendants(clause.body))
-    return next((x.value for x in parts if isinstance(x, tree.Let) and x.binder is site), None)
+    lets = (x for x in home.parts() if isinstance(x, tree.Let))
+    return next((x.value for x in lets if x.binder is site), None)
 
 
 def _is_made_of_counts(use: Use, argument: tree.Expression) -> bool:
@@ -135,13 +135,12 @@ def is_a_count(use: Use, parameter: tree.Parameter) -> bool:
     Such uses are `for i < n`, `range(n)` and `ones(n) / n`.
     """
     counts: list[tree.Expression] = []
-    for clause in use.context.stack[-1].definition.clauses:
-        for each in tree.descendants(clause.body):
-            if isinstance(each, tree.Call) and each.callee.name == "range":
-                counts += each.arguments
-            if isinstance(each, tree.Operation) and each.operator == "div":
-                counts += each.operands[1:] if each.operands[0] is use.syntax else ()
-            counts += (x.source for x in tree.ranges_of(each) if not x.over_rows)
+    for each in use.context.stack[-1].definition.parts():
+        if isinstance(each, tree.Call) and each.callee.name == "range":
+            counts += each.arguments
+        if isinstance(each, tree.Operation) and each.operator == "div":
+            counts += each.operands[1:] if each.operands[0] is use.syntax else ()
+        counts += (x.source for x in tree.ranges_of(each) if not x.over_rows)
     binders = use.context.program.binders
     is_used = any(isinstance(x, tree.Name) and binders.get(x) is parameter for x in counts)
     return is_used or bool(_NAMES_OF_COUNTS.fullmatch(parameter.name))

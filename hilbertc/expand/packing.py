@@ -91,7 +91,7 @@ def split_axes(use: Use) -> Value:
     split = [group or [own] for group, own in zip(groups, table.shape, strict=True)]
     shape = tuple(size for group in split for size in group)
     use.context.not_too_wide(build.broadcast(ZERO, shape), use.span)
-    along = iter([build.broadcast(apply(Op.IOTA, n), shape, [at]) for at, n in enumerate(shape)])
+    along = iter([build.coordinates(shape, at) for at in range(len(shape))])
     indices, fits = {}, []
     for axis, group in enumerate(split):
         position = ZERO
@@ -115,7 +115,7 @@ def merged_axes(use: Use) -> Value:
     while split[1:] and not split[-1][1:]:  # the last axes are read whole, if they stay as they are
         split.pop()
     shape = tuple(_natural(_product(sizes)) if sizes[1:] else sizes[0] for sizes in split)
-    along = (build.broadcast(apply(Op.IOTA, n), shape, [at]) for at, n in enumerate(shape))
+    along = (build.coordinates(shape, at) for at in range(len(shape)))
     indices = [digit for pair in zip(along, split, strict=True) for digit in _digits(*pair)]
     return Tensor(build.gather(table, build.TRUE, dict(enumerate(indices))))
 

@@ -94,7 +94,7 @@ def _positions(shape: Sequence[Node], start: Node) -> Node:
     """Return a tensor that counts its own entries, row by row, from `start`."""
     position = ZERO
     for axis, size in enumerate(shape):
-        along = build.broadcast(apply(Op.IOTA, size), shape, [axis])
+        along = build.coordinates(shape, axis)
         position = apply(Op.ADD, apply(Op.MUL, position, size), along) if axis else along
     return apply(Op.TRUNC, apply(Op.ADD, start, position))
 

@@ -62,7 +62,7 @@ def _system(use: Use) -> tuple[Node, Node]:
 
 def _irregular(shape: tuple[Node, Node]) -> Node:
     """Return the sines of different squares, of which no rational combination is 0."""
-    row, column = (build.broadcast(apply(Op.IOTA, n), shape, [at]) for at, n in enumerate(shape))
+    row, column = (build.coordinates(shape, at) for at in range(len(shape)))
     number = apply(Op.ADD, apply(Op.MUL, row, shape[1]), apply(Op.ADD, column, ONE))
     return apply(Op.SIN, apply(Op.MUL, number, number))
 

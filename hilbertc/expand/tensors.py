@@ -66,10 +66,7 @@ def nonzero(use: Use) -> Tensor:
 
 def sorted_(use: Use) -> Tensor:
     x = build.number(use.ranked(0, 1, more=True))
-    indices = {
-        axis: build.broadcast(build.apply(Op.IOTA, size), x.shape, [axis])
-        for axis, size in enumerate(x.shape[:-1])
-    }
+    indices = {axis: build.coordinates(x.shape, axis) for axis in range(x.rank - 1)}
     return Tensor(build.gather(x, build.TRUE, indices | {x.rank - 1: build.apply(Op.ARGSORT, x)}))
 
 

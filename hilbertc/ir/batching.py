@@ -3,7 +3,12 @@
 from dataclasses import replace
 
 from hilbertc.ir import walk
-from hilbertc.ir.nodes import Batching, Function
+from hilbertc.ir.nodes import Batching, Function, Node
+
+
+def can_be_a_size(count: Node, unbatched: frozenset[str]) -> bool:
+    """Return whether a count is the same for every iteration and every instance of a batch."""
+    return count.varies <= unbatched and not count.loops
 
 
 def with_batching_for(function: Function, version: Function) -> Function:

@@ -263,6 +263,11 @@ def einsum(operands: Sequence[tuple[Node, str]], output: str) -> Node:
     return _make(Op.EINSUM, nodes, (inputs, output))
 
 
+def coordinates(shape: Sequence[Node], axis: int) -> Node:
+    """Return a tensor in which each entry is its own position along one axis."""
+    return broadcast(apply(Op.IOTA, shape[axis]), shape, [axis])
+
+
 def total(x: Node) -> Node:
     """Return the sum of all the entries of a tensor."""
     return einsum([(x, ascii_letters[: x.rank])], "")

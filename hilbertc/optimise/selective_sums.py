@@ -7,7 +7,7 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 from hilbertc.ir import build, walk
-from hilbertc.ir.batching import with_batching_for
+from hilbertc.ir.batching import can_be_a_size, with_batching_for
 from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply
 from hilbertc.ir.costs import TRANSCENDENTAL
 from hilbertc.ir.entrywise import ENTRYWISE
@@ -35,11 +35,10 @@ class _Sizes(NamedTuple):
     scalars: frozenset[str] = frozenset()
 
     def can_size(self, count: Node) -> bool:
-        """Return whether a count is the same for every iteration, index and instance of a batch."""
-        return count.varies <= self.unbatched and not count.loops
+        return can_be_a_size(count, self.unbatched)
 
     def can_count_bins(self, count: Node) -> bool:
-        return count.varies <= self.unbatched | self.scalars and not count.loops
+        return can_be_a_size(count, self.unbatched | self.scalars)
 
 
 _OF_ANY_FUNCTION = _Sizes()

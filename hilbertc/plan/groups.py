@@ -6,8 +6,10 @@ more groups than that. If g stays the same through a loop, so does the sort.
 """
 
 import math
+from functools import partial
 
 from hilbertc.ir import build, walk
+from hilbertc.ir.batching import can_be_a_size
 from hilbertc.ir.build import ONE, TRUE, ZERO, apply
 from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Function, Node
@@ -22,9 +24,7 @@ _OF_NO_TERMS = {Reduction.MOST: -math.inf, Reduction.LEAST: math.inf}
 
 def sort_by_group(function: Function) -> Function | None:
     """Return the function with such extremes, if it has any."""
-
-    def is_size(count: Node) -> bool:
-        return count.varies <= function.unbatched and not count.loops
+    is_size = partial(can_be_a_size, unbatched=function.unbatched)
 
     def by_group(node: Node) -> Node | None:
         binder = Binder.of(node)

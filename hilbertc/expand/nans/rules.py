@@ -119,12 +119,8 @@ def _cumulate(node: Node, given: Sequence[Node]) -> Node:
 
 def _argsort(node: Node, given: Sequence[Node]) -> Node:
     """A NaN goes last, so it spoils only the position that names it."""
-    rows = {axis: _positions(node.shape, axis) for axis in range(node.rank - 1)}
+    rows = {axis: build.coordinates(node.shape, axis) for axis in range(node.rank - 1)}
     return build.gather(_full(given[0], node), TRUE, rows | {node.rank - 1: node})
-
-
-def _positions(shape: Sequence[Node], axis: int) -> Node:
-    return build.broadcast(apply(Op.IOTA, shape[axis]), shape, [axis])
 
 
 def _solve(node: Node, given: Sequence[Node]) -> Node:
@@ -186,7 +182,7 @@ def _scatter(node: Node, given: Sequence[Node], own: Node) -> Node:
     # A cell may be named twice. So write only spoilt entries, and a site's own stamps first.
     indices = {axis: _of_places(x, shape, update.depth) for axis, x in indices.items()}
     for at, axis in enumerate(free_axes(node, tuple(indices)), update.depth):
-        indices[axis] = _positions(shape, at)
+        indices[axis] = build.coordinates(shape, at)
     for each in (own, joined([old, stamp])):
         if each is not ZERO:
             is_written = apply(Op.AND, _of_places(ok, shape, update.depth), is_spoilt(each))

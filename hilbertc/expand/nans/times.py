@@ -62,7 +62,7 @@ def stamps_of_sites(effects: Sequence[Node]) -> dict[Node, Node]:
             return own.share(Binder.of(member).index, Binder.of(member).count)
         shape = entries_made(member).shape
         for axis, size in enumerate(shape):
-            own = own.share(build.broadcast(apply(Op.IOTA, size), shape, [axis]), size)
+            own = own.share(build.coordinates(shape, axis), size)
         return own
 
     return {site: range_of(path).top for site, path in paths.items() if site.kind is Kind.REAL}

@@ -11,6 +11,9 @@ from dataclasses import dataclass, field
 from types import FunctionType
 from typing import Any
 
+# What a doorway begins by making, on a CPU and on a card.
+_OPENINGS = ("_Call", "_CardCall")
+
 
 @dataclass(frozen=True)
 class Parameter:
@@ -41,8 +44,16 @@ class Interface:
     name: str
     parameters: list[Parameter] = field(default_factory=list)
 
-    def take(self, name: str, _value: Any, shape: str, dtype: Any = None, **options: Any) -> None:
-        self.parameters.append(Parameter(name, shape, **options))
+    def take(
+        self,
+        name: str,
+        _value: Any,
+        shape: str,
+        batch: str = "free",
+        broadcasts: bool = False,
+        **_conversion: Any,
+    ) -> None:
+        self.parameters.append(Parameter(name, shape, batch, broadcasts))
 
     def begin(self, *_sizes: str) -> None:
         raise _Described
@@ -56,7 +67,8 @@ def interface_of(doorway: Callable[..., Any]) -> Interface:
         return heard[0]
 
     function = inspect.unwrap(doorway)
-    listening = FunctionType(function.__code__, function.__globals__ | {"_Call": listener})
+    space = function.__globals__ | dict.fromkeys(_OPENINGS, listener)
+    listening = FunctionType(function.__code__, space)
     with contextlib.suppress(_Described):
         listening(*[None] * function.__code__.co_argcount)
     return heard[0]
@@ -83,4 +95,6 @@ def intercepted(
 
 def _takes_tensors(value: Any) -> bool:
     function = inspect.unwrap(value)
-    return isinstance(function, FunctionType) and "_Call" in function.__code__.co_names
+    return isinstance(function, FunctionType) and any(
+        name in function.__code__.co_names for name in _OPENINGS
+    )

@@ -313,3 +313,16 @@ def test_masked_entries_and_times_are_refused():
     assert blockwise(total, da.from_array(gaps[:1], 1)).compute(scheduler="sync").tolist() == [3]
     with pytest.raises(TypeError, match="`x` .* timedelta64"):
         blockwise(total, da.zeros((2, 2), dtype="m8[s]"))
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba", "cuda"])
+def test_arguments_that_a_doorway_does_not_convert(target):
+    text = """
+fn flagAt(m: Mask[N], i) ↦ m[i]
+fn counted(m: Mask[N], n) ↦ loop s ≔ 0 for t < n do s + m[t]
+fn followed(next: Index[N], n) ↦ loop s ≔ 0 for t < n do next[s]
+"""
+    module, at = hilbertc.loads(text, target=target), lazy([0, 1, 2, 3])
+    assert_gives(blockwise(module.flag_at, [5, 0, 1, 0], at), [1.0, 0, 1, 0])
+    assert_gives(blockwise(module.counted, [5, 0, 1], at), [0.0, 1, 1, 2])
+    assert_gives(blockwise(module.followed, [2, 0, 1], at), [0.0, 2, 1, 0])

@@ -221,7 +221,7 @@ fn step(state, action, seed, gain ≔ 2) ↦
 """
 
 
-@pytest.mark.parametrize("target", ["numpy", "numba"])
+@pytest.mark.parametrize("target", ["numpy", "numba", "cuda"])
 @pytest.mark.parametrize(
     "forms",
     [("[1, 2, 3]", "x"), ("{x ≔ [1, 2, 3], n ≔ 0}", "{x, n}"), ("(0, [1, 2, 3])", "(n, x)")],

@@ -254,7 +254,7 @@ ENTRIES = [
     ),
     Entry(
         "H712",
-        "A derivative is 0 because its variable is only compared, or only starts a `fixedPoint`",
+        "A derivative's variable is only compared, or only says where a search starts",
         "def root(a) ≔ loop x ≔ 0 for t < 50 do if (x + 0.5^t)² < a then x + 0.5^t else x\n"
         "fn f(a) ↦ ∂ root(a) / ∂ a",
     ),

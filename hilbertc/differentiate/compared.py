@@ -1,4 +1,4 @@
-"""Warning of a derivative that is 0 throughout, because of how its variable is used."""
+"""Warning of a derivative that misses its variable's effect, because of how that is used."""
 
 from collections.abc import Iterator, Sequence
 
@@ -17,7 +17,7 @@ _START_HINT = "a fixed point does not move with its start; to follow the iterati
 
 
 def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
-    """Yield a warning for each `∂ e / ∂ x` where x is only compared, or is only a start."""
+    """Yield a warning for each `∂ e / ∂ x` where x is only compared, or is a start, or both."""
     asked: dict[tuple[Label, ...], list[Node]] = {}
     reached = set(walk.ordered(function.roots)) if function.derivatives else ()
     for node, labels in function.derivatives.items():
@@ -25,10 +25,14 @@ def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
             asked.setdefault(labels, []).append(node)
     for labels, derivatives in asked.items():
         values, marks = zip(*(each.args for each in derivatives), strict=True)
-        if any(map(Activity(values, marks, function.roots).varies, values)):
-            continue
         nodes = list(walk.ordered(values, _operands))
         loops = [Loop.of(x) for x in nodes if x.op == Op.LOOP]
+        if any(map(Activity(values, marks, function.roots).varies, values)):
+            if mark := next((x for x in marks for loop in loops if _searches(loop, x)), None):
+                title = "this derivative follows only the start of a search"
+                title += f", whose steps only compare `{mark.attr[0]}`"
+                yield warning("H712", title, *labels, hint=_HINT)
+            continue
         starts = [first for loop in loops if loop.is_fixed_point for first in loop.firsts]
         compared = [operand for x in nodes if _compares(x) for operand in x.args]
         for uses, reason, hint in (
@@ -39,6 +43,21 @@ def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
                 title = f"this derivative is 0 throughout, since `{marks[0].attr[0]}` {reason}"
                 yield warning("H712", title, *labels, hint=hint)
                 break
+
+
+def _searches(loop: Loop, mark: Node) -> bool:
+    """Return whether a loop starts from a variable, and then only compares it to choose a step."""
+    inside = walk.ordered(loop.nexts, lambda x: _operands(x) if loop.id in x.loops else ())
+    compared = [
+        operand for x in inside if loop.id in x.loops and _compares(x) for operand in x.args
+    ]
+    if loop.is_fixed_point or not compared:
+        return False
+    activity = Activity([*loop.firsts, *loop.nexts, *compared], [mark])
+    starts, steps, tests = (
+        any(map(activity.varies, x)) for x in (loop.firsts, loop.nexts, compared)
+    )
+    return starts and tests and not steps
 
 
 def _compares(node: Node) -> bool:

@@ -110,12 +110,16 @@ def _is_inverted(totals: Node) -> bool:
 
 
 def _sources(nodes: Sequence[Node]) -> set[Node]:
-    """Return the tensors that some others are made from, entry by entry or by running sums."""
+    """Return the tensors that some others are made from, each row from the same row."""
     reached = walk.ordered(nodes, _operands_with_the_same_rows)
     return {x for x in reached if x.rank and not _operands_with_the_same_rows(x)}
 
 
 def _operands_with_the_same_rows(node: Node) -> Sequence[Node]:
+    if node.op == Op.BROADCAST and node.args[0].op == Op.GATHER:  # as in `p[:, 1:]`
+        read, last = Gather.of(node.args[0]), node.rank - 1
+        if last and [*read.indices] == [last] and node.attr == (last, *range(last)):
+            return [read.table]
     return node.args if node.op == Op.CUMULATE else _entrywise_operands(node)
 
 

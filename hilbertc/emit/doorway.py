@@ -237,6 +237,8 @@ class _DoorwayWriter:
             options.append(f'batch="{parameter.batching.name.lower()}"')
         if parameter.broadcasts:
             options.append("broadcasts=True")
+        if parameter.indexes:
+            options.append(f'indexes="{parameter.indexes}"')
         return {
             "name": snake_case(name),
             "source_name": name,

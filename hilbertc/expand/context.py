@@ -130,6 +130,7 @@ class Context:
     dropped: list[Node] = field(default_factory=list)  # values that a condition may leave unread
     products: dict[tuple[tree.Expression, Node], Factors] = field(default_factory=dict)
     meetings: dict[Node, Place] = field(default_factory=dict)  # of a table and a lower rank
+    indexed_sizes: dict[Node, Node] = field(default_factory=dict)  # by the parameter as index
     past_the_end: dict[Node, Diagnostic] = field(default_factory=dict)  # by read or update
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict)
     slices: dict[Node, SliceLength] = field(default_factory=dict)  # by length

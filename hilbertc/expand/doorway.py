@@ -12,6 +12,7 @@ from hilbertc.diagnostics import error
 from hilbertc.expand import calls, checked_reads, models, surrogates
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
+from hilbertc.expand.mask_indices import indexed_size
 from hilbertc.expand.nans import flow, sites
 from hilbertc.expand.parameters import Input, Pinned, inputs
 from hilbertc.expand.ragged import without_ragged_axes
@@ -78,13 +79,16 @@ def expand(
     batching = _batching(doorway, own, [*effects, *results], results)
     is_guessed = any(each.reading.broadcasts for each in own)
     weighted = sorted(context.names.items(), key=lambda item: -item[1][0])
+
+    def parameter(x: Input) -> Parameter:
+        indexes = indexed_size(context, sizes, x.node)
+        return Parameter(x.path, solved[x.node], x.reading.broadcasts, batching[x.path], indexes)
+
     function = Function(
         doorway.name,
         doorway.span,
         models.parameters(context, [solved[x] for x in fields], [*effects, *results])
-        + tuple(
-            Parameter(x.path, solved[x.node], x.reading.broadcasts, batching[x.path]) for x in own
-        ),
+        + tuple(map(parameter, own)),
         effects,
         tuple(results),
         nesting.mapped(value, Tensor, lambda leaf: leaf.dtype),

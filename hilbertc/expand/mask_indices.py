@@ -7,11 +7,13 @@ from collections.abc import Mapping, Sequence
 
 from hilbertc.diagnostics import Span
 from hilbertc.expand.context import Context, is_ragged
+from hilbertc.expand.sizes import Sizes
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
+from hilbertc.ir.signature import size_text
 
 _TITLE = "a mask as an index reads positions 0 and 1, and selects nothing"
 _HINT = "to select, write `x[nonzero(m)]`; to change those entries, write `if m then … else x`"
@@ -21,8 +23,13 @@ def refuse_selecting(
     context: Context, table: Node, indices: Mapping[int, Node], span: Span
 ) -> None:
     """Refuse a mask of the table itself, and any other that is as long as an axis of 3 or more."""
+    if not context.is_in_users_code:
+        return
+    for axis, index in indices.items():
+        if index.op == Op.PARAM and index.kind is not Kind.MASK:  # a call may still pass flags
+            context.indexed_sizes.setdefault(index, table.shape[axis])
     tensors = [(axis, index) for axis, index in indices.items() if index.rank]
-    if len(tensors) != 1 or not context.is_in_users_code:
+    if len(tensors) != 1:
         return
     axis, mask = tensors[0]
     if mask.kind is not Kind.MASK or axis + mask.rank > table.rank:
@@ -33,6 +40,15 @@ def refuse_selecting(
     elif not is_ragged(length) and not is_ragged(size):
         holds = apply(Op.OR, apply(Op.LE, size, build.const(2)), apply(Op.NE, length, size))
         context.expect(holds, [f"{_TITLE}; {_HINT}"], [], span)
+
+
+def indexed_size(context: Context, sizes: Sizes, parameter: Node) -> str:
+    """Return the size of the axis that a parameter indexes, if a mask could be meant for it."""
+    if (size := context.indexed_sizes.get(parameter)) is None:
+        return ""
+    size = sizes.resolved([size])[size]
+    size = size.args[0] if size.op == Op.LONGEST else size
+    return size_text(size) if size.op == Op.SIZE or (size.op == Op.CONST and size.low > 2) else ""
 
 
 def _entrywise_operands(node: Node) -> Sequence[Node]:

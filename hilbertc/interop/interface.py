@@ -23,6 +23,7 @@ class Parameter:
     shape: str
     batch: str = "free"
     broadcasts: bool = False
+    indexes: str = ""
 
     @property
     def rank(self) -> int:
@@ -51,9 +52,10 @@ class Interface:
         shape: str,
         batch: str = "free",
         broadcasts: bool = False,
+        indexes: str = "",
         **_conversion: Any,
     ) -> None:
-        self.parameters.append(Parameter(name, shape, batch, broadcasts))
+        self.parameters.append(Parameter(name, shape, batch, broadcasts, indexes))
 
     def begin(self, *_sizes: str) -> None:
         raise _Described

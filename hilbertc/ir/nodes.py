@@ -167,12 +167,16 @@ class Batching(Enum):
 
 @dataclass(frozen=True)
 class Parameter:
-    """A doorway's parameter. If it `broadcasts`, an argument may lack leading axes."""
+    """A doorway's parameter. If it `broadcasts`, an argument may lack leading axes.
+
+    If the program uses it as an index, `indexes` is the size of that axis, as in a signature.
+    """
 
     name: str
     node: Node
     broadcasts: bool
     batching: Batching
+    indexes: str = ""
 
 
 # Tuples and records, with a text for each tensor.

@@ -1485,6 +1485,7 @@ class _Shapes:
         self._doorway, self._unbatched_because = doorway, unbatched_because
         self._sizes: dict[str, tuple[int, str]] = {}
         self._guessed: list[str] = []
+        self._selections: list[tuple[str, int, str]] = []
         self._wanted: dict[str, tuple[str, bool]] = {}
         self._first, self._followers = self, 0
 
@@ -1502,8 +1503,17 @@ class _Shapes:
         return new
 
     def _add(
-        self, name: str, given: _Shape, shape: str, batch: str, broadcasts: bool
+        self,
+        name: str,
+        given: _Shape,
+        shape: str,
+        batch: str,
+        broadcasts: bool,
+        selects: str,
     ) -> None:
+        """For flags that are used as an index, `selects` is the size of that axis."""
+        if selects and given:
+            self._selections = [*self._selections, (name, given[0], selects)]
         axes, full = _axes(shape), given
         extra = len(given) - len(axes)
         if broadcasts and extra <= 0:
@@ -1538,6 +1548,14 @@ class _Shapes:
                 " batch axes, so its axes could be its own or the batch's; annotate"
                 f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
             )
+        for name, length, size in self._selections:
+            axis = int(size) if size.isdigit() else self._sizes.get(size, [0])[0]
+            if length == axis > 2:
+                raise ValueError(
+                    f"{self._doorway}: `{name}` is a mask, but as an index it reads"
+                    " positions 0 and 1, and selects nothing; to select, pass"
+                    f" `np.flatnonzero({name})`, and to read those two, integers"
+                )
         if self.batch and self.batch[-1] > 1:
             self._refuse_columns()
         return [self._sizes[name][0] for name in names]
@@ -1898,25 +1916,28 @@ class _Call:
         dtype: type[Any] | None = np.float64,
         batch: str = "free",
         broadcasts: bool = False,
+        indexes: str = "",
         keeps: tuple[type[Any], ...] = (),
         is_mask: bool = False,
     ) -> _Value:
         """Return an argument as an array whose last axes have the given shape.
 
-        It is converted to `dtype`, unless it has one of those that it `keeps`.
+        It is converted to `dtype`, unless it has one of those that it `keeps`. If it
+        is used as an index, `indexes` is the size of that axis.
         """
         array: Any = np.asarray(value) if type(value) in _NUMBERS else value
         given = array.dtype if type(array) is np.ndarray else None
-        is_mask = is_mask or dtype is np.bool_
+        is_mask, selects = is_mask or dtype is np.bool_, ""
         if (given is not _FLOAT64 and given is not _INT64) or is_mask:
             array = self._numbers(name, value, is_mask)
             given = array.dtype
+            selects = indexes if given.kind == "b" else ""
             if hasattr(value, "axes") and hasattr(value, "iloc"):
                 self._labels = _with_labels(
                     self._doorway, self._labels, name, value, shape, broadcasts
                 )
         self._given.append(array)
-        argument = name, array.shape, shape, batch, broadcasts
+        argument = name, array.shape, shape, batch, broadcasts, selects
         shapes = self._shapes.known.get(argument) or self._shapes.following(*argument)
         self._shapes, self.batch = shapes, shapes.batch
         if (own := shapes.stand_in) is not None:

@@ -101,25 +101,28 @@ class _Call:
         dtype: type[Any] | None = np.float64,
         batch: str = "free",
         broadcasts: bool = False,
+        indexes: str = "",
         keeps: tuple[type[Any], ...] = (),
         is_mask: bool = False,
     ) -> _Value:
         """Return an argument as an array whose last axes have the given shape.
 
-        It is converted to `dtype`, unless it has one of those that it `keeps`.
+        It is converted to `dtype`, unless it has one of those that it `keeps`. If it
+        is used as an index, `indexes` is the size of that axis.
         """
         array: Any = np.asarray(value) if type(value) in _NUMBERS else value
         given = array.dtype if type(array) is np.ndarray else None
-        is_mask = is_mask or dtype is np.bool_
+        is_mask, selects = is_mask or dtype is np.bool_, ""
         if (given is not _FLOAT64 and given is not _INT64) or is_mask:
             array = self._numbers(name, value, is_mask)
             given = array.dtype
+            selects = indexes if given.kind == "b" else ""
             if hasattr(value, "axes") and hasattr(value, "iloc"):
                 self._labels = _with_labels(
                     self._doorway, self._labels, name, value, shape, broadcasts
                 )
         self._given.append(array)
-        argument = name, array.shape, shape, batch, broadcasts
+        argument = name, array.shape, shape, batch, broadcasts, selects
         shapes = self._shapes.known.get(argument) or self._shapes.following(*argument)
         self._shapes, self.batch = shapes, shapes.batch
         if (own := shapes.stand_in) is not None:

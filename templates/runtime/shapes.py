@@ -44,6 +44,7 @@ class _Shapes:
         self._doorway, self._unbatched_because = doorway, unbatched_because
         self._sizes: dict[str, tuple[int, str]] = {}
         self._guessed: list[str] = []
+        self._selections: list[tuple[str, int, str]] = []
         self._wanted: dict[str, tuple[str, bool]] = {}
         self._first, self._followers = self, 0
 
@@ -61,8 +62,17 @@ class _Shapes:
         return new
 
     def _add(
-        self, name: str, given: _Shape, shape: str, batch: str, broadcasts: bool
+        self,
+        name: str,
+        given: _Shape,
+        shape: str,
+        batch: str,
+        broadcasts: bool,
+        selects: str,
     ) -> None:
+        """For flags that are used as an index, `selects` is the size of that axis."""
+        if selects and given:
+            self._selections = [*self._selections, (name, given[0], selects)]
         axes, full = _axes(shape), given
         extra = len(given) - len(axes)
         if broadcasts and extra <= 0:
@@ -97,6 +107,14 @@ class _Shapes:
                 " batch axes, so its axes could be its own or the batch's; annotate"
                 f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
             )
+        for name, length, size in self._selections:
+            axis = int(size) if size.isdigit() else self._sizes.get(size, [0])[0]
+            if length == axis > 2:
+                raise ValueError(
+                    f"{self._doorway}: `{name}` is a mask, but as an index it reads"
+                    " positions 0 and 1, and selects nothing; to select, pass"
+                    f" `np.flatnonzero({name})`, and to read those two, integers"
+                )
         if self.batch and self.batch[-1] > 1:
             self._refuse_columns()
         return [self._sizes[name][0] for name in names]

@@ -24,6 +24,12 @@ TIMES = 'def times(a: Tensor[M, N], x: Tensor[N]): Tensor[M] ≔ einsum("mn,n->m
 BY_INDEX = "fn f(x, i: Index) ↦ ∂ x[i] / ∂ i"
 SQUARE = "fn f(p: Tensor[S, S], v: Tensor[S], w: Tensor[S, S]) ↦ "
 SEARCH = "def search(a) ≔ loop x ≔ 0 for t < 50 do if (x + 0.5^t)² < a then x + 0.5^t else x\n"
+HALVING = """
+def halved(a, top) ≔
+  let (lo, hi) ≔ loop lo ≔ 0, hi ≔ top for t < 50 do
+    let mid ≔ (lo + hi) / 2 in if mid² < a then (mid, hi) else (lo, mid)
+  in lo
+"""
 WALK = "open Prelude.Random\nfn f(n, seed) ↦ loop x ≔ 0 for t < n do x + "
 NOISE = "def noise(s) ≔ uniform(s) − 0.5\n"
 LOSS = "fn f(w) ↦ let loss ≔ w² in "
@@ -101,6 +107,8 @@ def findings(text, folder=ROOT):
         (SQUARE + "p / most(cumulate(p))", "H708", "p / most(cumulate(p))", ""),
         (SQUARE + "p − p[:, 0]", "H708", "p − p[:, 0]", ""),
         (SQUARE + "exp(p) / exp(p)[:, S − 1]", "H708", "exp(p) / exp(p)[:, S − 1]", ""),
+        (SQUARE + "p / sum(p[:, 1:])", "H708", "p / sum(p[:, 1:])", ""),
+        (SQUARE + "p − most(exp(p[:, :2]))", "H708", "p − most(exp(p[:, :2]))", ""),
         (SQUARE + "p · sum(p)", "H708", "p · sum(p)", ""),
         (SQUARE + "sum(exp(p − most(p)))", "H708", "p − most(p)", ""),
         (SQUARE + "let (e, z) ≔ (exp(p), sum(exp(p))) in e / z", "H708", "e / z", ""),
@@ -171,6 +179,7 @@ def findings(text, folder=ROOT):
             "",
         ),
         (SEARCH + "fn f(a) ↦ ∂ search(a) / ∂ a", "H712", "∂ search(a) / ∂ a", "slopedAs"),
+        (HALVING + "fn f(a) ↦ ∂ halved(a, 1 + a) / ∂ a", "H712", "∂ halved(a, 1 + a) / ∂ a", ""),
         ("fn f(x) ↦ let y ≔ fixedPoint(cos, x, 0) in ∂ y / ∂ x", "H712", "∂ y / ∂ x", "its start"),
         ("fn f(x: Tensor[N]) ↦ ∂ argmax(x) / ∂ x", "H712", "∂ argmax(x) / ∂ x", ""),
         ("fn f(n) ↦ floor(uniform(0, n))", "H713", "uniform(0, n)", "uniform(seed, i)"),
@@ -226,6 +235,13 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         "fn f(n, s) ↦ loop s ≔ s, x ≔ 0 for t < n do (subseed(s, 1), x + uniform(s))",
         "fn f(n, s) ↦ let u ≔ uniform(s) in loop x ≔ 0 for t < n do x + u",
         "fn f(s) ↦ fixedPoint(v ↦ uniform(s) + v / 2, 0)",
+        HALVING + "fn f(a) ↦ let r ≔ frozen(halved(a, 1 + a)) in ∂ (r + a / r) / ∂ a",
+        "fn f(a) ↦ ∂ (loop y ≔ a while y > a / 100 do y / 2) / ∂ a",
+        "fn f(a) ↦ ∂ (loop y ≔ a for t < 9 do if y > 1 then y / 2 else y) / ∂ a",
+        "fn f(a) ↦ ∂ (loop y ≔ a for t < 9 do if y > a then y / 2 else y + a) / ∂ a",
+        "open Prelude.Calculus\nfn f(a) ↦ ∂ rootBetween(v ↦ v² − a, 0, 1 + a) / ∂ a",
+        "open Prelude.Calculus\nfn f(a) ↦ ∂ bestBetween(v ↦ a · v − v², 0, a) / ∂ a",
+        SQUARE + "p · (p[:, 1:] @ v[1:])",
         "open Prelude.Calculus\nfn f(s) ↦ rootBetween(v ↦ v − uniform(s), 0, 1)",
         SQUARE + '([p[s] / sum(p[s]) for s < S], p / einsum("ij->j", p), p / sum(sum(p)))',
         SQUARE + "(p / [sum(p[i, j] for i < S) for j < S], p / [p[i, i] for i < S], p / sum(w))",
@@ -314,6 +330,24 @@ def test_a_mask_as_long_as_a_table_selects_nothing_and_is_refused(target):
     assert f([7, 8], [1, 0]).tolist() == f([7, 8, 9], [1, 0]).tolist() == [8, 7]
     with pytest.raises(ValueError, match="selects nothing.*nonzero"):
         f([7, 8, 9], [1, 0, 1])
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        "fn f(x, keep) ↦ x[keep]",
+        "fn f(x: Tensor[N], keep: Index[K]) ↦ x[keep]",
+        "def at(v, i) ≔ v[i]\nfn f(x, keep: Index[K], y ≔ [0]) ↦ at(x + y, keep)",
+        "fn f(x, keep) ↦ [x, x][1, keep]",
+    ],
+)
+def test_flags_that_a_call_passes_for_an_index_select_nothing_and_are_refused(text, target):
+    f = hilbertc.loads(text, target=target).f
+    assert f([7, 8], [True, False]).tolist() == f([7, 8, 9], [True, False]).tolist() == [8, 7]
+    assert f([7, 8, 9], [1, 0, 1]).tolist() == [8, 7, 8]
+    with pytest.raises(ValueError, match="`keep` is a mask.*selects nothing.*flatnonzero"):
+        f([7, 8, 9], [True, False, True])
 
 
 def test_a_pinned_shape_hides_no_slip():

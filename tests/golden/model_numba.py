@@ -80,7 +80,7 @@ class Means(_Model):
         call = _Block("Means.observe", self._state)
         pulls = call.take("Means.pulls", self._state["pulls"], "arms", dtype=None)
         mean = call.take("Means.mean", self._state["mean"], "arms", dtype=None)
-        arm = call.take("arm", arm, "")
+        arm = call.take("arm", arm, "", indexes="arms")
         reward = call.take("reward", reward, "")
         (arms,) = call.begin("arms")
         if TYPE_CHECKING:  # checkers stop here, as the batch decides what is an array

@@ -1,6 +1,5 @@
 """The docstrings of generated functions."""
 
-import re
 import textwrap
 from collections.abc import Callable, Iterable
 
@@ -9,8 +8,7 @@ from hilbertc.emit.naming import python_path
 from hilbertc.ir.nodes import Batching, Function, Node, Parameter
 from hilbertc.ir.signature import shape_text
 from hilbertc.nesting import leaves, paths, records
-from hilbertc.syntax import tree
-from hilbertc.syntax.printer import show_clause
+from hilbertc.syntax.indenting import indented
 from hilbertc.targets.rendering import as_text
 
 _WIDTH = 80
@@ -21,11 +19,6 @@ def wrapped(lines: Iterable[str], margin: str = "") -> list[str]:
     """Return the lines of a docstring, for text whose items may hold several."""
     wrapper = textwrap.TextWrapper(_WIDTH, margin, margin * 2, break_long_words=False)
     return [part for x in lines for line in x.split("\n") for part in wrapper.wrap(line) or [""]]
-
-
-def _in_lines(clause: tree.Clause) -> str:
-    """Return a definition's text, with a new line for each `let` of a chain."""
-    return re.sub("(?<= in| do|. ↦) (?=let )", "\n  ", show_clause(clause))
 
 
 def results_described(function: Function, shape: Callable[[Node], str] = shape_text) -> list[str]:
@@ -71,5 +64,9 @@ def doorway_docstring(source: Definition, function: Function) -> list[str]:
         *(_summary(source) if source.default_of else [_STAND_IN]),
         *(["", heading, *own] if own else []),
         *returns,
-        *["", "Hilbert:", *wrapped(map(_in_lines, source.clauses), "    ")],
+        *[
+            "",
+            "Hilbert:",
+            *(f"    {x}" for each in source.clauses for x in indented(each, _WIDTH - 4)),
+        ],
     ]

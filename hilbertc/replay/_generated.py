@@ -429,7 +429,7 @@ def lane_stacks(
 
     Hilbert:
         fn laneStacks(done: Mask[T, L], ids, lanes, n, cursors) ↦
-            laneStackRows(done, ids, lanes, n, cursors)
+          laneStackRows(done, ids, lanes, n, cursors)
     """
     call = _Call("laneStacks")
     done = call.take("done", done, "T, L", dtype=None, is_mask=True)
@@ -669,7 +669,7 @@ def slices(
 
     Hilbert:
         fn slices(lanes, starts, lengths, size, length, draws, pad) ↦
-            slicesAmong(lanes, starts, lengths, size, length, draws, pad)
+          slicesAmong(lanes, starts, lengths, size, length, draws, pad)
     """
     call = _Call("slices")
     lanes = call.take("lanes", lanes, "E", batch="looped")
@@ -923,8 +923,8 @@ def returns(
 
     Hilbert:
         fn returns(done: Mask[T, L], terminated: Mask[T, L], ids, lanes, n, gamma,
-            cursors) ↦ returnWeights(done, terminated, ids, lanes, n, gamma,
-            cursors)
+            cursors) ↦
+          returnWeights(done, terminated, ids, lanes, n, gamma, cursors)
     """
     call = _Call("returns")
     done = call.take("done", done, "T, L", dtype=None, is_mask=True)
@@ -1168,8 +1168,9 @@ def leaves(
         float64 [K2]
 
     Hilbert:
-        fn leaves(ids, lanes, priorities, alpha, size, count) ↦ (stepNumbers(ids,
-            lanes, size, count), priorityMasses(priorities, alpha, size · count))
+        fn leaves(ids, lanes, priorities, alpha, size, count) ↦
+          (stepNumbers(ids, lanes, size, count),
+              priorityMasses(priorities, alpha, size · count))
     """
     call = _Call("leaves")
     ids = call.take("ids", ids, "K")
@@ -1306,8 +1307,8 @@ def prioritised(
         float64 [K]
 
     Hilbert:
-        fn prioritised(sums, lightest, draws, beta) ↦ prioritisedRows(sums,
-            lightest, draws, beta)
+        fn prioritised(sums, lightest, draws, beta) ↦
+          prioritisedRows(sums, lightest, draws, beta)
     """
     call = _Call("prioritised")
     sums = call.take("sums", sums, "G, B")

@@ -24,10 +24,14 @@ def tallied(
         float64 [N]
 
     Hilbert:
-        fn tallied(counts: Tensor[N], visits: Index[T, K], reset: Mask[T]) ↦ loop
-            counts ≔ counts for t < T do if reset[t] then zeros(counts) else loop
-            counts ≔ counts for k < K do
-          let counts[visits[t, k]] += 1 in counts
+        fn tallied(counts: Tensor[N], visits: Index[T, K], reset: Mask[T]) ↦
+          loop counts ≔ counts for t < T do
+            if reset[t] then
+              zeros(counts)
+            else
+              loop counts ≔ counts for k < K do
+                let counts[visits[t, k]] += 1 in
+                counts
     """
     call = _Call("tallied")
     counts = call.take("counts", counts, "N")

@@ -29,8 +29,8 @@ def backup(
 
     Hilbert:
         fn backup(wealth: Tensor[N], income: Tensor[Y], later: Tensor[Y, N]) ↦
-            [most(let eaten ≔ wealth[i] + income[j] − wealth[k] in if eaten > 0 then
-            ln(eaten) + later[j, k] else −inf for k < N) for i < N, j < Y]
+          [most(let eaten ≔ wealth[i] + income[j] − wealth[k] in if eaten > 0
+              then ln(eaten) + later[j, k] else −inf for k < N) for i < N, j < Y]
     """
     call = _Call("backup")
     wealth = call.take("wealth", wealth, "N", dtype=None)
@@ -69,9 +69,10 @@ def multiplied(
         float64 [S]
 
     Hilbert:
-        fn multiplied(first: Index[S], count: Index[S], column: Index[E], entry:
-            Tensor[E], v: Tensor[S]) ↦ [sum(entry[first[s] + k] · v[column[first[s]
-            + k]] for k < count[s]) for s < S]
+        fn multiplied(first: Index[S], count: Index[S], column: Index[E],
+            entry: Tensor[E], v: Tensor[S]) ↦
+          [sum(entry[first[s] + k] · v[column[first[s] + k]] for k < count[s])
+              for s < S]
     """
     call = _Call("multiplied")
     first = call.take("first", first, "S", dtype=None)

@@ -13,7 +13,7 @@ from hilbertc.emit.docstrings import doorway_docstring
 from hilbertc.emit.doorway import PROBE, Doorway, emit_doorway, result_annotation
 from hilbertc.emit.emitted import Emitted
 from hilbertc.emit.linking import PUBLIC
-from hilbertc.emit.naming import Namer, capitalised, method_name, snake_case
+from hilbertc.emit.naming import Namer, capitalised, method_name, python_path, snake_case
 from hilbertc.ir.names import Name
 from hilbertc.ir.nodes import Argument, Function
 from hilbertc.target import Target
@@ -156,7 +156,9 @@ def take_apart(
         elif not isinstance(each.paths, str) or (is_optional and not each.default):
             form = display(nesting.nested_like(each.paths, iter(values)))
             given = f'"{title}"', f'"{name}"', PUBLIC + name, form
-            taking = call("_taken_apart", *given, is_open="True" if each.is_open else None)
+            whole = {python_path(path): is_ordered for path, is_ordered in each.flattened}
+            is_open, flattened = "True" if each.is_open else None, repr(whole) if whole else None
+            taking = call("_taken_apart", *given, is_open=is_open, flattened=flattened)
             body.add(*computing, f"[{', '.join(tensor_names([each]))}] = {taking}")
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import combinations
 
+from hilbertc.check.forms import Path
 from hilbertc.check.program import Definition, Program, Recursion, Site
 from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import (
@@ -131,6 +132,9 @@ class Context:
     products: dict[tuple[tree.Expression, Node], Factors] = field(default_factory=dict)
     meetings: dict[Node, Place] = field(default_factory=dict)  # of a table and a lower rank
     indexed_sizes: dict[Node, Node] = field(default_factory=dict)  # by the parameter as index
+    # By vector, the inferred records that it is made from, and that are made from it.
+    flattened_fields: dict[Node, list[Path]] = field(default_factory=dict)
+    reshaped_fields: dict[Node, list[Path]] = field(default_factory=dict)
     past_the_end: dict[Node, Diagnostic] = field(default_factory=dict)  # by read or update
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict)
     slices: dict[Node, SliceLength] = field(default_factory=dict)  # by length

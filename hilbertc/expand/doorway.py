@@ -12,6 +12,7 @@ from hilbertc.diagnostics import error
 from hilbertc.expand import calls, checked_reads, models, surrogates
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
+from hilbertc.expand.field_orders import flattened_records, names_within
 from hilbertc.expand.mask_indices import indexed_size
 from hilbertc.expand.nans import flow, sites
 from hilbertc.expand.parameters import Input, Pinned, inputs
@@ -61,6 +62,11 @@ def expand(
         raise error("H306", title, doorway.clauses[0].body.span, hint=hint)
     results = [leaf.node for leaf in tensors(value)]
     review(context, results)
+    records = flattened_records(context, results)
+    interface = tuple(
+        replace(each, flattened=names_within(records, at, each.name))
+        for at, each in enumerate(interface)
+    )
     sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
     solved = sizes.resolved([*fields, *nodes, *context.effects, *context.dropped, *results])

@@ -6,6 +6,7 @@ from itertools import accumulate
 
 from hilbertc.check.arguments import shaped_instead
 from hilbertc.expand import lengths
+from hilbertc.expand.field_orders import note_fields
 from hilbertc.expand.given_lengths import lengths_given
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, leaves, refilled
@@ -17,18 +18,24 @@ from hilbertc.syntax import tree
 
 
 def flattened(use: Use) -> Tensor:
-    parts = [use.context.node(each, use.spans[0]) for each in leaves(use.values[0])]
+    context, nest = use.context, use.values[0]
+    vector = _joined([context.node(each, use.spans[0]) for each in leaves(nest)])
+    note_fields(context, context.flattened_fields, vector, nest)
+    return Tensor(vector)
+
+
+def _joined(parts: Sequence[Node]) -> Node:
     if len(parts) == 1:
-        return Tensor(_vector(parts[0]))
+        return _vector(parts[0])
     if not any(each.rank for each in parts):
-        return Tensor(apply(Op.STACK, build.const(len(parts)), *map(build.number, parts)))
+        return apply(Op.STACK, build.const(len(parts)), *map(build.number, parts))
     *starts, total = _offsets(parts)
     joined = build.broadcast(ZERO, (total,))
     for start, part in zip(starts, parts, strict=True):
         entries = build.number(_vector(part) if part.rank else part)
         places = _positions(entries.shape, start)
         joined = build.scatter(joined, TRUE, entries, {0: places}, adds=False)
-    return Tensor(joined)
+    return joined
 
 
 def _offsets(parts: Sequence[Node]) -> list[Node]:
@@ -52,6 +59,7 @@ def reshaped(use: Use) -> Value:
         hint = shaped_instead(tree.children(use.syntax)[0], given)
         raise use.context.error("H704", title, use.spans[1], hint=hint)
     v, like = use.ranked(0, 1), use.values[1]
+    note_fields(use.context, use.context.reshaped_fields, v, like)
     parts = [use.context.node(each, use.spans[1]) for each in leaves(like)]
     if len(parts) == 1:
         return refilled(like, iter([_laid_out(use, v, parts[0].shape)]))

@@ -188,7 +188,8 @@ class Argument:
     """What a caller gives for one of a doorway's own parameters, which may be a nest.
 
     `paths` names the `Parameter` for each tensor in it. If it `is_open`, a record may have other
-    fields too. The `default` is a function of the earlier arguments that it `reads`.
+    fields too, unless that is `flattened`: each of those comes with whether its order matters.
+    The `default` is a function of the earlier arguments that it `reads`.
     """
 
     name: str
@@ -196,6 +197,7 @@ class Argument:
     is_open: bool = False
     default: Function | None = None
     reads: tuple[int, ...] = ()
+    flattened: tuple[tuple[str, bool], ...] = ()
 
 
 @dataclass(frozen=True)

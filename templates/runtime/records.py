@@ -43,14 +43,32 @@ def _flat_record(value: Any, form: dict[str, Any]) -> list[Any] | None:
     return None
 
 
+def _refuse_other_order(
+    doorway: str, name: str, given: list[str], read: list[str], is_ordered: bool
+) -> None:
+    """Raise if a flattened record would lose fields, or have them in another order."""
+    if (given != read) if is_ordered else (set(given) != set(read)):
+        raise TypeError(
+            f"{doorway}: `{name}` is given with the fields {', '.join(given)}, but as a"
+            f" vector it would hold {', '.join(read)}, as the program first reads them;"
+            f" annotate it, as in `{{{given[0]}: Scalar, …}}`"
+        )
+
+
 def _taken_apart(
-    doorway: str, name: str, value: Any, form: Any, is_open: bool = False
+    doorway: str,
+    name: str,
+    value: Any,
+    form: Any,
+    is_open: bool = False,
+    flattened: Mapping[str, bool] | None = None,
 ) -> list[Any]:
     """Return the arrays in an argument that nests as `form` does.
 
-    The form holds a default for each, or None. If it `is_open`, other fields are ignored.
+    The form holds a default for each, or None. If it `is_open`, other fields are ignored,
+    except in the records that are `flattened`. That says whether the order of each matters.
     """
-    if type(form) is dict and (arrays := _flat_record(value, form)):
+    if type(form) is dict and not flattened and (arrays := _flat_record(value, form)):
         return arrays
     if not isinstance(form, dict | tuple):
         if value is None and form is None:
@@ -91,8 +109,12 @@ def _taken_apart(
                 raise TypeError(
                     f"{doorway}: `{name}.{key}` is missing; is `{near[0]}` meant to be it?"
                 )
+        if flattened and name in flattened and not absent:
+            _refuse_other_order(doorway, name, [*given], [*form], flattened[name])
         parts = [(f"{name}.{key}", given.get(key), each) for key, each in form.items()]
-    return [x for part in parts for x in _taken_apart(doorway, *part, is_open)]
+    return [
+        x for part in parts for x in _taken_apart(doorway, *part, is_open, flattened)
+    ]
 
 
 def _one_instance(value: Any, rank: int) -> Any:

@@ -167,3 +167,34 @@ def test_a_nest_is_assigned_whole_or_not_at_all(made):
     with pytest.raises(TypeError, match="`seen.total` is missing"):
         line.Seen = {"counts": [0, 0, 0]}
     assert_same(line.Seen, {"counts": [1, 2, 3], "total": 5})
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "flattened(p)",
+        "flattened(∂ (p.b · p.a²) / ∂ p)",
+        "flattened(2 · p) @ [1, 10]",
+        "argmax(flattened(p))",
+        "flattened(p)[0]",
+        "reshaped([1, 2], p)",
+    ],
+)
+def test_an_inferred_record_is_not_flattened_in_another_order_than_it_is_given(body):
+    text = f"fn f(q) ↦ let p ≔ q.innerPart in (p.b + p.a, {body})"
+    f = hilbertc.loads(text).f
+    assert f({"other": 0, "inner_part": {"b": 3, "a": 4}})[0] == 7
+    with pytest.raises(TypeError, match="`q.inner_part` is given with the fields a, b, but.* b, a"):
+        f({"inner_part": {"a": 4, "b": 3}})
+
+
+def test_an_inferred_record_that_is_only_reduced_takes_any_order_but_loses_no_field():
+    text = """
+fn f(p) ↦
+  let v ≔ flattened(p) in
+  (p.b − p.a, sqrt(sum(v²)), v @ v, most(abs(v)), rows(v), reshaped(v / 2, p))
+"""
+    f = hilbertc.loads(text).f
+    assert f({"a": 3, "b": -4}) == (-7, 5, 25, 4, 2, {"a": 1.5, "b": -2})
+    with pytest.raises(TypeError, match="fields a, b, c, but.*annotate"):
+        f({"a": 3, "b": -4, "c": 1})

@@ -87,12 +87,17 @@ def intercepted(
     if _takes_tensors(doorway):
         return replacement(doorway)
     wrapper = inspect.unwrap(doorway)
-    space = wrapper.__globals__
-    inner = [name for name in wrapper.__code__.co_names if _takes_tensors(space.get(name))]
-    replaced = space | {name: replacement(space[name]) for name in inner}
+    replaced = wrapper.__globals__ | {x.__name__: replacement(x) for x in inner_functions(doorway)}
     return FunctionType(
         wrapper.__code__, replaced, argdefs=wrapper.__defaults__, closure=wrapper.__closure__
     )
+
+
+def inner_functions(doorway: Callable[..., Any]) -> list[Callable[..., Any]]:
+    """Return the functions of tensors that a wrapper calls."""
+    wrapper = inspect.unwrap(doorway)
+    named = (wrapper.__globals__.get(name) for name in wrapper.__code__.co_names)
+    return list(filter(_takes_tensors, named))
 
 
 def _takes_tensors(value: Any) -> bool:

@@ -234,6 +234,52 @@ def test_a_state_needs_no_annotation(forms, target):
     assert pickle.loads(pickle.dumps(envs)).step([1, 1, 0])[1].tolist() == [27, 33, 24]
 
 
+@pytest.mark.parametrize("count", [None, 2])
+@pytest.mark.parametrize(
+    ("change", "observations"),
+    [
+        ("let state.speed += 1 in let state.farAt += state.speed in state", [[102, 2], [105, 3]]),
+        ("let state.farAt += 1 in state", [[101, 1], [102, 1]]),
+        ("state", [[100, 1], [100, 1]]),
+        ("2 · state", [[200, 2], [400, 4]]),
+    ],
+)
+def test_a_state_keeps_the_fields_that_reset_gave_it_in_their_order(change, observations, count):
+    text = f"""
+fn reset(seed) ↦ let s ≔ {{farAt ≔ 100, speed ≔ 1}} in {{state ≔ s, observation ≔ flattened(s)}}
+fn step(state, action, seed) ↦
+  let state ≔ {change} in {{state, observation ≔ flattened(state), reward ≔ 0, terminated ≔ 0}}
+"""
+    env = to_gymnasium(hilbertc.loads(text), spaces.Box(0, 999, (2,)), COIN, count)
+    env.reset()
+    for expected in observations:
+        assert (env.step([0, 1] if count else 0)[0] == expected).all()
+    assert list(env.state) == ["far_at", "speed"]
+
+
+def test_a_step_may_drop_a_field_or_take_only_some():
+    text = """
+fn reset(seed) ↦ {state ≔ {x ≔ 1, spare ≔ (2, 3)}, observation ≔ 0}
+fn step({x}, action, seed) ↦ {state ≔ {x ≔ 2 · x}, observation ≔ x, reward ≔ 0, terminated ≔ x = 4}
+"""
+    envs = to_gymnasium(hilbertc.loads(text), NUMBER, COIN, 2)
+    envs.reset()
+    assert [envs.step([0, 1])[0][0] for _ in range(6)] == [1, 2, 4, 0, 1, 2]
+
+
+def test_a_state_that_was_read_is_never_overwritten():
+    text = """
+fn reset(seed) ↦ {state ≔ 0, observation ≔ 0}
+fn step(x, action, seed) ↦ {state ≔ x + 1, observation ≔ 0, reward ≔ 0, terminated ≔ x = 1}
+"""
+    envs, states = to_gymnasium(hilbertc.loads(text), NUMBER, COIN, 2), []
+    envs.reset()
+    for _ in range(5):
+        envs.step([0, 1])
+        states.append(envs.state)
+    assert [state[0] for state in states] == [1, 2, 0, 1, 2]
+
+
 def test_a_file_that_has_changed_keeps_the_rules_that_were_loaded(tmp_path):
     path, text = tmp_path / "Drift.hb", DRIFT.format("[1, 2, 3]", "x")
     path.write_text(text, encoding="utf-8")

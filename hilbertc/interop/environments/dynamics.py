@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from gymnasium import Space
 
+from hilbertc.interop.environments.fields import with_all_fields
 from hilbertc.interop.environments.nests import arrays_in
 from hilbertc.interop.environments.ranks import with_known_ranks
 from hilbertc.interop.environments.spaces import form_of
@@ -36,7 +37,7 @@ class Dynamics:
         self.observations = form_of(observation_space, batch, "observation")
         self.actions = form_of(action_space, batch, "action")
         self._reset = _doorway(module, "reset", parameters)
-        self._step = _doorway(module, "step", parameters)
+        self._step = self._given_step = _doorway(module, "step", parameters)
         _refuse_unused(parameters, self._reset, self._step)
         # Shapes are the same in every call, so only the first of each is checked.
         self._has_reset = self._has_stepped = False
@@ -56,10 +57,12 @@ class Dynamics:
         if self._has_stepped:
             result = self._step(state, action, seed)
         else:
-            self._step = with_known_ranks(self._step, (state, action, seed), self.batch)
+            step = with_all_fields(self._given_step, (state, action, seed), self.batch)
+            self._step = with_known_ranks(step, (state, action, seed), self.batch)
             result = _first_result("step", self._step(state, action, seed))
             self._check_step(result, state)
-            self._has_stepped = True
+            # A step may drop fields that `reset` gave, and then needs compiling for fewer.
+            self._has_stepped = arrays_in(state, "").keys() == arrays_in(result["state"], "").keys()
         observation = self.observations.observation(result["observation"])
         reward = result["reward"].astype(np.float64, copy=False)
         return result["state"], observation, reward, result["terminated"].astype(bool, copy=False)

@@ -6,9 +6,7 @@ happened to fit. So the program is compiled again, with one environment's shapes
 """
 
 import contextlib
-import inspect
 from collections.abc import Callable
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -16,10 +14,8 @@ import numpy as np
 
 from hilbertc.diagnostics import CompileError
 from hilbertc.interop.environments.nests import arrays_in
+from hilbertc.interop.environments.recompiling import can_recompile, module_names, recompiled
 from hilbertc.interop.interface import Parameter, intercepted, interface_of
-from hilbertc.loading import lock
-from hilbertc.loading.loader import load_sources
-from hilbertc.options import Options
 
 _Shape = tuple[int, ...]
 
@@ -38,29 +34,19 @@ def with_known_ranks(
     doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Shape
 ) -> "partial[Any]":
     """Return a doorway that finds just the `batch` axes in arguments whose last is the seed."""
-    space, name = inspect.unwrap(doorway.func).__globals__, doorway.func.__name__
-    if "_Call" not in space:  # a function of Python's own, around a doorway
+    if "_Call" not in module_names(doorway):  # a function of Python's own, around a doorway
         return doorway
     try:
         _check_ranks(doorway, arguments, batch)
     except _RankError as doubt:
-        if "_SOURCES" not in space or space[name] is not doorway.func:
+        if not can_recompile(doorway):
             raise
-        options = _pinned(Options(**space["_OPTIONS"]), doubt.shapes)
         try:
-            with lock.exclusively():
-                module = load_sources(space["_SOURCES"], options)
+            doorway = recompiled(doorway, doubt.shapes)
         except CompileError as refusal:
             raise doubt from refusal
-        doorway = partial(getattr(module, name), **doorway.keywords)
         _check_ranks(doorway, arguments, batch)
     return doorway
-
-
-def _pinned(options: Options, shapes: dict[str, _Shape]) -> Options:
-    every = tuple(sorted((dict(options.shapes) | shapes).items()))
-    # Counts that the shapes make known must not unroll loops that were left alone before.
-    return replace(options, shapes=every, unroll=options.unroll or 1)
 
 
 def _check_ranks(doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Shape) -> None:

@@ -10,6 +10,7 @@ called again only when one needs a start that it has already used.
 """
 
 from collections.abc import Sequence
+from copy import deepcopy
 from numbers import Integral
 from typing import Any
 
@@ -71,7 +72,7 @@ class _Clock:
 
 
 class VectorEnvironment(VectorEnv[Any, Any, Any]):
-    """A `VectorEnv` that runs a Hilbert module. `state` is the module's own, with a batch axis."""
+    """A `VectorEnv` that runs a Hilbert module."""
 
     def __init__(self, dynamics: Dynamics, max_episode_steps: int | None) -> None:
         self.metadata = {"render_modes": [], "autoreset_mode": AutoresetMode.NEXT_STEP}
@@ -80,30 +81,42 @@ class VectorEnvironment(VectorEnv[Any, Any, Any]):
         self.single_action_space = dynamics.action_space
         self.observation_space = batch_space(dynamics.observation_space, self.num_envs)
         self.action_space = batch_space(dynamics.action_space, self.num_envs)
-        self.state: Any = None
+        self._state: Any = None
+        self._is_state_shared = False  # with a caller, so that a step may not write to it
         self._dynamics, self._limit = dynamics, max_episode_steps or np.inf
+
+    @property
+    def state(self) -> Any:
+        """The module's own state, with a batch axis."""
+        self._is_state_shared = True
+        return self._state
+
+    @state.setter
+    def state(self, state: Any) -> None:
+        self._state, self._is_state_shared = state, True
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Any, dict[str, Any]]:
         """Start every environment. Environment i gets `seed + i`, or `seed[i]` of a list."""
         refuse_options(options)
-        if seed is not None or self.state is None:
+        if seed is not None or self._state is None:
             episode_seeds, self._step_seeds = first_seeds(self._own_seeds(seed))
             self._starts = _Starts(self._dynamics, episode_seeds)
-        self.state, observation = self._starts.take_all()
+        self._state, observation = self._starts.take_all()
         self._clock = _Clock(self.num_envs, self._limit)
         self._ended = np.empty(0, np.intp)
         self._previous: tuple[Any, ...] = ()
         return observation, {}
 
     def step(self, actions: Any) -> tuple[Any, NDArray[np.float64], _Flags, _Flags, dict[str, Any]]:
-        if self.state is None:
+        if self._state is None:
             raise ResetNeeded("call `reset` before `step`")
         dynamics, ended = self._dynamics, self._ended
-        before, action, seeds = self.state, dynamics.actions.action(actions), self._step_seeds
+        before, action, seeds = self._state, dynamics.actions.action(actions), self._step_seeds
         if len(ended):
             last_state, last_action, last_seeds = self._previous
+            before = deepcopy(before) if self._is_state_shared else before
             before = with_rows(before, ended, last_state)
             action = with_rows(action, ended, last_action)
             seeds[ended] = last_seeds[ended]
@@ -114,7 +127,8 @@ class VectorEnvironment(VectorEnv[Any, Any, Any]):
             observation = with_rows(observation, ended, first_observation)
             reward[ended], terminated[ended] = 0.0, False
         truncated = self._clock.tick(ended)
-        self.state, self._step_seeds, self._previous = state, seeds + 1.0, (before, action, seeds)
+        self._state, self._is_state_shared = state, False
+        self._step_seeds, self._previous = seeds + 1.0, (before, action, seeds)
         (self._ended,) = (terminated | truncated).nonzero()
         return observation, reward, terminated, truncated, {}
 

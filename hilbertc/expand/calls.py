@@ -46,7 +46,9 @@ def call(
         return context.calls[here]
     reads, traces, marks = context.live_reads, context.traces, context.marks
     _refuse_bottomless(context, definition, arguments, at)
-    enter(context, Frame(definition, at, arguments))
+    enter(
+        context, Frame(definition, at, definition.parameters, arguments, len(context.repetitions))
+    )
     sizes = shared_sizes(context, definition)
     signature = Signature(definition, spans, sizes)
     arguments = signature.read(context, arguments, spans)

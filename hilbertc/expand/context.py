@@ -18,6 +18,7 @@ from hilbertc.diagnostics import (
     slip,
     warning,
 )
+from hilbertc.expand import whereabouts
 from hilbertc.expand.axis_names import AxisNames
 from hilbertc.expand.checked_reads import ReadMessage
 from hilbertc.expand.origins import origin_within
@@ -71,7 +72,9 @@ class Frame:
 
     definition: Definition
     called_at: Span
+    parameters: Sequence[str]
     arguments: tuple[Value, ...]
+    depth: int  # how many repetitions were open at the call
     is_local: bool = False
     axes: AxisNames = field(default_factory=AxisNames)
 
@@ -285,9 +288,12 @@ class Context:
         if shape:
             where += f", at [{', '.join(['{}'] * len(shape))}]"
         found = [build.coordinates(shape, at) for at in range(len(shape))]
-        for each in reversed(self.repetitions):
-            where += f", {each.phrase}"
-            found.append(build.apply(Op.ADD, each.start, each.position))
+        phrases = whereabouts.positions(self.repetitions)
+        if is_of_nan:
+            phrases = whereabouts.positions_and_arguments(self.stack, self.repetitions)
+        for phrase, numbers in phrases:
+            where += f", {phrase}"
+            found += numbers
         first, *rest = where.split("{}")
         message = Message((*parts[:-1], parts[-1] + first, *rest), after_instance=")")
         if read:

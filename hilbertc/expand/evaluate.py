@@ -25,6 +25,7 @@ from hilbertc.ir import build
 from hilbertc.ir.operations import Op
 from hilbertc.nesting import Record
 from hilbertc.syntax import tree
+from hilbertc.syntax.printer import show_binder
 from hilbertc.trampoline import Steps
 
 
@@ -181,7 +182,9 @@ def apply(
             names = dict(function.captured)
             for parameter, value, span in zip(syntax.parameters, values, spans, strict=True):
                 bind(context, parameter, value, names, span, 0)
-            calls.enter(context, Frame(function.home, use.span, tuple(values), is_local=True))
+            own, depth = [*map(show_binder, syntax.parameters)], len(context.repetitions)
+            frame = Frame(function.home, use.span, own, tuple(values), depth, is_local=True)
+            calls.enter(context, frame)
             result = yield evaluate(context, syntax.body, names)
             context.end_call(result)
             _note_result(context, result, function.home, syntax.body)

@@ -342,3 +342,19 @@ def test_the_command_line_writes_a_module_that_checks(tmp_path):
     assert "--nan raise" in (tmp_path / "roots.py").read_text(encoding="utf-8")
     with pytest.raises(ValueError, match=r"from -1 \(Roots.hb:1"):
         runpy.run_path(str(tmp_path / "roots.py"))["f"](-1)
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_a_function_that_the_prelude_calls_is_placed_by_its_arguments(target):
+    text = """open Prelude.Worlds
+open Prelude.Calculus
+fn solved(c: Scalar) ↦
+  optimum(worldOf({x ≔ 3, y ≔ 4}, 2, 1, (s, a, k) ↦ (1, s, ln(c − s.x − s.y), 0)), 0.9)
+def excess(price) ≔ sum(sqrt(price − i) for i < 3) − 4
+fn cleared(low: Scalar) ↦ rootBetween(excess, low, 9)
+"""
+    module = hilbertc.loads(text, target=target, nan="raise")
+    with pytest.raises(ValueError, match=r":4, where s = \{x ≔ 2, y ≔ 3\}, a = 0, k = 0\)"):
+        module.solved(4.5)
+    with pytest.raises(ValueError, match=r"i = 2, where price = 1.5, in .* of `rootBetween`\)"):
+        module.cleared(1.5)

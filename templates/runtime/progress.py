@@ -37,7 +37,8 @@ def _bar_type() -> Any:
         shell = getattr(sys.modules.get("IPython"), "get_ipython", lambda: None)()
         is_wanted = hasattr(shell, "kernel") or bool(sys.stderr and sys.stderr.isatty())
     try:
-        plain = importlib.import_module("tqdm").tqdm if is_wanted else None
+        can_show = is_wanted and sys.stderr is not None
+        plain = importlib.import_module("tqdm").tqdm if can_show else None
     except ImportError:
         return None
     # Without its monitor thread, which would outlive the call and make a fork unsafe.

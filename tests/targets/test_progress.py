@@ -156,6 +156,12 @@ def test_only_a_terminal_gets_a_bar_unasked(module, target, stream, choice, is_s
     assert bool(sys.stderr.getvalue()) == is_shown
 
 
+@targets
+def test_a_process_with_no_standard_error_gets_no_bar(module, target, monkeypatch):
+    monkeypatch.setattr(sys, "stderr", None)
+    assert np.isfinite(module.counted(0, STEPS[target]))
+
+
 @pytest.mark.skipif(not hasattr(os, "openpty"), reason="it needs a pseudo-terminal")
 @pytest.mark.parametrize("target", ["numpy"])
 def test_a_terminal_that_has_no_size_gets_a_bar(module, monkeypatch):

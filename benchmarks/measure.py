@@ -56,13 +56,21 @@ def race(
     return best_seconds(functions, *args, rounds=rounds)
 
 
+def _wait_for_idle_threads() -> None:
+    """Let the last contender's threads go to sleep. Those of BLAS spin for about 0.1 s."""
+    for _ in range(100):
+        used = time.process_time()
+        time.sleep(0.01)
+        if time.process_time() - used < 0.001:
+            return
+
+
 def best_seconds(
-    functions: Mapping[str, Function], *args: Any, rounds: int = 7, rest: float = 0.0
+    functions: Mapping[str, Function], *args: Any, rounds: int = 7
 ) -> dict[str, float]:
     """Time the functions in turn, so that a noisy machine slows them alike.
 
     A quick function is called for about 20 ms a round. One that has used 4 s sits out the others.
-    `rest` is a pause before each timing, in seconds.
     """
     best, spent = dict.fromkeys(functions, math.inf), dict.fromkeys(functions, 0.0)
     for turn in range(rounds):
@@ -70,7 +78,7 @@ def best_seconds(
             if turn >= 2 and spent[name] > 4:
                 continue
             calls = max(1, int(0.02 / best[name]))
-            time.sleep(rest)
+            _wait_for_idle_threads()
             began = time.perf_counter()
             for _ in range(calls):
                 function(*args)

@@ -38,8 +38,7 @@ def timed(solvers: dict[str, Function], peer: Any, *methods: str) -> dict[str, f
     answers = {name: solve()[0] for name, solve in solvers.items()}
     for name, v in (answers | {name: solve().v for name, solve in theirs.items()}).items():
         np.testing.assert_allclose(v, exact, rtol=0, atol=TOL, err_msg=f"{name} disagrees")
-    # NumPy and SciPy each have a BLAS, whose threads spin for 0.1 s and would slow the other's.
-    return best_seconds(solvers | theirs, rounds=15, rest=0.2)
+    return best_seconds(solvers | theirs, rounds=15)
 
 
 def dense_rows() -> Iterator[Row]:

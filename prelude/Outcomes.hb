@@ -19,7 +19,8 @@ open Prelude.Internal.Solving
 -- world: chances must form distributions, and successors must be states.
 def meanRewards(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                 ends: Mask[S, A, K]): Tensor[S, A] ≔
-  _listedMeans(chance, successor, reward, ends)
+  slopedAs(_listedMeans(chance, successor, reward, ends), r ↦
+    (r > −inf) · (sum((abs(reward) < inf) · (chance · reward)) / sum(chance)))
 
 -- The optimal values and actions, by `optimum`. Returns (v, actions, bound), where v is within
 -- bound ≤ tol of the optimal values everywhere, as for `valueIterated`. With gamma = 1 it is still

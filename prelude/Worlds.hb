@@ -252,9 +252,11 @@ def _induced(world, gamma, later: Tensor[S]) ≔
   let (q, size) ≔ (backup(finite), most(abs(finite)) + gains) in
   let process ≔ _processOf(S, A, count, outcome, allowed) in
   let fails(s, a) ≔ _chanceOf(process, s, a, t ↦ t < S ∧ later[t] = −inf) > 0 in
-  [let row ≔ if gamma = 0 ∨ least(later) > −inf then q(s)
-             else if [fails(s, a) for a < A] then −inf else q(s) in
-   (most(row), argmax(q(s) > −inf ∧ row ≥ _tying(most(row), size))) for s < S]
+  let (values, chosen) ≔
+    [let row ≔ if gamma = 0 ∨ least(later) > −inf then q(s)
+               else if [fails(s, a) for a < A] then −inf else q(s) in
+     (most(row), argmax(q(s) > −inf ∧ row ≥ _tying(most(row), size))) for s < S] in
+  (slopedAs(values, values ↦ (values > −inf) · _stepBy(world, chosen)(gamma · finite)), chosen)
 
 -- The outcome at which the running sum of the chances passes the share u of them all.
 def _sampled(count, outcome, s, a, u) ≔

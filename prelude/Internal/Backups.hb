@@ -110,7 +110,11 @@ def _denseSweeper(p, r: Tensor[S, A], scale, gamma) ≔
      v ↦ pay + discount · einsum("st,t->s", chain, v),
    (1 = 0, S, max(most(most(r)), 0)))
 
-def _denseBackup(p, r, discounts, v) ≔ r + (discounts > 0) · (discounts · einsum("sat,t->sa", p, v))
+-- A discount of 0 hides an infinity, but a finite worth stays for its derivative.
+def _denseBackup(p, r, discounts, v) ≔
+  let later ≔ einsum("sat,t->sa", p, v) in
+  let discounted ≔ discounts · later in
+  r + slopedAs((discounts > 0) · discounted, _ ↦ (discounts > 0 ∨ abs(later) < inf) · discounted)
 
 def _listedMeans(chance: Tensor[S, A, K], successor, reward, ends) ≔
   let mass ≔ einsum("sak->sa", _tableOrZero(chance)) in

@@ -6,6 +6,8 @@ from harness import doorway
 from numpy.testing import assert_allclose
 from processes import SLOW, random_model, solver_on_both_targets
 
+import hilbertc
+
 S, A = 4, 2
 WEIGHTS = np.array([1, -2, 0.5, 3])
 POLICY = np.array([[0.3, 0.7], [1, 0], [0.5, 0.5], [0, 1]])
@@ -137,3 +139,28 @@ def test_a_chain_that_hardly_mixes_has_no_derivative(body, way):
     p, ones = np.kron([[1, 1e-30], [1e-30, 1]], np.full((2, 2), 0.5))[:, None], np.ones((S, 1))
     with pytest.raises(ValueError, match="too slowly for a derivative"):
         doorway(program(body, "0.9"), "f", way)(p, ones, ones, 0.9, WEIGHTS)
+
+
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [
+        # Three steps each pay 1 − 6x.
+        ("horizonOptimum(t ↦ worldOf(1, 1, 2, coin), 1, 3, [0])", lambda x: -18),
+        ("horizonOptimum(t ↦ listedWorld(chance, none, pay, none), 1, 3, [0])", lambda x: -18),
+        ("(meanRewards(chance, none, pay, none), 0)", lambda x: -6),
+        # The value is 1 + x + x², and then 1 + 2x.
+        ("plannedFor([[[1]]], [[1]], x, 3)", lambda x: 1 + 2 * x),
+        ("horizonOptimum(t ↦ denseWorld([[[1]]], [[1]]), x, 3, [0])", lambda x: 1 + 2 * x),
+        ("(actionValues([[[1]]], [[1]], [2], x), 0)", lambda x: 2),
+        ("horizonOptimum(t ↦ denseWorld([[[1]]], [[1]]), 0.5, 1, [x])", lambda x: 0.5),
+    ],
+)
+def test_a_chance_a_discount_or_a_last_value_of_0_has_its_derivative(body, expected):
+    text = f"""open Prelude.Outcomes
+fn f(x: Scalar) ↦
+  let (chance, none, pay) ≔ ([[[x, 1 − x]]], [[[0, 0]]], [[[−5, 1]]]) in
+  let coin(s, a, k) ≔ (chance[s, a, k], 0, pay[s, a, k], 0) in
+  let (v, actions) ≔ {body} in ∂ v[0, 0] / ∂ x
+"""
+    x = np.array([0, 0.5, 1])
+    assert_allclose(hilbertc.loads(text).f(x), expected(x), 1e-12)

@@ -35,7 +35,10 @@ _ENDINGS = (
     "exit",
     "stop",
     "last",
+    "d",
 )
+# Replay buffers often keep the opposite flag, which is 0 where an episode ends.
+_CONTINUINGS = ("mask", "continue", "continues", "cont", "alive", "discount", "nonterminal")
 # Words for columns of numbers that only number or count the rows.
 _BOOKKEEPING = {"id", "index", "idx", "unnamed", "row", "line", "n", "count", "outcome"}
 
@@ -113,6 +116,12 @@ def _refuse_unused_costs(unused: list[Headed]) -> None:
 
 def _refuse_unused_endings(unused: list[Headed]) -> None:
     for heading, cells in unused:
+        if _holds_continuings(heading, cells):
+            raise ValueError(
+                f"from_table: there is no column 'ends', and {heading!r} is unused; if it is 0 at"
+                " the end of an episode, add a column 'ends' that is its opposite, or else pass"
+                " ends=None"
+            )
         is_named = difflib.get_close_matches(_plain(heading), _SURE_ENDINGS, 1, 0.8)
         if is_named or _holds_endings(heading, cells):
             raise ValueError(
@@ -139,6 +148,13 @@ def _holds_amounts(heading: Hashable, cells: Any) -> bool:
         return False
     values, is_blank = amounts(cells_of(cells))
     return not np.isnan(values[~is_blank]).any() and bool(values[~is_blank].any())
+
+
+def _holds_continuings(heading: Hashable, cells: Any) -> bool:
+    if not _is_column(cells) or set(_words(heading)).isdisjoint(_CONTINUINGS):
+        return False
+    values, is_blank = amounts(cells_of(cells))
+    return bool((values[~is_blank] == 0).any() and values[~is_blank].any())
 
 
 def _holds_endings(heading: Hashable, cells: Any) -> bool:

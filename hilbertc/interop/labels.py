@@ -33,6 +33,13 @@ def arranged(x: Any, axes: list[Labels], source: str) -> Any:
     if items is None or not axes:
         return x
     keys = own or range(len(items))
+    if own is None and len(axes) == 2 and axes[0] is not axes[1]:
+        inner = [*labels_of(x), None][1]
+        if inner and set(inner) == set(axes[0] or ()) != set(range(len(inner))):
+            raise ValueError(
+                f"{source} lists a vector for each state, but each is labelled by the states; if"
+                " there is one for each action, pass it and `p` as mappings by action"
+            )
     if _is_nested(items):
         pairs = zip(keys, items, strict=True)
         items = [arranged(each, axes[1:], f"{source}[{key!r}]") for key, each in pairs]

@@ -6,6 +6,7 @@ then agree are known to be two only if the table uses them side by side: both st
 distribution for one action, or one state has one for both actions.
 """
 
+import enum
 import functools
 import math
 import re
@@ -122,6 +123,8 @@ def meanings(names: list[Any], bits: int = 64) -> list[Any]:
     def meaning(name: Any) -> Any:
         if isinstance(name, tuple):
             return tuple(map(meaning, name))
+        if isinstance(name, enum.Enum) and not isinstance(name, int | float | str):
+            name = name.name
         if isinstance(name, bytes):
             name = name.decode(errors="backslashreplace")
         return name if type(name) in (int, float) else parsed(str(name).strip())

@@ -66,6 +66,7 @@ def test_matrices_are_read_by_their_labels(how):
         ([WAIT, TREAT], PAY.T, "r's index has the label 'wait'"),
         ([WAIT, TREAT], PAY.T.reset_index(drop=True), "transpose it"),
         (dict(zip(ACTIONS, P, strict=True)), PAY.T, "indexed by action"),
+        ([WAIT, TREAT], [PAY["wait"], PAY["treat"]], "each is labelled by the states"),
         (P, PAY.to_dict(), "`p` must be one too"),
         ([WAIT, TREAT[STATES[::-1]].reset_index(drop=True)], R, "on one axis only"),
         ([pd.crosstab(np.array([0, 1]), np.array([0, 2]))], [1, 0], "has the label 2"),

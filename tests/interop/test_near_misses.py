@@ -1,5 +1,6 @@
 """A column or a name that nearly fits is never dropped, or taken for another."""
 
+import enum
 import re
 
 import numpy as np
@@ -22,6 +23,7 @@ ROWS = {"state": ["a", "b"], "action": [0, 0], "successor": ["b", "a"], "chance"
         ("payoff ($)", ["$1", "$2"], "reward"),
         ("wage", ["$1,000", "$900"], "reward"),
         ("costs", [1, 0], "cost"),
+        ("d", [0, 1], "ends"),
         ("done", [False, True], "ends"),
         ("isTerminal", [0, 1], "ends"),
         ("Terminated", ["N", "Y"], "ends"),
@@ -123,3 +125,18 @@ def test_an_action_that_nearly_fits_is_refused():
 )
 def test_names_that_are_plainly_two_are_kept(names):
     assert set(from_table(moves(names[:-1], names[1:])).states) == set(names)
+
+
+@pytest.mark.parametrize(("heading", "cells"), [("mask", [1, 0]), ("discount", [0.99, 0])])
+def test_an_unused_column_that_is_0_at_an_end_is_refused(heading, cells):
+    table = ROWS | {"reward": [1, 2], heading: cells}
+    with pytest.raises(ValueError, match=f"{heading!r} is unused; if it is 0 at the end"):
+        from_table(table)
+    assert from_table(table, ends=None).states == ["a", "b"]
+    assert from_table(table | {heading: [1, 1]}).states == ["a", "b"]
+
+
+def test_the_name_of_a_member_of_an_enum_is_not_another_state():
+    level = enum.Enum("Level", "LOW HIGH")
+    with pytest.raises(ValueError, match="successor 'HIGH' is nearly <Level.HIGH: 2>"):
+        from_table(ROWS | {"state": [*level], "successor": ["HIGH", "HIGH"]})

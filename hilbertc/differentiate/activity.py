@@ -39,6 +39,7 @@ class Activity:
         for node in walk.ordered(roots, self._feeders):
             for each in self._feeders(node):
                 readers.setdefault(each, []).append(node)
+        self.felt = {x for x in self._known if x in readers or x in roots}  # of the sources
         changing = set(walk.ordered(self._known, lambda node: readers.get(node, ())))
         self._variables = {node for node in changing if node.op == Op.CARRIED}
         for pole in (Pole.INFINITE, Pole.FINITE):

@@ -25,39 +25,39 @@ def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
             asked.setdefault(labels, []).append(node)
     for labels, derivatives in asked.items():
         values, marks = zip(*(each.args for each in derivatives), strict=True)
-        nodes = list(walk.ordered(values, _operands))
-        loops = [Loop.of(x) for x in nodes if x.op == Op.LOOP]
-        if any(map(Activity(values, marks, function.roots).varies, values)):
-            if mark := next((x for x in marks for loop in loops if _searches(loop, x)), None):
-                title = "this derivative follows only the start of a search"
-                title += f", whose steps only compare `{mark.attr[0]}`"
-                yield warning("H712", title, *labels, hint=_HINT)
-            continue
+        if complaint := next(_complaints(values, [*dict.fromkeys(marks)], function), None):
+            yield warning("H712", complaint[0], *labels, hint=complaint[1])
+
+
+def _complaints(
+    values: Sequence[Node], marks: list[Node], function: Function
+) -> Iterator[tuple[str, str]]:
+    """Yield a title and a hint for each variable, or field of one, whose effect is missed."""
+    nodes = list(walk.ordered(values, _operands))
+    loops = [Loop.of(x) for x in nodes if x.op == Op.LOOP]
+    felt = Activity(values, marks, function.roots).felt
+    if flat := [mark for mark in marks if mark not in felt]:
         starts = [first for loop in loops if loop.is_fixed_point for first in loop.firsts]
         compared = [operand for x in nodes if _compares(x) for operand in x.args]
         for uses, reason, hint in (
             (starts, "only says where a `fixedPoint` starts", _START_HINT),
             (compared, "is only compared", _HINT),
         ):
-            if any(map(Activity(uses, marks, function.roots).varies, uses)):
-                title = f"this derivative is 0 throughout, since `{marks[0].attr[0]}` {reason}"
-                yield warning("H712", title, *labels, hint=hint)
-                break
+            for mark in filter(Activity(uses, flat, function.roots).felt.__contains__, flat):
+                yield f"this derivative is 0 throughout, since `{mark.attr[0]}` {reason}", hint
+    for mark in (x for loop in loops for x in _only_searched_for(loop, marks)):
+        title = "this derivative follows only the start of a search"
+        yield f"{title}, whose steps only compare `{mark.attr[0]}`", _HINT
 
 
-def _searches(loop: Loop, mark: Node) -> bool:
-    """Return whether a loop starts from a variable, and then only compares it to choose a step."""
+def _only_searched_for(loop: Loop, marks: list[Node]) -> list[Node]:
+    """Return the variables that a loop starts from, and then only compares to choose a step."""
     inside = walk.ordered(loop.nexts, lambda x: _operands(x) if loop.id in x.loops else ())
-    compared = [
-        operand for x in inside if loop.id in x.loops and _compares(x) for operand in x.args
-    ]
-    if loop.is_fixed_point or not compared:
-        return False
-    activity = Activity([*loop.firsts, *loop.nexts, *compared], [mark])
-    starts, steps, tests = (
-        any(map(activity.varies, x)) for x in (loop.firsts, loop.nexts, compared)
-    )
-    return starts and tests and not steps
+    compared = [y for x in inside if loop.id in x.loops and _compares(x) for y in x.args]
+    if loop.is_fixed_point or not compared or not (starts := Activity(loop.firsts, marks).felt):
+        return []
+    found = (starts & Activity(compared, marks).felt) - Activity(loop.nexts, marks).felt
+    return [mark for mark in marks if mark in found]
 
 
 def _compares(node: Node) -> bool:

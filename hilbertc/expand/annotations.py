@@ -46,6 +46,7 @@ class Signature:
     def name_axes(self, context: Context, arguments: Sequence[Value]) -> None:
         """Tell the call in hand what its annotations call the axes of its arguments."""
         axes, shared = context.stack[-1].axes, shared_sizes(context, self.definition)
+        context.signatures.append(axes)
         for at, value in enumerate(arguments):
             stated = (getattr(x.parameters[at], "type", None) for x in self.definition.clauses)
             if not (types := list(filter(None, stated))):

@@ -2,11 +2,13 @@
 
 A signature's names count only in its own body and in what that calls. Outside, its caller may well
 know that the two are equal, as when a square matrix is passed for a `Tensor[M, N]`.
+`review.py` makes the one exception.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 
+from hilbertc.diagnostics import Diagnostic, Label, slip
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
@@ -28,6 +30,15 @@ class AxisNames:
         """Note the axes of an argument with no annotation, which might stand for any name."""
         self._unknown.update(atom for length in lengths for atom in _atoms(length))
 
+    def solved(self, solve: Callable[[Node], Node]) -> "AxisNames":
+        """Return the same names, for what the lengths have turned out to be."""
+        found = AxisNames()
+        for length, sizes in self._names.items():
+            for size in sizes:
+                found.add(solve(length), size)
+        found.doubt(map(solve, self._unknown))
+        return found
+
     def clash(self, a: Node, b: Node) -> tuple[tree.Size, tree.Size] | None:
         """Return a name for each of two lengths, if both have names and they share none."""
         first, second = self._of(a), self._of(b)
@@ -40,6 +51,17 @@ class AxisNames:
         if not self._unknown.isdisjoint(atoms):
             return []
         return [size for atom in atoms for size in self._names.get(atom, ())]
+
+
+def clash_slip(clash: tuple[tree.Size, tree.Size], labels: Iterable[Label]) -> Diagnostic:
+    x, y = (size.name for size in clash)
+    title = f"an axis of size {x} meets one of size {y}, which fits only when {x} = {y}"
+    hint = (
+        "shapes line up at their last axes; say which axis is meant with indices, as in\n"
+        "`[q[s] − most(q[s]) for s < S]`, or give both one name if they are always equal"
+    )
+    named = Label(clash[0].span, f"{x} and {y} are named in this signature")
+    return slip("H702", title, *labels, named, hint=hint)
 
 
 def _atoms(length: Node) -> list[Node]:

@@ -49,6 +49,17 @@ def excused(
     return _finished([*effects, *results], excuses)
 
 
+def masked_and_unused(
+    effects: Sequence[Node], results: Sequence[Node], masked: Sequence[Node]
+) -> list[Node]:
+    """Return the reads that nothing uses, but that a mask might have dropped if something did."""
+    if not masked or not (reads := dict.fromkeys(x.args[-1] for x, _ in _read_checks(effects))):
+        return []
+    used = set(walk.ordered([*effects, *results], _used_by))
+    unused = [each for each in reads if each not in used]
+    return [x for x in walk.ordered(masked) if x in unused] if unused else []
+
+
 def _used_by(node: Node) -> Sequence[Node]:
     return () if _waits(node) else node.args
 

@@ -19,13 +19,13 @@ from hilbertc.diagnostics import (
     warning,
 )
 from hilbertc.expand import whereabouts
-from hilbertc.expand.axis_names import AxisNames
+from hilbertc.expand.axis_names import AxisNames, clash_slip
 from hilbertc.expand.checked_reads import ReadMessage
 from hilbertc.expand.origins import origin_within
 from hilbertc.expand.values import Factors, Tensor, Value, nesting, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.names import Name, Origin, origin_of
-from hilbertc.ir.nodes import Loop, Message, Node
+from hilbertc.ir.nodes import Kind, Loop, Message, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import widest
 from hilbertc.nesting import Record
@@ -132,6 +132,7 @@ class Context:
     measured: set[Node] = field(default_factory=set)  # whose `positions` have been taken
     last_result: tuple[Value, Span] | None = None  # of a user's function, and where it is made
     dropped: list[Node] = field(default_factory=list)  # values that a condition may leave unread
+    masked: list[Node] = field(default_factory=list)  # values that meet a mask
     products: dict[tuple[tree.Expression, Node], Factors] = field(default_factory=dict)
     meetings: dict[Node, Place] = field(default_factory=dict)  # of a table and a lower rank
     indexed_sizes: dict[Node, Node] = field(default_factory=dict)  # by the parameter as index
@@ -152,6 +153,7 @@ class Context:
     field_path: str = ""  # of the field in hand, such as `.net.w`, where records go field by field
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
+    signatures: list[AxisNames] = field(default_factory=list)  # of every call so far
     model_axes: AxisNames = field(default_factory=AxisNames)
 
     @property
@@ -405,9 +407,15 @@ class Context:
         result = build.apply(op, *operands)
         if any(0 < each.rank < result.rank for each in result.args) and result.op == op:
             self.meetings.setdefault(result, self.place(span))
-        if op in (Op.SELECT, Op.AND, Op.OR) and result.args != tuple(operands):
-            self.dropped += operands
+        if op in (Op.SELECT, Op.AND, Op.OR):
+            self.masked += operands
+            self.dropped += operands if result.args != tuple(operands) else ()
         return result
+
+    def einsum(self, operands: Sequence[tuple[Node, str]], output: str) -> Node:
+        if any(node.kind is Kind.MASK for node, _ in operands):
+            self.masked += (node for node, _ in operands)
+        return build.einsum(operands, output)
 
     def _check_length(
         self, size: Node, wanted: Node, may_be_one: bool, about: str, span: Span
@@ -424,14 +432,7 @@ class Context:
     def _meet(self, a: Node, b: Node, span: Span) -> None:
         """Note a slip if two lengths that must agree have different names in one signature."""
         if clash := next(filter(None, (each.clash(a, b) for each in self._signatures())), None):
-            x, y = (size.name for size in clash)
-            title = f"an axis of size {x} meets one of size {y}, which fits only when {x} = {y}"
-            hint = (
-                "shapes line up at their last axes; say which axis is meant with indices, as in\n"
-                "`[q[s] − most(q[s]) for s < S]`, or give both one name if they are always equal"
-            )
-            named = Label(clash[0].span, f"{x} and {y} are named in this signature")
-            self.slip("H702", title, span, named, hint=hint)
+            self.program.slips[clash_slip(clash, self.place(span).labels())] = None
 
     def _signatures(self) -> Iterator[AxisNames]:
         """Yield the names that hold here. A local function has those of where it was written."""

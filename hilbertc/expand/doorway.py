@@ -17,7 +17,7 @@ from hilbertc.expand.mask_indices import indexed_size
 from hilbertc.expand.nans import flow, sites
 from hilbertc.expand.parameters import Input, Pinned, inputs
 from hilbertc.expand.ragged import without_ragged_axes
-from hilbertc.expand.review import review
+from hilbertc.expand.review import review, review_sizes
 from hilbertc.expand.sizes import Sizes
 from hilbertc.expand.values import Tensor, Value, functions, mapped, tensors
 from hilbertc.ir import build, walk
@@ -69,6 +69,8 @@ def expand(
     )
     sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
+    review_sizes(context, sizes, results)
+    context.dropped += checked_reads.masked_and_unused(context.effects, results, context.masked)
     solved = sizes.resolved([*fields, *nodes, *context.effects, *context.dropped, *results])
     if context.surrogates and (decided := surrogates.decided([*solved.values()])):
         solved = {old: decided[new] for old, new in solved.items()}

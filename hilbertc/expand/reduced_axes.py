@@ -17,19 +17,26 @@ from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
 
 _OVER_LAST_AXIS = (Op.MOST, Op.LEAST, Op.ARGMAX)
-_CONTRASTS = (Op.SUB, Op.DIV, Op.EQ, Op.NE, Op.LT, Op.LE)
+CONTRASTS = (Op.SUB, Op.DIV, Op.EQ, Op.NE, Op.LT, Op.LE)
 
 
 def misaligned(meetings: Collection[Node], results: Sequence[Node]) -> Iterator[Node]:
     """Yield each of some operations in which a table meets the totals of its own rows."""
     returned = set(walk.ordered(results, _entrywise_operands))
-    for node in meetings:
+    for node in (each for each in meetings if not _picks_by_position(each)):
         tables = [each for each in node.args if each.rank == node.rank]
         for totals in (each for each in node.args if 0 < each.rank < node.rank):
-            is_suspect = node.op in _CONTRASTS or _is_inverted(totals)
+            is_suspect = node.op in CONTRASTS or _is_inverted(totals)
             is_suspect |= node in returned and not any(map(_is_weighted, _sources([totals])))
             if is_suspect and _are_totals_of(totals, tables):
                 yield node
+
+
+def _picks_by_position(node: Node) -> bool:
+    """Return whether a choice goes by a fixed pattern, as one that fills in a diagonal does."""
+    if node.op != Op.SELECT or node.args[0].rank < node.rank:
+        return False
+    return not any(x.rank and x.op in (Op.PARAM, Op.CARRIED) for x in walk.ordered(node.args[:1]))
 
 
 def _are_totals_of(totals: Node, tables: list[Node]) -> bool:

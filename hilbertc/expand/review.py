@@ -4,9 +4,11 @@ from collections.abc import Sequence
 
 from hilbertc.diagnostics import Span, slip
 from hilbertc.expand import needs
+from hilbertc.expand.axis_names import clash_slip
 from hilbertc.expand.context import Context
-from hilbertc.expand.reduced_axes import misaligned
+from hilbertc.expand.reduced_axes import CONTRASTS, misaligned
 from hilbertc.expand.repeated_draws import report_draws
+from hilbertc.expand.sizes import Sizes
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
@@ -47,6 +49,34 @@ def review(context: Context, results: Sequence[Node]) -> None:
         context.program.slips[slip("H708", title, *context.meetings[node].labels(), hint=hint)] = (
             None
         )
+
+
+def review_sizes(context: Context, sizes: Sizes, results: Sequence[Node]) -> None:
+    """Report a value for each row that is set against a table's columns, as in `q − v`.
+
+    The doorway may name no axis, where a definition that it calls tells rows from columns.
+    """
+
+    def solve(length: Node) -> Node:
+        return sizes.resolved([length])[length]
+
+    reported = {each.labels[0].span for each in context.program.slips}
+    for node, place in context.meetings.items():
+        if node.op not in CONTRASTS or place.call or place.span in reported:
+            continue
+        lower, table = sorted(([*map(solve, _own_shape(x))] for x in node.args), key=len)
+        if lower[-1] is table[-1] or lower != table[: len(lower)]:
+            continue
+        clashes = (each.solved(solve).clash(table[-1], lower[-1]) for each in context.signatures)
+        clash = next(filter(None, clashes), None)
+        if clash and node in walk.ordered([*context.effects, *results]):
+            context.program.slips[clash_slip(clash, place.labels())] = None
+
+
+def _own_shape(operand: Node) -> tuple[Node, ...]:
+    """Return an operand's shape from before its lengths of 1 were broadcast."""
+    is_widened = operand.op == Op.BROADCAST and operand.attr == tuple(range(operand.rank))
+    return operand.args[0].shape if is_widened else operand.shape
 
 
 def _value_operands(node: Node) -> Sequence[Node]:

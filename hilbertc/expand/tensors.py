@@ -84,5 +84,5 @@ def einsum(use: Use) -> Tensor:
             about = f"the axis `{letter}` of an `einsum`"
             context.equate(sizes[letter], size, about, first.setdefault(letter, span), span)
             context.size_names.append((size, letter.upper(), 1_000_000))
-    node = build.einsum(list(zip(operands, inputs, strict=True)), output)
+    node = context.einsum(list(zip(operands, inputs, strict=True)), output)
     return Tensor(context.not_too_wide(node, use.span))

@@ -30,6 +30,7 @@ def halved(a, top) ≔
     let mid ≔ (lo + hi) / 2 in if mid² < a then (mid, hi) else (lo, mid)
   in lo
 """
+SOLVED = "open Prelude.Decisions\nfn f(p, r) ↦ let (v, a) ≔ policyIterated(p, r, 0.9) in "
 WALK = "open Prelude.Random\nfn f(n, seed) ↦ loop x ≔ 0 for t < n do x + "
 NOISE = "def noise(s) ≔ uniform(s) − 0.5\n"
 LOSS = "fn f(w) ↦ let loss ≔ w² in "
@@ -107,6 +108,8 @@ def findings(text, folder=ROOT):
         (SQUARE + "p / most(cumulate(p))", "H708", "p / most(cumulate(p))", ""),
         (SQUARE + "p − p[:, 0]", "H708", "p − p[:, 0]", ""),
         (SQUARE + "exp(p) / exp(p)[:, S − 1]", "H708", "exp(p) / exp(p)[:, S − 1]", ""),
+        (SOLVED + "actionValues(p, r, v, 0.9) − v", "H702", "actionValues(p, r, v, 0.9) − v", ""),
+        (SOLVED + "r = v", "H702", "r = v", ""),
         (SQUARE + "p / sum(p[:, 1:])", "H708", "p / sum(p[:, 1:])", ""),
         (SQUARE + "p − most(exp(p[:, :2]))", "H708", "p − most(exp(p[:, :2]))", ""),
         (SQUARE + "p · sum(p)", "H708", "p · sum(p)", ""),
@@ -179,6 +182,12 @@ def findings(text, folder=ROOT):
             "",
         ),
         (SEARCH + "fn f(a) ↦ ∂ search(a) / ∂ a", "H712", "∂ search(a) / ∂ a", "slopedAs"),
+        (
+            SEARCH + "fn f(p) ↦ ∂ (search(p.w) · p.k) / ∂ p",
+            "H712",
+            "∂ (search(p.w) · p.k) / ∂ p",
+            "",
+        ),
         (HALVING + "fn f(a) ↦ ∂ halved(a, 1 + a) / ∂ a", "H712", "∂ halved(a, 1 + a) / ∂ a", ""),
         ("fn f(x) ↦ let y ≔ fixedPoint(cos, x, 0) in ∂ y / ∂ x", "H712", "∂ y / ∂ x", "its start"),
         ("fn f(x: Tensor[N]) ↦ ∂ argmax(x) / ∂ x", "H712", "∂ argmax(x) / ∂ x", ""),
@@ -242,6 +251,10 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         "open Prelude.Calculus\nfn f(a) ↦ ∂ rootBetween(v ↦ v² − a, 0, 1 + a) / ∂ a",
         "open Prelude.Calculus\nfn f(a) ↦ ∂ bestBetween(v ↦ a · v − v², 0, a) / ∂ a",
         SQUARE + "p · (p[:, 1:] @ v[1:])",
+        SQUARE + "if [i = j for i < S, j < S] then −sum(p) else p",
+        "def g(x: Tensor[N, M]) ≔ x\nfn f(x) ↦ g(x)[:, 1:] − x[0, 1:]",
+        SOLVED + "([r[s] − v[s] for s < rows(v)], p − v, r − r[0], sum(p · v) − r)",
+        "def times(m: Tensor[M, N], v: Tensor[N]) ≔ m @ v\nfn f(p, v) ↦ sum(p · times(p, v))",
         "open Prelude.Calculus\nfn f(s) ↦ rootBetween(v ↦ v − uniform(s), 0, 1)",
         SQUARE + '([p[s] / sum(p[s]) for s < S], p / einsum("ij->j", p), p / sum(sum(p)))',
         SQUARE + "(p / [sum(p[i, j] for i < S) for j < S], p / [p[i, i] for i < S], p / sum(w))",

@@ -100,3 +100,17 @@ def upTo(x, i, t) ≔ if t ≥ x[i] then t else upTo(x, i, t + 1)
 
 -- > neverRun([5, 6], 9) gives 1
 fn neverRun(x: Tensor[N], i) ↦ loop s ≔ 1 for t < 0 do s + x[i + t]
+
+-- A read under a mask is no error where nothing uses what is made of it.
+def _totalAndChanges(v: Tensor[T]) ≔ (sum(v), [(t + 1 < T) · v[t + 1] − v[t] for t < T])
+fn totalAlone(v) ↦ let (total, changes) ≔ _totalAndChanges(v) in total
+fn shapeAlone(x: Tensor[N]) ↦ zeros([(t > 0) · x[t − 1] for t < N])
+fn unusedChoice(x: Tensor[N]) ↦ let y ≔ if range(N) > 0 then x[range(N) − 1] else 0 in 7
+fn unusedProduct(x: Tensor[N]) ↦ let y ≔ (range(N) > 0) @ x[range(N) − 1] in 7
+fn usedBesideUnused(x: Tensor[N], i) ↦ let y ≔ (i < N) · x[i] in x[i]
+
+-- > totalAlone([1, 2, 4]) gives 7
+-- > shapeAlone([1, 2]) gives [0, 0]
+-- > unusedChoice([1, 2]) gives 7
+-- > unusedProduct([1, 2]) gives 7
+-- > usedBesideUnused([1, 2], 2) raises "index 2 is not a position"

@@ -7,6 +7,7 @@ make a NaN waits in the same form, but for `nans/flow.py`.
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import cache
 
 from hilbertc.expand import needs
 from hilbertc.ir import build, walk
@@ -31,6 +32,27 @@ class _Scope:
     indices: tuple[Node, ...] = ()
 
 
+@dataclass(frozen=True)
+class _Moment:
+    """When a check is made: after so many loops have begun, and within some of them."""
+
+    loops_before: int
+    loops_around: frozenset[int]
+
+    def waiting(self, roots: Iterable[Node]) -> set[Node]:
+        """Return the nodes that cannot be worked out yet.
+
+        A later loop might be endless but for the check, and one around it is not done.
+        """
+        found: set[Node] = set()
+        for node in walk.ordered(roots):
+            loop = node.attr.id if node.op == Op.LOOP else -1
+            is_late = loop >= self.loops_before or loop in self.loops_around
+            if is_late or not found.isdisjoint(node.args):
+                found.add(node)
+        return found
+
+
 def excused(
     effects: Sequence[Node], results: Sequence[Node], dropped: Iterable[Node]
 ) -> dict[Node, Node]:
@@ -41,10 +63,25 @@ def excused(
     if not (scopes := _read_checks(effects)):
         return _finished([*effects, *results], {})  # a loop that never runs is not listed
     roots = dict.fromkeys(dropped, FALSE) | dict.fromkeys([*effects, *results], TRUE)
-    wanted = needs.needs_of({check.args[-1] for check, _ in scopes}, roots, _used_by)
+    reads = {check.args[-1] for check, _ in scopes}
+    wanted = needs.needs_of(reads, roots, _used_by)
+
+    @cache
+    def wanted_before(moment: _Moment) -> dict[Node, Node]:
+        """Take all that is handed to what must wait as needed, whatever that then does."""
+        late = moment.waiting(roots)
+        handed = (
+            x for node in walk.ordered(roots, _used_by) if node in late for x in _used_by(node)
+        )
+        given = roots | dict.fromkeys(handed, TRUE)
+        return needs.needs_of(reads, {x: given[x] for x in given if x not in late}, _used_by)
+
     excuses: dict[Node, Node] = {}
     for check, scope in scopes:
-        excuse = _excuse(check, wanted.get(check.args[-1], TRUE), scope)
+        read, moment = check.args[-1], _Moment(check.attr.loops_before, scope.loops)
+        excuse = _excuse(check, wanted.get(read, TRUE), scope)
+        if moment.waiting([excuse]):
+            excuse = _excuse(check, wanted_before(moment).get(read, TRUE), scope)
         excuses[check] = excuse if excuses.get(check, excuse) is excuse else FALSE
     return _finished([*effects, *results], excuses)
 
@@ -118,10 +155,7 @@ def _excuse(check: Node, need: Node, scope: _Scope) -> Node:
     is_in_scope = all(
         needs.indices_at(level, need) == [scope.indices[level]] for level in need.indices
     )
-    # A later loop might be endless but for a check that comes between, and one around is not done.
-    loops = (x.attr.id for x in walk.ordered([need]) if x.op == Op.LOOP)
-    is_ready = all(each < check.attr.loops_before and each not in scope.loops for each in loops)
-    return apply(Op.NOT, need) if is_in_scope and is_ready else FALSE
+    return apply(Op.NOT, need) if is_in_scope else FALSE
 
 
 def _assuming(need: Node, holds: Callable[[Node], bool], scope: _Scope) -> Node:

@@ -114,3 +114,16 @@ fn usedBesideUnused(x: Tensor[N], i) ↦ let y ≔ (i < N) · x[i] in x[i]
 -- > unusedChoice([1, 2]) gives 7
 -- > unusedProduct([1, 2]) gives 7
 -- > usedBesideUnused([1, 2], 2) raises "index 2 is not a position"
+
+-- A condition that a later loop decides takes nothing from the mask that drops a read.
+def _grown(x, n) ≔ loop z ≔ x for t < n do z + 1
+fn chosenLater(x: Tensor[N], i) ↦ let y ≔ (i < N) · x[i] in if _grown(0, i) > 0 then y else 9
+fn weighedLater(x: Tensor[N], n) ↦
+  let y ≔ [(t + 1 < N) · x[t + 1] for t < N] in (_grown(x, n) > 2) @ y
+fn unmaskedLater(x: Tensor[N], i) ↦ let y ≔ x[i] in if _grown(0, i) > 0 then y else 9
+
+-- > chosenLater([5, 6], 2) gives 0
+-- > chosenLater([5, 6], 1) gives 6
+-- > chosenLater([5, 6], 0.5) raises "0.5"
+-- > weighedLater([1, 2, 4], 1) gives 4
+-- > unmaskedLater([5, 6], 2) raises "index 2 is not a position"

@@ -24,19 +24,18 @@ def flat_derivatives(function: Function) -> Iterator[Diagnostic]:
         if node in reached:
             asked.setdefault(labels, []).append(node)
     for labels, derivatives in asked.items():
-        values, marks = zip(*(each.args for each in derivatives), strict=True)
-        if complaint := next(_complaints(values, [*dict.fromkeys(marks)], function), None):
+        if complaint := next(_complaints(derivatives, function), None):
             yield warning("H712", complaint[0], *labels, hint=complaint[1])
 
 
-def _complaints(
-    values: Sequence[Node], marks: list[Node], function: Function
-) -> Iterator[tuple[str, str]]:
+def _complaints(derivatives: Sequence[Node], function: Function) -> Iterator[tuple[str, str]]:
     """Yield a title and a hint for each variable, or field of one, whose effect is missed."""
+    values = [each.args[0] for each in derivatives]
+    marks = list(dict.fromkeys(each.args[1] for each in derivatives))
     nodes = list(walk.ordered(values, _operands))
-    loops = [Loop.of(x) for x in nodes if x.op == Op.LOOP]
     felt = Activity(values, marks, function.roots).felt
     if flat := [mark for mark in marks if mark not in felt]:
+        loops = [Loop.of(x) for x in nodes if x.op == Op.LOOP]
         starts = [first for loop in loops if loop.is_fixed_point for first in loop.firsts]
         compared = [operand for x in nodes if _compares(x) for operand in x.args]
         for uses, reason, hint in (
@@ -44,10 +43,15 @@ def _complaints(
             (compared, "is only compared", _HINT),
         ):
             for mark in filter(Activity(uses, flat, function.roots).felt.__contains__, flat):
-                yield f"this derivative is 0 throughout, since `{mark.attr[0]}` {reason}", hint
-    for mark in (x for loop in loops for x in _only_searched_for(loop, marks)):
-        title = "this derivative follows only the start of a search"
-        yield f"{title}, whose steps only compare `{mark.attr[0]}`", _HINT
+                which = "a part of this derivative" if felt else "this derivative"
+                yield f"{which} is 0 throughout, since `{mark.attr[0]}` {reason}", hint
+    for node in (x for x in nodes if x.op == Op.LOOP):
+        for mark in _only_searched_for(Loop.of(node), marks):
+            # One `∂` may be expanded many times, and a later time may read an earlier one's mark.
+            own = (each.args[0] for each in derivatives if each.args[1] is mark)
+            if node in walk.ordered(own, _operands):
+                title = "this derivative follows only the start of a search"
+                yield f"{title}, whose steps only compare `{mark.attr[0]}`", _HINT
 
 
 def _only_searched_for(loop: Loop, marks: list[Node]) -> list[Node]:

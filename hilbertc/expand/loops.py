@@ -14,7 +14,7 @@ from hilbertc.expand import records, standstill
 from hilbertc.expand.context import Context, Repetition
 from hilbertc.expand.lengths import KEEP_ONE_LENGTH
 from hilbertc.expand.values import Tensor, Value, functions, refilled, shared_dtype, tensors
-from hilbertc.expand.whereabouts import called_by_user
+from hilbertc.expand.whereabouts import public_name
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import EXACT, Kind, Loop, Node
 from hilbertc.ir.operations import Op
@@ -76,7 +76,7 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     context.live_reads += 1
     context.loop_spans[loop_id] = context.place(at).call or at
     loops = (x.name for x in context.repetitions if x.position.op == Op.COUNTER)
-    name = called_by_user(context.stack) or start.name
+    name = public_name(context.stack, start.name)
     title = start.mark if start.mark and name in loops else f"`{name}`"
     phrase, is_written = f"in iteration {{}} of {title}", context.is_in_users_code
     repetition = Repetition(counter, name, phrase, is_written=is_written and not start.solves)

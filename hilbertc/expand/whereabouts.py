@@ -19,10 +19,11 @@ if TYPE_CHECKING:
 Phrase = tuple[str, list[Node]]
 
 
-def called_by_user(stack: Sequence[Frame]) -> str | None:
-    """Return the name of the prelude's function that the user called, if it is at work."""
-    own = [*takewhile(lambda frame: frame.definition.module.is_prelude, reversed(stack))]
-    return own[-1].definition.name if own and not own[-1].is_local else None
+def public_name(stack: Sequence[Frame], name: str) -> str:
+    """Return a loop's name. For a private one of the prelude, that of the function it serves."""
+    own = takewhile(lambda frame: frame.definition.module.is_prelude, reversed(stack))
+    names = [name, *(frame.definition.name for frame in own)]
+    return next((each for each in names if not each.startswith("_")), name)
 
 
 def positions(repetitions: Sequence[Repetition]) -> Iterator[Phrase]:

@@ -142,7 +142,7 @@ def _check(call: Any, parameters: list[Parameter], given: tuple[Any, ...]) -> No
                     f"`{each.name}` has chunks of unknown size; call its compute_chunk_sizes()"
                 )
             value = np.broadcast_to(np.zeros((), value.dtype), value.shape)
-        call.take(each.name, value, each.shape, None, each.batch, each.broadcasts, each.indexes)
+        call.take(each.name, value, each.shape, None, each.batch, each.broadcasts)
     call.begin()
 
 

@@ -23,7 +23,6 @@ class Parameter:
     shape: str
     batch: str = "free"
     broadcasts: bool = False
-    indexes: str = ""
 
     @property
     def rank(self) -> int:
@@ -52,10 +51,9 @@ class Interface:
         shape: str,
         batch: str = "free",
         broadcasts: bool = False,
-        indexes: str = "",
-        **_conversion: Any,
+        **_others: Any,
     ) -> None:
-        self.parameters.append(Parameter(name, shape, batch, broadcasts, indexes))
+        self.parameters.append(Parameter(name, shape, batch, broadcasts))
 
     def begin(self, *_sizes: str) -> None:
         raise _Described

@@ -253,6 +253,7 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         SQUARE + "p · (p[:, 1:] @ v[1:])",
         SQUARE + "if [i = j for i < S, j < S] then −sum(p) else p",
         "def g(x: Tensor[N, M]) ≔ x\nfn f(x) ↦ g(x)[:, 1:] − x[0, 1:]",
+        "open Prelude.Calculus\nfn f(a) ↦ ∂ minimised(x ↦ (x − a)², 0) / ∂ a",
         SOLVED + "([r[s] − v[s] for s < rows(v)], p − v, r − r[0], sum(p · v) − r)",
         "def times(m: Tensor[M, N], v: Tensor[N]) ≔ m @ v\nfn f(p, v) ↦ sum(p · times(p, v))",
         "open Prelude.Calculus\nfn f(s) ↦ rootBetween(v ↦ v − uniform(s), 0, 1)",

@@ -44,14 +44,14 @@ def _complaints(derivatives: Sequence[Node], function: Function) -> Iterator[tup
         ):
             for mark in filter(Activity(uses, flat, function.roots).felt.__contains__, flat):
                 which = "a part of this derivative" if felt else "this derivative"
-                yield f"{which} is 0 throughout, since `{mark.attr[0]}` {reason}", hint
+                yield f"{which} is 0 throughout, since `{mark.attr[-1]}` {reason}", hint
     for node in (x for x in nodes if x.op == Op.LOOP):
         for mark in _only_searched_for(Loop.of(node), marks):
             # One `∂` may be expanded many times, and a later time may read an earlier one's mark.
             own = (each.args[0] for each in derivatives if each.args[1] is mark)
             if node in walk.ordered(own, _operands):
                 title = "this derivative follows only the start of a search"
-                yield f"{title}, whose steps only compare `{mark.attr[0]}`", _HINT
+                yield f"{title}, whose steps only compare `{mark.attr[-1]}`", _HINT
 
 
 def _only_searched_for(loop: Loop, marks: list[Node]) -> list[Node]:

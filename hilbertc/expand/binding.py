@@ -10,7 +10,7 @@ from hilbertc.expand.values import Names, Tensor, Value, mapped, nesting
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Kind
 from hilbertc.ir.operations import Op
-from hilbertc.nesting import Record
+from hilbertc.nesting import Record, leaves, paths
 from hilbertc.syntax import tree
 from hilbertc.syntax.printer import show_binder
 
@@ -30,11 +30,15 @@ def marked(context: Context, site: Site | Field, value: Value) -> Value:
     iteration = build.apply(Op.ACTIVE, attr=loops[-1]) if loops else build.TRUE
     context.live_reads += 1
 
+    named = zip(leaves(paths(value, site.name)), leaves(value), strict=True)
+    own_paths = (path for path, leaf in named if isinstance(leaf, Tensor))
+
     def mark(x: Tensor) -> Tensor:
+        path = next(own_paths)
         if x.node.kind is Kind.MASK:  # as a number, it would no longer drop the terms that it masks
             return x
         context.marks += 1
-        node = build.apply(Op.MARK, iteration, x.node, attr=(site.name, context.marks))
+        node = build.apply(Op.MARK, iteration, x.node, attr=(site.name, context.marks, path))
         return replace(x, node=node)
 
     return mapped(value, mark)

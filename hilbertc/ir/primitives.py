@@ -385,8 +385,9 @@ PRIMITIVES = {
     Op.GAUSSIAN: Primitive(
         lambda args, _: Type(Kind.REAL, args[1:]), _gaussian, cost=_each_entry, derivative=Rule.FLAT
     ),
-    # mark(active, x): x, as one binding of a name that a derivative is taken by. attr is the name
-    # and a number. `active` is that of the loop in whose iteration the binding is made, or true.
+    # mark(active, x): x, as one binding of a name that a derivative is taken by. attr is the name,
+    # a number and, for a name of the source, the path of the field. `active` is that of the loop in
+    # whose iteration the binding is made, or true.
     Op.MARK: Primitive(
         lambda args, _: Type(Kind.REAL, args[1].shape),
         lambda _, __, x: x,

@@ -364,6 +364,11 @@ def test_flags_that_a_call_passes_for_an_index_select_nothing_and_are_refused(te
         f([7, 8, 9], [True, False, True])
 
 
+def test_the_warning_of_a_flat_derivative_names_the_field():
+    (found,) = findings("fn f(p) ↦ ∂ ((p.w > 1) · p.k) / ∂ p")
+    assert found.title == "a part of this derivative is 0 throughout, since `p.w` is only compared"
+
+
 def test_a_pinned_shape_hides_no_slip():
     with pytest.raises(hilbertc.CompileError, match="H702"):
         hilbertc.loads(BOTH + "v + a", shape={"v": (3,), "a": (3,)})

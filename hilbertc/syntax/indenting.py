@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import replace
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from hilbertc.syntax import tree
 from hilbertc.syntax.printer import show_clause, show_expression
@@ -41,12 +41,18 @@ def _gap(expression: tree.Expression) -> tree.Name:
     return tree.Name(expression.span, "")
 
 
+def _fits(expression: tree.Expression, room: int) -> bool:
+    """Counting parts comes first, so that a deep nest is not printed again at every level."""
+    is_large = any(islice(tree.descendants(expression), max(room, 0), None))
+    return not is_large and len(show_expression(expression).rstrip()) <= room
+
+
 def _parts(expression: tree.Expression, room: int) -> Iterator[_Part]:
     if isinstance(expression, tree.Let):
         yield from _binding(replace(expression, body=_gap(expression)), room)
         yield 0, expression.body, ""
-    elif len(text := show_expression(expression)) <= room:
-        yield 0, text, ""
+    elif _fits(expression, room):
+        yield 0, show_expression(expression), ""
     elif isinstance(expression, tree.Loop | tree.Lambda):
         yield 0, show_expression(replace(expression, body=_gap(expression))).rstrip(), ""
         yield 1, expression.body, ""
@@ -59,14 +65,14 @@ def _parts(expression: tree.Expression, room: int) -> Iterator[_Part]:
         yield 0, "else", ""
         yield 1, expression, ""
     else:
-        yield 0, text, ""
+        yield 0, show_expression(expression), ""
 
 
 def _binding(let: tree.Let, room: int) -> Iterator[_Part]:
     """Yield the parts of a `let` that has a gap for its body."""
-    text, value = show_expression(let).rstrip(), let.value
-    if len(text) <= room or not isinstance(value, tree.Let | tree.Loop | tree.If | tree.Lambda):
-        yield 0, text, ""
+    value = let.value
+    if _fits(let, room) or not isinstance(value, tree.Let | tree.Loop | tree.If | tree.Lambda):
+        yield 0, show_expression(let).rstrip(), ""
         return
     inner = value.body if isinstance(value, tree.Lambda) else value
     hollow = replace(value, body=_gap(value)) if isinstance(value, tree.Lambda) else _gap(value)

@@ -30,7 +30,7 @@ def marked(context: Context, site: Site | Field, value: Value) -> Value:
     iteration = build.apply(Op.ACTIVE, attr=loops[-1]) if loops else build.TRUE
     context.live_reads += 1
 
-    named = zip(leaves(paths(value, site.name)), leaves(value), strict=True)
+    named = zip(leaves(paths(value, site.name or "")), leaves(value), strict=True)
     own_paths = (path for path, leaf in named if isinstance(leaf, Tensor))
 
     def mark(x: Tensor) -> Tensor:

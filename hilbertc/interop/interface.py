@@ -85,13 +85,18 @@ def intercepted(
     if _takes_tensors(doorway):
         return replacement(doorway)
     wrapper = inspect.unwrap(doorway)
-    replaced = wrapper.__globals__ | {x.__name__: replacement(x) for x in inner_functions(doorway)}
+    replaced = wrapper.__globals__ | {x.__name__: replacement(x) for x in _inner_functions(doorway)}
     return FunctionType(
         wrapper.__code__, replaced, argdefs=wrapper.__defaults__, closure=wrapper.__closure__
     )
 
 
-def inner_functions(doorway: Callable[..., Any]) -> list[Callable[..., Any]]:
+def last_function(doorway: Callable[..., Any]) -> Callable[..., Any]:
+    """Return the function of tensors that computes a doorway's result, after any defaults."""
+    return doorway if _takes_tensors(doorway) else _inner_functions(doorway)[-1]
+
+
+def _inner_functions(doorway: Callable[..., Any]) -> list[Callable[..., Any]]:
     """Return the functions of tensors that a wrapper calls."""
     wrapper = inspect.unwrap(doorway)
     named = (wrapper.__globals__.get(name) for name in wrapper.__code__.co_names)

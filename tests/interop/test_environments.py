@@ -267,6 +267,64 @@ fn step({x}, action, seed) ↦ {state ≔ {x ≔ 2 · x}, observation ≔ x, rew
     assert [envs.step([0, 1])[0][0] for _ in range(6)] == [1, 2, 4, 0, 1, 2]
 
 
+@pytest.mark.parametrize(
+    ("first", "head", "change", "keys"),
+    [
+        ("{S ≔ 1, goal ≔ 5}", "s, a", "let s.S += a.go in s", ["go"]),
+        ("{S ≔ 1, goal ≔ 5}", "s, a", "let s.S += a.go in s", ["go", "fire-button"]),
+        ("{S ≔ 1, goal ≔ 5}", "s, a", "let s.S += a.go in s", ["go", "fireButton"]),
+        ("{S ≔ 1, goal ≔ 5}", "s, a", "let s.S += a.go in s", ["go", "in"]),
+        ("{S ≔ 1, goal ≔ 5}", "s, {go -- (ahead)\n}", "let s.S += go in s", ["go", "fire"]),
+        ("{S ≔ 1, Goal ≔ 5}", "s, a", "s + {S ≔ a.go, Goal ≔ 0}", ["go"]),
+    ],
+)
+def test_no_field_is_lost_for_its_name_or_for_the_form_of_the_action(first, head, change, keys):
+    text = f"""
+fn reset(seed) ↦ {{state ≔ {first}, observation ≔ 0}}
+fn step({head}, seed) ↦ {{state ≔ {change}, observation ≔ 0, reward ≔ 0, terminated ≔ 0}}
+"""
+    env = to_gymnasium(hilbertc.loads(text), NUMBER, spaces.Dict(dict.fromkeys(keys, COIN)))
+    env.reset()
+    env.step(dict.fromkeys(keys, 1))
+    assert env.state == {"s": 2, "goal": 5}
+
+
+def test_a_state_that_step_cannot_take_whole_is_refused():
+    text = """
+fn reset(seed) ↦ {state ≔ {x ≔ 1, goal ≔ 5}, observation ≔ 0}
+fn step(s, a, seed) ↦
+  {state ≔ if a then {x ≔ 0} else s, observation ≔ 0, reward ≔ 0, terminated ≔ 0}
+"""
+    env = to_gymnasium(hilbertc.loads(text), NUMBER, COIN)
+    env.reset()
+    with pytest.raises(ValueError, match="`step` cannot take state.x, state.goal"):
+        env.step(0)
+
+
+def test_a_default_that_reads_the_seed_hides_no_rank():
+    text = """
+fn reset(seed) ↦ {{state ≔ 0, observation ≔ 0}}
+fn step(s, a, seed, luck ≔ uniform(seed)) ↦
+  {{state ≔ s + luck, observation ≔ 0, reward ≔ {}, terminated ≔ 0}}
+"""
+    envs = to_gymnasium(hilbertc.loads(text.format("sum(a · [1, 10, 100])")), NUMBER, COIN, 3)
+    envs.reset()
+    assert envs.step([1, 1, 0])[1].tolist() == [111, 111, 0]
+    envs = to_gymnasium(hilbertc.loads(text.format("sum(a)")), NUMBER, COIN, 3)
+    envs.reset()
+    with pytest.raises(ValueError, match="takes `a` to have rank 1"):
+        envs.step([1, 1, 0])
+
+
+def test_a_state_may_be_set_from_lists_with_a_row_for_each_environment():
+    envs = corridor(2)
+    envs.reset(seed=0)
+    envs.state = envs.state | {"at": [3, 0]}
+    assert envs.step({"ahead": [1, 0], "noise": np.zeros((2, 2))})[1].tolist() == [4, 1]
+    with pytest.raises(ValueError, match=r"`state.at` must have a row for each of the 2"):
+        envs.state = envs.state | {"at": 3}
+
+
 def test_a_state_that_was_read_is_never_overwritten():
     text = """
 fn reset(seed) ↦ {state ≔ 0, observation ≔ 0}

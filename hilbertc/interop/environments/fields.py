@@ -5,8 +5,9 @@ on is taken for a tensor. Where that loses something, the program is compiled ag
 annotation that the state or the action calls for.
 """
 
+import contextlib
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any
 
@@ -15,9 +16,11 @@ import numpy as np
 from hilbertc.diagnostics import CompileError, Source
 from hilbertc.interop.environments.nests import arrays_in
 from hilbertc.interop.environments.recompiling import can_recompile, recompiled, sources_of
-from hilbertc.interop.interface import inner_functions, intercepted, interface_of
+from hilbertc.interop.interface import intercepted, interface_of, last_function
+from hilbertc.syntax import tree
+from hilbertc.targets.names import snake_case
 
-_CLOSING_BRACKETS = re.compile(r"(\s*,?\s*[)}])*")
+_CLOSING_BRACKETS = re.compile(r"(?:(?:[\s,]|--.*\n)*[)}])*")
 
 
 class _Taken(Exception):
@@ -27,47 +30,82 @@ class _Taken(Exception):
 def with_all_fields(
     step: "partial[Any]", arguments: tuple[Any, ...], batch: tuple[int, ...]
 ) -> "partial[Any]":
-    """Return a `step` that takes its state, action and seed whole, if one can be compiled."""
-    if not can_recompile(step) or _takes_whole(step, arguments):
+    """Return a `step` that takes its state whole, and its action too if Hilbert can describe it."""
+    if not can_recompile(step):
         return step
-    from hilbertc.emit.naming import snake_case
+    taken = _tensors_taken(step, arguments)
+    state, action = (
+        x if isinstance(x, dict | tuple) and not taken >= _ids(x) else None for x in arguments[:2]
+    )
+    if action is not None and _has_python_names(action):
+        with contextlib.suppress(CompileError):
+            return _annotated(step, (state, action), len(batch))
+    if state is None:
+        return step
+    try:
+        return _annotated(step, (state, None), len(batch))
+    except CompileError as refusal:
+        fields = ", ".join(arrays_in(state, "state"))
+        raise ValueError(f"to_gymnasium: `step` cannot take {fields}:\n{refusal}") from None
+
+
+def _ids(nest: Any) -> set[int]:
+    return set(map(id, arrays_in(nest, "").values()))
+
+
+def _tensors_taken(step: "partial[Any]", arguments: tuple[Any, ...]) -> set[int]:
+    """Return the ids of the arrays that a doorway would compute with."""
+
+    def stop(function: Callable[..., Any], *values: Any) -> Any:
+        if function is last_function(step.func):
+            raise _Taken(*values)
+        return function(*values)
+
+    try:
+        intercepted(step.func, lambda each: partial(stop, each))(*arguments, **step.keywords)
+    except _Taken as taken:
+        return set(map(id, taken.args))
+    except TypeError:
+        pass
+    return set()
+
+
+def _has_python_names(nest: Any) -> bool:
+    keys = re.findall(r"\.([^.\[]*)", "".join(arrays_in(nest, "")))
+    return all(snake_case(key) == key for key in keys)
+
+
+def _annotated(step: "partial[Any]", nests: tuple[Any, Any], batch_axes: int) -> "partial[Any]":
+    """Compile `step` with a type for each of its first two parameters that has a nest here."""
     from hilbertc.syntax.parser import parse
 
-    paths = (x.name for each in inner_functions(step.func) for x in interface_of(each).parameters)
-    names = {snake_case(name): name for path in paths for name in re.split(r"[.\[]", path)}
-    file, text = next(iter(sources_of(step).items()))
-    clauses = [x for x in parse(Source(file, text)).clauses if x.name.name == "step"]
-    for parameter, nest in reversed([*zip(clauses[-1].parameters, arguments, strict=False)]):
-        if isinstance(nest, dict | tuple) and not getattr(parameter, "type", None):
-            end = parameter.span.end
-            end += len(found[0]) if (found := _CLOSING_BRACKETS.match(text, end)) else 0
-            text = f"{text[:end]}: {_annotation(nest, len(batch), names)}{text[end:]}"
-    try:
-        return recompiled(step, changed={file: text})
-    except CompileError:  # the call will say what does not fit
-        return step
+    sources = sources_of(step)
+    files = {path: parse(Source(path, text)).clauses for path, text in sources.items()}
+    keys = {snake_case(x): x for clauses in files.values() for x in _keys_written(clauses)}
+    read = [x.name for x in interface_of(last_function(step.func)).parameters]
+    file, text = next(iter(sources.items()))
+    parameters = [x for x in files[file] if x.name.name == "step"][-1].parameters
+    for parameter, nest in reversed([*zip(parameters, nests, strict=False)]):
+        if nest is not None and isinstance(parameter, tree.Parameter) and not parameter.type:
+            own = (path for path in read if re.split(r"[.\[]", path)[0] == parameter.name)
+            names = keys | {snake_case(x): x for path in own for x in re.split(r"[.\[]", path)[1:]}
+            brackets = _CLOSING_BRACKETS.match(text, parameter.span.end)
+            end = brackets.end() if brackets else parameter.span.end
+            text = f"{text[:end]}: {_type_of(nest, batch_axes, names)}{text[end:]}"
+    return step if text == sources[file] else recompiled(step, changed={file: text})
 
 
-def _takes_whole(step: "partial[Any]", arguments: tuple[Any, ...]) -> bool:
-    def stop(function: Callable[..., Any], *values: Any) -> Any:
-        if any(each is arguments[-1] for each in values):
-            raise _Taken(*values)
-        return function(*values)  # a default, which the doorway needs first
-
-    try:
-        intercepted(step.func, lambda function: partial(stop, function))(
-            *arguments, **step.keywords
-        )
-    except _Taken as taken:
-        return set(map(id, taken.args)).issuperset(map(id, arrays_in(arguments, "").values()))
-    except TypeError:
-        return False
-    return True
+def _keys_written(clauses: tuple[tree.Clause, ...]) -> Iterator[str]:
+    for each in (x for clause in clauses for x in tree.descendants(clause.body)):
+        if isinstance(each, tree.Record | tree.Access):
+            yield from (
+                x.name for x in (each.keys if isinstance(each, tree.Record) else [each.key])
+            )
 
 
-def _annotation(nest: Any, batch_axes: int, names: dict[str, str]) -> str:
+def _type_of(nest: Any, batch_axes: int, names: dict[str, str]) -> str:
     """Return the type of one environment's part of a nest. `names` are Hilbert's, by Python's."""
-    inner = partial(_annotation, batch_axes=batch_axes, names=names)
+    inner = partial(_type_of, batch_axes=batch_axes, names=names)
     if isinstance(nest, dict):
         return "{" + ", ".join(f"{names.get(x, x)}: {inner(nest[x])}" for x in nest) + "}"
     if isinstance(nest, tuple):

@@ -28,3 +28,17 @@ def with_rows(nest: Any, rows: NDArray[np.intp], source: Any) -> Any:
     if isinstance(nest, dict):
         return {key: with_rows(value, rows, source[key]) for key, value in nest.items()}
     return tuple(with_rows(value, rows, other) for value, other in zip(nest, source, strict=True))
+
+
+def as_rows(nest: Any, count: int, name: str) -> Any:
+    """Return a nest of arrays, each of which must have so many rows."""
+    if isinstance(nest, dict):
+        return {key: as_rows(value, count, f"{name}.{key}") for key, value in nest.items()}
+    if isinstance(nest, tuple):
+        return tuple(as_rows(value, count, f"{name}[{at}]") for at, value in enumerate(nest))
+    if np.shape(nest)[:1] != (count,):
+        raise ValueError(
+            f"`{name}` must have a row for each of the {count} environments, but has shape"
+            f" {np.shape(nest)}"
+        )
+    return np.asarray(nest)

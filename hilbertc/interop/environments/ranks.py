@@ -15,7 +15,7 @@ import numpy as np
 from hilbertc.diagnostics import CompileError
 from hilbertc.interop.environments.nests import arrays_in
 from hilbertc.interop.environments.recompiling import can_recompile, module_names, recompiled
-from hilbertc.interop.interface import Parameter, intercepted, interface_of
+from hilbertc.interop.interface import Parameter, intercepted, interface_of, last_function
 
 _Shape = tuple[int, ...]
 
@@ -33,7 +33,7 @@ class _Checked(Exception):
 def with_known_ranks(
     doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Shape
 ) -> "partial[Any]":
-    """Return a doorway that finds just the `batch` axes in arguments whose last is the seed."""
+    """Return a doorway that finds just the `batch` axes in its arguments."""
     if "_Call" not in module_names(doorway):  # a function of Python's own, around a doorway
         return doorway
     try:
@@ -70,7 +70,7 @@ def _check_ranks(doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Sh
                     f"to_gymnasium: `{parameter.name}` has shape {given[key]}, so its first axis"
                     f" could be its own or the environments'; annotate it in `{interface.name}`"
                 )
-        if id(arguments[-1]) in ids.values():
+        if function is last_function(doorway.func):
             raise _Checked
         return function(*values)  # a default, which the doorway needs first
 

@@ -21,7 +21,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import NDArray
 
 from hilbertc.interop.environments.dynamics import Dynamics, refuse_options
-from hilbertc.interop.environments.nests import with_rows
+from hilbertc.interop.environments.nests import as_rows, with_rows
 from hilbertc.interop.environments.seeds import first_seeds, random_seed
 
 _Flags = NDArray[np.bool_]
@@ -93,7 +93,7 @@ class VectorEnvironment(VectorEnv[Any, Any, Any]):
 
     @state.setter
     def state(self, state: Any) -> None:
-        self._state, self._is_state_shared = state, True
+        self._state, self._is_state_shared = as_rows(state, self.num_envs, "state"), True
 
     def reset(
         self, *, seed: int | Sequence[int] | None = None, options: dict[str, Any] | None = None

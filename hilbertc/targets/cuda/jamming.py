@@ -18,7 +18,8 @@ def with_jammed_loops(code: Code, private: Collection[Buffer] = ()) -> Code:
     def changed(statement: Statement) -> Code:
         if not (isinstance(statement, For) and statement.order is Order.INDEPENDENT):
             return (walk.with_blocks(statement, lambda x: with_jammed_loops(x, private)),)
-        if _rereads(statement, private) and vectorising.can_vectorise(statement.body):
+        can_jam = not walk.declared(statement.body) and vectorising.can_vectorise(statement.body)
+        if can_jam and _rereads(statement, private):
             return _in_order(vectorising.iterations(statement, _WIDTH))
         own = [*private, *walk.declared(statement.body)]
         return (replace(statement, body=with_jammed_loops(statement.body, own)),)
@@ -28,8 +29,6 @@ def with_jammed_loops(code: Code, private: Collection[Buffer] = ()) -> Code:
 
 def _rereads(loop: For, private: Collection[Buffer]) -> bool:
     """Return whether every iteration runs through the same entries of some outer scratch."""
-    if walk.declared(loop.body):
-        return False
     moving, inner = walk.moved_by(loop.variable, loop.body), walk.all_of(For, loop.body)
     return any(
         isinstance(each, Load) and each.buffer in private and moving.isdisjoint(walk.reads_of(each))

@@ -155,12 +155,16 @@ def _with_threads(names, count):
 
 @contextmanager
 def _with_processors(names, count):
-    for kernel in built_kernels(names):
-        names[kernel]._plans.clear()
-    with card.changed(processors=count, blocks_each=1):
+    def forget_the_card():
         names["_card_size"].cache_clear()
+        for each in names.values():  # the runtime has kernels of its own too
+            if isinstance(each, names["_CardKernel"]):
+                each._plans.clear()
+
+    with card.changed(processors=count, blocks_each=1):
+        forget_the_card()
         yield
-    names["_card_size"].cache_clear()
+    forget_the_card()
 
 
 def _compare_machines(doorway, call, having):

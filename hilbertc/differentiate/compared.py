@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from hilbertc.diagnostics import Diagnostic, Label, warning
 from hilbertc.differentiate.activity import Activity
 from hilbertc.ir import walk
-from hilbertc.ir.nodes import Function, Loop, Node
+from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operations import Op, Reduction
 
 _COMPARISONS = (Op.LT, Op.LE, Op.EQ, Op.NE, Op.SIGN, Op.ARGMAX, Op.ARGSORT)
@@ -37,7 +37,8 @@ def _complaints(derivatives: Sequence[Node], function: Function) -> Iterator[tup
     if flat := [mark for mark in marks if mark not in felt]:
         loops = [Loop.of(x) for x in nodes if x.op == Op.LOOP]
         starts = [first for loop in loops if loop.is_fixed_point for first in loop.firsts]
-        compared = [operand for x in nodes if _compares(x) for operand in x.args]
+        tests = [x for x in nodes if _compares(x) and not (felt and _ends_a_loop(x, loops))]
+        compared = [operand for each in tests for operand in each.args]
         for uses, reason, hint in (
             (starts, "only says where a `fixedPoint` starts", _START_HINT),
             (compared, "is only compared", _HINT),
@@ -54,11 +55,20 @@ def _complaints(derivatives: Sequence[Node], function: Function) -> Iterator[tup
                 yield f"{title}, whose steps only compare `{mark.attr[-1]}`", _HINT
 
 
+def _ends_a_loop(test: Node, loops: list[Loop]) -> bool:
+    """Return whether a test may be that of a tolerance, by which no derivative is expected."""
+    around = (each for each in loops if each.id in test.loops)
+    return any(x.is_fixed_point or test in walk.ordered([x.go]) for x in around)
+
+
 def _only_searched_for(loop: Loop, marks: list[Node]) -> list[Node]:
-    """Return the variables that a loop starts from, and then only compares to choose a step."""
+    """Return the variables that a bracket starts from, and that only choose which end moves."""
+    ends = [each for each in loop.nexts if each.op == Op.SELECT and each.kind is Kind.REAL]
+    if loop.is_fixed_point or len(ends) < 2:
+        return []
     inside = walk.ordered(loop.nexts, lambda x: _operands(x) if loop.id in x.loops else ())
     compared = [y for x in inside if loop.id in x.loops and _compares(x) for y in x.args]
-    if loop.is_fixed_point or not compared or not (starts := Activity(loop.firsts, marks).felt):
+    if not compared or not (starts := Activity(loop.firsts, marks).felt):
         return []
     found = (starts & Activity(compared, marks).felt) - Activity(loop.nexts, marks).felt
     return [mark for mark in marks if mark in found]

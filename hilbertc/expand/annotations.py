@@ -46,11 +46,12 @@ class Signature:
     def name_axes(self, context: Context, arguments: Sequence[Value]) -> None:
         """Tell the call in hand what its annotations call the axes of its arguments."""
         axes, shared = context.stack[-1].axes, shared_sizes(context, self.definition)
-        context.signatures.append(axes)
         for at, value in enumerate(arguments):
             stated = (getattr(x.parameters[at], "type", None) for x in self.definition.clauses)
             if not (types := list(filter(None, stated))):
                 axes.doubt(length for each in tensors(value) for length in each.node.shape)
+            if any(map(_repeats_a_size, types)):
+                context.exact_signatures.append(axes)
             for length, size in (pair for each in types for pair in named_axes(value, each)):
                 axes.add(length, size)
                 if size.name in shared and len(context.stack) == 1:
@@ -60,6 +61,12 @@ class Signature:
         """Return the sizes that a body may use as numbers."""
         sizes = (context.model_sizes if self.definition.model else {}) | self.sizes
         return {name: Tensor(size) for name, (size, _) in sizes.items()}
+
+
+def _repeats_a_size(type_: tree.Type) -> bool:
+    """A `Tensor[S, A, S]` says which axes are alike, where a `Tensor[M, N]` may only be general."""
+    names = [x.name for x in type_.sizes if x.name] if isinstance(type_, tree.TensorType) else []
+    return len(set(names)) < len(names)
 
 
 def shared_sizes(context: Context, definition: Definition) -> Sizes:

@@ -5,7 +5,6 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from itertools import combinations
 
-from hilbertc.check.forms import Path
 from hilbertc.check.program import Definition, Program, Recursion, Site
 from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import (
@@ -136,9 +135,9 @@ class Context:
     products: dict[tuple[tree.Expression, Node], Factors] = field(default_factory=dict)
     meetings: dict[Node, Place] = field(default_factory=dict)  # of a table and a lower rank
     indexed_sizes: dict[Node, Node] = field(default_factory=dict)  # by the parameter as index
-    # By vector, the inferred records that it is made from, and that are made from it.
-    flattened_fields: dict[Node, list[Path]] = field(default_factory=dict)
-    reshaped_fields: dict[Node, list[Path]] = field(default_factory=dict)
+    # By vector, the nest with inferred fields that it is made from, or that is made from it.
+    flattened_nests: dict[Node, Value] = field(default_factory=dict)
+    reshaped_nests: dict[Node, Value] = field(default_factory=dict)
     past_the_end: dict[Node, Diagnostic] = field(default_factory=dict)  # by read or update
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict)
     slices: dict[Node, SliceLength] = field(default_factory=dict)  # by length
@@ -149,11 +148,12 @@ class Context:
     traces: int = 0
     marks: int = 0  # how many tensors have been bound to a name that a derivative is taken by
     surrogates: int = 0  # how many `slopedAs` has expanded
+    is_repeating_reads: bool = False
     steps: int = 0
     field_path: str = ""  # of the field in hand, such as `.net.w`, where records go field by field
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
-    signatures: list[AxisNames] = field(default_factory=list)  # of every call so far
+    exact_signatures: list[AxisNames] = field(default_factory=list)  # as `Tensor[S, A, S]` is
     model_axes: AxisNames = field(default_factory=AxisNames)
 
     @property
@@ -353,6 +353,15 @@ class Context:
         elif a is not b:
             self._meet(a, b, second)
             self.demands.append(Demand(a, b, False, about, (self.place(first), self.place(second))))
+
+    @contextmanager
+    def repeating_reads(self) -> Iterator[None]:
+        """Check no read, as the prelude has already made those that matter, with their checks."""
+        outer, self.is_repeating_reads = self.is_repeating_reads, True
+        try:
+            yield
+        finally:
+            self.is_repeating_reads = outer
 
     @contextmanager
     def in_field(self, path: str) -> Iterator[None]:

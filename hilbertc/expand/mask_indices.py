@@ -25,9 +25,10 @@ def refuse_selecting(
     """Refuse a mask of the table itself, and any other that is as long as an axis of 3 or more."""
     if not context.is_in_users_code:
         return
-    for axis, index in indices.items():
-        if index.op == Op.PARAM and index.kind is not Kind.MASK:  # a call may still pass flags
-            context.indexed_sizes.setdefault(index, table.shape[axis])
+    moving = [(table.shape[axis], x) for axis, x in indices.items() if x.op != Op.CONST]
+    for size, index in moving if len(moving) == 1 else ():  # a call may still pass flags
+        if index.op == Op.PARAM and index.kind is not Kind.MASK and size.high > 2:
+            context.indexed_sizes.setdefault(index, size)
     tensors = [(axis, index) for axis, index in indices.items() if index.rank]
     if len(tensors) != 1:
         return
@@ -48,7 +49,7 @@ def indexed_size(context: Context, sizes: Sizes, parameter: Node) -> str:
         return ""
     size = sizes.resolved([size])[size]
     size = size.args[0] if size.op == Op.LONGEST else size
-    return size_text(size) if size.op == Op.SIZE or (size.op == Op.CONST and size.low > 2) else ""
+    return size_text(size) if size.op in (Op.SIZE, Op.CONST) else ""
 
 
 def _entrywise_operands(node: Node) -> Sequence[Node]:

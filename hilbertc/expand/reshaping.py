@@ -20,7 +20,7 @@ from hilbertc.syntax import tree
 def flattened(use: Use) -> Tensor:
     context, nest = use.context, use.values[0]
     vector = _joined([context.node(each, use.spans[0]) for each in leaves(nest)])
-    note_fields(context, context.flattened_fields, vector, nest)
+    note_fields(context, context.flattened_nests, vector, nest)
     return Tensor(vector)
 
 
@@ -59,7 +59,12 @@ def reshaped(use: Use) -> Value:
         hint = shaped_instead(tree.children(use.syntax)[0], given)
         raise use.context.error("H704", title, use.spans[1], hint=hint)
     v, like = use.ranked(0, 1), use.values[1]
-    note_fields(use.context, use.context.reshaped_fields, v, like)
+    nest = _laid_out_like(use, v, like)
+    note_fields(use.context, use.context.reshaped_nests, v, nest)
+    return nest
+
+
+def _laid_out_like(use: Use, v: Node, like: Value) -> Value:
     parts = [use.context.node(each, use.spans[1]) for each in leaves(like)]
     if len(parts) == 1:
         return refilled(like, iter([_laid_out(use, v, parts[0].shape)]))

@@ -67,7 +67,7 @@ def review_sizes(context: Context, sizes: Sizes, results: Sequence[Node]) -> Non
         lower, table = sorted(([*map(solve, _own_shape(x))] for x in node.args), key=len)
         if lower[-1] is table[-1] or lower != table[: len(lower)]:
             continue
-        clashes = (each.solved(solve).clash(table[-1], lower[-1]) for each in context.signatures)
+        clashes = (x.solved(solve).clash(table[-1], lower[-1]) for x in context.exact_signatures)
         clash = next(filter(None, clashes), None)
         if clash and node in walk.ordered([*context.effects, *results]):
             context.program.slips[clash_slip(clash, place.labels())] = None

@@ -254,6 +254,10 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         SQUARE + "if [i = j for i < S, j < S] then −sum(p) else p",
         "def g(x: Tensor[N, M]) ≔ x\nfn f(x) ↦ g(x)[:, 1:] − x[0, 1:]",
         "open Prelude.Calculus\nfn f(a) ↦ ∂ minimised(x ↦ (x − a)², 0) / ∂ a",
+        "open Prelude.LinearAlgebra\nfn f(p, d) ↦ (apply(transpose(p), d), sum(abs(p − d)))",
+        "fn f(a) ↦ ∂ (loop w ≔ a for t < 3 do w · (if w > a / 2 then 2 else 1)) / ∂ a",
+        "fn f(p) ↦ ∂ fixedPoint(v ↦ 1 + p.β · v, 0, p.tol) / ∂ p",
+        "fn f(p) ↦ ∂ (loop x ≔ 1 while x > p.tol do p.β · x) / ∂ p",
         SOLVED + "([r[s] − v[s] for s < rows(v)], p − v, r − r[0], sum(p · v) − r)",
         "def times(m: Tensor[M, N], v: Tensor[N]) ≔ m @ v\nfn f(p, v) ↦ sum(p · times(p, v))",
         "open Prelude.Calculus\nfn f(s) ↦ rootBetween(v ↦ v − uniform(s), 0, 1)",
@@ -354,6 +358,7 @@ def test_a_mask_as_long_as_a_table_selects_nothing_and_is_refused(target):
         "fn f(x: Tensor[N], keep: Index[K]) ↦ x[keep]",
         "def at(v, i) ≔ v[i]\nfn f(x, keep: Index[K], y ≔ [0]) ↦ at(x + y, keep)",
         "fn f(x, keep) ↦ [x, x][1, keep]",
+        "fn f(x, keep) ↦ [0, 0][keep] + x[keep]",
     ],
 )
 def test_flags_that_a_call_passes_for_an_index_select_nothing_and_are_refused(text, target):
@@ -362,6 +367,15 @@ def test_flags_that_a_call_passes_for_an_index_select_nothing_and_are_refused(te
     assert f([7, 8, 9], [1, 0, 1]).tolist() == [8, 7, 8]
     with pytest.raises(ValueError, match="`keep` is a mask.*selects nothing.*flatnonzero"):
         f([7, 8, 9], [True, False, True])
+
+
+def test_flags_beside_another_index_are_positions():
+    f = hilbertc.loads("fn f(q, s, a) ↦ q[s, a]").f
+    assert f([[1, 2, 3], [4, 5, 6], [7, 8, 9]], [0, 1, 2], [True, False, True]).tolist() == [
+        2,
+        4,
+        8,
+    ]
 
 
 def test_the_warning_of_a_flat_derivative_names_the_field():

@@ -178,6 +178,7 @@ def test_a_nest_is_assigned_whole_or_not_at_all(made):
         "argmax(flattened(p))",
         "flattened(p)[0]",
         "reshaped([1, 2], p)",
+        "let v ≔ flattened(p) in (reshaped(v, p), v[1:])",
     ],
 )
 def test_an_inferred_record_is_not_flattened_in_another_order_than_it_is_given(body):
@@ -188,10 +189,16 @@ def test_an_inferred_record_is_not_flattened_in_another_order_than_it_is_given(b
         f({"inner_part": {"a": 4, "b": 3}})
 
 
+def test_two_inferred_records_are_not_paired_in_different_orders():
+    text = "fn f(p, q) ↦ (p.a − q.b, p.b − q.a, sum((flattened(p) − flattened(q))²))"
+    with pytest.raises(TypeError, match="`q` is given with the fields a, b"):
+        hilbertc.loads(text).f({"a": 1, "b": 2}, {"a": 1, "b": 2})
+
+
 def test_an_inferred_record_that_is_only_reduced_takes_any_order_but_loses_no_field():
     text = """
 fn f(p) ↦
-  let v ≔ flattened(p) in
+  let v ≔ require(abs(flattened(p)) < inf, flattened(p), "diverged") in
   (p.b − p.a, sqrt(sum(v²)), v @ v, most(abs(v)), rows(v), reshaped(v / 2, p))
 """
     f = hilbertc.loads(text).f

@@ -134,12 +134,19 @@ def reachOptimum(world, goal, tol: Scalar ≔ 1e-8) ≔
   let (allowed, pay, backup, following, facts) ≔ sweeperAt(1) in
   let wins ≔ _fitting(_goals(_mergedAxes(goal, world.written.states)), world.S) in
   let S ≔ rows(wins) in
+  let isWon(s, t) ≔ wins[s] ∨ (_isBelow(t, S) ∧ wins[t]) in
   let scored(s, a, k) ≔
     let (chance, t, reward, ends) ≔ outcome(s, a, k) in
-    let won ≔ wins[s] ∨ (_isBelow(t, S) ∧ wins[t]) in (chance, t, won, ends ∨ won) in
+    let won ≔ isWon(s, t) in (chance, t, won, ends ∨ won) in
   let game ≔ raggedWorld(S, A, count, scored) in
   let process ≔ _processOf(S, A, count, scored, allowed) in
-  let hopeless(s, a) ≔ _summed(process, s, a, (chance, t, won) ↦ won) = 0 in
+  let (usable, counted, move) ≔ process in
+  -- The successor of an end counts here, so read the formula as written, with its indices checked.
+  let hopes ≔ _tableOf(process, (s, a) ↦
+    sum(let (chance, t, reward, ends) ≔ _numbered(world.written)(s, a, k) in
+        chance > 0 ∧ isWon(s, t) ∧ reward > −inf
+        for k < (if usable[s, a] then count(s, a) else 0))) in
+  let hopeless(s, a) ≔ hopes[s, a] = 0 in
   let (v, actions, bound) ≔ frozen(_bestTotals(process, hopeless, 0, _tolerance(tol), S)) in
   let (chances, actions) ≔ (min(max(v[range(S)], 0), 1), actions[range(S)]) in
   let (chances, chosen) ≔

@@ -14,6 +14,7 @@ from hilbertc.expand.context import Context, Frame
 from hilbertc.expand.counting import count_iterations
 from hilbertc.expand.loops import Iteration, Settled, Start, State
 from hilbertc.expand.values import Evaluate, Value, functions, nesting, tensors
+from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps
@@ -38,7 +39,8 @@ def call(
     """Expand a call that stands at `at`, with arguments that stand at `spans`."""
     # A call with no check or loop in it is the same in every branch, and is expanded just once.
     anywhere = (definition, arguments, ())
-    here = (definition, arguments, (context.live, *(each.position for each in context.indices)))
+    place = context.live, build.truth(context.is_repeating_reads)
+    here = (definition, arguments, (*place, *(each.position for each in context.indices)))
     if anywhere in context.calls:
         return context.calls[anywhere]
     if here in context.calls:

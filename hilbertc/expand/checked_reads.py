@@ -16,6 +16,10 @@ from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Loop, Message, Node
 from hilbertc.ir.operations import Op
 
+# Stands for true in the guard of a read that repeats a checked one. That keeps the two apart, so
+# that the uses of the repeat add nothing to where the checked one is needed.
+REPEATED = apply(Op.PASSED)
+
 
 @dataclass(frozen=True)
 class ReadMessage:
@@ -188,5 +192,5 @@ def _finished(roots: list[Node], excuses: dict[Node, Node]) -> dict[Node, Node]:
             holds = apply(Op.OR, holds, excuse)
             changed[node] = apply(Op.CHECK, live, holds, *values, attr=node.attr.message)
         else:
-            changed[node] = build.rebuilt(node, args)
+            changed[node] = TRUE if node is REPEATED else build.rebuilt(node, args)
     return changed

@@ -5,6 +5,7 @@ from itertools import takewhile
 
 from hilbertc.diagnostics import Label, Span, counted
 from hilbertc.expand import slices
+from hilbertc.expand.checked_reads import REPEATED
 from hilbertc.expand.context import Context
 from hilbertc.expand.mask_indices import refuse_selecting
 from hilbertc.expand.review import note_index
@@ -93,7 +94,10 @@ def _cells(
     for axis, node in sorted(given.items()):
         indices[axis], guards[axis] = build.position(node, table.shape[axis])
     ok = build.both(guards.values())
-    if context.checked or not _is_trusted(context):
+    if context.is_repeating_reads:
+        context.live_reads += 1  # so that a call elsewhere is expanded again, with its checks
+        ok = build.both([ok, REPEATED]) if plain and ok is not build.TRUE else ok
+    elif context.checked or not _is_trusted(context):
         is_read = isinstance(indexing, tree.Index) and plain
         picked = build.gather(table, ok, indices) if is_read else None
         parts = ("index ", " is not a position of an axis of size ", "")

@@ -7,6 +7,7 @@ whose number is also on the `frozen` nodes that it gives.
 
 from collections.abc import Sequence
 
+from hilbertc.expand.checked_reads import REPEATED
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
@@ -21,7 +22,7 @@ def decided(roots: Sequence[Node]) -> dict[Node, Node]:
     passed = {x.attr for x in walk.ordered(values) if x.op == Op.FROZEN}
 
     def change(node: Node, args: list[Node]) -> Node:
-        if node.op == Op.PASSED:
+        if node.op == Op.PASSED and node is not REPEATED:
             return build.TRUE if node.attr in passed else build.FALSE
         if node.op != Op.FROZEN or node.attr is None:
             return build.rebuilt(node, args)

@@ -404,7 +404,8 @@ PRIMITIVES = {
     ),
     # converges(derivative): whether every implicit derivative that it needs was found.
     Op.CONVERGES: Primitive(lambda _, __: Type(Kind.MASK), cost=_no_steps, derivative=Rule.FLAT),
-    # Whether a derivative passes through the surrogate that attr numbers.
+    # Whether a derivative passes through the surrogate that attr numbers. With no attr, it is
+    # `checked_reads.REPEATED`.
     Op.PASSED: Primitive(lambda _, __: Type(Kind.MASK), cost=_no_steps, derivative=Rule.FLAT),
     # chain(*operands): an einsum that also leaves out a term where an operand with gaps is 0.
     # attr is the subscripts, and whether each operand has gaps.

@@ -40,10 +40,15 @@ def _usualWidth ≔ 8
 
 -- Formulas ----------------------------------------------------------------------------------------
 
+-- The outcomes of a `written`, with each successor as one number.
+def _numbered({states, outcome}) ≔ (s, a, k) ↦
+  let (chance, successor, reward, ends) ≔ outcome(s, a, k) in
+  (chance, _packed(successor, states), reward, ends)
+
+-- The sweeper's check finds any index of the formula that is no position, unless its outcome is
+-- ignored. So no later reading of an outcome checks its indices again.
 def _formulaWorld(S, A, width, count, written) ≔
-  let outcome(s, a, k) ≔
-    let (chance, successor, reward, ends) ≔ written.outcome(s, a, k) in
-    (chance, _packed(successor, written.states), reward, ends) in
+  let outcome(s, a, k) ≔ _repeated(_numbered(written), s, a, k) in
   let everyAction(s) ≔
     let (r, ends, terms, gains) ≔ [_checkedAction(written, count, s, a) for a < A] in
     require(most(r) > −inf, (most(ends), most(terms), most(gains)),
@@ -72,17 +77,19 @@ def _formulaSweeper(S, A, count, outcome, checked, gamma) ≔
    (most(mayEnd) > 0, most(terms), most(gains)))
 
 -- Checks the outcomes of one action. Returns (r, ends, terms, gains), where r is its mean reward
--- or −inf.
+-- or −inf. An index is checked only where its value is used, so each part of an outcome must reach
+-- a `require` here.
 def _checkedAction({states, named, outcome}, count, s, a) ≔
-  let (mass, total, negative, lost, banned, ending, terms, gains) ≔
+  let (mass, total, negative, lost, banned, ending, unsure, terms, gains) ≔
     sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
         let (happens, pay) ≔ (chance > 0, (chance > 0) · (chance · reward)) in
         (_orZero(chance), pay, min(chance, 0), happens ∧ ¬ends ∧ ¬_isBelow(t, states),
-         reward = −inf, happens ∧ ends, happens, max(pay, 0))
+         reward = −inf, happens ∧ ends, happens ∧ ends ≠ ends, happens, max(pay, 0))
         for k < count(s, a)) in
-  let forbidden ≔ count(s, a) = 0 ∨ total = −inf ∨ (banned > 0 ∧ ¬(mass > 0)) in
+  let forbidden ≔ count(s, a) = 0 ∨ total = −inf ∨ (¬(mass > 0) ∧ banned > 0) in
   let (state, action) ≔ named(s, a) in
   let r ≔ _checkedMean(states, state, action, forbidden, mass, negative, lost, total) in
+  let r ≔ require(forbidden ∨ unsure = 0, r, "`ends` is NaN for state {}, action {}", state, action) in
   (r, ¬forbidden ∧ ending > 0, terms, (¬forbidden) · gains)
 
 -- The mean reward of an action, or of each in a table. S, s and a may have parts, and then

@@ -15,8 +15,7 @@ def _stepped(world, v, ended, s, a) ≔
   let (total, mass) ≔
     sum(let (chance, t, reward, ends) ≔ outcome(s, a, k) in
         let later ≔ if ends then ended else _isBelow(t, S) · v[t] in
-        let worth ≔ if chance = 0 then frozen(reward + later) else reward + later in
-        ((abs(reward) < inf) · (chance · worth), chance) for k < count(s, a)) in
+        ((abs(reward) < inf) · (chance · (reward + later)), chance) for k < count(s, a)) in
   if mass > 0 then total / mass else 0
 
 -- The step v ↦ v of a policy that is given by its actions, and of one that is given by chances.

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from itertools import combinations
+from itertools import combinations, takewhile
 
 from hilbertc.check.program import Definition, Program, Recursion, Site
 from hilbertc.check.rank_graph import MOST_AXES
@@ -165,6 +165,11 @@ class Context:
     def is_in_users_code(self) -> bool:
         return not self.stack[-1].definition.module.is_prelude
 
+    @property
+    def prelude_frames(self) -> list[Frame]:
+        """The prelude's calls since the user's code last ran, from the innermost out."""
+        return [*takewhile(lambda frame: frame.definition.module.is_prelude, reversed(self.stack))]
+
     def enter(self, repetition: Repetition, span: Span) -> None:
         self.repetitions.append(repetition)
         if len(self.repetitions) - len(self.indices) > DEEPEST_LOOPS:
@@ -202,11 +207,8 @@ class Context:
             raise too_large(self.doorway.name, self.doorway.span)
 
     def place(self, span: Span) -> Place:
-        call = None
-        for frame in reversed(self.stack):
-            if not frame.definition.module.is_prelude:
-                break
-            call = frame.called_at
+        frames = self.prelude_frames
+        call = frames[-1].called_at if frames else None
         return Place(span, call if call and call.source is not span.source else None)
 
     def line(self, span: Span) -> str:

@@ -1,7 +1,6 @@
 """Reading a tensor at indices and slices, and updating it there."""
 
 from dataclasses import dataclass
-from itertools import takewhile
 
 from hilbertc.diagnostics import Label, Span, counted
 from hilbertc.expand import slices
@@ -129,5 +128,4 @@ def _is_trusted(context: Context) -> bool:
     Those are given only what has been validated, and a solver has hundreds of reads, so checking
     them would slow every build and find nothing. A user's function is checked wherever it runs.
     """
-    own = takewhile(lambda frame: frame.definition.module.is_prelude, reversed(context.stack))
-    return any(frame.definition.name.startswith("_") for frame in own)
+    return any(frame.definition.name.startswith("_") for frame in context.prelude_frames)

@@ -76,7 +76,7 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     context.live_reads += 1
     context.loop_spans[loop_id] = context.place(at).call or at
     loops = (x.name for x in context.repetitions if x.position.op == Op.COUNTER)
-    name = public_name(context.stack, start.name)
+    name = public_name(context.prelude_frames, start.name)
     title = start.mark if start.mark and name in loops else f"`{name}`"
     phrase, is_written = f"in iteration {{}} of {title}", context.is_in_users_code
     repetition = Repetition(counter, name, phrase, is_written=is_written and not start.solves)

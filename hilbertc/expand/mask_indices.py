@@ -25,10 +25,7 @@ def refuse_selecting(
     """Refuse a mask of the table itself, and any other that is as long as an axis of 3 or more."""
     if not context.is_in_users_code:
         return
-    moving = [(table.shape[axis], x) for axis, x in indices.items() if x.op != Op.CONST]
-    for size, index in moving if len(moving) == 1 else ():  # a call may still pass flags
-        if index.op == Op.PARAM and index.kind is not Kind.MASK and size.high > 2:
-            context.indexed_sizes.setdefault(index, size)
+    _note_parameter(context, table, indices)
     tensors = [(axis, index) for axis, index in indices.items() if index.rank]
     if len(tensors) != 1:
         return
@@ -43,11 +40,21 @@ def refuse_selecting(
         context.expect(holds, [f"{_TITLE}; {_HINT}"], [], span)
 
 
+def _note_parameter(context: Context, table: Node, indices: Mapping[int, Node]) -> None:
+    """Note a parameter that is the only index to vary, since a call may pass flags for it."""
+    moving = [(table.shape[axis], x) for axis, x in indices.items() if x.op != Op.CONST]
+    if len(moving) != 1:
+        return
+    size, index = moving[0]
+    if index.op == Op.PARAM and index.kind is not Kind.MASK and size.high > 2:
+        context.indexed_sizes.setdefault(index, size)
+
+
 def indexed_size(context: Context, sizes: Sizes, parameter: Node) -> str:
     """Return the size of the axis that a parameter indexes, if a mask could be meant for it."""
     if (size := context.indexed_sizes.get(parameter)) is None:
         return ""
-    size = sizes.resolved([size])[size]
+    size = sizes.size(size)
     size = size.args[0] if size.op == Op.LONGEST else size
     return size_text(size) if size.op in (Op.SIZE, Op.CONST) else ""
 

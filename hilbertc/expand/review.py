@@ -56,10 +56,9 @@ def review_sizes(context: Context, sizes: Sizes, results: Sequence[Node]) -> Non
 
     The doorway may name no axis, where a definition that it calls tells rows from columns.
     """
-
-    def solve(length: Node) -> Node:
-        return sizes.resolved([length])[length]
-
+    if not context.exact_signatures:
+        return
+    solve = sizes.size
     reported = {each.labels[0].span for each in context.program.slips}
     for node, place in context.meetings.items():
         if node.op not in CONTRASTS or place.call or place.span in reported:

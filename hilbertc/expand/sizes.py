@@ -32,7 +32,7 @@ class Sizes:
 
         def change(node: Node, args: list[Node]) -> Node:
             node = _unclamped(build.rebuilt(node, args))
-            return self._size(self._mapping[node]) if node in self._mapping else node
+            return self.size(self._mapping[node]) if node in self._mapping else node
 
         return walk.transformed(roots, change)
 
@@ -40,18 +40,19 @@ class Sizes:
         """Return the checks on sizes that are worked out rather than given."""
         found = []
         for atom, value, demand in self._assumed:
-            own = build.rebuilt(atom, [self._size(arg) for arg in atom.args])
-            value = self._size(value)
+            own = build.rebuilt(atom, [self.size(arg) for arg in atom.args])
+            value = self.size(value)
             for size in own.args if own.op == Op.LONGEST else [own]:
                 found.append(self._check(size, value, own.op == Op.LONGEST, demand))
             if own.op == Op.LONGEST and value not in own.args:
                 found.append(self._check(own, value, False, demand))
         for demand in self._context.demands:
             if demand.may_be_one:
-                found.append(self._check(self._size(demand.a), self._size(demand.b), True, demand))
+                found.append(self._check(self.size(demand.a), self.size(demand.b), True, demand))
         return [check for check in dict.fromkeys(found) if check]
 
-    def _size(self, size: Node) -> Node:
+    def size(self, size: Node) -> Node:
+        """Return what one size has turned out to be."""
         return self.resolved([size])[size]
 
     def _solve(self) -> None:
@@ -66,7 +67,7 @@ class Sizes:
 
     def _unify(self, demand: Demand, derived: bool) -> bool:
         """Replace one side by the other, and return whether that was needed."""
-        sides = [_split(self._size(size)) for size in (demand.a, demand.b)]
+        sides = [_split(self.size(size)) for size in (demand.a, demand.b)]
         if sides[0][0] is sides[1][0]:
             if sides[0][1] != sides[1][1]:
                 raise self._conflict(demand)
@@ -131,14 +132,14 @@ class Sizes:
     def _owner(self, size: Node) -> str:
         for parameter in self._parameters:
             for axis, own in enumerate(parameter.shape):
-                if size.op != Op.CONST and self._size(own) is size:
+                if size.op != Op.CONST and self.size(own) is size:
                     return f"axis {axis} of `{parameter.attr[0]}`"
         names = [f"`{name}`" for name in sorted(size.varies)]
         return f"an axis sized by {', '.join(names)}" if names else "an axis"
 
     def _conflict(self, demand: Demand) -> CompileError:
         self._name()
-        a, b = (size_text(self._size(size)) for size in (demand.a, demand.b))
+        a, b = (size_text(self.size(size)) for size in (demand.a, demand.b))
         first, second = demand.places
         labels = second.labels(f"{b} here" * (first != second))
         labels += first.labels(f"{a} here")[-1:] if first != second else []

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
-from itertools import pairwise, takewhile
+from itertools import pairwise
 from typing import TYPE_CHECKING
 
 from hilbertc import nesting
@@ -19,10 +19,9 @@ if TYPE_CHECKING:
 Phrase = tuple[str, list[Node]]
 
 
-def public_name(stack: Sequence[Frame], name: str) -> str:
+def public_name(prelude_frames: Sequence[Frame], name: str) -> str:
     """Return a loop's name. For a private one of the prelude, that of the function it serves."""
-    own = takewhile(lambda frame: frame.definition.module.is_prelude, reversed(stack))
-    names = [name, *(frame.definition.name for frame in own)]
+    names = [name, *(frame.definition.name for frame in prelude_frames)]
     return next((each for each in names if not each.startswith("_")), name)
 
 

@@ -8,6 +8,7 @@ import contextlib
 import inspect
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from functools import partial
 from types import FunctionType
 from typing import Any
 
@@ -35,6 +36,10 @@ class Parameter:
 
 class _Described(Exception):
     """Stops a doorway that has described all its parameters."""
+
+
+class _Taken(Exception):
+    """Stops a doorway that has taken its arguments apart, and holds their tensors."""
 
 
 @dataclass
@@ -89,6 +94,31 @@ def intercepted(
     return FunctionType(
         wrapper.__code__, replaced, argdefs=wrapper.__defaults__, closure=wrapper.__closure__
     )
+
+
+def tensors_taken(
+    doorway: "partial[Any]",
+    arguments: tuple[Any, ...],
+    check: Callable[..., None] = lambda function, *values: None,
+) -> tuple[Any, ...]:
+    """Run a doorway only as far as its defaults, and return the tensors that it would compute with.
+
+    `check` is given each function of tensors, and its arguments, before that would run.
+    """
+
+    def checked(function: Callable[..., Any], *values: Any) -> Any:
+        check(function, *values)
+        if function is last_function(doorway.func):
+            raise _Taken(*values)
+        return function(*values)
+
+    try:
+        intercepted(doorway.func, lambda each: partial(checked, each))(
+            *arguments, **doorway.keywords
+        )
+    except _Taken as taken:
+        return taken.args
+    return ()
 
 
 def last_function(doorway: Callable[..., Any]) -> Callable[..., Any]:

@@ -7,7 +7,7 @@ annotation that the state or the action calls for.
 
 import contextlib
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 from typing import Any
 
@@ -16,15 +16,11 @@ import numpy as np
 from hilbertc.diagnostics import CompileError, Source
 from hilbertc.interop.environments.nests import arrays_in
 from hilbertc.interop.environments.recompiling import can_recompile, recompiled, sources_of
-from hilbertc.interop.interface import intercepted, interface_of, last_function
+from hilbertc.interop.interface import interface_of, last_function, tensors_taken
 from hilbertc.syntax import tree
 from hilbertc.targets.names import snake_case
 
 _CLOSING_BRACKETS = re.compile(r"(?:(?:[\s,]|--.*\n)*[)}])*")
-
-
-class _Taken(Exception):
-    """Stops a doorway that has taken its arguments apart, and holds their tensors."""
 
 
 def with_all_fields(
@@ -33,7 +29,9 @@ def with_all_fields(
     """Return a `step` that takes its state whole, and its action too if Hilbert can describe it."""
     if not can_recompile(step):
         return step
-    taken = _tensors_taken(step, arguments)
+    taken: set[int] = set()
+    with contextlib.suppress(TypeError):  # it would take neither as it is
+        taken = set(map(id, tensors_taken(step, arguments)))
     state, action = (
         x if isinstance(x, dict | tuple) and not taken >= _ids(x) else None for x in arguments[:2]
     )
@@ -51,23 +49,6 @@ def with_all_fields(
 
 def _ids(nest: Any) -> set[int]:
     return set(map(id, arrays_in(nest, "").values()))
-
-
-def _tensors_taken(step: "partial[Any]", arguments: tuple[Any, ...]) -> set[int]:
-    """Return the ids of the arrays that a doorway would compute with."""
-
-    def stop(function: Callable[..., Any], *values: Any) -> Any:
-        if function is last_function(step.func):
-            raise _Taken(*values)
-        return function(*values)
-
-    try:
-        intercepted(step.func, lambda each: partial(stop, each))(*arguments, **step.keywords)
-    except _Taken as taken:
-        return set(map(id, taken.args))
-    except TypeError:
-        pass
-    return set()
 
 
 def _has_python_names(nest: Any) -> bool:

@@ -15,7 +15,7 @@ import numpy as np
 from hilbertc.diagnostics import CompileError
 from hilbertc.interop.environments.nests import arrays_in
 from hilbertc.interop.environments.recompiling import can_recompile, module_names, recompiled
-from hilbertc.interop.interface import Parameter, intercepted, interface_of, last_function
+from hilbertc.interop.interface import Parameter, interface_of, tensors_taken
 
 _Shape = tuple[int, ...]
 
@@ -24,10 +24,6 @@ class _RankError(ValueError):
     """A rank is wrong or only guessed. `shapes` are one environment's, as `--shape` names them."""
 
     shapes: dict[str, _Shape]
-
-
-class _Checked(Exception):
-    """Stops a doorway before it computes its result."""
 
 
 def with_known_ranks(
@@ -56,7 +52,7 @@ def _check_ranks(doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Sh
     shapes = {x: own for x, own in given.items() if own and not (batch and own[0] in (1, *batch))}
     shapes |= {id(x): np.shape(x)[len(batch) :] for x in arrays_in(arguments, "").values()}
 
-    def checked(function: Callable[..., Any], *values: Any) -> Any:
+    def check(function: Callable[..., Any], *values: Any) -> None:
         interface = interface_of(function)
         ids = dict(zip(interface.parameters, map(id, values), strict=True))
         known = {x: shapes[ids[x]] for x in ids if ids[x] in shapes}
@@ -70,13 +66,8 @@ def _check_ranks(doorway: "partial[Any]", arguments: tuple[Any, ...], batch: _Sh
                     f"to_gymnasium: `{parameter.name}` has shape {given[key]}, so its first axis"
                     f" could be its own or the environments'; annotate it in `{interface.name}`"
                 )
-        if function is last_function(doorway.func):
-            raise _Checked
-        return function(*values)  # a default, which the doorway needs first
 
-    checking = intercepted(doorway.func, lambda function: partial(checked, function))
-    with contextlib.suppress(_Checked):
-        checking(*arguments, **doorway.keywords)
+    tensors_taken(doorway, arguments, check)
 
 
 def _shapes_by_id(keywords: dict[str, Any]) -> dict[int, _Shape]:

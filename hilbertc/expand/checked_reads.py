@@ -5,7 +5,7 @@ itself as one more value, and its message is a `ReadMessage`. The check of a sit
 make a NaN waits in the same form, but for `nans/flow.py`.
 """
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from functools import cache
 
@@ -28,12 +28,25 @@ class ReadMessage:
     is_of_nan: bool = False
 
 
+class SearchMessage(Message):
+    """The message of a check on how a search went. That is no use of what went into the search."""
+
+
 @dataclass(frozen=True)
 class _Scope:
-    """The loops and indices around a check."""
+    """The loops and indices around a check, and what is known to hold within them."""
 
     loops: frozenset[int] = frozenset()
     indices: tuple[Node, ...] = ()
+    known: frozenset[Node] = frozenset()
+
+    def lacks(self, node: Node) -> bool:
+        """Return whether a node reads another loop, or another index in place of one of these."""
+        return not node.loops <= self.loops or any(
+            needs.indices_at(level, node) != [index]
+            for level, index in enumerate(self.indices)
+            if level in node.indices
+        )
 
 
 @dataclass(frozen=True)
@@ -67,8 +80,11 @@ def excused(
     if not (scopes := _read_checks(effects)):
         return _finished([*effects, *results], {})  # a loop that never runs is not listed
     roots = dict.fromkeys(dropped, FALSE) | dict.fromkeys([*effects, *results], TRUE)
-    reads = {check.args[-1] for check, _ in scopes}
-    wanted = needs.needs_of(reads, roots, _used_by)
+    places: dict[Node, set[tuple[Node, _Scope]]] = {}
+    for check, scope in scopes:
+        places.setdefault(check.args[-1], set()).add((check.args[0], scope))
+    reads, shared = set(places), [read for read in places if len(places[read]) > 1]
+    wanted = needs.needs_of(reads, roots, _used_by, shared)
 
     @cache
     def wanted_before(moment: _Moment) -> dict[Node, Node]:
@@ -78,7 +94,8 @@ def excused(
             x for node in walk.ordered(roots, _used_by) if node in late for x in _used_by(node)
         )
         given = roots | dict.fromkeys(handed, TRUE)
-        return needs.needs_of(reads, {x: given[x] for x in given if x not in late}, _used_by)
+        early = {x: given[x] for x in given if x not in late}
+        return needs.needs_of(reads, early, _used_by, shared)
 
     excuses: dict[Node, Node] = {}
     for check, scope in scopes:
@@ -102,7 +119,7 @@ def masked_and_unused(
 
 
 def _used_by(node: Node) -> Sequence[Node]:
-    return () if _waits(node) else node.args
+    return () if _waits(node) or isinstance(node.attr, SearchMessage) else node.args
 
 
 def only_check_reads(effects: Iterable[Node]) -> bool:
@@ -138,43 +155,29 @@ def _read_checks(effects: Sequence[Node]) -> list[tuple[Node, _Scope]]:
     for effect, scope in work:
         if effect.op == Op.LOOP:
             loop = Loop.of(effect)
-            inside = _Scope(scope.loops | {loop.id}, scope.indices)
+            inside = _Scope(scope.loops | {loop.id}, scope.indices, _known_within(effect, scope))
             work += [(each, inside) for each in (*loop.early_effects, *loop.effects)]
         elif effect.op == Op.EVERY:
             binder = Binder.of(effect)
-            inside = _Scope(scope.loops, (*scope.indices, binder.index))
+            indices = (*scope.indices, binder.index)
+            inside = _Scope(scope.loops, indices, _known_within(effect, scope))
             work += [(each, inside) for each in binder.body]
         elif _checks_a_read(effect):
             found.append((effect, scope))
     return found
 
 
+def _known_within(owner: Node, scope: _Scope) -> frozenset[Node]:
+    return scope.known.union(build.conjuncts(owner.args[0]), [needs.has_any(owner)])
+
+
 def _excuse(check: Node, need: Node, scope: _Scope) -> Node:
     """Return where a check's read is not needed, as far as that can be told where it stands."""
     live, holds, *_, read = check.args
-    known = set(build.conjuncts(live))
-    need = _assuming(need, lambda x: x in known or x.op == Op.ACTIVE, scope)
+    known = scope.known.union(build.conjuncts(live))
+    need = needs.assuming(need, lambda x: x.op == Op.ACTIVE or scope.lacks(x), known)
     need = needs.of_indices(read, need, holds)
-    need = needs.for_any_index(need, len(scope.indices))
-    is_in_scope = all(
-        needs.indices_at(level, need) == [scope.indices[level]] for level in need.indices
-    )
-    return apply(Op.NOT, need) if is_in_scope else FALSE
-
-
-def _assuming(need: Node, holds: Callable[[Node], bool], scope: _Scope) -> Node:
-    """Return a need, given that some of its parts hold, as may any that reads another loop."""
-
-    def parts(node: Node) -> Sequence[Node]:
-        return node.args if node.op in (Op.AND, Op.OR) and not holds(node) else ()
-
-    changed: dict[Node, Node] = {}
-    for node in walk.ordered([need], parts):
-        if parts(node):
-            changed[node] = build.rebuilt(node, [changed[each] for each in node.args])
-        else:
-            changed[node] = TRUE if holds(node) or not node.loops <= scope.loops else node
-    return changed[need]
+    return apply(Op.NOT, needs.for_any_index(need, len(scope.indices)))
 
 
 def _finished(roots: list[Node], excuses: dict[Node, Node]) -> dict[Node, Node]:

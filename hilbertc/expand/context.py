@@ -19,7 +19,7 @@ from hilbertc.diagnostics import (
 )
 from hilbertc.expand import whereabouts
 from hilbertc.expand.axis_names import AxisNames, clash_slip
-from hilbertc.expand.checked_reads import ReadMessage
+from hilbertc.expand.checked_reads import ReadMessage, SearchMessage
 from hilbertc.expand.origins import origin_within
 from hilbertc.expand.values import Factors, Tensor, Value, nesting, tensors
 from hilbertc.ir import build, walk
@@ -269,10 +269,17 @@ class Context:
     def check(self, holds: Node, message: str | Message | ReadMessage, *values: Node) -> None:
         """Make the doorway raise where `holds` fails. A plain message has `{}` for each value."""
         if isinstance(message, str):
-            message = Message(tuple(f"{self.doorway.name}: {message}".split("{}")))
+            message = Message(self._parts(message))
         self.live_reads += 1
         check = build.apply(Op.CHECK, self.live, holds, *values, attr=message)
         self.effects += walk.effective([check])
+
+    def check_search(self, holds: Node, message: str, *values: Node) -> None:
+        """Check how a search went. It may still have read at no position, if that is dropped."""
+        self.check(holds, SearchMessage(self._parts(message)), *values)
+
+    def _parts(self, message: str) -> tuple[str, ...]:
+        return tuple(f"{self.doorway.name}: {message}".split("{}"))
 
     def expect(
         self,

@@ -3,6 +3,7 @@
 Here it reads positions 0 and 1, which is sound for a table of two, as in `[loss, win][u < p]`.
 """
 
+import re
 from collections.abc import Mapping, Sequence
 
 from hilbertc.diagnostics import Span
@@ -16,6 +17,7 @@ from hilbertc.ir.operations import Op
 from hilbertc.ir.signature import size_text
 
 _TITLE = "a mask as an index reads positions 0 and 1, and selects nothing"
+_ONE_SIZE = r"[^ ]+( [+-] \d+)?"
 _HINT = "to select, write `x[nonzero(m)]`; to change those entries, write `if m then … else x`"
 
 
@@ -51,12 +53,15 @@ def _note_parameter(context: Context, table: Node, indices: Mapping[int, Node]) 
 
 
 def indexed_size(context: Context, sizes: Sizes, parameter: Node) -> str:
-    """Return the size of the axis that a parameter indexes, if a mask could be meant for it."""
+    """Return the size of the axis that a parameter indexes, if a mask could be meant for it.
+
+    It is `?` unless the shape of one argument gives it.
+    """
     if (size := context.indexed_sizes.get(parameter)) is None:
         return ""
     size = sizes.size(size)
-    size = size.args[0] if size.op == Op.LONGEST else size
-    return size_text(size) if size.op in (Op.SIZE, Op.CONST) else ""
+    text = size_text(size.args[0] if size.op in (Op.LONGEST, Op.NATURAL) else size)
+    return text if re.fullmatch(_ONE_SIZE, text) else "?"
 
 
 def _entrywise_operands(node: Node) -> Sequence[Node]:

@@ -6,47 +6,90 @@ holds. Where an operation has no exact rule, all of an operand is needed if any 
 """
 
 import string
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from functools import reduce
 
 from hilbertc.ir import build, walk
-from hilbertc.ir.build import ONE, TRUE, ZERO, apply
+from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operands import Gather, Select
-from hilbertc.ir.operations import EFFECTS, Op, Reduction
+from hilbertc.ir.operations import BINDERS, EFFECTS, Op, Reduction
 from hilbertc.ir.scopes import start_of
 
 _ALONG_LAST_AXIS = (Op.CUMULATE, Op.ARGSORT, Op.MOST, Op.LEAST, Op.ARGMAX)
+_REPEAT = frozenset({Op.LOOP, *BINDERS})
 _OTHER = "?"  # the letter of an axis that the need says nothing of
 
 Factor = tuple[Node, str]  # a mask, and a letter for each of its axes
 
 
 def needs_of(
-    sources: set[Node], roots: dict[Node, Node], inputs: Callable[[Node], Sequence[Node]]
+    sources: set[Node],
+    roots: dict[Node, Node],
+    inputs: Callable[[Node], Sequence[Node]],
+    shared: Iterable[Node] = (),
 ) -> dict[Node, Node]:
-    """Return the need of each source that some roots, with the given needs, reach by `inputs`."""
-    order, derived = walk.ordered(roots, inputs), set(sources)
-    for node in order:
-        if not derived.isdisjoint(inputs(node)):
-            derived.add(node)
-    needs = dict(roots)
+    """Return the need of each source that some roots, with the given needs, reach by `inputs`.
+
+    A source that is `shared` by several places is not needed by a loop or a `for` that is empty.
+    That would excuse next to nothing in the others, and so their needs are kept short.
+    """
+    order = walk.ordered(roots, inputs)
+    derived, from_shared = _made_from(sources, order, inputs), _made_from(shared, order, inputs)
+    # An effect is run for being listed. The need of a loop is that of its results.
+    needs = {node: FALSE if node.op in EFFECTS else need for node, need in roots.items()}
+    matters: dict[Node, Node] = {}  # by a loop's `active`, when it is run and its results are used
     # A loop's test, for each node that is needed only where that holds. Such a node can add nothing
     # to the need of a next value, which is all of that test.
     limits: dict[Node, Node | None] = dict.fromkeys(roots)
     for node in filter(derived.__contains__, reversed(order)):
+        own = needs[node]
+        if node.op in EFFECTS:
+            own = build.both(matters.get(x, x) for x in build.conjuncts(node.args[0]))
+        if node.op == Op.LOOP:
+            own = build.both([own, _of_results(node, needs[node])])
+            is_run = has_any(node) if node in from_shared else TRUE
+            matters[apply(Op.ACTIVE, attr=node.attr.id)] = build.both([own, is_run])
         for at, operand in enumerate(inputs(node)):
             if operand not in derived or needs.get(operand) is TRUE:
                 continue
             limit = None if node.op in EFFECTS else limits[node]
             if limit and needs.get(operand) is limit:
                 continue
-            need = _handed_back(node, needs[node], at, derived)
+            need = _handed_back(node, own, at, derived)
+            if operand in from_shared and node.op in _REPEAT and operand not in start_of(node):
+                need = build.both([need, has_any(node)])
             limit = need if node.op == Op.LOOP else limit
             needs[operand] = _either(needs.get(operand, need), need)
             limits[operand] = limit if limits.get(operand, limit) is limit else None
     return {node: need for node, need in needs.items() if node in sources}
+
+
+def _made_from(
+    sources: Iterable[Node], order: list[Node], inputs: Callable[[Node], Sequence[Node]]
+) -> set[Node]:
+    derived = set(sources)
+    for node in order if derived else ():
+        if not derived.isdisjoint(inputs(node)):
+            derived.add(node)
+    return derived
+
+
+def has_any(owner: Node) -> Node:
+    """Return whether the count of a loop or a binder is above 0."""
+    return apply(Op.LT, ZERO, start_of(owner)[1])
+
+
+def _of_results(loop: Node, need: Node) -> Node:
+    """Return what of the need of a loop's results is known before it begins."""
+    if need is FALSE:  # nothing has dropped them, they are merely unused
+        return TRUE
+
+    def is_late(test: Node) -> bool:
+        return any(x.op == Op.LOOP and x.attr.id >= loop.attr.id for x in walk.ordered([test]))
+
+    return for_any_index(assuming(need, is_late), max(loop.indices, default=-1) + 1)
 
 
 def of_indices(read: Node, need: Node, indices: Node) -> Node:
@@ -60,9 +103,24 @@ def for_any_index(need: Node, level: int) -> Node:
     while max(need.indices, default=-1) >= level:
         index, *others = indices_at(max(need.indices), need)
         if others:
-            return TRUE
+            return assuming(need, lambda x: max(x.indices, default=-1) >= level)
         need = apply(Op.LT, ZERO, build.reduced(Reduction.MOST, index, need))
     return need
+
+
+def assuming(need: Node, is_unknown: Callable[[Node], bool], known: Container[Node] = ()) -> Node:
+    """Return a need, given that some of its parts are known to hold, as may any unknown test."""
+
+    def parts(node: Node) -> Sequence[Node]:
+        return node.args if node.op in (Op.AND, Op.OR) and node not in known else ()
+
+    changed: dict[Node, Node] = {}
+    for node in walk.ordered([need], parts):
+        if parts(node):
+            changed[node] = build.rebuilt(node, [changed[each] for each in node.args])
+        else:
+            changed[node] = TRUE if node in known or is_unknown(node) else node
+    return changed[need]
 
 
 def indices_at(level: int, node: Node) -> list[Node]:
@@ -74,12 +132,16 @@ def indices_at(level: int, node: Node) -> list[Node]:
 def _handed_back(node: Node, need: Node, at: int, derived: set[Node]) -> Node:
     """Return the need that a node makes of its operand at a position."""
     operand, letters = node.args[at], _letters(node.rank)
+    if node.op in EFFECTS and not at:
+        return TRUE
+    if node.op in (Op.LOOP, Op.EVERY) and operand.op in EFFECTS:
+        return FALSE
     if node.op == Op.LOOP:
         loop = Loop.of(node)
         is_next = operand in loop.nexts and operand not in (loop.go, *start_of(node))
-        return loop.go if is_next else TRUE
+        return build.both([need, loop.go]) if is_next else need
     if node.op in EFFECTS:
-        return node.args[0] if at else TRUE
+        return need
     if node.op in ENTRYWISE:
         kept = build.both([need, *_conditions(node, at, derived)])
         return _onto([_factor(kept, letters)], operand, letters)

@@ -369,6 +369,15 @@ def test_flags_that_a_call_passes_for_an_index_select_nothing_and_are_refused(te
         f([7, 8, 9], [True, False, True])
 
 
+@pytest.mark.parametrize("table", ["x[1:]", "range(x[0] − 3)", "[i for i < rows(x) − 1]"])
+def test_flags_are_refused_for_an_axis_that_no_argument_has(table):
+    f = hilbertc.loads(f"fn f(x, keep: Index[K]) ↦ {table}[keep]").f
+    first, second = f([6, 7, 8, 9], [0, 1])
+    assert f([6, 7, 8, 9], [True, False]).tolist() == [second, first]
+    with pytest.raises(ValueError, match="`keep` is a mask.*selects nothing"):
+        f([6, 7, 8, 9], [True, False, True])
+
+
 def test_flags_beside_another_index_are_positions():
     f = hilbertc.loads("fn f(q, s, a) ↦ q[s, a]").f
     assert f([[1, 2, 3], [4, 5, 6], [7, 8, 9]], [0, 1, 2], [True, False, True]).tolist() == [

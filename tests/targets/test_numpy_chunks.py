@@ -217,3 +217,16 @@ def test_a_triangle_in_an_arm_whose_condition_alone_is_batched(way, c):
     text = """fn f(x: Tensor[N], c: Scalar) ↦
       if c then 1 + 2 · sum(most(x[k] · x[i] for k < i + 1) for i < N) else 0"""
     assert_same(doorway(text, "f", way)([1, 2, 3], c), 29 * np.array(c))
+
+
+def test_a_loop_tests_only_once_what_it_never_changes(monkeypatch):
+    step = 'require(s < 50, s, "too large") + require(c > 0, c, "c is {}", c)'
+    f = hilbertc.loads(f"fn f(s: Scalar, c: Scalar) ↦ loop s ≔ s for t < 9 do {step}").f
+    with pytest.raises(ValueError, match="c is -1"):
+        f(0, [1, -1])
+    with pytest.raises(ValueError, match="too large"):
+        f(50, [1, -1])
+    space, messages = f.__wrapped__.__globals__, []
+    monkeypatch.setitem(space, "_require", lambda _, message, *__, **___: messages.append(message))
+    assert f(0, [1, 2]).tolist() == [9, 18]
+    assert messages == ["too large"] * 9

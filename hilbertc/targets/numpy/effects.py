@@ -12,13 +12,17 @@ from hilbertc.targets.numpy.writer import Writer
 
 
 def write_check(writer: Writer, node: Node, operands: Block) -> None:
-    conditions = writer.conditions(Check.of(node).live)
-    if operands and conditions:
-        with writer.lines.under(f"if {' and '.join(f'_any({each})' for each in conditions)}"):
+    """A loop does not test a mask that it never changes, but may have to report it in its turn."""
+    check = Check.of(node)
+    conditions, flag = writer.conditions(check.live), writer.flag_for(check.holds)
+    tests = [f"not {flag}"] if flag else []
+    tests += [f"_any({each})" for each in conditions if operands]
+    if tests:
+        with writer.lines.under(f"if {' and '.join(tests)}"):
             _write_if_reached(writer, node, operands)
-        return
-    writer.block(operands)
-    _write_require(writer, node)
+    else:
+        writer.block(operands)
+        _write_require(writer, node)
     if not conditions:
         writer.terms.note_passed(node)
 
@@ -53,7 +57,8 @@ def _write_require(writer: Writer, node: Node) -> None:
         within=terms.chunk or None,
         rank=rank if rank and (names_instance or terms.chunk) else None,
     )
-    if check.holds not in terms.names or not any("(" in each for each in values):
+    is_cheap = not any("(" in each for each in values)
+    if is_cheap or check.holds not in terms.names or writer.flag_for(check.holds):
         return writer.lines.add(statement)
     # Most checks pass, and then need not work out their messages.
     with writer.lines.under(f"if not _all({terms.term(check.holds)})"):

@@ -17,7 +17,7 @@ from hilbertc.targets.code import Code, Precedence, call, conjunction
 from hilbertc.targets.names import choices_for
 from hilbertc.targets.numpy.array_terms import ALWAYS
 from hilbertc.targets.numpy.memo import Memo
-from hilbertc.targets.numpy.writer import Writer
+from hilbertc.targets.numpy.writer import Preamble, Writer
 
 # The runtime would not watch an inner loop that is so short.
 _FEW_ITERATIONS = 255
@@ -34,6 +34,7 @@ class LoopWriter:
         self._loop, self._frame = Loop.of(step.node), writer.frame_of(step.node)
         self._owned = [x for x in self._loop.variables if policy.owns(x)]
         self._memo = Memo(step.node, self._hint("memo"))
+        self._preamble = Preamble(writer.terms.names)
         self._live = writer.conditions(self._loop.live)
         self._watch = writer.function.watches.get(self._loop.id)
         self._active = ""  # the mask of the instances that go on, if any may stop early
@@ -50,6 +51,7 @@ class LoopWriter:
         with (
             writer.scope(self._frame),
             writer.remembering(*writer.memos, self._memo),
+            writer.after(self._preamble),
         ):
             terms.names.update(names)
             terms.read.discard(loop.counter)
@@ -226,6 +228,8 @@ class LoopWriter:
 
     def _prepare(self) -> None:
         """Make what the iteration, which is written by now, has turned out to need."""
+        for mask, flag in self._preamble.flags.items():
+            self._lines.assign([(flag, call("_all", self._terms.term(mask)))])
         if self._memo.name:
             self._lines.add(f"{self._memo.name} = _Memo({self._writer.call})")
         if self._moved:

@@ -1,9 +1,9 @@
 """What the array lowering knows as it writes: names, batch shapes, and who owns which storage."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 from hilbertc.ir import build
 from hilbertc.ir.hints import hint_for
@@ -36,6 +36,14 @@ class Storage:
     masks: tuple[str, ...] = ()
 
 
+@dataclass(frozen=True)
+class Preamble:
+    """The values that are there before an open loop, and a flag for each mask to be tested there."""
+
+    values: Container[Node]
+    flags: dict[Node, str] = field(default_factory=dict)
+
+
 class Writer(ABC):
     """`call` names the doorway's `_Call`."""
 
@@ -50,6 +58,7 @@ class Writer(ABC):
         self.memos: Sequence[Memo] = ()  # of the open loops in which chunks stay the same
         self.guards: Sequence[Node] = ()  # the masks outside which no value is wanted here
         self._frames: list[Frame] = []  # of the loops and chunks that are open
+        self._preambles: list[Preamble] = []  # of the loops that are open
         self.made_outside = 0  # how many variables were made before the outermost of those
         self.definitions: list[str] | None = None  # the local functions of an unrolled loop
 
@@ -86,6 +95,21 @@ class Writer(ABC):
         self._frames = [*self._frames, frame] if frame else self._frames
         yield
         self.terms.names, self._frames = outer
+
+    @contextmanager
+    def after(self, preamble: Preamble) -> Iterator[None]:
+        self._preambles.append(preamble)
+        yield
+        self._preambles.pop()
+
+    def flag_for(self, mask: Node) -> str | None:
+        """Name whether a mask holds everywhere, if that can be found before an open loop."""
+        for preamble in self._preambles:
+            if mask in preamble.values:
+                if mask not in preamble.flags:
+                    preamble.flags[mask] = self.fresh_name(mask, "all_{}")
+                return preamble.flags[mask]
+        return None
 
     def origin(self, step: Step) -> Origin | None:
         """Return the definition that a step was inlined from, if that is known."""

@@ -127,3 +127,37 @@ fn unmaskedLater(x: Tensor[N], i) ↦ let y ≔ x[i] in if _grown(0, i) > 0 then
 -- > chosenLater([5, 6], 0.5) raises "0.5"
 -- > weighedLater([1, 2, 4], 1) gives 4
 -- > unmaskedLater([5, 6], 2) raises "index 2 is not a position"
+
+-- A read may be written again, with no mask, in a place that is not reached.
+fn besideEmptySum(x: Tensor[N], i, n) ↦ (i < N) · x[i] + sum(x[i] for k < n)
+fn besideEmptyLoop(x: Tensor[N], n) ↦
+  let i ≔ range(N) − 1 in ((i ≥ 0) · x[i], loop s ≔ x for t < n do s + x[i])
+fn besideOtherBranch(x: Tensor[N], i, c) ↦
+  (i < N) · x[i] + (if c then loop s ≔ 1 for t < 3 do loop q ≔ s for u < t do q · x[i] else 0)
+fn inTwoSums(x: Tensor[N], i, c, n) ↦
+  if c then (x > 5) @ [(i < N) · x[i] for j < N] else sum(1 + (i < N) · x[i] for k < n)
+
+-- > besideEmptySum([5, 6], 2, 0) gives 0
+-- > besideEmptySum([5, 6], 2, 1) raises "index 2 "
+-- > besideEmptyLoop([5, 6], 0) gives ([0, 5], [5, 6])
+-- > besideEmptyLoop([5, 6], 1) raises "index -1 "
+-- > besideOtherBranch([5, 6], 2, 0) gives 0
+-- > besideOtherBranch([5, 6], 2, 1) raises "index 2 "
+-- > inTwoSums([5, 6], 2, 0, 3) gives 3
+
+-- A mask may drop all that a loop, a fixed point or a derivative has made of a read.
+fn afterLoop(x: Tensor[N], least) ↦
+  (range(N) ≥ least) · [loop z ≔ 1 while z < 20 do 2 · z + x[t − 1] for t < N]
+fn afterFixedPoint(x: Tensor[N], least) ↦
+  [(t ≥ least) · fixedPoint(z ↦ z / 2 + x[t − 1], 0, 1e-12) for t < N]
+fn afterDerivative(x: Tensor[N], w, least) ↦
+  let s ≔ fixedPoint(z ↦ z / 2 + w, 0) in [(t ≥ least) · ∂ (x[t − 1] · s) / ∂ w for t < N]
+fn byItsOwnResult(x: Tensor[N], i) ↦ let z ≔ loop z ≔ 0 for t < 3 do z + t · x[i] in (z > 0) · z
+
+-- > afterLoop([5, 6], 1) gives [0, 43]
+-- > afterLoop([5, 6], 0) raises "index -1 "
+-- > afterFixedPoint([5, 6], 1) nears [0, 10]
+-- > afterFixedPoint([5, 6], 0) raises "index -1 "
+-- > afterDerivative([5, 6], 1, 1) nears [0, 10]
+-- > afterDerivative([5, 6], 1, 0) raises "index -1 "
+-- > byItsOwnResult([5, 6], 2) raises "index 2 "

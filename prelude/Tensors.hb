@@ -66,15 +66,14 @@ def softmax(x) ≔ batched(_softmax, x)
 def logSoftmax(x) ≔ batched(_logSoftmax, x)
 
 -- −sum(p · ln(p)) over the last axis: how uncertain a row of chances is, in nats. A chance of 0
--- adds nothing. The derivative by it is infinite, and is given as 1e300, so that a chance which
--- cannot change, such as a forbidden action's, makes no NaN. It is an error if a row is no
--- distribution.
+-- adds nothing. The derivative by it is inf, but a chance that stays at 0, as a forbidden action's
+-- does, spoils no other derivative. It is an error if a row is no distribution.
 def entropy(p) ≔
   let (mass, lowest) ≔ (sum(p), least(p)) in
   let p ≔ require(_isDistribution(mass, lowest) ∨ lowest ≠ lowest, p,
                   "entropy: a row is no distribution: it sums to {} and its least entry is {}",
                   mass, lowest) in
-  sum(if p ≤ 0 then slopedAs(zeros(p), _ ↦ 1e300 · p) else 0 − p · ln(p))
+  sum(if p ≤ 0 then slopedAs(zeros(p), _ ↦ _weakInfinity · (p − p² / 2)) else 0 − p · ln(p))
 
 -- ln|Γ(x)|, so ln(n!) is lnGamma(n + 1). It is inf at 0, −1, −2, …
 def lnGamma(x) ≔

@@ -19,6 +19,7 @@ from hilbertc.expand import (
     reshaping,
     systems,
     tensors,
+    weak_poles,
 )
 from hilbertc.expand.best_indices import best_indices
 from hilbertc.expand.filling import filled
@@ -262,6 +263,13 @@ _DERIVATIVES = [
         "x, with the derivative of f(frozen(x)). f is run only for the sake of a derivative.",
         ranks.first,
         derivatives.sloped_as,
+    ),
+    Builtin(
+        "_weakInfinity",
+        (),
+        "For a surrogate: an infinite derivative, which gives 0 where it meets a derivative of 0.",
+        ranks.entrywise,
+        weak_poles.weak_infinity,
     ),
     Builtin(
         "fixedPoint",

@@ -148,6 +148,7 @@ class Context:
     traces: int = 0
     marks: int = 0  # how many tensors have been bound to a name that a derivative is taken by
     surrogates: int = 0  # how many `slopedAs` has expanded
+    weak_infinities: set[Node] = field(default_factory=set)
     is_repeating_reads: bool = False
     steps: int = 0
     field_path: str = ""  # of the field in hand, such as `.net.w`, where records go field by field

@@ -150,6 +150,8 @@ fn bent(x: Tensor[N]) ↦
 fn logs(x: Tensor[B, N]) ↦ logSoftmax(x)
 fn uncertain(p: Tensor[B, N]) ↦ entropy(p)
 fn steep(p: Tensor[N], x: Scalar) ↦ (∂ entropy(p) / ∂ p, ∂ entropy([x, 1 − x, 0]) / ∂ x)
+fn opposed(x: Scalar) ↦ ∂ (2 · entropy([x, 1 − x]) − entropy([2 · x, 1 − 2 · x])) / ∂ x
+fn sharp(x: Scalar) ↦ ∂ (∂ entropy([x, 1 − x]) / ∂ x) / ∂ x
 fn forwards(y: Scalar) ↦ ∂ entropy(softmax([y, −inf, 1, y − 900])) / ∂ y
 fn policy(x: Tensor[N]) ↦ (∂ logSoftmax(x)[0] / ∂ x, ∂ entropy(softmax(x)) / ∂ x)
 fn counted(xs, x: Tensor[M]) ↦ searched(xs, x)
@@ -184,8 +186,10 @@ def test_log_softmax_and_entropy():
 
 def test_entropy_rises_steeply_from_a_chance_of_zero():
     by_chances, by_share = curve("steep")([0.5, 0.5, 0], 0)
-    assert_allclose(by_chances, [np.log(2) - 1, np.log(2) - 1, 1e300])
-    assert by_share == 1e300
+    assert_allclose(by_chances, [np.log(2) - 1, np.log(2) - 1, inf])
+    assert by_share == inf
+    assert_allclose(curve("sharp")([0, 0.5]), [-inf, -4])
+    assert not np.isfinite(curve("opposed")(0))
 
 
 def test_a_forbidden_action_spoils_no_derivative():

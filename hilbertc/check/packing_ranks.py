@@ -13,10 +13,6 @@ def counts_from(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[
     return walk.apply(parts[0], [walk.fixed(0)], call)
 
 
-def repeated(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ranks]:
-    return walk.apply(parts[0], parts[1:], call)
-
-
 def each_part(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ranks]:
     function, given, counts = parts
     walk.nests.learn(given, form_of(counts), is_stated=True)

@@ -40,6 +40,10 @@ def batched(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Rank
     return mapped(result, lambda rank: walk.largest(fronts, offset=rank.low))
 
 
+def repeated(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ranks]:
+    return walk.apply(parts[0], parts[1:], call)
+
+
 def einsum(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Ranks:
     inputs, output = subscripts_of(cast(tree.Call, call))
     for part, letters in zip(parts[1:], inputs, strict=True):

@@ -13,6 +13,7 @@ from hilbertc.expand import (
     derivatives,
     draws,
     fixed_points,
+    indexing,
     messages,
     models,
     reductions,
@@ -303,6 +304,14 @@ _MESSAGES = [
         variadic=True,
         text=2,
         only_checked=True,
+    ),
+    Builtin(
+        "_repeated",
+        ("f", "x"),
+        "f of the other arguments, whose reads an earlier call has checked.",
+        ranks.repeated,
+        indexing.repeated,
+        variadic=True,
     ),
     Builtin(
         "trace",

@@ -40,12 +40,6 @@ def counts_from(use: Use) -> Steps[Value]:
     return Tensor(ZERO) if isinstance(counts, Tensor) else counts
 
 
-def repeated(use: Use) -> Steps[Value]:
-    with use.context.repeating_reads():
-        result: Value = yield use.call(use.values[0], use.values[1:], use.spans[1:], use.syntax)
-    return result
-
-
 def each_part(use: Use) -> Steps[Value]:
     parts = _fitted(use, 1)
     made = yield each([use.apply(0, part) for part in leaves(parts)])
@@ -211,14 +205,6 @@ PACKING = [
         "f of each of the parts, which must fit the counts.",
         ranks.each_part,
         each_part,
-    ),
-    Builtin(
-        "_repeated",
-        ("f", "x"),
-        "f of the other arguments, whose reads an earlier call has checked.",
-        ranks.repeated,
-        repeated,
-        variadic=True,
     ),
     Builtin("_countOf", ("counts",), "How many combinations there are.", ranks.count_of, count_of),
     Builtin(

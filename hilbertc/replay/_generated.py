@@ -1550,8 +1550,9 @@ class _Shapes:
                 f" it, as `{name}: Scalar` or `{name}: Tensor[{axes}]`"
             )
         for name, length, size in self._selections:
-            axis = int(size) if size.isdigit() else self._sizes.get(size, [0])[0]
-            if length == axis > 2:
+            ((axis, offset),) = _axes(size)
+            fits = axis == "?" or length == self._sizes.get(axis, [0])[0] + offset
+            if fits and length > 2:
                 raise ValueError(
                     f"{self._doorway}: `{name}` is a mask, but as an index it reads"
                     " positions 0 and 1, and selects nothing; to select, pass"

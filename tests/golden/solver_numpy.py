@@ -57,6 +57,7 @@ def solved(
     v = _cast(u, np.float64)
     gap = np.inf
     active = True
+    all_has_a = _all(has_a)
     memo = _Memo(call)
 
     def shown():
@@ -67,11 +68,12 @@ def solved(
         if not _any(active):
             break
         tol_below_gap = tol < gap
-        _require(
-            has_a,
-            "solved: `argmax` of an empty axis (Solver.hb:5)",
-            where=active & tol_below_gap & has_s,
-        )
+        if not all_has_a:
+            _require(
+                has_a,
+                "solved: `argmax` of an empty axis (Solver.hb:5)",
+                where=active & tol_below_gap & has_s,
+            )
         policy_entries = _Table(S, (), np.int64)
         for s in memo.chunks(
             5, call.batch, _chunks(S, call.batch, inner=max(K, A), row=A * K)

@@ -38,7 +38,7 @@ class Storage:
 
 @dataclass(frozen=True)
 class Preamble:
-    """The values that are there before an open loop, and a flag for each mask to be tested there."""
+    """The values that exist before an open loop, and a flag for each mask that is tested there."""
 
     values: Container[Node]
     flags: dict[Node, str] = field(default_factory=dict)

@@ -66,14 +66,16 @@ def softmax(x) ≔ batched(_softmax, x)
 def logSoftmax(x) ≔ batched(_logSoftmax, x)
 
 -- −sum(p · ln(p)) over the last axis: how uncertain a row of chances is, in nats. A chance of 0
--- adds nothing. The derivative by it is inf, but a chance that stays at 0, as a forbidden action's
--- does, spoils no other derivative. It is an error if a row is no distribution.
+-- adds nothing. The derivative by it is inf, which gives NaN where it meets a factor of 0. But a 0
+-- that a softmax gives, as to a forbidden action, spoils no derivative. It is an error if a row is
+-- no distribution.
 def entropy(p) ≔
   let (mass, lowest) ≔ (sum(p), least(p)) in
   let p ≔ require(_isDistribution(mass, lowest) ∨ lowest ≠ lowest, p,
                   "entropy: a row is no distribution: it sums to {} and its least entry is {}",
                   mass, lowest) in
-  sum(if p ≤ 0 then slopedAs(zeros(p), _ ↦ _weakInfinity · (p − p² / 2)) else 0 − p · ln(p))
+  let atZero ≔ slopedAs(zeros(p), _ ↦ if _staysAtZero(p) then 0 else inf · log1p(p)) in
+  sum(if p ≤ 0 then atZero else 0 − p · ln(p))
 
 -- ln|Γ(x)|, so ln(n!) is lnGamma(n + 1). It is inf at 0, −1, −2, …
 def lnGamma(x) ≔

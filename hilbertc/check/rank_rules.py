@@ -27,6 +27,10 @@ def second(_: Walk, parts: list[Ranks], __: tree.Expression) -> Ranks:
     return parts[1]
 
 
+def scalar(walk: Walk, _: list[Ranks], __: tree.Expression) -> Ranks:
+    return walk.fixed(0)
+
+
 def batched(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ranks]:
     """The axes in front of those that the function takes meet entry by entry, and lead."""
     function, *arguments = parts

@@ -13,6 +13,7 @@ from hilbertc.expand import (
     derivatives,
     draws,
     fixed_points,
+    flat_zeros,
     indexing,
     messages,
     models,
@@ -20,7 +21,6 @@ from hilbertc.expand import (
     reshaping,
     systems,
     tensors,
-    weak_poles,
 )
 from hilbertc.expand.best_indices import best_indices
 from hilbertc.expand.filling import filled
@@ -266,11 +266,11 @@ _DERIVATIVES = [
         derivatives.sloped_as,
     ),
     Builtin(
-        "_weakInfinity",
-        (),
-        "For a surrogate: an infinite derivative, which gives 0 where it meets a derivative of 0.",
-        ranks.entrywise,
-        weak_poles.weak_infinity,
+        "_staysAtZero",
+        ("x",),
+        "Whether x is made in such a way that an entry which is 0 has derivatives of 0.",
+        ranks.scalar,
+        flat_zeros.stays_at_zero,
     ),
     Builtin(
         "fixedPoint",

@@ -19,7 +19,6 @@ from hilbertc.expand.values import (
     refilled,
     tensors,
 )
-from hilbertc.expand.weak_poles import with_infinities
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
@@ -47,7 +46,6 @@ def derivative(use: Use) -> Value:
             check_convergence(use, node)
             if not is_warned_of:
                 context.derivatives[node] = tuple(context.place(use.span).labels())
-            node = with_infinities(context, node)
         return Tensor(context.not_too_wide(node, use.span))
 
     made = nests.mapped(value, Tensor, lambda of: mapped(variable, lambda x: derivative_of(of, x)))

@@ -150,7 +150,11 @@ fn bent(x: Tensor[N]) ↦
 fn logs(x: Tensor[B, N]) ↦ logSoftmax(x)
 fn uncertain(p: Tensor[B, N]) ↦ entropy(p)
 fn steep(p: Tensor[N], x: Scalar) ↦ (∂ entropy(p) / ∂ p, ∂ entropy([x, 1 − x, 0]) / ∂ x)
-fn opposed(x: Scalar) ↦ ∂ (2 · entropy([x, 1 − x]) − entropy([2 · x, 1 − 2 · x])) / ∂ x
+fn opposed(x: Scalar) ↦ ∂ ([2, −1] @ entropy([[x, 1 − x], [2 · x, 1 − 2 · x]])) / ∂ x
+fn shifted(x: Scalar) ↦ ∂ entropy([exp(x) + −1, 2 − exp(x)]) / ∂ x
+fn ownPolicies(x: Tensor[N], legal: Tensor[N]) ↦
+  let odds ≔ legal · exp(x) in
+  (∂ entropy(odds / sum(odds)) / ∂ x, ∂ entropy(sum(softmax(x + ln(legal)) / 2 for k < 2)) / ∂ x)
 fn sharp(x: Scalar) ↦ ∂ (∂ entropy([x, 1 − x]) / ∂ x) / ∂ x
 fn forwards(y: Scalar) ↦ ∂ entropy(softmax([y, −inf, 1, y − 900])) / ∂ y
 fn policy(x: Tensor[N]) ↦ (∂ logSoftmax(x)[0] / ∂ x, ∂ entropy(softmax(x)) / ∂ x)
@@ -189,7 +193,8 @@ def test_entropy_rises_steeply_from_a_chance_of_zero():
     assert_allclose(by_chances, [np.log(2) - 1, np.log(2) - 1, inf])
     assert by_share == inf
     assert_allclose(curve("sharp")([0, 0.5]), [-inf, -4])
-    assert not np.isfinite(curve("opposed")(0))
+    assert np.isnan(curve("opposed")(0))
+    assert curve("shifted")(0) == inf
 
 
 def test_a_forbidden_action_spoils_no_derivative():
@@ -197,6 +202,7 @@ def test_a_forbidden_action_spoils_no_derivative():
     p = special.softmax(x)
     by_entropy = special.entr(p) - p * special.entr(p).sum()
     assert_same(curve("policy")(x), (np.eye(4)[0] - p, by_entropy), 1e-14)
+    assert_same(curve("ownPolicies")([0.3, 5, 1, -900], [1, 0, 1, 1]), (by_entropy,) * 2, 1e-14)
     assert_allclose(curve("forwards")(x[0]), by_entropy[0], rtol=1e-14)
 
 

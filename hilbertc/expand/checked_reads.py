@@ -28,10 +28,6 @@ class ReadMessage:
     is_of_nan: bool = False
 
 
-class SearchMessage(Message):
-    """The message of a check on how a search went. That is no use of what went into the search."""
-
-
 @dataclass(frozen=True)
 class _Scope:
     """The loops and indices around a check, and what is known to hold within them."""
@@ -119,7 +115,8 @@ def masked_and_unused(
 
 
 def _used_by(node: Node) -> Sequence[Node]:
-    return () if _waits(node) or isinstance(node.attr, SearchMessage) else node.args
+    """Asking whether a derivative converges makes no use of its value."""
+    return () if _waits(node) or node.op == Op.CONVERGES else node.args
 
 
 def only_check_reads(effects: Iterable[Node]) -> bool:

@@ -19,7 +19,7 @@ from hilbertc.diagnostics import (
 )
 from hilbertc.expand import whereabouts
 from hilbertc.expand.axis_names import AxisNames, clash_slip
-from hilbertc.expand.checked_reads import ReadMessage, SearchMessage
+from hilbertc.expand.checked_reads import ReadMessage
 from hilbertc.expand.origins import origin_within
 from hilbertc.expand.values import Factors, Tensor, Value, nesting, tensors
 from hilbertc.ir import build, walk
@@ -148,7 +148,6 @@ class Context:
     traces: int = 0
     marks: int = 0  # how many tensors have been bound to a name that a derivative is taken by
     surrogates: int = 0  # how many `slopedAs` has expanded
-    weak_infinities: set[Node] = field(default_factory=set)
     is_repeating_reads: bool = False
     steps: int = 0
     field_path: str = ""  # of the field in hand, such as `.net.w`, where records go field by field
@@ -270,17 +269,10 @@ class Context:
     def check(self, holds: Node, message: str | Message | ReadMessage, *values: Node) -> None:
         """Make the doorway raise where `holds` fails. A plain message has `{}` for each value."""
         if isinstance(message, str):
-            message = Message(self._parts(message))
+            message = Message(tuple(f"{self.doorway.name}: {message}".split("{}")))
         self.live_reads += 1
         check = build.apply(Op.CHECK, self.live, holds, *values, attr=message)
         self.effects += walk.effective([check])
-
-    def check_search(self, holds: Node, message: str, *values: Node) -> None:
-        """Check how a search went. It may still have read at no position, if that is dropped."""
-        self.check(holds, SearchMessage(self._parts(message)), *values)
-
-    def _parts(self, message: str) -> tuple[str, ...]:
-        return tuple(f"{self.doorway.name}: {message}".split("{}"))
 
     def expect(
         self,

@@ -12,4 +12,4 @@ def check_convergence(use: Use, derivative: Node) -> None:
     value, source = derivative.args
     if any(x.op == Op.LOOP and x.attr.is_fixed_point for x in walk.ordered([value])):
         message = unconverged(source.attr[0], use.context.line(use.span))
-        use.context.check_search(build.apply(Op.CONVERGES, derivative), message)
+        use.context.check(build.apply(Op.CONVERGES, derivative), message)

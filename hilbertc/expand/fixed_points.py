@@ -49,11 +49,11 @@ def fixed_point(use: Use) -> Steps[Value]:
     loop = replace(settled.loop, is_fixed_point=True)
     point, last, _, _, *marked = loops.run(context, loop, settled.state, {})
     gap, *mark = (context.node(each, use.span) for each in (last, *marked))
-    context.check_search(apply(Op.EQ, gap, gap), f"{place} met a NaN, or ran off to infinity")
+    context.check(apply(Op.EQ, gap, gap), f"{place} met a NaN, or ran off to infinity")
     message = f"{place} still moved by {{}} after {MOST_FIXED_POINT_ITERATIONS:,} iterations"
     message += ", and may be further than tol from its limit"
     message += "; if the point is a distribution, have f divide it by its sum"
-    context.check_search(apply(Op.NOT, goes_on(gap, Mark(*mark), tolerance)), message, gap)
+    context.check(apply(Op.NOT, goes_on(gap, Mark(*mark), tolerance)), message, gap)
     return point
 
 

@@ -32,13 +32,14 @@ def needs_of(
 ) -> dict[Node, Node]:
     """Return the need of each source that some roots, with the given needs, reach by `inputs`.
 
-    A source that is `shared` by several places is not needed by a loop or a `for` that is empty.
-    That would excuse next to nothing in the others, and so their needs are kept short.
+    A source that is `shared` is written in several places, and one of them may lie in an empty loop
+    or `for`. So its need also says that their counts are above 0. Other needs are spared that test.
     """
     order = walk.ordered(roots, inputs)
     derived, from_shared = _made_from(sources, order, inputs), _made_from(shared, order, inputs)
     # An effect is run for being listed. The need of a loop is that of its results.
     needs = {node: FALSE if node.op in EFFECTS else need for node, need in roots.items()}
+    read = {node.args[0] for node in order if node.op == Op.RESULT}
     matters: dict[Node, Node] = {}  # by a loop's `active`, when it is run and its results are used
     # A loop's test, for each node that is needed only where that holds. Such a node can add nothing
     # to the need of a next value, which is all of that test.
@@ -48,7 +49,7 @@ def needs_of(
         if node.op in EFFECTS:
             own = build.both(matters.get(x, x) for x in build.conjuncts(node.args[0]))
         if node.op == Op.LOOP:
-            own = build.both([own, _of_results(node, needs[node])])
+            own = build.both([own, _of_results(node, needs[node]) if node in read else TRUE])
             is_run = has_any(node) if node in from_shared else TRUE
             matters[apply(Op.ACTIVE, attr=node.attr.id)] = build.both([own, is_run])
         for at, operand in enumerate(inputs(node)):
@@ -82,14 +83,18 @@ def has_any(owner: Node) -> Node:
 
 
 def _of_results(loop: Node, need: Node) -> Node:
-    """Return what of the need of a loop's results is known before it begins."""
-    if need is FALSE:  # nothing has dropped them, they are merely unused
+    """Return what of the need of a loop's results is known before it begins.
+
+    A loop with a test needs what it reads even if its results are dropped, or it might never end.
+    """
+
+    def begun_since(node: Node) -> list[Node]:
+        return [x for x in walk.ordered([node]) if x.op == Op.LOOP and x.attr.id >= loop.attr.id]
+
+    if need is TRUE or any(Loop.of(each).go is not TRUE for each in begun_since(loop)):
         return TRUE
-
-    def is_late(test: Node) -> bool:
-        return any(x.op == Op.LOOP and x.attr.id >= loop.attr.id for x in walk.ordered([test]))
-
-    return for_any_index(assuming(need, is_late), max(loop.indices, default=-1) + 1)
+    early = assuming(need, lambda test: bool(begun_since(test)))
+    return for_any_index(early, max(loop.indices, default=-1) + 1)
 
 
 def of_indices(read: Node, need: Node, indices: Node) -> Node:

@@ -12,7 +12,7 @@ from hilbertc.targets.numpy.writer import Writer
 
 
 def write_check(writer: Writer, node: Node, operands: Block) -> None:
-    """A loop does not test a mask that it never changes, but may have to report it in its turn."""
+    """A mask that a loop never changes is tested before it, but a failure is still raised here."""
     check = Check.of(node)
     conditions, flag = writer.conditions(check.live), writer.flag_for(check.holds)
     tests = [f"not {flag}"] if flag else []

@@ -145,19 +145,29 @@ fn inTwoSums(x: Tensor[N], i, c, n) ↦
 -- > besideOtherBranch([5, 6], 2, 1) raises "index 2 "
 -- > inTwoSums([5, 6], 2, 0, 3) gives 3
 
--- A mask may drop all that a loop, a fixed point or a derivative has made of a read.
+-- A mask may drop all that a counted loop or a derivative has made of a read.
 fn afterLoop(x: Tensor[N], least) ↦
-  (range(N) ≥ least) · [loop z ≔ 1 while z < 20 do 2 · z + x[t − 1] for t < N]
-fn afterFixedPoint(x: Tensor[N], least) ↦
-  [(t ≥ least) · fixedPoint(z ↦ z / 2 + x[t − 1], 0, 1e-12) for t < N]
+  (range(N) ≥ least) · [loop z ≔ 1 for k < 3 do 2 · z + x[t − 1] for t < N]
+fn afterInnerLoop(x: Tensor[N]) ↦
+  loop s ≔ 0 for t < 3 do 1 + (s > 0) · (loop z ≔ 0 for k < 2 do z + x[t − 1])
 fn afterDerivative(x: Tensor[N], w, least) ↦
   let s ≔ fixedPoint(z ↦ z / 2 + w, 0) in [(t ≥ least) · ∂ (x[t − 1] · s) / ∂ w for t < N]
 fn byItsOwnResult(x: Tensor[N], i) ↦ let z ≔ loop z ≔ 0 for t < 3 do z + t · x[i] in (z > 0) · z
 
 -- > afterLoop([5, 6], 1) gives [0, 43]
 -- > afterLoop([5, 6], 0) raises "index -1 "
--- > afterFixedPoint([5, 6], 1) nears [0, 10]
--- > afterFixedPoint([5, 6], 0) raises "index -1 "
+-- > afterInnerLoop([5, 6, 7]) gives 13
 -- > afterDerivative([5, 6], 1, 1) nears [0, 10]
 -- > afterDerivative([5, 6], 1, 0) raises "index -1 "
 -- > byItsOwnResult([5, 6], 2) raises "index 2 "
+
+-- A loop with a test might never end without the value, so only an `if` around it will do.
+fn afterSearch(x: Tensor[N], i) ↦ (i < N) · (loop z ≔ 0 while z < 20 do z + x[i])
+fn afterInnerSearch(x: Tensor[N], i) ↦
+  (i < N) · (loop s ≔ x[i] for t < 2 do loop z ≔ 0 while z < 20 do z + s)
+fn aroundSearch(x: Tensor[N], i) ↦
+  let y ≔ x[i] in if i < N then loop z ≔ 0 while z < 20 do z + y else 0
+
+-- > afterSearch([5, 6], 2) raises "index 2 "
+-- > afterInnerSearch([5, 6], 2) raises "index 2 "
+-- > aroundSearch([5, 6], 2) gives 0

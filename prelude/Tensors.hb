@@ -74,7 +74,7 @@ def entropy(p) ≔
   let p ≔ require(_isDistribution(mass, lowest) ∨ lowest ≠ lowest, p,
                   "entropy: a row is no distribution: it sums to {} and its least entry is {}",
                   mass, lowest) in
-  let atZero ≔ slopedAs(zeros(p), _ ↦ if _staysAtZero(p) then 0 else inf · log1p(p)) in
+  let atZero ≔ slopedAs(zeros(p), _ ↦ if _staysAtZero(p) then 0 else sqrt(p − frozen(p))) in
   sum(if p ≤ 0 then atZero else 0 − p · ln(p))
 
 -- ln|Γ(x)|, so ln(n!) is lnGamma(n + 1). It is inf at 0, −1, −2, …

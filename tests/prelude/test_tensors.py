@@ -156,6 +156,7 @@ fn ownPolicies(x: Tensor[N], legal: Tensor[N]) ↦
   let odds ≔ legal · exp(x) in
   (∂ entropy(odds / sum(odds)) / ∂ x, ∂ entropy(sum(softmax(x + ln(legal)) / 2 for k < 2)) / ∂ x)
 fn sharp(x: Scalar) ↦ ∂ (∂ entropy([x, 1 − x]) / ∂ x) / ∂ x
+fn bending(x: Scalar) ↦ ∂ (∂ entropy([x + x², 1 − x − x²]) / ∂ x) / ∂ x
 fn forwards(y: Scalar) ↦ ∂ entropy(softmax([y, −inf, 1, y − 900])) / ∂ y
 fn policy(x: Tensor[N]) ↦ (∂ logSoftmax(x)[0] / ∂ x, ∂ entropy(softmax(x)) / ∂ x)
 fn counted(xs, x: Tensor[M]) ↦ searched(xs, x)
@@ -193,6 +194,7 @@ def test_entropy_rises_steeply_from_a_chance_of_zero():
     assert_allclose(by_chances, [np.log(2) - 1, np.log(2) - 1, inf])
     assert by_share == inf
     assert_allclose(curve("sharp")([0, 0.5]), [-inf, -4])
+    assert np.isnan(curve("bending")(0))
     assert np.isnan(curve("opposed")(0))
     assert curve("shifted")(0) == inf
 

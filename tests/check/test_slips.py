@@ -367,6 +367,8 @@ def test_flags_that_a_call_passes_for_an_index_select_nothing_and_are_refused(te
     assert f([7, 8, 9], [1, 0, 1]).tolist() == [8, 7, 8]
     with pytest.raises(ValueError, match="`keep` is a mask.*selects nothing.*flatnonzero"):
         f([7, 8, 9], [True, False, True])
+    with pytest.raises(ValueError, match="`keep` is a mask"):
+        f([7, 8, 9], np.array([True, False, True], object))
 
 
 @pytest.mark.parametrize("table", ["x[1:]", "range(x[0] − 3)", "[i for i < rows(x) − 1]"])

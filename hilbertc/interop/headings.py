@@ -23,6 +23,8 @@ _COSTS = ("cost", "loss", "penalty", "expense", "fee")
 _SURE_ENDINGS = ("ends", "done", "terminal", "terminated")
 _ENDINGS = (
     *_SURE_ENDINGS,
+    "end",
+    "ended",
     "ending",
     "term",
     "final",
@@ -38,7 +40,8 @@ _ENDINGS = (
     "d",
 )
 # Replay buffers often keep the opposite flag, which is 0 where an episode ends.
-_CONTINUINGS = ("mask", "continue", "continues", "cont", "alive", "discount", "nonterminal")
+_CONTINUINGS = ("mask", "continue", "continuing", "cont", "alive", "discount", "gamma", "ongoing")
+_NEGATION = re.compile("(?:is)?(?:not|non|no|un)(.+)")
 # Words for columns of numbers that only number or count the rows.
 _BOOKKEEPING = {"id", "index", "idx", "unnamed", "row", "line", "n", "count", "outcome"}
 
@@ -122,6 +125,8 @@ def _refuse_unused_endings(unused: list[Headed]) -> None:
                 " the end of an episode, add a column 'ends' that is its opposite, or else pass"
                 " ends=None"
             )
+        if _denies_ending(heading):
+            continue
         is_named = difflib.get_close_matches(_plain(heading), _SURE_ENDINGS, 1, 0.8)
         if is_named or _holds_endings(heading, cells):
             raise ValueError(
@@ -136,7 +141,17 @@ def _words(heading: Hashable) -> list[str]:
 
 
 def _means(heading: Hashable, words: tuple[str, ...]) -> bool:
-    return any(difflib.get_close_matches(each, words, 1, 0.8) for each in _words(heading))
+    """Return whether a word of a heading is nearly one of some others, or ends in a long one."""
+    tails = tuple(word + plural for word in words if len(word) > 3 for plural in ("", "s"))
+    return any(
+        each.endswith(tails) or difflib.get_close_matches(each, words, 1, 0.8)
+        for each in _words(heading)
+    )
+
+
+def _denies_ending(heading: Hashable) -> bool:
+    denial = _NEGATION.fullmatch("".join(_words(heading)))
+    return denial is not None and _means(denial[1], _ENDINGS)
 
 
 def _is_bookkeeping(heading: Hashable) -> bool:
@@ -151,10 +166,11 @@ def _holds_amounts(heading: Hashable, cells: Any) -> bool:
 
 
 def _holds_continuings(heading: Hashable, cells: Any) -> bool:
-    if not _is_column(cells) or set(_words(heading)).isdisjoint(_CONTINUINGS):
+    if not _is_column(cells) or not (_means(heading, _CONTINUINGS) or _denies_ending(heading)):
         return False
-    values, is_blank = amounts(cells_of(cells))
-    return bool((values[~is_blank] == 0).any() and values[~is_blank].any())
+    values, is_blank = flags(cells_of(cells))
+    given = values[~is_blank]
+    return bool(((given >= 0) & (given <= 1)).all() and given.any() and not given.all())
 
 
 def _holds_endings(heading: Hashable, cells: Any) -> bool:

@@ -13,6 +13,7 @@ import re
 import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from itertools import compress
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -63,6 +64,22 @@ def check_names(role: str, names: list[Any], mass: Array, bits: int) -> None:
             f"from_table: {role if is_used[at] else 'successor'} {one} is nearly {two}, but not"
             " quite; if they are one, round them or write them alike, and if they are two, pass"
             " exact_names=True"
+        )
+
+
+def check_successors(names: list[Any], is_state: Flags, is_successor: Flags) -> None:
+    """Refuse several successors that are all terminal, and all of a type that no state has.
+
+    They are likely the states in another form, such as their codes. Text may well name the ends.
+    """
+    if (is_state & is_successor).any() or is_successor.sum() < 2:
+        return
+    states, successors = ([*compress(names, x)] for x in (is_state, is_successor))
+    usual = {str, *map(type, states)}
+    if usual.isdisjoint(map(type, successors)) and {*map(type, names)} != {int, float}:
+        raise ValueError(
+            f"from_table: no successor is a state: they are like {successors[0]!r}, and states like"
+            f" {states[0]!r}; write them alike, or pass exact_names=True if all are terminal"
         )
 
 

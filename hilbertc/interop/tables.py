@@ -16,7 +16,7 @@ from hilbertc.interop.foreign import (
     with_fields_alike,
 )
 from hilbertc.interop.headings import UNSAID, chosen_columns
-from hilbertc.interop.lookalikes import check_names
+from hilbertc.interop.lookalikes import check_names, check_successors
 from hilbertc.interop.ordering import in_order
 from hilbertc.interop.outcomes import Outcomes, without_rounding, world_of
 from hilbertc.interop.world import Flags, Integers, World
@@ -55,6 +55,10 @@ def from_table(
         sums = np.bincount(pairs, outcomes.chance, len(states) * len(actions))
         mass = np.asarray(sums, float).reshape(len(states), len(actions))
         check_names("state", states, mass, sheet.bits("state", "successor"))
+        listed = (
+            np.bincount(x, None, len(states)) > 0 for x in (outcomes.state, outcomes.successor)
+        )
+        check_successors(states, *listed)
         check_names("action", actions, mass[mass.any(1)].T, sheet.bits("action"))
     return world_of("from_table", _merged(outcomes, len(states), len(actions)), states, actions)
 

@@ -23,7 +23,9 @@ ROWS = {"state": ["a", "b"], "action": [0, 0], "successor": ["b", "a"], "chance"
         ("payoff ($)", ["$1", "$2"], "reward"),
         ("wage", ["$1,000", "$900"], "reward"),
         ("costs", [1, 0], "cost"),
+        ("holdingcost", [1, 0], "cost"),
         ("d", [0, 1], "ends"),
+        ("ended", [0, 1], "ends"),
         ("done", [False, True], "ends"),
         ("isTerminal", [0, 1], "ends"),
         ("Terminated", ["N", "Y"], "ends"),
@@ -127,7 +129,20 @@ def test_names_that_are_plainly_two_are_kept(names):
     assert set(from_table(moves(names[:-1], names[1:])).states) == set(names)
 
 
-@pytest.mark.parametrize(("heading", "cells"), [("mask", [1, 0]), ("discount", [0.99, 0])])
+@pytest.mark.parametrize(
+    ("heading", "cells"),
+    [
+        ("mask", [1, 0]),
+        ("masks", [1, 0]),
+        ("discount", [0.99, 0]),
+        ("discounts", [0.99, 0]),
+        ("continuing", [1, 0]),
+        ("not_done", [1, 0]),
+        ("notdone", [True, False]),
+        ("non_terminal", [1, 0]),
+        ("nonterminal", [1, 0]),
+    ],
+)
 def test_an_unused_column_that_is_0_at_an_end_is_refused(heading, cells):
     table = ROWS | {"reward": [1, 2], heading: cells}
     with pytest.raises(ValueError, match=f"{heading!r} is unused; if it is 0 at the end"):
@@ -140,3 +155,24 @@ def test_the_name_of_a_member_of_an_enum_is_not_another_state():
     level = enum.Enum("Level", "LOW HIGH")
     with pytest.raises(ValueError, match="successor 'HIGH' is nearly <Level.HIGH: 2>"):
         from_table(ROWS | {"state": [*level], "successor": ["HIGH", "HIGH"]})
+
+
+@pytest.mark.parametrize(
+    ("states", "successors"),
+    [
+        (pd.cut([0.5, 1.5], [0, 1, 2]), [1.5, 0.5]),
+        (pd.Categorical(["a", "b"]), [1, 0]),
+        ([*enum.Enum("Level", "LOW HIGH")], [2, 1]),
+        ([(0,), (1,)], [1, 0]),
+    ],
+)
+def test_successors_in_another_form_than_the_states_are_refused(states, successors):
+    table = ROWS | {"state": states, "successor": successors}
+    with pytest.raises(ValueError, match="no successor is a state"):
+        from_table(table)
+    assert len(from_table(table, exact_names=True).states) == 4
+
+
+@pytest.mark.parametrize("ends", [["win", "lose"], [-1, -1], [2.5, 3]])
+def test_a_world_of_one_step_may_name_its_ends_as_it_likes(ends):
+    assert set(from_table(ROWS | {"state": [0, 1], "successor": ends}).states) == {0, 1, *ends}

@@ -7,7 +7,7 @@ program again until it sees nothing new.
 
 from collections import Counter
 from collections.abc import Hashable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from hilbertc import nesting
@@ -32,11 +32,9 @@ class OpenRecord(Record):
 
 
 def form_of(value: Any) -> Form:
-    inner = nesting.parts(value)
-    if inner is None:
-        return None
-    forms = tuple(map(form_of, inner))
-    return Record(value.names, forms) if isinstance(value, Record) else forms
+    """An open record stays one, so a number that takes its form has inferred fields too."""
+    form: Form = nesting.mapped(value, object, lambda _: None)
+    return form
 
 
 def form_of_type(type_: tree.Type | None) -> Form:
@@ -47,7 +45,7 @@ def joined(a: Form, b: Form) -> Form:
     """Return the form with all the fields of both. Where they cannot agree, the first wins."""
     if isinstance(a, Record) and isinstance(b, Record):
         names = tuple(dict.fromkeys((*a.names, *b.names)))
-        return Record(names, tuple(joined(a.get(name), b.get(name)) for name in names))
+        return replace(a, names=names, values=tuple(joined(a.get(x), b.get(x)) for x in names))
     if isinstance(a, tuple) and isinstance(b, tuple) and len(a) == len(b):
         return tuple(map(joined, a, b))
     return b if a is None else a

@@ -136,8 +136,9 @@ class Context:
     meetings: dict[Node, Place] = field(default_factory=dict)  # of a table and a lower rank
     indexed_sizes: dict[Node, Node] = field(default_factory=dict)  # by the parameter as index
     # By vector, the nest with inferred fields that it is made from, or that is made from it.
-    flattened_nests: dict[Node, Value] = field(default_factory=dict)
-    reshaped_nests: dict[Node, Value] = field(default_factory=dict)
+    flattened_nests: dict[Node, tuple[Value, ...]] = field(default_factory=dict)
+    reshaped_nests: dict[Node, tuple[Value, ...]] = field(default_factory=dict)
+    read_by_position: set[Node] = field(default_factory=set)  # the tensors that are indexed
     past_the_end: dict[Node, Diagnostic] = field(default_factory=dict)  # by read or update
     derivatives: dict[Node, tuple[Label, ...]] = field(default_factory=dict)
     slices: dict[Node, SliceLength] = field(default_factory=dict)  # by length

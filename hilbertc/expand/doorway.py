@@ -1,18 +1,24 @@
 """Expanding one doorway into a function of the IR."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 from hilbertc import nesting, trampoline
 from hilbertc.check.inference import parameter_ranks
-from hilbertc.check.program import Definition, Program, Site
-from hilbertc.diagnostics import error
+from hilbertc.check.program import Definition, Field, Program, Site
+from hilbertc.diagnostics import CompileError, error
 from hilbertc.expand import calls, checked_reads, models, surrogates
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
-from hilbertc.expand.field_orders import flattened_records, names_within
+from hilbertc.expand.field_orders import (
+    Flattened,
+    flattened_records,
+    may_flatten_arguments,
+    names_within,
+)
 from hilbertc.expand.mask_indices import indexed_size
 from hilbertc.expand.nans import flow, sites
 from hilbertc.expand.parameters import Input, Pinned, inputs
@@ -40,19 +46,11 @@ def expand(
     After an error it has those that came before, with their sizes unsolved.
     If it `refuses_nans`, return its probe instead.
     """
-    readings = parameter_ranks(program, doorway, {name: len(x) for name, x in pinned.items()})
     context = Context(program, doorway, checked, bindings, refuses_nans)
-    spans = [each.span for each in doorway.clauses[-1].parameters]
-    fields = models.field_parameters(context)
-    given = inputs(context, readings, pinned)
+    fields, given = _parameters(context, pinned)
     interface = tuple(_arguments(context, given, pinned))
     own = nesting.leaves_of(Input, given)
-    nodes, arguments = [x.node for x in own], nesting.mapped(given, Input, lambda x: Tensor(x.node))
-    if refuses_nans:
-        sites.note_defaults(context, arguments)
-    inline = partial(evaluate, context)
-    value = trampoline.run(calls.call(context, doorway, arguments, spans, doorway.span, inline))
-    value = models.assigned(context, value)
+    nodes, value = [x.node for x in own], _result(context, given)
     if functions(value):
         title = f"`{doorway.name}` returns a function, which cannot cross a doorway"
         hint = "Python receives only tensors: add its parameters to the doorway's, and call it"
@@ -62,10 +60,9 @@ def expand(
         raise error("H306", title, doorway.clauses[0].body.span, hint=hint)
     results = [leaf.node for leaf in tensors(value)]
     review(context, results)
-    records = flattened_records(context, results)
+    records = flattened_records(context, results) + _flattened_by_members(context)
     interface = tuple(
-        replace(each, flattened=names_within(records, at, each.name))
-        for at, each in enumerate(interface)
+        replace(x, flattened=names_within(doorway, records, interface, x.name)) for x in interface
     )
     sizes = Sizes(context, [*fields, *nodes])
     checks = sizes.checks()
@@ -108,6 +105,37 @@ def expand(
         {solved[x]: labels for x, labels in context.derivatives.items() if x in solved},
     )
     return _as_probe(function) if refuses_nans else function
+
+
+def _parameters(context: Context, pinned: Pinned) -> tuple[list[Node], tuple[Any, ...]]:
+    """Return the fields of the model in hand, and a nest of inputs for each parameter."""
+    ranks = {name: len(x) for name, x in pinned.items()}
+    readings = parameter_ranks(context.program, context.doorway, ranks)
+    return models.field_parameters(context), inputs(context, readings, pinned)
+
+
+def _result(context: Context, given: tuple[Any, ...]) -> Value:
+    doorway, arguments = context.doorway, nesting.mapped(given, Input, lambda x: Tensor(x.node))
+    if context.refuses_nans:
+        sites.note_defaults(context, arguments)
+    spans = [each.span for each in doorway.clauses[-1].parameters]
+    inline = partial(evaluate, context)
+    value = trampoline.run(calls.call(context, doorway, arguments, spans, doorway.span, inline))
+    return models.assigned(context, value)
+
+
+def _flattened_by_members(context: Context) -> Flattened:
+    """A constructor takes apart the records that its model's members flatten."""
+    program, model = context.program, context.doorway.constructs
+    found: Flattened = []
+    if model and may_flatten_arguments(program, model):
+        for member in (each for each in model.members if each not in program.faulty):
+            own = Context(program, member, context.checked)
+            with suppress(CompileError):  # which is reported when the member itself is compiled
+                value = _result(own, _parameters(own, {})[1])
+                records = flattened_records(own, [leaf.node for leaf in tensors(value)])
+                found += (each for each in records if isinstance(each[0][0], Field))
+    return found
 
 
 def _as_probe(function: Function) -> Function:

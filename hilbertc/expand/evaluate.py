@@ -108,6 +108,8 @@ def _listed_records(context: Context, listing: tree.Literal, values: list[Value]
 def _at_indices(context: Context, place: tree.Index | tree.Update, values: list[Value]) -> Value:
     """Read or update a tensor, or every tensor of a record."""
     table, *rest = values
+    if isinstance(table, Tensor):
+        context.read_by_position.add(table.node)
 
     def one(given: list[Value]) -> Value:
         if isinstance(place, tree.Index):

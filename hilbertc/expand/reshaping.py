@@ -6,7 +6,7 @@ from itertools import accumulate
 
 from hilbertc.check.arguments import shaped_instead
 from hilbertc.expand import lengths
-from hilbertc.expand.field_orders import note_fields
+from hilbertc.expand.field_orders import note_flattened, note_reshaped
 from hilbertc.expand.given_lengths import lengths_given
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, leaves, refilled
@@ -20,7 +20,7 @@ from hilbertc.syntax import tree
 def flattened(use: Use) -> Tensor:
     context, nest = use.context, use.values[0]
     vector = _joined([context.node(each, use.spans[0]) for each in leaves(nest)])
-    note_fields(context, context.flattened_nests, vector, nest)
+    note_flattened(context, vector, nest)
     return Tensor(vector)
 
 
@@ -60,7 +60,7 @@ def reshaped(use: Use) -> Value:
         raise use.context.error("H704", title, use.spans[1], hint=hint)
     v, like = use.ranked(0, 1), use.values[1]
     nest = _laid_out_like(use, v, like)
-    note_fields(use.context, use.context.reshaped_nests, v, nest)
+    note_reshaped(use.context, v, nest)
     return nest
 
 

@@ -179,6 +179,11 @@ def test_a_nest_is_assigned_whole_or_not_at_all(made):
         "flattened(p)[0]",
         "reshaped([1, 2], p)",
         "let v ≔ flattened(p) in (reshaped(v, p), v[1:])",
+        "let v ≔ flattened(p) in (reshaped(v, p), v[0])",
+        "let v ≔ flattened(p) in (reshaped(v, p), reshaped(v, {x ≔ 0, y ≔ 0}))",
+        "flattened(loop total ≔ 0 for t < 3 do total + p)",
+        "flattened((loop r ≔ {total ≔ 0} for t < 3 do {total ≔ r.total + p}).total)",
+        "flattened(fixedPoint(x ↦ x / 2 + p, 0))",
     ],
 )
 def test_an_inferred_record_is_not_flattened_in_another_order_than_it_is_given(body):
@@ -187,6 +192,29 @@ def test_an_inferred_record_is_not_flattened_in_another_order_than_it_is_given(b
     assert f({"other": 0, "inner_part": {"b": 3, "a": 4}})[0] == 7
     with pytest.raises(TypeError, match="`q.inner_part` is given with the fields a, b, but.* b, a"):
         f({"inner_part": {"a": 4, "b": 3}})
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "def g(0, s, p) ≔ s\ndef g(k, s, p) ≔ g(k − 1, s + p, p)\n"
+        "fn F(p) ↦ p.b + p.a + flattened(g(2, 0, p))",
+        "fn F(p, v ≔ flattened(p)) ↦ p.b + p.a + v",
+        "model F(p) : Learner {\n  weight w : Scalar from p.b + p.a\n  def v ≔ flattened(p)\n}",
+    ],
+    ids=["tail calls", "a default", "a method"],
+)
+def test_an_inferred_record_keeps_its_order_wherever_it_is_flattened(text):
+    module = hilbertc.loads(text)
+    f = getattr(module, "f", None) or module.F
+    f({"b": 3, "a": 4})
+    with pytest.raises(TypeError, match="`p` is given with the fields a, b, but.* b, a"):
+        f({"a": 4, "b": 3})
+
+
+def test_an_inferred_record_that_is_summed_from_zero_and_only_reduced_takes_any_order():
+    text = "fn f(p) ↦ p.b − p.a + sum(flattened(loop total ≔ 0 for t < 3 do total + p))"
+    assert hilbertc.loads(text).f({"a": 1, "b": 2}) == 10
 
 
 def test_two_inferred_records_are_not_paired_in_different_orders():

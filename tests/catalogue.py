@@ -277,6 +277,11 @@ ENTRIES = [
     ),
     Entry("H717", "A mask is used to select entries", "fn gains(x: Tensor[N]) ↦ sum(x[x > 0])"),
     Entry(
+        "H718",
+        "A column meets a vector",
+        "fn loss(prediction: Tensor[N, 1], y: Tensor[N]) ↦ sum(sum((prediction − y)²))",
+    ),
+    Entry(
         "H900",
         "A fault in hilbertc itself",
         TWICE,

@@ -8,7 +8,8 @@ from hilbertc.syntax import tree
 
 # The builtins' other parameters take masks as a matter of course, as in `sum(x = 0)`.
 _NEVER_A_COMPARISON = frozenset({"tol", "seed", "like", "n", "f"})
-_TAKE_NO_MASKS = frozenset({"atan2", "mod", "solveLinear", "solveUnchecked"})
+_TAKE_NO_MASKS = frozenset({"solveLinear", "solveUnchecked"})
+_JOIN_MASKS = frozenset({"min", "max"})
 
 
 def impossible_indices(indexing: tree.Index | tree.Update) -> Iterator[Diagnostic]:
@@ -36,22 +37,35 @@ def comparisons_as_assignments(
 
     A flag of a loop's `condition` may be `s = s + t`, which asks whether t is lost in rounding.
     """
-    ends, flags = [body], {*_flags_of(condition)}
-    while ends:
-        end = ends.pop()
-        if isinstance(end, tree.Let | tree.If):
-            ends += tree.children(end)[1:]
+    flags = {*_flags_of(condition)}
+    for value, own in _values_given(body, [each.name for each in carried]):
+        first = _leftmost(value) if as_keyword(value) else value
+        if (name := _seemingly_assigned(first)) is None:
             continue
-        for at, value in enumerate(end.items if isinstance(end, tree.Tuple) else (end,)):
-            if (name := _seemingly_assigned(value)) is None:
-                continue
-            place, new = tree.children(value)
-            own = {each.name for each in carried[at : at + 1]}
-            may_update = (carried or place is not name) and own.isdisjoint(flags)
-            if name.name in own or (may_update and _adds_to(place, new)):
-                title = f"this compares, so the next `{name.name}` would be ones and zeros"
-                hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
-                yield slip("H705", title, value.span, hint=hint + "`==` says that it is meant")
+        place, new = tree.children(first)
+        may_update = (carried or place is not name) and own not in flags
+        if name.name == own or (may_update and _adds_to(place, new)):
+            title = f"this compares, so the next `{name.name}` would be ones and zeros"
+            hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
+            yield slip("H705", title, value.span, hint=hint + "`==` says that it is meant")
+
+
+def _values_given(
+    body: tree.Expression, carried: Sequence[str]
+) -> Iterator[tuple[tree.Expression, str]]:
+    """Yield each value that a body ends in, with the carried name whose next value it is, or ""."""
+    work = [(body, carried)]
+    for end, names in work:
+        if isinstance(end, tree.Let | tree.If):
+            work += ((each, names) for each in tree.children(end)[1:])
+        elif isinstance(end, tree.Tuple):
+            work += ((each, names[at : at + 1]) for at, each in enumerate(end.items))
+        elif isinstance(end, tree.Record):
+            work += ((each, ()) for each in tree.children(end))
+        elif isinstance(end, tree.Comprehension):
+            work.append((end.body, ()))
+        else:
+            yield end, names[0] if names else ""
 
 
 def comparisons_as_arguments(
@@ -61,36 +75,32 @@ def comparisons_as_arguments(
     parameters: Collection[str]
     if isinstance(callee, tree.Lambda):
         parameters = [each.name for each in tree.bound_names(callee.parameters)]
-    elif isinstance(callee, Builtin) and callee.name not in _TAKE_NO_MASKS:
+    elif isinstance(callee, Builtin) and _takes_masks(callee):
         parameters = _NEVER_A_COMPARISON.intersection(callee.parameters)
     else:
         parameters = callee.parameters
     called = f"`{call.callee.name}`" if isinstance(call, tree.Call) else "the function"
     for argument in call.arguments[: len(call.arguments) - len(call.keys)]:
         if (name := as_keyword(argument)) and name.name in parameters:
-            title = f"`=` compares, so {called} would be given a 1 or a 0 here"
-            hint = f"to pass `{name.name}`, write `{name.name} ≔ …`; to compare, add parentheses"
-            yield slip("H711", title, argument.span, hint=hint)
+            yield misread_keyword(argument, called, f"write `{name.name} ≔ …`")
 
 
-def comparisons_given_to_value(
-    call: tree.Call | tree.Apply, callee: Definition | Builtin | tree.Lambda
-) -> Iterator[Diagnostic]:
-    """As `comparisons_as_arguments`, for a function that was passed or returned to its caller.
+def misread_keyword(argument: tree.Expression, called: str, fix: str) -> Diagnostic:
+    """Return the slip for an argument `name = e`, given how to pass the e."""
+    title = f"`=` compares, so {called} would be given a 1 or a 0 here"
+    name = argument.span.text.partition("=")[0].strip()
+    hint = f"to pass `{name}`, {fix}; to compare, add parentheses"
+    return slip("H711", title, argument.span, hint=hint)
 
-    That caller may not know the parameter's name, so a lone argument such as `x = 0` is as meant.
-    """
-    parts = [part for each in call.arguments for part in tree.descendants(each)]
-    names = [each.name for each in parts if isinstance(each, tree.Name)]
-    if call.arguments[1:] or len(set(names)) < len(names):
-        yield from comparisons_as_arguments(call, callee)
+
+def _takes_masks(builtin: Builtin) -> bool:
+    is_arithmetic = builtin.is_entrywise and builtin.name not in _JOIN_MASKS
+    return not is_arithmetic and builtin.name not in _TAKE_NO_MASKS
 
 
 def as_keyword(argument: tree.Expression) -> tree.Name | None:
     """Return the name that begins an argument which Python would read as `name=value`."""
-    first = argument
-    while isinstance(first, tree.Operation) and first.operator in ("and", "or"):
-        first = first.operands[0]
+    first = _leftmost(argument)
     name, *rest = tree.children(first) or (first,)
     if not isinstance(name, tree.Name) or _seemingly_assigned(first) is not name:
         return None
@@ -118,6 +128,13 @@ def size_and_definition(size: tree.Size, definition: Definition) -> Diagnostic:
     defined = Label(definition.span, "it is defined here")
     hint = "rename one; a size takes its value from the argument, and only a number fixes it"
     return slip("H709", title, size.span, defined, hint=hint)
+
+
+def _leftmost(condition: tree.Expression) -> tree.Expression:
+    """Return the `a` of `a ∨ b ∧ c`, and anything else as it is."""
+    while isinstance(condition, tree.Operation) and condition.operator in ("and", "or"):
+        condition = condition.operands[0]
+    return condition
 
 
 def _seemingly_assigned(value: tree.Expression) -> tree.Name | None:

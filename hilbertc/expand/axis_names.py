@@ -47,10 +47,11 @@ class AxisNames:
         return None
 
     def _of(self, length: Node) -> list[tree.Size]:
-        atoms = _atoms(length)
+        """A length keeps its name when it is broadcast with one that has none, as in `γ · v`."""
+        atoms = [each for each in _atoms(length) if each in self._names]
         if not self._unknown.isdisjoint(atoms):
             return []
-        return [size for atom in atoms for size in self._names.get(atom, ())]
+        return [size for atom in atoms for size in self._names[atom]]
 
 
 def clash_slip(clash: tuple[tree.Size, tree.Size], labels: Iterable[Label]) -> Diagnostic:

@@ -21,7 +21,7 @@ from hilbertc.expand import whereabouts
 from hilbertc.expand.axis_names import AxisNames, clash_slip
 from hilbertc.expand.checked_reads import ReadMessage
 from hilbertc.expand.origins import origin_within
-from hilbertc.expand.values import Factors, Tensor, Value, nesting, tensors
+from hilbertc.expand.values import Factors, Keyword, Tensor, Value, nesting, tensors
 from hilbertc.ir import build, walk
 from hilbertc.ir.names import Name, Origin, origin_of
 from hilbertc.ir.nodes import Kind, Loop, Message, Node
@@ -154,6 +154,9 @@ class Context:
     field_path: str = ""  # of the field in hand, such as `.net.w`, where records go field by field
     fields: dict[str, Value] = field(default_factory=dict)  # of the model in hand, if any
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
+    keywords: list[Keyword] = field(default_factory=list)  # of the calls under way
+    given_scalars: dict[tuple[Node, ...], Diagnostic] = field(default_factory=dict)  # to `zeros`
+    table_meetings: dict[Node, Place] = field(default_factory=dict)  # of two of equal rank
     exact_signatures: list[AxisNames] = field(default_factory=list)  # as `Tensor[S, A, S]` is
     model_axes: AxisNames = field(default_factory=AxisNames)
 

@@ -11,6 +11,7 @@ from hilbertc.check.inference import parameter_ranks
 from hilbertc.check.program import Definition, Field, Program, Site
 from hilbertc.diagnostics import CompileError, error
 from hilbertc.expand import calls, checked_reads, models, surrogates
+from hilbertc.expand.columns import column_checks
 from hilbertc.expand.context import Context
 from hilbertc.expand.evaluate import evaluate
 from hilbertc.expand.field_orders import (
@@ -59,13 +60,14 @@ def expand(
             hint = "give the default to a `def`, and call that from the `fn`"
         raise error("H306", title, doorway.clauses[0].body.span, hint=hint)
     results = [leaf.node for leaf in tensors(value)]
-    review(context, results)
+    guessed = [each.node for each in own if each.reading.broadcasts]
+    review(context, guessed, results)
     records = flattened_records(context, results) + _flattened_by_members(context)
     interface = tuple(
         replace(x, flattened=names_within(doorway, records, interface, x.name)) for x in interface
     )
     sizes = Sizes(context, [*fields, *nodes])
-    checks = sizes.checks()
+    checks = sizes.checks() + column_checks(context, sizes, guessed, results)
     review_sizes(context, sizes, results)
     context.dropped += checked_reads.masked_and_unused(context.effects, results, context.masked)
     solved = sizes.resolved([*fields, *nodes, *context.effects, *context.dropped, *results])
@@ -82,7 +84,6 @@ def expand(
     if bindings is not None:
         bindings[:] = _solved_bindings(bindings, sizes)
     batching = _batching(doorway, own, [*effects, *results], results)
-    is_guessed = any(each.reading.broadcasts for each in own)
     weighted = sorted(context.names.items(), key=lambda item: -item[1][0])
 
     def parameter(x: Input) -> Parameter:
@@ -99,7 +100,7 @@ def expand(
         nesting.mapped(value, Tensor, lambda leaf: leaf.dtype),
         walk.renamed({node: name for node, (_, name) in weighted}, solved),
         context.loop_spans,
-        {at: _least_rank(x) for at, x in enumerate(results) if is_guessed},
+        {at: _least_rank(x) for at, x in enumerate(results) if guessed},
         _variable_sizes([*effects, *results]) if context.marks else frozenset(),
         interface,
         {solved[x]: labels for x, labels in context.derivatives.items() if x in solved},

@@ -1,6 +1,8 @@
 """Random numbers: `subseed` and `uniform`, which hash their arguments with SplitMix64."""
 
+import re
 from collections.abc import Sequence
+from itertools import pairwise, zip_longest
 
 from hilbertc.expand.given_lengths import is_a_count
 from hilbertc.expand.repeated_draws import note_draw
@@ -13,6 +15,7 @@ from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 
 _NAMES_OF_ENDS = {("low", "high"), ("lo", "hi"), ("lower", "upper"), ("min", "max")}
+_WORDS = re.compile(r"[A-Z]?[^\W_A-Z]+")
 
 
 def subseed(use: Use) -> Tensor:
@@ -41,13 +44,34 @@ def _refuse_a_range(use: Use) -> None:
 
 
 def _are_ends(written: Sequence[tree.Expression]) -> bool:
-    if tuple(getattr(each, "name", "") for each in written[:2]) in _NAMES_OF_ENDS:
+    if any(_are_named_as_ends(*pair) for pair in pairwise(written)):
+        return True
+    if len(written) > 1 and _are_symmetric(*written[:2]):
         return True
     ends = [tree.literal_value(each) for each in written]
     if len(ends) < 2 or (low := ends[0]) is None or (high := ends[1]) is None or low >= high:
         return False
     is_unit = (low, high) == (0, 1) and len(ends) == 2
     return is_unit or low < 0 or not (low.is_integer() and high.is_integer())
+
+
+def _are_named_as_ends(low: tree.Expression, high: tree.Expression) -> bool:
+    """Return whether two names differ only as `low` and `high`, or `p.xMin` and `p.xMax`, do."""
+    if not all(isinstance(each, tree.Name | tree.Access) for each in (low, high)):
+        return False
+    words = ([word.lower() for word in _WORDS.findall(each.span.text)] for each in (low, high))
+    differences = [pair for pair in zip_longest(*words) if pair[0] != pair[1]]
+    return len(differences) == 1 and differences[0] in _NAMES_OF_ENDS
+
+
+def _are_symmetric(low: tree.Expression, high: tree.Expression) -> bool:
+    """Return whether two expressions are `−a` and `a`, or `x − a` and `x + a`."""
+    if not isinstance(low, tree.Operation):
+        return False
+    operands = [each.span.text for each in low.operands]
+    if isinstance(high, tree.Operation) and (low.operator, high.operator) == ("sub", "add"):
+        return operands == [each.span.text for each in high.operands]
+    return low.operator == "neg" and operands == [high.span.text]
 
 
 def _warn_of_a_range(use: Use) -> bool:

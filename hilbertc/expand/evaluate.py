@@ -11,16 +11,16 @@ from hilbertc.check.calls import is_by_position
 from hilbertc.check.functions import Closure, Named, captured_by
 from hilbertc.check.limits import bounded
 from hilbertc.check.program import Builtin, Definition, Field
-from hilbertc.check.slips import comparisons_given_to_value
 from hilbertc.diagnostics import CompileError, Label, Span
 from hilbertc.expand import calls, comprehensions, in_place, indexing, models, operators, records
 from hilbertc.expand.arguments import completed
 from hilbertc.expand.binding import bind
 from hilbertc.expand.branches import Branches
 from hilbertc.expand.context import Context, Frame
+from hilbertc.expand.keywords import keywords_of, review_call
 from hilbertc.expand.nans.sites import noted, noted_call
 from hilbertc.expand.use import Use
-from hilbertc.expand.values import Names, Tensor, Value, nesting
+from hilbertc.expand.values import Keyword, Names, Tensor, Value, nesting
 from hilbertc.ir import build
 from hilbertc.ir.operations import Op
 from hilbertc.nesting import Record
@@ -45,9 +45,9 @@ def evaluate(context: Context, expression: tree.Expression, names: Names) -> Ste
         case tree.Lambda():
             home = context.stack[-1].definition
             value = Closure(expression, captured_by(expression, names), home)
-        case tree.Apply(function=callee, arguments=arguments, keys=keys):
+        case tree.Apply(function=callee, arguments=arguments):
             function, *values = yield _values(context, (callee, *arguments), names)
-            value = yield apply(context, function, values, _spans(arguments), expression, keys)
+            value = yield _call(context, function, values, expression)
         case tree.Comprehension():
             value = yield comprehensions.expand(context, expression, None, names, again)
         case tree.Loop():
@@ -145,8 +145,24 @@ def _use(context: Context, use: tree.Name | tree.Call, names: Names) -> Steps[Va
         callee = yield apply(context, Named(target), [], [], use)
     if use is name or (target and not target.parameters and not values):
         return callee
-    keys = tree.keys_of(use)
-    return cast(Value, (yield apply(context, callee, values, _spans(arguments), use, keys)))
+    return cast(Value, (yield _call(context, callee, values, use)))
+
+
+def _call(
+    context: Context, function: Value, values: list[Value], use: tree.Name | tree.Call | tree.Apply
+) -> Steps[Value]:
+    """Expand a call as it is written."""
+    spans = _spans(() if isinstance(use, tree.Name) else use.arguments)
+    steps = apply(context, function, values, spans, use, tree.keys_of(use))
+    keywords = keywords_of(use, values)
+    return _following(context, keywords, steps) if keywords else steps
+
+
+def _following(context: Context, keywords: list[Keyword], call: Steps[Value]) -> Steps[Value]:
+    context.keywords += keywords
+    result: Value = yield call
+    del context.keywords[-len(keywords) :]
+    return result
 
 
 def _local(context: Context, name: tree.Name, names: Names) -> Value:
@@ -238,11 +254,6 @@ def _arguments(
         assert closure
         return apply(context, replace(closure, syntax=default), earlier, places, use)
 
-    # A call by a declared name was looked at when its names were resolved.
-    if isinstance(use, tree.Apply) or (
-        isinstance(use, tree.Call) and use.callee in context.program.binders
-    ):
-        context.program.slips.update(dict.fromkeys(comparisons_given_to_value(use, callee)))
     if not is_by_position(callee, keys):
         inline = partial(calls.call, context, evaluate=partial(evaluate, context))
         values, spans = yield completed(context, inline, callee, values, spans, keys, use, local)
@@ -252,6 +263,8 @@ def _arguments(
         origin = [] if isinstance(callee, Builtin) else [Label(callee.span, "it is defined here")]
         hint = "give one argument for each parameter; a tuple counts as one"
         raise context.error("H201", title, use.span, *origin, hint=hint)
+    if context.keywords:
+        review_call(context, callee, values, use)
     return values, spans
 
 

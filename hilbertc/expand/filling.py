@@ -1,13 +1,15 @@
 """`zeros` and `ones`, which take a tensor to imitate where NumPy's take a shape."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 from hilbertc.check.arguments import filled_instead
-from hilbertc.expand.given_lengths import lengths_given
+from hilbertc.diagnostics import Diagnostic, slip
+from hilbertc.expand.given_lengths import lengths_given, scalars_given
 from hilbertc.expand.records import fieldwise
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, tensors
 from hilbertc.ir import build
+from hilbertc.syntax import tree
 
 
 def filled(value: float) -> Callable[[Use], Value]:
@@ -16,12 +18,21 @@ def filled(value: float) -> Callable[[Use], Value]:
         return Tensor(build.broadcast(build.const(value), shape))
 
     def expand(use: Use) -> Value:
-        given, name = use.values[0], use.builtin.name
+        given, context = use.values[0], use.context
         if lengths := lengths_given(use, 0):
-            result = f"a vector of {len(lengths)}" if tensors(given)[0].rank else "one number"
-            result = f"a tuple of {len(lengths)} numbers" if isinstance(given, tuple) else result
-            title = f"`{name}` copies the shape of its argument, so this would be {result}"
-            use.context.slip("H704", title, use.span, hint=filled_instead(name, lengths))
+            context.program.slips[_lengths_slip(use, lengths)] = None
+        elif lengths := scalars_given(use):
+            scalars = tuple(each.node for each in tensors(given))
+            context.given_scalars.setdefault(scalars, _lengths_slip(use, lengths))
         return fieldwise(use.context, [given], use.span, lambda x: like(use, x[0]))
 
     return expand
+
+
+def _lengths_slip(use: Use, lengths: Sequence[tree.Expression]) -> Diagnostic:
+    given, name = use.values[0], use.builtin.name
+    result = f"a vector of {len(lengths)}" if tensors(given)[0].rank else "one number"
+    result = f"a tuple of {len(lengths)} numbers" if isinstance(given, tuple) else result
+    title = f"`{name}` copies the shape of its argument, so this would be {result}"
+    labels = use.context.place(use.span).labels()
+    return slip("H704", title, *labels, hint=filled_instead(name, lengths))

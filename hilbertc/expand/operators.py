@@ -10,6 +10,7 @@ from hilbertc.expand.context import Context
 from hilbertc.expand.values import Tensor, Value, leaves, nesting, shared_dtype
 from hilbertc.ir import build
 from hilbertc.ir.build import TRUE
+from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.nesting import leaves_of, nested_like, paths
@@ -19,8 +20,16 @@ _MIRRORED = {"gt": Op.LT, "ge": Op.LE}
 
 
 def operate(context: Context, operation: tree.Operation, values: list[Value]) -> Node:
-    op, span = operation.operator, operation.span
     nodes = [context.node(x, at.span) for x, at in zip(values, operation.operands, strict=True)]
+    result = _operated(context, operation, nodes)
+    is_binary = result.op in ENTRYWISE and len(result.args) == 2
+    if is_binary and result.args[0].rank == result.args[1].rank > 1 and context.is_in_users_code:
+        context.table_meetings.setdefault(result, context.place(operation.span))
+    return result
+
+
+def _operated(context: Context, operation: tree.Operation, nodes: list[Node]) -> Node:
+    op, span = operation.operator, operation.span
     if op in products.OPERATORS:
         return products.product(context, operation, nodes)
     if op in (Op.AND, Op.OR, Op.NOT):

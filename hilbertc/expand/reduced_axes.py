@@ -7,29 +7,72 @@ A backup such as `most(r + γ · most(r))` does the same on purpose: the columns
 differs in two ways. It adds or multiplies, and it goes on to reduce the result.
 """
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from itertools import permutations
 
+from hilbertc.expand.axis_origins import Axes, Origins, axes_of
 from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.indexed import Binder
 from hilbertc.ir.nodes import Node
-from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op
 
-_OVER_LAST_AXIS = (Op.MOST, Op.LEAST, Op.ARGMAX)
 CONTRASTS = (Op.SUB, Op.DIV, Op.EQ, Op.NE, Op.LT, Op.LE)
 
 
-def misaligned(meetings: Collection[Node], results: Sequence[Node]) -> Iterator[Node]:
+def misaligned(
+    meetings: Collection[Node], guessed: Collection[Node], results: Sequence[Node]
+) -> Iterator[Node]:
     """Yield each of some operations in which a table meets the totals of its own rows."""
-    returned = set(walk.ordered(results, _entrywise_operands))
-    for node in (each for each in meetings if not _picks_by_position(each)):
-        tables = [each for each in node.args if each.rank == node.rank]
-        for totals in (each for each in node.args if 0 < each.rank < node.rank):
-            is_suspect = node.op in CONTRASTS or _is_inverted(totals)
-            is_suspect |= node in returned and not any(map(_is_weighted, _sources([totals])))
-            if is_suspect and _are_totals_of(totals, tables):
-                yield node
+    returned, padded = set(made_from(results)), _padded(meetings, guessed)
+    suspects = [
+        (node, table, lower)
+        for node in meetings
+        for table, other in permutations(node.args, 2)
+        if table.rank == node.rank
+        if (lower := {other} if 0 < other.rank < node.rank else padded.get(other))
+        if _is_suspect(node, other, node in returned)
+    ]
+    axes = axes_of(each for node, _, _ in suspects for each in node.args)
+    for node, table, lower in suspects:
+        tensors = {x.tensor for each in lower for x in axes[each].origins}
+        if table in padded and any(x.rank > 1 and x not in padded for x in tensors):
+            continue  # the table is likely a number, as τ is in `τ · most(q / τ)`
+        # `v / sum(p)` runs along v too, and so may rightly meet p, unless the slip is this plain.
+        is_plain = node.op in CONTRASTS and node in returned
+        if any(_is_variance(each, table, axes) for each in lower) or (
+            any(_are_totals_of(each, table, axes) for each in lower)
+            and (is_plain or not any(_vectors_in(x, table, axes) - {*guessed} for x in lower))
+        ):
+            yield node
+
+
+def _padded(meetings: Collection[Node], guessed: Collection[Node]) -> dict[Node, set[Node]]:
+    """Return the operands of lower rank in each table whose first axis is only a guess.
+
+    An ε with no annotation is read as a table in `p / (sum(p) + ε)`, though it is likely a number.
+    """
+    found: dict[Node, set[Node]] = {each: set() for each in guessed}
+    for node in made_from([*meetings]) if guessed else ():
+        operands = [each for each in _entrywise_operands(node) if each.rank]
+        tables = [each for each in operands if each.rank == node.rank]
+        if tables and all(each in found for each in tables):
+            found[node] = set(operands).difference(tables).union(*(found[x] for x in tables))
+    return found
+
+
+def made_from(nodes: Sequence[Node]) -> list[Node]:
+    """Return some nodes, and the tensors that they are made from entry by entry."""
+    return walk.ordered(nodes, _entrywise_operands)
+
+
+def _is_suspect(node: Node, totals: Node, is_returned: bool) -> bool:
+    """Return whether an operation is unlike a backup."""
+    if _picks_by_position(node):
+        return False
+    if node.op in CONTRASTS:
+        return True
+    parts = [each for each in made_from([totals]) if each.rank]
+    return any(map(_inverts, parts)) or (is_returned and not any(map(_is_weighted, parts)))
 
 
 def _picks_by_position(node: Node) -> bool:
@@ -39,23 +82,62 @@ def _picks_by_position(node: Node) -> bool:
     return not any(x.rank and x.op in (Op.PARAM, Op.CARRIED) for x in walk.ordered(node.args[:1]))
 
 
-def _are_totals_of(totals: Node, tables: list[Node]) -> bool:
-    """Return whether all of a value comes from reducing the rows of one of some tables.
+def _vectors_in(totals: Node, table: Node, axes: Mapping[Node, Axes]) -> set[Node]:
+    """Return the vectors that a value runs along, and a table does not."""
+    others = axes[totals].of(*range(totals.rank)) - axes[table].origins
+    return {each.tensor for each in others if each.tensor.rank == 1}
 
-    A sum that also reads a vector which the tables do not, as `sum(p · v)` does, is a matrix
-    product. Its result may rightly be multiplied by the matrix again.
+
+def _are_totals_of(totals: Node, table: Node, axes: Mapping[Node, Axes]) -> bool:
+    """Return whether a value comes from a table's rows, and is lined up with other axes.
+
+    A sum that also reads a vector which the table does not, as `sum(p · v)` does, is a matrix
+    product. Its result may rightly meet the matrix again.
     """
-    reduced = [_reduced_by(each) for each in _sources([totals])]
-    if not reduced or not all(reduced):
+    own, whole = axes[totals], axes[table]
+    if not own.weights <= whole.origins | whole.spread | whole.weights:
         return False
-    own, rank = _sources(tables), tables[0].rank
-    read = _sources([x for each in reduced for x in each])
-    if lower := [x for x in read - own if x.rank < rank and _reduced_by(x)]:
-        # As in `sum(sum(p))`, or in the `sum((p − mean)²)` of a table with more axes.
-        read = read.difference(lower) | _sources([x for y in lower for x in _reduced_by(y)])
-    others = [x for x in read - own if not _is_uniform(x)]
-    is_product = any(x.rank < rank or x.op == Op.BROADCAST for x in others)
-    return not is_product and any(x.rank == rank for x in read & own)
+    for axis, place in enumerate(range(table.rank - totals.rank, table.rank)):
+        met, earlier = whole.of(place), whole.of(*range(place))
+        rows, columns = own.of(axis) & (earlier - met), own.of(axis) & (met - earlier)
+        if _are_of_one_table(rows, met) and not _are_of_one_table(columns, earlier):
+            return True
+    return False
+
+
+def _are_of_one_table(first: Origins, second: Origins) -> bool:
+    """Return whether two sets have different axes of one table."""
+    return any(x.tensor is y.tensor and x.axis != y.axis for x in first for y in second)
+
+
+def _is_variance(squares: Node, table: Node, axes: Mapping[Node, Axes]) -> bool:
+    """Return whether a table weighs a square of `x − p @ x`, or a product of two such.
+
+    Each row's own mean is then meant, but the mean of row j has been taken from `x[j]`.
+    """
+
+    def is_mean(mean: Node, x: Node) -> bool:
+        is_reduced = mean.rank == x.rank == 1 and not _entrywise_operands(mean)
+        if not is_reduced or not (own := axes[x].of(0)) or not own <= axes[mean].weights:
+            return False
+        rows = axes[mean].of(0) & axes[table].of(*range(table.rank - 1))
+        return _are_of_one_table(rows, axes[table].of(table.rank - 1))
+
+    def is_deviation(node: Node) -> bool:
+        if node.op != Op.SUB:
+            return False
+        a, b = (unbroadcast(each) for each in node.args)
+        return is_mean(a, b) or is_mean(b, a)
+
+    parts = made_from([squares])
+    if not any(map(is_deviation, parts)):
+        return False
+    return any(map(_is_curved, parts)) or any(map(is_deviation, made_from([table])))
+
+
+def _is_curved(node: Node) -> bool:
+    is_square = node.op == Op.MUL and all(each.rank for each in node.args)
+    return is_square or (node.op in (Op.POW, Op.ABS) and node.rank > 0)
 
 
 def _is_weighted(node: Node) -> bool:
@@ -64,75 +146,24 @@ def _is_weighted(node: Node) -> bool:
     return any(x and set(x).isdisjoint(output) for x in inputs)
 
 
-def _is_uniform(node: Node) -> bool:
-    """Return whether a tensor is one constant throughout, as the ones of `p @ ones(v)` are."""
-    entry = {Op.BROADCAST: 0, Op.BUILD: 1}.get(node.op)
-    return entry is not None and node.args[entry].op == Op.CONST
-
-
-def _reduced_by(node: Node) -> Sequence[Node]:
-    """Return what a node reduces along later axes than its own, which are their first."""
-    if node.op in _OVER_LAST_AXIS:
-        return node.args
-    if node.op == Op.EINSUM:
-        inputs, output = node.attr
-        tables = [x for x in inputs if not output or not set(x).isdisjoint(output)]
-        by_rows = all(x.startswith(output) and len(set(x)) > len(output) for x in tables if x)
-        return node.args if by_rows else ()
-    if node.op == Op.GATHER:  # a column, as in `p[:, 0]`
-        read = Gather.of(node)
-        return [read.table] if not read.depth and min(read.indices) == node.rank else ()
-    if node.op in (Op.BUILD, Op.REDUCE):
-        return _read_row_by_row(node)
-    return ()
-
-
-def _read_row_by_row(node: Node) -> list[Node]:
-    """Return the tables whose rows a `for` reduces, if it reads no other tensor by its index."""
-    binder = Binder.of(node)
-    inside = set(binder.dependants())
-    reads = [Gather.of(x) for x in inside if x.op == Op.GATHER and x.args[0] not in inside]
-    axis = node.rank if node.op == Op.REDUCE else 0
-    if not all(x.indices.get(axis) is binder.index and x.table.rank > node.rank for x in reads):
-        return []
-    if node.op == Op.REDUCE:
-        return [x.table for x in reads if len(x.indices) == 1]
-    if not any(x.op in (*_OVER_LAST_AXIS, Op.EINSUM, Op.REDUCE) for x in inside):
-        return []
-    # Any other tensor that the body reads counts too, since it may make this a matrix product.
-    outside = {x for each in inside if each.op != Op.GATHER for x in each.args}.difference(inside)
-    vectors = [x.args[0] if x.op == Op.GATHER else x for x in outside if x.rank or x.indices]
-    return [*(x.table for x in reads), *(x for x in vectors if x.rank)]
-
-
-def _is_inverted(totals: Node) -> bool:
-    """Return whether totals are subtracted or divided by, on their way to the table."""
-    return any(
-        x.op == Op.NEG
-        or (x.op in (Op.SUB, Op.DIV) and x.args[1].rank > 0)
-        or (x.op == Op.POW and (x.args[1].constant or 0) < 0)
-        for x in walk.ordered([totals], _entrywise_operands)
-        if x.rank
+def _inverts(node: Node) -> bool:
+    """Return whether a node subtracts a tensor, or divides by one."""
+    return (
+        node.op == Op.NEG
+        or (node.op in (Op.SUB, Op.DIV) and node.args[1].rank > 0)
+        or (node.op == Op.POW and (node.args[1].constant or 0) < 0)
     )
 
 
-def _sources(nodes: Sequence[Node]) -> set[Node]:
-    """Return the tensors that some others are made from, each row from the same row."""
-    reached = walk.ordered(nodes, _operands_with_the_same_rows)
-    return {x for x in reached if x.rank and not _operands_with_the_same_rows(x)}
-
-
-def _operands_with_the_same_rows(node: Node) -> Sequence[Node]:
-    if node.op == Op.BROADCAST and node.args[0].op == Op.GATHER:  # as in `p[:, 1:]`
-        read, last = Gather.of(node.args[0]), node.rank - 1
-        if last and [*read.indices] == [last] and node.attr == (last, *range(last)):
-            return [read.table]
-    return node.args if node.op == Op.CUMULATE else _entrywise_operands(node)
+def unbroadcast(node: Node) -> Node:
+    """Return a value from before its lengths of 1 were broadcast."""
+    is_widened = node.op == Op.BROADCAST and node.attr == tuple(range(node.rank))
+    return node.args[0] if is_widened else node
 
 
 def _entrywise_operands(node: Node) -> Sequence[Node]:
     if node.op == Op.BROADCAST:
-        return node.args[:1] if node.attr == tuple(range(node.rank)) else ()
+        return node.args[:1] if unbroadcast(node) is not node else ()
     if node.op in (Op.MARK, Op.FROZEN):
         return node.args[1:] if node.op == Op.MARK else node.args[:1]
     return node.args if node.op in ENTRYWISE and node.rank else ()

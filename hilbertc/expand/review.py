@@ -6,7 +6,8 @@ from hilbertc.diagnostics import Span, slip
 from hilbertc.expand import needs
 from hilbertc.expand.axis_names import clash_slip
 from hilbertc.expand.context import Context
-from hilbertc.expand.reduced_axes import CONTRASTS, misaligned
+from hilbertc.expand.given_lengths import counted_by
+from hilbertc.expand.reduced_axes import CONTRASTS, misaligned, unbroadcast
 from hilbertc.expand.repeated_draws import report_draws
 from hilbertc.expand.sizes import Sizes
 from hilbertc.ir import build, walk
@@ -29,8 +30,11 @@ def note_index(context: Context, cells: Node, index: Node, size: Node, span: Spa
     context.past_the_end[cells] = slip("H703", title, *context.place(span).labels(), hint=hint)
 
 
-def review(context: Context, results: Sequence[Node]) -> None:
-    """Report the slips that depend on what becomes of a value, now that all is expanded."""
+def review(context: Context, guessed: Sequence[Node], results: Sequence[Node]) -> None:
+    """Report the slips that depend on what becomes of a value, now that all is expanded.
+
+    `guessed` holds the parameters to which a call may give fewer axes than they are read with.
+    """
     report_draws(context)
     if context.past_the_end:
         roots = dict.fromkeys(results, build.TRUE)
@@ -39,16 +43,18 @@ def review(context: Context, results: Sequence[Node]) -> None:
             if needed.get(cells) is build.TRUE:  # no mask or condition may drop it
                 context.program.slips[found] = None
     # What a trial pass of a loop made is not in reach.
-    reached = set(walk.ordered([*context.effects, *results])) if context.meetings else set()
-    for node in misaligned([each for each in context.meetings if each in reached], results):
+    meetings = context.meetings | (context.table_meetings if guessed else {})
+    has_suspects = meetings or context.given_scalars
+    reached = set(walk.ordered([*context.effects, *results]) if has_suspects else ())
+    for scalars in counted_by(reached, context.given_scalars) if context.given_scalars else ():
+        context.program.slips[context.given_scalars[scalars]] = None
+    for node in misaligned([each for each in meetings if each in reached], guessed, results):
         title = "a value for each row is lined up with the last axis of its table"
         hint = (
             "shapes line up at their last axes; say which axis is meant with indices, as in\n"
             "`[p[s] / sum(p[s]) for s < S]`, or `[row / sum(row) for row in p]`"
         )
-        context.program.slips[slip("H708", title, *context.meetings[node].labels(), hint=hint)] = (
-            None
-        )
+        context.program.slips[slip("H708", title, *meetings[node].labels(), hint=hint)] = None
 
 
 def review_sizes(context: Context, sizes: Sizes, results: Sequence[Node]) -> None:
@@ -63,19 +69,13 @@ def review_sizes(context: Context, sizes: Sizes, results: Sequence[Node]) -> Non
     for node, place in context.meetings.items():
         if node.op not in CONTRASTS or place.call or place.span in reported:
             continue
-        lower, table = sorted(([*map(solve, _own_shape(x))] for x in node.args), key=len)
+        lower, table = sorted(([*map(solve, unbroadcast(x).shape)] for x in node.args), key=len)
         if lower[-1] is table[-1] or lower != table[: len(lower)]:
             continue
         clashes = (x.solved(solve).clash(table[-1], lower[-1]) for x in context.exact_signatures)
         clash = next(filter(None, clashes), None)
         if clash and node in walk.ordered([*context.effects, *results]):
             context.program.slips[clash_slip(clash, place.labels())] = None
-
-
-def _own_shape(operand: Node) -> tuple[Node, ...]:
-    """Return an operand's shape from before its lengths of 1 were broadcast."""
-    is_widened = operand.op == Op.BROADCAST and operand.attr == tuple(range(operand.rank))
-    return operand.args[0].shape if is_widened else operand.shape
 
 
 def _value_operands(node: Node) -> Sequence[Node]:

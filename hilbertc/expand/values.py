@@ -39,6 +39,16 @@ Names = dict[str, Value]
 Evaluate = Callable[[tree.Expression, Names], Steps[Value]]
 
 
+@dataclass(frozen=True)
+class Keyword:
+    """An argument `name = e`, with what it gives, and the functions that its call is given too."""
+
+    name: str
+    argument: tree.Expression
+    nodes: frozenset[Node]
+    functions: tuple[Function, ...]
+
+
 def leaves(value: Value) -> list[Tensor | Function]:
     """Return the tensors and functions in a value, left to right."""
     return nests.leaves(value)

@@ -35,6 +35,10 @@ WALK = "open Prelude.Random\nfn f(n, seed) ↦ loop x ≔ 0 for t < n do x + "
 NOISE = "def noise(s) ≔ uniform(s) − 0.5\n"
 LOSS = "fn f(w) ↦ let loss ≔ w² in "
 STEP = "def step(w, rate) ≔ w − rate\nfn f(w, rate) ↦ "
+TENSORS = "open Prelude.Tensors\n"
+GUESSED = "fn f(p: Tensor[S, S], ε) ↦ "
+COLUMN = "fn f(c: Tensor[N, 1], y: Tensor[N], x: Tensor[N, D], w: Tensor[D, 1]) ↦ "
+TOTAL = "def total(m) ≔ sum(i for i < m)\ndef blank(z) ≔ zeros(z)\n"
 TABLE = "model M(n, m) : Learner {\n  weight q : Tensor[n, m] from 0\n  "
 
 
@@ -222,6 +226,52 @@ def findings(text, folder=ROOT):
         ),
         ("fn f(r) ↦ (if r.x then let r.x ≔ 0 in 1 else 0) + r.x", "H716", "r.x ≔ 0", ""),
         ("fn f(n, s) ↦ sum(uniform(s) for i < n)", "H715", "uniform(s)", "subseed(seed, i)"),
+        ("fn f(q: Tensor[S, A], v: Tensor[S], γ) ↦ q + γ · v", "H702", "q + γ · v", ""),
+        (TENSORS + SQUARE + "p − entropy(softmax(p))", "H708", "p − entropy(softmax(p))", ""),
+        (SQUARE + "let z ≔ sum(p) in let z[0] ≔ 1 in p / z", "H708", "p / z", ""),
+        (SQUARE + "p − p[range(S), argmax(p)]", "H708", "p − p[range(S), argmax(p)]", ""),
+        (SQUARE + "let z ≔ loop z ≔ 0 for j < S do z + p[:, j] in p / z", "H708", "p / z", ""),
+        (
+            SQUARE + "let (n, z) ≔ scan n ≔ 0 for r in p do (n, sum(r)) in p / z",
+            "H708",
+            "p / z",
+            "",
+        ),
+        (SQUARE + "let k ≔ [x · y for x in v, y in v] in k / sum(k)", "H708", "k / sum(k)", ""),
+        (SQUARE + "let q ≔ p @ w in q − most(q)", "H708", "q − most(q)", ""),
+        (SQUARE + "sorted(p) − least(p)", "H708", "sorted(p) − least(p)", ""),
+        (SQUARE + "p / (sum(p) + v)", "H708", "p / (sum(p) + v)", ""),
+        (SQUARE + "sum(p · (v − p @ v)²)", "H708", "p · (v − p @ v)²", "with indices"),
+        (SQUARE + "let d ≔ v − p @ v in sum(p · d · d)", "H708", "p · d · d", ""),
+        (GUESSED + "sum(p / (sum(p) + ε))", "H708", "p / (sum(p) + ε)", ""),
+        (GUESSED + "p − ε · most(p)", "H708", "p − ε · most(p)", ""),
+        (STEP + "batched(step, [w], rate = [1])", "H711", "rate = [1]", "leave out `rate =`"),
+        (STEP + "batched((w, rate) ↦ w, w, rate = rate)", "H711", "rate = rate", ""),
+        (STEP + "let run(h, r) ≔ h(w, r) in run(step, rate = 2)", "H711", "rate = 2", ""),
+        (STEP + "let fit(a, b) ≔ step(a, b) in fit(w, rate = 2)", "H711", "rate = 2", ""),
+        ("def by(w) ≔ rate ↦ w · rate\nfn f(rate) ↦ by(1)(rate = 2)", "H711", "rate = 2", ""),
+        ("fn f(x) ↦ exp(x = x)", "H711", "x = x", ""),
+        (TOTAL + "fn f(k) ↦ zeros(k) + total(k)", "H704", "zeros(k)", "`[0 for i < k]`"),
+        (TOTAL + "fn f(k) ↦ blank(k) + range(k + 1)", "H704", "zeros(z)", ""),
+        (TOTAL + "fn f(p) ↦ ones(p.arms − 1) + total(p.arms)", "H704", "ones(p.arms − 1)", ""),
+        (TOTAL + "def g(k) ≔ ones(k) + total(2 · k)\nfn f ↦ g(3)", "H704", "ones(k)", ""),
+        (TOTAL + BOTH + "blank(S)", "H704", "zeros(z)", ""),
+        ("fn f(k) ↦ 1 / k · ones(k)", "H704", "ones(k)", ""),
+        ("fn f(k) ↦ ones((k, 3))", "H704", "ones((k, 3))", ""),
+        (BOTH + "let d ≔ [S, A] in zeros(d)", "H704", "zeros(d)", ""),
+        ("def shape ≔ [2, 1]\nfn f(v) ↦ reshaped(v, shape)", "H704", "shape", ""),
+        ("fn f ↦ loop r ≔ {a ≔ 0} for t < 3 do {a ≔ r.a = r.a + 1}", "H705", "r.a = r.a + 1", ""),
+        ("fn f ↦ loop d ≔ 0 for t < 3 do d = d ∨ t > 1", "H705", "d = d ∨ t > 1", ""),
+        ("fn f ↦ scan s ≔ 0 for t < 3 do (if t then s = t else s, t)", "H705", "s = t", ""),
+        (BOTH + "[v[i] = v[i] + 1 for i < S]", "H705", "v[i] = v[i] + 1", ""),
+        ("fn f(p) ↦ uniform(p.xMin, p.xMax)", "H707", "uniform(p.xMin, p.xMax)", ""),
+        ("fn f(seed, lo, hi) ↦ uniform(seed, lo, hi)", "H707", "uniform(seed, lo, hi)", ""),
+        ("fn f(x, a) ↦ uniform(x − a, x + a)", "H707", "uniform(x − a, x + a)", ""),
+        ("fn f(a) ↦ uniform(−a, a)", "H707", "uniform(−a, a)", ""),
+        (COLUMN + "sum(flattened((c − y)²))", "H718", "(c − y)", "`x[:, 0]`"),
+        (COLUMN + "y + 0.9 · (x @ w)", "H718", "y + 0.9 · (x @ w)", ""),
+        (COLUMN + "sum(sum(c · y))", "H718", "c · y", ""),
+        (COLUMN + "(x[:, :1] > 0) = y", "H718", "(x[:, :1] > 0) = y", ""),
     ],
 )
 def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
@@ -314,6 +364,24 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         LOSS + "let y ≔ w in ∂ loss / ∂ y",
         "fn f(p) ↦ let {a, b} ≔ p in let e ≔ b² in (∂ e / ∂ a, ∂ b / ∂ a)",
         "fn f(w) ↦ let y ≔ loop x ≔ w for t < 3 do x² in ∂ y / ∂ w",
+        SQUARE + "(p @ (v − p @ v)², sum(p · (v − p @ v)), sum(w · (v − p @ v)²))",
+        SQUARE + "([sum(r · (v − r @ v)²) for r in p], sum(p · (w[0] + 0.9 · (p @ v) − v)²))",
+        SQUARE + '(einsum("ij->ji", p) / sum(p), p − most(p)[argmax(w)], p · (p @ p[0]))',
+        SQUARE + 'let u ≔ sum(p) in u − einsum("s,t->st", u, ones(u))',
+        SQUARE + "p / (loop z ≔ 0 for row in p do z + row)",
+        SQUARE + "p − (loop u ≔ zeros(v) for s < S do let u[s] ≔ least(p[s] − u) in u)",
+        SQUARE + "p + most(loop q ≔ p for t < 9 do q / 2 + p + most(q))",
+        GUESSED + "(most(p + ε · most(p)), ε · most(p / ε), p / (sum(r for r in p) + ε))",
+        TENSORS + "fn f(q: Tensor[S, A], v: Tensor[S], τ) ↦ v − τ · entropy(softmax(q / τ))",
+        "fn f(q: Tensor[S, A], v: Tensor[A], γ) ↦ q + γ · v",
+        STEP + "batched(step, w, (rate = 2)) + batched(step, w, rate == 3)",
+        "def n(x) ≔ sum(x)\ndef g(a, b) ≔ n(a) + n(b)\nfn f(x: Tensor[N]) ↦ g(x = 0, x = 1)",
+        "def g(h, m) ≔ m · h(1)\nfn f(x) ↦ g(x ↦ x², x = 0)",
+        TOTAL + "fn f(x, k, dt) ↦ zeros(k · x) + ones(dt) / (dt + 1) + total(k + ceil(1 / dt))",
+        TOTAL + "def relu(x) ≔ max(x, zeros(x))\nfn f(k) ↦ relu(k − 3) + total(k)",
+        "fn f ↦ scan s ≔ 0, d ≔ 0 for t < 3 do (s + 1, d = 0 ∨ s = 4, {first ≔ s = 0})",
+        "fn f(seed, t, minutes, maxima) ↦ uniform(seed, t − 1, t + 1) + uniform(minutes, maxima)",
+        COLUMN + "(c[:, 0] − y, c − x, c · y, shaped(y, N, 1) − y, [[a] for a in y] − y)",
     ],
 )
 def test_a_sound_program_has_none(text):
@@ -378,6 +446,23 @@ def test_flags_are_refused_for_an_axis_that_no_argument_has(table):
     assert f([6, 7, 8, 9], [True, False]).tolist() == [second, first]
     with pytest.raises(ValueError, match="`keep` is a mask.*selects nothing"):
         f([6, 7, 8, 9], [True, False, True])
+
+
+@pytest.mark.parametrize("target", ["numpy", "numba"])
+def test_a_call_may_not_set_a_column_against_a_vector(target):
+    text = """
+fn f(prediction: Tensor[N, 1], y) ↦ sum(flattened((prediction − y)²))
+fn layer(p, x: Tensor[N, D], y) ↦ sum(sum((x @ p.w + p.b − y)²))
+fn pairs(x: Tensor[N, 1], y: Tensor[M]) ↦ sum(sum(abs(x − y)))
+"""
+    module, column = hilbertc.loads(text, target=target), [[1], [2]]
+    p = {"w": [[1]], "b": [0]}
+    assert module.f(column, [[1], [3]]) == module.layer(p, column, [[1], [3]]) == 1
+    assert (module.f(column, 1), module.f([[1]], [3]), module.pairs(column, [1, 3])) == (1, 4, 4)
+    with pytest.raises(ValueError, match=r"f: a column of shape \[2, 1\] meets a vector"):
+        module.f(column, [1, 3])
+    with pytest.raises(ValueError, match=r"layer: a column .*Hilbert.hb:3"):
+        module.layer(p, column, [1, 3])
 
 
 def test_flags_beside_another_index_are_positions():

@@ -73,6 +73,7 @@ def check(program, ways=tuple(WAYS), most_calls=None):
         mock.patch.object(pipeline, "expand", _once(pipeline.expand, lambda *x: repr(x[2:]))),
         mock.patch.object(pipeline, "slips_of", lambda _: []),  # a slip has a meaning too
         mock.patch.object(indexing, "refuse_selecting", lambda *_: None),
+        mock.patch("hilbertc.expand.doorway.column_checks", lambda *_: []),
         warnings.catch_warnings(),
     ):
         warnings.filterwarnings("error", category=RuntimeWarning)

@@ -4,6 +4,7 @@ import contextlib
 import re
 import warnings
 
+import numpy as np
 import pytest
 from harness import ROOT
 

@@ -55,7 +55,7 @@ def matrix_product(context: Context, operation: tree.Operation, values: list[Val
         raise context.error("H301", title, spans[1], hint=hint)
     context.equate(a.shape[-1], b.shape[0], "the axes that `@` sums over", *spans)
     left, right = ascii_lowercase[: a.rank], ascii_lowercase[a.rank - 1 :][: b.rank]
-    return context.einsum([(a, left), (b, right)], left[:-1] + right[1:])
+    return products.contraction(context, operation, [(a, left), (b, right)], left[:-1] + right[1:])
 
 
 def choose(context: Context, condition: Node, a: Value, b: Value, span: Span) -> Value:

@@ -47,21 +47,22 @@ def product(context: Context, operation: tree.Operation, nodes: Sequence[Node]) 
 def contraction(
     context: Context, operation: tree.Operation, factors: Sequence[tuple[Node, str]], output: str
 ) -> Node:
-    """Return the value of `@`. If one side is a vector, a mask on either removes what it meets.
+    """Return the value of `@`. A mask on either side removes what it meets on the other.
 
-    That is slow, so it is done only if the other side is not finite. Two matrices are spared even
-    that test, which would keep their product from the libraries that make it quick.
+    That is slow, and matters only if the other side is not finite. For two matrices, planning tries
+    the plain product first. With a vector, the test is made here.
     """
-    plain, masks, others = context.einsum(factors, output), [], []
+    masks, others = [], []
     for at, (node, letters) in enumerate(factors):
         found = context.products.get((operation.operands[at], node))
         if found and found.is_product and node.op == Op.SELECT:
             masks.append((node.args[0], letters[node.rank - node.args[0].rank :]))
             others.append(factors[1 - at][0])
+    careful = context.einsum([*factors, *masks], output)
     if not masks or all(node.rank > 1 for node, _ in factors):
-        return plain
+        return careful
     are_finite = build.both(build.has_finite_total(build.number(each)) for each in others)
-    return build.apply(Op.SELECT, are_finite, plain, context.einsum([*factors, *masks], output))
+    return build.apply(Op.SELECT, are_finite, context.einsum(factors, output), careful)
 
 
 def _factors(context: Context, operand: tree.Expression, node: Node) -> Factors:

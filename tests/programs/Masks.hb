@@ -73,7 +73,7 @@ fn noProduct(m: Mask, x: Scalar) ↦ [m / x, −m / x / x, x / m · x, x / (m ·
 -- > crossed([1, 0], [[1, 0], [1, 1]], 0.1) gives [[0.1 * 3 / 7, 0], [0.1 * 3 / 7, 0]]
 fn crossed(a: Mask[N], b: Mask[M, N], x: Scalar) ↦ a · x · b · 3 / 7
 
--- A product goes on through `@`, if one side of that is a vector.
+-- A product goes on through `@`.
 -- > information([0.5, 0.5, 0]) nears 0.6931471805599453
 fn information(p: Tensor[N]) ↦ −(p > 0) · p @ ln(p)
 
@@ -81,3 +81,6 @@ fn information(p: Tensor[N]) ↦ −(p > 0) · p @ ln(p)
 -- > meanOfAllowed([[1, 0], [0.5, 0.5]], [2, 4]) gives ([2, 3], [2, 3])
 fn meanOfAllowed(p: Tensor[S, S], v: Tensor[S]) ↦
   let columns ≔ [p[s, t] for t < S, s < S] in ((p > 0) · p @ v, v @ ((columns > 0) · columns))
+
+-- > meansOfAllowed([[1, 0], [0.5, 0.5]], [[2, 1], [-inf, 3]]) gives [[2, 1], [-inf, 2]]
+fn meansOfAllowed(p: Tensor[S, S], q: Tensor[S, A]) ↦ (p > 0) · p @ q

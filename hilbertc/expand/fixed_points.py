@@ -4,8 +4,9 @@ from dataclasses import replace
 from functools import partial
 
 from hilbertc.check.inference import fixed_point_ranks
-from hilbertc.expand import loops, records
+from hilbertc.expand import loops, records, surrogates
 from hilbertc.expand.loops import Iteration, Settled, Start, State
+from hilbertc.expand.refining import NO_PROGRESS, Progress, progressed
 from hilbertc.expand.settling import Mark, Step, goes_on, judged
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, functions, mapped, nesting, refilled, tensors
@@ -34,12 +35,14 @@ def fixed_point(use: Use) -> Steps[Value]:
     first = records.spread(first, ranks)
     far, still = Tensor(build.FOREVER), mapped(first, _zeros)
     zero = Tensor(build.ZERO)
+    context.surrogates += bool(context.marks)
+    marks = [f"marked_{x}" for x in ("point", "move", *Mark._fields)]
     start = Start(
         "fixedPoint",
         use.span,
-        ("point", "gap", "marked_point", "marked_move", *(f"marked_{x}" for x in Mark._fields)),
-        (first, far, still, still, far, zero, far, zero),
-        (ranks, 0, ranks, ranks, 0, 0, 0, 0),
+        ("point", "gap", *marks, *(f"refined_{x}" for x in Progress._fields)),
+        (first, far, still, still, far, zero, far, zero, *map(Tensor, NO_PROGRESS)),
+        (ranks, 0, ranks, ranks, *[0] * (len(Mark._fields) + len(Progress._fields))),
         build.const(MOST_FIXED_POINT_ITERATIONS),
         solves=True,
     )
@@ -47,13 +50,13 @@ def fixed_point(use: Use) -> Steps[Value]:
         context, start, partial(_iteration, use, tolerance, first)
     )
     loop = replace(settled.loop, is_fixed_point=True)
-    point, last, _, _, *marked = loops.run(context, loop, settled.state, {})
-    gap, *mark = (context.node(each, use.span) for each in (last, *marked))
+    point, last, _, _, *scalars = loops.run(context, loop, settled.state, {})
+    gap, mark, _ = _scalars(use, last, scalars)
     context.check(apply(Op.EQ, gap, gap), f"{place} met a NaN, or ran off to infinity")
     message = f"{place} still moved by {{}} after {MOST_FIXED_POINT_ITERATIONS:,} iterations"
     message += ", and may be further than tol from its limit"
     message += "; if the point is a distribution, have f divide it by its sum"
-    context.check(apply(Op.NOT, goes_on(gap, Mark(*mark), tolerance)), message, gap)
+    context.check(apply(Op.NOT, goes_on(gap, mark, tolerance)), message, gap)
     return point
 
 
@@ -61,12 +64,19 @@ def _zeros(like: Tensor) -> Tensor:
     return Tensor(build.broadcast(build.ZERO, like.node.shape))
 
 
+def _scalars(use: Use, gap: Value, others: list[Value]) -> tuple[Node, Mark, Progress]:
+    nodes, count = [use.context.node(each, use.span) for each in others], len(Mark._fields)
+    return use.context.node(gap, use.span), Mark(*nodes[:count]), Progress(*nodes[count:])
+
+
 def _iteration(
     use: Use, tolerance: Node, first: Value, state: State, counter: Node
 ) -> Steps[Iteration]:
-    context, (point, gap, marked_point, marked_move, *marked) = use.context, state
-    mark = Mark(*(context.node(each, use.span) for each in marked))
-    go = goes_on(context.node(gap, use.span), mark, tolerance)
+    context, (point, last, marked_point, marked_move, *scalars) = use.context, state
+    gap, mark, progress = _scalars(use, last, scalars)
+    refines = surrogates.passes_loop(counter.attr) if context.marks else build.FALSE
+    seeks = goes_on(gap, mark, tolerance)
+    go = apply(Op.OR, seeks, apply(Op.AND, refines, apply(Op.LT, build.ZERO, progress.move)))
     context.live = apply(Op.AND, context.live, go)
     given: Value = yield use.apply(0, point)
     image = records.fitted(context, point, given, ("the start", "what f gives"), use.spans[0])
@@ -77,12 +87,20 @@ def _iteration(
     parts = zip(*map(tensors, nests), strict=True)
     steps = [Step(*context.aligned([x.node for x in each], use.span)) for each in parts]
     next_gap, is_marked, next_mark = judged(steps, mark, counter, tolerance)
+    if context.marks:
+        # A point that has been found stays so, unless it becomes NaN.
+        stays = build.both([refines, apply(Op.NOT, seeks), apply(Op.EQ, next_gap, next_gap)])
+        next_gap = apply(Op.SELECT, stays, gap, next_gap)
+        next_mark = Mark(*map(partial(apply, Op.SELECT, stays), mark, next_mark))
+        is_found = apply(Op.AND, refines, apply(Op.NOT, goes_on(next_gap, next_mark, tolerance)))
+        further = progressed(steps, progress, counter, tolerance)
+        progress = Progress(*map(partial(apply, Op.SELECT, is_found), further, progress))
     choose = partial(apply, Op.SELECT, is_marked)
     following = (
         image,
         Tensor(next_gap),
         refilled(point, (Tensor(choose(x.new, x.marked_point)) for x in steps)),
         refilled(point, (Tensor(choose(x.move, x.marked_move)) for x in steps)),
-        *map(Tensor, next_mark),
+        *map(Tensor, (*next_mark, *progress)),
     )
     return Iteration(go, following, 0)

@@ -31,7 +31,7 @@ _SHRINKING = const(0.9)
 _MARGIN = const(8)
 # A secant cannot see a corner of f that lies ahead. But once the moves are this share of tol, no
 # corner matters unless f contracts by less than this share.
-_SHORT = const(1e-3)
+SHORT = const(1e-3)
 # A point wanders if it has come less than one step for every so many that it has made, and by less
 # than this share of tol for each.
 _DETOUR, _CREEP = const(16), const(1e-4)
@@ -93,7 +93,7 @@ def judged(steps: list[Step], mark: Mark, counter: Node, tol: Node) -> tuple[Nod
 
     Most steps only find their gap. All else stands in one branch, which only a marked step takes.
     """
-    gap, age = _greatest(each.gaps for each in steps), apply(Op.SUB, counter, mark.iteration)
+    gap, age = greatest(each.gaps for each in steps), apply(Op.SUB, counter, mark.iteration)
     peak = apply(Op.MAX, mark.peak_since, gap)
     has_halved = apply(Op.LE, apply(Op.ADD, gap, gap), mark.gap)
     is_late = apply(Op.LE, apply(Op.ADD, _DETOUR, apply(Op.DIV, counter, const(8))), age)
@@ -101,9 +101,9 @@ def judged(steps: list[Step], mark: Mark, counter: Node, tol: Node) -> tuple[Nod
     has_mark = apply(Op.LT, mark.gap, FOREVER)
     has_shrunk = apply(Op.LE, gap, apply(Op.MUL, _SHRINKING, mark.gap))
     is_stalled = apply(Op.AND, is_late, apply(Op.LE, mark.peak_before, peak))
-    travelled = _greatest(each.travelled for each in steps)
-    largest_move = _greatest(apply(Op.ABS, each.move) for each in steps)
-    is_short = apply(Op.LE, largest_move, apply(Op.MUL, _SHORT, tol))
+    travelled = greatest(each.travelled for each in steps)
+    largest_move = greatest(apply(Op.ABS, each.move) for each in steps)
+    is_short = apply(Op.LE, largest_move, apply(Op.MUL, SHORT, tol))
     reasons = [
         # No rate is nearer to 1 than 1 − 2⁻⁵³, so this much needs no more evidence.
         apply(Op.LE, gap, apply(Op.DIV, tol, const(EXACT))),
@@ -120,8 +120,8 @@ def _is_near(steps: list[Step], travelled: Node, tol: Node) -> Node:
     """Return whether the secant leads within tol to a negligible move."""
     share = apply(
         Op.DIV,
-        _total(apply(Op.MUL, each.move, each.fall) for each in steps),
-        _total(apply(Op.MUL, each.fall, each.fall) for each in steps),
+        total(apply(Op.MUL, each.move, each.fall) for each in steps),
+        total(apply(Op.MUL, each.fall, each.fall) for each in steps),
     )
 
     def beyond_rounding(step: Step) -> Node:
@@ -129,7 +129,7 @@ def _is_near(steps: list[Step], travelled: Node, tol: Node) -> Node:
         return apply(Op.SUB, apply(Op.ABS, left), step.rounding)
 
     negligible = apply(Op.DIV, tol, const(MOST_FIXED_POINT_ITERATIONS))
-    is_still = apply(Op.LE, _greatest(map(beyond_rounding, steps)), negligible)
+    is_still = apply(Op.LE, greatest(map(beyond_rounding, steps)), negligible)
     to_go = apply(Op.MUL, apply(Op.ABS, share), travelled)
     return apply(Op.AND, is_still, apply(Op.LE, apply(Op.MUL, _MARGIN, to_go), tol))
 
@@ -141,13 +141,13 @@ def _wanders(steps: list[Step], travelled: Node, age: Node, tol: Node) -> Node:
 
     allowed = apply(Op.MUL, tol, apply(Op.MIN, apply(Op.MUL, _CREEP, age), build.ONE))
     return apply(
-        Op.AND, apply(Op.LE, _total(map(lead, steps)), ZERO), apply(Op.LE, travelled, allowed)
+        Op.AND, apply(Op.LE, total(map(lead, steps)), ZERO), apply(Op.LE, travelled, allowed)
     )
 
 
-def _total(tensors: Iterable[Node]) -> Node:
+def total(tensors: Iterable[Node]) -> Node:
     return reduce(partial(apply, Op.ADD), [build.total(x) if x.rank else x for x in tensors])
 
 
-def _greatest(tensors: Iterable[Node]) -> Node:
+def greatest(tensors: Iterable[Node]) -> Node:
     return reduce(partial(apply, Op.MAX), [build.extreme(Op.MOST, each) for each in tensors])

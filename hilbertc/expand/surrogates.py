@@ -2,7 +2,8 @@
 
 The surrogate of `slopedAs` may refuse, as a root at a jump does. Whether anything differentiates it
 is known only once the whole doorway is expanded. Until then its effects wait on a `passed` node,
-whose number is also on the `frozen` nodes that it gives.
+whose number is also on the `frozen` nodes that it gives. A `fixedPoint` waits in the same way, to
+learn whether it must refine its point.
 """
 
 from collections.abc import Sequence
@@ -13,13 +14,20 @@ from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 
 
+def passes_loop(loop_id: int) -> Node:
+    """Return what will say whether some derivative passes through a loop."""
+    return build.apply(Op.PASSED, attr=(Op.LOOP, loop_id))
+
+
 def decided(roots: Sequence[Node]) -> dict[Node, Node]:
     """Map each node to itself with a constant for each `passed`. There may be nothing to map."""
     nodes = walk.ordered(roots)
     if not any(x.op == Op.PASSED for x in nodes):
         return {}
     values = [x.args[0] for x in nodes if x.op == Op.DERIVATIVE]
-    passed = {x.attr for x in walk.ordered(values) if x.op == Op.FROZEN}
+    reached = walk.ordered(values)
+    passed = {x.attr for x in reached if x.op == Op.FROZEN}
+    passed |= {passes_loop(x.attr.id).attr for x in reached if x.op == Op.LOOP}
 
     def change(node: Node, args: list[Node]) -> Node:
         if node.op == Op.PASSED and node is not REPEATED:

@@ -37,6 +37,17 @@ def test_each_entry_converges_by_its_own_measure(body, expected):
     assert_allclose(in_both_modes(body)(1), expected, rtol=1e-7)
 
 
+@pytest.mark.parametrize("start", ["zeros", "ones"])
+def test_the_point_itself_is_found_entry_by_entry(start):
+    body = f"fixedPoint(q ↦ [if i = 30 then 1 else x · q[i + 1] for i < 31], {start}(range(31)))[0]"
+    assert_allclose(in_both_modes(body)(0.1), 30 * 0.1**29, rtol=1e-8)
+
+
+def test_an_entry_that_is_only_noise_does_not_keep_the_search_going():
+    step = "q ↦ [x + q[0] / 2, 1e-17 · uniform(floor(1e25 · q[1]))]"
+    assert_allclose(in_both_modes(f"fixedPoint({step}, [0, 0])[0]")(1), 2, rtol=1e-8)
+
+
 def test_a_small_difference_of_large_entries_converges():
     step = "q ↦ [x + 0.99 · (q[0] − q[1]) + q[1], 1e10 · x]"
     function = in_both_modes(f"let q ≔ fixedPoint({step}, [0, 0], 1e-3) in q[0] − q[1]")

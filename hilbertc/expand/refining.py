@@ -1,0 +1,77 @@
+"""How `fixedPoint` goes on past tol, if a derivative passes through it.
+
+A derivative is taken at the point that was found. An entry far below tol may have no correct digit
+there, and then neither has its derivative. So the iteration continues until each entry's move is
+small beside that entry.
+
+An entry that is rounding alone never gets so far, nor does any if f is inexact. So the iteration
+also ends after a while with no *progress*: a new low in the largest move that still matters, or a
+new high in the number of entries that have left their start and come to rest.
+"""
+
+from functools import partial
+from typing import NamedTuple
+
+from hilbertc.expand.settling import SHORT, Step, greatest, total
+from hilbertc.ir import build
+from hilbertc.ir.build import FOREVER, ONE, ZERO, apply, const
+from hilbertc.ir.nodes import Node
+from hilbertc.ir.operations import Op
+
+# No move matters that is this share of its entry, or that is about to underflow.
+_FINEST, _TINY = const(1e-13), const(1e-300)
+# An entry whose limit is 0 shrinks for ever. After so many iterations it is left at moves this small.
+_LONG, _FADED = const(2000), const(1e-50)
+# Progress is awaited for so many iterations, and for an eighth as many again as have been made.
+_PATIENCE = const(16)
+
+
+class Progress(NamedTuple):
+    """What is known of the iterations past tol."""
+
+    move: Node  # the largest that still matters, or 0 once they are done
+    least_move: Node
+    most_at_rest: Node
+    iteration: Node  # the last that made progress
+
+
+NO_PROGRESS = Progress(FOREVER, FOREVER, ZERO, ZERO)
+
+
+def progressed(steps: list[Step], before: Progress, counter: Node, tol: Node) -> Progress:
+    """Return what is known after one more step.
+
+    Each entry is sought as closely, for its size, as tol asks of the largest.
+    """
+    size = greatest([ONE, *(_finite_size(each.new) for each in steps)])
+    share = apply(Op.MAX, apply(Op.DIV, apply(Op.MUL, SHORT, tol), size), _FINEST)
+    pairs = [(each, _matters(each, share, counter)) for each in steps]
+    move = greatest(apply(Op.SELECT, matters, each.gaps, ZERO) for each, matters in pairs)
+    at_rest = total(
+        build.number(apply(Op.AND, apply(Op.NE, each.new, each.first), apply(Op.NOT, matters)))
+        for each, matters in pairs
+    )
+    is_better = apply(
+        Op.OR, apply(Op.LT, move, before.least_move), apply(Op.LT, before.most_at_rest, at_rest)
+    )
+    iteration = apply(Op.SELECT, is_better, counter, before.iteration)
+    patience = apply(Op.ADD, _PATIENCE, apply(Op.DIV, iteration, const(8)))
+    is_patient = apply(Op.LT, apply(Op.SUB, counter, iteration), patience)
+    return Progress(
+        apply(Op.SELECT, is_patient, move, ZERO),
+        apply(Op.MIN, move, before.least_move),
+        apply(Op.MAX, at_rest, before.most_at_rest),
+        iteration,
+    )
+
+
+def _matters(step: Step, share: Node, counter: Node) -> Node:
+    old, new = map(partial(apply, Op.ABS), (step.old, step.new))
+    fades = apply(Op.AND, apply(Op.LT, _LONG, counter), apply(Op.LT, new, old))
+    wanted = apply(Op.MUL, share, apply(Op.MAX, old, new))
+    return apply(Op.LT, apply(Op.MAX, wanted, apply(Op.SELECT, fades, _FADED, _TINY)), step.gaps)
+
+
+def _finite_size(x: Node) -> Node:
+    size = apply(Op.ABS, x)
+    return apply(Op.SELECT, apply(Op.LT, size, FOREVER), size, ZERO)

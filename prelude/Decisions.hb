@@ -23,9 +23,17 @@ open Prelude.Internal.Proving
 open Prelude.Internal.Sweeps
 open Prelude.Trajectories
 
--- One backup: the worth q[s, a] of taking action a in state s, if successors are worth v.
+-- One backup: the worth q[s, a] of taking action a in state s, if successors are worth v. A
+-- successor of chance 0 is ignored, even if it is worth −inf.
 def actionValues(p: Tensor[S, A, S], r: Tensor[S, A], v: Tensor[S], gamma: Scalar): Tensor[S, A] ≔
-  _denseBackup(_tableOrZero(p), r, _discount(gamma) · _rescaling(p, allowedActions(r)), v)
+  let (p, discounts) ≔ (_tableOrZero(p), _discount(gamma) · _rescaling(p, allowedActions(r))) in
+  let isFinite ≔ abs(v) < inf in
+  let q ≔ _denseBackup(p, r, discounts, isFinite · v) in
+  if least(isFinite) then q
+  else
+    let beyond ≔ frozen((discounts > 0) · einsum("sat,t->sa", p > 0, (¬isFinite) · v)) in
+    if beyond ≠ 0 then beyond
+    else slopedAs(q, _ ↦ q + _undefinedBy((r > −inf) · gamma · einsum("sat,t->sa", p, ¬isFinite)))
 
 -- The exact value of each state under a policy, by solving Bellman's linear system. With
 -- gamma = 1, a state that never ends is an error.
@@ -40,7 +48,10 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
               _totals(gamma · chain, zeros(mean) + (1 − gamma), mean, most(pay ≠ 0) > 0, 0) in
             _meaningful(v, error, mean, chain) in
   slopedAs(v, v ↦
-    _plainValues(_plainChain(p, chances, allowed), sum(chances · (allowed · r)), gamma))
+    let leads ≔ if least(least(allowed)) then _diagonal(v)
+                else _closure(gamma · chain > 0 ∨ _diagonal(v), 1) in
+    _plainValues(_plainChain(p, chances, allowed), sum(_weighted(chances, allowed · r)), gamma)
+    + _undefinedBy(einsum("st,t->s", leads, sum((¬allowed) · pol))))
 
 -- Value iteration, by the same method as `optimum`. Returns (v, actions, bound), where every value
 -- is within bound ≤ tol of the optimum. The bound exceeds tol only if tol is finer than float64 can
@@ -85,7 +96,9 @@ def plannedFor(p: Tensor[S, A, S], r: Tensor[S, A], gamma: Scalar,
                horizon: Scalar): (Tensor[H + 1, S], Index[H, S]) ≔
   let discounts ≔ _discount(gamma) · _rescaling(p, allowedActions(r)) in
   _backwards(horizon, zeros(range(S)), (t, later) ↦
-    let q ≔ _denseBackup(_tableOrZero(p), r, discounts, later) in (most(q), argmax(bestActions(q))))
+    let q ≔ _denseBackup(_tableOrZero(p), r, discounts, later) in
+    let actions ≔ argmax(bestActions(q)) in
+    (slopedAs(most(q), _ ↦ q[range(S), actions]), actions))
 
 -- The share of its time that a policy spends in each state in the long run. It is an error if that
 -- depends on the start, as it does with two absorbing states: use `occupancyOf` then.
@@ -99,7 +112,10 @@ def stationaryOf(p: Tensor[S, A, S], pol: Tensor[S, A]): Tensor[S] ≔
     "states {} and {} never reach each other, so the long run depends on the start",
     first, positions(p)) in
   slopedAs(_occupancy(chain, together, start, 1), shares ↦
-    _solvedSafely(_diagonal(shares) − _inflows(p, pol) + 1 / S, ones(shares) / S))
+    -- The shares are those of one round trip from the busiest state.
+    let home ≔ range(S) = argmax(shares) in
+    let visits ≔ _plainVisits((¬home) · _policyChain(p, pol), 1 · home) in
+    visits / sum(visits) + _undefinedBy(_emptyRisk(p, pol)))
 
 -- The discounted share of its time that a policy spends in each state, when the first state is
 -- drawn from the distribution `start`: (1 − gamma) Σ gamma^t Pr(state at turn t). With gamma = 1
@@ -111,7 +127,8 @@ def occupancyOf(p: Tensor[S, A, S], pol: Tensor[S, A], start: Tensor[S], gamma: 
   slopedAs(_occupancy(chain, together, first, gamma), shares ↦
     let below ≔ require(gamma < 1, gamma,
                         "with gamma = 1, `occupancyOf` has no derivative: use `stationaryOf`") in
-    _solvedSafely(_diagonal(shares) − below · _inflows(p, pol), (1 − below) · first))
+    _plainVisits(below · _policyChain(p, pol), (1 − below) · first)
+    + _undefinedBy(_emptyRisk(p, pol)))
 
 -- A mask of the allowed actions, which are those whose reward is not −inf. A state with none is an
 -- error, and so is a reward of NaN or +inf.
@@ -171,5 +188,7 @@ def _enveloped(v: Tensor[S], p, r, scale, gamma, actions) ≔
 -- As `_chain`, but an action of chance 0 is not left out, since it has a derivative.
 def _plainChain(p, chances, known) ≔ einsum("sa,sa,sat->st", known, chances / sum(p), p)
 
-def _inflows(p, pol) ≔
-  einsum("st->ts", _plainChain(p, pol / _across(sum(pol), pol), sum(p) > 0))
+-- The chance that a policy gives to the actions whose rows are empty.
+def _emptyRisk(p, pol) ≔ einsum("sa,sa->", ¬(sum(p) > 0), pol)
+
+def _policyChain(p, pol) ≔ _plainChain(p, pol / _across(sum(pol), pol), sum(p) > 0)

@@ -20,7 +20,9 @@ open Prelude.Internal.Solving
 def meanRewards(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Tensor[S, A, K],
                 ends: Mask[S, A, K]): Tensor[S, A] ≔
   slopedAs(_listedMeans(chance, successor, reward, ends), r ↦
-    (r > −inf) · (sum((abs(reward) < inf) · (chance · reward)) / sum(chance)))
+    let isFinite ≔ abs(reward) < inf in
+    (r > −inf) · (sum(isFinite · _weighted(chance, reward)) / sum(chance)
+                  + _undefinedBy(sum((¬isFinite) · chance))))
 
 -- The optimal values and actions, by `optimum`. Returns (v, actions, bound), where v is within
 -- bound ≤ tol of the optimal values everywhere, as for `valueIterated`. With gamma = 1 it is still

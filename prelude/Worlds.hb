@@ -93,8 +93,9 @@ def chainOf(world, actions) ≔
 -- for ever.
 def optimum(world, gamma: Scalar, tol: Scalar ≔ 1e-8) ≔
   let (v, actions, bound) ≔ frozen(_solved(world, gamma, tol, world.written.states, 1 = 1)) in
-  let (values, chosen) ≔
-    _byParts(world, _slopedValues(v, world, actions, _stepBy(world, actions), gamma), actions) in
+  let sloped ≔
+    _slopedValues(v, world, actions, _stepBy(world, actions), _risksBy(world, actions), gamma) in
+  let (values, chosen) ≔ _byParts(world, sloped, actions) in
   (values, chosen, _certified(bound, bound, _attainable(v, gamma, tol)))
 
 -- The value of each state, to within tol, under the policy that takes action a with chance
@@ -149,8 +150,10 @@ def reachOptimum(world, goal, tol: Scalar ≔ 1e-8) ≔
   let hopeless(s, a) ≔ hopes[s, a] = 0 in
   let (v, actions, bound) ≔ frozen(_bestTotals(process, hopeless, 0, _tolerance(tol), S)) in
   let (chances, actions) ≔ (min(max(v[range(S)], 0), 1), actions[range(S)]) in
+  let risks(isLost) ≔ _risksBy(world, actions)((t, ends) ↦ t ≠ t) in
   let (chances, chosen) ≔
-    _byParts(world, _slopedValues(chances, game, actions, _stepBy(game, actions), 1), actions) in
+    _byParts(world, _slopedValues(chances, game, actions, _stepBy(game, actions), risks, 1),
+             actions) in
   (chances, chosen, _certified(bound, bound, _attainable(v, 1, tol)))
 
 -- The share of its time that the policy pol[S, A] spends in each state in the long run, each to
@@ -169,7 +172,8 @@ def longRunOf(world, pol ≔ _onlyPolicy(world), tol: Scalar ≔ 1e-8) ≔
   let (shares, bound) ≔
     _longRun((counts, (s, k) ↦ let (chance, t, reward) ≔ move(s, 0, k) in (chance, (t < S) · t)),
              width, _unlessEmpty(S, _tolerance(tol)), states) in
-  _splitAxes(_slopedShares(_certified(shares, bound, tol), _mixedStepBy(world, pol)), states)
+  _splitAxes(_slopedShares(_certified(shares, bound, tol), _mixedStepBy(world, pol),
+                           _mixedRisksBy(world, pol)), states)
 
 -- What happens when action a is taken in state s, by the draw uniform(seed): (successor, reward,
 -- ends). It reads and checks that action's outcomes alone, so the world may be of any size.
@@ -263,7 +267,11 @@ def _induced(world, gamma, later: Tensor[S]) ≔
     [let row ≔ if gamma = 0 ∨ least(later) > −inf then q(s)
                else if [fails(s, a) for a < A] then −inf else q(s) in
      (most(row), argmax(q(s) > −inf ∧ row ≥ _tying(most(row), size))) for s < S] in
-  (slopedAs(values, values ↦ (values > −inf) · _stepBy(world, chosen)(gamma · finite)), chosen)
+  (slopedAs(values, values ↦
+     let hidden ≔ [(gamma = 0 ∧ fails(s, chosen[s])) · gamma for s < S] in
+     let risks ≔ _risksBy(world, chosen)(_entering(gamma > 0 ∧ later = −inf)) + hidden in
+     (values > −inf) · (_stepBy(world, chosen)(_weighted(gamma, finite)) + _undefinedBy(risks))),
+   chosen)
 
 -- The outcome at which the running sum of the chances passes the share u of them all.
 def _sampled(count, outcome, s, a, u) ≔

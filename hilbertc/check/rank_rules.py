@@ -48,6 +48,11 @@ def repeated(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ran
     return walk.apply(parts[0], parts[1:], call)
 
 
+def with_misreads(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Steps[Ranks]:
+    result = yield repeated(walk, parts, call)
+    return result, result
+
+
 def einsum(walk: Walk, parts: list[Ranks], call: tree.Expression) -> Ranks:
     inputs, output = subscripts_of(cast(tree.Call, call))
     for part, letters in zip(parts[1:], inputs, strict=True):

@@ -6,10 +6,10 @@ or carried by the backward loop. The trails of `poles.py` are accumulated as cot
 under a node of its own.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
-from hilbertc.differentiate import fixed_points, poles, stand_ins
+from hilbertc.differentiate import fixed_points, poles, stand_ins, undefined
 from hilbertc.differentiate.accumulator import Accumulator
 from hilbertc.differentiate.activity import Activity, Pole
 from hilbertc.differentiate.cotangents import CotangentTerm, inside, shared_condition
@@ -63,6 +63,7 @@ class _Reverse:
     def __init__(self, supply: Supply, activity: Activity, sources: Sequence[Node]) -> None:
         self._supply, self._activity = supply, activity
         self._sizes: list[Sizes] = [{}]  # for each loop whose iteration is being reversed
+        self._end_of_copies = ("undefined", -supply.number())
         self.received: dict[Node, list[CotangentTerm]] = {source: [] for source in sources}
 
     def send(self, accumulator: Accumulator, node: Node, term: CotangentTerm) -> None:
@@ -96,7 +97,12 @@ class _Reverse:
         for node in accumulator.due():
             if node.op == Op.CARRIED or node.attr == _TRAIL:
                 continue
-            if PRIMITIVES[node.op].derivative is Rule.LAST:
+            if weight := undefined.weight_of(node):
+                copy = undefined.copied(self._activity, weight, self._end_of_copies)
+                self._pass_changed(accumulator, node, copy, undefined.magnitude)
+            elif node.op == Op.MARK and node.attr == self._end_of_copies:
+                self._pass_changed(accumulator, node, node.args[-1], undefined.spoilt)
+            elif PRIMITIVES[node.op].derivative is Rule.LAST:
                 self._pass_on(accumulator, node, node.args[-1])
             elif node.op in _EXPENSIVE and (entry := _entry_of_table(node, accumulator.scopes)):
                 self._pass_on(accumulator, node, entry)
@@ -117,6 +123,14 @@ class _Reverse:
             self.send(accumulator, other, term)
         for term in accumulator.terms.pop(_trail(node), []):
             self._send_trail(accumulator, other, term)
+
+    def _pass_changed(
+        self, accumulator: Accumulator, node: Node, other: Node, change: Callable[[Node], Node]
+    ) -> None:
+        """Pass on a function of a node's whole cotangent, in which every 0 is a gap."""
+        term = joined(self._supply, node.shape, accumulator.terms.pop(node))
+        accumulator.terms.pop(_trail(node), None)
+        self.send(accumulator, other, replace(term, value=change(term.value), has_gaps=True))
 
     def _through(self, accumulator: Accumulator, node: Node, cotangent: CotangentTerm) -> None:
         self._supply.named(cotangent.value, "by_{}", node)

@@ -34,6 +34,7 @@ class Supply:
         used = [number for node in nodes for number in (*node.loops, *node.indices)]
         used += [node.attr.id for node in nodes if node.op == Op.LOOP]
         used += [node.attr.slot for node in nodes if node.op == Op.CARRIED]
+        used += [-node.attr[1] for node in nodes if node.op == Op.MARK]
         self._numbers = count(max(used, default=0) + 1)
         self._span = function.span
         self.names |= {node: node.attr[0] for node in nodes if node.op == Op.MARK}

@@ -14,8 +14,8 @@ from hilbertc.expand import (
     draws,
     fixed_points,
     flat_zeros,
-    indexing,
     messages,
+    misreads,
     models,
     reductions,
     reshaping,
@@ -273,6 +273,14 @@ _DERIVATIVES = [
         flat_zeros.stays_at_zero,
     ),
     Builtin(
+        "_weighted",
+        ("weight", "x"),
+        "weight · x, where a weight of 0 wins over an x, or a derivative of x, that is not finite. "
+        "Unlike a mask, the weight has a derivative.",
+        ranks.entrywise,
+        derivatives.weighted,
+    ),
+    Builtin(
         "fixedPoint",
         ("f", "x", "tol"),
         "Applies f from x until every entry is within tol of its limit, judging by how its moves "
@@ -310,7 +318,15 @@ _MESSAGES = [
         ("f", "x"),
         "f of the other arguments, whose reads an earlier call has checked.",
         ranks.repeated,
-        indexing.repeated,
+        misreads.repeated,
+        variadic=True,
+    ),
+    Builtin(
+        "_withMisreads",
+        ("f", "x"),
+        "What `_repeated` gives, and for each of its tensors the mask of where an index failed.",
+        ranks.with_misreads,
+        misreads.with_misreads,
         variadic=True,
     ),
     Builtin(

@@ -1,5 +1,6 @@
 """`∂ e / ∂ x`, `frozen` and `slopedAs`: the nodes that ask `hilbertc.differentiate` for work."""
 
+import string
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import cast
@@ -99,6 +100,15 @@ def sloped_as(use: Use) -> Steps[Value]:
     made = [*context.effects[effects:], *(each.node for each in tensors(surrogate))]
     number = passed.attr if passed in walk.ordered(made) else None
     return refilled(value, (_with_derivative(use, own, x.node, number) for own, x in pairs))
+
+
+def weighted(use: Use) -> Value:
+    """A `chain` is the product in which a zero wins, in its derivatives of every order too."""
+    weight, x = map(build.number, use.context.aligned(use.nodes(), use.span))
+    rank = max(weight.rank, x.rank)
+    letters = string.ascii_letters[:rank]
+    inputs = tuple(letters[rank - each.rank :] for each in (weight, x))
+    return Tensor(build.apply(Op.CHAIN, weight, x, attr=(inputs, letters, (True, False))))
 
 
 def _constant(x: Tensor) -> Tensor:

@@ -8,14 +8,12 @@ from hilbertc.expand.checked_reads import REPEATED
 from hilbertc.expand.context import Context
 from hilbertc.expand.mask_indices import refuse_selecting
 from hilbertc.expand.review import note_index
-from hilbertc.expand.use import Use
 from hilbertc.expand.values import Value
 from hilbertc.ir import build
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import free_axes, picked_shape, widest
 from hilbertc.syntax import tree
-from hilbertc.trampoline import Steps
 
 
 @dataclass(frozen=True)
@@ -69,12 +67,6 @@ def update(context: Context, update: tree.Update, values: list[Value]) -> Node:
     updated = build.scatter(cells.table, cells.ok, value, cells.indices, update.adds)
     _note(context, update, cells, updated)
     return updated
-
-
-def repeated(use: Use) -> Steps[Value]:
-    with use.context.repeating_reads():
-        result: Value = yield use.call(use.values[0], use.values[1:], use.spans[1:], use.syntax)
-    return result
 
 
 def _note(context: Context, place: tree.Index | tree.Update, cells: _Cells, result: Node) -> None:

@@ -100,12 +100,26 @@ def _meaningful(v, error, pay, leads) ≔
 -- With gamma = 1, the states that recur are held at 0, since any reward there would go on for ever.
 def _plainValues(chain, pay, gamma) ≔
   let moving ≔ if gamma < 1 then ones(pay) > 0 else ¬most(_classes(chain)) in
-  _solvedSafely(_diagonal(pay) − gamma · einsum("s,st->st", moving, chain), moving · pay)
+  let system ≔ _diagonal(pay) − gamma · einsum("s,st->st", moving, chain) in
+  _preconditioned(_inverseOf(system), system, moving · pay)
 
-def _solvedSafely(system, b) ≔
-  let inverse ≔ frozen(solveUnchecked(system + 1e-14 · _diagonal(b), 1 · _diagonal(b))) in
-  solveUnchecked(require(most(sum(abs(inverse))) < 1e9, system,
-                      "the policy ends or mixes too slowly for a derivative to be found"), b)
+-- The expected number of visits to each state, before the chain stops.
+def _plainVisits(chain, start) ≔
+  let system ≔ _diagonal(start) − chain in
+  _preconditioned(einsum("st->ts", _inverseOf(system)), einsum("st->ts", system), start)
+
+-- Exchanging rows would bury a tiny entry in the rounding of large ones. So solve a system that is
+-- all but the identity, for which neither mode of derivative exchanges any.
+def _preconditioned(inverse, system, b) ≔
+  solveUnchecked(einsum("st,tu->su", inverse, system), einsum("st,t->s", inverse, b))
+
+-- Nearly the inverse of the identity minus a chain, in every entry however small. In the transpose
+-- the diagonal outweighs the rest of its column, so no rows are exchanged there either.
+def _inverseOf(system) ≔
+  let unit ≔ 1 · _diagonal(positions(system)) in
+  let inverse ≔ einsum("st->ts", solveUnchecked(einsum("st->ts", system) + 1e-14 · unit, unit)) in
+  frozen(require(most(sum(abs(inverse))) < 1e9, inverse,
+                 "the policy ends or mixes too slowly for a derivative to be found"))
 
 -- Paths -------------------------------------------------------------------------------------------
 

@@ -27,6 +27,10 @@ def _tableOrZero(p) ≔
   if most(most(least(p) < 0)) then let below ≔ min(p, 0) in p − frozen((below ≥ −5e-7) · below)
   else p
 
+-- 0, with a derivative that is NaN wherever that of `risk` is not 0. A risk is a sum of chances that
+-- are 0, and that would make an answer infinite or an error if they were any more.
+def _undefinedBy(risk) ≔ _weighted(risk − frozen(risk), 0 / 0)
+
 def _checkedStart(start) ≔
   require(_isDistribution(sum(start), least(start)), _orZero(start) / sum(_orZero(start)),
           "start is no distribution: it sums to {} and its least entry is {}",

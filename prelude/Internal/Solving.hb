@@ -92,7 +92,8 @@ def _isQuickToSolve({count, outcome}, actions: Tensor[S]) ≔
 def _followedIn(world, pol, gamma, tol) ≔
   let mixed ≔ _mixedWorld(world, pol) in
   let (v, actions, bound) ≔ frozen(_solved(mixed, gamma, tol, world.written.states, 1 = 0)) in
-  (_slopedValues(v, mixed, actions, _mixedStepBy(world, pol), gamma), bound)
+  (_slopedValues(v, mixed, actions, _mixedStepBy(world, pol), _mixedRisksBy(world, pol), gamma),
+   bound)
 
 -- x, once the bound is no more than the limit.
 def _certified(x, bound, limit) ≔

@@ -1,4 +1,6 @@
-"""The derivatives of the solvers, against finite differences of plain NumPy."""
+"""The derivatives of the solvers, against finite differences and closed forms."""
+
+from fractions import Fraction
 
 import numpy as np
 import pytest
@@ -185,3 +187,168 @@ fn misread(x: Tensor[2]) ↦
     assert_allclose(module.read([1, 2]), [years, years], 1e-8)
     with pytest.raises(ValueError, match="index -2 is not a position"):
         module.misread([1, 2])
+
+
+def in_both_modes(body, x, y, way="default"):
+    """Return the derivatives of a body by x and by y, forwards and then backwards."""
+    text = f"""open Prelude.Outcomes
+open Prelude.Tensors
+def g(x, y) ≔ {body}
+fn f(z: Tensor[2]) ↦ let found ≔ g(z[0], z[1]) in (∂ [found, 0, 0] / ∂ z, ∂ found / ∂ z)"""
+    forwards, backwards = doorway(text, "f", way)([x, y])
+    return [forwards[0], backwards]
+
+
+def optimal(world, gamma=0.5):
+    return f"let (v, actions, bound) ≔ optimum({world}, {gamma}) in v[0]"
+
+
+def planned(world, gamma=0.5, last="[0, 0]"):
+    return f"let (v, actions) ≔ horizonOptimum(t ↦ {world}, {gamma}, 2, {last}) in v[0, 0]"
+
+
+def gambling(outcome):
+    """A world whose outcome 1 has the chance x."""
+    return f"worldOf(2, 1, 2, (s, a, k) ↦ ([1 − x, x][k], {outcome}))"
+
+
+FORBIDDING = "[[[1], [1]]], [[y, −inf]]"
+HALF_EMPTY = "[[[y / 4, 1 − y / 4], [0, 0]] for s < 2], [[1 − x, x], [1, 0]]"
+
+
+@pytest.mark.parametrize(
+    ("body", "by_y"),
+    [
+        ("meanRewards([[[1 − x, x]]], [[[0, 0]]], [[[y, −inf]]], [[[0, 0]]])[0, 0]", 1),
+        ("actionValues([[[1 − x, x]], [[0, 1]]], [[0], [0]], [y, −inf], 0.5)[0, 0]", 0.5),
+        (f"evaluated({FORBIDDING}, [[1, x] / (1 + x)], 0.5)[0]", 2),
+        (f"stationaryOf({HALF_EMPTY})[0]", 0.25),
+        (planned(gambling("s, [y, −inf][k], 0")), 1.5),
+        (planned(gambling("k, y, 0"), last="[0, −inf]"), 1.5),
+        (planned(gambling("s, [y][k], 0")), 1.5),
+        (planned("worldOf(2, 1, 1, (s, a, k) ↦ (1, 1, y, 0))", "x", "[0, −inf]") + " + v[1, 0]", 2),
+        (optimal(gambling("s + 2 · k, y, 0")), 2),
+    ]
+    + [
+        pytest.param(*case, marks=SLOW)
+        for case in [
+            (f"worthOf(denseWorld({FORBIDDING}), [[1, x] / (1 + x)], 0.5)[0]", 2),
+            (optimal(gambling("max(s, k), [y, −1][s], s + k = 0"), 1), 1),
+            (first(f"averageOptimum({gambling('0, y, k')})", 4), 1),
+            (f"longRunOf({gambling('1 − s, [y, −inf][k], 0')})[0] + y", 1),
+            (first(f"reachOptimum({gambling('[1][k], 0, 1')}, [0, 1])") + "[0]", 0),
+        ]
+    ],
+)
+def test_only_the_derivative_by_a_chance_that_must_stay_0_is_nan(body, by_y):
+    assert_allclose(in_both_modes(body, 0, 3), [[np.nan, by_y]] * 2, 1e-8)
+
+
+@solver_on_both_targets
+def test_a_softmax_that_leaves_out_a_forbidden_action_has_its_gradient(way):
+    body = "evaluated([[[1], [1], [1]]], [[1, 0, −inf]], [softmax([x, y, −inf])], 0.5)[0]"
+    assert_allclose(in_both_modes(body, 0, 0, way), [[0.5, -0.5]] * 2)
+
+
+@pytest.mark.parametrize(
+    ("outcome", "by_x"),
+    [
+        ("1, s, [y, 2][s + 2 · a], 0", np.nan),
+        ("1, s, y + a + (a = 0 ∧ [0, 1][s + 2 · a] > 0) · [0, 1][s + 2 · a], 0", 2),
+    ]
+    + [
+        pytest.param(outcome, np.nan, marks=SLOW)
+        for outcome in [
+            "[1][a] + a, s, y, 0",
+            "1 − a / 2, s, y, 0",
+            "1, s + 2 · a, y, 0",
+            "1, [0, 1][s + 2 · a], y, 0",
+            "1, s, y, [0][a] > 9",
+            "1, s, y + sum([0, 1][j + a] for j < 2), 0",
+            "1, s, y + sum([0, 1][range(2) + a]), 0",
+            "1, s, y + (loop u ≔ 0 for j < 2 do u + [0, 1][j + a]), 0",
+        ]
+    ],
+)
+def test_an_action_that_is_never_taken_has_a_derivative_only_if_it_is_sound(outcome, by_x):
+    body = f"worthOf(worldOf(2, 2, 1, (s, a, k) ↦ ({outcome})), [[1 − x, x], [1, 0]], 0.5)[0]"
+    assert_allclose(in_both_modes(body, 0, 3), [[by_x, 2]] * 2, 1e-8)
+
+
+ROOTED = "worldOf(2, 1, 2, (s, a, k) ↦ (1 − k, s, y + sqrt(x − k), 0))"
+
+
+@pytest.mark.parametrize(
+    ("body", "steps"),
+    [
+        (planned(ROOTED), 1.5),
+        ("meanRewards([[[1, 0]]], [[[0, 0]]], [[y + sqrt(x − [0, 1])]], [[[0, 0]]])[0, 0]", 1),
+        ("evaluated([[[1], [1]]], [y + sqrt(x − [0, 1])], [[1, 0]], 0.5)[0]", 2),
+        pytest.param(optimal(ROOTED), 2, marks=SLOW),
+    ],
+)
+def test_a_pole_in_what_cannot_happen_spoils_no_derivative(body, steps):
+    assert_allclose(in_both_modes(body, 1, 3), [[steps / 2, steps]] * 2, 1e-8)
+
+
+def test_a_successor_of_chance_0_may_be_worth_anything():
+    text = "open Prelude.Decisions\nfn f(p, r, v, gamma) ↦ actionValues(p, r, v, gamma)"
+    f, p = doorway(text, "f", "default"), [[[1, 0], [0.5, 0.5]]] * 2
+    for worth in (-np.inf, np.inf, np.nan):
+        assert_allclose(f(p, np.ones((2, 2)), [4, worth], 0.5), [[3, worth]] * 2)
+        assert_allclose(f(p, np.ones((2, 2)), [4, worth], 0), 1)
+
+
+def test_at_a_near_tie_a_plan_has_the_derivative_of_the_action_that_it_gives():
+    text = """open Prelude.Decisions
+fn f(r: Tensor[2]) ↦
+  let (v, actions) ≔ plannedFor([[[1], [1]]], [r], 1, 1) in (actions[0, 0], ∂ v[0, 0] / ∂ r)"""
+    action, gradient = hilbertc.loads(text).f([1, 1 + 1e-15])
+    assert action == 0 and [*gradient] == [1, 0]
+
+
+def top_share(x):
+    """The long-run share of the top of a ladder of 31 rungs, which is climbed with chance x."""
+    odds = x / (1 - x)
+    return odds**30 / sum(odds**rung for rung in range(31))
+
+
+def worth_of_bottom(x):
+    """Only the top pays. Each rung is worth `ratio` times the next, with a discount of 0.9."""
+    up, down, ratio, product = x * 9 / 10, (1 - x) * 9 / 10, 1, 1
+    for _ in range(30):
+        ratio = up / (1 - down * ratio)
+        product *= ratio
+    return product / (1 - up - down * ratio)
+
+
+# State 30 is the bottom, so that no solver finds it first.
+LADDER = """
+  let next(s, k) ≔ min(max(s − 1 + 2 · k, 0), 30) in
+  let ladder ≔ worldOf(31, 1, 2, (s, a, k) ↦ ([x, 1 − x][k], next(s, k), s = 0, 0)) in
+  let p ≔ [sum([x, 1 − x][k] · (30 − t = next(30 − s, k)) for k < 2) for s < 31, a < 1, t < 31] in
+  let r ≔ [1 · (s = 30) for s < 31, a < 1] in """
+
+
+@pytest.mark.parametrize(
+    ("body", "exact"),
+    [
+        (first("optimum(ladder, 0.9)") + "[30]", worth_of_bottom),
+        ("evaluated(p, r, ones(r), 0.9)[0]", worth_of_bottom),
+        ("stationaryOf(p, ones(r))[30]", top_share),
+    ]
+    + [
+        pytest.param(*case, marks=SLOW)
+        for case in [
+            ("10 · occupancyOf(p, ones(r), range(31) = 0, 0.9)[30]", worth_of_bottom),
+            (first("policyIterated(p, r, 0.9)", 2) + "[0]", worth_of_bottom),
+            ("worthOf(ladder, gamma ≔ 0.9)[30]", worth_of_bottom),
+            ("longRunOf(ladder)[0]", top_share),
+            (first("averageOptimum(ladder)", 4), top_share),
+        ]
+    ],
+)
+def test_a_tiny_entry_has_its_own_digits(body, exact):
+    x, step = Fraction(1, 10), Fraction(1, 10**20)
+    slope = float((exact(x + step) - exact(x)) / step)
+    assert_allclose(in_both_modes(LADDER + body, 0.1, 0), [[slope, 0]] * 2, 1e-8)

@@ -1,8 +1,8 @@
 """Reverse mode for a `chain` of a weight and NaN, which says that a derivative is undefined.
 
 In forward mode such a product is NaN just where the weight's tangent is not 0. Reverse mode would
-meet the NaN first, and no 0 further back could remove it. So the softmax that gives a chance of 0 to
-a forbidden action would spread it to every parameter.
+meet the NaN first, and no 0 further back could remove it. So the softmax that gives a chance of 0
+to a forbidden action would spread it to every parameter.
 
 Instead the cotangent stays finite, and goes back through a copy of the nodes that make the weight.
 It becomes NaN, where it is not 0, only as it leaves the copy: at a mark, or at a value of a loop.
@@ -43,7 +43,7 @@ def copied(activity: Activity, weight: Node, end: tuple[str, int]) -> Node:
 
 
 def magnitude(cotangent: Node) -> Node:
-    """Return what enters a copy, so that two NaNs cannot cancel. Unlike `abs`, it is not flat at 0."""
+    """Return what enters a copy, where two must not cancel. Unlike `abs`, it is not flat at 0."""
     return apply(Op.SELECT, apply(Op.LT, cotangent, ZERO), apply(Op.NEG, cotangent), cotangent)
 
 

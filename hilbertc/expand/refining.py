@@ -20,7 +20,7 @@ from hilbertc.ir.operations import Op
 
 # No move matters that is this share of its entry, or that is about to underflow.
 _FINEST, _TINY = const(1e-13), const(1e-300)
-# An entry whose limit is 0 shrinks for ever. After so many iterations it is left at moves this small.
+# An entry whose limit is 0 shrinks for ever. After so many iterations it has a higher floor.
 _LONG, _FADED = const(2000), const(1e-50)
 # Progress is awaited for so many iterations, and for an eighth as many again as have been made.
 _PATIENCE = const(16)

@@ -7,10 +7,11 @@ learn whether it must refine its point.
 """
 
 from collections.abc import Sequence
+from functools import partial
 
 from hilbertc.expand.checked_reads import REPEATED
 from hilbertc.ir import build, walk
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import Op
 
 
@@ -24,8 +25,7 @@ def decided(roots: Sequence[Node]) -> dict[Node, Node]:
     nodes = walk.ordered(roots)
     if not any(x.op == Op.PASSED for x in nodes):
         return {}
-    values = [x.args[0] for x in nodes if x.op == Op.DERIVATIVE]
-    reached = walk.ordered(values)
+    reached = _differentiated(nodes)
     passed = {x.attr for x in reached if x.op == Op.FROZEN}
     passed |= {passes_loop(x.attr.id).attr for x in reached if x.op == Op.LOOP}
 
@@ -39,3 +39,22 @@ def decided(roots: Sequence[Node]) -> dict[Node, Node]:
         return build.apply(Op.FROZEN, value, like if node.attr in passed else flat)
 
     return walk.transformed(roots, change)
+
+
+def _differentiated(nodes: Sequence[Node]) -> set[Node]:
+    """Return all that the value of some derivative is made from.
+
+    That includes the earlier iterations of a loop around it, if its variable is outside the loop.
+    """
+    given: dict[Node, list[Node]] = {}
+    for loop in (Loop.of(x) for x in nodes if x.op == Op.LOOP):
+        for variable, *values in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
+            given.setdefault(variable, []).extend(values)
+    by_home: dict[int, list[Node]] = {}  # by the innermost loop that the variable is in
+    for value, source in (x.args for x in nodes if x.op == Op.DERIVATIVE):
+        by_home.setdefault(max(source.loops, default=-1), []).append(value)
+
+    def inputs(home: int, node: Node) -> Sequence[Node]:
+        return (*node.args, *given[node]) if node in given and node.attr.loop > home else node.args
+
+    return {x for home, each in by_home.items() for x in walk.ordered(each, partial(inputs, home))}

@@ -307,6 +307,13 @@ fn f(r: Tensor[2]) ↦
     assert action == 0 and [*gradient] == [1, 0]
 
 
+def test_a_value_from_an_earlier_iteration_has_its_derivative():
+    text = """open Prelude.Decisions
+fn f(x: Scalar) ↦
+  loop v ≔ 0, slope ≔ 0 for t < 2 do (evaluated([[[1]]], [[x]], [[1]], 0.5)[0], ∂ v / ∂ x)"""
+    assert_allclose(hilbertc.loads(text).f(3), [6, 2])
+
+
 def top_share(x):
     """The long-run share of the top of a ladder of 31 rungs, which is climbed with chance x."""
     odds = x / (1 - x)

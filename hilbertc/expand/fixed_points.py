@@ -35,7 +35,8 @@ def fixed_point(use: Use) -> Steps[Value]:
     first = records.spread(first, ranks)
     far, still = Tensor(build.FOREVER), mapped(first, _zeros)
     zero = Tensor(build.ZERO)
-    context.surrogates += bool(context.marks)
+    may_refine = bool(context.marks)  # or else there is nothing yet to differentiate it by
+    context.surrogates += may_refine
     marks = [f"marked_{x}" for x in ("point", "move", *Mark._fields)]
     start = Start(
         "fixedPoint",
@@ -47,7 +48,7 @@ def fixed_point(use: Use) -> Steps[Value]:
         solves=True,
     )
     settled: Settled = yield loops.settle(
-        context, start, partial(_iteration, use, tolerance, first)
+        context, start, partial(_iteration, use, tolerance, first, may_refine)
     )
     loop = replace(settled.loop, is_fixed_point=True)
     point, last, _, _, *scalars = loops.run(context, loop, settled.state, {})
@@ -70,11 +71,11 @@ def _scalars(use: Use, gap: Value, others: list[Value]) -> tuple[Node, Mark, Pro
 
 
 def _iteration(
-    use: Use, tolerance: Node, first: Value, state: State, counter: Node
+    use: Use, tolerance: Node, first: Value, may_refine: bool, state: State, counter: Node
 ) -> Steps[Iteration]:
     context, (point, last, marked_point, marked_move, *scalars) = use.context, state
     gap, mark, progress = _scalars(use, last, scalars)
-    refines = surrogates.passes_loop(counter.attr) if context.marks else build.FALSE
+    refines = surrogates.passes_loop(counter.attr) if may_refine else build.FALSE
     seeks = goes_on(gap, mark, tolerance)
     go = apply(Op.OR, seeks, apply(Op.AND, refines, apply(Op.LT, build.ZERO, progress.move)))
     context.live = apply(Op.AND, context.live, go)
@@ -87,7 +88,7 @@ def _iteration(
     parts = zip(*map(tensors, nests), strict=True)
     steps = [Step(*context.aligned([x.node for x in each], use.span)) for each in parts]
     next_gap, is_marked, next_mark = judged(steps, mark, counter, tolerance)
-    if context.marks:
+    if may_refine:
         # A point that has been found stays so, unless it becomes NaN.
         stays = build.both([refines, apply(Op.NOT, seeks), apply(Op.EQ, next_gap, next_gap)])
         next_gap = apply(Op.SELECT, stays, gap, next_gap)

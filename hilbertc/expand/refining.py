@@ -5,8 +5,12 @@ there, and then neither has its derivative. So the iteration continues until eac
 small beside that entry.
 
 An entry that is rounding alone never gets so far, nor does any if f is inexact. So the iteration
-also ends after a while with no *progress*: a new low in the largest move that still matters, or a
-new high in the number of entries that have left their start and come to rest.
+also ends after a while with no *progress*. That is any of these, each of which starts the records
+of the later ones afresh:
+
+1. a new high in the number of entries that have left their start and come to rest;
+2. a new low in the largest move of the others;
+3. a new high in how far those have come from their start.
 """
 
 from functools import partial
@@ -30,37 +34,45 @@ class Progress(NamedTuple):
     """What is known of the iterations past tol."""
 
     move: Node  # the largest that still matters, or 0 once they are done
-    least_move: Node
     most_at_rest: Node
+    least_move: Node
+    farthest: Node
     iteration: Node  # the last that made progress
 
 
-NO_PROGRESS = Progress(FOREVER, FOREVER, ZERO, ZERO)
+NO_PROGRESS = Progress(FOREVER, ZERO, FOREVER, ZERO, ZERO)
 
 
 def progressed(steps: list[Step], before: Progress, counter: Node, tol: Node) -> Progress:
     """Return what is known after one more step.
 
-    Each entry is sought as closely, for its size, as tol asks of the largest.
+    Each entry is sought as closely, for its size, as tol asks of the largest. The longer the search
+    has lasted, the more slowly its moves shrink and the more is still to come.
     """
     size = greatest([ONE, *(_finite_size(each.new) for each in steps)])
-    share = apply(Op.MAX, apply(Op.DIV, apply(Op.MUL, SHORT, tol), size), _FINEST)
+    to_come = apply(Op.ADD, apply(Op.DIV, ONE, SHORT), counter)
+    share = apply(Op.MAX, apply(Op.DIV, tol, apply(Op.MUL, size, to_come)), _FINEST)
     pairs = [(each, _matters(each, share, counter)) for each in steps]
     move = greatest(apply(Op.SELECT, matters, each.gaps, ZERO) for each, matters in pairs)
     at_rest = total(
         build.number(apply(Op.AND, apply(Op.NE, each.new, each.first), apply(Op.NOT, matters)))
         for each, matters in pairs
     )
-    is_better = apply(
-        Op.OR, apply(Op.LT, move, before.least_move), apply(Op.LT, before.most_at_rest, at_rest)
+    distance = total(
+        apply(Op.SELECT, matters, _finite_size(apply(Op.SUB, each.new, each.first)), ZERO)
+        for each, matters in pairs
     )
-    iteration = apply(Op.SELECT, is_better, counter, before.iteration)
+    has_rested = apply(Op.LT, before.most_at_rest, at_rest)
+    has_slowed = apply(Op.OR, has_rested, apply(Op.LT, move, before.least_move))
+    has_gained = apply(Op.OR, has_slowed, apply(Op.LT, before.farthest, distance))
+    iteration = apply(Op.SELECT, has_gained, counter, before.iteration)
     patience = apply(Op.ADD, _PATIENCE, apply(Op.DIV, iteration, const(8)))
     is_patient = apply(Op.LT, apply(Op.SUB, counter, iteration), patience)
     return Progress(
         apply(Op.SELECT, is_patient, move, ZERO),
-        apply(Op.MIN, move, before.least_move),
-        apply(Op.MAX, at_rest, before.most_at_rest),
+        apply(Op.SELECT, has_rested, at_rest, before.most_at_rest),
+        apply(Op.SELECT, has_slowed, move, before.least_move),
+        apply(Op.SELECT, has_gained, distance, before.farthest),
         iteration,
     )
 

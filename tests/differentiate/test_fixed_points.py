@@ -43,6 +43,18 @@ def test_the_point_itself_is_found_entry_by_entry(start):
     assert_allclose(in_both_modes(body)(0.1), 30 * 0.1**29, rtol=1e-8)
 
 
+def test_tiny_entries_are_followed_while_their_moves_grow():
+    step = "q ↦ [(i = 39) · 1e-60 + x · (q[i] / 2 + (i < 39) · q[i + 1]) for i < 40]"
+    # The first is 1e-60 · x³⁹ / (1 − x / 2)⁴⁰.
+    found = in_both_modes(f"fixedPoint({step}, zeros(range(40)))[0]")(1)
+    assert_allclose(found, 79 * 2.0**40 * 1e-60, rtol=1e-8)
+
+
+def test_a_fixed_point_may_hold_the_only_derivative():
+    text = "fn f(x: Scalar) ↦ fixedPoint(v ↦ v − 0.1 · ∂ (v − x)² / ∂ v, 0)"
+    assert_allclose(doorway(text, "f", "default")(3), 3, rtol=1e-8)
+
+
 def test_an_entry_that_is_only_noise_does_not_keep_the_search_going():
     step = "q ↦ [x + q[0] / 2, 1e-17 · uniform(floor(1e25 · q[1]))]"
     assert_allclose(in_both_modes(f"fixedPoint({step}, [0, 0])[0]")(1), 2, rtol=1e-8)

@@ -5,6 +5,7 @@ needs a row here and nothing else in the front end.
 """
 
 import math
+from functools import partial
 
 from hilbertc.check import rank_rules as ranks
 from hilbertc.check.program import Builtin
@@ -279,6 +280,13 @@ _DERIVATIVES = [
         "Unlike a mask, the weight has a derivative.",
         ranks.entrywise,
         derivatives.weighted,
+    ),
+    Builtin(
+        "_weightedSum",
+        ("weights", "x"),
+        "The sum of `_weighted`, as a product of matrices.",
+        ranks.without_last_axis,
+        partial(derivatives.weighted, sums=True),
     ),
     Builtin(
         "fixedPoint",

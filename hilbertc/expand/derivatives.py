@@ -102,13 +102,14 @@ def sloped_as(use: Use) -> Steps[Value]:
     return refilled(value, (_with_derivative(use, own, x.node, number) for own, x in pairs))
 
 
-def weighted(use: Use) -> Value:
+def weighted(use: Use, sums: bool = False) -> Value:
     """A `chain` is the product in which a zero wins, in its derivatives of every order too."""
     weight, x = map(build.number, use.context.aligned(use.nodes(), use.span))
     rank = max(weight.rank, x.rank)
     letters = string.ascii_letters[:rank]
     inputs = tuple(letters[rank - each.rank :] for each in (weight, x))
-    return Tensor(build.apply(Op.CHAIN, weight, x, attr=(inputs, letters, (True, False))))
+    output = letters[:-1] if sums else letters
+    return Tensor(build.apply(Op.CHAIN, weight, x, attr=(inputs, output, (True, False))))
 
 
 def _constant(x: Tensor) -> Tensor:

@@ -119,9 +119,10 @@ def _denseSweeper(p, r: Tensor[S, A], scale, gamma) ≔
 
 -- A discount of 0 hides an infinity, but a finite worth stays for its derivative.
 def _denseBackup(p, r, discounts, v) ≔
-  let later ≔ einsum("sat,t->sa", p, v) in
-  let discounted ≔ discounts · later in
-  r + slopedAs((discounts > 0) · discounted, _ ↦ (discounts > 0 ∨ abs(later) < inf) · discounted)
+  let discounted ≔ discounts · einsum("sat,t->sa", p, v) in
+  r + slopedAs((discounts > 0) · discounted, _ ↦
+    let later ≔ _weightedSum(p, v) in
+    (discounts > 0 ∨ abs(later) < inf) · _weighted(discounts, later))
 
 def _listedMeans(chance: Tensor[S, A, K], successor, reward, ends) ≔
   let mass ≔ einsum("sak->sa", _tableOrZero(chance)) in

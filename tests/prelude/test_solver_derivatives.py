@@ -227,12 +227,12 @@ HALF_EMPTY = "[[[y / 4, 1 − y / 4], [0, 0]] for s < 2], [[1 − x, x], [1, 0]]
         (planned(gambling("k, y, 0"), last="[0, −inf]"), 1.5),
         (planned(gambling("s, [y][k], 0")), 1.5),
         (planned("worldOf(2, 1, 1, (s, a, k) ↦ (1, 1, y, 0))", "x", "[0, −inf]") + " + v[1, 0]", 2),
-        (optimal(gambling("s + 2 · k, y, 0")), 2),
     ]
     + [
         pytest.param(*case, marks=SLOW)
         for case in [
             (f"worthOf(denseWorld({FORBIDDING}), [[1, x] / (1 + x)], 0.5)[0]", 2),
+            (optimal(gambling("s + 2 · k, y, 0")), 2),
             (optimal(gambling("max(s, k), [y, −1][s], s + k = 0"), 1), 1),
             (first(f"averageOptimum({gambling('0, y, k')})", 4), 1),
             (f"longRunOf({gambling('1 − s, [y, −inf][k], 0')})[0] + y", 1),
@@ -254,7 +254,9 @@ def test_a_softmax_that_leaves_out_a_forbidden_action_has_its_gradient(way):
     ("outcome", "by_x"),
     [
         ("1, s, [y, 2][s + 2 · a], 0", np.nan),
-        ("1, s, y + a + (a = 0 ∧ [0, 1][s + 2 · a] > 0) · [0, 1][s + 2 · a], 0", 2),
+        pytest.param(
+            "1, s, y + a + (a = 0 ∧ [0, 1][s + 2 · a] > 0) · [0, 1][s + 2 · a], 0", 2, marks=SLOW
+        ),
     ]
     + [
         pytest.param(outcome, np.nan, marks=SLOW)
@@ -284,6 +286,7 @@ ROOTED = "worldOf(2, 1, 2, (s, a, k) ↦ (1 − k, s, y + sqrt(x − k), 0))"
         (planned(ROOTED), 1.5),
         ("meanRewards([[[1, 0]]], [[[0, 0]]], [[y + sqrt(x − [0, 1])]], [[[0, 0]]])[0, 0]", 1),
         ("evaluated([[[1], [1]]], [y + sqrt(x − [0, 1])], [[1, 0]], 0.5)[0]", 2),
+        ("actionValues([[[1, 0]], [[0, 1]]], [[0], [0]], y + sqrt(x − [0, 1]), 1)[0, 0]", 1),
         pytest.param(optimal(ROOTED), 2, marks=SLOW),
     ],
 )

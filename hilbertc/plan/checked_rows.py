@@ -18,7 +18,7 @@ from hilbertc.ir.indexed import Binder
 from hilbertc.ir.names import Name, Origin
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operands import Check, Gather
-from hilbertc.ir.operations import Op
+from hilbertc.ir.operations import BINDERS, Op
 from hilbertc.plan.volumes import volume
 
 REDUCTIONS = frozenset({Op.EINSUM, Op.MOST, Op.LEAST, Op.COUNT, Op.REDUCE})
@@ -186,7 +186,10 @@ def _rows_read_by(terms: Sequence[Node]) -> _Rows | None:
         return node.args if is_own else ()
 
     walk.ordered(terms, inputs)
-    return _Rows(reads, keys) if reads else None
+    # A `for` that is worked out elsewhere may have the same index node as one around the check.
+    binders = (Binder.of(x) for x in walk.ordered(terms if outer else ()) if x.op in BINDERS)
+    is_hidden = any(not {*reads}.isdisjoint(x.dependants()) for x in binders if x.level in outer)
+    return _Rows(reads, keys) if reads and not is_hidden else None
 
 
 def _for_every_row(term: Node, rows: _Rows) -> Node | None:
@@ -202,6 +205,8 @@ def _for_every_row(term: Node, rows: _Rows) -> Node | None:
         if node in rows.reads:
             args[1] = _has_fixed_positions(Gather.of(node))
         if node.op == Op.INDEX and node.attr in term.indices:
+            return None
+        if node.op in BINDERS and Binder.of(node).level in term.indices:  # it may hide a key
             return None
         is_index = node.op == Op.INDEX
         changed[node] = (

@@ -1,5 +1,6 @@
 """An index in a world's formula is an error in every solver, unless its outcome is ignored."""
 
+import math
 from functools import cache
 
 import pytest
@@ -68,3 +69,12 @@ def test_ends_may_not_be_nan():
     text = "open Prelude.Worlds\nfn f(e) ↦ optimum(worldOf(1, 1, 1, (s, a, k) ↦ (1, s, 1, e)), 0.5)"
     with pytest.raises(ValueError, match="`ends` is NaN for state 0, action 0"):
         hilbertc.loads(text).f(float("nan"))
+
+
+def test_a_formula_and_a_policy_may_read_the_same_rows():
+    world = "worldOf(S, A, S, (s, a, t) ↦ (p[s, a, t], t, r[s, a], 0))"
+    text = "open Prelude.Tensors\nopen Prelude.Worlds\n"
+    text += f"fn f(p: Tensor[S, A, S], r: Tensor[S, A]) ↦ worthOf({world}, softmax(r), 0.5)"
+    worth = 2 * math.e / (1 + math.e)
+    found = hilbertc.loads(text).f([[[0.5, 0.5]] * 2] * 2, [[1, 0], [0, 1]])
+    assert_same(found, [worth, worth], 1e-8)

@@ -163,8 +163,9 @@ def _optimised(function: Function, options: Options, report: Report | None) -> F
 
 def _differentiated(function: Function, options: Options, report: Report | None) -> Function:
     """Derivatives follow the optimised program, and so keep its updates and its BLAS."""
-    if not has_derivative(function):
-        return function
+    if not has_derivative(function):  # though there may have been one that nothing needed
+        plain = erased(function)
+        return function if plain is function else _optimised(plain, options, report)
     if options.optimise and not has_indexed_variable(function):
         function = with_matrix_products(function, report)
     function = differentiate(function, has_quick_loops=options.back_end.has_kernels)

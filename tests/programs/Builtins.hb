@@ -104,3 +104,8 @@ fn direction(a, b: Tensor[N]) ↦ let x ≔ solveUnchecked(a, b) in x / most(x)
 -- > repeatedFactor([inf], [-1, 2], [[0], [0]]) gives [nan]
 fn repeatedFactor(x: Tensor[A], w: Tensor[K], like: Tensor[K, A]) ↦
   einsum("ka,k->a", x + zeros(like), w)
+
+-- A derivative that turns out not to be needed leaves nothing behind.
+-- > unneeded([1, 2], 0) gives [0, 1]
+fn unneeded(x: Tensor[N], i) ↦
+  let slope ≔ ∂ sum(x²) / ∂ x in [if k = k ∨ slope[k] > 0 then k · frozen(x[i]) else 0 for k < N]

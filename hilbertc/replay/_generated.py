@@ -1874,7 +1874,8 @@ def _as_numbers(value: ArrayLike) -> NDArray[Any]:
             raise ValueError("it has masked entries; fill them, as `.filled(0)` does")
     array = np.asarray(value)
     if array.dtype.kind not in "biufmM" and all(map(_is_real, array.flat)):
-        return array.astype(np.float64)
+        are_flags = all(isinstance(each, bool | np.bool_) for each in array.flat)
+        return array.astype(np.bool_ if are_flags and array.size else np.float64)
     return array
 
 

@@ -204,5 +204,24 @@ def _isPositive(a: Tensor[N, N]) ≔
 -- slope is 0 there, so the derivative settles at once.
 def _implicit(root, residual, newton) ≔
   slopedAs(root, held ↦
-    let (_, slopes, _, _) ≔ frozen(newton(held, _firstDamping)) in
-    fixedPoint(v ↦ v − _divided(residual(v), slopes), held, 1e300))
+    let (point, slopes) ≔ frozen(_polished(held, newton)) in
+    fixedPoint(v ↦ v − _refined(residual(v), slopes), point, 1e300))
+
+-- `_divided`, with a round of iterative refinement. Exchanging rows buries a small entry in the
+-- rounding of the large ones, and this digs it out.
+def _refined(residual, slopes) ≔
+  let step ≔ _divided(residual, slopes) in step + _divided(residual − slopes @ step, slopes)
+
+-- An entry far below tol may have no correct digit to take a derivative at. So take Newton's steps
+-- while some entry has one that is large beside it, and smaller every time. Returns (v, slopes).
+def _polished(root: Tensor[N], newton) ≔
+  let (v, slopes, _, _) ≔
+    loop v ≔ root, slopes ≔ [0 for i < N, j < N], trial ≔ root, last ≔ inf · ones(root)
+    for iteration < 1000 while most(last) > 0 do
+      let (residual, tried, _, _) ≔ newton(trial, _firstDamping) in
+      let step ≔ _refined(residual, _pinned(residual, tried)) in
+      let isSound ≔ _size(step) < inf ∧ least(most(abs(tried))) > 0 in
+      let goesOn ≔ isSound ∧ 1e-10 · abs(trial) < abs(step) ∧ abs(step) < 0.9 · last in
+      let (v, slopes) ≔ if isSound ∨ iteration = 0 then (trial, tried) else (v, slopes) in
+      (v, slopes, trial − step, goesOn · abs(step))
+  in (v, slopes)

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 from harness import assert_same, doorway, module_for
+from numpy.testing import assert_allclose
 from scipy import optimize, special
 
 import hilbertc
@@ -195,3 +196,25 @@ def test_adam_takes_a_nest_and_other_constants():
         mean, square = 0.5 * mean + 2 * x**3, 0.9 * square + 1.6 * x**6
         x = x - 0.1 * mean / (1 - 0.5**t) / (np.sqrt(square / (1 - 0.9**t)) + 0.01)
     assert_same(the(text)([1, -2], 3), x, 1e-13)
+
+
+def test_a_root_far_below_tol_has_its_derivative():
+    root = "rootOf(v ↦ v² − [1, 1e-24] · x, [1, 1])"
+    text = f"open Prelude.Calculus\nfn f(x: Scalar) ↦ ∂ {root} / ∂ x"
+    assert_allclose(hilbertc.loads(text).f(1), [0.5, 0.5e-12], 1e-8)
+
+
+def test_exchanging_rows_does_not_bury_a_tiny_derivative():
+    step = "[(s = 30) + 0.9 · (x · v[min(s + 1, 30)] + (1 − x) · v[max(s − 1, 0)]) for s < 31]"
+    root = f"rootOf(v ↦ v − {step}, zeros(range(31)))[0]"
+    f = hilbertc.loads(f"open Prelude.Calculus\nfn f(x: Scalar) ↦ ∂ {root} / ∂ x").f
+
+    def lowest(x):
+        """Each entry is a share of the next."""
+        up, down, share, value = 0.9 * x, 0.9 * (1 - x), 1, 1
+        for _ in range(30):
+            share = up / (1 - down * share)
+            value *= share
+        return value / (1 - up - down * share)
+
+    assert_allclose(f(0.1), lowest(0.1 + 1e-20j).imag * 1e20, rtol=1e-8)

@@ -217,7 +217,7 @@ def _refined(residual, slopes) ≔
 def _polished(root: Tensor[N], newton) ≔
   let (v, slopes, _, _) ≔
     loop v ≔ root, slopes ≔ [0 for i < N, j < N], trial ≔ root, last ≔ inf · ones(root)
-    for iteration < 1000 while most(last) > 0 do
+    for iteration < 50 while most(last) > 0 do
       let (residual, tried, _, _) ≔ newton(trial, _firstDamping) in
       let step ≔ _refined(residual, _pinned(residual, tried)) in
       let isSound ≔ _size(step) < inf ∧ least(most(abs(tried))) > 0 in

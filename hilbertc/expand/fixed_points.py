@@ -87,12 +87,13 @@ def _iteration(
     nests = (first, point, image, marked_point, marked_move)
     parts = zip(*map(tensors, nests), strict=True)
     steps = [Step(*context.aligned([x.node for x in each], use.span)) for each in parts]
-    next_gap, is_marked, next_mark = judged(steps, mark, counter, tolerance)
+    is_refining = apply(Op.AND, refines, apply(Op.NOT, seeks))
+    may_mark = apply(Op.NOT, is_refining)
+    next_gap, is_marked, next_mark = judged(steps, mark, counter, tolerance, may_mark)
     if may_refine:
         # A point that has been found stays so, unless it becomes NaN.
-        stays = build.both([refines, apply(Op.NOT, seeks), apply(Op.EQ, next_gap, next_gap)])
+        stays = apply(Op.AND, is_refining, apply(Op.EQ, next_gap, next_gap))
         next_gap = apply(Op.SELECT, stays, gap, next_gap)
-        next_mark = Mark(*map(partial(apply, Op.SELECT, stays), mark, next_mark))
         is_found = apply(Op.AND, refines, apply(Op.NOT, goes_on(next_gap, next_mark, tolerance)))
         further = progressed(steps, progress, counter, tolerance)
         progress = Progress(*map(partial(apply, Op.SELECT, is_found), further, progress))

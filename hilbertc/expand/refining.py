@@ -2,7 +2,8 @@
 
 A derivative is taken at the point that was found. An entry far below tol may have no correct digit
 there, and then neither has its derivative. So the iteration continues until each entry's move is
-small beside that entry.
+small beside that entry. The exception is an entry that is within tol of 0 and still shrinks. Its
+limit is likely 0, and following it there would take until it underflowed.
 
 An entry that is rounding alone never gets so far, nor does any if f is inexact. So the iteration
 also ends after a while with no *progress*. That is any of these, each of which starts the records
@@ -24,8 +25,6 @@ from hilbertc.ir.operations import Op
 
 # No move matters that is this share of its entry, or that is about to underflow.
 _FINEST, _TINY = const(1e-13), const(1e-300)
-# An entry whose limit is 0 shrinks for ever. After so many iterations it has a higher floor.
-_LONG, _FADED = const(2000), const(1e-50)
 # Progress is awaited for so many iterations, and for an eighth as many again as have been made.
 _PATIENCE = const(16)
 
@@ -52,7 +51,7 @@ def progressed(steps: list[Step], before: Progress, counter: Node, tol: Node) ->
     size = greatest([ONE, *(_finite_size(each.new) for each in steps)])
     to_come = apply(Op.ADD, apply(Op.DIV, ONE, SHORT), counter)
     share = apply(Op.MAX, apply(Op.DIV, tol, apply(Op.MUL, size, to_come)), _FINEST)
-    pairs = [(each, _matters(each, share, counter)) for each in steps]
+    pairs = [(each, _matters(each, share, tol)) for each in steps]
     move = greatest(apply(Op.SELECT, matters, each.gaps, ZERO) for each, matters in pairs)
     at_rest = total(
         build.number(apply(Op.AND, apply(Op.NE, each.new, each.first), apply(Op.NOT, matters)))
@@ -77,11 +76,11 @@ def progressed(steps: list[Step], before: Progress, counter: Node, tol: Node) ->
     )
 
 
-def _matters(step: Step, share: Node, counter: Node) -> Node:
+def _matters(step: Step, share: Node, tol: Node) -> Node:
     old, new = map(partial(apply, Op.ABS), (step.old, step.new))
-    fades = apply(Op.AND, apply(Op.LT, _LONG, counter), apply(Op.LT, new, old))
-    wanted = apply(Op.MUL, share, apply(Op.MAX, old, new))
-    return apply(Op.LT, apply(Op.MAX, wanted, apply(Op.SELECT, fades, _FADED, _TINY)), step.gaps)
+    fades = apply(Op.AND, apply(Op.LT, new, old), apply(Op.LE, new, tol))
+    wanted = apply(Op.MAX, apply(Op.MUL, share, apply(Op.MAX, old, new)), _TINY)
+    return apply(Op.AND, apply(Op.LT, wanted, step.gaps), apply(Op.NOT, fades))
 
 
 def _finite_size(x: Node) -> Node:

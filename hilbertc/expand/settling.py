@@ -88,7 +88,9 @@ def goes_on(gap: Node, mark: Mark, tol: Node) -> Node:
     return apply(Op.OR, apply(Op.LT, tol, gap), in_doubt)
 
 
-def judged(steps: list[Step], mark: Mark, counter: Node, tol: Node) -> tuple[Node, Node, Mark]:
+def judged(
+    steps: list[Step], mark: Mark, counter: Node, tol: Node, may_mark: Node
+) -> tuple[Node, Node, Mark]:
     """Return the largest move, whether the step is marked, and the mark from now on.
 
     Most steps only find their gap. All else stands in one branch, which only a marked step takes.
@@ -97,7 +99,8 @@ def judged(steps: list[Step], mark: Mark, counter: Node, tol: Node) -> tuple[Nod
     peak = apply(Op.MAX, mark.peak_since, gap)
     has_halved = apply(Op.LE, apply(Op.ADD, gap, gap), mark.gap)
     is_late = apply(Op.LE, apply(Op.ADD, _DETOUR, apply(Op.DIV, counter, const(8))), age)
-    is_marked = apply(Op.AND, apply(Op.LE, gap, tol), apply(Op.OR, has_halved, is_late))
+    is_due = apply(Op.AND, apply(Op.LE, gap, tol), apply(Op.OR, has_halved, is_late))
+    is_marked = apply(Op.AND, is_due, may_mark)
     has_mark = apply(Op.LT, mark.gap, FOREVER)
     has_shrunk = apply(Op.LE, gap, apply(Op.MUL, _SHRINKING, mark.gap))
     is_stalled = apply(Op.AND, is_late, apply(Op.LE, mark.peak_before, peak))

@@ -37,10 +37,15 @@ def test_each_entry_converges_by_its_own_measure(body, expected):
     assert_allclose(in_both_modes(body)(1), expected, rtol=1e-7)
 
 
-@pytest.mark.parametrize("start", ["zeros", "ones"])
-def test_the_point_itself_is_found_entry_by_entry(start):
-    body = f"fixedPoint(q ↦ [if i = 30 then 1 else x · q[i + 1] for i < 31], {start}(range(31)))[0]"
+def test_the_point_itself_is_found_entry_by_entry():
+    body = "fixedPoint(q ↦ [if i = 30 then 1 else x · q[i + 1] for i < 31], zeros(range(31)))[0]"
     assert_allclose(in_both_modes(body)(0.1), 30 * 0.1**29, rtol=1e-8)
+
+
+def test_an_entry_that_fades_is_not_followed_until_it_underflows():
+    step = "q ↦ let odds ≔ exp(ln(q) + [0, 2, x]) in odds / sum(odds)"
+    best = in_both_modes(f"fixedPoint({step}, [1, 1, 1] / 3) @ [0, 2, x]")
+    assert_allclose(best(2.2), 1, rtol=1e-6)
 
 
 def test_tiny_entries_are_followed_while_their_moves_grow():

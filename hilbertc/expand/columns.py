@@ -131,6 +131,8 @@ def _is_made_a_column(column: Node) -> bool:
     def is_laid_out(node: Node) -> bool:
         if node.op == Op.GATHER:
             return node.args[0].rank == 1
+        if node.op in (Op.EINSUM, Op.BROADCAST) and node.args[0].rank == node.rank:
+            node = node.args[0]  # which may be transposed
         while node.op == Op.BUILD:
             node = node.args[1]
         return node.op == Op.STACK or not node.rank

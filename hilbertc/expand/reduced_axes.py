@@ -98,6 +98,8 @@ def _are_totals_of(totals: Node, table: Node, axes: Mapping[Node, Axes]) -> bool
     if not own.weights <= whole.origins | whole.spread | whole.weights:
         return False
     for axis, place in enumerate(range(table.rank - totals.rank, table.rank)):
+        if _are_of_one_table(own.of(axis), own.of(axis)):  # a diagonal runs along both
+            continue
         met, earlier = whole.of(place), whole.of(*range(place))
         rows, columns = own.of(axis) & (earlier - met), own.of(axis) & (met - earlier)
         if _are_of_one_table(rows, met) and not _are_of_one_table(columns, earlier):

@@ -306,6 +306,9 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         "def g(x: Tensor[N, M]) ≔ x\nfn f(x) ↦ g(x)[:, 1:] − x[0, 1:]",
         "open Prelude.Calculus\nfn f(a) ↦ ∂ minimised(x ↦ (x − a)², 0) / ∂ a",
         "open Prelude.LinearAlgebra\nfn f(p, d) ↦ (apply(transpose(p), d), sum(abs(p − d)))",
+        "open Prelude.LinearAlgebra\nfn f(x: Tensor[N]) ↦ sum(sum(abs(transpose([x]) − x)))",
+        "open Prelude.LinearAlgebra\nfn f(c: Tensor[N, N]) ↦\n"
+        "  let s ≔ sqrt([c[i, i] for i < N]) in transpose(c / s) / s",
         "fn f(a) ↦ ∂ (loop w ≔ a for t < 3 do w · (if w > a / 2 then 2 else 1)) / ∂ a",
         "fn f(p) ↦ ∂ fixedPoint(v ↦ 1 + p.β · v, 0, p.tol) / ∂ p",
         "fn f(p) ↦ ∂ (loop x ≔ 1 while x > p.tol do p.β · x) / ∂ p",

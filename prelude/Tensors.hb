@@ -66,16 +66,15 @@ def softmax(x) ≔ batched(_softmax, x)
 def logSoftmax(x) ≔ batched(_logSoftmax, x)
 
 -- −sum(p · ln(p)) over the last axis: how uncertain a row of chances is, in nats. A chance of 0
--- adds nothing. The derivative by it is inf, which gives NaN where it meets a factor of 0. But a 0
--- that a softmax gives, as to a forbidden action, spoils no derivative. It is an error if a row is
--- no distribution.
+-- adds nothing. A derivative by anything that moves it from 0 is infinite, and may be given as NaN.
+-- A chance that stays at 0, as a softmax's does for a forbidden action, spoils no derivative. It is
+-- an error if a row is no distribution.
 def entropy(p) ≔
   let (mass, lowest) ≔ (sum(p), least(p)) in
   let p ≔ require(_isDistribution(mass, lowest) ∨ lowest ≠ lowest, p,
                   "entropy: a row is no distribution: it sums to {} and its least entry is {}",
                   mass, lowest) in
-  let atZero ≔ slopedAs(zeros(p), _ ↦ if _staysAtZero(p) then 0 else sqrt(p − frozen(p))) in
-  sum(if p ≤ 0 then atZero else 0 − p · ln(p))
+  sum(if p ≤ 0 then slopedAs(zeros(p), _ ↦ _steeply(p)) else 0 − p · ln(p))
 
 -- ln|Γ(x)|, so ln(n!) is lnGamma(n + 1). It is inf at 0, −1, −2, …
 def lnGamma(x) ≔
@@ -133,6 +132,14 @@ def _logSumExp(x: Tensor[N]) ≔
   if abs(top) < inf then
     let best ≔ argmax(x) in top + log1p(sum(exp(x[k] − top) − (k = best) for k < N))
   else most(x)
+
+-- The derivatives of −p · ln(p) where p is 0. A plain pole would give NaN at every factor of 0, even
+-- one that holds p still. The square is there for second derivatives, and π lets nothing cancel it.
+def _steeply(p) ≔
+  let rise ≔ p − frozen(p) in
+  if _isLinear(p) then sqrt(rise)
+  else if _staysAtZero(p) ∨ least(flattened(p)) > 0 then 0
+  else _undefinedBy(rise + π · rise²)
 
 def _softmax(x: Tensor[N]) ≔
   let odds ≔ if most(x) = inf then x = inf else exp(x − frozen(most(x))) in odds / sum(odds)

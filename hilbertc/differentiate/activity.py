@@ -31,7 +31,7 @@ class Activity:
     ) -> None:
         self._known = dict.fromkeys(sources, True)
         self._after_pole: dict[Node, Pole] = {}
-        self._given: dict[Node, list[Node]] = {}  # all the values that each variable is given
+        self.given: dict[Node, list[Node]] = {}  # all the values that each variable is given
         for node in walk.ordered([*roots, *around]):
             if node.op == Op.LOOP:
                 self._note(Loop.of(node))
@@ -50,11 +50,11 @@ class Activity:
     def _note(self, loop: Loop) -> None:
         for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
             given = [following] if loop.is_fixed_point else [first, following]
-            self._given.setdefault(variable, []).extend(given)
+            self.given.setdefault(variable, []).extend(given)
 
     def _feeders(self, node: Node) -> Sequence[Node]:
         if node.op == Op.CARRIED and node.kind is Kind.REAL:
-            return self._given.get(node, ())
+            return self.given.get(node, ())
         return _operands(node)
 
     def varies(self, node: Node) -> bool:
@@ -81,6 +81,7 @@ class Activity:
     def note_copies(self, variables: Sequence[Node], copies: Sequence[Node]) -> None:
         """Take the copies of some changing variables to change as those do."""
         self._variables.update(copies)
+        self.given |= {copy: [x] for x, copy in zip(variables, copies, strict=True)}
         self._after_pole |= zip(copies, [*map(self.pole_before, variables)], strict=True)
 
     def hold(self, nodes: Iterable[Node]) -> None:

@@ -6,16 +6,18 @@ to a forbidden action would spread it to every parameter.
 
 Instead the cotangent stays finite, and goes back through a copy of the nodes that make the weight.
 It becomes NaN, where it is not 0, only as it leaves the copy: at a mark, or at a value of a loop.
+It is dropped there for any entry that is proved to stay at 0.
 """
 
 import math
 
 from hilbertc.differentiate.activity import Activity
-from hilbertc.differentiate.terms import LETTERS, Operand, contracted
+from hilbertc.differentiate.terms import LETTERS, Operand, contracted, masked
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, ZERO, apply
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
+from hilbertc.ir.zeros import stays_at_zero
 
 _ENDS = frozenset({Op.MARK, Op.CARRIED, Op.RESULT})
 
@@ -37,6 +39,8 @@ def copied(activity: Activity, weight: Node, end: tuple[str, int]) -> Node:
     for node in walk.ordered([weight], inputs):
         if node.op in _ENDS:
             copies[node] = apply(Op.MARK, TRUE, node, attr=end)
+            if stays_at_zero(node, activity.given):
+                copies[node] = masked(build.mask(node), copies[node])
         else:
             copies[node] = build.rebuilt(node, [copies.get(x, x) for x in node.args])
     return copies[weight]

@@ -14,7 +14,6 @@ from hilbertc.expand import (
     derivatives,
     draws,
     fixed_points,
-    flat_zeros,
     messages,
     misreads,
     models,
@@ -271,7 +270,14 @@ _DERIVATIVES = [
         ("x",),
         "Whether x is made in such a way that an entry which is 0 has derivatives of 0.",
         ranks.scalar,
-        flat_zeros.stays_at_zero,
+        derivatives.stays_at_zero,
+    ),
+    Builtin(
+        "_isLinear",
+        ("x",),
+        "Whether x is made from its variables by adding and picking alone.",
+        ranks.scalar,
+        derivatives.is_linear,
     ),
     Builtin(
         "_weighted",

@@ -20,7 +20,7 @@ from hilbertc.expand.values import (
     refilled,
     tensors,
 )
-from hilbertc.ir import build, walk
+from hilbertc.ir import build, walk, zeros
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
@@ -110,6 +110,14 @@ def weighted(use: Use, sums: bool = False) -> Value:
     inputs = tuple(letters[rank - each.rank :] for each in (weight, x))
     output = letters[:-1] if sums else letters
     return Tensor(build.apply(Op.CHAIN, weight, x, attr=(inputs, output, (True, False))))
+
+
+def stays_at_zero(use: Use) -> Tensor:
+    return Tensor(build.truth(zeros.stays_at_zero(use.node(0), {})))
+
+
+def is_linear(use: Use) -> Tensor:
+    return Tensor(build.truth(zeros.is_linear(use.node(0))))
 
 
 def _constant(x: Tensor) -> Tensor:

@@ -28,7 +28,7 @@ def _tableOrZero(p) ≔
   else p
 
 -- 0, with a derivative that is NaN wherever that of `risk` is not 0. A risk is a sum of chances that
--- are 0, and that would make an answer infinite or an error if they were any more.
+-- are 0, and that would make an answer infinite or an error if they were above 0.
 def _undefinedBy(risk) ≔ _weighted(risk − frozen(risk), 0 / 0)
 
 def _checkedStart(start) ≔

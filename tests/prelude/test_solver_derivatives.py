@@ -362,3 +362,26 @@ def test_a_tiny_entry_has_its_own_digits(body, exact):
     x, step = Fraction(1, 10), Fraction(1, 10**20)
     slope = float((exact(x + step) - exact(x)) / step)
     assert_allclose(in_both_modes(LADDER + body, 0.1, 0), [[slope, 0]] * 2, 1e-8)
+
+
+def test_a_softmax_that_a_loop_carries_has_its_gradient_beside_a_forbidden_action():
+    text = """open Prelude.Tensors
+open Prelude.Decisions
+fn f(p: Tensor[S, A, S], r: Tensor[S, A]) ↦
+  let pol ≔ loop pol ≔ softmax(r) for t < 2 do
+    softmax(actionValues(p, r, evaluated(p, r, pol, 0.9), 0.9)) in
+  ∂ evaluated(p, r, pol, 0.9)[0] / ∂ r"""
+    p, r = np.eye(2)[[[0, 1, 0], [0, 1, 1]]], np.array([[1, 0, -np.inf], [0, 2, 1]])
+
+    def improved(r):
+        q = r
+        for _ in range(3):
+            pol = np.exp(q) / np.exp(q).sum(-1, keepdims=True)
+            chain, pay = chain_of(p, np.where(pol > 0, r, 0), pol)
+            v = np.linalg.solve(np.eye(2) - 0.9 * chain, pay)
+            q = r + 0.9 * p @ v
+        return v[0]
+
+    steps = 1e-6 * np.eye(6).reshape(6, 2, 3)
+    expected = [(improved(r + step) - improved(r - step)) / 2e-6 for step in steps]
+    assert_allclose(hilbertc.loads(text).f(p, r).ravel(), expected, atol=1e-6)

@@ -196,7 +196,27 @@ def test_entropy_rises_steeply_from_a_chance_of_zero():
     assert_allclose(curve("sharp")([0, 0.5]), [-inf, -4])
     assert np.isnan(curve("bending")(0))
     assert np.isnan(curve("opposed")(0))
-    assert curve("shifted")(0) == inf
+    assert not np.isfinite(curve("shifted")(0))
+
+
+@pytest.mark.parametrize(
+    "chances",
+    [
+        "[x, 1 − x] @ softmax([[0, x, −inf], [1, 0, −inf]])",
+        "x · [1, 0, 0] + (1 − x) · [0, 1, 0]",
+        "loop p ≔ softmax([0, x, −inf]) for t < 3 do (p + softmax([0, x, −inf] − p)) / 2",
+        "fixedPoint(p ↦ softmax([0, x, −inf] − p), [1, 0, 0], 1e-13)",
+    ],
+)
+def test_a_chance_that_stays_at_zero_spoils_no_derivative_of_entropy(chances):
+    text = f"""open Prelude.Tensors
+def chances(x) ≔ {chances}
+fn values(x: Scalar) ↦ chances(x)
+fn modes(x: Scalar, y: Tensor[N]) ↦ (∂ entropy(chances(x)) / ∂ x, ∂ entropy(chances(y[0])) / ∂ y)"""
+    module = hilbertc.loads(text)
+    below, above = special.entr(module.values([0.2 - 1e-5, 0.2 + 1e-5])).sum(-1)
+    forwards, backwards = module.modes(0.2, [0.2] * 4)
+    assert_allclose([forwards, backwards[0]], (above - below) / 2e-5, rtol=1e-6)
 
 
 def test_a_forbidden_action_spoils_no_derivative():

@@ -10,12 +10,12 @@ with equal levels and counts share their index, and so equal comprehensions are 
 capture can come of that: a binder of level n never has a free index of level n or more.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Node
-from hilbertc.ir.operations import Op
+from hilbertc.ir.operations import BINDERS, Op
 
 
 @dataclass(frozen=True)
@@ -49,6 +49,19 @@ class Binder:
 def level_above(nodes: Iterable[Node]) -> int:
     """Return the lowest level that a new binder around some nodes may have."""
     return 1 + max((level for node in nodes for level in node.indices), default=-1)
+
+
+def hides(node: Node, others: Iterable[Node]) -> bool:
+    """Return whether a node is a binder within which some others would mean something else."""
+    return node.op in BINDERS and level_above(others) > Binder.of(node).level
+
+
+def substituted_in_scope(
+    roots: Iterable[Node], mapping: Mapping[Node, Node], within: int | None = None
+) -> dict[Node, Node]:
+    """Do as `walk.substituted` does, but leave the binders that hide an index of the mapping."""
+    read = [*mapping, *mapping.values()]
+    return walk.substituted(roots, mapping, within, lambda node: hides(node, read))
 
 
 def body_at(binder: Binder, position: Node) -> list[Node]:

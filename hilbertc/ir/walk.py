@@ -57,12 +57,20 @@ def transformed(
 
 
 def substituted(
-    roots: Iterable[Node], mapping: Mapping[Node, Node], within: int | None = None
+    roots: Iterable[Node],
+    mapping: Mapping[Node, Node],
+    within: int | None = None,
+    is_kept: Callable[[Node], bool] = lambda _: False,
 ) -> dict[Node, Node]:
-    """Map each node to itself with `mapping` applied, looking only `within` a loop if given."""
+    """Map each node to itself with `mapping` applied, looking only `within` a loop if given.
+
+    It looks inside every binder that it is not told to keep. So a mapping that holds for just one
+    `for` needs `indexed.substituted_in_scope`.
+    """
 
     def inputs(node: Node) -> Sequence[Node]:
-        return () if node in mapping or not (within is None or within in node.loops) else node.args
+        is_outside = within is not None and within not in node.loops
+        return () if node in mapping or is_outside or is_kept(node) else node.args
 
     changed: dict[Node, Node] = {}
     for node in ordered(roots, inputs):

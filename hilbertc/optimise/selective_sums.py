@@ -11,7 +11,7 @@ from hilbertc.ir.batching import can_be_a_size, with_batching_for
 from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply
 from hilbertc.ir.costs import TRANSCENDENTAL
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.indexed import Binder
+from hilbertc.ir.indexed import Binder, substituted_in_scope
 from hilbertc.ir.nodes import Batching, Function, Kind, Node
 from hilbertc.ir.operands import Gather, Scatter, Select
 from hilbertc.ir.operations import Op, Reduction
@@ -303,7 +303,7 @@ def _by_bins(term: Node, indices: list[Node], sizes: _Sizes) -> _Cases | None:
             bin_.attr in g.indices or indices[-1].attr not in g.indices for g in targets.values()
         ):
             continue
-        off = walk.substituted([term], dict.fromkeys(targets, FALSE))[term]
+        off = substituted_in_scope([term], dict.fromkeys(targets, FALSE))[term]
         if not _is_nothing(off):
             continue
         cases = _Cases([], [], off)
@@ -312,7 +312,7 @@ def _by_bins(term: Node, indices: list[Node], sizes: _Sizes) -> _Cases | None:
             known = {x: apply(Op.EQ, other, target) for x, other in targets.items()}
             cases.masks.append(build.both([test, *(apply(Op.NOT, known[x]) for x in earlier)]))
             known |= dict.fromkeys(earlier, FALSE) | {test: TRUE}
-            cases.ons.append(walk.substituted([term], known)[term])
+            cases.ons.append(substituted_in_scope([term], known)[term])
             earlier.append(test)
         return cases
     return None

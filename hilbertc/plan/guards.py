@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator
 
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import ZERO, apply
-from hilbertc.ir.indexed import Binder, level_above
+from hilbertc.ir.indexed import hides
 from hilbertc.ir.nodes import Function, Kind, Node
 from hilbertc.ir.operands import Select
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
@@ -84,15 +84,11 @@ def _conditions(function: Function, is_noted: _IsNoted) -> dict[Node, Conditions
     found: dict[Node, Conditions] = dict.fromkeys(function.roots, ())
     for node in reversed(walk.ordered(function.roots)):
         # A condition says nothing of another `for`, even one that has the same index node.
-        kept = [each for each in found[node] if not _hides_index_of(node, each)]
+        kept = [each for each in found[node] if not hides(node, [each])]
         for arg, own in _operands(node, is_noted):
             held = tuple(dict.fromkeys((*kept, *own)))
             found[arg] = tuple(each for each in found.get(arg, held) if each in held)
     return found
-
-
-def _hides_index_of(node: Node, mask: Node) -> bool:
-    return node.op in BINDERS and level_above([mask]) > Binder.of(node).level
 
 
 def _operands(node: Node, is_noted: _IsNoted) -> Iterator[tuple[Node, list[Node]]]:

@@ -6,3 +6,9 @@
 fn underCondition(y: Tensor[N, N], m: Mask[N]) ↦
   let t ≔ cumulate([[sum(y[i, k] for k < N) + 0 · exp(y[i, j]) for j < N] for i < N]) in
   [[if m[i] then sum(t[j]) else 0 for j < N] for i < N]
+
+-- Splitting the sum by its tests of k must leave the same test in t, which is [[1, 1], [0, 2]].
+-- > betweenBins([1, 2], [0, 1], [1, 0]) gives [5, 5]
+fn betweenBins(x: Tensor[N], g: Index[N], h: Index[N]) ↦
+  let t ≔ cumulate([[(g[n] = k) · x[n] for n < N] for k < N]) in
+  [sum(((g[n] = k) · x[n] + (h[n] = k) · x[n]) · t[n, n] for n < N) for k < N]

@@ -3,6 +3,7 @@
 from hilbertc.ir import build, walk
 from hilbertc.ir.bounds import at_most
 from hilbertc.ir.build import ONE, ZERO, apply
+from hilbertc.ir.indexed import substituted_in_scope
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import free_axes, widest
@@ -151,9 +152,9 @@ def branch_to_guard(node: Node) -> Node | None:
         # Where the branch is taken, a guarded table equals the unguarded one, and can be read.
         guarded: dict[Node, Node] = {}
         for old in chain:
-            # An inner binder might capture an index that only the guarded table reads.
+            # Work on a table must not come to be repeated for an index that only the guard reads.
             safe = {was: now for was, now in guarded.items() if now.indices <= was.indices}
-            changed = walk.substituted(old.args[1:], safe, max(old.loops, default=None))
+            changed = substituted_in_scope(old.args[1:], safe, max(old.loops, default=None))
             ok, value, *indices = (changed[arg] for arg in old.args[1:])
             if value.args and not value.rank:
                 value = apply(Op.SELECT, taken, value, ZERO)  # so that it is evaluated only then

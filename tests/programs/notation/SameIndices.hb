@@ -12,3 +12,9 @@ fn underCondition(y: Tensor[N, N], m: Mask[N]) ↦
 fn betweenBins(x: Tensor[N], g: Index[N], h: Index[N]) ↦
   let t ≔ cumulate([[(g[n] = k) · x[n] for n < N] for k < N]) in
   [sum(((g[n] = k) · x[n] + (h[n] = k) · x[n]) · t[n, n] for n < N) for k < N]
+
+-- The update in t is made whatever m says, so t is [6, 13].
+-- > sameUpdate([1, 2], [0, 1]) gives [[1, 2], [14, 7]]
+fn sameUpdate(x: Tensor[N], m: Mask[N]) ↦
+  let t ≔ cumulate([most(let y ≔ x in let y[i] += 5 in y) for i < N]) in
+  [if m[i] then (let y ≔ x in let y[i] += 5 in let y[0] += t[i] in y) else x for i < N]

@@ -21,7 +21,7 @@ from hilbertc import trampoline
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, ZERO, apply
 from hilbertc.ir.costs import DIVISION, TRANSCENDENTAL
-from hilbertc.ir.indexed import Binder
+from hilbertc.ir.indexed import Binder, substituted_in_scope
 from hilbertc.ir.nodes import Batching, Function, Kind, Loop, Node
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op
 from hilbertc.ir.scopes import is_bound_in
@@ -206,7 +206,7 @@ class _Tabulator:
             return None
         (outer_count,) = outer.args
         extreme = apply(Op.SUB, outer_count, build.ONE) if terms[outer] > 0 else ZERO
-        greatest = walk.substituted([count], {outer: extreme})[count]
+        greatest = substituted_in_scope([count], {outer: extreme})[count]
         return apply(Op.SELECT, apply(Op.LT, ZERO, outer_count), greatest, ZERO)
 
     def _can_size(self, length: Node, is_worth_looping: bool) -> bool:

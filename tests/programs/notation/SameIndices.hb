@@ -18,3 +18,9 @@ fn betweenBins(x: Tensor[N], g: Index[N], h: Index[N]) ↦
 fn sameUpdate(x: Tensor[N], m: Mask[N]) ↦
   let t ≔ cumulate([most(let y ≔ x in let y[i] += 5 in y) for i < N]) in
   [if m[i] then (let y ≔ x in let y[i] += 5 in let y[0] += t[i] in y) else x for i < N]
+
+-- The greatest count is found with N − 1 for the outer i, but not for that of n, which is 1.
+-- > shiftedCount([1, 2]) gives [1, 5]
+fn shiftedCount(x: Tensor[N]) ↦
+  let n ≔ argmax(sin(i) for i < N) in
+  [sum(round(exp(sin(k))) · x[i] - k for k < i + n) for i < N]

@@ -6,11 +6,11 @@ See `templates/runtime/chunks.py` for how a chunk lies among the batch axes.
 import math
 from collections import ChainMap, Counter
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import contextmanager
 from enum import Enum, auto
 
 from hilbertc.ir import build, walk
-from hilbertc.ir.indexed import Binder
+from hilbertc.ir.indexed import Binder, hides
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import BINDERS, Op, Reduction
@@ -117,11 +117,13 @@ class BinderWriter:
         chunk = self._writer.fresh_name(self._binder.index)
         writer, memo, chunks = self._writer, self._memo, self._chunks()
         within, uses = self._within(), memo.uses if memo else 0
+        outer = () if self._is_ragged else writer.guards
+        guards = [each for each in outer if not hides(self._step.nodes[0], [each])]
         with (
             self._lines.apart() as body,
             self._entered(chunk),
             writer.remembering(memo) if memo else writer.remembering(),
-            writer.guarded() if self._is_ragged else nullcontext(),
+            writer.guarded(*guards),
         ):
             self._body(chunk, joiners)
         if memo and (self._is_ragged or memo.uses > uses):

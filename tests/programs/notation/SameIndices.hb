@@ -24,3 +24,10 @@ fn sameUpdate(x: Tensor[N], m: Mask[N]) ↦
 fn shiftedCount(x: Tensor[N]) ↦
   let n ≔ argmax(sin(i) for i < N) in
   [sum(round(exp(sin(k))) · x[i] - k for k < i + n) for i < N]
+
+-- The powers of 2 become a table within the loop. They are 1, 2 and 8, though m[2] fails.
+-- > tableInLoop([11, 0, 22], [0, 1, 0]) gives [0, 17, 0]
+fn tableInLoop(x: Tensor[N], m: Mask[N]) ↦
+  let power ≔ (c, j) ↦ 2 ^ sum(m[j] · c + k + 1 for k < j) in
+  let mean ≔ c ↦ [power(c, j) / sum(power(c, l) for l < N) for j < N] @ x in
+  [if m[i] then (loop c ≔ x[i] for t < 1 do mean(c)) else 0 for i < N]

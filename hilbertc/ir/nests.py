@@ -33,6 +33,16 @@ def nests(roots: Sequence[Node]) -> dict[Node, Nest]:
     return found
 
 
+def without_hidden(nest: Nest) -> Nest:
+    """Leave out each index whose level a later one reaches again, as one within a loop may."""
+    kept: list[Node] = []
+    for scope in nest:
+        if scope.op == Op.INDEX:
+            kept = [x for x in kept if x.op != Op.INDEX or x.attr < scope.attr]
+        kept.append(scope)
+    return tuple(kept)
+
+
 def changes_with(node: Node, scope: Node) -> bool:
     """Return whether a node reads an index, or the state of the loop of a `counter` or `active`."""
     return scope.attr in (node.indices if scope.op == Op.INDEX else node.loops)

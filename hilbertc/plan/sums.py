@@ -20,7 +20,7 @@ from itertools import pairwise
 from hilbertc.ir import build, walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.indexed import Binder, level_above
-from hilbertc.ir.nests import Nest, changes_with, nests
+from hilbertc.ir.nests import Nest, changes_with, nests, without_hidden
 from hilbertc.ir.nodes import Function, Node
 from hilbertc.ir.operands import Gather
 from hilbertc.ir.operations import Op, Reduction
@@ -46,7 +46,7 @@ def sums_as_einsums(function: Function) -> Function | None:
     held = held_shapes(function) | {x.shape for x in nodes if x.op == Op.BUILD}
     around, has_derivative = nests(function.roots), any(x.op == Op.DERIVATIVE for x in nodes)
     rewrites: dict[Node, Rewrite] = {
-        x: partial(_as_einsum, around[x], held, has_derivative) for x in sums
+        x: partial(_as_einsum, without_hidden(around[x]), held, has_derivative) for x in sums
     }
     rewrites |= {x: partial(_of_outer_products, held) for x in sums if x.rank == 2}
     return rewritten(function, rewrites)

@@ -31,3 +31,9 @@ fn tableInLoop(x: Tensor[N], m: Mask[N]) ↦
   let power ≔ (c, j) ↦ 2 ^ sum(m[j] · c + k + 1 for k < j) in
   let mean ≔ c ↦ [power(c, j) / sum(power(c, l) for l < N) for j < N] @ x in
   [if m[i] then (loop c ≔ x[i] for t < 1 do mean(c)) else 0 for i < N]
+
+-- The product y @ x has rows for j, but none for the i around the loop.
+-- > productInLoop([[1, 2], [3, 4]], [1, 1]) gives [[3, 7], [6, 14]]
+fn productInLoop(y: Tensor[N, N], x: Tensor[N]) ↦
+  let scaled ≔ v ↦ [most(sum(y[j, k] · x[k] for k < N) · v[l] for l < N) for j < N] in
+  [loop v ≔ x + i for t < 1 do scaled(v)[range(N)] for i < N]

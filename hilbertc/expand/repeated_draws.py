@@ -8,6 +8,7 @@ of a bandit's best arm.
 from hilbertc.diagnostics import Diagnostic, Label, Span, warning
 from hilbertc.expand.context import Context, Repetition
 from hilbertc.ir import walk
+from hilbertc.ir.nests import changes_with
 from hilbertc.ir.nodes import Node
 from hilbertc.ir.operations import Op
 
@@ -20,10 +21,10 @@ def note_draw(context: Context, draw: Node, span: Span) -> None:
     """Note a draw if the innermost repetition that the user wrote repeats it."""
     context.live_reads += 1  # so a call that draws is expanded again in each place
     own = [each for each in context.repetitions if each.is_written]
-    if not own or _reads(draw, own[-1]) or _runs_once(context, own[-1]):
+    if not own or changes_with(draw, own[-1].position) or _runs_once(context, own[-1]):
         return
     inner = context.repetitions[context.repetitions.index(own[-1]) + 1 :]
-    is_single = not draw.rank and not any(_reads(draw, each) for each in inner)
+    is_single = not draw.rank and not any(changes_with(draw, each.position) for each in inner)
     is_loop = own[-1].position.op == Op.COUNTER
     place = context.place(span)
     if place.call and not draw.varies:  # the prelude's own probes have fixed seeds
@@ -33,7 +34,7 @@ def note_draw(context: Context, draw: Node, span: Span) -> None:
         title = "this draw is the same in every iteration"
         loop = Label(context.loop_spans[own[-1].position.attr], "its seed does not change in here")
         context.repeated_draws.append(warning("H714", title, at, loop, hint=_HINT.format("t")))
-    elif (is_loop or is_single) and not any(_reads(draw, each) for each in own):
+    elif (is_loop or is_single) and not any(changes_with(draw, each.position) for each in own):
         title = f"this draw is the same for every `{name}`"
         if is_loop:
             title = "these draws are the same in every iteration"
@@ -47,13 +48,6 @@ def report_draws(context: Context) -> None:
     for each in sorted(context.repeated_draws, key=lambda x: x.code):
         found.setdefault(each.labels[0].span, each)
     context.program.warnings.update(dict.fromkeys(found.values()))
-
-
-def _reads(draw: Node, repetition: Repetition) -> bool:
-    position = repetition.position
-    if position.op == Op.COUNTER:
-        return position.attr in draw.loops
-    return position in walk.ordered([draw])
 
 
 def _runs_once(context: Context, repetition: Repetition) -> bool:

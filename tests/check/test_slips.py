@@ -227,6 +227,12 @@ def findings(text, folder=ROOT):
         ),
         ("fn f(r) ↦ (if r.x then let r.x ≔ 0 in 1 else 0) + r.x", "H716", "r.x ≔ 0", ""),
         ("fn f(n, s) ↦ sum(uniform(s) for i < n)", "H715", "uniform(s)", "subseed(seed, i)"),
+        (
+            "fn f(n, x) ↦ let s ≔ sum(x[i] for i < n) in sum(uniform(s) for i < n)",
+            "H715",
+            "uniform(s)",
+            "subseed(seed, i)",
+        ),
         ("fn f(q: Tensor[S, A], v: Tensor[S], γ) ↦ q + γ · v", "H702", "q + γ · v", ""),
         (TENSORS + SQUARE + "p − entropy(softmax(p))", "H708", "p − entropy(softmax(p))", ""),
         (SQUARE + "let z ≔ sum(p) in let z[0] ≔ 1 in p / z", "H708", "p / z", ""),

@@ -8,6 +8,10 @@ An index is a count and a *level*. A binder's level is above that of every index
 reads from outside, so `sum(x[i, j] for j < M)` inside `[… for i < N]` has level 1. Two binders
 with equal levels and counts share their index, and so equal comprehensions are one node. No
 capture can come of that: a binder of level n never has a free index of level n or more.
+
+But an index does not say which binder is meant. A table that is made elsewhere, or in a loop, may
+bind the same one as a `for` that reads it. So a pass that carries a fact about an index downwards,
+or substitutes for a node that reads one, must stop at a binder that `hides` it.
 """
 
 from collections.abc import Iterable, Mapping

@@ -14,7 +14,7 @@ from hilbertc.ir import build, walk
 from hilbertc.ir.build import TRUE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.hints import hint_for
-from hilbertc.ir.indexed import Binder
+from hilbertc.ir.indexed import Binder, hides
 from hilbertc.ir.names import Name, Origin
 from hilbertc.ir.nodes import Function, Kind, Loop, Node
 from hilbertc.ir.operands import Check, Gather
@@ -123,7 +123,7 @@ class _Finder:
             x: build.rebuilt(x, [x.args[0], build.both([x.args[1], doubt]), *x.args[2:]])
             for x in rows.reads
         }
-        direct, looked_up = walk.substituted(terms, reads), {}
+        direct, looked_up = walk.substituted(terms, reads, None, lambda x: hides(x, [doubt])), {}
         is_known = apply(Op.AND, pays, exists)
         for term, table in tables.items():
             entry = build.gather(table, rows.ok, dict(enumerate(rows.keys)))
@@ -206,7 +206,7 @@ def _for_every_row(term: Node, rows: _Rows) -> Node | None:
             args[1] = _has_fixed_positions(Gather.of(node))
         if node.op == Op.INDEX and node.attr in term.indices:
             return None
-        if node.op in BINDERS and Binder.of(node).level in term.indices:  # it may hide a key
+        if hides(node, [term]):
             return None
         is_index = node.op == Op.INDEX
         changed[node] = (

@@ -37,3 +37,18 @@ fn tableInLoop(x: Tensor[N], m: Mask[N]) ↦
 fn productInLoop(y: Tensor[N, N], x: Tensor[N]) ↦
   let scaled ≔ v ↦ [most(sum(y[j, k] · x[k] for k < N) · v[l] for l < N) for j < N] in
   [loop v ≔ x + i for t < 1 do scaled(v)[range(N)] for i < N]
+
+-- No x[j] is a bound that k could step past, as j is unknown outside the sum. 0 reaches 2 in four
+-- steps, 1.5 in one, and 3 reaches 4 in two.
+-- > untilListed([0, 1.5, 3], [2, 4, -1]) gives [4, 1, 2]
+fn untilListed(starts: Tensor[N], x: Tensor[N]) ↦ [stepsToAny(starts[i], 0, x) for i < N]
+fn stepsToAny(k, steps, x: Tensor[N]) ↦
+  if sum(k = x[j] for j < N) > 0 then steps else stepsToAny(k + 0.5, steps + 1, x)
+
+-- But the x[i] of the `for` around the loop is one. From 0, k meets no entry before 1, and meets
+-- just 1 before 2.
+-- > untilOwn([1, 2]) gives [0, 1]
+-- > untilOwn([1, 2.25]) raises "can never meet its base case"
+fn untilOwn(x: Tensor[N]) ↦ [entriesMet(0, 0, x[i], x) for i < N]
+fn entriesMet(k, met, last, x: Tensor[N]) ↦
+  if k = last then met else entriesMet(k + 0.5, met + sum(k = x[j] for j < N), last, x)

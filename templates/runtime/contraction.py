@@ -14,7 +14,10 @@ from .calls import _Value
 def _einsum(subscripts: str, *operands: _Value) -> _Value:
     """Sum products, leaving out the terms in which a boolean operand is false."""
     left, output = subscripts.split("->")
-    inputs = left.split(",")
+    inputs, first = left.split(","), np.asarray(operands[0])
+    is_count = first.dtype.kind == "b" and len(inputs) == 1 and not output
+    if is_count and first.ndim == len({*left}) == len(left):
+        return np.float64(np.count_nonzero(first))
     numbers = [np.asarray(each, np.float64) for each in operands]
     layout = _matrix_layout(subscripts)
     if layout and numbers[0].size + numbers[1].size > 256:

@@ -706,7 +706,7 @@ def slices(
         )
 
     _require(
-        ~np.isnan(pad),
+        pad == pad,
         "`pad` of `slicesAmong` is a mask, but holds NaN, which is neither true nor false (Doorways.hb:15{instance})",
         batch=call.batch,
     )
@@ -2339,7 +2339,10 @@ def _window(table: _Value, start: _Value, count: _Value, rank: int) -> _Value:
 def _einsum(subscripts: str, *operands: _Value) -> _Value:
     """Sum products, leaving out the terms in which a boolean operand is false."""
     left, output = subscripts.split("->")
-    inputs = left.split(",")
+    inputs, first = left.split(","), np.asarray(operands[0])
+    is_count = first.dtype.kind == "b" and len(inputs) == 1 and not output
+    if is_count and first.ndim == len({*left}) == len(left):
+        return np.float64(np.count_nonzero(first))
     numbers = [np.asarray(each, np.float64) for each in operands]
     layout = _matrix_layout(subscripts)
     if layout and numbers[0].size + numbers[1].size > 256:

@@ -72,6 +72,11 @@ def _pick(
     return np.where(_lift(where, len(rest)), picked, picked.dtype.type(0))
 
 
+def _compact(entries: _Value) -> _Value:
+    """Return one entry of each instance, side by side, as it will be read several times."""
+    return entries.copy() if entries.ndim else entries[()]
+
+
 def _window(table: _Value, start: _Value, count: _Value, rank: int) -> _Value:
     """Return consecutive rows, with zeros for those that do not exist."""
     axis, rest = table.ndim - rank, (_ALL,) * (rank - 1)

@@ -1,9 +1,10 @@
 """The array lowering's statements: NumPy code that runs a whole batch at once."""
 
-from hilbertc.ir import build
+from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Function, Loop, Node
 from hilbertc.ir.operands import Scatter
 from hilbertc.ir.operations import Op
+from hilbertc.memoising import cached_property
 from hilbertc.plan.array_policy import ArrayPolicy
 from hilbertc.plan.schedule import schedule
 from hilbertc.plan.steps import Block, Branch, Compute, Each, Repeat, Step
@@ -33,6 +34,10 @@ class ArrayLowering(Writer):
         self.kernels: list[str] = []  # the sources of the functions that the body calls
         self.passed: set[Node] = set()  # the tables that kernels are given, in any dtype
         self.finished: dict[Node, str] = {}  # new arrays that a kernel has made for the whole batch
+
+    @cached_property
+    def _users(self) -> dict[Node, list[Node]]:
+        return walk.users(self.function.roots)
 
     def write(self) -> None:
         self.block(schedule(self.function.roots, self.policy))
@@ -85,6 +90,9 @@ class ArrayLowering(Writer):
             case Op.SELECT if self.policy.owns(node):
                 donors = {node: donor} if donor else {}
                 write_branch(self, Branch([node], ([], []), donors), {node})
+            case Op.GATHER if node.loops and not node.rank and len(self._users.get(node, ())) > 2:
+                self.terms.reread.add(node)
+                self.store(node, self.terms.fresh(node))
             case _:
                 self.store(node, self.terms.fresh(node))
 

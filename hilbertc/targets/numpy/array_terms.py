@@ -52,6 +52,7 @@ class ArrayTerms:
         self.names: ChainMap[Node, str] = ChainMap()
         self.read: set[Node] = set()  # whose names have been used
         self.owned: set[Node] = set()  # what may later be changed in place
+        self.reread: set[Node] = set()  # the single entries that an iteration reads many times
         self.unconverted: set[Node] = set()  # parameters left in the caller's dtype
         self.chunk = ""  # the innermost one, inside a binder
         self.chunks: dict[Node, str] = {}  # by index
@@ -210,6 +211,9 @@ class ArrayTerms:
             return self.detached(build.broadcast(node.args[1], node.shape), node.kind)
         if node.op == Op.NOT and (test := node.args[0]).op in _OPPOSITES and test not in self.names:
             return self.fresh(build.apply(_OPPOSITES[test.op], *test.args))
+        if node.op == Op.EQ and node.args[0] is node.args[1] and node.args[0] in self.unconverted:
+            # `np.isnan` would first convert booleans or integers.
+            return Code(" == ".join(map(self.term, node.args)), Precedence.COMPARISON)
         sources = [self._unspread(arg, node.rank) for arg in node.args]
         # Integers are made real before arithmetic that could overflow, but NumPy mixes the two.
         mixes = node.op != Op.SELECT and any(x.kind is Kind.REAL for x in node.args)
@@ -253,7 +257,9 @@ class ArrayTerms:
         elif table in self.shared or any(map(self._is_sliced, indices.values())):
             code = self._copied(self._read(gather), table)
         elif ok is build.TRUE and self.is_plain_index(indices):
-            code = self._copied(self.subscript(self.term(table), table, indices), table)
+            code = self._copied(view := self.subscript(self.term(table), table, indices), table)
+            if node in self.reread and code == view and not self.is_uniform(table):
+                code = call("_compact", view)
         else:
             index = tuple_of(self.index(table, indices))
             code = call("_pick", self.term(table), index, **self.options(ok, gather.depth))

@@ -33,7 +33,7 @@ def actionValues(p: Tensor[S, A, S], r: Tensor[S, A], v: Tensor[S], gamma: Scala
   else
     let beyond ≔ frozen((discounts > 0) · einsum("sat,t->sa", p > 0, (¬isFinite) · v)) in
     if beyond ≠ 0 then beyond
-    else slopedAs(q, _ ↦ q + _undefinedBy((r > −inf) · gamma · einsum("sat,t->sa", p, ¬isFinite)))
+    else slopedAs(q, _ ↦ _undefinedBy((r > −inf) · gamma · einsum("sat,t->sa", p, ¬isFinite), q))
 
 -- The exact value of each state under a policy, by solving Bellman's linear system. With
 -- gamma = 1, a state that never ends is an error.
@@ -50,8 +50,9 @@ def evaluated(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], gamma: Sca
   slopedAs(v, v ↦
     let leads ≔ if least(least(allowed)) then _diagonal(v)
                 else _closure(gamma · chain > 0 ∨ _diagonal(v), 1) in
-    _plainValues(_plainChain(p, chances, allowed), sum(_weighted(chances, allowed · r)), gamma)
-    + _undefinedBy(einsum("st,t->s", leads, sum((¬allowed) · pol))))
+    _undefinedBy(
+      einsum("st,t->s", leads, sum((¬allowed) · pol)),
+      _plainValues(_plainChain(p, chances, allowed), sum(_weighted(chances, allowed · r)), gamma)))
 
 -- Value iteration, by the same method as `optimum`. Returns (v, actions, bound), where every value
 -- is within bound ≤ tol of the optimum. The bound exceeds tol only if tol is finer than float64 can
@@ -115,7 +116,7 @@ def stationaryOf(p: Tensor[S, A, S], pol: Tensor[S, A]): Tensor[S] ≔
     -- The shares are those of one round trip from the busiest state.
     let home ≔ range(S) = argmax(shares) in
     let visits ≔ _plainVisits((¬home) · _policyChain(p, pol), 1 · home) in
-    visits / sum(visits) + _undefinedBy(_emptyRisk(p, pol)))
+    _undefinedBy(_emptyRisk(p, pol), visits / sum(visits)))
 
 -- The discounted share of its time that a policy spends in each state, when the first state is
 -- drawn from the distribution `start`: (1 − gamma) Σ gamma^t Pr(state at turn t). With gamma = 1
@@ -127,8 +128,8 @@ def occupancyOf(p: Tensor[S, A, S], pol: Tensor[S, A], start: Tensor[S], gamma: 
   slopedAs(_occupancy(chain, together, first, gamma), shares ↦
     let below ≔ require(gamma < 1, gamma,
                         "with gamma = 1, `occupancyOf` has no derivative: use `stationaryOf`") in
-    _plainVisits(below · _policyChain(p, pol), (1 − below) · first)
-    + _undefinedBy(_emptyRisk(p, pol)))
+    _undefinedBy(_emptyRisk(p, pol),
+                 _plainVisits(below · _policyChain(p, pol), (1 − below) · first)))
 
 -- A mask of the allowed actions, which are those whose reward is not −inf. A state with none is an
 -- error, and so is a reward of NaN or +inf.

@@ -21,8 +21,8 @@ def meanRewards(chance: Tensor[S, A, K], successor: Tensor[S, A, K], reward: Ten
                 ends: Mask[S, A, K]): Tensor[S, A] ≔
   slopedAs(_listedMeans(chance, successor, reward, ends), r ↦
     let isFinite ≔ abs(reward) < inf in
-    (r > −inf) · (sum(isFinite · _weighted(chance, reward)) / sum(chance)
-                  + _undefinedBy(sum((¬isFinite) · chance))))
+    (r > −inf) · _undefinedBy(sum((¬isFinite) · chance),
+                              sum(isFinite · _weighted(chance, reward)) / sum(chance)))
 
 -- The optimal values and actions, by `optimum`. Returns (v, actions, bound), where v is within
 -- bound ≤ tol of the optimal values everywhere, as for `valueIterated`. With gamma = 1 it is still

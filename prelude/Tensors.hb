@@ -134,12 +134,11 @@ def _logSumExp(x: Tensor[N]) ≔
   else most(x)
 
 -- The derivatives of −p · ln(p) where p is 0. A plain pole would give NaN at every factor of 0, even
--- one that holds p still. The square is there for second derivatives, and π lets nothing cancel it.
+-- one that holds p still.
 def _steeply(p) ≔
-  let rise ≔ p − frozen(p) in
-  if _isLinear(p) then sqrt(rise)
+  if _isLinear(p) then sqrt(p − frozen(p))
   else if _staysAtZero(p) ∨ least(flattened(p)) > 0 then 0
-  else _undefinedBy(rise + π · rise²)
+  else _undefinedBy(p, zeros(p))
 
 def _softmax(x: Tensor[N]) ≔
   let odds ≔ if most(x) = inf then x = inf else exp(x − frozen(most(x))) in odds / sum(odds)

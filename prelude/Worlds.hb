@@ -270,7 +270,7 @@ def _induced(world, gamma, later: Tensor[S]) ≔
   (slopedAs(values, values ↦
      let hidden ≔ [(gamma = 0 ∧ fails(s, chosen[s])) · gamma for s < S] in
      let risks ≔ _risksBy(world, chosen)(_entering(gamma > 0 ∧ later = −inf)) + hidden in
-     (values > −inf) · (_stepBy(world, chosen)(_weighted(gamma, finite)) + _undefinedBy(risks))),
+     (values > −inf) · _undefinedBy(risks, _stepBy(world, chosen)(_weighted(gamma, finite)))),
    chosen)
 
 -- The outcome at which the running sum of the chances passes the share u of them all.

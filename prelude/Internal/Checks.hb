@@ -27,9 +27,11 @@ def _tableOrZero(p) ≔
   if most(most(least(p) < 0)) then let below ≔ min(p, 0) in p − frozen((below ≥ −5e-7) · below)
   else p
 
--- 0, with a derivative that is NaN wherever that of `risk` is not 0. A risk is a sum of chances that
--- are 0, and that would make an answer infinite or an error if they were above 0.
-def _undefinedBy(risk) ≔ _weighted(risk − frozen(risk), 0 / 0)
+-- x, with a derivative that is NaN wherever that of `risk` is not 0. A risk is a sum of chances that
+-- are 0, and that would make an answer infinite or an error if they were above 0. The square and
+-- the product with x spoil second derivatives too, and π lets nothing cancel.
+def _undefinedBy(risk, x) ≔
+  let rise ≔ risk − frozen(risk) in x + _weighted(_weighted(rise + π · rise², 0 / 0), π + x)
 
 def _checkedStart(start) ≔
   require(_isDistribution(sum(start), least(start)), _orZero(start) / sum(_orZero(start)),

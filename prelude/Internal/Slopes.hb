@@ -65,8 +65,9 @@ def _slopedValues(v: Tensor[S], world, actions, step, risks, gamma) ≔
     let recurs ≔ if gamma < 1 then zeros(v) > 0
                  else most(_cycling(_keptTo(world, actions)))[range(S)] in
     let moving ≔ v > −inf ∧ ¬recurs in
-    let undefined ≔ _undefinedBy((v > −inf) · risks(_entering(v = −inf))) in
-    _settledFrom(moving · v, v ↦ moving · step(_weighted(gamma, v)) + undefined, gamma ≤ 0.999))
+    let risk ≔ (v > −inf) · risks(_entering(v = −inf)) in
+    _settledFrom(moving · v, v ↦ _undefinedBy(risk, moving · step(_weighted(gamma, v))),
+                 gamma ≤ 0.999))
 
 -- (gain, bias), with their derivatives. The end is one more state, which counts only if it is met.
 -- The bias is measured from a busy state, where a tiny gain is no difference of large numbers.
@@ -79,8 +80,8 @@ def _slopedGain(gain, bias: Tensor[S], world, actions) ≔
     let home ≔ _busiest(_chainOf(process, [if s < S then actions[s] else −1 for s < S + 1])) in
     let h ≔ _settledFrom([if s < S then bias[s] − bias[home] else 0 for s < S + 1],
                          h ↦ let next ≔ (h + step(h)) / 2 in next − next[home], 0) in
-    let risks ≔ _risksBy(world, actions)((t, over) ↦ over ∧ ¬ends) in
-    (step(h)[home], h[range(S)] − h[0]) + _undefinedBy(sum(risks)))
+    let risk ≔ sum(_risksBy(world, actions)((t, over) ↦ over ∧ ¬ends)) in
+    (_undefinedBy(risk, step(h)[home]), _undefinedBy(risk, h[range(S)] − h[0])))
 
 -- A state, other than the end, in which a chain spends about as much time as in any.
 def _busiest((counts, move)) ≔
@@ -98,8 +99,8 @@ def _slopedShares(shares: Tensor[S], step, risks) ≔
   slopedAs(shares, shares ↦
     let pushed(x) ≔ let v ≔ zeros(x) in ∂ sum(x · step(v)) / ∂ v in
     let large ≔ _significant(shares) / sum(_significant(shares)) in
-    _settledFrom(shares, x ↦ (x + pushed(x)) / 2 + (1 − sum(x)) · large, 0)
-    + _undefinedBy(sum(risks((t, ends) ↦ ends))))
+    _undefinedBy(sum(risks((t, ends) ↦ ends)),
+                 _settledFrom(shares, x ↦ (x + pushed(x)) / 2 + (1 − sum(x)) · large, 0)))
 
 -- x, with 0 for each entry that may be a solver's error alone. An entry whose limit is 0 then stays
 -- there, and need not be followed as it shrinks.

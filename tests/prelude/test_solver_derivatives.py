@@ -385,3 +385,10 @@ fn f(p: Tensor[S, A, S], r: Tensor[S, A]) ↦
     steps = 1e-6 * np.eye(6).reshape(6, 2, 3)
     expected = [(improved(r + step) - improved(r - step)) / 2e-6 for step in steps]
     assert_allclose(hilbertc.loads(text).f(p, r).ravel(), expected, atol=1e-6)
+
+
+def test_a_second_derivative_by_a_chance_that_must_stay_0_is_nan_too():
+    text = """open Prelude.Decisions
+def worth(z) ≔ evaluated([[[1], [1]]], [[z[1]², −inf]], [[1 − z[0], z[0]]], 0.5)[0]
+fn f(z: Tensor[N]) ↦ ∂ (∂ worth(z) / ∂ z) / ∂ z"""
+    assert_allclose(hilbertc.loads(text).f([0, 1]), [[np.nan, np.nan], [np.nan, 4]])

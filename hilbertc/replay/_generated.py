@@ -706,7 +706,7 @@ def slices(
         )
 
     _require(
-        pad == pad,
+        np.equal(pad, pad),
         "`pad` of `slicesAmong` is a mask, but holds NaN, which is neither true nor false (Doorways.hb:15{instance})",
         batch=call.batch,
     )

@@ -72,8 +72,8 @@ def _pick(
     return np.where(_lift(where, len(rest)), picked, picked.dtype.type(0))
 
 
-def _compact(entries: _Value) -> _Value:
-    """Return one entry of each instance, side by side, as it will be read several times."""
+def _side_by_side(entries: _Value) -> _Value:
+    """Copy out one entry of each instance, which will be read several times."""
     return entries.copy() if entries.ndim else entries[()]
 
 

@@ -56,7 +56,7 @@ def tallied(
             longest = _most_iterations(iterations)
             for k in _within_progress(range(longest)):
                 active = k < iterations
-                visits_entry = _compact(visits[..., t, k])
+                visits_entry = _side_by_side(visits[..., t, k])
                 visits_entry_at = _integer(visits_entry)
                 visits_entry_ok = _inside(visits_entry_at, N) & (
                     visits_entry_at == visits_entry

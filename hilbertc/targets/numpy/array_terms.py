@@ -213,7 +213,7 @@ class ArrayTerms:
             return self.fresh(build.apply(_OPPOSITES[test.op], *test.args))
         if node.op == Op.EQ and node.args[0] is node.args[1] and node.args[0] in self.unconverted:
             # `np.isnan` would first convert booleans or integers.
-            return Code(" == ".join(map(self.term, node.args)), Precedence.COMPARISON)
+            return call("np.equal", *map(self.term, node.args))
         sources = [self._unspread(arg, node.rank) for arg in node.args]
         # Integers are made real before arithmetic that could overflow, but NumPy mixes the two.
         mixes = node.op != Op.SELECT and any(x.kind is Kind.REAL for x in node.args)
@@ -259,7 +259,7 @@ class ArrayTerms:
         elif ok is build.TRUE and self.is_plain_index(indices):
             code = self._copied(view := self.subscript(self.term(table), table, indices), table)
             if node in self.reread and code == view and not self.is_uniform(table):
-                code = call("_compact", view)
+                code = call("_side_by_side", view)
         else:
             index = tuple_of(self.index(table, indices))
             code = call("_pick", self.term(table), index, **self.options(ok, gather.depth))

@@ -6,13 +6,13 @@ from functools import partial
 from hilbertc.check.inference import fixed_point_ranks
 from hilbertc.expand import loops, records, surrogates
 from hilbertc.expand.loops import Iteration, Settled, Start, State
-from hilbertc.expand.refining import NO_PROGRESS, Progress, progressed
+from hilbertc.expand.refining import NO_PROGRESS, Progress, lowered, lowers, progressed
 from hilbertc.expand.settling import Mark, Step, goes_on, judged
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, functions, mapped, nesting, refilled, tensors
 from hilbertc.ir import build
 from hilbertc.ir.build import apply
-from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Node
+from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps
 
@@ -77,7 +77,7 @@ def _iteration(
     gap, mark, progress = _scalars(use, last, scalars)
     refines = surrogates.passes_loop(counter.attr) if may_refine else build.FALSE
     seeks = goes_on(gap, mark, tolerance)
-    go = apply(Op.OR, seeks, apply(Op.AND, refines, apply(Op.LT, build.ZERO, progress.move)))
+    go = apply(Op.OR, seeks, apply(Op.AND, refines, apply(Op.LT, build.ZERO, progress.mattering)))
     context.live = apply(Op.AND, context.live, go)
     given: Value = yield use.apply(0, point)
     image = records.fitted(context, point, given, ("the start", "what f gives"), use.spans[0])
@@ -95,6 +95,18 @@ def _iteration(
         stays = apply(Op.AND, is_refining, apply(Op.EQ, next_gap, next_gap))
         next_gap = apply(Op.SELECT, stays, gap, next_gap)
         is_found = apply(Op.AND, refines, apply(Op.NOT, goes_on(next_gap, next_mark, tolerance)))
+        lower = partial(apply, Op.SELECT, apply(Op.AND, refines, lowers(progress, counter)))
+        image = refilled(
+            image,
+            (
+                (
+                    replace(x, node=lower(lowered(step, counter, tolerance), step.new))
+                    if x.node.kind is Kind.REAL
+                    else x
+                )
+                for x, step in zip(tensors(image), steps, strict=True)
+            ),
+        )
         further = progressed(steps, progress, counter, tolerance)
         progress = Progress(*map(partial(apply, Op.SELECT, is_found), further, progress))
     choose = partial(apply, Op.SELECT, is_marked)

@@ -37,9 +37,36 @@ def test_each_entry_converges_by_its_own_measure(body, expected):
     assert_allclose(in_both_modes(body)(1), expected, rtol=1e-7)
 
 
-def test_the_point_itself_is_found_entry_by_entry():
-    body = "fixedPoint(q ↦ [if i = 30 then 1 else x · q[i + 1] for i < 31], zeros(range(31)))[0]"
-    assert_allclose(in_both_modes(body)(0.1), 30 * 0.1**29, rtol=1e-8)
+@pytest.mark.parametrize("start", ["zeros", "ones"])
+def test_the_point_itself_is_found_entry_by_entry(start):
+    step = "q ↦ [if i = 30 then 1 else x · q[i + 1] for i < 31]"
+    found = in_both_modes(f"fixedPoint({step}, {start}(range(31)))[0]")(0.1)
+    assert_allclose(found, 30 * 0.1**29, rtol=1e-8)
+
+
+def test_tiny_limits_are_reached_from_any_start():
+    text = """fn f(x: Scalar, a: Tensor[N, N], b: Tensor[N], start: Tensor[N]) ↦
+  ∂ fixedPoint(q ↦ b + x · (a @ q), start) / ∂ x"""
+    f, random = doorway(text, "f", "numba"), np.random.default_rng(0)
+    for _ in range(200):
+        n, x = random.integers(1, 60), random.choice([0.1, 0.5, 0.9, 0.99])
+        a = np.diag(random.random(n - 1), 1) + np.diag(random.choice([0, 0, 3], n))
+        a /= np.maximum(a.sum(1, keepdims=True), 1)
+        b = (random.random(n) < 0.1) * 10 ** -random.uniform(0, 60, n)
+        # Back substitution adds only terms from 0, so each entry is right to rounding.
+        point, expected = np.zeros((2, n))
+        for i in reversed(range(n)):
+            point[i] = (b[i] + x * a[i] @ point) / (1 - x * a[i, i])
+            expected[i] = (a[i] @ point + x * a[i] @ expected) / (1 - x * a[i, i])
+        start = np.full(n, random.choice([-1, 0, 100]))
+        assert_allclose(f(x, a, b, start), expected, rtol=1e-6, atol=1e-90)
+
+
+def test_a_tiny_chance_is_found_through_its_logarithm():
+    step = "q ↦ let odds ≔ exp(0.9 · ln(q) − [0, x]) in odds / sum(odds)"
+    # The odds come to exp(−10 x).
+    found = in_both_modes(f"fixedPoint({step}, [0.5, 0.5])[1]")(9)
+    assert_allclose(found, -10 * np.exp(-90), rtol=1e-6)
 
 
 def test_an_entry_that_fades_is_not_followed_until_it_underflows():

@@ -168,9 +168,9 @@ def _holds_amounts(heading: Hashable, cells: Any) -> bool:
 def _holds_continuings(heading: Hashable, cells: Any) -> bool:
     if not _is_column(cells) or not (_means(heading, _CONTINUINGS) or _denies_ending(heading)):
         return False
-    values, is_blank = flags(cells_of(cells))
-    given = values[~is_blank]
-    return bool(((given >= 0) & (given <= 1)).all() and given.any() and not given.all())
+    readings = (read(cells_of(cells)) for read in (flags, amounts))
+    columns = (values[~is_blank] for values, is_blank in readings)
+    return any(each.any() and not each.all() for each in columns)
 
 
 def _holds_endings(heading: Hashable, cells: Any) -> bool:

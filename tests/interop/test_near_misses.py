@@ -136,6 +136,8 @@ def test_names_that_are_plainly_two_are_kept(names):
         ("masks", [1, 0]),
         ("discount", [0.99, 0]),
         ("discounts", [0.99, 0]),
+        ("discount", ["90%", "0%"]),
+        ("mask", [255, 0]),
         ("continuing", [1, 0]),
         ("not_done", [1, 0]),
         ("notdone", [True, False]),

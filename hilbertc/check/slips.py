@@ -45,9 +45,21 @@ def comparisons_as_assignments(
         place, new = tree.children(first)
         may_update = (carried or place is not name) and own not in flags
         if name.name == own or (may_update and _adds_to(place, new)):
-            title = f"this compares, so the next `{name.name}` would be ones and zeros"
-            hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
-            yield slip("H705", title, value.span, hint=hint + "`==` says that it is meant")
+            yield _misread_assignment(name, value)
+
+
+def seeming_update(value: tree.Operation) -> Diagnostic | None:
+    """Return the slip that `x = …`, with x on its right too, would be as the next value of x."""
+    name = _seemingly_assigned(value)
+    if name is None or name.name not in tree.names_used(value.operands[1]):
+        return None
+    return _misread_assignment(name, value)
+
+
+def _misread_assignment(name: tree.Name, value: tree.Expression) -> Diagnostic:
+    title = f"this compares, so the next `{name.name}` would be ones and zeros"
+    hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
+    return slip("H705", title, value.span, hint=hint + "`==` says that it is meant")
 
 
 def _values_given(

@@ -41,6 +41,8 @@ class AxisNames:
 
     def clash(self, a: Node, b: Node) -> tuple[tree.Size, tree.Size] | None:
         """Return a name for each of two lengths, if both have names and they share none."""
+        if a.op == b.op == Op.NATURAL and _offset(a.args[0]) == _offset(b.args[0]):
+            a, b = a.args[0], b.args[0]  # as slices that drop equally many
         first, second = self._of(a), self._of(b)
         if first and second and {x.name for x in first}.isdisjoint(x.name for x in second):
             return first[0], second[0]
@@ -70,3 +72,7 @@ def _atoms(length: Node) -> list[Node]:
     parts = length.args if length.op == Op.LONGEST else (length,)
     forms = (build.linear(part)[0] for part in parts)
     return [atom for terms in forms if len(terms) == 1 for atom in terms]
+
+
+def _offset(length: Node) -> int:
+    return build.linear(length)[1]

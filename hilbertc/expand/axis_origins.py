@@ -65,11 +65,18 @@ class Axes:
 _CONSTANT = Axes()
 
 
-def axes_of(nodes: Iterable[Node]) -> dict[Node, Axes]:
-    """Return the axes of some nodes, and of all that they are made from."""
+def axes_of(nodes: Iterable[Node], loops: Iterable[Loop]) -> dict[Node, Axes]:
+    """Return the axes of some nodes, and of all that they are made from.
+
+    A table that one of the loops carries has those of its first value too. A vector has not, since
+    its first value may be any that has the right length.
+    """
+    pairs = (pair for loop in loops for pair in zip(loop.variables, loop.firsts, strict=True))
+    starts = {variable: [first] for variable, first in pairs if variable.rank > 1}
     found: dict[Node, Axes] = {}
-    for node in walk.ordered(nodes, _operands):
+    for node in walk.ordered(nodes, lambda x: starts.get(x) or _operands(x)):
         axes = _derived(node, [found[each] for each in _operands(node)])
+        axes = _joined([axes, *(found[each] for each in starts.get(node, ()))])
         found[node] = axes if node.rank < 2 else _told_apart(node, axes)
     return found
 

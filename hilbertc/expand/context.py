@@ -156,6 +156,8 @@ class Context:
     model_sizes: dict[str, tuple[Node, Span]] = field(default_factory=dict)
     keywords: list[Keyword] = field(default_factory=list)  # of the calls under way
     given_scalars: dict[tuple[Node, ...], Diagnostic] = field(default_factory=dict)  # to `zeros`
+    # By each comparison such as `s = s + t`: its s, and the slip that it is as s's next value.
+    seeming_updates: dict[Node, tuple[Node, Diagnostic]] = field(default_factory=dict)
     table_meetings: dict[Node, Place] = field(default_factory=dict)  # of two of equal rank
     exact_signatures: list[AxisNames] = field(default_factory=list)  # as `Tensor[S, A, S]` is
     model_axes: AxisNames = field(default_factory=AxisNames)

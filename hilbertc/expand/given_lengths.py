@@ -221,7 +221,10 @@ def is_a_count(use: Use, parameter: tree.Parameter) -> bool:
 
 def _divisors(use: Use, part: tree.Expression) -> Sequence[tree.Expression]:
     """Return the n of `ones(n) / n` or `1 / n · ones(n)`, for the call in hand."""
-    if not isinstance(part, tree.Operation) or use.syntax not in part.operands:
+    if not isinstance(part, tree.Operation) or part.operator not in ("mul", "div"):
+        return ()
+    values = (_let_value(use, x) if isinstance(x, tree.Name) else x for x in part.operands)
+    if use.syntax not in values:
         return ()
     ratios = part.operands if part.operator == "mul" else [part]
     return [x.operands[1] for x in ratios if isinstance(x, tree.Operation) and x.operator == "div"]

@@ -3,6 +3,7 @@
 from string import ascii_lowercase
 from typing import cast
 
+from hilbertc.check import slips
 from hilbertc.check.rank_graph import MOST_AXES
 from hilbertc.diagnostics import Span
 from hilbertc.expand import products, records
@@ -25,6 +26,8 @@ def operate(context: Context, operation: tree.Operation, values: list[Value]) ->
     is_binary = result.op in ENTRYWISE and len(result.args) == 2
     if is_binary and result.args[0].rank == result.args[1].rank > 1 and context.is_in_users_code:
         context.table_meetings.setdefault(result, context.place(operation.span))
+    if context.is_in_users_code and (found := slips.seeming_update(operation)):
+        context.seeming_updates.setdefault(result, (nodes[0], found))
     return result
 
 

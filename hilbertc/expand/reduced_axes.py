@@ -13,14 +13,17 @@ from itertools import permutations
 from hilbertc.expand.axis_origins import Axes, Origins, axes_of
 from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
-from hilbertc.ir.nodes import Node
+from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import Op
 
 CONTRASTS = (Op.SUB, Op.DIV, Op.EQ, Op.NE, Op.LT, Op.LE)
 
 
 def misaligned(
-    meetings: Collection[Node], guessed: Collection[Node], results: Sequence[Node]
+    meetings: Collection[Node],
+    guessed: Collection[Node],
+    results: Sequence[Node],
+    loops: Sequence[Loop],
 ) -> Iterator[Node]:
     """Yield each of some operations in which a table meets the totals of its own rows."""
     returned, padded = set(made_from(results)), _padded(meetings, guessed)
@@ -32,7 +35,7 @@ def misaligned(
         if (lower := {other} if 0 < other.rank < node.rank else padded.get(other))
         if _is_suspect(node, other, node in returned)
     ]
-    axes = axes_of(each for node, _, _ in suspects for each in node.args)
+    axes = axes_of((each for node, _, _ in suspects for each in node.args), loops)
     for node, table, lower in suspects:
         tensors = {x.tensor for each in lower for x in axes[each].origins}
         if table in padded and any(x.rank > 1 and x not in padded for x in tensors):

@@ -107,7 +107,7 @@ def _recorded(steps: list[Step], before: Progress, counter: Node, tol: Node) -> 
 
 
 def _to_come(counter: Node) -> Node:
-    """Return how many moves of this size may remain. The longer a search lasts, the slower it is."""
+    """Return how many moves of this size may remain. A search that lasts longer is slower."""
     return apply(Op.ADD, apply(Op.DIV, ONE, SHORT), counter)
 
 

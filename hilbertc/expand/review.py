@@ -11,7 +11,7 @@ from hilbertc.expand.reduced_axes import CONTRASTS, misaligned, unbroadcast
 from hilbertc.expand.repeated_draws import report_draws
 from hilbertc.expand.sizes import Sizes
 from hilbertc.ir import build, walk
-from hilbertc.ir.nodes import Kind, Node
+from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operations import Op
 
 
@@ -44,17 +44,36 @@ def review(context: Context, guessed: Sequence[Node], results: Sequence[Node]) -
                 context.program.slips[found] = None
     # What a trial pass of a loop made is not in reach.
     meetings = context.meetings | (context.table_meetings if guessed else {})
-    has_suspects = meetings or context.given_scalars
-    reached = set(walk.ordered([*context.effects, *results]) if has_suspects else ())
+    has_suspects = meetings or context.given_scalars or context.seeming_updates
+    reached = dict.fromkeys(walk.ordered([*context.effects, *results]) if has_suspects else ())
+    loops = [Loop.of(each) for each in reached if each.op == Op.LOOP]
+    for loop in loops:
+        _review_next_values(context, loop)
     for scalars in counted_by(reached, context.given_scalars) if context.given_scalars else ():
         context.program.slips[context.given_scalars[scalars]] = None
-    for node in misaligned([each for each in meetings if each in reached], guessed, results):
+    for node in misaligned([each for each in meetings if each in reached], guessed, results, loops):
         title = "a value for each row is lined up with the last axis of its table"
         hint = (
             "shapes line up at their last axes; say which axis is meant with indices, as in\n"
             "`[p[s] / sum(p[s]) for s < S]`, or `[row / sum(row) for row in p]`"
         )
         context.program.slips[slip("H708", title, *meetings[node].labels(), hint=hint)] = None
+
+
+def _review_next_values(context: Context, loop: Loop) -> None:
+    """Report `s = s + t` as the next value of s, if a `let` or a call hides that from the text."""
+    for variable, following in zip(loop.variables, loop.nexts, strict=True):
+        for value in walk.ordered([following], _same_values):
+            old, found = context.seeming_updates.get(value, (None, None))
+            if old and found and variable in walk.ordered([old], _same_values):
+                context.program.slips[found] = None
+
+
+def _same_values(node: Node) -> Sequence[Node]:
+    """Return what a node chooses between, or holds in another form."""
+    if node.op in (Op.SELECT, Op.MARK):
+        return node.args[1:]
+    return node.args[:1] if node.op in (Op.NUMBER, Op.BROADCAST) else ()
 
 
 def review_sizes(context: Context, sizes: Sizes, results: Sequence[Node]) -> None:

@@ -39,6 +39,8 @@ STEP = "def step(w, rate) ≔ w − rate\nfn f(w, rate) ↦ "
 TENSORS = "open Prelude.Tensors\n"
 GUESSED = "fn f(p: Tensor[S, S], ε) ↦ "
 COLUMN = "fn f(c: Tensor[N, 1], y: Tensor[N], x: Tensor[N, D], w: Tensor[D, 1]) ↦ "
+WIDE = "fn f(q: Tensor[S, A], v: Tensor[S]) ↦ "
+COUNT = "fn f(n) ↦ loop s ≔ 0 for t < n do "
 TOTAL = "def total(m) ≔ sum(i for i < m)\ndef blank(z) ≔ zeros(z)\n"
 TABLE = "model M(n, m) : Learner {\n  weight q : Tensor[n, m] from 0\n  "
 
@@ -275,6 +277,13 @@ def findings(text, folder=ROOT):
         ("fn f(seed, lo, hi) ↦ uniform(seed, lo, hi)", "H707", "uniform(seed, lo, hi)", ""),
         ("fn f(x, a) ↦ uniform(x − a, x + a)", "H707", "uniform(x − a, x + a)", ""),
         ("fn f(a) ↦ uniform(−a, a)", "H707", "uniform(−a, a)", ""),
+        (SQUARE + "loop q ≔ p for t < 1 do q / sum(p)", "H708", "q / sum(p)", ""),
+        (SQUARE + "loop q ≔ exp(p) for t < 3 do p − most(q)", "H708", "p − most(q)", ""),
+        (WIDE + "q[:, 1:] − v[1:]", "H702", "q[:, 1:] − v[1:]", ""),
+        (COUNT + "let next ≔ s = s + t in next", "H705", "s = s + t", ""),
+        ("def grown(a) ≔ a = 2 · a + 1\n" + COUNT + "grown(s)", "H705", "a = 2 · a + 1", ""),
+        ("def g(v) ≔ v = v / 2\nfn f(x) ↦ fixedPoint(g, x)", "H705", "v = v / 2", ""),
+        ("fn f(k) ↦ let w ≔ ones(k) in w / k", "H704", "ones(k)", ""),
         (COLUMN + "sum(flattened((c − y)²))", "H718", "(c − y)", "`x[:, 0]`"),
         (COLUMN + "y + 0.9 · (x @ w)", "H718", "y + 0.9 · (x @ w)", ""),
         (COLUMN + "sum(sum(c · y))", "H718", "c · y", ""),
@@ -391,6 +400,9 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         TOTAL + "def relu(x) ≔ max(x, zeros(x))\nfn f(k) ↦ relu(k − 3) + total(k)",
         "fn f ↦ scan s ≔ 0, d ≔ 0 for t < 3 do (s + 1, d = 0 ∨ s = 4, {first ≔ s = 0})",
         "fn f(seed, t, minutes, maxima) ↦ uniform(seed, t − 1, t + 1) + uniform(minutes, maxima)",
+        WIDE + "(q[0] − v[1:], q[1:, 0] − v[1:], q[0, 1:] − v[2:])",
+        "def isLost(a, b) ≔ a = a + b\n" + COUNT + "if isLost(s, t) then s else s + t",
+        SQUARE + "loop q ≔ p, u ≔ v for t < 3 do (p + 0.9 · u, most(q))",
         COLUMN + "(c[:, 0] − y, c − x, c · y, shaped(y, N, 1) − y, [[a] for a in y] − y)",
     ],
 )

@@ -8,10 +8,10 @@ open Prelude.Internal.Checks
 open Prelude.Internal.Drawing
 
 -- Sample an index from the probabilities in `row` with the uniform draw `u`: count the running
--- sums that are at most u. Mass that the row lacks goes to its last index, as does u = 1. A row
--- with a NaN is an error.
+-- sums that are at most u. Mass that the row lacks goes to its last index, as does u = 1. A NaN
+-- is an error, in the row or as the draw.
 def drawnFrom(row: Tensor[K], u: Scalar): Index ≔
-  _drawn(require(einsum("k->", _expected(row) ≠ row) = 0, row, "drawnFrom: a chance is NaN"), u)
+  _drawnIndex(row, require(u = u, u, "drawnFrom: the draw is NaN"))
 
 -- `drawnFrom`, except that a row must be a distribution, with no negative entry and a sum within
 -- 1e-5 of 1, and that it never goes past the last entry with mass. Prefer it.
@@ -62,7 +62,7 @@ def actRow(r: Tensor[S, A], pol: Tensor[S, A], tr: Tensor[R, 4], t: Scalar): Ten
 -- The action of turn t, as a one-hot.
 def actHit(r: Tensor[S, A], pol: Tensor[S, A], draws: Tensor[T, 2], tr: Tensor[R, 4],
            t: Scalar): Tensor[A] ≔
-  pickOf(actRow(r, pol, tr, t), cellAt(draws, t, 0))
+  colIds(r) = _drawnIndex(actRow(r, pol, tr, t), cellAt(draws, t, 0))
 
 -- The action of turn t, as a number.
 def took(r: Tensor[S, A], pol: Tensor[S, A], draws: Tensor[T, 2], tr: Tensor[R, 4],
@@ -77,7 +77,7 @@ def paidAt(r: Tensor[S, A], pol: Tensor[S, A], draws: Tensor[T, 2], tr: Tensor[R
 -- The state to which turn t leads.
 def landsAt(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], draws: Tensor[T, 2],
             tr: Tensor[R, 4], t: Scalar): Scalar ≔
-  drawnFrom(rowFor(p, hereHit(r, tr, t), actHit(r, pol, draws, tr, t)), cellAt(draws, t, 1))
+  _drawnIndex(rowFor(p, hereHit(r, tr, t), actHit(r, pol, draws, tr, t)), cellAt(draws, t, 1))
 
 -- The log after turn t: the action, reward and successor are added to row t, and the successor
 -- to the state of row t + 1.
@@ -106,6 +106,9 @@ def rollout(p: Tensor[S, A, S], r: Tensor[S, A], pol: Tensor[S, A], draws: Tenso
 -- that names no row gives zeros.
 def pickedRows(x: Tensor[N, M], ids: Index[K]): Tensor[K, M] ≔
   einsum("ij,ki->kj", x, marked(positions(x), _position(ids, rows(x))))
+
+def _drawnIndex(row: Tensor[K], u: Scalar): Index ≔
+  _drawn(require(einsum("k->", _expected(row) ≠ row) = 0, row, "drawnFrom: a chance is NaN"), u)
 
 def _oneHot(ids, i) ≔ ids = _position(i, rows(ids))
 

@@ -101,7 +101,8 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
         # With no instances, there are only the results' shapes to find.
         return call.result(0, 0, np.int64)
 
-    _sampled_index_checks_kernel(call.batch_of("row"), (K,), row)
+    _sampled_index_checks_kernel(call.batch, (), u)
+    _sampled_index_checks2_kernel(call.batch_of("row"), (K,), row)
     (drawn_from,) = _sampled_index_drawn_from_kernel(call.batch, (K,), u, row)
     return drawn_from
 
@@ -404,10 +405,10 @@ def _episode_of_rolled_kernel(
             if _usually(here_ok)
             else A if draw >= 0.0 else 0
         )
-        drawn_from = min(passed, A - 1)
+        drawn_index = min(passed, A - 1)
         if p_is_in_doubt:
             if p_has_few_rows and here_ok_and_has_a:
-                p_count = p_count_by_row[here_at, drawn_from]
+                p_count = p_count_by_row[here_at, drawn_index]
             else:
                 p_count = 0
                 for begin, end in _parts(S, 8, work=3.0 * S):
@@ -419,7 +420,7 @@ def _episode_of_rolled_kernel(
                             i = _lanes(first_i, 8)
                             partial_p_count_lanes += _vint(
                                 _visnan(
-                                    _vload_run(p, (here_at, drawn_from, i))
+                                    _vload_run(p, (here_at, drawn_index, i))
                                     if _usually(here_ok_and_has_a)
                                     else 0.0
                                 )
@@ -429,7 +430,7 @@ def _episode_of_rolled_kernel(
                     for i in range(max(done, begin), end):
                         partial_p_count += int(
                             _visnan(
-                                p[here_at, drawn_from, i]
+                                p[here_at, drawn_index, i]
                                 if _usually(here_ok_and_has_a)
                                 else 0.0
                             )
@@ -439,12 +440,12 @@ def _episode_of_rolled_kernel(
             if p_count != 0:
                 raise _fault("drawnFrom: a chance is NaN")
         if A > 0:
-            tr_in_advanced[turn, 1] += float(drawn_from)
-        reward = r[here_at, drawn_from] if _usually(here_ok_and_has_a) else 0.0
+            tr_in_advanced[turn, 1] += float(drawn_index)
+        reward = r[here_at, drawn_index] if _usually(here_ok_and_has_a) else 0.0
         tr_in_advanced[turn, 2] += reward
         draw = draws[turn, 1]
         passed = (
-            _draw(p_sampler, (p_sampler_row * S + here_at) * A + drawn_from, draw)
+            _draw(p_sampler, (p_sampler_row * S + here_at) * A + drawn_index, draw)
             if _usually(here_ok_and_has_a)
             else S if draw >= 0.0 else 0
         )
@@ -516,7 +517,7 @@ def _episode_of_rolled_vectorised(
             _vdraw(pol_sampler, pol_sampler_row * S + here_at, draw, here_ok),
             _vwhere(draw >= 0.0, A, 0),
         )
-        drawn_from = _vmin(passed, A - 1)
+        drawn_index = _vmin(passed, A - 1)
         if _vany(p_is_in_doubt):
             p_count = 0
             taken = p_has_few_rows & here_ok_and_has_a
@@ -524,7 +525,7 @@ def _episode_of_rolled_vectorised(
             if _vany(where_taken):
                 p_count = _vwhere(
                     taken,
-                    _vload(p_count_by_row, (here_at, drawn_from), where_taken),
+                    _vload(p_count_by_row, (here_at, drawn_index), where_taken),
                     p_count,
                 )
             where_not_taken = p_is_in_doubt & _vnot(taken)
@@ -538,7 +539,7 @@ def _episode_of_rolled_vectorised(
                             _visnan(
                                 _vpick(
                                     p,
-                                    (here_at, drawn_from, i),
+                                    (here_at, drawn_index, i),
                                     here_ok_and_has_a,
                                     where_not_taken,
                                 )
@@ -554,16 +555,16 @@ def _episode_of_rolled_vectorised(
             _vstore(
                 tr_in_advanced,
                 (turn, 1),
-                _vload(tr_in_advanced, (turn, 1)) + _vsmall_float(drawn_from),
+                _vload(tr_in_advanced, (turn, 1)) + _vsmall_float(drawn_index),
             )
-        reward = _vpick(r, (here_at, drawn_from), here_ok_and_has_a)
+        reward = _vpick(r, (here_at, drawn_index), here_ok_and_has_a)
         _vstore(tr_in_advanced, (turn, 2), _vload(tr_in_advanced, (turn, 2)) + reward)
         draw = _vload(draws, (turn, 1))
         passed = _vwhere(
             here_ok_and_has_a,
             _vdraw(
                 p_sampler,
-                (p_sampler_row * S + here_at) * A + drawn_from,
+                (p_sampler_row * S + here_at) * A + drawn_index,
                 draw,
                 here_ok_and_has_a,
             ),
@@ -582,7 +583,20 @@ def _episode_of_rolled_vectorised(
         )
 
 
-def _sampled_index_checks_kernel(K, row):
+def _sampled_index_checks_kernel(u):
+    """Work out `checks` of `sampledIndex` for one instance."""
+    if _visnan(u):
+        raise _fault("drawnFrom: the draw is NaN")
+
+
+def _sampled_index_checks_vectorised(u):
+    """Work out `checks` of `sampledIndex` for 16 instances at a time."""
+    fails = _visnan(u)
+    if _vany(fails):
+        raise _fault("drawnFrom: the draw is NaN", where=fails)
+
+
+def _sampled_index_checks2_kernel(K, row):
     """Work out `checks` of `sampledIndex` for one instance."""
     row_is_nan_count = 0
     for begin, end in _parts(K, 16, work=3.0 * K):
@@ -603,7 +617,7 @@ def _sampled_index_checks_kernel(K, row):
         raise _fault("drawnFrom: a chance is NaN")
 
 
-def _sampled_index_checks_vectorised(K, row):
+def _sampled_index_checks2_vectorised(K, row):
     """Work out `checks` of `sampledIndex` for 16 instances at a time."""
     row_is_nan_count = 0
     for i in range(K):
@@ -748,11 +762,17 @@ if not TYPE_CHECKING:
         16, suits=lambda T, S, A: True
     )(_episode_of_rolled_vectorised)
     _sampled_index_checks_kernel = _kernel(
-        lambda K: _Interface(inputs=[((K,), float)], work=3 * K)
+        lambda: _Interface(inputs=[((), np.float64)], work=0)
     )(_sampled_index_checks_kernel)
     _sampled_index_checks_vectorised = _sampled_index_checks_kernel.in_lanes(
-        16, suits=lambda K: K < 8
+        16, suits=lambda: True
     )(_sampled_index_checks_vectorised)
+    _sampled_index_checks2_kernel = _kernel(
+        lambda K: _Interface(inputs=[((K,), float)], work=3 * K)
+    )(_sampled_index_checks2_kernel)
+    _sampled_index_checks2_vectorised = _sampled_index_checks2_kernel.in_lanes(
+        16, suits=lambda K: K < 8
+    )(_sampled_index_checks2_vectorised)
     _sampled_index_drawn_from_kernel = _kernel(
         lambda K: _Interface(
             inputs=[((), np.float64)],

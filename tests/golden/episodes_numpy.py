@@ -78,12 +78,12 @@ def episode_of(
             )
         _require(pol_count == 0, "drawnFrom: a chance is NaN", where=pol_is_in_doubt)
 
-    def check_p_row(here_at, here_ok_and_has_a, drawn_from):
+    def check_p_row(here_at, here_ok_and_has_a, drawn_index):
         p_row_is_known = p_has_few_rows & here_ok_and_has_a
-        p_count = _pick(p_count_by_row, (here_at, drawn_from), where=here_ok_and_has_a)
+        p_count = _pick(p_count_by_row, (here_at, drawn_index), where=here_ok_and_has_a)
         if _taken(p_row_is_known, False):
             p_row = _pick(
-                p, (here_at, drawn_from, _ALL), where=here_ok_and_has_a & p_is_in_doubt
+                p, (here_at, drawn_index, _ALL), where=here_ok_and_has_a & p_is_in_doubt
             )
             p_count = _choose(p_row_is_known, p_count, _ones_in(np.isnan(p_row)), 0)
         _require(p_count == 0, "drawnFrom: a chance is NaN", where=p_is_in_doubt)
@@ -99,16 +99,16 @@ def episode_of(
             check_pol_row(here_at, here_ok)
         # From `advanced`.
         here_ok_and_has_a = here_ok & has_a
-        drawn_from = _smaller(
+        drawn_index = _smaller(
             pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_row(here_at, here_ok_and_has_a, drawn_from)
-        _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
+            check_p_row(here_at, here_ok_and_has_a, drawn_index)
+        _add_at(tr, (turn, 1), drawn_index, where=has_a)
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_index), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_index, where=here_ok_and_has_a
             ),
             S - 1,
         )
@@ -125,16 +125,16 @@ def episode_of(
             check_pol_row(here_at, here_ok)
         # From `advanced`.
         here_ok_and_has_a = here_ok & has_a
-        drawn_from = _smaller(
+        drawn_index = _smaller(
             pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_row(here_at, here_ok_and_has_a, drawn_from)
-        _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
+            check_p_row(here_at, here_ok_and_has_a, drawn_index)
+        _add_at(tr, (turn, 1), drawn_index, where=has_a)
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_index), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_index, where=here_ok_and_has_a
             ),
             S - 1,
         )
@@ -151,16 +151,16 @@ def episode_of(
             check_pol_row(here_at, here_ok)
         # From `advanced`.
         here_ok_and_has_a = here_ok & has_a
-        drawn_from = _smaller(
+        drawn_index = _smaller(
             pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_row(here_at, here_ok_and_has_a, drawn_from)
-        _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
+            check_p_row(here_at, here_ok_and_has_a, drawn_index)
+        _add_at(tr, (turn, 1), drawn_index, where=has_a)
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_index), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_index, where=here_ok_and_has_a
             ),
             S - 1,
         )
@@ -177,16 +177,16 @@ def episode_of(
             check_pol_row(here_at, here_ok)
         # From `advanced`.
         here_ok_and_has_a = here_ok & has_a
-        drawn_from = _smaller(
+        drawn_index = _smaller(
             pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_row(here_at, here_ok_and_has_a, drawn_from)
-        _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
+            check_p_row(here_at, here_ok_and_has_a, drawn_index)
+        _add_at(tr, (turn, 1), drawn_index, where=has_a)
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_index), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_index, where=here_ok_and_has_a
             ),
             S - 1,
         )
@@ -201,16 +201,16 @@ def episode_of(
             check_pol_row(here_at, here_ok)
         # From `advanced`.
         here_ok_and_has_a = here_ok & has_a
-        drawn_from = _smaller(
+        drawn_index = _smaller(
             pol_sampler.search(draws[..., turn, 0], here_at, where=here_ok), A - 1
         )
         if _any(p_is_in_doubt):
-            check_p_row(here_at, here_ok_and_has_a, drawn_from)
-        _add_at(tr, (turn, 1), drawn_from, where=has_a)
-        tr[..., turn, 2] += _pick(r, (here_at, drawn_from), where=here_ok_and_has_a)
+            check_p_row(here_at, here_ok_and_has_a, drawn_index)
+        _add_at(tr, (turn, 1), drawn_index, where=has_a)
+        tr[..., turn, 2] += _pick(r, (here_at, drawn_index), where=here_ok_and_has_a)
         successor = _smaller(
             p_sampler.search(
-                draws[..., turn, 1], here_at, drawn_from, where=here_ok_and_has_a
+                draws[..., turn, 1], here_at, drawn_index, where=here_ok_and_has_a
             ),
             S - 1,
         )
@@ -244,6 +244,7 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
         # With no instances, there are only the results' shapes to find.
         return call.result(0, 0, np.int64)
 
+    _require(~np.isnan(u), "drawnFrom: the draw is NaN")
     _require(_ones_in(np.isnan(row)) == 0, "drawnFrom: a chance is NaN")
     # From `_drawn`, in `drawnFrom`.
     row_sampler = _Sampler(row, 1)

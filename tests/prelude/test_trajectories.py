@@ -139,6 +139,13 @@ def test_sampled_from_refuses_what_is_no_uniform_draw(way, u):
 
 
 @pytest.mark.parametrize("way", WAYS)
+@pytest.mark.parametrize("name", ["drawnFrom", "pickOf"])
+def test_a_draw_that_is_nan_picks_nothing(way, name):
+    with pytest.raises(ValueError, match="the draw is NaN"):
+        function(name, way)([0, 0.5, 0.5], np.nan)
+
+
+@pytest.mark.parametrize("way", WAYS)
 def test_mixed_states_and_actions_are_averaged(way):
     rng = np.random.default_rng(0)
     w, hs, ha = worlds.world(rng, (), 0), rng.random(STATES), rng.random(ACTIONS)

@@ -214,6 +214,8 @@ class ArrayTerms:
         if node.op == Op.EQ and node.args[0] is node.args[1] and node.args[0] in self.unconverted:
             # `np.isnan` would first convert booleans or integers.
             return call("np.equal", *map(self.term, node.args))
+        if node.op == Op.EQ and node.args[0] is node.args[1] and node.loops and not node.rank:
+            return call("_not_nan", self.term(node.args[0]))
         sources = [self._unspread(arg, node.rank) for arg in node.args]
         # Integers are made real before arithmetic that could overflow, but NumPy mixes the two.
         mixes = node.op != Op.SELECT and any(x.kind is Kind.REAL for x in node.args)

@@ -35,17 +35,14 @@ class Activity:
         for node in walk.ordered([*roots, *around]):
             if node.op == Op.LOOP:
                 self._note(Loop.of(node))
-        readers: dict[Node, list[Node]] = {}
-        for node in walk.ordered(roots, self._feeders):
-            for each in self._feeders(node):
-                readers.setdefault(each, []).append(node)
-        self.felt = {x for x in self._known if x in readers or x in roots}  # of the sources
-        changing = set(walk.ordered(self._known, lambda node: readers.get(node, ())))
+        nodes = walk.ordered(roots, self._feeders)
+        fed_by = walk.downstream(nodes, self._feeders)
+        self.felt = self._known.keys() & nodes  # of the sources
+        changing = set(fed_by(self._known))
         self._variables = {node for node in changing if node.op == Op.CARRIED}
         for pole in (Pole.INFINITE, Pole.FINITE):
             starts = [x for x in changing if _own_pole(x, changing.__contains__) is pole]
-            later = walk.ordered(starts, lambda node: readers.get(node, ()))
-            self._after_pole |= {node: pole for node in later if node.op == Op.CARRIED}
+            self._after_pole |= {node: pole for node in fed_by(starts) if node.op == Op.CARRIED}
 
     def _note(self, loop: Loop) -> None:
         for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):

@@ -46,6 +46,20 @@ def users(roots: Sequence[Node]) -> dict[Node, list[Node]]:
     return found
 
 
+def downstream(
+    nodes: Iterable[Node], inputs: Callable[[Node], Sequence[Node]]
+) -> Callable[[Iterable[Node]], list[Node]]:
+    """Return a function that gives some sources, and those of the nodes that they lead to.
+
+    The inputs may go round a loop.
+    """
+    readers: dict[Node, list[Node]] = {}
+    for node in nodes:
+        for each in inputs(node):
+            readers.setdefault(each, []).append(node)
+    return lambda sources: ordered(sources, lambda node: readers.get(node, ()))
+
+
 def transformed(
     roots: Iterable[Node], change: Callable[[Node, list[Node]], Node]
 ) -> dict[Node, Node]:

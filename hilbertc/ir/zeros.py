@@ -4,13 +4,12 @@ So it is with a softmax, whose 0 comes from `exp(−inf)` or an underflow. Such 
 0, so it meets no pole in `p · ln(p)`, and never leads to an action that is forbidden.
 """
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operations import Op, Reduction
 
-_Inputs = Callable[[Node], Sequence[Node]]
 _LINEAR = frozenset({Op.MARK, Op.ADD, Op.SUB, Op.NEG, Op.STACK, Op.GATHER, Op.BROADCAST, Op.BUILD})
 
 
@@ -29,11 +28,10 @@ def stays_at_zero(x: Node, around: Mapping[Node, Sequence[Node]]) -> bool:
 
     nodes = walk.ordered([x], parts)
     others = [each for each in nodes if not parts(each)]
-    signed = _readers([each for each in others if _may_be_negative(each)], nodes, parts)
-    moving = [each for each in others if each.op != Op.EXP and _may_vary(each)]
-    varying = _readers(filter(_may_vary, others), nodes, parts)
-    cancelling = [each for each in nodes if _adds(each) and each in signed and each in varying]
-    return x not in _readers([*moving, *cancelling], nodes, factors)
+    variables, made_of = [*filter(_may_vary, others)], walk.downstream(nodes, parts)
+    signed_and_varying = set(made_of(filter(_may_be_negative, others))) & set(made_of(variables))
+    moving = [each for each in variables if each.op != Op.EXP]
+    return x not in walk.downstream(nodes, factors)([*moving, *filter(_adds, signed_and_varying)])
 
 
 def is_linear(x: Node) -> bool:
@@ -85,12 +83,3 @@ def _may_vary(node: Node) -> bool:
 
     reached = (x for x in walk.ordered([node], inputs) if x.kind is Kind.REAL)
     return any(x.op == Op.MARK or (x.op == Op.CARRIED and x.loops <= node.loops) for x in reached)
-
-
-def _readers(sources: Iterable[Node], nodes: Sequence[Node], inputs: _Inputs) -> set[Node]:
-    """Return some nodes, and all that they lead to. That may go round a loop."""
-    users: dict[Node, list[Node]] = {}
-    for node in nodes:
-        for each in inputs(node):
-            users.setdefault(each, []).append(node)
-    return set(walk.ordered(sources, lambda node: users.get(node, ())))

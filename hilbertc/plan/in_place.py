@@ -52,16 +52,12 @@ def _owned_by(loop: Loop, inner: set[Node]) -> set[Node]:
             return [nested.firsts[nested.position(node.attr)]]
         return tables_under(node)
 
-    readers: dict[Node, list[Node]] = {}
-    for node in walk.ordered(following, sources):
-        for source in sources(node):
-            readers.setdefault(source, []).append(node)
+    ahead_of = walk.downstream(walk.ordered(following, sources), sources)
     owned: set[Node] = set()
     settled: set[Node] = set()
     for variable in following:
         if variable not in settled:
-            ahead = walk.ordered([variable], lambda node: readers.get(node, []))
-            cycle = set(ahead).intersection(walk.ordered([variable], sources))
+            cycle = set(ahead_of([variable])).intersection(walk.ordered([variable], sources))
             settled |= cycle
             if any(node.op in (Op.SCATTER, Op.RESULT) for node in cycle):
                 owned |= cycle

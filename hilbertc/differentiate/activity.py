@@ -9,6 +9,7 @@ from hilbertc.ir.entrywise import ENTRYWISE, pole_of
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import PRIMITIVES
+from hilbertc.ir.zeros import images_of
 
 
 class Pole(IntEnum):
@@ -45,7 +46,9 @@ class Activity:
             self._after_pole |= {node: pole for node in fed_by(starts) if node.op == Op.CARRIED}
 
     def _note(self, loop: Loop) -> None:
-        for variable, first, following in zip(loop.variables, loop.firsts, loop.nexts, strict=True):
+        for variable, first, following in zip(
+            loop.variables, loop.firsts, images_of(loop), strict=True
+        ):
             given = [following] if loop.is_fixed_point else [first, following]
             self.given.setdefault(variable, []).extend(given)
 

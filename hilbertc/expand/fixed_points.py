@@ -1,12 +1,14 @@
 """`fixedPoint`: a loop that says that its result solves x = f(x), and so is never taped."""
 
+from collections.abc import Callable
 from dataclasses import replace
 from functools import partial
 
 from hilbertc.check.inference import fixed_point_ranks
 from hilbertc.expand import loops, records, surrogates
 from hilbertc.expand.loops import Iteration, Settled, Start, State
-from hilbertc.expand.refining import NO_PROGRESS, Progress, lowered, lowers, progressed
+from hilbertc.expand.refining import NO_PROGRESS, Progress
+from hilbertc.expand.restarts import refined
 from hilbertc.expand.settling import Mark, Step, goes_on, judged
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, functions, mapped, nesting, refilled, tensors
@@ -90,31 +92,37 @@ def _iteration(
     is_refining = apply(Op.AND, refines, apply(Op.NOT, seeks))
     may_mark = apply(Op.NOT, is_refining)
     next_gap, is_marked, next_mark = judged(steps, mark, counter, tolerance, may_mark)
-    if may_refine:
-        # A point that has been found stays so, unless it becomes NaN.
-        stays = apply(Op.AND, is_refining, apply(Op.EQ, next_gap, next_gap))
-        next_gap = apply(Op.SELECT, stays, gap, next_gap)
-        is_found = apply(Op.AND, refines, apply(Op.NOT, goes_on(next_gap, next_mark, tolerance)))
-        lower = partial(apply, Op.SELECT, apply(Op.AND, refines, lowers(progress, counter)))
-        image = refilled(
-            image,
-            (
-                (
-                    replace(x, node=lower(lowered(step, counter, tolerance), step.new))
-                    if x.node.kind is Kind.REAL
-                    else x
-                )
-                for x, step in zip(tensors(image), steps, strict=True)
-            ),
-        )
-        further = progressed(steps, progress, counter, tolerance)
-        progress = Progress(*map(partial(apply, Op.SELECT, is_found), further, progress))
     choose = partial(apply, Op.SELECT, is_marked)
+    marked_points = [choose(x.new, x.marked_point) for x in steps]
+    if may_refine:
+        # A point that has been found stays so, unless it becomes NaN before a restart.
+        is_sound = apply(
+            Op.OR, apply(Op.EQ, next_gap, next_gap), build.mask(progress.has_restarted)
+        )
+        next_gap = apply(Op.SELECT, apply(Op.AND, is_refining, is_sound), gap, next_gap)
+        is_found = apply(Op.NOT, goes_on(next_gap, next_mark, tolerance))
+        # The first step is never changed, since a derivative takes it for f.
+        is_later = apply(Op.LT, build.ZERO, counter)
+        refine = partial(apply, Op.SELECT, build.both([refines, is_found, is_later]))
+        further = refined(steps, progress, counter, tolerance)
+        progress = Progress(*map(refine, further.progress, progress))
+        marked_points = [
+            refine(apply(Op.SELECT, further.restarts, step.new, x), x)
+            for step, x in zip(steps, marked_points, strict=True)
+        ]
+        image = refilled(image, map(partial(_moved, refine), tensors(image), steps, further.points))
     following = (
         image,
         Tensor(next_gap),
-        refilled(point, (Tensor(choose(x.new, x.marked_point)) for x in steps)),
+        refilled(point, map(Tensor, marked_points)),
         refilled(point, (Tensor(choose(x.move, x.marked_move)) for x in steps)),
         *map(Tensor, (*next_mark, *progress)),
     )
     return Iteration(go, following, 0)
+
+
+def _moved(refine: Callable[[Node, Node], Node], image: Tensor, step: Step, point: Node) -> Tensor:
+    if image.node.kind is not Kind.REAL:
+        return image
+    held = apply(Op.FROZEN, point, build.broadcast(build.ZERO, point.shape))
+    return replace(image, node=refine(held, step.new))

@@ -59,14 +59,45 @@ def test_tiny_limits_are_reached_from_any_start():
             point[i] = (b[i] + x * a[i] @ point) / (1 - x * a[i, i])
             expected[i] = (a[i] @ point + x * a[i] @ expected) / (1 - x * a[i, i])
         start = np.full(n, random.choice([-1, 0, 100]))
-        assert_allclose(f(x, a, b, start), expected, rtol=1e-6, atol=1e-90)
+        found = f(x, a, b, start)
+        assert_allclose(found[expected > 0], expected[expected > 0], rtol=1e-6)
+        assert_allclose(found[expected == 0], 0, atol=1e-8 / (1 - x))  # as tol allows
 
 
 def test_a_tiny_chance_is_found_through_its_logarithm():
     step = "q ↦ let odds ≔ exp(0.9 · ln(q) − [0, x]) in odds / sum(odds)"
     # The odds come to exp(−10 x).
-    found = in_both_modes(f"fixedPoint({step}, [0.5, 0.5])[1]")(9)
-    assert_allclose(found, -10 * np.exp(-90), rtol=1e-6)
+    function = in_both_modes(f"ln(fixedPoint({step}, [0.5, 0.5])[1])")
+    assert_allclose([function(9), function(50)], -10, rtol=1e-6)
+
+
+EULER = "c ↦ (c + min([0, 1], (x · c^(−4))^(−1 / 4) + [0, 9])) / 2"
+
+
+@pytest.mark.parametrize(
+    ("value", "expected"),
+    [
+        # An annuity pays a tenth of a debt at a rate of 0, where its formula is 0 / 0.
+        (
+            "fixedPoint(s ↦ [s[0] / 2, x · s[0] / (1 − (1 + s[0])^(−10))], [0.05, 1], 1e-4)[1]",
+            (0.02, 0.1),
+        ),
+        (f"x · sum(fixedPoint({EULER}, [0.1, 1.1]))", (0.2, 1)),
+        ("let u ≔ fixedPoint(u ↦ u / 2 + x · u, 1, 1e-4) in x · (1 − exp(−u)) / u", (0.2, 1)),
+        ("1e10 · fixedPoint(u ↦ (u + 5e-20 · x / u) / 2, 1, 1e-9)", (1, 2.5)),
+    ],
+)
+def test_an_f_that_fails_near_zero_keeps_the_point_that_was_found(value, expected):
+    text = f"fn f(x: Scalar) ↦ let y ≔ {value} in (y, ∂ y / ∂ x)"
+    assert_allclose(doorway(text, "f", "default")(0.2), expected, rtol=1e-5)
+
+
+def test_a_chance_that_stays_zero_in_a_damped_search_has_no_pole():
+    text = """open Prelude.Tensors
+fn f(u: Tensor[N]) ↦ ∂ entropy(fixedPoint(p ↦ p / 2 + softmax(u) / 2, softmax(2 · u))) / ∂ u"""
+    p = 1 / (1 + np.e)
+    expected = p * (1 - p) * np.array([1, -1, 0])
+    assert_allclose(doorway(text, "f", "default")([0, 1, -np.inf]), expected, atol=1e-7)
 
 
 def test_an_entry_that_fades_is_not_followed_until_it_underflows():

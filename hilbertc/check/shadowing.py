@@ -5,8 +5,9 @@ by the carried one is 0. The text alone decides this. An expression reads the na
 that their values read.
 """
 
-from collections.abc import Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Sequence, Set
 
+from hilbertc.check.calls import parameter_names
 from hilbertc.check.program import Builtin, Definition, Field, Program, Site
 from hilbertc.diagnostics import Diagnostic, Label, slip
 from hilbertc.syntax import tree
@@ -96,7 +97,9 @@ def _read_by(
         if expression in seen:
             continue
         seen.add(expression)
-        work += [(each, definition) for each in tree.children(expression)]
+        ignored, defaulted = _loose_ends(program, expression, definition)
+        work += [(each, definition) for each in tree.children(expression) if each not in ignored]
+        yield from defaulted
         if isinstance(expression, tree.Lambda):
             own.update(tree.bound_names(expression.parameters))
         name = expression.callee if isinstance(expression, tree.Call) else expression
@@ -113,6 +116,37 @@ def _read_by(
             work += [(each, definition) for each in (values[:1] if found in held else values)]
         if definition is home or isinstance(found, Definition | Field):
             yield found
+
+
+def _loose_ends(
+    program: Program, call: tree.Expression, home: Definition
+) -> tuple[list[tree.Expression], Sequence[Site]]:
+    """Return the arguments that a callee never reads, and the parameters that take a default."""
+    if not isinstance(call, tree.Call):
+        return [], []
+    site = program.binders.get(call.callee)
+    callee = (
+        home.values.get(site, [None])[0]
+        if isinstance(site, tree.Name)
+        else program.targets.get(call.callee)
+    )
+    if isinstance(callee, Definition) and len(callee.clauses) == 1:
+        function: tree.Clause | tree.Lambda = callee.clauses[0]
+    elif isinstance(callee, tree.Lambda):
+        function = callee
+    else:
+        return [], []
+    names, unnamed = parameter_names(callee), len(call.arguments) - len(call.keys)
+    given = dict(
+        zip([*names[:unnamed], *(x.name for x in call.keys)], call.arguments, strict=False)
+    )
+    plain = [x for x in function.parameters if isinstance(x, tree.Name | tree.Parameter)]
+    plain = [x for x in plain if not getattr(x, "pattern", None)]
+    defaulted = [each for each in plain if each.name not in given]
+    used = tree.names_used(function.body)
+    unread = [given[x.name] for x in plain if x.name in given and x.name not in used]
+    # A default may read any of the arguments.
+    return [] if defaulted else unread, defaulted
 
 
 def _arguments_for(

@@ -49,9 +49,10 @@ def comparisons_as_assignments(
 
 
 def seeming_update(value: tree.Operation) -> Diagnostic | None:
-    """Return the slip that `x = …`, with x on its right too, would be as the next value of x."""
-    name = _seemingly_assigned(value)
-    if name is None or name.name not in tree.names_used(value.operands[1]):
+    """Return the slip that a comparison such as `x = 2 · x` would be as the next value of x."""
+    name, new = _seemingly_assigned(value), value.operands[-1]
+    is_arithmetic = isinstance(new, tree.Operation) and new.operator in ("add", "sub", "mul", "div")
+    if name is None or not is_arithmetic or name.name not in tree.names_used(new):
         return None
     return _misread_assignment(name, value)
 

@@ -5,7 +5,7 @@ of them. Lengths cannot show this if p is square.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from hilbertc.ir import walk
@@ -65,20 +65,22 @@ class Axes:
 _CONSTANT = Axes()
 
 
-def axes_of(nodes: Iterable[Node], loops: Iterable[Loop]) -> dict[Node, Axes]:
-    """Return the axes of some nodes, and of all that they are made from.
-
-    A table that one of the loops carries has those of its first value too. A vector has not, since
-    its first value may be any that has the right length.
-    """
-    pairs = (pair for loop in loops for pair in zip(loop.variables, loop.firsts, strict=True))
-    starts = {variable: [first] for variable, first in pairs if variable.rank > 1}
+def axes_of(nodes: Iterable[Node]) -> dict[Node, Axes]:
+    """Return the axes of some nodes, and of all that they are made from."""
     found: dict[Node, Axes] = {}
-    for node in walk.ordered(nodes, lambda x: starts.get(x) or _operands(x)):
+    for node in walk.ordered(nodes, _operands):
         axes = _derived(node, [found[each] for each in _operands(node)])
-        axes = _joined([axes, *(found[each] for each in starts.get(node, ()))])
         found[node] = axes if node.rank < 2 else _told_apart(node, axes)
     return found
+
+
+def at_first(axes: Axes, firsts: Mapping[Node, Axes]) -> Axes:
+    """Add the origins that a value has in the first iteration, given those of what is carried."""
+
+    def earlier(origins: Origins) -> Origins:
+        return origins.union(*(firsts[x.tensor].of(x.axis) for x in origins if x.tensor in firsts))
+
+    return replace(axes, along={at: earlier(origins) for at, origins in axes.along.items()})
 
 
 def _operands(node: Node) -> Sequence[Node]:

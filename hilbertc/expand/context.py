@@ -158,6 +158,8 @@ class Context:
     given_scalars: dict[tuple[Node, ...], Diagnostic] = field(default_factory=dict)  # to `zeros`
     # By each comparison such as `s = s + t`: its s, and the slip that it is as s's next value.
     seeming_updates: dict[Node, tuple[Node, Diagnostic]] = field(default_factory=dict)
+    guessed: list[Node] = field(default_factory=list)  # the parameters that may be given fewer axes
+    imitated: set[Node] = field(default_factory=set)  # by `zeros` or `ones`, in the user's code
     table_meetings: dict[Node, Place] = field(default_factory=dict)  # of two of equal rank
     exact_signatures: list[AxisNames] = field(default_factory=list)  # as `Tensor[S, A, S]` is
     model_axes: AxisNames = field(default_factory=AxisNames)

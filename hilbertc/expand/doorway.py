@@ -20,6 +20,7 @@ from hilbertc.expand.field_orders import (
     may_flatten_arguments,
     names_within,
 )
+from hilbertc.expand.filling import only_imitated
 from hilbertc.expand.mask_indices import indexed_size
 from hilbertc.expand.nans import flow, sites
 from hilbertc.expand.parameters import Input, Pinned, inputs
@@ -51,6 +52,7 @@ def expand(
     fields, given = _parameters(context, pinned)
     interface = tuple(_arguments(context, given, pinned))
     own = nesting.leaves_of(Input, given)
+    guessed = context.guessed = [each.node for each in own if each.reading.broadcasts]
     nodes, value = [x.node for x in own], _result(context, given)
     if functions(value):
         title = f"`{doorway.name}` returns a function, which cannot cross a doorway"
@@ -60,8 +62,8 @@ def expand(
             hint = "give the default to a `def`, and call that from the `fn`"
         raise error("H306", title, doorway.clauses[0].body.span, hint=hint)
     results = [leaf.node for leaf in tensors(value)]
-    guessed = [each.node for each in own if each.reading.broadcasts]
-    review(context, guessed, results)
+    review(context, results)
+    templates = only_imitated(context, results)
     records = flattened_records(context, results) + _flattened_by_members(context)
     interface = tuple(
         replace(x, flattened=names_within(doorway, records, interface, x.name)) for x in interface
@@ -88,7 +90,8 @@ def expand(
 
     def parameter(x: Input) -> Parameter:
         indexes = indexed_size(context, sizes, x.node)
-        return Parameter(x.path, solved[x.node], x.reading.broadcasts, batching[x.path], indexes)
+        broadcasts = x.reading.broadcasts and x.node not in templates
+        return Parameter(x.path, solved[x.node], broadcasts, batching[x.path], indexes)
 
     function = Function(
         doorway.name,

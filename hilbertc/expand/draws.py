@@ -15,7 +15,8 @@ from hilbertc.ir.operations import Op
 from hilbertc.syntax import tree
 
 _NAMES_OF_ENDS = {("low", "high"), ("lo", "hi"), ("lower", "upper"), ("min", "max")}
-_WORDS = re.compile(r"[A-Z]?[^\W_A-Z]+")
+# `wmin` is two words, as `wMin` is.
+_WORDS = re.compile(r"[A-Z]?[^\W_A-Z]+?(?=(?:min|max|low|high)\b)|[A-Z]?[^\W_A-Z]+")
 
 
 def subseed(use: Use) -> Tensor:

@@ -4,11 +4,13 @@ from collections.abc import Callable, Sequence
 
 from hilbertc.check.arguments import filled_instead
 from hilbertc.diagnostics import Diagnostic, slip
+from hilbertc.expand.context import Context
 from hilbertc.expand.given_lengths import lengths_given, scalars_given
 from hilbertc.expand.records import fieldwise
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, tensors
-from hilbertc.ir import build
+from hilbertc.ir import build, walk
+from hilbertc.ir.nodes import Node
 from hilbertc.syntax import tree
 
 
@@ -19,6 +21,7 @@ def filled(value: float) -> Callable[[Use], Value]:
 
     def expand(use: Use) -> Value:
         given, context = use.values[0], use.context
+        context.imitated.update(x.node for x in tensors(given) if context.is_in_users_code)
         if lengths := lengths_given(use, 0):
             context.program.slips[_lengths_slip(use, lengths)] = None
         elif lengths := scalars_given(use):
@@ -27,6 +30,16 @@ def filled(value: float) -> Callable[[Use], Value]:
         return fieldwise(use.context, [given], use.span, lambda x: like(use, x[0]))
 
     return expand
+
+
+def only_imitated(context: Context, results: Sequence[Node]) -> set[Node]:
+    """Return the parameters with a guessed rank that a doorway takes for their shapes alone.
+
+    A number given for one of them is surely meant as a length, so it must not be broadcast.
+    """
+    if not (suspects := context.imitated.intersection(context.guessed)):
+        return suspects
+    return suspects.difference(walk.ordered([*context.effects, *results]))
 
 
 def _lengths_slip(use: Use, lengths: Sequence[tree.Expression]) -> Diagnostic:

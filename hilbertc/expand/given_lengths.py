@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator, Sequence
 
-from hilbertc.check.program import Builtin, Definition
+from hilbertc.check.program import Builtin, Definition, Site
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value
 from hilbertc.ir import walk
@@ -79,14 +79,19 @@ def scalars_given(use: Use) -> tuple[tree.Expression, ...]:
 
 def _is_an_operand_of_a_helper(use: Use, name: tree.Name) -> bool:
     """`def relu(x) ≔ max(x, zeros(x))` suits any tensor, so it may be given a count too."""
-    binders, frame = use.context.program.binders, use.context.stack[-1]
-    if len(use.context.stack) == 1 or (site := binders.get(name)) is None:
+    site, stack = use.context.program.binders.get(name), use.context.stack
+    if len(stack) == 1 or site is None:
         return False
-    parts = [*frame.definition.parts()]
+    return site not in stack[-1].definition.values and not _is_only_imitated(use, site)
+
+
+def _is_only_imitated(use: Use, site: Site) -> bool:
+    """Return whether the definition in hand gives a name to nothing but `zeros` and `ones`."""
+    parts = [*use.context.stack[-1].definition.parts()]
     calls = (x for x in parts if isinstance(x, tree.Call) and x.callee.name in ("zeros", "ones"))
     imitated = {argument for call in calls for argument in call.arguments}
     names = (x for x in parts if isinstance(x, tree.Name) and x not in imitated)
-    return site not in frame.definition.values and any(binders.get(x) is site for x in names)
+    return not any(use.context.program.binders.get(x) is site for x in names)
 
 
 def counted_by(reached: Iterable[Node], given: Iterable[Scalars]) -> list[Scalars]:
@@ -119,11 +124,17 @@ def _may_be_a_length(number: Node) -> bool:
 
 
 def _is_a_length(use: Use, argument: tree.Expression, value: Value, is_suspect: bool) -> bool:
-    if not isinstance(value, Tensor) or value.rank or not _may_be_a_length(number := value.node):
+    if not isinstance(value, Tensor) or not _may_be_a_length(number := value.node):
         return False
+    if number.rank:  # which may be only a guess, as for the n of `sum(c · ones(n))`
+        tensors = {each for each in _terms([number]) if each.rank}
+        is_guess = is_suspect and bool(tensors) and tensors <= {*use.context.guessed}
+        return is_guess and _is_made_of_counts(use, argument)
     site = use.context.program.binders.get(argument) if isinstance(argument, tree.Name) else None
     if isinstance(site, tree.Parameter):
-        return (is_suspect and site.type is not None) or is_a_count(use, site)
+        default = tree.literal_value(site.default) if site.default else None
+        is_preset = default is not None and default > 1 and _is_only_imitated(use, site)
+        return (is_suspect and (site.type is not None or is_preset)) or is_a_count(use, site)
     is_fixed = number.kind is Kind.INTEGER and not number.loops and not number.indices
     return (is_fixed and not _may_have_axes(use, argument)) or _is_made_of_counts(use, argument)
 

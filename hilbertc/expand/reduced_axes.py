@@ -10,7 +10,7 @@ differs in two ways. It adds or multiplies, and it goes on to reduce the result.
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from itertools import permutations
 
-from hilbertc.expand.axis_origins import Axes, Origins, axes_of
+from hilbertc.expand.axis_origins import Axes, Origins, at_first, axes_of
 from hilbertc.ir import walk
 from hilbertc.ir.entrywise import ENTRYWISE
 from hilbertc.ir.nodes import Loop, Node
@@ -35,15 +35,21 @@ def misaligned(
         if (lower := {other} if 0 < other.rank < node.rank else padded.get(other))
         if _is_suspect(node, other, node in returned)
     ]
-    axes = axes_of((each for node, _, _ in suspects for each in node.args), loops)
+    if not suspects:
+        return
+    starts = {x: y for loop in loops for x, y in zip(loop.variables, loop.firsts, strict=True)}
+    axes = axes_of([*starts.values(), *(each for node, _, _ in suspects for each in node.args)])
+    firsts = {variable: axes[first] for variable, first in starts.items() if variable.rank > 1}
     for node, table, lower in suspects:
         tensors = {x.tensor for each in lower for x in axes[each].origins}
         if table in padded and any(x.rank > 1 and x not in padded for x in tensors):
             continue  # the table is likely a number, as τ is in `τ · most(q / τ)`
+        # A carried table is its first value too. Its own totals are not, as a backup reads those.
+        whole = at_first(axes[table], firsts)
         # `v / sum(p)` runs along v too, and so may rightly meet p, unless the slip is this plain.
         is_plain = node.op in CONTRASTS and node in returned
         if any(_is_variance(each, table, axes) for each in lower) or (
-            any(_are_totals_of(each, table, axes) for each in lower)
+            any(_are_totals_of(each, table, axes[each], whole) for each in lower)
             and (is_plain or not any(_vectors_in(x, table, axes) - {*guessed} for x in lower))
         ):
             yield node
@@ -91,13 +97,12 @@ def _vectors_in(totals: Node, table: Node, axes: Mapping[Node, Axes]) -> set[Nod
     return {each.tensor for each in others if each.tensor.rank == 1}
 
 
-def _are_totals_of(totals: Node, table: Node, axes: Mapping[Node, Axes]) -> bool:
+def _are_totals_of(totals: Node, table: Node, own: Axes, whole: Axes) -> bool:
     """Return whether a value comes from a table's rows, and is lined up with other axes.
 
     A sum that also reads a vector which the table does not, as `sum(p · v)` does, is a matrix
     product. Its result may rightly meet the matrix again.
     """
-    own, whole = axes[totals], axes[table]
     if not own.weights <= whole.origins | whole.spread | whole.weights:
         return False
     for axis, place in enumerate(range(table.rank - totals.rank, table.rank)):

@@ -30,11 +30,9 @@ def note_index(context: Context, cells: Node, index: Node, size: Node, span: Spa
     context.past_the_end[cells] = slip("H703", title, *context.place(span).labels(), hint=hint)
 
 
-def review(context: Context, guessed: Sequence[Node], results: Sequence[Node]) -> None:
-    """Report the slips that depend on what becomes of a value, now that all is expanded.
-
-    `guessed` holds the parameters to which a call may give fewer axes than they are read with.
-    """
+def review(context: Context, results: Sequence[Node]) -> None:
+    """Report the slips that depend on what becomes of a value, now that all is expanded."""
+    guessed = context.guessed
     report_draws(context)
     if context.past_the_end:
         roots = dict.fromkeys(results, build.TRUE)

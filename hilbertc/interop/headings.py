@@ -34,6 +34,9 @@ _ENDINGS = (
     "absorbing",
     "absorbed",
     "dead",
+    "death",
+    "died",
+    "goal",
     "exit",
     "stop",
     "last",
@@ -170,7 +173,11 @@ def _holds_continuings(heading: Hashable, cells: Any) -> bool:
         return False
     readings = (read(cells_of(cells)) for read in (flags, amounts))
     columns = (values[~is_blank] for values, is_blank in readings)
-    return any(each.any() and not each.all() for each in columns)
+    # Under a heading that only nearly fits, such as `count`, the numbers must fit too.
+    is_exact = not set(_words(heading)).isdisjoint(_CONTINUINGS)
+    return any(
+        x.any() and not x.all() and (is_exact or ((x >= 0) & (x <= 1)).all()) for x in columns
+    )
 
 
 def _holds_endings(heading: Hashable, cells: Any) -> bool:

@@ -41,6 +41,8 @@ GUESSED = "fn f(p: Tensor[S, S], ε) ↦ "
 COLUMN = "fn f(c: Tensor[N, 1], y: Tensor[N], x: Tensor[N, D], w: Tensor[D, 1]) ↦ "
 WIDE = "fn f(q: Tensor[S, A], v: Tensor[S]) ↦ "
 COUNT = "fn f(n) ↦ loop s ≔ 0 for t < n do "
+IGNORING = "fn f(w) ↦ let loss(v) ≔ w² in "
+WORTH = "def worth(r, β ≔ 0.9) ≔ r / (1 − β)\n"
 TOTAL = "def total(m) ≔ sum(i for i < m)\ndef blank(z) ≔ zeros(z)\n"
 TABLE = "model M(n, m) : Learner {\n  weight q : Tensor[n, m] from 0\n  "
 
@@ -278,7 +280,14 @@ def findings(text, folder=ROOT):
         ("fn f(x, a) ↦ uniform(x − a, x + a)", "H707", "uniform(x − a, x + a)", ""),
         ("fn f(a) ↦ uniform(−a, a)", "H707", "uniform(−a, a)", ""),
         (SQUARE + "loop q ≔ p for t < 1 do q / sum(p)", "H708", "q / sum(p)", ""),
-        (SQUARE + "loop q ≔ exp(p) for t < 3 do p − most(q)", "H708", "p − most(q)", ""),
+        (SQUARE + "loop q ≔ exp(p) for t < 3 do q − most(p)", "H708", "q − most(p)", ""),
+        ("fn f(n, c) ↦ sum(c · ones(n))", "H704", "ones(n)", "`[1 for i < n]`"),
+        ("fn f(T, wage) ↦ cumulate(wage · ones(T + 1))", "H704", "ones(T + 1)", ""),
+        ("fn f(arms ≔ 10) ↦ zeros(arms)", "H704", "zeros(arms)", ""),
+        ("fn f(wmin, wmax) ↦ uniform(wmin, wmax)", "H707", "uniform(wmin, wmax)", ""),
+        (IGNORING + "loop w ≔ w for t < 3 do w − ∂ loss(w) / ∂ w", "H710", "∂ loss(w) / ∂ w", ""),
+        (WORTH + "fn f(r, β) ↦ ∂ worth(r) / ∂ β", "H710", "∂ worth(r) / ∂ β", ""),
+        ("fn f(r, β) ↦ let g(r, β ≔ 0.9) ≔ r / β in ∂ g(r) / ∂ β", "H710", "∂ g(r) / ∂ β", ""),
         (WIDE + "q[:, 1:] − v[1:]", "H702", "q[:, 1:] − v[1:]", ""),
         (COUNT + "let next ≔ s = s + t in next", "H705", "s = s + t", ""),
         ("def grown(a) ≔ a = 2 · a + 1\n" + COUNT + "grown(s)", "H705", "a = 2 · a + 1", ""),
@@ -403,6 +412,13 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         WIDE + "(q[0] − v[1:], q[1:, 0] − v[1:], q[0, 1:] − v[2:])",
         "def isLost(a, b) ≔ a = a + b\n" + COUNT + "if isLost(s, t) then s else s + t",
         SQUARE + "loop q ≔ p, u ≔ v for t < 3 do (p + 0.9 · u, most(q))",
+        SQUARE + "fixedPoint(q ↦ 0.9 · most(q) − p, −p)",
+        SQUARE + "loop q ≔ p for t < 3 do p + 0.9 · sum(exp(q) · q) / sum(exp(q))",
+        "def hard(x) ≔ x = most(x)\n" + BOTH + "loop x ≔ v for t < 3 do hard(x)",
+        WORTH + "fn f(r, β) ↦ ∂ (worth(r, β) + worth(β ≔ β, r ≔ 1)) / ∂ β + ∂ worth(β) / ∂ β",
+        "fn f(β) ↦ let g(r, β ≔ β) ≔ r / β in ∂ g(1) / ∂ β",
+        "def g(a, w ≔ 2 · a) ≔ w²\nfn f(w) ↦ ∂ g(w) / ∂ w",
+        "fn f(wealth ≔ 100) ↦ loop x ≔ zeros(wealth) for t < 3 do x + wealth",
         COLUMN + "(c[:, 0] − y, c − x, c · y, shaped(y, N, 1) − y, [[a] for a in y] − y)",
     ],
 )
@@ -426,6 +442,13 @@ def test_no_prelude_module_has_one(path):
         with contextlib.suppress(hilbertc.CompileError):  # it takes a function or a tuple
             expand(program, definition, {}, checked=False)
     assert pipeline.slips_of(program) == pipeline.warnings_of(program) == []
+
+
+def test_a_number_is_not_broadcast_for_a_vector_that_only_lends_its_shape():
+    f = hilbertc.loads("fn f(arms, c) ↦ sum(c · ones(arms))").f
+    assert f([7, 8, 9], 2) == 6
+    with pytest.raises(ValueError, match=r"`arms` has shape \(\)"):
+        f(5, 2)
 
 
 def test_a_local_function_may_be_given_what_it_differentiates():

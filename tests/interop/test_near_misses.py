@@ -153,6 +153,16 @@ def test_an_unused_column_that_is_0_at_an_end_is_refused(heading, cells):
     assert from_table(table | {heading: [1, 1]}).states == ["a", "b"]
 
 
+def test_a_column_of_counts_marks_no_end():
+    assert from_table(ROWS | {"reward": [1, 2], "count": [0, 12]}).states == ["a", "b"]
+
+
+@pytest.mark.parametrize("heading", ["died", "death", "is_goal"])
+def test_an_unused_column_that_names_a_way_to_end_is_refused(heading):
+    with pytest.raises(ValueError, match=f"ends={heading!r}"):
+        from_table(ROWS | {"reward": [1, 2], heading: [0, 1]})
+
+
 def test_the_name_of_a_member_of_an_enum_is_not_another_state():
     level = enum.Enum("Level", "LOW HIGH")
     with pytest.raises(ValueError, match="successor 'HIGH' is nearly <Level.HIGH: 2>"):

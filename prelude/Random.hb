@@ -158,7 +158,8 @@ def _poisson(mean, seed) ≔
 def _binomial(n, p, seed) ≔
   let n ≔ require(n = floor(n) ∧ 0 ≤ n ∧ n ≤ _largestWhole, n,
                   "binomialFrom: n must be a whole number from 0 to 2^53, but is {}", n) in
-  let p ≔ require(0 ≤ p ∧ p ≤ 1, p, "binomialFrom: p must be from 0 to 1, but is {}", p) in
+  let p ≔ require(−1e-15 ≤ p ∧ p ≤ 1, max(p, 0),   -- as 1 − 0.9 − 0.1 is just below 0
+                  "binomialFrom: p must be from 0 to 1, but is {}", p) in
   let rarer ≔ _successes(n, min(p, 1 − p), seed) in
   if p ≤ 0.5 then rarer else n − rarer
 

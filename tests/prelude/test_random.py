@@ -143,6 +143,7 @@ def test_counts_at_the_extremes():
     assert_like(the("binomial")(1e15, 3e-15, SEEDS), stats.poisson(3))
     assert_like(n - the("binomial")(n, 1 - 16 / n, SEEDS), stats.poisson(16))
     assert_array_equal(the("binomial")([0, 0, 9, 9], [0.5, 1, 0, 1], 3), [0, 0, 0, 9])
+    assert not the("binomial")(9, 1 - 0.9 - 0.1, SEEDS).any()
 
 
 def test_every_order_is_as_likely():

@@ -48,19 +48,25 @@ def _rootShare(a, b, c, fa, fb, fc) ≔
 -- three best points so far. Unlike Brent's, this ends by trying an end that it has closed in on,
 -- and it starts by looking for a point where f is above −inf.
 --
+-- Two points that are far apart and equally high may lie on level ground, which does not show the
+-- way to the peak. So it then probes the interval for a higher point, as it does from −inf.
+--
 -- Last, it tries a point just inside each end, since f may not be defined at the end itself. If one
 -- is higher, f has another peak, and the search goes on from there.
 def _peak(f, lo, hi, tol) ≔
   let first ≔ lo + _golden · (hi − lo) in
   let (nearLo, nearHi) ≔ (lo + 1e-6 · (hi − lo), hi − 1e-6 · (hi − lo)) in
-  let (s, u, sides, isAside, goesOn) ≔
+  let (s, u, sides, probes, isAside, goesOn) ≔
     loop s ≔ {a ≔ lo, b ≔ hi, x ≔ first, w ≔ first, v ≔ first, fx ≔ −inf, fw ≔ −inf, fv ≔ −inf,
               step ≔ 0, earlier ≔ 0, loIsNew ≔ 1, hiIsNew ≔ 1},
-         u ≔ first, sides ≔ 0, isAside ≔ 0, goesOn ≔ 1
+         u ≔ first, sides ≔ 0, probes ≔ 0, isAside ≔ 0, goesOn ≔ 1
     for n < 10000 while goesOn do
       let isEnd ≔ u = lo ∨ u = hi ∨ isAside in
       let y ≔ f(u) in
       let y ≔ require(y = y ∨ isEnd, if y = y then y else −inf, "bestBetween: f is NaN at {}", u) in
+      let isLevel ≔ y = s.fx ∧ y > −inf ∧ 100 · abs(u − s.x) > hi − lo in
+      let probes ≔ if y > s.fx then 0 else probes + (probes > 0 ∨ isLevel) in
+      let isProbing ≔ 0 < probes ∧ probes ≤ 120 in
       let s ≔ if isAside then (if y > s.fx then _restarted(s, u, y, lo, hi) else s)
               else if s.fx > −inf then _narrowed(s, u, y)
               else let s.fx ≔ y in let s.x ≔ u in let s.w ≔ u in let s.v ≔ u in s in
@@ -73,11 +79,13 @@ def _peak(f, lo, hi, tol) ≔
       let (step, earlier) ≔ _peakStep(s, max(margin, (s.b − s.a) / 10000)) in
       let s.step ≔ step in
       let s.earlier ≔ earlier in
-      if s.fx = −inf then (s, _probe(lo, hi, n), sides, 0, n < 122 ∧ lo < hi)
-      else if ¬isNarrow then (s, s.x + step, sides, 0, 1)
-      else if s.loIsNew ∨ s.hiIsNew then (s, if s.loIsNew then lo else hi, sides, 0, 1)
-      else if sides = 0 ∧ nearLo < s.x then (s, nearLo, 1, 1, 1)
-      else (s, nearHi, 2, 1, sides < 2 ∧ s.x < nearHi)
+      if s.fx = −inf ∨ isProbing then
+        (s, _probe(lo, hi, if isProbing then probes − 1 else n), sides, probes, isProbing,
+         isProbing ∨ n < 122 ∧ lo < hi)
+      else if ¬isNarrow then (s, s.x + step, sides, probes, 0, 1)
+      else if s.loIsNew ∨ s.hiIsNew then (s, if s.loIsNew then lo else hi, sides, probes, 0, 1)
+      else if sides = 0 ∧ nearLo < s.x then (s, nearLo, 1, probes, 1, 1)
+      else (s, nearHi, 2, probes, 1, sides < 2 ∧ s.x < nearHi)
   in (if s.fx > −inf then s.x else lo, s.fx, s.b − s.a)
 
 def _golden ≔ (3 − sqrt(5)) / 2

@@ -69,6 +69,10 @@ def test_a_root_between_two_humps_is_no_pole(body):
         ("most([−abs(x − 5), 2 − 9 · abs(x − 9.9), 1 − 9 · x])", 0, 10, 9.9, 2),
         ('require(0 < x ∧ x < 3, −abs(x − 1), "outside")', 0, 3, 1, 0),
         ("x − inf", 0, 1, 0, -inf),
+        ("(x − 2) · max(10 − x, 0)", 0, 50, 6, 16),
+        ("max(x − 2, 0) · max(10 − x, 0)", 0, 1e6, 6, 16),
+        ("exp(−(x − 50)²)", 0, 1000, 50, 1),
+        ("max(3 − abs(x − 55), if x < 55 then 0 else −1)", 0, 100, 55, 3),
     ],
 )
 def test_a_peak_is_found_to_within_tol(body, lo, hi, best, top):

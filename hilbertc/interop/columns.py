@@ -8,6 +8,7 @@ import math
 import re
 from collections.abc import Callable, Hashable, Sequence, Set
 from contextlib import suppress
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -164,7 +165,10 @@ def _distinct(column: Any) -> tuple[Integers, list[Any]]:
     if hasattr(column, "factorize"):
         with suppress(TypeError):  # a cell holds a list
             codes, values = column.factorize()
-            return codes, values.tolist()
+            # Arrow's dictionaries list their unused entries too.
+            is_used = np.bincount(codes + 1, minlength=len(values) + 1)[1:] > 0
+            places = np.append(is_used.cumsum() - 1, -1)
+            return places[codes], [*compress(values.tolist(), is_used)]
     is_times = isinstance(column, np.ndarray) and column.dtype.kind in "mM"
     cells = column.tolist() if hasattr(column, "tolist") and not is_times else column
     if is_times:

@@ -29,6 +29,7 @@ _ENDINGS = (
     "term",
     "final",
     "finished",
+    "complete",
     "over",
     "termination",
     "absorbing",

@@ -12,7 +12,7 @@ import math
 import re
 import unicodedata
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import compress
 from typing import Any, NamedTuple
 
@@ -109,12 +109,22 @@ def _mistyped(meant: list[Any], is_used: Flags) -> Iterator[tuple[int, int]]:
     """
     words = {x: at for at, x in enumerate(meant) if isinstance(x, str) and x.isalpha()}
     pairs = [(x, slip) for x in words for slip in _slips(x) if slip in words]
+    pairs += _with_another_letter(words)
     if any(is_used[words[x]] and is_used[words[slip]] for x, slip in pairs):
         return
     for word, slip in pairs:
         at, other = sorted((words[word], words[slip]), key=lambda each: bool(is_used[each]))
         if is_used[other] and len(set(word)) > 2:
             yield at, other
+
+
+def _with_another_letter(words: Iterable[str]) -> Iterator[tuple[str, str]]:
+    """Yield the long words that differ in one letter. One at either end may well be a label."""
+    seen: dict[tuple[str, str], str] = {}
+    for word in (each for each in words if len(each) >= 6):
+        for at in range(1, len(word) - 1):
+            if (other := seen.setdefault((word[:at], word[at + 1 :]), word)) != word:
+                yield word, other
 
 
 def _slips(word: str) -> set[str]:

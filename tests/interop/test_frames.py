@@ -4,6 +4,7 @@ import sys
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 import pytest
 
 import hilbertc
@@ -75,3 +76,11 @@ def test_a_missing_pandas_gives_the_line_that_installs_it(monkeypatch):
     monkeypatch.setitem(sys.modules, "pandas", None)
     with pytest.raises(ModuleNotFoundError, match=r'pip install "\.\[pandas\]"'):
         world.frame(v=[1, 2])
+
+
+def test_an_unused_entry_of_an_arrow_dictionary_is_no_state():
+    levels = pd.CategoricalDtype(["low", "mid", "high"], ordered=True)
+    rows = {"state": ["low", "high"], "action": "go", "successor": ["high", "low"], "chance": 1}
+    frame = pd.DataFrame(rows).astype({"state": levels, "successor": levels})
+    backed = pa.Table.from_pandas(frame).to_pandas(types_mapper=pd.ArrowDtype)
+    assert from_table(backed).states == ["low", "high"]

@@ -157,7 +157,7 @@ def test_a_column_of_counts_marks_no_end():
     assert from_table(ROWS | {"reward": [1, 2], "count": [0, 12]}).states == ["a", "b"]
 
 
-@pytest.mark.parametrize("heading", ["died", "death", "is_goal"])
+@pytest.mark.parametrize("heading", ["died", "death", "is_goal", "completed"])
 def test_an_unused_column_that_names_a_way_to_end_is_refused(heading):
     with pytest.raises(ValueError, match=f"ends={heading!r}"):
         from_table(ROWS | {"reward": [1, 2], heading: [0, 1]})
@@ -188,3 +188,8 @@ def test_successors_in_another_form_than_the_states_are_refused(states, successo
 @pytest.mark.parametrize("ends", [["win", "lose"], [-1, -1], [2.5, 3]])
 def test_a_world_of_one_step_may_name_its_ends_as_it_likes(ends):
     assert set(from_table(ROWS | {"state": [0, 1], "successor": ends}).states) == {0, 1, *ends}
+
+
+def test_a_successor_with_one_wrong_letter_is_refused():
+    with pytest.raises(ValueError, match="'heakthy' is nearly 'healthy'"):
+        from_table(moves(["healthy", "ill"], ["ill", "heakthy"]))

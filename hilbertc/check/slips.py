@@ -35,6 +35,7 @@ def comparisons_as_assignments(
 ) -> Iterator[Diagnostic]:
     """Yield a slip wherever a body gives `x[i] = x[i] + …`, or `x = …` for a `carried` x.
 
+    `x = x + …` is one too, if it is all that the body gives.
     A flag of a loop's `condition` may be `s = s + t`, which asks whether t is lost in rounding.
     """
     flags = {*_flags_of(condition)}
@@ -43,16 +44,15 @@ def comparisons_as_assignments(
         if (name := _seemingly_assigned(first)) is None:
             continue
         place, new = tree.children(first)
-        may_update = (carried or place is not name) and own not in flags
+        may_update = (carried or place is not name or value is _last(body)) and own not in flags
         if name.name == own or (may_update and _adds_to(place, new)):
             yield _misread_assignment(name, value)
 
 
 def seeming_update(value: tree.Operation) -> Diagnostic | None:
     """Return the slip that a comparison such as `x = 2 · x` would be as the next value of x."""
-    name, new = _seemingly_assigned(value), value.operands[-1]
-    is_arithmetic = isinstance(new, tree.Operation) and new.operator in ("add", "sub", "mul", "div")
-    if name is None or not is_arithmetic or name.name not in tree.names_used(new):
+    name = _seemingly_assigned(value)
+    if name is None or name.name not in tree.names_used(value.operands[1]):
         return None
     return _misread_assignment(name, value)
 
@@ -61,6 +61,12 @@ def _misread_assignment(name: tree.Name, value: tree.Expression) -> Diagnostic:
     title = f"this compares, so the next `{name.name}` would be ones and zeros"
     hint = "give just the next value, or update an entry with `let x[i] ≔ v in x`;\n"
     return slip("H705", title, value.span, hint=hint + "`==` says that it is meant")
+
+
+def _last(body: tree.Expression) -> tree.Expression:
+    while isinstance(body, tree.Let):
+        body = body.body
+    return body
 
 
 def _values_given(
@@ -96,6 +102,13 @@ def comparisons_as_arguments(
     for argument in call.arguments[: len(call.arguments) - len(call.keys)]:
         if (name := as_keyword(argument)) and name.name in parameters:
             yield misread_keyword(argument, called, f"write `{name.name} ≔ …`")
+        elif name and not isinstance(callee, Builtin) and _compares_with_itself(argument):
+            yield misread_keyword(argument, called, f"leave out `{name.name} =`")
+
+
+def _compares_with_itself(argument: tree.Expression) -> bool:
+    """`γ = γ` is how Python passes a γ on, whatever the callee turns out to call it."""
+    return len({each.span.text for each in tree.children(argument)}) == 1
 
 
 def misread_keyword(argument: tree.Expression, called: str, fix: str) -> Diagnostic:

@@ -6,10 +6,10 @@ from enum import IntEnum
 from hilbertc.ir import walk
 from hilbertc.ir.derivatives import Rule
 from hilbertc.ir.entrywise import ENTRYWISE, pole_of
+from hilbertc.ir.images import images_of
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.ir.primitives import PRIMITIVES
-from hilbertc.ir.zeros import images_of
 
 
 class Pole(IntEnum):

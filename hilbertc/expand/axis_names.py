@@ -48,6 +48,10 @@ class AxisNames:
             return first[0], second[0]
         return None
 
+    def share_a_name(self, a: Node, b: Node) -> bool:
+        first, second = ({(x.name, x.offset) for x in self._names.get(n, ())} for n in (a, b))
+        return not first.isdisjoint(second)
+
     def _of(self, length: Node) -> list[tree.Size]:
         """A length keeps its name when it is broadcast with one that has none, as in `γ · v`."""
         atoms = [each for each in _atoms(length) if each in self._names]

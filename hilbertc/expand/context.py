@@ -149,6 +149,7 @@ class Context:
     traces: int = 0
     marks: int = 0  # how many tensors have been bound to a name that a derivative is taken by
     surrogates: int = 0  # how many `slopedAs` has expanded
+    restarted: dict[int, Node] = field(default_factory=dict)  # whether each fixed point's loop has
     is_repeating_reads: bool = False
     steps: int = 0
     field_path: str = ""  # of the field in hand, such as `.net.w`, where records go field by field
@@ -159,7 +160,8 @@ class Context:
     # By each comparison such as `s = s + t`: its s, and the slip that it is as s's next value.
     seeming_updates: dict[Node, tuple[Node, Diagnostic]] = field(default_factory=dict)
     guessed: list[Node] = field(default_factory=list)  # the parameters that may be given fewer axes
-    imitated: set[Node] = field(default_factory=set)  # by `zeros` or `ones`, in the user's code
+    # Those of them that `zeros` or `ones` is given, and whether as a count.
+    imitated: dict[Node, bool] = field(default_factory=dict)
     table_meetings: dict[Node, Place] = field(default_factory=dict)  # of two of equal rank
     exact_signatures: list[AxisNames] = field(default_factory=list)  # as `Tensor[S, A, S]` is
     model_axes: AxisNames = field(default_factory=AxisNames)
@@ -452,6 +454,9 @@ class Context:
         """Note a slip if two lengths that must agree have different names in one signature."""
         if clash := next(filter(None, (each.clash(a, b) for each in self._signatures())), None):
             self.program.slips[clash_slip(clash, self.place(span).labels())] = None
+
+    def are_named_alike(self, a: Node, b: Node) -> bool:
+        return any(each.share_a_name(a, b) for each in self._signatures())
 
     def _signatures(self) -> Iterator[AxisNames]:
         """Yield the names that hold here. A local function has those of where it was written."""

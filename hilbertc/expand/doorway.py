@@ -20,7 +20,7 @@ from hilbertc.expand.field_orders import (
     may_flatten_arguments,
     names_within,
 )
-from hilbertc.expand.filling import only_imitated
+from hilbertc.expand.filling import taken_for_lengths
 from hilbertc.expand.mask_indices import indexed_size
 from hilbertc.expand.nans import flow, sites
 from hilbertc.expand.parameters import Input, Pinned, inputs
@@ -63,7 +63,7 @@ def expand(
         raise error("H306", title, doorway.clauses[0].body.span, hint=hint)
     results = [leaf.node for leaf in tensors(value)]
     review(context, results)
-    templates = only_imitated(context, results)
+    unbroadcast = taken_for_lengths(context, results)
     records = flattened_records(context, results) + _flattened_by_members(context)
     interface = tuple(
         replace(x, flattened=names_within(doorway, records, interface, x.name)) for x in interface
@@ -73,7 +73,9 @@ def expand(
     review_sizes(context, sizes, results)
     context.dropped += checked_reads.masked_and_unused(context.effects, results, context.masked)
     solved = sizes.resolved([*fields, *nodes, *context.effects, *context.dropped, *results])
-    if context.surrogates and (decided := surrogates.decided([*solved.values()])):
+    if context.surrogates and (
+        decided := surrogates.decided([*solved.values()], context.restarted)
+    ):
         solved = {old: decided[new] for old, new in solved.items()}
     roots = context.effects, results, context.dropped
     excused = checked_reads.excused(*([solved[x] for x in each] for each in roots))
@@ -90,7 +92,7 @@ def expand(
 
     def parameter(x: Input) -> Parameter:
         indexes = indexed_size(context, sizes, x.node)
-        broadcasts = x.reading.broadcasts and x.node not in templates
+        broadcasts = x.reading.broadcasts and x.node not in unbroadcast
         return Parameter(x.path, solved[x.node], broadcasts, batching[x.path], indexes)
 
     function = Function(

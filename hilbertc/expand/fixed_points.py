@@ -14,6 +14,7 @@ from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, functions, mapped, nesting, refilled, tensors
 from hilbertc.ir import build
 from hilbertc.ir.build import apply
+from hilbertc.ir.images import after_the_first
 from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Node
 from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps
@@ -77,9 +78,9 @@ def _iteration(
 ) -> Steps[Iteration]:
     context, (point, last, marked_point, marked_move, *scalars) = use.context, state
     gap, mark, progress = _scalars(use, last, scalars)
-    refines = surrogates.passes_loop(counter.attr) if may_refine else build.FALSE
+    is_passed = surrogates.passes_loop(counter.attr) if may_refine else build.FALSE
     seeks = goes_on(gap, mark, tolerance)
-    go = apply(Op.OR, seeks, apply(Op.AND, refines, apply(Op.LT, build.ZERO, progress.mattering)))
+    go = apply(Op.OR, seeks, apply(Op.AND, is_passed, apply(Op.LT, build.ZERO, progress.mattering)))
     context.live = apply(Op.AND, context.live, go)
     given: Value = yield use.apply(0, point)
     image = records.fitted(context, point, given, ("the start", "what f gives"), use.spans[0])
@@ -89,40 +90,38 @@ def _iteration(
     nests = (first, point, image, marked_point, marked_move)
     parts = zip(*map(tensors, nests), strict=True)
     steps = [Step(*context.aligned([x.node for x in each], use.span)) for each in parts]
-    is_refining = apply(Op.AND, refines, apply(Op.NOT, seeks))
-    may_mark = apply(Op.NOT, is_refining)
-    next_gap, is_marked, next_mark = judged(steps, mark, counter, tolerance, may_mark)
-    choose = partial(apply, Op.SELECT, is_marked)
-    marked_points = [choose(x.new, x.marked_point) for x in steps]
+    is_past_tol = apply(Op.AND, is_passed, apply(Op.NOT, seeks))
+    next_gap, is_marked, mark = judged(steps, mark, counter, tolerance, apply(Op.NOT, is_past_tol))
+    if_marked = partial(apply, Op.SELECT, is_marked)
+    marked_points = [if_marked(x.new, x.marked_point) for x in steps]
     if may_refine:
+        has_restarted = context.restarted[counter.attr] = build.mask(progress.has_restarted)
         # A point that has been found stays so, unless it becomes NaN before a restart.
-        is_sound = apply(
-            Op.OR, apply(Op.EQ, next_gap, next_gap), build.mask(progress.has_restarted)
-        )
-        next_gap = apply(Op.SELECT, apply(Op.AND, is_refining, is_sound), gap, next_gap)
-        is_found = apply(Op.NOT, goes_on(next_gap, next_mark, tolerance))
-        # The first step is never changed, since a derivative takes it for f.
-        is_later = apply(Op.LT, build.ZERO, counter)
-        refine = partial(apply, Op.SELECT, build.both([refines, is_found, is_later]))
+        is_sound = apply(Op.OR, apply(Op.EQ, next_gap, next_gap), has_restarted)
+        next_gap = apply(Op.SELECT, apply(Op.AND, is_past_tol, is_sound), gap, next_gap)
+        is_found = apply(Op.NOT, goes_on(next_gap, mark, tolerance))
+        if_found = partial(after_the_first, counter, apply(Op.AND, is_passed, is_found))
         further = refined(steps, progress, counter, tolerance)
-        progress = Progress(*map(refine, further.progress, progress))
-        marked_points = [
-            refine(apply(Op.SELECT, further.restarts, step.new, x), x)
+        progress = Progress(*map(if_found, further.progress, progress))
+        restart_marks = (
+            apply(Op.SELECT, further.restarts, step.new, x)
             for step, x in zip(steps, marked_points, strict=True)
-        ]
-        image = refilled(image, map(partial(_moved, refine), tensors(image), steps, further.points))
+        )
+        marked_points = [*map(if_found, restart_marks, marked_points)]
+        moved = map(partial(_moved, if_found), tensors(image), steps, further.points)
+        image = refilled(image, moved)
     following = (
         image,
         Tensor(next_gap),
         refilled(point, map(Tensor, marked_points)),
-        refilled(point, (Tensor(choose(x.move, x.marked_move)) for x in steps)),
-        *map(Tensor, (*next_mark, *progress)),
+        refilled(point, (Tensor(if_marked(x.move, x.marked_move)) for x in steps)),
+        *map(Tensor, (*mark, *progress)),
     )
     return Iteration(go, following, 0)
 
 
-def _moved(refine: Callable[[Node, Node], Node], image: Tensor, step: Step, point: Node) -> Tensor:
+def _moved(choose: Callable[[Node, Node], Node], image: Tensor, step: Step, point: Node) -> Tensor:
     if image.node.kind is not Kind.REAL:
         return image
     held = apply(Op.FROZEN, point, build.broadcast(build.ZERO, point.shape))
-    return replace(image, node=refine(held, step.new))
+    return replace(image, node=choose(held, step.new))

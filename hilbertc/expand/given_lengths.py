@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 
 from hilbertc.check.program import Builtin, Definition, Site
 from hilbertc.expand.use import Use
-from hilbertc.expand.values import Tensor, Value
+from hilbertc.expand.values import Tensor, Value, tensors
 from hilbertc.ir import walk
 from hilbertc.ir.nodes import Kind, Node
 from hilbertc.ir.operations import Op
@@ -77,15 +77,26 @@ def scalars_given(use: Use) -> tuple[tree.Expression, ...]:
     return written if all(isinstance(x, Tensor) and not x.rank for x in values) else ()
 
 
+def guesses_given(use: Use) -> dict[Node, bool]:
+    """Return the parameters of guessed rank in a builtin's argument, and whether it is a count."""
+    if not isinstance(use.syntax, tree.Call) or not use.context.is_in_users_code:
+        return {}
+    terms = _terms([each.node for each in tensors(use.values[0])])
+    guesses = terms.intersection(use.context.guessed)
+    return dict.fromkeys(
+        guesses, bool(guesses) and _is_made_of_counts(use, use.syntax.arguments[0])
+    )
+
+
 def _is_an_operand_of_a_helper(use: Use, name: tree.Name) -> bool:
     """`def relu(x) ≔ max(x, zeros(x))` suits any tensor, so it may be given a count too."""
     site, stack = use.context.program.binders.get(name), use.context.stack
     if len(stack) == 1 or site is None:
         return False
-    return site not in stack[-1].definition.values and not _is_only_imitated(use, site)
+    return site not in stack[-1].definition.values and not _has_no_other_use(use, site)
 
 
-def _is_only_imitated(use: Use, site: Site) -> bool:
+def _has_no_other_use(use: Use, site: Site | None) -> bool:
     """Return whether the definition in hand gives a name to nothing but `zeros` and `ones`."""
     parts = [*use.context.stack[-1].definition.parts()]
     calls = (x for x in parts if isinstance(x, tree.Call) and x.callee.name in ("zeros", "ones"))
@@ -126,14 +137,15 @@ def _may_be_a_length(number: Node) -> bool:
 def _is_a_length(use: Use, argument: tree.Expression, value: Value, is_suspect: bool) -> bool:
     if not isinstance(value, Tensor) or not _may_be_a_length(number := value.node):
         return False
-    if number.rank:  # which may be only a guess, as for the n of `sum(c · ones(n))`
-        tensors = {each for each in _terms([number]) if each.rank}
-        is_guess = is_suspect and bool(tensors) and tensors <= {*use.context.guessed}
-        return is_guess and _is_made_of_counts(use, argument)
     site = use.context.program.binders.get(argument) if isinstance(argument, tree.Name) else None
+    if number.rank:  # which may be only a guess, as for the n of `sum(c · ones(n))`
+        is_guess = is_suspect and number in use.context.guessed and isinstance(site, tree.Parameter)
+        return is_guess and _has_no_other_use(use, site) and _is_made_of_counts(use, argument)
     if isinstance(site, tree.Parameter):
         default = tree.literal_value(site.default) if site.default else None
-        is_preset = default is not None and default > 1 and _is_only_imitated(use, site)
+        is_preset = (
+            (default or 0) > 1 and len(use.context.stack) == 1 and _has_no_other_use(use, site)
+        )
         return (is_suspect and (site.type is not None or is_preset)) or is_a_count(use, site)
     is_fixed = number.kind is Kind.INTEGER and not number.loops and not number.indices
     return (is_fixed and not _may_have_axes(use, argument)) or _is_made_of_counts(use, argument)

@@ -24,7 +24,10 @@ _HINT = "to select, write `x[nonzero(m)]`; to change those entries, write `if m 
 def refuse_selecting(
     context: Context, table: Node, indices: Mapping[int, Node], span: Span
 ) -> None:
-    """Refuse a mask of the table itself, and any other that is as long as an axis of 3 or more."""
+    """Refuse a mask of the table itself, and any other that is as long as the axis.
+
+    With 2 entries that may be chance, unless the signature gives both lengths one name.
+    """
     if not context.is_in_users_code:
         return
     _note_parameter(context, table, indices)
@@ -35,7 +38,7 @@ def refuse_selecting(
     if mask.kind is not Kind.MASK or axis + mask.rank > table.rank:
         return
     length, size = mask.shape[0], table.shape[axis]
-    if table in walk.ordered([mask], _entrywise_operands):
+    if context.are_named_alike(length, size) or table in walk.ordered([mask], _entrywise_operands):
         context.slip("H717", _TITLE, span, hint=_HINT)
     elif not is_ragged(length) and not is_ragged(size):
         holds = apply(Op.OR, apply(Op.LE, size, build.const(2)), apply(Op.NE, length, size))

@@ -39,13 +39,15 @@ def misaligned(
         return
     starts = {x: y for loop in loops for x, y in zip(loop.variables, loop.firsts, strict=True)}
     axes = axes_of([*starts.values(), *(each for node, _, _ in suspects for each in node.args)])
+    carried = set(made_from([each for loop in loops for each in loop.nexts]))
     firsts = {variable: axes[first] for variable, first in starts.items() if variable.rank > 1}
     for node, table, lower in suspects:
         tensors = {x.tensor for each in lower for x in axes[each].origins}
         if table in padded and any(x.rank > 1 and x not in padded for x in tensors):
             continue  # the table is likely a number, as τ is in `τ · most(q / τ)`
-        # A carried table is its first value too. Its own totals are not, as a backup reads those.
-        whole = at_first(axes[table], firsts)
+        # A carried table is its first value too, unless a reduction may make this a product.
+        is_kept = node.op in CONTRASTS and node in carried
+        whole = at_first(axes[table], firsts) if is_kept else axes[table]
         # `v / sum(p)` runs along v too, and so may rightly meet p, unless the slip is this plain.
         is_plain = node.op in CONTRASTS and node in returned
         if any(_is_variance(each, table, axes) for each in lower) or (

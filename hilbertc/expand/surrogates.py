@@ -6,10 +6,10 @@ whose number is also on the `frozen` nodes that it gives. A `fixedPoint` waits i
 learn whether it must refine its point.
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import partial
 
-from hilbertc.expand.checked_reads import REPEATED
+from hilbertc.expand.checked_reads import REPEATED, only_check_reads
 from hilbertc.ir import build, walk
 from hilbertc.ir.nodes import Loop, Node
 from hilbertc.ir.operations import Op
@@ -20,8 +20,12 @@ def passes_loop(loop_id: int) -> Node:
     return build.apply(Op.PASSED, attr=(Op.LOOP, loop_id))
 
 
-def decided(roots: Sequence[Node]) -> dict[Node, Node]:
-    """Map each node to itself with a constant for each `passed`. There may be nothing to map."""
+def decided(roots: Sequence[Node], restarted: Mapping[int, Node]) -> dict[Node, Node]:
+    """Map each node to itself with a constant for each `passed`. There may be nothing to map.
+
+    `restarted` says, by loop, whether a fixed point has restarted. Its f refuses no point after
+    that, since those are not the user's own.
+    """
     nodes = walk.ordered(roots)
     if not any(x.op == Op.PASSED for x in nodes):
         return {}
@@ -32,6 +36,10 @@ def decided(roots: Sequence[Node]) -> dict[Node, Node]:
     def change(node: Node, args: list[Node]) -> Node:
         if node.op == Op.PASSED and node is not REPEATED:
             return build.TRUE if node.attr in passed else build.FALSE
+        if node.op == Op.CHECK and not only_check_reads([node]):
+            loops = [x for x in sorted(node.args[1].loops) if passes_loop(x).attr in passed]
+            spared = [build.apply(Op.NOT, restarted[x]) for x in loops if x in restarted]
+            args = [build.both([args[0], *spared]), *args[1:]] if spared else args
         if node.op != Op.FROZEN or node.attr is None:
             return build.rebuilt(node, args)
         value, like = args

@@ -6,7 +6,8 @@ So it is with a softmax, whose 0 comes from `exp(−inf)` or an underflow. Such 
 
 from collections.abc import Mapping, Sequence
 
-from hilbertc.ir import build, walk
+from hilbertc.ir import walk
+from hilbertc.ir.images import images_of
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operations import Op, Reduction
 
@@ -32,16 +33,6 @@ def stays_at_zero(x: Node, around: Mapping[Node, Sequence[Node]]) -> bool:
     signed_and_varying = set(made_of(filter(_may_be_negative, others))) & set(made_of(variables))
     moving = [each for each in variables if each.op != Op.EXP]
     return x not in walk.downstream(nodes, factors)([*moving, *filter(_adds, signed_and_varying)])
-
-
-def images_of(loop: Loop) -> Sequence[Node]:
-    """Return a loop's next values. Those of a fixed point are f's, whatever its search does."""
-    is_later = build.apply(Op.LT, build.ZERO, loop.counter)
-
-    def is_jump(node: Node) -> bool:
-        return node.op == Op.SELECT and is_later in build.conjuncts(node.args[0])
-
-    return [x.args[2] if loop.is_fixed_point and is_jump(x) else x for x in loop.nexts]
 
 
 def is_linear(x: Node) -> bool:

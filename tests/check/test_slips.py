@@ -282,7 +282,10 @@ def findings(text, folder=ROOT):
         (SQUARE + "loop q ≔ p for t < 1 do q / sum(p)", "H708", "q / sum(p)", ""),
         (SQUARE + "loop q ≔ exp(p) for t < 3 do q − most(p)", "H708", "q − most(p)", ""),
         ("fn f(n, c) ↦ sum(c · ones(n))", "H704", "ones(n)", "`[1 for i < n]`"),
-        ("fn f(T, wage) ↦ cumulate(wage · ones(T + 1))", "H704", "ones(T + 1)", ""),
+        ("def g(k) ≔ k = k^0.3\n" + COUNT + "g(s)", "H705", "k = k^0.3", ""),
+        ("fn f(w, g) ↦ w = w − 0.1 · g", "H705", "w = w − 0.1 · g", ""),
+        (STEP + "let γ ≔ rate in step(w, γ = γ)", "H711", "γ = γ", "leave out `γ =`"),
+        ("fn f(q: Tensor[A], m: Mask[A]) ↦ most(q[m])", "H717", "q[m]", "nonzero"),
         ("fn f(arms ≔ 10) ↦ zeros(arms)", "H704", "zeros(arms)", ""),
         ("fn f(wmin, wmax) ↦ uniform(wmin, wmax)", "H707", "uniform(wmin, wmax)", ""),
         (IGNORING + "loop w ≔ w for t < 3 do w − ∂ loss(w) / ∂ w", "H710", "∂ loss(w) / ∂ w", ""),
@@ -410,11 +413,14 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         "fn f ↦ scan s ≔ 0, d ≔ 0 for t < 3 do (s + 1, d = 0 ∨ s = 4, {first ≔ s = 0})",
         "fn f(seed, t, minutes, maxima) ↦ uniform(seed, t − 1, t + 1) + uniform(minutes, maxima)",
         WIDE + "(q[0] − v[1:], q[1:, 0] − v[1:], q[0, 1:] − v[2:])",
-        "def isLost(a, b) ≔ a = a + b\n" + COUNT + "if isLost(s, t) then s else s + t",
+        COUNT + "let isLost ≔ s = s + t in if isLost then s else s + t",
         SQUARE + "loop q ≔ p, u ≔ v for t < 3 do (p + 0.9 · u, most(q))",
         SQUARE + "fixedPoint(q ↦ 0.9 · most(q) − p, −p)",
         SQUARE + "loop q ≔ p for t < 3 do p + 0.9 · sum(exp(q) · q) / sum(exp(q))",
-        "def hard(x) ≔ x = most(x)\n" + BOTH + "loop x ≔ v for t < 3 do hard(x)",
+        "fn f(count, total: Tensor[A]) ↦ if count > 0 then total / count else zeros(count)",
+        "def fresh(w ≔ 10) ≔ zeros(w)\nfn f(x) ↦ x + fresh(x)",
+        SQUARE + "let exits ≔ 1 − sum(p) in scan m ≔ p for t < 3 do (m @ p, sum(m · exits))",
+        SQUARE + "let d ≔ sum(p) in loop m ≔ p for t < 3 do (m / d) @ p",
         WORTH + "fn f(r, β) ↦ ∂ (worth(r, β) + worth(β ≔ β, r ≔ 1)) / ∂ β + ∂ worth(β) / ∂ β",
         "fn f(β) ↦ let g(r, β ≔ β) ≔ r / β in ∂ g(1) / ∂ β",
         "def g(a, w ≔ 2 · a) ≔ w²\nfn f(w) ↦ ∂ g(w) / ∂ w",
@@ -444,10 +450,14 @@ def test_no_prelude_module_has_one(path):
     assert pipeline.slips_of(program) == pipeline.warnings_of(program) == []
 
 
-def test_a_number_is_not_broadcast_for_a_vector_that_only_lends_its_shape():
-    f = hilbertc.loads("fn f(arms, c) ↦ sum(c · ones(arms))").f
-    assert f([7, 8, 9], 2) == 6
-    with pytest.raises(ValueError, match=r"`arms` has shape \(\)"):
+@pytest.mark.parametrize(
+    ("body", "expected"),
+    [("sum(c · ones(x))", 6), ("sum(c · ones(x + 1))", 6), ("sum(c · (ones(x) / x))", 3.5)],
+)
+def test_a_number_is_not_broadcast_where_it_would_pass_for_a_length(body, expected):
+    f = hilbertc.loads(f"fn f(x, c) ↦ {body}").f
+    assert f([1, 2, 4], 2) == expected
+    with pytest.raises(ValueError, match=r"`x` has shape \(\)"):
         f(5, 2)
 
 

@@ -92,6 +92,23 @@ def test_an_f_that_fails_near_zero_keeps_the_point_that_was_found(value, expecte
     assert_allclose(doorway(text, "f", "default")(0.2), expected, rtol=1e-5)
 
 
+@pytest.mark.parametrize("way", ["default", "numba"])
+def test_the_checks_of_f_do_not_refuse_a_restart(way):
+    # A Kalman filter, whose second state has no noise. The first variance is 0.81 p / (1 + p) + x.
+    text = """fn f(x: Scalar) ↦
+  let (a, i) ≔ ([[0.9, 0], [0, 0.5]], [[1, 0], [0, 1]]) in
+  let inverse(m) ≔ require(m[1, 1] > 1e-30, solveLinear(m, i), "singular") in
+  ∂ fixedPoint(p ↦ a @ inverse(inverse(p) + i) @ a + [[x, 0], [0, 0]], i)[0, 0] / ∂ x"""
+    p = np.roots([1, -0.81, -1]).max()
+    assert_allclose(doorway(text, "f", way)(1), 1 / (1 - 0.81 / (1 + p) ** 2), rtol=1e-7)
+
+
+def test_the_checks_of_f_still_hold_before_a_restart():
+    function = in_both_modes('fixedPoint(u ↦ require(u > 1e-3, x · u, "too low"), 1)')
+    with pytest.raises(ValueError, match="too low"):
+        function(0.5)
+
+
 def test_a_chance_that_stays_zero_in_a_damped_search_has_no_pole():
     text = """open Prelude.Tensors
 fn f(u: Tensor[N]) ↦ ∂ entropy(fixedPoint(p ↦ p / 2 + softmax(u) / 2, softmax(2 · u))) / ∂ u"""

@@ -190,3 +190,8 @@ fn unreached(x: Tensor[N], n) ↦
 fn onlyChecks(x: Tensor[N], y: Tensor[M]) ↦
   [require(x[i] > 0, (x[i] + 1)², "first") + (loop z ≔ 0 for e in y do require(e > 0, z, "negative"))
    for i < N]
+
+-- The counter is known to be a position in x, so the test must not run once it reaches the count.
+-- > leadingPositives([1, 2, 3]) gives [1, 2, 3]
+-- > leadingPositives([1, 0, 3]) gives [1, 1, 1]
+fn leadingPositives(x: Tensor[3]) ↦ [(loop n ≔ 0 for t < i + 1 while x[t] > 0 do n + 1) for i < 3]

@@ -155,8 +155,11 @@ class LoopWriter:
                     lines.add("_keep_progress_up()")
             self._advance()
         self._prepare()
-        is_bounded = loop.is_counted and not is_ragged and loop.count.low < LARGEST_COUNT
-        iterations = f"range({terms.term(loop.count)})" if is_bounded else "itertools.count()"
+        is_bounded = loop.is_counted and loop.count.low < LARGEST_COUNT
+        iterations = "itertools.count()"
+        if is_bounded:  # the test may read at the counter unguarded, so that must stay in range
+            count = terms.term(loop.count)
+            iterations = call("range", call("_most_iterations", count) if is_ragged else count)
         if not self._step.node.loops:
             steps = iterations if is_bounded else "range(sys.maxsize)"
             iterations = call("_with_progress", steps, *self._bound())

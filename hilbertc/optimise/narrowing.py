@@ -199,6 +199,7 @@ def _with_position(loop: Loop, at: int, choices: list[Node]) -> tuple[Loop, dict
     mapping = dict(zip(_converted(variable), pair, strict=True))
     if any(x.op == Op.CHECK and variable in x.args for x in walk.ordered(loop.iteration)):
         # The message shows a value that is no integer. Often only the first can be one.
+        # No `every` can hide an index that the first reads: it is deeper than all around the loop.
         odd = first
         if any(x.kind is Kind.REAL and x.op != Op.SELECT and x is not first for x in choices):
             odd = build.carried(loop.id, 1 + max(x.attr.slot for x in new.variables), Kind.REAL, ())

@@ -51,7 +51,10 @@ def _options():
     parser.add_argument("--programs", type=int, default=20_000)
     parser.add_argument("--first", type=int, default=0, help="the first seed")
     parser.add_argument(
-        "--step", type=int, default=1, help="5 tries only derivatives, or from 1 long programs"
+        "--step",
+        type=int,
+        default=1,
+        help="5 tries only derivatives; from 1, long programs; from 2, tables",
     )
     parser.add_argument("--minutes", type=float, default=float("inf"), help="stop after so long")
     parser.add_argument("--longest", type=int, default=1800, help="skip a longer text")
@@ -64,7 +67,7 @@ def _options():
 
 def _program(seed, pruned=()):
     kind = {"with_loop": seed % 2 == 1, "is_smooth": seed % 5 == 0, "is_long": _is_long(seed)}
-    return generate(random.Random(seed), pruned=pruned, **kind)
+    return generate(random.Random(seed), has_tables=seed % 5 == 2, pruned=pruned, **kind)
 
 
 def _is_long(seed):

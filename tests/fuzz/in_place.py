@@ -24,6 +24,9 @@ class InPlace(Searches):
     def value(self, shape, depth):
         if depth <= 0 or self._loops > 1 or not self.chance(self.percent // 2):
             return super().value(shape, depth)
+        return self.looping(shape, depth)
+
+    def looping(self, shape, depth):
         term, (last, *_) = self._loop(depth - 1, [shape], is_scan=False, has_one=True)
         return Term(enclosed(term).text, term.run, shape, last.is_mask)
 
@@ -107,6 +110,8 @@ class InPlace(Searches):
 
     def _next(self, like, known, depth):
         """Return a next value. It may be another carried one, so that buffers change places."""
+        if self.has_tables and not like.is_mask and like.role != "whole":
+            return binary(ADD, like, self._formula(like.shape, 2), like.shape)
         alike = [x for x in self.scope if (x.shape, x.is_mask) == (like.shape, like.is_mask)]
         made = [x for x in self.scope[known:] if x in alike]
         if made and self.chance(40):

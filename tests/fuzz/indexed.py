@@ -13,6 +13,8 @@ from fuzz.terms import (
     Term,
     applied,
     binary,
+    chosen,
+    compared,
     constant,
     enclosed,
     indexed,
@@ -48,6 +50,8 @@ class Indexed(Blocks):
     def __init__(self, *arguments):
         super().__init__(*arguments)
         self._ranges = []
+        self.has_tables = False  # whether this is a program of `reading_tables`
+        self._formulas = []  # each with the names that were in scope
         self._has_sizes = self.percent and self._sizes_are_shared
         self.captured += ["N", "M"] if self._has_sizes else []
 
@@ -97,7 +101,7 @@ class Indexed(Blocks):
 
     def over(self, size):
         """Return a range of the given length."""
-        if self.chance(75):
+        if self.has_tables or self.chance(75):
             return self.below(self.rows(size), size)
         rests = [self.pick([(), (), (self.size(),)]) for _ in range(self.pick([1, 1, 2]))]
         tables = [self.value((size, *rest), self.pick([0, 0, 1])) for rest in rests]
@@ -111,7 +115,7 @@ class Indexed(Blocks):
         return Range(f"{tupled(names).text} in {tupled(tables).text}", run, names, None)
 
     def below(self, bound, size):
-        name = variable(self.name("i"), (), role="whole")
+        name = variable(f"j{self.repeats}", (), role="whole")  # by depth, so that terms can recur
 
         def run(env):
             return [{name.text: i} for i in reference.range_of(bound.run(env))]
@@ -120,12 +124,13 @@ class Indexed(Blocks):
 
     def any_range(self):
         """Return a range whose length may differ from one entry, turn or instance to the next."""
-        if self.chance(55):
+        if self.chance(80 if self.has_tables else 55):
             return self.over(self.size())
         outer = [each.variables[0] for each in self._ranges]
-        match self.random.randrange(5):
+        match 0 if self.has_tables else self.random.randrange(5):
             case 0 if outer:
-                bound = binary(ADD, self.pick(outer), constant(self.pick([0, 1])))
+                more = [x for x in self.scope if x.role == "shift"] or [constant(0), constant(1)]
+                bound = binary(ADD, self.pick(outer), self.pick(more))
             case 1 | 2:
                 bound = self.known((), "count") if outer else self.parameter((), "count")
                 bound = binary(MIN, bound, constant(6)) if self.scope else bound
@@ -144,7 +149,7 @@ class Indexed(Blocks):
         self._ranges, self.repeats = outer, self.repeats - 1
 
     def _entry(self, shape, depth, make):
-        if not make and self.chance(30):
+        if not make and self.chance(95 if self.has_tables else 30):
             return self._formula(shape, self.pick([1, 1, 2]))
         if make or not self.chance(25):
             return (make or self.value)(shape, depth + self.chance(50))
@@ -152,6 +157,11 @@ class Indexed(Blocks):
 
     def _formula(self, shape, depth):
         """Return sums and products of entries, as a textbook has, and as BLAS can compute."""
+        if self.has_tables and self._ranges:
+            return self._recurring(self._piecewise, shape, depth)
+        return self._arithmetic(shape, depth)
+
+    def _arithmetic(self, shape, depth):
         if not depth:
             return self.mask(shape, 0) if self.chance(15) else self.known(shape)
         if self.repeats < DEEPEST and self.chance(35):
@@ -159,6 +169,88 @@ class Indexed(Blocks):
         form = self.pick([TIMES, TIMES, TIMES, ADD, SUBTRACT])
         pair = [self._formula(shape, depth - 1), self._formula(self.narrower(shape), depth - 1)]
         return binary(form, *pair[:: self.pick([1, -1])], shape)
+
+    def _recurring(self, make, shape, depth):
+        """Now and then, give a term of an earlier `for` that had the same names in scope."""
+        names = {make, shape, *self.captured, *((x.text, x.shape, x.is_mask) for x in self.scope)}
+        old = [term for term, around in self._formulas if around <= names]
+        if old and self.chance(35):
+            return self.pick(old)
+        self._formulas.append((term := make(shape, depth), names))
+        return term
+
+    def _piecewise(self, shape, depth):
+        """Return a formula that may have branches, masks, updates and loops."""
+        less, is_inner = max(depth - 1, 0), len(self._ranges) > 1
+        match self.random.randrange(14):
+            case 0 | 1 if shape:
+                return self.updated(self._formula(shape, less), 0)
+            case 2 | 3 if len(shape) < 2:
+                name, rows = self.pick(["sum", "sum", "most"]), self._formula((*shape, "N"), less)
+                return applied(name + "({})", REDUCTIONS[name], [rows], shape)
+            case 4:
+                form = self.pick(list(self.unary))
+                return applied(form, self.unary[form], [self._formula(shape, less)], shape)
+            case 5 if depth and self._loops < 2:
+                return self.looping(shape, 1)
+            case 6 if depth and shape and self.repeats < DEEPEST:
+                return self._table_of(shape)
+            case 7 | 8 | 9 if depth and is_inner:  # one part can be hoisted
+                inner, self._ranges = self._ranges, self._ranges[:1]
+                part, self._ranges = self._over_last_axis((), 0), inner
+                return binary(ADD, part, self._formula(shape, less), shape)
+            case 10 | 11 | 12 if depth:
+                return self._conditional(shape, less)
+        return self._arithmetic(shape, depth)
+
+    def _conditional(self, shape, depth):
+        """Return a branch or a sum of masked terms, which reads a table if there is one."""
+        term, other = self._formula(shape, depth), self.known(shape)
+        tests = [self._recurring(self._index_test, (), 0) for _ in range(2)]
+        if has_masks := self.chance(35):
+            terms = (binary(TIMES, *x, shape) for x in zip(tests, [term, other], strict=True))
+            term = binary(ADD, *terms, shape)
+        for table in (x for x in self.scope if x.role == "table"):
+            at = [self.pick(self._ranges + self._ranges[-1:] * 4).variables[0] for _ in table.shape]
+            term = binary(TIMES, term, indexed(table, at, ()), shape)
+        return term if has_masks else chosen(tests[0], term, other, shape)
+
+    def _index_test(self, *_):
+        """Return a mask of one index, or a test of whether an entry belongs to an index's bin."""
+        outer, last = (self._ranges[at].variables[0] for at in (self.pick([0, 0, 0, 0, -1]), -1))
+        if outer is last or self.chance(40):
+            return indexed(self.parameter(("N",), "mask"), [outer], ())
+        label = indexed(self.parameter(("N",), "index"), [last], ()) if self.chance(80) else last
+        return compared(self.pick("====<"), label, outer)
+
+    def _table_of(self, shape):
+        """Return a comprehension. Most have a running sum, so that no reader can inline them."""
+        made = self.comprehension(shape, 1)
+        summed = applied("cumulate({})", reference.cumulate, [made], shape)
+        return summed if made.is_mask or self.chance(70) else made
+
+    def reading_tables(self):
+        """Return a `for` that reads what others of the same lengths and depths have made.
+
+        They share their indices in the compiler, which must not apply to one what holds in another.
+        """
+        self.has_tables, self.is_square, self.percent = True, True, self.pick([0, 0, 8])
+        shape = ("N",) * self.pick([1, 2, 2, 2])
+
+        def entry(own, depth):
+            if len(self._ranges) < len(shape) and self.chance(80):
+                return self._reduction(own, depth, entry)
+            return self._conditional(own, self.pick([0, 0, 1, 2]))
+
+        def reader():
+            return self.comprehension(shape[: self.pick([1, 2])], 1, entry)
+
+        if self.chance(15):
+            shift = variable(self.name("v"), (), role="shift")
+            made = self._reduction((), 0, self._index_test, "argmax")
+            return self._let([shift], made, self.reading_tables)
+        table = variable(self.name("v"), shape, role="table")
+        return self._let([table], self._table_of(shape), reader)
 
     def _nest(self, makers, finish):
         """Return some ranges, each inside the last, and what `finish` makes inside them all."""
@@ -169,7 +261,7 @@ class Indexed(Blocks):
         return [first, *rest], body
 
     def comprehension(self, shape, depth, make=None):
-        cut = self.pick([1, len(shape)])
+        cut = self.pick([1, *[len(shape)] * (5 if self.has_tables else 1)])
         makers = [lambda size=size: self.over(size) for size in shape[:cut]]
         ranges, body = self._nest(makers, lambda: self._entry(shape[cut:], depth, make))
 
@@ -181,8 +273,8 @@ class Indexed(Blocks):
 
         return Term(f"[{_generator(body, ranges)}]", run, shape, body.is_mask)
 
-    def _reduction(self, shape, depth, make=None):
-        name = self.pick(_LIKELIER)
+    def _reduction(self, shape, depth, make=None, name=None):
+        name = name or self.pick(_LIKELIER)
         makers = [self.any_range] * (1 if name.startswith("arg") else self.pick([1, 1, 1, 2]))
         ranges, body = self._nest(makers, lambda: self._entry(shape, depth, make))
 
@@ -234,7 +326,7 @@ class Indexed(Blocks):
         return draw if self.chance(15) else applied("floor({})", np.floor, [scaled], shape)
 
     def updated(self, table, depth):
-        if not (table.shape and self.chance(3 * self.percent)):
+        if not (table.shape and self.chance(70 if self.has_tables else 3 * self.percent)):
             return super().updated(table, depth)
         name = variable(self.name("v"), table.shape, table.is_mask)
         changed = replace(name, is_mask=False)
@@ -253,7 +345,8 @@ class Indexed(Blocks):
     def _assigned(self, table, depth, rest):
         """Return `let table[…] ≔ … in …`, for a variable."""
         axes = self.random.randrange(len(table.shape)) + 1
-        picked = self.shape()[: 3 - len(table.shape) + axes] if self.chance(35) else ()
+        has_many = self.chance(0 if self.has_tables else 35)
+        picked = self.shape()[: 3 - len(table.shape) + axes] if has_many else ()
         shapes = [picked, *(self.narrower(picked) for _ in range(axes - 1))][:: self.pick([1, -1])]
         indices = [self.index(each, min(depth, 1)) for each in shapes]
         shape, adds = picked + table.shape[axes:], self.chance(50)

@@ -1,5 +1,6 @@
 """Random doorways."""
 
+import re
 from dataclasses import dataclass
 
 from fuzz.expressions import SIZES
@@ -40,7 +41,7 @@ class _Pruning(Long):
         return self._numbered(super().whole, *wanted, role="index")
 
     def _numbered(self, make, shape, depth, role="value"):
-        number, known = len(self.parts), len(self.stand_ins)
+        number = len(self.parts)
         self.parts.append("")
         term = make(shape, depth)
         if term.text.isalnum() or not set(term.shape) <= set(SIZES):
@@ -49,19 +50,27 @@ class _Pruning(Long):
             self.parts[number] = term.text
             return term
         role = "mask" if term.is_mask else role
-        self.stand_ins[known:] = [variable(f"z{number}", term.shape, term.is_mask, role)]
+        self.stand_ins.append(variable(f"z{number}", term.shape, term.is_mask, role))
         self.captured.insert(0, f"z{number}")
         return self.stand_ins[-1]
 
 
 def generate(
-    random, name="f", with_loop=False, notation=True, is_smooth=False, is_long=False, pruned=()
+    random,
+    name="f",
+    with_loop=False,
+    notation=True,
+    is_smooth=False,
+    is_long=False,
+    has_tables=False,
+    pruned=(),
 ):
     """Return a well-shaped program, taking every choice from `random.randrange`.
 
     Without `notation`, it has no `for`, update or function as a value. A smooth one takes
-    derivatives, and a long one is heavy in updates and branches. The expressions whose numbers are
-    in `pruned` give way to parameters, and all else stays as it would be.
+    derivatives, and a long one is heavy in updates and branches. One that `has_tables` reads in one
+    `for` what another has made. The expressions whose numbers are in `pruned` give way to
+    parameters, and all else stays as it would be.
     """
     builder = _Pruning(random, name, notation, pruned)
     depth = builder.pick([1, 2, 2, 3])
@@ -81,12 +90,15 @@ def generate(
 
     if is_long:
         body = builder.long()
+    elif has_tables:
+        body = builder.reading_tables()
     elif is_smooth:
         builder.be_smooth()
         body = builder.differentiated(min(depth, 2), with_loop)
     else:
         body = builder.block(builder.pick([0, 0, 1]), 1, looped) if with_loop else rest()
-    seed, parameters = random.randrange(2**16), (*builder.parameters, *builder.stand_ins)
+    stand_ins = [x for x in builder.stand_ins if re.search(rf"\b{x.text}\b", body.text)]
+    seed, parameters = random.randrange(2**16), (*builder.parameters, *stand_ins)
     head = ", ".join(map(builder.declared, parameters))
     text = "\n".join([*builder.definitions, f"fn {name}({head}) ↦\n  {body.text}\n"])
     return Program(name, text, parameters, body, seed, tuple(builder.parts), is_smooth)

@@ -19,13 +19,13 @@ class Searches(Indexed):
         return self.pick(forms)(shape, depth - 1)
 
     def over(self, size):
-        if not self.chance(15):
+        if self.has_tables or not self.chance(15):
             return super().over(size)
         start = self.pick([self.small, lambda: self.rows(self.size())])()
         return self._between(start, binary(ADD, start, self.rows(size)), size)
 
     def any_range(self):
-        if not self.chance(20):
+        if self.has_tables or not self.chance(20):
             return super().any_range()
         start, stop = (binary(MOD, self.whole((), 1), constant(n)) for n in (3, 5))
         return self._between(binary(ADD, start, self.small()), stop, self.size())

@@ -23,7 +23,9 @@ def programs(seeds, longest, **kind):
 @pytest.mark.parametrize("way", WAYS)
 def test_programs(way):
     first = 100 * list(WAYS).index(way)
-    compared = sum((check(x, [way]) for x in programs(range(first, first + 26), 1200)), Counter())
+    made = programs(range(first, first + 25), 1200)
+    with_tables = programs([first + 25], 1200, has_tables=True)
+    compared = sum((check(x, [way]) for x in (*made, *with_tables)), Counter())
     assert compared["values"] > 20
     assert bool(compared["built"]) == WAYS[way].options.back_end.has_kernels
 

@@ -98,8 +98,14 @@ def _interface(
 
 
 def _title(function: Function, stage: Stage) -> str:
-    """Name a stage after its loop, or else after its last result, by choice one that is named."""
+    """Name a stage after its loop, or else after its last result, by choice one that is named.
+
+    One with no results only checks, and is named after the argument that it reads, if just one.
+    """
     if loops := [Loop.of(step.node).name for step in stage.steps if isinstance(step, Repeat)]:
         return loops[0]
     named = [x for x in stage.results if x in function.names] or stage.results
-    return hint_for(function, named[-1]) if named else "checks"
+    if named:
+        return hint_for(function, named[-1])
+    given = [each for each in stage.reads if each.op == Op.PARAM]
+    return f"{hint_for(function, given[0])}_checks" if len(given) == 1 else "checks"

@@ -101,8 +101,8 @@ def sampled_index(row: ArrayLike, u: ArrayLike) -> np.int64 | NDArray[np.int64]:
         # With no instances, there are only the results' shapes to find.
         return call.result(0, 0, np.int64)
 
-    _sampled_index_checks_kernel(call.batch, (), u)
-    _sampled_index_checks2_kernel(call.batch_of("row"), (K,), row)
+    _sampled_index_u_checks_kernel(call.batch, (), u)
+    _sampled_index_row_checks_kernel(call.batch_of("row"), (K,), row)
     (drawn_from,) = _sampled_index_drawn_from_kernel(call.batch, (K,), u, row)
     return drawn_from
 
@@ -583,21 +583,21 @@ def _episode_of_rolled_vectorised(
         )
 
 
-def _sampled_index_checks_kernel(u):
-    """Work out `checks` of `sampledIndex` for one instance."""
+def _sampled_index_u_checks_kernel(u):
+    """Work out `u_checks` of `sampledIndex` for one instance."""
     if _visnan(u):
         raise _fault("drawnFrom: the draw is NaN")
 
 
-def _sampled_index_checks_vectorised(u):
-    """Work out `checks` of `sampledIndex` for 16 instances at a time."""
+def _sampled_index_u_checks_vectorised(u):
+    """Work out `u_checks` of `sampledIndex` for 16 instances at a time."""
     fails = _visnan(u)
     if _vany(fails):
         raise _fault("drawnFrom: the draw is NaN", where=fails)
 
 
-def _sampled_index_checks2_kernel(K, row):
-    """Work out `checks` of `sampledIndex` for one instance."""
+def _sampled_index_row_checks_kernel(K, row):
+    """Work out `row_checks` of `sampledIndex` for one instance."""
     row_is_nan_count = 0
     for begin, end in _parts(K, 16, work=3.0 * K):
         partial_row_is_nan_count_lanes = _vrepeat(0, 16)
@@ -617,8 +617,8 @@ def _sampled_index_checks2_kernel(K, row):
         raise _fault("drawnFrom: a chance is NaN")
 
 
-def _sampled_index_checks2_vectorised(K, row):
-    """Work out `checks` of `sampledIndex` for 16 instances at a time."""
+def _sampled_index_row_checks_vectorised(K, row):
+    """Work out `row_checks` of `sampledIndex` for 16 instances at a time."""
     row_is_nan_count = 0
     for i in range(K):
         row_is_nan_count += _vint(_visnan(_vload(row, (i,))))
@@ -761,18 +761,18 @@ if not TYPE_CHECKING:
     _episode_of_rolled_vectorised = _episode_of_rolled_kernel.in_lanes(
         16, suits=lambda T, S, A: True
     )(_episode_of_rolled_vectorised)
-    _sampled_index_checks_kernel = _kernel(
+    _sampled_index_u_checks_kernel = _kernel(
         lambda: _Interface(inputs=[((), np.float64)], work=0)
-    )(_sampled_index_checks_kernel)
-    _sampled_index_checks_vectorised = _sampled_index_checks_kernel.in_lanes(
+    )(_sampled_index_u_checks_kernel)
+    _sampled_index_u_checks_vectorised = _sampled_index_u_checks_kernel.in_lanes(
         16, suits=lambda: True
-    )(_sampled_index_checks_vectorised)
-    _sampled_index_checks2_kernel = _kernel(
+    )(_sampled_index_u_checks_vectorised)
+    _sampled_index_row_checks_kernel = _kernel(
         lambda K: _Interface(inputs=[((K,), float)], work=3 * K)
-    )(_sampled_index_checks2_kernel)
-    _sampled_index_checks2_vectorised = _sampled_index_checks2_kernel.in_lanes(
+    )(_sampled_index_row_checks_kernel)
+    _sampled_index_row_checks_vectorised = _sampled_index_row_checks_kernel.in_lanes(
         16, suits=lambda K: K < 8
-    )(_sampled_index_checks2_vectorised)
+    )(_sampled_index_row_checks_vectorised)
     _sampled_index_drawn_from_kernel = _kernel(
         lambda K: _Interface(
             inputs=[((), np.float64)],

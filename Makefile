@@ -15,7 +15,7 @@ test: $(VENV)/.has-test
 	$(BIN)/python -m compileall -q hilbertc
 	$(BIN)/python -m pytest -n auto --dist loadfile -ra -m "not slow_to_build"
 
-# The rest of the tests: the prelude's solvers as machine code.
+# The rest of the tests: the prelude's solvers as machine code, and large solved models.
 solvers: $(VENV)/.has-test
 	$(BIN)/python -m pytest -n auto --dist loadfile -ra -m slow_to_build
 

@@ -59,6 +59,7 @@ PROGRAMS = {
 
 
 @pytest.mark.parametrize("peer", PROGRAMS, ids=lambda peer: peer.__name__)
+@pytest.mark.slow_to_build
 def test_first_and_second_derivatives_agree(peer):
     text = f"""open Prelude.LinearAlgebra
 open Prelude.Tensors

@@ -37,6 +37,7 @@ def test_the_exact_gradient_climbs_to_the_optimum(figures_of):
     assert figures_of("lake_gradient", "numpy") == [0.012, 0.542, 0.542]
 
 
+@pytest.mark.slow_to_build
 def test_the_bus_engines_give_the_published_estimates(figures_of):
     assert figures_of("bus_engines", "numpy") == [10.075, 2.293, -163.584]
 

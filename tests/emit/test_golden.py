@@ -92,6 +92,7 @@ def test_ruff_has_nothing_to_say(path):
 
 
 @pytest.mark.parametrize("target", ["numpy", "numba"])
+@pytest.mark.slow_to_build
 def test_ruff_has_nothing_to_say_of_solvers_and_learners(target, tmp_path):
     sources = [ROOT / "examples" / "decisions" / name for name in ("Cliff.hb", "Gambler.hb")]
     sources += dict.fromkeys(source for source, own in GOLDEN.values() if own.target == target)

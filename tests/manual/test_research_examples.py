@@ -32,6 +32,7 @@ def example(name):
         ("ppo", {"RUNS": 2, "UPDATES": 2, "WINDOW": 1}, "An episode takes"),
     ],
 )
+@pytest.mark.slow_to_build
 def test_a_script_prints_and_draws(script, sizes, printed, monkeypatch, tmp_path, capsys):
     monkeypatch.syspath_prepend(FOLDER)
     monkeypatch.setattr(sys, "argv", [script, "--out", str(tmp_path)])

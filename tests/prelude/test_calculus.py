@@ -93,6 +93,7 @@ def test_a_faint_valley_is_followed_to_its_end(height):
     assert abs(found - [2, 1]).max() <= 1e-8
 
 
+@pytest.mark.slow_to_build
 def test_a_ridge_logistic_fit_moves_with_its_penalty():
     text = """fn f(x: Tensor[N, P], y: Tensor[N], penalty: Scalar) ↦
         let loss(w) ≔ sum(log1p(exp(−y[n] · sum(x[n] · w))) for n < N) + penalty · sum(w²) / 2 in

@@ -15,7 +15,6 @@ from processes import (
     exact_values,
     gambler,
     gridworld,
-    on_both_targets,
     outcomes,
     random_model,
     slippery,
@@ -47,7 +46,7 @@ def test_a_huge_penalty_in_one_state_hides_no_choice_in_another(way):
         assert_array_equal(solver(p, r, 0.99)[1], [1, 0])
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_gridworld(way):
     p, r = gridworld()
     top = [3.3089963, 8.7892919, 4.4276192, 5.3223676, 1.4921788]
@@ -69,7 +68,7 @@ def test_undiscounted_gridworld(way):
         assert_allclose(solve(p, r, 1)[0][:4], [0, -1, -2, -3])
 
 
-@on_both_targets
+@solver_on_both_targets
 @pytest.mark.parametrize("least_stake", [0, 1])
 def test_gambler(way, least_stake):
     """A stake of 0 ties with the best everywhere, and never wins."""
@@ -83,7 +82,7 @@ def test_gambler(way, least_stake):
     assert list(np.flatnonzero(q[64, 1:] > v[64] - 1e-12) + 1) == [11, 14, 36]
 
 
-@on_both_targets
+@solver_on_both_targets
 @pytest.mark.parametrize("ignored", [[0.5, 0.5], [0, 0], [np.nan, np.nan]])
 def test_forbidden_action(way, ignored):
     p, r = [[[0.5, 0.5], [0, 1]], [[0, 1], ignored]], [[5, 10], [-1, -np.inf]]
@@ -98,7 +97,7 @@ def test_forbidden_action(way, ignored):
         decisions("evaluated", way)(p, r, uniform(r), 0.95)
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_axis_order(way):
     p, r = [[[1, 0], [0, 1]], [[1, 0], [1, 0]]], [[0, 1], [2, 0]]
     for solve in solvers(way):
@@ -109,7 +108,7 @@ def test_axis_order(way):
             solve(p.transpose(1, 0, 2), r, 0.9)
 
 
-@on_both_targets
+@solver_on_both_targets
 @pytest.mark.parametrize("reach", [None, 1])
 @pytest.mark.parametrize("gamma", [0, 0.5, 0.95, 0.999])
 def test_solvers_agree_with_quantecon(way, reach, gamma):
@@ -122,7 +121,7 @@ def test_solvers_agree_with_quantecon(way, reach, gamma):
             assert_array_equal(actions, expected.sigma)
 
 
-@on_both_targets
+@solver_on_both_targets
 @pytest.mark.parametrize("tol", [10, 1e-1, 1e-5, 1e-9])
 def test_the_bound_is_true(way, tol):
     models = [gridworld(), corners(), random_model(1), random_model(2, 30, 2, reach=1)]
@@ -136,7 +135,7 @@ def test_the_bound_is_true(way, tol):
                 assert abs(v - exact_values(table, r, best, gamma)).max() <= bound <= tol
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_a_tolerance_finer_than_rounding_gets_the_bound_that_holds(way):
     for p, r in (random_model(3), deterministic([[1], [0]], [[1e9], [0.1]])):
         v, actions, bound = decisions("valueIterated", way)(p, r, 0.9, 1e-300)
@@ -223,7 +222,7 @@ def test_value_iteration_gives_up_rather_than_hang():
         decisions("valueIterated", "numba")(p, r, 1 - 1e-12, 1e-6)
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_actions_that_tie_to_rounding_go_to_the_lowest(way):
     p, r = deterministic([[0, 0, 0]], [[0.2, 0.3, 0.1 + 0.2]])
     assert [solve(p, r, 0.5)[1][0] for solve in solvers(way)] == [1, 1]
@@ -251,7 +250,7 @@ def test_mirrored_actions_tie_at_a_long_horizon_too(way):
     assert list(actions[::11]) == [1] * 9 + [0]
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_undiscounted_evaluation_names_the_state_that_never_ends(way):
     evaluated = decisions("evaluated", way)
     with pytest.raises(ValueError, match="state 0 never ends"):
@@ -263,7 +262,7 @@ def test_undiscounted_evaluation_names_the_state_that_never_ends(way):
     assert_array_equal(evaluated(*cycle, np.ones((3, 1)), 1), [3, 0, 0])
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_undiscounted_ties_lead_to_an_end(way):
     # Standing still and stepping back are free, as is the way out from the far end.
     p, r = deterministic([[0, 1, 1], [1, 0, 2], [2, 2, 2]], np.zeros((3, 3)))
@@ -289,7 +288,7 @@ def test_undiscounted_solvers_against_every_policy(way):
     assert 20 < refused < 100
 
 
-@on_both_targets
+@solver_on_both_targets
 @pytest.mark.parametrize(
     ("row", "mass"),
     [([0.7, 0.7], "1.4"), ([0, 0], "0"), ([np.nan, 1], "nan"), ([1.5, -0.5], "1")],
@@ -314,7 +313,7 @@ def test_a_row_that_is_no_distribution_is_refused(way, row, mass):
         decisions("evaluated", way)(good, r, [[1, 0, 0], [*row, 0]], 0.9)
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_float32_thirds_are_thirds(way):
     p, r = np.full((3, 3, 3), 1 / 3, np.float32), np.ones((3, 3))
     assert_allclose(decisions("evaluated", way)(p, r, p[0], 0.9999), 1e4, rtol=1e-10)
@@ -322,7 +321,7 @@ def test_float32_thirds_are_thirds(way):
         assert_allclose(solve(p, r, 0.9999)[0], 1e4, rtol=1e-10)
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_bad_arguments(way):
     p, r = random_model(0, 2, 2)
     for message, rewards, gamma, tol in [
@@ -342,7 +341,7 @@ def test_bad_arguments(way):
         decisions("occupancyOf", way)(p, uniform(r), [1, 1], 0.9)
 
 
-@on_both_targets
+@solver_on_both_targets
 @pytest.mark.parametrize("horizon", [0, 1, 6])
 def test_backward_induction(way, horizon):
     from quantecon.markov import backward_induction
@@ -355,7 +354,7 @@ def test_backward_induction(way, horizon):
     assert_array_equal(actions, best)
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_state_distributions(way):
     p, r = random_model(5)
     pol, start = random_model(6, 3, 4)[0].reshape(12, 3), p[0, 0]
@@ -367,7 +366,7 @@ def test_state_distributions(way):
     assert_allclose(decisions("occupancyOf", way)(p, pol, start, 0.8), series)
 
 
-@on_both_targets
+@solver_on_both_targets
 def test_periodic_and_reducible_chains(way):
     p, pol = deterministic([[1], [2], [1], [1]], np.ones((4, 1)))
     assert_allclose(decisions("stationaryOf", way)(p, pol), [0, 0.5, 0.5, 0])

@@ -92,8 +92,7 @@ def _iteration(
     steps = [Step(*context.aligned([x.node for x in each], use.span)) for each in parts]
     is_past_tol = apply(Op.AND, is_passed, apply(Op.NOT, seeks))
     next_gap, is_marked, mark = judged(steps, mark, counter, tolerance, apply(Op.NOT, is_past_tol))
-    if_marked = partial(apply, Op.SELECT, is_marked)
-    marked_points = [if_marked(x.new, x.marked_point) for x in steps]
+    marks_point = is_marked
     if may_refine:
         has_restarted = context.restarted[counter.attr] = build.mask(progress.has_restarted)
         # A point that has been found stays so, unless it becomes NaN before a restart.
@@ -103,18 +102,17 @@ def _iteration(
         if_found = partial(after_the_first, counter, apply(Op.AND, is_passed, is_found))
         further = refined(steps, progress, counter, tolerance)
         progress = Progress(*map(if_found, further.progress, progress))
-        restart_marks = (
-            apply(Op.SELECT, further.restarts, step.new, x)
-            for step, x in zip(steps, marked_points, strict=True)
-        )
-        marked_points = [*map(if_found, restart_marks, marked_points)]
+        restarts = apply(Op.AND, build.mask(progress.has_restarted), apply(Op.NOT, has_restarted))
+        marks_point = apply(Op.OR, is_marked, restarts)
         moved = map(partial(_moved, if_found), tensors(image), steps, further.points)
         image = refilled(image, moved)
+    marked_points = (apply(Op.SELECT, marks_point, x.new, x.marked_point) for x in steps)
+    marked_moves = (apply(Op.SELECT, is_marked, x.move, x.marked_move) for x in steps)
     following = (
         image,
         Tensor(next_gap),
         refilled(point, map(Tensor, marked_points)),
-        refilled(point, (Tensor(if_marked(x.move, x.marked_move)) for x in steps)),
+        refilled(point, map(Tensor, marked_moves)),
         *map(Tensor, (*mark, *progress)),
     )
     return Iteration(go, following, 0)

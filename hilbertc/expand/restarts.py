@@ -39,7 +39,6 @@ class Refinement(NamedTuple):
     """What becomes of a step past tol."""
 
     progress: Progress
-    restarts: Node  # and so marks its point
     points: list[Node]  # from which the search goes on
 
 
@@ -70,7 +69,7 @@ def refined(steps: list[Step], before: Progress, counter: Node, tol: Node) -> Re
     afresh = NO_PROGRESS._replace(iteration=counter, has_restarted=ONE)
     after = after._replace(mattering=apply(Op.SELECT, ends, ZERO, after.mattering))
     progress = Progress(*map(partial(apply, Op.SELECT, restarts), afresh, after))
-    return Refinement(progress, restarts, [*map(point, entries)])
+    return Refinement(progress, [*map(point, entries)])
 
 
 def _since_restart(entries: Entries, has_restarted: Node) -> Entries:
@@ -87,20 +86,26 @@ def _lies_above_floor(step: Step, among: Node) -> Node:
     return apply(Op.AND, among, apply(Op.LT, _FLOOR, apply(Op.ABS, step.new)))
 
 
+def _from_mark(step: Step) -> Node:
+    """This shares no table with `Step.travelled`, or every step would have to work it out."""
+    back = apply(Op.ABS, apply(Op.SUB, step.marked_point, step.new))
+    return apply(Op.SELECT, apply(Op.NE, step.marked_point, step.new), back, ZERO)
+
+
 def _has_broken(step: Step) -> Node:
-    return apply(Op.NOT, apply(Op.LT, step.travelled, FOREVER))
+    return apply(Op.NOT, apply(Op.LT, _from_mark(step), FOREVER))
 
 
 def _has_strayed(step: Step, tol: Node) -> Node:
     """Two points within tol of one limit are within twice that of each other, but for rounding."""
     rounding = apply(Op.MUL, _NEWS, finite_size(step.marked_point))
     allowed = apply(Op.ADD, apply(Op.ADD, tol, tol), rounding)
-    return apply(Op.NOT, apply(Op.LE, step.travelled, allowed))
+    return apply(Op.NOT, apply(Op.LE, _from_mark(step), allowed))
 
 
 def _has_found_a_limit(entries: Entries, tol: Node) -> Node:
     size = apply(Op.ABS, entries.step.new)
-    is_news = apply(Op.LT, apply(Op.MUL, _NEWS, size), entries.step.travelled)
+    is_news = apply(Op.LT, apply(Op.MUL, _NEWS, size), _from_mark(entries.step))
     return build.both([has_come_to_rest(entries), apply(Op.LE, size, tol), is_news])
 
 

@@ -12,6 +12,7 @@ from functools import reduce
 from hilbertc.ir import build, walk
 from hilbertc.ir.build import FALSE, ONE, TRUE, ZERO, apply
 from hilbertc.ir.entrywise import ENTRYWISE
+from hilbertc.ir.images import images_of
 from hilbertc.ir.nodes import Kind, Loop, Node
 from hilbertc.ir.operands import Gather, Select
 from hilbertc.ir.operations import BINDERS, EFFECTS, Op, Reduction
@@ -52,7 +53,7 @@ def needs_of(
             own = build.both([own, _of_results(node, needs[node]) if node in read else TRUE])
             is_run = has_any(node) if node in from_shared else TRUE
             matters[apply(Op.ACTIVE, attr=node.attr.id)] = build.both([own, is_run])
-        for at, operand in enumerate(inputs(node)):
+        for at, operand in [*enumerate(inputs(node)), *_images(node)]:
             if operand not in derived or needs.get(operand) is TRUE:
                 continue
             limit = None if node.op in EFFECTS else limits[node]
@@ -65,6 +66,17 @@ def needs_of(
             needs[operand] = _either(needs.get(operand, need), need)
             limits[operand] = limit if limits.get(operand, limit) is limit else None
     return {node: need for node, need in needs.items() if node in sources}
+
+
+def _images(node: Node) -> list[tuple[int, Node]]:
+    """Return what the f of a fixed point gives, each with the position of its next value.
+
+    It is needed as that value is, even in a step whose search goes elsewhere.
+    """
+    if node.op != Op.LOOP:
+        return []
+    pairs = zip(Loop.of(node).nexts, images_of(Loop.of(node)), strict=True)
+    return [(node.args.index(x), image) for x, image in pairs if image is not x]
 
 
 def _made_from(

@@ -2,8 +2,10 @@
 
 import numpy as np
 import pytest
-from harness import doorway, operations
+from harness import doorway, lowered, operations
 from numpy.testing import assert_allclose
+
+from hilbertc.ir import walk
 
 
 def in_both_modes(body, way="default"):
@@ -107,6 +109,15 @@ def test_the_checks_of_f_still_hold_before_a_restart():
     function = in_both_modes('fixedPoint(u ↦ require(u > 1e-3, x · u, "too low"), 1)')
     with pytest.raises(ValueError, match="too low"):
         function(0.5)
+
+
+def test_the_check_of_a_read_does_not_wait_on_a_restart():
+    text = """fn f(x: Scalar, ids: Index[N]) ↦
+  ∂ sum(fixedPoint(v ↦ [x + v[ids[i]] / 2 for i < N], zeros(ids))) / ∂ x"""
+    checks = [x for x in walk.ordered(lowered(text, "f").roots) if x.op == "check"]
+    of_reads = [x for x in checks if "is not a position" in str(x.attr)]
+    read = walk.ordered(of_reads)
+    assert of_reads and not any(x.op == "carried" and x.rank for x in read)
 
 
 def test_a_chance_that_stays_zero_in_a_damped_search_has_no_pole():

@@ -33,7 +33,7 @@ def rootBetween(f, lo: Scalar, hi: Scalar, tol: Scalar ≔ 1e-8): Scalar ≔
 -- is at a jump, asking for its derivative is an error.
 --
 -- f may be level on either side, as profit is at a price that nobody pays. The peak is then sought
--- among 120 points, which spread over the interval and close in on its ends.
+-- among 75 points, which spread over the interval and close in on its ends, to a millionth of it.
 --
 -- If f has several peaks, x may be a lower one. It is at least as high as every point that was
 -- tried, and those include the two that lie a millionth of the interval inside its ends. To find

@@ -66,7 +66,7 @@ def _peak(f, lo, hi, tol) ≔
       let y ≔ require(y = y ∨ isEnd, if y = y then y else −inf, "bestBetween: f is NaN at {}", u) in
       let isLevel ≔ y = s.fx ∧ y > −inf ∧ 100 · abs(u − s.x) > hi − lo in
       let probes ≔ if y > s.fx then 0 else probes + (probes > 0 ∨ isLevel) in
-      let isProbing ≔ 0 < probes ∧ probes ≤ 120 in
+      let isProbing ≔ 0 < probes ∧ probes ≤ 75 in
       let s ≔ if isAside then (if y > s.fx then _restarted(s, u, y, lo, hi) else s)
               else if s.fx > −inf then _narrowed(s, u, y)
               else let s.fx ≔ y in let s.x ≔ u in let s.w ≔ u in let s.v ≔ u in s in
@@ -80,7 +80,7 @@ def _peak(f, lo, hi, tol) ≔
       let s.step ≔ step in
       let s.earlier ≔ earlier in
       if s.fx = −inf ∨ isProbing then
-        (s, _probe(lo, hi, if isProbing then probes − 1 else n), sides, probes, isProbing,
+        (s, _probe(lo, hi, if isProbing then _inner(probes − 1) else n), sides, probes, isProbing,
          isProbing ∨ n < 122 ∧ lo < hi)
       else if ¬isNarrow then (s, s.x + step, sides, probes, 0, 1)
       else if s.loIsNew ∨ s.hiIsNew then (s, if s.loIsNew then lo else hi, sides, probes, 0, 1)
@@ -128,6 +128,9 @@ def _probe(lo, hi, n) ≔
   else if mod(n, 3) = 0 then lo + 0.5^k · (hi − lo)
   else if mod(n, 3) = 1 then hi − 0.5^k · (hi − lo)
   else lo + mod(k · _golden, 1) · (hi − lo)
+
+-- The number of the nth probe that is more than a millionth of the interval from both ends.
+def _inner(n) ≔ if n < 54 then n else 3 · (n − 36) + 2
 
 -- The root x of g, as a fixed point of Newton's step, which has the implicit derivative. If that
 -- step goes beyond `reach` then g does not pass smoothly through 0, and `refusal` raises.

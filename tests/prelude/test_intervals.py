@@ -82,6 +82,11 @@ def test_a_peak_is_found_to_within_tol(body, lo, hi, best, top):
     assert_allclose(height[-1], top, atol=1e-13)
 
 
+def test_level_ground_is_not_probed_at_its_very_ends():
+    body = 'require(1e-9 < x ∧ x < 10 − 1e-9, floor(x) · (10 − floor(x)), "outside")'
+    assert search("bestBetween", body)(0, 10, 1e-6)[1] == 25
+
+
 def test_both_searches_run_in_a_kernel():
     assert_allclose(search("rootBetween", "x² − 2", "kernels")(0, [2, 9], 1e-12), 2**0.5)
     assert_same(search("bestBetween", "sin(x)", "kernels")(0, 3, 1e-7), (np.pi / 2, 1), 1e-7)

@@ -108,14 +108,14 @@ def _mistyped(meant: list[Any], is_used: Flags) -> Iterator[tuple[int, int]]:
     codes and not words.
     """
     words = {x: at for at, x in enumerate(meant) if isinstance(x, str) and x.isalpha()}
-    pairs = [(x, slip) for x in words for slip in _slips(x) if slip in words]
-    pairs += _with_another_letter(words)
-    if any(is_used[words[x]] and is_used[words[slip]] for x, slip in pairs):
-        return
-    for word, slip in pairs:
-        at, other = sorted((words[word], words[slip]), key=lambda each: bool(is_used[each]))
-        if is_used[other] and len(set(word)) > 2:
-            yield at, other
+    slipped = [(x, slip) for x in words for slip in _slips(x) if slip in words]
+    for pairs in (slipped, [*_with_another_letter(words)]):
+        if any(is_used[words[x]] and is_used[words[slip]] for x, slip in pairs):
+            continue
+        for word, slip in pairs:
+            at, other = sorted((words[word], words[slip]), key=lambda each: bool(is_used[each]))
+            if is_used[other] and len(set(word)) > 2:
+                yield at, other
 
 
 def _with_another_letter(words: Iterable[str]) -> Iterator[tuple[str, str]]:

@@ -193,3 +193,8 @@ def test_a_world_of_one_step_may_name_its_ends_as_it_likes(ends):
 def test_a_successor_with_one_wrong_letter_is_refused():
     with pytest.raises(ValueError, match="'heakthy' is nearly 'healthy'"):
         from_table(moves(["healthy", "ill"], ["ill", "heakthy"]))
+
+
+def test_states_that_differ_in_a_letter_excuse_no_other_slip():
+    with pytest.raises(ValueError, match="'helthy' is nearly 'healthy'"):
+        from_table(moves(["parked", "packed", "healthy"], ["packed", "healthy", "helthy"]))

@@ -102,13 +102,19 @@ def comparisons_as_arguments(
     for argument in call.arguments[: len(call.arguments) - len(call.keys)]:
         if (name := as_keyword(argument)) and name.name in parameters:
             yield misread_keyword(argument, called, f"write `{name.name} ≔ …`")
-        elif name and not isinstance(callee, Builtin) and _compares_with_itself(argument):
+        elif name and not isinstance(callee, Builtin) and _passes_on(call, argument):
             yield misread_keyword(argument, called, f"leave out `{name.name} =`")
 
 
-def _compares_with_itself(argument: tree.Expression) -> bool:
-    """`γ = γ` is how Python passes a γ on, whatever the callee turns out to call it."""
-    return len({each.span.text for each in tree.children(argument)}) == 1
+def _passes_on(call: tree.Call | tree.Apply, argument: tree.Expression) -> bool:
+    """`γ = γ` is how Python passes a γ on, whatever the callee turns out to call it.
+
+    It is a test for NaN if it comes first, or if another argument reads the name.
+    """
+    name, *rest = {each.span.text for each in tree.children(argument)}
+    others = (each for each in call.arguments if each is not argument)
+    is_test = argument is call.arguments[0] or any(name in tree.names_used(x) for x in others)
+    return not rest and not is_test
 
 
 def misread_keyword(argument: tree.Expression, called: str, fix: str) -> Diagnostic:

@@ -425,6 +425,7 @@ def test_a_slip_has_a_code_a_place_and_the_fix(text, code, marked, fix):
         "fn f(β) ↦ let g(r, β ≔ β) ≔ r / β in ∂ g(1) / ∂ β",
         "def g(a, w ≔ 2 · a) ≔ w²\nfn f(w) ↦ ∂ g(w) / ∂ w",
         "fn f(wealth ≔ 100) ↦ loop x ≔ zeros(wealth) for t < 3 do x + wealth",
+        "def share(m) ≔ sum(m)\ndef kept(a, m) ≔ m · a\n" + BOTH + "share(v = v) + kept(v, v = v)",
         COLUMN + "(c[:, 0] − y, c − x, c · y, shaped(y, N, 1) − y, [[a] for a in y] − y)",
     ],
 )

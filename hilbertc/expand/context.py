@@ -144,6 +144,7 @@ class Context:
     slices: dict[Node, SliceLength] = field(default_factory=dict)  # by length
     repeated_draws: list[Diagnostic] = field(default_factory=list)
     loop_spans: dict[int, Span] = field(default_factory=dict)
+    written_loops: set[int] = field(default_factory=set)  # those in the user's code
     changing_slots: dict[tuple[Span, ...], set[int]] = field(default_factory=dict)  # by call path
     repetitions: list[Repetition] = field(default_factory=list)
     traces: int = 0

@@ -12,10 +12,10 @@ from hilbertc.expand.restarts import refined
 from hilbertc.expand.settling import Mark, Step, goes_on, judged
 from hilbertc.expand.use import Use
 from hilbertc.expand.values import Tensor, Value, functions, mapped, nesting, refilled, tensors
-from hilbertc.ir import build
+from hilbertc.ir import build, walk
 from hilbertc.ir.build import apply
 from hilbertc.ir.images import after_the_first
-from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Node
+from hilbertc.ir.nodes import MOST_FIXED_POINT_ITERATIONS, Kind, Loop, Node
 from hilbertc.ir.operations import Op
 from hilbertc.trampoline import Steps
 
@@ -94,7 +94,9 @@ def _iteration(
     next_gap, is_marked, mark = judged(steps, mark, counter, tolerance, apply(Op.NOT, is_past_tol))
     marks_point = is_marked
     if may_refine:
-        has_restarted = context.restarted[counter.attr] = build.mask(progress.has_restarted)
+        has_restarted = build.mask(progress.has_restarted)
+        if not _may_never_end(use, [x.new for x in steps], counter):
+            context.restarted[counter.attr] = has_restarted
         # A point that has been found stays so, unless it becomes NaN before a restart.
         is_sound = apply(Op.OR, apply(Op.EQ, next_gap, next_gap), has_restarted)
         next_gap = apply(Op.SELECT, apply(Op.AND, is_past_tol, is_sound), gap, next_gap)
@@ -116,6 +118,14 @@ def _iteration(
         *map(Tensor, (*mark, *progress)),
     )
     return Iteration(go, following, 0)
+
+
+def _may_never_end(use: Use, images: list[Node], counter: Node) -> bool:
+    """Return whether the user gave f a loop with no count, which may hang but for f's checks."""
+    loops = (
+        Loop.of(x) for x in walk.ordered(images) if x.op == Op.LOOP and counter.attr in x.loops
+    )
+    return any(each.id in use.context.written_loops and not each.is_counted for each in loops)
 
 
 def _moved(choose: Callable[[Node, Node], Node], image: Tensor, step: Step, point: Node) -> Tensor:

@@ -81,6 +81,8 @@ def settle(context: Context, start: Start, follow: Follow) -> Steps[Settled]:
     phrase, is_written = f"in iteration {{}} of {title}", context.is_in_users_code
     repetition = Repetition(counter, name, phrase, is_written=is_written and not start.solves)
     context.enter(repetition, at)
+    if is_written:
+        context.written_loops.add(loop_id)
     # A step leaves inf and NaN as they are, so such a count must be tried as a variable.
     doubted = {slot for slot, x in enumerate(state) if start.all_change or _absorbs_steps(x.node)}
     # Each pass of an outer loop comes here again. Starting afresh would double the work each level.

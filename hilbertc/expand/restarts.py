@@ -3,8 +3,8 @@
 Once only fading entries move, the point is marked, and they all *restart* from almost 0. One whose
 limit is 0 stays there. Any other rises to its limit, and is refined like the rest.
 
-But f may overflow or cancel so near to 0, and its checks are waived there. So the outcome stands
-only if some entry has found a tiny limit, and all are as near to the mark as tol promised.
+But f may overflow or cancel so near to 0, and most of its checks are waived there. So the outcome
+stands only if some entry has found a tiny limit, and all are as near to the mark as tol promised.
 Otherwise the marked point is the result.
 """
 

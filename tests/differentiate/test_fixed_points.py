@@ -111,6 +111,13 @@ def test_the_checks_of_f_still_hold_before_a_restart():
         function(0.5)
 
 
+def test_a_check_that_guards_an_endless_loop_is_not_waived():
+    doubled = 'loop s ≔ require(u > 1e-100, u · u, "too low") while s < 1 do 2 · s'
+    function = in_both_modes(f"fixedPoint(u ↦ x · u · (({doubled}) > 0), 1)")
+    with pytest.raises(ValueError, match="too low"):
+        function(0.5)
+
+
 def test_the_check_of_a_read_does_not_wait_on_a_restart():
     text = """fn f(x: Scalar, ids: Index[N]) ↦
   ∂ sum(fixedPoint(v ↦ [x + v[ids[i]] / 2 for i < N], zeros(ids))) / ∂ x"""

@@ -40,9 +40,10 @@ class Progress(NamedTuple):
     farthest: Node
     iteration: Node  # the last that made progress
     has_restarted: Node  # 1 or 0
+    was_thrown: Node  # 1 if the point has since been far from where it was found
 
 
-NO_PROGRESS = Progress(FOREVER, ZERO, FOREVER, ZERO, ZERO, ZERO)
+NO_PROGRESS = Progress(FOREVER, ZERO, FOREVER, ZERO, ZERO, ZERO, ZERO)
 
 
 class Entries(NamedTuple):
@@ -93,6 +94,7 @@ def progressed(entries: list[Entries], before: Progress, counter: Node) -> Progr
         apply(Op.SELECT, has_gained, distance, before.farthest),
         iteration,
         before.has_restarted,
+        before.was_thrown,
     )
 
 

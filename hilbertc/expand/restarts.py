@@ -44,7 +44,7 @@ class Refinement(NamedTuple):
 
 def refined(steps: list[Step], before: Progress, counter: Node, tol: Node) -> Refinement:
     has_restarted = apply(Op.LT, ZERO, before.has_restarted)
-    entries = [_since_restart(each, has_restarted) for each in examined(steps, counter, tol)]
+    entries = [_since_restart(each, before) for each in examined(steps, counter, tol)]
     after = progressed(entries, before, counter)
     is_last = apply(Op.LE, const(MOST_FIXED_POINT_ITERATIONS - 1), counter)
     is_done = apply(Op.LE, after.mattering, ZERO)
@@ -52,10 +52,11 @@ def refined(steps: list[Step], before: Progress, counter: Node, tol: Node) -> Re
     restarts = apply(Op.AND, is_due, _any([_lies_above_floor(x.step, x.fades) for x in entries]))
     stops = apply(Op.OR, apply(Op.OR, is_done, is_last), _any([*map(_has_broken, steps)]))
     ends = apply(Op.AND, has_restarted, stops)
-    stands = apply(
-        Op.AND,
-        _any([_has_found_a_limit(each, tol) for each in entries]),
-        apply(Op.NOT, _any([_has_strayed(each, tol) for each in steps])),
+    strays = _any([_has_strayed(each, tol) for each in steps])
+    has_found = _any([_has_found_a_limit(each, tol) for each in entries])
+    stands = apply(Op.AND, has_found, apply(Op.NOT, strays))
+    was_thrown = apply(
+        Op.MAX, before.was_thrown, build.number(apply(Op.AND, has_restarted, strays))
     )
 
     def point(each: Entries) -> Node:
@@ -67,17 +68,23 @@ def refined(steps: list[Step], before: Progress, counter: Node, tol: Node) -> Re
         return apply(Op.SELECT, restarts, lowered, apply(Op.SELECT, ends, last, new))
 
     afresh = NO_PROGRESS._replace(iteration=counter, has_restarted=ONE)
-    after = after._replace(mattering=apply(Op.SELECT, ends, ZERO, after.mattering))
+    after = after._replace(
+        mattering=apply(Op.SELECT, ends, ZERO, after.mattering), was_thrown=was_thrown
+    )
     progress = Progress(*map(partial(apply, Op.SELECT, restarts), afresh, after))
     return Refinement(progress, [*map(point, entries)])
 
 
-def _since_restart(entries: Entries, has_restarted: Node) -> Entries:
-    """After a restart, distances are from the floor. An entry fades only below its mark."""
+def _since_restart(entries: Entries, progress: Progress) -> Entries:
+    """After a restart, distances are from the floor. An entry fades only below its mark.
+
+    None does if f threw the point far from there, as Newton's step does, since 0 is then no limit.
+    """
+    has_restarted = apply(Op.LT, ZERO, progress.has_restarted)
     new, marked = map(finite_size, (entries.step.new, entries.step.marked_point))
     is_low = apply(Op.OR, apply(Op.NOT, has_restarted), apply(Op.LE, new, marked))
     return entries._replace(
-        fades=apply(Op.AND, entries.fades, is_low),
+        fades=build.both([entries.fades, is_low, apply(Op.LE, progress.was_thrown, ZERO)]),
         distance=apply(Op.SELECT, has_restarted, apply(Op.SUB, new, _FLOOR), entries.distance),
     )
 

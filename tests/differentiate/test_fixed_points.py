@@ -73,6 +73,11 @@ def test_a_tiny_chance_is_found_through_its_logarithm():
     assert_allclose([function(9), function(50)], -10, rtol=1e-6)
 
 
+def test_a_tiny_limit_is_followed_if_f_has_a_pole_at_zero():
+    root = in_both_modes("fixedPoint(u ↦ (u + 1e-30 · x / u) / 2, 1)")
+    assert_allclose(root(4), 1e-15 / 4, rtol=1e-7)
+
+
 EULER = "c ↦ (c + min([0, 1], (x · c^(−4))^(−1 / 4) + [0, 9])) / 2"
 
 

@@ -38,13 +38,13 @@ def comparisons_as_assignments(
     `x = x + …` is one too, if it is all that the body gives.
     A flag of a loop's `condition` may be `s = s + t`, which asks whether t is lost in rounding.
     """
-    flags = {*_flags_of(condition)}
+    flags, last = {*_flags_of(condition)}, _last(body)
     for value, own in _values_given(body, [each.name for each in carried]):
         first = _leftmost(value) if as_keyword(value) else value
         if (name := _seemingly_assigned(first)) is None:
             continue
         place, new = tree.children(first)
-        may_update = (carried or place is not name or value is _last(body)) and own not in flags
+        may_update = (carried or place is not name or value is last) and own not in flags
         if name.name == own or (may_update and _adds_to(place, new)):
             yield _misread_assignment(name, value)
 
@@ -111,10 +111,10 @@ def _passes_on(call: tree.Call | tree.Apply, argument: tree.Expression) -> bool:
 
     It is a test for NaN if it comes first, or if another argument reads the name.
     """
-    name, *rest = {each.span.text for each in tree.children(argument)}
+    name, value = (each.span.text for each in tree.children(argument))
     others = (each for each in call.arguments if each is not argument)
     is_test = argument is call.arguments[0] or any(name in tree.names_used(x) for x in others)
-    return not rest and not is_test
+    return value == name and not is_test
 
 
 def misread_keyword(argument: tree.Expression, called: str, fix: str) -> Diagnostic:

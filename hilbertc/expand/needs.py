@@ -75,7 +75,8 @@ def _images(node: Node) -> list[tuple[int, Node]]:
     """
     if node.op != Op.LOOP:
         return []
-    pairs = zip(Loop.of(node).nexts, images_of(Loop.of(node)), strict=True)
+    loop = Loop.of(node)
+    pairs = zip(loop.nexts, images_of(loop), strict=True)
     return [(node.args.index(x), image) for x, image in pairs if image is not x]
 
 
